@@ -1,0 +1,98 @@
+import { type DID, isWellFormedDID, parseDID } from "./did.ts";
+import { quote, ValidationError } from "./errors.ts";
+import { isJsonObject } from "./json.ts";
+import type { Operation } from "./patch.ts";
+
+/** What a member may do. Each level includes those below it. */
+export type Level = "OWNER" | "WRITE" | "READ";
+
+/** A principal's standing in a space. */
+export type Access = Level | "none";
+
+/** Who an entry is about: one principal, or with `"*"` anyone whom the list does not name. */
+export type Grantee = DID | "*";
+
+/** A space's access list. `NONE` keeps a revoked principal out of a space that has `"*"`. */
+export type AccessList = Readonly<Record<string, Level | "NONE">>;
+
+/** A grant, or with `null` a revoke. */
+export type AccessChange = readonly [grantee: Grantee, level: Level | null];
+
+/** The members of a space. */
+export interface Members {
+  /** Each principal whom the list names, with their level. */
+  readonly principals: Readonly<Record<DID, Level>>;
+  /** The level of everyone else, if the list has a `"*"` entry. */
+  readonly anyone?: Level;
+}
+
+const RANKS: Record<Access, number> = { none: 0, READ: 1, WRITE: 2, OWNER: 3 };
+
+export function isLevel(value: unknown): value is Level {
+  return value === "OWNER" || value === "WRITE" || value === "READ";
+}
+
+export function isGrantee(value: unknown): value is Grantee {
+  return value === "*" || isWellFormedDID(value);
+}
+
+/** The one rule for a principal's level: their own entry, even a lower one, and else `"*"`. */
+export function resolveAccess(list: AccessList, principal: DID): Access {
+  const entry = list[principal] ?? list["*"];
+  return isLevel(entry) ? entry : "none";
+}
+
+export function permits(access: Access, needed: Level): boolean {
+  return RANKS[access] >= RANKS[needed];
+}
+
+export function hasNamedOwner(list: AccessList): boolean {
+  for (const grantee in list) if (list[grantee] === "OWNER" && grantee !== "*") return true;
+  return false;
+}
+
+/** Whether a value is a list that can admit anyone: well-formed, and with a named owner. */
+export function isUsableList(value: unknown): value is AccessList {
+  if (!isJsonObject(value)) return false;
+  for (const grantee in value) {
+    if (!isGrantee(grantee) || !(isLevel(value[grantee]) || value[grantee] === "NONE")) {
+      return false;
+    }
+  }
+  return hasNamedOwner(value as AccessList);
+}
+
+export function membersOf(list: AccessList): Members {
+  const principals: Record<string, Level> = {};
+  for (const grantee in list) {
+    const entry = list[grantee];
+    if (grantee !== "*" && isLevel(entry)) principals[grantee] = entry;
+  }
+  return isLevel(list["*"]) ? { principals, anyone: list["*"] } : { principals };
+}
+
+/** The operations that make `changes` to `list`. A revoked principal never falls back on `"*"`. */
+export function listOperations(list: AccessList, changes: readonly AccessChange[]): Operation[] {
+  const endsOpen = changes.reduce(
+    (open, [grantee, level]) => grantee === "*" ? level !== null : open,
+    isLevel(list["*"]),
+  );
+  return changes.map(([grantee, level]) => {
+    if (level !== null) return ["set", [grantee], level];
+    const barred = grantee !== "*" && (endsOpen || list[grantee] === "NONE");
+    return barred ? ["set", [grantee], "NONE"] : ["delete", [grantee]];
+  });
+}
+
+/** A level as someone typed it, in any letter case. */
+export function parseLevel(value: unknown): Level {
+  const level = typeof value === "string" ? value.trim().toUpperCase() : value;
+  if (isLevel(level)) return level;
+  const message = `A level must be "OWNER", "WRITE" or "READ": got ${quote(value)}`;
+  throw new ValidationError(message, { code: "level" });
+}
+
+/** A grantee as someone typed it. */
+export function parseGrantee(value: unknown): Grantee {
+  return typeof value === "string" && value.trim() === "*" ? "*" : parseDID(value, "principal");
+}

@@ -1,0 +1,28 @@
+import { base64urlnopad } from "@scure/base";
+
+/** A scheduled callback that has not run yet. */
+export interface Timer {
+  cancel(): void;
+}
+
+/** Time and chance, injected so that a test can run an hour, repeatably, in no time. */
+export interface Clock {
+  /** Wall-clock milliseconds. It can jump, so deadlines use `after` instead. */
+  now(): number;
+  after(milliseconds: number, callback: () => void): Timer;
+  /** A number in `[0, 1)`, for jitter. */
+  random(): number;
+  /** An unguessable string with this many bytes of entropy. */
+  token(bytes: number): string;
+}
+
+/** The machine's own time and randomness. */
+export const systemClock: Clock = {
+  now: Date.now,
+  after(milliseconds, callback) {
+    const id = setTimeout(callback, milliseconds);
+    return { cancel: () => clearTimeout(id) };
+  },
+  random: Math.random,
+  token: (bytes) => base64urlnopad.encode(crypto.getRandomValues(new Uint8Array(bytes))),
+};

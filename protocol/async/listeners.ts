@@ -1,0 +1,31 @@
+/** Stops a subscription. Calling it again does nothing. */
+export type Stop = () => void;
+
+/** Calls someone else's callback, and logs what it throws instead of passing it on. */
+export function callSafely<Args extends unknown[]>(
+  listener: (...args: Args) => void,
+  ...args: Args
+): void {
+  try {
+    listener(...args);
+  } catch (error) {
+    console.error("Postern: a listener threw", error);
+  }
+}
+
+/** Callbacks of which one that throws does not starve the rest. */
+export class Listeners<Args extends unknown[] = []> {
+  #entries: Set<{ readonly listener: (...args: Args) => void }> | undefined;
+
+  add(listener: (...args: Args) => void): Stop {
+    const entry = { listener };
+    const entries = this.#entries ??= new Set();
+    entries.add(entry);
+    return () => void entries.delete(entry);
+  }
+
+  emit(...args: Args): void {
+    if (!this.#entries) return;
+    for (const { listener } of this.#entries) callSafely(listener, ...args);
+  }
+}

@@ -1,0 +1,16 @@
+/** Returns a function that asks for `job`; all requests made in one turn share one run. */
+export function oncePerTurn(
+  job: () => void,
+  defer: (run: () => void) => void = (run) => void Promise.resolve().then(run),
+): () => void {
+  let requested = false;
+  const run = () => {
+    requested = false;
+    job();
+  };
+  return () => {
+    if (requested) return;
+    requested = true;
+    defer(run);
+  };
+}

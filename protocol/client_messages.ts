@@ -1,0 +1,112 @@
+// What a client sends. `docs/protocol.md` gives the meaning of each message.
+import * as z from "zod/mini";
+import { type AccessList, type Grantee, isGrantee, isUsableList } from "./access_list.ts";
+import type { Commit, Version } from "./commit.ts";
+import type { DID } from "./did.ts";
+import { type DocumentName, isDocumentName } from "./document_name.ts";
+import type { Flags } from "./flags.ts";
+import { count, did, flags, patch, token } from "./wire_schemas.ts";
+
+export type OpenEntry = readonly [session: number, space: DID];
+export type WatchEntry = readonly [
+  watch: number,
+  session: number,
+  name: DocumentName,
+  holding?: Version,
+];
+
+export interface CommitMessage extends Commit {
+  readonly type: "commit";
+  readonly session: number;
+  readonly n: number;
+  /** The client has the outcome of every commit up to this one, or has given up on it. */
+  readonly settled: number;
+  /** The server's era when this commit was first sent. Only a resend has it. */
+  readonly era?: number;
+  /** The commit did not fit in a frame, and this stands in for it to be rejected in order. */
+  readonly oversize?: boolean;
+}
+
+export interface CreateMessage {
+  readonly type: "space.create";
+  readonly principal: DID;
+  readonly space: DID;
+  readonly list: AccessList;
+  /** By the space's key. A home space needs none, since its key is the principal's. */
+  readonly signature?: string;
+}
+
+export interface AuthMessage {
+  readonly type: "connection.auth";
+  readonly principal: DID;
+  readonly audience: DID;
+  readonly challenge: string;
+  readonly signature: string;
+}
+
+export interface OpenMessage {
+  readonly type: "session.open";
+  readonly principal: DID;
+  readonly id: string;
+  readonly attempt: number;
+  readonly sessions: readonly OpenEntry[];
+}
+
+export type ClientMessage =
+  | { readonly type: "hello"; readonly flags: Flags }
+  | { readonly type: "ping" | "connection.challenge" }
+  | AuthMessage
+  | CreateMessage
+  | OpenMessage
+  | { readonly type: "session.close" | "turn.take" | "turn.release"; readonly session: number }
+  | { readonly type: "watch"; readonly watches: readonly WatchEntry[] }
+  | { readonly type: "unwatch"; readonly watches: readonly number[] }
+  | CommitMessage
+  | { readonly type: "sync" };
+
+const name = z.custom<DocumentName>(isDocumentName, "expected a document name");
+const grantee = z.custom<Grantee>(isGrantee, 'expected a DID or "*"');
+
+export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("commit"),
+    session: count,
+    n: count,
+    settled: count,
+    era: z.optional(count),
+    oversize: z.optional(z.boolean()),
+    writes: z.array(z.tuple([name, patch])),
+    reads: z.optional(z.array(z.tuple([name, z.nullable(token), z.optional(count)]))),
+    access: z.optional(z.array(z.tuple([grantee, z.nullable(z.enum(["OWNER", "WRITE", "READ"]))]))),
+  }),
+  z.object({ type: z.literal("hello"), flags }),
+  z.object({ type: z.literal(["ping", "connection.challenge"]) }),
+  z.object({
+    type: z.literal("connection.auth"),
+    principal: did,
+    audience: did,
+    challenge: token,
+    signature: token,
+  }),
+  z.object({
+    type: z.literal("space.create"),
+    principal: did,
+    space: did,
+    list: z.custom<AccessList>(isUsableList, "expected an access list that names an owner"),
+    signature: z.optional(token),
+  }),
+  z.object({
+    type: z.literal("session.open"),
+    principal: did,
+    id: token,
+    attempt: count,
+    sessions: z.array(z.tuple([count, did])),
+  }),
+  z.object({ type: z.literal(["session.close", "turn.take", "turn.release"]), session: count }),
+  z.object({
+    type: z.literal("watch"),
+    watches: z.array(z.tuple([count, count, name, z.optional(token)])),
+  }),
+  z.object({ type: z.literal("unwatch"), watches: z.array(count) }),
+  z.object({ type: z.literal("sync") }),
+]);

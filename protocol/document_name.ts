@@ -1,0 +1,42 @@
+import type { DID } from "./did.ts";
+import { overLimit, quote, ValidationError } from "./errors.ts";
+import { MAX_ID_LENGTH } from "./limits.ts";
+
+/** Who shares an instance of a document: all of a space, one principal, or one running client. */
+export type Scope = "space" | "user" | "session";
+
+/** A scope and an id in one string: `:id`, `user:id` or `session:id`. */
+export type DocumentName = string;
+
+const PREFIXES: Record<Scope, string> = { space: ":", user: "user:", session: "session:" };
+
+export function documentName(id: string, scope: Scope = "space"): DocumentName {
+  if (typeof id !== "string") {
+    throw new ValidationError(`A document's id must be a string: got ${quote(id)}`, { code: "id" });
+  }
+  if (id.length > MAX_ID_LENGTH) throw overLimit(`The id ${quote(id)}`, "idLength", MAX_ID_LENGTH);
+  if (!Object.hasOwn(PREFIXES, scope)) {
+    const message = `A scope must be "space", "user" or "session": got ${quote(scope)}`;
+    throw new ValidationError(message, { code: "scope" });
+  }
+  return PREFIXES[scope] + id;
+}
+
+const NAME_SYNTAX = new RegExp(`^(?:user|session)?:[^]{0,${MAX_ID_LENGTH}}$`);
+
+export function isDocumentName(value: unknown): value is DocumentName {
+  return typeof value === "string" && NAME_SYNTAX.test(value);
+}
+
+export function scopeOf(name: DocumentName): Scope {
+  return name[0] === ":" ? "space" : name[0] === "u" ? "user" : "session";
+}
+
+export function narrowerScope(a: Scope, b: Scope): Scope {
+  return a === "session" || b === "space" ? a : b;
+}
+
+/** The name of the document that holds a space's access list. */
+export function accessListName(space: DID): DocumentName {
+  return `:of:${space}`;
+}

@@ -1,0 +1,62 @@
+import {
+  AuthorizationError,
+  ClosedError,
+  ConflictError,
+  ConnectionError,
+  type ErrorFields,
+  LimitError,
+  messageOf,
+  PosternError,
+  ProtocolError,
+  SessionRevokedError,
+  StoreError,
+  ValidationError,
+  WorkerError,
+  type WriteOutcome,
+} from "./errors.ts";
+
+/** An error as it crosses the wire or the worker boundary, or rests in the store. */
+export interface ErrorData extends ErrorFields {
+  readonly name: string;
+  readonly message: string;
+}
+
+const CLASSES = new Map<string, typeof PosternError>(Object.entries({
+  AuthorizationError,
+  ClosedError,
+  ConflictError,
+  ConnectionError,
+  LimitError,
+  ProtocolError,
+  SessionRevokedError,
+  StoreError,
+  ValidationError,
+  WorkerError,
+}));
+
+const FIELDS = ["retriable", "code", "space", "path", "max", "outcome"] as const;
+
+function fieldsOf(source: ErrorFields): ErrorFields {
+  const fields: Record<string, unknown> = {};
+  for (const field of FIELDS) {
+    if (source[field] !== undefined && source[field] !== false) fields[field] = source[field];
+  }
+  return fields;
+}
+
+export function toErrorData(thrown: unknown): ErrorData {
+  if (!(thrown instanceof PosternError)) {
+    return { name: "PosternError", message: messageOf(thrown) };
+  }
+  return { name: thrown.name, message: thrown.message, ...fieldsOf(thrown) };
+}
+
+/** Rebuilds an error with its class. One without a `retriable` marker is permanent. */
+export function fromErrorData(data: ErrorData): PosternError {
+  return new (CLASSES.get(data.name) ?? PosternError)(data.message, fieldsOf(data));
+}
+
+/** A copy of `error` for one write, since many writes can fail for the same cause. */
+export function withOutcome(error: PosternError, outcome: WriteOutcome): PosternError {
+  return fromErrorData({ ...toErrorData(error), outcome });
+}

@@ -1,0 +1,50 @@
+/** Levels of arrays and objects in a document. */
+export const MAX_NESTING = 256;
+/** Characters in a document's id. */
+export const MAX_ID_LENGTH = 1024;
+/** Characters in a DID. */
+export const MAX_DID_LENGTH = 256;
+/** Writes that one client may have unanswered. */
+export const MAX_PENDING_WRITES = 250_000;
+
+/** The limits that a server can be given. Passing one gives a `LimitError` whose `code` names it. */
+export interface Limits {
+  /** Characters of JSON in one frame from a client, and so in one commit. */
+  readonly frameSize: number;
+  /** Bytes of JSON in one document. */
+  readonly documentBytes: number;
+  /** Bytes in all the documents of one space, their ids included. */
+  readonly spaceBytes: number;
+  /** Spaces that one principal may create, not counting their home space. */
+  readonly spacesPerCreator: number;
+  /** Spaces that one connection may have open or be refused. */
+  readonly spacesPerConnection: number;
+  /** Documents that one connection may watch. */
+  readonly watchesPerConnection: number;
+  /** Keys that one connection may authenticate. */
+  readonly keysPerConnection: number;
+  /** Connections, in all, that have not authenticated yet. */
+  readonly unauthenticatedConnections: number;
+  /** Opens, watches, commits and other requests a second on one connection. */
+  readonly requestsPerSecond: number;
+  /** Bytes waiting to go to a client, past which it is disconnected. */
+  readonly backlogBytes: number;
+}
+
+const MIB = 2 ** 20;
+
+export const DEFAULT_LIMITS: Limits = {
+  frameSize: 16 * MIB,
+  documentBytes: 8 * MIB,
+  spaceBytes: 4096 * MIB,
+  spacesPerCreator: 100_000,
+  spacesPerConnection: 50_000,
+  watchesPerConnection: 250_000,
+  keysPerConnection: 64,
+  unauthenticatedConnections: 2_000,
+  requestsPerSecond: 500_000,
+  backlogBytes: 64 * MIB,
+};
+
+/** The least `frameSize`: room for any one request other than a large commit. */
+export const MIN_FRAME_SIZE = 65_536;

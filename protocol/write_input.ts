@@ -1,0 +1,22 @@
+import type { DID } from "./did.ts";
+import type { Scope } from "./document_name.ts";
+import type { Path } from "./json.ts";
+
+/** What a failed write was asked to do, so that an app can show it, keep it or try it again. */
+export type WriteInput =
+  | {
+    readonly kind: "set" | "delete" | "push" | "increment" | "update";
+    readonly space: DID;
+    readonly id: string;
+    readonly scope: Scope;
+    readonly path: Path;
+    /** The method's argument: the value, the item, the amount or the function. */
+    readonly value: unknown;
+  }
+  | { readonly kind: "transact"; readonly space: string; readonly value: unknown }
+  | {
+    readonly kind: "grant" | "revoke";
+    readonly space: string;
+    readonly principal: string;
+    readonly level?: string;
+  };
