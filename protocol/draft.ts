@@ -160,3 +160,10 @@ function memberKey(
 ): string | number | undefined {
   return isJsonObject(parent) ? String(key) : parent && key;
 }
+
+/** `value` with one patch applied. */
+export function patched(value: Json | undefined, patch: Patch): Json | undefined {
+  const draft = new Draft(value);
+  draft.apply(patch);
+  return draft.value;
+}

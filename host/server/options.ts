@@ -1,0 +1,144 @@
+import * as z from "zod/mini";
+import { parseDID } from "../../protocol/did.ts";
+import { quote, ValidationError } from "../../protocol/errors.ts";
+import { DEFAULT_LIMITS, type Limits, MIN_FRAME_SIZE } from "../../protocol/limits.ts";
+import {
+  DEFAULT_SETTINGS,
+  type LogEntry,
+  type Mode,
+  type Settings,
+  type Timing,
+} from "../../storage/server/settings.ts";
+import { callSafely } from "../../protocol/async/listeners.ts";
+import { type Path, valueAt } from "../../protocol/json.ts";
+
+/** How to run a server. Every default is the safe choice. */
+export interface ServeOptions {
+  /** Default `"127.0.0.1"`. Any address but loopback also needs `creators`. */
+  readonly hostname?: string;
+  /** Default 8787. With 0 the system picks a free one. */
+  readonly port?: number;
+  /** A file's path, or `":memory:"` to keep nothing. Default `"postern.db"`. */
+  readonly store?: string;
+  /** Default `"enforce"`. */
+  readonly mode?: Mode;
+  /** Principals that are OWNER of every space without being on its list. */
+  readonly serviceDids?: readonly string[];
+  /** Who may create spaces, home spaces included. On loopback the default is `"anyone"`. */
+  readonly creators?: "anyone" | readonly string[];
+  /** The origins whose pages may connect. On loopback the default is pages served from loopback. */
+  readonly origins?: "any" | readonly string[];
+  /** Whether a refused client is told of a later grant. Default `true`. */
+  readonly admissionNotice?: boolean;
+  /** Replaces some of the default limits. */
+  readonly limits?: Partial<Limits>;
+  /** Replaces some of the default periods. */
+  readonly timing?: Partial<Timing>;
+  /** The memory for recently used documents. Default 128 MiB. */
+  readonly cacheBytes?: number;
+  /** Takes each log entry. By default they go to stderr as lines of JSON. */
+  readonly log?: (entry: LogEntry) => void;
+}
+
+export interface ResolvedOptions {
+  readonly hostname: string;
+  readonly port: number;
+  readonly store: string;
+  readonly settings: Settings;
+  allowsOrigin(origin: string): boolean;
+}
+
+const positive = z.int().check(z.minimum(1));
+const text = z.string().check(z.minLength(1));
+const someOf = (defaults: object, special: Record<string, z.ZodMiniType> = {}) =>
+  z.partial(z.strictObject(
+    Object.fromEntries(Object.keys(defaults).map((key) => [key, special[key] ?? positive])),
+  ));
+/** Timers overflow past 2³¹ − 1 ms. */
+const delay = positive.check(z.maximum(2 ** 31 - 1));
+
+const schema = z.partial(z.strictObject({
+  hostname: text,
+  port: z.int().check(z.minimum(0), z.maximum(65_535)),
+  store: text,
+  mode: z.enum(["enforce", "observe", "off"]),
+  serviceDids: z.array(z.string()),
+  creators: z.union([z.literal("anyone"), z.array(z.string())], 'expected "anyone" or DIDs'),
+  origins: z.union([z.literal("any"), z.array(z.string())], 'expected "any" or origins'),
+  admissionNotice: z.boolean(),
+  limits: someOf(DEFAULT_LIMITS, { frameSize: z.int().check(z.minimum(MIN_FRAME_SIZE)) }),
+  timing: someOf(DEFAULT_SETTINGS.timing, {
+    heartbeat: delay,
+    storeDeadline: delay,
+    turn: delay,
+    sessionLifetime: positive.check(z.maximum(10 * 365 * 86_400_000)),
+  }),
+  cacheBytes: positive,
+  log: z.custom((value) => typeof value === "function", "expected a function"),
+}));
+
+function invalid(problem: string): ValidationError {
+  return new ValidationError(`Can't start the server: ${problem}`, { code: "option" });
+}
+
+function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(hostname);
+}
+
+function parseOrigin(origin: string): string {
+  const url = URL.parse(origin);
+  if (url?.host) return `${url.protocol}//${url.host}`;
+  throw invalid(`an origin looks like "https://app.example": got ${quote(origin)}`);
+}
+
+function over<T extends object>(defaults: T, given: Partial<T> = {}): T {
+  const defined = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...defaults, ...Object.fromEntries(defined) };
+}
+
+export function resolveOptions(options: ServeOptions): ResolvedOptions {
+  const [issue] =
+    z.safeParse(schema, options, { error: z.locales.en().localeError }).error?.issues ??
+      [];
+  if (issue) {
+    const got = issue.path.length > 0
+      ? ` (got ${quote(valueAt(options as never, issue.path as Path))})`
+      : "";
+    throw invalid(`${["options", ...issue.path].join(".")}: ${issue.message}${got}`);
+  }
+  const { port = 8787, store = "postern.db", creators, origins, log } = options;
+  const hostname = options.hostname?.trim().replace(/^\[(.*)\]$/, "$1") ?? "127.0.0.1";
+  if (!isLoopback(hostname) && creators === undefined) {
+    throw invalid(
+      `${hostname} can be reached from other machines, so say who may create spaces: ` +
+        'set creators to a list of DIDs, or to "anyone"',
+    );
+  }
+  if (/^\w+:\/\//.test(store)) throw invalid("the store must be a file's path, not a URL");
+  const timing = over(DEFAULT_SETTINGS.timing, options.timing);
+  if (timing.lease < 4 * timing.heartbeat || timing.challenge < 2 * timing.heartbeat) {
+    throw invalid("timing.lease must last at least four heartbeats, and timing.challenge two");
+  }
+  const allowed = typeof origins === "object" ? new Set(origins.map(parseOrigin)) : origins;
+  const dids = (list: readonly string[], role: string) =>
+    new Set(list.map((did) => parseDID(did, role)));
+  return {
+    hostname,
+    port,
+    store,
+    settings: over(DEFAULT_SETTINGS, {
+      mode: options.mode,
+      serviceDids: dids(options.serviceDids ?? [], "service"),
+      creators: typeof creators === "object" ? dids(creators, "creator") : creators,
+      admissionNotice: options.admissionNotice,
+      limits: over(DEFAULT_LIMITS, options.limits),
+      timing,
+      cacheBytes: options.cacheBytes,
+      log: log && ((entry) => callSafely(log, entry)),
+    }),
+    allowsOrigin: (origin) =>
+      allowed
+        ? allowed === "any" || allowed.has(origin)
+        : isLoopback(hostname) && isLoopback(URL.parse(origin)?.hostname ?? ""),
+  };
+}

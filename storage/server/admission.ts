@@ -1,0 +1,99 @@
+import type { DID } from "../../protocol/did.ts";
+import type { ErrorData } from "../../protocol/error_data.ts";
+import type { Ticket } from "./barriers.ts";
+import type { Context, Lane } from "./context.ts";
+import { allows, authorize, type ListState } from "./policy.ts";
+import type { Session } from "./session.ts";
+import type { Settings } from "./settings.ts";
+import type { Space } from "./space.ts";
+import { logStoreFailure, STORE_UNAVAILABLE } from "./store_failure.ts";
+
+/** The same for a missing, a malformed and a forbidden space. */
+const DENIED: ErrorData = {
+  name: "AuthorizationError",
+  message: "Access is denied",
+  code: "denied",
+};
+
+const SUPERSEDED: ErrorData = {
+  name: "SessionRevokedError",
+  message: "A later connection has this session",
+  code: "taken-over",
+};
+
+/** Decides `session.open`. */
+export class Admission implements Lane {
+  readonly #context: Context;
+  readonly #isBeingCreated: (space: DID) => boolean;
+  #waiting: { readonly session: Session; readonly ticket: Ticket }[] = [];
+
+  constructor(context: Context, isBeingCreated: (space: DID) => boolean) {
+    this.#context = context;
+    this.#isBeingCreated = isBeingCreated;
+  }
+
+  get hasWork(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  add(session: Session): void {
+    this.#waiting.push({ session, ticket: session.peer.barriers.begin() });
+  }
+
+  /** Holds the sessions that are waiting for a space whose creation failed for now. */
+  hold(space: DID): void {
+    for (const { session } of this.#waiting) {
+      if (session.opening && session.space === space) session.refuse(STORE_UNAVAILABLE);
+    }
+  }
+
+  async run(): Promise<void> {
+    const { cache } = this.#context;
+    const batch = this.#waiting;
+    this.#waiting = [];
+    try {
+      await cache.loadSpaces(batch.map(({ session }) => session.space));
+    } catch (error) {
+      logStoreFailure(this.#context, error);
+    }
+    for (const request of batch) {
+      const { session, ticket } = request;
+      if (session.opening) {
+        if (this.#isBeingCreated(session.space)) {
+          this.#waiting.push(request);
+          continue;
+        }
+        this.#decide(session, cache.find(session.space));
+      }
+      session.peer.barriers.finish(ticket);
+    }
+  }
+
+  #decide(session: Session, space: Space | undefined): void {
+    if (!space) return session.refuse(STORE_UNAVAILABLE);
+    if (!authorize(this.#context.settings, reading(session, space.list))) {
+      return session.refuse(DENIED, space);
+    }
+    const rival = space.sessions.get(session.actor.key);
+    // A lower attempt comes from a half-open socket that its client has already replaced.
+    if (rival && rival.attempt > session.attempt) return session.refuse(SUPERSEDED);
+    rival?.revoke("taken-over");
+    session.admit(space);
+  }
+}
+
+function reading(session: Session, list: ListState): Parameters<typeof allows>[1] {
+  return { space: session.space, list, principal: session.actor.principal, needs: "READ" };
+}
+
+/** The open sessions of a space that `list` does not admit. */
+export function shutOut(settings: Settings, space: Space, list: ListState): Session[] {
+  return [...space.sessions.values()].filter((open) => !allows(settings, reading(open, list)));
+}
+
+/** Tells the refused sessions that `list` would admit. */
+export function announceGrants(settings: Settings, space: Space, list: ListState): void {
+  for (const session of space.refused) {
+    if (allows(settings, reading(session, list))) session.announce();
+  }
+}

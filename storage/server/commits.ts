@@ -1,0 +1,142 @@
+import { overwrites } from "../../protocol/patch.ts";
+import { fill } from "./cache.ts";
+import type { Context, Lane } from "./context.ts";
+import type { Eras } from "./eras.ts";
+import { Group } from "./group.ts";
+import { instanceKey } from "./instance_key.ts";
+import { NO_MARK } from "./mark.ts";
+import { publish, type Verdict } from "./publish.ts";
+import type { Document } from "./space.ts";
+import { interrupt, logStoreFailure, STORE_UNAVAILABLE, writeFailure } from "./store_failure.ts";
+import type { Address, Changes } from "./store/store.ts";
+import type { Queued, Turns } from "./turns.ts";
+
+/** Bounds on a group: its commits, and their text plus the documents that it must read. */
+const MAX_COMMITS = 4096;
+const MAX_BYTES = 16 * 2 ** 20;
+
+type Verdicts = (Verdict | undefined)[];
+
+const idOf = ({ space, key }: Address): string => `${space} ${key}`;
+
+/** Group commit: decides the waiting commits of all spaces, writes them once, and then tells. */
+export class Commits implements Lane {
+  readonly #context: Context;
+  readonly #turns: Turns;
+  readonly #eras: Eras;
+  /** Marks that record failures which the store could not take. Each goes with its session's next write. */
+  readonly #unsaved = new Map<string, Changes["marks"][number]>();
+
+  constructor(context: Context, { turns, eras }: { turns: Turns; eras: Eras }) {
+    this.#context = context;
+    this.#turns = turns;
+    this.#eras = eras;
+  }
+
+  get hasWork(): boolean {
+    return this.#turns.queue.size > 0;
+  }
+
+  async run(): Promise<void> {
+    const { queue } = this.#turns;
+    const entries: Queued[] = [];
+    while (entries.length < MAX_COMMITS && queue.peek(entries.length)?.session.opening === false) {
+      entries.push(queue.peek(entries.length)!);
+    }
+    let verdicts: Verdicts = [];
+    if (await this.#load(entries)) verdicts = await this.#decideAndWrite(entries);
+    entries.forEach((entry, i) => {
+      queue.shift();
+      const { peer, handle, openIn } = entry.session;
+      if (!entry.commit) {
+        return openIn && peer.outbox.send({ type: "turn/granted", session: handle });
+      }
+      if (verdicts[i]) publish(this.#context.settings, verdicts[i]);
+      peer.barriers.finish(entry.ticket);
+      peer.commitFinished();
+    });
+  }
+
+  /** Loads what the commits need, and cuts `entries` down to what fits. Holds them if it can't. */
+  async #load(entries: Queued[]): Promise<boolean> {
+    const { cache } = this.#context;
+    const named: Document[] = [];
+    const patched = entries.map(({ session, commit }) => {
+      const space = session.openIn;
+      const bases: Document[] = [];
+      if (!space || !commit) return bases;
+      const find = (name: string) => cache.document(space, instanceKey(name, session.actor));
+      for (const [name] of commit.reads ?? []) named.push(find(name));
+      for (const [name, patch] of commit.writes) {
+        const document = find(name);
+        named.push(document);
+        if (!document.loaded && !overwrites(patch)) bases.push(document);
+      }
+      return bases;
+    });
+    try {
+      await cache.loadHeads(named);
+      const bases = new Set<Document>();
+      let count = 0;
+      for (let bytes = 0; count < entries.length && bytes < MAX_BYTES; count++) {
+        const entry = entries[count];
+        if (entry.commit) bytes += entry.size;
+        for (const base of patched[count]) {
+          if (!bases.has(base)) bytes += bases.add(base) && base.size;
+        }
+      }
+      entries.length = count;
+      await cache.loadBodies([...bases]);
+      await this.#loadMarks(entries);
+      return true;
+    } catch (error) {
+      logStoreFailure(this.#context, error);
+      for (const { session } of entries) if (session.openIn) session.refuse(STORE_UNAVAILABLE);
+      return false;
+    }
+  }
+
+  #loadMarks(entries: Queued[]): Promise<void> | undefined {
+    return fill(entries.map(({ session }) => session), {
+      lacks: (session) => !session.mark && !!session.openIn,
+      read: (sessions) =>
+        this.#context.store.readMarks(
+          sessions.map(({ space, actor: { key } }) => ({ space, key })),
+        ),
+      keep: (session, stored) => {
+        const id = idOf({ space: session.space, key: session.actor.key });
+        // A write that was in doubt may have landed since, with a later mark.
+        if (stored && stored.n >= (this.#unsaved.get(id)?.mark.n ?? 0)) this.#unsaved.delete(id);
+        session.mark = this.#unsaved.get(id)?.mark ?? stored ?? NO_MARK;
+      },
+    });
+  }
+
+  async #decideAndWrite(entries: Queued[]): Promise<Verdicts> {
+    const decideIn = (group: Group) =>
+      entries.map(({ session, commit }) => commit && group.decide(session, commit));
+    let group = new Group(this.#context, this.#eras);
+    let verdicts = decideIn(group);
+    if (group.marks.size === 0) return verdicts;
+    const { changes, commit } = group.prepare();
+    try {
+      await this.#context.store.write(changes);
+      if (this.#unsaved.size > 0) {
+        for (const mark of changes.marks) this.#unsaved.delete(idOf(mark));
+      }
+      commit();
+    } catch (error) {
+      logStoreFailure(this.#context, error);
+      const failure = writeFailure(error);
+      if (!failure) {
+        // The write may have landed. The clients will resend, and the stored marks will tell.
+        for (const verdict of verdicts) if (verdict) interrupt(this.#context, verdict.space);
+        return [];
+      }
+      verdicts = decideIn(group = new Group(this.#context, this.#eras, failure));
+      for (const mark of group.prepare().changes.marks) this.#unsaved.set(idOf(mark), mark);
+    }
+    for (const [session, mark] of group.marks) session.mark = mark;
+    return verdicts;
+  }
+}

@@ -1,0 +1,217 @@
+import * as z from "zod/mini";
+import { Heartbeat } from "../../protocol/async/heartbeat.ts";
+import {
+  type AuthMessage,
+  type ClientMessage,
+  clientMessage,
+} from "../../protocol/client_messages.ts";
+import { toErrorData } from "../../protocol/error_data.ts";
+import { messageOf, overLimit, ProtocolError } from "../../protocol/errors.ts";
+import { DATA_MODEL, dataModelMismatch, type Flags } from "../../protocol/flags.ts";
+import { parseFrame } from "../../protocol/wire_schemas.ts";
+import { Barriers } from "./barriers.ts";
+import type { Cache } from "./cache.ts";
+import type { Context } from "./context.ts";
+import { Intake } from "./intake.ts";
+import { Leases } from "./leases.ts";
+import { Outbox, type ServerSocket } from "./outbox.ts";
+import { requestOpens, requestWatches, UNAUTHENTICATED } from "./requests.ts";
+import type { Rounds } from "./rounds.ts";
+import type { Peer, Session, Watch } from "./session.ts";
+
+const compiledMessage = z.compile(clientMessage);
+
+/** Checking a signature counts as this many requests. */
+const SIGNATURE_COST = 25;
+
+export interface Owner {
+  readonly context: Context;
+  readonly rounds: Rounds;
+  authenticated(connection: Connection): void;
+  closed(connection: Connection): void;
+}
+
+/** The server's side of one socket: the handshake, the heartbeat, and the routing of requests. */
+export class Connection implements Peer {
+  readonly socket: ServerSocket;
+  readonly outbox: Outbox;
+  readonly barriers: Barriers;
+  readonly cache: Cache;
+  readonly sessions = new Map<number, Session>();
+  readonly watches = new Map<number, Watch>();
+  wantsNotices = false;
+  readonly #owner: Owner;
+  readonly #intake: Intake;
+  readonly #leases: Leases;
+  readonly #heartbeat: Heartbeat;
+  #state: "new" | "greeted" | "closed" = "new";
+  #keyRefused = false;
+
+  constructor(socket: ServerSocket, owner: Owner) {
+    const { settings, clock, cache, outboxes } = owner.context;
+    const maxBacklog = settings.limits.backlogBytes;
+    this.socket = socket;
+    this.cache = cache;
+    this.#owner = owner;
+    this.#intake = new Intake(socket, settings);
+    this.#leases = new Leases(owner.context);
+    this.outbox = new Outbox(socket, {
+      all: outboxes,
+      maxBacklog,
+      overflow: () => this.fail(overLimit("Unread data", "backlogBytes", maxBacklog, true)),
+    });
+    this.barriers = new Barriers(() => {
+      this.#intake.caughtUp();
+      this.outbox.send({ type: "synced", era: owner.rounds.eras.current });
+    });
+    this.#heartbeat = new Heartbeat(clock, {
+      interval: settings.timing.heartbeat,
+      beat: () => this.#beat(),
+      dead: () => this.close(),
+    });
+  }
+
+  receive(piece: string): void {
+    if (this.#state === "closed") return;
+    this.#heartbeat.heard();
+    try {
+      const text = this.#intake.read(piece, this.#leases.size > 0);
+      if (text === undefined) return;
+      const messages = parseFrame<ClientMessage>(text, compiledMessage);
+      this.#intake.charge(messages.reduce((sum, message) => sum + costOf(message), 0) || 1);
+      for (const message of messages) this.#handle(message, text.length / messages.length);
+      if (this.#keyRefused && this.#leases.size === 0) this.close();
+    } catch (error) {
+      this.fail(error);
+    }
+    this.#owner.context.wake();
+  }
+
+  commitFinished(): void {
+    this.#intake.commitFinished();
+  }
+
+  /** Tells the client why, and closes. */
+  fail(error: unknown): void {
+    if (this.#state === "closed") return;
+    this.#owner.context.settings.log({ event: "connection.failed", cause: messageOf(error) });
+    this.close({ type: "connection/failed", error: toErrorData(error) });
+  }
+
+  close(last?: Parameters<Outbox["close"]>[0]): void {
+    if (this.#state === "closed") return;
+    this.#state = "closed";
+    this.#heartbeat.stop();
+    this.outbox.close(last);
+    for (const session of this.sessions.values()) this.#end(session);
+    this.#owner.rounds.delivery.forget(this);
+    this.#owner.closed(this);
+  }
+
+  #handle(message: ClientMessage, size: number): void {
+    const { rounds, context: { settings: { limits } } } = this.#owner;
+    if (message.type === "ping") return;
+    if ((message.type === "hello") !== (this.#state === "new")) {
+      throw new ProtocolError("A connection must begin with one hello", { code: "order" });
+    }
+    const session = "session" in message ? this.sessions.get(message.session) : undefined;
+    switch (message.type) {
+      case "commit":
+        if (!session) return;
+        this.#intake.commitQueued(size);
+        return rounds.turns.add({ session, commit: message, size, ticket: this.barriers.begin() });
+      case "hello":
+        return this.#greet(message.flags);
+      case "connection.challenge":
+        return this.#challenge();
+      case "connection.auth":
+        return this.#authenticate(message);
+      case "space.create":
+        if (this.#leases.covers(message.principal)) return rounds.creation.add(this, message);
+        return this.outbox.send({
+          type: "space/created",
+          space: message.space,
+          error: UNAUTHENTICATED,
+        });
+      case "session.open": {
+        const error = this.#leases.covers(message.principal) ? undefined : UNAUTHENTICATED;
+        return requestOpens(this, message, { rounds, limits, error });
+      }
+      case "session.close":
+        return session && this.#end(session);
+      case "watch":
+        return requestWatches(this, message.watches, { rounds, limits });
+      case "unwatch":
+        for (const id of message.watches) {
+          const watch = this.watches.get(id);
+          watch?.session.unwatch(watch);
+        }
+        return;
+      case "turn.take":
+        return session && rounds.turns.take(session);
+      case "turn.release":
+        return session && rounds.turns.release(session);
+      case "sync":
+        return this.barriers.sync();
+    }
+  }
+
+  #greet(theirs: Flags): void {
+    const { rounds, context: { settings, audience } } = this.#owner;
+    if (theirs.dataModel !== DATA_MODEL) throw dataModelMismatch(theirs.dataModel, DATA_MODEL);
+    const { admissionNotice } = settings;
+    this.#state = "greeted";
+    this.wantsNotices = admissionNotice && theirs.admissionNotice === true;
+    this.outbox.send({
+      type: "hello/ok",
+      flags: { dataModel: DATA_MODEL, sessionHoldings: true, admissionNotice },
+      audience,
+      challenge: this.#leases.issueChallenge(),
+      era: rounds.eras.current,
+      heartbeat: settings.timing.heartbeat,
+      frameSize: settings.limits.frameSize,
+    });
+  }
+
+  #challenge(): void {
+    this.outbox.send({ type: "connection/challenge", challenge: this.#leases.issueChallenge() });
+  }
+
+  #authenticate(message: AuthMessage): void {
+    const { principal } = message;
+    const error = this.#leases.authenticate(message);
+    if (!error) return this.#owner.authenticated(this);
+    this.#keyRefused = true;
+    this.#owner.context.settings.log({ event: "key.refused", principal, cause: error.message });
+    this.outbox.send({ type: "connection/refused", principal, error: toErrorData(error) });
+    for (const session of this.sessions.values()) {
+      if (session.actor.principal === principal) this.#end(session);
+    }
+  }
+
+  #end(session: Session): void {
+    session.end();
+    this.#owner.rounds.turns.release(session);
+  }
+
+  #beat(): void {
+    this.#intake.beat();
+    // While we are not reading, the silence is our own.
+    if (this.#intake.paused) this.#heartbeat.heard();
+    const due = this.#leases.beat();
+    if (due === "renew") this.#challenge();
+    else if (due) return this.fail(due);
+    if (!this.outbox.busy && this.#state === "greeted") {
+      this.outbox.send({ type: "ping", era: this.#owner.rounds.eras.current });
+      this.outbox.flush();
+    }
+    this.outbox.busy = false;
+  }
+}
+
+function costOf(message: ClientMessage): number {
+  if (message.type === "commit") return 1;
+  if ("signature" in message) return SIGNATURE_COST;
+  if ("watches" in message && Array.isArray(message.watches)) return message.watches.length || 1;
+  return message.type === "session.open" ? message.sessions.length || 1 : 1;
+}

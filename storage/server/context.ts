@@ -1,0 +1,25 @@
+import type { Clock } from "../../protocol/async/clock.ts";
+import type { DID } from "../../protocol/did.ts";
+import type { Cache } from "./cache.ts";
+import type { Outboxes } from "./outbox.ts";
+import type { Settings } from "./settings.ts";
+import type { Store } from "./store/store.ts";
+
+/** What the parts of one server share. */
+export interface Context {
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly store: Store;
+  readonly cache: Cache;
+  readonly outboxes: Outboxes;
+  readonly audience: DID;
+  /** Asks for a round. */
+  wake(): void;
+}
+
+/** One kind of work. Lanes take turns, so each has the cache and the store to itself as it runs. */
+export interface Lane {
+  readonly hasWork: boolean;
+  /** Does a bounded amount of it. */
+  run(): Promise<void>;
+}

@@ -1,0 +1,173 @@
+import type { CreateMessage } from "../../protocol/client_messages.ts";
+import type { DID } from "../../protocol/did.ts";
+import { type ErrorData, toErrorData } from "../../protocol/error_data.ts";
+import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors.ts";
+import { genesisStatement } from "../../protocol/statements.ts";
+import { announceGrants } from "./admission.ts";
+import type { Ticket } from "./barriers.ts";
+import type { Context, Lane } from "./context.ts";
+import { jsonSize, storedBytes } from "./json_size.ts";
+import { mayCreate } from "./policy.ts";
+import type { Peer } from "./session.ts";
+import { isSignedBy } from "./signature.ts";
+import type { Space } from "./space.ts";
+import { interrupt, logStoreFailure, STORE_UNAVAILABLE, writeFailure } from "./store_failure.ts";
+import type { DocumentChange } from "./store/store.ts";
+
+interface Request {
+  readonly peer: Peer;
+  readonly message: CreateMessage;
+  readonly ticket: Ticket;
+  error?: ErrorData;
+}
+
+interface NewSpace {
+  readonly message: CreateMessage;
+  readonly list: DocumentChange;
+  readonly bytes: number;
+}
+
+/** Bounds the signatures that are checked before other work gets its turn. */
+const MAX_BATCH = 256;
+
+/** Carries out `space.create`. Repeating a request is harmless. */
+export class Creation implements Lane {
+  readonly #context: Context;
+  readonly #holdOpens: (space: DID) => void;
+  readonly #waiting: Request[] = [];
+  /** How many waiting requests name each space. An open of such a space waits behind them. */
+  readonly #named = new Map<DID, number>();
+
+  constructor(context: Context, holdOpens: (space: DID) => void) {
+    this.#context = context;
+    this.#holdOpens = holdOpens;
+  }
+
+  get hasWork(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  has(space: DID): boolean {
+    return this.#named.size > 0 && this.#named.has(space);
+  }
+
+  add(peer: Peer, message: CreateMessage): void {
+    const request: Request = { peer, message, ticket: peer.barriers.begin() };
+    const error = this.#checkClaim(message);
+    if (error) return answer({ ...request, error: toErrorData(error) });
+    this.#waiting.push(request);
+    this.#named.set(message.space, (this.#named.get(message.space) ?? 0) + 1);
+  }
+
+  async run(): Promise<void> {
+    const batch = this.#waiting.splice(0, MAX_BATCH);
+    const made = new Map<Space, NewSpace>();
+    try {
+      await this.#plan(batch, made);
+      if (made.size > 0) await this.#write(made);
+    } catch (error) {
+      logStoreFailure(this.#context, error);
+      const final = made.size > 0 ? writeFailure(error) : undefined;
+      if (!final) { for (const space of made.keys()) interrupt(this.#context, space); }
+      for (const request of batch) {
+        const space = this.#context.cache.find(request.message.space);
+        if (request.error || (space && space.list !== "missing")) continue;
+        request.error = final ?? STORE_UNAVAILABLE;
+        this.#holdOpens(request.message.space);
+      }
+    }
+    for (const request of batch) {
+      const { space } = request.message;
+      const others = this.#named.get(space)! - 1;
+      if (others > 0) this.#named.set(space, others);
+      else this.#named.delete(space);
+      answer(request);
+    }
+  }
+
+  /** Only the holder of a space's key can make it, or learn by trying that it exists. */
+  #checkClaim({ space, principal, list, signature = "" }: CreateMessage): PosternError | undefined {
+    if (space === principal) return undefined;
+    if (isSignedBy(space, genesisStatement(space, principal, list), signature)) return undefined;
+    return new AuthorizationError("The first access list is not signed by the space's key", {
+      code: "signature",
+    });
+  }
+
+  async #plan(batch: Request[], made: Map<Space, NewSpace>): Promise<void> {
+    const { cache, store, clock } = this.#context;
+    await cache.loadSpaces(batch.map(({ message }) => message.space));
+    const creators = [...new Set(batch.map(({ message }) => message.principal))];
+    const counts = new Map((await store.countSpaces(creators)).map((n, i) => [creators[i], n]));
+    for (const request of batch) {
+      const { message } = request;
+      const space = cache.find(message.space)!;
+      if (space.list !== "missing" || made.has(space)) continue;
+      const size = jsonSize(message.list);
+      const others = isHome(message) ? 0 : counts.get(message.principal)!;
+      const error = this.#checkRights(message.principal, { size, others });
+      if (error) {
+        request.error = toErrorData(error);
+        continue;
+      }
+      if (!isHome(message)) counts.set(message.principal, others + 1);
+      const { key } = space.listDocument;
+      const list: DocumentChange = {
+        space: space.did,
+        key,
+        version: space.nextVersion(clock.token),
+        size,
+        value: message.list,
+        patch: [["set", [], message.list]],
+      };
+      made.set(space, { message, list, bytes: space.bytes + storedBytes(key, size) });
+    }
+  }
+
+  #checkRights(principal: DID, cost: { size: number; others: number }): PosternError | undefined {
+    const { settings } = this.#context;
+    const { spacesPerCreator, documentBytes } = settings.limits;
+    if (!mayCreate(settings, principal)) {
+      settings.log({ event: "creation.denied", principal });
+      const message = `${principal} may not create spaces on this server`;
+      return new AuthorizationError(message, { code: "creator" });
+    }
+    if (cost.others >= spacesPerCreator) {
+      return overLimit("One more space", "spacesPerCreator", spacesPerCreator);
+    }
+    if (cost.size > documentBytes) {
+      return overLimit("The access list", "documentBytes", documentBytes);
+    }
+  }
+
+  async #write(made: Map<Space, NewSpace>): Promise<void> {
+    const { store, cache, settings } = this.#context;
+    await store.write({
+      documents: [...made.values()].map(({ list }) => list),
+      marks: [],
+      spaces: [...made.values()].map(({ message, bytes }) => ({
+        space: message.space,
+        bytes,
+        creator: isHome(message) ? undefined : message.principal,
+      })),
+    });
+    for (const [space, { message, list, bytes }] of made) {
+      space.bytes = bytes;
+      space.list = message.list;
+      space.listDocument.replace(list);
+      cache.touch(space);
+      // Outside `enforce` a space can have sessions before it has a list. They catch up by reopening.
+      for (const session of space.sessions.values()) session.refuse(STORE_UNAVAILABLE);
+      announceGrants(settings, space, message.list);
+    }
+  }
+}
+
+function isHome({ space, principal }: CreateMessage): boolean {
+  return space === principal;
+}
+
+function answer({ peer, message, ticket, error }: Request): void {
+  peer.outbox.send({ type: "space/created", space: message.space, error });
+  peer.barriers.finish(ticket);
+}

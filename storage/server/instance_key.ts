@@ -1,0 +1,31 @@
+// Where a scoped document is stored. The instance follows from the authenticated session alone, so
+// no request can name another's. DIDs and session ids hold no spaces, so keys can't collide.
+import type { DID } from "../../protocol/did.ts";
+import { type DocumentName, scopeOf } from "../../protocol/document_name.ts";
+
+/** One running client acting as one principal. With a space, it names a session. */
+export interface Actor {
+  readonly principal: DID;
+  /** The principal and the client's id. A session's mark is stored under it. */
+  readonly key: string;
+}
+
+export function actorOf(principal: DID, clientId: string): Actor {
+  return { principal, key: `${principal} ${clientId}` };
+}
+
+export function instanceKey(name: DocumentName, actor: Actor): string {
+  switch (scopeOf(name)) {
+    case "space":
+      return name;
+    case "user":
+      return `${actor.principal} ${name}`;
+    case "session":
+      return sessionKeyPrefix(actor.key) + name;
+  }
+}
+
+/** What the keys of one session's documents start with. */
+export function sessionKeyPrefix(actorKey: string): string {
+  return `@${actorKey} `;
+}

@@ -1,0 +1,96 @@
+import type { Clock } from "../../protocol/async/clock.ts";
+import type { AuthMessage } from "../../protocol/client_messages.ts";
+import type { DID } from "../../protocol/did.ts";
+import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors.ts";
+import { authStatement } from "../../protocol/statements.ts";
+import type { Settings } from "./settings.ts";
+import { isSignedBy } from "./signature.ts";
+
+interface Challenge {
+  readonly text: string;
+  readonly issuedAt: number;
+  readonly usedBy: DID[];
+}
+
+/** A renewal and a newly added key can each have a challenge on its way at the same time. */
+const OPEN_CHALLENGES = 4;
+
+function refusal(code: string, message: string, retriable = false): AuthorizationError {
+  return new AuthorizationError(message, { code, retriable });
+}
+
+/**
+ * The keys that one connection has proved, and for how long. Time here is the sum of the server's
+ * heartbeats, so no wall clock, right or wrong, has a say.
+ */
+export class Leases {
+  readonly #settings: Settings;
+  readonly #clock: Clock;
+  readonly #audience: DID;
+  #age = 0;
+  #challenges: Challenge[] = [];
+  readonly #grantedAt = new Map<DID, number>();
+
+  constructor(context: { settings: Settings; clock: Clock; audience: DID }) {
+    this.#settings = context.settings;
+    this.#clock = context.clock;
+    this.#audience = context.audience;
+  }
+
+  get size(): number {
+    return this.#grantedAt.size;
+  }
+
+  covers(principal: DID): boolean {
+    return this.#grantedAt.has(principal);
+  }
+
+  issueChallenge(): string {
+    const challenge = { text: this.#clock.token(16), issuedAt: this.#age, usedBy: [] };
+    this.#challenges = [challenge, ...this.#challenges.slice(0, OPEN_CHALLENGES - 1)];
+    return challenge.text;
+  }
+
+  /** Grants or renews a lease. If it returns an error, the key has none any more. */
+  authenticate(message: AuthMessage): PosternError | undefined {
+    const error = this.#check(message);
+    if (error) this.#grantedAt.delete(message.principal);
+    else this.#grantedAt.set(message.principal, this.#age);
+    return error;
+  }
+
+  /** Ages everything by a heartbeat. Returns what the connection must do about it, if anything. */
+  beat(): "renew" | AuthorizationError | undefined {
+    const { heartbeat, challenge, lease } = this.#settings.timing;
+    this.#age += heartbeat;
+    if (this.size === 0) {
+      if (this.#age <= challenge) return undefined;
+      return refusal("unauthenticated", "No key was authenticated in time", true);
+    }
+    const held = this.#age - Math.min(...this.#grantedAt.values());
+    if (held > lease) return refusal("unauthenticated", "A key's lease ran out", true);
+    const sinceAsked = this.#age - this.#challenges[0].issuedAt;
+    return held >= lease / 2 && sinceAsked >= Math.min(challenge, lease / 4) ? "renew" : undefined;
+  }
+
+  #check({ principal, audience, challenge, signature }: AuthMessage): PosternError | undefined {
+    const { limits: { keysPerConnection }, timing } = this.#settings;
+    if (audience !== this.#audience) {
+      return refusal("audience", `The key signed for ${audience}, which is not this server`);
+    }
+    const issued = this.#challenges.find(({ text }) => text === challenge);
+    if (!issued || this.#age - issued.issuedAt > timing.challenge) {
+      return refusal("challenge", "The challenge has expired or is not this connection's", true);
+    }
+    if (issued.usedBy.includes(principal)) {
+      return refusal("challenge", "The key has already used this challenge", true);
+    }
+    if (!this.covers(principal) && this.size >= keysPerConnection) {
+      return overLimit("One more key", "keysPerConnection", keysPerConnection);
+    }
+    if (!isSignedBy(principal, authStatement(principal, audience, challenge), signature)) {
+      return refusal("signature", `The signature is not by ${principal}`);
+    }
+    issued.usedBy.push(principal);
+  }
+}

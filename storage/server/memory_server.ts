@@ -1,0 +1,95 @@
+import { setImmediate } from "node:timers";
+import { type Clock, systemClock } from "../../protocol/async/clock.ts";
+import { overLimit } from "../../protocol/errors.ts";
+import { Cache } from "./cache.ts";
+import { Connection, type Owner } from "./connection.ts";
+import type { Context } from "./context.ts";
+import { Outboxes, type ServerSocket } from "./outbox.ts";
+import { Rounds } from "./rounds.ts";
+import type { Settings } from "./settings.ts";
+import { logStoreFailure } from "./store_failure.ts";
+import { withDeadline } from "./store/deadline.ts";
+import type { Store } from "./store/store.ts";
+
+/** What a server holds at the moment. */
+export interface ServerStats {
+  readonly connections: number;
+  /** Open ones, and refused ones that wait for a grant. */
+  readonly sessions: number;
+  readonly watches: number;
+  readonly cacheBytes: number;
+}
+
+export interface MemoryServerOptions {
+  readonly store: Store;
+  readonly settings: Settings;
+  readonly clock?: Clock;
+  readonly defer?: (job: () => void) => void;
+}
+
+/** The sync server, apart from how sockets reach it. It takes over its store. */
+export class MemoryServer {
+  readonly #owner: Owner;
+  readonly #connections = new Set<Connection>();
+  readonly #unauthenticated = new Set<Connection>();
+  #closing: Promise<void> | undefined;
+
+  constructor(
+    { settings, clock = systemClock, defer = setImmediate, ...rest }: MemoryServerOptions,
+  ) {
+    const store = withDeadline(rest.store, clock, settings.timing.storeDeadline);
+    const context: Context = {
+      settings,
+      clock,
+      store,
+      cache: new Cache(store, settings.cacheBytes),
+      outboxes: new Outboxes(),
+      audience: store.audience,
+      wake: () => rounds.wake(),
+    };
+    const rounds = new Rounds(context, defer);
+    this.#owner = {
+      context,
+      rounds,
+      authenticated: (connection) => this.#unauthenticated.delete(connection),
+      closed: (connection) => {
+        this.#connections.delete(connection);
+        this.#unauthenticated.delete(connection);
+      },
+    };
+  }
+
+  get stats(): ServerStats {
+    const sum = (count: (connection: Connection) => number) =>
+      [...this.#connections].reduce((total, connection) => total + count(connection), 0);
+    return {
+      connections: this.#connections.size,
+      sessions: sum(({ sessions }) => sessions.size),
+      watches: sum(({ watches }) => watches.size),
+      cacheBytes: this.#owner.context.cache.weight,
+    };
+  }
+
+  /** Serves a new socket. Pass what it receives to `receive`, and call `close` when it closes. */
+  accept(socket: ServerSocket): Pick<Connection, "receive" | "fail" | "close"> {
+    const max = this.#owner.context.settings.limits.unauthenticatedConnections;
+    const connection = new Connection(socket, this.#owner);
+    this.#connections.add(connection);
+    if (this.#closing) connection.close();
+    else if (this.#unauthenticated.add(connection).size > max) {
+      connection.fail(overLimit("One more handshake", "unauthenticatedConnections", max, true));
+    }
+    return connection;
+  }
+
+  /** Answers the commits that are being written, then closes the connections and the store. */
+  close(): Promise<void> {
+    const { rounds, context } = this.#owner;
+    return this.#closing ??= (async () => {
+      await rounds.stop();
+      for (const connection of this.#connections) connection.close();
+      rounds.turns.close();
+      await context.store.close().catch((error) => logStoreFailure(context, error));
+    })();
+  }
+}

@@ -1,0 +1,81 @@
+import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { sendFrame } from "../../protocol/framing.ts";
+import type { ServerMessage } from "../../protocol/server_messages.ts";
+
+/** The server's end of one client's socket. */
+export interface ServerSocket {
+  /** Bytes that were sent and that the client has not taken yet. */
+  readonly backlog: number;
+  send(piece: string): void;
+  /** Calls back, once, when what has been sent so far has left. */
+  whenDrained(callback: () => void): void;
+  /** Stops or resumes reading from the client. */
+  setPaused(paused: boolean): void;
+  /** Closes after a brief chance to deliver what was sent. */
+  close(): void;
+}
+
+/** Flushes together all the outboxes that were written to in a turn. */
+export class Outboxes {
+  #written: Outbox[] = [];
+  readonly #flushSoon = oncePerTurn(() => this.flush());
+
+  add(outbox: Outbox): void {
+    this.#written.push(outbox);
+    this.#flushSoon();
+  }
+
+  flush(): void {
+    const written = this.#written;
+    this.#written = [];
+    for (const outbox of written) outbox.flush();
+  }
+}
+
+/** Gathers one turn's messages for a client into one frame, so that they take effect together. */
+export class Outbox {
+  readonly #socket: ServerSocket;
+  readonly #all: Outboxes;
+  readonly #maxBacklog: number;
+  readonly #overflow: () => void;
+  #messages: string[] = [];
+  #closed = false;
+  /** Whether a frame has gone out since the last heartbeat. */
+  busy = false;
+
+  constructor(
+    socket: ServerSocket,
+    options: { all: Outboxes; maxBacklog: number; overflow: () => void },
+  ) {
+    this.#socket = socket;
+    this.#all = options.all;
+    this.#maxBacklog = options.maxBacklog;
+    this.#overflow = options.overflow;
+  }
+
+  send(message: ServerMessage): void {
+    this.sendText(JSON.stringify(message));
+  }
+
+  /** Sends a message that is JSON already. */
+  sendText(message: string): void {
+    if (!this.#closed && this.#messages.push(message) === 1) this.#all.add(this);
+  }
+
+  flush(): void {
+    const messages = this.#messages;
+    if (messages.length === 0) return;
+    this.#messages = [];
+    if (!this.#closed && this.#socket.backlog > this.#maxBacklog) return this.#overflow();
+    this.busy = true;
+    sendFrame(this.#socket, messages);
+  }
+
+  /** Sends what is left, with `last` after it, and closes the socket. */
+  close(last?: ServerMessage): void {
+    if (last) this.send(last);
+    this.#closed = true;
+    this.flush();
+    this.#socket.close();
+  }
+}

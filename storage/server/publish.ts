@@ -1,0 +1,59 @@
+import type { ErrorData } from "../../protocol/error_data.ts";
+import { announceGrants } from "./admission.ts";
+import type { Session } from "./session.ts";
+import type { Settings } from "./settings.ts";
+import type { Space } from "./space.ts";
+import type { Effects } from "./stage.ts";
+
+/** The decision on one commit. With neither `effects` nor `error`, it was applied earlier. */
+export interface Verdict {
+  readonly session: Session;
+  readonly space: Space;
+  readonly n: number;
+  readonly effects?: Effects;
+  readonly error?: ErrorData;
+}
+
+/**
+ * Tells everyone of one durable commit. Those whom it revokes lose their watches before its changes
+ * go out, and its author hears the outcome before their own revocation.
+ */
+export function publish(settings: Settings, verdict: Verdict): void {
+  const { session, space, effects } = verdict;
+  const access = effects?.access;
+  if (access) {
+    if (access.revoked.includes(session)) answer(verdict);
+    for (const revoked of access.revoked) {
+      if (!revoked.openIn) continue;
+      settings.log({
+        event: "access.revoked",
+        space: space.did,
+        principal: revoked.actor.principal,
+      });
+      revoked.revoke("unauthorized");
+    }
+  }
+  if (effects) fanOut(verdict, effects);
+  answer(verdict);
+  if (access) announceGrants(settings, space, access.list);
+}
+
+function answer({ session, n, effects, error }: Verdict): void {
+  if (!session.openIn) return;
+  const { peer: { outbox }, handle } = session;
+  if (error) return outbox.send({ type: "commit/failed", session: handle, n, error });
+  const version = effects ? `,"version":"${effects.version}"` : "";
+  outbox.sendText(`{"type":"commit/applied","session":${handle},"n":${n}${version}}`);
+}
+
+function fanOut({ session, space }: Verdict, { changes }: Effects): void {
+  for (const { document, base, version, patch } of changes) {
+    let tail: string | undefined;
+    for (const watch of document.watchers) {
+      // The author has its own patches, except the list's, which the server works out.
+      if (watch.session === session && document !== space.listDocument) continue;
+      tail ??= `,"base":"${base}","version":"${version}","patch":${JSON.stringify(patch)}}`;
+      watch.session.peer.outbox.sendText(`{"type":"watch/change","watch":${watch.id}${tail}`);
+    }
+  }
+}

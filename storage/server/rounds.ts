@@ -1,0 +1,58 @@
+import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import type { DID } from "../../protocol/did.ts";
+import { Admission } from "./admission.ts";
+import { Commits } from "./commits.ts";
+import type { Context, Lane } from "./context.ts";
+import { Creation } from "./creation.ts";
+import { Delivery } from "./delivery.ts";
+import { Eras } from "./eras.ts";
+import { Turns } from "./turns.ts";
+
+/**
+ * The server's one thread of control. Connections only queue requests; a round takes each kind in
+ * turn, so no check and the act that depends on it are ever parted by a change to an access list.
+ */
+export class Rounds {
+  readonly creation: Creation;
+  readonly admission: Admission;
+  readonly delivery: Delivery;
+  readonly turns: Turns;
+  readonly eras: Eras;
+  readonly wake: () => void;
+  readonly #context: Context;
+  readonly #lanes: readonly Lane[];
+  #running: Promise<void> | undefined;
+  #stopped = false;
+
+  /** `defer` should run its job after pending I/O, so that requests which came together share it. */
+  constructor(context: Context, defer: (job: () => void) => void) {
+    this.#context = context;
+    this.creation = new Creation(context, (space) => this.admission.hold(space));
+    this.admission = new Admission(context, (space: DID) => this.creation.has(space));
+    this.delivery = new Delivery(context);
+    this.turns = new Turns(context);
+    this.eras = new Eras(context);
+    const commits = new Commits(context, this);
+    this.#lanes = [this.creation, this.admission, this.delivery, commits, this.eras];
+    this.wake = oncePerTurn(() => {
+      if (!this.#stopped) this.#running ??= this.#round();
+    }, defer);
+  }
+
+  /** Lets the round in progress end, and starts no other. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.eras.stop();
+    this.turns.close();
+    await this.#running;
+  }
+
+  async #round(): Promise<void> {
+    // Waiting first makes sure that `#running` is set before the end of this method clears it.
+    await undefined;
+    for (const lane of this.#lanes) if (lane.hasWork) await lane.run();
+    this.#context.cache.trim();
+    this.#running = undefined;
+    if (this.#lanes.some((lane) => lane.hasWork)) this.wake();
+  }
+}

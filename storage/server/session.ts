@@ -1,0 +1,130 @@
+import type { Version } from "../../protocol/commit.ts";
+import type { DID } from "../../protocol/did.ts";
+import type { DocumentName } from "../../protocol/document_name.ts";
+import type { ErrorData } from "../../protocol/error_data.ts";
+import type { Barriers, Ticket } from "./barriers.ts";
+import type { Cache } from "./cache.ts";
+import type { Actor } from "./instance_key.ts";
+import type { Mark } from "./mark.ts";
+import type { Outbox, ServerSocket } from "./outbox.ts";
+import type { Document, Space } from "./space.ts";
+
+/** What a session needs of the connection that it runs on. */
+export interface Peer {
+  readonly socket: ServerSocket;
+  readonly outbox: Outbox;
+  readonly barriers: Barriers;
+  readonly cache: Cache;
+  /** By the numbers that the client gave them. */
+  readonly sessions: Map<number, Session>;
+  readonly watches: Map<number, Watch>;
+  /** Whether both sides agreed on `admissionNotice`. */
+  readonly wantsNotices: boolean;
+  /** Called once for each commit that was received, when it is answered or dropped. */
+  commitFinished(): void;
+}
+
+export interface Watch {
+  readonly id: number;
+  readonly session: Session;
+  readonly name: DocumentName;
+  readonly holding: Version | undefined;
+  readonly ticket: Ticket;
+  /** Set once the client has the current version; from then on it is sent each change. */
+  document: Document | undefined;
+}
+
+type State =
+  | { readonly state: "opening" | "ended" }
+  | { readonly state: "open" | "refused"; readonly space: Space };
+
+const OPENING: State = { state: "opening" };
+const ENDED: State = { state: "ended" };
+
+/** One `session.open`, from its arrival to its end. A reopen makes a new one. */
+export class Session {
+  readonly peer: Peer;
+  readonly handle: number;
+  readonly space: DID;
+  readonly actor: Actor;
+  readonly attempt: number;
+  readonly watches = new Set<Watch>();
+  /** Read from the store at the first commit. */
+  mark: Mark | undefined;
+  #state = OPENING;
+
+  constructor(
+    peer: Peer,
+    [handle, space]: readonly [number, DID],
+    { actor, attempt }: { actor: Actor; attempt: number },
+  ) {
+    this.peer = peer;
+    this.handle = handle;
+    this.space = space;
+    this.actor = actor;
+    this.attempt = attempt;
+  }
+
+  get opening(): boolean {
+    return this.#state === OPENING;
+  }
+
+  /** The space, while the session is admitted to it. Everything that it is sent depends on this. */
+  get openIn(): Space | undefined {
+    return this.#state.state === "open" ? this.#state.space : undefined;
+  }
+
+  admit(space: Space): void {
+    this.#state = { state: "open", space };
+    space.sessions.set(this.actor.key, this);
+  }
+
+  /** Ends the session with an error. Given the `space`, a later grant there is announced. */
+  refuse(error: ErrorData, space?: Space): void {
+    this.peer.outbox.send({ type: "session/refused", session: this.handle, error });
+    this.#turnAway(space);
+  }
+
+  revoke(reason: "unauthorized" | "taken-over"): void {
+    this.peer.outbox.send({ type: "session/revoked", session: this.handle, reason });
+    this.#turnAway(reason === "unauthorized" ? this.openIn : undefined);
+  }
+
+  /** Tells a refused client to ask again. It is told once. */
+  announce(): void {
+    this.peer.outbox.send({ type: "session/admissible", session: this.handle });
+    this.end();
+  }
+
+  end(): void {
+    if (this.#state === ENDED) return;
+    this.#leave();
+    this.peer.sessions.delete(this.handle);
+  }
+
+  unwatch(watch: Watch): void {
+    this.watches.delete(watch);
+    this.peer.watches.delete(watch.id);
+    if (!watch.document) return;
+    watch.document.watchers.delete(watch);
+    this.peer.cache.touch(watch.document);
+  }
+
+  /** The interest in a grant is recorded in the same step as the refusal, so no grant slips by. */
+  #turnAway(space: Space | undefined): void {
+    if (!space || !this.peer.wantsNotices) return this.end();
+    this.#leave();
+    this.#state = { state: "refused", space };
+    space.refused.add(this);
+  }
+
+  #leave(): void {
+    const was = this.#state;
+    this.#state = ENDED;
+    for (const watch of this.watches) this.unwatch(watch);
+    if (was.state === "open") was.space.sessions.delete(this.actor.key);
+    else if (was.state === "refused") was.space.refused.delete(this);
+    else return;
+    this.peer.cache.touch(was.space);
+  }
+}

@@ -1,0 +1,57 @@
+import { DEFAULT_HEARTBEAT } from "../../protocol/async/heartbeat.ts";
+import type { DID } from "../../protocol/did.ts";
+import { DEFAULT_LIMITS, type Limits } from "../../protocol/limits.ts";
+
+/** `enforce` refuses what the access list forbids, `observe` only logs it, and `off` checks nothing. */
+export type Mode = "enforce" | "observe" | "off";
+
+/** One thing that an operator may want to know. It never holds a key, a signature or a document. */
+export interface LogEntry {
+  readonly event: string;
+  readonly [detail: string]: unknown;
+}
+
+/** A server's periods, in milliseconds. */
+export interface Timing {
+  /** Between heartbeats. A peer that is silent for three is taken for dead. */
+  readonly heartbeat: number;
+  /** How long a challenge can be signed, and a connection can stay unauthenticated. */
+  readonly challenge: number;
+  /** How long one signature authenticates a key. It is renewed halfway. */
+  readonly lease: number;
+  /** The longest that one call to the store may take. */
+  readonly storeDeadline: number;
+  /** The longest that a contended transaction may keep other writers of its space waiting. */
+  readonly turn: number;
+  /** How long an unused session's mark and session-scoped documents are kept. */
+  readonly sessionLifetime: number;
+}
+
+export interface Settings {
+  readonly mode: Mode;
+  readonly serviceDids: ReadonlySet<DID>;
+  readonly creators: "anyone" | ReadonlySet<DID>;
+  readonly admissionNotice: boolean;
+  readonly limits: Limits;
+  readonly timing: Timing;
+  readonly cacheBytes: number;
+  readonly log: (entry: LogEntry) => void;
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  mode: "enforce",
+  serviceDids: new Set(),
+  creators: "anyone",
+  admissionNotice: true,
+  limits: DEFAULT_LIMITS,
+  timing: {
+    heartbeat: DEFAULT_HEARTBEAT,
+    challenge: 60_000,
+    lease: 900_000,
+    storeDeadline: 30_000,
+    turn: 2_000,
+    sessionLifetime: 7 * 86_400_000,
+  },
+  cacheBytes: 128 * 2 ** 20,
+  log: (entry) => console.error(JSON.stringify({ time: new Date(), ...entry })),
+};

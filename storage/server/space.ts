@@ -1,0 +1,135 @@
+// The server's picture, in memory, of spaces and documents. It only ever shows what is durable.
+import { isUsableList } from "../../protocol/access_list.ts";
+import { ABSENT, type Version } from "../../protocol/commit.ts";
+import type { DID } from "../../protocol/did.ts";
+import { accessListName } from "../../protocol/document_name.ts";
+import type { Json } from "../../protocol/json.ts";
+import type { ListState } from "./policy.ts";
+import type { Session, Watch } from "./session.ts";
+import type { StoredSpace } from "./store/store.ts";
+
+/** Something that the cache can be asked to let go of. */
+export abstract class Cached {
+  /** What the cache has counted for it. Zero while it is not in the cache's queue. */
+  weight = 0;
+  used = false;
+  /** Roughly the memory that `evict` would free. */
+  abstract get footprint(): number;
+  abstract evict(): void;
+}
+
+const OVERHEAD = 512;
+
+/** An unbroken series of commits to one document by one session. */
+export interface Run {
+  readonly actor: string;
+  readonly first: number;
+  /** The document's version before the series. */
+  readonly base: Version;
+}
+
+export class Document extends Cached {
+  readonly home: Space;
+  readonly space: DID;
+  readonly key: string;
+  /** `undefined` until it has been read from the store. */
+  version: Version | undefined;
+  size = 0;
+  run: Run | undefined;
+  /** The watches that are sent each change. */
+  readonly watchers = new Set<Watch>();
+  #text: string | undefined;
+  #value: Json | undefined;
+
+  constructor(home: Space, key: string) {
+    super();
+    this.home = home;
+    this.space = home.did;
+    this.key = key;
+  }
+
+  /** Whether `value` and `text` can be read. */
+  get loaded(): boolean {
+    return this.version === ABSENT || this.#text !== undefined || this.#value !== undefined;
+  }
+
+  get value(): Json | undefined {
+    if (this.#value === undefined && this.#text !== undefined) this.#value = JSON.parse(this.#text);
+    return this.#value;
+  }
+
+  get text(): string {
+    return this.#text ??= JSON.stringify(this.#value);
+  }
+
+  get footprint(): number {
+    // The text and the parsed value may both be there.
+    return OVERHEAD + (this.loaded ? 2 * this.size : 0);
+  }
+
+  load(text: string): void {
+    this.#text = text;
+  }
+
+  replace({ version, size, value }: { version: Version; size: number; value?: Json }): void {
+    this.version = version;
+    this.size = size;
+    this.#value = value;
+    this.#text = undefined;
+  }
+
+  evict(): void {
+    if (this === this.home.listDocument) return;
+    this.#text = this.#value = undefined;
+    if (this.watchers.size === 0) this.home.documents.delete(this.key);
+  }
+}
+
+export class Space extends Cached {
+  readonly did: DID;
+  readonly documents = new Map<string, Document>();
+  readonly listDocument: Document;
+  list: ListState = "missing";
+  bytes: number;
+  /** Open sessions, by their actor's key. */
+  readonly sessions = new Map<string, Session>();
+  /** Refused sessions that are to be told of a grant. */
+  readonly refused = new Set<Session>();
+  readonly #forget: (space: Space) => void;
+  #epoch: string | undefined;
+  #sequence = 0;
+
+  constructor(did: DID, stored: StoredSpace | undefined, forget: (space: Space) => void) {
+    super();
+    this.did = did;
+    this.bytes = stored?.bytes ?? 0;
+    this.#forget = forget;
+    const document = this.listDocument = new Document(this, accessListName(did));
+    this.documents.set(document.key, document);
+    document.replace(stored?.list ?? { version: ABSENT, size: 0 });
+    if (!stored?.list) return;
+    document.load(stored.list.text);
+    try {
+      this.list = isUsableList(document.value) ? document.value : "malformed";
+    } catch {
+      this.list = "malformed";
+      document.replace({ ...stored.list, value: null });
+    }
+  }
+
+  get footprint(): number {
+    return OVERHEAD + this.listDocument.footprint;
+  }
+
+  /**
+   * A version that this space has never had. The epoch is random, so not even a restored backup
+   * can come to use a version again.
+   */
+  nextVersion(token: (bytes: number) => string): Version {
+    return `${this.#epoch ??= token(6)}.${++this.#sequence}`;
+  }
+
+  evict(): void {
+    if (this.sessions.size === 0 && this.refused.size === 0) this.#forget(this);
+  }
+}

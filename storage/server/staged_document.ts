@@ -1,0 +1,67 @@
+import { ABSENT, type Read, type Version } from "../../protocol/commit.ts";
+import { Draft, type Meter } from "../../protocol/draft.ts";
+import { type Operation, overwrites, type Patch } from "../../protocol/patch.ts";
+import { memberSize } from "./json_size.ts";
+import type { Document, Run } from "./space.ts";
+import type { DocumentChange } from "./store/store.ts";
+
+/** A document as the commits of a group, which is not durable yet, would leave it. */
+export class StagedDocument {
+  readonly document: Document;
+  version: Version;
+  size: number;
+  run: Run | undefined;
+  /** The size with the patch that is being tried. */
+  triedSize = 0;
+  #draft: Draft | undefined;
+  #operations: Operation[] = [];
+
+  constructor(document: Document) {
+    this.document = document;
+    this.version = document.version!;
+    this.size = document.size;
+    this.run = document.run;
+  }
+
+  get draft(): Draft {
+    // If the body is not loaded, every patch in the group overwrites it.
+    return this.#draft ??= new Draft(this.document.value);
+  }
+
+  /** What the store must write, if anything. */
+  get change(): DocumentChange | undefined {
+    if (this.#operations.length === 0) return undefined;
+    const { document: { space, key }, version, size } = this;
+    return { space, key, version, size, value: this.draft.value, patch: this.#operations };
+  }
+
+  /** Whether the document is what `actor`'s commit saw. */
+  matches([, version, after]: Read, actor: string): boolean {
+    if (after === undefined) return version === this.version;
+    // It saw its own unanswered commits, so nobody else may have written among or before them.
+    const { run } = this;
+    if (run?.actor !== actor || run.first > after) return false;
+    return run.first < after || version === null || version === run.base;
+  }
+
+  /** Applies a patch for now. It is followed by `keep` or by `draft.undo`. */
+  attempt(patch: Patch): void {
+    this.triedSize = this.size;
+    this.draft.apply(patch, this.#meter);
+  }
+
+  keep(patch: Patch, by: { actor: string; n: number; version: Version }): void {
+    if (this.run?.actor !== by.actor) {
+      this.run = { actor: by.actor, first: by.n, base: this.version };
+    }
+    this.version = this.draft.exists ? by.version : ABSENT;
+    this.size = this.draft.exists ? this.triedSize : 0;
+    if (overwrites(patch)) this.#operations = [];
+    for (const operation of patch) this.#operations.push(operation);
+  }
+
+  readonly #meter: Meter = (sign, member, key) => {
+    if (key !== undefined) this.triedSize += sign * memberSize(member, key);
+    else this.triedSize = sign === 1 ? memberSize(member) : 0;
+  };
+}

@@ -1,0 +1,122 @@
+import type { DatabaseSync } from "node:sqlite";
+import { type Clock, systemClock } from "../../../protocol/async/clock.ts";
+import type { DID } from "../../../protocol/did.ts";
+import { accessListName } from "../../../protocol/document_name.ts";
+import type { Mark } from "../mark.ts";
+import { Journal } from "./journal.ts";
+import { inTransaction, openDatabase, toStoreError } from "./sqlite_file.ts";
+import { SqliteTables } from "./sqlite_tables.ts";
+import type { Address, Changes, Era, Expiry, Head, Store, StoredSpace } from "./store.ts";
+
+/**
+ * A store in one SQLite file. A write appends one row of patches to a journal table, so it costs
+ * what it changes; from time to time a checkpoint writes out the documents and empties the journal.
+ */
+export class SqliteStore implements Store {
+  readonly audience: DID;
+  readonly era: Era;
+  readonly #db: DatabaseSync;
+  readonly #tables: SqliteTables;
+  #journal = new Journal();
+
+  static open(path: string, clock: Clock = systemClock): SqliteStore {
+    return new SqliteStore(openDatabase(path, clock));
+  }
+
+  /** Takes over a database from `openDatabase`, and recovers what a crash left in its journal. */
+  constructor(db: DatabaseSync) {
+    this.#db = db;
+    this.#tables = new SqliteTables(db);
+    ({ audience: this.audience, era: this.era } = this.#tables.server());
+    for (const record of this.#tables.journal()) {
+      this.#journal.recover(record, (address) => {
+        const stored = this.#tables.document(address);
+        return stored && JSON.parse(stored.text);
+      });
+    }
+  }
+
+  readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
+    return readEach(spaces, (space) => {
+      const bytes = this.#journal.spaces.get(space)?.bytes ?? this.#tables.bytes(space);
+      if (bytes === undefined) return undefined;
+      return { bytes, list: this.#document({ space, key: accessListName(space) }) };
+    });
+  }
+
+  readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]> {
+    return readEach(documents, (address) => {
+      const recent = this.#journal.documents.get(address);
+      return !recent ? this.#tables.head(address) : recent.value === undefined ? undefined : recent;
+    });
+  }
+
+  readTexts(documents: readonly Address[]): Promise<string[]> {
+    return readEach(documents, (address) => this.#document(address)!.text);
+  }
+
+  readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]> {
+    return readEach(
+      sessions,
+      (address) => this.#journal.mark(address) ?? this.#tables.mark(address),
+    );
+  }
+
+  countSpaces(creators: readonly DID[]): Promise<number[]> {
+    return readEach(
+      creators,
+      (creator) => this.#tables.created(creator) + (this.#journal.created.get(creator) ?? 0),
+    );
+  }
+
+  write(changes: Changes): Promise<void> {
+    return attempt(() => {
+      if (this.#journal.full) return this.#checkpoint(() => this.#tables.put(changes));
+      const record = Journal.encode(changes);
+      this.#tables.append(record);
+      this.#journal.add(changes, record);
+    });
+  }
+
+  expire(expiry: Expiry): Promise<(Address & Head)[]> {
+    return attempt(() => this.#checkpoint(() => this.#tables.expire(expiry)));
+  }
+
+  /** Loses nothing if its checkpoint fails: the journal stays, and the next start recovers it. */
+  close(): Promise<void> {
+    return attempt(() => {
+      using _ = this.#db;
+      this.#checkpoint(() => {});
+    });
+  }
+
+  #document(address: Address): (Head & { text: string }) | undefined {
+    const recent = this.#journal.documents.get(address);
+    if (!recent) return this.#tables.document(address);
+    const { version, size, value } = recent;
+    return value === undefined ? undefined : { version, size, text: JSON.stringify(value) };
+  }
+
+  /** Moves the journal into the tables, and runs `then` in the same transaction. */
+  #checkpoint<T>(then: () => T): T {
+    const result = inTransaction(this.#db, () => {
+      this.#tables.put(this.#journal.changes);
+      this.#tables.clearJournal();
+      return then();
+    });
+    this.#journal = new Journal();
+    return result;
+  }
+}
+
+function attempt<T>(job: () => T): Promise<T> {
+  try {
+    return Promise.resolve(job());
+  } catch (error) {
+    return Promise.reject(toStoreError(error));
+  }
+}
+
+function readEach<Key, T>(keys: readonly Key[], read: (key: Key) => T): Promise<T[]> {
+  return attempt(() => keys.map(read));
+}

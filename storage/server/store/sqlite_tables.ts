@@ -1,0 +1,112 @@
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import type { DID } from "../../../protocol/did.ts";
+import { sessionKeyPrefix } from "../instance_key.ts";
+import { storedBytes } from "../json_size.ts";
+import type { Mark } from "../mark.ts";
+import type { Address, Changes, Era, Expiry, Head } from "./store.ts";
+
+const STATEMENTS = {
+  server: "SELECT audience, era, era_started FROM server",
+  bytes: "SELECT bytes FROM spaces WHERE space = ?",
+  created: "SELECT spaces FROM creators WHERE creator = ?",
+  head: "SELECT version, size FROM documents WHERE space = ? AND key = ?",
+  document: "SELECT version, size, value AS text FROM documents WHERE space = ? AND key = ?",
+  mark: "SELECT mark FROM marks WHERE space = ? AND key = ?",
+  journal: "SELECT record FROM journal ORDER BY position",
+  append: "INSERT INTO journal (record) VALUES (?)",
+  clearJournal: "DELETE FROM journal",
+  putSpace: "REPLACE INTO spaces VALUES (?, ?)",
+  charge: "INSERT INTO creators VALUES (?, 1) ON CONFLICT DO UPDATE SET spaces = spaces + 1",
+  putDocument: `INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+    SET version = excluded.version, size = excluded.size, value = excluded.value`,
+  dropDocument: "DELETE FROM documents WHERE space = ? AND key = ?",
+  putMark: "REPLACE INTO marks VALUES (?, ?, ?, ?)",
+  putEra: "UPDATE server SET era = ?, era_started = ?",
+  touchMark: "UPDATE marks SET era = ? WHERE space = ? AND key = ?",
+  dropMarks: "DELETE FROM marks WHERE era <= ? RETURNING space, key",
+  dropRange: `DELETE FROM documents WHERE space = ? AND key >= ? AND key < ?
+    RETURNING key, version, size`,
+  refund: "UPDATE spaces SET bytes = bytes - ? WHERE space = ?",
+};
+
+/** The rows of a SQLite store. Callers put writes in a transaction. */
+export class SqliteTables {
+  readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
+
+  constructor(db: DatabaseSync) {
+    const prepared = Object.entries(STATEMENTS).map(([name, sql]) => [name, db.prepare(sql)]);
+    this.#sql = Object.fromEntries(prepared);
+  }
+
+  server(): { audience: DID; era: Era } {
+    const row = this.#sql.server.get()!;
+    const era = { number: row.era as number, startedAt: row.era_started as number };
+    return { audience: row.audience as DID, era };
+  }
+
+  bytes(space: DID): number | undefined {
+    return this.#sql.bytes.get(space)?.bytes as number | undefined;
+  }
+
+  created(creator: DID): number {
+    return this.#sql.created.get(creator)?.spaces as number | undefined ?? 0;
+  }
+
+  head({ space, key }: Address): Head | undefined {
+    return this.#sql.head.get(space, JSON.stringify(key)) as Head | undefined;
+  }
+
+  document({ space, key }: Address): (Head & { text: string }) | undefined {
+    return this.#sql.document.get(space, JSON.stringify(key)) as
+      | Head & { text: string }
+      | undefined;
+  }
+
+  mark({ space, key }: Address): Mark | undefined {
+    const row = this.#sql.mark.get(space, key);
+    return row && JSON.parse(row.mark as string);
+  }
+
+  journal(): string[] {
+    return this.#sql.journal.all().map((row) => row.record as string);
+  }
+
+  append(record: string): void {
+    this.#sql.append.run(record);
+  }
+
+  clearJournal(): void {
+    this.#sql.clearJournal.run();
+  }
+
+  put({ documents, marks, spaces }: Changes): void {
+    for (const { space, key, version, size, value } of documents) {
+      const name = JSON.stringify(key);
+      if (value === undefined) this.#sql.dropDocument.run(space, name);
+      else this.#sql.putDocument.run(space, name, version, size, JSON.stringify(value));
+    }
+    for (const { space, key, mark } of marks) {
+      this.#sql.putMark.run(space, key, mark.era, JSON.stringify(mark));
+    }
+    for (const { space, bytes, creator } of spaces) {
+      this.#sql.putSpace.run(space, bytes);
+      if (creator) this.#sql.charge.run(creator);
+    }
+  }
+
+  expire({ era, open, horizon }: Expiry): (Address & Head)[] {
+    this.#sql.putEra.run(era.number, era.startedAt);
+    for (const { space, key } of open) this.#sql.touchMark.run(era.number, space, key);
+    return this.#sql.dropMarks.all(horizon).flatMap((mark) => {
+      const space = mark.space as DID;
+      // The prefix ends in a space, and "!" is the character after it.
+      const from = `"${sessionKeyPrefix(mark.key as string)}`;
+      return this.#sql.dropRange.all(space, from, `${from.slice(0, -1)}!`).map((row) => {
+        const head = { version: row.version as string, size: row.size as number };
+        const key: string = JSON.parse(row.key as string);
+        this.#sql.refund.run(storedBytes(key, head.size), space);
+        return { space, key, ...head };
+      });
+    });
+  }
+}
