@@ -59,41 +59,43 @@ function isPlain(value: object): boolean {
 /**
  * A frozen copy of a caller's value that is to be stored at `at`. Throws, naming the path, if JSON
  * would change it. The one change allowed is from `-0` to `0`, which `===` can't tell apart.
+ * Parts that are the very same as in `previous`, which is stored there now, are shared with it.
  */
-export function copyJson(value: unknown, at: Path): Json {
+export function copyJson(value: unknown, at: Path, previous?: Json): Json {
   const path = [...at];
   const ancestors: object[] = [];
   const refuse = (what: string): never => {
     const message = `Can't store ${what} at ${formatPath(path)}: it is not JSON`;
     throw new ValidationError(message, { code: "json", path });
   };
-  const copyMember = (member: unknown, key: string | number): Json => {
+  const copyMember = (member: unknown, key: string | number, oldParent?: Json): Json => {
     path.push(key);
-    const copied = copy(member);
+    const copied = copy(member, memberOf(oldParent, key));
     path.pop();
     return copied;
   };
-  const copy = (value: unknown): Json => {
+  const copy = (value: unknown, old?: Json): Json => {
     if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
     if (typeof value === "number") return Number.isFinite(value) ? value + 0 : refuse(`${value}`);
     if (typeof value !== "object") {
       return refuse(typeof value === "bigint" ? "a bigint" : quote(value));
     }
+    if (value === old) return old;
     if (ancestors.includes(value)) return refuse("a circular reference");
     if (path.length >= MAX_NESTING) throw tooDeep();
     ancestors.push(value);
     const result = Array.isArray(value) ? [] : isPlain(value) ? {} : refuse(quote(value));
     if (Array.isArray(value)) {
-      for (let i = 0; i < value.length; i++) (result as Json[]).push(copyMember(value[i], i));
+      for (let i = 0; i < value.length; i++) (result as Json[]).push(copyMember(value[i], i, old));
     } else {
       for (const key of Object.keys(value)) {
-        setMember(result, key, copyMember((value as JsonObject)[key], key));
+        setMember(result, key, copyMember((value as JsonObject)[key], key, old));
       }
     }
     ancestors.pop();
     return Object.freeze(result);
   };
-  return copy(value);
+  return copy(value, previous);
 }
 
 /** Checks and freezes what `JSON.parse` made of another party's text, found `depth` levels down. */

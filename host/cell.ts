@@ -1,0 +1,150 @@
+import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
+import type { Stop } from "../protocol/async/listeners.ts";
+import type { DID } from "../protocol/did.ts";
+import { patched } from "../protocol/draft.ts";
+import { overwrites, type Patch } from "../protocol/patch.ts";
+import type { WriteInput } from "../protocol/write_input.ts";
+import { type CellState, stateAt } from "./cell_state.ts";
+import type { Core } from "./core.ts";
+import { firstState, follow, type Live } from "./live.ts";
+import {
+  type BlindWrite,
+  type ItemOf,
+  type KeyOf,
+  type MemberOf,
+  operationAt,
+  type Place,
+  placeAt,
+} from "./place.ts";
+import { parseWith } from "./schema.ts";
+
+/** How to read a cell. */
+export interface GetOptions extends WaitOptions {
+  /** Asks the server, so that the value has every write acknowledged before this call. */
+  readonly fresh?: boolean;
+}
+
+/**
+ * A document, or a place in one. `set`, `delete`, `push` and `increment` show in `state` at once,
+ * apply in call order, never conflict, and resolve when the write is durable.
+ */
+export interface Cell<T = unknown> extends Live<CellState<T>> {
+  /** The space that it lives in. */
+  readonly space: DID;
+  /** Its document's id. */
+  readonly id: string;
+  /** The value, or `undefined` if it is absent. Waits if it is not known; rejects if denied. */
+  get(options?: GetOptions): Promise<T | undefined>;
+  /** Replaces the value. Missing objects above it are created. */
+  set(value: T, options?: WaitOptions): Promise<void>;
+  /** Removes the document, the key or the array's item. */
+  delete(options?: WaitOptions): Promise<void>;
+  /** Appends one item to an array, which is created if absent. */
+  push(item: ItemOf<T>, options?: WaitOptions): Promise<void>;
+  /** Adds to a number, which starts from 0 if absent. The default amount is 1. */
+  increment(amount?: number, options?: WaitOptions): Promise<void>;
+  /** Stores what `change` makes of the value, atomically. It must be pure: it may run again. */
+  update(change: (value: T | undefined) => T, options?: WaitOptions): Promise<T>;
+  /** The cell for a key or an index of this one. */
+  key<K extends KeyOf<T>>(key: K): Cell<MemberOf<T, K>>;
+}
+
+export class CellHandle<T> implements Cell<T> {
+  readonly #core: Core;
+  readonly #place: Place;
+
+  constructor(core: Core, place: Place) {
+    this.#core = core;
+    this.#place = place;
+  }
+
+  get space(): DID {
+    return this.#place.space;
+  }
+
+  get id(): string {
+    return this.#place.id;
+  }
+
+  get state(): CellState<T> {
+    const place = this.#place;
+    return stateAt(this.#core.mirror.document(place.space, place.name), place) as CellState<T>;
+  }
+
+  readonly subscribe = (listener: (state: CellState<T>) => void): Stop => {
+    const { mirror } = this.#core;
+    const entry = mirror.document(this.space, this.#place.name);
+    return follow(this, (check) => mirror.hold(entry, check), listener);
+  };
+
+  async get(options?: GetOptions): Promise<T | undefined> {
+    options?.signal?.throwIfAborted();
+    const { mirror, link } = this.#core;
+    const isNew = mirror.peek(this.space, this.#place.name)?.watch === undefined;
+    const entry = mirror.document(this.space, this.#place.name);
+    const { space } = entry;
+    // A document that was never asked for makes the worker ask for its space again.
+    const wait = options?.fresh ? "synced" : isNew && space.error ? "verdict" : undefined;
+    if (wait) {
+      const release = mirror.hold(entry);
+      await abortable(options, () => link.request((id) => [wait, id, space.id])).finally(release);
+    }
+    let { state } = this;
+    if (state.status === "loading") {
+      state = await firstState(this, ({ status }) => status !== "loading", options);
+      // A denial that came in the same batch wins: its content must not be handed out.
+      if (space.status === "denied") throw space.error;
+    }
+    if ("error" in state) throw state.error;
+    return state.status === "ready" ? state.value : undefined;
+  }
+
+  set(value: T, options?: WaitOptions): Promise<void> {
+    return this.#write("set", value, options);
+  }
+
+  delete(options?: WaitOptions): Promise<void> {
+    return this.#write("delete", undefined, options);
+  }
+
+  push(item: ItemOf<T>, options?: WaitOptions): Promise<void> {
+    return this.#write("push", item, options);
+  }
+
+  increment(amount = 1, options?: WaitOptions): Promise<void> {
+    return this.#write("increment", amount, options);
+  }
+
+  update(change: (value: T | undefined) => T, options?: WaitOptions): Promise<T> {
+    const { writes, transactions } = this.#core;
+    return writes.start(
+      this.#input("update", change),
+      options,
+      (ending) =>
+        transactions.run(this.space, (run) => run.update(this.#place, change), { ending, options }),
+    );
+  }
+
+  key<K extends KeyOf<T>>(key: K): Cell<MemberOf<T, K>> {
+    return new CellHandle(this.#core, placeAt(this.#place, key));
+  }
+
+  #input(kind: BlindWrite | "update", value: unknown): WriteInput {
+    const { space, id, scope, path } = this.#place;
+    return { kind, space, id, scope, path, value };
+  }
+
+  #write(kind: BlindWrite, value: unknown, options: WaitOptions | undefined): Promise<void> {
+    const { mirror, writes } = this.#core;
+    const { space, name, schema } = this.#place;
+    return writes.start(this.#input(kind, value), options, (ending) => {
+      const patch: Patch = [operationAt(this.#place, kind, value)];
+      const whole = overwrites(patch);
+      const copy = schema && mirror.peek(space, name)?.shown;
+      if (schema && (whole || copy?.known)) parseWith(schema, patched(copy?.value, patch));
+      // We know all of this document now, and `state` should not fall back to loading.
+      if (whole && !mirror.refusalOf(space)) mirror.document(space, name);
+      writes.commitInOrder(space, { writes: [[name, patch]] }, ending);
+    });
+  }
+}

@@ -1,0 +1,56 @@
+import type { WaitOptions } from "../protocol/async/abortable.ts";
+import type { BackoffOptions } from "../protocol/async/backoff.ts";
+import type { Clock } from "../protocol/async/clock.ts";
+import { parseDID } from "../protocol/did.ts";
+import { quote, ValidationError } from "../protocol/errors.ts";
+import type { Identity } from "../protocol/identity.ts";
+import { type StartOptions, WORKER_PROTOCOL } from "../protocol/worker_messages.ts";
+
+/** Where to connect, and as whom. */
+export interface ConnectOptions extends WaitOptions {
+  /** The server's `http:`, `https:`, `ws:` or `wss:` URL. */
+  readonly url: string | URL;
+  /** The principal to act as. */
+  readonly identity: Identity;
+  /** A module worker whose entry calls `exposeRuntime()`. The client takes it over. */
+  readonly worker?: Worker;
+  /** The server's DID. If it is given, the identity signs in to no other server. */
+  readonly audience?: string;
+  /** How long to wait between attempts to reconnect. */
+  readonly backoff?: BackoffOptions;
+  /** @ignore Times the worker's heartbeat. For Postern's own tests. */
+  readonly clock?: Clock;
+}
+
+function socketUrl(given: string | URL): string {
+  const url = URL.parse(given);
+  if (!url || !/^(http|ws)s?:$/.test(url.protocol)) {
+    // What follows a "?" or precedes an "@" may be a secret.
+    const shown = String(given).replace(/\?.*|[^/]*@/gs, "");
+    const message = `The url must be like "http://127.0.0.1:8787": got ${quote(shown)}`;
+    throw new ValidationError(message, { code: "url" });
+  }
+  url.protocol = url.protocol.replace("http", "ws");
+  url.hash = "";
+  return url.href;
+}
+
+/** Checks a caller's options, and returns what the worker needs of them. */
+export function startOptions({ url, identity, audience, backoff }: ConnectOptions): StartOptions {
+  if (!(identity?.privateKey instanceof CryptoKey)) {
+    const got = identity instanceof Promise ? "a promise, which needs an await" : typeof identity;
+    throw new ValidationError(`The identity must be an Identity: got ${got}`, { code: "identity" });
+  }
+  for (const wait of [backoff?.initial, backoff?.max]) {
+    if (wait === undefined || (wait >= 0 && wait < 2 ** 31)) continue;
+    const message = `A backoff must be a number of milliseconds: got ${quote(wait)}`;
+    throw new ValidationError(message, { code: "option" });
+  }
+  return {
+    protocol: WORKER_PROTOCOL,
+    url: socketUrl(url),
+    identity: { did: parseDID(identity.did, "identity"), privateKey: identity.privateKey },
+    audience: audience === undefined ? undefined : parseDID(audience, "audience"),
+    backoff: { initial: backoff?.initial, max: backoff?.max },
+  };
+}

@@ -1,0 +1,42 @@
+import { Listeners, type Stop } from "../protocol/async/listeners.ts";
+import type { LinkStatus } from "../protocol/link_status.ts";
+import { follow, type Live } from "./live.ts";
+
+/** The state of a client's link, and of its writes. */
+export interface ConnectionState extends LinkStatus {
+  /** This client's writes that have not been answered yet. */
+  readonly pendingWrites: number;
+}
+
+export class LiveConnection implements Live<ConnectionState> {
+  readonly #listeners = new Listeners();
+  #link: LinkStatus = { status: "connecting" };
+  #pendingWrites = 0;
+  #state: ConnectionState | undefined;
+
+  get state(): ConnectionState {
+    return this.#state ??= Object.freeze({ ...this.#link, pendingWrites: this.#pendingWrites });
+  }
+
+  get pendingWrites(): number {
+    return this.#pendingWrites;
+  }
+
+  readonly subscribe = (listener: (state: ConnectionState) => void): Stop =>
+    follow(this, (check) => this.#listeners.add(check), listener);
+
+  setLink(link: LinkStatus): void {
+    this.#link = link;
+    this.#changed();
+  }
+
+  countWrite(change: 1 | -1): void {
+    this.#pendingWrites += change;
+    this.#changed();
+  }
+
+  #changed(): void {
+    this.#state = undefined;
+    this.#listeners.emit();
+  }
+}

@@ -1,0 +1,109 @@
+import type { Clock } from "../protocol/async/clock.ts";
+import { fromErrorData } from "../protocol/error_data.ts";
+import { ClosedError, type PosternError } from "../protocol/errors.ts";
+import { deepFreeze } from "../protocol/json.ts";
+import type { WorkerEvent } from "../protocol/worker_messages.ts";
+import { LiveConnection } from "./connection_state.ts";
+import { SpaceAccessEvent } from "./events.ts";
+import { Mirror } from "./mirror.ts";
+import type { DerivedEntry, DocumentEntry, Entry } from "./mirror_space.ts";
+import { Transactions } from "./transactions.ts";
+import { WorkerLink } from "./worker_link.ts";
+import { Writes } from "./writes.ts";
+
+/** What a client and its handles share. It applies the worker's events to the host's state. */
+export class Core {
+  readonly link: WorkerLink;
+  readonly mirror: Mirror = new Mirror((command) => this.link.send(command));
+  readonly connection = new LiveConnection();
+  readonly writes: Writes;
+  readonly transactions: Transactions = new Transactions(this);
+  readonly #announce: (event: Event) => boolean;
+  /** Writers to tell once the listeners have seen the new state. */
+  #outcomes: (() => void)[] = [];
+
+  constructor(worker: Worker, clock: Clock, announce: (event: Event) => boolean) {
+    this.#announce = announce;
+    this.writes = new Writes(this.mirror, this.connection, announce);
+    this.link = new WorkerLink(worker, clock, {
+      events: (batch) => {
+        for (const event of batch) this.#apply(event);
+        this.#publish();
+      },
+      died: (error) => this.end("failed", error),
+    });
+  }
+
+  end(status: "failed" | "closed", error: PosternError): void {
+    if (this.connection.state.status === "closed") return;
+    this.link.stop(error);
+    this.mirror.end(error);
+    this.connection.setLink(status === "failed" ? { status, error } : { status });
+  }
+
+  #apply(event: WorkerEvent): void {
+    const { mirror } = this;
+    switch (event[0]) {
+      case "pong":
+        return;
+      case "link": {
+        const [, status, error] = event;
+        if (status === "closed") return this.end(status, new ClosedError("The client was closed"));
+        this.#publish();
+        return this.connection.setLink(
+          error ? { status, error: fromErrorData(error) } : { status },
+        );
+      }
+      case "space": {
+        const space = mirror.spaceById(event[1]);
+        return space && mirror.setStatus(space, event[2], event[3] && fromErrorData(event[3]));
+      }
+      case "lost":
+      case "restored":
+        this.#publish();
+        return void this.#announce(new SpaceAccessEvent(`spaceaccess${event[0]}`, event[1]));
+      case "applied":
+      case "unapplied": {
+        const applied = event[0] === "applied";
+        const settle = mirror.settle(mirror.spaceById(event[1])!, applied ? event[2] : undefined);
+        return void this.#outcomes.push(() =>
+          settle(applied ? undefined : fromErrorData(event[2]))
+        );
+      }
+      case "reply":
+        return this.link.answer(event[1], event[2]);
+      default: {
+        // There is none if the watch was stopped while this was on its way.
+        const entry = mirror.watched(event[1]);
+        if (!entry) return;
+        update(entry, event);
+        mirror.changed(entry);
+      }
+    }
+  }
+
+  #publish(): void {
+    this.mirror.notify();
+    if (this.#outcomes.length === 0) return;
+    const outcomes = this.#outcomes;
+    this.#outcomes = [];
+    for (const tell of outcomes) tell();
+  }
+}
+
+type EntryEvent = Extract<WorkerEvent, { 0: "document" | "change" | "derived" | "failed" }>;
+
+function update(entry: Entry, event: EntryEvent): void {
+  entry.error = undefined;
+  switch (event[0]) {
+    case "document":
+      return (entry as DocumentEntry).copy.load(event[2], event[3]);
+    case "change":
+      return (entry as DocumentEntry).copy.change(event[2], event[3]);
+    case "derived":
+      return void ((entry as DerivedEntry).value = deepFreeze(event[2]));
+    case "failed":
+      entry.clear();
+      entry.error = fromErrorData(event[2]);
+  }
+}

@@ -1,0 +1,30 @@
+/** Keeps the most recently added items, and evicts the oldest of them past a number. */
+export class IdleSet<T> {
+  readonly #items = new Set<T>();
+  readonly #max: number;
+  readonly #evict: (item: T) => void;
+  /** A set's iterator is live. Keeping one avoids walking over deleted slots at every eviction. */
+  #oldest: Iterator<T> | undefined;
+  #newest: T | undefined;
+
+  constructor(max: number, evict: (item: T) => void) {
+    this.#max = max;
+    this.#evict = evict;
+  }
+
+  add(item: T): void {
+    if (item === this.#newest) return;
+    this.delete(item);
+    this.#items.add(this.#newest = item);
+    if (this.#items.size <= this.#max) return;
+    const oldest: T = (this.#oldest ??= this.#items.values()).next().value;
+    this.#items.delete(oldest);
+    this.#evict(oldest);
+  }
+
+  delete(item: T): void {
+    if (item === this.#newest) this.#newest = undefined;
+    // An iterator that is not advanced would keep each of the set's old tables alive.
+    if (this.#items.delete(item)) this.#oldest = undefined;
+  }
+}

@@ -1,0 +1,102 @@
+// The host's records of what the worker has told it.
+import { Listeners } from "../protocol/async/listeners.ts";
+import type { DID } from "../protocol/did.ts";
+import type { DocumentName } from "../protocol/document_name.ts";
+import type { PosternError } from "../protocol/errors.ts";
+import { Fifo } from "../protocol/fifo.ts";
+import type { Json } from "../protocol/json.ts";
+import { OptimisticDocument } from "../protocol/optimistic_document.ts";
+import type { Derivation, SpaceStatus } from "../protocol/worker_messages.ts";
+
+/** Something that the worker can be asked to keep current. */
+abstract class Followed {
+  readonly space: MirrorSpace;
+  /** Its key in the space's `entries`. */
+  readonly key: string;
+  readonly listeners = new Listeners();
+  /** The number of its watch, while the worker keeps it current. */
+  watch: number | undefined;
+  /** Subscriptions and waits. With none it is idle, and may be let go. */
+  holds = 0;
+  error: PosternError | undefined;
+  /** Whether it is in the list of those whose listeners are yet to be told. */
+  dirty = false;
+
+  constructor(space: MirrorSpace, key: string) {
+    this.space = space;
+    this.key = key;
+  }
+
+  /** Forgets all that came from the worker. */
+  abstract clear(): void;
+}
+
+export class DocumentEntry extends Followed {
+  readonly copy: OptimisticDocument;
+  /** A layer over `copy` for writes that have not been sent, so that transactions don't see them. */
+  waiting: OptimisticDocument | undefined;
+  /** Each handle's last state. It is kept here so that a purge reaches it. */
+  views: WeakMap<object, unknown> | undefined;
+
+  constructor(space: MirrorSpace, name: DocumentName) {
+    super(space, name);
+    this.copy = new OptimisticDocument(name);
+  }
+
+  /** The copy as handles show it: with the writes that are waiting for their place in the order. */
+  get shown(): OptimisticDocument {
+    const { copy, waiting } = this;
+    if (!waiting) return copy;
+    if (!copy.known) waiting.unload();
+    else if (waiting.version === undefined || waiting.confirmed !== copy.value) {
+      waiting.load("", copy.value);
+    }
+    return waiting;
+  }
+
+  clear(): void {
+    this.copy.unload();
+    this.waiting?.unload();
+    this.views = this.error = undefined;
+  }
+}
+
+export class DerivedEntry extends Followed {
+  declare readonly key: Derivation;
+  value: Json | undefined;
+
+  clear(): void {
+    this.value = this.error = undefined;
+  }
+}
+
+export type Entry = DocumentEntry | DerivedEntry;
+
+export interface PendingCommit {
+  readonly entries: readonly DocumentEntry[];
+  settle(error: PosternError | undefined): void;
+}
+
+export class MirrorSpace {
+  readonly id: number;
+  readonly did: DID;
+  /** By document name or derivation. Only the former have a colon, so they can't collide. */
+  readonly entries = new Map<string, Entry>();
+  readonly commits = new Fifo<PendingCommit>();
+  status: SpaceStatus = "stale";
+  /** Set while the status is `denied` or `failed`. */
+  error: PosternError | undefined;
+  /** How many commits have been sent to the worker. */
+  sent = 0;
+  /** Requests and transactions that are under way. */
+  holds = 0;
+
+  constructor(id: number, did: DID) {
+    this.id = id;
+    this.did = did;
+  }
+
+  get used(): boolean {
+    return this.holds > 0 || this.entries.size > 0 || this.commits.size > 0;
+  }
+}

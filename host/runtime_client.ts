@@ -1,0 +1,200 @@
+import {
+  type Access,
+  hasNamedOwner,
+  type Level,
+  type Members,
+  parseGrantee,
+  parseLevel,
+} from "../protocol/access_list.ts";
+import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
+import { systemClock } from "../protocol/async/clock.ts";
+import { SingleFlight } from "../protocol/async/single_flight.ts";
+import { type DID, parseDID } from "../protocol/did.ts";
+import { ClosedError, ValidationError, WorkerError } from "../protocol/errors.ts";
+import type { RetryResult } from "../protocol/retry_result.ts";
+import { type Cell, CellHandle } from "./cell.ts";
+import { type ConnectOptions, startOptions } from "./connect_options.ts";
+import type { ConnectionState } from "./connection_state.ts";
+import { Core } from "./core.ts";
+import { DerivedHandle, type LiveAccess } from "./derived.ts";
+import { ClientEventTarget } from "./events.ts";
+import { firstState, type Live } from "./live.ts";
+import { type CellOptions, placeOf } from "./place.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** What a new space starts with. */
+export interface CreateSpaceOptions extends WaitOptions {
+  /** Levels by DID, or by `"*"` for everyone else. The creator is an OWNER. */
+  readonly grants?: Readonly<Record<string, Level>>;
+}
+
+/** Puts the default entry in the module graph, so that it is cached with the rest. Never called. */
+const _defaultEntry = () => import("../worker/main.ts");
+
+const workersInUse = new WeakSet<Worker>();
+
+/** An app's handle on Postern. The replica and the socket live in a worker behind it. */
+export class RuntimeClient extends ClientEventTarget implements AsyncDisposable {
+  /** The DID that this client acts as. It is also the DID of their home space. */
+  readonly principal: DID;
+  readonly #core: Core;
+  readonly #retries = new SingleFlight((space: string) =>
+    this.#core.link.request<RetryResult>((id) => ["retry", id, space as DID])
+  );
+  #closing: Promise<void> | undefined;
+
+  private constructor(principal: DID, worker: Worker, { clock = systemClock }: ConnectOptions) {
+    super();
+    this.principal = principal;
+    this.#core = new Core(worker, clock, (event) => this.announce(event));
+  }
+
+  /** Resolves once the worker is ready, whether or not the server can be reached. */
+  static async connect(options: ConnectOptions): Promise<RuntimeClient> {
+    const start = startOptions(options ?? {});
+    const worker = options.worker ??
+      new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" });
+    if (workersInUse.has(worker)) {
+      throw new WorkerError("Each client needs a worker of its own", { code: "used" });
+    }
+    workersInUse.add(worker);
+    const client = new RuntimeClient(start.identity.did, worker, options);
+    try {
+      await abortable(options, () => client.#core.link.start(start));
+      return client;
+    } catch (error) {
+      client.#core.end("closed", new ClosedError("The client did not start"));
+      throw error;
+    }
+  }
+
+  /** The state of the link to the server. */
+  get connection(): Live<ConnectionState> {
+    return this.#core.connection;
+  }
+
+  /** Resolves when the link is up. Rejects if it has failed for good, or the client is closed. */
+  async online(options?: WaitOptions): Promise<void> {
+    const isFinal = ({ status }: ConnectionState) => !["connecting", "offline"].includes(status);
+    const { status, error } = await firstState(this.connection, isFinal, options);
+    if (status !== "online") throw error ?? new ClosedError("The client was closed");
+  }
+
+  /** Creates a space, and returns its DID once it is durable. */
+  async createSpace(options: CreateSpaceOptions = {}): Promise<DID> {
+    const list: Record<string, Level> = { [this.principal]: "OWNER" };
+    for (const [grantee, level] of Object.entries(options.grants ?? {})) {
+      list[parseGrantee(grantee)] = parseLevel(level);
+    }
+    if (!hasNamedOwner(list)) {
+      throw new ValidationError("A space needs at least one named OWNER", { code: "lastOwner" });
+    }
+    return await abortable(options, () => this.#core.link.call("createSpace", list));
+  }
+
+  /** A handle on a document. Making one costs nothing: it is loaded when it is first used. */
+  cell<T = unknown>(space: string, id: string, options?: CellOptions<T>): Cell<T> {
+    return new CellHandle(this.#core, placeOf(parseDID(space, "space"), id, options));
+  }
+
+  /**
+   * Reads and writes several documents of a space atomically, and resolves with what `body` returns.
+   * `body` must be synchronous and pure: it runs again when a document arrives, and on a conflict.
+   */
+  transact<T>(space: string, body: (tx: Transaction) => T, options?: WaitOptions): Promise<T> {
+    const { writes, transactions } = this.#core;
+    return writes.start(
+      { kind: "transact", space, value: body },
+      options,
+      (ending) => transactions.run(parseDID(space, "space"), body, { ending, options }),
+    );
+  }
+
+  /** This principal's level in a space, or `"none"`. */
+  spaceAccess(space: string): LiveAccess<Access> {
+    return new DerivedHandle(this.#core, parseDID(space, "space"), "access");
+  }
+
+  /** A space's members. It is `undefined` for a principal who is not let in. */
+  spaceMembers(space: string): LiveAccess<Members> {
+    return new DerivedHandle(this.#core, parseDID(space, "space"), "members");
+  }
+
+  /** Gives a principal, or with `"*"` everyone else, a level. It can also lower one. */
+  grantSpaceAccess(
+    space: string,
+    principal: string,
+    level: Level,
+    options?: WaitOptions,
+  ): Promise<void> {
+    return this.#changeAccess({ kind: "grant", space, principal, level }, options);
+  }
+
+  /** Removes a principal. Nothing that is committed afterwards reaches them. */
+  revokeSpaceAccess(space: string, principal: string, options?: WaitOptions): Promise<void> {
+    return this.#changeAccess({ kind: "revoke", space, principal }, options);
+  }
+
+  /** Asks once more for a refused space. All who ask while that is in flight share the attempt. */
+  retrySpaceAccess(space: string, options?: WaitOptions): Promise<RetryResult> {
+    const shared = options?.signal ? undefined : this.#retries.join(space);
+    if (shared) return shared;
+    try {
+      return abortable(options, () => this.#retries.run(parseDID(space, "space")));
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** Waits for the loads and writes so far, in every space. It is quiet about denials. */
+  synced(options?: WaitOptions): Promise<void>;
+  /** Waits for the loads and writes so far in one space, and rejects if that space is denied. */
+  synced(space: string, options?: WaitOptions): Promise<void>;
+  async synced(first?: string | WaitOptions, second?: WaitOptions): Promise<void> {
+    const { link, mirror, transactions, writes } = this.#core;
+    const [did, options] = first === undefined || typeof first === "object"
+      ? [undefined, first ?? second]
+      : [parseDID(first, "space"), second];
+    await abortable(options, async () => {
+      const busy = writes.order.busySpaces.filter((space) => !did || space === did);
+      if (busy.length > 0) await Promise.all(busy.map((space) => transactions.settled(space)));
+      if (!did) await link.call("synced");
+      else await mirror.inSpace(did, (space) => link.request((id) => ["synced", id, space.id]));
+    });
+  }
+
+  /**
+   * Stops the client and its worker. If the server can be reached, pending writes are sent first;
+   * otherwise, or once `signal` fires, they are rejected.
+   */
+  close(options?: WaitOptions): Promise<void> {
+    return this.#closing ??= this.#close(options);
+  }
+
+  /** The same as `close`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #changeAccess(
+    input: { kind: "grant" | "revoke"; space: string; principal: string; level?: Level },
+    options: WaitOptions | undefined,
+  ): Promise<void> {
+    const { writes } = this.#core;
+    return writes.start(input, options, (ending) => {
+      const level = input.kind === "grant" ? parseLevel(input.level) : null;
+      const access = [[parseGrantee(input.principal), level]] as const;
+      writes.commitInOrder(parseDID(input.space, "space"), { writes: [], access }, ending);
+    });
+  }
+
+  async #close(options: WaitOptions | undefined): Promise<void> {
+    const { link, connection } = this.#core;
+    await abortable(options, async () => {
+      // A transaction may need several rounds.
+      while (connection.pendingWrites > 0 && await link.call("flush"));
+      await link.call("close");
+    }).catch(() => {/* the worker is gone, or the caller would not wait for it */});
+    this.#core.end("closed", new ClosedError("The client was closed"));
+  }
+}

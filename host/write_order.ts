@@ -1,0 +1,76 @@
+import type { DID } from "../protocol/did.ts";
+import { Fifo } from "../protocol/fifo.ts";
+
+/** Which earlier transactions a write must not overtake. */
+export type Yields =
+  /** Another transaction, which runs beside them. */
+  | "none"
+  /** A plain write waits for those that have not had their first run. */
+  | "unstarted"
+  /** A grant or a revoke waits for them all, since a conflict would put one of them after it. */
+  | "all";
+
+interface Lane {
+  running: number;
+  unstarted: number;
+  readonly waiting: Fifo<{ readonly yields: Yields; readonly go: () => void }>;
+  draining: boolean;
+}
+
+/** A transaction's place in its space's order. */
+export interface Ticket {
+  /** It has had its first complete run. */
+  started(): void;
+  ended(): void;
+}
+
+/** Keeps a space's writes in call order around transactions, which can take several runs. */
+export class WriteOrder {
+  readonly #lanes = new Map<DID, Lane>();
+
+  /** The spaces in which a transaction is running. */
+  get busySpaces(): DID[] {
+    return [...this.#lanes.keys()];
+  }
+
+  mustWait(space: DID, yields: Yields): boolean {
+    const lane = this.#lanes.size > 0 ? this.#lanes.get(space) : undefined;
+    return !!lane && (lane.waiting.size > 0 || blocks(lane, yields));
+  }
+
+  /** Calls `go` now if it may, and otherwise in its turn. */
+  inOrder(space: DID, yields: Yields, go: () => void): void {
+    if (this.mustWait(space, yields)) this.#lanes.get(space)!.waiting.push({ yields, go });
+    else go();
+  }
+
+  begin(space: DID): Ticket {
+    const lane = this.#lanes.get(space) ??
+      { running: 0, unstarted: 0, waiting: new Fifo(), draining: false };
+    this.#lanes.set(space, lane);
+    lane.running++;
+    lane.unstarted++;
+    let started = false;
+    const advance = (ended: boolean) => {
+      if (!started) lane.unstarted--;
+      started = true;
+      if (ended) lane.running--;
+      this.#drain(space, lane);
+    };
+    return { started: () => advance(false), ended: () => advance(true) };
+  }
+
+  #drain(space: DID, lane: Lane): void {
+    if (lane.draining) return;
+    lane.draining = true;
+    while (lane.waiting.size > 0 && !blocks(lane, lane.waiting.peek()!.yields)) {
+      lane.waiting.shift()!.go();
+    }
+    lane.draining = false;
+    if (lane.running === 0) this.#lanes.delete(space);
+  }
+}
+
+function blocks(lane: Lane, yields: Yields): boolean {
+  return yields === "all" ? lane.running > 0 : yields === "unstarted" && lane.unstarted > 0;
+}

@@ -1,0 +1,152 @@
+import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
+import type { Commit } from "../protocol/commit.ts";
+import type { DID } from "../protocol/did.ts";
+import { withOutcome } from "../protocol/error_data.ts";
+import { overLimit, PosternError, quote, ValidationError } from "../protocol/errors.ts";
+import { MAX_PENDING_WRITES } from "../protocol/limits.ts";
+import type { WriteInput } from "../protocol/write_input.ts";
+import type { LiveConnection } from "./connection_state.ts";
+import { WriteFailedEvent } from "./events.ts";
+import type { Mirror } from "./mirror.ts";
+import { WriteOrder } from "./write_order.ts";
+
+/** A promise that knows whether anyone has waited for it. */
+class WritePromise<T> extends Promise<T> {
+  static override get [Symbol.species](): PromiseConstructor {
+    return Promise;
+  }
+
+  awaited = false;
+
+  override then<A = T, B = never>(
+    resolved?: ((value: T) => A | PromiseLike<A>) | null,
+    rejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    this.awaited = true;
+    return super.then(resolved, rejected);
+  }
+}
+
+/** How a write ends. Exactly one of the two is called, once. */
+export interface Ending<T> {
+  resolve(value: T): void;
+  reject(error: unknown): void;
+}
+
+const ignore = (): void => {};
+
+/** The life of a write as its caller sees it: counted while pending, and reported if it fails. */
+export class Writes {
+  readonly order = new WriteOrder();
+  readonly #mirror: Mirror;
+  readonly #connection: LiveConnection;
+  readonly #announce: (event: Event) => boolean;
+
+  constructor(mirror: Mirror, connection: LiveConnection, announce: (event: Event) => boolean) {
+    this.#mirror = mirror;
+    this.#connection = connection;
+    this.#announce = announce;
+  }
+
+  /** Runs `begin` now. If it throws, it must not have sent anything. */
+  start<T>(
+    input: WriteInput,
+    options: WaitOptions | undefined,
+    begin: (ending: Ending<T>) => void,
+  ): Promise<T> {
+    let caller: Ending<T>;
+    const promise = new WritePromise<T>((resolve, reject) => caller = { resolve, reject });
+    const reject = (error: unknown) => {
+      // Nobody has to await a write, so a failure must not be an unhandled rejection.
+      Promise.prototype.then.call(promise, undefined, ignore);
+      caller.reject(error);
+    };
+    let aborted = false;
+    const run = ({ resolve, reject }: Ending<T>) => {
+      const ending: Ending<T> = {
+        resolve: (value) => {
+          this.#connection.countWrite(-1);
+          resolve(value);
+        },
+        reject: (thrown) => {
+          const error = thrown instanceof PosternError ? describe(thrown, input) : thrown;
+          this.#connection.countWrite(-1);
+          reject(error);
+          if (!aborted || error !== options?.signal?.reason) {
+            this.#report(error, () => promise.awaited && !aborted);
+          }
+        },
+      };
+      let refusal: [unknown] | undefined;
+      try {
+        this.#checkRoom(options);
+        begin(ending);
+      } catch (error) {
+        refusal = [error];
+      }
+      // Listeners hear only now, so a write that they make comes after this one.
+      this.#connection.countWrite(1);
+      if (refusal) ending.reject(refusal[0]);
+      this.#mirror.notify();
+    };
+    if (!options?.signal) run({ resolve: caller!.resolve, reject });
+    else {
+      abortable(options, () => new Promise<T>((resolve, reject) => run({ resolve, reject })))
+        .then(caller!.resolve, (error) => {
+          aborted = error === options.signal!.reason;
+          reject(error);
+        });
+    }
+    return promise;
+  }
+
+  /** Sends a plain write, a grant or a revoke, after the transactions that it must not overtake. */
+  commitInOrder(did: DID, commit: Commit, ending: Ending<void>): void {
+    const yields = commit.access ? "all" : "unstarted";
+    if (!this.order.mustWait(did, yields)) return this.commit(did, commit, ending);
+    const previews = commit.writes.map((write) => this.#mirror.preview(did, write));
+    this.order.inOrder(did, yields, () => {
+      for (const stop of previews) stop();
+      try {
+        this.commit(did, commit, ending);
+      } catch (error) {
+        ending.reject(error);
+      }
+    });
+  }
+
+  /** Sends a commit, unless the space is known to be out of reach. */
+  commit(did: DID, commit: Commit, { resolve, reject }: Ending<void>): void {
+    const refusal = this.#mirror.refusalOf(did);
+    if (refusal) throw refusal;
+    this.#mirror.commit(did, commit, (error) => error ? reject(error) : resolve());
+  }
+
+  #checkRoom(options: WaitOptions | undefined): void {
+    // A second item given to `push` would land here, and be lost without a word.
+    const isOptions = typeof options === "object" && options !== null && !Array.isArray(options) &&
+      Object.keys(options).every((key) => key === "signal");
+    if (options !== undefined && !isOptions) {
+      const message = `A write takes one value and then only { signal }: got ${quote(options)}`;
+      throw new ValidationError(message, { code: "option" });
+    }
+    if (this.#connection.pendingWrites >= MAX_PENDING_WRITES) {
+      throw overLimit("One more unanswered write", "pendingWrites", MAX_PENDING_WRITES);
+    }
+  }
+
+  async #report(error: unknown, isAwaited: () => boolean): Promise<void> {
+    if (error instanceof PosternError && this.#announce(new WriteFailedEvent(error))) return;
+    // A write that fails at once does so before its caller's `await` has taken hold.
+    for (let hop = 0; hop < 4; hop++) await undefined;
+    if (!isAwaited()) {
+      console.error("Postern: a write failed, and nobody was waiting for it", error);
+    }
+  }
+}
+
+function describe(error: PosternError, input: WriteInput): PosternError {
+  const copy = withOutcome(error, error.outcome ?? "rejected");
+  // Not enumerable, so that logging the error does not log the user's data.
+  return Object.defineProperty(copy, "input", { value: input });
+}

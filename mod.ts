@@ -1,0 +1,52 @@
+/**
+ * A sync runtime for multi-user apps in which access is live data.
+ *
+ * @example
+ * ```ts
+ * import { Identity, RuntimeClient } from "@postern/runtime";
+ * import { serve } from "@postern/runtime/server";
+ *
+ * await using server = await serve({ port: 0, store: ":memory:" });
+ * const identity = await Identity.generate();
+ * await using client = await RuntimeClient.connect({ url: server.url, identity });
+ *
+ * const note = client.cell<string>(await client.createSpace(), "note");
+ * await note.set("hello");
+ * console.log(await note.get());
+ * ```
+ *
+ * @module
+ */
+export type { Cell, GetOptions } from "./host/cell.ts";
+export type { CellState } from "./host/cell_state.ts";
+export type { ConnectOptions } from "./host/connect_options.ts";
+export type { ConnectionState } from "./host/connection_state.ts";
+export type { LiveAccess } from "./host/derived.ts";
+export { type ClientEvents, SpaceAccessEvent, WriteFailedEvent } from "./host/events.ts";
+export type { Live } from "./host/live.ts";
+export type { CellOptions } from "./host/place.ts";
+export { type CreateSpaceOptions, RuntimeClient } from "./host/runtime_client.ts";
+export type { Schema } from "./host/schema.ts";
+export type { Transaction, TransactionCell } from "./host/transaction.ts";
+export type { Access, Level, Members } from "./protocol/access_list.ts";
+export type { WaitOptions } from "./protocol/async/abortable.ts";
+export type { BackoffOptions } from "./protocol/async/backoff.ts";
+export { type DID, isWellFormedDID } from "./protocol/did.ts";
+export type { Scope } from "./protocol/document_name.ts";
+export {
+  AuthorizationError,
+  ClosedError,
+  ConflictError,
+  ConnectionError,
+  LimitError,
+  PosternError,
+  ProtocolError,
+  SessionRevokedError,
+  StoreError,
+  ValidationError,
+  WorkerError,
+  type WriteOutcome,
+} from "./protocol/errors.ts";
+export { Identity } from "./protocol/identity.ts";
+export type { RetryResult } from "./protocol/retry_result.ts";
+export type { WriteInput } from "./protocol/write_input.ts";

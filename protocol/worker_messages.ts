@@ -1,0 +1,92 @@
+// What the host and its worker say to each other. Calls go through Comlink. Commands and events
+// are the frequent traffic, and go in batches on the same port, so nothing overtakes anything.
+import type { AccessList } from "./access_list.ts";
+import type { BackoffOptions } from "./async/backoff.ts";
+import type { Commit, Version } from "./commit.ts";
+import type { DID } from "./did.ts";
+import type { DocumentName } from "./document_name.ts";
+import { type ErrorData, toErrorData } from "./error_data.ts";
+import type { Json } from "./json.ts";
+import type { LinkStatus } from "./link_status.ts";
+import type { Patch } from "./patch.ts";
+
+/** Both sides check it, because a page and its worker can be cached from different releases. */
+export const WORKER_PROTOCOL = 1;
+
+/** The values that the runner derives for the host. */
+export type Derivation = "access" | "members";
+
+// The host numbers its spaces, watches and requests. It numbers each space's commits from 1, and
+// a read's `after` is such a number.
+export type Command =
+  | readonly [kind: "ping"]
+  | readonly [kind: "open", space: number, did: DID]
+  | readonly [kind: "close", space: number]
+  | readonly [kind: "watch", watch: number, space: number, name: DocumentName]
+  | readonly [kind: "derive", watch: number, space: number, what: Derivation]
+  | readonly [kind: "unwatch", watch: number]
+  | readonly [kind: "commit", space: number, commit: Commit]
+  | readonly [kind: "release", space: number]
+  | Request;
+
+/** Commands that are answered by a `reply`. Unlike calls, a thousand of them are one message. */
+export type Request =
+  | readonly [kind: "retry", request: number, did: DID]
+  | readonly [kind: "synced" | "verdict" | "turn", request: number, space: number];
+
+export type SpaceStatus = "live" | "stale" | "denied" | "failed";
+
+export type WorkerEvent =
+  | readonly [kind: "pong"]
+  | readonly [kind: "link", status: LinkStatus["status"], error?: ErrorData]
+  | readonly [kind: "space", space: number, status: SpaceStatus, error?: ErrorData]
+  | readonly [kind: "lost" | "restored", did: DID]
+  | readonly [kind: "document", watch: number, version: Version, value?: Json]
+  | readonly [kind: "change", watch: number, version: Version, patch: Patch]
+  | readonly [kind: "derived", watch: number, value?: Json]
+  | readonly [kind: "failed", watch: number, error: ErrorData]
+  // The outcome of the space's oldest unanswered commit.
+  | readonly [kind: "applied", space: number, version?: Version]
+  | readonly [kind: "unapplied", space: number, error: ErrorData]
+  | readonly [kind: "reply", request: number, result: Envelope<unknown>];
+
+export interface StartOptions {
+  readonly protocol: number;
+  /** A `ws:` or `wss:` URL. */
+  readonly url: string;
+  readonly identity: { readonly did: DID; readonly privateKey: CryptoKey };
+  readonly audience?: DID;
+  readonly backoff?: BackoffOptions;
+}
+
+export interface WorkerCalls {
+  /** Returns the name of a Web Lock that the worker holds for as long as it lives, if it has one. */
+  start(options: StartOptions): Promise<string> | undefined;
+  createSpace(list: AccessList): Promise<DID>;
+  synced(): Promise<void>;
+  /** Waits for the answers that the server can give now. Returns whether that was all of them. */
+  flush(): Promise<boolean>;
+  /** Settles every commit and disconnects. */
+  close(): void;
+}
+
+/** A result or an error. Comlink's own way to carry errors is global, and loses their fields. */
+export type Envelope<T> = { readonly value: T; readonly error?: undefined } | {
+  readonly error: ErrorData;
+};
+
+export async function toEnvelope<T>(job: () => T | Promise<T>): Promise<Envelope<T>> {
+  try {
+    return { value: await job() };
+  } catch (error) {
+    return { error: toErrorData(error) };
+  }
+}
+
+/** What Comlink exposes. */
+export interface ExposedCalls {
+  call<Name extends keyof WorkerCalls>(
+    name: Name,
+    args: Parameters<WorkerCalls[Name]>,
+  ): Promise<Envelope<Awaited<ReturnType<WorkerCalls[Name]>>>>;
+}

@@ -1,0 +1,56 @@
+import { Fifo } from "../../protocol/fifo.ts";
+import type { Opening } from "./space_session.ts";
+
+/** One `sync`, with all that waits on its answer. */
+interface Barrier {
+  readonly openings: Opening[];
+  readonly waiters: (() => void)[];
+}
+
+/** The `sync` messages that are wanted or on their way. Waiters outlast a connection. */
+export class BarrierQueue {
+  #next: Barrier | undefined;
+  #shared: Promise<void> | undefined;
+  #sent = new Fifo<Barrier>();
+
+  /** Makes sure that the next batch ends in a `sync`. */
+  want(): Barrier {
+    return this.#next ??= { openings: [], waiters: [] };
+  }
+
+  /** Resolves at the answer to the next `sync`. */
+  wait(): Promise<void> {
+    return this.#shared ??= new Promise((resolve) => this.want().waiters.push(resolve));
+  }
+
+  /** Whether a `sync` must be sent now. If so, it counts as sent. */
+  take(): boolean {
+    if (!this.#next) return false;
+    this.#sent.push(this.#next);
+    this.#next = this.#shared = undefined;
+    return true;
+  }
+
+  answered(): void {
+    const barrier = this.#sent.peek();
+    if (!barrier) throw new Error("No sync is waiting for an answer");
+    // It stays queued meanwhile, so that its waiters are not lost if a catch-up fails the link.
+    for (const opening of barrier.openings) opening.session.caughtUp(opening);
+    if (this.#sent.peek() === barrier) this.#sent.shift();
+    for (const resolve of barrier.waiters) resolve();
+  }
+
+  disconnected(): void {
+    for (const { waiters } of this.#sent.toArray()) {
+      for (const waiter of waiters) this.want().waiters.push(waiter);
+    }
+    this.#sent = new Fifo();
+  }
+
+  /** No answer will come: lets the waiters go on, to find that out. */
+  abandon(): void {
+    this.disconnected();
+    for (const resolve of this.#next?.waiters ?? []) resolve();
+    this.#next = this.#shared = undefined;
+  }
+}

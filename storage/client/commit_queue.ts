@@ -1,0 +1,90 @@
+import type { CommitMessage } from "../../protocol/client_messages.ts";
+import type { Commit, Version } from "../../protocol/commit.ts";
+import { fromErrorData, withOutcome } from "../../protocol/error_data.ts";
+import type { PosternError } from "../../protocol/errors.ts";
+import { Fifo } from "../../protocol/fifo.ts";
+import type { OutcomeMessage } from "../../protocol/server_messages.ts";
+
+/** How a commit ended. An applied one has no `version` if the server's copies already show it. */
+export type Outcome =
+  | { readonly version: Version | undefined; readonly error?: undefined }
+  | { readonly version?: undefined; readonly error: PosternError };
+
+interface Pending {
+  readonly n: number;
+  readonly commit: Commit;
+  readonly settle: (outcome: Outcome) => void;
+  /** The server's era when it was first sent, and `undefined` until then. */
+  era: number | undefined;
+}
+
+/** A session's unanswered commits. Each is settled exactly once, in order. */
+export class CommitQueue {
+  readonly #session: number;
+  readonly #pending = new Fifo<Pending>();
+  #last: number;
+  /** Commits up to this one went out under an earlier open, whose answers are lost. */
+  #doubtfulThrough = 0;
+  #sentThrough = 0;
+
+  /** `last` must be no lower than any number that this client has used in the space. */
+  constructor(session: number, last: number) {
+    this.#session = session;
+    this.#last = last;
+  }
+
+  get size(): number {
+    return this.#pending.size;
+  }
+
+  /** The number that the next commit will have. */
+  get next(): number {
+    return this.#last + 1;
+  }
+
+  add(commit: Commit, settle: Pending["settle"]): void {
+    this.#pending.push({ n: ++this.#last, commit, settle, era: undefined });
+  }
+
+  /** Passes on each commit that has not gone out under the current open. */
+  send(era: number, sink: { commit(message: CommitMessage): void }): void {
+    const oldest = this.#pending.peek();
+    if (!oldest) return;
+    for (let i = Math.max(0, this.#sentThrough + 1 - oldest.n); i < this.#pending.size; i++) {
+      const pending = this.#pending.peek(i)!;
+      const { n, commit: { writes, reads, access } } = pending;
+      const session = this.#session;
+      const settled = oldest.n - 1;
+      sink.commit({ type: "commit", session, n, settled, era: pending.era, writes, reads, access });
+      pending.era ??= era;
+    }
+    this.#sentThrough = this.#last;
+  }
+
+  /** The open is over, and nothing says what became of the commits that were sent under it. */
+  interrupt(): void {
+    this.#doubtfulThrough = Math.max(this.#doubtfulThrough, this.#sentThrough);
+    this.#sentThrough = 0;
+  }
+
+  answer(message: OutcomeMessage): void {
+    if (message.n !== this.#pending.peek()?.n || message.n > this.#sentThrough) {
+      throw new Error(`Commit ${message.n} is not the next to be answered`);
+    }
+    const { settle } = this.#pending.shift()!;
+    if (message.type === "commit/applied") return settle({ version: message.version });
+    settle({ error: fromErrorData({ outcome: "unknown", ...message.error }) });
+  }
+
+  /**
+   * Fails them all. A server that ends a session has answered each commit that it took under that
+   * open, so the rest are certainly rejected, unless they are resends.
+   */
+  failAll(error: PosternError): void {
+    this.#sentThrough = 0;
+    for (let left = this.#pending.size; left > 0; left--) {
+      const { n, settle } = this.#pending.shift()!;
+      settle({ error: withOutcome(error, n <= this.#doubtfulThrough ? "unknown" : "rejected") });
+    }
+  }
+}

@@ -1,0 +1,88 @@
+import type { Backoff } from "../../protocol/async/backoff.ts";
+import type { Timer } from "../../protocol/async/clock.ts";
+import { Listeners } from "../../protocol/async/listeners.ts";
+import type { LinkStatus } from "../../protocol/link_status.ts";
+import type { PosternError } from "../../protocol/errors.ts";
+import type { Link } from "./link.ts";
+
+type State =
+  /** There is no key to connect with: none yet, or all were refused. */
+  | { readonly state: "idle" }
+  | { readonly state: "linked"; readonly link: Link }
+  | { readonly state: "waiting"; readonly redial: Timer }
+  | { readonly state: "ended"; readonly error: PosternError };
+
+/** Owns the current link or the timer for the next one, and the status that follows from them. */
+export class Dialer {
+  readonly statusListeners = new Listeners<[LinkStatus]>();
+  readonly #newLink: () => Link;
+  readonly #backoff: Backoff;
+  #state: State = { state: "idle" };
+  #status: LinkStatus = { status: "connecting" };
+  /** How many links there have been. It lets a server tell an old socket from its replacement. */
+  attempt = 0;
+
+  constructor(newLink: () => Link, backoff: Backoff) {
+    this.#newLink = newLink;
+    this.#backoff = backoff;
+  }
+
+  get status(): LinkStatus {
+    return this.#status;
+  }
+
+  get link(): Link | undefined {
+    return this.#state.state === "linked" ? this.#state.link : undefined;
+  }
+
+  /** What ended the client for good, if something has. */
+  get ending(): PosternError | undefined {
+    return this.#state.state === "ended" ? this.#state.error : undefined;
+  }
+
+  start(): void {
+    if (this.#state.state !== "idle") return;
+    this.#dial();
+    this.#publish({ status: "connecting" });
+  }
+
+  /** The link works. While a session is `held`, the next restart still waits longer than the last. */
+  working(held: PosternError | undefined): void {
+    if (!held) this.#backoff.reset();
+    this.#publish(held ? { status: "online", error: held } : { status: "online" });
+  }
+
+  redial(error: PosternError): void {
+    this.#enter({ state: "waiting", redial: this.#backoff.schedule(() => this.#dial()) });
+    this.#publish({ status: "offline", error });
+  }
+
+  /** Stops until `start` is called again. */
+  idle(error: PosternError): void {
+    this.#enter({ state: "idle" });
+    this.#publish({ status: "failed", error });
+  }
+
+  end(status: "failed" | "closed", error: PosternError): void {
+    this.#enter({ state: "ended", error });
+    this.#publish(status === "failed" ? { status, error } : { status });
+  }
+
+  #dial(): void {
+    this.attempt++;
+    this.#state = { state: "linked", link: this.#newLink() };
+  }
+
+  #enter(state: State): void {
+    const was = this.#state;
+    this.#state = state;
+    if (was.state === "linked") was.link.close();
+    else if (was.state === "waiting") was.redial.cancel();
+  }
+
+  #publish(status: LinkStatus): void {
+    const { status: was, error } = this.#status;
+    if (was === status.status && error?.message === status.error?.message) return;
+    this.statusListeners.emit(this.#status = status);
+  }
+}

@@ -1,0 +1,123 @@
+import type { Clock } from "../../protocol/async/clock.ts";
+import { DEFAULT_HEARTBEAT, Heartbeat } from "../../protocol/async/heartbeat.ts";
+import type { ClientMessage } from "../../protocol/client_messages.ts";
+import { fromErrorData } from "../../protocol/error_data.ts";
+import {
+  ConnectionError,
+  messageOf,
+  type PosternError,
+  ProtocolError,
+} from "../../protocol/errors.ts";
+import { dataModelMismatch, type Flags } from "../../protocol/flags.ts";
+import { FrameReader, sendFrame } from "../../protocol/framing.ts";
+import {
+  type Greeting,
+  parseServerFrame,
+  type ServerMessage,
+} from "../../protocol/server_messages.ts";
+import type { Socket, Transport } from "./transport.ts";
+
+/** What a link passes on. It deals with the greeting's checks and with failure itself. */
+export type LinkMessage = Exclude<ServerMessage, { type: "connection/failed" }>;
+
+export interface LinkOptions {
+  readonly transport: Transport;
+  readonly clock: Clock;
+  readonly flags: Flags;
+  /** Throws if the message makes no sense at this point, which fails the link. */
+  message(message: LinkMessage): void;
+  failed(error: PosternError): void;
+}
+
+/** One socket, from the dial to its end. Once it is closed or has failed, it reports nothing. */
+export class Link {
+  /** The server's answer to `hello`, once it has come. */
+  greeting: Greeting | undefined;
+  readonly #options: LinkOptions;
+  readonly #socket: Socket;
+  readonly #reader = new FrameReader();
+  #heartbeat: Heartbeat;
+  #closed = false;
+  #sentSinceBeat = false;
+
+  constructor(options: LinkOptions) {
+    this.#options = options;
+    this.#socket = options.transport.dial({
+      open: () => this.sendNow([{ type: "hello", flags: options.flags }]),
+      message: (piece) => this.#receive(piece),
+      closed: (error) => this.fail(error),
+    });
+    this.#heartbeat = this.#startHeartbeat(DEFAULT_HEARTBEAT);
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  send(piece: string): void {
+    this.#sentSinceBeat = true;
+    if (!this.#closed) this.#socket.send(piece);
+  }
+
+  sendNow(messages: readonly ClientMessage[]): void {
+    sendFrame(this, messages.map((message) => JSON.stringify(message)));
+  }
+
+  fail(error: PosternError): void {
+    if (this.#closed) return;
+    this.close();
+    this.#options.failed(error);
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#heartbeat.stop();
+    this.#socket.close();
+  }
+
+  #receive(piece: string): void {
+    if (this.#closed) return;
+    this.#heartbeat.heard();
+    try {
+      const text = this.#reader.add(piece);
+      if (text === undefined) return;
+      for (const message of parseServerFrame(text)) if (!this.#closed) this.#handle(message);
+    } catch (error) {
+      // Whatever garbled this reply may be gone on the next connection.
+      const message = `The server's reply is not valid. ${messageOf(error)}`;
+      this.fail(new ProtocolError(message, { code: "malformed", retriable: true }));
+    }
+  }
+
+  #handle(message: ServerMessage): void {
+    if (message.type === "connection/failed") return this.fail(fromErrorData(message.error));
+    if ((message.type === "hello/ok") === (this.greeting !== undefined)) {
+      throw new Error("A connection must begin with one greeting");
+    }
+    if (message.type === "hello/ok") {
+      const [ours, theirs] = [this.#options.flags.dataModel, message.flags.dataModel];
+      if (ours !== theirs) return this.fail(dataModelMismatch(ours, theirs));
+      this.greeting = message;
+      if (message.heartbeat !== DEFAULT_HEARTBEAT) {
+        this.#heartbeat.stop();
+        this.#heartbeat = this.#startHeartbeat(message.heartbeat);
+      }
+    }
+    this.#options.message(message);
+  }
+
+  #startHeartbeat(interval: number): Heartbeat {
+    return new Heartbeat(this.#options.clock, {
+      interval,
+      beat: () => {
+        if (this.greeting && !this.#sentSinceBeat) this.sendNow([{ type: "ping" }]);
+        this.#sentSinceBeat = false;
+      },
+      dead: () => {
+        const message = `The server has been silent for ${3 * interval} ms`;
+        this.fail(new ConnectionError(message, { code: "silent", retriable: true }));
+      },
+    });
+  }
+}

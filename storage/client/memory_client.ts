@@ -1,0 +1,310 @@
+import { Backoff, type BackoffOptions } from "../../protocol/async/backoff.ts";
+import { type Clock, systemClock } from "../../protocol/async/clock.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { classify, type FailureSite } from "../../protocol/classify.ts";
+import type { CreateMessage } from "../../protocol/client_messages.ts";
+import type { DID } from "../../protocol/did.ts";
+import { fromErrorData } from "../../protocol/error_data.ts";
+import {
+  accessDenied,
+  ClosedError,
+  ConnectionError,
+  isDenial,
+  messageOf,
+  type PosternError,
+  SessionRevokedError,
+} from "../../protocol/errors.ts";
+import { DATA_MODEL } from "../../protocol/flags.ts";
+import type { Signer } from "../../protocol/identity.ts";
+import type { LinkStatus } from "../../protocol/link_status.ts";
+import { BarrierQueue } from "./barrier_queue.ts";
+import { Dialer } from "./dialer.ts";
+import { Keyring } from "./keyring.ts";
+import { Link, type LinkMessage } from "./link.ts";
+import { Outgoing } from "./outgoing.ts";
+import type { SessionHost } from "./session_host.ts";
+import { SpaceCreations } from "./space_creations.ts";
+import { type SessionOptions, SpaceSession } from "./space_session.ts";
+import type { Transport } from "./transport.ts";
+
+export interface MemoryClientOptions {
+  readonly transport: Transport;
+  readonly clock?: Clock;
+  readonly backoff?: BackoffOptions;
+  /** The only server for which the keys will sign. By default, whichever answers. */
+  readonly audience?: DID;
+  /** Whether to ask for word of a grant after a refusal. Default `true`. */
+  readonly admissionNotice?: boolean;
+  /** Names this client in its sessions. Random by default. */
+  readonly id?: string;
+}
+
+/** Runs any number of sessions, for any number of keys, over one connection at a time. */
+export class MemoryClient implements SessionHost {
+  era = 0;
+  readonly #options: MemoryClientOptions;
+  readonly #clock: Clock;
+  readonly #id: string;
+  readonly #dialer: Dialer;
+  readonly #keys = new Keyring();
+  readonly #barriers = new BarrierQueue();
+  readonly #creations: SpaceCreations;
+  readonly #sessions = new Map<number, SpaceSession>();
+  readonly #held = new Set<SpaceSession>();
+  /** The session of each watch. */
+  readonly #watches = new Map<number, SpaceSession>();
+  readonly #flushSoon = oncePerTurn(() => this.#flush());
+  #queued: SpaceSession[] = [];
+  #outgoing: Outgoing | undefined;
+  /** The link on which a key has signed. Nothing else may be sent before that. */
+  #ready: Link | undefined;
+  #lastHandle = 0;
+  #lastWatch = 0;
+  #commits = 0;
+
+  constructor(options: MemoryClientOptions) {
+    this.#options = options;
+    this.#clock = options.clock ?? systemClock;
+    this.#id = options.id ?? this.#clock.token(12);
+    this.#dialer = new Dialer(() => this.#newLink(), this.newBackoff());
+    this.#creations = new SpaceCreations({ newBackoff: this.newBackoff, flush: this.#flushSoon });
+  }
+
+  get status(): LinkStatus {
+    return this.#dialer.status;
+  }
+
+  subscribeStatus(listener: (status: LinkStatus) => void): Stop {
+    return this.#dialer.statusListeners.add(listener);
+  }
+
+  /** Authenticates `signer` on this connection and every later one. The first key starts dialing. */
+  enableKey(signer: Signer): void {
+    if (this.#dialer.ending || !this.#keys.enable(signer)) return;
+    if (this.#ready) this.#ready.sendNow([{ type: "connection.challenge" }]);
+    else this.#dialer.start();
+  }
+
+  mount(options: SessionOptions): SpaceSession {
+    const handle = ++this.#lastHandle;
+    const session = new SpaceSession(this, { ...options, handle, lastCommit: this.#commits });
+    this.#sessions.set(handle, session);
+    this.enableKey(options.signer);
+    this.enqueue(session);
+    return session;
+  }
+
+  /** Resolves once the space is durable. */
+  createSpace(signer: Signer, message: CreateMessage): Promise<void> {
+    if (this.#dialer.ending) return Promise.reject(this.#dialer.ending);
+    this.enableKey(signer);
+    return this.#creations.add(message);
+  }
+
+  close(): void {
+    if (this.status.status === "closed") return;
+    const error = new ClosedError("The client was closed");
+    this.#disconnected();
+    for (const session of this.#sessions.values()) session.close(error);
+    this.#dialer.end("closed", error);
+    this.#abandon(error);
+  }
+
+  // What sessions call: see `SessionHost`.
+
+  get outgoing(): Outgoing {
+    this.#flushSoon();
+    return this.#outgoing ??= new Outgoing(this.#ready!.greeting!.frameSize);
+  }
+
+  readonly newBackoff = (): Backoff => new Backoff(this.#clock, this.#options.backoff);
+
+  enqueue(session: SpaceSession): void {
+    this.#queued.push(session);
+    this.#flushSoon();
+  }
+
+  barrier(): Promise<void> {
+    if (this.#dialer.ending || !this.#keys.usable) return Promise.resolve();
+    this.#flushSoon();
+    return this.#barriers.wait();
+  }
+
+  addWatch(session: SpaceSession): number {
+    this.#watches.set(++this.#lastWatch, session);
+    return this.#lastWatch;
+  }
+
+  removeWatch(id: number): void {
+    this.#watches.delete(id);
+  }
+
+  countCommit(): void {
+    this.#commits++;
+  }
+
+  heldChanged(session: SpaceSession): void {
+    if (session.held) this.#held.add(session);
+    else this.#held.delete(session);
+    if (this.status.status === "online") this.#working();
+  }
+
+  remove({ handle }: SpaceSession): void {
+    this.#sessions.delete(handle);
+    if (this.#ready) this.outgoing.beforeOpens({ type: "session.close", session: handle });
+  }
+
+  #newLink(): Link {
+    const { transport, admissionNotice = true } = this.#options;
+    return new Link({
+      transport,
+      clock: this.#clock,
+      flags: { dataModel: DATA_MODEL, sessionHoldings: true, admissionNotice },
+      message: (message) => this.#handle(message),
+      failed: (error) => this.#recover("connection", error),
+    });
+  }
+
+  #flush(): void {
+    const link = this.#ready;
+    const ending = this.#dialer.ending;
+    if (ending) { for (const session of this.#queued.splice(0)) session.end(ending); }
+    if (!link) return;
+    const isSigned = (principal: DID) => this.#keys.isSigned(principal);
+    this.#creations.send(isSigned, this);
+    for (const session of this.#queued.splice(0)) {
+      const principal = session.signer.did;
+      if (!isSigned(principal)) {
+        if (session.state === "queued") this.#queued.push(session);
+        continue;
+      }
+      const opening = session.beginOpen(link.greeting!.flags);
+      if (!opening) continue;
+      if (session.space === principal) this.#creations.ensureHome(principal, this.outgoing);
+      this.#barriers.want().openings.push(opening);
+    }
+    if (this.#barriers.take()) this.outgoing.add({ type: "sync" });
+    const outgoing = this.#outgoing;
+    this.#outgoing = undefined;
+    outgoing?.sendTo(link, { id: this.#id, attempt: this.#dialer.attempt });
+  }
+
+  #handle(message: LinkMessage): void {
+    if ("watch" in message) return this.#watches.get(message.watch)?.receive(message);
+    const session = "session" in message ? this.#sessions.get(message.session) : undefined;
+    switch (message.type) {
+      case "commit/applied":
+      case "commit/failed":
+        return session?.receive(message);
+      case "hello/ok":
+        this.era = message.era;
+        if (message.flags.admissionNotice && this.#options.admissionNotice !== false) {
+          this.#askAboutRefused();
+        }
+        return this.#authenticate(message.challenge);
+      case "connection/challenge":
+        return this.#authenticate(message.challenge);
+      case "connection/refused":
+        return this.#recover("key", fromErrorData(message.error), message.principal);
+      case "synced":
+        this.era = message.era;
+        this.#barriers.answered();
+        return this.#ready && this.#working();
+      case "ping":
+        return void (this.era = message.era);
+      case "space/created":
+        return this.#creations.answered(message.space, message.error);
+      case "session/refused": {
+        // The server's words are not passed on with a denial, whatever they are.
+        const error = fromErrorData(message.error);
+        return session &&
+          this.#recover("session", isDenial(error) ? accessDenied(session.space) : error, session);
+      }
+      case "session/revoked":
+        return session?.refused(revocation(message.reason, session.space));
+      case "session/admissible":
+        return session?.admissible();
+      case "turn/granted":
+        return session?.turnGranted();
+    }
+  }
+
+  /** A grant made while we were away could not be announced, and the server has forgotten us. */
+  #askAboutRefused(): void {
+    for (const session of this.#sessions.values()) {
+      if (!this.#keys.refusalOf(session.signer.did)) session.admissible();
+    }
+  }
+
+  #authenticate(challenge: string): void {
+    const link = this.#dialer.link!;
+    const audience = this.#options.audience ?? link.greeting!.audience;
+    this.#keys.answer({ audience, challenge }, (messages) => {
+      link.sendNow(messages);
+      if (this.#keys.needsChallenge) link.sendNow([{ type: "connection.challenge" }]);
+      if (!this.#ready) this.#barriers.want();
+      this.#ready = link;
+      this.#flush();
+    }).catch((error) => {
+      const message = `A key failed to sign: ${messageOf(error)}`;
+      link.fail(new ConnectionError(message, { code: "signer", retriable: true }));
+    });
+  }
+
+  #working(): void {
+    const [held] = this.#held;
+    this.#dialer.working(held?.held);
+  }
+
+  #recover(site: FailureSite, error: PosternError, subject?: SpaceSession | DID): void {
+    switch (classify(site, error, this.#options.transport.canReset)) {
+      case "hold-session":
+        return (subject as SpaceSession).hold(error);
+      case "end-session":
+        return (subject as SpaceSession).refused(error);
+      case "end-key":
+        return this.#endKey(subject as DID, error);
+      case "reconnect":
+        this.#disconnected();
+        return this.#dialer.redial(error);
+      case "end-client":
+        this.#disconnected();
+        this.#dialer.end("failed", error);
+        for (const session of this.#sessions.values()) session.end(error);
+        return this.#abandon(error);
+    }
+  }
+
+  #endKey(principal: DID, error: PosternError): void {
+    this.#keys.refuse(principal, error);
+    if (!this.#keys.usable) {
+      this.#disconnected();
+      this.#dialer.idle(error);
+      this.#barriers.abandon();
+    }
+    this.#creations.fail(error, principal);
+    for (const session of this.#sessions.values()) {
+      if (session.signer.did === principal) session.end(error);
+    }
+  }
+
+  #disconnected(): void {
+    this.#ready = this.#outgoing = undefined;
+    this.#keys.disconnected();
+    this.#barriers.disconnected();
+    this.#creations.disconnected();
+    for (const session of this.#sessions.values()) session.disconnected();
+  }
+
+  #abandon(error: PosternError): void {
+    this.#barriers.abandon();
+    this.#creations.fail(error);
+  }
+}
+
+function revocation(reason: "unauthorized" | "taken-over", space: DID): PosternError {
+  if (reason === "unauthorized") return accessDenied(space);
+  const message = `Another connection took over the session for space ${space}`;
+  return new SessionRevokedError(message, { code: reason, space });
+}

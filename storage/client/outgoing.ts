@@ -1,0 +1,92 @@
+import type {
+  ClientMessage,
+  CommitMessage,
+  OpenEntry,
+  WatchEntry,
+} from "../../protocol/client_messages.ts";
+import type { DID } from "../../protocol/did.ts";
+import { type PieceSink, sendFrame } from "../../protocol/framing.ts";
+
+/** The most characters that JSON can make of an entry's numbers, version and punctuation. */
+const ENTRY_OVERHEAD = 200;
+
+/** Cuts `items` into runs that each weigh at most `max`, or hold one item. */
+function* runs<T>(items: readonly T[], max: number, weigh: (item: T) => number): Iterable<T[]> {
+  let start = 0;
+  let weight = 0;
+  for (let i = 0; i < items.length; i++) {
+    const next = weigh(items[i]);
+    if (i > start && weight + next > max) {
+      yield items.slice(start, i);
+      [start, weight] = [i, 0];
+    }
+    weight += next;
+  }
+  if (start < items.length) yield items.slice(start);
+}
+
+/** The requests of one turn. Opens and watches are merged into batches, ahead of the commits. */
+export class Outgoing {
+  readonly #frameSize: number;
+  readonly #first: string[] = [];
+  readonly #unwatches: number[] = [];
+  readonly #opens = new Map<DID, OpenEntry[]>();
+  readonly #watches = new Map<number, WatchEntry>();
+  readonly #rest: string[] = [];
+
+  constructor(frameSize: number) {
+    this.#frameSize = frameSize;
+  }
+
+  /** A message that this turn's opens may depend on. */
+  beforeOpens(message: ClientMessage): void {
+    this.#first.push(JSON.stringify(message));
+  }
+
+  open(principal: DID, entry: OpenEntry): void {
+    const entries = this.#opens.get(principal);
+    if (entries) entries.push(entry);
+    else this.#opens.set(principal, [entry]);
+  }
+
+  watch(entry: WatchEntry): void {
+    this.#watches.set(entry[0], entry);
+  }
+
+  unwatch(id: number): void {
+    if (!this.#watches.delete(id)) this.#unwatches.push(id);
+  }
+
+  commit(message: CommitMessage): void {
+    const text = JSON.stringify(message);
+    if (text.length + 2 <= this.#frameSize) this.#rest.push(text);
+    else this.add({ ...message, writes: [], reads: undefined, access: undefined, oversize: true });
+  }
+
+  add(message: ClientMessage): void {
+    this.#rest.push(JSON.stringify(message));
+  }
+
+  /** Sends it all, in as few frames as the server's limit allows. */
+  sendTo(sink: PieceSink, { id, attempt }: { id: string; attempt: number }): void {
+    const room = this.#frameSize / 2;
+    const batches: ClientMessage[] = [];
+    for (const watches of runs(this.#unwatches, room, () => 20)) {
+      batches.push({ type: "unwatch", watches });
+    }
+    for (const [principal, entries] of this.#opens) {
+      for (const sessions of runs(entries, room, ([, space]) => space.length + ENTRY_OVERHEAD)) {
+        batches.push({ type: "session.open", principal, id, attempt, sessions });
+      }
+    }
+    // An escape in JSON takes up to six characters.
+    const weigh = (entry: WatchEntry) => 6 * entry[2].length + ENTRY_OVERHEAD;
+    for (const watches of runs([...this.#watches.values()], room, weigh)) {
+      batches.push({ type: "watch", watches });
+    }
+    const texts = this.#first.concat(batches.map((batch) => JSON.stringify(batch)), this.#rest);
+    for (const frame of runs(texts, this.#frameSize - 1, (text) => text.length + 1)) {
+      sendFrame(sink, frame);
+    }
+  }
+}

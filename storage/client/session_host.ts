@@ -1,0 +1,43 @@
+// The two interfaces that a session sits between.
+import type { Backoff } from "../../protocol/async/backoff.ts";
+import type { Version } from "../../protocol/commit.ts";
+import type { DocumentName } from "../../protocol/document_name.ts";
+import type { Signer } from "../../protocol/identity.ts";
+import type { WatchMessage } from "../../protocol/server_messages.ts";
+import type { Outgoing } from "./outgoing.ts";
+import type { SpaceSession } from "./space_session.ts";
+
+/** Whoever wants a document. */
+export interface Watcher {
+  readonly name: DocumentName;
+  /** Throws if the message does not fit what it holds. */
+  receive(message: WatchMessage): void;
+}
+
+export interface SessionConsumer<W extends Watcher = Watcher> {
+  /** The version that a watcher has really applied. Without this, a reopen resends everything. */
+  holding?(watcher: W): Version | undefined;
+  /** The session has caught up, or is no longer current. */
+  liveChanged?(live: boolean): void;
+}
+
+/** What a session needs of its client. */
+export interface SessionHost {
+  /** This turn's requests. Only for sessions that are opening or open. */
+  readonly outgoing: Outgoing;
+  readonly era: number;
+  newBackoff(): Backoff;
+  /** Opens the session with the next batch. */
+  enqueue(session: SpaceSession): void;
+  /** Lets a key that was refused be tried again. */
+  enableKey(signer: Signer): void;
+  /** Resolves once the server has answered all that was asked so far, and never rejects. */
+  barrier(): Promise<void>;
+  /** Returns the number by which the server will refer to a watch. */
+  addWatch(session: SpaceSession): number;
+  removeWatch(id: number): void;
+  /** Counts a commit. Numbers start past the count, so a space never sees one twice. */
+  countCommit(): void;
+  heldChanged(session: SpaceSession): void;
+  remove(session: SpaceSession): void;
+}

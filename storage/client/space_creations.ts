@@ -1,0 +1,87 @@
+import type { Backoff } from "../../protocol/async/backoff.ts";
+import type { Timer } from "../../protocol/async/clock.ts";
+import type { CreateMessage } from "../../protocol/client_messages.ts";
+import type { DID } from "../../protocol/did.ts";
+import { type ErrorData, fromErrorData } from "../../protocol/error_data.ts";
+import type { PosternError } from "../../protocol/errors.ts";
+import type { Outgoing } from "./outgoing.ts";
+
+interface Request {
+  readonly message: CreateMessage;
+  readonly result: PromiseWithResolvers<void>;
+  backoff?: Backoff;
+  retry?: Timer;
+}
+
+/** Spaces that are being created. A request is harmless to repeat, so it is sent until answered. */
+export class SpaceCreations {
+  readonly #newBackoff: () => Backoff;
+  readonly #flush: () => void;
+  readonly #requests = new Map<DID, Request>();
+  readonly #unsent = new Set<Request>();
+  /** The principals whose home spaces are known to exist. */
+  readonly #homes = new Set<DID>();
+
+  constructor(client: { newBackoff(): Backoff; flush(): void }) {
+    this.#newBackoff = client.newBackoff;
+    this.#flush = client.flush;
+  }
+
+  add(message: CreateMessage): Promise<void> {
+    const request = { message, result: Promise.withResolvers<void>() };
+    this.#requests.set(message.space, request);
+    this.#unsent.add(request);
+    this.#flush();
+    return request.result.promise;
+  }
+
+  /** Goes ahead of an open of a principal's home space. If it fails, the open says so. */
+  ensureHome(principal: DID, outgoing: Outgoing): void {
+    if (this.#homes.has(principal)) return;
+    const list = { [principal]: "OWNER" } as const;
+    outgoing.beforeOpens({ type: "space.create", principal, space: principal, list });
+  }
+
+  send(isSigned: (principal: DID) => boolean, to: { readonly outgoing: Outgoing }): void {
+    for (const request of this.#unsent) {
+      if (!isSigned(request.message.principal)) continue;
+      this.#unsent.delete(request);
+      to.outgoing.beforeOpens(request.message);
+    }
+  }
+
+  answered(space: DID, error: ErrorData | undefined): void {
+    const request = this.#requests.get(space);
+    if (!request) return void (error || this.#homes.add(space));
+    if (!error?.retriable) return this.#settle(request, error && fromErrorData(error));
+    request.retry?.cancel();
+    request.retry = (request.backoff ??= this.#newBackoff()).schedule(() => {
+      this.#unsent.add(request);
+      this.#flush();
+    });
+  }
+
+  disconnected(): void {
+    // The next connection may be to a server with another store.
+    this.#homes.clear();
+    for (const request of this.#requests.values()) {
+      request.retry?.cancel();
+      this.#unsent.add(request);
+    }
+  }
+
+  /** Fails the requests of one principal, or of all. */
+  fail(error: PosternError, principal?: DID): void {
+    for (const request of this.#requests.values()) {
+      if (!principal || request.message.principal === principal) this.#settle(request, error);
+    }
+  }
+
+  #settle(request: Request, error: PosternError | undefined): void {
+    request.retry?.cancel();
+    this.#requests.delete(request.message.space);
+    this.#unsent.delete(request);
+    if (error) request.result.reject(error);
+    else request.result.resolve();
+  }
+}

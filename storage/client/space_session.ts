@@ -1,0 +1,291 @@
+import type { Backoff } from "../../protocol/async/backoff.ts";
+import type { Timer } from "../../protocol/async/clock.ts";
+import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import type { Commit } from "../../protocol/commit.ts";
+import type { DID } from "../../protocol/did.ts";
+import { ClosedError, isDenial, type PosternError, ProtocolError } from "../../protocol/errors.ts";
+import type { Flags } from "../../protocol/flags.ts";
+import type { Signer } from "../../protocol/identity.ts";
+import type { OutcomeMessage, WatchMessage } from "../../protocol/server_messages.ts";
+import { CommitQueue, type Outcome } from "./commit_queue.ts";
+import type { SessionConsumer, SessionHost, Watcher } from "./session_host.ts";
+
+type Update = OutcomeMessage | WatchMessage;
+
+/** An open that has been sent. What it brings is kept back, and applied as one when it is whole. */
+export interface Opening {
+  readonly state: "opening";
+  readonly session: SpaceSession;
+  updates: Update[] | undefined;
+  /** A notice came meanwhile, so a refusal may be older than the grant. */
+  noticed: boolean;
+}
+
+type State =
+  | { readonly state: "queued" | "open" }
+  | Opening
+  /** Refused for a passing reason. It keeps its commits and its waiters. */
+  | { readonly state: "held"; readonly retry: Timer }
+  | { readonly state: "ended" | "closed"; readonly error: PosternError };
+
+const QUEUED: State = { state: "queued" };
+const OPEN: State = { state: "open" };
+
+export interface SessionOptions {
+  readonly space: DID;
+  readonly signer: Signer;
+  readonly consumer: SessionConsumer;
+}
+
+/** One principal's use of one space, which lasts across connections until it is refused or closed. */
+export class SpaceSession {
+  readonly handle: number;
+  readonly space: DID;
+  readonly signer: Signer;
+  /** What ended the session. It stays until a reopen succeeds. */
+  termination: PosternError | undefined;
+  /** What is holding the session, from a passing refusal until a reopen gets a verdict. */
+  held: PosternError | undefined;
+  readonly #host: SessionHost;
+  readonly #consumer: SessionConsumer;
+  readonly #commits: CommitQueue;
+  readonly #watches = new Map<number, Watcher>();
+  readonly #terminations = new Listeners<[PosternError]>();
+  #state = QUEUED;
+  #hasBeenOpen = false;
+  #backoff: Backoff | undefined;
+  #nextVerdict: PromiseWithResolvers<PosternError | undefined> | undefined;
+  #turn: PromiseWithResolvers<void> | undefined;
+
+  constructor(host: SessionHost, options: SessionOptions & { handle: number; lastCommit: number }) {
+    this.#host = host;
+    this.handle = options.handle;
+    this.space = options.space;
+    this.signer = options.signer;
+    this.#consumer = options.consumer;
+    this.#commits = new CommitQueue(options.handle, options.lastCommit);
+  }
+
+  get state(): State["state"] {
+    return this.#state.state;
+  }
+
+  get pendingCommits(): number {
+    return this.#commits.size;
+  }
+
+  /** The number that the next commit will have. */
+  get nextCommit(): number {
+    return this.#commits.next;
+  }
+
+  get #onWire(): boolean {
+    return this.#state === OPEN || this.#state.state === "opening";
+  }
+
+  /** Calls `listener` with the error that ends the session, at once if it has ended already. */
+  subscribeTermination(listener: (error: PosternError) => void): Stop {
+    const stop = this.#terminations.add(listener);
+    if (this.termination) listener(this.termination);
+    return stop;
+  }
+
+  /** Keeps a document current, under this open and every later one. Returns the watch's number. */
+  watch(watcher: Watcher): number {
+    const id = this.#host.addWatch(this);
+    this.#watches.set(id, watcher);
+    if (this.#onWire) this.#host.outgoing.watch([id, this.handle, watcher.name]);
+    return id;
+  }
+
+  unwatch(id: number): void {
+    if (!this.#watches.delete(id)) return;
+    this.#host.removeWatch(id);
+    if (this.#onWire) this.#host.outgoing.unwatch(id);
+  }
+
+  /** Calls `settle` once: at once if the session has ended, and else in order with the others. */
+  commit(commit: Commit, settle: (outcome: Outcome) => void): void {
+    this.#host.countCommit();
+    this.#commits.add(commit, settle);
+    if ("error" in this.#state) this.#commits.failAll(this.#state.error);
+    else if (this.#onWire) this.#commits.send(this.#host.era, this.#host.outgoing);
+  }
+
+  /** Resolves when other sessions' writes are waiting for ours, or when that can't be had. */
+  takeTurn(): Promise<void> {
+    if (this.#state !== OPEN) return Promise.resolve();
+    if (!this.#turn) this.#host.outgoing.add({ type: "turn.take", session: this.handle });
+    return (this.#turn ??= Promise.withResolvers()).promise;
+  }
+
+  releaseTurn(): void {
+    if (this.#state === OPEN) {
+      this.#host.outgoing.add({ type: "turn.release", session: this.handle });
+    }
+  }
+
+  /** The error that has ended the session, or `undefined` once it is open. */
+  verdict(): Promise<PosternError | undefined> {
+    if (this.#state === OPEN) return Promise.resolve(undefined);
+    if ("error" in this.#state) return Promise.resolve(this.#state.error);
+    return (this.#nextVerdict ??= Promise.withResolvers()).promise;
+  }
+
+  /** As `verdict`, once the server has also answered everything that was asked so far. */
+  synced(): Promise<PosternError | undefined> {
+    return this.#onWire ? this.#host.barrier().then(() => this.verdict()) : this.verdict();
+  }
+
+  /** The verdict of an admission that the server decides after this call, with at most one open. */
+  async retry(): Promise<PosternError | undefined> {
+    // A verdict or a revoke that is already on its way may be older than the caller's news.
+    if (this.#onWire && !await this.synced()) return undefined;
+    this.reopen();
+    return await this.verdict();
+  }
+
+  /** Asks once more for a session that has ended. */
+  reopen(): void {
+    if (this.#state.state !== "ended") return;
+    this.#host.enableKey(this.signer);
+    this.#queue();
+  }
+
+  close(error: PosternError = new ClosedError("The session was closed")): void {
+    if (this.#state.state === "closed") return;
+    this.#commits.interrupt();
+    for (const id of this.#watches.keys()) this.#host.removeWatch(id);
+    this.#watches.clear();
+    this.#finish({ state: "closed", error });
+    this.#host.remove(this);
+  }
+
+  // The rest is called by the client.
+
+  /** Sends the open, the holdings and the unanswered commits. */
+  beginOpen(server: Flags): Opening | undefined {
+    if (this.#state !== QUEUED) return undefined;
+    const consumer = this.#consumer;
+    if (consumer.holding && this.#hasBeenOpen && !server.sessionHoldings) {
+      const message = "The server can't take the versions that a reopened session holds";
+      return void this.end(new ProtocolError(message, { code: "sessionHoldings" }));
+    }
+    const { outgoing, era } = this.#host;
+    const { handle } = this;
+    outgoing.open(this.signer.did, [handle, this.space]);
+    for (const [id, watcher] of this.#watches) {
+      const held = consumer.holding?.(watcher);
+      outgoing.watch(
+        held === undefined ? [id, handle, watcher.name] : [id, handle, watcher.name, held],
+      );
+    }
+    this.#commits.send(era, outgoing);
+    return this.#state = { state: "opening", session: this, updates: undefined, noticed: false };
+  }
+
+  /** The server has answered everything that was sent with `opening`, and did not refuse it. */
+  caughtUp(opening: Opening): void {
+    if (this.#state !== opening) return;
+    for (const update of opening.updates ?? []) this.#apply(update);
+    this.#hasBeenOpen = true;
+    this.termination = undefined;
+    this.#enter(OPEN);
+    this.#announce(undefined);
+    this.#consumer.liveChanged?.(true);
+  }
+
+  receive(update: Update): void {
+    if (this.#state === OPEN) this.#apply(update);
+    else if (this.#state.state === "opening") (this.#state.updates ??= []).push(update);
+  }
+
+  turnGranted(): void {
+    this.#turn?.resolve();
+    this.#turn = undefined;
+  }
+
+  /** The server says that the list would admit us now. */
+  admissible(): void {
+    if (this.#state.state === "opening") this.#state.noticed = true;
+    else if (isDenial(this.termination)) this.reopen();
+  }
+
+  disconnected(): void {
+    if (!this.#onWire && this.#state.state !== "held") return;
+    this.#commits.interrupt();
+    this.#queue();
+  }
+
+  hold(error: PosternError): void {
+    if (!this.#onWire) return;
+    this.#commits.interrupt();
+    const retry = (this.#backoff ??= this.#host.newBackoff()).schedule(() => this.#queue());
+    this.#enter({ state: "held", retry });
+    this.held = error;
+    this.#host.heldChanged(this);
+  }
+
+  /** The server ended the open, after answering every commit that it had taken. */
+  refused(error: PosternError): void {
+    const was = this.#state;
+    if (!this.#onWire) return;
+    if (was.state === "opening") {
+      // Their data is being withheld or purged, so the outcomes come without their versions.
+      for (const update of was.updates ?? []) {
+        if (update.type === "commit/failed") this.#commits.answer(update);
+        if (update.type === "commit/applied") {
+          this.#commits.answer({ ...update, version: undefined });
+        }
+      }
+    }
+    this.#terminate(error);
+    if (was.state === "opening" && was.noticed) this.admissible();
+  }
+
+  /** Ends the session for a reason that says nothing of the commits in flight. */
+  end(error: PosternError): void {
+    if ("error" in this.#state) return;
+    this.#commits.interrupt();
+    this.#terminate(error);
+  }
+
+  #apply(update: Update): void {
+    if ("watch" in update) this.#watches.get(update.watch)?.receive(update);
+    else this.#commits.answer(update);
+  }
+
+  #queue(): void {
+    this.#enter(QUEUED);
+    this.#host.enqueue(this);
+  }
+
+  #terminate(error: PosternError): void {
+    this.termination = error;
+    this.#finish({ state: "ended", error });
+    this.#terminations.emit(error);
+  }
+
+  #finish(state: State & { error: PosternError }): void {
+    this.#enter(state);
+    this.#announce(state.error);
+    this.#commits.failAll(state.error);
+  }
+
+  #announce(verdict: PosternError | undefined): void {
+    this.#nextVerdict?.resolve(verdict);
+    this.#nextVerdict = this.#backoff = undefined;
+    if (!this.held) return;
+    this.held = undefined;
+    this.#host.heldChanged(this);
+  }
+
+  #enter(state: State): void {
+    const was = this.#state;
+    this.#state = state;
+    if (was.state === "held") was.retry.cancel();
+    if (was !== OPEN) return;
+    this.turnGranted();
+    this.#consumer.liveChanged?.(false);
+  }
+}

@@ -1,0 +1,40 @@
+// @ts-types="@types/ws"
+import NodeWebSocket from "ws";
+import { ConnectionError } from "../../protocol/errors.ts";
+import type { Transport } from "./transport.ts";
+
+/**
+ * Deno's own client leaves Nagle's algorithm on, which stalls a batch of writes for 44 ms, so there
+ * we use `ws`. In a bundle for browsers, `ws` is an empty stub.
+ */
+const inDeno = "Deno" in globalThis;
+
+/** Reaches the server at a `ws:` or `wss:` URL. */
+export function webSocketTransport(url: string): Transport {
+  // A query may hold a secret, so errors name the host alone.
+  const { host } = new URL(url);
+  return {
+    canReset: true,
+    dial(events) {
+      const socket = inDeno
+        ? new NodeWebSocket(url, { perMessageDeflate: false })
+        : new WebSocket(url) as unknown as NodeWebSocket;
+      const closed = (cause: string) =>
+        events.closed(
+          new ConnectionError(`No connection to ${host}: ${cause}`, {
+            code: "unreachable",
+            retriable: true,
+          }),
+        );
+      socket.onopen = () => events.open();
+      socket.onmessage = ({ data }) => events.message(String(data));
+      socket.onerror = ({ message }) => closed(message ?? "the WebSocket failed");
+      socket.onclose = ({ code }) => closed(`the WebSocket closed with code ${code}`);
+      return {
+        send: (piece) => socket.send(piece),
+        // A dead peer would never answer a closing handshake.
+        close: () => inDeno ? socket.terminate() : socket.close(),
+      };
+    },
+  };
+}

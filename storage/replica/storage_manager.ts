@@ -1,0 +1,130 @@
+import type { AccessList } from "../../protocol/access_list.ts";
+import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { SingleFlight } from "../../protocol/async/single_flight.ts";
+import type { DID } from "../../protocol/did.ts";
+import { type AuthorizationError, isDenial } from "../../protocol/errors.ts";
+import { Identity, type Signer } from "../../protocol/identity.ts";
+import type { RetryResult } from "../../protocol/retry_result.ts";
+import { genesisStatement, signStatement } from "../../protocol/statements.ts";
+import type { MemoryClient } from "../client/memory_client.ts";
+import { Replica, type ReplicaOwner } from "./replica.ts";
+
+export interface StorageManagerOptions {
+  readonly client: MemoryClient;
+  readonly signer: Signer;
+  /** Makes the key of a new space. Random by default. */
+  readonly newSpaceKey?: () => Promise<Signer>;
+}
+
+/** One principal's replicas of the spaces in use, and the server's verdict on each. */
+export class StorageManager {
+  readonly client: MemoryClient;
+  readonly principal: DID;
+  readonly #owner: ReplicaOwner;
+  readonly #newSpaceKey: () => Promise<Signer>;
+  readonly #replicas = new Map<DID, Replica>();
+  readonly #accessListeners = new Listeners<[DID, AuthorizationError | undefined]>();
+  readonly #retries = new SingleFlight((space: DID) => this.#retry(space));
+  readonly #unused = new Set<Replica>();
+  readonly #sweepSoon = oncePerTurn(() => this.#sweep());
+
+  constructor({ client, signer, newSpaceKey = Identity.generate }: StorageManagerOptions) {
+    this.client = client;
+    this.principal = signer.did;
+    this.#newSpaceKey = newSpaceKey;
+    this.#owner = {
+      client,
+      signer,
+      accessChanged: ({ space, denial }) => this.#accessListeners.emit(space, denial),
+      unused: (replica) => {
+        this.#unused.add(replica);
+        this.#sweepSoon();
+      },
+    };
+    client.enableKey(signer);
+  }
+
+  /** How many spaces are in use. */
+  get size(): number {
+    return this.#replicas.size;
+  }
+
+  /** A space's replica. It is closed when its last use ends, so `hold` it to keep it. */
+  open(space: DID): Replica {
+    let replica = this.#replicas.get(space);
+    if (!replica) this.#replicas.set(space, replica = new Replica(space, this.#owner));
+    return replica;
+  }
+
+  /** A space's replica, if it is in use. */
+  find(space: DID): Replica | undefined {
+    return this.#replicas.get(space);
+  }
+
+  /** Creates a space with a key that signs its first list and is then dropped. */
+  async createSpace(list: AccessList): Promise<DID> {
+    const { principal } = this;
+    const key = await this.#newSpaceKey();
+    const space = key.did;
+    const signature = await signStatement(key, genesisStatement(space, principal, list));
+    const message = { type: "space.create", principal, space, list, signature } as const;
+    await this.client.createSpace(this.#owner.signer, message);
+    return space;
+  }
+
+  /**
+   * Waits until the server has answered every load and commit so far, and has sent what others had
+   * committed by then. It is quiet about spaces that were refused or have failed.
+   */
+  async synced(): Promise<void> {
+    const sessions = [...this.#replicas.values()].map(({ session }) => session);
+    if (sessions.some(({ state }) => state !== "ended")) await this.client.barrier();
+    await Promise.all(sessions.filter(({ state }) => state !== "open").map((s) => s.verdict()));
+  }
+
+  /** The denial to throw for a space that the caller must reach. Read it after `synced`. */
+  authorizationError(space: DID): AuthorizationError | undefined {
+    return this.#replicas.get(space)?.denial;
+  }
+
+  /** The same denial, for those who show a space's content and must take it away. */
+  spaceAccessError(space: DID): AuthorizationError | undefined {
+    return this.authorizationError(space);
+  }
+
+  /** Hears of each new denial, after the purge, and with `undefined` of each readmission. */
+  subscribeSpaceAccessChange(
+    listener: (space: DID, denial: AuthorizationError | undefined) => void,
+  ): Stop {
+    return this.#accessListeners.add(listener);
+  }
+
+  subscribeSpaceAccessLoss(listener: (space: DID, denial: AuthorizationError) => void): Stop {
+    return this.subscribeSpaceAccessChange((space, denial) => denial && listener(space, denial));
+  }
+
+  /** Asks once more for a refused space. All who ask while that is in flight share the attempt. */
+  retrySpaceAccess(space: DID): Promise<RetryResult> {
+    return this.#retries.run(space);
+  }
+
+  async #retry(space: DID): Promise<RetryResult> {
+    const replica = this.#replicas.get(space);
+    if (!replica) return "unopened";
+    const release = replica.hold();
+    const error = await replica.session.retry();
+    release();
+    if (error && !isDenial(error)) throw error;
+    return error ? "refused" : "admitted";
+  }
+
+  #sweep(): void {
+    for (const replica of this.#unused) {
+      if (replica.used || this.#replicas.get(replica.space) !== replica) continue;
+      this.#replicas.delete(replica.space);
+      replica.session.close();
+    }
+    this.#unused.clear();
+  }
+}

@@ -1,0 +1,103 @@
+import type { Stop } from "../protocol/async/listeners.ts";
+import { toErrorData } from "../protocol/error_data.ts";
+import type { Json } from "../protocol/json.ts";
+import {
+  type Command,
+  type Derivation,
+  type Request,
+  toEnvelope,
+  type WorkerEvent,
+} from "../protocol/worker_messages.ts";
+import { spaceAccess, spaceMembers } from "../runner/builder/space_access.ts";
+import type { Runtime } from "../runner/runtime.ts";
+import { HostedSpace } from "./hosted_space.ts";
+
+const BUILDERS = { access: spaceAccess, members: spaceMembers };
+
+/** Carries out the host's commands on a runtime, and sends the host what happens there. */
+export class Bridge {
+  readonly runtime: Runtime;
+  readonly #send: (event: WorkerEvent) => void;
+  readonly #spaces = new Map<number, HostedSpace>();
+  readonly #watches = new Map<number, Stop>();
+
+  constructor(runtime: Runtime, send: (event: WorkerEvent) => void) {
+    const { storage, scheduler } = runtime;
+    this.runtime = runtime;
+    this.#send = send;
+    storage.client.subscribeStatus(({ status, error }) =>
+      send(error ? ["link", status, toErrorData(error)] : ["link", status])
+    );
+    storage.subscribeSpaceAccessChange((space, denial) => {
+      // Derived values go first, so that every handle shows the verdict when the event fires.
+      scheduler.flush();
+      send([denial ? "lost" : "restored", space]);
+    });
+  }
+
+  execute(command: Exclude<Command, readonly ["ping"]>): void {
+    switch (command[0]) {
+      case "commit":
+        return this.#space(command[1]).commit(command[2]);
+      case "open": {
+        const [, id, did] = command;
+        const space = new HostedSpace(id, this.runtime.storage.open(did), this.#send);
+        return void this.#spaces.set(id, space);
+      }
+      case "close":
+        this.#space(command[1]).close();
+        return void this.#spaces.delete(command[1]);
+      case "watch": {
+        const [, id, space, name] = command;
+        return void this.#watches.set(id, this.#space(space).watch(id, name));
+      }
+      case "derive": {
+        const [, id, space, what] = command;
+        return void this.#watches.set(id, this.#derive(id, this.#space(space), what));
+      }
+      case "unwatch":
+        this.#watches.get(command[1])!();
+        return void this.#watches.delete(command[1]);
+      case "release":
+        return this.#space(command[1]).replica.session.releaseTurn();
+      default:
+        toEnvelope(() => this.#answer(command)).then((result) => {
+          this.runtime.scheduler.flush();
+          this.#send(["reply", command[1], result]);
+        });
+    }
+  }
+
+  /** See `WorkerCalls.flush`. */
+  async flush(): Promise<boolean> {
+    const { client } = this.runtime.storage;
+    const reachable = () => ["connecting", "online"].includes(client.status.status);
+    const { promise: cut, resolve } = Promise.withResolvers<void>();
+    const stop = client.subscribeStatus(() => reachable() || resolve());
+    if (reachable()) await Promise.race([client.barrier(), cut]);
+    stop();
+    return client.status.status === "online" && !client.status.error;
+  }
+
+  #space(id: number): HostedSpace {
+    return this.#spaces.get(id)!;
+  }
+
+  #answer(request: Request): Promise<unknown> | undefined {
+    if (request[0] === "retry") return this.runtime.retrySpaceAccess(request[2]);
+    const { session } = this.#space(request[2]).replica;
+    if (request[0] === "turn") return session.takeTurn();
+    // A verdict is wanted only if it can come now; offline, the one that stands will do.
+    if (request[0] === "verdict") return this.flush();
+    return session.synced().then((error) => error && Promise.reject(error));
+  }
+
+  #derive(id: number, { replica }: HostedSpace, what: Derivation): Stop {
+    const target = this.runtime.cell(replica.space, "");
+    return this.runtime.computed(() => BUILDERS[what](target)).sink((result) => {
+      if ("error" in result) this.#send(["failed", id, toErrorData(result.error)]);
+      else if (result.value === undefined) this.#send(["derived", id]);
+      else this.#send(["derived", id, result.value as Json]);
+    });
+  }
+}

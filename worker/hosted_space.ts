@@ -1,0 +1,86 @@
+import type { Stop } from "../protocol/async/listeners.ts";
+import type { Commit, Read } from "../protocol/commit.ts";
+import type { DocumentName } from "../protocol/document_name.ts";
+import { toErrorData } from "../protocol/error_data.ts";
+import type { WorkerEvent } from "../protocol/worker_messages.ts";
+import type { Outcome } from "../storage/client/commit_queue.ts";
+import type { Replica } from "../storage/replica/replica.ts";
+import type { DocumentEvent } from "../storage/replica/replica_document.ts";
+
+/** No document has this version, so a commit that claims to have read it conflicts, in its turn. */
+const STALE_READ = "-";
+
+/** A space that the host is using. It relays the replica's news, and takes the host's commits. */
+export class HostedSpace {
+  readonly replica: Replica;
+  readonly #id: number;
+  readonly #send: (event: WorkerEvent) => void;
+  readonly #stops: Stop[];
+  /** How many commits the host has sent. */
+  #received = 0;
+  /** The session's number for a commit, less the host's. It holds from commit `#alignedFrom` on. */
+  #offset = 0;
+  #alignedFrom = 1;
+
+  constructor(id: number, replica: Replica, send: (event: WorkerEvent) => void) {
+    this.replica = replica;
+    this.#id = id;
+    this.#send = send;
+    this.#stops = [replica.hold(), replica.statusListeners.add(() => this.#sendStatus())];
+    if (replica.live || replica.denial || replica.failure) this.#sendStatus();
+  }
+
+  /** Sends the confirmed copy and its changes. The host adds its own pending writes. */
+  watch(id: number, name: DocumentName): Stop {
+    const relay = (event: DocumentEvent) => {
+      const version = document.version!;
+      if (event.kind === "changed") {
+        if (!event.commit) this.#send(["change", id, version, event.patch]);
+      } else if (event.kind === "loaded") {
+        const value = document.confirmed;
+        this.#send(
+          value === undefined ? ["document", id, version] : ["document", id, version, value],
+        );
+      } else if (event.kind === "failed") this.#send(["failed", id, toErrorData(event.error)]);
+    };
+    const stop = this.replica.observe(name, relay);
+    const document = this.replica.find(name)!;
+    if (document.error) relay({ kind: "failed", error: document.error });
+    else if (document.version !== undefined) relay({ kind: "loaded" });
+    return stop;
+  }
+
+  commit(commit: Commit): void {
+    const offset = this.replica.session.nextCommit - ++this.#received;
+    if (offset !== this.#offset) [this.#offset, this.#alignedFrom] = [offset, this.#received];
+    const reads = commit.reads?.map((read) => this.#renumber(read));
+    this.replica.commit(reads ? { ...commit, reads } : commit, this.#settled);
+  }
+
+  close(): void {
+    for (const stop of this.#stops) stop();
+  }
+
+  readonly #settled = ({ version, error }: Outcome): void => {
+    if (!error) return this.#send(version ? ["applied", this.#id, version] : ["applied", this.#id]);
+    // Until the host hears of this, what it reads may show the write that failed.
+    this.#alignedFrom = this.#received + 1;
+    this.#send(["unapplied", this.#id, toErrorData(error)]);
+  };
+
+  #renumber(read: Read): Read {
+    const [name, version, after] = read;
+    if (after === undefined) return read;
+    return after < this.#alignedFrom ? [name, STALE_READ] : [name, version, after + this.#offset];
+  }
+
+  #sendStatus(): void {
+    const { denial, failure, live } = this.replica;
+    const error = denial ?? failure;
+    this.#send(
+      error
+        ? ["space", this.#id, denial ? "denied" : "failed", toErrorData(error)]
+        : ["space", this.#id, live ? "live" : "stale"],
+    );
+  }
+}

@@ -1,0 +1,4 @@
+// The worker that `RuntimeClient.connect` starts when it is not given one.
+import { exposeRuntime } from "./mod.ts";
+
+exposeRuntime();

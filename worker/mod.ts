@@ -1,0 +1,24 @@
+/**
+ * The worker's side of Postern, for an app that brings its own worker entry file.
+ *
+ * @module
+ */
+import { holdLifeLock } from "../protocol/life_lock.ts";
+import { Identity } from "../protocol/identity.ts";
+import type { Port } from "../protocol/worker_port.ts";
+import { MemoryClient } from "../storage/client/memory_client.ts";
+import { webSocketTransport } from "../storage/client/websocket_transport.ts";
+import { StorageManager } from "../storage/replica/storage_manager.ts";
+import { serveHost } from "./service.ts";
+
+/** Turns the worker that calls it into a runtime. Pass that worker to `RuntimeClient.connect`. */
+export function exposeRuntime(): void {
+  serveHost(globalThis as unknown as Port, {
+    openStorage: ({ url, identity, audience, backoff }) =>
+      new StorageManager({
+        client: new MemoryClient({ transport: webSocketTransport(url), audience, backoff }),
+        signer: new Identity(identity),
+      }),
+    holdLock: holdLifeLock,
+  });
+}
