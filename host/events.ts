@@ -87,7 +87,8 @@ export class ClientEventTarget extends EventTarget {
           : listener.handleEvent(event)
       );
     });
-    this.#guards.set(listener, guard);
+    // A listener's `signal` makes Deno call `removeEventListener` with the guard itself.
+    this.#guards.set(listener, guard).set(guard, guard);
     return guard;
   }
 }

@@ -45,14 +45,8 @@ export abstract class Source extends Node {
     if (!this.subs) return;
     graph.propagate(this.subs, false);
     graph.shallowPropagate(this.subs);
-    if (anyChange.subs && this !== anyChange) anyChange.changed();
   }
 }
-
-/** A cycle has no edge to say when it is broken, so those who met one run again on any change. */
-const anyChange: Source = new class extends Source {
-  release(): void {}
-}();
 
 /** A function whose reads are tracked. It runs only while something demands its result. */
 export class Action<T = unknown> extends Node {
@@ -61,6 +55,8 @@ export class Action<T = unknown> extends Node {
   readonly #compute: () => T;
   #running = false;
   #failed = false;
+  /** Its last run met a cycle, or read one that did. Such a result is neither kept nor linked to. */
+  #metCycle = false;
   #result: unknown;
   #cleanups: Set<() => void> | undefined;
 
@@ -73,7 +69,7 @@ export class Action<T = unknown> extends Node {
   /** The current result, or what the function threw. Never one made from a mix of old and new. */
   get(): T {
     if (this.#running) {
-      anyChange.track();
+      running!.#metCycle = true;
       throw new ValidationError("A computation depends on its own result: break the cycle", {
         code: "cycle",
       });
@@ -81,20 +77,19 @@ export class Action<T = unknown> extends Node {
     if (this.flags & (DIRTY | PENDING)) this.refresh();
     const result = this.#result;
     const failed = this.#failed;
-    if (running) dependOn(this);
-    else if (!this.subs) releaseUnread(this);
+    if (running && this.#metCycle) running.#inherit(this);
+    else if (running) dependOn(this);
+    else releaseUnread(this);
     if (failed) throw result;
     return result as T;
   }
 
   /** Runs the function if something that it read has really changed. */
   refresh(): boolean {
-    depth++;
     const stale = this.flags & DIRTY || (this.deps && graph.checkDirty(this.deps, this));
     const changed = !!stale && this.update();
     if (!stale) this.flags &= ~PENDING;
     else if (changed && this.subs) graph.shallowPropagate(this.subs);
-    if (--depth === 0 && unread.length > 0) releaseUnread();
     return changed;
   }
 
@@ -105,6 +100,7 @@ export class Action<T = unknown> extends Node {
     running = this;
     runs++;
     this.#running = true;
+    this.#metCycle = false;
     this.flags |= DIRTY;
     this.depsTail = undefined;
     this.scope = "space";
@@ -119,6 +115,10 @@ export class Action<T = unknown> extends Node {
     this.#running = false;
     this.flags &= ~(DIRTY | PENDING);
     this.#dropDependencies();
+    if (this.#metCycle && this.flags & MUTABLE) {
+      this.flags |= DIRTY;
+      return true;
+    }
     return this.#result !== result || this.#failed !== failed || this.scope !== scope;
   }
 
@@ -138,6 +138,14 @@ export class Action<T = unknown> extends Node {
     if (cleanups) { for (const cleanup of cleanups) cleanup(); }
   }
 
+  /** Depends on what `other` read instead of on `other`, which keeps the graph free of cycles. */
+  #inherit(other: Action): void {
+    this.#metCycle = true;
+    for (let link = other.deps; link; link = link.nextDep) dependOn(link.dep as Node);
+    this.scope = narrowerScope(this.scope, other.scope);
+    unread.push(other);
+  }
+
   /** Unlinks whatever comes after the last thing that this run read. */
   #dropDependencies(): void {
     let link = this.depsTail ? this.depsTail.nextDep : this.deps;
@@ -153,8 +161,7 @@ class Sink<T> extends Action<T> {
 
 let running: Action | undefined;
 let runs = 0;
-/** How many refreshes are under way. Nodes are released only outside them all. */
-let depth = 0;
+/** Nodes that may have lost their last reader. They are released once no action is running. */
 const unread: Node[] = [];
 
 const graph = createReactiveSystem({
@@ -175,7 +182,7 @@ function dependOn(node: Node): void {
 /** A loop and not a recursion, since a chain can be deeper than the stack. */
 function releaseUnread(first?: Node): void {
   if (first) unread.push(first);
-  if (depth > 0) return;
+  if (running) return;
   for (let node; (node = unread.pop());) if (!node.subs) node.release();
 }
 
@@ -210,6 +217,7 @@ export class Scheduler {
     });
     sink.report = () => callSafely(listener, latest);
     sink.refresh();
+    releaseUnread();
     sink.report();
     return () => {
       sink.report = undefined;
@@ -243,6 +251,7 @@ export class Scheduler {
         sink.flags |= WATCHING;
         if (changed) sink.report?.();
       }
+      releaseUnread();
     }
   }
 }

@@ -1,4 +1,4 @@
-// @ts-types="@types/ws"
+// @ts-types="../ws.d.ts"
 import NodeWebSocket from "ws";
 import { ConnectionError } from "../../protocol/errors.ts";
 import type { Transport } from "./transport.ts";

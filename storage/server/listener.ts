@@ -1,6 +1,6 @@
-import { createServer, type IncomingMessage } from "node:http";
+import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-// @ts-types="@types/ws"
+// @ts-types="../ws.d.ts"
 import { type WebSocket, WebSocketServer } from "ws";
 import { ConnectionError, ProtocolError } from "../../protocol/errors.ts";
 import { PIECE_SIZE } from "../../protocol/framing.ts";
@@ -33,9 +33,8 @@ export async function listen(server: MemoryServer, options: ListenOptions): Prom
     clientTracking: false,
     // A piece's characters take up to three bytes each, and one byte marks it.
     maxPayload: 3 * PIECE_SIZE + 1,
-    ...{ closeTimeout: CLOSE_TIMEOUT },
-    verifyClient: ({ req }: { req: IncomingMessage }, done) => {
-      const { origin } = req.headers;
+    closeTimeout: CLOSE_TIMEOUT,
+    verifyClient: ({ origin }, done) => {
       done(origin === undefined || options.allowsOrigin(origin), 403, "This origin is not allowed");
     },
   });

@@ -1,0 +1,38 @@
+import { assert, assertEquals, assertNotEquals, assertRejects } from "@std/assert";
+import { Identity, isWellFormedDID, ValidationError } from "../../mod.ts";
+import { authStatement, signStatement } from "../../protocol/statements.ts";
+import { isSignedBy } from "../../storage/server/signature.ts";
+import { didOf, seedOf } from "../support/keys.ts";
+
+Deno.test("a seed gives the same did:key as another implementation, and a hidden key", async () => {
+  const identity = await Identity.fromSeed(seedOf("alice"));
+  assertEquals(identity.did, didOf("alice"));
+  assert(identity.did.startsWith("did:key:z6Mk") && !identity.privateKey.extractable);
+  assertNotEquals((await Identity.generate()).did, (await Identity.generate()).did);
+});
+
+Deno.test("a bad seed is refused without being shown", async () => {
+  await assertRejects(() => Identity.fromSeed(new Uint8Array(31)), ValidationError, "31 bytes");
+  const error = await assertRejects(() => Identity.fromSeed("hunter2" as never), ValidationError);
+  assert(!error.message.includes("hunter2"));
+});
+
+Deno.test("a signature holds for its key and its statement alone", async () => {
+  const identity = await Identity.generate();
+  const statement = (challenge: string) => authStatement(identity.did, didOf("server"), challenge);
+  const signature = await signStatement(identity, statement("one"));
+  assert(isSignedBy(identity.did, statement("one"), signature));
+  assert(!isSignedBy(identity.did, statement("two"), signature));
+  assert(!isSignedBy(didOf("bob"), statement("one"), signature));
+  assert(!isSignedBy("did:web:example.com", statement("one"), signature));
+  assert(!isSignedBy(identity.did, statement("one"), signature.slice(4)));
+});
+
+Deno.test("well-formed DIDs are told from the rest", () => {
+  const good = [didOf("alice"), "did:web:example.com%3A8443:user", "did:x::a"];
+  const bad = ["*", "did:key:", "did:Key:a", "did:x:a:", "did:x:a b", "did:x:a#k", "did:x:%2", 7];
+  assertEquals(
+    [...good, ...bad, "did:x:a\n", `did:x:${"a".repeat(251)}`].filter(isWellFormedDID),
+    good,
+  );
+});

@@ -1,0 +1,49 @@
+import { assert, assertEquals } from "@std/assert";
+import { pathToFileURL } from "node:url";
+import { denoOk, ROOT } from "../support/process.ts";
+
+interface Module {
+  specifier: string;
+  dependencies?: { code?: { specifier: string }; isDynamic?: boolean }[];
+}
+
+/** What each module that loads with `entry` imports at run time. */
+async function importsOf(entry: string): Promise<Map<string, string[]>> {
+  const modules: Module[] = JSON.parse(await denoOk(["info", "--json", entry])).modules;
+  const short = (specifier: string) => specifier.replace(pathToFileURL(ROOT).href, "");
+  const graph = new Map<string, string[]>([[entry, []]]);
+  for (const [name, imports] of graph) {
+    const { dependencies = [] } = modules.find(({ specifier }) => short(specifier) === name) ?? {};
+    for (const { code, isDynamic } of dependencies) {
+      if (!code || isDynamic) continue;
+      imports.push(short(code.specifier));
+      if (!graph.has(imports.at(-1)!)) graph.set(imports.at(-1)!, []);
+    }
+  }
+  return graph;
+}
+
+const LAYERS = ["protocol/", "storage/", "runner/", "worker/", "host/"];
+const layerOf = (name: string) => LAYERS.findIndex((layer) => name.startsWith(layer));
+const SERVER = /^(storage\/server|host\/server|node:)/;
+
+const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
+  ["mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws))/],
+  ["worker/main.ts", "runner/scheduler.ts", SERVER],
+  ["host/server/mod.ts", "node:sqlite", /^npm:comlink/],
+];
+
+for (const [entry, reaches, forbidden] of ENTRIES) {
+  Deno.test(`${entry} loads only what it should, and its imports run one way`, async () => {
+    const graph = await importsOf(entry);
+    assert(graph.has(reaches));
+    assertEquals(
+      [...graph.keys()].filter((name) => forbidden.test(name) || /std\//.test(name)),
+      [],
+    );
+    for (const [name, imports] of graph) {
+      if (layerOf(name) < 0) continue;
+      assertEquals(imports.filter((target) => layerOf(target) > layerOf(name)), [], name);
+    }
+  });
+}

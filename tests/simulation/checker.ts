@@ -1,0 +1,192 @@
+import { type DID, PosternError } from "../../mod.ts";
+import type { Changes } from "../../storage/server/store/store.ts";
+import { track } from "../support/observe.ts";
+import type { Person } from "../support/world.ts";
+import { type Entry, SpaceModel } from "./model.ts";
+
+const TOKEN = /#t\d+#/g;
+const PRIVATE = /#only (did:key:\w+)#/g;
+
+interface Call {
+  readonly what: string;
+  readonly fate: ReturnType<typeof track>;
+  readonly write?: { space: DID; token: string };
+}
+
+/** Holds clients and the server to promises 1 to 7. */
+export class Checker {
+  readonly violations: string[] = [];
+  /** How often each interesting thing happened. */
+  readonly seen: Record<string, number> = {};
+  readonly #principals: string[];
+  readonly #models = new Map<DID, SpaceModel>();
+  readonly #spaceOfToken = new Map<string, DID>();
+  readonly #acknowledged = new Map<DID, number>();
+  readonly #calls: Call[] = [];
+
+  constructor(principals: string[]) {
+    this.#principals = principals;
+  }
+
+  readonly fail = (promise: number, what: string): void => {
+    this.violations.push(`promise ${promise}: ${what}`);
+  };
+
+  count(what: string): void {
+    this.seen[what] = (this.seen[what] ?? 0) + 1;
+  }
+
+  model(space: DID): SpaceModel {
+    if (!this.#models.has(space)) {
+      this.#models.set(space, new SpaceModel(this.#principals, this.fail));
+    }
+    return this.#models.get(space)!;
+  }
+
+  newToken(space: DID): string {
+    const token = `#t${this.#spaceOfToken.size}#`;
+    this.#spaceOfToken.set(token, space);
+    return token;
+  }
+
+  durable({ documents }: Changes): void {
+    for (const [space, changed] of Map.groupBy(documents, ({ space }) => space)) {
+      this.model(space).apply(changed);
+    }
+  }
+
+  /** The length of a space's log at its last write that someone knows to be applied. */
+  acknowledgedIn(space: DID): number {
+    return this.#acknowledged.get(space) ?? 0;
+  }
+
+  /** Follows a call, which must settle in the end. */
+  call(what: string, promise: Promise<unknown>, write?: Call["write"]): void {
+    this.#calls.push({ what, fate: track(promise), write });
+    if (!write) return;
+    promise.then(() => {
+      const position = this.model(write.space).positions.get(write.token);
+      if (position === undefined) {
+        return this.fail(6, `${write.token} was acknowledged and not durable`);
+      }
+      this.#acknowledged.set(write.space, Math.max(position + 1, this.acknowledgedIn(write.space)));
+    }, () => {});
+  }
+
+  /** Checks every byte that the server sends to a person. */
+  tap({ link, did }: Person): void {
+    link.onReply = (text) => {
+      for (const [token] of text.matchAll(TOKEN)) {
+        if (this.model(this.#spaceOfToken.get(token)!).mayHaveSeen(did, token)) continue;
+        this.fail(2, `${token} was sent to a principal who had no access at or after its commit`);
+      }
+      for (const [, owner] of text.matchAll(PRIVATE)) {
+        if (owner !== did) this.fail(2, "a user's own document was sent to another");
+      }
+    };
+  }
+
+  /** Checks all that a person's host shows of a space. */
+  watch({ client, storage, did }: Person, space: DID): void {
+    const [log, counter] = [
+      client.cell<Entry[]>(space, "log"),
+      client.cell<number>(space, "counter"),
+    ];
+    const level = client.spaceAccess(space);
+    const model = this.model(space);
+    let [losses, lost, was] = [0, false, "loading"];
+    level.subscribe(() => {});
+    counter.subscribe(() => {});
+    log.subscribe((state) => {
+      if (client.connection.state.status === "closed") return;
+      if (state.status === "absent" || state.status === "failed") {
+        this.fail(1, `the log is ${state.status}`);
+      }
+      if (state.status === "loading" && was !== "loading") {
+        this.fail(5, "a copy was dropped without a denial");
+      }
+      was = state.status;
+      if (state.status !== "ready") return;
+      const tokens = state.value.map(({ token }) => token);
+      if (new Set(tokens).size < tokens.length) this.fail(6, "a write shows twice");
+      if (state.pending) return;
+      if (tokens.some((token, i) => model.log[i]?.token !== token)) {
+        this.fail(6, "a confirmed copy is not a prefix of the log");
+      }
+      const other = counter.state;
+      const counted = state.value.filter(({ saw }) => saw !== undefined).length;
+      if (other.status === "ready" && !other.pending && other.value !== counted) {
+        this.fail(6, "half of a commit shows");
+      }
+    });
+    client.addEventListener("spaceaccesslost", (event) => {
+      if (event.space !== space) return;
+      this.count("access lost");
+      if (++losses > model.spellsOut(did) || lost) {
+        this.fail(5, "a loss of access was reported without a revoke");
+      }
+      lost = true;
+      if (
+        log.state.status !== "denied" || counter.state.status !== "denied" || level.state !== "none"
+      ) {
+        this.fail(3, "a handle does not show the denial");
+      }
+    });
+    client.addEventListener("spaceaccessrestored", (event) => {
+      if (event.space !== space) return;
+      this.count("access restored");
+      if (!lost || log.state.status !== "ready") this.fail(4, "a restored space is not ready");
+      lost = false;
+    });
+    storage.subscribeSpaceAccessLoss((denied) => {
+      if (denied === space && storage.find(space)!.find(":log")!.value !== undefined) {
+        this.fail(3, "the replica kept a revoked document");
+      }
+    });
+  }
+
+  /** Once the faults have stopped. */
+  finish(people: Person[], spaces: DID[]): void {
+    for (const { what, fate: { status, error }, write } of this.#calls) {
+      if (status === "waiting") this.fail(7, `${what} never settled`);
+      if (
+        status === "rejected" && !(error instanceof PosternError && error.name !== "PosternError")
+      ) {
+        this.fail(1, `${what} failed with the untyped ${error}`);
+      }
+      if (!write || status === "waiting") continue;
+      const outcome = error ? error.outcome : "applied";
+      this.count(`write ${outcome}`);
+      if (error && !(error.input && outcome)) {
+        this.fail(6, `${what} failed without its outcome and input`);
+      }
+      if (outcome === "rejected" && this.model(write.space).positions.has(write.token)) {
+        this.fail(6, `${write.token} was applied and reported as rejected`);
+      }
+    }
+    for (const { client, did } of people) {
+      const { status, error, pendingWrites } = client.connection.state;
+      if (status !== "online" || error || pendingWrites) {
+        this.fail(7, `a client is still ${status} ${error}`);
+      }
+      for (const space of spaces) this.#checkAgreement(client, did, space);
+    }
+  }
+
+  #checkAgreement(client: Person["client"], did: DID, space: DID): void {
+    const model = this.model(space);
+    const level = model.levelOf(did).replace("NONE", "none");
+    const [log, counter] = ["log", "counter"].map((id) => client.cell(space, id).state);
+    if (level === "none" && log.status !== "denied") {
+      return this.fail(3, "a revoked client was not denied");
+    }
+    if (level !== "none" && log.status === "denied") return this.fail(4, "a grant did not heal");
+    if (client.spaceAccess(space).state !== level) this.fail(3, "a live level is wrong");
+    if (level === "none") return;
+    const expected = [model.log, model.counter]
+      .map((value) => ({ status: "ready", value, stale: false, pending: false }));
+    if (JSON.stringify([log, counter]) !== JSON.stringify(expected)) {
+      this.fail(6, "a replica does not agree");
+    }
+  }
+}

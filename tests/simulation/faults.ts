@@ -1,0 +1,108 @@
+import { diskFull, storeBusy } from "../support/faulty_store.ts";
+import { pick } from "../support/mutate.ts";
+import type { Person, World } from "../support/world.ts";
+import type { Stage } from "./workload.ts";
+
+/** Three silent beats, the one in progress, and the way to the host. */
+const SILENCE_DEADLINE = 21_000;
+
+/** Makes things go wrong. Every fault ends within 25 s, except that a muted socket stays mute. */
+export class Faults {
+  readonly #world: World;
+  readonly #stage: Stage;
+  readonly #sleepers = new Set<Person>();
+  /** The chance that a call to the store goes wrong. */
+  #storeTrouble = 0;
+
+  constructor(world: World, stage: Stage) {
+    this.#world = world;
+    this.#stage = stage;
+    const { random, checker } = stage;
+    const wait = (ms: number) => new Promise<void>((resolve) => world.clock.after(ms, resolve));
+    world.faults.intercept = async (call, perform) => {
+      if (random() < 0.5) await wait(random() * 20);
+      const trouble = random() < this.#storeTrouble &&
+        pick(random, ["busy", "lost", "full", "stall"]);
+      if (trouble) checker.count(`store ${trouble}`);
+      if (trouble === "busy") throw storeBusy();
+      if (trouble === "full" && (call === "write" || call === "expire")) throw diskFull();
+      if (trouble === "stall") await wait(random() * 8_000);
+      const result = await perform();
+      if (trouble === "lost") throw storeBusy();
+      if (random() < 0.5) await wait(random() * 20);
+      return result;
+    };
+  }
+
+  /** Causes one fault. Returns what it was. */
+  strike(): string {
+    const world = this.#world;
+    const { random, people, checker } = this.#stage;
+    const person = pick(random, people);
+    const { link, clock, client } = person;
+    const { wire } = link;
+    const later = (job: () => void) =>
+      world.clock.after(pick(random, [30, 500, 25_000]) * random(), job);
+    const kind = pick(random, [
+      ...["drop", "drop", "lost replies", "half-open", "mute", "stall", "unplug", "sleep"],
+      ...["crash", "store", "clock jump", "busy host"],
+    ]);
+    checker.count(kind);
+    switch (kind) {
+      case "drop":
+        wire.drop();
+        break;
+      case "lost replies":
+        wire.down.hold();
+        later(() => wire.drop());
+        break;
+      case "half-open":
+        wire.abandon();
+        later(() => wire.up.release());
+        break;
+      case "mute":
+        wire.mute();
+        world.clock.after(SILENCE_DEADLINE + 1_000, () => {
+          const silent = world.clock.elapsed - wire.down.lastArrival > SILENCE_DEADLINE;
+          const online = link.wire === wire && client.connection.state.status === "online";
+          if (silent && online && !this.#sleepers.has(person)) {
+            checker.fail(7, "a dead link shows online");
+          }
+        });
+        break;
+      case "stall": {
+        const pipe = pick(random, [wire.up, wire.down]);
+        pipe.hold();
+        later(() => pipe.release());
+        break;
+      }
+      case "unplug":
+        link.unplug();
+        later(() => link.blocked = false);
+        break;
+      case "sleep":
+        this.#sleepers.add(person);
+        clock.sleep();
+        wire.mute();
+        later(() => clock.wake());
+        break;
+      case "crash":
+        world.crash();
+        later(() => world.server || world.start());
+        break;
+      case "store":
+        this.#storeTrouble = pick(random, [0.1, 0.5, 1]);
+        later(() => this.#storeTrouble = 0);
+        break;
+      case "clock jump":
+        pick(random, [world.clock, clock]).skew = (random() - 0.5) * 1e11;
+        break;
+      case "busy host": {
+        const pipe = pick(random, [person.thread.toHost, person.thread.toWorker]);
+        pipe.hold();
+        world.clock.after(random() * 300, () => pipe.release());
+      }
+    }
+    return `${kind} (client ${people.indexOf(person)})`;
+  }
+}

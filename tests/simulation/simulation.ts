@@ -1,0 +1,74 @@
+import type { DID } from "../../mod.ts";
+import { didOf } from "../support/keys.ts";
+import { pick } from "../support/mutate.ts";
+import { type Person, World } from "../support/world.ts";
+import { Checker } from "./checker.ts";
+import { Faults } from "./faults.ts";
+import { act } from "./workload.ts";
+
+const NAMES = ["alice", "alice", "bob", "carol"];
+
+export interface Report {
+  readonly violations: string[];
+  readonly seen: Record<string, number>;
+  /** What was done, and when. */
+  readonly story: string[];
+}
+
+/** Runs the real server and four whole clients through one seed's work and faults. */
+export async function simulate(seed: number): Promise<Report> {
+  const checker = new Checker([...new Set(NAMES.map(didOf))]);
+  await using world = new World({
+    cacheBytes: seed % 3 === 0 ? 1 : undefined,
+    timing: {
+      challenge: 15_000,
+      lease: 90_000,
+      storeDeadline: 3_000,
+      // Short enough for marks to expire under a client that is away.
+      sessionLifetime: seed % 16 === 0 ? 20_000 : undefined,
+    },
+  }, seed);
+  const { clock } = world;
+  const { random } = clock;
+  world.faults.onDurable = (changes) => checker.durable(changes);
+  const people: Person[] = [];
+  for (const name of NAMES) people.push(await world.join(name, { backoff: { max: 3_000 } }));
+  const spaces: DID[] = [];
+  for (
+    const grants of [{ [didOf("bob")]: "WRITE", [didOf("carol")]: "WRITE" }, {
+      [didOf("bob")]: "OWNER",
+    }] as const
+  ) {
+    spaces.push(await people[0].client.createSpace({ grants }));
+    await people[0].client.transact(spaces.at(-1)!, (tx) => {
+      tx.cell("log").set([]);
+      tx.cell("counter").set(0);
+    });
+  }
+  const farthest = pick(random, [0, 5, 60]);
+  world.latency = () => random() * farthest;
+  for (const person of people) {
+    checker.tap(person);
+    for (const space of spaces) checker.watch(person, space);
+  }
+
+  const stage = { random, checker, people, spaces };
+  const faults = new Faults(world, stage);
+  const faultRate = pick(random, [0.03, 0.15, 0.3]);
+  const story: string[] = [];
+  for (let step = 0; step < 60; step++) {
+    story.push(
+      `${clock.elapsed.toFixed(1)} ms: ${random() < faultRate ? faults.strike() : act(stage)}`,
+    );
+    if (random() < 0.7) await clock.advance(random() * pick(random, [2, 20, 20, 100, 100, 3_000]));
+  }
+
+  // The faults end, dead sockets are found, and the clients come back.
+  await clock.advance(60_000);
+  const opens = () => people.reduce((sum, { link }) => sum + link.count("session.open"), 0);
+  const before = opens();
+  await clock.advance(20_000);
+  if (opens() > before) checker.fail(4, "a client keeps asking although nothing has changed");
+  checker.finish(people, spaces);
+  return { violations: [...checker.violations], seen: checker.seen, story };
+}

@@ -1,0 +1,73 @@
+import type { DID } from "../../protocol/did.ts";
+import { sendFrame } from "../../protocol/framing.ts";
+import { authStatement, signStatement } from "../../protocol/statements.ts";
+import { didOf, signerOf } from "./keys.ts";
+import type { Message, TestLink } from "./network.ts";
+import type { World } from "./world.ts";
+
+/** Speaks the wire protocol by hand, and heeds nothing that it is told. */
+export class RawClient {
+  readonly link: TestLink;
+  closed = false;
+  readonly #world: World;
+  #commits = 0;
+
+  constructor(world: World) {
+    this.#world = world;
+    this.link = world.newLink();
+    this.link.dial({ open() {}, message() {}, closed: () => this.closed = true });
+  }
+
+  static async greeted(world: World): Promise<RawClient> {
+    const client = new RawClient(world);
+    await client.send({ type: "hello", flags: { dataModel: 1, admissionNotice: true } });
+    return client;
+  }
+
+  static async as(world: World, name: string): Promise<RawClient> {
+    const client = await RawClient.greeted(world);
+    await client.send(await client.auth(name));
+    return client;
+  }
+
+  /** Has `space` open as session 1, and `:note` watched as watch 1. */
+  static async inSpace(world: World, name: string, space: DID): Promise<RawClient> {
+    const client = await RawClient.as(world, name);
+    await client.send(open(name, space), { type: "watch", watches: [[1, 1, ":note"]] });
+    return client;
+  }
+
+  async auth(name: string, overrides: Partial<Message> = {}): Promise<Message> {
+    const { audience, challenge } = { ...this.link.received[0], ...overrides } as Message;
+    const principal = didOf(name);
+    const statement = authStatement(principal, audience, challenge);
+    const signature = await signStatement(signerOf(name), statement);
+    return { type: "connection.auth", principal, audience, challenge, signature, ...overrides };
+  }
+
+  /** The next commit of session 1, which sets a document. */
+  commit(name: string, value: unknown, fields: Partial<Message> = {}): Message {
+    const writes = [[name, [["set", [], value]]]];
+    return { type: "commit", session: 1, n: ++this.#commits, settled: 0, writes, ...fields };
+  }
+
+  /** Sends one frame, and returns what the server has said by the time that it is idle. */
+  async send(...messages: unknown[]): Promise<Message[]> {
+    const before = this.link.received.length;
+    sendFrame(this.link.wire, messages.map((message) => JSON.stringify(message)));
+    await this.#world.idle();
+    return this.link.received.slice(before);
+  }
+}
+
+export function open(name: string, space: DID, fields: Partial<Message> = {}): Message {
+  const principal = didOf(name);
+  return {
+    type: "session.open",
+    principal,
+    id: "raw",
+    attempt: 1,
+    sessions: [[1, space]],
+    ...fields,
+  };
+}

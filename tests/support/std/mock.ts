@@ -1,0 +1,13 @@
+// The part of `@std/testing/mock` that the tests use.
+
+export interface Stub extends Disposable {
+  readonly calls: { args: unknown[] }[];
+}
+
+/** Replaces a method with one that records its calls, until it is disposed of. */
+export function stub<Self>(self: Self, property: keyof Self): Stub {
+  const original = self[property];
+  const calls: Stub["calls"] = [];
+  self[property] = ((...args: unknown[]) => void calls.push({ args })) as Self[keyof Self];
+  return { calls, [Symbol.dispose]: () => void (self[property] = original) };
+}

@@ -1,0 +1,151 @@
+import type { DatabaseSync } from "node:sqlite";
+import { type DID, Identity, type Level, RuntimeClient } from "../../mod.ts";
+import { resolveOptions, type ServeOptions } from "../../host/server/options.ts";
+import { MemoryClient, type MemoryClientOptions } from "../../storage/client/memory_client.ts";
+import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import { MemoryServer } from "../../storage/server/memory_server.ts";
+import type { LogEntry } from "../../storage/server/settings.ts";
+import { openDatabase } from "../../storage/server/store/sqlite_file.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import type { Store } from "../../storage/server/store/store.ts";
+import { serveHost } from "../../worker/service.ts";
+import { faultyStore, type StoreFaults } from "./faulty_store.ts";
+import { didOf, signerOf } from "./keys.ts";
+import { ManualClock, SleepyClock } from "./manual_clock.ts";
+import { type Network, TestLink } from "./network.ts";
+import { Pipe } from "./pipe.ts";
+import { Thread } from "./thread.ts";
+
+/** Only gets past `connect`'s checks: in a world, workers sign with `signerOf`. */
+const { privateKey } = await Identity.generate();
+
+/** A storage manager with its own link. */
+export interface Device {
+  readonly did: DID;
+  readonly link: TestLink;
+  readonly clock: SleepyClock;
+  readonly storage: StorageManager;
+}
+
+/** A whole client: host, worker and link. */
+export interface Person extends Device {
+  readonly client: RuntimeClient;
+  readonly thread: Thread;
+  /** The access events so far, as "lost" and "restored". */
+  readonly events: string[];
+  /** Until this is called, a listener keeps unawaited failures out of the log. */
+  stopHearingFailures(): void;
+}
+
+export type DeviceOptions = Partial<MemoryClientOptions> & { prepare?(link: TestLink): void };
+
+/** The real server, on real SQLite, and real clients, with a clock and a network that a test controls. */
+export class World implements Network, AsyncDisposable {
+  readonly clock: ManualClock;
+  readonly db: DatabaseSync;
+  readonly faults: StoreFaults = {};
+  readonly log: LogEntry[] = [];
+  server: MemoryServer | undefined;
+  latency = () => 0;
+  options: ServeOptions;
+  readonly #devices: Device[] = [];
+  readonly #links: TestLink[] = [];
+  readonly #people: Person[] = [];
+  readonly #closing: Promise<void>[] = [];
+  #store!: Store;
+  #spaces = 0;
+
+  constructor(options: ServeOptions = {}, seed = 0) {
+    this.options = options;
+    this.clock = new ManualClock(seed);
+    this.db = openDatabase(":memory:", this.clock);
+    this.start();
+  }
+
+  /** Alice owns a space that holds a note, and Bob has `level` there. */
+  static async shared(level: Level | "none" = "READ", options?: ServeOptions) {
+    const world = new World(options);
+    const [alice, bob] = [await world.join("alice"), await world.join("bob")];
+    const space = await alice.client.createSpace({
+      grants: level === "none" ? {} : { [bob.did]: level },
+    });
+    await alice.client.cell(space, "note").set("hello");
+    return Object.assign(world, { alice, bob, space });
+  }
+
+  start(): void {
+    const { settings } = resolveOptions({ log: (entry) => this.log.push(entry), ...this.options });
+    this.#store = faultyStore(new SqliteStore(this.db), this.faults);
+    const defer = (job: () => void) => this.clock.after(0, job);
+    this.server = new MemoryServer({ store: this.#store, settings, clock: this.clock, defer });
+  }
+
+  /** Stops the server as `kill -9` would. */
+  crash(): void {
+    if (!this.server) return;
+    this.#store.close();
+    for (const link of this.#links) for (const wire of link.wires) wire.drop();
+    this.#closing.push(this.server.close());
+    this.server = undefined;
+  }
+
+  /** Crashes the server, starts it again, and gives the clients time to come back. */
+  restart(): Promise<void> {
+    this.crash();
+    this.start();
+    return this.clock.advance(10_000);
+  }
+
+  idle(): Promise<void> {
+    return this.clock.idle();
+  }
+
+  newLink(): TestLink {
+    this.#links.push(new TestLink(this));
+    return this.#links.at(-1)!;
+  }
+
+  device(name: string, { prepare, ...options }: DeviceOptions = {}): Device {
+    const link = this.newLink();
+    const clock = new SleepyClock(this.clock);
+    prepare?.(link);
+    const storage = new StorageManager({
+      client: new MemoryClient({ transport: link, clock, ...options }),
+      signer: signerOf(name),
+      newSpaceKey: () => Promise.resolve(signerOf(`space ${this.#spaces++}`)),
+    });
+    this.#devices.push({ did: didOf(name), link, clock, storage });
+    return this.#devices.at(-1)!;
+  }
+
+  async join(name: string, options?: DeviceOptions): Promise<Person> {
+    const thread = new Thread(() => new Pipe(this.clock, () => this.latency() / 10));
+    let device: Device | undefined;
+    serveHost(thread.scope, { openStorage: () => (device = this.device(name, options)).storage });
+    thread.onTerminate = () => device?.storage.client.close();
+    const client = await RuntimeClient.connect({
+      url: "ws://127.0.0.1",
+      identity: new Identity({ did: didOf(name), privateKey }),
+      worker: thread.worker,
+      clock: this.clock,
+    });
+    const events: string[] = [];
+    client.addEventListener("spaceaccesslost", () => events.push("lost"));
+    client.addEventListener("spaceaccessrestored", () => events.push("restored"));
+    const hearing = new AbortController();
+    client.addEventListener("writefailed", () => {}, { signal: hearing.signal });
+    const stopHearingFailures = () => hearing.abort();
+    this.#people.push({ ...device!, client, thread, events, stopHearingFailures });
+    await this.idle();
+    return this.#people.at(-1)!;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const { client } of this.#people) client.close({ signal: AbortSignal.abort() });
+    for (const { storage } of this.#devices) storage.client.close();
+    this.crash();
+    await this.clock.advance(60_000);
+    await Promise.all(this.#closing);
+    this.db.close();
+  }
+}
