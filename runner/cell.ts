@@ -2,8 +2,9 @@ import type { Stop } from "../protocol/async/listeners.ts";
 import type { DID } from "../protocol/did.ts";
 import type { DocumentName } from "../protocol/document_name.ts";
 import { type Path, valueAt } from "../protocol/json.ts";
+import type { Action } from "./graph.ts";
 import type { Runtime } from "./runtime.ts";
-import type { Action, Result } from "./scheduler.ts";
+import type { Result } from "./scheduler.ts";
 
 /** A value that computations can read, and so come to depend on. */
 export abstract class Readable<T> {

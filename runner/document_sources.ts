@@ -4,7 +4,7 @@ import { type DocumentName, scopeOf } from "../protocol/document_name.ts";
 import type { Json } from "../protocol/json.ts";
 import type { Replica } from "../storage/replica/replica.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import { runningAction, Source } from "./scheduler.ts";
+import { runningAction, Source } from "./graph.ts";
 
 /** Ties a document to the graph, and keeps it synced for as long as an action depends on it. */
 class DocumentSource extends Source {

@@ -1,7 +1,8 @@
 import type { Stop } from "../protocol/async/listeners.ts";
 import type { DID } from "../protocol/did.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import type { Action, Scheduler } from "./scheduler.ts";
+import type { Action } from "./graph.ts";
+import type { Scheduler } from "./scheduler.ts";
 
 /**
  * Runs an action again when the server's verdict on a space changes. A refusal or a readmission

@@ -9,7 +9,7 @@ import { accessListName, narrowerScope } from "../../protocol/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors.ts";
 import { deepFreeze, isJsonObject } from "../../protocol/json.ts";
 import { Cell } from "../cell.ts";
-import { runningAction } from "../scheduler.ts";
+import { runningAction } from "../graph.ts";
 
 /**
  * What the principal may do in the space where `target` lives: a level, `"none"`, or `undefined`

@@ -1,0 +1,36 @@
+// `deno task pack [file]` builds the npm tarball: `deno pack`, and then the two things that it misses.
+import { create, extract } from "tar";
+import config from "../deno.json" with { type: "json" };
+
+const output = Deno.args[0] ?? `postern-runtime-${config.version}.tgz`;
+const cwd = await Deno.makeTempDir();
+
+async function edit(file: string, change: (text: string) => string): Promise<void> {
+  const path = `${cwd}/package/${file}`;
+  const text = await Deno.readTextFile(path);
+  const changed = change(text);
+  if (changed === text) throw new Error(`Found nothing to change in ${file}`);
+  await Deno.writeTextFile(path, changed);
+}
+
+try {
+  const file = `${cwd}/plain.tgz`;
+  const args = ["pack", "--allow-dirty", "--no-source-maps", "--output", file];
+  const { success, stderr } = await new Deno.Command(Deno.execPath(), { args }).output();
+  if (!success) throw new Error(new TextDecoder().decode(stderr));
+  await extract({ file, cwd });
+
+  // It rewrites imports to `.js`, but not the URL of a worker.
+  await edit("host/runtime_client.js", (text) => text.replace("worker/main.ts", "worker/main.js"));
+  // It leaves out a dependency that only the type declarations import.
+  await edit("package.json", (text) => {
+    const manifest = JSON.parse(text);
+    const name = "@standard-schema/spec";
+    manifest.dependencies[name] = config.imports[name].split("@").at(-1);
+    return JSON.stringify(manifest, null, 2);
+  });
+  await create({ file: output, cwd, gzip: true, portable: true }, ["package"]);
+  console.log(`Wrote ${output}`);
+} finally {
+  await Deno.remove(cwd, { recursive: true });
+}

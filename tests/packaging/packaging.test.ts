@@ -1,0 +1,114 @@
+import { assertEquals, assertStringIncludes } from "@std/assert";
+import { cpSync } from "node:fs";
+import { extract } from "tar";
+import config from "../../deno.json" with { type: "json" };
+import { deno, denoOk, ROOT, serverProcess, tempFolder } from "../support/process.ts";
+import { registry } from "./registry.ts";
+
+const README = Deno.readTextFileSync(`${ROOT}README.md`);
+const EXAMPLE = README.match(/```ts.*\n([^]*?)```/)![1];
+/** The README's permissions for a server, which include a client's. */
+const PERMISSIONS = README.match(/A server +\| `(.*)`/)![1].replace("HOST:PORT", "127.0.0.1")
+  .replaceAll("STORE", "notes.db").split(" ");
+
+function write(folder: string, file: string, content: object): void {
+  Deno.writeTextFileSync(`${folder}/${file}`, JSON.stringify(content));
+}
+
+/** Type-checks and runs the README's example in `cwd`, with only the permissions that it names. */
+async function assertExampleRuns(cwd: string, flags: string[] = [], env = {}): Promise<void> {
+  Deno.writeTextFileSync(`${cwd}/main.ts`, EXAMPLE);
+  const printed = await denoOk(["run", "--check", ...PERMISSIONS, ...flags, "main.ts"], {
+    cwd,
+    env,
+  });
+  const lines = printed.replace(/ did:\S+/g, "").trim().split("\n");
+  assertEquals(lines.filter((line) => line !== "READ").slice(0, 12), [
+    ...['{ text: "hi" }', "ready", "undefined", "denied", "none", "lost", "refused", "true"],
+    ...["ready", "WRITE", "restored", "undefined"],
+  ]);
+}
+
+Deno.test("the example runs in an app that links a clone", async () => {
+  using folder = tempFolder();
+  const [clone, app] = ["postern", "app"].map((name) => `${folder.path}/${name}`);
+  cpSync(ROOT, clone, { recursive: true, filter: (path) => !/(\.git|node_modules)$/.test(path) });
+  Deno.mkdirSync(app);
+  write(app, "deno.json", {
+    links: ["../postern"],
+    imports: { [config.name]: `jsr:${config.name}` },
+  });
+  await assertExampleRuns(app, ["--allow-read=../postern"]);
+});
+
+Deno.test("the example runs on the files that deno publish uploads", async () => {
+  using folder = tempFolder();
+  await using jsr = registry();
+  const env = { JSR_URL: `http://127.0.0.1:${jsr.addr.port}/` };
+  await denoOk(["publish", "--allow-dirty", "--no-check", "--no-provenance", "--token=test"], {
+    env,
+  });
+  // Vendored, so that these files don't outlive the test in Deno's cache.
+  write(folder.path, "deno.json", {
+    vendor: true,
+    nodeModulesDir: "none",
+    imports: { [config.name]: `jsr:${config.name}@${config.version}` },
+  });
+  await assertExampleRuns(folder.path, [], env);
+});
+
+Deno.test("the example runs on the npm tarball", async () => {
+  using folder = tempFolder();
+  const [file, target] = [
+    `${folder.path}/postern.tgz`,
+    `${folder.path}/node_modules/${config.name}`,
+  ];
+  await denoOk(["task", "pack", file]);
+  // What `npm install postern.tgz` does: unpack it, and install what it depends on.
+  await extract({ file, cwd: folder.path });
+  const { dependencies } = JSON.parse(Deno.readTextFileSync(`${folder.path}/package/package.json`));
+  write(folder.path, "package.json", { type: "module", dependencies });
+  await denoOk(["install"], { cwd: folder.path });
+  Deno.mkdirSync(`${folder.path}/node_modules/@postern`);
+  Deno.renameSync(`${folder.path}/package`, target);
+  write(folder.path, "package.json", {
+    type: "module",
+    dependencies: { [config.name]: config.version },
+  });
+  await assertExampleRuns(folder.path, ["--allow-read=node_modules"]);
+});
+
+Deno.test("a client needs no more than the README says", async () => {
+  using folder = tempFolder();
+  await using server = await serverProcess(["--port", "0", "--store", ":memory:"]);
+  const script = `${folder.path}/client.ts`;
+  Deno.writeTextFileSync(
+    script,
+    `import { Identity, RuntimeClient } from "${import.meta.resolve("../../mod.ts")}";
+    await using client = await RuntimeClient.connect({ url: "${server.url}", identity: await Identity.generate() });
+    console.log(await client.spaceAccess(client.principal).get());`,
+  );
+  const flags = README.match(/A client +\| `(.*)`/)![1].replace(
+    "HOST:PORT",
+    `127.0.0.1:${server.port}`,
+  );
+  const args = [
+    "run",
+    "--config",
+    "deno.json",
+    ...flags.split(" "),
+    `--allow-read=${ROOT}`,
+    script,
+  ];
+  assertEquals(await denoOk(args), "OWNER\n");
+});
+
+Deno.test("the demo tells its story", async () => {
+  const { code, stdout } = await deno(["task", "demo"]);
+  const story = stdout.split("\n").filter((line) => /note is|retry was/.test(line)).join("\n");
+  assertEquals(code, 0);
+  assertStringIncludes(
+    story.replaceAll("  Bob: ", "").replaceAll("note is ", ""),
+    'ready, "hi"\nready, "hi, Bob"\ndenied (AuthorizationError)\nretry was refused\nready, "written',
+  );
+});
