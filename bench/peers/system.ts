@@ -1,0 +1,58 @@
+// What the comparison needs of each system. Servers and clients run in separate processes.
+
+/** Every document is this, about 1 KB of JSON. A write sets `n`. */
+export function sampleDocument(): Record<string, string | number> {
+  const fields = Array.from(
+    { length: 12 },
+    (_, i) => [`field${i}`, `text ${i} `.padEnd(70, "abc ")],
+  );
+  return { n: 0, ...Object.fromEntries(fields) };
+}
+
+/** Every id is as long as a `did:key`. */
+export const ID_LENGTH = 56;
+
+/** The owner creates and writes. The reader may only read. */
+export type User = "owner" | "reader";
+
+export interface Client {
+  /** Makes documents that both users can read, and returns their ids. Each is its own space. */
+  create(count: number): Promise<string[]>;
+  /** As `create`, in one space where a system has spaces. */
+  createTogether(count: number): Promise<string[]>;
+  /** Subscribes, and resolves once all are loaded. `changed` hears each later value of `n`. */
+  watch(ids: readonly string[], changed?: (n: number) => void): Promise<void>;
+  /** Sets `n` in a document that this client watches, and resolves on the server's acknowledgement. */
+  write(id: string, n: number): Promise<void>;
+  /** Called before a drop. Resolves when every watched document is current on a new connection. */
+  reconnected(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** One document that the reader is watching, and the means to take it away and give it back. */
+export interface Sharing {
+  /** Resolves when the reader's app knows that it has lost access. */
+  revoke(): Promise<void>;
+  /** Changes the document while the reader is out, and resolves on the acknowledgement. */
+  edit(n: number): Promise<void>;
+  /** Resolves when the reader's app sees the last edit. */
+  regrant(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** The client side, which `systems/NAME.ts` exports as `system`. */
+export interface System {
+  readonly name: string;
+  /**
+   * Connects to `url` exactly, path included, and redials at once after a drop. A `crowded` client
+   * is one of hundreds in its process.
+   */
+  connect?(url: string, user: User, options?: { crowded?: boolean }): Promise<Client>;
+  share?(url: string): Promise<Sharing>;
+}
+
+/** The server side, which `systems/NAME_server.ts` exports as `start`. It listens on 127.0.0.1. */
+export type StartServer = (options: { port: number; folder: string }) => Promise<{
+  readonly port: number;
+  close(): Promise<void>;
+}>;
