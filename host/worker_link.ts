@@ -1,4 +1,4 @@
-import { type Remote, wrap } from "comlink";
+import { releaseProxy, type Remote, wrap } from "comlink";
 import type { Clock } from "../protocol/async/clock.ts";
 import { DEFAULT_HEARTBEAT, Heartbeat } from "../protocol/async/heartbeat.ts";
 import { fromErrorData } from "../protocol/error_data.ts";
@@ -97,6 +97,8 @@ export class WorkerLink {
     this.ending = error;
     this.#heartbeat.stop();
     this.#stopped.abort();
+    // Until this, Comlink's finalization registry keeps the port, and so the whole client, alive.
+    this.#remote[releaseProxy]();
     this.#worker.terminate();
     for (const { reject } of this.#waiting.values()) reject(error);
     this.#waiting.clear();

@@ -1,0 +1,143 @@
+// A bare `deno bench` has no permissions, and so no socket, file or worker. The rig then joins the
+// same parts with message channels on one thread. `deno task bench` gets the real ones.
+import { Identity, RuntimeClient } from "../../mod.ts";
+import { ConnectionError } from "../../protocol/errors.ts";
+import type { Port } from "../../protocol/worker_port.ts";
+import { MemoryClient } from "../../storage/client/memory_client.ts";
+import type { Transport } from "../../storage/client/transport.ts";
+import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import { MemoryServer } from "../../storage/server/memory_server.ts";
+import type { ServerSocket } from "../../storage/server/outbox.ts";
+import { DEFAULT_SETTINGS } from "../../storage/server/settings.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { serveHost } from "../../worker/service.ts";
+
+const REAL = (["net", "read", "write", "env"] as const)
+  .every((name) => Deno.permissions.querySync({ name }).state === "granted");
+
+/** Goes in each benchmark's group, so that a figure says what it was measured on. */
+export const SETTING = REAL ? "worker, socket, file" : "one thread, in memory";
+
+/** A server that can drop its newest connection, and keep the next one waiting. */
+class BenchServer extends MemoryServer {
+  newest: ServerSocket | undefined;
+  gate: { arrived(greet: () => void): void } | undefined;
+
+  override accept(socket: ServerSocket): ReturnType<MemoryServer["accept"]> {
+    const connection = super.accept(this.newest = socket);
+    const { gate } = this;
+    if (!gate) return connection;
+    this.gate = undefined;
+    const receive = connection.receive.bind(connection);
+    connection.receive = (hello) => {
+      connection.receive = receive;
+      gate.arrived(() => receive(hello));
+    };
+    return connection;
+  }
+}
+
+function channelTransport(server: MemoryServer): Transport {
+  return {
+    canReset: true,
+    dial(events) {
+      const { port1: near, port2: far } = new MessageChannel();
+      const connection = server.accept({
+        backlog: 0,
+        send: (piece) => far.postMessage(piece),
+        whenDrained: queueMicrotask,
+        setPaused() {},
+        close: () => far.postMessage(false),
+      });
+      far.onmessage = ({ data }) => connection.receive(data);
+      near.onmessage = ({ data }) => {
+        if (typeof data === "string") events.message(data);
+        else if (data) events.open();
+        else events.closed(new ConnectionError("The server hung up", { retriable: true }));
+      };
+      far.postMessage(true);
+      return {
+        send: (piece) => near.postMessage(piece),
+        close() {
+          connection.close();
+          near.close();
+          far.close();
+        },
+      };
+    },
+  };
+}
+
+function sameThreadWorker(server: MemoryServer): Worker {
+  const { port1: host, port2: scope } = new MessageChannel();
+  serveHost(scope as Port, {
+    openStorage: ({ identity, backoff }) =>
+      new StorageManager({
+        client: new MemoryClient({ transport: channelTransport(server), backoff }),
+        signer: new Identity(identity),
+      }),
+  });
+  host.start();
+  scope.start();
+  return Object.assign(host, { terminate: () => host.close() }) as unknown as Worker;
+}
+
+/** A server with an owner, and a guest whose connection is the one that can be dropped. */
+export interface Rig extends AsyncDisposable {
+  readonly owner: RuntimeClient;
+  readonly guest: RuntimeClient;
+  drop(): void;
+  /** Drops the guest. Resolves, once it has redialed, with the function that lets it go on. */
+  dropAndHold(): Promise<() => void>;
+}
+
+async function startRig(): Promise<Rig> {
+  const stack = new AsyncDisposableStack();
+  const folder = REAL ? Deno.makeTempDirSync({ prefix: "postern-bench-" }) : undefined;
+  if (folder) stack.defer(() => Deno.remove(folder, { recursive: true }));
+  const store = SqliteStore.open(folder ? `${folder}/bench.db` : ":memory:");
+  const server = new BenchServer({ store, settings: { ...DEFAULT_SETTINGS, log() {} } });
+  const listener = REAL
+    ? await (await import("../../storage/server/listener.ts"))
+      .listen(server, { hostname: "127.0.0.1", port: 0, allowsOrigin: () => false })
+    : undefined;
+  stack.defer(() => server.close().then(() => listener?.close()));
+  const connect = async () => {
+    const client = await RuntimeClient.connect({
+      url: `ws://127.0.0.1:${listener?.port ?? 0}`,
+      identity: await Identity.generate(),
+      worker: REAL ? undefined : sameThreadWorker(server),
+      backoff: { initial: 0 },
+    });
+    await stack.use(client).online();
+    return client;
+  };
+  const drop = () => server.newest!.close();
+  return {
+    owner: await connect(),
+    guest: await connect(),
+    drop,
+    dropAndHold: () =>
+      new Promise((arrived) => {
+        server.gate = { arrived };
+        drop();
+      }),
+    [Symbol.asyncDispose]: () => stack.disposeAsync(),
+  };
+}
+
+let current: { key: unknown; ready: Promise<[Rig, unknown]> } | undefined;
+
+/**
+ * A fixture on a rig of its own, made at first use. `Deno.bench` has no teardown, so a rig is closed
+ * when the next is made, and the last one ends with the process.
+ */
+export function fixture<T>(prepare: (rig: Rig) => Promise<T>): () => Promise<T> {
+  return async () => {
+    if (current?.key !== prepare) {
+      await (await current?.ready)?.[0][Symbol.asyncDispose]();
+      current = { key: prepare, ready: startRig().then(async (rig) => [rig, await prepare(rig)]) };
+    }
+    return (await current.ready)[1] as T;
+  };
+}
