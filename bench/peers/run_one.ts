@@ -5,6 +5,7 @@ import { ROWS } from "./workloads/rows.ts";
 
 const [key, name] = Deno.args;
 const { system }: { system: System } = await import(`./systems/${name}.ts`);
+for (const [variable, value] of Object.entries(ROWS[key].env ?? {})) Deno.env.set(variable, value);
 const owned: { close(): Promise<void> }[] = [];
 {
   await using server = await ServerProcess.start(name);

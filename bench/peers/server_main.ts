@@ -1,16 +1,16 @@
 // Runs one system's server, and takes the comparison's orders as lines on stdin. Every system gets
 // its WebSockets from `node:http`, so that is where connections are dropped and held for all alike.
 import { type IncomingMessage, Server } from "node:http";
+import type { Socket } from "node:net";
 import process from "node:process";
 import { createInterface } from "node:readline";
-import type { Duplex } from "node:stream";
 import type { StartServer } from "./system.ts";
 
 const [name, folder, port, gate] = Deno.args;
 const { start }: { start: StartServer } = await import(`./systems/${name}_server.ts`);
 
 /** The sockets of clients that connect at `/dropped`. */
-const sockets = new Set<Duplex>();
+const sockets = new Set<Socket>();
 /** While the gate is shut, their upgrades wait here. */
 let waiting: (() => void)[] | undefined = gate === "shut" ? [] : undefined;
 let arrived = () => {};
@@ -18,7 +18,7 @@ let arrived = () => {};
 const { emit } = Server.prototype;
 Server.prototype.emit = function (this: Server, event: string, ...args: unknown[]): boolean {
   const pass = () => Reflect.apply(emit, this, [event, ...args]);
-  const [request, socket] = args as [IncomingMessage, Duplex];
+  const [request, socket] = args as [IncomingMessage, Socket];
   if (event !== "upgrade" || !request.url?.startsWith("/dropped")) return pass();
   sockets.add(socket.once("close", () => sockets.delete(socket)));
   if (!waiting) return pass();
@@ -42,6 +42,9 @@ const ORDERS: Record<string, () => unknown> = {
     await server.close();
     server = await start({ port: server.port, folder });
   },
+  bytes: () =>
+    [...sockets].reduce((sum, { bytesRead, bytesWritten }) => sum + bytesRead + bytesWritten, 0),
+  usage: Deno.memoryUsage,
   memory() {
     (globalThis as unknown as { gc(): void }).gc();
     return Deno.memoryUsage();

@@ -3,7 +3,15 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-export type Order = "drop" | "shut" | "redialed" | "open" | "restart" | "memory";
+export type Order =
+  | "drop"
+  | "shut"
+  | "redialed"
+  | "open"
+  | "restart"
+  | "bytes"
+  | "usage"
+  | "memory";
 
 const here = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
 
@@ -42,18 +50,21 @@ export class ServerProcess implements AsyncDisposable {
 
   /** Kills the process, and starts another on the same store and port with its gate shut. */
   async respawn(): Promise<void> {
-    await this.#kill();
+    this.#child.kill("SIGKILL");
+    await once(this.#child, "close");
     await this.#spawn("shut");
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#kill();
+    // A clean exit, so that a profiler which `SERVER_FLAGS` turned on can write its report.
+    this.#child.stdin!.end();
+    await once(this.#child, "close");
     await Deno.remove(this.#folder, { recursive: true });
   }
 
   async #spawn(gate: string): Promise<void> {
-    const v8 = ["--expose-gc", ...Deno.env.get("SERVER_V8_FLAGS")?.split(",") ?? []];
-    const flags = ["run", "-A", `--v8-flags=${v8}`, "--config", here("deno.json")];
+    const extra = Deno.env.get("SERVER_FLAGS")?.split(" ") ?? [];
+    const flags = ["run", "-A", "--v8-flags=--expose-gc", ...extra, "--config", here("deno.json")];
     const args = [
       ...flags,
       here("server_main.ts"),
@@ -66,10 +77,5 @@ export class ServerProcess implements AsyncDisposable {
     this.#lines = createInterface({ input: this.#child.stdout! })[Symbol.asyncIterator]();
     this.#port = Number((await this.#lines.next()).value);
     if (!this.#port) throw new Error(`The ${this.#name} server did not start`);
-  }
-
-  async #kill(): Promise<void> {
-    this.#child.kill("SIGKILL");
-    await once(this.#child, "close");
   }
 }

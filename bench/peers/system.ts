@@ -1,13 +1,6 @@
 // What the comparison needs of each system. Servers and clients run in separate processes.
 
-/** Every document is this, about 1 KB of JSON. A write sets `n`. */
-export function sampleDocument(): Record<string, string | number> {
-  const fields = Array.from(
-    { length: 12 },
-    (_, i) => [`field${i}`, `text ${i} `.padEnd(70, "abc ")],
-  );
-  return { n: 0, ...Object.fromEntries(fields) };
-}
+export { sampleDocument } from "../support/sample_document.ts";
 
 /** Every id is as long as a `did:key`. */
 export const ID_LENGTH = 56;

@@ -1,30 +1,102 @@
-import {
-  access,
-  fanOut,
-  reconnect,
-  reconnectChanged,
-  storm,
-  type Workload,
-  writes,
-} from "./shared.ts";
+import { bundle } from "./bundles.ts";
+import * as floors from "./floors.ts";
+import * as own from "./own.ts";
+import * as shapes from "./shapes.ts";
+import * as shared from "./shared.ts";
 
 export interface Row {
   readonly title: string;
-  readonly unit: string;
-  readonly run: Workload;
+  /** With `/s`, more is better. */
+  readonly unit: "ms" | "µs" | "/s" | "B" | "KB" | "MB";
+  readonly run: shared.Workload;
+  /** Those that run it besides Postern. */
   readonly peers?: readonly string[];
+  readonly env?: Record<string, string>;
 }
 
-const SYNC_PEERS = ["sharedb", "hocuspocus"];
+const row = (title: string, unit: Row["unit"], run: Row["run"], rest?: Partial<Row>): Row => ({
+  title,
+  unit,
+  run,
+  ...rest,
+});
+const SYNC = { peers: ["sharedb", "hocuspocus"] };
+const ACCESS = { peers: ["cojson"] };
+const SMALL = { env: { CACHE_BYTES: `${own.SMALL_CACHE}` } };
+const pipelined = shared.writes(100, "createTogether");
 
 export const ROWS: Record<string, Row> = {
-  reconnect: { title: "", unit: "ms", run: reconnect(1_000), peers: SYNC_PEERS },
-  changed: { title: "", unit: "ms", run: reconnectChanged, peers: SYNC_PEERS },
-  storm: { title: "", unit: "ms", run: storm, peers: SYNC_PEERS },
-  pipelined: { title: "", unit: "/s", run: writes(100, "createTogether"), peers: SYNC_PEERS },
-  serial: { title: "", unit: "/s", run: writes(1, "create"), peers: SYNC_PEERS },
-  lockstep: { title: "", unit: "/s", run: fanOut(1), peers: SYNC_PEERS },
-  fanOut: { title: "", unit: "/s", run: fanOut(100), peers: SYNC_PEERS },
-  revoke: { title: "", unit: "ms", run: access("revoke"), peers: ["cojson"] },
-  regrant: { title: "", unit: "ms", run: access("regrant"), peers: ["cojson"] },
+  reconnect: row("Reconnect 1,000 spaces, from the drop", "ms", shared.reconnect(1_000), SYNC),
+  changed: row("The same with 10% changed, from the redial", "ms", shared.reconnectChanged, SYNC),
+  storm: row("500 clients × 4 spaces dropped at once †", "ms", shared.storm, SYNC),
+  pipelined: row("Writes, 100 in flight on 100 documents", "/s", pipelined, SYNC),
+  serial: row("Writes, one at a time", "/s", shared.writes(1, "create"), SYNC),
+  lockstep: row("Deliveries to 200 subscribers, in lockstep †", "/s", shared.fanOut(1), SYNC),
+  fanOut: row("The same with 100 documents changing †", "/s", shared.fanOut(100), SYNC),
+  revoke: row("Revoke, until the host knows", "ms", shared.access("revoke"), ACCESS),
+  regrant: row("Regrant, until the data is back", "ms", shared.access("regrant"), ACCESS),
+  bigLoad: row("Load one space of 10,000 documents", "ms", shapes.bigSpace("load"), SYNC),
+  bigReconnect: row("Reconnect that space", "ms", shapes.bigSpace("reconnect"), SYNC),
+  spread: row("Writes, 100 in flight in 100 spaces", "/s", shared.writes(100, "create"), SYNC),
+  farReconnect: row(
+    "Reconnect 1,000 spaces, 50 ms away",
+    "ms",
+    shapes.distant(shared.reconnect(1_000)),
+    SYNC,
+  ),
+  farWrites: row(
+    "Writes, 100 in flight, 50 ms away",
+    "/s",
+    shapes.distant(shared.writes(100, "createTogether", 5)),
+    SYNC,
+  ),
+
+  reconnect10k: row("Reconnect 10,000 spaces, from the drop", "ms", shared.reconnect(10_000)),
+  restart: row(
+    "Reconnect 1,000 spaces to a reopened store, from the redial",
+    "ms",
+    own.cold("restart"),
+  ),
+  respawn: row("The same to a new server process", "ms", own.cold("respawn")),
+  retryOne: row("One retry", "ms", own.retryBurst(1)),
+  retryBurst: row("A burst of 1,000 retries of one space", "ms", own.retryBurst(1_000)),
+  retryUnshared: row("1,000 retries, one after another", "ms", own.retryUnshared),
+  retryMany: row("Retry 1,000 different refused spaces", "ms", own.retryMany),
+  reconnectRefused: row("Reconnect those spaces", "ms", own.reconnectRefused),
+  purge: row("Host time to purge 10,000 subscribed documents", "ms", own.purge),
+  fieldTime: row(
+    "One field of a 1 MB document, writer to reader",
+    "ms",
+    own.large("field", "time"),
+  ),
+  fieldWire: row("… on both sockets", "B", own.large("field", "wire")),
+  fieldWorker: row("… across both worker boundaries", "B", own.large("field", "worker")),
+  pushTime: row(
+    "One push on a 100,000-item list, writer to reader",
+    "ms",
+    own.large("push", "time"),
+  ),
+  pushWire: row("… on both sockets", "B", own.large("push", "wire")),
+  pushWorker: row("… across both worker boundaries", "B", own.large("push", "worker")),
+  bigList: row("A grant among 5,000 members, until a member list shows it", "ms", shapes.bigList),
+  increments: row("50 writers on one counter, by `increment`", "/s", shapes.counter("increment")),
+  updates: row("50 writers on one counter, by `update`", "/s", shapes.counter("update")),
+  wide: row("Set 10,000 keys of one document, a write each", "ms", shapes.wideDocument),
+  connections: row("Server memory for each of 5,000 connections †", "KB", own.connectionMemory),
+  store10: row(
+    "Server's peak memory, reading 10 times its 32 MiB cache †",
+    "MB",
+    own.storeMemory(10),
+    SMALL,
+  ),
+  store40: row("The same, reading 40 times its cache †", "MB", own.storeMemory(40), SMALL),
+  page: row("Page bundle, gzipped", "KB", bundle("mod.ts")),
+  worker: row("Worker bundle, gzipped", "KB", bundle("worker/main.ts")),
+  ...Object.fromEntries((["chain", "fan", "diamond"] as const).flatMap((shape) => [
+    [shape, row(`Scheduler, a ${shape} of 1,000`, "µs", floors.graph(shape, "postern"))],
+    [`${shape}Floor`, row("… on alien-signals alone", "µs", floors.graph(shape, "alien"))],
+  ])),
+  comlink: row("Floor: one Comlink call", "µs", floors.comlinkCall),
+  echo: row("Floor: one WebSocket echo", "µs", floors.socketEcho),
+  sqlite: row("Floor: one SQLite commit", "µs", floors.sqliteCommit),
 };

@@ -14,7 +14,7 @@ export interface Bench {
 
 export type Workload = (bench: Bench) => Promise<number[]>;
 
-async function connect(
+export async function connect(
   { system, server, own }: Bench,
   user: User,
   { dropped = false, crowded = false } = {},
@@ -79,11 +79,11 @@ export const storm: Workload = async (bench) => {
 
 /** `lanes` writers, each on its own document and each with one write in flight. */
 export const writes =
-  (lanes: number, kind: "create" | "createTogether"): Workload => async (bench) => {
+  (lanes: number, kind: "create" | "createTogether", each = lanes === 1 ? 500 : 50): Workload =>
+  async (bench) => {
     const owner = await connect(bench, "owner");
     const ids = await owner[kind](lanes);
     await owner.watch(ids);
-    const each = lanes === 1 ? 500 : 50;
     let n = 0;
     return rate(lanes * each, () =>
       Promise.all(ids.map(async (id) => {

@@ -1,0 +1,73 @@
+/** The median of a row, for Postern or for a peer. `NaN` if it was not run. */
+export type Median = (row: string, system?: string) => number;
+
+export interface Target {
+  readonly title: string;
+  readonly bound: "at least" | "at most";
+  readonly limit: number;
+  readonly unit: string;
+  measure(median: Median, lead: (row: string) => number): number;
+}
+
+const atLeast = (title: string, limit: number, measure: Target["measure"]): Target => ({
+  title,
+  bound: "at least",
+  limit,
+  unit: "×",
+  measure,
+});
+const atMost = (title: string, limit: number, measure: Target["measure"], unit = "×"): Target => ({
+  title,
+  bound: "at most",
+  limit,
+  unit,
+  measure,
+});
+const lead = (row: string): Target["measure"] => (_median, lead) => lead(row);
+const over = (a: string, b: string): Target["measure"] => (median) => median(a) / median(b);
+const value = (...rows: string[]): Target["measure"] => (median) =>
+  Math.max(...rows.map((row) => median(row)));
+
+export const TARGETS: readonly Target[] = [
+  atLeast("Reconnect, against the best peer", 4, lead("reconnect")),
+  atMost("Reconnect of 10,000 spaces, against 1,000", 12, over("reconnect10k", "reconnect")),
+  atLeast("Reconnect with changes, against the best peer", 2, lead("changed")),
+  atMost("Reconnect to a reopened store, against warm", 3, over("restart", "changed")),
+  atMost("Reconnect to a new process, against warm", 3, over("respawn", "changed")),
+  atLeast("500 clients dropped, against the best peer", 1, lead("storm")),
+  atMost("A burst of retries, against one retry", 2, over("retryBurst", "retryOne")),
+  atLeast("Unshared retries, against the burst", 50, over("retryUnshared", "retryBurst")),
+  atMost(
+    "Retrying 1,000 spaces, against their reconnect",
+    2,
+    over("retryMany", "reconnectRefused"),
+  ),
+  atLeast(
+    "Durable writes in flight, against ShareDB in memory",
+    2,
+    (m) => m("pipelined") / m("pipelined", "sharedb"),
+  ),
+  atMost(
+    "One durable write, against the sum of the three floors",
+    1.5,
+    (m) => 1e6 / m("serial") / (m("comlink") + m("echo") + m("sqlite")),
+  ),
+  atLeast("Fan-out in lockstep, against the best peer", 1.3, lead("lockstep")),
+  atLeast("Fan-out of 100 documents, against the best peer", 2, lead("fanOut")),
+  atLeast("Revoke, against cojson", 2, lead("revoke")),
+  atLeast("Regrant, against cojson", 2, lead("regrant")),
+  atMost("Host time to purge 10,000 documents", 16, value("purge"), " ms"),
+  atMost(
+    "Traffic for one change to a large document",
+    1_000,
+    value("fieldWire", "fieldWorker", "pushWire", "pushWorker"),
+    " B",
+  ),
+  ...["chain", "fan", "diamond"].map((shape) =>
+    atMost(`Scheduler on a ${shape}, against alien-signals`, 2, over(shape, `${shape}Floor`))
+  ),
+  atMost("Memory for each connection", 50, value("connections"), " KB"),
+  atMost("Peak memory for four times the store", 1.25, over("store40", "store10")),
+  atMost("Page bundle", 15, value("page"), " KB"),
+  atMost("Worker bundle", 60, value("worker"), " KB"),
+];
