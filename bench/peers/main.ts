@@ -20,6 +20,7 @@ for (const key of keys) {
       cwd: fileURLToPath(new URL(".", import.meta.url)),
       args: ["run", "-A", "run_one.ts", key, system],
       stderr: "inherit",
+      signal: AbortSignal.timeout(180_000),
     }).output();
     if (!success) throw new Error(`${key} failed on ${system}`);
     const samples: number[] = JSON.parse(new TextDecoder().decode(stdout));

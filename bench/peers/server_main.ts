@@ -14,12 +14,14 @@ const sockets = new Set<Socket>();
 /** While the gate is shut, their upgrades wait here. */
 let waiting: (() => void)[] | undefined = gate === "shut" ? [] : undefined;
 let arrived = () => {};
+let closing = false;
 
 const { emit } = Server.prototype;
 Server.prototype.emit = function (this: Server, event: string, ...args: unknown[]): boolean {
   const pass = () => Reflect.apply(emit, this, [event, ...args]);
   const [request, socket] = args as [IncomingMessage, Socket];
   if (event !== "upgrade" || !request.url?.startsWith("/dropped")) return pass();
+  if (closing) return !!socket.destroy();
   sockets.add(socket.once("close", () => sockets.delete(socket)));
   if (!waiting) return pass();
   waiting.push(pass);
@@ -39,7 +41,10 @@ const ORDERS: Record<string, () => unknown> = {
     for (const pass of held) pass();
   },
   async restart() {
+    // A redial that waited at the gate of the old server would keep it from closing.
+    closing = true;
     await server.close();
+    closing = false;
     server = await start({ port: server.port, folder });
   },
   bytes: () =>

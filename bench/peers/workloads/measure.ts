@@ -23,6 +23,13 @@ export async function sample(one: () => Promise<number>, least = 7): Promise<num
   return await fill(BUDGET, least);
 }
 
+/** Times `job`, and then rests as long, so that no exchange that follows it runs into the next. */
+export async function timeAndRest(job: () => Promise<unknown>): Promise<number> {
+  const taken = await time(job);
+  await new Promise((resolve) => setTimeout(resolve, taken));
+  return taken;
+}
+
 /** Samples of how many things a second `job` does, given that each run does `count`. */
 export function rate(count: number, job: () => Promise<unknown>): Promise<number[]> {
   return sample(async () => 1000 * count / await time(job));

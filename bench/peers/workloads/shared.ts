@@ -2,7 +2,7 @@
 import { Latch } from "../../support/latch.ts";
 import type { ServerProcess } from "../server_process.ts";
 import type { Client, System, User } from "../system.ts";
-import { rate, sample, time, times } from "./measure.ts";
+import { rate, sample, time, timeAndRest, times } from "./measure.ts";
 
 /** One system's server and clients, for one workload. */
 export interface Bench {
@@ -33,7 +33,7 @@ export async function reader(bench: Bench, count: number, changed?: (n: number) 
 
 export const reconnect = (count: number): Workload => async (bench) => {
   const { client } = await reader(bench, count);
-  return sample(() => time(() => Promise.all([client.reconnected(), bench.server.order("drop")])));
+  return sample(() => timeAndRest(() => Promise.all([client.reconnected(), bench.server.order("drop")])));
 };
 
 /** The time from the server's taking a redial that `away` has caused, to the client's being current. */
@@ -46,7 +46,7 @@ export async function fromRedial(
   await server.order("shut");
   const { also } = await away() ?? {};
   await server.order("redialed");
-  return time(() => Promise.all([reconnected, also, server.order("open")]));
+  return timeAndRest(() => Promise.all([reconnected, also, server.order("open")]));
 }
 
 export const reconnectChanged: Workload = async (bench) => {
@@ -74,7 +74,7 @@ export const storm: Workload = async (bench) => {
     await clients[i].watch(ids.slice(4 * i, 4 * i + 4));
   }
   const drop = () => bench.server.order("drop");
-  return sample(() => time(() => Promise.all([...clients.map((c) => c.reconnected()), drop()])));
+  return sample(() => timeAndRest(() => Promise.all([...clients.map((c) => c.reconnected()), drop()])));
 };
 
 /** `lanes` writers, each on its own document and each with one write in flight. */
