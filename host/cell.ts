@@ -1,7 +1,8 @@
 import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import type { Stop } from "../protocol/async/listeners.ts";
 import type { DID } from "../protocol/did.ts";
-import { patched } from "../protocol/draft.ts";
+import { Draft } from "../protocol/draft.ts";
+import { checkFunction, checkOptions } from "../protocol/options.ts";
 import { overwrites, type Patch } from "../protocol/patch.ts";
 import type { WriteInput } from "../protocol/write_input.ts";
 import { type CellState, stateAt } from "./cell_state.ts";
@@ -16,7 +17,7 @@ import {
   type Place,
   placeAt,
 } from "./place.ts";
-import { parseWith } from "./schema.ts";
+import { checkWritten, withDefault } from "./schema.ts";
 
 /** How to read a cell. */
 export interface GetOptions extends WaitOptions {
@@ -49,6 +50,8 @@ export interface Cell<T = unknown> extends Live<CellState<T>> {
   key<K extends KeyOf<T>>(key: K): Cell<MemberOf<T, K>>;
 }
 
+const GET_OPTIONS = ["fresh", "signal"];
+
 export class CellHandle<T> implements Cell<T> {
   readonly #core: Core;
   readonly #place: Place;
@@ -78,8 +81,10 @@ export class CellHandle<T> implements Cell<T> {
   };
 
   async get(options?: GetOptions): Promise<T | undefined> {
+    checkOptions(options, GET_OPTIONS, "get");
     options?.signal?.throwIfAborted();
     const { mirror, link } = this.#core;
+    mirror.rewatchFailed(this.space, this.#place.name);
     const isNew = mirror.peek(this.space, this.#place.name)?.watch === undefined;
     const entry = mirror.document(this.space, this.#place.name);
     const { space } = entry;
@@ -117,16 +122,14 @@ export class CellHandle<T> implements Cell<T> {
 
   update(change: (value: T | undefined) => T, options?: WaitOptions): Promise<T> {
     const { writes, transactions } = this.#core;
-    return writes.start(
-      this.#input("update", change),
-      options,
-      (ending) =>
-        transactions.run(this.space, (run) => run.update(this.#place, change), { ending, options }),
-    );
+    return writes.start(this.#input("update", change), options, (ending) => {
+      checkFunction(change, "update");
+      transactions.run(this.space, (run) => run.update(this.#place, change), { ending, options });
+    });
   }
 
-  key<K extends KeyOf<T>>(key: K): Cell<MemberOf<T, K>> {
-    return new CellHandle(this.#core, placeAt(this.#place, key));
+  key<K extends KeyOf<T>>(...keys: [K]): Cell<MemberOf<T, K>> {
+    return new CellHandle(this.#core, placeAt(this.#place, keys));
   }
 
   #input(kind: BlindWrite | "update", value: unknown): WriteInput {
@@ -135,13 +138,22 @@ export class CellHandle<T> implements Cell<T> {
   }
 
   #write(kind: BlindWrite, value: unknown, options: WaitOptions | undefined): Promise<void> {
-    const { mirror, writes } = this.#core;
-    const { space, name, schema } = this.#place;
+    const { mirror, writes, transactions } = this.#core;
+    const place = this.#place;
+    const { space, name, schema } = place;
     return writes.start(this.#input(kind, value), options, (ending) => {
-      const patch: Patch = [operationAt(this.#place, kind, value)];
+      let patch: Patch = [operationAt(place, kind, value)];
       const whole = overwrites(patch);
-      const copy = schema && mirror.peek(space, name)?.shown;
-      if (schema && (whole || copy?.known)) parseWith(schema, patched(copy?.value, patch));
+      if (schema) {
+        const copy = whole ? undefined : mirror.peek(space, name)?.shown;
+        // The check and the defaults need the rest of the document.
+        if (!whole && !copy?.known) {
+          return transactions.run(space, (run) => run.write(place, patch), { ending, options });
+        }
+        const draft = new Draft(copy?.value);
+        draft.apply(patch = withDefault(schema, draft, patch));
+        checkWritten(schema, draft.value, place.path);
+      }
       // We know all of this document now, and `state` should not fall back to loading.
       if (whole && !mirror.refusalOf(space)) mirror.document(space, name);
       writes.commitInOrder(space, { writes: [[name, patch]] }, ending);

@@ -1,3 +1,4 @@
+import { equal } from "../protocol/diff.ts";
 import {
   type AuthorizationError,
   messageOf,
@@ -42,30 +43,31 @@ export function stateAt(entry: DocumentEntry, place: Place): State {
   // All plain handles of a whole document have the same states, so they share them.
   const key = place.schema || place.path.length > 0 ? place : entry;
   const last = views.get(key) as State | undefined;
-  const next = compute(entry, place);
+  const next = compute(entry, place, last);
   if (last && isSame(last, next)) return last;
   views.set(key, Object.freeze(next));
   return next;
 }
 
-function compute(entry: DocumentEntry, { schema, path }: Place): State {
+function compute(entry: DocumentEntry, { schema, path }: Place, last: State | undefined): State {
   const { space, shown: copy } = entry;
   if (space.status === "denied") {
     return { status: "denied", error: space.error as AuthorizationError };
   }
   const error = space.error ?? entry.error;
   if (error) return { status: "failed", error };
-  if (!copy.known) return LOADING;
-  let document = copy.value;
+  if (schema ? !copy.known : !copy.knows(path)) return LOADING;
+  let value: Json | undefined;
   if (schema) {
     let parsed = entry.views!.get(schema) as Parsed | undefined;
-    if (!parsed || parsed.stored !== document) {
-      entry.views!.set(schema, parsed = parse(schema, document));
+    if (!parsed || parsed.stored !== copy.value) {
+      entry.views!.set(schema, parsed = parse(schema, copy.value));
     }
     if (parsed.error) return { status: "failed", error: parsed.error };
-    document = parsed.value;
-  }
-  const value = valueAt(document, path);
+    value = valueAt(parsed.value, path);
+    // A schema makes new objects each time, even of what did not change.
+    if (last?.status === "ready" && equal(last.value, value)) value = last.value;
+  } else value = copy.at(path);
   const stale = space.status !== "live" || entry.copy.version === undefined;
   const { pending } = copy;
   return value === undefined

@@ -4,6 +4,7 @@ import type { Clock } from "../protocol/async/clock.ts";
 import { parseDID } from "../protocol/did.ts";
 import { quote, ValidationError } from "../protocol/errors.ts";
 import type { Identity } from "../protocol/identity.ts";
+import { checkOptions } from "../protocol/options.ts";
 import { type StartOptions, WORKER_PROTOCOL } from "../protocol/worker_messages.ts";
 
 /** Where to connect, and as whom. */
@@ -36,7 +37,23 @@ function socketUrl(given: string | URL): string {
 }
 
 /** Checks a caller's options, and returns what the worker needs of them. */
-export function startOptions({ url, identity, audience, backoff }: ConnectOptions): StartOptions {
+export function startOptions(options: ConnectOptions): StartOptions {
+  checkOptions(options ?? null, [
+    "url",
+    "identity",
+    "worker",
+    "audience",
+    "backoff",
+    "signal",
+    "clock",
+  ], "connect");
+  const { url, identity, worker, audience, backoff } = options;
+  checkOptions(backoff, ["initial", "max"], "backoff");
+  if (worker !== undefined && typeof worker?.postMessage !== "function") {
+    throw new ValidationError(`The worker must be a Worker: got ${quote(worker)}`, {
+      code: "option",
+    });
+  }
   if (!(identity?.privateKey instanceof CryptoKey)) {
     const got = identity instanceof Promise ? "a promise, which needs an await" : typeof identity;
     throw new ValidationError(`The identity must be an Identity: got ${got}`, { code: "identity" });

@@ -46,6 +46,8 @@ export class Core {
     switch (event[0]) {
       case "pong":
         return;
+      case "room":
+        return mirror.fitIdleInto(event[1]);
       case "link": {
         const [, status, error] = event;
         if (status === "closed") return this.end(status, new ClosedError("The client was closed"));

@@ -1,7 +1,7 @@
 /** Keeps the most recently added items, and evicts the oldest of them past a number. */
 export class IdleSet<T> {
   readonly #items = new Set<T>();
-  readonly #max: number;
+  #max: number;
   readonly #evict: (item: T) => void;
   /** A set's iterator is live. Keeping one avoids walking over deleted slots at every eviction. */
   #oldest: Iterator<T> | undefined;
@@ -16,15 +16,26 @@ export class IdleSet<T> {
     if (item === this.#newest) return;
     this.delete(item);
     this.#items.add(this.#newest = item);
-    if (this.#items.size <= this.#max) return;
-    const oldest: T = (this.#oldest ??= this.#items.values()).next().value;
-    this.#items.delete(oldest);
-    this.#evict(oldest);
+    this.#trim();
+  }
+
+  /** `max` is at least 1, so an item always outlasts its own `add`. */
+  resize(max: number): void {
+    this.#max = max;
+    this.#trim();
   }
 
   delete(item: T): void {
     if (item === this.#newest) this.#newest = undefined;
     // An iterator that is not advanced would keep each of the set's old tables alive.
     if (this.#items.delete(item)) this.#oldest = undefined;
+  }
+
+  #trim(): void {
+    while (this.#items.size > this.#max) {
+      const oldest: T = (this.#oldest ??= this.#items.values()).next().value;
+      this.#items.delete(oldest);
+      this.#evict(oldest);
+    }
   }
 }

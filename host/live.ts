@@ -1,5 +1,6 @@
 import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import { callSafely, type Stop } from "../protocol/async/listeners.ts";
+import { checkFunction } from "../protocol/options.ts";
 
 /** A value that changes over time. Its shape suits React's `useSyncExternalStore`. */
 export interface Live<State> {
@@ -15,10 +16,11 @@ export function follow<State>(
   listen: (check: () => void) => Stop,
   listener: (state: State) => void,
 ): Stop {
+  checkFunction(listener, "subscribe");
   let last: State;
   const stop = listen(() => {
     const { state } = live;
-    if (state !== last) listener(last = state);
+    if (state !== last) return listener(last = state);
   });
   callSafely(listener, last = live.state);
   return stop;

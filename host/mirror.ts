@@ -27,6 +27,7 @@ export class Mirror {
   readonly #idleEntries = new IdleSet<Entry>(IDLE_LIMIT, (entry) => this.#unwatch(entry));
   readonly #idleSpaces = new IdleSet<MirrorSpace>(IDLE_LIMIT, (space) => this.#close(space));
   #dirty: Entry[] = [];
+  #toldThisTurn = false;
   #lastId = 0;
   #ending: PosternError | undefined;
 
@@ -57,6 +58,24 @@ export class Mirror {
       space.holds--;
       this.#settleSpace(space);
     }
+  }
+
+  /** Keeps what is idle to a small share of the sessions and watches that the server allows. */
+  fitIdleInto(room: number): void {
+    const max = Math.max(1, Math.min(IDLE_LIMIT, Math.floor(room / 4)));
+    this.#idleEntries.resize(max);
+    this.#idleSpaces.resize(max);
+  }
+
+  /** Asks again for those of a space's documents that the server would not watch. */
+  rewatchFailed(did: DID, only?: DocumentName): void {
+    const entries = this.#spaces.get(did)?.entries;
+    for (const entry of (only ? [entries?.get(only)] : entries?.values()) ?? []) {
+      if (!entry?.error) continue;
+      this.#stopWatch(entry);
+      this.changed(this.#use(entry));
+    }
+    this.notify();
   }
 
   spaceById(id: number): MirrorSpace | undefined {
@@ -172,6 +191,20 @@ export class Mirror {
     }
   }
 
+  /**
+   * Tells the listeners of a turn's first write at once, as a text field needs, and of the rest
+   * together at its end. Each telling costs a copy of the containers that changed.
+   */
+  notifyOfWrite(): void {
+    if (this.#dirty.length === 0 || this.#toldThisTurn) return;
+    this.#toldThisTurn = true;
+    queueMicrotask(() => {
+      this.#toldThisTurn = false;
+      this.notify();
+    });
+    this.notify();
+  }
+
   /** The worker is gone: nothing is current any more, and no commit will be answered. */
   end(error: PosternError): void {
     this.#ending = error;
@@ -207,11 +240,15 @@ export class Mirror {
     return entry;
   }
 
-  #unwatch(entry: Entry): void {
+  #stopWatch(entry: Entry): void {
     this.#send(["unwatch", entry.watch!]);
     this.#watched.delete(entry.watch!);
     entry.watch = undefined;
     entry.clear();
+  }
+
+  #unwatch(entry: Entry): void {
+    this.#stopWatch(entry);
     this.#dropIfUnused(entry);
     this.#settleSpace(entry.space);
   }

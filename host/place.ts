@@ -3,6 +3,7 @@ import { type DocumentName, documentName, type Scope } from "../protocol/documen
 import { quote, ValidationError } from "../protocol/errors.ts";
 import { copyJson, type Path, tooDeep } from "../protocol/json.ts";
 import { MAX_NESTING } from "../protocol/limits.ts";
+import { checkOptions } from "../protocol/options.ts";
 import type { Operation } from "../protocol/patch.ts";
 import type { Schema } from "./schema.ts";
 
@@ -38,9 +39,11 @@ export interface Place {
   readonly schema: Schema | undefined;
 }
 
+const CELL_OPTIONS = ["schema", "scope"];
 const ROOT: Path = Object.freeze([]);
 
 export function placeOf(space: DID, id: string, options: CellOptions<unknown> = {}): Place {
+  checkOptions(options, CELL_OPTIONS, "cell");
   const { schema, scope = "space" } = options;
   if (schema !== undefined && typeof schema?.["~standard"]?.validate !== "function") {
     const message = `A schema must be a Standard Schema, such as zod's: got ${quote(schema)}`;
@@ -49,7 +52,10 @@ export function placeOf(space: DID, id: string, options: CellOptions<unknown> = 
   return { space, id, scope, name: documentName(id, scope), path: ROOT, schema };
 }
 
-export function placeAt(place: Place, key: string | number): Place {
+export function placeAt(place: Place, [key, ...more]: readonly (string | number)[]): Place {
+  if (more.length > 0) {
+    throw new ValidationError("key takes one key: chain it, as in key(a).key(b)", { code: "key" });
+  }
   if (typeof key !== "string" && !(Number.isSafeInteger(key) && key >= 0)) {
     const message = `A key must be a string or an array's index: got ${quote(key)}`;
     throw new ValidationError(message, { code: "key" });

@@ -1,6 +1,6 @@
 import {
   type Access,
-  hasNamedOwner,
+  firstList,
   type Level,
   type Members,
   parseGrantee,
@@ -10,7 +10,8 @@ import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import { systemClock } from "../protocol/async/clock.ts";
 import { SingleFlight } from "../protocol/async/single_flight.ts";
 import { type DID, parseDID } from "../protocol/did.ts";
-import { ClosedError, ValidationError, WorkerError } from "../protocol/errors.ts";
+import { ClosedError, WorkerError } from "../protocol/errors.ts";
+import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/options.ts";
 import type { RetryResult } from "../protocol/retry_result.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import { type ConnectOptions, startOptions } from "./connect_options.ts";
@@ -38,10 +39,12 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
   /** The DID that this client acts as. It is also the DID of their home space. */
   readonly principal: DID;
   readonly #core: Core;
-  readonly #retries = new SingleFlight((space: string) =>
-    this.#core.link.request<RetryResult>((id) => ["retry", id, space as DID])
-  );
-  #closing: Promise<void> | undefined;
+  readonly #retries = new SingleFlight((space: string) => {
+    this.#core.mirror.rewatchFailed(space as DID);
+    return this.#core.link.request<RetryResult>((id) => ["retry", id, space as DID]);
+  });
+  #creating = 0;
+  #flushing: Promise<void> | undefined;
 
   private constructor(principal: DID, worker: Worker, { clock = systemClock }: ConnectOptions) {
     super();
@@ -51,7 +54,7 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
 
   /** Resolves once the worker is ready, whether or not the server can be reached. */
   static async connect(options: ConnectOptions): Promise<RuntimeClient> {
-    const start = startOptions(options ?? {});
+    const start = startOptions(options);
     const worker = options.worker ??
       new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" });
     if (workersInUse.has(worker)) {
@@ -82,14 +85,14 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
 
   /** Creates a space, and returns its DID once it is durable. */
   async createSpace(options: CreateSpaceOptions = {}): Promise<DID> {
-    const list: Record<string, Level> = { [this.principal]: "OWNER" };
-    for (const [grantee, level] of Object.entries(options.grants ?? {})) {
-      list[parseGrantee(grantee)] = parseLevel(level);
-    }
-    if (!hasNamedOwner(list)) {
-      throw new ValidationError("A space needs at least one named OWNER", { code: "lastOwner" });
-    }
-    return await abortable(options, () => this.#core.link.call("createSpace", list));
+    checkOptions(options, ["grants", "signal"], "createSpace");
+    const list = firstList(this.principal, options.grants);
+    const { link, writes } = this.#core;
+    if (writes.closing) throw writes.closing;
+    return await abortable(options, () => {
+      this.#creating++;
+      return link.call("createSpace", list).finally(() => this.#creating--);
+    });
   }
 
   /** A handle on a document. Making one costs nothing: it is loaded when it is first used. */
@@ -103,11 +106,10 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
    */
   transact<T>(space: string, body: (tx: Transaction) => T, options?: WaitOptions): Promise<T> {
     const { writes, transactions } = this.#core;
-    return writes.start(
-      { kind: "transact", space, value: body },
-      options,
-      (ending) => transactions.run(parseDID(space, "space"), body, { ending, options }),
-    );
+    return writes.start({ kind: "transact", space, value: body }, options, (ending) => {
+      checkFunction(body, "transact");
+      transactions.run(parseDID(space, "space"), body, { ending, options });
+    });
   }
 
   /** This principal's level in a space, or `"none"`. */
@@ -137,9 +139,10 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
 
   /** Asks once more for a refused space. All who ask while that is in flight share the attempt. */
   retrySpaceAccess(space: string, options?: WaitOptions): Promise<RetryResult> {
-    const shared = options?.signal ? undefined : this.#retries.join(space);
+    const shared = options ? undefined : this.#retries.join(space);
     if (shared) return shared;
     try {
+      checkOptions(options, WAIT_OPTIONS, "retrySpaceAccess");
       return abortable(options, () => this.#retries.run(parseDID(space, "space")));
     } catch (error) {
       return Promise.reject(error);
@@ -155,6 +158,7 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
     const [did, options] = first === undefined || typeof first === "object"
       ? [undefined, first ?? second]
       : [parseDID(first, "space"), second];
+    checkOptions(options, WAIT_OPTIONS, "synced");
     await abortable(options, async () => {
       const busy = writes.order.busySpaces.filter((space) => !did || space === did);
       if (busy.length > 0) await Promise.all(busy.map((space) => transactions.settled(space)));
@@ -167,8 +171,11 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
    * Stops the client and its worker. If the server can be reached, pending writes are sent first;
    * otherwise, or once `signal` fires, they are rejected.
    */
-  close(options?: WaitOptions): Promise<void> {
-    return this.#closing ??= this.#close(options);
+  async close(options?: WaitOptions): Promise<void> {
+    const error = this.#core.writes.closing ??= new ClosedError("The client was closed");
+    // It fails if the worker is gone, or if the caller would not wait for it.
+    await abortable(options, () => this.#flushing ??= this.#flush()).catch(() => {});
+    this.#core.end("closed", error);
   }
 
   /** The same as `close`. */
@@ -188,13 +195,10 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
     });
   }
 
-  async #close(options: WaitOptions | undefined): Promise<void> {
+  async #flush(): Promise<void> {
     const { link, connection } = this.#core;
-    await abortable(options, async () => {
-      // A transaction may need several rounds.
-      while (connection.pendingWrites > 0 && await link.call("flush"));
-      await link.call("close");
-    }).catch(() => {/* the worker is gone, or the caller would not wait for it */});
-    this.#core.end("closed", new ClosedError("The client was closed"));
+    // A transaction may need several rounds.
+    while (connection.pendingWrites + this.#creating > 0 && await link.call("flush"));
+    await link.call("close");
   }
 }

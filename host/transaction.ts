@@ -24,7 +24,7 @@ import {
   placeAt,
   placeOf,
 } from "./place.ts";
-import { parseWith, restoreHidden, type Schema } from "./schema.ts";
+import { checkWritten, parseWith, withDefault, withHidden } from "./schema.ts";
 
 /** A cell inside a transaction. It is synchronous, and sees the transaction's own writes. */
 export interface TransactionCell<T = unknown> {
@@ -54,19 +54,23 @@ export interface Transaction {
 
 interface Touched {
   readonly operations: Operation[];
-  /** The document with `operations` applied, once it has been read. */
+  /** The document with `operations` applied, once it is needed. */
   draft?: Draft;
-  read?: Read;
-  schema?: Schema;
+  /** The copy that the draft began from. */
+  base?: Read;
+  /** Whether the function saw that copy, which makes it a condition of the commit. */
+  seen?: boolean;
+  /** The places that were written through a schema. */
+  readonly checks: Place[];
 }
 
-/** Stops a run that has read a document which is not loaded. The function runs again when it is. */
+/** Stops a run that needs a document which is not loaded. The function runs again when it is. */
 const NOT_LOADED = new Error("Postern is loading a document; let this error pass");
 
 /** One run of a transaction's function. */
 export class TransactionRun implements Transaction {
-  /** The document that the run must wait for, even if its function caught the interruption. */
-  missing: DocumentEntry | undefined;
+  /** The documents that the run must wait for, even if its function caught the interruption. */
+  missing: DocumentEntry[] | undefined;
   readonly #space: DID;
   readonly #load: (name: DocumentName) => DocumentEntry;
   readonly #touched = new Map<DocumentName, Touched>();
@@ -78,8 +82,15 @@ export class TransactionRun implements Transaction {
     this.#load = load;
   }
 
+  /** What the run's result depends on. */
+  get reads(): Read[] {
+    return [...this.#touched.values()].flatMap(({ base, seen }) => base && seen ? [base] : []);
+  }
+
   cell<T>(id: string, options?: CellOptions<T>): TransactionCell<T> {
-    return this.#cellAt(placeOf(this.#space, id, options));
+    const place = placeOf(this.#space, id, options);
+    this.#touch(place);
+    return this.#cellAt(place);
   }
 
   grantSpaceAccess(principal: string, level: Level): void {
@@ -94,75 +105,83 @@ export class TransactionRun implements Transaction {
 
   /** Writes only the difference that `change` makes. */
   update<T>(place: Place, change: (value: T | undefined) => T): T {
-    const document = this.#read(place);
-    const stored = valueAt(document, place.path);
-    const parsed = valueAt(parseWith(place.schema, document), place.path);
-    const edited = change(parsed as T | undefined);
-    const whole = place.schema ? restoreHidden(stored, parsed, edited) : edited;
-    this.#write(place, diff(stored, copyJson(whole, place.path, stored), place.path));
-    return valueAt(parseWith(place.schema, this.#read(place)), place.path) as T;
+    const edited = change(this.#get(place) as T | undefined);
+    const stored = this.#draft(place).at(place.path);
+    this.write(place, diff(stored, copyJson(edited, place.path, stored), place.path));
+    return this.#get(place) as T;
+  }
+
+  write(place: Place, patch: Patch): void {
+    const touched = this.#touch(place);
+    if (overwrites(patch)) {
+      touched.operations.length = 0;
+      touched.draft ??= new Draft(undefined);
+      // What is read from now on is the transaction's own.
+      if (!touched.seen) touched.base = undefined;
+    } else if (place.schema) patch = withDefault(place.schema, this.#draft(place), patch);
+    if (place.schema) touched.checks.push(place);
+    touched.draft?.apply(patch);
+    for (const operation of patch) touched.operations.push(operation);
   }
 
   /** Ends the run, and returns what it asks of the server. */
   finish(): Commit {
     const writes: Write[] = [];
-    const reads: Read[] = [];
-    for (const [name, { operations, read, draft, schema }] of this.#touched) {
-      if (read) reads.push(read);
-      if (operations.length === 0) continue;
-      writes.push([name, operations]);
-      if (schema && draft) parseWith(schema, draft.value);
+    for (const [name, { operations, draft, checks }] of this.#touched) {
+      if (operations.length > 0) writes.push([name, operations]);
+      // One check of the whole serves for many writes.
+      const [{ schema, path } = { schema: undefined, path: [] }] = checks;
+      if (schema) checkWritten(schema, draft!.value, checks.length === 1 ? path : []);
     }
     this.#over = true;
+    const { reads } = this;
     return this.#access.length > 0 ? { writes, reads, access: this.#access } : { writes, reads };
   }
 
   #cellAt<T>(place: Place): TransactionCell<T> {
     const write = (kind: BlindWrite, value?: unknown) =>
-      this.#write(place, [operationAt(place, kind, value)]);
+      this.write(place, [operationAt(place, kind, value)]);
     return {
-      get: () => valueAt(parseWith(place.schema, this.#read(place)), place.path) as T | undefined,
+      get: () => this.#get(place) as T | undefined,
       set: (value) => write("set", value),
       delete: () => write("delete"),
       push: (item) => write("push", item),
       increment: (amount = 1) => write("increment", amount),
-      key: (key) => this.#cellAt(placeAt(place, key)),
+      key: (...keys) => this.#cellAt(placeAt(place, keys)),
     };
   }
 
-  #touch({ name, schema }: Place): Touched {
+  #touch({ name }: Place): Touched {
     this.#checkRunning();
-    const touched = this.#touched.get(name) ?? { operations: [] };
-    this.#touched.set(name, touched);
-    touched.schema ??= schema;
+    let touched = this.#touched.get(name);
+    if (!touched) this.#touched.set(name, touched = { operations: [], checks: [] });
     return touched;
   }
 
-  #read(place: Place): Json | undefined {
-    const touched = this.#touch(place);
-    if (!touched.draft) {
-      const entry = this.#load(place.name);
-      const error = entry.space.error ?? entry.error;
-      if (error) throw error;
-      if (!entry.copy.known) {
-        this.missing ??= entry;
-        throw NOT_LOADED;
-      }
-      touched.read = entry.copy.read;
-      touched.draft = new Draft(entry.copy.value);
-      touched.draft.apply([...touched.operations]);
-    }
-    return touched.draft.value;
+  #get(place: Place): Json | undefined {
+    const draft = this.#draft(place);
+    this.#touch(place).seen = true;
+    if (!place.schema) return draft.at(place.path);
+    const parsed = valueAt(parseWith(place.schema, draft.value), place.path);
+    return withHidden(draft.at(place.path), parsed);
   }
 
-  #write(place: Place, patch: Patch): void {
+  #draft(place: Place): Draft {
     const touched = this.#touch(place);
-    if (overwrites(patch)) {
-      touched.operations.length = 0;
-      touched.draft ??= new Draft(undefined);
+    if (touched.draft) return touched.draft;
+    const entry = this.#load(place.name);
+    const error = entry.space.error ?? entry.error;
+    if (error) throw error;
+    if (!entry.copy.known) {
+      // Cells that were made and not written are most likely about to be read.
+      const unread = [...this.#touched].filter(([, { operations }]) => operations.length === 0);
+      this.missing ??= [entry, ...unread.map(([name]) => this.#load(name))];
+      throw NOT_LOADED;
     }
-    touched.draft?.apply(patch);
-    for (const operation of patch) touched.operations.push(operation);
+    touched.base = entry.copy.read;
+    touched.draft = new Draft(entry.copy.value);
+    touched.draft.apply(touched.operations);
+    return touched.draft;
   }
 
   #checkRunning(): void {

@@ -3,7 +3,7 @@ import type { Stop } from "../protocol/async/listeners.ts";
 import { SingleFlight } from "../protocol/async/single_flight.ts";
 import type { DID } from "../protocol/did.ts";
 import type { DocumentName } from "../protocol/document_name.ts";
-import { ConflictError } from "../protocol/errors.ts";
+import { ConflictError, PosternError } from "../protocol/errors.ts";
 import type { Core } from "./core.ts";
 import type { DocumentEntry, MirrorSpace } from "./mirror_space.ts";
 import { mustBeSynchronous, TransactionRun } from "./transaction.ts";
@@ -35,7 +35,11 @@ export class Transactions {
     { ending, options }: { ending: Ending<T>; options: WaitOptions | undefined },
   ): void {
     const { mirror, writes: { order } } = this.#core;
-    order.inOrder(did, "none", () => {
+    // A run that is thrown away, so that its documents load while it waits.
+    if (order.mustWait(did, "unstarted")) {
+      runBody(new TransactionRun(did, (name) => mirror.document(did, name)), body);
+    }
+    order.inOrder(did, "unstarted", () => {
       const ticket = order.begin(did);
       mirror.inSpace(did, (space) => this.#attempts(space, body, { ticket, options }))
         .then(ending.resolve, ending.reject)
@@ -68,34 +72,46 @@ export class Transactions {
         const run = new TransactionRun(space.did, load);
         const result = runBody(run, body);
         if (run.missing) {
-          await this.#loaded(run.missing, options);
+          for (const entry of run.missing) await this.#loaded(entry, options);
           continue;
         }
-        const commit = run.finish();
+        const threw = "thrown" in result;
+        if (threw && (result.thrown instanceof PosternError || run.reads.length === 0)) {
+          throw result.thrown;
+        }
+        // What the function threw counts only if what it read is still so.
+        const commit = threw ? { writes: [], reads: run.reads } : run.finish();
+        const earlier = commit.access && ticket.earlier();
+        if (earlier) {
+          await earlier;
+          continue;
+        }
         try {
           await new Promise<void>((resolve, reject) => {
             writes.commit(space.did, commit, { resolve, reject });
-            ticket.started();
-            if (!first || turn) mirror.notify();
+            // A conflict would put a grant or a revoke behind the writes that were let go.
+            if (!commit.access || commit.reads!.length === 0) ticket.started();
+            if (!first || turn) mirror.notifyOfWrite();
           });
-          return result!;
         } catch (error) {
           if (!(error instanceof ConflictError)) throw error;
           conflicts++;
+          continue;
         }
+        if (threw) throw result.thrown;
+        return result.value;
       }
     } finally {
       for (const release of holds.values()) release();
     }
   }
 
-  #loaded(entry: DocumentEntry, options: WaitOptions | undefined): Promise<void> {
-    let stop: Stop | undefined;
-    return abortable(options, () =>
-      new Promise<void>((resolve) => {
-        const check = () => (entry.copy.known || entry.error || entry.space.error) && resolve();
-        stop = this.#core.mirror.hold(entry, check);
-      })).finally(() => stop?.());
+  async #loaded(entry: DocumentEntry, options: WaitOptions | undefined): Promise<void> {
+    const isSettled = () => !!(entry.copy.known || entry.error || entry.space.error);
+    if (isSettled()) return;
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const stop = this.#core.mirror.hold(entry, () => isSettled() && resolve());
+    await abortable(options, () => promise).finally(stop);
   }
 
   #takeTurn(space: MirrorSpace): Promise<unknown> {
@@ -107,14 +123,17 @@ export class Transactions {
   }
 }
 
-function runBody<T>(run: TransactionRun, body: (run: TransactionRun) => T): T | undefined {
+function runBody<T>(
+  run: TransactionRun,
+  body: (run: TransactionRun) => T,
+): { value: T } | { thrown: unknown } {
   try {
-    const result = body(run);
-    if (!(result instanceof Promise)) return result;
-    result.catch(() => {});
+    const value = body(run);
+    if (!(value instanceof Promise)) return { value };
+    value.catch(() => {});
     run.missing = undefined;
-    throw mustBeSynchronous();
-  } catch (error) {
-    if (!run.missing) throw error;
+    return { thrown: mustBeSynchronous() };
+  } catch (thrown) {
+    return { thrown };
   }
 }

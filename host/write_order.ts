@@ -3,9 +3,7 @@ import { Fifo } from "../protocol/fifo.ts";
 
 /** Which earlier transactions a write must not overtake. */
 export type Yields =
-  /** Another transaction, which runs beside them. */
-  | "none"
-  /** A plain write waits for those that have not had their first run. */
+  /** A write, or another transaction, waits for those that have not been sent yet. */
   | "unstarted"
   /** A grant or a revoke waits for them all, since a conflict would put one of them after it. */
   | "all";
@@ -15,12 +13,16 @@ interface Lane {
   unstarted: number;
   readonly waiting: Fifo<{ readonly yields: Yields; readonly go: () => void }>;
   draining: boolean;
+  /** Wakes the transaction that is waiting to be the only one. */
+  alone?: () => void;
 }
 
 /** A transaction's place in its space's order. */
 export interface Ticket {
-  /** It has had its first complete run. */
+  /** Later writes may go ahead. */
   started(): void;
+  /** Resolves when the earlier transactions have ended. `undefined` if there is no need to wait. */
+  earlier(): Promise<void> | undefined;
   ended(): void;
 }
 
@@ -54,10 +56,13 @@ export class WriteOrder {
     const advance = (ended: boolean) => {
       if (!started) lane.unstarted--;
       started = true;
-      if (ended) lane.running--;
+      if (ended && --lane.running === 1) lane.alone?.();
       this.#drain(space, lane);
     };
-    return { started: () => advance(false), ended: () => advance(true) };
+    // Nothing later begins until this one has started, so all the others are earlier.
+    const earlier = () =>
+      started || lane.running === 1 ? undefined : new Promise<void>((wake) => lane.alone = wake);
+    return { started: () => advance(false), earlier, ended: () => advance(true) };
   }
 
   #drain(space: DID, lane: Lane): void {
@@ -72,5 +77,5 @@ export class WriteOrder {
 }
 
 function blocks(lane: Lane, yields: Yields): boolean {
-  return yields === "all" ? lane.running > 0 : yields === "unstarted" && lane.unstarted > 0;
+  return yields === "all" ? lane.running > 0 : lane.unstarted > 0;
 }

@@ -2,8 +2,9 @@ import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import type { Commit } from "../protocol/commit.ts";
 import type { DID } from "../protocol/did.ts";
 import { withOutcome } from "../protocol/error_data.ts";
-import { overLimit, PosternError, quote, ValidationError } from "../protocol/errors.ts";
+import { overLimit, PosternError } from "../protocol/errors.ts";
 import { MAX_PENDING_WRITES } from "../protocol/limits.ts";
+import { checkOptions, WAIT_OPTIONS } from "../protocol/options.ts";
 import type { WriteInput } from "../protocol/write_input.ts";
 import type { LiveConnection } from "./connection_state.ts";
 import { WriteFailedEvent } from "./events.ts";
@@ -38,6 +39,8 @@ const ignore = (): void => {};
 /** The life of a write as its caller sees it: counted while pending, and reported if it fails. */
 export class Writes {
   readonly order = new WriteOrder();
+  /** Set once the client is closing. It refuses new writes, so that the flush has an end. */
+  closing: PosternError | undefined;
   readonly #mirror: Mirror;
   readonly #connection: LiveConnection;
   readonly #announce: (event: Event) => boolean;
@@ -79,7 +82,9 @@ export class Writes {
       };
       let refusal: [unknown] | undefined;
       try {
-        this.#checkRoom(options);
+        // A second item given to `push` would land in `options`, and be lost without a word.
+        checkOptions(options, WAIT_OPTIONS, input.kind);
+        this.#checkRoom();
         begin(ending);
       } catch (error) {
         refusal = [error];
@@ -87,9 +92,9 @@ export class Writes {
       // Listeners hear only now, so a write that they make comes after this one.
       this.#connection.countWrite(1);
       if (refusal) ending.reject(refusal[0]);
-      this.#mirror.notify();
+      this.#mirror.notifyOfWrite();
     };
-    if (!options?.signal) run({ resolve: caller!.resolve, reject });
+    if (!(options?.signal instanceof AbortSignal)) run({ resolve: caller!.resolve, reject });
     else {
       abortable(options, () => new Promise<T>((resolve, reject) => run({ resolve, reject })))
         .then(caller!.resolve, (error) => {
@@ -122,14 +127,8 @@ export class Writes {
     this.#mirror.commit(did, commit, (error) => error ? reject(error) : resolve());
   }
 
-  #checkRoom(options: WaitOptions | undefined): void {
-    // A second item given to `push` would land here, and be lost without a word.
-    const isOptions = typeof options === "object" && options !== null && !Array.isArray(options) &&
-      Object.keys(options).every((key) => key === "signal");
-    if (options !== undefined && !isOptions) {
-      const message = `A write takes one value and then only { signal }: got ${quote(options)}`;
-      throw new ValidationError(message, { code: "option" });
-    }
+  #checkRoom(): void {
+    if (this.closing) throw this.closing;
     if (this.#connection.pendingWrites >= MAX_PENDING_WRITES) {
       throw overLimit("One more unanswered write", "pendingWrites", MAX_PENDING_WRITES);
     }

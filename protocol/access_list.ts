@@ -1,6 +1,6 @@
 import { type DID, isWellFormedDID, parseDID } from "./did.ts";
 import { quote, ValidationError } from "./errors.ts";
-import { isJsonObject } from "./json.ts";
+import { isJsonObject, isPlainObject } from "./json.ts";
 import type { Operation } from "./patch.ts";
 
 /** What a member may do. Each level includes those below it. */
@@ -95,4 +95,16 @@ export function parseLevel(value: unknown): Level {
 /** A grantee as someone typed it. */
 export function parseGrantee(value: unknown): Grantee {
   return typeof value === "string" && value.trim() === "*" ? "*" : parseDID(value, "principal");
+}
+
+/** The list of a new space, from its creator and the grants that they asked for. */
+export function firstList(creator: DID, grants: unknown = {}): AccessList {
+  if (!isPlainObject(grants)) {
+    const message = `The grants must be an object of levels by DID: got ${quote(grants)}`;
+    throw new ValidationError(message, { code: "option" });
+  }
+  const list: Record<string, Level> = { [creator]: "OWNER" };
+  for (const grantee in grants) list[parseGrantee(grantee)] = parseLevel(grants[grantee]);
+  if (hasNamedOwner(list)) return list;
+  throw new ValidationError("A space needs at least one named OWNER", { code: "lastOwner" });
 }

@@ -7,6 +7,8 @@ export type DID = `did:${string}`;
 
 const DID_SYNTAX = /^did:[a-z0-9]+:(?:[\w.:-]|%[\dA-Fa-f]{2})+(?<!:)$/;
 
+const ED25519_DID = /^did:key:z6Mk[1-9A-HJ-NP-Za-km-z]{44}$/;
+
 /** Whether `value` has the syntax of a W3C DID, without a path, query or fragment. */
 export function isWellFormedDID(value: unknown): value is DID {
   return typeof value === "string" && value.length <= MAX_DID_LENGTH && DID_SYNTAX.test(value);
@@ -15,9 +17,11 @@ export function isWellFormedDID(value: unknown): value is DID {
 /** A DID as someone typed or pasted it. `role` says in an error what it was meant to name. */
 export function parseDID(value: unknown, role: string): DID {
   const trimmed = typeof value === "string" ? value.trim() : value;
-  if (isWellFormedDID(trimmed)) return trimmed;
+  if (typeof trimmed === "string" && ED25519_DID.test(trimmed)) return trimmed as DID;
+  // A key that was cut short or changed in case would name nobody, and a revoke of it do nothing.
+  if (isWellFormedDID(trimmed) && !trimmed.startsWith("did:key:")) return trimmed;
   throw new ValidationError(
-    `The ${role} must be a DID such as "did:key:z6Mk…": got ${quote(value)}`,
+    `The ${role} must be a DID, such as "did:key:z6Mk" and 44 more characters: got ${quote(value)}`,
     { code: "did" },
   );
 }
@@ -32,7 +36,7 @@ export function didOfPublicKey(publicKey: Uint8Array): DID {
 
 /** The Ed25519 public key in a `did:key`, or `undefined` for any other DID. */
 export function publicKeyOf(did: DID): Uint8Array | undefined {
-  if (!/^did:key:z6Mk[1-9A-HJ-NP-Za-km-z]{44}$/.test(did)) return undefined;
+  if (!ED25519_DID.test(did)) return undefined;
   const bytes = base58.decode(did.slice(KEY_PREFIX.length));
   return ED25519_MULTICODEC.every((byte, i) => bytes[i] === byte) ? bytes.subarray(2) : undefined;
 }

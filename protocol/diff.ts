@@ -1,4 +1,11 @@
-import { isJsonObject, type Json, type JsonArray, type JsonObject, type Path } from "./json.ts";
+import {
+  isJsonObject,
+  isPlainObject,
+  type Json,
+  type JsonArray,
+  type JsonObject,
+  type Path,
+} from "./json.ts";
 import type { Operation, Patch } from "./patch.ts";
 
 /** A patch that turns `before` into `after`, the order of keys included. Both lie at `path`. */
@@ -57,12 +64,13 @@ function keepsOrder(before: JsonObject, after: JsonObject): boolean {
   return true;
 }
 
-function equal(a: Json | undefined, b: Json | undefined): boolean {
+/** Whether two values have the same JSON. Instances of classes are equal only to themselves. */
+export function equal(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
   if (Array.isArray(a) && Array.isArray(b)) {
     return a.length === b.length && a.every((item, i) => equal(item, b[i]));
   }
-  if (!isJsonObject(a) || !isJsonObject(b)) return false;
+  if (!isPlainObject(a) || !isPlainObject(b)) return false;
   const [keys, otherKeys] = [Object.keys(a), Object.keys(b)];
   return keys.length === otherKeys.length &&
     keys.every((key, i) => key === otherKeys[i] && equal(a[key], b[key]));

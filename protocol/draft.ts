@@ -23,39 +23,59 @@ function misfit(path: Path, problem: string): ValidationError {
 
 /**
  * A document under patches. Values handed out are frozen and share what did not change. A container
- * is copied once between two reads of `value`, so a run of patches costs what they change.
+ * is copied once after it was handed out, and then changed in place, so a patch costs what it changes.
  */
 export class Draft {
-  #sealed: Json | undefined;
-  #current: Json | undefined;
-  #sinceSealed: Patch[] = [];
+  #root: Json | undefined;
   /** The copies that nobody else has seen. They alone are not frozen. */
   #copies: Container[] = [];
+  /** Whether one of the copies has left the document, and is kept alive only by that list. */
+  #hasGarbage = false;
+  /** What takes back the last patch, step by step from the end. */
+  #inverse: (() => void)[] = [];
 
   constructor(value: Json | undefined) {
-    this.#current = this.#sealed = deepFreeze(value);
+    this.#root = deepFreeze(value);
   }
 
   /** The document now, or `undefined` if it is absent. */
   get value(): Json | undefined {
-    if (this.#sinceSealed.length > 0) {
+    if (this.#copies.length > 0) {
       for (const copy of this.#copies) Object.freeze(copy);
-      this.#sealed = this.#current;
-      this.#sinceSealed = [];
       this.#copies = [];
+      this.#hasGarbage = false;
     }
-    return this.#sealed;
+    this.keep();
+    return this.#root;
   }
 
   get exists(): boolean {
-    return this.#current !== undefined;
+    return this.#root !== undefined;
   }
 
-  /** Applies all of `patch`, or throws a `ValidationError` and applies none of it. */
+  /** A part of the document. The containers above it stay cheap to change. */
+  at(path: Path): Json | undefined {
+    if (path.length === 0) return this.value;
+    const part = valueAt(this.#root, path);
+    if (!Object.isExtensible(part)) return part;
+    deepFreeze(part);
+    this.#copies = this.#copies.filter(Object.isExtensible);
+    return part;
+  }
+
+  has(path: Path): boolean {
+    return valueAt(this.#root, path) !== undefined;
+  }
+
+  /** The JSON of a document that exists. */
+  stringify(): string {
+    return JSON.stringify(this.#root);
+  }
+
+  /** Applies all of `patch`, or throws a `ValidationError` and undoes it. */
   apply(patch: Patch, meter?: Meter): void {
-    // Sealing now and then bounds the patches that are kept for `undo`.
-    if (this.#sinceSealed.length >= 1024) void this.value;
-    this.#sinceSealed.push(patch);
+    if (this.#hasGarbage) void this.value;
+    this.keep();
     try {
       for (const operation of patch) this.#perform(operation, meter);
     } catch (error) {
@@ -64,19 +84,23 @@ export class Draft {
     }
   }
 
-  /** Takes back the patch just applied. `value` must not have been read since. */
+  /** Takes back the last patch, unless a value was read since. A deleted key comes back last. */
   undo(): void {
-    this.#sinceSealed.pop();
-    this.#current = this.#sealed;
-    this.#copies = [];
-    for (const patch of this.#sinceSealed) for (const operation of patch) this.#perform(operation);
-    void this.value;
+    for (let step; (step = this.#inverse.pop());) step();
+    this.#hasGarbage = true;
+  }
+
+  /** Gives up the chance to `undo`, and with it what the last patch replaced. */
+  keep(): void {
+    if (this.#inverse.length > 0) this.#inverse = [];
   }
 
   #perform(operation: Operation, meter?: Meter): void {
     const path = operation[1];
-    const old = valueAt(this.#current, path);
+    const old = valueAt(this.#root, path);
     switch (operation[0]) {
+      case "default":
+        return old === undefined ? this.#put(path, deepFreeze(operation[2]), meter) : undefined;
       case "set":
         return this.#put(path, deepFreeze(operation[2]), meter);
       case "delete":
@@ -93,14 +117,10 @@ export class Draft {
         const list = this.#own(path, path.length, [], meter) as Json[];
         const [, , items, index = list.length, remove = 0] = operation;
         if (index + remove > list.length) throw misfit(path, "the range is past the array's end");
-        // Item by item, since a long list would overflow the stack as arguments.
-        const tail = index === list.length ? [] : list.splice(index);
-        for (const item of items) {
-          list.push(deepFreeze(item));
-          meter?.(1, item, index);
-        }
-        for (let i = 0; i < remove; i++) meter?.(-1, tail[i], index);
-        for (let i = remove; i < tail.length; i++) list.push(tail[i]);
+        const removed = this.#splice(list, { index, remove, items: deepFreeze(items) });
+        if (!meter) return;
+        for (const item of removed) meter(-1, item, index);
+        for (const item of items) meter(1, item, index);
       }
     }
   }
@@ -108,8 +128,7 @@ export class Draft {
   #put(path: Path, value: Json | undefined, meter?: Meter): void {
     const depth = path.length - 1;
     const parent = depth < 0 ? undefined : this.#own(path, depth, undefined, meter);
-    const old = parent ? memberOf(parent, path[depth]) : this.#current;
-    this.#attach(parent, path, depth, value);
+    const old = this.#attach(parent, path, depth, value);
     if (!meter) return;
     const key = memberKey(parent, path[depth]);
     if (old !== undefined) meter(-1, old, key);
@@ -120,7 +139,7 @@ export class Draft {
   #own(path: Path, length: number, empty: Json[] | undefined, meter?: Meter): Container {
     let parent: Container | undefined;
     for (let depth = -1; depth < length; depth++) {
-      const node = parent ? memberOf(parent, path[depth]) : this.#current;
+      const node = parent ? memberOf(parent, path[depth]) : this.#root;
       if (node !== undefined && (typeof node !== "object" || node === null)) {
         throw misfit(path, `${formatPath(path.slice(0, depth + 1))} is not an object or an array`);
       }
@@ -140,18 +159,59 @@ export class Draft {
     return parent!;
   }
 
-  #attach(parent: Container | undefined, path: Path, depth: number, value: Json | undefined): void {
+  /** Puts `value` at one key of `parent`, or at the root, and returns what was there. */
+  #attach(
+    parent: Container | undefined,
+    path: Path,
+    depth: number,
+    value: Json | undefined,
+  ): Json | undefined {
     const key = path[depth];
-    if (!parent) this.#current = value;
-    else if (Array.isArray(parent)) {
+    if (Array.isArray(parent)) {
       if (typeof key !== "number" || key > parent.length) {
         throw misfit(path, `an array of ${parent.length} has no such index`);
       }
-      if (value === undefined) parent.splice(key, 1);
-      else parent[key] = value;
-    } else if (value === undefined) delete parent[key];
-    else setMember(parent, key, value);
+      const items = value === undefined ? [] : [value];
+      return this.#splice(parent, { index: key, remove: key < parent.length ? 1 : 0, items })[0];
+    }
+    const old = parent ? memberOf(parent, key) : this.#root;
+    const assign = (member: Json | undefined) => {
+      if (!parent) this.#root = member;
+      else if (member === undefined) delete parent[key];
+      else setMember(parent, key, member);
+    };
+    assign(value);
+    this.#inverse.push(() => assign(old));
+    this.#noteRemoved(old);
+    return old;
   }
+
+  #splice(list: Json[], range: Range): Json[] {
+    const removed = splice(list, range);
+    const { index, items } = range;
+    this.#inverse.push(() => splice(list, { index, remove: items.length, items: removed }));
+    for (const item of removed) this.#noteRemoved(item);
+    return removed;
+  }
+
+  #noteRemoved(member: Json | undefined): void {
+    if (Object.isExtensible(member)) this.#hasGarbage = true;
+  }
+}
+
+interface Range {
+  readonly index: number;
+  readonly remove: number;
+  readonly items: readonly Json[];
+}
+
+function splice(list: Json[], { index, remove, items }: Range): Json[] {
+  if (items.length <= 1024) return list.splice(index, remove, ...items);
+  // So many arguments could overflow the stack.
+  const tail = list.splice(index);
+  for (const item of items) list.push(item);
+  for (let i = remove; i < tail.length; i++) list.push(tail[i]);
+  return tail.slice(0, remove);
 }
 
 function memberKey(

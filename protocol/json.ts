@@ -46,12 +46,14 @@ export function formatPath(path: Path): string {
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== "object" || value === null || !Object.isExtensible(value)) return value;
   if (Array.isArray(value)) { for (let i = 0; i < value.length; i++) deepFreeze(value[i]); }
-  else if (isPlain(value)) { for (const key in value) deepFreeze(value[key]); }
+  else if (isPlainObject(value)) { for (const key in value) deepFreeze(value[key]); }
   else return value;
   return Object.freeze(value);
 }
 
-function isPlain(value: object): boolean {
+/** Whether a value is an object that is neither an array nor an instance of a class. */
+export function isPlainObject(value: unknown): value is JsonObject {
+  if (typeof value !== "object" || value === null) return false;
   const prototype = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
@@ -84,7 +86,7 @@ export function copyJson(value: unknown, at: Path, previous?: Json): Json {
     if (ancestors.includes(value)) return refuse("a circular reference");
     if (path.length >= MAX_NESTING) throw tooDeep();
     ancestors.push(value);
-    const result = Array.isArray(value) ? [] : isPlain(value) ? {} : refuse(quote(value));
+    const result = Array.isArray(value) ? [] : isPlainObject(value) ? {} : refuse(quote(value));
     if (Array.isArray(value)) {
       for (let i = 0; i < value.length; i++) (result as Json[]).push(copyMember(value[i], i, old));
     } else {

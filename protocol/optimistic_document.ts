@@ -2,8 +2,8 @@ import { ABSENT, type Read, type Version } from "./commit.ts";
 import type { DocumentName } from "./document_name.ts";
 import { Draft } from "./draft.ts";
 import { Fifo } from "./fifo.ts";
-import type { Json } from "./json.ts";
-import { overwrites, type Patch } from "./patch.ts";
+import type { Json, Path } from "./json.ts";
+import { type Operation, overwrites, type Patch } from "./patch.ts";
 
 interface PendingPatch {
   readonly commit: number;
@@ -14,6 +14,7 @@ interface PendingPatch {
 function tryApply(draft: Draft, patch: Patch): void {
   try {
     draft.apply(patch);
+    draft.keep();
   } catch { /* the draft is unchanged */ }
 }
 
@@ -55,14 +56,35 @@ export class OptimisticDocument {
   }
 
   get value(): Json | undefined {
-    if (!this.pending) return this.confirmed;
+    return this.#shown?.value;
+  }
+
+  /** Whether `at(path)` means anything. It does under a key that a pending write has set. */
+  knows(path: Path): boolean {
+    if (this.known) return true;
+    const settles = ([kind, above]: Operation) =>
+      (kind === "set" || kind === "delete") &&
+      above.every((key, i) => typeof key === "string" && key === path[i]);
+    for (let i = this.#pending.size - 1; i >= 0; i--) {
+      if (this.#pending.peek(i)!.patch.some(settles)) return true;
+    }
+    return false;
+  }
+
+  /** A part of `value`, which costs less than the whole. */
+  at(path: Path): Json | undefined {
+    return this.#shown?.at(path);
+  }
+
+  get #shown(): Draft | undefined {
+    if (!this.pending) return this.#confirmed;
     if (!this.#view) {
       this.#view = new Draft(this.confirmed);
       for (let i = 0; i < this.#pending.size; i++) {
         tryApply(this.#view, this.#pending.peek(i)!.patch);
       }
     }
-    return this.#view.value;
+    return this.#view;
   }
 
   /** The precondition under which a commit that has read `value` still holds. */
@@ -86,6 +108,7 @@ export class OptimisticDocument {
   /** Applies someone else's commit. Throws, changing nothing, if the patch does not fit. */
   change(version: Version, patch: Patch): void {
     this.#confirmed!.apply(patch);
+    this.#confirmed!.keep();
     this.#version = version;
     this.#view = undefined;
   }

@@ -4,6 +4,7 @@ import { MAX_NESTING } from "./limits.ts";
 /** One change at one place in a document. The empty path is the document itself. */
 export type Operation =
   | readonly [kind: "set", path: Path, value: Json]
+  | readonly [kind: "default", path: Path, value: Json]
   | readonly [kind: "delete", path: Path]
   | readonly [kind: "increment", path: Path, amount: number]
   | readonly [kind: "push", path: Path, items: JsonArray]

@@ -17,6 +17,8 @@ export interface Greeting {
   readonly era: number;
   readonly heartbeat: number;
   readonly frameSize: number;
+  /** The connection may have this many sessions, and at least as many watches. */
+  readonly room: number;
 }
 
 /** News of one watched document. */
@@ -90,6 +92,7 @@ const serverMessage: z.ZodMiniType<ServerMessage> = z.discriminatedUnion("type",
     era: count,
     heartbeat: z.int().check(z.minimum(1), z.maximum(2 ** 31 - 1)),
     frameSize: z.int().check(z.minimum(MIN_FRAME_SIZE)),
+    room: count,
   }),
   z.object({ type: z.literal("ping"), era: count }),
   z.object({ type: z.literal("synced"), era: count }),

@@ -13,7 +13,7 @@ export const path = z.array(z.union([z.string(), count]));
 export const json = z.any() as z.ZodMiniType<Json>;
 
 export const patch = z.array(z.union([
-  z.tuple([z.literal("set"), path, json]),
+  z.tuple([z.literal(["set", "default"]), path, json]),
   z.tuple([z.literal("increment"), path, z.number()]),
   z.tuple([z.literal("push"), path, z.array(json)]),
   z.tuple([z.literal("delete"), path]),

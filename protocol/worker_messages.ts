@@ -39,6 +39,7 @@ export type SpaceStatus = "live" | "stale" | "denied" | "failed";
 export type WorkerEvent =
   | readonly [kind: "pong"]
   | readonly [kind: "link", status: LinkStatus["status"], error?: ErrorData]
+  | readonly [kind: "room", sessionsOrWatches: number]
   | readonly [kind: "space", space: number, status: SpaceStatus, error?: ErrorData]
   | readonly [kind: "lost" | "restored", did: DID]
   | readonly [kind: "document", watch: number, version: Version, value?: Json]

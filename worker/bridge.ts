@@ -25,9 +25,10 @@ export class Bridge {
     const { storage, scheduler } = runtime;
     this.runtime = runtime;
     this.#send = send;
-    storage.client.subscribeStatus(({ status, error }) =>
-      send(error ? ["link", status, toErrorData(error)] : ["link", status])
-    );
+    storage.client.subscribeStatus(({ status, error }) => {
+      if (status === "online") send(["room", storage.client.room!]);
+      send(error ? ["link", status, toErrorData(error)] : ["link", status]);
+    });
     storage.subscribeSpaceAccessChange((space, denial) => {
       // Derived values go first, so that every handle shows the verdict when the event fires.
       scheduler.flush();

@@ -125,7 +125,7 @@ export function resolveOptions(options: ServeOptions): ResolvedOptions {
   return {
     hostname,
     port,
-    store,
+    store: /^\s*:memory:\s*$/i.test(store) ? ":memory:" : store,
     settings: over(DEFAULT_SETTINGS, {
       mode: options.mode,
       serviceDids: dids(options.serviceDids ?? [], "service"),

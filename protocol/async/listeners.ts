@@ -7,10 +7,15 @@ export function callSafely<Args extends unknown[]>(
   ...args: Args
 ): void {
   try {
-    listener(...args);
+    const result: unknown = listener(...args);
+    if (result instanceof Promise) result.catch(logThrown);
   } catch (error) {
-    console.error("Postern: a listener threw", error);
+    logThrown(error);
   }
+}
+
+function logThrown(error: unknown): void {
+  console.error("Postern: a listener threw", error);
 }
 
 /** Callbacks of which one that throws does not starve the rest. */

@@ -75,6 +75,11 @@ export class MemoryClient implements SessionHost {
     return this.#dialer.status;
   }
 
+  /** How many sessions, and how many watches, the server allows. Known once it has answered. */
+  get room(): number | undefined {
+    return this.#dialer.link?.greeting?.room;
+  }
+
   subscribeStatus(listener: (status: LinkStatus) => void): Stop {
     return this.#dialer.statusListeners.add(listener);
   }

@@ -5,6 +5,7 @@ import type {
   WatchEntry,
 } from "../../protocol/client_messages.ts";
 import type { DID } from "../../protocol/did.ts";
+import { overLimit } from "../../protocol/errors.ts";
 import { type PieceSink, sendFrame } from "../../protocol/framing.ts";
 
 /** The most characters that JSON can make of an entry's numbers, version and punctuation. */
@@ -38,9 +39,13 @@ export class Outgoing {
     this.#frameSize = frameSize;
   }
 
-  /** A message that this turn's opens may depend on. */
+  /** A message that this turn's opens may depend on. Throws if it would not fit in a frame. */
   beforeOpens(message: ClientMessage): void {
-    this.#first.push(JSON.stringify(message));
+    const text = JSON.stringify(message);
+    if (text.length + 2 > this.#frameSize) {
+      throw overLimit("A request", "frameSize", this.#frameSize);
+    }
+    this.#first.push(text);
   }
 
   open(principal: DID, entry: OpenEntry): void {

@@ -46,7 +46,11 @@ export class SpaceCreations {
     for (const request of this.#unsent) {
       if (!isSigned(request.message.principal)) continue;
       this.#unsent.delete(request);
-      to.outgoing.beforeOpens(request.message);
+      try {
+        to.outgoing.beforeOpens(request.message);
+      } catch (error) {
+        this.#settle(request, error as PosternError);
+      }
     }
   }
 

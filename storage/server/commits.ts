@@ -66,6 +66,7 @@ export class Commits implements Lane {
       const bases: Document[] = [];
       if (!space || !commit) return bases;
       const find = (name: string) => cache.document(space, instanceKey(name, session.actor));
+      if (commit.access && !space.listDocument.loaded) bases.push(space.listDocument);
       for (const [name] of commit.reads ?? []) named.push(find(name));
       for (const [name, patch] of commit.writes) {
         const document = find(name);
@@ -118,14 +119,15 @@ export class Commits implements Lane {
     let group = new Group(this.#context, this.#eras);
     let verdicts = decideIn(group);
     if (group.marks.size === 0) return verdicts;
-    const { changes, commit } = group.prepare();
+    const { changes } = group;
     try {
       await this.#context.store.write(changes);
       if (this.#unsaved.size > 0) {
         for (const mark of changes.marks) this.#unsaved.delete(idOf(mark));
       }
-      commit();
+      group.finish(true);
     } catch (error) {
+      group.finish(false);
       logStoreFailure(this.#context, error);
       const failure = writeFailure(error);
       if (!failure) {
@@ -134,7 +136,7 @@ export class Commits implements Lane {
         return [];
       }
       verdicts = decideIn(group = new Group(this.#context, this.#eras, failure));
-      for (const mark of group.prepare().changes.marks) this.#unsaved.set(idOf(mark), mark);
+      for (const mark of group.changes.marks) this.#unsaved.set(idOf(mark), mark);
     }
     for (const [session, mark] of group.marks) session.mark = mark;
     return verdicts;

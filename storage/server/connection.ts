@@ -170,6 +170,7 @@ export class Connection implements Peer {
       era: rounds.eras.current,
       heartbeat: settings.timing.heartbeat,
       frameSize: settings.limits.frameSize,
+      room: Math.min(settings.limits.spacesPerConnection, settings.limits.watchesPerConnection),
     });
   }
 

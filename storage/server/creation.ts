@@ -117,7 +117,6 @@ export class Creation implements Lane {
         key,
         version: space.nextVersion(clock.token),
         size,
-        value: message.list,
         patch: [["set", [], message.list]],
       };
       made.set(space, { message, list, bytes: space.bytes + storedBytes(key, size) });
@@ -154,7 +153,8 @@ export class Creation implements Lane {
     for (const [space, { message, list, bytes }] of made) {
       space.bytes = bytes;
       space.list = message.list;
-      space.listDocument.replace(list);
+      space.listDocument.changed(list);
+      space.listDocument.load(JSON.stringify(message.list));
       cache.touch(space);
       // Outside `enforce` a space can have sessions before it has a list. They catch up by reopening.
       for (const session of space.sessions.values()) session.refuse(STORE_UNAVAILABLE);

@@ -57,7 +57,8 @@ export class Eras implements Lane {
         space.bytes -= storedBytes(key, size);
         const document = space.documents.get(key);
         if (!document) continue;
-        document.replace({ version: ABSENT, size: 0 });
+        document.unload();
+        document.changed({ version: ABSENT, size: 0 });
         document.run = undefined;
       }
       if (expired.length > 0) settings.log({ event: "session.expired", documents: expired.length });

@@ -51,27 +51,29 @@ export class Group {
     return { session, space, n, effects, error };
   }
 
-  /** What the store must hold before any verdict goes out, and then what to do to the cache. */
-  prepare(): { changes: Changes; commit(): void } {
-    const { cache } = this.#context;
-    const edited = [...this.#stage.documents.values()]
-      .map((staged) => ({ staged, change: staged.change! }))
-      .filter(({ change }) => change);
-    const spaces = [...this.#stage.spaces];
-    const changes: Changes = {
-      documents: edited.map(({ change }) => change),
-      marks: [...this.marks].map(([{ space, actor }, mark]) => ({ space, key: actor.key, mark })),
-      spaces: spaces.filter(([space, { bytes }]) => bytes !== space.bytes)
-        .map(([{ did }, { bytes }]) => ({ space: did, bytes })),
-    };
-    const commit = () => {
-      for (const { staged: { document, run }, change } of edited) {
-        document.replace(change);
-        document.run = run;
-        cache.touch(document);
-      }
-      for (const [space, state] of spaces) Object.assign(space, state);
-    };
-    return { changes, commit };
+  /** What the store must hold before any verdict goes out. */
+  get changes(): Changes {
+    const changes = { documents: [], marks: [], spaces: [] } as Mutable<Changes>;
+    for (const { change } of this.#stage.documents.values()) {
+      if (change) changes.documents.push(change);
+    }
+    for (const [{ space, actor }, mark] of this.marks) {
+      changes.marks.push({ space, key: actor.key, mark });
+    }
+    for (const [space, { bytes }] of this.#stage.spaces) {
+      if (bytes !== space.bytes) changes.spaces.push({ space: space.did, bytes });
+    }
+    return changes;
+  }
+
+  /** Brings the cache in line with the store, once the write has succeeded or failed. */
+  finish(durable: boolean): void {
+    for (const staged of this.#stage.documents.values()) {
+      staged.finish(durable);
+      this.#context.cache.touch(staged.document);
+    }
+    if (durable) { for (const [space, state] of this.#stage.spaces) Object.assign(space, state); }
   }
 }
+
+type Mutable<T> = { [Key in keyof T]: T[Key] extends readonly (infer Item)[] ? Item[] : never };

@@ -52,7 +52,9 @@ export async function listen(server: MemoryServer, options: ListenOptions): Prom
   await new Promise<void>((resolve, reject) => {
     const { hostname, port } = options;
     http.once("error", ({ message }) => {
-      reject(new ConnectionError(`Can't listen on ${hostname}:${port}: ${message}`));
+      reject(
+        new ConnectionError(`Can't listen on ${hostname}:${port}: ${message}`, { code: "listen" }),
+      );
     });
     http.listen({ host: hostname, port, backlog: 4096 }, resolve);
   });

@@ -1,6 +1,7 @@
 import type { ErrorData } from "../../protocol/error_data.ts";
 
-type FailedRun = readonly [first: number, last: number, error: ErrorData];
+/** Commits that failed alike. One without its `error` was rejected. */
+type FailedRun = readonly [first: number, last: number, error?: ErrorData];
 
 /** How far a session's commits have got. It is stored with their data, so a replay can be told. */
 export interface Mark {
@@ -16,8 +17,16 @@ export interface Mark {
 
 export const NO_MARK: Mark = { n: 0, era: 0, lastFailed: 0, failures: [] };
 
-/** Past this many runs of failures, the oldest commits' outcomes are given up as unknown. */
-const MAX_RUNS = 256;
+/** Only the latest runs keep their causes. Past `MAX_RUNS`, the oldest outcomes are given up. */
+const RUNS_WITH_CAUSES = 256;
+const MAX_RUNS = 16_384;
+
+const REJECTED: ErrorData = {
+  name: "ConnectionError",
+  message: "The write was rejected, and the answer that gave the cause was lost",
+  code: "lost",
+  outcome: "rejected",
+};
 
 /** The answer to a replay whose first answer is no longer on record. */
 export const FORGOTTEN: ErrorData = {
@@ -29,7 +38,8 @@ export const FORGOTTEN: ErrorData = {
 
 /** The first answer to commit `n`: its error, or `undefined` if it was applied. */
 export function recordedFailure(mark: Mark, n: number): ErrorData | undefined {
-  return mark.failures.find(([first, last]) => first <= n && n <= last)?.[2];
+  const run = mark.failures.find((run) => n <= run[1]);
+  return run && run[0] <= n ? run[2] ?? REJECTED : undefined;
 }
 
 /** The mark after a commit that failed with `error`, or was applied. */
@@ -44,12 +54,15 @@ export function advance(
   }
   if (!error) return { n, era, lastFailed: mark.lastFailed, failures };
 
-  const previous = failures.at(-1);
-  failures = previous?.[1] === n - 1 && JSON.stringify(previous[2]) === JSON.stringify(error)
-    ? [...failures.slice(0, -1), [previous[0], n, error]]
-    : [...failures, [n, n, error]];
-  if (failures.length > MAX_RUNS) {
-    failures = [[failures[0][0], failures[1][1], FORGOTTEN], ...failures.slice(2)];
-  }
-  return { n, era, lastFailed: n, failures };
+  const runs = [...failures];
+  const previous = runs.at(-1);
+  if (previous?.[1] === n - 1 && JSON.stringify(previous[2]) === JSON.stringify(error)) {
+    runs[runs.length - 1] = [previous[0], n, error];
+  } else runs.push([n, n, error]);
+  const aged = runs.length - 1 - RUNS_WITH_CAUSES;
+  const [first, last, cause] = runs[aged] ?? [];
+  // A conflict must stay one, since it makes its transaction run again.
+  if (cause?.outcome === "rejected" && cause.name !== "ConflictError") runs[aged] = [first, last];
+  if (runs.length > MAX_RUNS) runs.splice(0, 2, [runs[0][0], runs[1][1], FORGOTTEN]);
+  return { n, era, lastFailed: n, failures: runs };
 }

@@ -1,12 +1,12 @@
-// The server's picture, in memory, of spaces and documents. It only ever shows what is durable.
+// The server's picture, in memory, of spaces and documents. Between rounds it shows what is durable.
 import { isUsableList } from "../../protocol/access_list.ts";
 import { ABSENT, type Version } from "../../protocol/commit.ts";
 import type { DID } from "../../protocol/did.ts";
 import { accessListName } from "../../protocol/document_name.ts";
-import type { Json } from "../../protocol/json.ts";
+import { Draft } from "../../protocol/draft.ts";
 import type { ListState } from "./policy.ts";
 import type { Session, Watch } from "./session.ts";
-import type { StoredSpace } from "./store/store.ts";
+import type { Head, StoredSpace } from "./store/store.ts";
 
 /** Something that the cache can be asked to let go of. */
 export abstract class Cached {
@@ -39,7 +39,7 @@ export class Document extends Cached {
   /** The watches that are sent each change. */
   readonly watchers = new Set<Watch>();
   #text: string | undefined;
-  #value: Json | undefined;
+  #draft: Draft | undefined;
 
   constructor(home: Space, key: string) {
     super();
@@ -48,18 +48,18 @@ export class Document extends Cached {
     this.key = key;
   }
 
-  /** Whether `value` and `text` can be read. */
+  /** Whether the content is here, in `text` and `draft`. */
   get loaded(): boolean {
-    return this.version === ABSENT || this.#text !== undefined || this.#value !== undefined;
+    return this.version === ABSENT || this.#text !== undefined || this.#draft !== undefined;
   }
 
-  get value(): Json | undefined {
-    if (this.#value === undefined && this.#text !== undefined) this.#value = JSON.parse(this.#text);
-    return this.#value;
+  /** The content, to change in place. If it is not loaded, the first patch must overwrite it. */
+  get draft(): Draft {
+    return this.#draft ??= new Draft(this.#text === undefined ? undefined : JSON.parse(this.#text));
   }
 
   get text(): string {
-    return this.#text ??= JSON.stringify(this.#value);
+    return this.#text ??= this.#draft!.stringify();
   }
 
   get footprint(): number {
@@ -69,18 +69,25 @@ export class Document extends Cached {
 
   load(text: string): void {
     this.#text = text;
+    this.#draft = undefined;
   }
 
-  replace({ version, size, value }: { version: Version; size: number; value?: Json }): void {
+  /** What `draft` holds has become durable. */
+  changed({ version, size }: Head): void {
     this.version = version;
     this.size = size;
-    this.#value = value;
     this.#text = undefined;
+    this.#draft?.keep();
+  }
+
+  /** Leaves the content to be read from the store again. */
+  unload(): void {
+    this.#text = this.#draft = undefined;
   }
 
   evict(): void {
     if (this === this.home.listDocument) return;
-    this.#text = this.#value = undefined;
+    this.unload();
     if (this.watchers.size === 0) this.home.documents.delete(this.key);
   }
 }
@@ -106,14 +113,15 @@ export class Space extends Cached {
     this.#forget = forget;
     const document = this.listDocument = new Document(this, accessListName(did));
     this.documents.set(document.key, document);
-    document.replace(stored?.list ?? { version: ABSENT, size: 0 });
+    document.changed(stored?.list ?? { version: ABSENT, size: 0 });
     if (!stored?.list) return;
     document.load(stored.list.text);
     try {
-      this.list = isUsableList(document.value) ? document.value : "malformed";
+      const list = JSON.parse(stored.list.text);
+      this.list = isUsableList(list) ? list : "malformed";
     } catch {
       this.list = "malformed";
-      document.replace({ ...stored.list, value: null });
+      document.load("null");
     }
   }
 

@@ -65,7 +65,7 @@ export class Stage {
       this.spaces.set(space, { list: newList ?? list, bytes: bytes + growth });
       return this.#keep(session, commit, { edits, newList });
     } catch (error) {
-      for (const [staged] of edits) staged.draft.undo();
+      for (const [staged] of edits) staged.undo();
       return toErrorData(error);
     }
   }

@@ -1,11 +1,14 @@
 import { ABSENT, type Read, type Version } from "../../protocol/commit.ts";
-import { Draft, type Meter } from "../../protocol/draft.ts";
+import type { Draft, Meter } from "../../protocol/draft.ts";
 import { type Operation, overwrites, type Patch } from "../../protocol/patch.ts";
 import { memberSize } from "./json_size.ts";
 import type { Document, Run } from "./space.ts";
 import type { DocumentChange } from "./store/store.ts";
 
-/** A document as the commits of a group, which is not durable yet, would leave it. */
+/**
+ * A document as the commits of a group, which is not durable yet, would leave it. It patches
+ * the cached content in place, which nothing else reads until the round has moved on.
+ */
 export class StagedDocument {
   readonly document: Document;
   version: Version;
@@ -13,7 +16,8 @@ export class StagedDocument {
   run: Run | undefined;
   /** The size with the patch that is being tried. */
   triedSize = 0;
-  #draft: Draft | undefined;
+  /** Whether the document's draft was patched, and whether a patch was taken back. */
+  #state: "untouched" | "patched" | "undone" = "untouched";
   #operations: Operation[] = [];
 
   constructor(document: Document) {
@@ -24,15 +28,14 @@ export class StagedDocument {
   }
 
   get draft(): Draft {
-    // If the body is not loaded, every patch in the group overwrites it.
-    return this.#draft ??= new Draft(this.document.value);
+    return this.document.draft;
   }
 
   /** What the store must write, if anything. */
   get change(): DocumentChange | undefined {
     if (this.#operations.length === 0) return undefined;
     const { document: { space, key }, version, size } = this;
-    return { space, key, version, size, value: this.draft.value, patch: this.#operations };
+    return { space, key, version, size, patch: this.#operations };
   }
 
   /** Whether the document is what `actor`'s commit saw. */
@@ -44,10 +47,29 @@ export class StagedDocument {
     return run.first < after || version === null || version === run.base;
   }
 
-  /** Applies a patch for now. It is followed by `keep` or by `draft.undo`. */
+  /** Applies a patch for now. Unless it throws, it is followed by `keep` or by `undo`. */
   attempt(patch: Patch): void {
+    const was = this.#state;
     this.triedSize = this.size;
+    this.#state = "undone";
     this.draft.apply(patch, this.#meter);
+    if (was !== "undone") this.#state = "patched";
+  }
+
+  undo(): void {
+    this.draft.undo();
+    this.#state = "undone";
+  }
+
+  /** Brings the cache in line with the store, once the group's write has succeeded or failed. */
+  finish(durable: boolean): void {
+    const { document } = this;
+    if (durable && this.#operations.length > 0) {
+      document.changed(this);
+      document.run = this.run;
+    }
+    // An undo can leave keys in another order than the store has them.
+    if (this.#state === "undone" || (this.#state === "patched" && !durable)) document.unload();
   }
 
   keep(patch: Patch, by: { actor: string; n: number; version: Version }): void {

@@ -123,7 +123,7 @@ Deno.test("a value that JSON would change is refused with its path", async () =>
   await assertRejects(() => note.set(loop), ValidationError, "circular");
   await assertRejects(() => note.set(Array(2)), ValidationError, "$[0]");
   await assertRejects(() => note.increment("1" as never), ValidationError, "amount");
-  await assertRejects(() => note.push({ a: 1 }, { a: 2 } as never), ValidationError, "one value");
+  await assertRejects(() => note.push({ a: 1 }, { a: 2 } as never), ValidationError, "no option");
   assertEquals(shown(note), "hello");
   await note.set(-0);
   assertStrictEquals(shown(note), 0);
@@ -140,6 +140,22 @@ Deno.test("malformed arguments name their cause, and untidy ones work", async ()
     ValidationError,
     "Standard Schema",
   );
+  assertThrows(() => client.cell(space, "a", "user" as never), ValidationError, "scope");
+  assertThrows(() => client.cell(space, "a", { scop: "user" } as never), ValidationError, '"scop"');
+  assertThrows(
+    () => client.cell(space, "a").key(...["b", "c"] as never as [""]),
+    ValidationError,
+    "chain",
+  );
+  assertThrows(() => client.cell(space, "a").subscribe(5 as never), ValidationError, "function");
+  await assertRejects(
+    () => client.createSpace({ grants: new Map() as never }),
+    ValidationError,
+    "Map",
+  );
+  for (const did of [bob.did.slice(0, -1), bob.did.toLowerCase()]) {
+    await assertRejects(() => client.revokeSpaceAccess(space, did), ValidationError, "44 more");
+  }
   assertThrows(() => client.cell(space, "a").key(-1), ValidationError, "index");
   await assertRejects(() => client.retrySpaceAccess("*"), ValidationError);
   await assertRejects(() => client.synced(""), ValidationError);
@@ -198,9 +214,81 @@ Deno.test("an update through a schema keeps the fields that the schema does not 
   const plain = client.cell(world.space, "doc");
   await plain.set({ rows: [{ id: 1, new: "a" }, { id: 2, new: "b" }], extra: true });
   const typed = client.cell(world.space, "doc", { schema });
-  await typed.update((doc) => ({ n: 1, rows: doc!.rows.map((row) => ({ id: row.id * 10 })) }));
-  await typed.key("rows").update((rows) => rows!.slice(1));
-  assertEquals(await plain.get(), { rows: [{ id: 20, new: "b" }], extra: true, n: 1 });
+  await typed.update((doc) => ({
+    ...doc,
+    n: 1,
+    rows: [{ id: 3 }, ...doc!.rows.toReversed().map((row) => ({ ...row, id: row.id * 10 }))],
+  }));
+  const rows = [{ id: 3 }, { id: 20, new: "b" }, { id: 10, new: "a" }];
+  assertEquals(await plain.get(), { rows, extra: true, n: 1 });
+});
+
+Deno.test("writes build on a schema's defaults, loaded or not, and a transform is refused", async () => {
+  await using world = await World.shared("WRITE");
+  const schema = z.object({
+    n: z.number().default(10),
+    tags: z.array(z.string().trim()).default(["a"]),
+    point: z.object({ x: z.number(), y: z.number() }).default({ x: 1, y: 2 }),
+    cents: z.number().transform((cents) => cents / 100),
+  });
+  await world.alice.client.cell(world.space, "doc").set({ cents: 500 });
+  const [hers, his] = [world.alice, world.bob].map(({ client }) =>
+    client.cell(world.space, "doc", { schema })
+  );
+  const points = record(hers.key("point"));
+  await Promise.all([
+    hers.key("n").increment(),
+    his.key("n").increment(),
+    his.key("tags").push(" b "),
+  ]);
+  await world.idle();
+  assertEquals(new Set(points.map((state) => shown({ state }))).size, 1);
+  await hers.key("point").key("x").update((x) => x! + 4);
+  await assertRejects(() => hers.key("cents").update((n) => n! + 1), ValidationError, "transforms");
+  await assertRejects(
+    () =>
+      world.bob.client.transact(
+        world.space,
+        (tx) => tx.cell("doc", { schema }).key("n").set("x" as never),
+      ),
+    ValidationError,
+  );
+  assertEquals(await hers.get(), { n: 12, tags: ["a", "b"], point: { x: 5, y: 2 }, cents: 5 });
+});
+
+Deno.test("a key that was just set shows before its document has loaded", async () => {
+  await using world = await World.shared();
+  const doc = world.alice.client.cell(world.space, "doc");
+  doc.key("a").set(1);
+  assertEquals([doc.key("a"), doc.key("b"), doc].map(shown), [1, "loading", "loading"]);
+});
+
+Deno.test("listeners hear a turn's first write at once, and the rest together", async () => {
+  await using world = await World.shared();
+  const count = world.alice.client.cell(world.space, "count");
+  await count.set(0);
+  const states = record(count);
+  for (let i = 0; i < 100; i++) count.increment();
+  assertEquals([states.map((state) => shown({ state })), shown(count)], [[0, 1], 100]);
+  await undefined;
+  assertEquals(states.map((state) => shown({ state })), [0, 1, 100]);
+});
+
+Deno.test("close refuses new writes, finishes a creation, and can be hurried", async () => {
+  await using world = await World.shared("WRITE");
+  const { alice, bob, space } = world;
+  const created = track(alice.client.createSpace());
+  const closed = alice.client.close();
+  await assertRejects(() => alice.client.cell(space, "note").set("late"), ClosedError);
+  await closed;
+  assertEquals(created.status, "resolved");
+
+  bob.link.wire.up.hold();
+  const write = track(bob.client.cell(space, "note").set("stuck"));
+  const patient = bob.client.close();
+  await world.idle();
+  await Promise.all([patient, bob.client.close({ signal: AbortSignal.abort() })]);
+  assertEquals(write.error.outcome, "unknown");
 });
 
 Deno.test("a failed write rolls back, and is logged only if nobody hears of it", async () => {
@@ -231,11 +319,12 @@ Deno.test("one throwing listener starves no other", async () => {
   const { alice, bob, space } = world;
   const note = bob.client.cell(space, "note");
   await note.get();
-  note.subscribe(() => assert(false));
+  note.subscribe(() => Promise.reject(new Error()));
   const states = record(note);
   bob.client.addEventListener("spaceaccesslost", () => assert(false));
   const lost = new Promise((resolve) => bob.client.addEventListener("spaceaccesslost", resolve));
   await Promise.all([lost, alice.client.revokeSpaceAccess(space, bob.did)]);
+  await world.idle();
   assertEquals([states.at(-1)!.status, logged.calls.length], ["denied", 3]);
 });
 

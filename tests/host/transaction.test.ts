@@ -160,3 +160,68 @@ Deno.test("a grant stays behind an update that has to run again", async () => {
   assertEquals(shown(bob.client.cell(space, "doc")), { n: 2 });
   assert(!bob.link.receivedText.includes("classified"));
 });
+
+Deno.test("writes stay behind a transaction that revokes, through its load and its conflict", async () => {
+  await using world = await World.shared();
+  const { alice, bob, space } = world;
+  const laptop = await world.join("alice");
+  await Promise.all([
+    bob.client.cell(space, "note").get(),
+    alice.client.cell(space, "roster").get(),
+  ]);
+  await alice.link.unplug();
+  await laptop.client.cell(space, "roster").set([bob.did]);
+  alice.client.transact(space, (tx) => {
+    tx.cell("roster").get();
+    tx.revokeSpaceAccess(bob.did);
+  });
+  alice.client.cell(space, "note").update(() => "classified");
+  alice.client.cell(space, "note").set("classified too");
+  await alice.link.plugIn();
+  assertEquals(await laptop.client.cell(space, "note").get(), "classified too");
+  assert(bob.link.receivedText.includes("hello") && !bob.link.receivedText.includes("classified"));
+});
+
+Deno.test("transactions keep their order while their documents load side by side", async () => {
+  await using world = await World.shared();
+  const { alice: { client, link }, space } = world;
+  link.clearRecord();
+  await Promise.all(
+    ["first", "second", "note"].map((id) =>
+      client.transact(space, (tx) => tx.cell("order").push([id, tx.cell(id).get() ?? null]))
+    ),
+  );
+  assertEquals(link.count("watch"), 1);
+  assertEquals(await client.cell(space, "order").get(), [["first", null], ["second", null], [
+    "note",
+    "hello",
+  ]]);
+});
+
+Deno.test("cells that a transaction makes before reading them load together", async () => {
+  await using world = await World.shared();
+  let runs = 0;
+  await world.alice.client.transact(world.space, (tx) => {
+    runs++;
+    Array.from({ length: 3_000 }, (_, i) => tx.cell(`${i}`)).map((cell) => cell.get());
+  });
+  assertEquals(runs, 2);
+});
+
+Deno.test("a function that throws on a stale value runs again on the current one", async () => {
+  await using world = await World.shared("WRITE");
+  const { alice, bob, space } = world;
+  const balance = bob.client.cell<number>(space, "balance");
+  const withdraw = () =>
+    balance.update((n = 0) => {
+      if (n < 60) throw new RangeError("insufficient");
+      return n - 60;
+    });
+  await balance.get();
+  bob.link.wire.down.hold();
+  await alice.client.cell(space, "balance").set(100);
+  const first = withdraw();
+  await bob.link.wire.down.release();
+  assertEquals(await first, 40);
+  await assertRejects(withdraw, RangeError);
+});

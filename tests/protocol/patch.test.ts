@@ -19,6 +19,10 @@ const CASES: [string, Json | undefined, Patch, Json | undefined][] = [
   ["delete closes an array's gap", [1, 2, 3], [["delete", [1]]], [1, 3]],
   ["delete of what is absent changes nothing", { a: 1 }, [["delete", ["b", "c"]]], { a: 1 }],
   ["delete of the root makes it absent", 1, [["delete", []]], undefined],
+  ["default fills only what is absent", { a: 1 }, [["default", ["a"], 2], ["default", ["b"], 2]], {
+    a: 1,
+    b: 2,
+  }],
   ["push creates its array", {}, [["push", ["a"], [1]]], { a: [1] }],
   ["increment starts from zero", undefined, [["increment", [], 2]], 2],
   ["splice replaces a range", [1, 2, 3], [["splice", [], ["x", "y"], 1, 1]], [1, "x", "y", 3]],
@@ -50,7 +54,7 @@ Deno.test("a path through __proto__ is data, and pollutes nothing", () => {
 });
 
 Deno.test("a draft equals its patches applied one by one, and alters nothing it handed out", async () => {
-  const steps = fc.array(fc.tuple(patch, fc.constantFrom("keep", "read", "undo")), {
+  const steps = fc.array(fc.tuple(patch, fc.constantFrom("keep", "part", "read", "undo")), {
     maxLength: 12,
   });
   await fc.assert(
@@ -68,9 +72,10 @@ Deno.test("a draft equals its patches applied one by one, and alters nothing it 
         }
         draft.apply(change);
         if (then === "undo") draft.undo();
+        if (then === "part") handedOut.push([draft.at(["a"]), text(draft.at(["a"]))]);
         if (then === "read") handedOut.push([draft.value, text(draft.value)]);
       }
-      assertEquals(text(draft.value), text(expected));
+      assertEquals(draft.value, expected);
       assert(isDeepFrozen(draft.value));
       for (const [value, was] of handedOut) assertEquals(text(value), was);
     }),

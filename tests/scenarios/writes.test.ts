@@ -188,3 +188,34 @@ Deno.test("commit numbers go on after a space was closed and opened again", asyn
   }
   assertEquals(await storage.open(did).sync(":count"), 3);
 });
+
+Deno.test("a thousand alternating failures and successes each get their outcome on a replay", async () => {
+  await using world = await writers();
+  const { bob, space } = world;
+  const ids = Array.from({ length: 2_000 }, (_, i) => i % 2 ? "note" : "count");
+  const writes = await loseReplies(
+    world,
+    bob,
+    () => ids.map((id) => track(bob.client.cell(space, id).increment())),
+  );
+  await world.restart();
+  await bob.link.plugIn();
+  assertEquals(
+    writes.map(({ error }) => error?.outcome),
+    ids.map((id) => id === "note" ? "rejected" : undefined),
+  );
+  assertEquals(await world.stored("count"), 1_000);
+});
+
+Deno.test("a rejected commit leaves the order of a document's keys as it was", async () => {
+  await using world = await writers();
+  const { alice, bob, space } = world;
+  await bob.client.cell(space, "doc").set({ a: 1, b: 2 });
+  await assertRejects(() =>
+    bob.client.transact(space, (tx) => {
+      tx.cell("doc").key("a").delete();
+      tx.cell("note").increment();
+    })
+  );
+  assertEquals(JSON.stringify(await alice.client.cell(space, "doc").get()), '{"a":1,"b":2}');
+});

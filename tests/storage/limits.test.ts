@@ -222,3 +222,26 @@ Deno.test("pendingWrites refuses the one write too many", async () => {
   await assertOver("pendingWrites", () => count.increment());
   assertEquals(client.connection.state.pendingWrites, 250_000);
 });
+
+Deno.test("what a client keeps idle leaves room under low limits, and a refused cell can recover", async () => {
+  await using world = await World.shared("READ", {
+    limits: { watchesPerConnection: 8, spacesPerConnection: 8 },
+  });
+  const { client } = world.alice;
+  for (let i = 0; i < 30; i++) await client.cell(await client.createSpace(), "a").get();
+  const cells = Array.from({ length: 9 }, (_, i) => client.cell(world.space, `${i}`));
+  const stops = cells.map((cell) => cell.subscribe(() => {}));
+  await assertOver("watchesPerConnection", () => cells[8].get());
+  for (const stop of stops.slice(0, 8)) stop();
+  assertEquals(await cells[8].get(), undefined);
+});
+
+Deno.test("a first list over frameSize fails its own call alone", async () => {
+  await using world = new World({ limits: { frameSize: 65_536 } });
+  const { client } = await world.join("alice");
+  const grants = Object.fromEntries(
+    Array.from({ length: 4_000 }, (_, i) => [`did:example:${i}`, "READ"] as const),
+  );
+  await assertOver("frameSize", () => client.createSpace({ grants }));
+  await client.createSpace();
+});

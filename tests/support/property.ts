@@ -36,7 +36,7 @@ const items = fc.array(json, { maxLength: 2 });
 
 export const patch = fc.array(
   fc.oneof(
-    fc.tuple(fc.constant("set"), path, json),
+    fc.tuple(fc.constantFrom("set", "default"), path, json),
     fc.tuple(fc.constant("delete"), path),
     fc.tuple(fc.constant("increment"), path, fc.integer({ min: -2, max: 2 })),
     fc.tuple(fc.constant("push"), path, items),

@@ -37,12 +37,8 @@ export class RawClient {
     return client;
   }
 
-  async auth(name: string, overrides: Partial<Message> = {}): Promise<Message> {
-    const { audience, challenge } = { ...this.link.received[0], ...overrides } as Message;
-    const principal = didOf(name);
-    const statement = authStatement(principal, audience, challenge);
-    const signature = await signStatement(signerOf(name), statement);
-    return { type: "connection.auth", principal, audience, challenge, signature, ...overrides };
+  auth(name: string): Promise<Message> {
+    return authMessage(name, this.link.received[0]);
   }
 
   /** The next commit of session 1, which sets a document. */
@@ -70,4 +66,14 @@ export function open(name: string, space: DID, fields: Partial<Message> = {}): M
     sessions: [[1, space]],
     ...fields,
   };
+}
+
+export async function authMessage(
+  name: string,
+  { audience, challenge }: Message,
+): Promise<Message> {
+  const principal = didOf(name);
+  const statement = authStatement(principal, audience, challenge);
+  const signature = await signStatement(signerOf(name), statement);
+  return { type: "connection.auth", principal, audience, challenge, signature };
 }

@@ -33,7 +33,9 @@ export async function reader(bench: Bench, count: number, changed?: (n: number) 
 
 export const reconnect = (count: number): Workload => async (bench) => {
   const { client } = await reader(bench, count);
-  return sample(() => timeAndRest(() => Promise.all([client.reconnected(), bench.server.order("drop")])));
+  return sample(() =>
+    timeAndRest(() => Promise.all([client.reconnected(), bench.server.order("drop")]))
+  );
 };
 
 /** The time from the server's taking a redial that `away` has caused, to the client's being current. */
@@ -74,7 +76,9 @@ export const storm: Workload = async (bench) => {
     await clients[i].watch(ids.slice(4 * i, 4 * i + 4));
   }
   const drop = () => bench.server.order("drop");
-  return sample(() => timeAndRest(() => Promise.all([...clients.map((c) => c.reconnected()), drop()])));
+  return sample(() =>
+    timeAndRest(() => Promise.all([...clients.map((c) => c.reconnected()), drop()]))
+  );
 };
 
 /** `lanes` writers, each on its own document and each with one write in flight. */

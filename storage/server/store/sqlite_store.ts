@@ -1,5 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import { type Clock, systemClock } from "../../../protocol/async/clock.ts";
+import { ABSENT } from "../../../protocol/commit.ts";
 import type { DID } from "../../../protocol/did.ts";
 import { accessListName } from "../../../protocol/document_name.ts";
 import type { Mark } from "../mark.ts";
@@ -29,10 +30,7 @@ export class SqliteStore implements Store {
     this.#tables = new SqliteTables(db);
     ({ audience: this.audience, era: this.era } = this.#tables.server());
     for (const record of this.#tables.journal()) {
-      this.#journal.recover(record, (address) => {
-        const stored = this.#tables.document(address);
-        return stored && JSON.parse(stored.text);
-      });
+      this.#journal.add(Journal.decode(record), record.length);
     }
   }
 
@@ -47,7 +45,7 @@ export class SqliteStore implements Store {
   readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]> {
     return readEach(documents, (address) => {
       const recent = this.#journal.documents.get(address);
-      return !recent ? this.#tables.head(address) : recent.value === undefined ? undefined : recent;
+      return !recent ? this.#tables.head(address) : recent.version === ABSENT ? undefined : recent;
     });
   }
 
@@ -58,7 +56,7 @@ export class SqliteStore implements Store {
   readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]> {
     return readEach(
       sessions,
-      (address) => this.#journal.mark(address) ?? this.#tables.mark(address),
+      (address) => this.#journal.marks.get(address)?.mark ?? this.#tables.mark(address),
     );
   }
 
@@ -71,10 +69,10 @@ export class SqliteStore implements Store {
 
   write(changes: Changes): Promise<void> {
     return attempt(() => {
-      if (this.#journal.full) return this.#checkpoint(() => this.#tables.put(changes));
+      if (this.#journal.full) this.#checkpoint(() => {});
       const record = Journal.encode(changes);
       this.#tables.append(record);
-      this.#journal.add(changes, record);
+      this.#journal.add(changes, record.length);
     });
   }
 
@@ -93,14 +91,14 @@ export class SqliteStore implements Store {
   #document(address: Address): (Head & { text: string }) | undefined {
     const recent = this.#journal.documents.get(address);
     if (!recent) return this.#tables.document(address);
-    const { version, size, value } = recent;
-    return value === undefined ? undefined : { version, size, text: JSON.stringify(value) };
+    const { version, size } = recent;
+    return version === ABSENT ? undefined : { version, size, text: this.#tables.textAfter(recent) };
   }
 
   /** Moves the journal into the tables, and runs `then` in the same transaction. */
   #checkpoint<T>(then: () => T): T {
     const result = inTransaction(this.#db, () => {
-      this.#tables.put(this.#journal.changes);
+      this.#tables.put(this.#journal);
       this.#tables.clearJournal();
       return then();
     });

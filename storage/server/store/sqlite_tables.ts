@@ -1,9 +1,13 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { ABSENT } from "../../../protocol/commit.ts";
 import type { DID } from "../../../protocol/did.ts";
+import { Draft } from "../../../protocol/draft.ts";
+import { overwrites } from "../../../protocol/patch.ts";
 import { sessionKeyPrefix } from "../instance_key.ts";
 import { storedBytes } from "../json_size.ts";
 import type { Mark } from "../mark.ts";
-import type { Address, Changes, Era, Expiry, Head } from "./store.ts";
+import type { Changed, Journal } from "./journal.ts";
+import type { Address, Era, Expiry, Head } from "./store.ts";
 
 const STATEMENTS = {
   server: "SELECT audience, era, era_started FROM server",
@@ -79,16 +83,25 @@ export class SqliteTables {
     this.#sql.clearJournal.run();
   }
 
-  put({ documents, marks, spaces }: Changes): void {
-    for (const { space, key, version, size, value } of documents) {
-      const name = JSON.stringify(key);
-      if (value === undefined) this.#sql.dropDocument.run(space, name);
-      else this.#sql.putDocument.run(space, name, version, size, JSON.stringify(value));
+  /** The JSON of a document that exists, with the journal's patches applied. */
+  textAfter(changed: Changed): string {
+    const stored = overwrites(changed.patches[0]) ? undefined : this.document(changed);
+    const draft = new Draft(stored && JSON.parse(stored.text));
+    for (const patch of changed.patches) draft.apply(patch);
+    return draft.stringify();
+  }
+
+  put(journal: Journal): void {
+    for (const changed of journal.documents.all()) {
+      const { space, version, size } = changed;
+      const key = JSON.stringify(changed.key);
+      if (version === ABSENT) this.#sql.dropDocument.run(space, key);
+      else this.#sql.putDocument.run(space, key, version, size, this.textAfter(changed));
     }
-    for (const { space, key, mark } of marks) {
+    for (const { space, key, mark } of journal.marks.all()) {
       this.#sql.putMark.run(space, key, mark.era, JSON.stringify(mark));
     }
-    for (const { space, bytes, creator } of spaces) {
+    for (const { space, bytes, creator } of journal.spaces.values()) {
       this.#sql.putSpace.run(space, bytes);
       if (creator) this.#sql.charge.run(creator);
     }

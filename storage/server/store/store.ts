@@ -1,6 +1,5 @@
 import type { Version } from "../../../protocol/commit.ts";
 import type { DID } from "../../../protocol/did.ts";
-import type { Json } from "../../../protocol/json.ts";
 import type { Patch } from "../../../protocol/patch.ts";
 import type { Mark } from "../mark.ts";
 
@@ -22,10 +21,8 @@ export interface StoredSpace {
   readonly list?: Head & { readonly text: string };
 }
 
+/** A document's new head, and the patch that leads to it. The version `ABSENT` removes it. */
 export interface DocumentChange extends Address, Head {
-  /** `undefined` removes the document. */
-  readonly value: Json | undefined;
-  /** What turns the stored value into `value`. */
   readonly patch: Patch;
 }
 

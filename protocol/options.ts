@@ -1,0 +1,28 @@
+import { quote, ValidationError } from "./errors.ts";
+import { isPlainObject } from "./json.ts";
+
+function invalid(message: string): ValidationError {
+  return new ValidationError(message, { code: "option" });
+}
+
+/** Refuses options that are misspelt or misplaced. Ignoring one could share what was to be private. */
+export function checkOptions(options: unknown, known: readonly string[], method: string): void {
+  if (options === undefined) return;
+  const expected = () => `{ ${known.join(", ")} }`;
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw invalid(`The last argument of ${method} must be ${expected()}: got ${quote(options)}`);
+  }
+  const unknown = isPlainObject(options) &&
+    Object.keys(options).find((key) => !known.includes(key));
+  if (unknown) throw invalid(`${method} has no option ${quote(unknown)}: it takes ${expected()}`);
+  const { signal } = options as { signal?: unknown };
+  if (signal !== undefined && !(signal instanceof AbortSignal)) {
+    throw invalid(`The signal must be an AbortSignal: got ${quote(signal)}`);
+  }
+}
+
+export const WAIT_OPTIONS: readonly string[] = ["signal"];
+
+export function checkFunction(value: unknown, method: string): void {
+  if (typeof value !== "function") throw invalid(`${method} needs a function: got ${quote(value)}`);
+}
