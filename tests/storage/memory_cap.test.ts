@@ -87,7 +87,11 @@ Deno.test("each default limit holds just over its value, in a server with 256 MB
   await t.step("backlogBytes", async () => {
     // A relay that can stop reading what the server sends.
     const far = connect({ host: "127.0.0.1", port: Number(server.port) }).on("error", () => {});
-    await using relay = createServer((near) => near.on("error", () => {}).pipe(far).pipe(near));
+    await using relay = createServer((near) => {
+      near.on("error", () => {}).pipe(far).pipe(near);
+      far.on("close", () => near.destroy());
+    });
+    const closed = new Promise((resolve) => far.on("close", resolve));
     await once(relay.listen(0, "127.0.0.1"), "listening");
     using raw = await rawSocket(`ws://127.0.0.1:${(relay.address() as { port: number }).port}`);
     raw.send(open("bob", space), { type: "watch", watches: [[1, 1, ":stream"]] }, { type: "sync" });
@@ -97,7 +101,8 @@ Deno.test("each default limit holds just over its value, in a server with 256 MB
     for (let i = 0; i < megabytes; i++) {
       await client.cell(space, "stream").set(`${i}`.padEnd(2 ** 20));
     }
-    await once(far.resume(), "close");
+    far.resume();
+    await closed;
     assertEquals(far.bytesRead < 2 * LIMITS.backlogBytes, true);
   });
   assertEquals([await client.cell(space, "a").get(), client.connection.state.status], [
