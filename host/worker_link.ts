@@ -42,7 +42,10 @@ export class WorkerLink {
     this.#worker = worker;
     this.#clock = clock;
     this.#hooks = hooks;
-    this.#port = new WorkerPort(worker, { receive: (batch) => this.#receive(batch) });
+    this.#port = new WorkerPort(worker, {
+      receive: (batch) => this.#receive(batch),
+      inParts: true,
+    });
     this.#remote = wrap(this.#port);
     this.#heartbeat = this.#startHeartbeat(LOADING_PATIENCE);
     worker.addEventListener("error", (event) => {

@@ -5,7 +5,7 @@ import type { Commit, Version } from "./commit.ts";
 import type { DID } from "./did.ts";
 import { type DocumentName, isDocumentName } from "./document_name.ts";
 import type { Flags } from "./flags.ts";
-import { count, did, flags, patch, token } from "./wire_schemas.ts";
+import { count, did, flags, frameParser, patch, token } from "./wire_schemas.ts";
 
 export type OpenEntry = readonly [session: number, space: DID];
 export type WatchEntry = readonly [
@@ -67,7 +67,7 @@ export type ClientMessage =
 const name = z.custom<DocumentName>(isDocumentName, "expected a document name");
 const grantee = z.custom<Grantee>(isGrantee, 'expected a DID or "*"');
 
-export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type", [
+const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("commit"),
     session: count,
@@ -110,3 +110,5 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
   z.object({ type: z.literal("unwatch"), watches: z.array(count) }),
   z.object({ type: z.literal("sync") }),
 ]);
+
+export const parseClientFrame: (text: string) => ClientMessage[] = frameParser(clientMessage);

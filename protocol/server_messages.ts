@@ -7,7 +7,7 @@ import type { Flags } from "./flags.ts";
 import { acceptJson, type Json } from "./json.ts";
 import { MIN_FRAME_SIZE } from "./limits.ts";
 import { acceptPatch, type Patch } from "./patch.ts";
-import { count, did, flags, json, parseFrame, patch, path, token } from "./wire_schemas.ts";
+import { count, did, flags, frameParser, json, patch, path, token } from "./wire_schemas.ts";
 
 export interface Greeting {
   readonly type: "hello/ok";
@@ -128,9 +128,11 @@ const serverMessage: z.ZodMiniType<ServerMessage> = z.discriminatedUnion("type",
   z.object({ type: z.literal("commit/failed"), session: count, n: count, error }),
 ]);
 
+const parseFrame = frameParser(serverMessage);
+
 /** A server's frame, checked whole before any of it is acted on. */
 export function parseServerFrame(text: string): ServerMessage[] {
-  const messages = parseFrame<ServerMessage>(text, serverMessage);
+  const messages = parseFrame(text);
   for (const message of messages) {
     if (message.type === "watch/change") acceptPatch(message.patch);
     else if (message.type === "watch/document") acceptJson(message.value ?? null, 0);

@@ -26,8 +26,16 @@ export const flags = z.object({
   admissionNotice: z.optional(z.boolean()),
 });
 
-/** The messages in a frame, or a `ProtocolError` that says what is wrong with the first bad one. */
-export function parseFrame<Message>(text: string, schema: z.ZodMiniType): Message[] {
+/**
+ * Makes the reader of one direction's frames. It returns the messages, or throws a `ProtocolError`
+ * that says what is wrong with the first bad one. Where code can't be compiled, zod interprets.
+ */
+export function frameParser<Message>(schema: z.ZodMiniType<Message>): (text: string) => Message[] {
+  let compiled: z.ZodMiniType | undefined;
+  return (text) => parseFrame(text, compiled ??= z.compile(schema));
+}
+
+function parseFrame<Message>(text: string, schema: z.ZodMiniType): Message[] {
   let frame: unknown;
   try {
     frame = JSON.parse(text);

@@ -7,20 +7,33 @@ export interface Port {
   addEventListener(type: "message", listener: (event: MessageEvent) => void): void;
 }
 
+export interface PortHooks<Received> {
+  receive(batch: Received[]): void;
+  beforeFlush?(): void;
+  /** Sends a long batch in parts of doubling size, so that the other thread can start on it. */
+  readonly inParts?: boolean;
+}
+
+const FIRST_PART = 48;
+
 /**
  * Shares one port between Comlink and a stream of items, in the order in which they were sent. A
  * turn's items travel as one JSON string, which is twice as fast as cloning them.
  */
 export class WorkerPort<Sent, Received> implements Endpoint {
   readonly #port: Port;
-  readonly #beforeFlush: (() => void) | undefined;
-  readonly #flushSoon = oncePerTurn(() => this.#flush());
+  readonly #hooks: PortHooks<Received>;
+  readonly #flushSoon = oncePerTurn(() => {
+    this.#flush();
+    this.#partSize = FIRST_PART;
+  });
   #batch: Sent[] = [];
+  #partSize = FIRST_PART;
   #comlink: EventListener | undefined;
 
-  constructor(port: Port, hooks: { receive(batch: Received[]): void; beforeFlush?(): void }) {
+  constructor(port: Port, hooks: PortHooks<Received>) {
     this.#port = port;
-    this.#beforeFlush = hooks.beforeFlush;
+    this.#hooks = hooks;
     port.addEventListener("message", (event) => {
       if (typeof event.data === "string") hooks.receive(JSON.parse(event.data));
       else this.#comlink?.(event);
@@ -28,7 +41,11 @@ export class WorkerPort<Sent, Received> implements Endpoint {
   }
 
   send(item: Sent): void {
-    if (this.#batch.push(item) === 1) this.#flushSoon();
+    const size = this.#batch.push(item);
+    if (size === 1) this.#flushSoon();
+    if (size < this.#partSize || !this.#hooks.inParts) return;
+    this.#partSize *= 2;
+    this.#flush();
   }
 
   // The rest is for Comlink.
@@ -47,7 +64,7 @@ export class WorkerPort<Sent, Received> implements Endpoint {
   }
 
   #flush(): void {
-    this.#beforeFlush?.();
+    this.#hooks.beforeFlush?.();
     if (this.#batch.length === 0) return;
     const batch = this.#batch;
     this.#batch = [];

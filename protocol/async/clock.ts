@@ -20,6 +20,12 @@ export interface Clock {
 export const systemClock: Clock = {
   now: Date.now,
   after(milliseconds, callback) {
+    // A timer takes two milliseconds at the least.
+    if (milliseconds === 0) {
+      let cancelled = false;
+      queueMicrotask(() => cancelled || callback());
+      return { cancel: () => void (cancelled = true) };
+    }
     const id = setTimeout(callback, milliseconds);
     return { cancel: () => clearTimeout(id) };
   },

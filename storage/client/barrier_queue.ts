@@ -13,6 +13,11 @@ export class BarrierQueue {
   #shared: Promise<void> | undefined;
   #sent = new Fifo<Barrier>();
 
+  /** Whether the next answer that is due is to a batch of opens. */
+  get opening(): boolean {
+    return !!this.#sent.peek()?.openings.length;
+  }
+
   /** Makes sure that the next batch ends in a `sync`. */
   want(): Barrier {
     return this.#next ??= { openings: [], waiters: [] };

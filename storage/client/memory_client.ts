@@ -40,6 +40,10 @@ export interface MemoryClientOptions {
   readonly id?: string;
 }
 
+/** Many opens go out in parts, none waiting for another, so that the server can start on the first. */
+const FIRST_PART = 128;
+const LARGEST_PART = 512;
+
 /** Runs any number of sessions, for any number of keys, over one connection at a time. */
 export class MemoryClient implements SessionHost {
   era = 0;
@@ -178,6 +182,7 @@ export class MemoryClient implements SessionHost {
     if (!link) return;
     const isSigned = (principal: DID) => this.#keys.isSigned(principal);
     this.#creations.send(isSigned, this);
+    let partSize = FIRST_PART;
     for (const session of this.#queued.splice(0)) {
       const principal = session.signer.did;
       if (!isSigned(principal)) {
@@ -187,8 +192,15 @@ export class MemoryClient implements SessionHost {
       const opening = session.beginOpen(link.greeting!.flags);
       if (!opening) continue;
       if (session.space === principal) this.#creations.ensureHome(principal, this.outgoing);
-      this.#barriers.want().openings.push(opening);
+      if (this.#barriers.want().openings.push(opening) === partSize) {
+        this.#send(link);
+        partSize = Math.min(2 * partSize, LARGEST_PART);
+      }
     }
+    this.#send(link);
+  }
+
+  #send(link: Link): void {
     if (this.#barriers.take()) this.outgoing.add({ type: "sync" });
     const outgoing = this.#outgoing;
     this.#outgoing = undefined;
@@ -215,7 +227,8 @@ export class MemoryClient implements SessionHost {
       case "synced":
         this.era = message.era;
         this.#barriers.answered();
-        return this.#ready && this.#working();
+        if (this.#ready && !this.#barriers.opening) this.#working();
+        return;
       case "ping":
         return void (this.era = message.era);
       case "space/created":

@@ -1,14 +1,12 @@
-import * as z from "zod/mini";
 import { Heartbeat } from "../../protocol/async/heartbeat.ts";
 import {
   type AuthMessage,
   type ClientMessage,
-  clientMessage,
+  parseClientFrame,
 } from "../../protocol/client_messages.ts";
 import { toErrorData } from "../../protocol/error_data.ts";
 import { messageOf, overLimit, ProtocolError } from "../../protocol/errors.ts";
 import { DATA_MODEL, dataModelMismatch, type Flags } from "../../protocol/flags.ts";
-import { parseFrame } from "../../protocol/wire_schemas.ts";
 import { Barriers } from "./barriers.ts";
 import type { Cache } from "./cache.ts";
 import type { Context } from "./context.ts";
@@ -18,8 +16,6 @@ import { Outbox, type ServerSocket } from "./outbox.ts";
 import { requestOpens, requestWatches, UNAUTHENTICATED } from "./requests.ts";
 import type { Rounds } from "./rounds.ts";
 import type { Peer, Session, Watch } from "./session.ts";
-
-const compiledMessage = z.compile(clientMessage);
 
 /** Checking a signature counts as this many requests. */
 const SIGNATURE_COST = 25;
@@ -77,7 +73,7 @@ export class Connection implements Peer {
     try {
       const text = this.#intake.read(piece, this.#leases.size > 0);
       if (text === undefined) return;
-      const messages = parseFrame<ClientMessage>(text, compiledMessage);
+      const messages = parseClientFrame(text);
       this.#intake.charge(messages.reduce((sum, message) => sum + costOf(message), 0) || 1);
       for (const message of messages) this.#handle(message, text.length / messages.length);
       if (this.#keyRefused && this.#leases.size === 0) this.close();

@@ -16,6 +16,7 @@ export class Intake {
   #allowance: number;
   /** Extra requests for the first catch-up, so that no rate is too low for it ever to finish. */
   #catchUp: number;
+  #hasSynced = false;
   #commits = 0;
   #commitText = 0;
 
@@ -50,12 +51,11 @@ export class Intake {
   }
 
   caughtUp(): void {
-    if (this.#catchUp > 0) this.beat();
-    this.#catchUp = 0;
+    this.#hasSynced = true;
   }
 
   beat(): void {
-    this.#catchUp = Math.max(0, this.#catchUp + Math.min(0, this.#allowance));
+    this.#catchUp = this.#hasSynced ? 0 : Math.max(0, this.#catchUp + Math.min(0, this.#allowance));
     this.#allowance = this.#perBeat;
   }
 

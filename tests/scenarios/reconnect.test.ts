@@ -20,9 +20,7 @@ for (const count of [1, 300]) {
     await other.client.cell(spaces[0], "note").set("new");
     link.clearRecord();
 
-    let replies = 0;
     link.blocked = false;
-    link.onReply = () => replies++;
     link.onDial = (wire) => wire.down.hold();
     await world.clock.advance(1_000);
     // Each step lets through only what the server has said so far, so each is half a round trip.
@@ -31,15 +29,15 @@ for (const count of [1, 300]) {
       link.wire.down.hold();
       await released;
     }
-    assertEquals([client.connection.state.status, replies], ["online", 2]);
+    assertEquals(client.connection.state.status, "online");
     assertEquals(client.cell(spaces[0], "note").state, {
       status: "ready",
       value: "new",
       stale: false,
       pending: false,
     });
-    const counts = ["connection.auth", "session.open", "watch/document"].map((t) => link.count(t));
-    assertEquals(counts, [1, 1, 1]);
+    const counts = ["connection.auth", "watch/document"].map((t) => link.count(t));
+    assertEquals(counts, [1, 1]);
   });
 }
 

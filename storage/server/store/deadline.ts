@@ -1,34 +1,54 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
+import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
 import { StoreError } from "../../../protocol/errors.ts";
 import type { Store } from "./store.ts";
+
+/** A call is checked on this often within its deadline, which is cheaper than a timer for each. */
+const CHECKS = 8;
 
 /**
  * Gives up, retriably, on calls that take longer than `milliseconds`. Until such a call does end,
  * later ones fail at once: a read beside it could miss a write that is about to land.
  */
 export function withDeadline(store: Store, clock: Clock, milliseconds: number): Store {
-  let overdue = false;
+  let state: "idle" | "overdue" | { giveUp(error: StoreError): void } = "idle";
+  let watchdog: Heartbeat | undefined;
   const timedOut = () =>
     new StoreError(`The store did not answer within ${milliseconds} ms`, {
       code: "deadline",
       retriable: true,
     });
+  const stopWatching = () => {
+    watchdog?.stop();
+    watchdog = undefined;
+  };
+  const watch = () =>
+    new Heartbeat(clock, {
+      interval: milliseconds / CHECKS,
+      patience: CHECKS,
+      beat: () => state === "idle" && stopWatching(),
+      dead() {
+        stopWatching();
+        if (typeof state !== "object") return;
+        state.giveUp(timedOut());
+        state = "overdue";
+      },
+    });
   const guard =
     <Argument, Result>(call: (argument: Argument) => Promise<Result>) =>
     (argument: Argument): Promise<Result> =>
       new Promise((resolve, reject) => {
-        if (overdue) throw timedOut();
+        if (state === "overdue") throw timedOut();
         const result = call.call(store, argument);
-        const timer = clock.after(milliseconds, () => {
-          overdue = true;
-          reject(timedOut());
+        state = { giveUp: reject };
+        (watchdog ??= watch()).heard();
+        result.then((value) => {
+          state = "idle";
+          resolve(value);
+        }, (error) => {
+          state = "idle";
+          reject(error);
         });
-        const end = <T>(settle: (value: T) => void) => (value: T) => {
-          timer.cancel();
-          overdue = false;
-          settle(value);
-        };
-        result.then(end(resolve), end(reject));
       });
   return {
     audience: store.audience,
@@ -40,6 +60,6 @@ export function withDeadline(store: Store, clock: Clock, milliseconds: number): 
     countSpaces: guard(store.countSpaces),
     write: guard(store.write),
     expire: guard(store.expire),
-    close: () => store.close(),
+    close: () => (stopWatching(), store.close()),
   };
 }
