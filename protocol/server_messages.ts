@@ -10,7 +10,7 @@ import { acceptPatch, type Patch } from "./patch.ts";
 import { count, did, flags, frameParser, json, patch, path, token } from "./wire_schemas.ts";
 
 export interface Greeting {
-  readonly type: "hello/ok";
+  readonly type: "hello";
   readonly flags: Flags;
   readonly audience: DID;
   readonly challenge: string;
@@ -85,7 +85,7 @@ const error = z.object({
 
 const serverMessage: z.ZodMiniType<ServerMessage> = z.discriminatedUnion("type", [
   z.object({
-    type: z.literal("hello/ok"),
+    type: z.literal("hello"),
     flags,
     audience: did,
     challenge: token,

@@ -4,7 +4,6 @@
 export class WebSocket {
   constructor(url: string, options: { perMessageDeflate: boolean });
   readonly bufferedAmount: number;
-  onopen: () => void;
   onmessage: (event: { data: unknown }) => void;
   onerror: (event: { message?: string }) => void;
   onclose: (event: { code: number }) => void;

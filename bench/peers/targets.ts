@@ -52,6 +52,11 @@ export const TARGETS: readonly Target[] = [
     1.5,
     (m) => 1e6 / m("serial") / (m("comlink") + m("echo") + m("sqlite")),
   ),
+  atMost(
+    "One durable write, against the three floors in a row",
+    1.5,
+    (m) => 1e6 / m("serial") / m("chained"),
+  ),
   atLeast("Fan-out in lockstep, against the best peer", 1.3, lead("lockstep")),
   atLeast("Fan-out of 100 documents, against the best peer", 2, lead("fanOut")),
   atLeast("Revoke, against cojson", 2, lead("revoke")),

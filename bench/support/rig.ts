@@ -24,16 +24,16 @@ class BenchServer extends MemoryServer {
   gate: { arrived(greet: () => void): void } | undefined;
 
   override accept(socket: ServerSocket): ReturnType<MemoryServer["accept"]> {
-    const connection = super.accept(this.newest = socket);
+    this.newest = socket;
     const { gate } = this;
-    if (!gate) return connection;
+    if (!gate) return super.accept(socket);
     this.gate = undefined;
-    const receive = connection.receive.bind(connection);
-    connection.receive = (hello) => {
-      connection.receive = receive;
-      gate.arrived(() => receive(hello));
+    const send = socket.send.bind(socket);
+    socket.send = (hello) => {
+      socket.send = send;
+      gate.arrived(() => send(hello));
     };
-    return connection;
+    return super.accept(socket);
   }
 }
 
@@ -52,10 +52,8 @@ function channelTransport(server: MemoryServer): Transport {
       far.onmessage = ({ data }) => connection.receive(data);
       near.onmessage = ({ data }) => {
         if (typeof data === "string") events.message(data);
-        else if (data) events.open();
         else events.closed(new ConnectionError("The server hung up", { retriable: true }));
       };
-      far.postMessage(true);
       return {
         send: (piece) => near.postMessage(piece),
         close() {

@@ -31,19 +31,19 @@ export interface LinkOptions {
 
 /** One socket, from the dial to its end. Once it is closed or has failed, it reports nothing. */
 export class Link {
-  /** The server's answer to `hello`, once it has come. */
+  /** The server's `hello`, once it has come. */
   greeting: Greeting | undefined;
   readonly #options: LinkOptions;
   readonly #socket: Socket;
   readonly #reader = new FrameReader();
   #heartbeat: Heartbeat;
   #closed = false;
+  #saidHello = false;
   #sentSinceBeat = false;
 
   constructor(options: LinkOptions) {
     this.#options = options;
     this.#socket = options.transport.dial({
-      open: () => this.sendNow([{ type: "hello", flags: options.flags }]),
       message: (piece) => this.#receive(piece),
       closed: (error) => this.fail(error),
     });
@@ -60,6 +60,9 @@ export class Link {
   }
 
   sendNow(messages: readonly ClientMessage[]): void {
+    // Our `hello` travels with whatever is sent first.
+    if (!this.#saidHello) messages = [{ type: "hello", flags: this.#options.flags }, ...messages];
+    this.#saidHello = true;
     sendFrame(this, messages.map((message) => JSON.stringify(message)));
   }
 
@@ -92,10 +95,10 @@ export class Link {
 
   #handle(message: ServerMessage): void {
     if (message.type === "connection/failed") return this.fail(fromErrorData(message.error));
-    if ((message.type === "hello/ok") === (this.greeting !== undefined)) {
+    if ((message.type === "hello") === (this.greeting !== undefined)) {
       throw new Error("A connection must begin with one greeting");
     }
-    if (message.type === "hello/ok") {
+    if (message.type === "hello") {
       const [ours, theirs] = [this.#options.flags.dataModel, message.flags.dataModel];
       if (ours !== theirs) return this.fail(dataModelMismatch(ours, theirs));
       this.greeting = message;

@@ -214,7 +214,7 @@ export class MemoryClient implements SessionHost {
       case "commit/applied":
       case "commit/failed":
         return session?.receive(message);
-      case "hello/ok":
+      case "hello":
         this.era = message.era;
         if (message.flags.admissionNotice && this.#options.admissionNotice !== false) {
           this.#askAboutRefused();

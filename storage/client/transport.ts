@@ -1,12 +1,12 @@
 import type { ConnectionError } from "../../protocol/errors.ts";
 
 export interface SocketEvents {
-  open(): void;
   message(piece: string): void;
-  /** May come without `open`, and more than once. */
+  /** May come before any message, and more than once. */
   closed(error: ConnectionError): void;
 }
 
+/** The server speaks first, so nothing is sent before a message has come. */
 export interface Socket {
   send(piece: string): void;
   close(): void;

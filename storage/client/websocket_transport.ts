@@ -26,7 +26,6 @@ export function webSocketTransport(url: string): Transport {
             retriable: true,
           }),
         );
-      socket.onopen = () => events.open();
       socket.onmessage = ({ data }) => events.message(String(data));
       socket.onerror = ({ message }) => closed(message ?? "the WebSocket failed");
       socket.onclose = ({ code }) => closed(`the WebSocket closed with code ${code}`);

@@ -117,7 +117,7 @@ export class Connection implements Peer {
         this.#intake.commitQueued(size);
         return rounds.turns.add({ session, commit: message, size, ticket: this.barriers.begin() });
       case "hello":
-        return this.#greet(message.flags);
+        return this.#takeHello(message.flags);
       case "connection.challenge":
         return this.#challenge();
       case "connection.auth":
@@ -152,14 +152,18 @@ export class Connection implements Peer {
     }
   }
 
-  #greet(theirs: Flags): void {
-    const { rounds, context: { settings, audience } } = this.#owner;
-    if (theirs.dataModel !== DATA_MODEL) throw dataModelMismatch(theirs.dataModel, DATA_MODEL);
-    const { admissionNotice } = settings;
+  #takeHello({ dataModel, admissionNotice }: Flags): void {
+    if (dataModel !== DATA_MODEL) throw dataModelMismatch(dataModel, DATA_MODEL);
     this.#state = "greeted";
-    this.wantsNotices = admissionNotice && theirs.admissionNotice === true;
+    this.wantsNotices = this.#owner.context.settings.admissionNotice && admissionNotice === true;
+  }
+
+  /** The server's half of the handshake. It does not wait for the client's, which saves a round trip. */
+  greet(): void {
+    const { rounds, context: { settings, audience } } = this.#owner;
+    const { admissionNotice } = settings;
     this.outbox.send({
-      type: "hello/ok",
+      type: "hello",
       flags: { dataModel: DATA_MODEL, sessionHoldings: true, admissionNotice },
       audience,
       challenge: this.#leases.issueChallenge(),
@@ -198,7 +202,7 @@ export class Connection implements Peer {
     const due = this.#leases.beat();
     if (due === "renew") this.#challenge();
     else if (due) return this.fail(due);
-    if (!this.outbox.busy && this.#state === "greeted") {
+    if (!this.outbox.busy) {
       this.outbox.send({ type: "ping", era: this.#owner.rounds.eras.current });
       this.outbox.flush();
     }

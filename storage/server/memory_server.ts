@@ -78,7 +78,7 @@ export class MemoryServer {
     if (this.#closing) connection.close();
     else if (this.#unauthenticated.add(connection).size > max) {
       connection.fail(overLimit("One more handshake", "unauthenticatedConnections", max, true));
-    }
+    } else connection.greet();
     return connection;
   }
 

@@ -11,7 +11,7 @@ const staleChallenge = (message: Message) =>
   message.type === "connection.auth" ? { ...message, challenge: "stale" } : message;
 
 for (const count of [1, 300]) {
-  Deno.test(`reconnecting ${count} spaces costs one signature and two round trips`, async () => {
+  Deno.test(`reconnecting ${count} spaces costs one signature and one round trip`, async () => {
     await using world = new World();
     const [{ client, link }, other] = [await world.join("alice"), await world.join("alice")];
     const spaces = await Promise.all(Array.from({ length: count }, () => client.createSpace()));
@@ -23,8 +23,8 @@ for (const count of [1, 300]) {
     link.blocked = false;
     link.onDial = (wire) => wire.down.hold();
     await world.clock.advance(1_000);
-    // Each step lets through only what the server has said so far, so each is half a round trip.
-    for (const _ of ["the socket opens", "the greeting", "the verdicts"]) {
+    // Each step lets through only what the server has said so far.
+    for (const _ of ["the greeting", "the verdicts"]) {
       const released = link.wire.down.release();
       link.wire.down.hold();
       await released;
@@ -147,7 +147,10 @@ Deno.test("a stale challenge heals on a new connection, never by a second hello"
   bob.link.tamperUp = undefined;
   await world.clock.advance(1_000);
   assertEquals([read.value, bob.events], ["hello", []]);
-  assertEquals([bob.link.wires.length, bob.link.count("hello")], [2, 2]);
+  assertEquals(
+    [bob.link.wires.length, bob.link.sent.filter(({ type }) => type === "hello").length],
+    [2, 2],
+  );
 });
 
 Deno.test("on a transport that can't reset, waiters get the original error", async () => {

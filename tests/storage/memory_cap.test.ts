@@ -14,7 +14,6 @@ import { authMessage, open } from "../support/raw_client.ts";
 async function rawSocket(url: string) {
   let wanted = { type: "", found: (_message: Message) => {} };
   const socket = webSocketTransport(url.replace("http", "ws")).dial({
-    open: () => sendFrame(socket, ['{"type":"hello","flags":{"dataModel":1}}']),
     message(piece) {
       const found = piece[0] === "[" &&
         JSON.parse(piece).find(({ type }: Message) => type === wanted.type);
@@ -25,7 +24,7 @@ async function rawSocket(url: string) {
   const send = (...messages: unknown[]) =>
     sendFrame(socket, messages.map((m) => JSON.stringify(m)));
   const next = (type: string) => new Promise<Message>((found) => wanted = { type, found });
-  send(await authMessage("bob", await next("hello/ok")));
+  send({ type: "hello", flags: { dataModel: 1 } }, await authMessage("bob", await next("hello")));
   return { socket, send, next, [Symbol.dispose]: () => socket.close() };
 }
 

@@ -32,7 +32,6 @@ export class Wire implements Socket {
     this.up.send(() => {
       if (this.#cut || link.blocked || !network.server) return this.drop();
       const { up, down } = this;
-      down.send(events.open);
       this.#connection = network.server.accept({
         get backlog() {
           return down.backlog;

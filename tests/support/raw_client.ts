@@ -15,7 +15,7 @@ export class RawClient {
   constructor(world: World) {
     this.#world = world;
     this.link = world.newLink();
-    this.link.dial({ open() {}, message() {}, closed: () => this.closed = true });
+    this.link.dial({ message() {}, closed: () => this.closed = true });
   }
 
   static async greeted(world: World): Promise<RawClient> {

@@ -1,12 +1,11 @@
 // What the platform and the libraries cost by themselves.
-import { DatabaseSync } from "node:sqlite";
 import * as alien from "alien-signals";
-import { wrap } from "comlink";
+import { type Remote, wrap } from "comlink";
 import { Source } from "../../../runner/graph.ts";
 import { Scheduler } from "../../../runner/scheduler.ts";
-import { webSocketTransport } from "../../../storage/client/websocket_transport.ts";
-import { Latch } from "../../support/latch.ts";
 import { ServerProcess } from "../server_process.ts";
+import { bareCommit, echoOn } from "../systems/floor_server.ts";
+import type { FloorCalls } from "./floor_worker.ts";
 import { sample, time, times } from "./measure.ts";
 import type { Workload } from "./shared.ts";
 
@@ -19,34 +18,30 @@ function microseconds(step: () => unknown): Promise<number[]> {
   );
 }
 
+const floorWorker = (): Remote<FloorCalls> =>
+  wrap(new Worker(import.meta.resolve("./floor_worker.ts"), { type: "module" }));
+
 export const comlinkCall: Workload = () => {
-  const echo = wrap<(n: number) => number>(
-    new Worker(import.meta.resolve("./echo_worker.ts"), { type: "module" }),
-  );
-  return microseconds(() => echo(1));
+  const remote = floorWorker();
+  return microseconds(() => remote.echo());
 };
 
 export const socketEcho: Workload = async () => {
   await using server = await ServerProcess.start("floor");
-  const latch = new Latch();
-  const open = latch.expect(1);
-  const socket = webSocketTransport(server.url).dial({
-    open: latch.count,
-    message: latch.count,
-    closed() {},
-  });
-  await open;
-  return await microseconds(() => (socket.send("x".repeat(100)), latch.expect(1)));
+  return await microseconds(await echoOn(server.url));
+};
+
+/** All three in a row, as a write goes: each hop then has to wake a thread that was idle. */
+export const chained: Workload = async () => {
+  await using server = await ServerProcess.start("floor");
+  const remote = floorWorker();
+  await remote.dial(`${server.url}/commit`);
+  return await microseconds(() => remote.echo());
 };
 
 export const sqliteCommit: Workload = async () => {
   const folder = Deno.makeTempDirSync({ prefix: "postern-bench-" });
-  const db = new DatabaseSync(`${folder}/floor.db`);
-  db.exec(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    CREATE TABLE rows (text TEXT)`);
-  const insert = db.prepare("INSERT INTO rows VALUES (?)");
-  const samples = await microseconds(() => insert.run("x".repeat(100)));
-  db.close();
+  const samples = await microseconds(bareCommit(folder));
   await Deno.remove(folder, { recursive: true });
   return samples;
 };

@@ -10,7 +10,7 @@ export const cold = (how: "restart" | "respawn"): Workload => async (bench) => {
   const { server } = bench;
   const { client, owner } = await reader(bench, 1_000);
   await owner.close();
-  await server.order("restart");
+  await Promise.all([client.reconnected(), server.order("restart")]);
   const away = () => how === "restart" ? server.order("restart") : server.respawn();
   return sample(() => fromRedial(bench, client, away));
 };

@@ -99,4 +99,5 @@ export const ROWS: Record<string, Row> = {
   comlink: row("Floor: one Comlink call", "µs", floors.comlinkCall),
   echo: row("Floor: one WebSocket echo", "µs", floors.socketEcho),
   sqlite: row("Floor: one SQLite commit", "µs", floors.sqliteCommit),
+  chained: row("Floor: those three in a row", "µs", floors.chained),
 };

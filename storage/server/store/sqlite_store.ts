@@ -1,10 +1,9 @@
 import type { DatabaseSync } from "node:sqlite";
 import { type Clock, systemClock } from "../../../protocol/async/clock.ts";
-import { ABSENT } from "../../../protocol/commit.ts";
 import type { DID } from "../../../protocol/did.ts";
 import { accessListName } from "../../../protocol/document_name.ts";
 import type { Mark } from "../mark.ts";
-import { Journal } from "./journal.ts";
+import { type Changed, Journal } from "./journal.ts";
 import { inTransaction, openDatabase, toStoreError } from "./sqlite_file.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
 import type { Address, Changes, Era, Expiry, Head, Store, StoredSpace } from "./store.ts";
@@ -35,22 +34,28 @@ export class SqliteStore implements Store {
   }
 
   readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
-    return readEach(spaces, (space) => {
-      const bytes = this.#journal.spaces.get(space)?.bytes ?? this.#tables.bytes(space);
-      if (bytes === undefined) return undefined;
-      return { bytes, list: this.#document({ space, key: accessListName(space) }) };
-    });
+    return attempt(() =>
+      this.#tables.spaces(spaces).map((stored, i) => {
+        const space = spaces[i];
+        const bytes = this.#journal.spaces.get(space)?.bytes ?? stored?.bytes;
+        if (bytes === undefined) return undefined;
+        const recent = this.#journal.documents.get({ space, key: accessListName(space) });
+        return { bytes, list: recent ? this.#withText(recent) : stored?.list };
+      })
+    );
   }
 
   readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]> {
-    return readEach(documents, (address) => {
-      const recent = this.#journal.documents.get(address);
-      return !recent ? this.#tables.head(address) : recent.version === ABSENT ? undefined : recent;
-    });
+    return attempt(() =>
+      this.#tables.heads(documents).map((stored, i) => this.#journal.documents.get(documents[i]) ?? stored)
+    );
   }
 
   readTexts(documents: readonly Address[]): Promise<string[]> {
-    return readEach(documents, (address) => this.#document(address)!.text);
+    return readEach(documents, (address) => {
+      const recent = this.#journal.documents.get(address);
+      return (recent ? this.#withText(recent) : this.#tables.document(address)!).text;
+    });
   }
 
   readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]> {
@@ -88,11 +93,8 @@ export class SqliteStore implements Store {
     });
   }
 
-  #document(address: Address): (Head & { text: string }) | undefined {
-    const recent = this.#journal.documents.get(address);
-    if (!recent) return this.#tables.document(address);
-    const { version, size } = recent;
-    return version === ABSENT ? undefined : { version, size, text: this.#tables.textAfter(recent) };
+  #withText(changed: Changed): Head & { text: string } {
+    return { version: changed.version, size: changed.size, text: this.#tables.textAfter(changed) };
   }
 
   /** Moves the journal into the tables, and runs `then` in the same transaction. */

@@ -7,13 +7,18 @@ import { sessionKeyPrefix } from "../instance_key.ts";
 import { storedBytes } from "../json_size.ts";
 import type { Mark } from "../mark.ts";
 import type { Changed, Journal } from "./journal.ts";
-import type { Address, Era, Expiry, Head } from "./store.ts";
+import type { Address, Era, Expiry, Head, StoredSpace } from "./store.ts";
 
 const STATEMENTS = {
   server: "SELECT audience, era, era_started FROM server",
-  bytes: "SELECT bytes FROM spaces WHERE space = ?",
+  // These two take and give a batch as JSON, which halves the cost of a row.
+  spaces: `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value)) AS rows
+    FROM json_each(?) AS asked CROSS JOIN spaces ON spaces.space = asked.value
+    LEFT JOIN documents ON documents.space = asked.value AND documents.key = '":of:' || asked.value || '"'`,
+  heads: `SELECT json_group_array(json_array(asked.key, version, size)) AS rows
+    FROM json_each(?) AS asked
+    CROSS JOIN documents ON documents.space = asked.value ->> 0 AND documents.key = asked.value ->> 1`,
   created: "SELECT spaces FROM creators WHERE creator = ?",
-  head: "SELECT version, size FROM documents WHERE space = ? AND key = ?",
   document: "SELECT version, size, value AS text FROM documents WHERE space = ? AND key = ?",
   mark: "SELECT mark FROM marks WHERE space = ? AND key = ?",
   journal: "SELECT record FROM journal ORDER BY position",
@@ -48,16 +53,25 @@ export class SqliteTables {
     return { audience: row.audience as DID, era };
   }
 
-  bytes(space: DID): number | undefined {
-    return this.#sql.bytes.get(space)?.bytes as number | undefined;
+  spaces(spaces: readonly DID[]): (StoredSpace | undefined)[] {
+    const found = Array<StoredSpace | undefined>(spaces.length).fill(undefined);
+    const { rows } = this.#sql.spaces.get(JSON.stringify(spaces))!;
+    for (const [index, bytes, version, size, text] of JSON.parse(rows as string)) {
+      found[index] = { bytes, list: text === null ? undefined : { version, size, text } };
+    }
+    return found;
   }
 
   created(creator: DID): number {
     return this.#sql.created.get(creator)?.spaces as number | undefined ?? 0;
   }
 
-  head({ space, key }: Address): Head | undefined {
-    return this.#sql.head.get(space, JSON.stringify(key)) as Head | undefined;
+  heads(documents: readonly Address[]): (Head | undefined)[] {
+    const found = Array<Head | undefined>(documents.length).fill(undefined);
+    const asked = documents.map(({ space, key }) => [space, JSON.stringify(key)]);
+    const { rows } = this.#sql.heads.get(JSON.stringify(asked))!;
+    for (const [index, version, size] of JSON.parse(rows as string)) found[index] = { version, size };
+    return found;
   }
 
   document({ space, key }: Address): (Head & { text: string }) | undefined {

@@ -62,6 +62,7 @@ export interface Store {
   /** The era at the time that the store was opened. */
   readonly era: Era;
   readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]>;
+  /** An absent document has no head, or one with the version `ABSENT`. */
   readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]>;
   /** The JSON text of documents that exist. */
   readTexts(documents: readonly Address[]): Promise<string[]>;

@@ -1,3 +1,0 @@
-import { expose } from "comlink";
-
-expose((value: number) => value);
