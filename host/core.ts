@@ -1,7 +1,7 @@
 import type { Clock } from "../protocol/async/clock.ts";
+import { patched } from "../protocol/draft.ts";
 import { fromErrorData } from "../protocol/error_data.ts";
 import { ClosedError, type PosternError } from "../protocol/errors.ts";
-import { deepFreeze } from "../protocol/json.ts";
 import type { WorkerEvent } from "../protocol/worker_messages.ts";
 import { LiveConnection } from "./connection_state.ts";
 import { SpaceAccessEvent } from "./events.ts";
@@ -102,8 +102,10 @@ function update(entry: Entry, event: EntryEvent): void {
       return (entry as DocumentEntry).copy.load(event[2], event[3]);
     case "change":
       return (entry as DocumentEntry).copy.change(event[2], event[3]);
-    case "derived":
-      return void ((entry as DerivedEntry).value = deepFreeze(event[2]));
+    case "derived": {
+      const derived = entry as DerivedEntry;
+      return void (derived.value = patched(derived.value, event[2]));
+    }
     case "failed":
       entry.clear();
       entry.error = fromErrorData(event[2]);

@@ -146,6 +146,7 @@ export class Writes {
 
 function describe(error: PosternError, input: WriteInput): PosternError {
   const copy = withOutcome(error, error.outcome ?? "rejected");
+  copy.stack = error.stack;
   // Not enumerable, so that logging the error does not log the user's data.
   return Object.defineProperty(copy, "input", { value: input });
 }

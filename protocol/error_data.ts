@@ -1,3 +1,4 @@
+import type { DID } from "./did.ts";
 import {
   AuthorizationError,
   ClosedError,
@@ -53,10 +54,22 @@ export function toErrorData(thrown: unknown): ErrorData {
 
 /** Rebuilds an error with its class. One without a `retriable` marker is permanent. */
 export function fromErrorData(data: ErrorData): PosternError {
-  return new (CLASSES.get(data.name) ?? PosternError)(data.message, fieldsOf(data));
+  // A stack would show only the code that received it, and costs more than all the rest.
+  const engine = Error as { stackTraceLimit?: number };
+  const { stackTraceLimit } = engine;
+  engine.stackTraceLimit = 0;
+  const error = new (CLASSES.get(data.name) ?? PosternError)(data.message, fieldsOf(data));
+  engine.stackTraceLimit = stackTraceLimit;
+  return error;
 }
 
 /** A copy of `error` for one write, since many writes can fail for the same cause. */
 export function withOutcome(error: PosternError, outcome: WriteOutcome): PosternError {
   return fromErrorData({ ...toErrorData(error), outcome });
+}
+
+/** The one denial that a missing, a malformed and a forbidden space all give. */
+export function accessDenied(space: DID): PosternError {
+  const message = `Access to space ${space} is denied`;
+  return fromErrorData({ name: "AuthorizationError", message, code: "denied", space });
 }

@@ -94,11 +94,6 @@ export function isDenial(error: unknown): error is AuthorizationError {
   return error instanceof AuthorizationError && !error.retriable;
 }
 
-/** The one denial that a missing, a malformed and a forbidden space all give. */
-export function accessDenied(space: DID): AuthorizationError {
-  return new AuthorizationError(`Access to space ${space} is denied`, { code: "denied", space });
-}
-
 /** The error for `what` passing the limit called `limit`. */
 export function overLimit(what: string, limit: string, max: number, retriable = false): LimitError {
   const message = `${what} is over the limit: ${limit} is ${max}`;

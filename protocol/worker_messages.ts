@@ -44,7 +44,7 @@ export type WorkerEvent =
   | readonly [kind: "lost" | "restored", did: DID]
   | readonly [kind: "document", watch: number, version: Version, value?: Json]
   | readonly [kind: "change", watch: number, version: Version, patch: Patch]
-  | readonly [kind: "derived", watch: number, value?: Json]
+  | readonly [kind: "derived", watch: number, patch: Patch]
   | readonly [kind: "failed", watch: number, error: ErrorData]
   // The outcome of the space's oldest unanswered commit.
   | readonly [kind: "applied", space: number, version?: Version]

@@ -1,4 +1,5 @@
 import type { Stop } from "../protocol/async/listeners.ts";
+import { diff } from "../protocol/diff.ts";
 import { toErrorData } from "../protocol/error_data.ts";
 import type { Json } from "../protocol/json.ts";
 import {
@@ -95,10 +96,12 @@ export class Bridge {
 
   #derive(id: number, { replica }: HostedSpace, what: Derivation): Stop {
     const target = this.runtime.cell(replica.space, "");
+    let sent: Json | undefined;
     return this.runtime.computed(() => BUILDERS[what](target)).sink((result) => {
+      const value = "value" in result ? result.value as Json | undefined : undefined;
       if ("error" in result) this.#send(["failed", id, toErrorData(result.error)]);
-      else if (result.value === undefined) this.#send(["derived", id]);
-      else this.#send(["derived", id, result.value as Json]);
+      else this.#send(["derived", id, diff(sent, value)]);
+      sent = value;
     });
   }
 }

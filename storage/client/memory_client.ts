@@ -5,9 +5,8 @@ import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
 import { classify, type FailureSite } from "../../protocol/classify.ts";
 import type { CreateMessage } from "../../protocol/client_messages.ts";
 import type { DID } from "../../protocol/did.ts";
-import { fromErrorData } from "../../protocol/error_data.ts";
+import { accessDenied, fromErrorData } from "../../protocol/error_data.ts";
 import {
-  accessDenied,
   ClosedError,
   ConnectionError,
   isDenial,

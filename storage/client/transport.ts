@@ -1,9 +1,9 @@
-import type { ConnectionError } from "../../protocol/errors.ts";
+import type { PosternError } from "../../protocol/errors.ts";
 
 export interface SocketEvents {
   message(piece: string): void;
   /** May come before any message, and more than once. */
-  closed(error: ConnectionError): void;
+  closed(error: PosternError): void;
 }
 
 /** The server speaks first, so nothing is sent before a message has come. */

@@ -1,6 +1,6 @@
 // @ts-types="../ws.d.ts"
 import NodeWebSocket from "ws";
-import { ConnectionError } from "../../protocol/errors.ts";
+import { fromErrorData } from "../../protocol/error_data.ts";
 import type { Transport } from "./transport.ts";
 
 /**
@@ -20,12 +20,12 @@ export function webSocketTransport(url: string): Transport {
         ? new NodeWebSocket(url, { perMessageDeflate: false })
         : new WebSocket(url) as unknown as NodeWebSocket;
       const closed = (cause: string) =>
-        events.closed(
-          new ConnectionError(`No connection to ${host}: ${cause}`, {
-            code: "unreachable",
-            retriable: true,
-          }),
-        );
+        events.closed(fromErrorData({
+          name: "ConnectionError",
+          message: `No connection to ${host}: ${cause}`,
+          code: "unreachable",
+          retriable: true,
+        }));
       socket.onmessage = ({ data }) => events.message(String(data));
       socket.onerror = ({ message }) => closed(message ?? "the WebSocket failed");
       socket.onclose = ({ code }) => closed(`the WebSocket closed with code ${code}`);

@@ -134,15 +134,19 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
 
   #terminated(error: PosternError): void {
     const lost = isDenial(error) && !this.denial;
+    let changed = lost || !isDenial(error);
     this.failure = isDenial(error) ? undefined : toPullError(error);
     if (isDenial(error)) {
       this.denial = error;
       for (const document of this.#documents.values()) {
+        // After an earlier denial there is a copy only if a catch-up broke off.
+        if (document.version === undefined) continue;
         document.unload();
         document.emit(LOCAL);
+        changed = true;
       }
     }
-    this.statusListeners.emit();
+    if (changed) this.statusListeners.emit();
     if (lost) this.#owner.accessChanged(this);
   }
 

@@ -47,7 +47,9 @@ export class SqliteStore implements Store {
 
   readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]> {
     return attempt(() =>
-      this.#tables.heads(documents).map((stored, i) => this.#journal.documents.get(documents[i]) ?? stored)
+      this.#tables.heads(documents).map((stored, i) =>
+        this.#journal.documents.get(documents[i]) ?? stored
+      )
     );
   }
 

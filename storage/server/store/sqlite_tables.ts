@@ -12,7 +12,8 @@ import type { Address, Era, Expiry, Head, StoredSpace } from "./store.ts";
 const STATEMENTS = {
   server: "SELECT audience, era, era_started FROM server",
   // These two take and give a batch as JSON, which halves the cost of a row.
-  spaces: `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value)) AS rows
+  spaces:
+    `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value)) AS rows
     FROM json_each(?) AS asked CROSS JOIN spaces ON spaces.space = asked.value
     LEFT JOIN documents ON documents.space = asked.value AND documents.key = '":of:' || asked.value || '"'`,
   heads: `SELECT json_group_array(json_array(asked.key, version, size)) AS rows
@@ -70,7 +71,9 @@ export class SqliteTables {
     const found = Array<Head | undefined>(documents.length).fill(undefined);
     const asked = documents.map(({ space, key }) => [space, JSON.stringify(key)]);
     const { rows } = this.#sql.heads.get(JSON.stringify(asked))!;
-    for (const [index, version, size] of JSON.parse(rows as string)) found[index] = { version, size };
+    for (const [index, version, size] of JSON.parse(rows as string)) {
+      found[index] = { version, size };
+    }
     return found;
   }
 
