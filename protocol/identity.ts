@@ -1,4 +1,4 @@
-import { base64urlnopad, hex } from "@scure/base";
+import { fromBase64Url } from "./base64url.ts";
 import { type DID, didOfPublicKey } from "./did.ts";
 import { quote, ValidationError } from "./errors.ts";
 
@@ -40,11 +40,11 @@ export class Identity implements Signer {
         code: "seed",
       });
     }
-    const pkcs8 = new Uint8Array([...hex.decode(PKCS8_PREFIX), ...seed]);
+    const pkcs8 = new Uint8Array([...Uint8Array.fromHex(PKCS8_PREFIX), ...seed]);
     const load = (extractable: boolean) =>
       crypto.subtle.importKey("pkcs8", pkcs8, "Ed25519", extractable, ["sign"]);
     const { x } = await crypto.subtle.exportKey("jwk", await load(true));
-    const did = didOfPublicKey(base64urlnopad.decode(x!));
+    const did = didOfPublicKey(fromBase64Url(x!));
     return new Identity({ did, privateKey: await load(false) });
   }
 

@@ -1,7 +1,7 @@
 // What keys sign. Each statement opens with its purpose, so a signature serves no other.
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { base64urlnopad } from "@scure/base";
+import { toBase64Url } from "./base64url.ts";
 import type { AccessList } from "./access_list.ts";
 import type { DID } from "./did.ts";
 import type { Signer } from "./identity.ts";
@@ -24,5 +24,5 @@ export function genesisStatement(space: DID, creator: DID, list: AccessList): St
 
 /** A signature as the wire carries it. */
 export async function signStatement(signer: Signer, statement: Statement): Promise<string> {
-  return base64urlnopad.encode(await signer.sign(statement));
+  return toBase64Url(await signer.sign(statement));
 }

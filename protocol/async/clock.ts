@@ -1,4 +1,4 @@
-import { base64urlnopad } from "@scure/base";
+import { toBase64Url } from "../base64url.ts";
 
 /** A scheduled callback that has not run yet. */
 export interface Timer {
@@ -30,5 +30,5 @@ export const systemClock: Clock = {
     return { cancel: () => clearTimeout(id) };
   },
   random: Math.random,
-  token: (bytes) => base64urlnopad.encode(crypto.getRandomValues(new Uint8Array(bytes))),
+  token: (bytes) => toBase64Url(crypto.getRandomValues(new Uint8Array(bytes))),
 };

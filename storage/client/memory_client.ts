@@ -5,11 +5,10 @@ import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
 import { classify, type FailureSite } from "../../protocol/classify.ts";
 import type { CreateMessage } from "../../protocol/client_messages.ts";
 import type { DID } from "../../protocol/did.ts";
-import { accessDenied, fromErrorData } from "../../protocol/error_data.ts";
+import { accessDenied, type ErrorData, fromErrorData } from "../../protocol/error_data.ts";
 import {
   ClosedError,
   ConnectionError,
-  isDenial,
   messageOf,
   type PosternError,
   SessionRevokedError,
@@ -232,12 +231,8 @@ export class MemoryClient implements SessionHost {
         return void (this.era = message.era);
       case "space/created":
         return this.#creations.answered(message.space, message.error);
-      case "session/refused": {
-        // The server's words are not passed on with a denial, whatever they are.
-        const error = fromErrorData(message.error);
-        return session &&
-          this.#recover("session", isDenial(error) ? accessDenied(session.space) : error, session);
-      }
+      case "session/refused":
+        return session && this.#recover("session", refusal(message.error, session), session);
       case "session/revoked":
         return session?.refused(revocation(message.reason, session.space));
       case "session/admissible":
@@ -324,4 +319,10 @@ function revocation(reason: "unauthorized" | "taken-over", space: DID): PosternE
   if (reason === "unauthorized") return accessDenied(space);
   const message = `Another connection took over the session for space ${space}`;
   return new SessionRevokedError(message, { code: reason, space });
+}
+
+function refusal(data: ErrorData, { space, termination }: SpaceSession): PosternError {
+  if (data.name !== "AuthorizationError" || data.retriable) return fromErrorData(data);
+  // The server's words are not passed on with a denial, whatever they are.
+  return termination?.code === "denied" ? termination : accessDenied(space);
 }

@@ -19,23 +19,16 @@ export interface Verdict {
  * go out, and its author hears the outcome before their own revocation.
  */
 export function publish(settings: Settings, verdict: Verdict): void {
-  const { session, space, effects } = verdict;
-  const access = effects?.access;
-  if (access) {
-    if (access.revoked.includes(session)) answer(verdict);
-    for (const revoked of access.revoked) {
-      if (!revoked.openIn) continue;
-      settings.log({
-        event: "access.revoked",
-        space: space.did,
-        principal: revoked.actor.principal,
-      });
-      revoked.revoke("unauthorized");
-    }
-  }
-  if (effects) fanOut(verdict, effects);
+  const { space, effects } = verdict;
   answer(verdict);
-  if (access) announceGrants(settings, space, access.list);
+  if (!effects) return;
+  for (const revoked of effects.access?.revoked ?? []) {
+    if (!revoked.openIn) continue;
+    settings.log({ event: "access.revoked", space: space.did, principal: revoked.actor.principal });
+    revoked.revoke("unauthorized");
+  }
+  fanOut(verdict, effects);
+  if (effects.access) announceGrants(settings, space, effects.access.list);
 }
 
 function answer({ session, n, effects, error }: Verdict): void {

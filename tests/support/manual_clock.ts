@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers";
-import { base64urlnopad } from "@scure/base";
+import { toBase64Url } from "../../protocol/base64url.ts";
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
 
 interface Scheduled {
@@ -43,7 +43,7 @@ export class ManualClock implements Clock {
   now = () => 1.8e12 + this.elapsed + this.skew;
 
   token = (bytes: number) =>
-    base64urlnopad.encode(Uint8Array.from({ length: bytes }, () => this.random() * 256));
+    toBase64Url(Uint8Array.from({ length: bytes }, () => this.random() * 256));
 
   after(milliseconds: number, callback: () => void): Timer {
     return this.at(this.elapsed + milliseconds, callback);

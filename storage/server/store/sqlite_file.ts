@@ -1,7 +1,7 @@
 // Opening a SQLite file as a store, and telling what its errors mean.
 import { writeFileSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
-import { base64urlnopad } from "@scure/base";
+import { fromBase64Url } from "../../../protocol/base64url.ts";
 import type { Clock } from "../../../protocol/async/clock.ts";
 import { didOfPublicKey } from "../../../protocol/did.ts";
 import { messageOf, StoreError } from "../../../protocol/errors.ts";
@@ -114,6 +114,6 @@ function checkFormat(db: DatabaseSync): boolean {
 function initialize(db: DatabaseSync, clock: Clock): void {
   db.exec(SCHEMA);
   // The audience only names this server, so no key needs to exist behind it.
-  const audience = didOfPublicKey(base64urlnopad.decode(clock.token(32)));
+  const audience = didOfPublicKey(fromBase64Url(clock.token(32)));
   db.prepare("INSERT INTO server VALUES (?, 0, ?)").run(audience, clock.now());
 }
