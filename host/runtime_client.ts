@@ -13,6 +13,8 @@ import { type DID, parseDID } from "../protocol/did.ts";
 import { ClosedError, WorkerError } from "../protocol/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/options.ts";
 import type { RetryResult } from "../protocol/retry_result.ts";
+// Puts the default entry in the module graph, so that it is cached with the rest.
+import type {} from "../worker/main.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import { type ConnectOptions, startOptions } from "./connect_options.ts";
 import type { ConnectionState } from "./connection_state.ts";
@@ -28,9 +30,6 @@ export interface CreateSpaceOptions extends WaitOptions {
   /** Levels by DID, or by `"*"` for everyone else. The creator is an OWNER. */
   readonly grants?: Readonly<Record<string, Level>>;
 }
-
-/** Puts the default entry in the module graph, so that it is cached with the rest. Never called. */
-const _defaultEntry = () => import("../worker/main.ts");
 
 const workersInUse = new WeakSet<Worker>();
 
