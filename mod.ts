@@ -24,9 +24,14 @@ export type { ConnectionState } from "./host/connection_state.ts";
 export type { LiveAccess } from "./host/derived.ts";
 export { type ClientEvents, SpaceAccessEvent, WriteFailedEvent } from "./host/events.ts";
 export type { Live } from "./host/live.ts";
+export type { Output, OutputState } from "./host/output.ts";
+export type { Piece } from "./host/piece.ts";
 export type { CellOptions } from "./host/place.ts";
-export { type CreateSpaceOptions, RuntimeClient } from "./host/runtime_client.ts";
-export type { Schema } from "./host/schema.ts";
+export {
+  type CreatePieceOptions,
+  type CreateSpaceOptions,
+  RuntimeClient,
+} from "./host/runtime_client.ts";
 export type { Transaction, TransactionCell } from "./host/transaction.ts";
 export type { Access, Level, Members } from "./protocol/access_list.ts";
 export type { WaitOptions } from "./protocol/async/abortable.ts";
@@ -39,6 +44,7 @@ export {
   ConflictError,
   ConnectionError,
   LimitError,
+  PatternError,
   PosternError,
   ProtocolError,
   SessionRevokedError,
@@ -48,5 +54,8 @@ export {
   type WriteOutcome,
 } from "./protocol/errors.ts";
 export { Identity } from "./protocol/identity.ts";
+export { isLink, type Link } from "./protocol/link.ts";
+export type { PatternType } from "./protocol/pieces.ts";
 export type { RetryResult } from "./protocol/retry_result.ts";
+export type { Schema } from "./protocol/schema/parts.ts";
 export type { WriteInput } from "./protocol/write_input.ts";

@@ -3,21 +3,13 @@ import type { Stop } from "../protocol/async/listeners.ts";
 import type { DID } from "../protocol/did.ts";
 import { Draft } from "../protocol/draft.ts";
 import { checkFunction, checkOptions } from "../protocol/options.ts";
-import { overwrites, type Patch } from "../protocol/patch.ts";
+import { type BlindWrite, operationAt, overwrites, type Patch } from "../protocol/patch.ts";
+import { checkedPatch } from "../protocol/schema/places.ts";
 import type { WriteInput } from "../protocol/write_input.ts";
 import { type CellState, stateAt } from "./cell_state.ts";
 import type { Core } from "./core.ts";
 import { firstState, follow, type Live } from "./live.ts";
-import {
-  type BlindWrite,
-  type ItemOf,
-  type KeyOf,
-  type MemberOf,
-  operationAt,
-  type Place,
-  placeAt,
-} from "./place.ts";
-import { checkWritten, withDefault } from "./schema.ts";
+import { type ItemOf, type KeyOf, type MemberOf, type Place, placeAt } from "./place.ts";
 
 /** How to read a cell. */
 export interface GetOptions extends WaitOptions {
@@ -50,7 +42,7 @@ export interface Cell<T = unknown> extends Live<CellState<T>> {
   key<K extends KeyOf<T>>(key: K): Cell<MemberOf<T, K>>;
 }
 
-const GET_OPTIONS = ["fresh", "signal"];
+export const GET_OPTIONS: readonly string[] = ["fresh", "signal"];
 
 export class CellHandle<T> implements Cell<T> {
   readonly #core: Core;
@@ -142,7 +134,7 @@ export class CellHandle<T> implements Cell<T> {
     const place = this.#place;
     const { space, name, schema } = place;
     return writes.start(this.#input(kind, value), options, (ending) => {
-      let patch: Patch = [operationAt(place, kind, value)];
+      let patch: Patch = [operationAt(place.path, kind, value)];
       const whole = overwrites(patch);
       if (schema) {
         const copy = whole ? undefined : mirror.peek(space, name)?.shown;
@@ -150,9 +142,7 @@ export class CellHandle<T> implements Cell<T> {
         if (!whole && !copy?.known) {
           return transactions.run(space, (run) => run.write(place, patch), { ending, options });
         }
-        const draft = new Draft(copy?.value);
-        draft.apply(patch = withDefault(schema, draft, patch));
-        checkWritten(schema, draft.value, place.path);
+        patch = checkedPatch(schema, copy?.view ?? new Draft(undefined), place.path, patch);
       }
       // We know all of this document now, and `state` should not fall back to loading.
       if (whole && !mirror.refusalOf(space)) mirror.document(space, name);

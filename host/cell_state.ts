@@ -6,9 +6,10 @@ import {
   ValidationError,
 } from "../protocol/errors.ts";
 import { type Json, valueAt } from "../protocol/json.ts";
-import type { DocumentEntry } from "./mirror_space.ts";
+import { parseDocument } from "../protocol/schema/parse.ts";
+import type { Schema } from "../protocol/schema/parts.ts";
+import type { DocumentEntry, Entry } from "./mirror_space.ts";
 import type { Place } from "./place.ts";
-import { parseWith } from "./schema.ts";
 
 /**
  * All that a cell can be. `stale` means that it has not been confirmed on the current connection,
@@ -28,7 +29,7 @@ export type CellState<T> =
 
 type State = CellState<Json>;
 
-const LOADING: State = Object.freeze({ status: "loading" });
+export const LOADING: { readonly status: "loading" } = Object.freeze({ status: "loading" });
 
 /** A schema's verdict on one value of a document. */
 interface Parsed {
@@ -44,18 +45,26 @@ export function stateAt(entry: DocumentEntry, place: Place): State {
   const key = place.schema || place.path.length > 0 ? place : entry;
   const last = views.get(key) as State | undefined;
   const next = compute(entry, place, last);
-  if (last && isSame(last, next)) return last;
+  if (last && isSameState(last, next)) return last;
   views.set(key, Object.freeze(next));
   return next;
 }
 
-function compute(entry: DocumentEntry, { schema, path }: Place, last: State | undefined): State {
-  const { space, shown: copy } = entry;
+/** The state of an entry whose content can't be had. */
+export function unreadableState(
+  { space, error }: Entry,
+): Extract<State, { error: unknown }> | undefined {
   if (space.status === "denied") {
     return { status: "denied", error: space.error as AuthorizationError };
   }
-  const error = space.error ?? entry.error;
-  if (error) return { status: "failed", error };
+  const failure = space.error ?? error;
+  return failure && { status: "failed", error: failure };
+}
+
+function compute(entry: DocumentEntry, { schema, path }: Place, last: State | undefined): State {
+  const { space, shown: copy } = entry;
+  const unreadable = unreadableState(entry);
+  if (unreadable) return unreadable;
   if (schema ? !copy.known : !copy.knows(path)) return LOADING;
   let value: Json | undefined;
   if (schema) {
@@ -67,7 +76,7 @@ function compute(entry: DocumentEntry, { schema, path }: Place, last: State | un
     value = valueAt(parsed.value, path);
     // A schema makes new objects each time, even of what did not change.
     if (last?.status === "ready" && equal(last.value, value)) value = last.value;
-  } else value = copy.at(path);
+  } else value = copy.view.at(path);
   const stale = space.status !== "live" || entry.copy.version === undefined;
   const { pending } = copy;
   return value === undefined
@@ -75,9 +84,9 @@ function compute(entry: DocumentEntry, { schema, path }: Place, last: State | un
     : { status: "ready", value, stale, pending };
 }
 
-function parse(schema: Place["schema"], stored: Json | undefined): Parsed {
+function parse(schema: Schema, stored: Json | undefined): Parsed {
   try {
-    return { stored, value: parseWith(schema, stored) };
+    return { stored, value: parseDocument(schema, stored) };
   } catch (error) {
     if (error instanceof PosternError) return { stored, error };
     const message = `The schema threw: ${messageOf(error)}`;
@@ -87,7 +96,7 @@ function parse(schema: Place["schema"], stored: Json | undefined): Parsed {
 
 type Fields = Partial<Record<"status" | "value" | "stale" | "pending" | "error", unknown>>;
 
-function isSame(a: Fields, b: Fields): boolean {
+export function isSameState(a: Fields, b: Fields): boolean {
   return a.status === b.status && a.value === b.value && a.stale === b.stale &&
     a.pending === b.pending && a.error === b.error;
 }

@@ -5,6 +5,7 @@ import { parseDID } from "../protocol/did.ts";
 import { quote, ValidationError } from "../protocol/errors.ts";
 import type { Identity } from "../protocol/identity.ts";
 import { checkOptions } from "../protocol/options.ts";
+import { socketUrl } from "../protocol/socket_url.ts";
 import { type StartOptions, WORKER_PROTOCOL } from "../protocol/worker_messages.ts";
 
 /** Where to connect, and as whom. */
@@ -21,19 +22,6 @@ export interface ConnectOptions extends WaitOptions {
   readonly backoff?: BackoffOptions;
   /** @ignore Times the worker's heartbeat. For Postern's own tests. */
   readonly clock?: Clock;
-}
-
-function socketUrl(given: string | URL): string {
-  const url = URL.parse(given);
-  if (!url || !/^(http|ws)s?:$/.test(url.protocol)) {
-    // What follows a "?" or precedes an "@" may be a secret.
-    const shown = String(given).replace(/\?.*|[^/]*@/gs, "");
-    const message = `The url must be like "http://127.0.0.1:8787": got ${quote(shown)}`;
-    throw new ValidationError(message, { code: "url" });
-  }
-  url.protocol = url.protocol.replace("http", "ws");
-  url.hash = "";
-  return url.href;
 }
 
 /** Checks a caller's options, and returns what the worker needs of them. */

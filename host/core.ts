@@ -104,6 +104,7 @@ function update(entry: Entry, event: EntryEvent): void {
       return (entry as DocumentEntry).copy.change(event[2], event[3]);
     case "derived": {
       const derived = entry as DerivedEntry;
+      derived.phase = event[3];
       return void (derived.value = patched(derived.value, event[2]));
     }
     case "failed":

@@ -28,7 +28,7 @@ export class DerivedHandle<T> implements LiveAccess<T> {
     const { space, value } = this.#core.mirror.derived(this.#space, this.#what);
     if (space.status !== "denied") return value as T | undefined;
     // A handle that is first read after the denial shows it without waiting for the worker.
-    return this.#what === "access" ? "none" as T : undefined;
+    return this.#what[0] === "access" ? "none" as T : undefined;
   }
 
   readonly subscribe = (listener: (state: T | undefined) => void): Stop => {

@@ -8,6 +8,7 @@ import { OptimisticDocument } from "../protocol/optimistic_document.ts";
 import type { Command, Derivation, SpaceStatus } from "../protocol/worker_messages.ts";
 import { IdleSet } from "./idle_set.ts";
 import {
+  derivationKey,
   DerivedEntry,
   DocumentEntry,
   type Entry,
@@ -71,7 +72,7 @@ export class Mirror {
   rewatchFailed(did: DID, only?: DocumentName): void {
     const entries = this.#spaces.get(did)?.entries;
     for (const entry of (only ? [entries?.get(only)] : entries?.values()) ?? []) {
-      if (!entry?.error) continue;
+      if (!(entry instanceof DocumentEntry && entry.error)) continue;
       this.#stopWatch(entry);
       this.changed(this.#use(entry));
     }
@@ -103,7 +104,7 @@ export class Mirror {
 
   derived(did: DID, what: Derivation): DerivedEntry {
     const space = this.space(did);
-    const known = space.entries.get(what) as DerivedEntry | undefined;
+    const known = space.entries.get(derivationKey(what)) as DerivedEntry | undefined;
     return this.#use(known ?? this.#add(new DerivedEntry(space, what)));
   }
 
@@ -169,7 +170,7 @@ export class Mirror {
         // After a first denial the handles' states hold no content, and keep their identity.
         if (repeated) entry.copy.unload();
         else entry.clear();
-      }
+      } else if (status === "denied" && !repeated) (entry as DerivedEntry).state = undefined;
       this.changed(entry);
     }
   }
@@ -232,7 +233,7 @@ export class Mirror {
       this.#watched.set(id, entry);
       this.#send(
         entry instanceof DerivedEntry
-          ? ["derive", id, entry.space.id, entry.key]
+          ? ["derive", id, entry.space.id, entry.what]
           : ["watch", id, entry.space.id, entry.key],
       );
     }

@@ -6,7 +6,7 @@ import type { PosternError } from "../protocol/errors.ts";
 import { Fifo } from "../protocol/fifo.ts";
 import type { Json } from "../protocol/json.ts";
 import { OptimisticDocument } from "../protocol/optimistic_document.ts";
-import type { Derivation, SpaceStatus } from "../protocol/worker_messages.ts";
+import type { Derivation, Phase, SpaceStatus } from "../protocol/worker_messages.ts";
 
 /** Something that the worker can be asked to keep current. */
 abstract class Followed {
@@ -62,12 +62,26 @@ export class DocumentEntry extends Followed {
 }
 
 export class DerivedEntry extends Followed {
-  declare readonly key: Derivation;
+  readonly what: Derivation;
   value: Json | undefined;
+  phase: Phase = "loading";
+  /** An output's last state. */
+  state: object | undefined;
+
+  constructor(space: MirrorSpace, what: Derivation) {
+    super(space, derivationKey(what));
+    this.what = what;
+  }
 
   clear(): void {
-    this.value = this.error = undefined;
+    this.value = this.error = this.state = undefined;
+    this.phase = "loading";
   }
+}
+
+/** A document's name has a colon before any space, so this can't be one. */
+export function derivationKey(what: Derivation): string {
+  return what.length === 3 ? `${what[0]} ${what[1].length} ${what[1]}${what[2]}` : what.join(" ");
 }
 
 export type Entry = DocumentEntry | DerivedEntry;
@@ -80,7 +94,7 @@ export interface PendingCommit {
 export class MirrorSpace {
   readonly id: number;
   readonly did: DID;
-  /** By document name or derivation. Only the former have a colon, so they can't collide. */
+  /** By document name or derivation. */
   readonly entries = new Map<string, Entry>();
   readonly commits = new Fifo<PendingCommit>();
   status: SpaceStatus = "stale";

@@ -1,11 +1,9 @@
 import type { DID } from "../protocol/did.ts";
 import { type DocumentName, documentName, type Scope } from "../protocol/document_name.ts";
-import { quote, ValidationError } from "../protocol/errors.ts";
-import { copyJson, type Path, tooDeep } from "../protocol/json.ts";
-import { MAX_NESTING } from "../protocol/limits.ts";
-import { checkOptions } from "../protocol/options.ts";
-import type { Operation } from "../protocol/patch.ts";
-import type { Schema } from "./schema.ts";
+import type { Path } from "../protocol/json.ts";
+import { checkOptions, checkSchema } from "../protocol/options.ts";
+import { pathTo } from "../protocol/patch.ts";
+import type { Schema } from "../protocol/schema/parts.ts";
 
 /** Which instance of a document a cell is, and what it must hold. */
 export interface CellOptions<T> {
@@ -45,42 +43,10 @@ const ROOT: Path = Object.freeze([]);
 export function placeOf(space: DID, id: string, options: CellOptions<unknown> = {}): Place {
   checkOptions(options, CELL_OPTIONS, "cell");
   const { schema, scope = "space" } = options;
-  if (schema !== undefined && typeof schema?.["~standard"]?.validate !== "function") {
-    const message = `A schema must be a Standard Schema, such as zod's: got ${quote(schema)}`;
-    throw new ValidationError(message, { code: "schema" });
-  }
+  if (schema !== undefined) checkSchema(schema);
   return { space, id, scope, name: documentName(id, scope), path: ROOT, schema };
 }
 
-export function placeAt(place: Place, [key, ...more]: readonly (string | number)[]): Place {
-  if (more.length > 0) {
-    throw new ValidationError("key takes one key: chain it, as in key(a).key(b)", { code: "key" });
-  }
-  if (typeof key !== "string" && !(Number.isSafeInteger(key) && key >= 0)) {
-    const message = `A key must be a string or an array's index: got ${quote(key)}`;
-    throw new ValidationError(message, { code: "key" });
-  }
-  if (place.path.length >= MAX_NESTING) throw tooDeep();
-  return { ...place, path: Object.freeze([...place.path, key]) };
-}
-
-/** The writes that need no read. */
-export type BlindWrite = "set" | "delete" | "push" | "increment";
-
-/** The operation for a caller's write, with its own copy of their value. */
-export function operationAt({ path }: Place, kind: BlindWrite, value: unknown): Operation {
-  switch (kind) {
-    case "set":
-      return [kind, path, copyJson(value, path)];
-    case "delete":
-      return [kind, path];
-    case "push":
-      return [kind, path, [copyJson(value, [...path, "(pushed item)"])]];
-    case "increment":
-      if (Number.isFinite(value)) return [kind, path, value as number];
-      throw new ValidationError(`An amount must be a finite number: got ${quote(value)}`, {
-        code: "json",
-        path,
-      });
-  }
+export function placeAt(place: Place, keys: Path): Place {
+  return { ...place, path: pathTo(place.path, keys) };
 }

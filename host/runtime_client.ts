@@ -12,6 +12,8 @@ import { SingleFlight } from "../protocol/async/single_flight.ts";
 import { type DID, parseDID } from "../protocol/did.ts";
 import { ClosedError, WorkerError } from "../protocol/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/options.ts";
+import { isLink, type Link } from "../protocol/link.ts";
+import { type InitialOf, type PatternType, ROOT_PIECE } from "../protocol/pieces.ts";
 import type { RetryResult } from "../protocol/retry_result.ts";
 // Puts the default entry in the module graph, so that it is cached with the rest.
 import type {} from "../worker/main.ts";
@@ -22,6 +24,7 @@ import { Core } from "./core.ts";
 import { DerivedHandle, type LiveAccess } from "./derived.ts";
 import { ClientEventTarget } from "./events.ts";
 import { firstState, type Live } from "./live.ts";
+import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "./piece.ts";
 import { type CellOptions, placeOf } from "./place.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -29,6 +32,14 @@ import type { Transaction } from "./transaction.ts";
 export interface CreateSpaceOptions extends WaitOptions {
   /** Levels by DID, or by `"*"` for everyone else. The creator is an OWNER. */
   readonly grants?: Readonly<Record<string, Level>>;
+}
+
+/** What a new piece starts with. */
+export interface CreatePieceOptions<P extends PatternType> extends WaitOptions {
+  /** Random by default. */
+  readonly id?: string;
+  /** Its first state. Default `{}`, which the schema fills with its defaults. */
+  readonly state?: InitialOf<P>;
 }
 
 const workersInUse = new WeakSet<Worker>();
@@ -111,14 +122,41 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
     });
   }
 
+  /**
+   * Stores a new piece. `pattern` is the pattern or its name; the worker must have it. With the `id`
+   * `"root"` it is the space's root. If a piece of that pattern has the id already, it is returned.
+   */
+  async createPiece<P extends PatternType>(
+    space: string,
+    pattern: P | P["name"],
+    options: CreatePieceOptions<P> = {},
+  ): Promise<Piece<P>> {
+    checkOptions(options, ["id", "state", "signal"], "createPiece");
+    const { id = systemClock.token(12), state: value, signal } = options;
+    const piece = this.piece<P>(space, id);
+    const name = typeof pattern === "string" ? pattern : pattern?.name;
+    const input = { space: piece.space, id, handler: "create", value };
+    await sendToPiece(this.#core, input, { signal }, (state) => ({ pattern: name, state }));
+    return piece;
+  }
+
+  /** A handle on the piece that a link leads to. Give its type as `piece<typeof Room>(link)`. */
+  piece<P extends PatternType = AnyPattern>(link: Link): Piece<P>;
+  /** A handle on a piece by its id, or without one, on the space's root. */
+  piece<P extends PatternType = AnyPattern>(space: string, id?: string): Piece<P>;
+  piece<P extends PatternType>(where: string | Link, given = ROOT_PIECE): Piece<P> {
+    const { space, id } = isLink(where) ? where.$link : { space: where, id: given };
+    return pieceHandle(this.#core, parseDID(space, "space"), placeOf(space as DID, id).id);
+  }
+
   /** This principal's level in a space, or `"none"`. */
   spaceAccess(space: string): LiveAccess<Access> {
-    return new DerivedHandle(this.#core, parseDID(space, "space"), "access");
+    return new DerivedHandle(this.#core, parseDID(space, "space"), ["access"]);
   }
 
   /** A space's members. It is `undefined` for a principal who is not let in. */
   spaceMembers(space: string): LiveAccess<Members> {
-    return new DerivedHandle(this.#core, parseDID(space, "space"), "members");
+    return new DerivedHandle(this.#core, parseDID(space, "space"), ["members"]);
   }
 
   /** Gives a principal, or with `"*"` everyone else, a level. It can also lower one. */

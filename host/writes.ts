@@ -9,7 +9,7 @@ import type { WriteInput } from "../protocol/write_input.ts";
 import type { LiveConnection } from "./connection_state.ts";
 import { WriteFailedEvent } from "./events.ts";
 import type { Mirror } from "./mirror.ts";
-import { WriteOrder } from "./write_order.ts";
+import { WriteOrder } from "../protocol/transaction/write_order.ts";
 
 /** A promise that knows whether anyone has waited for it. */
 class WritePromise<T> extends Promise<T> {

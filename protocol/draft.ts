@@ -14,6 +14,14 @@ import type { Operation, Patch } from "./patch.ts";
 /** Hears of each member that leaves or enters a document. `key` is absent for the root. */
 export type Meter = (sign: 1 | -1, member: Json, key?: string | number) => void;
 
+/** A way to look into a document that leaves the rest of it cheap to change. */
+export interface DocumentView {
+  /** A part of the document, frozen. */
+  at(path: Path): Json | undefined;
+  /** The same part for a brief look. It may change afterwards, so it must not be kept. */
+  peek(path: Path): Json | undefined;
+}
+
 type Container = Json[] | Record<string, Json>;
 
 function misfit(path: Path, problem: string): ValidationError {
@@ -25,7 +33,7 @@ function misfit(path: Path, problem: string): ValidationError {
  * A document under patches. Values handed out are frozen and share what did not change. A container
  * is copied once after it was handed out, and then changed in place, so a patch costs what it changes.
  */
-export class Draft {
+export class Draft implements DocumentView {
   #root: Json | undefined;
   /** The copies that nobody else has seen. They alone are not frozen. */
   #copies: Container[] = [];
@@ -53,7 +61,6 @@ export class Draft {
     return this.#root !== undefined;
   }
 
-  /** A part of the document. The containers above it stay cheap to change. */
   at(path: Path): Json | undefined {
     if (path.length === 0) return this.value;
     const part = valueAt(this.#root, path);
@@ -63,8 +70,8 @@ export class Draft {
     return part;
   }
 
-  has(path: Path): boolean {
-    return valueAt(this.#root, path) !== undefined;
+  peek(path: Path): Json | undefined {
+    return valueAt(this.#root, path);
   }
 
   /** The JSON of a document that exists. */

@@ -84,6 +84,11 @@ export class WorkerError extends PosternError {
   override readonly name = "WorkerError";
 }
 
+/** A pattern's own code threw. The message is that of what it threw. */
+export class PatternError extends PosternError {
+  override readonly name = "PatternError";
+}
+
 /** The client was closed. */
 export class ClosedError extends PosternError {
   override readonly name = "ClosedError";

@@ -1,6 +1,6 @@
 import { ABSENT, type Read, type Version } from "./commit.ts";
 import type { DocumentName } from "./document_name.ts";
-import { Draft } from "./draft.ts";
+import { type DocumentView, Draft } from "./draft.ts";
 import { Fifo } from "./fifo.ts";
 import type { Json, Path } from "./json.ts";
 import { type Operation, overwrites, type Patch } from "./patch.ts";
@@ -9,6 +9,8 @@ interface PendingPatch {
   readonly commit: number;
   readonly patch: Patch;
 }
+
+const NOTHING: DocumentView = new Draft(undefined);
 
 /** A patch that does not fit is left out of the view. The server has the last word on it. */
 function tryApply(draft: Draft, patch: Patch): void {
@@ -59,7 +61,7 @@ export class OptimisticDocument {
     return this.#shown?.value;
   }
 
-  /** Whether `at(path)` means anything. It does under a key that a pending write has set. */
+  /** Whether `view.at(path)` means anything. It does under a key that a pending write has set. */
   knows(path: Path): boolean {
     if (this.known) return true;
     const settles = ([kind, above]: Operation) =>
@@ -71,9 +73,9 @@ export class OptimisticDocument {
     return false;
   }
 
-  /** A part of `value`, which costs less than the whole. */
-  at(path: Path): Json | undefined {
-    return this.#shown?.at(path);
+  /** `value`, for those who need only a part. It is good until the document next changes. */
+  get view(): DocumentView {
+    return this.#shown ?? NOTHING;
   }
 
   get #shown(): Draft | undefined {

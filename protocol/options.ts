@@ -1,5 +1,6 @@
 import { quote, ValidationError } from "./errors.ts";
 import { isPlainObject } from "./json.ts";
+import type { Schema } from "./schema/parts.ts";
 
 function invalid(message: string): ValidationError {
   return new ValidationError(message, { code: "option" });
@@ -25,4 +26,10 @@ export const WAIT_OPTIONS: readonly string[] = ["signal"];
 
 export function checkFunction(value: unknown, method: string): void {
   if (typeof value !== "function") throw invalid(`${method} needs a function: got ${quote(value)}`);
+}
+
+export function checkSchema(schema: unknown): void {
+  if (typeof (schema as Schema | null)?.["~standard"]?.validate === "function") return;
+  const message = `A schema must be a Standard Schema, such as zod's: got ${quote(schema)}`;
+  throw new ValidationError(message, { code: "schema" });
 }

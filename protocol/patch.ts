@@ -1,4 +1,5 @@
-import { acceptJson, type Json, type JsonArray, type Path, tooDeep } from "./json.ts";
+import { quote, ValidationError } from "./errors.ts";
+import { acceptJson, copyJson, type Json, type JsonArray, type Path, tooDeep } from "./json.ts";
 import { MAX_NESTING } from "./limits.ts";
 
 /** One change at one place in a document. The empty path is the document itself. */
@@ -25,5 +26,39 @@ export function acceptPatch(patch: Patch): void {
     const depth = operation[1].length;
     if (depth > MAX_NESTING) throw tooDeep();
     if (operation[0] !== "delete") acceptJson(operation[2], depth);
+  }
+}
+
+/** The path one step below `path`, given the arguments of a cell's `key`. */
+export function pathTo(path: Path, [key, ...more]: Path): Path {
+  if (more.length > 0) {
+    throw new ValidationError("key takes one key: chain it, as in key(a).key(b)", { code: "key" });
+  }
+  if (typeof key !== "string" && !(Number.isSafeInteger(key) && key >= 0)) {
+    const message = `A key must be a string or an array's index: got ${quote(key)}`;
+    throw new ValidationError(message, { code: "key" });
+  }
+  if (path.length >= MAX_NESTING) throw tooDeep();
+  return Object.freeze([...path, key]);
+}
+
+/** The writes that need no read. */
+export type BlindWrite = "set" | "delete" | "push" | "increment";
+
+/** The operation for a caller's write, with its own copy of their value. */
+export function operationAt(path: Path, kind: BlindWrite, value: unknown): Operation {
+  switch (kind) {
+    case "set":
+      return [kind, path, copyJson(value, path)];
+    case "delete":
+      return [kind, path];
+    case "push":
+      return [kind, path, [copyJson(value, [...path, "(pushed item)"])]];
+    case "increment":
+      if (Number.isFinite(value)) return [kind, path, value as number];
+      throw new ValidationError(`An amount must be a finite number: got ${quote(value)}`, {
+        code: "json",
+        path,
+      });
   }
 }

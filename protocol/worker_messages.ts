@@ -14,7 +14,19 @@ import type { Patch } from "./patch.ts";
 export const WORKER_PROTOCOL = 1;
 
 /** The values that the runner derives for the host. */
-export type Derivation = "access" | "members";
+export type Derivation =
+  | readonly [kind: "access" | "members"]
+  /** Has no value. It keeps a piece ready for calls. */
+  | readonly [kind: "piece", id: string]
+  | readonly [kind: "output", id: string, name: string];
+
+/** How far a derivation has got. A `partial` value was made without a document that is loading. */
+export type Phase = "loading" | "partial" | "ready" | "absent";
+
+/** What the host can ask of a piece. */
+export type PieceAction =
+  | { readonly handler: string; readonly event?: Json }
+  | { readonly pattern: string; readonly state?: Json };
 
 // The host numbers its spaces, watches and requests. It numbers each space's commits from 1, and
 // a read's `after` is such a number.
@@ -26,13 +38,14 @@ export type Command =
   | readonly [kind: "derive", watch: number, space: number, what: Derivation]
   | readonly [kind: "unwatch", watch: number]
   | readonly [kind: "commit", space: number, commit: Commit]
-  | readonly [kind: "release", space: number]
+  | readonly [kind: "release", did: DID]
   | Request;
 
 /** Commands that are answered by a `reply`. Unlike calls, a thousand of them are one message. */
 export type Request =
   | readonly [kind: "retry", request: number, did: DID]
-  | readonly [kind: "synced" | "verdict" | "turn", request: number, space: number];
+  | readonly [kind: "piece", request: number, did: DID, id: string, action: PieceAction]
+  | readonly [kind: "synced" | "verdict" | "turn" | "caught-up", request: number, space: number];
 
 export type SpaceStatus = "live" | "stale" | "denied" | "failed";
 
@@ -44,7 +57,7 @@ export type WorkerEvent =
   | readonly [kind: "lost" | "restored", did: DID]
   | readonly [kind: "document", watch: number, version: Version, value?: Json]
   | readonly [kind: "change", watch: number, version: Version, patch: Patch]
-  | readonly [kind: "derived", watch: number, patch: Patch]
+  | readonly [kind: "derived", watch: number, patch: Patch, phase: Phase]
   | readonly [kind: "failed", watch: number, error: ErrorData]
   // The outcome of the space's oldest unanswered commit.
   | readonly [kind: "applied", space: number, version?: Version]

@@ -13,6 +13,14 @@ export type WriteInput =
     /** The method's argument: the value, the item, the amount or the function. */
     readonly value: unknown;
   }
+  | {
+    /** A handler's call, or with the handler `"create"`, the creation of a piece. */
+    readonly kind: "call";
+    readonly space: DID;
+    readonly id: string;
+    readonly handler: string;
+    readonly value: unknown;
+  }
   | { readonly kind: "transact"; readonly space: string; readonly value: unknown }
   | {
     readonly kind: "grant" | "revoke";

@@ -1,62 +1,84 @@
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/did.ts";
-import type { DocumentName } from "../protocol/document_name.ts";
-import { type Path, valueAt } from "../protocol/json.ts";
-import type { Action } from "./graph.ts";
+import { diff } from "../protocol/diff.ts";
+import { copyJson, type Json } from "../protocol/json.ts";
+import { isLink, type Link } from "../protocol/link.ts";
+import { type BlindWrite, operationAt, type Patch, pathTo } from "../protocol/patch.ts";
+import { checkedPatch } from "../protocol/schema/places.ts";
+import { withLinks } from "./export_value.ts";
+import { handlerFrame } from "./frame.ts";
+import { Readable } from "./readable.ts";
+import { type Address, EMPTY_STATE, readResolved, resolve, type Resolved } from "./reader.ts";
 import type { Runtime } from "./runtime.ts";
-import type { Result } from "./scheduler.ts";
-
-/** A value that computations can read, and so come to depend on. */
-export abstract class Readable<T> {
-  readonly runtime: Runtime;
-
-  constructor(runtime: Runtime) {
-    this.runtime = runtime;
-  }
-
-  abstract get(): T;
-
-  /** Demands the value: `listener` hears of it now and after each change. */
-  sink(listener: (result: Result<T>) => void): Stop {
-    return this.runtime.scheduler.sink(() => this.get(), listener);
-  }
-}
-
-export interface CellAddress {
-  readonly space: DID;
-  readonly name: DocumentName;
-  readonly path: Path;
-}
+import { noteOrigin } from "./value_origins.ts";
 
 /** A place in a document. It reads as `undefined` while absent, loading or denied. */
-export class Cell<T = unknown> extends Readable<T | undefined> {
-  readonly address: CellAddress;
+export class DocumentCell<T = unknown> extends Readable<T> {
+  readonly address: Address;
 
-  constructor(runtime: Runtime, address: CellAddress) {
+  constructor(runtime: Runtime, address: Address) {
     super(runtime);
     this.address = address;
   }
 
-  get(): T | undefined {
-    const { space, name, path } = this.address;
-    return valueAt(this.runtime.sources.read(space, name), path) as T | undefined;
+  get link(): Link<T> {
+    const { space, id, scope, path } = this.address;
+    return {
+      $link: { space, id, ...scope !== "space" && { scope }, ...path.length > 0 && { path } },
+    };
   }
 
-  key<K extends keyof NonNullable<T> & (string | number)>(key: K): Cell<NonNullable<T>[K]> {
-    return new Cell(this.runtime, { ...this.address, path: [...this.address.path, key] });
-  }
-}
-
-/** A value derived from others. It is kept, in memory, only while something demands it. */
-export class Computed<T> extends Readable<T> {
-  readonly action: Action<T>;
-
-  constructor(runtime: Runtime, compute: () => T) {
-    super(runtime);
-    this.action = runtime.scheduler.action(compute);
+  key(...keys: [string | number]): DocumentCell {
+    return new DocumentCell(this.runtime, {
+      ...this.address,
+      path: pathTo(this.address.path, keys),
+    });
   }
 
-  get(): T {
-    return this.action.get();
+  set(value: unknown): void {
+    this.#write("set", withLinks(value));
+  }
+
+  delete(): void {
+    this.#write("delete", undefined);
+  }
+
+  push(item: unknown): void {
+    this.#write("push", withLinks(item));
+  }
+
+  increment(amount = 1): void {
+    this.#write("increment", amount);
+  }
+
+  update(change: (value: T) => unknown): void {
+    handlerFrame("update()");
+    const resolved = resolve(this.runtime, this.address);
+    const edited = resolved.view && withLinks(change(readResolved(this.runtime, resolved) as T));
+    const { path } = resolved.address;
+    const stored = resolved.view?.at(path);
+    this.#commit(resolved, () => diff(stored, copyJson(edited, path, stored), path));
+  }
+
+  protected read(): T {
+    const resolved = resolve(this.runtime, this.address);
+    const value = readResolved(this.runtime, resolved);
+    noteOrigin(value, resolved.address.space);
+    return value as T;
+  }
+
+  #write(kind: BlindWrite, value: unknown): void {
+    handlerFrame(`${kind}()`);
+    // A link is replaced or removed as a whole. Any other write goes through it.
+    const toSlot = kind === "delete" || (kind === "set" && isLink(value as Json));
+    const resolved = resolve(this.runtime, this.address, toSlot);
+    this.#commit(resolved, () => [operationAt(resolved.address.path, kind, value)]);
+  }
+
+  #commit({ address, view }: Resolved, makePatch: () => Patch): void {
+    const { run } = handlerFrame("A write");
+    const { space, name, path, schema } = address;
+    if (!view) return run.cannotWrite(space);
+    let patch = schema ? checkedPatch(schema, view, path, makePatch()) : makePatch();
+    if (view === EMPTY_STATE && patch.length > 0) patch = [["default", [], {}], ...patch];
+    run.write(space, name, patch);
   }
 }

@@ -19,6 +19,8 @@ abstract class Node implements ReactiveNode {
   flags: number = MUTABLE;
   /** The narrowest scope that its value depends on. */
   scope: Scope = "space";
+  /** Whether its value was made without a document that is still on its way. */
+  loading = false;
   /** Nothing reads it any more. */
   abstract release(): void;
 }
@@ -62,9 +64,7 @@ export class Action<T = unknown> extends Node {
   get(): T {
     if (this.#busy) {
       running!.#metCycle = true;
-      throw new ValidationError("A computation depends on its own result: break the cycle", {
-        code: "cycle",
-      });
+      throw cycleError();
     }
     if (this.flags & (DIRTY | PENDING)) this.refresh();
     const result = this.#result;
@@ -139,10 +139,10 @@ export class Action<T = unknown> extends Node {
     const caller = running;
     const result = this.#result;
     const failed = this.#failed;
-    const scope = this.scope;
+    const { scope, loading } = this;
     running = this;
     runs++;
-    this.#metCycle = this.#failed = false;
+    this.#metCycle = this.#failed = this.loading = false;
     this.depsTail = undefined;
     this.scope = "space";
     try {
@@ -154,7 +154,7 @@ export class Action<T = unknown> extends Node {
     running = caller;
     this.#dropDependencies();
     return this.#result !== result || this.#failed !== failed || this.scope !== scope ||
-      this.#metCycle;
+      this.loading !== loading || this.#metCycle;
   }
 
   /** Depends on what `other` read instead of on `other`, which keeps the graph free of cycles. */
@@ -162,6 +162,7 @@ export class Action<T = unknown> extends Node {
     this.#metCycle = true;
     for (let link = other.deps; link; link = link.nextDep) dependOn(link.dep as Node);
     this.scope = narrowerScope(this.scope, other.scope);
+    this.loading ||= other.loading;
     unread.push(other);
   }
 
@@ -189,6 +190,7 @@ const graph = createReactiveSystem({
 function dependOn(node: Node): void {
   if (!running) return;
   graph.link(node, running, runs);
+  if (node.loading) running.loading = true;
   if (node.scope !== "space") running.scope = narrowerScope(running.scope, node.scope);
 }
 
@@ -202,4 +204,10 @@ export function releaseUnread(candidate?: Action): void {
 /** The action whose function is running now. Builders find their caller through it. */
 export function runningAction(): Action | undefined {
   return running;
+}
+
+export function cycleError(): ValidationError {
+  const message =
+    "A computation depends on its own result: break the cycle by reading stored state";
+  return new ValidationError(message, { code: "cycle" });
 }

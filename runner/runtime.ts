@@ -1,36 +1,71 @@
+import { type Clock, systemClock } from "../protocol/async/clock.ts";
 import type { DID } from "../protocol/did.ts";
 import { documentName, type Scope } from "../protocol/document_name.ts";
+import type { PatternType } from "../protocol/pieces.ts";
 import type { RetryResult } from "../protocol/retry_result.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import { Cell, Computed } from "./cell.ts";
+import { DocumentCell } from "./cell.ts";
+import { ComputedValue } from "./computed_value.ts";
 import { DocumentSources } from "./document_sources.ts";
+import type { HandlerRun } from "./handler_run.ts";
+import { Handlers } from "./handlers.ts";
+import { Allocations } from "./pieces/allocations.ts";
+import { Pieces } from "./pieces/pieces.ts";
 import { Scheduler } from "./scheduler.ts";
 import { SpaceAccessWatch } from "./space_access_watch.ts";
 
-/** Runs computations over one storage manager's replicas. The storage manager may outlive it. */
+export interface RuntimeOptions {
+  /** The patterns whose pieces it can run. */
+  readonly patterns?: readonly PatternType[];
+  readonly clock?: Clock;
+}
+
+/** Runs patterns over one storage manager's replicas. The storage manager may outlive it. */
 export class Runtime implements Disposable {
   readonly storage: StorageManager;
-  readonly scheduler = new Scheduler();
+  readonly clock: Clock;
+  readonly scheduler: Scheduler = new Scheduler();
   readonly sources: DocumentSources;
   readonly spaceAccessWatch: SpaceAccessWatch;
+  readonly handlers: Handlers;
+  readonly pieces: Pieces;
+  readonly allocations: Allocations;
 
-  constructor(storage: StorageManager) {
+  constructor(
+    storage: StorageManager,
+    { patterns = [], clock = systemClock }: RuntimeOptions = {},
+  ) {
     this.storage = storage;
+    this.clock = clock;
+    this.pieces = new Pieces(this, patterns);
     this.sources = new DocumentSources(storage);
     this.spaceAccessWatch = new SpaceAccessWatch(storage, this.scheduler);
+    this.handlers = new Handlers(this);
+    this.allocations = new Allocations(this);
   }
 
-  cell<T = unknown>(space: DID, id: string, { scope }: { scope?: Scope } = {}): Cell<T> {
-    return new Cell(this, { space, name: documentName(id, scope), path: [] });
+  /** A document as it is stored, without a schema. */
+  cell<T = unknown>(
+    space: DID,
+    id: string,
+    { scope = "space" }: { scope?: Scope } = {},
+  ): DocumentCell<T | undefined> {
+    const name = documentName(id, scope);
+    return new DocumentCell(this, { space, id, scope, name, path: [], schema: null });
   }
 
-  computed<T>(compute: () => T): Computed<T> {
-    return new Computed(this, compute);
+  computed<T>(compute: () => T): ComputedValue<T> {
+    return new ComputedValue({ runtime: this }, compute);
   }
 
   /** The principal on whose demand a computation runs. On a client, always its own. */
   homeSpacePrincipalFor(): DID | undefined {
     return this.storage.principal;
+  }
+
+  /** The principal for whom a handler acts: the one who sent its event. */
+  actingPrincipalFor(run: HandlerRun): DID | undefined {
+    return run.actor;
   }
 
   retrySpaceAccess(space: DID): Promise<RetryResult> {

@@ -1,19 +1,21 @@
 import type { Stop } from "../protocol/async/listeners.ts";
+import type { DID } from "../protocol/did.ts";
 import { diff } from "../protocol/diff.ts";
 import { toErrorData } from "../protocol/error_data.ts";
+import { messageOf, PatternError, PosternError } from "../protocol/errors.ts";
 import type { Json } from "../protocol/json.ts";
 import {
   type Command,
   type Derivation,
+  type PieceAction,
   type Request,
   toEnvelope,
   type WorkerEvent,
 } from "../protocol/worker_messages.ts";
 import { spaceAccess, spaceMembers } from "../runner/builder/space_access.ts";
+import { sinkDerived } from "../runner/pieces/output_sink.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import { HostedSpace } from "./hosted_space.ts";
-
-const BUILDERS = { access: spaceAccess, members: spaceMembers };
 
 /** Carries out the host's commands on a runtime, and sends the host what happens there. */
 export class Bridge {
@@ -61,7 +63,7 @@ export class Bridge {
         this.#watches.get(command[1])!();
         return void this.#watches.delete(command[1]);
       case "release":
-        return this.#space(command[1]).replica.session.releaseTurn();
+        return this.runtime.storage.find(command[1])?.session.releaseTurn();
       default:
         toEnvelope(() => this.#answer(command)).then((result) => {
           this.runtime.scheduler.flush();
@@ -87,6 +89,8 @@ export class Bridge {
 
   #answer(request: Request): Promise<unknown> | undefined {
     if (request[0] === "retry") return this.runtime.retrySpaceAccess(request[2]);
+    if (request[0] === "piece") return this.#act(request[2], request[3], request[4]);
+    if (request[0] === "caught-up") return undefined;
     const { session } = this.#space(request[2]).replica;
     if (request[0] === "turn") return session.takeTurn();
     // A verdict is wanted only if it can come now; offline, the one that stands will do.
@@ -94,14 +98,34 @@ export class Bridge {
     return session.synced().then((error) => error && Promise.reject(error));
   }
 
-  #derive(id: number, { replica }: HostedSpace, what: Derivation): Stop {
-    const target = this.runtime.cell(replica.space, "");
+  #act(space: DID, id: string, action: PieceAction): Promise<unknown> {
+    const { pieces, handlers } = this.runtime;
+    const done = "handler" in action ? pieces.call(space, id, action) : handlers.run(
+      space,
+      () => pieces.create(space, pieces.definitionOf(action.pattern), { id, state: action.state }),
+    );
+    return done.catch((error) => Promise.reject(asPatternError(error)));
+  }
+
+  #derive(id: number, { replica: { space } }: HostedSpace, what: Derivation): Stop {
+    const { runtime } = this;
+    const list = runtime.cell(space, `of:${space}`);
+    const builder = what[0] === "access" ? spaceAccess : spaceMembers;
+    const standing = runtime.computed(() => builder(list) as Json | undefined);
+    const derive = what.length === 1
+      ? () => standing.get()
+      : () => runtime.pieces.outputOf(space, what[1], what[2]);
     let sent: Json | undefined;
-    return this.runtime.computed(() => BUILDERS[what](target)).sink((result) => {
-      const value = "value" in result ? result.value as Json | undefined : undefined;
-      if ("error" in result) this.#send(["failed", id, toErrorData(result.error)]);
-      else this.#send(["derived", id, diff(sent, value)]);
+    return sinkDerived(runtime, derive, ({ phase, value, error }) => {
+      if (phase === "failed") this.#send(["failed", id, toErrorData(asPatternError(error))]);
+      else this.#send(["derived", id, diff(sent, value), phase]);
       sent = value;
     });
   }
+}
+
+function asPatternError(thrown: unknown): PosternError {
+  return thrown instanceof PosternError
+    ? thrown
+    : new PatternError(messageOf(thrown), { code: "threw" });
 }

@@ -1,7 +1,9 @@
 import type { Stop } from "../protocol/async/listeners.ts";
 import type { Commit, Read } from "../protocol/commit.ts";
+import { equal } from "../protocol/diff.ts";
 import type { DocumentName } from "../protocol/document_name.ts";
 import { toErrorData } from "../protocol/error_data.ts";
+import type { Json } from "../protocol/json.ts";
 import type { WorkerEvent } from "../protocol/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
 import type { Replica } from "../storage/replica/replica.ts";
@@ -9,6 +11,8 @@ import type { DocumentEvent } from "../storage/replica/replica_document.ts";
 
 /** No document has this version, so a commit that claims to have read it conflicts, in its turn. */
 const STALE_READ = "-";
+
+const FROM_HOST = Symbol();
 
 /** A space that the host is using. It relays the replica's news, and takes the host's commits. */
 export class HostedSpace {
@@ -19,13 +23,17 @@ export class HostedSpace {
   /** How many commits the host has sent. */
   #received = 0;
   /** The session's number for a commit, less the host's. It holds from commit `#alignedFrom` on. */
-  #offset = 0;
+  #offset: number;
   #alignedFrom = 1;
+  /** Whether the session has had commits other than the host's. */
+  #mixed: boolean;
 
   constructor(id: number, replica: Replica, send: (event: WorkerEvent) => void) {
     this.replica = replica;
     this.#id = id;
     this.#send = send;
+    this.#offset = replica.session.nextCommit - 1;
+    this.#mixed = replica.session.pendingCommits > 0;
     this.#stops = [replica.hold(), replica.statusListeners.add(() => this.#sendStatus())];
     if (replica.live || replica.denial || replica.failure) this.#sendStatus();
   }
@@ -35,7 +43,10 @@ export class HostedSpace {
     const relay = (event: DocumentEvent) => {
       const version = document.version!;
       if (event.kind === "changed") {
-        if (!event.commit) this.#send(["change", id, version, event.patch]);
+        // The host folds in its own commits itself.
+        if (!event.commit || !(FROM_HOST in event.commit)) {
+          this.#send(["change", id, version, event.patch]);
+        }
       } else if (event.kind === "loaded") {
         const value = document.confirmed;
         this.#send(
@@ -52,9 +63,11 @@ export class HostedSpace {
 
   commit(commit: Commit): void {
     const offset = this.replica.session.nextCommit - ++this.#received;
+    this.#mixed ||= offset !== this.#offset;
     if (offset !== this.#offset) [this.#offset, this.#alignedFrom] = [offset, this.#received];
     const reads = commit.reads?.map((read) => this.#renumber(read));
-    this.replica.commit(reads ? { ...commit, reads } : commit, this.#settled);
+    const { writes, access } = commit;
+    this.replica.commit({ writes, reads, access, [FROM_HOST]: true } as Commit, this.#settled);
   }
 
   close(): void {
@@ -71,7 +84,11 @@ export class HostedSpace {
   #renumber(read: Read): Read {
     const [name, version, after] = read;
     if (after === undefined) return read;
-    return after < this.#alignedFrom ? [name, STALE_READ] : [name, version, after + this.#offset];
+    const renumbered: Read = [name, version, after + this.#offset];
+    // The host does not see a handler's writes until they are confirmed. Where there have been any,
+    // it must have read exactly what the replica holds.
+    const exact = !this.#mixed || equal(this.replica.find(name)?.read as Json, renumbered as Json);
+    return after < this.#alignedFrom || !exact ? [name, STALE_READ] : renumbered;
   }
 
   #sendStatus(): void {

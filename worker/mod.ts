@@ -5,20 +5,26 @@
  */
 import { holdLifeLock } from "../protocol/life_lock.ts";
 import { Identity } from "../protocol/identity.ts";
+import { checkOptions } from "../protocol/options.ts";
+import type { PatternType } from "../protocol/pieces.ts";
 import type { Port } from "../protocol/worker_port.ts";
 import { MemoryClient } from "../storage/client/memory_client.ts";
 import { webSocketTransport } from "../storage/client/websocket_transport.ts";
 import { StorageManager } from "../storage/replica/storage_manager.ts";
 import { serveHost } from "./service.ts";
 
+export { type ControllerOptions, PiecesController } from "../runner/pieces/controller.ts";
+
 /** Turns the worker that calls it into a runtime. Pass that worker to `RuntimeClient.connect`. */
-export function exposeRuntime(): void {
+export function exposeRuntime(options: { readonly patterns?: readonly PatternType[] } = {}): void {
+  checkOptions(options, ["patterns"], "exposeRuntime");
   serveHost(globalThis as unknown as Port, {
     openStorage: ({ url, identity, audience, backoff }) =>
       new StorageManager({
         client: new MemoryClient({ transport: webSocketTransport(url), audience, backoff }),
         signer: new Identity(identity),
       }),
+    patterns: options.patterns,
     holdLock: holdLifeLock,
   });
 }

@@ -10,19 +10,19 @@ import {
   type WorkerEvent,
 } from "../protocol/worker_messages.ts";
 import { type Port, WorkerPort } from "../protocol/worker_port.ts";
-import { Runtime } from "../runner/runtime.ts";
+import { Runtime, type RuntimeOptions } from "../runner/runtime.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { Bridge } from "./bridge.ts";
 
 /** What a worker gets from where it runs. */
-export interface Platform {
+export interface Platform extends RuntimeOptions {
   openStorage(options: StartOptions): StorageManager;
   /** Takes a Web Lock for good, and returns its name. */
   holdLock?(): Promise<string>;
 }
 
 /** Serves one host on `scope`. */
-export function serveHost(scope: Port, { openStorage, holdLock }: Platform): void {
+export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Platform): void {
   let bridge: Bridge | undefined;
   const port: WorkerPort<WorkerEvent, Command> = new WorkerPort(scope, {
     receive(commands) {
@@ -40,7 +40,7 @@ export function serveHost(scope: Port, { openStorage, holdLock }: Platform): voi
         const message = "The worker and its host come from different releases of Postern";
         throw new WorkerError(message, { code: "version" });
       }
-      bridge = new Bridge(new Runtime(openStorage(options)), (event) => port.send(event));
+      bridge = new Bridge(new Runtime(openStorage(options), setup), (event) => port.send(event));
       return holdLock?.();
     },
     createSpace: (list) => storage().createSpace(list),

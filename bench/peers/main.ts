@@ -20,9 +20,13 @@ for (const key of keys) {
       cwd: fileURLToPath(new URL(".", import.meta.url)),
       args: ["run", "-A", "run_one.ts", key, system],
       stderr: "inherit",
-      signal: AbortSignal.timeout(180_000),
+      signal: AbortSignal.timeout(120_000),
     }).output();
-    if (!success) throw new Error(`${key} failed on ${system}`);
+    if (!success) {
+      console.error(`${key} failed on ${system}, and its cell stays empty`);
+      Deno.exitCode = 1;
+      continue;
+    }
     const samples: number[] = JSON.parse(new TextDecoder().decode(stdout));
     results.set(`${key} ${system}`, samples.sort((a, b) => a - b));
   }

@@ -1,16 +1,14 @@
 // A bare `deno bench` has no permissions, and so no socket, file or worker. The rig then joins the
 // same parts with message channels on one thread. `deno task bench` gets the real ones.
+import { ChannelTransport, sameThreadWorker } from "../../host/testing/in_process.ts";
 import { Identity, RuntimeClient } from "../../mod.ts";
-import { ConnectionError } from "../../protocol/errors.ts";
-import type { Port } from "../../protocol/worker_port.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
-import type { Transport } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
 import type { ServerSocket } from "../../storage/server/outbox.ts";
 import { DEFAULT_SETTINGS } from "../../storage/server/settings.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
-import { serveHost } from "../../worker/service.ts";
+import { patterns } from "./patterns.ts";
 
 const REAL = (["net", "read", "write", "env"] as const)
   .every((name) => Deno.permissions.querySync({ name }).state === "granted");
@@ -37,53 +35,12 @@ class BenchServer extends MemoryServer {
   }
 }
 
-function channelTransport(server: MemoryServer): Transport {
-  return {
-    canReset: true,
-    dial(events) {
-      const { port1: near, port2: far } = new MessageChannel();
-      const connection = server.accept({
-        backlog: 0,
-        send: (piece) => far.postMessage(piece),
-        whenDrained: queueMicrotask,
-        setPaused() {},
-        close: () => far.postMessage(false),
-      });
-      far.onmessage = ({ data }) => connection.receive(data);
-      near.onmessage = ({ data }) => {
-        if (typeof data === "string") events.message(data);
-        else events.closed(new ConnectionError("The server hung up", { retriable: true }));
-      };
-      return {
-        send: (piece) => near.postMessage(piece),
-        close() {
-          connection.close();
-          near.close();
-          far.close();
-        },
-      };
-    },
-  };
-}
-
-function sameThreadWorker(server: MemoryServer): Worker {
-  const { port1: host, port2: scope } = new MessageChannel();
-  serveHost(scope as Port, {
-    openStorage: ({ identity, backoff }) =>
-      new StorageManager({
-        client: new MemoryClient({ transport: channelTransport(server), backoff }),
-        signer: new Identity(identity),
-      }),
-  });
-  host.start();
-  scope.start();
-  return Object.assign(host, { terminate: () => host.close() }) as unknown as Worker;
-}
-
 /** A server with an owner, and a guest whose connection is the one that can be dropped. */
 export interface Rig extends AsyncDisposable {
   readonly owner: RuntimeClient;
   readonly guest: RuntimeClient;
+  /** One more principal's storage, on this thread. */
+  newStorage(): Promise<StorageManager>;
   drop(): void;
   /** Drops the guest. Resolves, once it has redialed, with the function that lets it go on. */
   dropAndHold(): Promise<() => void>;
@@ -104,7 +61,9 @@ async function startRig(): Promise<Rig> {
     const client = await RuntimeClient.connect({
       url: `ws://127.0.0.1:${listener?.port ?? 0}`,
       identity: await Identity.generate(),
-      worker: REAL ? undefined : sameThreadWorker(server),
+      worker: REAL
+        ? new Worker(import.meta.resolve("./worker.ts"), { type: "module" })
+        : sameThreadWorker(new ChannelTransport(server), patterns),
       backoff: { initial: 0 },
     });
     await stack.use(client).online();
@@ -114,6 +73,11 @@ async function startRig(): Promise<Rig> {
   return {
     owner: await connect(),
     guest: await connect(),
+    async newStorage() {
+      const client = new MemoryClient({ transport: new ChannelTransport(server) });
+      stack.defer(() => client.close());
+      return new StorageManager({ client, signer: await Identity.generate() });
+    },
     drop,
     dropAndHold: () =>
       new Promise((arrived) => {

@@ -5,48 +5,82 @@ import {
   membersOf,
   resolveAccess,
 } from "../../protocol/access_list.ts";
+import { type DID, isWellFormedDID } from "../../protocol/did.ts";
 import { accessListName, narrowerScope } from "../../protocol/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors.ts";
 import { deepFreeze, isJsonObject } from "../../protocol/json.ts";
-import { Cell } from "../cell.ts";
+import { runningFrame } from "../frame.ts";
 import { runningAction } from "../graph.ts";
+import { hasUnresolved } from "../pieces/allocations.ts";
+import { currentReader } from "../reader.ts";
+import type { Runtime } from "../runtime.ts";
+import { spaceOfTarget } from "./target.ts";
+import type { Target } from "./types.ts";
+
+/** The principal that the code runs for: a handler's actor, or the one who demands a computation. */
+export function currentPrincipal(): DID | undefined {
+  return principalFor("currentPrincipal");
+}
 
 /**
- * What the principal may do in the space where `target` lives: a level, `"none"`, or `undefined`
+ * What that principal may do in the space where `target` lives: a level, `"none"`, or `undefined`
  * while that is not known. It is advice for a UI; the server decides what is allowed.
  */
-export function spaceAccess(target: Cell | undefined): Access | undefined {
-  return standingIn("spaceAccess", target, arguments.length).access;
+export function spaceAccess(...args: [target: Target]): Access | undefined {
+  return standing("spaceAccess", args).access;
 }
 
 /** The members of the space where `target` lives, or `undefined` unless the principal is let in. */
-export function spaceMembers(target: Cell | undefined): Members | undefined {
-  const { access, list } = standingIn("spaceMembers", target, arguments.length);
+export function spaceMembers(...args: [target: Target]): Members | undefined {
+  const { access, list } = standing("spaceMembers", args);
   return list && access !== "none" ? deepFreeze(membersOf(list)) : undefined;
 }
 
-function standingIn(
-  builder: string,
-  target: Cell | undefined,
-  argumentCount: number,
-): { access?: Access; list?: AccessList } {
-  const action = runningAction();
-  const misuse = (problem: string) =>
-    new ValidationError(`${builder}() ${problem}`, { code: "builder" });
-  if (!action) throw misuse("depends on who is asking, so call it inside computed()");
-  if (argumentCount === 0 || !(target === undefined || target instanceof Cell)) {
-    throw misuse(`needs a cell in the space to ask about: got ${quote(target)}`);
+/** Another principal's level, by the list alone. `undefined` means that the list is not here. */
+export function spaceAccessOf(target: Target, principal: string): Access | undefined {
+  const { runtime } = runningFrame("spaceAccessOf()").origin;
+  if (!isWellFormedDID(principal)) {
+    const message = `spaceAccessOf() needs a principal's DID: got ${quote(principal)}`;
+    throw new ValidationError(message, { code: "did" });
   }
-  // The answer differs by who asks, even while it is "not known".
-  action.scope = narrowerScope(action.scope, "user");
-  const principal = target?.runtime.homeSpacePrincipalFor();
-  if (!target || !principal) return {};
+  const space = spaceOfTarget(runtime, [target], "spaceAccessOf");
+  const list = space && listOf(runtime, space);
+  return list && resolveAccess(list, principal);
+}
 
-  const { runtime, address: { space } } = target;
-  const value = runtime.sources.read(space, accessListName(space));
-  runtime.spaceAccessWatch.register(space, action);
+/** The DID of the space where `target` lives, or `undefined` while that is not known. */
+export function spaceOf(...args: [target: Target]): DID | undefined {
+  const space = spaceOfTarget(runningFrame("spaceOf()").origin.runtime, args, "spaceOf");
+  return hasUnresolved() ? undefined : space;
+}
+
+function principalFor(builder: string): DID | undefined {
+  const { origin: { runtime }, run } = runningFrame(`${builder}()`);
+  if (run) return runtime.actingPrincipalFor(run);
+  // The answer differs by who asks, even while it is "not known".
+  const action = runningAction()!;
+  action.scope = narrowerScope(action.scope, "user");
+  return runtime.homeSpacePrincipalFor();
+}
+
+function listOf(runtime: Runtime, space: DID): AccessList | undefined {
+  const reader = currentReader(runtime);
+  const name = accessListName(space);
+  const list = reader.view(space, name)?.at([]);
+  reader.depend(space, name, []);
+  return isJsonObject(list) ? list as AccessList : undefined;
+}
+
+function standing(
+  builder: string,
+  args: readonly unknown[],
+): { access?: Access; list?: AccessList } {
+  const principal = principalFor(builder);
+  const { origin: { runtime }, run } = runningFrame(builder);
+  const space = spaceOfTarget(runtime, args, builder);
+  if (!space || !principal) return {};
+  const list = listOf(runtime, space);
+  if (!run) runtime.spaceAccessWatch.register(space, runningAction()!);
   if (runtime.storage.spaceAccessError(space)) return { access: "none" };
-  if (!isJsonObject(value)) return {};
-  const list = value as AccessList;
-  return { access: resolveAccess(list, principal), list };
+  return list ? { access: resolveAccess(list, principal), list } : {};
 }

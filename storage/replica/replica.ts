@@ -107,7 +107,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
       document.addPending(this.session.nextCommit, patch);
       return document;
     });
-    for (const document of documents) document.emit(LOCAL);
+    documents.forEach((document, i) => document.emit({ kind: "written", patch: writes[i][1] }));
     this.session.commit(commit, (outcome) => {
       documents.forEach((document, i) => {
         document.settlePending(outcome.version);

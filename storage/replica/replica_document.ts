@@ -14,7 +14,9 @@ export type DocumentEvent =
   /** The confirmed copy took a patch: someone else's, or that of our own `commit`. */
   | { readonly kind: "changed"; readonly patch: Patch; readonly commit?: Commit }
   | { readonly kind: "failed"; readonly error: PosternError }
-  /** A pending write came or went, or the copy was purged. */
+  /** A pending write was added. */
+  | { readonly kind: "written"; readonly patch: Patch }
+  /** A pending write was dropped, or the copy was purged. */
   | { readonly kind: "local" };
 
 export type DocumentObserver = (event: DocumentEvent) => void;

@@ -2,6 +2,7 @@ import type { AccessList } from "../../protocol/access_list.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
+import type { Commit } from "../../protocol/commit.ts";
 import type { DID } from "../../protocol/did.ts";
 import { type AuthorizationError, isDenial } from "../../protocol/errors.ts";
 import { Identity, type Signer } from "../../protocol/identity.ts";
@@ -60,6 +61,13 @@ export class StorageManager {
   /** A space's replica, if it is in use. */
   find(space: DID): Replica | undefined {
     return this.#replicas.get(space);
+  }
+
+  /** Shows a commit at once, and resolves when it is durable. */
+  commit(space: DID, commit: Commit): Promise<void> {
+    return new Promise((resolve, reject) =>
+      this.open(space).commit(commit, ({ error }) => error ? reject(error) : resolve())
+    );
   }
 
   /** Creates a space with a key that signs its first list and is then dropped. */

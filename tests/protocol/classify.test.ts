@@ -25,7 +25,7 @@ Deno.test("each failure has its remedy, with and without a transport that can re
 
 Deno.test("every public error keeps its class and fields as data", () => {
   const classes = Object.entries(postern).filter(([name]) => name.endsWith("Error"));
-  assertEquals(classes.length, 11);
+  assertEquals(classes.length, 12);
   for (const [, type] of classes as [string, typeof PosternError][]) {
     const error = new type("why", { retriable: true, code: "c", path: ["a", 0], max: 0 });
     const copy = fromErrorData(JSON.parse(JSON.stringify(toErrorData(error))));

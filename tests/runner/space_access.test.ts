@@ -42,7 +42,7 @@ Deno.test("the builders refuse a call without a target, or outside a computation
   await using world = await watching("READ");
   assertThrows(() => spaceAccess(world.target), ValidationError, "computed()");
   const bare = world.runtime.computed(() => Reflect.apply(spaceMembers, null, []));
-  assertThrows(() => bare.get(), ValidationError, "needs a cell");
+  assertThrows(() => bare.get(), ValidationError, "needs a target");
 });
 
 Deno.test("a registration ends with its action's demand, and with the runtime", async () => {
@@ -54,6 +54,7 @@ Deno.test("a registration ends with its action's demand, and with the runtime", 
   await world.idle();
   assertEquals([spaceAccessWatch.size, storage.size], [0, 0]);
   access.sink(() => {});
+  await world.idle();
   assertEquals(spaceAccessWatch.size, 1);
   runtime[Symbol.dispose]();
   await world.idle();

@@ -1,4 +1,4 @@
-import type { Cell, Live } from "../../mod.ts";
+import type { CellState, Live, OutputState } from "../../mod.ts";
 
 /** Every state that a live value has from now on. */
 export function record<State>(live: Live<State>): State[] {
@@ -8,7 +8,7 @@ export function record<State>(live: Live<State>): State[] {
 }
 
 /** A cell's value if it is ready, and otherwise its status. */
-export function shown(cell: Pick<Cell, "state">): unknown {
+export function shown(cell: { state: CellState<unknown> | OutputState<unknown> }): unknown {
   const { state } = cell;
   return state.status === "ready" ? state.value : state.status;
 }

@@ -1,5 +1,5 @@
 import type { DatabaseSync } from "node:sqlite";
-import { type DID, Identity, type Level, RuntimeClient } from "../../mod.ts";
+import { type DID, Identity, type Level, type PatternType, RuntimeClient } from "../../mod.ts";
 import { resolveOptions, type ServeOptions } from "../../host/server/options.ts";
 import { MemoryClient, type MemoryClientOptions } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
@@ -48,6 +48,8 @@ export class World implements Network, AsyncDisposable {
   server: MemoryServer | undefined;
   latency = () => 0;
   options: ServeOptions;
+  /** What the workers of those who join from now on can run. */
+  patterns: PatternType[] = [];
   readonly #devices: Device[] = [];
   readonly #links: TestLink[] = [];
   readonly #people: Person[] = [];
@@ -121,7 +123,11 @@ export class World implements Network, AsyncDisposable {
   async join(name: string, options?: DeviceOptions): Promise<Person> {
     const thread = new Thread(() => new Pipe(this.clock, () => this.latency() / 10));
     let device: Device | undefined;
-    serveHost(thread.scope, { openStorage: () => (device = this.device(name, options)).storage });
+    serveHost(thread.scope, {
+      patterns: this.patterns,
+      clock: this.clock,
+      openStorage: () => (device = this.device(name, options)).storage,
+    });
     thread.onTerminate = () => device?.storage.client.close();
     const client = await RuntimeClient.connect({
       url: "ws://127.0.0.1",

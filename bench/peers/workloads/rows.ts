@@ -21,6 +21,8 @@ const row = (title: string, unit: Row["unit"], run: Row["run"], rest?: Partial<R
   ...rest,
 });
 const SYNC = { peers: ["sharedb", "hocuspocus"] };
+// Hocuspocus did not finish reconnecting 10,000 documents within three minutes.
+const SHAREDB = { peers: ["sharedb"] };
 const ACCESS = { peers: ["cojson"] };
 const SMALL = { env: { CACHE_BYTES: `${own.SMALL_CACHE}` } };
 const pipelined = shared.writes(100, "createTogether");
@@ -35,8 +37,8 @@ export const ROWS: Record<string, Row> = {
   fanOut: row("The same with 100 documents changing †", "/s", shared.fanOut(100), SYNC),
   revoke: row("Revoke, until the host knows", "ms", shared.access("revoke"), ACCESS),
   regrant: row("Regrant, until the data is back", "ms", shared.access("regrant"), ACCESS),
-  bigLoad: row("Load one space of 10,000 documents", "ms", shapes.bigSpace("load"), SYNC),
-  bigReconnect: row("Reconnect that space", "ms", shapes.bigSpace("reconnect"), SYNC),
+  bigLoad: row("Load one space of 10,000 documents", "ms", shapes.bigSpace("load"), SHAREDB),
+  bigReconnect: row("Reconnect that space", "ms", shapes.bigSpace("reconnect"), SHAREDB),
   spread: row("Writes, 100 in flight in 100 spaces", "/s", shared.writes(100, "create"), SYNC),
   farReconnect: row(
     "Reconnect 1,000 spaces, 50 ms away",

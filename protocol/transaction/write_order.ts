@@ -1,8 +1,10 @@
-import type { DID } from "../protocol/did.ts";
-import { Fifo } from "../protocol/fifo.ts";
+import type { DID } from "../did.ts";
+import { Fifo } from "../fifo.ts";
 
 /** Which earlier transactions a write must not overtake. */
 export type Yields =
+  /** A call of a handler need not wait for other calls, which the worker keeps in order. */
+  | "local"
   /** A write, or another transaction, waits for those that have not been sent yet. */
   | "unstarted"
   /** A grant or a revoke waits for them all, since a conflict would put one of them after it. */
@@ -11,6 +13,8 @@ export type Yields =
 interface Lane {
   running: number;
   unstarted: number;
+  /** Calls of handlers. The host can't see when they are sent, so each counts until it ends. */
+  remote: number;
   readonly waiting: Fifo<{ readonly yields: Yields; readonly go: () => void }>;
   draining: boolean;
   /** Wakes the transaction that is waiting to be the only one. */
@@ -46,10 +50,20 @@ export class WriteOrder {
     else go();
   }
 
+  /** Counts a call of a handler, until the returned function is called. */
+  beginRemote(space: DID): () => void {
+    const lane = this.#lane(space);
+    lane.running++;
+    lane.remote++;
+    return () => {
+      lane.remote--;
+      lane.running--;
+      this.#drain(space, lane);
+    };
+  }
+
   begin(space: DID): Ticket {
-    const lane = this.#lanes.get(space) ??
-      { running: 0, unstarted: 0, waiting: new Fifo(), draining: false };
-    this.#lanes.set(space, lane);
+    const lane = this.#lane(space);
     lane.running++;
     lane.unstarted++;
     let started = false;
@@ -65,6 +79,15 @@ export class WriteOrder {
     return { started: () => advance(false), earlier, ended: () => advance(true) };
   }
 
+  #lane(space: DID): Lane {
+    let lane = this.#lanes.get(space);
+    if (!lane) {
+      lane = { running: 0, unstarted: 0, remote: 0, waiting: new Fifo(), draining: false };
+      this.#lanes.set(space, lane);
+    }
+    return lane;
+  }
+
   #drain(space: DID, lane: Lane): void {
     if (lane.draining) return;
     lane.draining = true;
@@ -77,5 +100,6 @@ export class WriteOrder {
 }
 
 function blocks(lane: Lane, yields: Yields): boolean {
-  return yields === "all" ? lane.running > 0 : lane.unstarted > 0;
+  if (yields === "all") return lane.running > 0;
+  return lane.unstarted > 0 || (yields === "unstarted" && lane.remote > 0);
 }

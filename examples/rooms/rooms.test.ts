@@ -1,0 +1,70 @@
+import { AuthorizationError } from "@postern/runtime";
+import { startTest } from "@postern/runtime/testing";
+import { assertEquals, assertRejects } from "@std/assert";
+import { Home } from "./home.ts";
+import { Room } from "./room.ts";
+
+/** Alice has made a room, and Bob has its link in his list. */
+async function roomOfAlice() {
+  const test = await startTest({
+    patterns: [Home, Room],
+    participants: { alice: "OWNER", bob: "none" },
+  });
+  const { alice, bob } = test.participants;
+  const [aliceHome, bobHome] = await Promise.all(
+    [alice, bob].map((client) => client.createPiece(client.principal, Home, { id: "root" })),
+  );
+  const link = await aliceHome.handlers.createRoom("Plans");
+  await bobHome.handlers.addRoom(link);
+  const [hers, his] = [alice, bob].map((client) => client.piece<typeof Room>(link));
+  const bobsList = async () =>
+    (await bobHome.outputs.rooms.get()).map(({ name, access }) => [name, access]);
+  return { ...test, alice, bob, hers, his, bobsList };
+}
+
+Deno.test("a room comes and goes in a member's list as it is shared and taken away", async () => {
+  await using test = await roomOfAlice();
+  const { bob, hers, his, bobsList } = test;
+  assertEquals(await bobsList(), [[undefined, "none"]]);
+
+  await hers.handlers.share({ principal: bob.principal, level: "WRITE" });
+  await test.settled();
+  assertEquals(await bobsList(), [["Plans", "WRITE"]]);
+  await his.handlers.post("Hello");
+  assertEquals(await hers.outputs.messages.get({ fresh: true }), [{
+    by: bob.principal,
+    text: "Hello",
+  }]);
+
+  await hers.handlers.remove(bob.principal);
+  await test.settled();
+  assertEquals(await bobsList(), [[undefined, "none"]]);
+  await assertRejects(() => his.outputs.messages.get(), AuthorizationError);
+});
+
+Deno.test("every member sees the members, and only an owner can change them", async () => {
+  await using test = await roomOfAlice();
+  const { alice, bob, hers, his } = test;
+  await hers.handlers.share({ principal: bob.principal, level: "WRITE" });
+  await test.settled();
+  assertEquals([await hers.outputs.isOwner.get(), await his.outputs.isOwner.get()], [true, false]);
+  assertEquals(await his.outputs.members.get(), {
+    [alice.principal]: "OWNER",
+    [bob.principal]: "WRITE",
+  });
+  await assertRejects(() => his.handlers.remove(alice.principal), AuthorizationError);
+});
+
+Deno.test("a message written offline shows at once, and arrives later", async () => {
+  await using test = await roomOfAlice();
+  const { alice, bob, hers, his } = test;
+  await hers.handlers.share({ principal: bob.principal, level: "READ" });
+  await hers.outputs.messages.get();
+  await alice.cutLink();
+  const posted = hers.handlers.post("From the train");
+  assertEquals((await hers.outputs.messages.get()).length, 1);
+  await test.settled();
+  assertEquals((await his.outputs.messages.get()).length, 0);
+  await Promise.all([alice.restoreLink(), posted]);
+  assertEquals((await his.outputs.messages.get({ fresh: true })).length, 1);
+});

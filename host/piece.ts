@@ -1,0 +1,104 @@
+import type { WaitOptions } from "../protocol/async/abortable.ts";
+import type { DID } from "../protocol/did.ts";
+import { withOutcome } from "../protocol/error_data.ts";
+import type { PosternError } from "../protocol/errors.ts";
+import { copyJson, type Json } from "../protocol/json.ts";
+import type { Link } from "../protocol/link.ts";
+import type { Exported, OutputsOf, PatternType } from "../protocol/pieces.ts";
+import type { PieceAction } from "../protocol/worker_messages.ts";
+import type { Core } from "./core.ts";
+import { type Output, OutputHandle } from "./output.ts";
+
+/** A stored instance of the pattern `P`, which runs in the worker. */
+export interface Piece<P extends PatternType = AnyPattern> {
+  /** The space that it lives in. */
+  readonly space: DID;
+  /** Its id there, which is also the id of the document that holds its state. */
+  readonly id: string;
+  /** A link to its state, to store or to send to a handler. */
+  readonly link: Link<never>;
+  /** Each output that is not a handler, as a live value. */
+  readonly outputs: Values<OutputsOf<P>>;
+  /** Each handler, as a function that resolves when what it wrote is durable. */
+  readonly handlers: Calls<OutputsOf<P>>;
+}
+
+/** The outputs of a piece whose pattern is not known to the compiler. */
+export type Untyped = { readonly $untyped: true };
+
+/** A pattern that is not known to the compiler. */
+export type AnyPattern = PatternType<string, unknown, Untyped>;
+
+/** A handler as the host calls it. */
+export type Call<Event, Result> = undefined extends Event
+  ? (event?: Event, options?: WaitOptions) => Promise<Exported<Result>>
+  : (event: Event, options?: WaitOptions) => Promise<Exported<Result>>;
+
+/** The outputs among `Out` that are values. */
+export type Values<Out> = Out extends Untyped ? Readonly<Record<string, Output<unknown>>> : {
+  readonly [Key in keyof Out as Out[Key] extends (event: never) => unknown ? never : Key]: Output<
+    Exported<Out[Key] extends { get(): infer Value } ? Value : Out[Key]>
+  >;
+};
+
+/** The outputs among `Out` that are handlers. */
+export type Calls<Out> = Out extends Untyped ? Readonly<Record<string, Call<unknown, unknown>>> : {
+  readonly [Key in keyof Out as Out[Key] extends (event: never) => unknown ? Key : never]:
+    Out[Key] extends (event: infer Event) => infer Result ? Call<Event, Result> : never;
+};
+
+/** An object whose members are made when they are first asked for, since only the worker has the names. */
+function onDemand<T>(make: (name: string) => T): Record<string, T> {
+  const made = new Map<string, T>();
+  return new Proxy({}, {
+    get(_target, name) {
+      // Awaiting it must not take it for a promise.
+      if (typeof name !== "string" || name === "then") return undefined;
+      if (!made.has(name)) made.set(name, make(name));
+      return made.get(name);
+    },
+  });
+}
+
+export function pieceHandle<P extends PatternType>(core: Core, space: DID, id: string): Piece<P> {
+  const call = (handler: string) => (event: unknown, options?: WaitOptions) =>
+    sendToPiece(
+      core,
+      { space, id, handler, value: event },
+      options,
+      (value) => ({ handler, event: value }),
+    );
+  return {
+    space,
+    id,
+    link: { $link: { space, id } },
+    outputs: onDemand((name) => new OutputHandle(core, space, ["output", id, name])),
+    handlers: onDemand(call),
+  } as unknown as Piece<P>;
+}
+
+/** Has the worker run a transaction for a piece, in its place among the space's writes. */
+export function sendToPiece<T>(
+  { writes, mirror, link }: Core,
+  input: { space: DID; id: string; handler: string; value: unknown },
+  options: WaitOptions | undefined,
+  action: (value: Json | undefined) => PieceAction,
+): Promise<T> {
+  const { space, id } = input;
+  return writes.start({ kind: "call", ...input }, options, ({ resolve, reject }) => {
+    const request = action(input.value === undefined ? undefined : copyJson(input.value, []));
+    if (link.ending) throw link.ending;
+    writes.order.inOrder(space, "local", () => {
+      // Keeps the piece's documents loaded from one call to the next.
+      mirror.derived(space, ["piece", id]);
+      const ended = writes.order.beginRemote(space);
+      link.request<T>((n) => ["piece", n, space, id, request]).then((result) => {
+        resolve(result);
+        ended();
+      }, (error: PosternError) => {
+        reject(error === link.ending ? withOutcome(error, "unknown") : error);
+        ended();
+      });
+    });
+  });
+}

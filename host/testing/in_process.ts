@@ -1,0 +1,88 @@
+// A worker and a socket that stay on this thread, and need no permissions.
+import { ConnectionError } from "../../protocol/errors.ts";
+import { Identity } from "../../protocol/identity.ts";
+import type { PatternType } from "../../protocol/pieces.ts";
+import type { Port } from "../../protocol/worker_port.ts";
+import { MemoryClient } from "../../storage/client/memory_client.ts";
+import type { Socket, SocketEvents, Transport } from "../../storage/client/transport.ts";
+import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import type { MemoryServer } from "../../storage/server/memory_server.ts";
+import { serveHost } from "../../worker/service.ts";
+
+/** Reaches a server over message channels. It can be cut. */
+export class ChannelTransport implements Transport {
+  readonly canReset = true;
+  readonly #server: MemoryServer;
+  #hangUp: (() => void) | undefined;
+  /** While it is cut, what connects the dial that is waiting, if one is. */
+  #cut: { connect?: () => void } | undefined;
+
+  constructor(server: MemoryServer) {
+    this.#server = server;
+  }
+
+  cut(): void {
+    this.#cut ??= {};
+    this.#hangUp?.();
+  }
+
+  restore(): void {
+    const waiting = this.#cut?.connect;
+    this.#cut = undefined;
+    waiting?.();
+  }
+
+  dial(events: SocketEvents): Socket {
+    const { port1: near, port2: far } = new MessageChannel();
+    let connection: ReturnType<MemoryServer["accept"]> | undefined;
+    const closed = () =>
+      events.closed(
+        new ConnectionError("The link was cut", { code: "unreachable", retriable: true }),
+      );
+    const connect = () => {
+      this.#hangUp = closed;
+      connection = this.#server.accept({
+        backlog: 0,
+        send: (piece) => far.postMessage(piece),
+        whenDrained: queueMicrotask,
+        setPaused() {},
+        close: () => far.postMessage(null),
+      });
+    };
+    far.onmessage = ({ data }) => connection!.receive(data);
+    near.onmessage = ({ data }) => data === null ? closed() : events.message(data);
+    if (this.#cut) this.#cut.connect = connect;
+    else connect();
+    return {
+      send: (piece) => near.postMessage(piece),
+      close: () => {
+        if (this.#cut?.connect === connect) this.#cut.connect = undefined;
+        connection?.close();
+        near.close();
+        far.close();
+      },
+    };
+  }
+}
+
+/** What `RuntimeClient.connect` can take as its `worker`. */
+export function sameThreadWorker(transport: Transport, patterns?: readonly PatternType[]): Worker {
+  const { port1: host, port2: scope } = new MessageChannel();
+  let client: MemoryClient | undefined;
+  serveHost(scope as Port, {
+    patterns,
+    openStorage: ({ identity, backoff }) =>
+      new StorageManager({
+        client: client = new MemoryClient({ transport, backoff }),
+        signer: new Identity(identity),
+      }),
+  });
+  host.start();
+  scope.start();
+  const terminate = () => {
+    client?.close();
+    host.close();
+    scope.close();
+  };
+  return Object.assign(host, { terminate }) as unknown as Worker;
+}

@@ -1,0 +1,127 @@
+/**
+ * Tests of patterns: a real server and real clients on one thread, inside an ordinary `Deno.test`.
+ *
+ * @module
+ */
+import { sha256 } from "@noble/hashes/sha2.js";
+import { type Access, firstList, hasNamedOwner, parseLevel } from "../../protocol/access_list.ts";
+import type { DID } from "../../protocol/did.ts";
+import { Identity } from "../../protocol/identity.ts";
+import { checkOptions } from "../../protocol/options.ts";
+import type { PatternType } from "../../protocol/pieces.ts";
+import { MemoryClient } from "../../storage/client/memory_client.ts";
+import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import { MemoryServer } from "../../storage/server/memory_server.ts";
+import { DEFAULT_SETTINGS } from "../../storage/server/settings.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { firstState } from "../live.ts";
+import { RuntimeClient } from "../runtime_client.ts";
+import { ChannelTransport, sameThreadWorker } from "./in_process.ts";
+
+/** Who takes part in a test, and with which patterns. */
+export interface TestOptions<Name extends string> {
+  /** The patterns that each participant's runtime has. */
+  readonly patterns?: readonly PatternType[];
+  /** Each one's level in the test's space. By default there is one, `user`, who is OWNER. */
+  readonly participants?: Readonly<Record<Name, Access>>;
+  /** A store's file. If the test's space is in it already, it keeps the list that it has. */
+  readonly store?: string;
+}
+
+/** A client whose link the test controls. The same name always has the same key. */
+export interface Participant extends RuntimeClient {
+  /** Takes it offline. */
+  cutLink(): Promise<void>;
+  /** Brings it back, and waits until it has caught up. */
+  restoreLink(): Promise<void>;
+}
+
+/** A running test. Disposing of it stops everything. */
+export interface PatternTest<Name extends string> extends AsyncDisposable {
+  /** The test's space. Its list is enforced. */
+  readonly space: DID;
+  /** The participants, by name. */
+  readonly participants: Readonly<Record<Name, Participant>>;
+  /** Waits until all who are online have sent their writes, and have seen each other's. */
+  settled(): Promise<void>;
+}
+
+const keyOf = (name: string): Promise<Identity> =>
+  Identity.fromSeed(sha256(new TextEncoder().encode(`postern test: ${name}`)));
+
+/** Starts a server, a space and its participants. It needs no permissions, except for a `store`. */
+export async function startTest<Name extends string = "user">(
+  options: TestOptions<Name> = {},
+): Promise<PatternTest<Name>> {
+  checkOptions(options, ["patterns", "participants", "store"], "startTest");
+  const levels = Object.entries<Access>(options.participants ?? { user: "OWNER" });
+  await using stack = new AsyncDisposableStack();
+  const store = SqliteStore.open(options.store ?? ":memory:");
+  const server = new MemoryServer({ store, settings: { ...DEFAULT_SETTINGS, log() {} } });
+  stack.defer(() => server.close());
+
+  const participants: Record<string, Participant> = {};
+  const grants: Record<string, Access> = {};
+  for (const [name, level] of levels) {
+    participants[name] = stack.use(
+      await join(server, await keyOf(`participant ${name}`), options.patterns),
+    );
+    if (level !== "none") grants[participants[name].principal] = parseLevel(level);
+  }
+  const space = await createSpace(server, grants);
+  const everyone = Object.values(participants);
+  await Promise.all(everyone.map((client) => client.online()));
+
+  const owned = stack.move();
+  return {
+    space,
+    participants: participants as Record<Name, Participant>,
+    async settled() {
+      const online = everyone.filter(({ connection }) => connection.state.status === "online");
+      // Writes land, then changes and notices arrive, and then the spaces that were regranted.
+      for (let round = 0; round < 3; round++) {
+        await Promise.all(online.map((client) => client.synced()));
+      }
+    },
+    [Symbol.asyncDispose]: () => owned.disposeAsync(),
+  };
+}
+
+async function join(
+  server: MemoryServer,
+  identity: Identity,
+  patterns?: readonly PatternType[],
+): Promise<Participant> {
+  const transport = new ChannelTransport(server);
+  const worker = sameThreadWorker(transport, patterns);
+  const client = await RuntimeClient.connect({
+    url: "ws://test",
+    identity,
+    worker,
+    backoff: { initial: 0, max: 0 },
+  });
+  return Object.assign(client, {
+    async cutLink() {
+      transport.cut();
+      await firstState(client.connection, ({ status }) => status !== "online");
+    },
+    restoreLink() {
+      transport.restore();
+      return client.online();
+    },
+  });
+}
+
+/** The test's space always has the same key, so that a store which has it keeps it as it is. */
+async function createSpace(server: MemoryServer, grants: Record<string, Access>): Promise<DID> {
+  const signer = await keyOf("creator");
+  const client = new MemoryClient({ transport: new ChannelTransport(server) });
+  // A list needs an owner, so where no participant is one, the space's creator stays.
+  const list = hasNamedOwner(grants as never) ? grants as never : firstList(signer.did, grants);
+  try {
+    return await new StorageManager({ client, signer, newSpaceKey: () => keyOf("space") })
+      .createSpace(list);
+  } finally {
+    client.close();
+  }
+}

@@ -1,0 +1,45 @@
+// How pieces are stored, and the types by which a host knows a pattern without loading it.
+import type { DID } from "./did.ts";
+import { documentName } from "./document_name.ts";
+import { quote, ValidationError } from "./errors.ts";
+import type { Link } from "./link.ts";
+
+/** The document that maps the id of each piece in a space to its pattern's name. */
+export const PIECE_INDEX: string = documentName("pieces");
+
+/** The id of the piece that stands for its space. A piece's state is the document with its id. */
+export const ROOT_PIECE = "root";
+
+export function noSuchPiece(space: DID, id: string): ValidationError {
+  return new ValidationError(`Space ${space} has no piece ${quote(id)}`, { code: "piece", space });
+}
+
+/** Stands for a cell wherever a value may hold one. It is stored, and sent to the host, as a link. */
+export interface Linkable<T = unknown> {
+  /** A link to this place. */
+  readonly link: Link<T>;
+  /** The value there. */
+  get(): unknown;
+}
+
+/** What a host needs to know of a pattern: `typeof Room` is one. */
+export interface PatternType<Name extends string = string, Initial = unknown, Outputs = unknown> {
+  /** The name under which its pieces are stored. */
+  readonly name: Name;
+  /** Never there. It carries the types of a first state and of the outputs. */
+  readonly $types?: { readonly initial: Initial; readonly outputs: Outputs };
+}
+
+/** The first state that a piece of `P` can be given. */
+export type InitialOf<P extends PatternType> = NonNullable<P["$types"]>["initial"];
+
+/** What the body of `P` returns. */
+export type OutputsOf<P extends PatternType> = NonNullable<P["$types"]>["outputs"];
+
+/** A value as it leaves the worker: a cell is a link, and `undefined` in an array is `null`. */
+export type Exported<T> = T extends Linkable<infer Target> ? Link<Target>
+  : T extends { get(): infer Value } ? Exported<Value>
+  : T extends Link | string | number | boolean | null | undefined | void ? T
+  : T extends readonly (infer Item)[]
+    ? readonly (Exported<Exclude<Item, undefined>> | (undefined extends Item ? null : never))[]
+  : { readonly [Key in keyof T]: Exported<T[Key]> };

@@ -1,0 +1,131 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { ValidationError } from "../errors.ts";
+import {
+  deepFreeze,
+  formatPath,
+  isPlainObject,
+  type Json,
+  type JsonArray,
+  type JsonObject,
+  memberOf,
+  type Path,
+  setMember,
+} from "../json.ts";
+import { mayBeAbsent, type Parts, partsOf, type Schema } from "./parts.ts";
+
+export function validate(schema: Schema, value: unknown): StandardSchemaV1.Result<Json> {
+  const result = schema["~standard"].validate(value);
+  if (!(result instanceof Promise)) return result as StandardSchemaV1.Result<Json>;
+  result.catch(() => {});
+  throw new ValidationError("A schema must be synchronous", { code: "schema" });
+}
+
+/** Stored values are frozen and share what did not change, so their outputs can be remembered. */
+const outputs = new WeakMap<Schema, WeakMap<object, Json | undefined>>();
+
+/** What `schema` makes of the frozen `value`, which lies at `path`. Throws if it does not fit. */
+export function parse(schema: Schema, value: Json | undefined, path: Path): Json | undefined {
+  if (typeof value !== "object" || value === null) return parseWhole(schema, value, path);
+  let known = outputs.get(schema);
+  if (!known) outputs.set(schema, known = new WeakMap());
+  let output = known.get(value);
+  if (output === undefined) {
+    const parts = partsOf(schema, value);
+    output = parts && parseParts(parts, value, path);
+    known.set(value, output ??= parseWhole(schema, value, path));
+  }
+  return output;
+}
+
+/** As `parse`, for a whole document. An absent one is not checked. */
+export function parseDocument(schema: Schema, value: Json | undefined): Json | undefined {
+  return value === undefined ? undefined : parse(schema, value, []);
+}
+
+/** The default of a key that may be absent, if it has one. */
+export function defaultOf(schema: Schema): Json | undefined {
+  const result = validate(schema, undefined);
+  return result.issues ? undefined : deepFreeze(result.value);
+}
+
+function parseWhole(schema: Schema, value: Json | undefined, above: Path): Json | undefined {
+  const result = validate(schema, value);
+  if (!result.issues) return deepFreeze(result.value);
+  const [{ message, path: steps = [] }] = result.issues;
+  const path = [
+    ...above,
+    ...steps.map((step) => typeof step === "object" ? step.key : step),
+  ] as Path;
+  throw new ValidationError(
+    `The value does not fit its schema at ${formatPath(path)}: ${message}`,
+    {
+      code: "schema",
+      path,
+    },
+  );
+}
+
+/** Returns `value` itself if the schema changes nothing, and `undefined` if a key is missing. */
+function parseParts(parts: Parts, value: JsonArray | JsonObject, above: Path): Json | undefined {
+  const path = [...above, 0];
+  const member = (schema: Schema, key: string | number, stored: Json) => {
+    path[above.length] = key;
+    return parse(schema, stored, path);
+  };
+  if (parts.kind === "array") {
+    const items = value as JsonArray;
+    const known = outputs.get(parts.item);
+    let changed: Json[] | undefined;
+    for (let i = 0; i < items.length; i++) {
+      const item = known?.get(items[i] as object) ?? member(parts.item, i, items[i])!;
+      if (item !== items[i]) (changed ??= [...items])[i] = item;
+    }
+    return changed ? Object.freeze(changed) : items;
+  }
+  const output = {};
+  let same = true;
+  for (const [key, stored] of Object.entries(value)) {
+    const schema = parts.kind !== "object"
+      ? parts.item
+      : Object.hasOwn(parts.shape, key) && parts.shape[key];
+    const parsed = schema ? member(schema, key, stored) : undefined;
+    if (parsed !== undefined) setMember(output, key, parsed);
+    same &&= parsed === stored;
+  }
+  for (const [key, schema] of parts.kind === "object" ? Object.entries(parts.shape) : []) {
+    if (Object.hasOwn(value, key)) continue;
+    if (!mayBeAbsent(schema)) return undefined;
+    const fallback = defaultOf(schema);
+    if (fallback !== undefined) setMember(output, key, fallback);
+    same &&= fallback === undefined;
+  }
+  return same ? value : Object.freeze(output);
+}
+
+const merged = new WeakMap<object, { stored: Json; value: Json }>();
+
+/**
+ * The schema's view of `stored`, with the fields that it hid put back, such as those of a newer
+ * version of the app. An edit that copies an object then carries them along.
+ */
+export function withHidden(stored: Json | undefined, parsed: Json | undefined): Json | undefined {
+  if (stored === parsed || stored === undefined || typeof parsed !== "object" || !parsed) {
+    return parsed;
+  }
+  const known = merged.get(parsed);
+  if (known?.stored === stored) return known.value;
+  let value: Json = parsed;
+  if (Array.isArray(stored) && Array.isArray(parsed) && stored.length === parsed.length) {
+    const items = parsed.map((item, i) => withHidden(stored[i], item)!);
+    value = items.every((item, i) => item === stored[i]) ? stored : Object.freeze(items);
+  } else if (isPlainObject(stored) && isPlainObject(parsed)) {
+    const edits = Object.keys(parsed)
+      .map((key) => [key, withHidden(memberOf(stored, key), parsed[key])] as const)
+      .filter(([key, member]) => member !== memberOf(stored, key));
+    value = edits.length
+      ? Object.freeze({ ...stored, ...Object.fromEntries(edits) as JsonObject })
+      : stored;
+  }
+  merged.set(parsed, { stored, value });
+  return value;
+}

@@ -1,0 +1,62 @@
+// A Standard Schema can only check a whole value. zod 4 also says what a schema is made of, which
+// lets us check just what changed. Any other schema, and any with refinements, is taken whole.
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { isJsonObject, type Json } from "../json.ts";
+
+/** A synchronous Standard Schema (zod, Valibot, ArkType and others) whose output is `T`. */
+export type Schema<T = unknown> = StandardSchemaV1<unknown, T>;
+
+/** The schemas of a container's members: one for each key, or one for them all. */
+export type Parts =
+  | { readonly kind: "object"; readonly shape: Readonly<Record<string, Schema>> }
+  | { readonly kind: "array" | "record"; readonly item: Schema };
+
+interface ZodInternals {
+  readonly optin?: string;
+  readonly def: {
+    readonly type: string;
+    readonly checks?: readonly unknown[];
+    readonly format?: string;
+    readonly catchall?: Schema;
+    readonly shape: Record<string, Schema>;
+    readonly element: Schema;
+    readonly innerType: Schema;
+    readonly keyType: Schema;
+    readonly valueType: Schema;
+  };
+}
+
+const internals = (schema: Schema): ZodInternals | undefined =>
+  (schema as { _zod?: ZodInternals })._zod;
+
+function plainDefinition(schema: Schema): ZodInternals["def"] | undefined {
+  const def = internals(schema)?.def;
+  return def?.checks?.length || def?.format ? undefined : def;
+}
+
+/** How `schema` divides `value`, if a value fits it exactly when each of its members fits. */
+export function partsOf(schema: Schema, value: Json | undefined): Parts | undefined {
+  const def = plainDefinition(schema);
+  switch (def?.type) {
+    case "default":
+    case "prefault":
+    case "optional":
+    case "nullable":
+      return partsOf(def.innerType, value);
+    case "array":
+      return Array.isArray(value) ? { kind: "array", item: def.element } : undefined;
+    case "object":
+      return isJsonObject(value) && !def.catchall
+        ? { kind: "object", shape: def.shape }
+        : undefined;
+    case "record":
+      return isJsonObject(value) && plainDefinition(def.keyType)?.type === "string"
+        ? { kind: "record", item: def.valueType }
+        : undefined;
+  }
+}
+
+/** Whether an object may lack the key that has this schema. */
+export function mayBeAbsent(schema: Schema): boolean {
+  return internals(schema)?.optin !== undefined;
+}

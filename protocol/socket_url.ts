@@ -1,0 +1,15 @@
+import { quote, ValidationError } from "./errors.ts";
+
+/** The `ws:` or `wss:` form of a server's URL. */
+export function socketUrl(given: string | URL): string {
+  const url = URL.parse(given);
+  if (!url || !/^(http|ws)s?:$/.test(url.protocol)) {
+    // What follows a "?" or precedes an "@" may be a secret.
+    const shown = String(given).replace(/\?.*|[^/]*@/gs, "");
+    const message = `The url must be like "http://127.0.0.1:8787": got ${quote(shown)}`;
+    throw new ValidationError(message, { code: "url" });
+  }
+  url.protocol = url.protocol.replace("http", "ws");
+  url.hash = "";
+  return url.href;
+}

@@ -1,0 +1,81 @@
+import type { AccessChange } from "../access_list.ts";
+import type { Commit, Read, Write } from "../commit.ts";
+import type { DocumentName } from "../document_name.ts";
+import { type DocumentView, Draft } from "../draft.ts";
+import type { OptimisticDocument } from "../optimistic_document.ts";
+import { type Operation, overwrites, type Patch } from "../patch.ts";
+
+interface Touched {
+  operations: Operation[];
+  /** The document with `operations` applied, once it is looked at after a write. */
+  draft?: Draft;
+  /** Set once the commit depends on the local copy. */
+  read?: Read;
+}
+
+/** Collects what one synchronous run of a transaction reads and writes in one space. */
+export class CommitBuilder {
+  readonly access: AccessChange[] = [];
+  readonly #copyOf: (name: DocumentName) => OptimisticDocument | undefined;
+  readonly #touched = new Map<DocumentName, Touched>();
+
+  /** `copyOf` gives a document's local copy, or `undefined` if that is not known. */
+  constructor(copyOf: (name: DocumentName) => OptimisticDocument | undefined) {
+    this.#copyOf = copyOf;
+  }
+
+  /** What the run's result depends on. */
+  get reads(): Read[] {
+    const reads: Read[] = [];
+    for (const { read } of this.#touched.values()) if (read) reads.push(read);
+    return reads;
+  }
+
+  get commit(): Commit {
+    const writes: Write[] = [];
+    for (const [name, { operations }] of this.#touched) {
+      if (operations.length > 0) writes.push([name, operations]);
+    }
+    const { reads, access } = this;
+    return {
+      writes,
+      reads: reads.length > 0 ? reads : undefined,
+      access: access.length > 0 ? access : undefined,
+    };
+  }
+
+  hasWritten(name: DocumentName): boolean {
+    return !!this.#touched.get(name)?.operations.length;
+  }
+
+  /** A document with the run's own writes, or `undefined` if it is not known. */
+  view(name: DocumentName): DocumentView | undefined {
+    const touched = this.#touched.get(name);
+    if (!touched?.operations.length) return this.#copyOf(name)?.view;
+    if (touched.draft) return touched.draft;
+    const copy = overwrites(touched.operations) ? { value: undefined } : this.#copyOf(name);
+    if (!copy) return undefined;
+    const draft = new Draft(copy.value);
+    draft.apply(touched.operations);
+    return touched.draft = draft;
+  }
+
+  /** Makes the commit conditional on the copy behind a view, unless the run has replaced it all. */
+  dependOn(name: DocumentName): void {
+    const touched = this.#touch(name);
+    if (!overwrites(touched.operations)) touched.read ??= this.#copyOf(name)?.read;
+  }
+
+  write(name: DocumentName, patch: Patch): void {
+    const touched = this.#touch(name);
+    touched.draft?.apply(patch);
+    if (overwrites(patch)) touched.operations = [];
+    for (const operation of patch) touched.operations.push(operation);
+  }
+
+  #touch(name: DocumentName): Touched {
+    let touched = this.#touched.get(name);
+    if (!touched) this.#touched.set(name, touched = { operations: [] });
+    return touched;
+  }
+}

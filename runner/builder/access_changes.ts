@@ -1,0 +1,32 @@
+import {
+  type AccessChange,
+  type Level,
+  parseGrantee,
+  parseLevel,
+} from "../../protocol/access_list.ts";
+import { handlerFrame, misuse } from "../frame.ts";
+import { spaceOfTarget } from "./target.ts";
+import type { Target } from "./types.ts";
+
+/**
+ * In a handler, gives a principal (or `"*"`) a level in the space where `target` lives. The server
+ * checks it against the actor's own rights, and if it refuses, the handler's writes are dropped.
+ */
+export function grantSpaceAccess(target: Target, principal: string, level: Level): void {
+  change("grantSpaceAccess", target, [parseGrantee(principal), parseLevel(level)]);
+}
+
+/** In a handler, removes a principal. What the handler writes in that space does not reach them. */
+export function revokeSpaceAccess(target: Target, principal: string): void {
+  change("revokeSpaceAccess", target, [parseGrantee(principal), null]);
+}
+
+function change(builder: string, target: Target, change: AccessChange): void {
+  const { origin: { runtime }, run } = handlerFrame(`${builder}()`);
+  const space = spaceOfTarget(runtime, [target], builder);
+  if (space) run.changeAccess(space, change);
+  // In a run that is waiting for something this is dropped with the rest.
+  else {throw misuse(
+      `${builder}() was given a target that can't be read, so its space is not known`,
+    );}
+}

@@ -1,0 +1,20 @@
+/**
+ * What patterns are written with. Patterns are the app's own trusted code, and run in its worker.
+ *
+ * @module
+ */
+export type { Access, Level, Members } from "../../protocol/access_list.ts";
+export { type DID, isWellFormedDID } from "../../protocol/did.ts";
+export { isLink, type Link } from "../../protocol/link.ts";
+export { grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";
+export { computed, lift } from "./computed.ts";
+export { handler } from "./handler.ts";
+export { type Pattern, pattern, type PatternOptions, type StateOf } from "./pattern.ts";
+export {
+  currentPrincipal,
+  spaceAccess,
+  spaceAccessOf,
+  spaceMembers,
+  spaceOf,
+} from "./space_access.ts";
+export type { Cell, Computed, Handler, Target } from "./types.ts";

@@ -1,0 +1,115 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Level } from "../../protocol/access_list.ts";
+import { quote, ValidationError } from "../../protocol/errors.ts";
+import type { Link } from "../../protocol/link.ts";
+import { checkFunction, checkOptions, checkSchema } from "../../protocol/options.ts";
+import { type PatternType, ROOT_PIECE } from "../../protocol/pieces.ts";
+import { handlerFrame, misuse, runningFrame } from "../frame.ts";
+import { type Definition, definitions, type Outputs } from "../pieces/definition.ts";
+import { firstWrites } from "../pieces/pieces.ts";
+import { locate } from "./target.ts";
+import type { Cell, Storable } from "./types.ts";
+
+/** A pattern's name, and the schemas of its documents. Each describes an object. */
+export interface PatternOptions<Name extends string, State, User, Session> {
+  /** What its pieces are stored under. Renaming it orphans them. */
+  readonly name: Name;
+  /** The state that all of the space shares. */
+  readonly state: State;
+  /** Each principal's own state. Every field needs a default, or must be optional. */
+  readonly user?: User;
+  /** Each running client's own state. Every field needs a default, or must be optional. */
+  readonly session?: Session;
+}
+
+/** The cell for a schema, if there is one. */
+export type CellFor<S> = S extends StandardSchemaV1<unknown, infer T> ? Cell<T> : undefined;
+
+/** A first state. It can be left out if every field has a default. */
+export type FirstState<Initial> = Record<never, never> extends Initial ? [state?: Storable<Initial>]
+  : [state: Storable<Initial>];
+
+/** A kind of piece. */
+export interface Pattern<Name extends string, Initial, State, Out>
+  extends PatternType<Name, Initial, Out> {
+  /** Never there. It carries the type of the state. */
+  readonly $state?: State;
+  /** In a handler, stores a new piece in the handler's space, and returns its state. */
+  create(...state: FirstState<Initial>): Cell<State>;
+  /** Puts a piece at the root of a space of its own. The same name always gives the same space. */
+  inSpace(
+    name: string,
+    options?: { readonly grants?: Readonly<Record<string, Level>> },
+  ): { create(...state: FirstState<Initial>): Cell<State | undefined> };
+  /** The outputs of the piece that `target` leads to. `undefined` if absent, loading or denied. */
+  at(target: Link<State> | { readonly link: Link } | undefined): Out | undefined;
+}
+
+/** The state of a piece of `P`. */
+export type StateOf<P extends { readonly $state?: unknown }> = NonNullable<P["$state"]>;
+
+/**
+ * Defines a pattern. `body` runs once for each piece that is in use. It reads nothing itself: it
+ * makes the computeds and handlers that are the piece's outputs.
+ */
+export function pattern<
+  const Name extends string,
+  State extends StandardSchemaV1,
+  Out extends object,
+  User extends StandardSchemaV1 | undefined = undefined,
+  Session extends StandardSchemaV1 | undefined = undefined,
+>(
+  options: PatternOptions<Name, State, User, Session>,
+  body: (state: CellFor<State>, own: { user: CellFor<User>; session: CellFor<Session> }) => Out,
+): Pattern<Name, StandardSchemaV1.InferInput<State>, StandardSchemaV1.InferOutput<State>, Out> {
+  checkOptions(options ?? null, ["name", "state", "user", "session"], "pattern");
+  checkFunction(body, "pattern");
+  const { name, state, user, session } = options;
+  if (typeof name !== "string" || !name) {
+    throw new ValidationError(`A pattern needs a name: got ${quote(name)}`, { code: "pattern" });
+  }
+  const schemas = { space: state, ...user && { user }, ...session && { session } };
+  Object.values(schemas).forEach(checkSchema);
+  const definition: Definition = {
+    name,
+    schemas,
+    body: (cells) => body(cells.space as never, cells as never) as Outputs,
+  };
+  const made = { name, ...methodsOf(definition) };
+  definitions.set(made, definition);
+  return made as never;
+}
+
+function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", unknown> {
+  return {
+    create(state?: unknown) {
+      const { runtime: { pieces }, space } = handlerFrame("create()").origin;
+      pieces.definitionOf(definition.name);
+      return pieces.cellOf(definition, space!, pieces.create(space!, definition, { state }));
+    },
+    inSpace(name: string, options?: { grants?: unknown }) {
+      checkOptions(options, ["grants"], "inSpace");
+      if (typeof name !== "string") throw misuse(`inSpace() needs a name: got ${quote(name)}`);
+      const create = (state?: unknown) => {
+        const { pieces, allocations } = runningFrame("inSpace()").origin.runtime;
+        pieces.definitionOf(definition.name);
+        const seed = { writes: firstWrites(definition, ROOT_PIECE, state) };
+        const space = allocations.resolve(name, { grants: options?.grants, seed });
+        return pieces.cellOf(definition, space, ROOT_PIECE);
+      };
+      return { create };
+    },
+    at(target: object | undefined) {
+      const { runtime } = runningFrame("at()").origin;
+      const { address, view } = locate(runtime, target, "at") ?? {};
+      const opened = view && runtime.pieces.open(address!.space, address!.id);
+      if (typeof opened !== "object") return undefined;
+      if (opened.definition === definition) return opened.outputs;
+      throw misuse(
+        `at() was given a piece of ${quote(opened.definition.name)}, not of ${
+          quote(definition.name)
+        }`,
+      );
+    },
+  };
+}

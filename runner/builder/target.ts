@@ -1,0 +1,55 @@
+import type { DID } from "../../protocol/did.ts";
+import { quote } from "../../protocol/errors.ts";
+import { isLink } from "../../protocol/link.ts";
+import { DocumentCell } from "../cell.ts";
+import { misuse } from "../frame.ts";
+import { Readable } from "../readable.ts";
+import { addressOf, currentReader, resolve, type Resolved, UNRESOLVED } from "../reader.ts";
+import type { Runtime } from "../runtime.ts";
+import { originOf } from "../value_origins.ts";
+
+function unwrap(target: unknown): unknown {
+  return target instanceof Readable && !(target instanceof DocumentCell)
+    ? unwrap(target.get())
+    : target;
+}
+
+/** Where a cell or a link leads, after following the links that are there. */
+export function locate(runtime: Runtime, given: unknown, builder: string): Resolved | undefined {
+  const target = unwrap(given);
+  if (target === undefined) return undefined;
+  const address = target instanceof DocumentCell
+    ? target.address
+    : isLink(target) && addressOf(target);
+  if (!address) {
+    throw misuse(
+      `${builder}() needs a cell, a link or an object read through a cell: got ${quote(target)}`,
+    );
+  }
+  const resolved = resolve(runtime, address);
+  const { space, name, path } = resolved.address;
+  // A link may be put here later. A handler asks only about now.
+  const reader = currentReader(runtime);
+  if (resolved.view && reader === runtime.sources) reader.depend(space, name, [...path, "$link"]);
+  return resolved;
+}
+
+/** The space that a target's value lives in, or `undefined` while that is not known. */
+export function spaceOfTarget(
+  runtime: Runtime,
+  args: readonly unknown[],
+  builder: string,
+): DID | undefined {
+  if (args.length === 0) {
+    throw misuse(`${builder}() needs a target: a cell in the space to ask about`);
+  }
+  const target = unwrap(args[0]);
+  const byValue = typeof target === "object" && target && !(target instanceof Readable) &&
+    !isLink(target);
+  const origin = byValue ? originOf(target) : undefined;
+  if (origin) return origin;
+  const { address, view } = locate(runtime, target, builder) ?? {};
+  if (!address || address.space === UNRESOLVED) return undefined;
+  // A document that is loading may turn out to hold a link. One that is denied is where the way ends.
+  return view || runtime.storage.spaceAccessError(address.space) ? address.space : undefined;
+}

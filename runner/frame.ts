@@ -1,0 +1,66 @@
+// Pattern code is synchronous, so the builders find their caller through one ambient frame.
+import type { DID } from "../protocol/did.ts";
+import { ValidationError } from "../protocol/errors.ts";
+import type { HandlerRun } from "./handler_run.ts";
+import type { Runtime } from "./runtime.ts";
+
+/** Where a computation or a handler was made. */
+export interface Origin {
+  readonly runtime: Runtime;
+  /** The space of its piece, if it belongs to one. */
+  readonly space?: DID;
+}
+
+export type Frame =
+  | { readonly kind: "body"; readonly origin: Origin }
+  /** A computation that a handler reads runs inside that handler's `run`, and sees its writes. */
+  | { readonly kind: "computation"; readonly origin: Origin; readonly run?: HandlerRun }
+  | { readonly kind: "handler"; readonly origin: Origin; readonly run: HandlerRun };
+
+let current: Frame | undefined;
+let read: object[] | undefined;
+
+export function currentFrame(): Frame | undefined {
+  return current;
+}
+
+/** The objects that the current frame has read through cells. */
+export function valuesRead(): object[] | undefined {
+  return current && (read ??= []);
+}
+
+export function inFrame<T>(frame: Frame, code: () => T): T {
+  const outer = current;
+  const outerRead = read;
+  current = frame;
+  read = undefined;
+  try {
+    return code();
+  } finally {
+    current = outer;
+    read = outerRead;
+  }
+}
+
+export function misuse(message: string): ValidationError {
+  return new ValidationError(message, { code: "builder" });
+}
+
+/** The frame of something that needs a running computation or handler. */
+export function runningFrame(what: string): Exclude<Frame, { kind: "body" }> {
+  if (current && current.kind !== "body") return current;
+  const why = current ? "A pattern's body is shared by every viewer and runs once, so" : "Here";
+  throw misuse(`${why} ${what} has no answer: call it inside computed() or a handler`);
+}
+
+/** The frame of something that writes. */
+export function handlerFrame(what: string): Extract<Frame, { kind: "handler" }> {
+  if (current?.kind === "handler") return current;
+  throw misuse(`${what} changes data, so it must be called inside a handler, and before any await`);
+}
+
+/** Where the pattern code that is running belongs. */
+export function currentOrigin(what: string): Origin {
+  if (current) return current.origin;
+  throw misuse(`${what} belongs to a piece: call it inside the body of a pattern`);
+}

@@ -1,0 +1,101 @@
+import type { AccessChange } from "../protocol/access_list.ts";
+import type { Commit } from "../protocol/commit.ts";
+import type { DID } from "../protocol/did.ts";
+import type { DocumentName } from "../protocol/document_name.ts";
+import type { DocumentView } from "../protocol/draft.ts";
+import type { OptimisticDocument } from "../protocol/optimistic_document.ts";
+import type { Patch } from "../protocol/patch.ts";
+import { CommitBuilder } from "../protocol/transaction/commit_builder.ts";
+import { copyIn } from "./document_sources.ts";
+import { misuse } from "./frame.ts";
+import { cycleError } from "./graph.ts";
+import type { Reader } from "./reader.ts";
+import type { Runtime } from "./runtime.ts";
+
+const BUSY = Symbol();
+
+/** One run of a handler: what it has read and written so far, and what it found missing. */
+export class HandlerRun implements Reader {
+  /** The principal who sent the event. */
+  readonly actor: DID;
+  /** If there are any, the run is dropped, and there is another once they have settled. */
+  readonly waits: Promise<unknown>[] = [];
+  /** The first contents of spaces that `inSpace` made. Each can be committed more than once. */
+  readonly seeds = new Map<DID, Commit>();
+  /** Whether it named a space that does not exist yet. */
+  unresolved = false;
+  /** The one space whose documents it writes, once it has written. */
+  writtenSpace: DID | undefined;
+  readonly builders = new Map<DID, CommitBuilder>();
+  readonly #runtime: Runtime;
+  readonly #load: (space: DID, name: DocumentName) => Promise<void>;
+  #derived: Map<object, unknown> | undefined;
+
+  constructor(
+    runtime: Runtime,
+    actor: DID,
+    load: (space: DID, name: DocumentName) => Promise<void>,
+  ) {
+    this.#runtime = runtime;
+    this.actor = actor;
+    this.#load = load;
+  }
+
+  builderOf(space: DID): CommitBuilder {
+    let builder = this.builders.get(space);
+    if (!builder) {
+      this.builders.set(space, builder = new CommitBuilder((name) => this.#copyOf(space, name)));
+    }
+    return builder;
+  }
+
+  view(space: DID, name: DocumentName): DocumentView | undefined {
+    return this.builderOf(space).view(name);
+  }
+
+  depend(space: DID, name: DocumentName): void {
+    this.builderOf(space).dependOn(name);
+  }
+
+  write(space: DID, name: DocumentName, patch: Patch): void {
+    if (patch.length === 0) return;
+    if ((this.writtenSpace ??= space) !== space) {
+      throw misuse(
+        "A handler is one transaction, so it can write to only one space: use two handlers",
+      );
+    }
+    this.builderOf(space).write(name, patch);
+    this.#derived = undefined;
+  }
+
+  /** A write found no document. If that is for loading, the next run will find it. */
+  cannotWrite(space: DID): void {
+    const denial = this.#runtime.storage.authorizationError(space);
+    if (denial) throw denial;
+  }
+
+  changeAccess(space: DID, change: AccessChange): void {
+    this.builderOf(space).access.push(change);
+  }
+
+  /** A computation's value as this run sees the documents. It is kept until the next write. */
+  derive<T>(computation: object, compute: () => T): T {
+    const derived = this.#derived ??= new Map();
+    if (derived.get(computation) === BUSY) throw cycleError();
+    if (derived.has(computation)) return derived.get(computation) as T;
+    derived.set(computation, BUSY);
+    try {
+      return derived.set(computation, compute()).get(computation) as T;
+    } catch (error) {
+      derived.delete(computation);
+      throw error;
+    }
+  }
+
+  #copyOf(space: DID, name: DocumentName): OptimisticDocument | undefined {
+    const replica = this.#runtime.storage.find(space);
+    const copy = copyIn(replica, name);
+    if (!copy && !replica?.denial) this.waits.push(this.#load(space, name));
+    return copy;
+  }
+}

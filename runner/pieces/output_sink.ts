@@ -1,0 +1,34 @@
+import type { Stop } from "../../protocol/async/listeners.ts";
+import { runningAction } from "../graph.ts";
+import type { Json } from "../../protocol/json.ts";
+import type { Phase } from "../../protocol/worker_messages.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** What a derivation comes to at one moment. */
+export type Derived =
+  | { readonly phase: Phase; readonly value?: Json; readonly error?: undefined }
+  | { readonly phase: "failed"; readonly value?: undefined; readonly error: unknown };
+
+/** What `derive` returns to say that there is no such piece. */
+export const NO_PIECE: unique symbol = Symbol();
+
+/**
+ * Demands a value for someone outside the graph. What is thrown while a document is still loading is
+ * no failure, since the code saw `undefined` in its place, and runs again when it arrives.
+ */
+export function sinkDerived(
+  runtime: Runtime,
+  derive: () => Json | undefined | typeof NO_PIECE,
+  listener: (derived: Derived) => void,
+): Stop {
+  const read = (): Derived => {
+    try {
+      const value = derive();
+      if (value === NO_PIECE) return { phase: "absent" };
+      return { phase: runningAction()!.loading ? "partial" : "ready", value };
+    } catch (error) {
+      return runningAction()!.loading ? { phase: "loading" } : { phase: "failed", error };
+    }
+  };
+  return runtime.scheduler.sink(read, (result) => "value" in result && listener(result.value));
+}

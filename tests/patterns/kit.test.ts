@@ -1,0 +1,68 @@
+import { assertEquals, assertRejects } from "@std/assert";
+import { serve } from "../../host/server/mod.ts";
+import { startTest } from "../../host/testing/mod.ts";
+import { AuthorizationError, Identity, RuntimeClient } from "../../mod.ts";
+import { PiecesController } from "../../worker/mod.ts";
+import { probePattern } from "../support/probe.ts";
+import { tempFolder } from "../support/process.ts";
+
+Deno.test("a single user is the only owner of a new space", { permissions: "none" }, async () => {
+  await using test = await startTest();
+  const { user } = test.participants;
+  assertEquals(await user.spaceMembers(test.space).get(), {
+    principals: { [user.principal]: "OWNER" },
+  });
+});
+
+Deno.test("declared levels are enforced, with or without an owner among them", async () => {
+  await using test = await startTest({
+    participants: { writer: "WRITE", reader: "READ", stranger: "none" },
+  });
+  const [writer, reader, stranger] = Object.values(test.participants).map((client) =>
+    client.cell(test.space, "a")
+  );
+  await writer.set(1);
+  await assertRejects(() => reader.set(2), AuthorizationError);
+  await assertRejects(() => stranger.get(), AuthorizationError);
+  assertEquals(await reader.get(), 1);
+});
+
+Deno.test("a store that the caller supplies keeps its list", async () => {
+  using folder = tempFolder();
+  const store = `${folder.path}/test.db`;
+  for (const bob of ["READ", "OWNER"] as const) {
+    await using test = await startTest({ store, participants: { alice: "OWNER", bob } });
+    assertEquals(await test.participants.bob.spaceAccess(test.space).get(), "READ");
+  }
+});
+
+Deno.test("a controller checks its space once, loads it on request, and runs its pieces", async () => {
+  await using server = await serve({ port: 0, store: ":memory:", log() {} });
+  const [identity, stranger] = [await Identity.generate(), await Identity.generate()];
+  await using client = await RuntimeClient.connect({ url: server.url, identity });
+  const patterns = [
+    probePattern({
+      compute: ({ state }) => state.get().n,
+      handle: ({ state }, n) => state.key("n").set(n),
+    }),
+  ];
+  const options = { url: server.url, identity, space: await client.createSpace(), patterns };
+  for (const deferSpaceCellSync of [true, false]) {
+    const refused = { ...options, identity: stranger, deferSpaceCellSync };
+    assertEquals(
+      (await assertRejects(() => PiecesController.initialize(refused), AuthorizationError)).code,
+      "denied",
+    );
+  }
+
+  using controller = await PiecesController.initialize(options);
+  assertEquals(server.stats.watches, 0);
+  using _eager = await PiecesController.initialize({ ...options, deferSpaceCellSync: false });
+  assertEquals(server.stats.watches, 2);
+  const id = await controller.create("probe", { state: { n: 1 } });
+  await controller.call(id, "run", 2);
+  assertEquals([await controller.list(), await controller.get(id, "value")], [
+    { [id]: "probe" },
+    2,
+  ]);
+});
