@@ -1,15 +1,36 @@
 import type { Clock } from "../protocol/async/clock.ts";
+import { callSafely } from "../protocol/async/listeners.ts";
 import { patched } from "../protocol/draft.ts";
 import { fromErrorData } from "../protocol/error_data.ts";
-import { ClosedError, type PosternError } from "../protocol/errors.ts";
+import { ClosedError, type PosternError, quote, ValidationError } from "../protocol/errors.ts";
+import type { Link } from "../protocol/link.ts";
+import type { MountKind, RenderOperation } from "../protocol/render_messages.ts";
 import type { WorkerEvent } from "../protocol/worker_messages.ts";
 import { LiveConnection } from "./connection_state.ts";
 import { SpaceAccessEvent } from "./events.ts";
 import { Mirror } from "./mirror.ts";
 import type { DerivedEntry, DocumentEntry, Entry } from "./mirror_space.ts";
+import { Retries } from "./retries.ts";
 import { Transactions } from "./transactions.ts";
 import { WorkerLink } from "./worker_link.ts";
 import { Writes } from "./writes.ts";
+
+/** Where a mount's operations go. */
+export interface Surface {
+  apply(operations: readonly RenderOperation[]): void;
+  clear(): void;
+}
+
+export const cores: WeakMap<object, Core> = new WeakMap();
+
+/** For Postern's other entry points, which are given a client. */
+export function coreOf(client: object): Core {
+  const core = cores.get(client);
+  if (core) return core;
+  throw new ValidationError(`The client must be a RuntimeClient: got ${quote(client)}`, {
+    code: "option",
+  });
+}
 
 /** What a client and its handles share. It applies the worker's events to the host's state. */
 export class Core {
@@ -18,6 +39,8 @@ export class Core {
   readonly connection = new LiveConnection();
   readonly writes: Writes;
   readonly transactions: Transactions = new Transactions(this);
+  readonly retries: Retries = new Retries(this);
+  readonly #views = new Map<number, Surface>();
   readonly #announce: (event: Event) => boolean;
   /** Writers to tell once the listeners have seen the new state. */
   #outcomes: (() => void)[] = [];
@@ -34,9 +57,24 @@ export class Core {
     });
   }
 
+  /** Has the worker render into `surface`, until that is stopped or the client ends. */
+  addView(what: { kind: MountKind; target: Link }, surface: Surface): { id: number; stop(): void } {
+    const id = this.mirror.newId();
+    this.#views.set(id, surface);
+    this.link.send(["mount", id, what]);
+    const stop = () => {
+      if (!this.#views.delete(id)) return;
+      this.link.send(["unwatch", id]);
+      surface.clear();
+    };
+    return { id, stop };
+  }
+
   end(status: "failed" | "closed", error: PosternError): void {
     if (this.connection.state.status === "closed") return;
     this.link.stop(error);
+    for (const surface of this.#views.values()) surface.clear();
+    this.#views.clear();
     this.mirror.end(error);
     this.connection.setLink(status === "failed" ? { status, error } : { status });
   }
@@ -46,6 +84,8 @@ export class Core {
     switch (event[0]) {
       case "pong":
         return;
+      case "render":
+        return callSafely(() => this.#views.get(event[1])?.apply(event[2]));
       case "room":
         return mirror.fitIdleInto(event[1]);
       case "link": {

@@ -79,6 +79,11 @@ export class Mirror {
     this.notify();
   }
 
+  /** A number that no space or watch has. */
+  newId(): number {
+    return ++this.#lastId;
+  }
+
   spaceById(id: number): MirrorSpace | undefined {
     return this.#spacesById.get(id);
   }

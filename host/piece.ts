@@ -5,7 +5,7 @@ import type { PosternError } from "../protocol/errors.ts";
 import { copyJson, type Json } from "../protocol/json.ts";
 import type { Link } from "../protocol/link.ts";
 import type { Exported, OutputsOf, PatternType } from "../protocol/pieces.ts";
-import type { PieceAction } from "../protocol/worker_messages.ts";
+import type { PieceAction, Request } from "../protocol/worker_messages.ts";
 import type { Core } from "./core.ts";
 import { type Output, OutputHandle } from "./output.ts";
 
@@ -77,22 +77,42 @@ export function pieceHandle<P extends PatternType>(core: Core, space: DID, id: s
   } as unknown as Piece<P>;
 }
 
+interface CallInput {
+  readonly space: DID;
+  readonly id: string;
+  readonly handler: string;
+  readonly value: unknown;
+}
+
 /** Has the worker run a transaction for a piece, in its place among the space's writes. */
 export function sendToPiece<T>(
-  { writes, mirror, link }: Core,
-  input: { space: DID; id: string; handler: string; value: unknown },
+  core: Core,
+  input: CallInput,
   options: WaitOptions | undefined,
   action: (value: Json | undefined) => PieceAction,
 ): Promise<T> {
-  const { space, id } = input;
+  const { space, id, value } = input;
+  return sendToWorker(core, input, options, () => {
+    const asked = action(value === undefined ? undefined : copyJson(value, []));
+    // Keeps the piece's documents loaded from one call to the next.
+    core.mirror.derived(space, ["piece", id]);
+    return (request) => ["piece", request, space, id, asked];
+  });
+}
+
+/** Makes a request that writes. `prepare` checks and copies its input, and returns what builds it. */
+export function sendToWorker<T>(
+  { writes, link }: Core,
+  input: CallInput,
+  options: WaitOptions | undefined,
+  prepare: () => (request: number) => Request,
+): Promise<T> {
   return writes.start({ kind: "call", ...input }, options, ({ resolve, reject }) => {
-    const request = action(input.value === undefined ? undefined : copyJson(input.value, []));
     if (link.ending) throw link.ending;
-    writes.order.inOrder(space, "local", () => {
-      // Keeps the piece's documents loaded from one call to the next.
-      mirror.derived(space, ["piece", id]);
-      const ended = writes.order.beginRemote(space);
-      link.request<T>((n) => ["piece", n, space, id, request]).then((result) => {
+    const request = prepare();
+    writes.order.inOrder(input.space, "local", () => {
+      const ended = writes.order.beginRemote(input.space);
+      link.request<T>(request).then((result) => {
         resolve(result);
         ended();
       }, (error: PosternError) => {

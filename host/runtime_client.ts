@@ -8,7 +8,6 @@ import {
 } from "../protocol/access_list.ts";
 import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import { systemClock } from "../protocol/async/clock.ts";
-import { SingleFlight } from "../protocol/async/single_flight.ts";
 import { type DID, parseDID } from "../protocol/did.ts";
 import { ClosedError, WorkerError } from "../protocol/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/options.ts";
@@ -20,7 +19,7 @@ import type {} from "../worker/main.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import { type ConnectOptions, startOptions } from "./connect_options.ts";
 import type { ConnectionState } from "./connection_state.ts";
-import { Core } from "./core.ts";
+import { Core, cores } from "./core.ts";
 import { DerivedHandle, type LiveAccess } from "./derived.ts";
 import { ClientEventTarget } from "./events.ts";
 import { firstState, type Live } from "./live.ts";
@@ -49,10 +48,6 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
   /** The DID that this client acts as. It is also the DID of their home space. */
   readonly principal: DID;
   readonly #core: Core;
-  readonly #retries = new SingleFlight((space: string) => {
-    this.#core.mirror.rewatchFailed(space as DID);
-    return this.#core.link.request<RetryResult>((id) => ["retry", id, space as DID]);
-  });
   #creating = 0;
   #flushing: Promise<void> | undefined;
 
@@ -60,6 +55,7 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
     super();
     this.principal = principal;
     this.#core = new Core(worker, clock, (event) => this.announce(event));
+    cores.set(this, this.#core);
   }
 
   /** Resolves once the worker is ready, whether or not the server can be reached. */
@@ -176,11 +172,11 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
 
   /** Asks once more for a refused space. All who ask while that is in flight share the attempt. */
   retrySpaceAccess(space: string, options?: WaitOptions): Promise<RetryResult> {
-    const shared = options ? undefined : this.#retries.join(space);
+    const shared = options ? undefined : this.#core.retries.join(space);
     if (shared) return shared;
     try {
       checkOptions(options, WAIT_OPTIONS, "retrySpaceAccess");
-      return abortable(options, () => this.#retries.run(parseDID(space, "space")));
+      return abortable(options, () => this.#core.retries.run(parseDID(space, "space")));
     } catch (error) {
       return Promise.reject(error);
     }

@@ -7,8 +7,10 @@ import type { DID } from "./did.ts";
 import type { DocumentName } from "./document_name.ts";
 import { type ErrorData, toErrorData } from "./error_data.ts";
 import type { Json } from "./json.ts";
+import type { Link } from "./link.ts";
 import type { LinkStatus } from "./link_status.ts";
 import type { Patch } from "./patch.ts";
+import type { MountKind, RenderOperation, ViewEvent } from "./render_messages.ts";
 
 /** Both sides check it, because a page and its worker can be cached from different releases. */
 export const WORKER_PROTOCOL = 1;
@@ -36,6 +38,7 @@ export type Command =
   | readonly [kind: "close", space: number]
   | readonly [kind: "watch", watch: number, space: number, name: DocumentName]
   | readonly [kind: "derive", watch: number, space: number, what: Derivation]
+  | readonly [kind: "mount", watch: number, what: { kind: MountKind; target: Link }]
   | readonly [kind: "unwatch", watch: number]
   | readonly [kind: "commit", space: number, commit: Commit]
   | readonly [kind: "release", did: DID]
@@ -44,6 +47,7 @@ export type Command =
 /** Commands that are answered by a `reply`. Unlike calls, a thousand of them are one message. */
 export type Request =
   | readonly [kind: "retry", request: number, did: DID]
+  | readonly [kind: "event", request: number, mount: number, node: number, event: ViewEvent]
   | readonly [kind: "piece", request: number, did: DID, id: string, action: PieceAction]
   | readonly [kind: "synced" | "verdict" | "turn" | "caught-up", request: number, space: number];
 
@@ -58,6 +62,7 @@ export type WorkerEvent =
   | readonly [kind: "document", watch: number, version: Version, value?: Json]
   | readonly [kind: "change", watch: number, version: Version, patch: Patch]
   | readonly [kind: "derived", watch: number, patch: Patch, phase: Phase]
+  | readonly [kind: "render", mount: number, operations: readonly RenderOperation[]]
   | readonly [kind: "failed", watch: number, error: ErrorData]
   // The outcome of the space's oldest unanswered commit.
   | readonly [kind: "applied", space: number, version?: Version]

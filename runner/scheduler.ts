@@ -8,6 +8,7 @@ export type Result<T> = { readonly value: T } | { readonly error: unknown };
 /** Runs the actions that are demanded, once per batch of changes and in dependency order. */
 export class Scheduler {
   #queue: (() => void)[] = [];
+  #after: (() => void)[] = [];
   readonly #flushSoon = oncePerTurn(() => this.flush());
 
   action<T>(compute: () => T): Action<T> {
@@ -53,12 +54,18 @@ export class Scheduler {
     action.invalidate();
   }
 
+  /** Runs `job` once the sinks that are being brought up to date have all been told. */
+  afterFlush(job: () => void): void {
+    this.#after.push(job);
+  }
+
   /** Brings every sink up to date now. Left alone, that happens at the end of the turn. */
   flush(): void {
     while (this.#queue.length > 0) {
       const queue = this.#queue;
       this.#queue = [];
       for (const update of queue) update();
+      for (const job of this.#after.splice(0)) job();
       releaseUnread();
     }
   }

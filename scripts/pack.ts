@@ -1,4 +1,4 @@
-// `deno task pack [file]` builds the npm tarball: `deno pack`, and then the two things that it misses.
+// `deno task pack [file]` builds the npm tarball: `deno pack`, and then what it gets wrong.
 import { create, extract } from "tar";
 import config from "../deno.json" with { type: "json" };
 
@@ -27,6 +27,11 @@ try {
     const manifest = JSON.parse(text);
     const name = "@standard-schema/spec";
     manifest.dependencies[name] = config.imports[name].split("@").at(-1);
+    // Only an app that imports the hooks needs React, and then it must be the app's own copy.
+    manifest.peerDependencies = { react: manifest.dependencies.react };
+    manifest.peerDependenciesMeta = { react: { optional: true } };
+    delete manifest.dependencies.react;
+    delete manifest.dependencies["@types/react"];
     return JSON.stringify(manifest, null, 2);
   });
   await create({ file: output, cwd, gzip: true, portable: true }, ["package"]);

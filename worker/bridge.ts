@@ -14,6 +14,8 @@ import {
 } from "../protocol/worker_messages.ts";
 import { spaceAccess, spaceMembers } from "../runner/builder/space_access.ts";
 import { sinkDerived } from "../runner/pieces/output_sink.ts";
+import { mountView } from "../runner/render/mount.ts";
+import type { View } from "../runner/render/view.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import { HostedSpace } from "./hosted_space.ts";
 
@@ -22,6 +24,7 @@ export class Bridge {
   readonly runtime: Runtime;
   readonly #send: (event: WorkerEvent) => void;
   readonly #spaces = new Map<number, HostedSpace>();
+  readonly #views = new Map<number, View>();
   readonly #watches = new Map<number, Stop>();
 
   constructor(runtime: Runtime, send: (event: WorkerEvent) => void) {
@@ -59,6 +62,16 @@ export class Bridge {
         const [, id, space, what] = command;
         return void this.#watches.set(id, this.#derive(id, this.#space(space), what));
       }
+      case "mount": {
+        const [, id, what] = command;
+        const { view, stop } = mountView(
+          this.runtime,
+          what,
+          (batch) => this.#send(["render", id, batch]),
+        );
+        this.#views.set(id, view);
+        return void this.#watches.set(id, () => this.#views.delete(id) && stop());
+      }
       case "unwatch":
         this.#watches.get(command[1])!();
         return void this.#watches.delete(command[1]);
@@ -89,7 +102,10 @@ export class Bridge {
 
   #answer(request: Request): Promise<unknown> | undefined {
     if (request[0] === "retry") return this.runtime.retrySpaceAccess(request[2]);
-    if (request[0] === "piece") return this.#act(request[2], request[3], request[4]);
+    if (request[0] === "piece") return this.#act(request[2], request[3], request[4]).catch(rethrow);
+    if (request[0] === "event") {
+      return this.#views.get(request[2])?.dispatch(request[3], request[4]).catch(rethrow);
+    }
     if (request[0] === "caught-up") return undefined;
     const { session } = this.#space(request[2]).replica;
     if (request[0] === "turn") return session.takeTurn();
@@ -100,11 +116,10 @@ export class Bridge {
 
   #act(space: DID, id: string, action: PieceAction): Promise<unknown> {
     const { pieces, handlers } = this.runtime;
-    const done = "handler" in action ? pieces.call(space, id, action) : handlers.run(
+    return "handler" in action ? pieces.call(space, id, action) : handlers.run(
       space,
       () => pieces.create(space, pieces.definitionOf(action.pattern), { id, state: action.state }),
     );
-    return done.catch((error) => Promise.reject(asPatternError(error)));
   }
 
   #derive(id: number, { replica: { space } }: HostedSpace, what: Derivation): Stop {
@@ -128,4 +143,8 @@ function asPatternError(thrown: unknown): PosternError {
   return thrown instanceof PosternError
     ? thrown
     : new PatternError(messageOf(thrown), { code: "threw" });
+}
+
+function rethrow(thrown: unknown): never {
+  throw asPatternError(thrown);
 }

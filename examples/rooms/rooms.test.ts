@@ -1,8 +1,8 @@
 import { AuthorizationError } from "@postern/runtime";
 import { startTest } from "@postern/runtime/testing";
 import { assertEquals, assertRejects } from "@std/assert";
-import { Home } from "./home.ts";
-import { Room } from "./room.ts";
+import { Home } from "./home.tsx";
+import { Room } from "./room.tsx";
 
 /** Alice has made a room, and Bob has its link in his list. */
 async function roomOfAlice() {

@@ -75,6 +75,7 @@ export class CommitLoop {
         await wait;
         continue;
       }
+      if (!threw && !commit.writes.length && !commit.reads && !commit.access) return result.value;
       const durable = this.#committer.commit(space, commit);
       // A conflict would put a grant or a revoke behind the writes that were let go.
       if (!commit.access || !commit.reads) ticket.started();

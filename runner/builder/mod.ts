@@ -6,6 +6,9 @@
 export type { Access, Level, Members } from "../../protocol/access_list.ts";
 export { type DID, isWellFormedDID } from "../../protocol/did.ts";
 export { isLink, type Link } from "../../protocol/link.ts";
+export type { ViewEvent } from "../../protocol/render_messages.ts";
+export { For } from "../render/builtins.ts";
+export type { Child } from "../render/vnode.ts";
 export { grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";
 export { computed, lift } from "./computed.ts";
 export { handler } from "./handler.ts";

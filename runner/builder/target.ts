@@ -1,4 +1,5 @@
 import type { DID } from "../../protocol/did.ts";
+import { accessListName } from "../../protocol/document_name.ts";
 import { quote } from "../../protocol/errors.ts";
 import { isLink } from "../../protocol/link.ts";
 import { DocumentCell } from "../cell.ts";
@@ -50,6 +51,8 @@ export function spaceOfTarget(
   if (origin) return origin;
   const { address, view } = locate(runtime, target, builder) ?? {};
   if (!address || address.space === UNRESOLVED) return undefined;
+  // Most likely it holds no link, and then this space's list is wanted next.
+  if (!view) currentReader(runtime).view(address.space, accessListName(address.space));
   // A document that is loading may turn out to hold a link. One that is denied is where the way ends.
   return view || runtime.storage.spaceAccessError(address.space) ? address.space : undefined;
 }

@@ -28,10 +28,16 @@ const layerOf = (name: string) => LAYERS.findIndex((layer) => name.startsWith(la
 const SERVER = /^(storage\/server|host\/server|node:)/;
 
 const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
-  ["mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws))/],
+  ["mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/],
   ["worker/main.ts", "runner/scheduler.ts", SERVER],
   ["runner/builder/mod.ts", "runner/graph.ts", /^(storage|worker|host|node:|npm:(zod|ws))/],
   ["host/testing/mod.ts", "node:sqlite", /^npm:ws/],
+  [
+    "host/dom/mod.ts",
+    "host/core.ts",
+    /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/,
+  ],
+  ["host/react/mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws))/],
   ["host/server/mod.ts", "node:sqlite", /^npm:comlink/],
 ];
 

@@ -1,0 +1,77 @@
+// Two people side by side. Each has their own key, worker and connection, and shares nothing else.
+import { RuntimeClient } from "@postern/runtime";
+import { browserIdentity, mount, Shell } from "@postern/runtime/dom";
+import type { Contacts } from "./contacts.ts";
+import type { Home } from "./home.tsx";
+import type { Room } from "./room.tsx";
+
+const STATUS = {
+  connecting: "Connecting",
+  online: "Online",
+  offline: "Offline",
+  failed: "Failed",
+  closed: "Closed",
+};
+
+const { url } = await (await fetch("server.json")).json();
+
+async function join(name: string) {
+  const pane = document.getElementById(name.toLowerCase())!;
+  const [status, alert, content] = [".status", ".alert", ".content"].map((part) =>
+    pane.querySelector<HTMLElement>(part)!
+  );
+  const worker = new Worker("worker.js", { type: "module" });
+  const client = await RuntimeClient.connect({
+    url,
+    identity: await browserIdentity(name),
+    worker,
+  });
+  const shell = new Shell(client);
+  client.connection.subscribe((link) => {
+    const unsent = link.status === "offline" && link.pendingWrites > 0
+      ? `, ${link.pendingWrites} unsent`
+      : "";
+    const text = STATUS[link.status] + unsent;
+    if (status.textContent !== text) status.textContent = text;
+    status.dataset.status = link.status;
+  });
+  client.addEventListener(
+    "writefailed",
+    ({ error }) => alert.textContent = `Not saved. ${error.message}`,
+  );
+  pane.addEventListener("input", () => alert.textContent = "");
+
+  const [home, contacts] = await Promise.all([
+    client.createPiece<typeof Home>(client.principal, "home", { id: "root" }),
+    client.createPiece<typeof Contacts>(client.principal, "contacts", { id: "contacts" }),
+  ]);
+  mount(content, { client, of: home });
+  home.outputs.current.subscribe((room) => {
+    if (room.status === "ready" && room.value) shell.navigated(room.value.$link.space);
+  });
+  return { name, client, home, contacts };
+}
+
+const [alice, bob] = await Promise.all([join("Alice"), join("Bob")]);
+
+for (const [one, other] of [[alice, bob], [bob, alice]]) {
+  await one.contacts.handlers.add({ did: other.client.principal, name: other.name });
+}
+
+if ((await alice.home.outputs.rooms.get()).length === 0) {
+  const link = await alice.home.handlers.createRoom("Launch plans");
+  const [hers, his] = [alice, bob].map(({ client }) => client.piece<typeof Room>(link));
+  await hers.handlers.share({ principal: bob.client.principal, level: "WRITE" });
+  await hers.handlers.post("This room is a space of its own, and I am its owner.");
+  await his.handlers.post("Then take my access away, and watch my side.");
+}
+
+// People would send each other links by mail. A link is only an address: it lets nobody in.
+for (const [one, other] of [[alice, bob], [bob, alice]]) {
+  one.home.outputs.rooms.subscribe((rooms) => {
+    if (rooms.status !== "ready") return;
+    for (const { link, access } of rooms.value) {
+      if (access === "OWNER") other.home.handlers.addRoom(link);
+    }
+  });
+}

@@ -1,0 +1,84 @@
+import {
+  computed,
+  currentPrincipal,
+  For,
+  grantSpaceAccess,
+  handler,
+  type Level,
+  pattern,
+  revokeSpaceAccess,
+  spaceAccess,
+  spaceMembers,
+  type ViewEvent,
+} from "@postern/runtime/pattern";
+import * as z from "zod";
+import { nameOf } from "./contacts.ts";
+import { Members } from "./members.tsx";
+
+const Message = z.object({ by: z.string(), text: z.string().min(1) });
+
+const RoomState = z.object({
+  name: z.string().min(1),
+  topic: z.string().default(""),
+  messages: z.array(Message).default([]),
+});
+
+/** A chat room. Each is the root of a space of its own, so its members are that space's. */
+export const Room = pattern({ name: "room", state: RoomState }, (state) => {
+  const messages = state.key("messages");
+  const isOwner = computed(() => spaceAccess(state) === "OWNER");
+  const readOnly = computed(() => spaceAccess(state) === "READ");
+  const members = computed(() => spaceMembers(state)?.principals);
+
+  const post = handler((text: string) => messages.push({ by: currentPrincipal()!, text }));
+  const share = handler(({ principal, level }: { principal: string; level: Level }) => {
+    grantSpaceAccess(state, principal, level);
+  });
+  const remove = handler((principal: string) => revokeSpaceAccess(state, principal));
+  const send = ({ fields }: ViewEvent) => fields.text.trim() && post(fields.text.trim());
+
+  const ui = (
+    <article class="room">
+      <header>
+        <h3>{state.key("name")}</h3>
+        <input
+          bind={state.key("topic")}
+          aria-label="Topic"
+          placeholder="Add a topic"
+          readonly={readOnly}
+        />
+      </header>
+      <div class="messages" role="log" aria-label="Messages" tabindex="0">
+        <ol>
+          <For each={messages}>{Bubble}</For>
+        </ol>
+      </div>
+      {computed(() =>
+        readOnly.get()
+          ? <p class="note">You can read this room, but not post in it.</p>
+          : (
+            <form onSubmit={send} data-reset>
+              <input
+                name="text"
+                aria-label="Message"
+                placeholder="Write a message"
+                autocomplete="off"
+              />
+              <button type="submit" class="primary">Send</button>
+            </form>
+          )
+      )}
+      <Members members={members} isOwner={isOwner} share={share} remove={remove} />
+    </article>
+  );
+  return { name: state.key("name"), messages, isOwner, members, post, share, remove, ui };
+});
+
+function Bubble({ by, text }: z.infer<typeof Message>) {
+  return (
+    <li class={by === currentPrincipal() ? "mine" : "theirs"}>
+      <span class="author">{nameOf(by)}</span>
+      <p>{text}</p>
+    </li>
+  );
+}

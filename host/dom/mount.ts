@@ -1,0 +1,66 @@
+import type { Stop } from "../../protocol/async/listeners.ts";
+import { parseDID } from "../../protocol/did.ts";
+import { quote, ValidationError } from "../../protocol/errors.ts";
+import { isLink, type Link } from "../../protocol/link.ts";
+import { checkOptions } from "../../protocol/options.ts";
+import { ROOT_PIECE } from "../../protocol/pieces.ts";
+import type { MountKind } from "../../protocol/render_messages.ts";
+import { coreOf } from "../core.ts";
+import { sendToWorker } from "../piece.ts";
+import type { RuntimeClient } from "../runtime_client.ts";
+import { Applier } from "./applier.ts";
+import { Placeholder, type PlaceholderLabels } from "./placeholder.ts";
+
+/** A piece, a link, or a space's DID for its root. */
+export type MountTarget = { readonly link: Link } | Link | string;
+
+/** What to show, and how. */
+export interface MountOptions {
+  /** The client whose worker renders it. */
+  readonly client: RuntimeClient;
+  /** The piece whose `ui` output is shown. */
+  readonly of: MountTarget;
+  /** The placeholder's words. */
+  readonly labels?: PlaceholderLabels;
+}
+
+function linkOf(target: MountTarget): Link {
+  if (typeof target === "string") {
+    return { $link: { space: parseDID(target, "space"), id: ROOT_PIECE } };
+  }
+  const link = isLink(target) ? target : (target as { link?: unknown })?.link;
+  if (isLink(link)) return link;
+  throw new ValidationError(`Only a piece, a link or a space can be shown: got ${quote(target)}`, {
+    code: "option",
+  });
+}
+
+/** Shows a piece in `container`, in place of what is there, until the returned function is called. */
+export function mount(container: Element, options: MountOptions): Stop {
+  checkOptions(options ?? null, ["client", "of", "labels"], "mount");
+  return mountAs("render", container, options);
+}
+
+export function mountAs(
+  kind: MountKind,
+  container: Element,
+  { client, of, labels }: MountOptions,
+): Stop {
+  const core = coreOf(client);
+  const target = linkOf(of);
+  const { space, id } = target.$link;
+  const applier = new Applier(container, {
+    newPlaceholder: () =>
+      new Placeholder(client, container.ownerDocument.createElement("span"), labels),
+    dispatch: (node, event) =>
+      sendToWorker(
+        core,
+        { space, id, handler: event.type, value: event },
+        undefined,
+        () => (request) => ["event", request, view.id, node, event],
+      ),
+  });
+  applier.clear();
+  const view = core.addView({ kind, target }, applier);
+  return view.stop;
+}

@@ -1,0 +1,40 @@
+// @ts-types="@types/react"
+import { createElement, type ReactNode, useLayoutEffect, useMemo, useRef } from "react";
+import { type DID, parseDID } from "../../protocol/did.ts";
+import { Placeholder, type PlaceholderLabels } from "../dom/placeholder.ts";
+import { useClient, useLive } from "./hooks.ts";
+
+/** The props of `AccessBoundary`. */
+export interface AccessBoundaryProps {
+  /** The space that its children show. */
+  readonly space: string;
+  /** The placeholder's words. */
+  readonly labels?: PlaceholderLabels;
+  /** What is shown unless the space is refused. */
+  readonly children?: ReactNode;
+}
+
+/** Unmounts its children while the server refuses `space`, and shows the placeholder instead. */
+export function AccessBoundary({ space, labels, children }: AccessBoundaryProps): ReactNode {
+  const client = useClient();
+  const did = parseDID(space, "space");
+  // The verdict and not the level, which is "none" for a service DID too.
+  const list = useLive(useMemo(() => client.cell(did, `of:${did}`), [client, did]));
+  return list.status === "denied" ? createElement(Refusal, { space: did, ...labels }) : children;
+}
+
+function Refusal(
+  { space, unavailable, retry, retrying }: PlaceholderLabels & { space: DID },
+): ReactNode {
+  const client = useClient();
+  const ref = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    const placeholder = new Placeholder(client, ref.current!, { unavailable, retry, retrying });
+    placeholder.show(space);
+    return () => {
+      placeholder.dispose();
+      placeholder.element.replaceChildren();
+    };
+  }, [client, space, unavailable, retry, retrying]);
+  return createElement("span", { ref });
+}

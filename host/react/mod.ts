@@ -1,0 +1,7 @@
+/**
+ * Hooks for React apps that render for themselves.
+ *
+ * @module
+ */
+export { AccessBoundary, type AccessBoundaryProps } from "./access_boundary.ts";
+export * from "./hooks.ts";

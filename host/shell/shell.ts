@@ -1,0 +1,78 @@
+import type { Stop } from "../../protocol/async/listeners.ts";
+import { type DID, parseDID } from "../../protocol/did.ts";
+import { accessDenied } from "../../protocol/error_data.ts";
+import type { Live } from "../live.ts";
+import type { RuntimeClient } from "../runtime_client.ts";
+import { Load, type LoadState } from "./load.ts";
+
+/**
+ * What an app's outermost layer should do about access, under any router. It asks again for refused
+ * spaces on events that a grant may lie behind, and never on a timer. Make it right after `connect`.
+ */
+export class Shell implements Disposable {
+  readonly #client: RuntimeClient;
+  readonly #refused = new Set<DID>();
+  readonly #loads = new Map<DID, Map<string, Load<unknown>>>();
+  readonly #disposed = new AbortController();
+  readonly #stop: Stop;
+
+  /** Starts listening to the client and to the page. */
+  constructor(client: RuntimeClient) {
+    this.#client = client;
+    const { signal } = this.#disposed;
+    client.addEventListener("spaceaccesslost", ({ space }) => {
+      this.#refused.add(space);
+      for (const load of this.#loads.get(space)?.values() ?? []) load.deny(accessDenied(space));
+    }, { signal });
+    client.addEventListener("spaceaccessrestored", ({ space }) => {
+      this.#refused.delete(space);
+      for (const load of this.#loads.get(space)?.values() ?? []) load.dropFailure();
+    }, { signal });
+
+    // A view can show content of any space, so coming back asks for them all.
+    const returned = () => this.#refused.forEach((space) => this.#retry(space));
+    addEventListener("focus", returned, { signal });
+    document.addEventListener("visibilitychange", () => document.hidden || returned(), { signal });
+
+    // Only while it is needed, since some browsers won't cache a page that has this listener.
+    const warn = (event: Event) => event.preventDefault();
+    this.#stop = client.connection.subscribe(({ pendingWrites }) => {
+      if (pendingWrites > 0) addEventListener("beforeunload", warn, { signal });
+      else removeEventListener("beforeunload", warn);
+    });
+  }
+
+  /** Call this when the router has gone into a space. */
+  navigated(space: string): void {
+    const did = parseDID(space, "space");
+    if (this.#refused.has(did)) this.#retry(did);
+  }
+
+  /**
+   * Runs `loader` once for a space and a key, at first use, and remembers the result. A revoke fails
+   * it. When access is restored a failure is forgotten, and it runs again if a view is subscribed.
+   */
+  load<T>(space: string, key: string, loader: () => Promise<T>): Live<LoadState<T>> {
+    const did = parseDID(space, "space");
+    const loads = this.#loads.get(did) ?? new Map<string, Load<unknown>>();
+    this.#loads.set(did, loads);
+    if (!loads.has(key)) loads.set(key, new Load(loader));
+    return loads.get(key) as Load<T>;
+  }
+
+  /** Stops listening. */
+  [Symbol.dispose](): void {
+    this.#disposed.abort();
+    this.#stop();
+    this.#loads.clear();
+  }
+
+  #retry(space: DID): void {
+    this.#client.retrySpaceAccess(space).then((result) => {
+      if (result !== "unopened") return;
+      // The client has let go of the space, so no event will come: its loads must ask for themselves.
+      this.#refused.delete(space);
+      for (const load of this.#loads.get(space)?.values() ?? []) load.dropFailure();
+    }, () => {/* it shows in `client.connection` */});
+  }
+}

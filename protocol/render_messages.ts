@@ -1,0 +1,38 @@
+// What the worker's renderer and a page say to each other. Nodes are numbered; 0 is the container.
+import type { DID } from "./did.ts";
+
+/** Where a node goes: into `parent`, ahead of `before`, or last if that is 0. */
+type Position = readonly [parent: number, before: number];
+
+export type RenderOperation =
+  | readonly [kind: "element", node: number, ...Position, tag: string]
+  | readonly [kind: "text", node: number, ...Position, text: string]
+  | readonly [kind: "placeholder", node: number, ...Position, space: DID]
+  | readonly [kind: "move", node: number, ...Position]
+  | readonly [kind: "remove", node: number]
+  /** The new text of a text node, or the new space of a placeholder. */
+  | readonly [kind: "change", node: number, content: string]
+  | readonly [kind: "attribute", node: number, name: string, value: string | null]
+  | readonly [kind: "listen", node: number, type: string, listening: boolean]
+  /** The value of a two-way input, after the worker has taken `edits` of the user's. */
+  | readonly [kind: "value", node: number, value: string | number | boolean | null, edits: number]
+  /** For the page's console. */
+  | readonly [kind: "error", message: string];
+
+/** The `type` under which a two-way input sends an edit. No DOM event has it. */
+export const EDIT = "$edit";
+
+/** What a listener in a pattern is told of a DOM event. */
+export interface ViewEvent {
+  /** Such as `"click"`. */
+  readonly type: string;
+  /** The value of the input that the event came from. */
+  readonly value?: string | number | boolean;
+  /** The key, for a keyboard event. */
+  readonly key?: string;
+  /** A submitted form's text fields, by name. Empty for other events. */
+  readonly fields: Readonly<Record<string, string>>;
+}
+
+/** What a mount shows of its target: that piece, or one of that list of pieces. */
+export type MountKind = "render" | "picker";

@@ -1,0 +1,108 @@
+// The components that know about access: each shows a placeholder where its target is refused.
+import { quote } from "../../protocol/errors.ts";
+import { isLink } from "../../protocol/link.ts";
+import { locate } from "../builder/target.ts";
+import { DocumentCell } from "../cell.ts";
+import { currentOrigin, misuse, type Origin } from "../frame.ts";
+import { Source } from "../graph.ts";
+import { Readable } from "../readable.ts";
+import { addressOf, readResolved, type Resolved } from "../reader.ts";
+import { Refused } from "./view.ts";
+import { type Child, type Component, type ForProps, Rows, VNode } from "./vnode.ts";
+
+/** The output of a piece, with where its listeners belong. */
+export class Scoped {
+  readonly piece: object;
+  readonly origin: Origin;
+  readonly child: unknown;
+
+  constructor(piece: object, origin: Origin, child: unknown) {
+    this.piece = piece;
+    this.origin = origin;
+    this.child = child;
+  }
+}
+
+/** Where a cell or a link leads, or the first refused space on the way there. */
+function reach(target: unknown, what: string): Resolved | Refused | undefined {
+  const { runtime } = currentOrigin(what);
+  const resolved = locate(runtime, target, what);
+  const space = resolved?.address.space;
+  return space && runtime.storage.spaceAccessError(space) ? new Refused(space) : resolved;
+}
+
+/** What to show for a cell or a computed. */
+export function shownValue(source: Readable<unknown>): unknown {
+  if (!(source instanceof DocumentCell)) return source.get();
+  const reached = reach(source, "JSX")!;
+  return reached instanceof Refused ? reached : readResolved(source.runtime, reached);
+}
+
+/** Shows a list so that a change costs the rows that changed, however long the list is. */
+export function For<T>(props: ForProps<T>): Child {
+  const items = props.each instanceof Readable ? shownValue(props.each) : props.each;
+  if (items instanceof Refused) return items as never;
+  if (items !== undefined && !Array.isArray(items)) {
+    throw misuse(`For needs an array: got ${quote(items)}`);
+  }
+  return new Rows(items ?? [], props) as never;
+}
+
+function Render({ of }: { of: unknown }): unknown {
+  const reached = reach(of, "postern-render");
+  if (!reached || reached instanceof Refused) return reached;
+  if (!reached.view) return undefined;
+  const { runtime } = currentOrigin("postern-render");
+  const { space, id, path } = reached.address;
+  const opened = path.length === 0 && runtime.pieces.open(space, id);
+  if (typeof opened !== "object") return undefined;
+  if (opened.outputs.ui !== undefined) {
+    return new Scoped(opened, { runtime, space }, opened.outputs.ui);
+  }
+  throw misuse(`The pattern ${quote(opened.definition.name)} has no output called ui`);
+}
+
+/** Which item a picker shows. It is the viewer's own, and is not stored. */
+class Position extends Source {
+  value = 0;
+
+  release(): void {}
+}
+
+function Picker({ of }: { of: unknown }): unknown {
+  const { runtime } = currentOrigin("postern-picker");
+  const list = isLink(of) ? new DocumentCell(runtime, addressOf(of)) : of;
+  return new VNode(Choice as Component, { list, position: new Position() });
+}
+
+function Choice({ list, position }: { list: unknown; position: Position }): unknown {
+  const items = list instanceof Readable ? shownValue(list) : list;
+  if (!Array.isArray(items) || items.length === 0) {
+    return items instanceof Refused ? items : undefined;
+  }
+  position.track();
+  const index = Math.min(position.value, items.length - 1);
+  const step = (label: string, by: number) => {
+    const onClick = () => {
+      position.value = (index + by + items.length) % items.length;
+      position.changed();
+    };
+    return new VNode("button", { type: "button", onClick, children: label });
+  };
+  const status = new VNode("span", { role: "status", children: `${index + 1} / ${items.length}` });
+  return [
+    new VNode("postern-render", {
+      of: list instanceof DocumentCell ? list.key(index) : items[index],
+    }),
+    new VNode("div", {
+      class: "postern-picker-controls",
+      children: [step("Previous", -1), status, step("Next", 1)],
+    }),
+  ];
+}
+
+/** The tags whose content the renderer makes. */
+export const BUILT_IN: ReadonlyMap<string, Component> = new Map([
+  ["postern-render", Render as Component],
+  ["postern-picker", Picker as Component],
+]);

@@ -1,0 +1,20 @@
+import type { Link } from "../../protocol/link.ts";
+import type { MountKind, RenderOperation } from "../../protocol/render_messages.ts";
+import type { Runtime } from "../runtime.ts";
+import { BUILT_IN } from "./builtins.ts";
+import { mount } from "./parts.ts";
+import { View } from "./view.ts";
+import { VNode } from "./vnode.ts";
+
+/** Renders what `target` leads to, and sends each batch of operations, until it is stopped. */
+export function mountView(
+  runtime: Runtime,
+  { kind, target }: { kind: MountKind; target: Link },
+  send: (operations: RenderOperation[]) => void,
+): { readonly view: View; stop(): void } {
+  const view = new View(runtime, send);
+  const context = { view, origin: { runtime, space: target.$link.space }, parent: 0, depth: 0 };
+  const part = mount(new VNode(BUILT_IN.get(`postern-${kind}`)!, { of: target }), context, 0);
+  view.flush();
+  return { view, stop: () => part.dispose() };
+}

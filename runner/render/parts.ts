@@ -1,0 +1,182 @@
+// Mounting each kind of child, and replacing one by another.
+import { quote } from "../../protocol/errors.ts";
+import { DocumentCell } from "../cell.ts";
+import { Readable } from "../readable.ts";
+import { Scoped, shownValue } from "./builtins.ts";
+import { ElementPart } from "./element_part.ts";
+import { ListPart } from "./list_part.ts";
+import { FAILED, Subscription } from "./subscription.ts";
+import { type Context, type Part, Refused } from "./view.ts";
+import { Rows, VNode } from "./vnode.ts";
+
+/** Pieces that show each other would otherwise never stop. */
+const MAX_DEPTH = 200;
+
+const FAILURE = new VNode("span", {
+  class: "postern-error",
+  role: "alert",
+  children: "This could not be shown",
+});
+
+export function mount(child: unknown, context: Context, before: number): Part {
+  if (Array.isArray(child) || child instanceof Rows) return new ListPart(child, context, before);
+  if (child instanceof Scoped) return new ScopedPart(child, context, before);
+  if (child instanceof VNode && typeof child.type === "string") {
+    return new ElementPart(child, context, before);
+  }
+  if (child instanceof VNode || child instanceof Readable) {
+    return new BoundaryPart(child, context, before);
+  }
+  return new LeafPart(child, context, before);
+}
+
+/** Makes `part` show `child`, and returns the part that then does. */
+export function reconcile(part: Part, child: unknown, context: Context): Part {
+  if (part.update(child)) return part;
+  const replacement = mount(child, context, part.first);
+  unmount(part, context);
+  return replacement;
+}
+
+export function unmount(part: Part, { view }: Context): void {
+  for (const node of part.nodes()) view.emit(["remove", node]);
+  part.dispose();
+}
+
+/** A text or a placeholder. */
+class LeafPart implements Part {
+  readonly first: number;
+  readonly #context: Context;
+  readonly #isPlaceholder: boolean;
+  #content: string;
+
+  constructor(child: unknown, context: Context, before: number) {
+    const { view, parent } = this.#context = context;
+    const node = this.first = view.newNode();
+    this.#isPlaceholder = child instanceof Refused;
+    this.#content = contentOf(child) ?? "";
+    if (child instanceof Refused) view.emit(["placeholder", node, parent, before, child.space]);
+    else view.emit(["text", node, parent, before, this.#content]);
+    if (contentOf(child) === undefined) {
+      view.emit(["error", `Only text, JSX, cells and arrays can be shown: got ${quote(child)}`]);
+    }
+  }
+
+  update(child: unknown): boolean {
+    const content = contentOf(child);
+    if (content === undefined || child instanceof Refused !== this.#isPlaceholder) return false;
+    if (content !== this.#content) {
+      this.#context.view.emit(["change", this.first, this.#content = content]);
+    }
+    return true;
+  }
+
+  nodes(): number[] {
+    return [this.first];
+  }
+
+  dispose(): void {}
+}
+
+function contentOf(child: unknown): string | undefined {
+  if (child instanceof Refused) return child.space;
+  if (typeof child === "string" || typeof child === "number") return String(child);
+  return child === null || child === undefined || typeof child === "boolean" ? "" : undefined;
+}
+
+/** A part with no node of its own, around one other. */
+abstract class Wrapper implements Part {
+  protected content!: Part;
+
+  get first(): number {
+    return this.content.first;
+  }
+
+  abstract update(child: unknown): boolean;
+
+  nodes(): number[] {
+    return this.content.nodes();
+  }
+
+  dispose(): void {
+    this.content.dispose();
+  }
+}
+
+/** A cell, a computed or a component. A change to what it reads renders it alone. */
+class BoundaryPart extends Wrapper {
+  readonly #subscription: Subscription;
+  #source: VNode | Readable<unknown>;
+
+  constructor(source: VNode | Readable<unknown>, outer: Context, before: number) {
+    super();
+    const context = { ...outer, depth: outer.depth + 1 };
+    this.#source = source;
+    this.#subscription = new Subscription(context, (value) => {
+      const child = value === FAILED ? FAILURE : value;
+      this.content = this.content
+        ? reconcile(this.content, child, context)
+        : mount(child, context, before);
+    });
+    this.#follow();
+  }
+
+  update(child: unknown): boolean {
+    const source = this.#source;
+    if (child instanceof Readable && source instanceof Readable) {
+      if (isSameProp(child, source)) return true;
+    } else if (
+      child instanceof VNode && source instanceof VNode && child.type === source.type &&
+      child.key === source.key
+    ) {
+      const names = Object.keys({ ...child.props, ...source.props });
+      if (names.every((name) => isSameProp(child.props[name], source.props[name]))) return true;
+    } else return false;
+    this.#source = child;
+    this.#follow();
+    return true;
+  }
+
+  override dispose(): void {
+    this.#subscription.stop();
+    super.dispose();
+  }
+
+  #follow(): void {
+    const source = this.#source;
+    this.#subscription.follow(() => {
+      if (this.#subscription.depth > MAX_DEPTH) {
+        throw new Error("Components or pieces are nested without end");
+      }
+      return source instanceof VNode
+        ? Reflect.apply(source.type as () => unknown, null, [source.props])
+        : shownValue(source);
+    });
+  }
+}
+
+/** `key` makes a new cell each time, so cells are compared by where they point. */
+export function isSameProp(a: unknown, b: unknown): boolean {
+  if (!(a instanceof DocumentCell && b instanceof DocumentCell)) return Object.is(a, b);
+  const [x, y] = [a.address, b.address];
+  return x.space === y.space && x.name === y.name && x.path.length === y.path.length &&
+    x.path.every((key, i) => key === y.path[i]);
+}
+
+/** Another piece's output. No node or listener is ever handed from one piece to another. */
+class ScopedPart extends Wrapper {
+  readonly #context: Context;
+  readonly #piece: object;
+
+  constructor({ piece, origin, child }: Scoped, outer: Context, before: number) {
+    super();
+    this.#piece = piece;
+    this.content = mount(child, this.#context = { ...outer, origin }, before);
+  }
+
+  update(child: unknown): boolean {
+    if (!(child instanceof Scoped) || child.piece !== this.#piece) return false;
+    this.content = reconcile(this.content, child.child, this.#context);
+    return true;
+  }
+}

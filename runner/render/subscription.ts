@@ -1,0 +1,62 @@
+import type { Stop } from "../../protocol/async/listeners.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { inFrame } from "../frame.ts";
+import { runningAction } from "../graph.ts";
+import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
+import type { Context } from "./view.ts";
+
+/** What a subscription shows for code that threw. */
+export const FAILED: unique symbol = Symbol();
+
+/** The boundary between the graph and the nodes: it runs `compute`, and hands on each new result. */
+export class Subscription {
+  readonly depth: number;
+  readonly #context: Context;
+  readonly #show: (value: unknown) => void;
+  #stop: Stop | undefined;
+  #next: { value: unknown; error?: string } | undefined;
+
+  constructor(context: Context, show: (value: unknown) => void) {
+    this.depth = context.depth;
+    this.#context = context;
+    this.#show = show;
+  }
+
+  /** Shows the result of `compute` now, and from now on, in place of any earlier one's. */
+  follow(compute: () => unknown): void {
+    const { view, origin } = this.#context;
+    const frame = { kind: "computation", origin } as const;
+    const read = () => {
+      try {
+        return inFrame(frame, () => refusePromise(compute(), "A component"));
+      } catch (error) {
+        // It saw `undefined` for what is still on its way, and will run again.
+        if (runningAction()!.loading) return undefined;
+        throw error;
+      }
+    };
+    const earlier = this.#stop;
+    let first = true;
+    this.#stop = view.runtime.scheduler.sink(read, (result) => {
+      this.#next = "value" in result ? result : { value: FAILED, error: messageOf(result.error) };
+      if (!first) view.invalidate(this);
+    });
+    first = false;
+    this.render();
+    // Only now, so that what both read stays loaded.
+    earlier?.();
+  }
+
+  render(): void {
+    const next = this.#next;
+    if (!next) return;
+    this.#next = undefined;
+    if (next.error !== undefined) this.#context.view.emit(["error", next.error]);
+    this.#show(next.value);
+  }
+
+  stop(): void {
+    this.#next = undefined;
+    this.#stop?.();
+  }
+}

@@ -1,0 +1,80 @@
+import type { DID } from "../../protocol/did.ts";
+import type { RenderOperation, ViewEvent } from "../../protocol/render_messages.ts";
+import type { Origin } from "../frame.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** What a child is mounted in. */
+export interface Context {
+  readonly view: View;
+  /** The piece whose output it is. */
+  readonly origin: Origin;
+  /** The node that it goes into. */
+  readonly parent: number;
+  /** How many boundaries are above it. */
+  readonly depth: number;
+}
+
+/** A mounted child. It always has at least one node, so that a sibling can go ahead of it. */
+export interface Part {
+  readonly first: number;
+  /** Becomes `child` and keeps its nodes, or returns `false` and changes nothing. */
+  update(child: unknown): boolean;
+  /** Its nodes that are directly in its parent, in order. */
+  nodes(): number[];
+  /** Ends its subscriptions and listeners. */
+  dispose(): void;
+}
+
+/** What is shown in place of a refused space's content. */
+export class Refused {
+  readonly space: DID;
+
+  constructor(space: DID) {
+    this.space = space;
+  }
+}
+
+interface Listener {
+  readonly space: DID;
+  run(event: ViewEvent): unknown;
+}
+
+/** One mount's nodes, listeners and pending operations. */
+export class View {
+  readonly runtime: Runtime;
+  /** By node and event type. */
+  readonly listeners = new Map<string, Listener>();
+  readonly #send: (operations: RenderOperation[]) => void;
+  #operations: RenderOperation[] = [];
+  #stale: { readonly depth: number; render(): void }[] = [];
+  #lastNode = 0;
+
+  constructor(runtime: Runtime, send: (operations: RenderOperation[]) => void) {
+    this.runtime = runtime;
+    this.#send = send;
+  }
+
+  newNode(): number {
+    return ++this.#lastNode;
+  }
+
+  emit(operation: RenderOperation): void {
+    this.#operations.push(operation);
+  }
+
+  /** Renders after the scheduler's flush, outermost first, so nothing inside a removed part runs. */
+  invalidate(item: { readonly depth: number; render(): void }): void {
+    if (this.#stale.push(item) === 1) this.runtime.scheduler.afterFlush(() => this.flush());
+  }
+
+  flush(): void {
+    for (const item of this.#stale.splice(0).sort((a, b) => a.depth - b.depth)) item.render();
+    if (this.#operations.length > 0) this.#send(this.#operations.splice(0));
+  }
+
+  /** Runs a listener as a handler. One whose node has gone does nothing. */
+  async dispatch(node: number, event: ViewEvent): Promise<void> {
+    const listener = this.listeners.get(`${node} ${event.type}`);
+    if (listener) await this.runtime.handlers.run(listener.space, () => listener.run(event));
+  }
+}

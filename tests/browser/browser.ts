@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { servePage } from "../../examples/rooms/serve_page.ts";
+import { serve, type ServeOptions } from "../../host/server/mod.ts";
+import { tempFolder } from "../support/process.ts";
+
+function findChromium(): string {
+  const onPath = Deno.env.get("PATH")!.split(delimiter)
+    .flatMap((folder) =>
+      ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name))
+    );
+  const path = Deno.env.get("CHROMIUM") ?? onPath.find(existsSync);
+  if (!path) throw new Error("Chromium was not found: put it on PATH, or set CHROMIUM to its path");
+  return path;
+}
+
+/** Playwright's own timers and sockets outlive a test. */
+export const UNSANITIZED = { sanitizeOps: false, sanitizeResources: false };
+
+/** A real server on a file, and Chromium. */
+export async function stage(options: ServeOptions = {}) {
+  const stack = new AsyncDisposableStack();
+  const settings = { store: `${stack.use(tempFolder()).path}/store.db`, log() {}, ...options };
+  let server = await serve({ ...settings, port: 0 });
+  stack.defer(() => server.close());
+  const browser = await chromium.launch({ executablePath: findChromium() });
+  stack.defer(() => browser.close());
+  return {
+    url: server.url,
+    stats: () => server.stats,
+    stopServer: () => server.close(),
+    startServer: async () => void (server = await serve({ ...settings, port: server.port })),
+    /** Serves a folder that has a `page.ts` and a `worker.ts`. Returns its URL. */
+    async host(folder: string): Promise<string> {
+      const { addr } = stack.use(await servePage(folder, { port: 0, serverUrl: server.url }));
+      return `http://127.0.0.1:${addr.port}/`;
+    },
+    /** A page in a profile of its own. `errors` collects what it throws and logs as errors. */
+    async open(url: string, context?: BrowserContextOptions): Promise<Page & { errors: string[] }> {
+      const page = await browser.newPage(context);
+      const errors: string[] = [];
+      page.setDefaultTimeout(20_000);
+      page.on("pageerror", ({ message }) => errors.push(message));
+      page.on(
+        "console",
+        (line) =>
+          line.type() === "error" && !line.text().includes("WebSocket") && errors.push(line.text()),
+      );
+      await page.goto(url);
+      return Object.assign(page, { errors });
+    },
+    [Symbol.asyncDispose]: () => stack.disposeAsync(),
+  };
+}
