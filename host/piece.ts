@@ -52,8 +52,8 @@ function onDemand<T>(make: (name: string) => T): Record<string, T> {
   const made = new Map<string, T>();
   return new Proxy({}, {
     get(_target, name) {
-      // Awaiting it must not take it for a promise.
-      if (typeof name !== "string" || name === "then") return undefined;
+      // The language looks for these two on any object.
+      if (typeof name !== "string" || name === "then" || name === "toJSON") return undefined;
       if (!made.has(name)) made.set(name, make(name));
       return made.get(name);
     },
@@ -110,8 +110,7 @@ export function sendToWorker<T>(
   return writes.start({ kind: "call", ...input }, options, ({ resolve, reject }) => {
     if (link.ending) throw link.ending;
     const request = prepare();
-    writes.order.inOrder(input.space, "local", () => {
-      const ended = writes.order.beginRemote(input.space);
+    writes.order.remoteInOrder(input.space, (ended) => {
       link.request<T>(request).then((result) => {
         resolve(result);
         ended();

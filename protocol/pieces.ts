@@ -7,6 +7,9 @@ import type { Link } from "./link.ts";
 /** The document that maps the id of each piece in a space to its pattern's name. */
 export const PIECE_INDEX: string = documentName("pieces");
 
+/** What the id of an `inSpace` record starts with. */
+export const ALLOCATION_PREFIX = "space:";
+
 /** The id of the piece that stands for its space. A piece's state is the document with its id. */
 export const ROOT_PIECE = "root";
 

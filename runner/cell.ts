@@ -6,7 +6,7 @@ import { checkedPatch } from "../protocol/schema/places.ts";
 import { withLinks } from "./export_value.ts";
 import { handlerFrame } from "./frame.ts";
 import { Readable } from "./readable.ts";
-import { type Address, EMPTY_STATE, readResolved, resolve, type Resolved } from "./reader.ts";
+import { type Address, readResolved, resolve, type Resolved } from "./reader.ts";
 import type { Runtime } from "./runtime.ts";
 import { noteOrigin } from "./value_origins.ts";
 
@@ -73,12 +73,12 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     this.#commit(resolved, () => [operationAt(resolved.address.path, kind, value)]);
   }
 
-  #commit({ address, view }: Resolved, makePatch: () => Patch): void {
+  #commit({ address, view, unwritten }: Resolved, makePatch: () => Patch): void {
     const { run } = handlerFrame("A write");
     const { space, name, path, schema } = address;
     if (!view) return run.cannotWrite(space);
     let patch = schema ? checkedPatch(schema, view, path, makePatch()) : makePatch();
-    if (view === EMPTY_STATE && patch.length > 0) patch = [["default", [], {}], ...patch];
+    if (unwritten && patch.length > 0) patch = [["default", [], {}], ...patch];
     run.write(space, name, patch);
   }
 }

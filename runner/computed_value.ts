@@ -1,5 +1,12 @@
 import { refusePromise } from "../protocol/transaction/commit_loop.ts";
-import { currentFrame, type Frame, inFrame, type Origin } from "./frame.ts";
+import {
+  currentFrame,
+  type Frame,
+  inFrame,
+  type Origin,
+  type ValuesRead,
+  valuesRead,
+} from "./frame.ts";
 import type { Action } from "./graph.ts";
 import { Readable } from "./readable.ts";
 
@@ -8,11 +15,17 @@ export class ComputedValue<T> extends Readable<T> {
   readonly action: Action<T>;
   readonly #origin: Origin;
   readonly #compute: () => T;
+  /** What its value may be a part of. */
+  #reads: ValuesRead | undefined;
 
   constructor(origin: Origin, compute: () => T) {
     super(origin.runtime);
     this.#origin = origin;
-    this.#compute = () => refusePromise(compute(), "A computation");
+    this.#compute = () => {
+      const value = refusePromise(compute(), "A computation");
+      this.#reads = typeof value === "object" ? valuesRead() : undefined;
+      return value;
+    };
     const frame: Frame = { kind: "computation", origin };
     this.action = origin.runtime.scheduler.action(() => inFrame(frame, this.#compute));
   }
@@ -20,10 +33,11 @@ export class ComputedValue<T> extends Readable<T> {
   protected read(): T {
     const frame = currentFrame();
     const run = frame?.kind === "body" ? undefined : frame?.run;
-    if (!run) return this.action.get();
-    return run.derive(
-      this,
-      () => inFrame({ kind: "computation", origin: this.#origin, run }, this.#compute),
-    );
+    const origin = this.#origin;
+    const value = run
+      ? run.derive(this, () => inFrame({ kind: "computation", origin, run }, this.#compute))
+      : this.action.get();
+    if (this.#reads?.length) valuesRead()?.push(this.#reads);
+    return value;
   }
 }

@@ -3,6 +3,9 @@ import { copyJson, isPlainObject, type Json, tooDeep } from "../protocol/json.ts
 import { MAX_NESTING } from "../protocol/limits.ts";
 import { Readable } from "./readable.ts";
 
+/** Frozen values that were found to be JSON. Sharing them keeps a comparison with the last short. */
+const plain = new WeakSet<object>();
+
 function convert(value: unknown, path: (string | number)[], strict: boolean): unknown {
   if (value instanceof Readable) {
     return "link" in value ? value.link : convert(value.get(), path, strict);
@@ -11,18 +14,28 @@ function convert(value: unknown, path: (string | number)[], strict: boolean): un
   if (!isArray && !isPlainObject(value)) {
     return strict || value === undefined ? value : copyJson(value, path);
   }
-  // Frozen values come from documents. Sharing them keeps a comparison with the last value short.
-  if (!Object.isExtensible(value)) return value;
+  if (plain.has(value)) return value;
   if (path.length >= MAX_NESTING) throw tooDeep();
+  let same = !Object.isExtensible(value);
   const member = (item: unknown, key: string | number) => {
     path.push(key);
-    const converted = convert(item, path, strict);
+    const result = convert(item, path, strict);
     path.pop();
-    return converted;
+    same &&= result === item && item !== undefined;
+    return result;
   };
-  if (isArray) return Array.from(value, (item, i) => member(item, i) ?? (strict ? item : null));
-  const entries = Object.entries(value).map(([key, item]) => [key, member(item, key)]);
-  return Object.fromEntries(strict ? entries : entries.filter(([, item]) => item !== undefined));
+  let converted: unknown;
+  if (isArray) {
+    converted = Array.from(value, (item, i) => member(item, i) ?? (strict ? item : null));
+  } else {
+    const entries = Object.entries(value).map(([key, item]) => [key, member(item, key)]);
+    converted = Object.fromEntries(
+      strict ? entries : entries.filter(([, item]) => item !== undefined),
+    );
+  }
+  if (strict || !same) return converted;
+  plain.add(value);
+  return value;
 }
 
 /** A value to store, with a link in place of each cell. It is yet to be checked as JSON. */

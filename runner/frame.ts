@@ -1,6 +1,6 @@
 // Pattern code is synchronous, so the builders find their caller through one ambient frame.
 import type { DID } from "../protocol/did.ts";
-import { ValidationError } from "../protocol/errors.ts";
+import { messageOf, PatternError, PosternError, ValidationError } from "../protocol/errors.ts";
 import type { HandlerRun } from "./handler_run.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -18,14 +18,16 @@ export type Frame =
   | { readonly kind: "handler"; readonly origin: Origin; readonly run: HandlerRun };
 
 let current: Frame | undefined;
-let read: object[] | undefined;
+let read: ValuesRead | undefined;
 
 export function currentFrame(): Frame | undefined {
   return current;
 }
 
-/** The objects that the current frame has read through cells. */
-export function valuesRead(): object[] | undefined {
+/** The objects that a frame has read through cells, and those that the computeds which it read had. */
+export type ValuesRead = ({ readonly value: object; readonly space: DID } | ValuesRead)[];
+
+export function valuesRead(): ValuesRead | undefined {
   return current && (read ??= []);
 }
 
@@ -63,4 +65,11 @@ export function handlerFrame(what: string): Extract<Frame, { kind: "handler" }> 
 export function currentOrigin(what: string): Origin {
   if (current) return current.origin;
   throw misuse(`${what} belongs to a piece: call it inside the body of a pattern`);
+}
+
+/** What pattern code threw, as callers are told of it. */
+export function asPosternError(thrown: unknown): PosternError {
+  return thrown instanceof PosternError
+    ? thrown
+    : new PatternError(messageOf(thrown), { code: "threw" });
 }

@@ -1,5 +1,4 @@
 import type { AccessChange } from "../protocol/access_list.ts";
-import type { Commit } from "../protocol/commit.ts";
 import type { DID } from "../protocol/did.ts";
 import type { DocumentName } from "../protocol/document_name.ts";
 import type { DocumentView } from "../protocol/draft.ts";
@@ -20,8 +19,8 @@ export class HandlerRun implements Reader {
   readonly actor: DID;
   /** If there are any, the run is dropped, and there is another once they have settled. */
   readonly waits: Promise<unknown>[] = [];
-  /** The first contents of spaces that `inSpace` made. Each can be committed more than once. */
-  readonly seeds = new Map<DID, Commit>();
+  /** What gives its root to each space that `inSpace` made. */
+  readonly seeds = new Map<DID, () => Promise<void>>();
   /** Whether it named a space that does not exist yet. */
   unresolved = false;
   /** The one space whose documents it writes, once it has written. */

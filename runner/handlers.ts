@@ -1,10 +1,9 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { Commit } from "../protocol/commit.ts";
 import type { DID } from "../protocol/did.ts";
 import type { DocumentName } from "../protocol/document_name.ts";
 import { CommitLoop, type Run, runSynchronously } from "../protocol/transaction/commit_loop.ts";
 import { WriteOrder } from "../protocol/transaction/write_order.ts";
-import { inFrame } from "./frame.ts";
+import { asPosternError, inFrame } from "./frame.ts";
 import { HandlerRun } from "./handler_run.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -12,6 +11,8 @@ import type { Runtime } from "./runtime.ts";
 export class Handlers {
   readonly #runtime: Runtime;
   readonly #order = new WriteOrder();
+  /** The events whose commits have not gone out, in the order in which they came. */
+  readonly #unsent = new Set<Place>();
   readonly #loop: CommitLoop;
 
   constructor(runtime: Runtime) {
@@ -25,19 +26,45 @@ export class Handlers {
 
   /** Runs `body` as a handler of a piece in `space`, and resolves when what it did is durable. */
   run<T>(space: DID, body: () => T): Promise<T> {
-    return new Promise((resolve, reject) =>
+    return new Promise((resolve, reject) => {
+      const place: Place = { space };
+      this.#unsent.add(place);
+      const sent = () => this.#unsent.delete(place) && place.waiters?.resolve();
       this.#order.inOrder(space, "unstarted", () => {
         const event = new PendingEvent(this.#runtime, space, body);
-        const ticket = this.#order.begin(space);
-        const end = <V>(settle: (value: V) => void) => (value: V) => {
-          event.release();
-          ticket.ended();
-          settle(value);
+        const { started, earlier, ended } = this.#order.begin(space);
+        const once = (): Run<T> => {
+          const run = event.runOnce();
+          const wait = "space" in run && run.space !== space &&
+            this.#unsentBefore(place, run.space);
+          return wait ? { wait } : run;
         };
-        this.#loop.run(space, ticket, () => event.runOnce()).then(end(resolve), end(reject));
-      })
-    );
+        const end = () => {
+          event.release();
+          sent();
+          ended();
+        };
+        this.#loop.run(space, { earlier, ended, started: () => (sent(), started()) }, once).then(
+          (value) => (end(), resolve(value)),
+          (thrown) => (end(), reject(asPosternError(thrown))),
+        );
+      });
+    });
   }
+
+  /** A handler that writes another space through a link goes behind that space's earlier events. */
+  #unsentBefore(place: Place, space: DID): Promise<void> | undefined {
+    if (!this.#unsent.has(place)) return undefined;
+    for (const other of this.#unsent) {
+      if (other === place) return undefined;
+      if (other.space === space) return (other.waiters ??= Promise.withResolvers()).promise;
+    }
+  }
+}
+
+interface Place {
+  readonly space: DID;
+  waiters?: PromiseWithResolvers<void>;
 }
 
 /** What lasts through all the runs of one event. */
@@ -47,7 +74,7 @@ class PendingEvent<T> {
   readonly #body: () => T;
   readonly #holds: Stop[] = [];
   #loads: Map<string, Promise<void>> | undefined;
-  /** The commits to other spaces that have been made. */
+  /** What has been done in other spaces. */
   #done: Set<string> | undefined;
 
   constructor(runtime: Runtime, space: DID, body: () => T) {
@@ -67,12 +94,10 @@ class PendingEvent<T> {
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];
     const space = run.writtenSpace ?? spaces.findLast(changesAccess) ?? this.#space;
-    const elsewhere: (readonly [DID, Commit])[] = [...run.seeds];
-    for (const other of spaces) {
-      if (other === space || !changesAccess(other)) continue;
-      elsewhere.push([other, { writes: [], access: run.builderOf(other).access }]);
-    }
-    const before = elsewhere.length > 0 ? () => this.#commitNext(elsewhere) : undefined;
+    const others = spaces.filter((other) => other !== space && changesAccess(other));
+    const before = others.length + run.seeds.size > 0
+      ? () => this.#nextElsewhere(run, others)
+      : undefined;
     return { result, space, builder: run.builderOf(space), before };
   }
 
@@ -80,13 +105,20 @@ class PendingEvent<T> {
     for (const stop of this.#holds) stop();
   }
 
-  /** One at a time, so that nothing more is done after a refusal. */
-  #commitNext(commits: (readonly [DID, Commit])[]): Promise<unknown> | undefined {
+  /** New spaces get their roots together. Lists change one at a time, so that a refusal stops the rest. */
+  #nextElsewhere(run: HandlerRun, spaces: DID[]): Promise<unknown> | undefined {
     const done = this.#done ??= new Set();
-    // A seed's content may differ from run to run, and only its first commit has any effect.
-    const keyOf = ([space, { access }]: readonly [DID, Commit]) => JSON.stringify([space, access]);
-    const next = commits.find((commit) => !done.has(keyOf(commit)));
-    return next && this.#runtime.storage.commit(...next).then(() => done.add(keyOf(next)));
+    const seeds = [...run.seeds].filter(([space]) => !done.has(space));
+    if (seeds.length > 0) {
+      return Promise.all(seeds.map(([space, plant]) => done.add(space) && plant()));
+    }
+    for (const space of spaces) {
+      const { access } = run.builderOf(space);
+      const key = JSON.stringify([space, access]);
+      if (!done.has(key)) {
+        return done.add(key) && this.#runtime.storage.commit(space, { writes: [], access });
+      }
+    }
   }
 
   readonly #load = (space: DID, name: DocumentName): Promise<void> => {

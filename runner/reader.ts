@@ -33,9 +33,6 @@ export interface Address {
 /** The space of a piece whose `inSpace` name is not resolved yet. Nothing can be read in it. */
 export const UNRESOLVED: DID = "did:postern:unresolved";
 
-/** A piece's state that has not been written yet is its schema's defaults. */
-export const EMPTY_STATE: DocumentView = new Draft({});
-
 const MAX_HOPS = 32;
 
 export function currentReader(runtime: Runtime): Reader {
@@ -62,6 +59,7 @@ export function patternNameOf(runtime: Runtime, space: DID, id: string): string 
 export interface Resolved {
   readonly address: Address;
   readonly view?: DocumentView;
+  readonly unwritten?: boolean;
 }
 
 /** Follows the links on the way to a place. With `toSlot`, a link at the place itself is left alone. */
@@ -70,7 +68,7 @@ export function resolve(runtime: Runtime, address: Address, toSlot = false): Res
   for (let hops = 0; hops < MAX_HOPS; hops++) {
     const { space, id, scope, name, path } = address;
     if (space === UNRESOLVED) return { address };
-    let view = reader.view(space, name);
+    const view = reader.view(space, name);
     if (address.schema === undefined) {
       const pattern = patternNameOf(runtime, space, id);
       if (pattern === undefined) return { address };
@@ -80,7 +78,10 @@ export function resolve(runtime: Runtime, address: Address, toSlot = false): Res
       };
     }
     if (!view) return { address };
-    if (address.schema && view.peek([]) === undefined) view = EMPTY_STATE;
+    // A piece's state that has not been written yet is its schema's defaults.
+    if (address.schema && view.peek([]) === undefined) {
+      return { address, view: new Draft({}), unwritten: true };
+    }
     const found = linkAlong(view, address, toSlot ? path.length - 1 : path.length);
     if (!found) return { address, view };
     reader.depend(space, name, path.slice(0, found.depth));

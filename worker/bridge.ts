@@ -2,7 +2,6 @@ import type { Stop } from "../protocol/async/listeners.ts";
 import type { DID } from "../protocol/did.ts";
 import { diff } from "../protocol/diff.ts";
 import { toErrorData } from "../protocol/error_data.ts";
-import { messageOf, PatternError, PosternError } from "../protocol/errors.ts";
 import type { Json } from "../protocol/json.ts";
 import {
   type Command,
@@ -102,9 +101,9 @@ export class Bridge {
 
   #answer(request: Request): Promise<unknown> | undefined {
     if (request[0] === "retry") return this.runtime.retrySpaceAccess(request[2]);
-    if (request[0] === "piece") return this.#act(request[2], request[3], request[4]).catch(rethrow);
+    if (request[0] === "piece") return this.#act(request[2], request[3], request[4]);
     if (request[0] === "event") {
-      return this.#views.get(request[2])?.dispatch(request[3], request[4]).catch(rethrow);
+      return this.#views.get(request[2])?.dispatch(request[3], request[4]);
     }
     if (request[0] === "caught-up") return undefined;
     const { session } = this.#space(request[2]).replica;
@@ -132,19 +131,9 @@ export class Bridge {
       : () => runtime.pieces.outputOf(space, what[1], what[2]);
     let sent: Json | undefined;
     return sinkDerived(runtime, derive, ({ phase, value, error }) => {
-      if (phase === "failed") this.#send(["failed", id, toErrorData(asPatternError(error))]);
+      if (phase === "failed") this.#send(["failed", id, toErrorData(error)]);
       else this.#send(["derived", id, diff(sent, value), phase]);
       sent = value;
     });
   }
-}
-
-function asPatternError(thrown: unknown): PosternError {
-  return thrown instanceof PosternError
-    ? thrown
-    : new PatternError(messageOf(thrown), { code: "threw" });
-}
-
-function rethrow(thrown: unknown): never {
-  throw asPatternError(thrown);
 }

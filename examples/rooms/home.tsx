@@ -15,6 +15,8 @@ type RoomLink = Link<StateOf<typeof Room>>;
 
 const HomeState = z.object({
   rooms: z.array(z.custom<RoomLink>(isLink)).default([]),
+  /** How many rooms were ever made here, which gives each a name that was never used. */
+  made: z.number().default(0),
   selected: z.number().default(0),
 });
 
@@ -33,10 +35,10 @@ export const Home = pattern({ name: "home", state: HomeState }, (state) => {
   const current = computed(() => links.get().at(selected.get()));
 
   const createRoom = handler((name: string) => {
-    const index = links.get().length;
-    const room = Room.inSpace(`room ${index}`).create({ name });
+    const room = Room.inSpace(`room ${state.key("made").get()}`).create({ name });
+    state.key("made").increment();
+    selected.set(links.get().length);
     links.push(room);
-    selected.set(index);
     return room;
   });
   const addRoom = handler((room: RoomLink) => {

@@ -45,7 +45,16 @@ export function parseDocument(schema: Schema, value: Json | undefined): Json | u
 /** The default of a key that may be absent, if it has one. */
 export function defaultOf(schema: Schema): Json | undefined {
   const result = validate(schema, undefined);
-  return result.issues ? undefined : deepFreeze(result.value);
+  return result.issues ? undefined : deepFreeze(structuredCopy(result.value));
+}
+
+/** zod hands out the insides of one default to every document. */
+function structuredCopy(value: Json): Json {
+  if (Array.isArray(value)) return value.map(structuredCopy);
+  if (!isPlainObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, structuredCopy(item)]),
+  );
 }
 
 function parseWhole(schema: Schema, value: Json | undefined, above: Path): Json | undefined {

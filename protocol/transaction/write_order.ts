@@ -33,6 +33,7 @@ export interface Ticket {
 /** Keeps a space's writes in call order around transactions, which can take several runs. */
 export class WriteOrder {
   readonly #lanes = new Map<DID, Lane>();
+  #waitingForAll = 0;
 
   /** The spaces in which a transaction is running. */
   get busySpaces(): DID[] {
@@ -46,20 +47,34 @@ export class WriteOrder {
 
   /** Calls `go` now if it may, and otherwise in its turn. */
   inOrder(space: DID, yields: Yields, go: () => void): void {
-    if (this.mustWait(space, yields)) this.#lanes.get(space)!.waiting.push({ yields, go });
-    else go();
+    if (!this.mustWait(space, yields)) return go();
+    if (yields === "all") this.#waitingForAll++;
+    this.#lanes.get(space)!.waiting.push({ yields, go });
   }
 
-  /** Counts a call of a handler, until the returned function is called. */
-  beginRemote(space: DID): () => void {
-    const lane = this.#lane(space);
-    lane.running++;
-    lane.remote++;
-    return () => {
-      lane.remote--;
-      lane.running--;
-      this.#drain(space, lane);
+  /**
+   * Calls `go` for a handler's call in its turn, and counts that until it has `ended`. A handler can
+   * write to any space, so it also stays behind the grants and revokes that are waiting elsewhere.
+   */
+  remoteInOrder(space: DID, go: (ended: () => void) => void): void {
+    const elsewhere = this.#waitingForAll === 0 ? [] : this.busySpaces
+      .filter((other) => other !== space && this.#lanes.get(other)!.waiting.size > 0)
+      .map((other) => new Promise<void>((resolve) => this.inOrder(other, "local", resolve)));
+    const start = () => {
+      const lane = this.#lane(space);
+      lane.running++;
+      lane.remote++;
+      go(() => {
+        lane.remote--;
+        this.#end(lane);
+        this.#drain(space, lane);
+      });
     };
+    this.inOrder(space, "local", () => {
+      if (elsewhere.length === 0) return start();
+      const ticket = this.begin(space);
+      Promise.all(elsewhere).then(start).finally(ticket.ended);
+    });
   }
 
   begin(space: DID): Ticket {
@@ -70,13 +85,17 @@ export class WriteOrder {
     const advance = (ended: boolean) => {
       if (!started) lane.unstarted--;
       started = true;
-      if (ended && --lane.running === 1) lane.alone?.();
+      if (ended) this.#end(lane);
       this.#drain(space, lane);
     };
     // Nothing later begins until this one has started, so all the others are earlier.
     const earlier = () =>
       started || lane.running === 1 ? undefined : new Promise<void>((wake) => lane.alone = wake);
     return { started: () => advance(false), earlier, ended: () => advance(true) };
+  }
+
+  #end(lane: Lane): void {
+    if (--lane.running === 1) lane.alone?.();
   }
 
   #lane(space: DID): Lane {
@@ -92,7 +111,9 @@ export class WriteOrder {
     if (lane.draining) return;
     lane.draining = true;
     while (lane.waiting.size > 0 && !blocks(lane, lane.waiting.peek()!.yields)) {
-      lane.waiting.shift()!.go();
+      const { yields, go } = lane.waiting.shift()!;
+      if (yields === "all") this.#waitingForAll--;
+      go();
     }
     lane.draining = false;
     if (lane.running === 0) this.#lanes.delete(space);

@@ -42,7 +42,7 @@ export interface Pattern<Name extends string, Initial, State, Out>
     options?: { readonly grants?: Readonly<Record<string, Level>> },
   ): { create(...state: FirstState<Initial>): Cell<State | undefined> };
   /** The outputs of the piece that `target` leads to. `undefined` if absent, loading or denied. */
-  at(target: Link<State> | { readonly link: Link } | undefined): Out | undefined;
+  at(target: Link<State> | { readonly link: Link; get(): unknown } | undefined): Out | undefined;
 }
 
 /** The state of a piece of `P`. */

@@ -2,8 +2,10 @@ import { type AccessList, firstList } from "../../protocol/access_list.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
 import type { Commit } from "../../protocol/commit.ts";
 import { type DID, isWellFormedDID } from "../../protocol/did.ts";
-import { type DocumentName, documentName } from "../../protocol/document_name.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
+import { accessListName, type DocumentName, documentName } from "../../protocol/document_name.ts";
+import { isDenial, quote, ValidationError } from "../../protocol/errors.ts";
+import type { Patch } from "../../protocol/patch.ts";
+import { ALLOCATION_PREFIX } from "../../protocol/pieces.ts";
 import { runningFrame } from "../frame.ts";
 import { type Action, runningAction } from "../graph.ts";
 import { currentReader, UNRESOLVED } from "../reader.ts";
@@ -19,96 +21,119 @@ export function hasUnresolved(): boolean {
   return run ? run.unresolved : !!action && action.loading && unresolvedIn.has(action);
 }
 
-interface Request {
+/** Where a name's record is. */
+interface Slot {
   readonly caller: DID;
   readonly record: DocumentName;
-  readonly list: AccessList;
+}
+
+/** What a calling space holds for a name. `seeded` is set once the space has its root. */
+type AllocationRecord = { readonly space?: unknown; readonly seeded?: unknown } | null;
+
+/** Something that a computation has asked for, under one state of the calling space's list. */
+interface Job {
+  readonly list: unknown;
+  error?: unknown;
 }
 
 /** The spaces that `inSpace` names. A calling space holds one record for each name. */
 export class Allocations {
   readonly #runtime: Runtime;
-  readonly #requests = new Map<string, Request>();
+  readonly #requests = new Map<string, () => Promise<void>>();
   readonly #allocating = new SingleFlight((key: string) =>
-    this.#allocate(this.#requests.get(key)!)
+    this.#requests.get(key)!().finally(() => this.#requests.delete(key))
   );
-  /** What a computation has asked for in the background, and the error if that failed. */
-  readonly #background = new WeakMap<Action, Map<string, { error?: unknown }>>();
+  readonly #jobs = new WeakMap<Action, Map<string, Job>>();
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
   }
 
-  /**
-   * The space for `name`, or `UNRESOLVED`, in which case it is made and the caller runs again.
-   * `seed` is committed there if this principal made it.
-   */
+  /** The space for `name`, or `UNRESOLVED`, in which case it is made and the caller runs again. */
   resolve(name: string, { grants, seed }: { grants: unknown; seed: Commit }): DID {
-    const { origin: { space: caller }, run } = runningFrame("inSpace()");
-    const { storage } = this.#runtime;
-    const request = {
-      caller: caller!,
-      record: documentName(`space:${name}`),
-      list: firstList(storage.principal, grants),
-    };
-    const key = `${caller} ${request.record}`;
+    const { origin, run } = runningFrame("inSpace()");
+    const list = firstList(this.#runtime.storage.principal, grants);
+    const slot = { caller: origin.space!, record: documentName(ALLOCATION_PREFIX + name) };
+    const key = `${slot.caller} ${slot.record}`;
     const reader = currentReader(this.#runtime);
-    const view = reader.view(request.caller, request.record);
-    reader.depend(request.caller, request.record, []);
+    const view = reader.view(slot.caller, slot.record);
+    reader.depend(slot.caller, slot.record, []);
     // Until the server has answered, our own record may still lose to another's.
-    const flight = this.#allocating.join(key);
-    const record = flight
+    const record = this.#allocating.join(key)
       ? undefined
-      : view?.at([]) as { space?: unknown; by?: unknown } | undefined;
+      : view?.at([]) as AllocationRecord | undefined;
     if (record !== undefined) {
-      if (!isWellFormedDID(record?.space)) {
+      const space = record?.space;
+      if (!isWellFormedDID(space)) {
         throw new ValidationError(`The record for the space ${quote(name)} is malformed`, {
           code: "piece",
         });
       }
-      const space = record.space;
-      if (record.by !== storage.principal) return space;
-      if (run) run.seeds.set(space, seed);
-      else this.#inBackground(space, () => storage.commit(space, seed));
+      if (record!.seeded) return space;
+      const plant = () => this.#seed(slot, space, seed);
+      if (run) run.seeds.set(space, plant);
+      else this.#inBackground(slot, space, plant);
       return space;
     }
     const allocate = () => {
-      this.#requests.set(key, request);
-      return this.#allocating.run(key).finally(() => this.#requests.delete(key));
+      if (!this.#requests.has(key)) this.#requests.set(key, () => this.#allocate(slot, list));
+      return this.#allocating.run(key);
     };
     if (run) {
       run.unresolved = true;
       if (view) run.waits.push(allocate());
-      else run.cannotWrite(request.caller);
+      else run.cannotWrite(slot.caller);
     } else {
-      if (view) this.#inBackground(key, allocate);
+      if (view) this.#inBackground(slot, key, allocate);
       unresolvedIn.add(runningAction()!);
       runningAction()!.loading = true;
     }
     return UNRESOLVED;
   }
 
-  async #allocate({ caller, record, list }: Request): Promise<void> {
-    const { storage } = this.#runtime;
-    // A space is made only for one who can then record it.
-    await storage.commit(caller, { writes: [[record, [["delete", ["probe"]]]]] });
-    const value = { space: await storage.createSpace(list), by: storage.principal };
-    await storage.commit(caller, { writes: [[record, [["default", [], value]]]] });
+  #write({ caller, record }: Slot, patch: Patch): Promise<void> {
+    return this.#runtime.storage.commit(caller, { writes: [[record, patch]] });
   }
 
-  /** Does `job` once for the running computation, which then runs again, or fails with its error. */
-  #inBackground(key: string, job: () => Promise<unknown>): void {
+  async #allocate(slot: Slot, list: AccessList): Promise<void> {
+    // A write that changes nothing, so that a space is made only for one who can then record it.
+    await this.#write(slot, [["delete", ["probe"]]]);
+    const space = await this.#runtime.storage.createSpace(list);
+    await this.#write(slot, [["default", [], { space }]]);
+  }
+
+  /** Whoever finds a space without its root gives it one, if they may. */
+  async #seed(slot: Slot, space: DID, seed: Commit): Promise<void> {
+    try {
+      await this.#runtime.storage.commit(space, seed);
+      await this.#write(slot, [["set", ["seeded"], true]]);
+    } catch (error) {
+      if (!isDenial(error)) throw error;
+    }
+  }
+
+  /**
+   * Does `work` for the running computation, which then runs again, or fails with its error. It is
+   * tried again only when the calling space's list has changed.
+   */
+  #inBackground({ caller }: Slot, key: string, work: () => Promise<unknown>): void {
+    const { sources, scheduler } = this.#runtime;
     const action = runningAction()!;
-    const jobs = this.#background.get(action) ?? new Map<string, { error?: unknown }>();
-    if (!this.#background.has(action)) action.onRelease(() => this.#background.delete(action));
-    this.#background.set(action, jobs);
+    const list = sources.view(caller, accessListName(caller))?.at([]);
+    sources.depend(caller, accessListName(caller), []);
+    if (list === undefined && action.loading) return;
+    const jobs = this.#jobs.get(action) ?? new Map<string, Job>();
+    if (!this.#jobs.has(action)) action.onRelease(() => this.#jobs.delete(action));
+    this.#jobs.set(action, jobs);
     const known = jobs.get(key);
-    if (known?.error) throw known.error;
-    if (known) return;
-    const state: { error?: unknown } = {};
-    jobs.set(key, state);
+    if (known && known.list === list) {
+      if (known.error) throw known.error;
+      return;
+    }
+    const job: Job = { list };
+    jobs.set(key, job);
     // Not at once: a commit would invalidate actions while this one is running.
-    Promise.resolve().then(job).catch((error) => state.error = error)
-      .then(() => this.#runtime.scheduler.invalidateAction(action));
+    Promise.resolve().then(work).catch((error) => job.error = error)
+      .then(() => scheduler.invalidateAction(action));
   }
 }

@@ -69,12 +69,13 @@ export class PiecesController implements Disposable {
   }
 
   /** Stores a new piece, and returns its id. Give the id `"root"` to make the space's root. */
-  create(
+  async create(
     pattern: string,
     piece: { id?: string; state?: unknown } & WaitOptions = {},
   ): Promise<string> {
     const { handlers, pieces } = this.#runtime;
-    return abortable(
+    checkOptions(piece, ["id", "state", "signal"], "create");
+    return await this.#wait(
       piece,
       () =>
         handlers.run(
@@ -98,7 +99,7 @@ export class PiecesController implements Disposable {
     options?: WaitOptions,
   ): Promise<unknown> {
     const call = { handler, event: event === undefined ? undefined : copyJson(event, []) };
-    return await abortable(options, () => this.#runtime.pieces.call(this.space, id, call));
+    return await this.#wait(options, () => this.#runtime.pieces.call(this.space, id, call));
   }
 
   /** Disconnects. Calls that have not been answered reject. */
@@ -113,6 +114,10 @@ export class PiecesController implements Disposable {
     this.close();
   }
 
+  #wait<T>(options: WaitOptions | undefined, job: () => Promise<T>): Promise<T> {
+    return abortable(options, () => abortable(this.#closed, job));
+  }
+
   async #read(
     derive: () => Json | undefined | typeof NO_PIECE,
     options?: WaitOptions,
@@ -123,8 +128,7 @@ export class PiecesController implements Disposable {
     try {
       // Each round may follow links one step further.
       do {
-        await abortable(options, () => storage.synced());
-        this.#closed.signal.throwIfAborted();
+        await this.#wait(options, () => storage.synced());
         scheduler.flush();
       } while (["loading", "partial"].includes(latest!.phase));
       const error = storage.authorizationError(this.space) ?? latest!.error;

@@ -1,7 +1,8 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { runningAction } from "../graph.ts";
 import type { Json } from "../../protocol/json.ts";
 import type { Phase } from "../../protocol/worker_messages.ts";
+import { asPosternError } from "../frame.ts";
+import { runningAction } from "../graph.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** What a derivation comes to at one moment. */
@@ -27,7 +28,9 @@ export function sinkDerived(
       if (value === NO_PIECE) return { phase: "absent" };
       return { phase: runningAction()!.loading ? "partial" : "ready", value };
     } catch (error) {
-      return runningAction()!.loading ? { phase: "loading" } : { phase: "failed", error };
+      return runningAction()!.loading
+        ? { phase: "loading" }
+        : { phase: "failed", error: asPosternError(error) };
     }
   };
   return runtime.scheduler.sink(read, (result) => "value" in result && listener(result.value));

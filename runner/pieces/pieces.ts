@@ -3,7 +3,12 @@ import type { DID } from "../../protocol/did.ts";
 import { documentName, type Scope } from "../../protocol/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors.ts";
 import { copyJson, isPlainObject, type Json } from "../../protocol/json.ts";
-import { noSuchPiece, type PatternType, PIECE_INDEX } from "../../protocol/pieces.ts";
+import {
+  ALLOCATION_PREFIX,
+  noSuchPiece,
+  type PatternType,
+  PIECE_INDEX,
+} from "../../protocol/pieces.ts";
 import { parse } from "../../protocol/schema/parse.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
@@ -156,7 +161,9 @@ export class Pieces {
       // Even an absent piece, so that two creators conflict and the second then finds the first.
       run.depend(space, documentName(id));
       if (existing === definition.name) return id;
-      if (existing || taken || documentName(id) === PIECE_INDEX) {
+      if (
+        existing || taken || documentName(id) === PIECE_INDEX || id.startsWith(ALLOCATION_PREFIX)
+      ) {
         throw invalid("piece", `The id ${quote(id)} is taken in space ${space}`);
       }
     }

@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects, assertThrows } from "@std/assert";
 import * as z from "zod";
-import { AuthorizationError, ValidationError } from "../../mod.ts";
+import { AuthorizationError, type Link, ValidationError } from "../../mod.ts";
 import {
   computed,
   currentPrincipal,
@@ -229,3 +229,56 @@ Deno.test("what a handler writes with a revoke, and what the host writes after i
     false,
   ]);
 });
+
+Deno.test("a value stands for its own space when it is a default, or came through a computed", async () => {
+  const Defaults = pattern(
+    {
+      name: "defaults",
+      state: z.object({ a: z.object({ b: z.object({}) }).default({ b: {} }) }),
+      user: z.object({}),
+    },
+    (state, { user }) => ({ user, inner: computed(() => state.get().a.b) }),
+  );
+  const links: Link<never>[] = [];
+  await using world = await probed(
+    {
+      compute: () =>
+        links.map((link) => Defaults.at(link)).flatMap((
+          piece,
+        ) => [piece?.user.get(), piece?.inner.get()])
+          .map((value) => spaceOf(value)),
+    },
+    "WRITE",
+    Defaults,
+  );
+  const spaces = [world.space, world.far.space];
+  for (const space of spaces) {
+    links.push((await world.alice.client.createPiece(space, Defaults)).link);
+  }
+  assertEquals(await world.hers.outputs.value.get(), spaces.flatMap((space) => [space, space]));
+});
+
+for (const by of ["the host", "a handler"]) {
+  Deno.test(`a write through a link stays behind an earlier revoke by ${by}`, async () => {
+    await using world = await probed({
+      handle({ state }, event) {
+        if (event === "revoke") revokeSpaceAccess(state, didOf("bob"));
+        else if (event) state.key("other").key("n").set(event);
+      },
+    });
+    const { alice, bob, far, hers } = world;
+    await alice.client.grantSpaceAccess(far.space, bob.did, "READ");
+    await Promise.all([bob.client.piece(far.space).outputs.state.get(), hers.handlers.run(1234)]);
+    const fresh = await world.join("alice");
+    await fresh.client.piece(world.space).handlers.run(5678);
+    const room = fresh.client.piece(far.space);
+    room.handlers.run(by === "a handler" ? "revoke" : undefined);
+    if (by === "the host") fresh.client.revokeSpaceAccess(far.space, bob.did);
+    await fresh.client.piece(world.space).handlers.run(987654321);
+    await world.idle();
+    assertEquals(["5678", "987654321"].map((text) => bob.link.receivedText.includes(text)), [
+      true,
+      false,
+    ]);
+  });
+}

@@ -1,8 +1,9 @@
 import { assertEquals, assertNotEquals, assertRejects } from "@std/assert";
 import * as z from "zod";
-import { AuthorizationError } from "../../mod.ts";
+import { AuthorizationError, type Link } from "../../mod.ts";
 import { pattern, spaceOf } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
+import { record, shown } from "../support/observe.ts";
 import { type Cells, probed } from "../support/probe.ts";
 
 const Child = pattern(
@@ -74,4 +75,39 @@ Deno.test("a computation can name a space, and one who may not write makes none"
   await assertRejects(() => world.his.handlers.run(), AuthorizationError);
   assertEquals(world.bob.link.count("space.create"), 0);
   assertEquals(await world.hers.outputs.value.get(), 5);
+});
+
+Deno.test("a computation that was refused a space gets it after a grant, and outlasts a revoke there", async () => {
+  await using world = await probed(
+    { compute: () => shared("late").create({ n: 5 }).key("n").get() ?? "denied" },
+    "READ",
+    Child,
+  );
+  const { alice, bob, space, his } = world;
+  record(his.outputs.value);
+  await world.idle();
+  assertEquals(shown(his.outputs.value), "failed");
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  await world.idle();
+  assertEquals(shown(his.outputs.value), 5);
+  const made = await alice.client.cell(space, "space:late").key("space").get() as string;
+  await (await world.join("carol")).client.revokeSpaceAccess(made, bob.did);
+  assertEquals(await (await world.join("bob")).client.piece(space).outputs.value.get(), "denied");
+});
+
+Deno.test("a space whose maker's handler threw gets its root from the next who names it", async () => {
+  await using world = await probed(
+    {
+      handle(_, n) {
+        const child = shared("ours").create({ n });
+        if (n === 1) throw new Error("on second thoughts");
+        return child;
+      },
+    },
+    "WRITE",
+    Child,
+  );
+  await assertRejects(() => world.hers.handlers.run(1));
+  const link = await world.his.handlers.run(2) as Link;
+  assertEquals(await world.alice.client.piece(link).outputs.state.get(), { n: 2 });
 });

@@ -1,7 +1,7 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { serve } from "../../host/server/mod.ts";
 import { startTest } from "../../host/testing/mod.ts";
-import { AuthorizationError, Identity, RuntimeClient } from "../../mod.ts";
+import { AuthorizationError, ClosedError, Identity, RuntimeClient } from "../../mod.ts";
 import { PiecesController } from "../../worker/mod.ts";
 import { probePattern } from "../support/probe.ts";
 import { tempFolder } from "../support/process.ts";
@@ -65,4 +65,7 @@ Deno.test("a controller checks its space once, loads it on request, and runs its
     { [id]: "probe" },
     2,
   ]);
+  const unanswered = controller.call("another", "run");
+  controller.close();
+  await assertRejects(() => unanswered, ClosedError);
 });

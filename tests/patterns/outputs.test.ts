@@ -274,3 +274,11 @@ Deno.test("readers of any places agree with the document, under local and remote
     seeded(400),
   );
 });
+
+Deno.test("a frozen result is exported like any other", async () => {
+  await using world = await probed({
+    handle: ({ state }, date) => Object.freeze({ a: date ? new Date() : state }),
+  });
+  assertEquals(await world.hers.handlers.run(), { a: world.hers.link });
+  await assertRejects(() => world.hers.handlers.run(true), ValidationError, "$.a");
+});

@@ -5,13 +5,13 @@ import { connectAs, directStorage, identities, SHARED } from "../systems/postern
 import { sample, time, times } from "./measure.ts";
 import { type Bench, connect, fromRedial, reader, type Workload } from "./shared.ts";
 
-/** `restart` reopens the store in the same process; `respawn` is `kill -9` and a new process. */
-export const cold = (how: "restart" | "respawn"): Workload => async (bench) => {
+/** `drop` keeps the caches warm; `restart` reopens the store in the same process; `respawn` is `kill -9` and a new process. */
+export const cold = (how: "drop" | "restart" | "respawn"): Workload => async (bench) => {
   const { server } = bench;
   const { client, owner } = await reader(bench, 1_000);
   await owner.close();
   await Promise.all([client.reconnected(), server.order("restart")]);
-  const away = () => how === "restart" ? server.order("restart") : server.respawn();
+  const away = () => how === "respawn" ? server.respawn() : server.order(how);
   return sample(() => fromRedial(bench, client, away));
 };
 
@@ -63,6 +63,9 @@ export const reconnectRefused: Workload = async (bench) => {
   return sample(() => time(() => Promise.all([online(), bench.server.order("drop")])));
 };
 
+const sizeOf = (message: unknown): number =>
+  (typeof message === "string" ? message : JSON.stringify(message)).length;
+
 /** A client whose worker's messages are counted, and timed on the host's side. */
 async function metered({ server, own }: Bench, user: "owner" | "reader") {
   const worker = new Worker(import.meta.resolve("../../../worker/main.ts"), { type: "module" });
@@ -70,10 +73,10 @@ async function metered({ server, own }: Bench, user: "owner" | "reader") {
   const post = worker.postMessage.bind(worker);
   worker.postMessage = (
     message: string,
-  ) => (meter.characters += message.length ?? 0, post(message));
+  ) => (meter.characters += sizeOf(message), post(message));
   let start = 0;
   worker.addEventListener("message", ({ data }) => {
-    meter.characters += data.length ?? 0;
+    meter.characters += sizeOf(data);
     start = performance.now();
   });
   const options = { url: server.droppedUrl, identity: identities[user], worker };

@@ -35,6 +35,12 @@ export const ROWS: Record<string, Row> = {
   serial: row("Writes, one at a time", "/s", shared.writes(1, "create"), SYNC),
   lockstep: row("Deliveries to 200 subscribers, in lockstep †", "/s", shared.fanOut(1), SYNC),
   fanOut: row("The same with 100 documents changing †", "/s", shared.fanOut(100), SYNC),
+  fanOutSpread: row(
+    "The same, each in its own space †",
+    "/s",
+    shared.fanOut(100, "create"),
+    SHAREDB,
+  ),
   revoke: row("Revoke, until the host knows", "ms", shared.access("revoke"), ACCESS),
   regrant: row("Regrant, until the data is back", "ms", shared.access("regrant"), ACCESS),
   bigLoad: row("Load one space of 10,000 documents", "ms", shapes.bigSpace("load"), SHAREDB),
@@ -54,8 +60,9 @@ export const ROWS: Record<string, Row> = {
   ),
 
   reconnect10k: row("Reconnect 10,000 spaces, from the drop", "ms", shared.reconnect(10_000)),
+  warm: row("Reconnect 1,000 spaces, from the redial", "ms", own.cold("drop")),
   restart: row(
-    "Reconnect 1,000 spaces to a reopened store, from the redial",
+    "The same to a reopened store",
     "ms",
     own.cold("restart"),
   ),

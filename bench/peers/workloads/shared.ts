@@ -96,27 +96,29 @@ export const writes =
   };
 
 /** Each step writes every document once, and waits until all 200 subscribers have seen that. */
-export const fanOut = (documents: number): Workload => async (bench) => {
-  const owner = await connect(bench, "owner");
-  const ids = await owner.createTogether(documents);
-  await owner.watch(ids);
-  const latch = new Latch();
-  let round = 0;
-  for (let i = 0; i < 200; i++) {
-    const client = await connect(bench, "reader", { crowded: true });
-    await client.watch(ids, (n) => n === round && latch.count());
-  }
-  const steps = documents === 1 ? 20 : 1;
-  return rate(200 * documents * steps, async () => {
-    for (let step = 0; step < steps; step++) {
-      round++;
-      await Promise.all([
-        latch.expect(200 * documents),
-        ...ids.map((id) => owner.write(id, round)),
-      ]);
+export const fanOut =
+  (documents: number, kind: "create" | "createTogether" = "createTogether"): Workload =>
+  async (bench) => {
+    const owner = await connect(bench, "owner");
+    const ids = await owner[kind](documents);
+    await owner.watch(ids);
+    const latch = new Latch();
+    let round = 0;
+    for (let i = 0; i < 200; i++) {
+      const client = await connect(bench, "reader", { crowded: true });
+      await client.watch(ids, (n) => n === round && latch.count());
     }
-  });
-};
+    const steps = documents === 1 ? 20 : 1;
+    return rate(200 * documents * steps, async () => {
+      for (let step = 0; step < steps; step++) {
+        round++;
+        await Promise.all([
+          latch.expect(200 * documents),
+          ...ids.map((id) => owner.write(id, round)),
+        ]);
+      }
+    });
+  };
 
 export const access =
   (timed: "revoke" | "regrant"): Workload => async ({ system, server, own }) => {

@@ -1,0 +1,61 @@
+import { assert, assertEquals } from "@std/assert";
+import { cpSync, existsSync } from "node:fs";
+import { Identity, RuntimeClient } from "../../mod.ts";
+import { denoOk, ROOT, tempFolder } from "../support/process.ts";
+import { stage, UNSANITIZED } from "./browser.ts";
+
+async function npm(cwd: string, ...args: string[]): Promise<void> {
+  const { success, stdout, stderr } = await new Deno.Command("npm", { args, cwd }).output();
+  assert(success, [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes)).join(""));
+}
+
+Deno.test(
+  "a Vite and React app, installed from the tarball, does the main job",
+  UNSANITIZED,
+  async () => {
+    using folder = tempFolder();
+    const app = folder.path;
+    cpSync(`${ROOT}tests/browser/vite_app`, app, { recursive: true });
+    await denoOk(["task", "pack", `${app}/postern.tgz`]);
+    await npm(app, "install", "--no-audit", "./postern.tgz");
+    await npm(app, "run", "build");
+
+    await using s = await stage();
+    await using files = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
+      const file = `${app}/dist${new URL(request.url).pathname.replace(/\/$/, "/index.html")}`;
+      const headers = { "content-type": file.endsWith(".js") ? "text/javascript" : "text/html" };
+      return existsSync(file)
+        ? new Response(Deno.readFileSync(file), { headers })
+        : new Response(null, { status: 404 });
+    });
+    await using alice = await RuntimeClient.connect({
+      url: s.url,
+      identity: await Identity.generate(),
+    });
+    const space = await alice.createSpace();
+    await alice.cell(space, "note").set("a secret");
+    const page = await s.open(
+      `http://127.0.0.1:${files.addr.port}/?${new URLSearchParams({ url: s.url, space })}`,
+    );
+    const bob = await page.locator("#me").innerText();
+    const shows = (text: string) => page.getByText(text, { exact: true }).waitFor();
+
+    await shows("Access unavailable");
+    await alice.grantSpaceAccess(space, bob, "WRITE");
+    await Promise.all(["a secret", "online, WRITE, 2 members"].map(shows));
+    await page.getByText("Count").click();
+    await shows("Count 1");
+    await page.getByText("Sign").click();
+    await shows("a secret, signed");
+
+    await alice.revokeSpaceAccess(space, bob);
+    await page.getByRole("button", { name: "Retry" }).click();
+    await page.locator('[data-space-access-retries="1"]').waitFor();
+    assert(!(await page.content()).includes("a secret"));
+    assertEquals(await page.getByRole("button", { name: "Retry" }).count(), 1);
+    await alice.grantSpaceAccess(space, bob, "READ");
+    await Promise.all(["a secret, signed", "online, READ, 2 members", "Count 1"].map(shows));
+    assertEquals(page.errors, []);
+    await page.close();
+  },
+);

@@ -1,0 +1,52 @@
+import { assert, assertEquals } from "@std/assert";
+import axe from "axe-core";
+import { ROOT } from "../support/process.ts";
+import { stage, UNSANITIZED } from "./browser.ts";
+
+Deno.test(
+  "the rooms app shares, revokes and regrants, by keyboard, and passes axe",
+  UNSANITIZED,
+  async () => {
+    await using s = await stage();
+    const page = await s.open(await s.host(`${ROOT}examples/rooms`));
+    const [alice, bob] = [page.locator("#alice"), page.locator("#bob")];
+    const assertAccessible = async () => {
+      for (const [colorScheme, width] of [["light", 1200], ["dark", 360]] as const) {
+        await page.emulateMedia({ colorScheme });
+        await page.setViewportSize({ width, height: 800 });
+        const found =
+          `axe.run().then(({ violations }) => violations.map(({ id, nodes }) => id + nodes[0].html))`;
+        assertEquals(await page.evaluate(found), []);
+        assert(await page.evaluate("document.documentElement.scrollWidth <= innerWidth"));
+      }
+    };
+    await alice.getByText("watch my side").waitFor();
+    await page.evaluate(axe.source);
+    await bob.getByLabel("Message", { exact: true }).fill("A secret from Bob");
+    await page.keyboard.press("Enter");
+    await alice.getByText("A secret from Bob").waitFor();
+    assertEquals(await bob.getByLabel("Message", { exact: true }).inputValue(), "");
+    assertEquals(await bob.getByText("No access").count(), 0);
+    await assertAccessible();
+
+    await alice.getByText("No access").press("Enter");
+    await bob.getByRole("button", { name: "Retry" }).press("Enter");
+    await bob.locator('[data-space-access-retries="1"]').waitFor();
+    assert(!/secret|Launch plans/.test(await bob.innerHTML()));
+    await assertAccessible();
+
+    await alice.getByText("Can read").press("Enter");
+    await bob.getByText("A secret from Bob").waitFor();
+    await bob.getByText("but not post").waitFor();
+
+    await s.stopServer();
+    await bob.getByText("Offline").waitFor();
+    assertEquals(await bob.getByText("A secret from Bob").count(), 1);
+    await s.startServer();
+    await bob.getByText("Online").waitFor();
+
+    await page.reload();
+    await bob.getByText("A secret from Bob").waitFor();
+    assertEquals([await alice.locator(".rooms li").count(), page.errors], [1, []]);
+  },
+);

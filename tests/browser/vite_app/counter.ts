@@ -1,0 +1,10 @@
+import { handler, pattern } from "@postern/runtime/pattern";
+import * as z from "zod";
+
+export const Counter = pattern(
+  { name: "counter", state: z.object({ n: z.number().default(0) }) },
+  (state) => ({
+    n: state.key("n"),
+    add: handler(() => state.key("n").increment()),
+  }),
+);

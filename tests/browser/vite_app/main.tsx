@@ -1,0 +1,47 @@
+import { RuntimeClient } from "@postern/runtime";
+import { browserIdentity } from "@postern/runtime/dom";
+import * as postern from "@postern/runtime/react";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import type { Counter } from "./counter.ts";
+
+const query = new URLSearchParams(location.search);
+const [url, space] = [query.get("url")!, query.get("space")!];
+const identity = await browserIdentity();
+const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
+const client = await RuntimeClient.connect({ url, identity, worker });
+await client.createPiece<typeof Counter>(client.principal, "counter", { id: "root" });
+// Postern's own worker must come through the bundler too.
+await (await RuntimeClient.connect({ url, identity })).close();
+
+function Note() {
+  const [note, cell] = postern.useCell<string>(space, "note");
+  const members = Object.keys(postern.useSpaceMembers(space)?.principals ?? {});
+  const counter = postern.usePiece<typeof Counter>(client.principal);
+  const count = postern.useLive(counter.outputs.n);
+  return (
+    <>
+      <p>
+        {`${postern.useConnection().status}, ${
+          postern.useSpaceAccess(space)
+        }, ${members.length} members`}
+      </p>
+      <p>{note.status === "ready" ? note.value : note.status}</p>
+      <button type="button" onClick={() => cell.update((text) => `${text}, signed`)}>Sign</button>
+      <button type="button" onClick={() => counter.handlers.add()}>
+        {count.status === "ready" && `Count ${count.value.toFixed()}`}
+      </button>
+    </>
+  );
+}
+
+createRoot(document.querySelector("main")!).render(
+  <StrictMode>
+    <postern.PosternProvider client={client}>
+      <p id="me">{client.principal}</p>
+      <postern.AccessBoundary space={space}>
+        <Note />
+      </postern.AccessBoundary>
+    </postern.PosternProvider>
+  </StrictMode>,
+);
