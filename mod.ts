@@ -17,6 +17,7 @@
  *
  * @module
  */
+export type { BlobContent, BlobInfo } from "./host/blobs.ts";
 export type { Cell, GetOptions } from "./host/cell.ts";
 export type { CellState } from "./host/cell_state.ts";
 export type { ConnectOptions } from "./host/connect_options.ts";

@@ -14,14 +14,17 @@ import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/options.t
 import { isLink, type Link } from "../protocol/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../protocol/pieces.ts";
 import type { RetryResult } from "../protocol/retry_result.ts";
+import type { StartOptions } from "../protocol/worker_messages.ts";
 // Puts the default entry in the module graph, so that it is cached with the rest.
 import type {} from "../worker/main.ts";
+import { BlobClient, type BlobContent, type BlobInfo } from "./blobs.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import { type ConnectOptions, startOptions } from "./connect_options.ts";
 import type { ConnectionState } from "./connection_state.ts";
 import { Core, cores } from "./core.ts";
 import { DerivedHandle, type LiveAccess } from "./derived.ts";
-import { ClientEventTarget } from "./events.ts";
+import { GuardedEventTarget } from "./event_target.ts";
+import type { ClientEvents } from "./events.ts";
 import { firstState, type Live } from "./live.ts";
 import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "./piece.ts";
 import { type CellOptions, placeOf } from "./place.ts";
@@ -44,16 +47,22 @@ export interface CreatePieceOptions<P extends PatternType> extends WaitOptions {
 const workersInUse = new WeakSet<Worker>();
 
 /** An app's handle on Postern. The replica and the socket live in a worker behind it. */
-export class RuntimeClient extends ClientEventTarget implements AsyncDisposable {
+export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements AsyncDisposable {
   /** The DID that this client acts as. It is also the DID of their home space. */
   readonly principal: DID;
   readonly #core: Core;
+  readonly #blobs: BlobClient;
   #creating = 0;
   #flushing: Promise<void> | undefined;
 
-  private constructor(principal: DID, worker: Worker, { clock = systemClock }: ConnectOptions) {
+  private constructor(
+    start: StartOptions,
+    worker: Worker,
+    { clock = systemClock }: ConnectOptions,
+  ) {
     super();
-    this.principal = principal;
+    this.principal = start.identity.did;
+    this.#blobs = new BlobClient(start);
     this.#core = new Core(worker, clock, (event) => this.announce(event));
     cores.set(this, this.#core);
   }
@@ -67,7 +76,7 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
       throw new WorkerError("Each client needs a worker of its own", { code: "used" });
     }
     workersInUse.add(worker);
-    const client = new RuntimeClient(start.identity.did, worker, options);
+    const client = new RuntimeClient(start, worker, options);
     try {
       await abortable(options, () => client.#core.link.start(start));
       return client;
@@ -145,6 +154,24 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
     return pieceHandle(this.#core, parseDID(space, "space"), placeOf(space as DID, id).id);
   }
 
+  /** Stores a file in a space, after the writes so far. The same content always has the same hash. */
+  async putBlob(space: string, content: BlobContent, options?: WaitOptions): Promise<BlobInfo> {
+    await this.synced(space, options);
+    return await this.#blobs.put(parseDID(space, "space"), content, options);
+  }
+
+  /** A blob, as a response whose body streams, or `undefined` if the space has none with that hash. */
+  async getBlob(space: string, hash: string, options?: WaitOptions): Promise<Response | undefined> {
+    await this.synced(space, options);
+    return await this.#blobs.get(parseDID(space, "space"), hash, options);
+  }
+
+  /** Removes a blob, if it is there. */
+  async deleteBlob(space: string, hash: string, options?: WaitOptions): Promise<void> {
+    await this.synced(space, options);
+    await this.#blobs.delete(parseDID(space, "space"), hash, options);
+  }
+
   /** This principal's level in a space, or `"none"`. */
   spaceAccess(space: string): LiveAccess<Access> {
     return new DerivedHandle(this.#core, parseDID(space, "space"), ["access"]);
@@ -208,6 +235,7 @@ export class RuntimeClient extends ClientEventTarget implements AsyncDisposable 
     const error = this.#core.writes.closing ??= new ClosedError("The client was closed");
     // It fails if the worker is gone, or if the caller would not wait for it.
     await abortable(options, () => this.#flushing ??= this.#flush()).catch(() => {});
+    this.#blobs.gate.close();
     this.#core.end("closed", error);
   }
 

@@ -13,8 +13,12 @@ export interface Limits {
   readonly frameSize: number;
   /** Bytes of JSON in one document. */
   readonly documentBytes: number;
-  /** Bytes in all the documents of one space, their ids included. */
+  /** Bytes in all the documents and blobs of one space. */
   readonly spaceBytes: number;
+  /** Bytes in one blob. */
+  readonly blobBytes: number;
+  /** Event streams, uploads and downloads that one principal may have open. */
+  readonly transfersPerPrincipal: number;
   /** Spaces that one principal may create, not counting their home space. */
   readonly spacesPerCreator: number;
   /** Spaces that one connection may have open or be refused. */
@@ -37,6 +41,8 @@ export const DEFAULT_LIMITS: Limits = {
   frameSize: 16 * MIB,
   documentBytes: 8 * MIB,
   spaceBytes: 4096 * MIB,
+  blobBytes: 256 * MIB,
+  transfersPerPrincipal: 256,
   spacesPerCreator: 100_000,
   spacesPerConnection: 50_000,
   watchesPerConnection: 250_000,

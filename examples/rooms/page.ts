@@ -1,6 +1,7 @@
 // Two people side by side. Each has their own key, worker and connection, and shares nothing else.
 import { RuntimeClient } from "@postern/runtime";
 import { browserIdentity, mount, Shell } from "@postern/runtime/dom";
+import { handleAttachments } from "./attachments.ts";
 import type { Contacts } from "./contacts.ts";
 import type { Home } from "./home.tsx";
 import type { Room } from "./room.tsx";
@@ -35,10 +36,8 @@ async function join(name: string) {
     if (status.textContent !== text) status.textContent = text;
     status.dataset.status = link.status;
   });
-  client.addEventListener(
-    "writefailed",
-    ({ error }) => alert.textContent = `Not saved. ${error.message}`,
-  );
+  const failed = ({ message }: Error) => alert.textContent = `That did not work. ${message}`;
+  client.addEventListener("writefailed", ({ error }) => failed(error));
   pane.addEventListener("input", () => alert.textContent = "");
 
   const [home, contacts] = await Promise.all([
@@ -46,6 +45,7 @@ async function join(name: string) {
     client.createPiece<typeof Contacts>(client.principal, "contacts", { id: "contacts" }),
   ]);
   mount(content, { client, of: home });
+  handleAttachments(content, { client, room: home.outputs.current, failed });
   home.outputs.current.subscribe((room) => {
     if (room.status === "ready" && room.value) shell.navigated(room.value.$link.space);
   });

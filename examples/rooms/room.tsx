@@ -15,7 +15,7 @@ import * as z from "zod";
 import { nameOf } from "./contacts.ts";
 import { Members } from "./members.tsx";
 
-const Message = z.object({ by: z.string(), text: z.string().min(1) });
+const Message = z.object({ by: z.string(), text: z.string().min(1), blob: z.string().optional() });
 
 const RoomState = z.object({
   name: z.string().min(1),
@@ -31,6 +31,9 @@ export const Room = pattern({ name: "room", state: RoomState }, (state) => {
   const members = computed(() => spaceMembers(state)?.principals);
 
   const post = handler((text: string) => messages.push({ by: currentPrincipal()!, text }));
+  const attach = handler(({ name, hash }: { name: string; hash: string }) => {
+    messages.push({ by: currentPrincipal()!, text: name, blob: hash });
+  });
   const share = handler(({ principal, level }: { principal: string; level: Level }) => {
     grantSpaceAccess(state, principal, level);
   });
@@ -64,6 +67,9 @@ export const Room = pattern({ name: "room", state: RoomState }, (state) => {
                 placeholder="Write a message"
                 autocomplete="off"
               />
+              <label class="attach">
+                Attach<input type="file" />
+              </label>
               <button type="submit" class="primary">Send</button>
             </form>
           )
@@ -71,14 +77,14 @@ export const Room = pattern({ name: "room", state: RoomState }, (state) => {
       <Members members={members} isOwner={isOwner} share={share} remove={remove} />
     </article>
   );
-  return { name: state.key("name"), messages, isOwner, members, post, share, remove, ui };
+  return { name: state.key("name"), messages, isOwner, members, post, attach, share, remove, ui };
 });
 
-function Bubble({ by, text }: z.infer<typeof Message>) {
+function Bubble({ by, text, blob }: z.infer<typeof Message>) {
   return (
     <li class={by === currentPrincipal() ? "mine" : "theirs"}>
       <span class="author">{nameOf(by)}</span>
-      <p>{text}</p>
+      <p>{blob ? <button type="button" class="file" data-blob={blob}>{text}</button> : text}</p>
     </li>
   );
 }

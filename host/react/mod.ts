@@ -5,3 +5,4 @@
  */
 export { AccessBoundary, type AccessBoundaryProps } from "./access_boundary.ts";
 export * from "./hooks.ts";
+export { useResource, useRevalidateOnError } from "./resources.ts";

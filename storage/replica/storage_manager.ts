@@ -7,7 +7,7 @@ import type { DID } from "../../protocol/did.ts";
 import { type AuthorizationError, isDenial } from "../../protocol/errors.ts";
 import { Identity, type Signer } from "../../protocol/identity.ts";
 import type { RetryResult } from "../../protocol/retry_result.ts";
-import { genesisStatement, signStatement } from "../../protocol/statements.ts";
+import { createMessage } from "../../protocol/genesis.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import { Replica, type ReplicaOwner } from "./replica.ts";
 
@@ -72,13 +72,9 @@ export class StorageManager {
 
   /** Creates a space with a key that signs its first list and is then dropped. */
   async createSpace(list: AccessList): Promise<DID> {
-    const { principal } = this;
-    const key = await this.#newSpaceKey();
-    const space = key.did;
-    const signature = await signStatement(key, genesisStatement(space, principal, list));
-    const message = { type: "space.create", principal, space, list, signature } as const;
+    const message = await createMessage(await this.#newSpaceKey(), this.principal, list);
     await this.client.createSpace(this.#owner.signer, message);
-    return space;
+    return message.space;
   }
 
   /**

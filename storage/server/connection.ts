@@ -4,6 +4,7 @@ import {
   type ClientMessage,
   parseClientFrame,
 } from "../../protocol/client_messages.ts";
+import type { DID } from "../../protocol/did.ts";
 import { toErrorData } from "../../protocol/error_data.ts";
 import { messageOf, overLimit, ProtocolError } from "../../protocol/errors.ts";
 import { DATA_MODEL, dataModelMismatch, type Flags } from "../../protocol/flags.ts";
@@ -35,6 +36,7 @@ export class Connection implements Peer {
   readonly cache: Cache;
   readonly sessions = new Map<number, Session>();
   readonly watches = new Map<number, Watch>();
+  readonly isVisitor: boolean;
   wantsNotices = false;
   readonly #owner: Owner;
   readonly #intake: Intake;
@@ -43,14 +45,17 @@ export class Connection implements Peer {
   #state: "new" | "greeted" | "closed" = "new";
   #keyRefused = false;
 
-  constructor(socket: ServerSocket, owner: Owner) {
+  /** A `visitor` is a principal who has shown a token, and needs neither handshake nor heartbeat. */
+  constructor(socket: ServerSocket, owner: Owner, visitor?: DID) {
     const { settings, clock, cache, outboxes } = owner.context;
     const maxBacklog = settings.limits.backlogBytes;
     this.socket = socket;
     this.cache = cache;
     this.#owner = owner;
     this.#intake = new Intake(socket, settings);
-    this.#leases = new Leases(owner.context);
+    this.#leases = new Leases(owner.context, visitor);
+    this.isVisitor = visitor !== undefined;
+    if (visitor) this.#state = "greeted";
     this.outbox = new Outbox(socket, {
       all: outboxes,
       maxBacklog,
@@ -65,6 +70,7 @@ export class Connection implements Peer {
       beat: () => this.#beat(),
       dead: () => this.close(),
     });
+    if (visitor) this.#heartbeat.stop();
   }
 
   receive(piece: string): void {

@@ -1,8 +1,9 @@
+import { type Grantee, isLevel } from "../../protocol/access_list.ts";
 import type { CreateMessage } from "../../protocol/client_messages.ts";
 import type { DID } from "../../protocol/did.ts";
 import { type ErrorData, toErrorData } from "../../protocol/error_data.ts";
 import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors.ts";
-import { genesisStatement } from "../../protocol/statements.ts";
+import { genesisStatement } from "../../protocol/genesis.ts";
 import { announceGrants } from "./admission.ts";
 import type { Ticket } from "./barriers.ts";
 import type { Context, Lane } from "./context.ts";
@@ -144,6 +145,11 @@ export class Creation implements Lane {
     await store.write({
       documents: [...made.values()].map(({ list }) => list),
       marks: [],
+      access: [...made.values()].flatMap(({ message: { space, list } }) =>
+        Object.entries(list).flatMap(([grantee, level]) =>
+          isLevel(level) ? [{ space, grantee: grantee as Grantee, level }] : []
+        )
+      ),
       spaces: [...made.values()].map(({ message, bytes }) => ({
         space: message.space,
         bytes,

@@ -53,12 +53,17 @@ export class Group {
 
   /** What the store must hold before any verdict goes out. */
   get changes(): Changes {
-    const changes = { documents: [], marks: [], spaces: [] } as Mutable<Changes>;
+    const changes = {
+      documents: [],
+      marks: [],
+      spaces: [],
+      access: this.#stage.accessLog,
+    } as Mutable<Omit<Changes, "access" | "blobs">>;
     for (const { change } of this.#stage.documents.values()) {
       if (change) changes.documents.push(change);
     }
-    for (const [{ space, actor }, mark] of this.marks) {
-      changes.marks.push({ space, key: actor.key, mark });
+    for (const [{ space, actor, peer }, mark] of this.marks) {
+      if (!peer.isVisitor) changes.marks.push({ space, key: actor.key, mark });
     }
     for (const [space, { bytes }] of this.#stage.spaces) {
       if (bytes !== space.bytes) changes.spaces.push({ space: space.did, bytes });

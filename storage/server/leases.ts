@@ -31,7 +31,8 @@ export class Leases {
   #challenges: Challenge[] = [];
   readonly #grantedAt = new Map<DID, number>();
 
-  constructor(context: { settings: Settings; clock: Clock; audience: DID }) {
+  constructor(context: { settings: Settings; clock: Clock; audience: DID }, proven?: DID) {
+    if (proven) this.#grantedAt.set(proven, 0);
     this.#settings = context.settings;
     this.#clock = context.clock;
     this.#audience = context.audience;

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
 import { ConnectionError, ProtocolError } from "../../protocol/errors.ts";
 import { PIECE_SIZE } from "../../protocol/framing.ts";
+import { httpApi } from "./http/api.ts";
 import type { MemoryServer } from "./memory_server.ts";
 import type { ServerSocket } from "./outbox.ts";
 
@@ -38,10 +39,13 @@ export async function listen(server: MemoryServer, options: ListenOptions): Prom
       done(origin === undefined || options.allowsOrigin(origin), 403, "This origin is not allowed");
     },
   });
-  const http = createServer((_request, response) => {
-    response.writeHead(426, { upgrade: "websocket", "content-type": "text/plain" });
-    response.end("This is a Postern server. Connect to it with RuntimeClient.connect.\n");
-  });
+  // Without this, Node's default would cut off an upload that takes more than five minutes.
+  const http = createServer(
+    { requestTimeout: 0, headersTimeout: 60_000 },
+    httpApi(server, options.allowsOrigin),
+  );
+  // An event stream has a heartbeat, so only a request that has stalled is ever this quiet.
+  http.setTimeout(Math.max(120_000, 4 * server.context.settings.timing.heartbeat));
   const open = new Set<Promise<unknown>>();
   http.on("upgrade", (request, stream, head) => {
     sockets.handleUpgrade(request, stream, head, (socket) => {

@@ -1,6 +1,9 @@
 import { setImmediate } from "node:timers";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
+import type { DID } from "../../protocol/did.ts";
 import { overLimit } from "../../protocol/errors.ts";
+import { AccessFeed } from "./access_feed.ts";
+import { Blobs } from "./blobs.ts";
 import { Cache } from "./cache.ts";
 import { Connection, type Owner } from "./connection.ts";
 import type { Context } from "./context.ts";
@@ -10,6 +13,7 @@ import type { Settings } from "./settings.ts";
 import { logStoreFailure } from "./store_failure.ts";
 import { withDeadline } from "./store/deadline.ts";
 import type { Store } from "./store/store.ts";
+import type { Tasks } from "./tasks.ts";
 
 /** What a server holds at the moment. */
 export interface ServerStats {
@@ -29,6 +33,10 @@ export interface MemoryServerOptions {
 
 /** The sync server, apart from how sockets reach it. It takes over its store. */
 export class MemoryServer {
+  readonly context: Context;
+  readonly tasks: Tasks;
+  readonly blobs: Blobs;
+  readonly accessFeed: AccessFeed = new AccessFeed();
   readonly #owner: Owner;
   readonly #connections = new Set<Connection>();
   readonly #unauthenticated = new Set<Connection>();
@@ -37,7 +45,9 @@ export class MemoryServer {
   constructor(
     { settings, clock = systemClock, defer = setImmediate, ...rest }: MemoryServerOptions,
   ) {
-    const store = withDeadline(rest.store, clock, settings.timing.storeDeadline);
+    const store = this.accessFeed.observe(
+      withDeadline(rest.store, clock, settings.timing.storeDeadline),
+    );
     const context: Context = {
       settings,
       clock,
@@ -48,6 +58,9 @@ export class MemoryServer {
       wake: () => rounds.wake(),
     };
     const rounds = new Rounds(context, defer);
+    this.context = context;
+    this.tasks = rounds.tasks;
+    this.blobs = new Blobs(rounds.tasks, context);
     this.#owner = {
       context,
       rounds,
@@ -79,6 +92,14 @@ export class MemoryServer {
     else if (this.#unauthenticated.add(connection).size > max) {
       connection.fail(overLimit("One more handshake", "unauthenticatedConnections", max, true));
     } else connection.greet();
+    return connection;
+  }
+
+  /** Serves a principal who has been authenticated elsewhere. */
+  acceptVisitor(principal: DID, socket: ServerSocket): Pick<Connection, "receive" | "close"> {
+    const connection = new Connection(socket, this.#owner, principal);
+    this.#connections.add(connection);
+    if (this.#closing) connection.close();
     return connection;
   }
 

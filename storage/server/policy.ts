@@ -9,6 +9,7 @@ import {
 } from "../../protocol/access_list.ts";
 import type { Commit } from "../../protocol/commit.ts";
 import type { DID } from "../../protocol/did.ts";
+import { AuthorizationError } from "../../protocol/errors.ts";
 import type { Settings } from "./settings.ts";
 
 /** A space's list, or why it has none to go by. */
@@ -58,4 +59,12 @@ export function levelNeededFor(commit: Commit, principal: DID, list: ListState):
 
 export function mayCreate({ creators, serviceDids }: Settings, principal: DID): boolean {
   return creators === "anyone" || creators.has(principal) || serviceDids.has(principal);
+}
+
+/** The refusal for a principal who may read a space, and asks for more. */
+export function needsLevel(space: DID, needs: Level): AuthorizationError {
+  return new AuthorizationError(`This write needs ${needs} access to space ${space}`, {
+    code: "level",
+    space,
+  });
 }

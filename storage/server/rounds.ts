@@ -6,6 +6,7 @@ import type { Context, Lane } from "./context.ts";
 import { Creation } from "./creation.ts";
 import { Delivery } from "./delivery.ts";
 import { Eras } from "./eras.ts";
+import { Tasks } from "./tasks.ts";
 import { Turns } from "./turns.ts";
 
 /**
@@ -18,6 +19,7 @@ export class Rounds {
   readonly delivery: Delivery;
   readonly turns: Turns;
   readonly eras: Eras;
+  readonly tasks: Tasks;
   readonly wake: () => void;
   readonly #context: Context;
   readonly #lanes: readonly Lane[];
@@ -32,8 +34,9 @@ export class Rounds {
     this.delivery = new Delivery(context);
     this.turns = new Turns(context);
     this.eras = new Eras(context);
+    this.tasks = new Tasks(context);
     const commits = new Commits(context, this);
-    this.#lanes = [this.creation, this.admission, this.delivery, commits, this.eras];
+    this.#lanes = [this.creation, this.admission, this.delivery, commits, this.tasks, this.eras];
     this.wake = oncePerTurn(() => {
       if (!this.#stopped) this.#running ??= this.#round();
     }, defer);
@@ -45,6 +48,7 @@ export class Rounds {
     this.eras.stop();
     this.turns.close();
     await this.#running;
+    this.tasks.stop();
   }
 
   async #round(): Promise<void> {

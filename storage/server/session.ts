@@ -20,6 +20,8 @@ export interface Peer {
   readonly watches: Map<number, Watch>;
   /** Whether both sides agreed on `admissionNotice`. */
   readonly wantsNotices: boolean;
+  /** It is an HTTP request, which never resends, so its sessions need no marks. */
+  readonly isVisitor: boolean;
   /** Called once for each commit that was received, when it is answered or dropped. */
   commitFinished(): void;
 }

@@ -1,25 +1,26 @@
-import { type AccessList, hasNamedOwner, listOperations } from "../../protocol/access_list.ts";
+import {
+  type AccessList,
+  hasNamedOwner,
+  isLevel,
+  listOperations,
+} from "../../protocol/access_list.ts";
 import type { CommitMessage } from "../../protocol/client_messages.ts";
 import type { Version } from "../../protocol/commit.ts";
 import type { DocumentName } from "../../protocol/document_name.ts";
 import { patched } from "../../protocol/draft.ts";
 import { type ErrorData, toErrorData } from "../../protocol/error_data.ts";
-import {
-  AuthorizationError,
-  ConflictError,
-  overLimit,
-  ValidationError,
-} from "../../protocol/errors.ts";
+import { ConflictError, overLimit, ValidationError } from "../../protocol/errors.ts";
 import { acceptPatch, type Patch } from "../../protocol/patch.ts";
 import { shutOut } from "./admission.ts";
 import type { Context } from "./context.ts";
 import { instanceKey } from "./instance_key.ts";
 import { storedBytes } from "./json_size.ts";
 import type { Mark } from "./mark.ts";
-import { authorize, levelNeededFor, type ListState } from "./policy.ts";
+import { authorize, levelNeededFor, type ListState, needsLevel } from "./policy.ts";
 import type { Session } from "./session.ts";
 import type { Document, Space } from "./space.ts";
 import { StagedDocument } from "./staged_document.ts";
+import type { AccessEntry } from "./store/store.ts";
 
 /** What an applied commit did, for those who watch. */
 export interface Effects {
@@ -45,6 +46,7 @@ export class Stage {
   readonly spaces = new Map<Space, { list: ListState; bytes: number }>();
   /** Sessions that a commit in this group shuts out. Their later commits are dropped. */
   readonly revoked = new Set<Session>();
+  readonly accessLog: AccessEntry[] = [];
   readonly #context: Context;
 
   constructor(context: Context) {
@@ -63,10 +65,26 @@ export class Stage {
       const newList = commit.access && this.#attemptAccess(space, commit, edits);
       const growth = this.#checkSizes(edits, { bytes, commit });
       this.spaces.set(space, { list: newList ?? list, bytes: bytes + growth });
+      if (newList) this.#log(space, commit, typeof list === "object" ? list : {}, newList);
       return this.#keep(session, commit, { edits, newList });
     } catch (error) {
       for (const [staged] of edits) staged.undo();
       return toErrorData(error);
+    }
+  }
+
+  /** Logs the entries that a commit has really changed. */
+  #log(
+    { did: space }: Space,
+    { access }: CommitMessage,
+    before: AccessList,
+    after: AccessList,
+  ): void {
+    for (const grantee of new Set(access!.map(([grantee]) => grantee))) {
+      const entry = after[grantee];
+      if (entry !== before[grantee]) {
+        this.accessLog.push({ space, grantee, level: isLevel(entry) ? entry : null });
+      }
     }
   }
 
@@ -84,9 +102,7 @@ export class Stage {
     const { settings } = this.#context;
     if (commit.oversize) throw overLimit("The write", "frameSize", settings.limits.frameSize);
     const needs = levelNeededFor(commit, principal, list);
-    if (authorize(settings, { space, list, principal, needs })) return;
-    const message = `This write needs ${needs} access to space ${space}`;
-    throw new AuthorizationError(message, { code: "level", space });
+    if (!authorize(settings, { space, list, principal, needs })) throw needsLevel(space, needs);
   }
 
   #readsHold(session: Session, { reads }: CommitMessage, { lastFailed }: Mark): boolean {

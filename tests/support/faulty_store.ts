@@ -1,7 +1,10 @@
 import { StoreError } from "../../protocol/errors.ts";
-import type { Changes, Store } from "../../storage/server/store/store.ts";
-
-export type StoreCall = Exclude<keyof Store, "audience" | "era" | "close">;
+import {
+  type Changes,
+  type Store,
+  type StoreCall,
+  wrapStore,
+} from "../../storage/server/store/store.ts";
 
 /** Decides what becomes of a call to the store. `perform` makes the real one. */
 export type Interceptor = (call: StoreCall, perform: () => Promise<unknown>) => Promise<unknown>;
@@ -17,27 +20,18 @@ export interface StoreFaults {
 /** A real store behind an interceptor. Closing it is a crash: nothing more is written. */
 export function faultyStore(real: Store, faults: StoreFaults): Store {
   let crashed = false;
-  const wrap = (call: StoreCall) => (argument: never): never => {
-    const perform = async () => {
-      if (crashed) throw storeBusy();
-      const result = await real[call](argument);
-      if (call === "write") faults.onDurable?.(argument);
-      return result;
-    };
-    return (faults.intercept ? faults.intercept(call, perform) : perform()) as never;
-  };
-  return {
-    audience: real.audience,
-    era: real.era,
-    readSpaces: wrap("readSpaces"),
-    readHeads: wrap("readHeads"),
-    readTexts: wrap("readTexts"),
-    readMarks: wrap("readMarks"),
-    countSpaces: wrap("countSpaces"),
-    write: wrap("write"),
-    expire: wrap("expire"),
+  return wrapStore(real, {
+    around(call, name, argument) {
+      const perform = async () => {
+        if (crashed) throw storeBusy();
+        const result = await call();
+        if (name === "write") faults.onDurable?.(argument as Changes);
+        return result;
+      };
+      return faults.intercept ? faults.intercept(name, perform) : perform();
+    },
     close: () => Promise.resolve(void (crashed = true)),
-  };
+  });
 }
 
 /** Makes the next call of one kind wait until the returned function is called. */

@@ -1,7 +1,7 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
 import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
 import { StoreError } from "../../../protocol/errors.ts";
-import type { Store } from "./store.ts";
+import { type Store, wrapStore } from "./store.ts";
 
 /** A call is checked on this often within its deadline, which is cheaper than a timer for each. */
 const CHECKS = 8;
@@ -34,32 +34,19 @@ export function withDeadline(store: Store, clock: Clock, milliseconds: number): 
         state = "overdue";
       },
     });
-  const guard =
-    <Argument, Result>(call: (argument: Argument) => Promise<Result>) =>
-    (argument: Argument): Promise<Result> =>
-      new Promise((resolve, reject) => {
-        if (state === "overdue") throw timedOut();
-        const result = call.call(store, argument);
-        state = { giveUp: reject };
-        (watchdog ??= watch()).heard();
-        result.then((value) => {
-          state = "idle";
-          resolve(value);
-        }, (error) => {
-          state = "idle";
-          reject(error);
-        });
+  const around = (perform: () => Promise<unknown>): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      if (state === "overdue") throw timedOut();
+      const result = perform();
+      state = { giveUp: reject };
+      (watchdog ??= watch()).heard();
+      result.then((value) => {
+        state = "idle";
+        resolve(value);
+      }, (error) => {
+        state = "idle";
+        reject(error);
       });
-  return {
-    audience: store.audience,
-    era: store.era,
-    readSpaces: guard(store.readSpaces),
-    readHeads: guard(store.readHeads),
-    readTexts: guard(store.readTexts),
-    readMarks: guard(store.readMarks),
-    countSpaces: guard(store.countSpaces),
-    write: guard(store.write),
-    expire: guard(store.expire),
-    close: () => (stopWatching(), store.close()),
-  };
+    });
+  return wrapStore(store, { around, close: () => (stopWatching(), store.close()) });
 }

@@ -1,6 +1,6 @@
 // Opening a SQLite file as a store, and telling what its errors mean.
 import { writeFileSync } from "node:fs";
-import { DatabaseSync } from "node:sqlite";
+import { DatabaseSync, type StatementSync } from "node:sqlite";
 import { fromBase64Url } from "../../../protocol/base64url.ts";
 import type { Clock } from "../../../protocol/async/clock.ts";
 import { didOfPublicKey } from "../../../protocol/did.ts";
@@ -24,6 +24,17 @@ const SCHEMA = `
     space TEXT NOT NULL, key TEXT NOT NULL, era INTEGER NOT NULL, mark TEXT NOT NULL,
     PRIMARY KEY (space, key)
   ) STRICT, WITHOUT ROWID;
+  CREATE TABLE access_log (
+    position INTEGER PRIMARY KEY AUTOINCREMENT, space TEXT NOT NULL, grantee TEXT NOT NULL, level TEXT
+  ) STRICT;
+  CREATE INDEX access_by_grantee ON access_log (grantee);
+  CREATE TABLE blobs (
+    space TEXT NOT NULL, hash TEXT NOT NULL, upload TEXT NOT NULL, size INTEGER NOT NULL,
+    PRIMARY KEY (space, hash)
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE chunks (
+    upload TEXT NOT NULL, position INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (upload, position)
+  ) STRICT;
   CREATE TABLE journal (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT_VERSION};
@@ -52,6 +63,15 @@ export function toStoreError(error: unknown): StoreError {
     retriable: isContention(error),
     outcome: mayRecover ? "unknown" : "rejected",
   });
+}
+
+export function prepareAll<Name extends string>(
+  db: DatabaseSync,
+  statements: Record<Name, string>,
+): Record<Name, StatementSync> {
+  return Object.fromEntries(
+    Object.entries<string>(statements).map(([name, sql]) => [name, db.prepare(sql)]),
+  ) as never;
 }
 
 export function inTransaction<T>(db: DatabaseSync, job: () => T): T {

@@ -4,9 +4,21 @@ import type { DID } from "../../../protocol/did.ts";
 import { accessListName } from "../../../protocol/document_name.ts";
 import type { Mark } from "../mark.ts";
 import { type Changed, Journal } from "./journal.ts";
+import { SqliteBlobs } from "./sqlite_blobs.ts";
 import { inTransaction, openDatabase, toStoreError } from "./sqlite_file.ts";
 import { SqliteTables } from "./sqlite_tables.ts";
-import type { Address, Changes, Era, Expiry, Head, Store, StoredSpace } from "./store.ts";
+import type {
+  Address,
+  Changes,
+  Chunk,
+  Era,
+  Expiry,
+  Head,
+  LogQuery,
+  Store,
+  StoredBlob,
+  StoredSpace,
+} from "./store.ts";
 
 /**
  * A store in one SQLite file. A write appends one row of patches to a journal table, so it costs
@@ -17,6 +29,7 @@ export class SqliteStore implements Store {
   readonly era: Era;
   readonly #db: DatabaseSync;
   readonly #tables: SqliteTables;
+  readonly #blobs: SqliteBlobs;
   #journal = new Journal();
 
   static open(path: string, clock: Clock = systemClock): SqliteStore {
@@ -27,6 +40,7 @@ export class SqliteStore implements Store {
   constructor(db: DatabaseSync) {
     this.#db = db;
     this.#tables = new SqliteTables(db);
+    this.#blobs = new SqliteBlobs(db);
     ({ audience: this.audience, era: this.era } = this.#tables.server());
     for (const record of this.#tables.journal()) {
       this.#journal.add(Journal.decode(record), record.length);
@@ -74,11 +88,42 @@ export class SqliteStore implements Store {
     );
   }
 
+  readAccessLog(query: LogQuery): ReturnType<Store["readAccessLog"]> {
+    return attempt(() => this.#tables.accessLog(query));
+  }
+
+  lastAccessPosition(grantee: string): Promise<number> {
+    return attempt(() => this.#tables.lastAccess(grantee));
+  }
+
+  readBlob(blob: Address): Promise<StoredBlob | undefined> {
+    return attempt(() => this.#blobs.find(blob));
+  }
+
+  readChunk(chunk: Omit<Chunk, "bytes">): Promise<Uint8Array | undefined> {
+    return attempt(() => this.#blobs.chunk(chunk));
+  }
+
+  writeChunk(chunk: Chunk): Promise<void> {
+    return attempt(() => this.#blobs.putChunk(chunk));
+  }
+
+  dropChunks(upload: string): Promise<void> {
+    return attempt(() => this.#blobs.dropChunks(upload));
+  }
+
   write(changes: Changes): Promise<void> {
     return attempt(() => {
       if (this.#journal.full) this.#checkpoint(() => {});
       const record = Journal.encode(changes);
-      this.#tables.append(record);
+      if (!changes.access?.length && !changes.blobs) this.#tables.append(record);
+      else {
+        inTransaction(this.#db, () => {
+          this.#tables.append(record);
+          for (const entry of changes.access ?? []) this.#tables.logAccess(entry);
+          for (const blob of changes.blobs ?? []) this.#blobs.change(blob);
+        });
+      }
       this.#journal.add(changes, record.length);
     });
   }

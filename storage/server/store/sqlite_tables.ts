@@ -7,7 +7,8 @@ import { sessionKeyPrefix } from "../instance_key.ts";
 import { storedBytes } from "../json_size.ts";
 import type { Mark } from "../mark.ts";
 import type { Changed, Journal } from "./journal.ts";
-import type { Address, Era, Expiry, Head, StoredSpace } from "./store.ts";
+import { prepareAll } from "./sqlite_file.ts";
+import type { AccessEntry, Address, Era, Expiry, Head, LogQuery, StoredSpace } from "./store.ts";
 
 const STATEMENTS = {
   server: "SELECT audience, era, era_started FROM server",
@@ -22,6 +23,10 @@ const STATEMENTS = {
   created: "SELECT spaces FROM creators WHERE creator = ?",
   document: "SELECT version, size, value AS text FROM documents WHERE space = ? AND key = ?",
   mark: "SELECT mark FROM marks WHERE space = ? AND key = ?",
+  accessLog: `SELECT position, space, grantee, level FROM access_log
+    WHERE grantee = ? AND position > ? ORDER BY position LIMIT ?`,
+  lastAccess: "SELECT coalesce(max(position), 0) AS position FROM access_log WHERE grantee = ?",
+  logAccess: "INSERT INTO access_log (space, grantee, level) VALUES (?, ?, ?)",
   journal: "SELECT record FROM journal ORDER BY position",
   append: "INSERT INTO journal (record) VALUES (?)",
   clearJournal: "DELETE FROM journal",
@@ -44,8 +49,7 @@ export class SqliteTables {
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
 
   constructor(db: DatabaseSync) {
-    const prepared = Object.entries(STATEMENTS).map(([name, sql]) => [name, db.prepare(sql)]);
-    this.#sql = Object.fromEntries(prepared);
+    this.#sql = prepareAll(db, STATEMENTS);
   }
 
   server(): { audience: DID; era: Era } {
@@ -86,6 +90,18 @@ export class SqliteTables {
   mark({ space, key }: Address): Mark | undefined {
     const row = this.#sql.mark.get(space, key);
     return row && JSON.parse(row.mark as string);
+  }
+
+  accessLog({ grantee, after, limit }: LogQuery): (AccessEntry & { position: number })[] {
+    return this.#sql.accessLog.all(grantee, after, limit) as never;
+  }
+
+  lastAccess(grantee: string): number {
+    return this.#sql.lastAccess.get(grantee)!.position as number;
+  }
+
+  logAccess({ space, grantee, level }: AccessEntry): void {
+    this.#sql.logAccess.run(space, grantee, level);
   }
 
   journal(): string[] {

@@ -1,3 +1,4 @@
+import type { Grantee, Level } from "../../../protocol/access_list.ts";
 import type { Version } from "../../../protocol/commit.ts";
 import type { DID } from "../../../protocol/did.ts";
 import type { Patch } from "../../../protocol/patch.ts";
@@ -26,6 +27,36 @@ export interface DocumentChange extends Address, Head {
   readonly patch: Patch;
 }
 
+export interface StoredBlob {
+  /** What its chunks are stored under. */
+  readonly upload: string;
+  readonly size: number;
+}
+
+/** The `key` is its hash. Without a `blob` it is removed, with its chunks. */
+export interface BlobChange extends Address {
+  readonly blob?: StoredBlob;
+}
+
+export interface Chunk {
+  readonly upload: string;
+  readonly position: number;
+  readonly bytes: Uint8Array;
+}
+
+/** A grant, or with `null` a revoke, as the log of access has it. */
+export interface AccessEntry {
+  readonly space: DID;
+  readonly grantee: Grantee;
+  readonly level: Level | null;
+}
+
+export interface LogQuery {
+  readonly grantee: Grantee;
+  readonly after: number;
+  readonly limit: number;
+}
+
 /** Everything that one group of commits changes. */
 export interface Changes {
   readonly documents: readonly DocumentChange[];
@@ -36,6 +67,8 @@ export interface Changes {
     readonly bytes: number;
     readonly creator?: DID;
   }[];
+  readonly access?: readonly AccessEntry[];
+  readonly blobs?: readonly BlobChange[];
 }
 
 /** A stretch of time, by which sessions age. */
@@ -68,6 +101,15 @@ export interface Store {
   readTexts(documents: readonly Address[]): Promise<string[]>;
   readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]>;
   countSpaces(creators: readonly DID[]): Promise<number[]>;
+  /** A grantee's entries in order. Positions rise, and are never used again. */
+  readAccessLog(query: LogQuery): Promise<(AccessEntry & { readonly position: number })[]>;
+  /** The position of a grantee's last entry, or 0. */
+  lastAccessPosition(grantee: Grantee): Promise<number>;
+  readBlob(blob: Address): Promise<StoredBlob | undefined>;
+  readChunk(chunk: Omit<Chunk, "bytes">): Promise<Uint8Array | undefined>;
+  /** A chunk belongs to nothing until `write` has a blob with its upload. */
+  writeChunk(chunk: Chunk): Promise<void>;
+  dropChunks(upload: string): Promise<void>;
   /**
    * Makes all the changes durable, or none. If the error is `retriable`, later reads tell which.
    * Otherwise later reads show none, and its `outcome` says whether that holds after a restart too.
@@ -76,4 +118,37 @@ export interface Store {
   /** Starts an era, and returns the session-scoped documents that expired. */
   expire(expiry: Expiry): Promise<(Address & Head)[]>;
   close(): Promise<void>;
+}
+
+/** The calls that can fail or take long. Each has one argument. */
+export const STORE_CALLS = [
+  "readSpaces",
+  "readHeads",
+  "readTexts",
+  "readMarks",
+  "countSpaces",
+  "readAccessLog",
+  "lastAccessPosition",
+  "readBlob",
+  "readChunk",
+  "writeChunk",
+  "dropChunks",
+  "write",
+  "expire",
+] as const;
+
+export type StoreCall = typeof STORE_CALLS[number];
+
+/** A store that makes each of `store`'s calls through `around`. */
+export function wrapStore(
+  store: Store,
+  { around, close }: {
+    around(perform: () => Promise<unknown>, call: StoreCall, argument: unknown): Promise<unknown>;
+    close(): Promise<void>;
+  },
+): Store {
+  const calls = STORE_CALLS.map((
+    call,
+  ) => [call, (argument: never) => around(() => store[call](argument), call, argument)]);
+  return { audience: store.audience, era: store.era, close, ...Object.fromEntries(calls) };
 }

@@ -1,0 +1,69 @@
+import type { WaitOptions } from "../protocol/async/abortable.ts";
+import { parseHash } from "../protocol/blob_hash.ts";
+import type { DID } from "../protocol/did.ts";
+import { type ErrorData, fromErrorData } from "../protocol/error_data.ts";
+import { ConnectionError, quote, ValidationError } from "../protocol/errors.ts";
+import { Identity } from "../protocol/identity.ts";
+import type { StartOptions } from "../protocol/worker_messages.ts";
+import { AuthGate } from "./gate/auth_gate.ts";
+import { HttpError } from "./gate/http_error.ts";
+import { identityToken } from "./gate/identity_token.ts";
+
+/** What can be stored as a blob. A stream is sent as it is read, but can't be sent again after a 401. */
+export type BlobContent = Blob | BufferSource | string | ReadableStream<Uint8Array>;
+
+/** A stored blob. */
+export interface BlobInfo {
+  /** The hex SHA-256 of its content, which is its address in its space. */
+  readonly hash: string;
+  /** In bytes. */
+  readonly size: number;
+}
+
+/** A client's blobs, which go over HTTP so that they hold up nothing on its socket. */
+export class BlobClient {
+  readonly gate: AuthGate;
+
+  constructor({ url, identity, audience }: StartOptions) {
+    this.gate = new AuthGate({
+      url,
+      token: identityToken(new Identity(identity), { audience }),
+      healthPath: null,
+    });
+  }
+
+  async put(space: DID, body: BlobContent, options: WaitOptions | undefined): Promise<BlobInfo> {
+    const isContent = typeof body === "string" || ArrayBuffer.isView(body) ||
+      [Blob, ArrayBuffer, ReadableStream].some((type) => body instanceof type);
+    if (!isContent) {
+      throw new ValidationError(
+        `A blob must be a Blob, bytes, a string or a stream: got ${quote(body)}`,
+        { code: "option" },
+      );
+    }
+    return (await this.#fetch(space, "", { method: "POST", body, signal: options?.signal }))!
+      .json();
+  }
+
+  get(space: DID, hash: string, options: WaitOptions | undefined): Promise<Response | undefined> {
+    return this.#fetch(space, `/${parseHash(hash)}`, { signal: options?.signal });
+  }
+
+  async delete(space: DID, hash: string, options: WaitOptions | undefined): Promise<void> {
+    await this.#fetch(space, `/${parseHash(hash)}`, { method: "DELETE", signal: options?.signal });
+  }
+
+  async #fetch(space: DID, rest: string, init: RequestInit): Promise<Response | undefined> {
+    try {
+      return await this.gate.fetch(`/api/spaces/${encodeURIComponent(space)}/blobs${rest}`, init);
+    } catch (error) {
+      if (!(error instanceof HttpError)) throw error;
+      if (error.code === "absent" && !init.method) return undefined;
+      const data = error.body as Partial<ErrorData> | undefined;
+      // What is not the server's own error came from a proxy.
+      throw data?.name && data.message
+        ? fromErrorData(data as ErrorData)
+        : new ConnectionError(error.message, { code: "unreachable" });
+    }
+  }
+}

@@ -1,0 +1,137 @@
+import { abortable } from "../../protocol/async/abortable.ts";
+import { SingleFlight } from "../../protocol/async/single_flight.ts";
+import {
+  ConnectionError,
+  messageOf,
+  PosternError,
+  ValidationError,
+} from "../../protocol/errors.ts";
+import { httpErrorOf } from "./http_error.ts";
+import type { GateSettings, TokenSource } from "./options.ts";
+
+/** One token. Each refresh makes a new object, even if its text is the same. */
+export interface Token {
+  readonly header: string;
+}
+
+export function unreachable(url: string, cause: unknown): PosternError {
+  if (cause instanceof PosternError) return cause;
+  const message = `No answer from ${new URL(url).host}: ${messageOf(cause)}`;
+  return Object.assign(new ConnectionError(message, { code: "unreachable", retriable: true }), {
+    cause,
+  });
+}
+
+/**
+ * All that a gate knows of one server and one user. A change of either replaces it whole, so what is
+ * still in flight can only write to an epoch that nobody reads any more.
+ */
+export class Epoch {
+  /** It moves only to a fallback, and only while there is no token. */
+  url: string;
+  readonly source: TokenSource;
+  token: Token | undefined;
+  readonly ended = new AbortController();
+  readonly #settings: GateSettings;
+  readonly #flights = new SingleFlight((job: "connect" | "probe" | "refresh") => this.#run(job));
+  readonly #settled: (error: unknown) => void;
+  readonly #refreshFirst: boolean;
+
+  /** `settled` hears the end of each connect: its error, or `undefined`. */
+  constructor(
+    settings: GateSettings,
+    { url, source, refresh = false }: { url: string; source: TokenSource; refresh?: boolean },
+    settled: (error: unknown) => void,
+  ) {
+    this.#settings = settings;
+    this.url = url;
+    this.source = source;
+    this.#refreshFirst = refresh;
+    this.#settled = settled;
+  }
+
+  /** What a request has to wait for, if anything. After a failure, that is a new attempt. */
+  get pending(): Promise<void> | undefined {
+    return this.token ? this.#flights.join("refresh") : this.#flights.run("connect");
+  }
+
+  probe(): Promise<void> {
+    return this.#flights.run("probe");
+  }
+
+  /** Replaces a token that was refused, unless that has happened already. */
+  async refresh(refused: Token): Promise<void> {
+    if (this.token === refused) await this.#flights.run("refresh");
+  }
+
+  /** Gives `job` a signal, and stops waiting for it at the timeout, whether or not it heeds that. */
+  async watched<T>(what: string, job: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { clock, timeout } = this.#settings;
+    const watchdog = new AbortController();
+    const timer = clock.after(timeout, () => {
+      watchdog.abort(
+        new ConnectionError(`${what} took more than ${timeout} ms`, {
+          code: "silent",
+          retriable: true,
+        }),
+      );
+    });
+    const signal = AbortSignal.any([watchdog.signal, this.ended.signal]);
+    try {
+      return await abortable({ signal }, () => job(signal));
+    } finally {
+      timer.cancel();
+    }
+  }
+
+  #run(job: "connect" | "probe" | "refresh"): Promise<void> {
+    if (job === "probe") return this.#probeAll();
+    if (job === "refresh") {
+      return this.watched("Refreshing the token", (signal) => this.#obtain(true, signal));
+    }
+    const attempt = this.watched("Connecting", async (signal) => {
+      await this.probe();
+      await this.#obtain(this.#refreshFirst, signal);
+    });
+    // A step later, when the slot is free, so that a listener can start another attempt.
+    attempt.then(() => undefined, (error) => error).then((error) =>
+      this.ended.signal.aborted || this.#settled(error)
+    );
+    return attempt;
+  }
+
+  async #obtain(refresh: boolean, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const given = await this.source({ refresh, signal, url: this.url });
+    signal.throwIfAborted();
+    const token = typeof given === "string" ? given.trim() : "";
+    // The message does not show it, since it may be a secret all the same.
+    if (!/^[!-~]+$/.test(token)) {
+      throw new ValidationError("The token source must return a token: a string without spaces", {
+        code: "token",
+      });
+    }
+    this.token = { header: `Bearer ${token}` };
+  }
+
+  async #probeAll(): Promise<void> {
+    const { healthPath, fallbackUrls, fetch } = this.#settings;
+    if (healthPath === null) return;
+    let failure: unknown;
+    for (const url of new Set([this.url, ...fallbackUrls])) {
+      try {
+        await this.watched("The health probe", async (signal) => {
+          const response = await fetch(url + healthPath, { signal });
+          if (!response.ok) throw await httpErrorOf(response);
+          await response.arrayBuffer();
+        });
+        // A token is for the server that it came from.
+        if (url !== this.url) [this.url, this.token] = [url, undefined];
+        return;
+      } catch (error) {
+        failure ??= unreachable(url, error);
+      }
+    }
+    throw failure;
+  }
+}

@@ -1,0 +1,137 @@
+import { createParser } from "eventsource-parser";
+import { Backoff } from "../../protocol/async/backoff.ts";
+import type { Timer } from "../../protocol/async/clock.ts";
+import { Heartbeat } from "../../protocol/async/heartbeat.ts";
+import { callSafely, Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import { ClosedError, isDenial, ProtocolError } from "../../protocol/errors.ts";
+import { checkFunction } from "../../protocol/options.ts";
+import { HttpError } from "./http_error.ts";
+import type { GateSettings } from "./options.ts";
+
+/** One server-sent event. */
+export interface StreamEvent {
+  /** `"message"` unless the server names it. */
+  readonly type: string;
+  /** Its text. */
+  readonly data: string;
+  /** Its id, if it has one. */
+  readonly id: string | undefined;
+}
+
+/** An authenticated stream of server-sent events, which stays open while it has subscribers. */
+export interface EventStream {
+  /** `onError` hears of what ends the stream for good, such as a 403. Without it, that is logged. */
+  subscribe(onEvent: (event: StreamEvent) => void, onError?: (error: unknown) => void): Stop;
+}
+
+export interface StreamHost {
+  readonly settings: GateSettings;
+  open(init: RequestInit): Promise<Response>;
+  /** It has no subscribers any more. */
+  idle(): void;
+}
+
+type State =
+  | { readonly state: "reading"; readonly abort: AbortController }
+  | { readonly state: "waiting"; readonly retry: Timer };
+
+/** One connection at a time, for all of a path's subscribers. */
+export class SharedStream {
+  readonly #host: StreamHost;
+  readonly #events = new Listeners<[StreamEvent]>();
+  readonly #subscribers = new Set<{ fail(error: unknown): void }>();
+  readonly #backoff: Backoff;
+  #state: State | undefined;
+  #lastId: string | undefined;
+
+  constructor(host: StreamHost) {
+    this.#host = host;
+    this.#backoff = new Backoff(host.settings.clock);
+  }
+
+  subscribe(onEvent: (event: StreamEvent) => void, onError = logEnd): Stop {
+    checkFunction(onEvent, "subscribe");
+    const stopEvents = this.#events.add(onEvent);
+    const stop = () => {
+      stopEvents();
+      if (!this.#subscribers.delete(subscriber) || this.#subscribers.size > 0) return;
+      this.#enter(undefined);
+      this.#host.idle();
+    };
+    const subscriber = { fail: (error: unknown) => (stop(), callSafely(onError, error)) };
+    this.#subscribers.add(subscriber);
+    if (!this.#state) this.reopen();
+    return stop;
+  }
+
+  /** Connects now. Another server's ids mean nothing to the new one, so a move starts `afresh`. */
+  reopen({ afresh = false } = {}): void {
+    if (afresh) this.#lastId = undefined;
+    const state = { state: "reading", abort: new AbortController() } as const;
+    this.#enter(state);
+    this.#read(state.abort).then(() => undefined, (error) => error).then((error) => {
+      if (this.#state !== state) return;
+      if (isFinal(error)) this.fail(error);
+      else this.#enter({ state: "waiting", retry: this.#backoff.schedule(() => this.reopen()) });
+    });
+  }
+
+  /** The server is back, so there is no need to wait out the backoff. */
+  hurry(): void {
+    if (this.#state?.state === "waiting") this.reopen();
+  }
+
+  fail(error: unknown): void {
+    for (const subscriber of [...this.#subscribers]) subscriber.fail(error);
+  }
+
+  #enter(state: State | undefined): void {
+    const was = this.#state;
+    this.#state = state;
+    if (was?.state === "reading") was.abort.abort();
+    else was?.retry.cancel();
+  }
+
+  async #read(abort: AbortController): Promise<void> {
+    const { clock, streamSilence } = this.#host.settings;
+    const { signal } = abort;
+    const silence = new Heartbeat(clock, {
+      interval: streamSilence / 4,
+      beat() {},
+      dead: () => abort.abort(),
+    });
+    signal.addEventListener("abort", () => silence.stop());
+    const headers = {
+      accept: "text/event-stream",
+      ...this.#lastId && { "last-event-id": this.#lastId },
+    };
+    const response = await this.#host.open({ headers, signal });
+    if (response.status === 204) throw new ClosedError("The server has ended the stream");
+    if (!/^text\/event-stream/i.test(response.headers.get("content-type") ?? "")) {
+      throw new ProtocolError("The response is not an event stream", { code: "malformed" });
+    }
+    const parser = createParser({
+      onEvent: ({ event: type = "message", data, id }) => {
+        if (signal.aborted) return;
+        this.#lastId = id ?? this.#lastId;
+        this.#events.emit({ type, data, id });
+      },
+    });
+    const reader = response.body!.pipeThrough(new TextDecoderStream(), { signal }).getReader();
+    for (let reads = 0, next; !(next = await reader.read()).done; reads++) {
+      silence.heard();
+      // Not at the first bytes, or a server that answers and hangs up would be asked without pause.
+      if (reads === 1) this.#backoff.reset();
+      parser.feed(next.value);
+    }
+  }
+}
+
+function isFinal(error: unknown): boolean {
+  if (error instanceof HttpError) return error.status < 500 && ![408, 429].includes(error.status);
+  return error instanceof ProtocolError || error instanceof ClosedError || isDenial(error);
+}
+
+function logEnd(error: unknown): void {
+  console.error("Postern: an event stream has ended", error);
+}

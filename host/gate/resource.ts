@@ -1,0 +1,94 @@
+import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import { isDenial } from "../../protocol/errors.ts";
+import { checkFunction, checkOptions } from "../../protocol/options.ts";
+import { follow, type Live } from "../live.ts";
+import type { AuthGate } from "./auth_gate.ts";
+import { HttpError } from "./http_error.ts";
+
+/** What is known of something that is loaded. There is no default that could be shown as a fact. */
+export type ResourceState<T> =
+  | { readonly status: "unresolved" }
+  | { readonly status: "resolved"; readonly value: T }
+  /** `value` is the last good one, if there was one and the error is not a denial. */
+  | { readonly status: "errored"; readonly error: unknown; readonly value?: T };
+
+/** Two surfaces that keep failing could otherwise set each other off without pause. */
+const LEAST_GAP = 1_000;
+
+/** Calls `retry` when the network, the person or the gate's server has come back, until it is stopped. */
+export function onComeback(retry: () => void, gate?: AuthGate): Stop {
+  const stopped = new AbortController();
+  const { signal } = stopped;
+  for (const type of ["online", "focus"]) addEventListener(type, () => retry(), { signal });
+  const page = (globalThis as { document?: EventTarget & { hidden: boolean } }).document;
+  page?.addEventListener("visibilitychange", () => page.hidden || retry(), { signal });
+  let last = -Infinity;
+  gate?.addEventListener("connectsettled", ({ connected }) => {
+    if (!connected || performance.now() - last < LEAST_GAP) return;
+    last = performance.now();
+    retry();
+  }, { signal });
+  return () => stopped.abort();
+}
+
+/** Loads at its first subscriber. While it has one and is errored, it tries again on each comeback. */
+export class Resource<T> implements Live<ResourceState<T>> {
+  readonly #load: (options: { signal: AbortSignal }) => Promise<T>;
+  readonly #gate: AuthGate | undefined;
+  readonly #listeners = new Listeners();
+  #state: ResourceState<T> = Object.freeze({ status: "unresolved" });
+  #loading: AbortController | undefined;
+  #subscribers = 0;
+  #stopWatching: Stop | undefined;
+
+  /** With a `gate`, its `connectsettled` counts as a comeback too. */
+  constructor(
+    load: (options: { signal: AbortSignal }) => Promise<T>,
+    options: { readonly gate?: AuthGate } = {},
+  ) {
+    checkFunction(load, "Resource");
+    checkOptions(options, ["gate"], "Resource");
+    this.#load = load;
+    this.#gate = options.gate;
+  }
+
+  /** Frozen, and the same object until it changes. */
+  get state(): ResourceState<T> {
+    return this.#state;
+  }
+
+  /** Calls `listener` now and after each change. */
+  readonly subscribe = (listener: (state: ResourceState<T>) => void): Stop => {
+    const stop = follow(this, (check) => this.#listeners.add(check), listener);
+    if (this.#subscribers++ === 0) {
+      const mend = () => this.#state.status === "resolved" || this.#loading || this.reload();
+      this.#stopWatching = onComeback(mend, this.#gate);
+      mend();
+    }
+    let subscribed = true;
+    return () => {
+      stop();
+      if (subscribed && --this.#subscribers === 0) this.#stopWatching!();
+      subscribed = false;
+    };
+  };
+
+  /** Loads again, in place of a load that is under way. A failure shows in `state`, and does not reject. */
+  async reload(): Promise<void> {
+    this.#loading?.abort();
+    const { signal } = this.#loading = new AbortController();
+    let state: ResourceState<T>;
+    try {
+      state = { status: "resolved", value: await this.#load({ signal }) };
+    } catch (error) {
+      const denied = isDenial(error) ||
+        (error instanceof HttpError && [401, 403].includes(error.status));
+      const last = this.#state;
+      state = { status: "errored", error, ...!denied && "value" in last && { value: last.value } };
+    }
+    if (signal.aborted) return;
+    this.#loading = undefined;
+    this.#state = Object.freeze(state);
+    this.#listeners.emit();
+  }
+}

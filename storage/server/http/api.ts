@@ -1,0 +1,87 @@
+import type { RequestListener } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { Hono } from "hono";
+import { cors } from "hono/cors";
+import { parseDID } from "../../../protocol/did.ts";
+import { AuthorizationError, messageOf, PosternError } from "../../../protocol/errors.ts";
+import { memberOf } from "../../../protocol/json.ts";
+import { TOKEN_PATH } from "../../../protocol/statements.ts";
+import type { MemoryServer } from "../memory_server.ts";
+import { addBlobRoutes } from "./blob_routes.ts";
+import { addDocumentRoutes } from "./documents.ts";
+import { type Env, failure, jsonOf, notFound, SMALL_BODY } from "./exchange.ts";
+import { addStreamRoutes, STREAM_PATH } from "./streams.ts";
+import { Tokens } from "./tokens.ts";
+import { Transfers } from "./transfers.ts";
+
+/** Nothing that is served may be cached, where a revoke could not reach it, or be run as a page. */
+const HEADERS = {
+  "cache-control": "no-store",
+  "content-security-policy": "default-src 'none'; sandbox",
+  "x-content-type-options": "nosniff",
+};
+
+/** The HTTP API of a server. `docs/http.md` describes it. */
+export function httpApi(
+  server: MemoryServer,
+  allowsOrigin: (origin: string) => boolean,
+): RequestListener {
+  const { audience, settings } = server.context;
+  const tokens = new Tokens(server.context);
+  const transfers = new Transfers(settings.limits.transfersPerPrincipal);
+  const routes = new Hono<Env>();
+
+  const withCors = cors({ origin: (origin) => origin, exposeHeaders: ["etag"], maxAge: 7200 });
+  routes.use((exchange, next) => {
+    const origin = exchange.req.header("origin");
+    if (origin === undefined) return next();
+    if (allowsOrigin(origin)) return withCors(exchange, next);
+    throw new AuthorizationError("Pages from this origin are not allowed", { code: "origin" });
+  });
+
+  routes.get("/health", (exchange) => exchange.json({ status: "ok" }));
+  routes.get(TOKEN_PATH, (exchange) => exchange.json({ audience, challenge: tokens.challenge() }));
+  routes.post(TOKEN_PATH, async (exchange) => {
+    const body = await jsonOf(exchange, SMALL_BODY);
+    const [challenge, signature] = ["challenge", "signature"].map((key) =>
+      `${memberOf(body, key)}`
+    );
+    const token = tokens.issue({
+      principal: parseDID(memberOf(body, "principal"), "principal"),
+      challenge,
+      signature,
+    });
+    return exchange.json({ token, expiresIn: settings.timing.lease / 1000 });
+  });
+
+  // Ahead of every route below, so that a 401 never follows a side effect.
+  routes.use("/api/*", (exchange, next) => {
+    const { req } = exchange;
+    const inQuery = req.method === "GET" && STREAM_PATH.test(req.path)
+      ? req.query("token")
+      : undefined;
+    exchange.set(
+      "bearer",
+      tokens.verify(req.header("authorization")?.match(/^bearer +(\S+)/i)?.[1] ?? inQuery),
+    );
+    return next();
+  });
+  addDocumentRoutes(routes, server);
+  addBlobRoutes(routes, server, transfers);
+  addStreamRoutes(routes, server, transfers);
+
+  routes.notFound(({ req }) =>
+    notFound(`This Postern server has no route for ${req.method} at that path`)
+  );
+  routes.onError((error) => {
+    if (error instanceof PosternError) return failure(error);
+    settings.log({ event: "request.failed", cause: messageOf(error) });
+    return failure(new PosternError("The server could not answer the request"));
+  });
+
+  const listener = getRequestListener(routes.fetch, { overrideGlobalObjects: false });
+  return (request, response) => {
+    for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
+    listener(request, response);
+  };
+}

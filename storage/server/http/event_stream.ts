@@ -1,0 +1,66 @@
+import type { Timer } from "../../../protocol/async/clock.ts";
+import type { Context } from "../context.ts";
+import type { Exchange } from "./exchange.ts";
+
+const encoder = new TextEncoder();
+
+/** The body of one response of server-sent events. It lasts no longer than its token. */
+export class EventStream {
+  readonly response: Response;
+  readonly #cleanups: (() => void)[] = [];
+  #controller!: ReadableStreamDefaultController<Uint8Array>;
+  #beat: Timer;
+  #ended = false;
+
+  constructor(exchange: Exchange, { clock, settings }: Context) {
+    const body = new ReadableStream<Uint8Array>({
+      start: (controller) => void (this.#controller = controller),
+      cancel: () => this.#finish(),
+    }, new ByteLengthQueuingStrategy({ highWaterMark: 0 }));
+    // The second header keeps nginx from holding events back.
+    this.response = new Response(body, {
+      headers: { "content-type": "text/event-stream", "x-accel-buffering": "no" },
+    });
+    const { outgoing } = exchange.env;
+    outgoing.once("close", () => this.#finish());
+    const beat = (): Timer =>
+      clock.after(settings.timing.heartbeat, () => {
+        if (this.backlog > settings.limits.backlogBytes) return void outgoing.destroy();
+        if (clock.now() >= exchange.get("bearer").expiresAt) return this.end();
+        this.#beat = beat();
+        this.#write(":\n\n");
+      });
+    this.#beat = beat();
+    this.#write("retry: 1000\n\n");
+  }
+
+  /** Bytes that the client has not taken yet. */
+  get backlog(): number {
+    return -(this.#controller.desiredSize ?? 0);
+  }
+
+  /** `data` is JSON, and so has no line break that could start another field. */
+  send({ type, id, data }: { type: string; id?: string | number; data: string }): void {
+    this.#write(`event: ${type}\n${id === undefined ? "" : `id: ${id}\n`}data: ${data}\n\n`);
+  }
+
+  onEnd(cleanup: () => void): void {
+    if (this.#ended) cleanup();
+    else this.#cleanups.push(cleanup);
+  }
+
+  end(): void {
+    if (!this.#ended) this.#controller.close();
+    this.#finish();
+  }
+
+  #write(text: string): void {
+    if (!this.#ended) this.#controller.enqueue(encoder.encode(text));
+  }
+
+  #finish(): void {
+    this.#ended = true;
+    this.#beat.cancel();
+    for (const cleanup of this.#cleanups.splice(0)) cleanup();
+  }
+}

@@ -1,0 +1,95 @@
+// What all of the API's routes share: how a request is read, and how a failure is answered.
+import type { ServerResponse } from "node:http";
+import type { Context as HonoContext, Hono } from "hono";
+import { type DID, parseDID } from "../../../protocol/did.ts";
+import { type DocumentName, documentName } from "../../../protocol/document_name.ts";
+import { toErrorData } from "../../../protocol/error_data.ts";
+import {
+  messageOf,
+  overLimit,
+  type PosternError,
+  quote,
+  ValidationError,
+} from "../../../protocol/errors.ts";
+import { acceptJson, type Json } from "../../../protocol/json.ts";
+import type { Bearer } from "./tokens.ts";
+
+export interface Env {
+  Bindings: { outgoing: ServerResponse };
+  Variables: { bearer: Bearer };
+}
+export type Routes = Hono<Env>;
+export type Exchange = HonoContext<Env>;
+
+export function callerOf(exchange: Exchange): { principal: DID; space: DID } {
+  return {
+    principal: exchange.get("bearer").principal,
+    space: parseDID(exchange.req.param("space"), "space"),
+  };
+}
+
+export function nameOf({ req }: Exchange): DocumentName {
+  const scope = req.query("scope")?.trim().toLowerCase() ?? "space";
+  if (scope === "space" || scope === "user") return documentName(req.param("id")!, scope);
+  throw new ValidationError(`Over HTTP a scope is "space" or "user": got ${quote(scope)}`, {
+    code: "scope",
+  });
+}
+
+/** The request's body as JSON, whatever type it claims. It is not read past `max` bytes. */
+export async function jsonOf(
+  { req }: Exchange,
+  limit: { name: string; max: number },
+): Promise<Json> {
+  const parts: Uint8Array<ArrayBuffer>[] = [];
+  let size = 0;
+  for await (const part of req.raw.body?.values({ preventCancel: true }) ?? []) {
+    if ((size += part.length) > limit.max) {
+      throw overLimit("The request's body", limit.name, limit.max);
+    }
+    parts.push(part);
+  }
+  let value: Json;
+  try {
+    value = JSON.parse(
+      new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(parts).bytes()),
+    );
+  } catch (error) {
+    throw new ValidationError(`The body is not JSON in UTF-8: ${messageOf(error)}`, {
+      code: "json",
+    });
+  }
+  acceptJson(value, 0);
+  return value;
+}
+
+export const SMALL_BODY = { name: "requestBytes", max: 4096 } as const;
+
+function statusOf({ name, code, retriable }: PosternError): number {
+  switch (name) {
+    case "AuthorizationError":
+      return retriable || code === "signature" ? 401 : 403;
+    case "ValidationError":
+      return 400;
+    case "ConflictError":
+      return 412;
+    case "LimitError":
+      return retriable ? 429 : 413;
+    case "StoreError":
+      return 503;
+    default:
+      return 500;
+  }
+}
+
+export function failure(error: PosternError): Response {
+  const status = statusOf(error);
+  return Response.json(toErrorData(error), {
+    status,
+    headers: status === 401 ? { "www-authenticate": "Bearer" } : {},
+  });
+}
+
+export function notFound(message: string): Response {
+  return Response.json({ name: "ValidationError", code: "absent", message }, { status: 404 });
+}

@@ -1,0 +1,104 @@
+import { ABSENT } from "../../../protocol/commit.ts";
+import { Draft } from "../../../protocol/draft.ts";
+import { toErrorData } from "../../../protocol/error_data.ts";
+import { isDenial, quote, ValidationError } from "../../../protocol/errors.ts";
+import type { MemoryServer } from "../memory_server.ts";
+import { EventStream } from "./event_stream.ts";
+import { callerOf, type Exchange, nameOf, type Routes } from "./exchange.ts";
+import type { Transfers } from "./transfers.ts";
+import { Visit } from "./visit.ts";
+
+/** The only routes that take a token in their query, since `EventSource` can't send headers. */
+export const STREAM_PATH: RegExp = /^\/api\/(spaces\/[^/]+\/documents\/[^/]+\/)?events$/;
+
+const PAGE = 256;
+
+/** A new `EventSource` can't set the header, so a query can stand in for it. */
+const lastEventId = ({ req }: Exchange): string | undefined =>
+  req.header("last-event-id") ?? req.query("lastEventId");
+
+export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers: Transfers): void {
+  function open(exchange: Exchange): EventStream {
+    const end = transfers.begin(exchange.get("bearer").principal);
+    const stream = new EventStream(exchange, server.context);
+    stream.onEnd(end);
+    return stream;
+  }
+
+  routes.get("/api/spaces/:space/documents/:id/events", (exchange) => {
+    const what = {
+      ...callerOf(exchange),
+      requests: [{ type: "watch" as const, watches: [[1, 1, nameOf(exchange)] as const] }],
+    };
+    const stream = open(exchange);
+    let [draft, sent] = [new Draft(undefined), lastEventId(exchange)];
+    return new Promise<Response>((resolve, reject) => {
+      const visit = new Visit(server, what, {
+        backlog: () => stream.backlog,
+        message(message) {
+          if (message.type === "watch/document") draft = new Draft(message.value);
+          else if (message.type === "watch/change") draft.apply(message.patch);
+          else return;
+          // An empty id would make a browser forget the last one.
+          const id = message.version === ABSENT ? "absent" : message.version;
+          if (id !== sent) {
+            stream.send(
+              draft.exists
+                ? { type: "document", id, data: draft.stringify() }
+                : { type: "absent", id, data: "null" },
+            );
+          }
+          sent = id;
+          resolve(stream.response);
+        },
+        ended(error) {
+          if (isDenial(error)) {
+            stream.send({ type: "denied", data: JSON.stringify(toErrorData(error)) });
+          }
+          stream.end();
+          reject(error);
+        },
+      });
+      stream.onEnd(() => visit.close());
+    });
+  });
+
+  routes.get("/api/events", async (exchange) => {
+    const { principal } = exchange.get("bearer");
+    const given = lastEventId(exchange);
+    if (given !== undefined && !/^\d{1,15}$/.test(given)) {
+      throw new ValidationError(
+        `Last-Event-ID must be an id from this stream: got ${quote(given)}`,
+        { code: "option" },
+      );
+    }
+    const { tasks } = server;
+    const latest = await tasks.add(({ store }) => store.lastAccessPosition(principal));
+    let after = Math.min(latest, Number(given ?? latest));
+    const stream = open(exchange);
+    // It gives a client that has seen no event yet a place to resume from.
+    if (given === undefined) stream.send({ type: "ready", id: after, data: "null" });
+    let reading = false;
+    const catchUp = () => {
+      if (reading) return;
+      reading = true;
+      tasks.add(async ({ store, settings }) => {
+        reading = false;
+        const entries = await store.readAccessLog({ grantee: principal, after, limit: PAGE });
+        for (const { position, space, level } of entries) {
+          stream.send({
+            type: level ? "grant" : "revoke",
+            id: after = position,
+            data: JSON.stringify({ space, level }),
+          });
+        }
+        // It resumes from where it got to.
+        if (stream.backlog > settings.limits.backlogBytes) stream.end();
+        else if (entries.length === PAGE) catchUp();
+      }).catch(() => stream.end());
+    };
+    stream.onEnd(server.accessFeed.subscribe(principal, catchUp));
+    catchUp();
+    return stream.response;
+  });
+}

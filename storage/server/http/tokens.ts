@@ -1,0 +1,87 @@
+import { Buffer } from "node:buffer";
+import { createHmac, timingSafeEqual } from "node:crypto";
+import type { DID } from "../../../protocol/did.ts";
+import { AuthorizationError } from "../../../protocol/errors.ts";
+import { tokenStatement } from "../../../protocol/statements.ts";
+import type { Context } from "../context.ts";
+import { isSignedBy } from "../signature.ts";
+
+export interface Bearer {
+  readonly principal: DID;
+  readonly expiresAt: number;
+}
+
+/** Challenges and bearer tokens. Each is its own record, sealed with a key that dies with the process. */
+export class Tokens {
+  readonly #context: Context;
+  readonly #key: string;
+  /** The challenges that have been signed, with their expiry, oldest first. */
+  readonly #used = new Map<string, number>();
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.#key = context.clock.token(32);
+  }
+
+  challenge(): string {
+    const { clock, settings } = this.#context;
+    return this.#seal("challenge", clock.token(12), settings.timing.challenge);
+  }
+
+  /** Trades a signed challenge, once, for a token that names the principal and nothing else. */
+  issue(
+    { principal, challenge, signature }: { principal: DID; challenge: string; signature: string },
+  ): string {
+    const { audience, clock, settings } = this.#context;
+    const opened = this.#open("challenge", challenge);
+    if (!opened || this.#used.has(opened.subject)) {
+      throw new AuthorizationError("The challenge has expired or was used", {
+        code: "challenge",
+        retriable: true,
+      });
+    }
+    if (!isSignedBy(principal, tokenStatement(principal, audience, challenge), signature)) {
+      throw new AuthorizationError(`The signature is not by ${principal}, for this server`, {
+        code: "signature",
+      });
+    }
+    for (const [used, expiresAt] of this.#used) {
+      if (expiresAt > clock.now()) break;
+      this.#used.delete(used);
+    }
+    this.#used.set(opened.subject, opened.expiresAt);
+    return this.#seal("token", principal, settings.timing.lease);
+  }
+
+  verify(token: string | undefined): Bearer {
+    const opened = this.#open("token", token ?? "");
+    if (opened) return { principal: opened.subject as DID, expiresAt: opened.expiresAt };
+    const message = token
+      ? "The token has expired, or is not this server's"
+      : "A bearer token is needed";
+    throw new AuthorizationError(message, { code: "unauthenticated", retriable: true });
+  }
+
+  #mac(purpose: string, payload: string): string {
+    return createHmac("sha256", this.#key).update(`${purpose} ${payload}`).digest("base64url");
+  }
+
+  #seal(purpose: string, subject: string, lifetime: number): string {
+    const payload = Buffer.from(`${this.#context.clock.now() + lifetime} ${subject}`).toString(
+      "base64url",
+    );
+    return `${payload}.${this.#mac(purpose, payload)}`;
+  }
+
+  #open(purpose: string, sealed: string): { subject: string; expiresAt: number } | undefined {
+    const [payload] = sealed.split(".", 1);
+    const [given, expected] = [sealed, `${payload}.${this.#mac(purpose, payload)}`].map((text) =>
+      Buffer.from(text)
+    );
+    if (given.length !== expected.length || !timingSafeEqual(given, expected)) return undefined;
+    const [expiry, subject] = Buffer.from(payload, "base64url").toString().split(" ");
+    return Number(expiry) > this.#context.clock.now()
+      ? { subject, expiresAt: Number(expiry) }
+      : undefined;
+  }
+}

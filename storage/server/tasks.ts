@@ -1,0 +1,70 @@
+import type { Level } from "../../protocol/access_list.ts";
+import type { DID } from "../../protocol/did.ts";
+import { accessDenied, fromErrorData } from "../../protocol/error_data.ts";
+import { StoreError } from "../../protocol/errors.ts";
+import { Fifo } from "../../protocol/fifo.ts";
+import type { Context, Lane } from "./context.ts";
+import { allows, authorize, needsLevel } from "./policy.ts";
+import type { Space } from "./space.ts";
+import { logStoreFailure, STORE_UNAVAILABLE, writeFailure } from "./store_failure.ts";
+
+/** Runs other work on the store between groups of commits, and so in order with changes of access. */
+export class Tasks implements Lane {
+  readonly #context: Context;
+  readonly #queue = new Fifo<(stopped: boolean) => Promise<void>>();
+  #stopped = false;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  get hasWork(): boolean {
+    return this.#queue.size > 0;
+  }
+
+  /** A failure of the store is logged, and the caller is told no more of it than a client would be. */
+  add<T>(job: (context: Context) => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.#queue.push(async (stopped) => {
+        if (stopped) return reject(fromErrorData(STORE_UNAVAILABLE));
+        try {
+          resolve(await job(this.#context));
+        } catch (error) {
+          if (!(error instanceof StoreError)) return reject(error);
+          logStoreFailure(this.#context, error);
+          reject(fromErrorData(writeFailure(error) ?? STORE_UNAVAILABLE));
+        }
+      });
+      if (this.#stopped) this.stop();
+      else this.#context.wake();
+    });
+  }
+
+  /** As `add`, for a job that `principal` may do only with a level in a space. */
+  inSpace<T>(
+    { space: did, principal, needs }: { space: DID; principal: DID; needs: Level },
+    job: (space: Space, context: Context) => Promise<T>,
+  ): Promise<T> {
+    return this.add(async (context) => {
+      const { cache, settings } = context;
+      await cache.loadSpaces([did]);
+      const space = cache.find(did)!;
+      const request = { space: did, list: space.list, principal, needs };
+      if (authorize(settings, request)) return await job(space, context);
+      throw allows(settings, { ...request, needs: "READ" })
+        ? needsLevel(did, needs)
+        : accessDenied(did);
+    });
+  }
+
+  async run(): Promise<void> {
+    for (let left = Math.min(16, this.#queue.size); left > 0; left--) {
+      await this.#queue.shift()?.(false);
+    }
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    while (this.#queue.size > 0) this.#queue.shift()!(true);
+  }
+}
