@@ -3,7 +3,7 @@ import type { DID } from "../../protocol/did.ts";
 import { overLimit, type StoreError } from "../../protocol/errors.ts";
 import type { Context } from "./context.ts";
 import type { Space } from "./space.ts";
-import { interrupt } from "./store_failure.ts";
+import { interrupt, writeFailure } from "./store_failure.ts";
 import type { StoredBlob } from "./store/store.ts";
 import type { Tasks } from "./tasks.ts";
 
@@ -57,7 +57,11 @@ export class Blobs {
       await asWriter(size, async (space) => {
         if (await store.readBlob({ space: space.did, key: hash })) return;
         mayBeKept = true;
-        await this.#change(space, hash, { blob: { upload, size }, growth: size + BLOB_OVERHEAD });
+        await this.#change(space, hash, { blob: { upload, size }, growth: size + BLOB_OVERHEAD })
+          .catch((error) => {
+            mayBeKept = writeFailure(error)?.outcome !== "rejected";
+            throw error;
+          });
       });
       return { hash, size };
     } finally {

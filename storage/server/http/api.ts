@@ -8,6 +8,7 @@ import { memberOf } from "../../../protocol/json.ts";
 import { TOKEN_PATH } from "../../../protocol/statements.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { addBlobRoutes } from "./blob_routes.ts";
+import { discardRest } from "./body.ts";
 import { addDocumentRoutes } from "./documents.ts";
 import { type Env, failure, jsonOf, notFound, SMALL_BODY } from "./exchange.ts";
 import { addStreamRoutes, STREAM_PATH } from "./streams.ts";
@@ -26,7 +27,7 @@ export function httpApi(
   server: MemoryServer,
   allowsOrigin: (origin: string) => boolean,
 ): RequestListener {
-  const { audience, settings } = server.context;
+  const { audience, clock, settings } = server.context;
   const tokens = new Tokens(server.context);
   const transfers = new Transfers(settings.limits.transfersPerPrincipal);
   const routes = new Hono<Env>();
@@ -43,9 +44,9 @@ export function httpApi(
   routes.get(TOKEN_PATH, (exchange) => exchange.json({ audience, challenge: tokens.challenge() }));
   routes.post(TOKEN_PATH, async (exchange) => {
     const body = await jsonOf(exchange, SMALL_BODY);
-    const [challenge, signature] = ["challenge", "signature"].map((key) =>
-      `${memberOf(body, key)}`
-    );
+    const [challenge, signature] = ["challenge", "signature"]
+      .map((key) => memberOf(body, key))
+      .map((value) => typeof value === "string" ? value : "");
     const token = tokens.issue({
       principal: parseDID(memberOf(body, "principal"), "principal"),
       challenge,
@@ -79,9 +80,13 @@ export function httpApi(
     return failure(new PosternError("The server could not answer the request"));
   });
 
-  const listener = getRequestListener(routes.fetch, { overrideGlobalObjects: false });
+  const listener = getRequestListener(routes.fetch, {
+    overrideGlobalObjects: false,
+    autoCleanupIncoming: false,
+  });
   return (request, response) => {
     for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
+    response.once("finish", () => discardRest(request, clock));
     listener(request, response);
   };
 }

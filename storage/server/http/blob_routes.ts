@@ -1,34 +1,31 @@
 import { parseHash } from "../../../protocol/blob_hash.ts";
+import type { Caller } from "../blobs.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { callerOf, notFound, type Routes } from "./exchange.ts";
+import { bodyOf } from "./body.ts";
+import { callerOf, type Exchange, notFound, type Routes, whenClosed } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
 import { ask } from "./visit.ts";
 
 const BLOBS = "/api/spaces/:space/blobs";
 
 export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: Transfers): void {
-  routes.post(BLOBS, async (exchange) => {
+  /** The caller, once their home space exists, if that is the space that they name. */
+  async function arrive(exchange: Exchange): Promise<Caller> {
     const caller = callerOf(exchange);
-    const { raw } = exchange.req;
+    if (caller.space === caller.principal) await ask(server, { ...caller, requests: [] }, "synced");
+    return caller;
+  }
+
+  routes.post(BLOBS, async (exchange) => {
+    const caller = await arrive(exchange);
+    const declaredSize = Number(exchange.req.header("content-length") ?? 0);
     const end = transfers.begin(caller.principal);
-    try {
-      // A visit makes a home space that does not exist yet.
-      if (caller.space === caller.principal) {
-        await ask(server, { ...caller, requests: [] }, "synced");
-      }
-      // Not cancelled on a refusal, since that would cut the connection before the reason is sent.
-      const body = (raw.body ?? new Blob().stream()).values({ preventCancel: true });
-      return exchange.json(
-        await server.blobs.put(caller, body, Number(raw.headers.get("content-length"))),
-        201,
-      );
-    } finally {
-      end();
-    }
+    const stored = server.blobs.put(caller, bodyOf(exchange.env.incoming), declaredSize);
+    return exchange.json(await stored.finally(end), 201);
   });
 
   routes.get(`${BLOBS}/:hash`, async (exchange) => {
-    const caller = callerOf(exchange);
+    const caller = await arrive(exchange);
     const hash = parseHash(exchange.req.param("hash"));
     const blob = await server.blobs.get(caller, hash);
     if (!blob) return notFound(`The space has no blob ${hash}`);
@@ -38,7 +35,7 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
       "content-length": `${blob.size}`,
     };
     if (exchange.req.method === "HEAD") return new Response(null, { headers });
-    exchange.env.outgoing.once("close", transfers.begin(caller.principal));
+    whenClosed(exchange, transfers.begin(caller.principal));
     const chunks = blob.chunks[Symbol.asyncIterator]();
     const body = new ReadableStream({
       async pull(controller) {
@@ -52,7 +49,7 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
   });
 
   routes.delete(`${BLOBS}/:hash`, async (exchange) => {
-    await server.blobs.delete(callerOf(exchange), parseHash(exchange.req.param("hash")));
+    await server.blobs.delete(await arrive(exchange), parseHash(exchange.req.param("hash")));
     return exchange.body(null, 204);
   });
 }

@@ -1,6 +1,6 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context } from "../context.ts";
-import type { Exchange } from "./exchange.ts";
+import { type Exchange, whenClosed } from "./exchange.ts";
 
 const encoder = new TextEncoder();
 
@@ -22,7 +22,6 @@ export class EventStream {
       headers: { "content-type": "text/event-stream", "x-accel-buffering": "no" },
     });
     const { outgoing } = exchange.env;
-    outgoing.once("close", () => this.#finish());
     const beat = (): Timer =>
       clock.after(settings.timing.heartbeat, () => {
         if (this.backlog > settings.limits.backlogBytes) return void outgoing.destroy();
@@ -32,6 +31,7 @@ export class EventStream {
       });
     this.#beat = beat();
     this.#write("retry: 1000\n\n");
+    whenClosed(exchange, () => this.#finish());
   }
 
   /** Bytes that the client has not taken yet. */

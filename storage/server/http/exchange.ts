@@ -1,5 +1,5 @@
 // What all of the API's routes share: how a request is read, and how a failure is answered.
-import type { ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Context as HonoContext, Hono } from "hono";
 import { type DID, parseDID } from "../../../protocol/did.ts";
 import { type DocumentName, documentName } from "../../../protocol/document_name.ts";
@@ -12,10 +12,11 @@ import {
   ValidationError,
 } from "../../../protocol/errors.ts";
 import { acceptJson, type Json } from "../../../protocol/json.ts";
+import { bodyOf } from "./body.ts";
 import type { Bearer } from "./tokens.ts";
 
 export interface Env {
-  Bindings: { outgoing: ServerResponse };
+  Bindings: { incoming: IncomingMessage; outgoing: ServerResponse };
   Variables: { bearer: Bearer };
 }
 export type Routes = Hono<Env>;
@@ -28,6 +29,12 @@ export function callerOf(exchange: Exchange): { principal: DID; space: DID } {
   };
 }
 
+/** Calls back when the response has ended or its client has gone, at once if that has happened. */
+export function whenClosed({ env: { outgoing } }: Exchange, callback: () => void): void {
+  if (outgoing.destroyed) callback();
+  else outgoing.once("close", callback);
+}
+
 export function nameOf({ req }: Exchange): DocumentName {
   const scope = req.query("scope")?.trim().toLowerCase() ?? "space";
   if (scope === "space" || scope === "user") return documentName(req.param("id")!, scope);
@@ -38,12 +45,12 @@ export function nameOf({ req }: Exchange): DocumentName {
 
 /** The request's body as JSON, whatever type it claims. It is not read past `max` bytes. */
 export async function jsonOf(
-  { req }: Exchange,
+  { env }: Exchange,
   limit: { name: string; max: number },
 ): Promise<Json> {
   const parts: Uint8Array<ArrayBuffer>[] = [];
   let size = 0;
-  for await (const part of req.raw.body?.values({ preventCancel: true }) ?? []) {
+  for await (const part of bodyOf(env.incoming)) {
     if ((size += part.length) > limit.max) {
       throw overLimit("The request's body", limit.name, limit.max);
     }

@@ -1,0 +1,116 @@
+import { assert, assertEquals } from "@std/assert";
+import { eventsOf } from "./events.ts";
+import { outcome, sharedSite, until } from "./site.ts";
+
+const after = (id?: string) => ({ headers: { "last-event-id": id! } });
+
+Deno.test("a document's stream starts with its value, and follows each change", async () => {
+  await using site = await sharedSite();
+  await using events = await eventsOf(site.bob.fetch(`${site.note}/events`));
+  assertEquals(await events.next(), { type: "document", id: JSON.parse(site.tag), data: "hello" });
+  await site.alice.write(site.note, { text: "a\n\nevent: denied" });
+  await site.alice.write(site.note);
+  await site.alice.write(site.note, null);
+  assertEquals(await events.take(3), [
+    ["document", { text: "a\n\nevent: denied" }],
+    ["absent", null],
+    ["document", null],
+  ]);
+});
+
+Deno.test("a resumed stream sends the document only if it has changed", async () => {
+  await using site = await sharedSite();
+  const [path, id] = [`${site.note}/events`, JSON.parse(site.tag)];
+  await using byHeader = await eventsOf(site.bob.fetch(path, after(id)));
+  await using byQuery = await eventsOf(site.bob.fetch(`${path}?lastEventId=${id}`));
+  await site.alice.write(site.note, "newer");
+  await using late = await eventsOf(site.bob.fetch(path, after(id)));
+  for (const events of [byHeader, byQuery, late]) {
+    assertEquals(await events.take(1), [["document", "newer"]]);
+  }
+});
+
+Deno.test("a revoke ends a stream after what came before it, with nothing that came after", async () => {
+  await using site = await sharedSite();
+  const { alice, bob, note } = site;
+  await using bobs = await eventsOf(bob.fetch(`${note}/events`));
+  await using alices = await eventsOf(alice.fetch(`${note}/events`));
+  await alice.write(note, "before");
+  await alice.write(site.bobsEntry);
+  await alice.write(note, "after");
+  assertEquals((await alices.take(3))[2], ["document", "after"]);
+  const denial = await (await bob.fetch(`${note}/events`)).json();
+  assertEquals(denial.code, "denied");
+  assertEquals(await bobs.take(), [["document", "hello"], ["document", "before"], [
+    "denied",
+    denial,
+  ]]);
+});
+
+Deno.test("a stream ends with its token, and does not call that a denial", async () => {
+  await using site = await sharedSite();
+  await using events = await eventsOf(site.bob.fetch(`${site.note}/events`));
+  await site.clock.advance(890_000);
+  await site.alice.write(site.note, "in time");
+  await site.clock.advance(10_000);
+  await (await site.signIn("alice")).write(site.note, "too late");
+  assertEquals(await events.take(), [["document", "hello"], ["document", "in time"]]);
+});
+
+Deno.test("the access stream tells callers of their own grants and revokes, and resumes", async () => {
+  await using site = await sharedSite("none");
+  const { alice, bob, space, bobsEntry } = site;
+  await using live = await eventsOf(bob.fetch("/api/events"));
+  const ready = await live.next();
+  assertEquals(ready?.type, "ready");
+  await alice.write(`${site.base}/access/did:example:carol`, { level: "READ" });
+  await alice.write(bobsEntry, { level: "WRITE" });
+  const grant = await live.next();
+  assertEquals([grant?.type, grant?.data], ["grant", { space, level: "WRITE" }]);
+  await alice.write(bobsEntry);
+  const revoke = ["revoke", { space, level: null }];
+  assertEquals(await live.take(1), [revoke]);
+
+  await using fromReady = await eventsOf(bob.fetch("/api/events", after(ready?.id)));
+  assertEquals(await fromReady.take(2), [["grant", grant?.data], revoke]);
+  await using fromGrant = await eventsOf(bob.fetch("/api/events", after(grant?.id)));
+  assertEquals(await fromGrant.take(1), [revoke]);
+  assertEquals(await outcome(bob.fetch("/api/events", after("soon"))), "400 option");
+});
+
+Deno.test("a token in the query opens streams and nothing else, and is never logged", async () => {
+  await using site = await sharedSite("none");
+  const { alice, bob, base, note } = site;
+  const ask = (path: string, token: string, init?: RequestInit) =>
+    outcome(fetch(`${site.url}${path}?token=${token}`, init));
+  assertEquals(await ask(`${note}/events`, alice.token), "200");
+  assertEquals(await ask("/api/events", alice.token), "200");
+  const blob = `${base}/blobs/${"0".repeat(64)}`;
+  for (
+    const path of [note, `${note}%2Fevents`, `${base}/documents/events`, `${base}/access`, blob]
+  ) {
+    assertEquals(await ask(path, alice.token), "401 unauthenticated");
+  }
+  assertEquals(await ask(note, alice.token, { method: "DELETE" }), "401 unauthenticated");
+
+  assertEquals(await ask(`${note}/events`, bob.token), "403 denied");
+  site.faults.intercept = () => Promise.reject(new TypeError("a bug"));
+  assertEquals(await ask("/api/events", bob.token), "500 PosternError");
+  assertEquals(site.log.map(({ event }) => event), ["access.denied", "request.failed"]);
+  for (const { token } of [alice, bob]) assert(!JSON.stringify(site.log).includes(token));
+});
+
+Deno.test("open streams count towards a principal's limit until they are closed", async () => {
+  await using site = await sharedSite("READ", { limits: { transfersPerPrincipal: 1 } });
+  const { alice, bob, note } = site;
+  assertEquals(
+    await outcome(bob.fetch(`/api/spaces/${alice.did}/documents/a/events`)),
+    "403 denied",
+  );
+  const first = await eventsOf(bob.fetch(`${note}/events`));
+  assertEquals(await outcome(bob.fetch("/api/events")), "429 transfersPerPrincipal");
+  assertEquals(await outcome(alice.fetch("/api/events")), "200");
+  await first.close();
+  await until(() => site.server.stats.connections === 0);
+  assertEquals(await outcome(bob.fetch("/api/events")), "200");
+});
