@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertNotEquals } from "@std/assert";
-import { diskFull, failing } from "../support/faulty_store.ts";
+import { diskFull, failing, holdNext } from "../support/faulty_store.ts";
 import { outcome, sharedSite, until } from "./site.ts";
 
 Deno.test("a document is written, read with its ETag and deleted", async () => {
@@ -43,10 +43,18 @@ Deno.test("If-Match and If-None-Match guard a write", async () => {
 
 Deno.test("of many writes that name one version, exactly one lands", async () => {
   await using site = await sharedSite();
-  const statuses = await Promise.all(Array.from({ length: 12 }, async (_, n) => {
+  // They gather behind another write, so that all of them find the version current.
+  const release = holdNext(site.faults, "write");
+  const other = site.alice.write(`${site.note}2`, 0);
+  await until(() => !site.faults.intercept);
+  const racing = Array.from({ length: 12 }, async (_, n) => {
     const response = site.alice.send("PUT", site.note, n, { "if-match": site.tag });
     return (await outcome(response)).slice(0, 3);
-  }));
+  });
+  await until(() => site.server.stats.connections === 13);
+  release();
+  await other;
+  const statuses = await Promise.all(racing);
   assertEquals(statuses.toSorted(), ["204", ...Array(11).fill("412")]);
   assertEquals(await site.alice.read(site.note), statuses.indexOf("204"));
 });

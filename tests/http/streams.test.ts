@@ -114,3 +114,17 @@ Deno.test("open streams count towards a principal's limit until they are closed"
   await until(() => site.server.stats.connections === 0);
   assertEquals(await outcome(bob.fetch("/api/events")), "200");
 });
+
+Deno.test("a stream that is not read is ended, and resumes at the current value", async () => {
+  await using site = await sharedSite("READ", { limits: { backlogBytes: 2 ** 21 } });
+  const { alice, bob, note } = site;
+  await using unread = await eventsOf(bob.fetch(`${note}/events`));
+  for (let n = 0; n < 64 && site.server.stats.watches > 0; n++) {
+    await alice.write(note, "x".repeat(2 ** 20 + n));
+  }
+  assertEquals(site.server.stats.watches, 0);
+  await alice.write(note, "latest");
+  assert((await unread.take()).every(([type, data]) => type === "document" && data !== "latest"));
+  await using resumed = await eventsOf(bob.fetch(`${note}/events`, after(JSON.parse(site.tag))));
+  assertEquals(await resumed.take(1), [["document", "latest"]]);
+});
