@@ -27,7 +27,7 @@ export function unreachable(url: string, cause: unknown): PosternError {
  * still in flight can only write to an epoch that nobody reads any more.
  */
 export class Epoch {
-  /** It moves only to a fallback, and only while there is no token. */
+  /** It moves only to a fallback, and leaves the token behind. */
   url: string;
   readonly source: TokenSource;
   token: Token | undefined;
@@ -102,8 +102,11 @@ export class Epoch {
 
   async #obtain(refresh: boolean, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
-    const given = await this.source({ refresh, signal, url: this.url });
+    const { url } = this;
+    const given = await this.source({ refresh, signal, url });
     signal.throwIfAborted();
+    // A probe moved to a fallback meanwhile, which must not see this server's token.
+    if (url !== this.url) return this.#obtain(false, signal);
     const token = typeof given === "string" ? given.trim() : "";
     // The message does not show it, since it may be a secret all the same.
     if (!/^[!-~]+$/.test(token)) {

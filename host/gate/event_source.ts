@@ -39,7 +39,7 @@ type State =
 export class SharedStream {
   readonly #host: StreamHost;
   readonly #events = new Listeners<[StreamEvent]>();
-  readonly #subscribers = new Set<{ fail(error: unknown): void }>();
+  readonly #subscribers = new Set<{ stop: Stop; onError(error: unknown): void }>();
   readonly #backoff: Backoff;
   #state: State | undefined;
   #lastId: string | undefined;
@@ -51,6 +51,7 @@ export class SharedStream {
 
   subscribe(onEvent: (event: StreamEvent) => void, onError = logEnd): Stop {
     checkFunction(onEvent, "subscribe");
+    checkFunction(onError, "subscribe");
     const stopEvents = this.#events.add(onEvent);
     const stop = () => {
       stopEvents();
@@ -58,7 +59,7 @@ export class SharedStream {
       this.#enter(undefined);
       this.#host.idle();
     };
-    const subscriber = { fail: (error: unknown) => (stop(), callSafely(onError, error)) };
+    const subscriber = { stop, onError };
     this.#subscribers.add(subscriber);
     if (!this.#state) this.reopen();
     return stop;
@@ -82,7 +83,10 @@ export class SharedStream {
   }
 
   fail(error: unknown): void {
-    for (const subscriber of [...this.#subscribers]) subscriber.fail(error);
+    const subscribers = [...this.#subscribers];
+    // All leave before any hears, so that one who subscribes again gets a new stream.
+    for (const { stop } of subscribers) stop();
+    for (const { onError } of subscribers) callSafely(onError, error);
   }
 
   #enter(state: State | undefined): void {
@@ -103,7 +107,7 @@ export class SharedStream {
     signal.addEventListener("abort", () => silence.stop());
     const headers = {
       accept: "text/event-stream",
-      ...this.#lastId && { "last-event-id": this.#lastId },
+      ...this.#lastId && { "last-event-id": asHeaderValue(this.#lastId) },
     };
     const response = await this.#host.open({ headers, signal });
     if (response.status === 204) throw new ClosedError("The server has ended the stream");
@@ -111,10 +115,11 @@ export class SharedStream {
       throw new ProtocolError("The response is not an event stream", { code: "malformed" });
     }
     const parser = createParser({
+      onId: (id) => {
+        if (!signal.aborted) this.#lastId = id;
+      },
       onEvent: ({ event: type = "message", data, id }) => {
-        if (signal.aborted) return;
-        this.#lastId = id ?? this.#lastId;
-        this.#events.emit({ type, data, id });
+        if (!signal.aborted) this.#events.emit({ type, data, id });
       },
     });
     const reader = response.body!.pipeThrough(new TextDecoderStream(), { signal }).getReader();
@@ -125,6 +130,11 @@ export class SharedStream {
       parser.feed(next.value);
     }
   }
+}
+
+/** A header holds bytes, and an id is sent in UTF-8. */
+function asHeaderValue(id: string): string {
+  return Array.from(new TextEncoder().encode(id), (byte) => String.fromCharCode(byte)).join("");
 }
 
 function isFinal(error: unknown): boolean {

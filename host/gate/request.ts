@@ -1,19 +1,25 @@
 import { abortable } from "../../protocol/async/abortable.ts";
 import { ClosedError, ConnectionError } from "../../protocol/errors.ts";
 import { type Epoch, type Token, unreachable } from "./epoch.ts";
-import type { GateSettings } from "./options.ts";
+import type { GateSettings, TokenSource } from "./options.ts";
 
 /** What the one core of `fetch`, `fetchRaw` and the streams needs of its gate. */
 export interface RequestHost {
   readonly settings: GateSettings;
   readonly epoch: Epoch;
-  /** The gate's own server gave an answer other than 401, or with `false`, could not be used. */
+  /** The gate's own server took a token and answered, or with `false`, could not be used. */
   noteWorking(working: boolean): void;
 }
 
-/** Waits until the gate has a token, following it if its URL changes meanwhile. */
-export async function ready(gate: RequestHost, signal?: AbortSignal | null): Promise<Epoch> {
-  const { source } = gate.epoch;
+/** What a proxy answers for a server that is away, and a server that can't take requests now. */
+const UNAVAILABLE: readonly number[] = [502, 503, 504];
+
+/** Waits until the gate has a token from `source`, following it if its URL changes meanwhile. */
+export async function ready(
+  gate: RequestHost,
+  signal?: AbortSignal | null,
+  source: TokenSource = gate.epoch.source,
+): Promise<Epoch> {
   for (;;) {
     const { epoch } = gate;
     if (epoch.source !== source) {
@@ -36,26 +42,31 @@ export async function send(
   input: string | URL | Request,
   init: RequestInit = {},
 ): Promise<Response> {
+  gate.epoch.ended.signal.throwIfAborted();
+  // Before any wait: a request belongs to whoever was the user when it was made.
+  const { source } = gate.epoch;
   if (input instanceof Request) [input, init] = [input.url, await unpack(new Request(input, init))];
   const target = String(input);
   const absolute = /^https?:/i.test(target);
   const path = absolute ? undefined : target[0] === "/" ? target : `/${target}`;
   const urlIn = ({ url }: Epoch) => path === undefined ? target : url + path;
   const isOwn = (epoch: Epoch) => !absolute || new URL(target).origin === new URL(epoch.url).origin;
-  const attempt = async (epoch: Epoch, token?: Token) => {
+  const attempt = async (epoch: Epoch, token?: Token, isRetry = false) => {
+    const note = (working: boolean) => token && epoch === gate.epoch && gate.noteWorking(working);
     const headers = new Headers(init.headers);
     if (token) headers.set("authorization", token.header);
     if (typeof init.body === "string" && !headers.has("content-type")) {
       headers.set("content-type", "application/json");
     }
-    const oneShot = init.body instanceof ReadableStream && { duplex: "half" };
+    const oneShot = isOneShot(init.body) && { duplex: "half" };
     try {
       const response = await gate.settings.fetch(urlIn(epoch), { ...init, ...oneShot, headers });
-      if (token && response.status !== 401 && epoch === gate.epoch) gate.noteWorking(true);
+      if (response.status !== 401) note(!UNAVAILABLE.includes(response.status));
+      else if (isRetry) note(false);
       return response;
     } catch (error) {
       if (init.signal?.aborted) throw error;
-      if (token) gate.noteWorking(false);
+      note(false);
       throw unreachable(urlIn(epoch), error);
     }
   };
@@ -63,9 +74,9 @@ export async function send(
   const [bare] = urlIn(gate.epoch).split(/[?#]/, 1);
   const exempt = gate.settings.exemptPaths.some((exempt) => bare === gate.epoch.url + exempt);
   if (exempt || !isOwn(gate.epoch)) return attempt(gate.epoch);
-  const first = await ready(gate, init.signal);
+  const first = await ready(gate, init.signal, source);
   if (!isOwn(first)) return attempt(first);
-  const { token, url, source } = first;
+  const { token, url } = first;
   const response = await attempt(first, token);
   // It is never sent again as another user, or to another server.
   const unchanged = () => gate.epoch.url === url && gate.epoch.source === source;
@@ -78,7 +89,7 @@ export async function send(
     if (init.signal?.aborted) throw error;
     if (gate.epoch === first) throw gate.noteWorking(false), error;
   }
-  if (init.body instanceof ReadableStream) {
+  if (isOneShot(init.body)) {
     const message = "The token was refused after the body, a stream, had been read: send it again";
     throw new ConnectionError(message, { code: "body", outcome: "rejected" });
   }
@@ -86,7 +97,12 @@ export async function send(
   if (!second || !unchanged()) {
     throw new ClosedError("The gate has changed server or user since the request was made");
   }
-  return attempt(second, second.token);
+  return attempt(second, second.token, true);
+}
+
+/** Deno and Node also take any async iterable as a body. */
+function isOneShot(body: RequestInit["body"]): boolean {
+  return body instanceof ReadableStream || Symbol.asyncIterator in Object(body);
 }
 
 /** A request's parts, with a body that can be sent twice. */

@@ -19,7 +19,10 @@ const LEAST_GAP = 1_000;
 export function onComeback(retry: () => void, gate?: AuthGate): Stop {
   const stopped = new AbortController();
   const { signal } = stopped;
-  for (const type of ["online", "focus"]) addEventListener(type, () => retry(), { signal });
+  // Node's global object is no event target.
+  for (const type of ["online", "focus"]) {
+    globalThis.addEventListener?.(type, () => retry(), { signal });
+  }
   const page = (globalThis as { document?: EventTarget & { hidden: boolean } }).document;
   page?.addEventListener("visibilitychange", () => page.hidden || retry(), { signal });
   let last = -Infinity;
@@ -60,16 +63,14 @@ export class Resource<T> implements Live<ResourceState<T>> {
   /** Calls `listener` now and after each change. */
   readonly subscribe = (listener: (state: ResourceState<T>) => void): Stop => {
     const stop = follow(this, (check) => this.#listeners.add(check), listener);
-    if (this.#subscribers++ === 0) {
-      const mend = () => this.#state.status === "resolved" || this.#loading || this.reload();
-      this.#stopWatching = onComeback(mend, this.#gate);
-      mend();
-    }
+    if (this.#subscribers++ === 0 && this.#state.status !== "resolved") this.#mend();
+    this.#watchWhileErrored();
     let subscribed = true;
     return () => {
       stop();
-      if (subscribed && --this.#subscribers === 0) this.#stopWatching!();
+      if (subscribed) this.#subscribers--;
       subscribed = false;
+      this.#watchWhileErrored();
     };
   };
 
@@ -89,6 +90,21 @@ export class Resource<T> implements Live<ResourceState<T>> {
     if (signal.aborted) return;
     this.#loading = undefined;
     this.#state = Object.freeze(state);
+    this.#watchWhileErrored();
     this.#listeners.emit();
+  }
+
+  #mend(): void {
+    if (!this.#loading) this.reload();
+  }
+
+  /** Only then, so that a comeback from before the error can't count against `LEAST_GAP`. */
+  #watchWhileErrored(): void {
+    if (this.#subscribers > 0 && this.#state.status === "errored") {
+      this.#stopWatching ??= onComeback(() => this.#mend(), this.#gate);
+    } else {
+      this.#stopWatching?.();
+      this.#stopWatching = undefined;
+    }
   }
 }

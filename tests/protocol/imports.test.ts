@@ -37,6 +37,11 @@ const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
     "host/core.ts",
     /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/,
   ],
+  [
+    "host/gate/mod.ts",
+    "host/gate/epoch.ts",
+    /^(storage|runner|worker|host\/(core|server)|node:|npm:(zod|ws|react|comlink|hono))/,
+  ],
   ["host/react/mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws))/],
   ["host/server/mod.ts", "node:sqlite", /^npm:comlink/],
 ];

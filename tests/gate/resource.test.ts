@@ -1,0 +1,102 @@
+import { assertEquals, assertRejects } from "@std/assert";
+import { Resource } from "../../host/gate/mod.ts";
+import { turn } from "../support/manual_clock.ts";
+import { FakeApi } from "./fake_api.ts";
+
+/** A subscribed resource, and each of its states as its status and its value, if it has one. */
+async function watch({ gate }: FakeApi) {
+  const resource = new Resource<string>(async () => (await gate.fetch("/plan")).json(), { gate });
+  const states: string[] = [];
+  const stop = resource.subscribe((state) =>
+    states.push("value" in state ? `${state.status} ${state.value}` : state.status)
+  );
+  await turn();
+  return { resource, states, stop, [Symbol.dispose]: stop };
+}
+
+/** Gives this process a `document` for a while. */
+function fakePage(): EventTarget & { hidden: boolean } & Disposable {
+  const page = Object.assign(new EventTarget(), {
+    hidden: false,
+    [Symbol.dispose]: () => void Reflect.deleteProperty(globalThis, "document"),
+  });
+  Object.assign(globalThis, { document: page });
+  return page;
+}
+
+const COMEBACKS: Record<string, (api: FakeApi) => unknown> = {
+  online: () => dispatchEvent(new Event("online")),
+  focus: () => dispatchEvent(new Event("focus")),
+  visibilitychange: () => document.dispatchEvent(new Event("visibilitychange")),
+  connectsettled: (api) => api.gate.forceReconnect(),
+};
+
+for (const [name, comeBack] of Object.entries(COMEBACKS)) {
+  Deno.test(`a failed load shows no value, and ${name} loads it only while errored`, async () => {
+    using _page = fakePage();
+    using api = new FakeApi();
+    api.down = true;
+    using plan = await watch(api);
+    api.down = false;
+    for (let i = 0; i < 2; i++) await comeBack(api), await turn();
+    assertEquals(plan.states, ["unresolved", "errored", "resolved fine"]);
+    assertEquals(api.sent, ["/plan t1"]);
+  });
+}
+
+Deno.test("failures keep the last good value, and a denial drops it for good", async () => {
+  for (const denial of [401, 403]) {
+    using api = new FakeApi();
+    using plan = await watch(api);
+    for (const status of [500, 500, denial, 500]) {
+      api.answer = () => Response.json("an error's body", { status });
+      await plan.resource.reload();
+    }
+    assertEquals(plan.states.slice(2), ["errored fine", "errored fine", "errored", "errored"]);
+  }
+});
+
+Deno.test("a recovery right after the first connect is not missed", async () => {
+  using api = new FakeApi();
+  using plan = await watch(api);
+  api.down = true;
+  await plan.resource.reload();
+  api.down = false;
+  await api.gate.fetch("/other");
+  await turn();
+  assertEquals(plan.states, ["unresolved", "resolved fine", "errored fine", "resolved fine"]);
+});
+
+Deno.test("a hidden page, a failed connect and a resource without subscribers load nothing", async () => {
+  using page = fakePage();
+  using api = new FakeApi();
+  api.down = true;
+  using plan = await watch(api);
+  page.hidden = true;
+  page.dispatchEvent(new Event("visibilitychange"));
+  await assertRejects(() => api.gate.ensureReady());
+  await turn();
+  plan.stop();
+  api.down = false;
+  dispatchEvent(new Event("focus"));
+  await turn();
+  assertEquals([plan.states, api.probes.length], [["unresolved", "errored"], 2]);
+  const stop = plan.resource.subscribe(() => {});
+  await turn();
+  stop();
+  assertEquals(plan.resource.state, { status: "resolved", value: "fine" });
+});
+
+Deno.test("a load that was replaced is aborted, and its late value is dropped", async () => {
+  const loads: { signal: AbortSignal; resolve(value: string): void }[] = [];
+  const resource = new Resource<string>(({ signal }) =>
+    new Promise((resolve) => loads.push({ signal, resolve }))
+  );
+  const both = Promise.all([resource.reload(), resource.reload()]);
+  loads[1].resolve("new");
+  await turn();
+  loads[0].resolve("old");
+  await both;
+  assertEquals(resource.state, { status: "resolved", value: "new" });
+  assertEquals(loads.map(({ signal }) => signal.aborted), [true, false]);
+});
