@@ -53,11 +53,7 @@ export async function send(
   const isOwn = (epoch: Epoch) => !absolute || new URL(target).origin === new URL(epoch.url).origin;
   const attempt = async (epoch: Epoch, token?: Token, isRetry = false) => {
     const note = (working: boolean) => token && epoch === gate.epoch && gate.noteWorking(working);
-    const headers = new Headers(init.headers);
-    if (token) headers.set("authorization", token.header);
-    if (typeof init.body === "string" && !headers.has("content-type")) {
-      headers.set("content-type", "application/json");
-    }
+    const headers = headersOf(init, token);
     const oneShot = isOneShot(init.body) && { duplex: "half" };
     try {
       const response = await gate.settings.fetch(urlIn(epoch), { ...init, ...oneShot, headers });
@@ -100,9 +96,17 @@ export async function send(
   return attempt(second, second.token, true);
 }
 
+/** A plain record, which `fetch` takes faster than it takes `Headers`. */
+function headersOf(init: RequestInit, token: Token | undefined): Record<string, string> {
+  const headers = init.headers ? Object.fromEntries(new Headers(init.headers)) : {};
+  if (token) headers.authorization = token.header;
+  if (typeof init.body === "string") headers["content-type"] ??= "application/json";
+  return headers;
+}
+
 /** Deno and Node also take any async iterable as a body. */
 function isOneShot(body: RequestInit["body"]): boolean {
-  return body instanceof ReadableStream || Symbol.asyncIterator in Object(body);
+  return !!body && (body instanceof ReadableStream || Symbol.asyncIterator in Object(body));
 }
 
 /** A request's parts, with a body that can be sent twice. */

@@ -77,3 +77,14 @@ Deno.test("a proxy's 502 is an outage, and not the end of one", async () => {
   await api.gate.fetch("/a");
   assertEquals(api.settled, [true, true]);
 });
+
+Deno.test("a caller's headers are kept, but for the one that carries the token", async () => {
+  using api = new FakeApi();
+  const headers = { "Content-Type": "text/csv", "Authorization": "Bearer mine", "X-Tag": "a" };
+  await api.gate.fetch("/a", { method: "POST", body: "a,b", headers });
+  assertEquals(Object.fromEntries(api.seen[0].headers), {
+    "authorization": "Bearer t1",
+    "content-type": "text/csv",
+    "x-tag": "a",
+  });
+});
