@@ -4,6 +4,9 @@ import type { DID } from "./did.ts";
 /** Where a node goes: into `parent`, ahead of `before`, or last if that is 0. */
 type Position = readonly [parent: number, before: number];
 
+/** What an input, a text area or a select holds. */
+export type FieldValue = string | number | boolean | readonly string[];
+
 export type RenderOperation =
   | readonly [kind: "element", node: number, ...Position, tag: string]
   | readonly [kind: "text", node: number, ...Position, text: string]
@@ -13,9 +16,10 @@ export type RenderOperation =
   /** The new text of a text node, or the new space of a placeholder. */
   | readonly [kind: "change", node: number, content: string]
   | readonly [kind: "attribute", node: number, name: string, value: string | null]
-  | readonly [kind: "listen", node: number, type: string, listening: boolean]
+  /** Which listener takes these events from now on, or 0 for none. */
+  | readonly [kind: "listen", node: number, type: string, listener: number]
   /** The value of a two-way input, after the worker has taken `edits` of the user's. */
-  | readonly [kind: "value", node: number, value: string | number | boolean | null, edits: number]
+  | readonly [kind: "value", node: number, value: FieldValue | null, edits: number]
   /** For the page's console. */
   | readonly [kind: "error", message: string];
 
@@ -27,7 +31,7 @@ export interface ViewEvent {
   /** Such as `"click"`. */
   readonly type: string;
   /** The value of the input that the event came from. */
-  readonly value?: string | number | boolean;
+  readonly value?: FieldValue;
   /** The key, for a keyboard event. */
   readonly key?: string;
   /** A submitted form's text fields, by name. Empty for other events. */

@@ -47,7 +47,7 @@ export type Command =
 /** Commands that are answered by a `reply`. Unlike calls, a thousand of them are one message. */
 export type Request =
   | readonly [kind: "retry", request: number, did: DID]
-  | readonly [kind: "event", request: number, mount: number, node: number, event: ViewEvent]
+  | readonly [kind: "event", request: number, mount: number, listener: number, event: ViewEvent]
   | readonly [kind: "piece", request: number, did: DID, id: string, action: PieceAction]
   | readonly [kind: "synced" | "verdict" | "turn" | "caught-up", request: number, space: number];
 

@@ -1,39 +1,56 @@
+import { callSafely } from "../../protocol/async/listeners.ts";
 import type { DID } from "../../protocol/did.ts";
-import { EDIT, type RenderOperation, type ViewEvent } from "../../protocol/render_messages.ts";
-import { Binding, valueOf } from "./binding.ts";
+import type { RenderOperation } from "../../protocol/render_messages.ts";
+import { followAttribute, isField } from "./fields.ts";
+import { type Dispatch, Listeners } from "./listeners.ts";
+import { native } from "./native.ts";
 import type { Placeholder } from "./placeholder.ts";
 import { isSafeAttribute, isSafeTag } from "./safety.ts";
 
 const SVG = "http://www.w3.org/2000/svg";
 
 export interface ApplierHost {
-  dispatch(node: number, event: ViewEvent): Promise<unknown>;
+  dispatch: Dispatch;
   newPlaceholder(): Placeholder;
 }
 
 /** Carries out the renderer's operations inside one container. */
 export class Applier {
   readonly #container: Element;
+  readonly #document: Document;
   readonly #host: ApplierHost;
+  readonly #listeners: Listeners;
   readonly #nodes = new Map<number, ChildNode>();
   readonly #numbers = new WeakMap<Node, number>();
   readonly #placeholders = new Map<number, Placeholder>();
-  readonly #bindings = new WeakMap<Node, Binding>();
+  /** The selects and text areas whose content this batch has changed. */
+  readonly #refilled = new Set<HTMLSelectElement | HTMLTextAreaElement>();
 
   constructor(container: Element, host: ApplierHost) {
     this.#container = container;
+    this.#document = native(container, "ownerDocument");
     this.#host = host;
+    this.#listeners = new Listeners(host.dispatch);
   }
 
   apply(operations: readonly RenderOperation[]): void {
-    for (const operation of operations) this.#perform(operation);
+    // One that fails must not keep a later removal from happening.
+    for (const operation of operations) callSafely(() => this.#perform(operation));
+    for (const field of this.#refilled) {
+      const value = field instanceof HTMLSelectElement
+        ? field.getAttribute("value")
+        : field.defaultValue;
+      if (value !== null) followAttribute(field, "value", value);
+      this.#listeners.restore(field);
+    }
+    this.#refilled.clear();
   }
 
   clear(): void {
     for (const placeholder of this.#placeholders.values()) placeholder.dispose();
     this.#placeholders.clear();
     this.#nodes.clear();
-    this.#container.replaceChildren();
+    native(this.#container, "replaceChildren")();
   }
 
   #perform(operation: RenderOperation): void {
@@ -44,33 +61,36 @@ export class Applier {
       case "element":
         return this.#add(operation, this.#createElement(operation[4], this.#parent(operation[2])));
       case "text":
-        return this.#add(operation, this.#container.ownerDocument.createTextNode(operation[4]));
+        return this.#add(operation, new Text(operation[4]));
       case "placeholder": {
         const placeholder = this.#host.newPlaceholder();
         this.#placeholders.set(number, placeholder);
         placeholder.show(operation[4]);
         return this.#add(operation, placeholder.element);
       }
-      case "move":
-        return this.#add(operation, node);
+      case "move": {
+        const focused = native(this.#document, "activeElement") as HTMLElement | null;
+        this.#add(operation, node);
+        if (native(node, "contains")(focused)) native(focused!, "focus")({ preventScroll: true });
+        return;
+      }
       case "remove":
-        node.remove();
+        this.#changedIn(native(node, "parentNode"));
+        native(node, "remove")();
         return this.#forget(node);
       case "change":
+        this.#changedIn(node.parentNode);
         if (this.#placeholders.has(number)) {
           this.#placeholders.get(number)!.show(operation[2] as DID);
         } else node.nodeValue = operation[2];
         return;
       case "attribute":
+        if (node instanceof HTMLOptionElement) this.#changedIn(node);
         return setAttribute(node as Element, operation[2], operation[3]);
       case "listen":
-        if (operation[2] === EDIT) return;
-        return node[operation[3] ? "addEventListener" : "removeEventListener"](
-          operation[2],
-          this.#heard,
-        );
+        return this.#listeners.listen(node, operation[2], operation[3]);
       case "value":
-        return this.#bindingOf(node, number).receive(operation[2], operation[3]);
+        return this.#listeners.receive(node, operation[2], operation[3]);
     }
   }
 
@@ -79,23 +99,34 @@ export class Applier {
   }
 
   #createElement(tag: string, parent: Element): Element {
-    const document = this.#container.ownerDocument;
     if (!isSafeTag(tag)) {
       console.error(`Postern does not render the tag ${JSON.stringify(tag)}`);
-      return document.createElement("template");
+      tag = "template";
     }
     const inSvg = tag === "svg" ||
       (parent.namespaceURI === SVG && parent.localName !== "foreignObject");
-    return inSvg ? document.createElementNS(SVG, tag) : document.createElement(tag);
+    return inSvg
+      ? native(this.#document, "createElementNS")(SVG, tag)
+      : native(this.#document, "createElement")(tag);
   }
 
   #add(
-    [, number, parent, before]: readonly [string, number, number, number, ...unknown[]],
+    [, number, into, before]: readonly [string, number, number, number, ...unknown[]],
     node: ChildNode,
   ): void {
+    const parent = this.#parent(into);
     this.#nodes.set(number, node);
     this.#numbers.set(node, number);
-    this.#parent(parent).insertBefore(node, this.#nodes.get(before) ?? null);
+    native(parent, "insertBefore")(node, this.#nodes.get(before) ?? null);
+    this.#changedIn(parent);
+  }
+
+  #changedIn(parent: Node | null): void {
+    if (parent instanceof HTMLSelectElement || parent instanceof HTMLTextAreaElement) {
+      this.#refilled.add(parent);
+    } else if (parent instanceof HTMLOptionElement || parent instanceof HTMLOptGroupElement) {
+      this.#changedIn(parent.closest("select"));
+    }
   }
 
   #forget(node: Node): void {
@@ -104,51 +135,18 @@ export class Applier {
     this.#nodes.delete(number);
     this.#placeholders.get(number)?.dispose();
     this.#placeholders.delete(number);
-    for (let child = node.firstChild; child; child = child.nextSibling) this.#forget(child);
-  }
-
-  #bindingOf(node: Node, number: number): Binding {
-    const binding = this.#bindings.get(node) ??
-      new Binding(
-        node as HTMLInputElement,
-        (value, edit) =>
-          this.#host.dispatch(number, { type: EDIT, value, fields: { edit: String(edit) } }),
-      );
-    this.#bindings.set(node, binding);
-    return binding;
-  }
-
-  readonly #heard = (event: Event): void => {
-    const { type, target, currentTarget } = event;
-    const fields: Record<string, string> = {};
-    if (type === "submit") {
-      const form = target as HTMLFormElement;
-      event.preventDefault();
-      for (const [name, value] of new FormData(form, (event as SubmitEvent).submitter)) {
-        if (typeof value === "string") fields[name] = value;
-      }
-      // Through the prototype, since a field called "reset" would hide the method.
-      if (form.matches("[data-reset]")) HTMLFormElement.prototype.reset.call(form);
+    for (let child = native(node, "firstChild"); child; child = native(child, "nextSibling")) {
+      this.#forget(child);
     }
-    const value = (target as Element).matches?.("input, textarea, select")
-      ? valueOf(target as HTMLInputElement)
-      : undefined;
-    // A failure is reported by `writefailed`.
-    this.#host.dispatch(this.#numbers.get(currentTarget as Node)!, {
-      type,
-      value,
-      key: (event as KeyboardEvent).key,
-      fields,
-    });
-  };
+  }
 }
 
 function setAttribute(element: Element, name: string, value: string | null): void {
-  if (value !== null && isSafeAttribute(element, name, value)) {
-    return element.setAttribute(name, value);
-  }
-  element.removeAttribute(name);
-  if (value !== null) {
+  if (value !== null && !isSafeAttribute(element, name, value)) {
     console.error(`Postern does not set the attribute ${JSON.stringify(name)} to that`);
+    value = null;
   }
+  if (value === null) native(element, "removeAttribute")(name);
+  else native(element, "setAttribute")(name, value);
+  if (isField(element)) followAttribute(element, name, value);
 }

@@ -1,63 +1,68 @@
-type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
-type Value = string | number | boolean | null;
+import { ValidationError } from "../../protocol/errors.ts";
+import type { FieldValue } from "../../protocol/render_messages.ts";
+import { type Field, isChoice, showValue, valueOf } from "./fields.ts";
 
-/** What a field holds: a boolean for a checkbox, a number for a number, and otherwise its text. */
-export function valueOf(field: Field): Exclude<Value, null> | undefined {
-  if (field.type === "checkbox") return (field as HTMLInputElement).checked;
-  if (field.type !== "number" && field.type !== "range") return field.value;
-  const number = (field as HTMLInputElement).valueAsNumber;
-  return Number.isNaN(number) ? undefined : number;
-}
+type Send = (value: FieldValue, edit: number) => Promise<unknown>;
 
-/** Keeps a field and a cell alike, without disturbing the person who is typing in it. */
+/** Keeps a field and one cell alike, without disturbing the person who is typing in it. */
 export class Binding {
   readonly #field: Field;
-  readonly #send: (value: Exclude<Value, null>, edit: number) => Promise<unknown>;
+  readonly #send: Send;
+  readonly #end = new AbortController();
   #edits = 0;
+  /** The last edit that the cell did not take. */
+  #refused = 0;
+  /** The field holds text that its cell can't, such as half an email address. */
+  #isDraft = false;
   #composing = false;
-  #latest: Value = null;
+  #latest: FieldValue | null = null;
 
-  constructor(field: Field, send: (value: Exclude<Value, null>, edit: number) => Promise<unknown>) {
+  constructor(field: Field, send: Send) {
     this.#field = field;
     this.#send = send;
-    field.addEventListener("input", () => this.#composing || this.#edited());
-    field.addEventListener("compositionstart", () => this.#composing = true);
-    field.addEventListener("compositionend", () => {
+    // Capturing, so that an `onInput` on the same field finds the cell up to date.
+    const on = (type: string, listener: () => unknown) =>
+      field.addEventListener(type, listener, { capture: true, signal: this.#end.signal });
+    on("input", () => this.#composing || this.#edited());
+    on("blur", () => this.#isDraft && this.show());
+    on("compositionstart", () => this.#composing = true);
+    on("compositionend", () => {
       this.#composing = false;
       this.#edited();
     });
   }
 
   /** The cell's value, after the worker has taken `edits` of ours. */
-  receive(value: Value, edits: number): void {
+  receive(value: FieldValue | null, edits: number): void {
     this.#latest = value;
     // An echo of an earlier keystroke would undo the later ones. A value that is gone goes at once.
-    if (value === null || (edits >= this.#edits && !this.#composing)) this.#show();
+    const isBehind = Math.max(edits, this.#refused) < this.#edits;
+    if (value === null || !(isBehind || this.#composing || this.#isDraft)) this.show();
+  }
+
+  /** Puts the cell's value in the field. */
+  show(): void {
+    this.#isDraft = false;
+    if (!this.#end.signal.aborted) showValue(this.#field, this.#latest);
+  }
+
+  dispose(): void {
+    this.#end.abort();
   }
 
   #edited(): void {
-    const value = valueOf(this.#field);
+    const field = this.#field;
+    const value = valueOf(field);
+    this.#isDraft = value === undefined;
     if (value === undefined) return;
     const edit = ++this.#edits;
-    this.#send(value, edit).catch(() => edit === this.#edits && this.#show());
+    const isNumber = typeof this.#latest === "number" && isChoice(field) && value !== "";
+    this.#send(isNumber ? Number(value) : value, edit).catch((error) => {
+      if (edit !== this.#edits) return;
+      this.#refused = edit;
+      this.#isDraft = error instanceof ValidationError && !isChoice(field) &&
+        field.matches(":focus");
+      if (!this.#isDraft) this.show();
+    });
   }
-
-  #show(): void {
-    const field = this.#field as HTMLInputElement;
-    const value = this.#latest;
-    if (field.type === "checkbox") field.checked = value === true;
-    else if (field.type === "radio") field.checked = value === field.value;
-    else if (valueOf(field) !== value) replaceText(field, String(value ?? ""));
-  }
-}
-
-/** Keeps the selection on the same characters. */
-function replaceText(field: HTMLInputElement, text: string): void {
-  const { value: old, selectionStart, selectionEnd, selectionDirection } = field;
-  field.value = text;
-  if (typeof selectionStart !== "number" || !field.matches(":focus")) return;
-  let same = 0;
-  while (same < old.length && old[same] === text[same]) same++;
-  const moved = (at: number) => at <= same ? at : Math.max(same, at + text.length - old.length);
-  field.setSelectionRange(moved(selectionStart), moved(selectionEnd!), selectionDirection!);
 }

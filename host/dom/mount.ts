@@ -9,6 +9,7 @@ import { coreOf } from "../core.ts";
 import { sendToWorker } from "../piece.ts";
 import type { RuntimeClient } from "../runtime_client.ts";
 import { Applier } from "./applier.ts";
+import { native } from "./native.ts";
 import { Placeholder, type PlaceholderLabels } from "./placeholder.ts";
 
 /** A piece, a link, or a space's DID for its root. */
@@ -23,6 +24,9 @@ export interface MountOptions {
   /** The placeholder's words. */
   readonly labels?: PlaceholderLabels;
 }
+
+/** What ends the mount that each container shows. */
+const mounts = new WeakMap<Element, Stop>();
 
 function linkOf(target: MountTarget): Link {
   if (typeof target === "string") {
@@ -51,16 +55,18 @@ export function mountAs(
   const { space, id } = target.$link;
   const applier = new Applier(container, {
     newPlaceholder: () =>
-      new Placeholder(client, container.ownerDocument.createElement("span"), labels),
-    dispatch: (node, event) =>
+      new Placeholder(client, native(document, "createElement")("span"), labels),
+    dispatch: (listener, event) =>
       sendToWorker(
         core,
         { space, id, handler: event.type, value: event },
         undefined,
-        () => (request) => ["event", request, view.id, node, event],
+        () => (request) => ["event", request, view.id, listener, event],
       ),
   });
+  mounts.get(container)?.();
   applier.clear();
   const view = core.addView({ kind, target }, applier);
+  mounts.set(container, view.stop);
   return view.stop;
 }

@@ -2,6 +2,7 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DID } from "../../protocol/did.ts";
 import { coreOf } from "../core.ts";
 import type { RuntimeClient } from "../runtime_client.ts";
+import { native } from "./native.ts";
 
 /** The placeholder's words. */
 export interface PlaceholderLabels {
@@ -25,11 +26,12 @@ export class Placeholder {
   constructor(client: RuntimeClient, element: HTMLElement, labels: PlaceholderLabels = {}) {
     const { unavailable = "Access unavailable", retry = "Retry", retrying = "Retrying…" } = labels;
     const make = <Tag extends "span" | "button">(tag: Tag, textContent: string) =>
-      Object.assign(element.ownerDocument.createElement(tag), { textContent });
+      Object.assign(native(element.ownerDocument, "createElement")(tag), { textContent });
     const button = make("button", retry);
     button.type = "button";
     button.onclick = (event) => {
-      // The content around it may have listeners of its own.
+      // The content around it may be a link, or have listeners of its own.
+      event.preventDefault();
       event.stopPropagation();
       // A failure other than a refusal shows in `client.connection`.
       client.retrySpaceAccess(element.dataset.space!).catch(() => {});

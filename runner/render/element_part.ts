@@ -1,4 +1,4 @@
-import { EDIT, type ViewEvent } from "../../protocol/render_messages.ts";
+import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/render_messages.ts";
 import { DocumentCell } from "../cell.ts";
 import { Readable } from "../readable.ts";
 import { BUILT_IN } from "./builtins.ts";
@@ -9,6 +9,12 @@ import { VNode } from "./vnode.ts";
 
 const LISTENER = /^on[A-Z]/;
 
+/** An event is for the listener that was on screen, which the worker may have replaced since. */
+const LISTENERS_KEPT = 16;
+
+/** Attributes that spell a boolean out. Any other is there or is not. */
+const SPELLED_OUT = /^(aria-|data-|(draggable|spellcheck|contenteditable)$)/;
+
 /** An element, with its attributes, listeners and children. */
 export class ElementPart implements Part {
   readonly first: number;
@@ -16,8 +22,8 @@ export class ElementPart implements Part {
   #vnode: VNode;
   #children: Part | undefined;
   #subscriptions: Map<string, Subscription> | undefined;
-  /** The last of the user's edits that has been taken. */
-  #edits = 0;
+  /** For each event type, its listener and the ones before, newest last. */
+  #listeners: Map<string, number[]> | undefined;
 
   constructor(vnode: VNode, context: Context, before: number) {
     const { view, parent } = context;
@@ -41,10 +47,7 @@ export class ElementPart implements Part {
   }
 
   dispose(): void {
-    for (const name in this.#vnode.props) {
-      const type = eventTypeOf(name);
-      if (type) this.#context.view.listeners.delete(`${this.first} ${type}`);
-    }
+    for (const numbers of this.#listeners?.values() ?? []) this.#drop(numbers);
     for (const subscription of this.#subscriptions?.values() ?? []) subscription.stop();
     this.#children?.dispose();
   }
@@ -74,23 +77,29 @@ export class ElementPart implements Part {
   }
 
   #bind(cell: unknown): void {
+    let edits = 0;
     const edit = ({ value, fields }: ViewEvent) => {
-      this.#edits = Math.max(this.#edits, Number(fields.edit));
       (cell as DocumentCell).set(value);
+      edits = Math.max(edits, Number(fields.edit));
     };
     this.#listen(EDIT, cell instanceof DocumentCell ? edit : undefined);
     this.#follow("bind", cell, (shown) => {
-      const value = ["string", "number", "boolean"].includes(typeof shown) ? shown as string : null;
-      this.#context.view.emit(["value", this.first, value, this.#edits]);
+      this.#context.view.emit(["value", this.first, isFieldValue(shown) ? shown : null, edits]);
     });
   }
 
   #listen(type: string, run: ((event: ViewEvent) => unknown) | undefined): void {
     const { view, origin } = this.#context;
-    const key = `${this.first} ${type}`;
-    if (view.listeners.has(key) !== !!run) view.emit(["listen", this.first, type, !!run]);
-    if (run) view.listeners.set(key, { space: origin.space!, run });
-    else view.listeners.delete(key);
+    const numbers = this.#listeners?.get(type) ?? [];
+    if (!run && numbers.length === 0) return;
+    if (run) numbers.push(view.addListener({ space: origin.space!, run }));
+    this.#drop(numbers.splice(0, numbers.length - (run ? LISTENERS_KEPT : 0)));
+    (this.#listeners ??= new Map()).set(type, numbers);
+    view.emit(["listen", this.first, type, numbers.at(-1) ?? 0]);
+  }
+
+  #drop(listeners: readonly number[]): void {
+    for (const number of listeners) this.#context.view.listeners.delete(number);
   }
 
   /** Shows a prop's value, and if it is a cell or a computed, each later one. */
@@ -111,12 +120,17 @@ export class ElementPart implements Part {
 }
 
 function eventTypeOf(prop: string): string | undefined {
-  return prop === "bind" ? EDIT : LISTENER.test(prop) ? prop.slice(2).toLowerCase() : undefined;
+  return LISTENER.test(prop) ? prop.slice(2).toLowerCase() : undefined;
+}
+
+function isFieldValue(value: unknown): value is FieldValue {
+  return Array.isArray(value)
+    ? value.every((item) => typeof item === "string")
+    : ["string", "number", "boolean"].includes(typeof value);
 }
 
 function attributeValue(name: string, value: unknown): string | null {
   if (typeof value === "string" || typeof value === "number") return String(value);
   if (typeof value !== "boolean") return null;
-  // Elsewhere a boolean attribute is there or is not.
-  return /^(aria|data)-/.test(name) ? String(value) : value ? "" : null;
+  return SPELLED_OUT.test(name) ? String(value) : value ? "" : null;
 }

@@ -13,7 +13,13 @@ export function mountView(
   send: (operations: RenderOperation[]) => void,
 ): { readonly view: View; stop(): void } {
   const view = new View(runtime, send);
-  const context = { view, origin: { runtime, space: target.$link.space }, parent: 0, depth: 0 };
+  const context = {
+    view,
+    origin: { runtime, space: target.$link.space },
+    pieces: [],
+    parent: 0,
+    depth: 0,
+  };
   const part = mount(new VNode(BUILT_IN.get(`postern-${kind}`)!, { of: target }), context, 0);
   view.flush();
   return { view, stop: () => part.dispose() };

@@ -9,8 +9,11 @@ import { FAILED, Subscription } from "./subscription.ts";
 import { type Context, type Part, Refused } from "./view.ts";
 import { Rows, VNode } from "./vnode.ts";
 
-/** Pieces that show each other would otherwise never stop. */
-const MAX_DEPTH = 200;
+/** Mounting recurses, and a browser gives a worker a small stack. */
+const MAX_DEPTH = 100;
+
+/** A few pieces that each show the next one twice would otherwise hold the worker for good. */
+const MAX_PIECES = 20_000;
 
 const FAILURE = new VNode("span", {
   class: "postern-error",
@@ -20,7 +23,14 @@ const FAILURE = new VNode("span", {
 
 export function mount(child: unknown, context: Context, before: number): Part {
   if (Array.isArray(child) || child instanceof Rows) return new ListPart(child, context, before);
-  if (child instanceof Scoped) return new ScopedPart(child, context, before);
+  if (child instanceof Scoped) {
+    const fault = context.pieces.includes(child.piece)
+      ? "A piece shows itself"
+      : context.view.pieces >= MAX_PIECES && `A mount shows at most ${MAX_PIECES} pieces`;
+    if (!fault) return new ScopedPart(child, context, before);
+    context.view.emit(["error", fault]);
+    child = FAILURE;
+  }
   if (child instanceof VNode && typeof child.type === "string") {
     return new ElementPart(child, context, before);
   }
@@ -146,7 +156,7 @@ class BoundaryPart extends Wrapper {
     const source = this.#source;
     this.#subscription.follow(() => {
       if (this.#subscription.depth > MAX_DEPTH) {
-        throw new Error("Components or pieces are nested without end");
+        throw new Error(`Components, cells and pieces are nested more than ${MAX_DEPTH} deep`);
       }
       return source instanceof VNode
         ? Reflect.apply(source.type as () => unknown, null, [source.props])
@@ -171,7 +181,14 @@ class ScopedPart extends Wrapper {
   constructor({ piece, origin, child }: Scoped, outer: Context, before: number) {
     super();
     this.#piece = piece;
-    this.content = mount(child, this.#context = { ...outer, origin }, before);
+    this.#context = { ...outer, origin, pieces: [...outer.pieces, piece] };
+    outer.view.pieces++;
+    this.content = mount(child, this.#context, before);
+  }
+
+  override dispose(): void {
+    this.#context.view.pieces--;
+    super.dispose();
   }
 
   update(child: unknown): boolean {

@@ -8,6 +8,8 @@ export interface Context {
   readonly view: View;
   /** The piece whose output it is. */
   readonly origin: Origin;
+  /** That piece, and those that show it. */
+  readonly pieces: readonly object[];
   /** The node that it goes into. */
   readonly parent: number;
   /** How many boundaries are above it. */
@@ -42,16 +44,23 @@ interface Listener {
 /** One mount's nodes, listeners and pending operations. */
 export class View {
   readonly runtime: Runtime;
-  /** By node and event type. */
-  readonly listeners = new Map<string, Listener>();
+  readonly listeners = new Map<number, Listener>();
+  /** How many pieces it shows. */
+  pieces = 0;
   readonly #send: (operations: RenderOperation[]) => void;
   #operations: RenderOperation[] = [];
   #stale: { readonly depth: number; render(): void }[] = [];
   #lastNode = 0;
+  #lastListener = 0;
 
   constructor(runtime: Runtime, send: (operations: RenderOperation[]) => void) {
     this.runtime = runtime;
     this.#send = send;
+  }
+
+  addListener(listener: Listener): number {
+    this.listeners.set(++this.#lastListener, listener);
+    return this.#lastListener;
   }
 
   newNode(): number {
@@ -73,8 +82,8 @@ export class View {
   }
 
   /** Runs a listener as a handler. One whose node has gone does nothing. */
-  async dispatch(node: number, event: ViewEvent): Promise<void> {
-    const listener = this.listeners.get(`${node} ${event.type}`);
+  async dispatch(number: number, event: ViewEvent): Promise<void> {
+    const listener = this.listeners.get(number);
     if (listener) await this.runtime.handlers.run(listener.space, () => listener.run(event));
   }
 }

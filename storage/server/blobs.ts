@@ -20,6 +20,8 @@ export interface Caller {
 export class Blobs {
   readonly #tasks: Tasks;
   readonly #context: Context;
+  /** The bytes of unfinished uploads, by space. They count towards `spaceBytes`. */
+  readonly #arriving = new Map<DID, number>();
 
   constructor(tasks: Tasks, context: Context) {
     this.#tasks = tasks;
@@ -39,7 +41,8 @@ export class Blobs {
     const asWriter = <T>(bytes: number, job: (space: Space) => Promise<T>) =>
       this.#tasks.inSpace({ ...caller, needs: "WRITE" }, (space) => {
         if (bytes > limits.blobBytes) throw overLimit("The blob", "blobBytes", limits.blobBytes);
-        if (space.bytes + bytes + BLOB_OVERHEAD <= limits.spaceBytes) return job(space);
+        const others = (this.#arriving.get(space.did) ?? 0) - size;
+        if (space.bytes + others + bytes + BLOB_OVERHEAD <= limits.spaceBytes) return job(space);
         throw overLimit("The space's content", "spaceBytes", limits.spaceBytes);
       });
     const { store } = this.#context;
@@ -48,10 +51,11 @@ export class Blobs {
       await asWriter(declaredSize, () => Promise.resolve());
       for await (const bytes of inChunks(body)) {
         digest.update(bytes);
-        await asWriter(
-          size += bytes.length,
-          () => store.writeChunk({ upload, position: position++, bytes }),
-        );
+        await asWriter(size + bytes.length, () => {
+          size += bytes.length;
+          this.#arrived(caller.space, bytes.length);
+          return store.writeChunk({ upload, position: position++, bytes });
+        });
       }
       const hash = digest.digest("hex");
       await asWriter(size, async (space) => {
@@ -65,6 +69,7 @@ export class Blobs {
       });
       return { hash, size };
     } finally {
+      this.#arrived(caller.space, -size);
       // If this fails too, the next start removes them.
       if (!mayBeKept && position > 0) {
         await this.#tasks.add(() => store.dropChunks(upload)).catch(() => {});
@@ -96,6 +101,12 @@ export class Blobs {
       const blob = await store.readBlob({ space: space.did, key: hash });
       if (blob) await this.#change(space, hash, { growth: -blob.size - BLOB_OVERHEAD });
     });
+  }
+
+  #arrived(space: DID, bytes: number): void {
+    const total = (this.#arriving.get(space) ?? 0) + bytes;
+    if (total > 0) this.#arriving.set(space, total);
+    else this.#arriving.delete(space);
   }
 
   async #change(

@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+
 import { assert, assertEquals } from "@std/assert";
 import axe from "axe-core";
 import { ROOT } from "../support/process.ts";
@@ -27,6 +29,11 @@ Deno.test(
     await alice.getByText("A secret from Bob").waitFor();
     assertEquals(await bob.getByLabel("Message", { exact: true }).inputValue(), "");
     assertEquals(await bob.getByText("No access").count(), 0);
+    const file = { name: "plan.txt", mimeType: "text/plain", buffer: Buffer.from("Step one") };
+    await bob.getByLabel("Attach").setInputFiles(file);
+    const download = page.waitForEvent("download");
+    await alice.getByRole("button", { name: "plan.txt" }).press("Enter");
+    assertEquals(await Deno.readTextFile(await (await download).path()), "Step one");
     await assertAccessible();
 
     await alice.getByText("No access").press("Enter");

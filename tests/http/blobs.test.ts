@@ -149,3 +149,17 @@ Deno.test("an upload whose last step is rejected by the store leaves no part", a
   assertEquals(site.rows("chunks"), 0);
   assert(site.log.some(({ event }) => event === "store.failed"));
 });
+
+Deno.test("unfinished uploads count towards their space's size", async () => {
+  await using site = await sharedSite("READ", { limits: { spaceBytes: 1_500_000 } });
+  const { alice, base } = site;
+  const { readable, writable } = new TransformStream();
+  const writer = writable.getWriter();
+  const first = outcome(post(alice, base, readable));
+  await writer.write(new Uint8Array(2 ** 20));
+  while (site.rows("chunks") === 0) await alice.fetch("/health").then((reply) => reply.text());
+  const second = await outcome(post(alice, base, "b".repeat(1_000_000)));
+  await writer.close();
+  assertEquals([await first, second], ["201", "413 spaceBytes"]);
+  assertEquals(await outcome(post(alice, base, "c".repeat(400_000))), "201");
+});

@@ -86,8 +86,9 @@ Deno.test("any series of trees ends as the last would alone, with no listener le
       for (const tree of trees) {
         const fresh = surface(runtime);
         assertEquals(updated.show(tree), fresh.show(tree));
-        assertEquals(updated.view.listeners.size, fresh.view.listeners.size);
       }
+      updated.show(null);
+      assertEquals(updated.view.listeners.size, 0);
     }),
     seeded(2000),
   );
@@ -113,7 +114,7 @@ Deno.test("an event for a node that has gone runs nothing", async () => {
   let clicks = 0;
   show(jsx("button", { onClick: () => clicks++ }));
   const click = () =>
-    view.dispatch(log.find(([kind]) => kind === "listen")![1] as number, {
+    view.dispatch(log.find(([kind]) => kind === "listen")![3] as number, {
       type: "click",
       fields: {},
     });

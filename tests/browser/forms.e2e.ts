@@ -1,0 +1,112 @@
+import { assert, assertEquals } from "@std/assert";
+import { UNSANITIZED } from "./browser.ts";
+import type { Form } from "./fixture/patterns.tsx";
+import { scene } from "./fixture/scene.ts";
+
+async function form() {
+  const s = await scene();
+  const other = await s.panel("secret", "READ");
+  const piece = await s.alice.createPiece<typeof Form>(await s.newSpace("WRITE"), "form", {
+    id: "root",
+    state: { other: other.link as never },
+  });
+  await s.show(piece);
+  const cell = s.alice.cell(piece.space, "root");
+  const holds = (id: string, value: string) =>
+    s.page.waitForFunction(`document.getElementById("${id}")?.value === "${value}"`);
+  await holds("other", "secret");
+  const stored = async (key: string) => {
+    await s.page.evaluate("t.client.synced()");
+    return await cell.key(key).get({ fresh: true });
+  };
+  return { ...s, other, piece, cell, holds, stored };
+}
+
+Deno.test("no field's name or typing keeps content past a revoke", UNSANITIZED, async () => {
+  await using s = await form();
+  const { page, alice, bob } = s;
+  await s.cell.key("names").set(["remove", "insertBefore", "reset", "elements"]);
+  await page.locator("[name=elements]").waitFor();
+  await page.getByText("Submit").click();
+  assertEquals(await s.stored("seen"), "submitted");
+  assertEquals(await page.inputValue("#email"), "a@b.co");
+
+  await page.locator("#other").press("!");
+  await alice.revokeSpaceAccess(s.other.space, bob);
+  await page.getByRole("button", { name: "Retry" }).click();
+  await page.locator('[data-space-access-retries="1"]').waitFor();
+  assert(!(await s.dom()).includes("secret"));
+
+  await alice.revokeSpaceAccess(s.piece.space, bob);
+  await page.locator("form").waitFor({ state: "detached" });
+  assertEquals(page.errors, []);
+});
+
+Deno.test("an event reaches the listener and the cell that were shown", UNSANITIZED, async () => {
+  await using s = await form();
+  // The worker takes the write, and renders it, before the events that follow it.
+  await s.page.evaluate(`(async () => {
+    const cell = t.client.cell("${s.piece.space}", "root");
+    const [button, input] = [view.querySelector("button"), view.querySelector("#tab")];
+    cell.set({ ...await cell.get(), names: ["uno", "dos", "tres"], tab: "b" });
+    for (let i = 0; i < 100; i++) await 0;
+    for (const until = Date.now() + 300; Date.now() < until;);
+    button.click();
+    input.value += "!";
+    input.dispatchEvent(new Event("input"));
+  })()`);
+  await s.holds("tab", "second");
+  assertEquals(
+    [await s.stored("seen"), await s.stored("a"), await s.stored("b")],
+    ["one", "first!", undefined],
+  );
+
+  await s.cell.key("tab").set("none");
+  await s.holds("tab", "");
+  await s.page.locator("#tab").pressSequentially("xyz");
+  await s.cell.key("tab").set("a");
+  await s.holds("tab", "first!");
+});
+
+Deno.test("bound fields keep drafts, types and focus", UNSANITIZED, async () => {
+  await using s = await form();
+  const { page } = s;
+  await page.locator("#email").selectText();
+  for (const key of "me@x.org") {
+    await page.keyboard.press(key);
+    await page.evaluate("t.client.synced()");
+  }
+  assertEquals(await s.stored("email"), "me@x.org");
+  await page.fill("#email", "half@");
+  await page.fill("#echo", "typed");
+  await s.holds("email", "me@x.org");
+  assertEquals(await s.stored("seen"), "typed");
+
+  await s.cell.key("options").set([1, 2, 3, 4]);
+  await s.holds("stars", "4");
+  await page.selectOption("#stars", "2");
+  await page.selectOption("#tags", ["x", "y"]);
+  assertEquals([await s.stored("stars"), await s.stored("tags")], [2, ["x", "y"]]);
+
+  await page.focus("[name=one]");
+  await s.cell.key("names").set(["two", "three", "one"]);
+  await page.locator("[name=three] + [name=one]").waitFor();
+  assertEquals(await page.evaluate("document.activeElement.name"), "one");
+});
+
+Deno.test("pieces that loop, or nest too deep, show an error", UNSANITIZED, async () => {
+  await using s = await scene();
+  const loop = await s.board();
+  await s.alice.cell(loop.space, "root").key("panels").set([loop.link, loop.link]);
+  await s.show(loop);
+  await s.page.locator(".postern-error").nth(1).waitFor();
+  await s.page.evaluate("t.old = t.stop");
+
+  let deep = await s.board();
+  for (let i = 0; i < 60; i++) deep = await s.board(deep);
+  await s.show(deep);
+  await s.page.evaluate("t.old()");
+  await s.page.locator("h1").nth(40).waitFor();
+  await s.page.locator(".postern-error").first().waitFor();
+  assertEquals(s.page.errors.filter((error) => !/shows itself|than 100 deep/.test(error)), []);
+});
