@@ -41,7 +41,7 @@ function surface(runtime: Runtime) {
   const print = ({ label, title, children }: Node): string =>
     label && `${label}${title ?? ""}(${children.map(print).join("")})`;
   const view = new View(runtime, (operations) => operations.forEach(apply));
-  const context = { view, origin: { runtime }, parent: 0, depth: 0 };
+  const context = { view, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
   let part = mount("", context, 0);
   return {
     view,
