@@ -2,6 +2,7 @@ import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { isDenial } from "../../protocol/errors.ts";
 import { checkFunction, checkOptions } from "../../protocol/options.ts";
 import { follow, type Live } from "../live.ts";
+import { onPageReturn } from "../page_return.ts";
 import type { AuthGate } from "./auth_gate.ts";
 import { HttpError } from "./http_error.ts";
 
@@ -20,11 +21,8 @@ export function onComeback(retry: () => void, gate?: AuthGate): Stop {
   const stopped = new AbortController();
   const { signal } = stopped;
   // Node's global object is no event target.
-  for (const type of ["online", "focus"]) {
-    globalThis.addEventListener?.(type, () => retry(), { signal });
-  }
-  const page = (globalThis as { document?: EventTarget & { hidden: boolean } }).document;
-  page?.addEventListener("visibilitychange", () => page.hidden || retry(), { signal });
+  globalThis.addEventListener?.("online", () => retry(), { signal });
+  onPageReturn(retry, signal);
   let last = -Infinity;
   gate?.addEventListener("connectsettled", ({ connected }) => {
     if (!connected || performance.now() - last < LEAST_GAP) return;

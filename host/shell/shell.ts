@@ -2,6 +2,7 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import { type DID, parseDID } from "../../protocol/did.ts";
 import { accessDenied } from "../../protocol/error_data.ts";
 import type { Live } from "../live.ts";
+import { onPageReturn } from "../page_return.ts";
 import type { RuntimeClient } from "../runtime_client.ts";
 import { Load, type LoadState } from "./load.ts";
 
@@ -30,9 +31,7 @@ export class Shell implements Disposable {
     }, { signal });
 
     // A view can show content of any space, so coming back asks for them all.
-    const returned = () => this.#refused.forEach((space) => this.#retry(space));
-    addEventListener("focus", returned, { signal });
-    document.addEventListener("visibilitychange", () => document.hidden || returned(), { signal });
+    onPageReturn(() => this.#refused.forEach((space) => this.#retry(space)), signal);
 
     // Only while it is needed, since some browsers won't cache a page that has this listener.
     const warn = (event: Event) => event.preventDefault();
