@@ -37,12 +37,12 @@ export {
 } from "./host/runtime_client.ts";
 export type { Transaction, TransactionCell } from "./host/transaction.ts";
 export type { LiveView } from "./host/view.ts";
-export type { Access, GrantOptions, Level, Members } from "./protocol/access_list.ts";
+export type { Access, GrantOptions, Level, Members } from "./protocol/access/access_list.ts";
 export type { WaitOptions } from "./protocol/async/abortable.ts";
 export type { BackoffOptions } from "./protocol/async/backoff.ts";
 export type { Stop } from "./protocol/async/listeners.ts";
-export { type DID, isWellFormedDID } from "./protocol/did.ts";
-export type { Scope } from "./protocol/document_name.ts";
+export { type DID, isWellFormedDID } from "./protocol/identity/did.ts";
+export type { Scope } from "./protocol/document/document_name.ts";
 export {
   AuthorizationError,
   ClosedError,
@@ -57,23 +57,23 @@ export {
   ValidationError,
   WorkerError,
   type WriteOutcome,
-} from "./protocol/errors.ts";
-export { Identity, type Signer } from "./protocol/identity.ts";
-export type { Path } from "./protocol/json.ts";
-export { isLink, type Link } from "./protocol/link.ts";
-export type { LinkStatus } from "./protocol/link_status.ts";
-export { principalOf } from "./protocol/login.ts";
-export type { PatternType } from "./protocol/pieces.ts";
+} from "./protocol/errors/errors.ts";
+export { Identity, type Signer } from "./protocol/identity/identity.ts";
+export type { Path } from "./protocol/json/json.ts";
+export { isLink, type Link } from "./protocol/document/link.ts";
+export type { LinkStatus } from "./protocol/wire/connection_status.ts";
+export { principalOf } from "./protocol/identity/login.ts";
+export type { PatternType } from "./protocol/pieces/pieces.ts";
 export type { Comparison, Item, Page, Query } from "./protocol/query/types.ts";
-export type { RetryResult } from "./protocol/retry_result.ts";
+export type { RetryResult } from "./protocol/access/retry_result.ts";
 export type { Schema } from "./protocol/schema/parts.ts";
-export type { SpaceEntry } from "./protocol/sharing/directory.ts";
+export type { SpaceEntry } from "./protocol/access/directory.ts";
 export type {
   AccessCause,
   AccessRecord,
   HistoryOptions,
   HistoryPage,
-} from "./protocol/sharing/history.ts";
-export type { Invite, InviteOptions, NewInvite } from "./protocol/sharing/invites.ts";
-export type { Time } from "./protocol/time.ts";
-export type { WriteInput } from "./protocol/write_input.ts";
+} from "./protocol/access/history.ts";
+export type { Invite, InviteOptions, NewInvite } from "./protocol/access/invites.ts";
+export type { Time } from "./protocol/input/time.ts";
+export type { WriteInput } from "./protocol/errors/write_input.ts";

@@ -2,9 +2,9 @@
 // The sides of a comparison take turns, so that other work on the machine slows them alike.
 import { setTimeout as pause } from "node:timers/promises";
 import { type DID, Identity, RuntimeClient } from "../mod.ts";
-import { documentName } from "../protocol/document_name.ts";
-import { ConnectionError } from "../protocol/errors.ts";
-import { socketUrl } from "../protocol/socket_url.ts";
+import { documentName } from "../protocol/document/document_name.ts";
+import { ConnectionError } from "../protocol/errors/errors.ts";
+import { socketUrl } from "../protocol/input/socket_url.ts";
 import { startCluster, startNode } from "../scripts/cluster.ts";
 import { startPostgres } from "../scripts/postgres.ts";
 import { MemoryClient } from "../storage/client/memory_client.ts";

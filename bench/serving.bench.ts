@@ -1,5 +1,5 @@
 import { Identity } from "../mod.ts";
-import { viewName } from "../protocol/document_name.ts";
+import { viewName } from "../protocol/document/document_name.ts";
 import { Latch } from "./support/latch.ts";
 import type { Counter } from "./support/patterns.ts";
 import { servedRig, SETTING } from "./support/served_rig.ts";

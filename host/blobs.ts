@@ -1,11 +1,16 @@
 import type { WaitOptions } from "../protocol/async/abortable.ts";
-import { parseHash } from "../protocol/blob_hash.ts";
-import type { DID } from "../protocol/did.ts";
-import { type ErrorData, fromErrorData, withOutcome } from "../protocol/error_data.ts";
-import { ConnectionError, type PosternError, quote, ValidationError } from "../protocol/errors.ts";
-import { Identity } from "../protocol/identity.ts";
-import type { Login } from "../protocol/login.ts";
-import type { StartOptions } from "../protocol/worker_messages.ts";
+import { parseHash } from "../protocol/input/blob_hash.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { type ErrorData, fromErrorData, withOutcome } from "../protocol/errors/error_data.ts";
+import {
+  ConnectionError,
+  type PosternError,
+  quote,
+  ValidationError,
+} from "../protocol/errors/errors.ts";
+import { Identity } from "../protocol/identity/identity.ts";
+import type { Login } from "../protocol/identity/login.ts";
+import type { StartOptions } from "../protocol/threads/worker_messages.ts";
 import { AuthGate } from "./gate/auth_gate.ts";
 import { HttpError } from "./gate/http_error.ts";
 import { identityToken } from "./gate/identity_token.ts";

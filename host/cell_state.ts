@@ -1,11 +1,11 @@
-import { equal } from "../protocol/diff.ts";
+import { equal } from "../protocol/json/diff.ts";
 import {
   type AuthorizationError,
   messageOf,
   PosternError,
   ValidationError,
-} from "../protocol/errors.ts";
-import { type Json, valueAt } from "../protocol/json.ts";
+} from "../protocol/errors/errors.ts";
+import { type Json, valueAt } from "../protocol/json/json.ts";
 import { parseDocument } from "../protocol/schema/parse.ts";
 import type { Schema } from "../protocol/schema/parts.ts";
 import type { DocumentEntry, Entry } from "./mirror_space.ts";

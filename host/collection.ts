@@ -1,9 +1,9 @@
 import type { WaitOptions } from "../protocol/async/abortable.ts";
 import { systemClock } from "../protocol/async/clock.ts";
-import type { DID } from "../protocol/did.ts";
-import type { DocumentName } from "../protocol/document_name.ts";
-import { checkOptions, checkSchema } from "../protocol/options.ts";
-import type { Patch } from "../protocol/patch.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import type { DocumentName } from "../protocol/document/document_name.ts";
+import { checkOptions, checkSchema } from "../protocol/input/options.ts";
+import type { Patch } from "../protocol/json/patch.ts";
 import { collectionName, itemDocumentId, newItem, orderedId } from "../protocol/query/items.ts";
 import { pageOf, type PendingItem, queryName } from "../protocol/query/page.ts";
 import { Plan } from "../protocol/query/plan.ts";

@@ -1,10 +1,15 @@
 import type { Clock } from "../protocol/async/clock.ts";
 import { callSafely } from "../protocol/async/listeners.ts";
-import { patched } from "../protocol/draft.ts";
-import { fromErrorData } from "../protocol/error_data.ts";
-import { ClosedError, type PosternError, quote, ValidationError } from "../protocol/errors.ts";
-import type { Mounted, RenderOperation } from "../protocol/render_messages.ts";
-import { toEnvelope, type WorkerEvent } from "../protocol/worker_messages.ts";
+import { patched } from "../protocol/json/draft.ts";
+import { fromErrorData } from "../protocol/errors/error_data.ts";
+import {
+  ClosedError,
+  type PosternError,
+  quote,
+  ValidationError,
+} from "../protocol/errors/errors.ts";
+import type { Mounted, RenderOperation } from "../protocol/pieces/render_messages.ts";
+import { toEnvelope, type WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import { LiveConnection } from "./connection_state.ts";
 import { SpaceAccessEvent } from "./events.ts";
 import type { HostLogin } from "./login.ts";

@@ -1,8 +1,8 @@
 import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/did.ts";
-import { isDenial } from "../protocol/errors.ts";
-import type { Derivation } from "../protocol/worker_messages.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { isDenial } from "../protocol/errors/errors.ts";
+import type { Derivation } from "../protocol/threads/worker_messages.ts";
 import type { Core } from "./core.ts";
 import type { Live } from "./live.ts";
 import type { DerivedEntry } from "./mirror_space.ts";

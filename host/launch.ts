@@ -1,7 +1,7 @@
-import { parseDID } from "../protocol/did.ts";
-import { WorkerError } from "../protocol/errors.ts";
-import { baseUrl } from "../protocol/socket_url.ts";
-import type { StartOptions } from "../protocol/worker_messages.ts";
+import { parseDID } from "../protocol/identity/did.ts";
+import { WorkerError } from "../protocol/errors/errors.ts";
+import { baseUrl } from "../protocol/input/socket_url.ts";
+import type { StartOptions } from "../protocol/threads/worker_messages.ts";
 // Puts the default entry in the module graph, so that it is cached with the rest.
 import type {} from "../worker/main.ts";
 import { type ConnectOptions, startOptions } from "./connect_options.ts";

@@ -1,10 +1,10 @@
 import { abortable } from "../protocol/async/abortable.ts";
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/did.ts";
-import type { AuthorizationError, PosternError } from "../protocol/errors.ts";
-import { checkOptions } from "../protocol/options.ts";
-import { noSuchPiece } from "../protocol/pieces.ts";
-import type { Derivation } from "../protocol/worker_messages.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import type { AuthorizationError, PosternError } from "../protocol/errors/errors.ts";
+import { checkOptions } from "../protocol/input/options.ts";
+import { noSuchPiece } from "../protocol/pieces/pieces.ts";
+import type { Derivation } from "../protocol/threads/worker_messages.ts";
 import { GET_OPTIONS, type GetOptions } from "./cell.ts";
 import { isSameState, LOADING, unreadableState } from "./cell_state.ts";
 import type { Core } from "./core.ts";

@@ -1,11 +1,11 @@
 import type { WaitOptions } from "../protocol/async/abortable.ts";
-import type { DID } from "../protocol/did.ts";
-import { withOutcome } from "../protocol/error_data.ts";
-import type { PosternError } from "../protocol/errors.ts";
-import { copyJson, type Json } from "../protocol/json.ts";
-import type { Link } from "../protocol/link.ts";
-import type { Exported, OutputsOf, PatternType, PieceAction } from "../protocol/pieces.ts";
-import type { Request } from "../protocol/worker_messages.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { withOutcome } from "../protocol/errors/error_data.ts";
+import type { PosternError } from "../protocol/errors/errors.ts";
+import { copyJson, type Json } from "../protocol/json/json.ts";
+import type { Link } from "../protocol/document/link.ts";
+import type { Exported, OutputsOf, PatternType, PieceAction } from "../protocol/pieces/pieces.ts";
+import type { Request } from "../protocol/threads/worker_messages.ts";
 import type { Core } from "./core.ts";
 import { type Output, OutputHandle } from "./output.ts";
 

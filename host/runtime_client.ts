@@ -5,31 +5,31 @@ import {
   type GrantOptions,
   type Level,
   type Members,
-} from "../protocol/access_list.ts";
+} from "../protocol/access/access_list.ts";
 import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../protocol/async/clock.ts";
-import { type DID, parseDID } from "../protocol/did.ts";
-import { viewName } from "../protocol/document_name.ts";
-import { ClosedError } from "../protocol/errors.ts";
-import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/options.ts";
-import { isLink, type Link } from "../protocol/link.ts";
-import { type InitialOf, type PatternType, ROOT_PIECE } from "../protocol/pieces.ts";
-import type { RetryResult } from "../protocol/retry_result.ts";
-import { SharingCalls } from "../protocol/sharing/calls.ts";
+import { type DID, parseDID } from "../protocol/identity/did.ts";
+import { viewName } from "../protocol/document/document_name.ts";
+import { ClosedError } from "../protocol/errors/errors.ts";
+import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/input/options.ts";
+import { isLink, type Link } from "../protocol/document/link.ts";
+import { type InitialOf, type PatternType, ROOT_PIECE } from "../protocol/pieces/pieces.ts";
+import type { RetryResult } from "../protocol/access/retry_result.ts";
+import { SharingCalls } from "../protocol/access/calls.ts";
 import {
   directoryOf,
   disabling,
   spaceEntries,
   type SpaceEntry,
-} from "../protocol/sharing/directory.ts";
-import type { HistoryOptions, HistoryPage } from "../protocol/sharing/history.ts";
+} from "../protocol/access/directory.ts";
+import type { HistoryOptions, HistoryPage } from "../protocol/access/history.ts";
 import {
   acceptance,
   type Invite,
   type InviteOptions,
   type NewInvite,
-} from "../protocol/sharing/invites.ts";
-import type { StartOptions } from "../protocol/worker_messages.ts";
+} from "../protocol/access/invites.ts";
+import type { StartOptions } from "../protocol/threads/worker_messages.ts";
 import type { BlobClient, BlobContent, BlobInfo } from "./blobs.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import { type Collection, CollectionHandle, type CollectionOptions } from "./collection.ts";

@@ -1,4 +1,4 @@
-import type { DID } from "../protocol/did.ts";
+import type { DID } from "../protocol/identity/did.ts";
 import type { Core } from "./core.ts";
 
 /** Waits for the loads and writes so far in one space, or without one, in all. */

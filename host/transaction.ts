@@ -3,17 +3,17 @@ import {
   type Level,
   parseGrant,
   parseGrantee,
-} from "../protocol/access_list.ts";
-import type { DID } from "../protocol/did.ts";
-import { diff } from "../protocol/diff.ts";
-import type { DocumentName } from "../protocol/document_name.ts";
-import { type DocumentView, Draft } from "../protocol/draft.ts";
-import { ValidationError } from "../protocol/errors.ts";
-import { copyJson, type Json } from "../protocol/json.ts";
-import { type BlindWrite, operationAt, overwrites, type Patch } from "../protocol/patch.ts";
-import type { ItemOf, KeyOf, MemberOf } from "../protocol/path_types.ts";
+} from "../protocol/access/access_list.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { diff } from "../protocol/json/diff.ts";
+import type { DocumentName } from "../protocol/document/document_name.ts";
+import { type DocumentView, Draft } from "../protocol/json/draft.ts";
+import { ValidationError } from "../protocol/errors/errors.ts";
+import { copyJson, type Json } from "../protocol/json/json.ts";
+import { type BlindWrite, operationAt, overwrites, type Patch } from "../protocol/json/patch.ts";
+import type { ItemOf, KeyOf, MemberOf } from "../protocol/json/path_types.ts";
 import { collectionName, itemDocumentId } from "../protocol/query/items.ts";
-import { checkedPatch, partAround, readThrough } from "../protocol/schema/places.ts";
+import { checkedPatch, partAround, readThrough } from "../protocol/schema/paths.ts";
 import { CommitBuilder } from "../protocol/transaction/commit_builder.ts";
 import { type RunResult, runSynchronously } from "../protocol/transaction/commit_loop.ts";
 import type { CollectionOptions } from "./collection.ts";

@@ -1,7 +1,7 @@
 import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/did.ts";
-import type { DocumentName } from "../protocol/document_name.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import type { DocumentName } from "../protocol/document/document_name.ts";
 import { CommitLoop, type Run } from "../protocol/transaction/commit_loop.ts";
 import type { Core } from "./core.ts";
 import type { DocumentEntry } from "./mirror_space.ts";

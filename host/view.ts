@@ -1,10 +1,10 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/did.ts";
-import { equal } from "../protocol/diff.ts";
-import type { DocumentName } from "../protocol/document_name.ts";
-import type { PosternError } from "../protocol/errors.ts";
-import { deepFreeze, type Json } from "../protocol/json.ts";
-import { checkOptions } from "../protocol/options.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { equal } from "../protocol/json/diff.ts";
+import type { DocumentName } from "../protocol/document/document_name.ts";
+import type { PosternError } from "../protocol/errors/errors.ts";
+import { deepFreeze, type Json } from "../protocol/json/json.ts";
+import { checkOptions } from "../protocol/input/options.ts";
 import { CellHandle, GET_OPTIONS, type GetOptions } from "./cell.ts";
 import { type CellState, isSameState } from "./cell_state.ts";
 import type { Core } from "./core.ts";

@@ -1,11 +1,11 @@
 import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import type { Commit } from "../protocol/commit.ts";
-import type { DID } from "../protocol/did.ts";
-import { withOutcome } from "../protocol/error_data.ts";
-import { overLimit, PosternError } from "../protocol/errors.ts";
-import { MAX_PENDING_WRITES } from "../protocol/limits.ts";
-import { checkOptions, WAIT_OPTIONS } from "../protocol/options.ts";
-import type { WriteInput } from "../protocol/write_input.ts";
+import type { Commit } from "../protocol/document/commit.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { withOutcome } from "../protocol/errors/error_data.ts";
+import { overLimit, PosternError } from "../protocol/errors/errors.ts";
+import { MAX_PENDING_WRITES } from "../protocol/errors/limits.ts";
+import { checkOptions, WAIT_OPTIONS } from "../protocol/input/options.ts";
+import type { WriteInput } from "../protocol/errors/write_input.ts";
 import type { LiveConnection } from "./connection_state.ts";
 import { WriteFailedEvent } from "./events.ts";
 import type { Mirror } from "./mirror.ts";

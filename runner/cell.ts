@@ -1,8 +1,8 @@
-import { diff } from "../protocol/diff.ts";
-import { copyJson, type Json } from "../protocol/json.ts";
-import { isLink, type Link } from "../protocol/link.ts";
-import { type BlindWrite, operationAt, type Patch, pathTo } from "../protocol/patch.ts";
-import { checkedPatch } from "../protocol/schema/places.ts";
+import { diff } from "../protocol/json/diff.ts";
+import { copyJson, type Json } from "../protocol/json/json.ts";
+import { isLink, type Link } from "../protocol/document/link.ts";
+import { type BlindWrite, operationAt, type Patch, pathTo } from "../protocol/json/patch.ts";
+import { checkedPatch } from "../protocol/schema/paths.ts";
 import { withLinks } from "./export_value.ts";
 import { handlerFrame } from "./frame.ts";
 import { checkLinkedWrite, withLinksNoted } from "./pieces/served_links.ts";

@@ -1,10 +1,10 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/did.ts";
-import { type DocumentName, scopeOf } from "../protocol/document_name.ts";
-import type { DocumentView } from "../protocol/draft.ts";
-import type { Path } from "../protocol/json.ts";
-import type { OptimisticDocument } from "../protocol/optimistic_document.ts";
-import type { Patch } from "../protocol/patch.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { type DocumentName, scopeOf } from "../protocol/document/document_name.ts";
+import type { DocumentView } from "../protocol/json/draft.ts";
+import type { Path } from "../protocol/json/json.ts";
+import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
+import type { Patch } from "../protocol/json/patch.ts";
 import { collectionQueried } from "../protocol/query/page.ts";
 import type { DocumentEvent } from "../storage/replica/replica_document.ts";
 import { runningAction, Source } from "./graph.ts";

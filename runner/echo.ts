@@ -1,6 +1,6 @@
-import type { Commit, PieceEvent, Read } from "../protocol/commit.ts";
-import type { DID } from "../protocol/did.ts";
-import type { PieceAction } from "../protocol/pieces.ts";
+import type { Commit, PieceEvent, Read } from "../protocol/document/commit.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import type { PieceAction } from "../protocol/pieces/pieces.ts";
 import { misuse } from "./frame.ts";
 import type { HandlerRun } from "./handler_run.ts";
 

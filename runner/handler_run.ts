@@ -1,10 +1,10 @@
-import type { AccessChange } from "../protocol/access_list.ts";
-import type { DID } from "../protocol/did.ts";
-import type { DocumentName } from "../protocol/document_name.ts";
-import type { DocumentView } from "../protocol/draft.ts";
-import type { OptimisticDocument } from "../protocol/optimistic_document.ts";
-import type { Patch } from "../protocol/patch.ts";
-import type { PieceAction } from "../protocol/pieces.ts";
+import type { AccessChange } from "../protocol/access/access_list.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import type { DocumentName } from "../protocol/document/document_name.ts";
+import type { DocumentView } from "../protocol/json/draft.ts";
+import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
+import type { Patch } from "../protocol/json/patch.ts";
+import type { PieceAction } from "../protocol/pieces/pieces.ts";
 import { orderedId } from "../protocol/query/items.ts";
 import { CommitBuilder } from "../protocol/transaction/commit_builder.ts";
 import { copyIn } from "./document_sources.ts";

@@ -1,4 +1,4 @@
-import type { DID } from "../protocol/did.ts";
+import type { DID } from "../protocol/identity/did.ts";
 import { CommitLoop, type Run } from "../protocol/transaction/commit_loop.ts";
 import { WriteOrder } from "../protocol/transaction/write_order.ts";
 import { asPosternError } from "./frame.ts";

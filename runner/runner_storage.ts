@@ -1,5 +1,5 @@
-import type { AccessList } from "../protocol/access_list.ts";
-import type { DID } from "../protocol/did.ts";
+import type { AccessList } from "../protocol/access/access_list.ts";
+import type { DID } from "../protocol/identity/did.ts";
 import type { Replica } from "../storage/replica/replica.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 

@@ -1,8 +1,8 @@
 import { type Clock, systemClock } from "../protocol/async/clock.ts";
-import type { DID } from "../protocol/did.ts";
-import { documentName, type Scope } from "../protocol/document_name.ts";
-import type { PatternType } from "../protocol/pieces.ts";
-import type { RetryResult } from "../protocol/retry_result.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { documentName, type Scope } from "../protocol/document/document_name.ts";
+import type { PatternType } from "../protocol/pieces/pieces.ts";
+import type { RetryResult } from "../protocol/access/retry_result.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { DocumentCell } from "./cell.ts";
 import { ComputedValue } from "./computed_value.ts";

@@ -7,7 +7,7 @@ import { createKeyFile } from "../host/cli/key_file.ts";
 import { stopSignal } from "../host/cli/verbs/serve.ts";
 import type { LogEntry } from "../host/server/mod.ts";
 import { Listeners } from "../protocol/async/listeners.ts";
-import { SLOTS } from "../protocol/slots.ts";
+import { SLOTS } from "../protocol/identity/slots.ts";
 import { startPostgres } from "./postgres.ts";
 
 const COMMAND = fileURLToPath(new URL("../host/cli/mod.ts", import.meta.url));

@@ -1,9 +1,9 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/did.ts";
-import { diff } from "../protocol/diff.ts";
-import { toErrorData } from "../protocol/error_data.ts";
-import type { Json } from "../protocol/json.ts";
-import { isDirectory } from "../protocol/sharing/directory.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import { diff } from "../protocol/json/diff.ts";
+import { toErrorData } from "../protocol/errors/error_data.ts";
+import type { Json } from "../protocol/json/json.ts";
+import { isDirectory } from "../protocol/access/directory.ts";
 import {
   type Command,
   type Derivation,
@@ -11,7 +11,7 @@ import {
   type SpaceNews,
   toEnvelope,
   type WorkerEvent,
-} from "../protocol/worker_messages.ts";
+} from "../protocol/threads/worker_messages.ts";
 import { spaceAccess, spaceMembers } from "../runner/builder/space_access.ts";
 import { sinkDerived } from "../runner/pieces/output_sink.ts";
 import { mountView } from "../runner/render/mount.ts";

@@ -1,10 +1,10 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { Commit, Read } from "../protocol/commit.ts";
-import { equal } from "../protocol/diff.ts";
-import type { DocumentName } from "../protocol/document_name.ts";
-import { toErrorData } from "../protocol/error_data.ts";
-import type { Json } from "../protocol/json.ts";
-import type { WorkerEvent } from "../protocol/worker_messages.ts";
+import type { Commit, Read } from "../protocol/document/commit.ts";
+import { equal } from "../protocol/json/diff.ts";
+import type { DocumentName } from "../protocol/document/document_name.ts";
+import { toErrorData } from "../protocol/errors/error_data.ts";
+import type { Json } from "../protocol/json/json.ts";
+import type { WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
 import type { Replica } from "../storage/replica/replica.ts";
 import type { DocumentEvent } from "../storage/replica/replica_document.ts";

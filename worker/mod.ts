@@ -3,16 +3,16 @@
  *
  * @module
  */
-import { holdLifeLock } from "../protocol/life_lock.ts";
-import { checkOptions } from "../protocol/options.ts";
-import type { PatternType } from "../protocol/pieces.ts";
-import type { Port } from "../protocol/worker_port.ts";
+import { holdLifeLock } from "../protocol/threads/life_lock.ts";
+import { checkOptions } from "../protocol/input/options.ts";
+import type { PatternType } from "../protocol/pieces/pieces.ts";
+import type { Port } from "../protocol/threads/worker_port.ts";
 import { MemoryClient } from "../storage/client/memory_client.ts";
 import { webSocketTransport } from "../storage/client/websocket_transport.ts";
 import { StorageManager } from "../storage/replica/storage_manager.ts";
 import { serveHost } from "./service.ts";
 
-export type { Credential, Login } from "../protocol/login.ts";
+export type { Credential, Login } from "../protocol/identity/login.ts";
 export type { CollectionPlace } from "../runner/pieces/collection_places.ts";
 export { PiecesController } from "../runner/pieces/controller.ts";
 export type { PlaceOptions, ReadOptions } from "../runner/pieces/document_places.ts";

@@ -1,8 +1,8 @@
 import { expose } from "comlink";
-import { fromErrorData } from "../protocol/error_data.ts";
-import { WorkerError } from "../protocol/errors.ts";
-import { Identity } from "../protocol/identity.ts";
-import type { Credential } from "../protocol/login.ts";
+import { fromErrorData } from "../protocol/errors/error_data.ts";
+import { WorkerError } from "../protocol/errors/errors.ts";
+import { Identity } from "../protocol/identity/identity.ts";
+import type { Credential } from "../protocol/identity/login.ts";
 import {
   type Command,
   type Envelope,
@@ -12,8 +12,8 @@ import {
   WORKER_PROTOCOL,
   type WorkerCalls,
   type WorkerEvent,
-} from "../protocol/worker_messages.ts";
-import { type Port, WorkerPort } from "../protocol/worker_port.ts";
+} from "../protocol/threads/worker_messages.ts";
+import { type Port, WorkerPort } from "../protocol/threads/worker_port.ts";
 import { Runtime, type RuntimeOptions } from "../runner/runtime.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { Bridge } from "./bridge.ts";

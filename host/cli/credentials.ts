@@ -1,8 +1,8 @@
 // Whom the command acts as: the holder of a key file, or of a login's token.
 import type { Command } from "commander";
 import { decodeJwt } from "jose/jwt/decode";
-import { AuthorizationError } from "../../protocol/errors.ts";
-import { claimsOf, type Credential } from "../../protocol/login.ts";
+import { AuthorizationError } from "../../protocol/errors/errors.ts";
+import { claimsOf, type Credential } from "../../protocol/identity/login.ts";
 import { HostLogin } from "../login.ts";
 import { badInput } from "./exit.ts";
 import { readText } from "./input.ts";

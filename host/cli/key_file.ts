@@ -1,6 +1,6 @@
 // A key file is an Ed25519 private key as PKCS #8 in PEM, which is also what OpenSSL writes.
-import { fromBase64Url } from "../../protocol/base64url.ts";
-import { Identity } from "../../protocol/identity.ts";
+import { fromBase64Url } from "../../protocol/util/base64url.ts";
+import { Identity } from "../../protocol/identity/identity.ts";
 import { badInput } from "./exit.ts";
 import { fileProblem, readText } from "./input.ts";
 import { say } from "./output.ts";

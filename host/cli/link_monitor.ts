@@ -4,8 +4,8 @@ import {
   ConnectionError,
   messageOf,
   PosternError,
-} from "../../protocol/errors.ts";
-import type { LinkStatus } from "../../protocol/link_status.ts";
+} from "../../protocol/errors/errors.ts";
+import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
 import { healthCheck } from "../../runner/pieces/health_check.ts";
 import { say } from "./output.ts";
 

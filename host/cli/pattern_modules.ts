@@ -1,5 +1,5 @@
 import type { Option } from "commander";
-import type { PatternType } from "../../protocol/pieces.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import { loadPatterns } from "../../runner/pieces/load_patterns.ts";
 import { moduleUrl } from "../server/module_url.ts";
 import { setting } from "./options.ts";

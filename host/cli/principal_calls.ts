@@ -1,13 +1,13 @@
 // What the command asks on behalf of a principal, in no space of its own.
-import { viewName } from "../../protocol/document_name.ts";
-import type { Json } from "../../protocol/json.ts";
+import { viewName } from "../../protocol/document/document_name.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import {
   directoryOf,
   disabling,
   spaceEntries,
   type SpaceEntry,
-} from "../../protocol/sharing/directory.ts";
-import { acceptance } from "../../protocol/sharing/invites.ts";
+} from "../../protocol/access/directory.ts";
+import { acceptance } from "../../protocol/access/invites.ts";
 import { closeSpace, openSpace } from "../../runner/pieces/open_space.ts";
 import { type LinkOptions, withStorage } from "../../runner/pieces/open_storage.ts";
 import { readSettled } from "../../runner/pieces/settled.ts";

@@ -1,7 +1,7 @@
 // What the verbs that talk to a server share: their options, and the opening of a space.
 import type { Command } from "commander";
-import { type DID, parseDID } from "../../protocol/did.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import { PiecesController } from "../../runner/pieces/controller.ts";
 import type { LinkOptions } from "../../runner/pieces/open_storage.ts";
 import { type CredentialFlags, credentialOf, withCredentials } from "./credentials.ts";

@@ -1,6 +1,6 @@
 import { callSafely } from "../../protocol/async/listeners.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { RenderOperation } from "../../protocol/render_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import { followAttribute, isField } from "./fields.ts";
 import { type Dispatch, Listeners } from "./listeners.ts";
 import { native } from "./native.ts";

@@ -1,5 +1,5 @@
-import { ValidationError } from "../../protocol/errors.ts";
-import type { FieldValue } from "../../protocol/render_messages.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
+import type { FieldValue } from "../../protocol/pieces/render_messages.ts";
 import { type Field, isChoice, showValue, valueOf } from "./fields.ts";
 
 type Send = (value: FieldValue, edit: number) => Promise<unknown>;

@@ -1,6 +1,6 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { parseDID } from "../../protocol/did.ts";
-import { ROOT_PIECE } from "../../protocol/pieces.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { RuntimeClient } from "../runtime_client.ts";
 import { mountAs, type MountLabels, type MountTarget } from "./mount.ts";
 

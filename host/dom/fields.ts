@@ -1,5 +1,5 @@
 // Reading and setting what inputs, text areas and selects hold.
-import type { FieldValue } from "../../protocol/render_messages.ts";
+import type { FieldValue } from "../../protocol/pieces/render_messages.ts";
 
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 

@@ -1,4 +1,4 @@
-import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/render_messages.ts";
+import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/pieces/render_messages.ts";
 import { Binding } from "./binding.ts";
 import { type Field, isField, showValue, valueOf } from "./fields.ts";
 import { native } from "./native.ts";

@@ -8,5 +8,5 @@ export type { LoadState } from "../shell/load.ts";
 export { Shell } from "../shell/shell.ts";
 export { defineElements, type PosternElement } from "./elements.ts";
 export { mount, type MountLabels, type MountOptions, type MountTarget } from "./mount.ts";
-export type { PickerLabels } from "../../protocol/render_messages.ts";
+export type { PickerLabels } from "../../protocol/pieces/render_messages.ts";
 export type { PlaceholderLabels } from "./placeholder.ts";

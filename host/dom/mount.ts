@@ -1,10 +1,10 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { parseDID } from "../../protocol/did.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import { isLink, type Link } from "../../protocol/link.ts";
-import { checkOptions } from "../../protocol/options.ts";
-import { ROOT_PIECE } from "../../protocol/pieces.ts";
-import type { MountKind, PickerLabels } from "../../protocol/render_messages.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { isLink, type Link } from "../../protocol/document/link.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
+import { ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
+import type { MountKind, PickerLabels } from "../../protocol/pieces/render_messages.ts";
 import { coreOf } from "../core.ts";
 import { sendToWorker } from "../piece.ts";
 import type { RuntimeClient } from "../runtime_client.ts";

@@ -1,5 +1,5 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import type { DID } from "../../protocol/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import { coreOf } from "../core.ts";
 import type { RuntimeClient } from "../runtime_client.ts";
 import { native } from "./native.ts";

@@ -1,8 +1,8 @@
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
-import { ClosedError } from "../../protocol/errors.ts";
-import { checkFunction } from "../../protocol/options.ts";
-import { baseUrl } from "../../protocol/socket_url.ts";
+import { ClosedError } from "../../protocol/errors/errors.ts";
+import { checkFunction } from "../../protocol/input/options.ts";
+import { baseUrl } from "../../protocol/input/socket_url.ts";
 import { GuardedEventTarget } from "../event_target.ts";
 import { Epoch } from "./epoch.ts";
 import { type EventStream, SharedStream } from "./event_source.ts";

@@ -5,7 +5,7 @@ import {
   messageOf,
   PosternError,
   ValidationError,
-} from "../../protocol/errors.ts";
+} from "../../protocol/errors/errors.ts";
 import { httpErrorOf } from "./http_error.ts";
 import type { GateSettings, TokenSource } from "./options.ts";
 

@@ -3,8 +3,8 @@ import { Backoff } from "../../protocol/async/backoff.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
 import { Heartbeat } from "../../protocol/async/heartbeat.ts";
 import { callSafely, Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import { ClosedError, isDenial, ProtocolError } from "../../protocol/errors.ts";
-import { checkFunction } from "../../protocol/options.ts";
+import { ClosedError, isDenial, ProtocolError } from "../../protocol/errors/errors.ts";
+import { checkFunction } from "../../protocol/input/options.ts";
 import { HttpError } from "./http_error.ts";
 import type { GateSettings } from "./options.ts";
 

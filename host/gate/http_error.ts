@@ -1,5 +1,5 @@
-import { PosternError } from "../../protocol/errors.ts";
-import { isJsonObject } from "../../protocol/json.ts";
+import { PosternError } from "../../protocol/errors/errors.ts";
+import { isJsonObject } from "../../protocol/json/json.ts";
 
 /** A response whose status is not in the 200s. */
 export class HttpError extends PosternError {

@@ -1,7 +1,7 @@
-import { parseDID } from "../../protocol/did.ts";
-import type { Signer } from "../../protocol/identity.ts";
-import { checkOptions } from "../../protocol/options.ts";
-import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/statements.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
+import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identity/statements.ts";
 import { unreachable } from "./epoch.ts";
 import { httpErrorOf } from "./http_error.ts";
 import type { TokenSource } from "./options.ts";

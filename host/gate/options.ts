@@ -1,8 +1,8 @@
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import { checkFunction, checkOptions } from "../../protocol/options.ts";
-import { baseUrl } from "../../protocol/socket_url.ts";
-import { TOKEN_PATH } from "../../protocol/statements.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
+import { baseUrl } from "../../protocol/input/socket_url.ts";
+import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 
 /** Gives a bearer token for the server at `url`. With `refresh`, the last one was refused. */
 export type TokenSource = (

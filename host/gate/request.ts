@@ -1,5 +1,5 @@
 import { abortable } from "../../protocol/async/abortable.ts";
-import { ClosedError, ConnectionError } from "../../protocol/errors.ts";
+import { ClosedError, ConnectionError } from "../../protocol/errors/errors.ts";
 import { type Epoch, type Token, unreachable } from "./epoch.ts";
 import type { GateSettings, TokenSource } from "./options.ts";
 import { checkAhead, headersOf, isOneShot, mistakeIn, unpack } from "./request_init.ts";

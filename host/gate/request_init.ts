@@ -1,5 +1,5 @@
 // Making a caller's arguments fit to send, and telling a mistake in them from a network failure.
-import { messageOf, ValidationError } from "../../protocol/errors.ts";
+import { messageOf, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Token } from "./epoch.ts";
 
 function invalid(reason: string): ValidationError {

@@ -1,6 +1,6 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import { isDenial } from "../../protocol/errors.ts";
-import { checkFunction, checkOptions } from "../../protocol/options.ts";
+import { isDenial } from "../../protocol/errors/errors.ts";
+import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
 import { follow, type Live } from "../live.ts";
 import type { AuthGate } from "./auth_gate.ts";
 import { onComeback } from "./comeback.ts";

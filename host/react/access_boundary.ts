@@ -1,6 +1,6 @@
 // @ts-types="@types/react"
 import { createElement, type ReactNode, useLayoutEffect, useMemo, useRef } from "react";
-import { type DID, parseDID } from "../../protocol/did.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { Placeholder, type PlaceholderLabels } from "../dom/placeholder.ts";
 import { useClient, useLive } from "./hooks.ts";
 

@@ -8,10 +8,10 @@ import {
   useMemo,
   useSyncExternalStore,
 } from "react";
-import type { Access, Members } from "../../protocol/access_list.ts";
-import { ValidationError } from "../../protocol/errors.ts";
-import { isLink, type Link } from "../../protocol/link.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
+import type { Access, Members } from "../../protocol/access/access_list.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
+import { isLink, type Link } from "../../protocol/document/link.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { Cell } from "../cell.ts";
 import type { CellState } from "../cell_state.ts";
 import type { ConnectionState } from "../connection_state.ts";

@@ -1,7 +1,7 @@
-import { type Access, type AccessList, resolveAccess } from "../../protocol/access_list.ts";
+import { type Access, type AccessList, resolveAccess } from "../../protocol/access/access_list.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import { type DID, parseDID } from "../../protocol/did.ts";
-import { AuthorizationError, type PosternError } from "../../protocol/errors.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
+import { AuthorizationError, type PosternError } from "../../protocol/errors/errors.ts";
 import { type CellState, LOADING } from "../cell_state.ts";
 import { follow, type Live } from "../live.ts";
 import type { RuntimeClient } from "../runtime_client.ts";

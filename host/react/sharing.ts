@@ -1,8 +1,8 @@
 // @ts-types="@types/react"
 import { useMemo } from "react";
-import type { SpaceEntry } from "../../protocol/sharing/directory.ts";
-import type { AccessRecord, HistoryPage } from "../../protocol/sharing/history.ts";
-import type { Invite, InviteOptions, NewInvite } from "../../protocol/sharing/invites.ts";
+import type { SpaceEntry } from "../../protocol/access/directory.ts";
+import type { AccessRecord, HistoryPage } from "../../protocol/access/history.ts";
+import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
 import type { CellState } from "../cell_state.ts";
 import { useClient, useLive } from "./hooks.ts";
 import { type AnswerState, OwnersAnswer } from "./owners_answer.ts";

@@ -3,7 +3,7 @@
  *
  * @module
  */
-export type { Limits } from "../../protocol/limits.ts";
+export type { Limits } from "../../protocol/errors/limits.ts";
 export type { ServerStats } from "../../storage/server/memory_server.ts";
 export type { LogEntry, Mode, Timing } from "../../storage/server/settings.ts";
 export type { ProgressOptions } from "../../storage/server/store/progress.ts";

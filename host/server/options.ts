@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { parseDID } from "../../protocol/did.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import { DEFAULT_LIMITS, type Limits, MIN_FRAME_SIZE } from "../../protocol/limits.ts";
-import { socketUrl } from "../../protocol/socket_url.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { DEFAULT_LIMITS, type Limits, MIN_FRAME_SIZE } from "../../protocol/errors/limits.ts";
+import { socketUrl } from "../../protocol/input/socket_url.ts";
 import { isSecureUrl, type Issuer } from "../../storage/server/logins.ts";
 import { isLoopback } from "../../storage/server/origins.ts";
 import {
@@ -13,7 +13,7 @@ import {
   type Timing,
 } from "../../storage/server/settings.ts";
 import { callSafely } from "../../protocol/async/listeners.ts";
-import { type Path, valueAt } from "../../protocol/json.ts";
+import { type Path, valueAt } from "../../protocol/json/json.ts";
 import { isPostgresUrl } from "../../storage/server/store/location.ts";
 
 /** How to run a server. Every default is the safe choice. */

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { systemClock } from "../../protocol/async/clock.ts";
 import { within } from "../../protocol/async/within.ts";
-import type { DID } from "../../protocol/did.ts";
-import { ValidationError } from "../../protocol/errors.ts";
-import { Identity } from "../../protocol/identity.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
+import { Identity } from "../../protocol/identity/identity.ts";
 import { Router } from "../../storage/router/router.ts";
 import { listenFor } from "../../storage/server/front.ts";
 import { listen } from "../../storage/server/listener.ts";

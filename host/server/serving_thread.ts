@@ -1,4 +1,4 @@
-import { ValidationError } from "../../protocol/errors.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
 import type { Settings } from "../../storage/server/settings.ts";
 import { failureOf } from "../worker_failure.ts";
 import { moduleUrl } from "./module_url.ts";

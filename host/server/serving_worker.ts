@@ -1,5 +1,5 @@
-import { messageOf } from "../../protocol/errors.ts";
-import type { Port } from "../../protocol/worker_port.ts";
+import { messageOf } from "../../protocol/errors/errors.ts";
+import type { Port } from "../../protocol/threads/worker_port.ts";
 import { loadPatterns } from "../../runner/pieces/load_patterns.ts";
 import { ServingRuntime } from "../../runner/serving/serving_runtime.ts";
 

@@ -1,4 +1,4 @@
-import { ValidationError } from "../../protocol/errors.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
 import type { Arbiter } from "../../storage/server/cluster/arbiter.ts";
 import type { Timing } from "../../storage/server/settings.ts";
 import { isPostgresUrl } from "../../storage/server/store/location.ts";

@@ -1,5 +1,5 @@
 import { createStore, get, update } from "idb-keyval";
-import { Identity } from "../../protocol/identity.ts";
+import { Identity } from "../../protocol/identity/identity.ts";
 
 type Stored = ConstructorParameters<typeof Identity>[0];
 

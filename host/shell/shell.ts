@@ -1,6 +1,6 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { type DID, parseDID } from "../../protocol/did.ts";
-import { accessDenied } from "../../protocol/error_data.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
+import { accessDenied } from "../../protocol/errors/error_data.ts";
 import type { Live } from "../live.ts";
 import { onPageReturn } from "../page_return.ts";
 import type { RuntimeClient } from "../runtime_client.ts";

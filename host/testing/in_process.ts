@@ -1,7 +1,7 @@
 // A worker and a socket that stay on this thread, and need no permissions.
-import { ConnectionError } from "../../protocol/errors.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
-import type { Port } from "../../protocol/worker_port.ts";
+import { ConnectionError } from "../../protocol/errors/errors.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
+import type { Port } from "../../protocol/threads/worker_port.ts";
 import { ServingRuntime } from "../../runner/serving/serving_runtime.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents, Transport } from "../../storage/client/transport.ts";

@@ -4,11 +4,16 @@
  * @module
  */
 import { sha256 } from "@noble/hashes/sha2.js";
-import { type Access, firstList, hasNamedOwner, parseLevel } from "../../protocol/access_list.ts";
-import type { DID } from "../../protocol/did.ts";
-import { Identity } from "../../protocol/identity.ts";
-import { checkOptions } from "../../protocol/options.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
+import {
+  type Access,
+  firstList,
+  hasNamedOwner,
+  parseLevel,
+} from "../../protocol/access/access_list.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { Identity } from "../../protocol/identity/identity.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";

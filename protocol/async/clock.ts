@@ -1,4 +1,4 @@
-import { toBase64Url } from "../base64url.ts";
+import { toBase64Url } from "../util/base64url.ts";
 
 /** A scheduled callback that has not run yet. */
 export interface Timer {

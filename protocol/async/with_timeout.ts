@@ -1,4 +1,4 @@
-import { ConnectionError } from "../errors.ts";
+import { ConnectionError } from "../errors/errors.ts";
 import { abortable } from "./abortable.ts";
 import type { Clock } from "./clock.ts";
 

@@ -1,8 +1,8 @@
 // A cursor is a place in one order: a short digest of that order, and then an item's key in it.
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { fromBase64Url, toBase64Url } from "../base64url.ts";
-import { quote } from "../errors.ts";
+import { fromBase64Url, toBase64Url } from "../util/base64url.ts";
+import { quote } from "../errors/errors.ts";
 import { invalidQuery } from "./invalid_query.ts";
 import type { SortField } from "./sort_key.ts";
 

@@ -1,4 +1,4 @@
-import { ValidationError } from "../errors.ts";
+import { ValidationError } from "../errors/errors.ts";
 
 export function invalidQuery(problem: string): ValidationError {
   return new ValidationError(`Can't run the query: ${problem}`, { code: "query" });

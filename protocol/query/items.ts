@@ -1,8 +1,8 @@
 import type { Clock } from "../async/clock.ts";
-import { equal } from "../diff.ts";
-import { type DocumentName, documentName, idOf, type Scope } from "../document_name.ts";
-import { overLimit, quote, ValidationError } from "../errors.ts";
-import { copyJson, isJsonObject, type Json, memberOf } from "../json.ts";
+import { equal } from "../json/diff.ts";
+import { type DocumentName, documentName, idOf, type Scope } from "../document/document_name.ts";
+import { overLimit, quote, ValidationError } from "../errors/errors.ts";
+import { copyJson, isJsonObject, type Json, memberOf } from "../json/json.ts";
 import { parse } from "../schema/parse.ts";
 import { partsOf, type Schema } from "../schema/parts.ts";
 

@@ -1,5 +1,5 @@
-import type { DocumentName } from "../document_name.ts";
-import { SetMap } from "../set_map.ts";
+import type { DocumentName } from "../document/document_name.ts";
+import { SetMap } from "../util/set_map.ts";
 import { itemOf } from "./items.ts";
 import { collectionQueried } from "./page.ts";
 

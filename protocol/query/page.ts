@@ -1,8 +1,8 @@
-import type { Version } from "../commit.ts";
-import { type DocumentName, idOf, viewName } from "../document_name.ts";
-import { messageOf, type PosternError, quote, ValidationError } from "../errors.ts";
-import type { Json } from "../json.ts";
-import type { OptimisticDocument } from "../optimistic_document.ts";
+import type { Version } from "../document/commit.ts";
+import { type DocumentName, idOf, viewName } from "../document/document_name.ts";
+import { messageOf, type PosternError, quote, ValidationError } from "../errors/errors.ts";
+import type { Json } from "../json/json.ts";
+import type { OptimisticDocument } from "../optimistic/optimistic_document.ts";
 import { parse } from "../schema/parse.ts";
 import type { Schema } from "../schema/parts.ts";
 import { cursorOf } from "./cursor.ts";

@@ -1,6 +1,6 @@
-import { LimitError, quote } from "../errors.ts";
-import { copyJson, isPlainObject, type Json } from "../json.ts";
-import { checkCount, checkOptions } from "../options.ts";
+import { LimitError, quote } from "../errors/errors.ts";
+import { copyJson, isPlainObject, type Json } from "../json/json.ts";
+import { checkCount, checkOptions } from "../input/options.ts";
 import { keyOfCursor } from "./cursor.ts";
 import { invalidQuery } from "./invalid_query.ts";
 import {

@@ -2,7 +2,7 @@
 // alike, and no key is the start of another, so keys can be joined. Stored indexes depend on this.
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { type Json, memberOf } from "../json.ts";
+import { type Json, memberOf } from "../json/json.ts";
 
 /** A longer string sorts by this much of its key, and then by its hash. */
 const LONGEST = 384;

@@ -1,4 +1,4 @@
-import type { Json } from "../json.ts";
+import type { Json } from "../json/json.ts";
 
 /** What a field can be compared with. `null` also stands for a field that is missing. */
 export type Scalar = string | number | boolean | null;

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { ValidationError } from "../errors.ts";
+import { ValidationError } from "../errors/errors.ts";
 import {
   deepFreeze,
   formatPath,
@@ -10,7 +10,7 @@ import {
   memberOf,
   type Path,
   setMember,
-} from "../json.ts";
+} from "../json/json.ts";
 import { mayBeAbsent, type Parts, partsOf, type Schema } from "./parts.ts";
 
 export function validate(schema: Schema, value: unknown): StandardSchemaV1.Result<Json> {

@@ -1,9 +1,9 @@
-import type { AccessChange } from "../access_list.ts";
-import type { Commit, Read, Write } from "../commit.ts";
-import type { DocumentName } from "../document_name.ts";
-import { type DocumentView, Draft } from "../draft.ts";
-import type { OptimisticDocument } from "../optimistic_document.ts";
-import { type Operation, overwrites, type Patch } from "../patch.ts";
+import type { AccessChange } from "../access/access_list.ts";
+import type { Commit, Read, Write } from "../document/commit.ts";
+import type { DocumentName } from "../document/document_name.ts";
+import { type DocumentView, Draft } from "../json/draft.ts";
+import type { OptimisticDocument } from "../optimistic/optimistic_document.ts";
+import { type Operation, overwrites, type Patch } from "../json/patch.ts";
 
 interface Touched {
   operations: Operation[];

@@ -1,7 +1,7 @@
 import { SingleFlight } from "../async/single_flight.ts";
-import type { Commit } from "../commit.ts";
-import type { DID } from "../did.ts";
-import { ConflictError, PosternError, ValidationError } from "../errors.ts";
+import type { Commit } from "../document/commit.ts";
+import type { DID } from "../identity/did.ts";
+import { ConflictError, PosternError, ValidationError } from "../errors/errors.ts";
 import type { CommitBuilder } from "./commit_builder.ts";
 import type { Ticket } from "./write_order.ts";
 

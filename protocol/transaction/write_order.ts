@@ -1,5 +1,5 @@
-import type { DID } from "../did.ts";
-import { Fifo } from "../fifo.ts";
+import type { DID } from "../identity/did.ts";
+import { Fifo } from "../util/fifo.ts";
 
 /** Which earlier transactions a write must not overtake. */
 type Yields =

@@ -4,7 +4,7 @@ import {
   type Level,
   parseGrant,
   parseGrantee,
-} from "../../protocol/access_list.ts";
+} from "../../protocol/access/access_list.ts";
 import { handlerFrame, misuse } from "../frame.ts";
 import { spaceOfTarget } from "./target.ts";
 import type { Target } from "./types.ts";

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { idOf } from "../../protocol/document_name.ts";
-import { checkOptions, checkSchema } from "../../protocol/options.ts";
+import { idOf } from "../../protocol/document/document_name.ts";
+import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import {
   collectionName,
   itemDocumentId,

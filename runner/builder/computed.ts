@@ -1,4 +1,4 @@
-import { checkFunction } from "../../protocol/options.ts";
+import { checkFunction } from "../../protocol/input/options.ts";
 import { ComputedValue } from "../computed_value.ts";
 import { currentOrigin } from "../frame.ts";
 import { Readable } from "../readable.ts";

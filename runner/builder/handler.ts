@@ -1,4 +1,4 @@
-import { checkFunction } from "../../protocol/options.ts";
+import { checkFunction } from "../../protocol/input/options.ts";
 import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
 import { exportValue } from "../export_value.ts";
 import { currentOrigin, handlerFrame, inFrame, misuse } from "../frame.ts";

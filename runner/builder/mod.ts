@@ -3,11 +3,11 @@
  *
  * @module
  */
-export type { Access, Level, Members } from "../../protocol/access_list.ts";
-export { type DID, isWellFormedDID } from "../../protocol/did.ts";
-export { isLink, type Link } from "../../protocol/link.ts";
+export type { Access, Level, Members } from "../../protocol/access/access_list.ts";
+export { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
+export { isLink, type Link } from "../../protocol/document/link.ts";
 export type { Item, Page, Query } from "../../protocol/query/types.ts";
-export type { FieldValue, ViewEvent } from "../../protocol/render_messages.ts";
+export type { FieldValue, ViewEvent } from "../../protocol/pieces/render_messages.ts";
 export { For } from "../render/builtins.ts";
 export type { Child, Component, ElementProps } from "../render/vnode.ts";
 export { grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";

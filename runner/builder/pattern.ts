@@ -1,9 +1,9 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Level } from "../../protocol/access_list.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import type { Link } from "../../protocol/link.ts";
-import { checkFunction, checkOptions, checkSchema } from "../../protocol/options.ts";
-import { type PatternType, ROOT_PIECE } from "../../protocol/pieces.ts";
+import type { Level } from "../../protocol/access/access_list.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { Link } from "../../protocol/document/link.ts";
+import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/options.ts";
+import { type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import { handlerFrame, misuse, runningFrame } from "../frame.ts";
 import { type Definition, definitions, type Outputs } from "../pieces/definition.ts";
 import { firstWrites } from "../pieces/first_state.ts";

@@ -4,11 +4,11 @@ import {
   type Members,
   membersOf,
   resolveAccess,
-} from "../../protocol/access_list.ts";
-import { type DID, isWellFormedDID } from "../../protocol/did.ts";
-import { accessListName, narrowerScope } from "../../protocol/document_name.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import { isJsonObject } from "../../protocol/json.ts";
+} from "../../protocol/access/access_list.ts";
+import { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
+import { accessListName, narrowerScope } from "../../protocol/document/document_name.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { isJsonObject } from "../../protocol/json/json.ts";
 import { runningFrame } from "../frame.ts";
 import { runningAction } from "../graph.ts";
 import { hasUnresolved } from "../pieces/allocations.ts";

@@ -1,7 +1,7 @@
-import type { DID } from "../../protocol/did.ts";
-import { accessListName } from "../../protocol/document_name.ts";
-import { quote } from "../../protocol/errors.ts";
-import { isLink } from "../../protocol/link.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { accessListName } from "../../protocol/document/document_name.ts";
+import { quote } from "../../protocol/errors/errors.ts";
+import { isLink } from "../../protocol/document/link.ts";
 import { DocumentCell } from "../cell.ts";
 import { misuse } from "../frame.ts";
 import { followedValue } from "../pieces/served_links.ts";

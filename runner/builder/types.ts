@@ -1,5 +1,5 @@
-import type { Link } from "../../protocol/link.ts";
-import type { ItemOf, KeyOf } from "../../protocol/path_types.ts";
+import type { Link } from "../../protocol/document/link.ts";
+import type { ItemOf, KeyOf } from "../../protocol/json/path_types.ts";
 
 /** A value that follows what it was derived from. */
 export interface Computed<T> {

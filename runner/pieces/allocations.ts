@@ -1,11 +1,15 @@
-import { type AccessList, firstList } from "../../protocol/access_list.ts";
+import { type AccessList, firstList } from "../../protocol/access/access_list.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
-import type { Commit } from "../../protocol/commit.ts";
-import { type DID, isWellFormedDID } from "../../protocol/did.ts";
-import { accessListName, type DocumentName, documentName } from "../../protocol/document_name.ts";
-import { isDenial, quote, ValidationError } from "../../protocol/errors.ts";
-import type { Patch } from "../../protocol/patch.ts";
-import { ALLOCATION_PREFIX } from "../../protocol/pieces.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
+import {
+  accessListName,
+  type DocumentName,
+  documentName,
+} from "../../protocol/document/document_name.ts";
+import { isDenial, quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
+import { ALLOCATION_PREFIX } from "../../protocol/pieces/pieces.ts";
 import { misuse, runningFrame } from "../frame.ts";
 import { type Action, runningAction } from "../graph.ts";
 import { currentReader, UNRESOLVED } from "../reader.ts";

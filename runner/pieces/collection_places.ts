@@ -1,9 +1,9 @@
 // How a controller adds to a collection, and queries it, without a pattern.
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Commit } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { Json } from "../../protocol/json.ts";
-import { checkOptions } from "../../protocol/options.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
 import { collectionName, newItem, orderedId } from "../../protocol/query/items.ts";
 import { pageOf, queryName } from "../../protocol/query/page.ts";
 import { Plan } from "../../protocol/query/plan.ts";

@@ -5,19 +5,19 @@ import {
   type Level,
   type Members,
   membersOf,
-} from "../../protocol/access_list.ts";
+} from "../../protocol/access/access_list.ts";
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Commit } from "../../protocol/commit.ts";
-import { type DID, parseDID } from "../../protocol/did.ts";
-import { accessListName } from "../../protocol/document_name.ts";
-import { ClosedError } from "../../protocol/errors.ts";
-import { copyJson, isJsonObject, type Json } from "../../protocol/json.ts";
-import type { LinkStatus } from "../../protocol/link_status.ts";
-import { checkFunction, checkOptions } from "../../protocol/options.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
+import { accessListName } from "../../protocol/document/document_name.ts";
+import { ClosedError } from "../../protocol/errors/errors.ts";
+import { copyJson, isJsonObject, type Json } from "../../protocol/json/json.ts";
+import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
+import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
-import { SharingCalls } from "../../protocol/sharing/calls.ts";
-import type { HistoryOptions, HistoryPage } from "../../protocol/sharing/history.ts";
-import type { Invite, InviteOptions, NewInvite } from "../../protocol/sharing/invites.ts";
+import { SharingCalls } from "../../protocol/access/calls.ts";
+import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
+import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { Runtime } from "../runtime.ts";
 import { additionOf, type CollectionPlace, pageReaderOf } from "./collection_places.ts";

@@ -1,6 +1,6 @@
-import type { Scope } from "../../protocol/document_name.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
+import type { Scope } from "../../protocol/document/document_name.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { DocumentCell } from "../cell.ts";
 

@@ -1,12 +1,12 @@
 // How a controller names a place in a document, and reads or writes it without a pattern.
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Write } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { documentName, type Scope } from "../../protocol/document_name.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import type { Json, Path } from "../../protocol/json.ts";
-import { checkOptions } from "../../protocol/options.ts";
-import { operationAt, pathTo } from "../../protocol/patch.ts";
+import type { Write } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { documentName, type Scope } from "../../protocol/document/document_name.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { Json, Path } from "../../protocol/json/json.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
+import { operationAt, pathTo } from "../../protocol/json/patch.ts";
 import { DocumentCell } from "../cell.ts";
 import type { Runtime } from "../runtime.ts";
 

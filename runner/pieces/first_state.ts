@@ -1,8 +1,8 @@
-import type { Write } from "../../protocol/commit.ts";
-import { documentName } from "../../protocol/document_name.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import { copyJson, isPlainObject } from "../../protocol/json.ts";
-import { PIECE_INDEX } from "../../protocol/pieces.ts";
+import type { Write } from "../../protocol/document/commit.ts";
+import { documentName } from "../../protocol/document/document_name.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { copyJson, isPlainObject } from "../../protocol/json/json.ts";
+import { PIECE_INDEX } from "../../protocol/pieces/pieces.ts";
 import { parse } from "../../protocol/schema/parse.ts";
 import { withLinks } from "../export_value.ts";
 import type { RunnerStorage } from "../runner_storage.ts";

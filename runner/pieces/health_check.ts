@@ -1,6 +1,6 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import { ConnectionError, messageOf } from "../../protocol/errors.ts";
-import { socketUrl } from "../../protocol/socket_url.ts";
+import { ConnectionError, messageOf } from "../../protocol/errors/errors.ts";
+import { socketUrl } from "../../protocol/input/socket_url.ts";
 
 /** Asks a server's `/health` once, and rejects with a `ConnectionError` unless it is well. */
 export async function healthCheck(url: string | URL, { signal }: WaitOptions = {}): Promise<void> {

@@ -1,5 +1,5 @@
-import { messageOf, ValidationError } from "../../protocol/errors.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
+import { messageOf, ValidationError } from "../../protocol/errors/errors.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import { definitions } from "./definition.ts";
 
 /** Runs the module at an absolute URL, and returns the patterns that it exports, alone or in arrays. */

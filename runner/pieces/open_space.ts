@@ -1,6 +1,6 @@
-import type { DID } from "../../protocol/did.ts";
-import { documentName } from "../../protocol/document_name.ts";
-import { type PatternType, PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { documentName } from "../../protocol/document/document_name.ts";
+import { type PatternType, PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { Runtime } from "../runtime.ts";
 import { holdSpace, type LinkOptions, openStorage } from "./open_storage.ts";

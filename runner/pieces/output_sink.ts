@@ -1,10 +1,10 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import type { DID } from "../../protocol/did.ts";
-import { viewName } from "../../protocol/document_name.ts";
-import { fromErrorData } from "../../protocol/error_data.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { ServedOutput } from "../../protocol/serving_messages.ts";
-import type { Phase } from "../../protocol/worker_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { viewName } from "../../protocol/document/document_name.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { ServedOutput } from "../../protocol/threads/serving_messages.ts";
+import type { Phase } from "../../protocol/threads/worker_messages.ts";
 import { asPosternError } from "../frame.ts";
 import { runningAction } from "../graph.ts";
 import type { Runtime } from "../runtime.ts";

@@ -1,14 +1,14 @@
-import type { DID } from "../../protocol/did.ts";
-import { documentName, type Scope } from "../../protocol/document_name.ts";
-import { quote, ValidationError } from "../../protocol/errors.ts";
-import { isPlainObject, type Json } from "../../protocol/json.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { documentName, type Scope } from "../../protocol/document/document_name.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { isPlainObject, type Json } from "../../protocol/json/json.ts";
 import {
   idTaken,
   isReservedId,
   noSuchPiece,
   type PatternType,
   type PieceAction,
-} from "../../protocol/pieces.ts";
+} from "../../protocol/pieces/pieces.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
 import { DocumentCell } from "../cell.ts";

@@ -1,8 +1,8 @@
 // The server acts for one principal on links that another may have written. These are its limits.
-import { AuthorizationError, quote } from "../../protocol/errors.ts";
-import { deepFreeze } from "../../protocol/json.ts";
-import { isLink, type Link } from "../../protocol/link.ts";
-import { isReservedId } from "../../protocol/pieces.ts";
+import { AuthorizationError, quote } from "../../protocol/errors/errors.ts";
+import { deepFreeze } from "../../protocol/json/json.ts";
+import { isLink, type Link } from "../../protocol/document/link.ts";
+import { isReservedId } from "../../protocol/pieces/pieces.ts";
 import { pieceOfItem } from "../../protocol/query/items.ts";
 import type { Origin } from "../frame.ts";
 import { type Address, addressOf, currentReader, patternNameOf } from "../reader.ts";

@@ -1,7 +1,7 @@
 // Values for a caller who must reach one space: nothing half loaded, and that space's denial thrown.
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { Json } from "../../protocol/json.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import type { Runtime } from "../runtime.ts";
 import { type Derived, type NO_PIECE, sinkDerived } from "./output_sink.ts";
 

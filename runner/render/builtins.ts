@@ -1,6 +1,6 @@
 // The components that know about access: each shows a placeholder where its target is refused.
-import { quote } from "../../protocol/errors.ts";
-import { isLink } from "../../protocol/link.ts";
+import { quote } from "../../protocol/errors/errors.ts";
+import { isLink } from "../../protocol/document/link.ts";
 import { locate } from "../builder/target.ts";
 import { DocumentCell } from "../cell.ts";
 import { currentOrigin, misuse, type Origin } from "../frame.ts";

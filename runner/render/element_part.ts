@@ -1,4 +1,4 @@
-import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/render_messages.ts";
+import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/pieces/render_messages.ts";
 import { DocumentCell } from "../cell.ts";
 import { Readable } from "../readable.ts";
 import { BUILT_IN } from "./builtins.ts";

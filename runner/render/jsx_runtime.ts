@@ -3,7 +3,7 @@
  *
  * @module
  */
-import type { Link } from "../../protocol/link.ts";
+import type { Link } from "../../protocol/document/link.ts";
 import type { Computed } from "../builder/types.ts";
 import { type Child, type Component, type ElementProps, VNode } from "./vnode.ts";
 

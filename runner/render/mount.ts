@@ -1,4 +1,4 @@
-import type { Mounted, RenderOperation } from "../../protocol/render_messages.ts";
+import type { Mounted, RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import type { Runtime } from "../runtime.ts";
 import { BUILT_IN } from "./builtins.ts";
 import { mount } from "./parts.ts";

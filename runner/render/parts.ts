@@ -1,5 +1,5 @@
 // Mounting each kind of child, and replacing one by another.
-import { quote } from "../../protocol/errors.ts";
+import { quote } from "../../protocol/errors/errors.ts";
 import { DocumentCell } from "../cell.ts";
 import { Readable } from "../readable.ts";
 import { Scoped, shownValue } from "./builtins.ts";

@@ -1,5 +1,5 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../protocol/errors/errors.ts";
 import { inFrame } from "../frame.ts";
 import { runningAction } from "../graph.ts";
 import { refusePromise } from "../../protocol/transaction/commit_loop.ts";

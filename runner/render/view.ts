@@ -1,5 +1,9 @@
-import type { DID } from "../../protocol/did.ts";
-import type { PickerLabels, RenderOperation, ViewEvent } from "../../protocol/render_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type {
+  PickerLabels,
+  RenderOperation,
+  ViewEvent,
+} from "../../protocol/pieces/render_messages.ts";
 import type { Origin } from "../frame.ts";
 import type { Runtime } from "../runtime.ts";
 

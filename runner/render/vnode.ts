@@ -1,5 +1,5 @@
-import type { Link } from "../../protocol/link.ts";
-import type { ViewEvent } from "../../protocol/render_messages.ts";
+import type { Link } from "../../protocol/document/link.ts";
+import type { ViewEvent } from "../../protocol/pieces/render_messages.ts";
 import type { Computed } from "../builder/types.ts";
 
 /** Anything that can be shown. Strings and numbers are always text. */

@@ -1,10 +1,10 @@
-import { type AccessList, resolveAccess } from "../../protocol/access_list.ts";
+import { type AccessList, resolveAccess } from "../../protocol/access/access_list.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import type { DID } from "../../protocol/did.ts";
-import { accessListName, type DocumentName } from "../../protocol/document_name.ts";
-import { accessDenied } from "../../protocol/error_data.ts";
-import type { AuthorizationError, PosternError } from "../../protocol/errors.ts";
-import { isJsonObject } from "../../protocol/json.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { accessListName, type DocumentName } from "../../protocol/document/document_name.ts";
+import { accessDenied } from "../../protocol/errors/error_data.ts";
+import type { AuthorizationError, PosternError } from "../../protocol/errors/errors.ts";
+import { isJsonObject } from "../../protocol/json/json.ts";
 import type { SpaceSession } from "../../storage/client/space_session.ts";
 import type { Replica } from "../../storage/replica/replica.ts";
 import {

@@ -1,21 +1,21 @@
-import type { AccessList } from "../../protocol/access_list.ts";
-import type { Activity } from "../../protocol/activity.ts";
+import type { AccessList } from "../../protocol/access/access_list.ts";
+import type { Activity } from "../../protocol/threads/activity.ts";
 import type { Clock } from "../../protocol/async/clock.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import type { Commit, Read } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
+import type { Commit, Read } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import {
   type DocumentName,
   idOf,
   isViewName,
   scopeOf,
   viewName,
-} from "../../protocol/document_name.ts";
-import { type AuthorizationError, ValidationError } from "../../protocol/errors.ts";
-import { type Actor, instanceKey } from "../../protocol/instance_key.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
-import type { ServingSettings } from "../../protocol/serving_messages.ts";
+} from "../../protocol/document/document_name.ts";
+import { type AuthorizationError, ValidationError } from "../../protocol/errors/errors.ts";
+import { type Actor, instanceKey } from "../../protocol/document/instance_key.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
+import type { ServingSettings } from "../../protocol/threads/serving_messages.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { RunnerStorage } from "../runner_storage.ts";
 import { ActorSpace } from "./actor_space.ts";

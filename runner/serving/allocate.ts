@@ -1,4 +1,4 @@
-import type { Sender } from "../../protocol/serving_messages.ts";
+import type { Sender } from "../../protocol/threads/serving_messages.ts";
 import { runSynchronously } from "../../protocol/transaction/commit_loop.ts";
 import { sinkDerived } from "../pieces/output_sink.ts";
 import { Readable } from "../readable.ts";

@@ -1,11 +1,11 @@
 import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
-import type { Commit, EventAnswer } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { toErrorData, withOutcome } from "../../protocol/error_data.ts";
-import { ConflictError, ConnectionError, type PosternError } from "../../protocol/errors.ts";
-import { Fifo } from "../../protocol/fifo.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { HeldEvent, Sender } from "../../protocol/serving_messages.ts";
+import type { Commit, EventAnswer } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { toErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
+import { ConflictError, ConnectionError, type PosternError } from "../../protocol/errors/errors.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { HeldEvent, Sender } from "../../protocol/threads/serving_messages.ts";
 import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/commit_loop.ts";
 import { asPosternError } from "../frame.ts";
 import { PendingEvent } from "../pending_event.ts";

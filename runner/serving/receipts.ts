@@ -1,9 +1,9 @@
-import type { Commit } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { type DocumentName, documentName } from "../../protocol/document_name.ts";
-import type { Json } from "../../protocol/json.ts";
-import { SERVED_PREFIX } from "../../protocol/pieces.ts";
-import { type HeldEvent, receiptId } from "../../protocol/serving_messages.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type DocumentName, documentName } from "../../protocol/document/document_name.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import { SERVED_PREFIX } from "../../protocol/pieces/pieces.ts";
+import { type HeldEvent, receiptId } from "../../protocol/threads/serving_messages.ts";
 import type { ActorStorage } from "./actor_storage.ts";
 
 /** The event of a sender whose effect in another space is under way, and which space that is. */

@@ -1,7 +1,7 @@
-import type { Commit } from "../../protocol/commit.ts";
-import { isViewName } from "../../protocol/document_name.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { HeldEvent } from "../../protocol/serving_messages.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import { isViewName } from "../../protocol/document/document_name.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
 import { runSynchronously } from "../../protocol/transaction/commit_loop.ts";
 import { inFrame } from "../frame.ts";
 import { HandlerRun } from "../handler_run.ts";

@@ -1,15 +1,15 @@
-import { Activity } from "../../protocol/activity.ts";
+import { Activity } from "../../protocol/threads/activity.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
-import { ConnectionError } from "../../protocol/errors.ts";
-import type { Signer } from "../../protocol/identity.ts";
-import type { PatternType } from "../../protocol/pieces.ts";
+import { ConnectionError } from "../../protocol/errors/errors.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
+import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type {
   FromRuntime,
   Sender,
   ServingSettings,
   ToRuntime,
-} from "../../protocol/serving_messages.ts";
-import { type Port, WorkerPort } from "../../protocol/worker_port.ts";
+} from "../../protocol/threads/serving_messages.ts";
+import { type Port, WorkerPort } from "../../protocol/threads/worker_port.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";

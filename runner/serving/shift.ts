@@ -1,14 +1,14 @@
 import type { Timer } from "../../protocol/async/clock.ts";
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { diff } from "../../protocol/diff.ts";
-import { toErrorData } from "../../protocol/error_data.ts";
-import type { Json } from "../../protocol/json.ts";
+import { diff } from "../../protocol/json/diff.ts";
+import { toErrorData } from "../../protocol/errors/error_data.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import type {
   Demand,
   FromRuntime,
   HeldEvent,
   ServedOutput,
-} from "../../protocol/serving_messages.ts";
+} from "../../protocol/threads/serving_messages.ts";
 import { sinkDerived } from "../pieces/output_sink.ts";
 import { Runtime } from "../runtime.ts";
 import { ActorStorage, type Shared } from "./actor_storage.ts";

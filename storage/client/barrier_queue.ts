@@ -1,4 +1,4 @@
-import { Fifo } from "../../protocol/fifo.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Opening } from "./space_session.ts";
 
 /** One `sync`, with all that waits on its answer. */

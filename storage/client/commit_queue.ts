@@ -1,10 +1,10 @@
-import type { CommitMessage } from "../../protocol/client_messages.ts";
-import type { Commit, Version } from "../../protocol/commit.ts";
-import { fromErrorData, withOutcome } from "../../protocol/error_data.ts";
-import type { PosternError } from "../../protocol/errors.ts";
-import { Fifo } from "../../protocol/fifo.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { OutcomeMessage } from "../../protocol/server_messages.ts";
+import type { CommitMessage } from "../../protocol/wire/client_messages.ts";
+import type { Commit, Version } from "../../protocol/document/commit.ts";
+import { fromErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { OutcomeMessage } from "../../protocol/wire/server_messages.ts";
 
 /** How a commit ended. An applied one has no `version` if the server's copies already show it. */
 export type Outcome =

@@ -1,8 +1,8 @@
 import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
-import type { LinkStatus } from "../../protocol/link_status.ts";
-import type { PosternError } from "../../protocol/errors.ts";
+import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { Link } from "./link.ts";
 
 type State =

@@ -1,8 +1,8 @@
-import type { AuthMessage } from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { PosternError } from "../../protocol/errors.ts";
-import type { Credential, Login } from "../../protocol/login.ts";
-import { authStatement, signStatement } from "../../protocol/statements.ts";
+import type { AuthMessage } from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import type { Credential, Login } from "../../protocol/identity/login.ts";
+import { authStatement, signStatement } from "../../protocol/identity/statements.ts";
 
 /** A key's standing on the current connection. */
 type Standing =

@@ -1,20 +1,20 @@
 import type { Clock } from "../../protocol/async/clock.ts";
 import { DEFAULT_HEARTBEAT, Heartbeat } from "../../protocol/async/heartbeat.ts";
-import type { ClientMessage } from "../../protocol/client_messages.ts";
-import { fromErrorData } from "../../protocol/error_data.ts";
+import type { ClientMessage } from "../../protocol/wire/client_messages.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import {
   ConnectionError,
   messageOf,
   type PosternError,
   ProtocolError,
-} from "../../protocol/errors.ts";
-import { dataModelMismatch, type Flags } from "../../protocol/flags.ts";
-import { FrameReader, sendFrame } from "../../protocol/framing.ts";
+} from "../../protocol/errors/errors.ts";
+import { dataModelMismatch, type Flags } from "../../protocol/wire/flags.ts";
+import { FrameReader, sendFrame } from "../../protocol/wire/framing.ts";
 import {
   type Greeting,
   parseServerFrame,
   type ServerMessage,
-} from "../../protocol/server_messages.ts";
+} from "../../protocol/wire/server_messages.ts";
 import type { Socket, Transport } from "./transport.ts";
 
 /** What a link passes on. It deals with the greeting's checks and with failure itself. */

@@ -1,20 +1,20 @@
 import { Backoff, type BackoffOptions } from "../../protocol/async/backoff.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { classify, type FailureSite } from "../../protocol/classify.ts";
-import type { CreateMessage, QuestionMessage } from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import { fromErrorData } from "../../protocol/error_data.ts";
+import { classify, type FailureSite } from "../../protocol/errors/classify.ts";
+import type { CreateMessage, QuestionMessage } from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import {
   ClosedError,
   ConnectionError,
   messageOf,
   type PosternError,
   StoreError,
-} from "../../protocol/errors.ts";
-import { DATA_MODEL } from "../../protocol/flags.ts";
-import type { LinkStatus } from "../../protocol/link_status.ts";
-import type { Credential } from "../../protocol/login.ts";
+} from "../../protocol/errors/errors.ts";
+import { DATA_MODEL } from "../../protocol/wire/flags.ts";
+import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
+import type { Credential } from "../../protocol/identity/login.ts";
 import { BarrierQueue } from "./barrier_queue.ts";
 import { Dialer } from "./dialer.ts";
 import { Keyring } from "./keyring.ts";

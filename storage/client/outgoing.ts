@@ -3,10 +3,10 @@ import type {
   CommitMessage,
   OpenEntry,
   WatchEntry,
-} from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import { overLimit } from "../../protocol/errors.ts";
-import { type PieceSink, sendFrame } from "../../protocol/framing.ts";
+} from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { overLimit } from "../../protocol/errors/errors.ts";
+import { type PieceSink, sendFrame } from "../../protocol/wire/framing.ts";
 
 /** The most characters that JSON can make of an entry's numbers, version and punctuation. */
 const ENTRY_OVERHEAD = 200;

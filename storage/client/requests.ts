@@ -1,10 +1,10 @@
 import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
-import type { CreateMessage, QuestionMessage } from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import { type ErrorData, fromErrorData } from "../../protocol/error_data.ts";
-import type { PosternError } from "../../protocol/errors.ts";
-import { homeMessage } from "../../protocol/genesis.ts";
+import type { CreateMessage, QuestionMessage } from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type ErrorData, fromErrorData } from "../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { homeMessage } from "../../protocol/identity/genesis.ts";
 import type { Outgoing } from "./outgoing.ts";
 
 interface Request {

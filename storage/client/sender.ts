@@ -1,5 +1,5 @@
 import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
-import type { DID } from "../../protocol/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { BarrierQueue } from "./barrier_queue.ts";
 import type { Dialer } from "./dialer.ts";
 import type { Keyring } from "./keyring.ts";

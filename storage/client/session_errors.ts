@@ -1,7 +1,7 @@
 // The errors that a session's user gets for what the server said.
-import type { DID } from "../../protocol/did.ts";
-import { accessDenied, type ErrorData, fromErrorData } from "../../protocol/error_data.ts";
-import { type PosternError, SessionRevokedError } from "../../protocol/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { accessDenied, type ErrorData, fromErrorData } from "../../protocol/errors/error_data.ts";
+import { type PosternError, SessionRevokedError } from "../../protocol/errors/errors.ts";
 import type { SpaceSession } from "./space_session.ts";
 
 export function revocation(reason: "unauthorized" | "taken-over", space: DID): PosternError {

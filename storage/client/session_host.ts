@@ -1,9 +1,9 @@
 // The two interfaces that a session sits between.
 import type { Backoff } from "../../protocol/async/backoff.ts";
-import type { Version } from "../../protocol/commit.ts";
-import type { DocumentName } from "../../protocol/document_name.ts";
-import type { Credential } from "../../protocol/login.ts";
-import type { WatchMessage } from "../../protocol/server_messages.ts";
+import type { Version } from "../../protocol/document/commit.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { Credential } from "../../protocol/identity/login.ts";
+import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
 import type { Outgoing } from "./outgoing.ts";
 import type { SpaceSession } from "./space_session.ts";
 

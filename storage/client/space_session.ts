@@ -1,12 +1,17 @@
 import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import type { Commit } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { ClosedError, isDenial, type PosternError, ProtocolError } from "../../protocol/errors.ts";
-import type { Flags } from "../../protocol/flags.ts";
-import type { Credential } from "../../protocol/login.ts";
-import type { OutcomeMessage, WatchMessage } from "../../protocol/server_messages.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import {
+  ClosedError,
+  isDenial,
+  type PosternError,
+  ProtocolError,
+} from "../../protocol/errors/errors.ts";
+import type { Flags } from "../../protocol/wire/flags.ts";
+import type { Credential } from "../../protocol/identity/login.ts";
+import type { OutcomeMessage, WatchMessage } from "../../protocol/wire/server_messages.ts";
 import { CommitQueue, type Outcome } from "./commit_queue.ts";
 import type { SessionConsumer, SessionHost, Watcher } from "./session_host.ts";
 

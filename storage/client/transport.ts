@@ -1,4 +1,4 @@
-import type { PosternError } from "../../protocol/errors.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
 
 export interface SocketEvents {
   message(piece: string): void;

@@ -1,6 +1,6 @@
 // @ts-types="../ws.d.ts"
 import NodeWebSocket from "ws";
-import { fromErrorData } from "../../protocol/error_data.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { Transport } from "./transport.ts";
 
 /**

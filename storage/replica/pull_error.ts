@@ -1,4 +1,4 @@
-import { ConnectionError, messageOf, PosternError } from "../../protocol/errors.ts";
+import { ConnectionError, messageOf, PosternError } from "../../protocol/errors/errors.ts";
 
 /** Why a space or a document can't be loaded. */
 export type PullError = PosternError;

@@ -1,11 +1,15 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import type { Commit, Version } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { DocumentName } from "../../protocol/document_name.ts";
-import { withOutcome } from "../../protocol/error_data.ts";
-import { type AuthorizationError, isDenial, type PosternError } from "../../protocol/errors.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { Credential } from "../../protocol/login.ts";
+import type { Commit, Version } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { withOutcome } from "../../protocol/errors/error_data.ts";
+import {
+  type AuthorizationError,
+  isDenial,
+  type PosternError,
+} from "../../protocol/errors/errors.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { Credential } from "../../protocol/identity/login.ts";
 import { OpenQueries } from "../../protocol/query/open_queries.ts";
 import { partsHeld } from "../../protocol/query/page.ts";
 import type { Outcome } from "../client/commit_queue.ts";

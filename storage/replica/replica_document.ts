@@ -1,10 +1,10 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import type { Commit } from "../../protocol/commit.ts";
-import { fromErrorData } from "../../protocol/error_data.ts";
-import type { PosternError } from "../../protocol/errors.ts";
-import { OptimisticDocument } from "../../protocol/optimistic_document.ts";
-import type { Patch } from "../../protocol/patch.ts";
-import type { WatchMessage } from "../../protocol/server_messages.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
+import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
 import type { Watcher } from "../client/session_host.ts";
 
 /** What happened to a document. After any of these its `value` may differ. */

@@ -1,16 +1,16 @@
-import type { AccessList } from "../../protocol/access_list.ts";
+import type { AccessList } from "../../protocol/access/access_list.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
-import type { Commit } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { type AuthorizationError, isDenial } from "../../protocol/errors.ts";
-import { Identity, type Signer } from "../../protocol/identity.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { Credential } from "../../protocol/login.ts";
-import type { RetryResult } from "../../protocol/retry_result.ts";
-import { createMessage, homeMessage } from "../../protocol/genesis.ts";
-import type { Question } from "../../protocol/sharing/question.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type AuthorizationError, isDenial } from "../../protocol/errors/errors.ts";
+import { Identity, type Signer } from "../../protocol/identity/identity.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { Credential } from "../../protocol/identity/login.ts";
+import type { RetryResult } from "../../protocol/access/retry_result.ts";
+import { createMessage, homeMessage } from "../../protocol/identity/genesis.ts";
+import type { Question } from "../../protocol/access/question.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import { Replica, type ReplicaOwner } from "./replica.ts";
 

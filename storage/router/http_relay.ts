@@ -8,9 +8,9 @@ import {
 import { request as httpsRequest } from "node:https";
 import { unescape } from "node:querystring";
 import { pipeline } from "node:stream";
-import type { DID } from "../../protocol/did.ts";
-import { slotOf } from "../../protocol/slots.ts";
-import { TOKEN_PATH } from "../../protocol/statements.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { slotOf } from "../../protocol/identity/slots.ts";
+import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { allowsOrigin } from "../server/origins.ts";
 import { NOT_OWNER } from "../server/store_failure.ts";
 import type { Router } from "./router.ts";

@@ -1,9 +1,13 @@
-import type { AuthMessage, ClientMessage, OpenMessage } from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import { type ErrorData, toErrorData } from "../../protocol/error_data.ts";
-import { overLimit } from "../../protocol/errors.ts";
-import type { ServerMessage } from "../../protocol/server_messages.ts";
-import { slotOf } from "../../protocol/slots.ts";
+import type {
+  AuthMessage,
+  ClientMessage,
+  OpenMessage,
+} from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import { overLimit } from "../../protocol/errors/errors.ts";
+import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
+import { slotOf } from "../../protocol/identity/slots.ts";
 import { Endpoint, type RequestMessage } from "../server/endpoint.ts";
 import type { Role } from "../server/leases.ts";
 import type { ServerSocket } from "../server/outbox.ts";

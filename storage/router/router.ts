@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
-import { sendFrame } from "../../protocol/framing.ts";
-import type { Signer } from "../../protocol/identity.ts";
+import { sendFrame } from "../../protocol/wire/framing.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
 import type { Transport } from "../client/transport.ts";
 import type { Announcement } from "../server/cluster/announcement.ts";
 import type { Facade } from "../server/endpoint.ts";

@@ -1,16 +1,16 @@
 import { Backoff } from "../../protocol/async/backoff.ts";
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { DEFAULT_HEARTBEAT, Heartbeat } from "../../protocol/async/heartbeat.ts";
-import { messageOf } from "../../protocol/errors.ts";
-import type { Signer } from "../../protocol/identity.ts";
-import { routerStatement, signStatement } from "../../protocol/statements.ts";
+import { messageOf } from "../../protocol/errors/errors.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
+import { routerStatement, signStatement } from "../../protocol/identity/statements.ts";
 import {
   type Introduction,
   readTrunkMessage,
   TRUNK,
   type TrunkKind,
   trunkMessage,
-} from "../../protocol/trunk.ts";
+} from "../../protocol/wire/trunk.ts";
 import type { Socket, Transport } from "../client/transport.ts";
 import type { Announcement } from "../server/cluster/announcement.ts";
 

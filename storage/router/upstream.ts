@@ -1,8 +1,8 @@
-import type { ClientMessage } from "../../protocol/client_messages.ts";
-import { Fifo } from "../../protocol/fifo.ts";
-import { endsFrame, sendFrame } from "../../protocol/framing.ts";
-import type { ServerMessage } from "../../protocol/server_messages.ts";
-import { TRUNK } from "../../protocol/trunk.ts";
+import type { ClientMessage } from "../../protocol/wire/client_messages.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
+import { endsFrame, sendFrame } from "../../protocol/wire/framing.ts";
+import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
+import { TRUNK } from "../../protocol/wire/trunk.ts";
 import type { RoutedClient } from "./routed_client.ts";
 import type { ChannelEvents, Trunk } from "./trunk.ts";
 

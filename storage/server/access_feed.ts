@@ -1,5 +1,5 @@
-import type { DID } from "../../protocol/did.ts";
-import { SetMap } from "../../protocol/set_map.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { SetMap } from "../../protocol/util/set_map.ts";
 import type { Store } from "./store/store.ts";
 
 /** Tells a principal's streams when the log may have a new grant or revoke for them. */

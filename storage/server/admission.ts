@@ -1,5 +1,5 @@
-import type { DID } from "../../protocol/did.ts";
-import type { ErrorData } from "../../protocol/error_data.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
 import type { Ticket } from "./barriers.ts";
 import type { Context, Lane } from "./context.ts";
 import { allows, authorize, type ListState, mayCreate } from "./policy.ts";

@@ -1,4 +1,4 @@
-import { Fifo } from "../../protocol/fifo.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
 
 /** The requests that came between two `sync` messages. */
 export interface Ticket {

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { Counts } from "../../protocol/counts.ts";
-import type { DID } from "../../protocol/did.ts";
-import { overLimit, type StoreError } from "../../protocol/errors.ts";
-import { inChunks } from "../../protocol/in_chunks.ts";
+import { Counts } from "../../protocol/util/counts.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { overLimit, type StoreError } from "../../protocol/errors/errors.ts";
+import { inChunks } from "../../protocol/util/in_chunks.ts";
 import type { Context } from "./context.ts";
 import type { Space } from "./space.ts";
 import { interrupt, writeFailure } from "./store_failure.ts";

@@ -1,6 +1,6 @@
-import { ABSENT } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { Fifo } from "../../protocol/fifo.ts";
+import { ABSENT } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
 import { type Cached, Document, Space } from "./space.ts";
 import type { Store } from "./store/store.ts";
 

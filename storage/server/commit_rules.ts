@@ -1,11 +1,16 @@
 // What a commit must keep to. Each check throws the error that its author is sent.
-import type { CommitMessage } from "../../protocol/client_messages.ts";
-import { ABSENT } from "../../protocol/commit.ts";
-import { type DocumentName, idOf, isKeyName, isViewName } from "../../protocol/document_name.ts";
-import { overLimit, quote, ValidationError } from "../../protocol/errors.ts";
-import type { Limits } from "../../protocol/limits.ts";
-import { acceptPatch, type Patch } from "../../protocol/patch.ts";
-import { idTaken } from "../../protocol/pieces.ts";
+import type { CommitMessage } from "../../protocol/wire/client_messages.ts";
+import { ABSENT } from "../../protocol/document/commit.ts";
+import {
+  type DocumentName,
+  idOf,
+  isKeyName,
+  isViewName,
+} from "../../protocol/document/document_name.ts";
+import { overLimit, quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { Limits } from "../../protocol/errors/limits.ts";
+import { acceptPatch, type Patch } from "../../protocol/json/patch.ts";
+import { idTaken } from "../../protocol/pieces/pieces.ts";
 import { itemOf, MAX_NAME_LENGTH } from "../../protocol/query/items.ts";
 import { storedBytes } from "./json_size.ts";
 import { demand, levelNeededFor, type ListState, needsLevel } from "./policy.ts";

@@ -1,12 +1,12 @@
-import { isViewName } from "../../protocol/document_name.ts";
-import { overwrites } from "../../protocol/patch.ts";
-import { PIECE_INDEX } from "../../protocol/pieces.ts";
+import { isViewName } from "../../protocol/document/document_name.ts";
+import { overwrites } from "../../protocol/json/patch.ts";
+import { PIECE_INDEX } from "../../protocol/pieces/pieces.ts";
 import { itemOf } from "../../protocol/query/items.ts";
 import type { Ticket } from "./barriers.ts";
 import { fill } from "./cache.ts";
 import type { Context, Lane } from "./context.ts";
 import { Group } from "./group.ts";
-import { instanceKey } from "../../protocol/instance_key.ts";
+import { instanceKey } from "../../protocol/document/instance_key.ts";
 import { NO_MARK } from "./mark.ts";
 import { publish, type Verdict } from "./publish.ts";
 import { catalogKey, type ItemChange } from "./queries/indexes.ts";

@@ -2,10 +2,10 @@ import type {
   AuthMessage,
   CommitMessage,
   QuestionMessage,
-} from "../../protocol/client_messages.ts";
-import { type ErrorData, toErrorData } from "../../protocol/error_data.ts";
-import { overLimit, ProtocolError } from "../../protocol/errors.ts";
-import { acceptJson } from "../../protocol/json.ts";
+} from "../../protocol/wire/client_messages.ts";
+import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import { overLimit, ProtocolError } from "../../protocol/errors/errors.ts";
+import { acceptJson } from "../../protocol/json/json.ts";
 import type { Cache } from "./cache.ts";
 import type { Context } from "./context.ts";
 import { Endpoint, type Facade, type RequestMessage } from "./endpoint.ts";

@@ -1,5 +1,5 @@
 import type { Clock } from "../../protocol/async/clock.ts";
-import type { DID } from "../../protocol/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { AccessFeed } from "./access_feed.ts";
 import type { Cache } from "./cache.ts";
 import type { Outboxes } from "./outbox.ts";

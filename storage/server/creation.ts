@@ -1,10 +1,10 @@
-import { type Grantee, isLevel } from "../../protocol/access_list.ts";
-import type { CreateMessage } from "../../protocol/client_messages.ts";
-import { Counts } from "../../protocol/counts.ts";
-import type { DID } from "../../protocol/did.ts";
-import { type ErrorData, toErrorData } from "../../protocol/error_data.ts";
-import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors.ts";
-import { genesisStatement } from "../../protocol/genesis.ts";
+import { type Grantee, isLevel } from "../../protocol/access/access_list.ts";
+import type { CreateMessage } from "../../protocol/wire/client_messages.ts";
+import { Counts } from "../../protocol/util/counts.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors/errors.ts";
+import { genesisStatement } from "../../protocol/identity/genesis.ts";
 import { announceGrants } from "./admission.ts";
 import type { Ticket } from "./barriers.ts";
 import type { Context, Lane } from "./context.ts";

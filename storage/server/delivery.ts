@@ -1,7 +1,7 @@
-import { ABSENT } from "../../protocol/commit.ts";
-import { Fifo } from "../../protocol/fifo.ts";
+import { ABSENT } from "../../protocol/document/commit.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Context, Lane } from "./context.ts";
-import { instanceKey } from "../../protocol/instance_key.ts";
+import { instanceKey } from "../../protocol/document/instance_key.ts";
 import type { Peer, Watch } from "./session.ts";
 import type { Document } from "./space.ts";
 import { logStoreFailure, STORE_UNAVAILABLE } from "./store_failure.ts";

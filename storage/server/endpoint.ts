@@ -4,12 +4,17 @@ import {
   type AuthMessage,
   type ClientMessage,
   parseClientFrame,
-} from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import { toErrorData } from "../../protocol/error_data.ts";
-import { messageOf, overLimit, type PosternError, ProtocolError } from "../../protocol/errors.ts";
-import { DATA_MODEL, dataModelMismatch, type Flags } from "../../protocol/flags.ts";
-import type { ServerMessage } from "../../protocol/server_messages.ts";
+} from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { toErrorData } from "../../protocol/errors/error_data.ts";
+import {
+  messageOf,
+  overLimit,
+  type PosternError,
+  ProtocolError,
+} from "../../protocol/errors/errors.ts";
+import { DATA_MODEL, dataModelMismatch, type Flags } from "../../protocol/wire/flags.ts";
+import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 import { Barriers } from "./barriers.ts";
 import { Intake } from "./intake.ts";
 import { Leases, type Role } from "./leases.ts";

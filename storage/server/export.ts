@@ -1,7 +1,12 @@
-import type { DID } from "../../protocol/did.ts";
-import { accessListName, type DocumentName, idOf, scopeOf } from "../../protocol/document_name.ts";
-import type { ExportPage } from "../../protocol/export.ts";
-import { SERVED_PREFIX } from "../../protocol/pieces.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import {
+  accessListName,
+  type DocumentName,
+  idOf,
+  scopeOf,
+} from "../../protocol/document/document_name.ts";
+import type { ExportPage } from "../../protocol/document/export.ts";
+import { SERVED_PREFIX } from "../../protocol/pieces/pieces.ts";
 import type { Context } from "./context.ts";
 import { readSome } from "./read_some.ts";
 import type { Address } from "./store/store.ts";

@@ -1,4 +1,4 @@
-import { TRUNK_PATH } from "../../protocol/trunk.ts";
+import { TRUNK_PATH } from "../../protocol/wire/trunk.ts";
 import { TrunkEnd } from "./cluster/trunk_end.ts";
 import { httpApi } from "./http/api.ts";
 import { listen, type Listener } from "./listener.ts";

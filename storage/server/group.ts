@@ -1,7 +1,7 @@
-import type { CommitMessage } from "../../protocol/client_messages.ts";
-import type { EventAnswer } from "../../protocol/commit.ts";
-import type { ErrorData } from "../../protocol/error_data.ts";
-import type { Json } from "../../protocol/json.ts";
+import type { CommitMessage } from "../../protocol/wire/client_messages.ts";
+import type { EventAnswer } from "../../protocol/document/commit.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import type { Context } from "./context.ts";
 import { advance, FORGOTTEN, type Mark, recordedFailure, recordedResult } from "./mark.ts";
 import type { Verdict } from "./publish.ts";

@@ -1,6 +1,6 @@
-import { FrameReader } from "../../protocol/framing.ts";
-import { overLimit } from "../../protocol/errors.ts";
-import { MAX_PENDING_WRITES, MIN_FRAME_SIZE } from "../../protocol/limits.ts";
+import { FrameReader } from "../../protocol/wire/framing.ts";
+import { overLimit } from "../../protocol/errors/errors.ts";
+import { MAX_PENDING_WRITES, MIN_FRAME_SIZE } from "../../protocol/errors/limits.ts";
 import type { ServerSocket } from "./outbox.ts";
 import type { Settings } from "./settings.ts";
 

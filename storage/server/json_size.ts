@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Json, JsonObject } from "../../protocol/json.ts";
+import type { Json, JsonObject } from "../../protocol/json/json.ts";
 
 const NEEDS_ENCODING = /[^\x20\x21\x23-\x5b\x5d-\x7e]/;
 

@@ -1,8 +1,8 @@
 import type { Clock } from "../../protocol/async/clock.ts";
-import type { AuthMessage } from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors.ts";
-import { authStatement } from "../../protocol/statements.ts";
+import type { AuthMessage } from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors/errors.ts";
+import { authStatement } from "../../protocol/identity/statements.ts";
 import type { Facade } from "./endpoint.ts";
 import type { Logins } from "./logins.ts";
 import type { Settings } from "./settings.ts";

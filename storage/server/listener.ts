@@ -2,9 +2,9 @@ import { createServer, type IncomingMessage, type RequestListener } from "node:h
 import type { AddressInfo } from "node:net";
 // @ts-types="../ws.d.ts"
 import { type WebSocket, WebSocketServer } from "ws";
-import { ConnectionError, ProtocolError } from "../../protocol/errors.ts";
-import { PIECE_SIZE } from "../../protocol/framing.ts";
-import { MAX_TOKEN_LENGTH } from "../../protocol/limits.ts";
+import { ConnectionError, ProtocolError } from "../../protocol/errors/errors.ts";
+import { PIECE_SIZE } from "../../protocol/wire/framing.ts";
+import { MAX_TOKEN_LENGTH } from "../../protocol/errors/limits.ts";
 import type { Receiver, ServerSocket } from "./outbox.ts";
 
 interface ListenOptions {

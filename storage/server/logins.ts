@@ -9,8 +9,8 @@ import {
   messageOf,
   PosternError,
   quote,
-} from "../../protocol/errors.ts";
-import { claimsOf } from "../../protocol/login.ts";
+} from "../../protocol/errors/errors.ts";
+import { claimsOf } from "../../protocol/identity/login.ts";
 import type { Bearer } from "./http/tokens.ts";
 import { isLoopback } from "./origins.ts";
 import type { Settings } from "./settings.ts";

@@ -1,5 +1,5 @@
-import type { ErrorData } from "../../protocol/error_data.ts";
-import type { Json } from "../../protocol/json.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import { jsonSize } from "./json_size.ts";
 
 /** Commits that failed alike. One without its `error` was rejected. */

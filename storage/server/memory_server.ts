@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { Port } from "../../protocol/worker_port.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Port } from "../../protocol/threads/worker_port.ts";
 import { AccessFeed } from "./access_feed.ts";
 import { Blobs } from "./blobs.ts";
 import { Cache } from "./cache.ts";

@@ -1,6 +1,6 @@
 import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
-import { sendFrame } from "../../protocol/framing.ts";
-import type { ServerMessage } from "../../protocol/server_messages.ts";
+import { sendFrame } from "../../protocol/wire/framing.ts";
+import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 
 /** The server's end of one client's socket. */
 export interface ServerSocket {

@@ -1,4 +1,4 @@
-import { StoreError } from "../../protocol/errors.ts";
+import { StoreError } from "../../protocol/errors/errors.ts";
 import type { Context } from "./context.ts";
 import { publishEffects } from "./publish.ts";
 import type { Space } from "./space.ts";

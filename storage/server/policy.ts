@@ -7,15 +7,15 @@ import {
   type Level,
   permits,
   resolveAccess,
-} from "../../protocol/access_list.ts";
-import type { Commit } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { equal } from "../../protocol/diff.ts";
-import { accessDenied } from "../../protocol/error_data.ts";
-import { AuthorizationError } from "../../protocol/errors.ts";
-import type { Json } from "../../protocol/json.ts";
-import { receiptId } from "../../protocol/serving_messages.ts";
-import { isDirectory } from "../../protocol/sharing/directory.ts";
+} from "../../protocol/access/access_list.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { equal } from "../../protocol/json/diff.ts";
+import { accessDenied } from "../../protocol/errors/error_data.ts";
+import { AuthorizationError } from "../../protocol/errors/errors.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import { receiptId } from "../../protocol/threads/serving_messages.ts";
+import { isDirectory } from "../../protocol/access/directory.ts";
 import type { Settings } from "./settings.ts";
 
 /** A space's list, or why it has none to go by. */

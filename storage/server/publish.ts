@@ -1,5 +1,5 @@
-import type { ErrorData } from "../../protocol/error_data.ts";
-import type { Json } from "../../protocol/json.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import { announceGrants } from "./admission.ts";
 import type { Context } from "./context.ts";
 import type { Session } from "./session.ts";

@@ -1,10 +1,10 @@
 // Turns an authenticated connection's requests about sessions into work for the next round.
-import type { OpenMessage, WatchEntry } from "../../protocol/client_messages.ts";
-import { isViewName } from "../../protocol/document_name.ts";
-import { type ErrorData, toErrorData } from "../../protocol/error_data.ts";
-import { overLimit, ProtocolError } from "../../protocol/errors.ts";
-import type { Limits } from "../../protocol/limits.ts";
-import { actorOf } from "../../protocol/instance_key.ts";
+import type { OpenMessage, WatchEntry } from "../../protocol/wire/client_messages.ts";
+import { isViewName } from "../../protocol/document/document_name.ts";
+import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import { overLimit, ProtocolError } from "../../protocol/errors/errors.ts";
+import type { Limits } from "../../protocol/errors/limits.ts";
+import { actorOf } from "../../protocol/document/instance_key.ts";
 import type { Rounds } from "./rounds.ts";
 import { type Peer, Session, type Watch } from "./session.ts";
 

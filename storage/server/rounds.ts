@@ -1,6 +1,6 @@
 import type { Timer } from "../../protocol/async/clock.ts";
 import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
-import type { DID } from "../../protocol/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import { Admission } from "./admission.ts";
 import { Commits } from "./commits.ts";
 import type { Context, Lane } from "./context.ts";

@@ -1,10 +1,10 @@
-import type { Version } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { type DocumentName, isViewName } from "../../protocol/document_name.ts";
-import type { ErrorData } from "../../protocol/error_data.ts";
+import type { Version } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type DocumentName, isViewName } from "../../protocol/document/document_name.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
 import type { Barriers, Ticket } from "./barriers.ts";
 import type { Cache } from "./cache.ts";
-import type { Actor } from "../../protocol/instance_key.ts";
+import type { Actor } from "../../protocol/document/instance_key.ts";
 import type { Mark } from "./mark.ts";
 import type { Outbox, ServerSocket } from "./outbox.ts";
 import type { Document, Space } from "./space.ts";

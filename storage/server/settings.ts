@@ -1,6 +1,6 @@
 import { DEFAULT_HEARTBEAT } from "../../protocol/async/heartbeat.ts";
-import type { DID } from "../../protocol/did.ts";
-import { DEFAULT_LIMITS, type Limits } from "../../protocol/limits.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { DEFAULT_LIMITS, type Limits } from "../../protocol/errors/limits.ts";
 import type { Issuer } from "./logins.ts";
 import type { Origins } from "./origins.ts";
 

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createPublicKey, verify } from "node:crypto";
-import { type DID, publicKeyOf } from "../../protocol/did.ts";
-import { AuthorizationError } from "../../protocol/errors.ts";
-import type { Statement } from "../../protocol/statements.ts";
+import { type DID, publicKeyOf } from "../../protocol/identity/did.ts";
+import { AuthorizationError } from "../../protocol/errors/errors.ts";
+import type { Statement } from "../../protocol/identity/statements.ts";
 import type { Settings } from "./settings.ts";
 
 /** Whether the key in `did` signed `statement`. Synchronous, so requests stay in their order. */

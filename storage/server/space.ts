@@ -1,11 +1,11 @@
 // The server's picture, in memory, of spaces and documents. Between rounds it shows what is durable.
-import type { AccessList } from "../../protocol/access_list.ts";
-import { ABSENT, type Version } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { accessListName } from "../../protocol/document_name.ts";
-import { Draft } from "../../protocol/draft.ts";
-import type { Json } from "../../protocol/json.ts";
-import type { Patch } from "../../protocol/patch.ts";
+import type { AccessList } from "../../protocol/access/access_list.ts";
+import { ABSENT, type Version } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { accessListName } from "../../protocol/document/document_name.ts";
+import { Draft } from "../../protocol/json/draft.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
 import { type ListState, listStateOf } from "./policy.ts";
 import type { Session, Watch } from "./session.ts";
 import type { Head, StoredSpace } from "./store/store.ts";

@@ -1,6 +1,6 @@
-import { ABSENT, type Read, type Version } from "../../protocol/commit.ts";
-import type { Draft, Meter } from "../../protocol/draft.ts";
-import { type Operation, overwrites, type Patch } from "../../protocol/patch.ts";
+import { ABSENT, type Read, type Version } from "../../protocol/document/commit.ts";
+import type { Draft, Meter } from "../../protocol/json/draft.ts";
+import { type Operation, overwrites, type Patch } from "../../protocol/json/patch.ts";
 import { memberSize } from "./json_size.ts";
 import type { Document, Run } from "./space.ts";
 import type { DocumentChange } from "./store/store.ts";

@@ -1,5 +1,5 @@
-import type { AccessList } from "../../protocol/access_list.ts";
-import type { Operation } from "../../protocol/patch.ts";
+import type { AccessList } from "../../protocol/access/access_list.ts";
+import type { Operation } from "../../protocol/json/patch.ts";
 import { type ListState, listStateOf } from "./policy.ts";
 import type { AccessEdit } from "./sharing/access_edit.ts";
 import type { Space } from "./space.ts";

@@ -1,6 +1,6 @@
 // What clients are told when the store fails. Its own words stay in the log.
-import type { ErrorData } from "../../protocol/error_data.ts";
-import { messageOf, StoreError } from "../../protocol/errors.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import { messageOf, StoreError } from "../../protocol/errors/errors.ts";
 import type { Context } from "./context.ts";
 import type { Space } from "./space.ts";
 

@@ -1,8 +1,8 @@
-import type { Level } from "../../protocol/access_list.ts";
-import type { DID } from "../../protocol/did.ts";
-import { fromErrorData } from "../../protocol/error_data.ts";
-import { StoreError } from "../../protocol/errors.ts";
-import { Fifo } from "../../protocol/fifo.ts";
+import type { Level } from "../../protocol/access/access_list.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
+import { StoreError } from "../../protocol/errors/errors.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Context, Lane } from "./context.ts";
 import { demand } from "./policy.ts";
 import type { Space } from "./space.ts";

@@ -1,8 +1,8 @@
 import type { Timer } from "../../protocol/async/clock.ts";
-import type { CommitMessage } from "../../protocol/client_messages.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { ErrorData } from "../../protocol/error_data.ts";
-import { Fifo } from "../../protocol/fifo.ts";
+import type { CommitMessage } from "../../protocol/wire/client_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
 import { mayWrite } from "./admission.ts";
 import type { Ticket } from "./barriers.ts";
 import type { Context } from "./context.ts";

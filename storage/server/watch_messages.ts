@@ -1,6 +1,6 @@
-import type { Version } from "../../protocol/commit.ts";
-import type { ErrorData } from "../../protocol/error_data.ts";
-import type { Patch } from "../../protocol/patch.ts";
+import type { Version } from "../../protocol/document/commit.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
 import type { Session, Watch } from "./session.ts";
 
 // What a watch is sent. These are written by hand, so that a value is encoded once for all.

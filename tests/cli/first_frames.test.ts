@@ -1,7 +1,7 @@
 import { assertEquals, assertThrows } from "@std/assert";
 import * as z from "zod/mini";
-import { ProtocolError } from "../../protocol/errors.ts";
-import { count, frameParser, patch } from "../../protocol/wire_schemas.ts";
+import { ProtocolError } from "../../protocol/errors/errors.ts";
+import { count, frameParser, patch } from "../../protocol/wire/wire_schemas.ts";
 
 Deno.test("a command's first frames, read before compiling, are judged as later ones are", () => {
   const parse = frameParser(z.object({ id: count, patch }));

@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
 import { AuthGate, type GateOptions } from "../../host/gate/mod.ts";
-import { ClosedError, ConnectionError, ValidationError } from "../../protocol/errors.ts";
+import { ClosedError, ConnectionError, ValidationError } from "../../protocol/errors/errors.ts";
 import { denoOk } from "../support/process.ts";
 import { FakeApi, HOME, never, OTHER, stalled } from "./fake_api.ts";
 

@@ -1,6 +1,6 @@
 import { assertEquals, assertInstanceOf } from "@std/assert";
 import { HttpError } from "../../host/gate/mod.ts";
-import { ClosedError, ProtocolError } from "../../protocol/errors.ts";
+import { ClosedError, ProtocolError } from "../../protocol/errors/errors.ts";
 import { FakeApi, OTHER } from "./fake_api.ts";
 
 /** An API whose every answer is an event stream, which the test writes. */

@@ -7,8 +7,8 @@ import {
   Resource,
 } from "../../host/gate/mod.ts";
 import { firstState } from "../../host/live.ts";
-import { ConnectionError } from "../../protocol/errors.ts";
-import { Identity } from "../../protocol/identity.ts";
+import { ConnectionError } from "../../protocol/errors/errors.ts";
+import { Identity } from "../../protocol/identity/identity.ts";
 import { ManualClock } from "../support/manual_clock.ts";
 import { serverProcess, tempFolder } from "../support/process.ts";
 

@@ -1,6 +1,6 @@
 import { assertEquals, assertMatch, assertRejects } from "@std/assert";
 import { HttpError } from "../../host/gate/mod.ts";
-import { ClosedError, ConnectionError } from "../../protocol/errors.ts";
+import { ClosedError, ConnectionError } from "../../protocol/errors/errors.ts";
 import { FakeApi, HOME, OTHER } from "./fake_api.ts";
 
 /** Keeps back the 401s of one path. Returns what lets them go. */

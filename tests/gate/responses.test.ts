@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { HttpError } from "../../host/gate/mod.ts";
-import { ConnectionError, ValidationError } from "../../protocol/errors.ts";
+import { ConnectionError, ValidationError } from "../../protocol/errors/errors.ts";
 import { FakeApi, HOME, OTHER, stalled } from "./fake_api.ts";
 
 Deno.test("a failure is thrown with its status, body and code, and its message first", async () => {

@@ -1,9 +1,9 @@
 import { assertEquals } from "@std/assert";
 import { resolveOptions, type ServeOptions } from "../../host/server/options.ts";
-import type { Level } from "../../protocol/access_list.ts";
-import type { DID } from "../../protocol/did.ts";
-import type { ErrorData } from "../../protocol/error_data.ts";
-import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/statements.ts";
+import type { Level } from "../../protocol/access/access_list.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identity/statements.ts";
 import { listenFor } from "../../storage/server/front.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
 import type { LogEntry } from "../../storage/server/settings.ts";

@@ -2,8 +2,8 @@ import { assert, assertEquals, assertLess, assertRejects, assertThrows } from "@
 import * as fc from "fast-check";
 import * as z from "zod";
 import { type Link, PatternError, ValidationError } from "../../mod.ts";
-import { valueAt } from "../../protocol/json.ts";
-import type { Patch } from "../../protocol/patch.ts";
+import { valueAt } from "../../protocol/json/json.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
 import {
   type Computed,
   computed,

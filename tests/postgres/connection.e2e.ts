@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { type LogEntry, serve } from "../../host/server/mod.ts";
-import { StoreError } from "../../protocol/errors.ts";
+import { StoreError } from "../../protocol/errors/errors.ts";
 import { Database } from "../../storage/server/store/postgres/database.ts";
 import { join, postgresForFile, soon, sql } from "./support.ts";
 import { wireTo } from "./wire.ts";

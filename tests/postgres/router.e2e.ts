@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { route, serve } from "../../host/server/mod.ts";
 import { AuthorizationError } from "../../mod.ts";
-import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/statements.ts";
+import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identity/statements.ts";
 import { eventsOf } from "../http/events.ts";
 import { Caller, outcome } from "../http/site.ts";
 import { didOf, signerOf } from "../support/keys.ts";

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
-import { StoreError } from "../../protocol/errors.ts";
-import type { Patch } from "../../protocol/patch.ts";
-import { SLOTS } from "../../protocol/slots.ts";
+import { StoreError } from "../../protocol/errors/errors.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
+import { SLOTS } from "../../protocol/identity/slots.ts";
 import { Database } from "../../storage/server/store/postgres/database.ts";
 import { PostgresStore } from "../../storage/server/store/postgres/postgres_store.ts";
 import type { Changes } from "../../storage/server/store/store.ts";

@@ -8,7 +8,7 @@ import {
 } from "../../host/server/mod.ts";
 import { type DID, Identity, type Live, RuntimeClient } from "../../mod.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
-import { slotOf } from "../../protocol/slots.ts";
+import { slotOf } from "../../protocol/identity/slots.ts";
 import { type Postgres, startPostgres } from "../../scripts/postgres.ts";
 import { Database } from "../../storage/server/store/postgres/database.ts";
 import { didOf, seedOf } from "../support/keys.ts";

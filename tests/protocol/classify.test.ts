@@ -1,7 +1,7 @@
 import { assertEquals, assertInstanceOf } from "@std/assert";
 import * as postern from "../../mod.ts";
-import { classify } from "../../protocol/classify.ts";
-import { fromErrorData, toErrorData } from "../../protocol/error_data.ts";
+import { classify } from "../../protocol/errors/classify.ts";
+import { fromErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
 
 const { AuthorizationError, ConnectionError, PosternError, ProtocolError } = postern;
 

@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertNotEquals, assertRejects } from "@std/assert";
 import { Identity, isWellFormedDID, ValidationError } from "../../mod.ts";
-import { authStatement, signStatement } from "../../protocol/statements.ts";
+import { authStatement, signStatement } from "../../protocol/identity/statements.ts";
 import { isSignedBy } from "../../storage/server/signature.ts";
 import { didOf, seedOf } from "../support/keys.ts";
 

@@ -1,10 +1,10 @@
 import { assert, assertEquals, assertStrictEquals, assertThrows } from "@std/assert";
 import * as fc from "fast-check";
 import { ValidationError } from "../../mod.ts";
-import { diff } from "../../protocol/diff.ts";
-import { Draft, patched } from "../../protocol/draft.ts";
-import { deepFreeze, type Json } from "../../protocol/json.ts";
-import type { Patch } from "../../protocol/patch.ts";
+import { diff } from "../../protocol/json/diff.ts";
+import { Draft, patched } from "../../protocol/json/draft.ts";
+import { deepFreeze, type Json } from "../../protocol/json/json.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
 import { jsonSize, memberSize } from "../../storage/server/json_size.ts";
 import { json, patch, seeded } from "../support/property.ts";
 

@@ -1,11 +1,11 @@
 import { assertEquals, assertStrictEquals } from "@std/assert";
 import * as fc from "fast-check";
 import * as z from "zod";
-import { Draft, patched } from "../../protocol/draft.ts";
-import { deepFreeze, type Json } from "../../protocol/json.ts";
-import type { Patch } from "../../protocol/patch.ts";
+import { Draft, patched } from "../../protocol/json/draft.ts";
+import { deepFreeze, type Json } from "../../protocol/json/json.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
 import { parseDocument } from "../../protocol/schema/parse.ts";
-import { checkedPatch } from "../../protocol/schema/places.ts";
+import { checkedPatch } from "../../protocol/schema/paths.ts";
 import { seeded } from "../support/property.ts";
 
 const Item = z.object({ a: z.number().default(1), b: z.string().optional() });

@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
 import * as fc from "fast-check";
-import type { RenderOperation } from "../../protocol/render_messages.ts";
+import type { RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import { For, Scoped } from "../../runner/render/builtins.ts";
 import { jsx } from "../../runner/render/jsx_runtime.ts";
 import { mount, reconcile } from "../../runner/render/parts.ts";

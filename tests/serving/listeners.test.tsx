@@ -1,7 +1,7 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import * as z from "zod";
 import { ValidationError } from "../../mod.ts";
-import { EDIT, type RenderOperation } from "../../protocol/render_messages.ts";
+import { EDIT, type RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import { currentPrincipal, handler, pattern } from "../../runner/builder/mod.ts";
 import { mount } from "../../runner/render/parts.ts";
 import { View } from "../../runner/render/view.ts";

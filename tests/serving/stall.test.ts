@@ -1,5 +1,5 @@
 import { assertEquals } from "@std/assert";
-import { Activity } from "../../protocol/activity.ts";
+import { Activity } from "../../protocol/threads/activity.ts";
 import { spaceMembers } from "../../runner/builder/mod.ts";
 import { shown, track } from "../support/observe.ts";
 import { probed, probePattern } from "../support/probe.ts";

@@ -1,5 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
-import { type Login, principalOf } from "../../protocol/login.ts";
+import { type Login, principalOf } from "../../protocol/identity/login.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { until } from "../http/site.ts";

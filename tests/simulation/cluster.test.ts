@@ -1,10 +1,10 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
 import type { ServeOptions } from "../../host/server/mod.ts";
-import { directoryOf } from "../../protocol/sharing/directory.ts";
+import { directoryOf } from "../../protocol/access/directory.ts";
 import type { DID } from "../../mod.ts";
-import { MIN_FRAME_SIZE } from "../../protocol/limits.ts";
-import { slotOf } from "../../protocol/slots.ts";
-import { trunkMessage } from "../../protocol/trunk.ts";
+import { MIN_FRAME_SIZE } from "../../protocol/errors/limits.ts";
+import { slotOf } from "../../protocol/identity/slots.ts";
+import { trunkMessage } from "../../protocol/wire/trunk.ts";
 import { Router, type RouterOptions } from "../../storage/router/router.ts";
 import { TrunkEnd } from "../../storage/server/cluster/trunk_end.ts";
 import { holdNext } from "../support/faulty_store.ts";

@@ -1,6 +1,6 @@
 import { resolveOptions, type ServeOptions } from "../../host/server/options.ts";
-import type { DID } from "../../protocol/did.ts";
-import { slotOf } from "../../protocol/slots.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { slotOf } from "../../protocol/identity/slots.ts";
 import { ServingRuntime } from "../../runner/serving/serving_runtime.ts";
 import type { Transport } from "../../storage/client/transport.ts";
 import { Router } from "../../storage/router/router.ts";

@@ -1,6 +1,6 @@
-import type { DID } from "../../protocol/did.ts";
-import { StoreError } from "../../protocol/errors.ts";
-import { SLOTS } from "../../protocol/slots.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { StoreError } from "../../protocol/errors/errors.ts";
+import { SLOTS } from "../../protocol/identity/slots.ts";
 import type { Arbiter, ArbiterEvents, Standing } from "../../storage/server/cluster/arbiter.ts";
 import type { ManualClock } from "../support/manual_clock.ts";
 

@@ -1,5 +1,5 @@
 import type { DID, Page, Query } from "../../mod.ts";
-import { Draft } from "../../protocol/draft.ts";
+import { Draft } from "../../protocol/json/draft.ts";
 import type { Changes } from "../../storage/server/store/store.ts";
 import { evaluate } from "../queries/property.ts";
 import { pick } from "../support/mutate.ts";

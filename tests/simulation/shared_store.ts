@@ -1,5 +1,5 @@
 import type { DatabaseSync } from "node:sqlite";
-import type { DID } from "../../protocol/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
 import type { Changes, Expiry, Store } from "../../storage/server/store/store.ts";
 import type { Leasebook } from "./memory_arbiter.ts";

@@ -1,6 +1,6 @@
 // What every `Store` must keep about access, beside its documents. `storeSuite` runs it.
 import { assertEquals } from "@std/assert";
-import type { DID } from "../../protocol/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { AccessEntry } from "../../storage/server/store/store.ts";
 import { didOf } from "../support/keys.ts";
 import type { Subject } from "./store_suite.ts";

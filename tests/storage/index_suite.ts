@@ -1,7 +1,7 @@
 // What every `Store` must do for queries and exports. `storeSuite` runs it.
 import { assertEquals } from "@std/assert";
-import { ABSENT } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
+import { ABSENT } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import { TOP } from "../../protocol/query/sort_key.ts";
 import type { Listing, Store } from "../../storage/server/store/store.ts";
 import { didOf } from "../support/keys.ts";

@@ -1,11 +1,11 @@
 // What every `Store` must do. `store_suite.test.ts` runs it on SQLite, and `test:postgres` on PostgreSQL.
 import { assert, assertEquals, assertRejects } from "@std/assert";
-import { ABSENT } from "../../protocol/commit.ts";
-import type { DID } from "../../protocol/did.ts";
-import { accessListName } from "../../protocol/document_name.ts";
-import { StoreError } from "../../protocol/errors.ts";
-import { actorOf, instanceKey } from "../../protocol/instance_key.ts";
-import type { Json } from "../../protocol/json.ts";
+import { ABSENT } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { accessListName } from "../../protocol/document/document_name.ts";
+import { StoreError } from "../../protocol/errors/errors.ts";
+import { actorOf, instanceKey } from "../../protocol/document/instance_key.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import { jsonSize, storedBytes } from "../../storage/server/json_size.ts";
 import { type Mark, NO_MARK } from "../../storage/server/mark.ts";
 import type { Changes, DocumentChange, Store } from "../../storage/server/store/store.ts";

@@ -1,4 +1,4 @@
-import { StoreError } from "../../protocol/errors.ts";
+import { StoreError } from "../../protocol/errors/errors.ts";
 import type { Changes, Store } from "../../storage/server/store/store.ts";
 import { type StoreCall, wrapStore } from "../../storage/server/store/wrap_store.ts";
 

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash, createPrivateKey, sign } from "node:crypto";
-import { didOfPublicKey } from "../../protocol/did.ts";
-import type { Signer } from "../../protocol/identity.ts";
+import { didOfPublicKey } from "../../protocol/identity/did.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
 
 const signers = new Map<string, Signer>();
 

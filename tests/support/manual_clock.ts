@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers";
-import { toBase64Url } from "../../protocol/base64url.ts";
+import { toBase64Url } from "../../protocol/util/base64url.ts";
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
 
 interface Scheduled {

@@ -1,5 +1,5 @@
-import { ConnectionError } from "../../protocol/errors.ts";
-import { FrameReader } from "../../protocol/framing.ts";
+import { ConnectionError } from "../../protocol/errors/errors.ts";
+import { FrameReader } from "../../protocol/wire/framing.ts";
 import type { Socket, SocketEvents, Transport } from "../../storage/client/transport.ts";
 import type { MemoryServer } from "../../storage/server/memory_server.ts";
 import type { ManualClock } from "./manual_clock.ts";

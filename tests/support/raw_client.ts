@@ -1,6 +1,6 @@
-import type { DID } from "../../protocol/did.ts";
-import { sendFrame } from "../../protocol/framing.ts";
-import { authStatement, signStatement } from "../../protocol/statements.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { sendFrame } from "../../protocol/wire/framing.ts";
+import { authStatement, signStatement } from "../../protocol/identity/statements.ts";
 import { didOf, signerOf } from "./keys.ts";
 import type { Message, TestLink } from "./network.ts";
 import type { World } from "./world.ts";

@@ -1,4 +1,4 @@
-import type { Port } from "../../protocol/worker_port.ts";
+import type { Port } from "../../protocol/threads/worker_port.ts";
 import type { Pipe } from "./pipe.ts";
 
 type Listener = (event: MessageEvent) => void;

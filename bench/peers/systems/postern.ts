@@ -1,5 +1,5 @@
 import { type Cell, type DID, Identity, RuntimeClient } from "../../../mod.ts";
-import { documentName } from "../../../protocol/document_name.ts";
+import { documentName } from "../../../protocol/document/document_name.ts";
 import { MemoryClient } from "../../../storage/client/memory_client.ts";
 import { webSocketTransport } from "../../../storage/client/websocket_transport.ts";
 import { StorageManager } from "../../../storage/replica/storage_manager.ts";

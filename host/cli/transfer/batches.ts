@@ -1,4 +1,4 @@
-import type { DocumentName } from "../../../protocol/document_name.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import type { DocumentRecord } from "./records.ts";
 
 /** How many batches' worth of lines may be unanswered. */

@@ -1,5 +1,5 @@
-import type { ExportedDocument, ExportPage } from "../../../protocol/export.ts";
-import { inChunks } from "../../../protocol/in_chunks.ts";
+import type { ExportedDocument, ExportPage } from "../../../protocol/document/export.ts";
+import { inChunks } from "../../../protocol/util/in_chunks.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import { jsonText, print } from "../output.ts";
 import type { ClientFlags } from "../session.ts";

@@ -1,9 +1,9 @@
-import { ABSENT } from "../../../protocol/commit.ts";
-import { type DocumentName, idOf } from "../../../protocol/document_name.ts";
-import { fromErrorData, toErrorData } from "../../../protocol/error_data.ts";
-import { ConflictError, quote } from "../../../protocol/errors.ts";
-import { MIN_FRAME_SIZE } from "../../../protocol/limits.ts";
-import { isReservedId } from "../../../protocol/pieces.ts";
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import { type DocumentName, idOf } from "../../../protocol/document/document_name.ts";
+import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
+import { ConflictError, quote } from "../../../protocol/errors/errors.ts";
+import { MIN_FRAME_SIZE } from "../../../protocol/errors/limits.ts";
+import { isReservedId } from "../../../protocol/pieces/pieces.ts";
 import { badInput } from "../exit.ts";
 import type { ClientFlags } from "../session.ts";
 import { Batches } from "./batches.ts";

@@ -1,17 +1,17 @@
 // The lines of an export, read and checked. `docs/queries.md` describes them.
 import { createHash, type Hash } from "node:crypto";
 import { systemClock } from "../../../protocol/async/clock.ts";
-import { parseHash } from "../../../protocol/blob_hash.ts";
-import { type DID, parseDID } from "../../../protocol/did.ts";
+import { parseHash } from "../../../protocol/input/blob_hash.ts";
+import { type DID, parseDID } from "../../../protocol/identity/did.ts";
 import {
   accessListName,
   type DocumentName,
   documentName,
-} from "../../../protocol/document_name.ts";
-import { messageOf, quote } from "../../../protocol/errors.ts";
-import { acceptJson, isJsonObject, type Json } from "../../../protocol/json.ts";
-import { isLink } from "../../../protocol/link.ts";
-import { checkOptions } from "../../../protocol/options.ts";
+} from "../../../protocol/document/document_name.ts";
+import { messageOf, quote } from "../../../protocol/errors/errors.ts";
+import { acceptJson, isJsonObject, type Json } from "../../../protocol/json/json.ts";
+import { isLink } from "../../../protocol/document/link.ts";
+import { checkOptions } from "../../../protocol/input/options.ts";
 import { collectionName, itemDocumentId, orderedId } from "../../../protocol/query/items.ts";
 import { badInput } from "../exit.ts";
 import { parseJson } from "../input.ts";

@@ -1,6 +1,6 @@
-import type { DID } from "../../../protocol/did.ts";
-import { Identity } from "../../../protocol/identity.ts";
-import type { Login } from "../../../protocol/login.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { Identity } from "../../../protocol/identity/identity.ts";
+import type { Login } from "../../../protocol/identity/login.ts";
 import { holdSpace, withStorage } from "../../../runner/pieces/open_storage.ts";
 import type { StorageManager } from "../../../storage/replica/storage_manager.ts";
 import { BlobClient } from "../../blobs.ts";

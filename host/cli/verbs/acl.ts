@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { parseGrantee, parseLevel } from "../../../protocol/access_list.ts";
-import type { AccessRecord, HistoryOptions } from "../../../protocol/sharing/history.ts";
+import { parseGrantee, parseLevel } from "../../../protocol/access/access_list.ts";
+import type { AccessRecord, HistoryOptions } from "../../../protocol/access/history.ts";
 import { wholeNumber, word } from "../options.ts";
 import { printResult, say } from "../output.ts";
 import { type ClientFlags, spaceVerb, withSpace } from "../session.ts";

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { quote } from "../../../protocol/errors.ts";
-import { formatPath, type Path } from "../../../protocol/json.ts";
+import { quote } from "../../../protocol/errors/errors.ts";
+import { formatPath, type Path } from "../../../protocol/json/json.ts";
 import type { PlaceOptions, ReadOptions } from "../../../runner/pieces/document_places.ts";
 import { AbsentError, badInput } from "../exit.ts";
 import { parseJson, readJson } from "../input.ts";

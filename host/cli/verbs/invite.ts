@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { parseLevel } from "../../../protocol/access_list.ts";
-import { acceptance, type Invite, type InviteOptions } from "../../../protocol/sharing/invites.ts";
+import { parseLevel } from "../../../protocol/access/access_list.ts";
+import { acceptance, type Invite, type InviteOptions } from "../../../protocol/access/invites.ts";
 import { readSecret } from "../input.ts";
 import { wholeNumber } from "../options.ts";
 import { printResult } from "../output.ts";

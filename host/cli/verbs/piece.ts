@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { quote } from "../../../protocol/errors.ts";
-import type { PatternType } from "../../../protocol/pieces.ts";
+import { quote } from "../../../protocol/errors/errors.ts";
+import type { PatternType } from "../../../protocol/pieces/pieces.ts";
 import type { PiecesController } from "../../../runner/pieces/controller.ts";
 import { AbsentError, badInput } from "../exit.ts";
 import { readJson } from "../input.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { parseDID } from "../../../protocol/did.ts";
-import { principalOf } from "../../../protocol/login.ts";
+import { parseDID } from "../../../protocol/identity/did.ts";
+import { principalOf } from "../../../protocol/identity/login.ts";
 import { dataVerb } from "../options.ts";
 import { printResult } from "../output.ts";
 import { setDisabled } from "../principal_calls.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type Level, parseLevel } from "../../../protocol/access_list.ts";
+import { type Level, parseLevel } from "../../../protocol/access/access_list.ts";
 import { PiecesController } from "../../../runner/pieces/controller.ts";
 import { badInput } from "../exit.ts";
 import { assignments } from "../options.ts";

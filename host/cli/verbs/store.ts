@@ -1,6 +1,6 @@
 // The verbs that work on a store's file, with no server in between.
 import type { Command } from "commander";
-import { StoreError } from "../../../protocol/errors.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
 import { badInput } from "../exit.ts";
 import { loadServer } from "../load_server.ts";
 import { dataVerb, storeOption } from "../options.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { PosternError } from "../../../protocol/errors.ts";
+import { PosternError } from "../../../protocol/errors/errors.ts";
 import { verb } from "../options.ts";
 
 export function addTestVerb(program: Command): void {

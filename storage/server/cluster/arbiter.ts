@@ -1,5 +1,5 @@
-import type { DID } from "../../../protocol/did.ts";
-import type { Claim } from "../../../protocol/slots.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Claim } from "../../../protocol/identity/slots.ts";
 
 /** What a member has after a renewal. */
 export interface Standing {

@@ -1,5 +1,5 @@
-import { Fifo } from "../../../protocol/fifo.ts";
-import { TRUNK, type TrunkKind } from "../../../protocol/trunk.ts";
+import { Fifo } from "../../../protocol/util/fifo.ts";
+import { TRUNK, type TrunkKind } from "../../../protocol/wire/trunk.ts";
 import type { ServerSocket } from "../outbox.ts";
 
 /** The router is asked to confirm what a client has taken after this many characters. */

@@ -1,9 +1,9 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { Listeners } from "../../../protocol/async/listeners.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { fromErrorData } from "../../../protocol/error_data.ts";
-import { messageOf, StoreError } from "../../../protocol/errors.ts";
-import { type Claim, slotOf } from "../../../protocol/slots.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { fromErrorData } from "../../../protocol/errors/error_data.ts";
+import { messageOf, StoreError } from "../../../protocol/errors/errors.ts";
+import { type Claim, slotOf } from "../../../protocol/identity/slots.ts";
 import type { Context, Ownership } from "../context.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { applyDisabled } from "../sharing/questions.ts";

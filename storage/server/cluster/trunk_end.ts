@@ -1,15 +1,15 @@
 import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
 import type { Stop } from "../../../protocol/async/listeners.ts";
-import { isWellFormedDID } from "../../../protocol/did.ts";
-import { messageOf } from "../../../protocol/errors.ts";
-import { routerStatement } from "../../../protocol/statements.ts";
+import { isWellFormedDID } from "../../../protocol/identity/did.ts";
+import { messageOf } from "../../../protocol/errors/errors.ts";
+import { routerStatement } from "../../../protocol/identity/statements.ts";
 import {
   type Introduction,
   readTrunkMessage,
   TRUNK,
   type TrunkKind,
   trunkMessage,
-} from "../../../protocol/trunk.ts";
+} from "../../../protocol/wire/trunk.ts";
 import type { Role } from "../leases.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import type { Receiver, ServerSocket } from "../outbox.ts";

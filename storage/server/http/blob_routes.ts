@@ -1,4 +1,4 @@
-import { parseHash } from "../../../protocol/blob_hash.ts";
+import { parseHash } from "../../../protocol/input/blob_hash.ts";
 import type { Caller } from "../blobs.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { bodyOf } from "./body.ts";

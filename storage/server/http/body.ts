@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import type { Clock } from "../../../protocol/async/clock.ts";
-import { ConnectionError } from "../../../protocol/errors.ts";
+import { ConnectionError } from "../../../protocol/errors/errors.ts";
 
 /** How long a client may go on sending a body after it has been answered. */
 const LINGER = 30_000;

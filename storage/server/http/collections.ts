@@ -1,7 +1,7 @@
-import type { DocumentName } from "../../../protocol/document_name.ts";
-import { messageOf, ValidationError } from "../../../protocol/errors.ts";
-import type { Json } from "../../../protocol/json.ts";
-import { checkOptions } from "../../../protocol/options.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
+import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { checkOptions } from "../../../protocol/input/options.ts";
 import { orderedId } from "../../../protocol/query/items.ts";
 import { pageOf, queryName } from "../../../protocol/query/page.ts";
 import { Plan } from "../../../protocol/query/plan.ts";

@@ -1,17 +1,21 @@
 // What all of the API's routes share: how a request is read, and how a failure is answered.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Context as HonoContext, Hono } from "hono";
-import { type DID, parseDID } from "../../../protocol/did.ts";
-import { type DocumentName, documentName, type Scope } from "../../../protocol/document_name.ts";
-import { toErrorData } from "../../../protocol/error_data.ts";
+import { type DID, parseDID } from "../../../protocol/identity/did.ts";
+import {
+  type DocumentName,
+  documentName,
+  type Scope,
+} from "../../../protocol/document/document_name.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import {
   messageOf,
   overLimit,
   type PosternError,
   quote,
   ValidationError,
-} from "../../../protocol/errors.ts";
-import { acceptJson, type Json } from "../../../protocol/json.ts";
+} from "../../../protocol/errors/errors.ts";
+import { acceptJson, type Json } from "../../../protocol/json/json.ts";
 import { collectionName, itemDocumentId } from "../../../protocol/query/items.ts";
 import { bodyOf } from "./body.ts";
 import type { Bearer } from "./tokens.ts";

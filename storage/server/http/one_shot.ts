@@ -1,8 +1,8 @@
-import type { Commit, Version } from "../../../protocol/commit.ts";
-import type { DocumentName } from "../../../protocol/document_name.ts";
-import { withOutcome } from "../../../protocol/error_data.ts";
-import type { PosternError } from "../../../protocol/errors.ts";
-import type { Json } from "../../../protocol/json.ts";
+import type { Commit, Version } from "../../../protocol/document/commit.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
+import { withOutcome } from "../../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { callerOf, type Exchange } from "./exchange.ts";
 import { ask } from "./visit.ts";

@@ -1,6 +1,6 @@
-import { Counts } from "../../../protocol/counts.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { overLimit } from "../../../protocol/errors.ts";
+import { Counts } from "../../../protocol/util/counts.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { overLimit } from "../../../protocol/errors/errors.ts";
 import type { Context } from "../context.ts";
 
 /** Holds each principal's HTTP requests to the rate of one socket, averaged over a heartbeat. */

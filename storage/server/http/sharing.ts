@@ -4,21 +4,21 @@ import {
   parseGrant,
   parseGrantee,
   parseLevel,
-} from "../../../protocol/access_list.ts";
-import type { Commit } from "../../../protocol/commit.ts";
-import { accessListName } from "../../../protocol/document_name.ts";
-import { ValidationError } from "../../../protocol/errors.ts";
-import { memberOf } from "../../../protocol/json.ts";
-import { checkOptions } from "../../../protocol/options.ts";
-import { directoryOf, disabling, spaceEntries } from "../../../protocol/sharing/directory.ts";
-import { historyQuestion } from "../../../protocol/sharing/history.ts";
+} from "../../../protocol/access/access_list.ts";
+import type { Commit } from "../../../protocol/document/commit.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
+import { memberOf } from "../../../protocol/json/json.ts";
+import { checkOptions } from "../../../protocol/input/options.ts";
+import { directoryOf, disabling, spaceEntries } from "../../../protocol/access/directory.ts";
+import { historyQuestion } from "../../../protocol/access/history.ts";
 import {
   acceptance,
   type InviteOptions,
   newInvite,
   withdrawal,
-} from "../../../protocol/sharing/invites.ts";
-import type { Question } from "../../../protocol/sharing/question.ts";
+} from "../../../protocol/access/invites.ts";
+import type { Question } from "../../../protocol/access/question.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { refuseBarred } from "../policy.ts";
 import { answerQuestion } from "../sharing/questions.ts";

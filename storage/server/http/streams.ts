@@ -1,8 +1,13 @@
-import { ABSENT } from "../../../protocol/commit.ts";
-import type { DocumentName } from "../../../protocol/document_name.ts";
-import { Draft } from "../../../protocol/draft.ts";
-import { fromErrorData, toErrorData } from "../../../protocol/error_data.ts";
-import { isDenial, type PosternError, quote, ValidationError } from "../../../protocol/errors.ts";
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
+import { Draft } from "../../../protocol/json/draft.ts";
+import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
+import {
+  isDenial,
+  type PosternError,
+  quote,
+  ValidationError,
+} from "../../../protocol/errors/errors.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { refuseBarred } from "../policy.ts";
 import { queryOf } from "./collections.ts";

@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { createHmac, timingSafeEqual } from "node:crypto";
-import type { DID } from "../../../protocol/did.ts";
-import { AuthorizationError } from "../../../protocol/errors.ts";
-import { tokenStatement } from "../../../protocol/statements.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import { tokenStatement } from "../../../protocol/identity/statements.ts";
 import type { Context } from "../context.ts";
 import { checkKey } from "../signature.ts";
 

@@ -1,6 +1,6 @@
-import { Counts } from "../../../protocol/counts.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { overLimit } from "../../../protocol/errors.ts";
+import { Counts } from "../../../protocol/util/counts.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { overLimit } from "../../../protocol/errors/errors.ts";
 
 /** Counts each principal's open streams, uploads and downloads. */
 export class Transfers {

@@ -1,9 +1,13 @@
-import type { ClientMessage } from "../../../protocol/client_messages.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { accessDenied, type ErrorData, fromErrorData } from "../../../protocol/error_data.ts";
-import { isDenial, type PosternError } from "../../../protocol/errors.ts";
-import { FrameReader } from "../../../protocol/framing.ts";
-import type { ServerMessage } from "../../../protocol/server_messages.ts";
+import type { ClientMessage } from "../../../protocol/wire/client_messages.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import {
+  accessDenied,
+  type ErrorData,
+  fromErrorData,
+} from "../../../protocol/errors/error_data.ts";
+import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
+import { FrameReader } from "../../../protocol/wire/framing.ts";
+import type { ServerMessage } from "../../../protocol/wire/server_messages.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import type { Receiver } from "../outbox.ts";
 import { STORE_UNAVAILABLE } from "../store_failure.ts";

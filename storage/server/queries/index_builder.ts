@@ -1,6 +1,6 @@
-import { fromErrorData } from "../../../protocol/error_data.ts";
-import { StoreError } from "../../../protocol/errors.ts";
-import type { Patch } from "../../../protocol/patch.ts";
+import { fromErrorData } from "../../../protocol/errors/error_data.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
 import { keyOfItem, type SortField, TOP } from "../../../protocol/query/sort_key.ts";
 import type { Context } from "../context.ts";
 import { commitOwn } from "../own_commit.ts";

@@ -1,6 +1,6 @@
-import { toErrorData } from "../../../protocol/error_data.ts";
-import { LimitError } from "../../../protocol/errors.ts";
-import { SetMap } from "../../../protocol/set_map.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import { LimitError } from "../../../protocol/errors/errors.ts";
+import { SetMap } from "../../../protocol/util/set_map.ts";
 import type { QueryView } from "./query_view.ts";
 
 /** Each costs every write to its collection an entry. */

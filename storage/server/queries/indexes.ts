@@ -1,8 +1,8 @@
 // What a collection's indexes are called, and what a change to an item does to them.
 import { createHash } from "node:crypto";
-import { ABSENT } from "../../../protocol/commit.ts";
-import type { DID } from "../../../protocol/did.ts";
-import type { Draft } from "../../../protocol/draft.ts";
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Draft } from "../../../protocol/json/draft.ts";
 import { ID_FIELD, keyOfItem, type SortField } from "../../../protocol/query/sort_key.ts";
 import type { Document, Space } from "../space.ts";
 import type { StagedDocument } from "../staged_document.ts";

@@ -1,7 +1,7 @@
-import type { Json } from "../../../protocol/json.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 import type { Plan } from "../../../protocol/query/plan.ts";
 import { keyOfItem } from "../../../protocol/query/sort_key.ts";
-import { SetMap } from "../../../protocol/set_map.ts";
+import { SetMap } from "../../../protocol/util/set_map.ts";
 import type { QueryView } from "./query_view.ts";
 import { RangeSet } from "./range_set.ts";
 import type { ResultWindow, Row } from "./window.ts";

@@ -1,8 +1,8 @@
-import { isDocumentName } from "../../../protocol/document_name.ts";
-import { toErrorData } from "../../../protocol/error_data.ts";
-import { LimitError, quote, ValidationError } from "../../../protocol/errors.ts";
-import { instanceKey } from "../../../protocol/instance_key.ts";
-import type { Json } from "../../../protocol/json.ts";
+import { isDocumentName } from "../../../protocol/document/document_name.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import { LimitError, quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import { instanceKey } from "../../../protocol/document/instance_key.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
 import type { Ticket } from "../barriers.ts";

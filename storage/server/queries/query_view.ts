@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import type { Version } from "../../../protocol/commit.ts";
-import { diff } from "../../../protocol/diff.ts";
-import { toErrorData } from "../../../protocol/error_data.ts";
-import type { Json } from "../../../protocol/json.ts";
-import type { Operation, Patch } from "../../../protocol/patch.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
+import { diff } from "../../../protocol/json/diff.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import { countWithin } from "../read_some.ts";
 import type { Watch } from "../session.ts";
 import { View } from "../views/view.ts";

@@ -1,6 +1,6 @@
-import { ABSENT, type Version } from "../../../protocol/commit.ts";
-import { LimitError, quote } from "../../../protocol/errors.ts";
-import type { Json } from "../../../protocol/json.ts";
+import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
+import { LimitError, quote } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 import type { KeyRange, Plan } from "../../../protocol/query/plan.ts";
 import { TOP } from "../../../protocol/query/sort_key.ts";
 import type { Context } from "../context.ts";

@@ -1,8 +1,8 @@
-import type { CommitMessage } from "../../../protocol/client_messages.ts";
-import type { EventAnswer } from "../../../protocol/commit.ts";
-import type { ErrorData } from "../../../protocol/error_data.ts";
-import { Fifo } from "../../../protocol/fifo.ts";
-import type { Sender } from "../../../protocol/serving_messages.ts";
+import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
+import type { EventAnswer } from "../../../protocol/document/commit.ts";
+import type { ErrorData } from "../../../protocol/errors/error_data.ts";
+import { Fifo } from "../../../protocol/util/fifo.ts";
+import type { Sender } from "../../../protocol/threads/serving_messages.ts";
 import { mayWrite } from "../admission.ts";
 import type { Context, Lane } from "../context.ts";
 import type { Rounds } from "../rounds.ts";

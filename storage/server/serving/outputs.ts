@@ -1,11 +1,15 @@
-import type { Work } from "../../../protocol/activity.ts";
+import type { Work } from "../../../protocol/threads/activity.ts";
 import type { Clock } from "../../../protocol/async/clock.ts";
-import type { ErrorData } from "../../../protocol/error_data.ts";
-import { ValidationError } from "../../../protocol/errors.ts";
-import { Fifo } from "../../../protocol/fifo.ts";
-import type { Json } from "../../../protocol/json.ts";
-import type { Patch } from "../../../protocol/patch.ts";
-import type { Demand, ServedOutput, ToRuntime } from "../../../protocol/serving_messages.ts";
+import type { ErrorData } from "../../../protocol/errors/error_data.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
+import { Fifo } from "../../../protocol/util/fifo.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import type {
+  Demand,
+  ServedOutput,
+  ToRuntime,
+} from "../../../protocol/threads/serving_messages.ts";
 import type { Peer, Session } from "../session.ts";
 import { View } from "../views/view.ts";
 import type { ViewSource } from "../views/views.ts";

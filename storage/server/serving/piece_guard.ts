@@ -1,8 +1,13 @@
-import { ABSENT, type Commit } from "../../../protocol/commit.ts";
-import { type DocumentName, documentName, idOf, scopeOf } from "../../../protocol/document_name.ts";
-import { AuthorizationError, quote } from "../../../protocol/errors.ts";
-import type { Patch } from "../../../protocol/patch.ts";
-import { idTaken, isReservedId, PIECE_INDEX } from "../../../protocol/pieces.ts";
+import { ABSENT, type Commit } from "../../../protocol/document/commit.ts";
+import {
+  type DocumentName,
+  documentName,
+  idOf,
+  scopeOf,
+} from "../../../protocol/document/document_name.ts";
+import { AuthorizationError, quote } from "../../../protocol/errors/errors.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import { idTaken, isReservedId, PIECE_INDEX } from "../../../protocol/pieces/pieces.ts";
 import { isPieceItem } from "../../../protocol/query/items.ts";
 import type { Session } from "../session.ts";
 import type { StagedDocument } from "../staged_document.ts";

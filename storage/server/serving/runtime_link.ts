@@ -1,9 +1,9 @@
-import { Activity } from "../../../protocol/activity.ts";
+import { Activity } from "../../../protocol/threads/activity.ts";
 import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
-import type { CommitMessage } from "../../../protocol/client_messages.ts";
-import type { ErrorData } from "../../../protocol/error_data.ts";
-import type { FromRuntime, Sender, ToRuntime } from "../../../protocol/serving_messages.ts";
-import { type Port, WorkerPort } from "../../../protocol/worker_port.ts";
+import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
+import type { ErrorData } from "../../../protocol/errors/error_data.ts";
+import type { FromRuntime, Sender, ToRuntime } from "../../../protocol/threads/serving_messages.ts";
+import { type Port, WorkerPort } from "../../../protocol/threads/worker_port.ts";
 import type { Context } from "../context.ts";
 import type { Receiver, ServerSocket } from "../outbox.ts";
 import type { Events } from "./events.ts";

@@ -5,13 +5,13 @@ import {
   listOperations,
   permits,
   resolveAccess,
-} from "../../../protocol/access_list.ts";
-import type { Commit } from "../../../protocol/commit.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { equal } from "../../../protocol/diff.ts";
-import { ValidationError } from "../../../protocol/errors.ts";
-import type { Operation, Patch } from "../../../protocol/patch.ts";
-import type { AccessCause } from "../../../protocol/sharing/history.ts";
+} from "../../../protocol/access/access_list.ts";
+import type { Commit } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { equal } from "../../../protocol/json/diff.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
+import type { Operation, Patch } from "../../../protocol/json/patch.ts";
+import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Context } from "../context.ts";
 import type { ListState } from "../policy.ts";
 import type { Settings } from "../settings.ts";

@@ -1,8 +1,8 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { ValidationError } from "../../../protocol/errors.ts";
-import type { Json } from "../../../protocol/json.ts";
-import { isDirectory } from "../../../protocol/sharing/directory.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Context } from "../context.ts";
 import type { Peer, Session } from "../session.ts";
 import type { Store } from "../store/store.ts";

@@ -1,4 +1,4 @@
-import type { Grantee } from "../../../protocol/access_list.ts";
+import type { Grantee } from "../../../protocol/access/access_list.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context, Lane } from "../context.ts";
 import type { Space } from "../space.ts";

@@ -1,8 +1,8 @@
-import { permits, resolveAccess } from "../../../protocol/access_list.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { AuthorizationError } from "../../../protocol/errors.ts";
-import type { SpaceEntry } from "../../../protocol/sharing/directory.ts";
-import { type Invite, inviteId } from "../../../protocol/sharing/invites.ts";
+import { permits, resolveAccess } from "../../../protocol/access/access_list.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import type { SpaceEntry } from "../../../protocol/access/directory.ts";
+import { type Invite, inviteId } from "../../../protocol/access/invites.ts";
 import type { Context } from "../context.ts";
 import { allows, barOn } from "../policy.ts";
 import type { Space } from "../space.ts";

@@ -1,7 +1,7 @@
-import type { QuestionMessage } from "../../../protocol/client_messages.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { AuthorizationError, ValidationError } from "../../../protocol/errors.ts";
-import type { HistoryPage } from "../../../protocol/sharing/history.ts";
+import type { QuestionMessage } from "../../../protocol/wire/client_messages.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { AuthorizationError, ValidationError } from "../../../protocol/errors/errors.ts";
+import type { HistoryPage } from "../../../protocol/access/history.ts";
 import { announceGrants, shutOut } from "../admission.ts";
 import type { Context } from "../context.ts";
 import { exportPage } from "../export.ts";

@@ -1,5 +1,5 @@
 // Invites add up: a member holds the highest level that they were given and that has not ended.
-import { isLevel, type Level, permits } from "../../../protocol/access_list.ts";
+import { isLevel, type Level, permits } from "../../../protocol/access/access_list.ts";
 import type { Ending, Grant } from "./terms.ts";
 
 /** What an entry gives, now and after it has ended. Levels fall along it, and ends rise. */

@@ -1,7 +1,7 @@
-import type { Level } from "../../../protocol/access_list.ts";
-import type { DID } from "../../../protocol/did.ts";
-import type { Draft } from "../../../protocol/draft.ts";
-import type { InviteTerms } from "../../../protocol/sharing/invites.ts";
+import type { Level } from "../../../protocol/access/access_list.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Draft } from "../../../protocol/json/draft.ts";
+import type { InviteTerms } from "../../../protocol/access/invites.ts";
 import type { Context } from "../context.ts";
 import type { Space } from "../space.ts";
 

@@ -1,6 +1,6 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
 import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
-import { StoreError } from "../../../protocol/errors.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { Store } from "./store.ts";
 import { wrapStore } from "./wrap_store.ts";
 

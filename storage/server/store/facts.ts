@@ -1,7 +1,7 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
-import { fromBase64Url } from "../../../protocol/base64url.ts";
-import { type DID, didOfPublicKey } from "../../../protocol/did.ts";
-import { StoreError } from "../../../protocol/errors.ts";
+import { fromBase64Url } from "../../../protocol/util/base64url.ts";
+import { type DID, didOfPublicKey } from "../../../protocol/identity/did.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
 
 /** A stretch of time, by which sessions age. */
 export interface Era {

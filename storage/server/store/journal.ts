@@ -1,7 +1,7 @@
-import type { Version } from "../../../protocol/commit.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { Draft } from "../../../protocol/draft.ts";
-import { overwrites, type Patch } from "../../../protocol/patch.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { Draft } from "../../../protocol/json/draft.ts";
+import { overwrites, type Patch } from "../../../protocol/json/patch.ts";
 import type { Mark } from "../mark.ts";
 import type { Address, Changes, Head } from "./store.ts";
 

@@ -1,6 +1,6 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import type { DID } from "../../../protocol/did.ts";
-import type { SpaceEntry } from "../../../protocol/sharing/directory.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import { prepareAll } from "./sqlite_file.ts";
 import type { Changes, Due, HistoryQuery, LoggedAccess, LogQuery } from "./store.ts";
 

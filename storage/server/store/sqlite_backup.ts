@@ -13,7 +13,7 @@ import {
 import { basename, dirname, join } from "node:path";
 import { backup, DatabaseSync } from "node:sqlite";
 import { systemClock } from "../../../protocol/async/clock.ts";
-import { messageOf, StoreError } from "../../../protocol/errors.ts";
+import { messageOf, StoreError } from "../../../protocol/errors/errors.ts";
 import type { ProgressOptions } from "./progress.ts";
 import { openSnapshot } from "./sqlite_file.ts";
 

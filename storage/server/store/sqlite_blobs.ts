@@ -1,5 +1,5 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import type { DID } from "../../../protocol/did.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import { prepareAll } from "./sqlite_file.ts";
 import type { Address, BlobChange, Chunk, Listing, StoredBlob } from "./store.ts";
 

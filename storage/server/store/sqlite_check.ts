@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import type { DatabaseSync } from "node:sqlite";
-import { ABSENT } from "../../../protocol/commit.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { accessListName } from "../../../protocol/document_name.ts";
-import { messageOf, quote } from "../../../protocol/errors.ts";
-import type { Json } from "../../../protocol/json.ts";
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
+import { messageOf, quote } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 import { BLOB_OVERHEAD } from "../blobs.ts";
 import { jsonSize, storedBytes } from "../json_size.ts";
 import { listStateOf } from "../policy.ts";

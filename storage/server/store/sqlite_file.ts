@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readlinkSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { DatabaseSync, type SQLOutputValue, type StatementSync } from "node:sqlite";
 import type { Clock } from "../../../protocol/async/clock.ts";
-import { messageOf, StoreError, ValidationError } from "../../../protocol/errors.ts";
+import { messageOf, StoreError, ValidationError } from "../../../protocol/errors/errors.ts";
 import { isPostgresUrl } from "./location.ts";
 import { formatOf, migrate } from "./sqlite_format.ts";
 

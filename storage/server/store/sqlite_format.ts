@@ -1,7 +1,7 @@
 // The layout of a SQLite store, as the steps that lead to it.
 import type { DatabaseSync } from "node:sqlite";
 import type { Clock } from "../../../protocol/async/clock.ts";
-import { StoreError } from "../../../protocol/errors.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
 import { newAudience, readableFormat } from "./facts.ts";
 
 /** "Pstn", which marks a SQLite file as ours. */

@@ -1,9 +1,9 @@
 import { existsSync, linkSync, renameSync, statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue } from "node:sqlite";
 import { systemClock } from "../../../protocol/async/clock.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { accessListName } from "../../../protocol/document_name.ts";
-import { StoreError } from "../../../protocol/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
 import { storedBytes } from "../json_size.ts";
 import { TERMS } from "../sharing/terms.ts";
 import type { ProgressOptions } from "./progress.ts";

@@ -1,8 +1,8 @@
 import type { DatabaseSync } from "node:sqlite";
 import { type Clock, systemClock } from "../../../protocol/async/clock.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { accessListName } from "../../../protocol/document_name.ts";
-import type { SpaceEntry } from "../../../protocol/sharing/directory.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
+import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { Mark } from "../mark.ts";
 import type { StoreFacts } from "./facts.ts";
 import { type Changed, Journal } from "./journal.ts";

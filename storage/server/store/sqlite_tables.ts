@@ -1,8 +1,8 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { ABSENT } from "../../../protocol/commit.ts";
-import type { DID } from "../../../protocol/did.ts";
-import { accessListName } from "../../../protocol/document_name.ts";
-import { sessionKeyPrefix } from "../../../protocol/instance_key.ts";
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
+import { sessionKeyPrefix } from "../../../protocol/document/instance_key.ts";
 import { storedBytes } from "../json_size.ts";
 import type { Mark } from "../mark.ts";
 import { factsOf, type StoreFacts } from "./facts.ts";

@@ -1,10 +1,10 @@
-import type { Grantee, Level } from "../../../protocol/access_list.ts";
-import type { Version } from "../../../protocol/commit.ts";
-import type { DID } from "../../../protocol/did.ts";
-import type { Patch } from "../../../protocol/patch.ts";
+import type { Grantee, Level } from "../../../protocol/access/access_list.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
 import type { KeyRange } from "../../../protocol/query/plan.ts";
-import type { SpaceEntry } from "../../../protocol/sharing/directory.ts";
-import type { AccessCause } from "../../../protocol/sharing/history.ts";
+import type { SpaceEntry } from "../../../protocol/access/directory.ts";
+import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Mark } from "../mark.ts";
 import type { Era, StoreFacts } from "./facts.ts";
 

@@ -1,8 +1,8 @@
-import type { Version } from "../../../protocol/commit.ts";
-import { Draft } from "../../../protocol/draft.ts";
-import { type ErrorData, toErrorData } from "../../../protocol/error_data.ts";
-import { LimitError } from "../../../protocol/errors.ts";
-import type { Patch } from "../../../protocol/patch.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
+import { Draft } from "../../../protocol/json/draft.ts";
+import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
+import { LimitError } from "../../../protocol/errors/errors.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Ticket } from "../barriers.ts";
 import type { Peer, Session, Watch } from "../session.ts";
 import { refuseWatch, sendChange, sendDocument } from "../watch_messages.ts";

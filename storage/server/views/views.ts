@@ -1,7 +1,7 @@
-import { type DocumentName, idOf } from "../../../protocol/document_name.ts";
-import { toErrorData } from "../../../protocol/error_data.ts";
-import { quote, ValidationError } from "../../../protocol/errors.ts";
-import { acceptJson, type Json } from "../../../protocol/json.ts";
+import { type DocumentName, idOf } from "../../../protocol/document/document_name.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import { acceptJson, type Json } from "../../../protocol/json/json.ts";
 import type { Lane } from "../context.ts";
 import type { Session, Watch } from "../session.ts";
 import { refuseWatch } from "../watch_messages.ts";

@@ -2,7 +2,7 @@
 import { Client } from "pg";
 import { systemClock } from "../../../../protocol/async/clock.ts";
 import { within } from "../../../../protocol/async/within.ts";
-import { messageOf, StoreError, ValidationError } from "../../../../protocol/errors.ts";
+import { messageOf, StoreError, ValidationError } from "../../../../protocol/errors/errors.ts";
 
 interface DatabaseOptions {
   /** The longest that connecting, or one statement, may take. */

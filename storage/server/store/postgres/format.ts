@@ -1,6 +1,6 @@
 import { systemClock } from "../../../../protocol/async/clock.ts";
-import { messageOf, StoreError } from "../../../../protocol/errors.ts";
-import { SLOTS } from "../../../../protocol/slots.ts";
+import { messageOf, StoreError } from "../../../../protocol/errors/errors.ts";
+import { SLOTS } from "../../../../protocol/identity/slots.ts";
 import { factsOf, newAudience, readableFormat, type StoreFacts } from "../facts.ts";
 import type { Database } from "./database.ts";
 

@@ -1,6 +1,6 @@
-import type { DID } from "../../../../protocol/did.ts";
-import { accessListName } from "../../../../protocol/document_name.ts";
-import type { SpaceEntry } from "../../../../protocol/sharing/directory.ts";
+import type { DID } from "../../../../protocol/identity/did.ts";
+import { accessListName } from "../../../../protocol/document/document_name.ts";
+import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
 import type { Mark } from "../../mark.ts";
 import { DEFAULT_SETTINGS, type Timing } from "../../settings.ts";
 import type { StoreFacts } from "../facts.ts";

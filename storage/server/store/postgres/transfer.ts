@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { systemClock } from "../../../../protocol/async/clock.ts";
-import type { DID } from "../../../../protocol/did.ts";
-import { StoreError } from "../../../../protocol/errors.ts";
-import { slotOf } from "../../../../protocol/slots.ts";
+import type { DID } from "../../../../protocol/identity/did.ts";
+import { StoreError } from "../../../../protocol/errors/errors.ts";
+import { slotOf } from "../../../../protocol/identity/slots.ts";
 import { factsOf } from "../facts.ts";
 import type { ProgressOptions } from "../progress.ts";
 import { lockStore, requireFile, rowsOf } from "../sqlite_file.ts";

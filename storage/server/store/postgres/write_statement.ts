@@ -1,8 +1,8 @@
-import { ABSENT } from "../../../../protocol/commit.ts";
-import { accessListName } from "../../../../protocol/document_name.ts";
-import { sessionOfKey } from "../../../../protocol/instance_key.ts";
-import { overwrites } from "../../../../protocol/patch.ts";
-import { slotOf } from "../../../../protocol/slots.ts";
+import { ABSENT } from "../../../../protocol/document/commit.ts";
+import { accessListName } from "../../../../protocol/document/document_name.ts";
+import { sessionOfKey } from "../../../../protocol/document/instance_key.ts";
+import { overwrites } from "../../../../protocol/json/patch.ts";
+import { slotOf } from "../../../../protocol/identity/slots.ts";
 import { storedBytes } from "../../json_size.ts";
 import { textAfter } from "../journal.ts";
 import type { Address, Changes, Head } from "../store.ts";

@@ -1,0 +1,43 @@
+// What concerns a principal and no one space: their list of spaces, and whether they are disabled.
+import type { Level } from "./access_list.ts";
+import { type DID, parseDID } from "../identity/did.ts";
+import { quote, ValidationError } from "../errors/errors.ts";
+import type { Json } from "../json/json.ts";
+import { slotOf } from "../identity/slots.ts";
+import type { Question } from "./question.ts";
+
+/** A space, and someone's level in it. */
+export interface SpaceEntry {
+  /** The space's DID. */
+  readonly space: DID;
+  /** What they may do there. */
+  readonly level: Level;
+}
+
+const DIRECTORY = "did:postern:directory:";
+
+/** Stands for a space in what concerns a principal and no one space. It holds nothing, and anyone may read it. */
+export function directoryOf(principal: DID): DID {
+  return `${DIRECTORY}${slotOf(principal)}`;
+}
+
+export function isDirectory(space: DID): boolean {
+  return space.startsWith(DIRECTORY);
+}
+
+/** A directory's view, which maps spaces to levels, as a list. */
+export function spaceEntries(levels: Json): SpaceEntry[] {
+  return Object.keys(levels!).sort().map((space) => ({
+    space: space as DID,
+    level: (levels as Record<string, Level>)[space],
+  }));
+}
+
+export function disabling(principal: unknown, disabled: unknown): Question & { kind: "disable" } {
+  if (typeof disabled === "boolean") {
+    return { kind: "disable", principal: parseDID(principal, "principal"), disabled };
+  }
+  throw new ValidationError(`Say whether to disable with true or false: got ${quote(disabled)}`, {
+    code: "option",
+  });
+}

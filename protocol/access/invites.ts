@@ -1,0 +1,118 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
+import { type Level, parseLevel } from "./access_list.ts";
+import { type Clock, systemClock } from "../async/clock.ts";
+import type { Commit } from "../document/commit.ts";
+import { type DID, isWellFormedDID } from "../identity/did.ts";
+import { ValidationError } from "../errors/errors.ts";
+import { checkCount, checkOptions } from "../input/options.ts";
+import { parseTime, type Time } from "../input/time.ts";
+import type { Question } from "./question.ts";
+
+/** What an invite offers, and for how long. */
+export interface InviteOptions {
+  /** Default `"READ"`. */
+  readonly level?: Level;
+  /** Until when it can be accepted. By default, for seven days. */
+  readonly expires?: Time;
+  /** How many people can accept it. Default 1. */
+  readonly uses?: number;
+  /** When the access that it gives ends. By default it lasts. */
+  readonly accessUntil?: Time;
+}
+
+/** An invite as a commit carries it. */
+export type InviteTerms = {
+  readonly level: Level;
+  readonly uses: number;
+  readonly expires?: number;
+  readonly accessUntil?: number;
+};
+
+/** An invite that can still be accepted. Times are milliseconds since 1970. */
+export interface Invite {
+  /** The hash of its secret. It lets nobody in. */
+  readonly id: string;
+  /** What it grants. */
+  readonly level: Level;
+  /** Who made it. */
+  readonly by: DID;
+  /** When it was made. */
+  readonly at: number;
+  /** Until when it can be accepted. */
+  readonly expires: number;
+  /** How many people can accept it in all. */
+  readonly uses: number;
+  /** How many have. */
+  readonly used: number;
+  /** When the access that it gives ends, if it does. */
+  readonly accessUntil?: number;
+}
+
+/** A new invite. The token is its secret, which is stored nowhere. */
+export interface NewInvite {
+  /** For `withdrawInvite`. */
+  readonly id: string;
+  /** For `acceptInvite`. It can go in a URL as it is. */
+  readonly token: string;
+}
+
+const SECRET_BYTES = 24;
+
+/** In hex, so that a command line never takes it for a flag. */
+export function inviteId(secret: string): string {
+  return bytesToHex(sha256(new TextEncoder().encode(secret)));
+}
+
+/** An invite, and the commit that makes it. */
+export function newInvite(
+  space: DID,
+  options: InviteOptions = {},
+  clock: Clock = systemClock,
+): [NewInvite, Commit] {
+  checkOptions(options, ["level", "expires", "uses", "accessUntil"], "an invite");
+  const time = (name: "expires" | "accessUntil") =>
+    options[name] === undefined ? undefined : parseTime(options[name], name);
+  const terms: InviteTerms = {
+    level: parseLevel(options.level ?? "READ"),
+    uses: checkCount(options.uses ?? 1, "uses", Number.MAX_SAFE_INTEGER),
+    expires: time("expires"),
+    accessUntil: time("accessUntil"),
+  };
+  const secret = clock.token(SECRET_BYTES);
+  const id = inviteId(secret);
+  return [{ id, token: `${space}~${secret}` }, { writes: [], invites: [[id, terms]] }];
+}
+
+/** The commit that withdraws an invite, given its id or its token. A token must be for `space`. */
+export function withdrawal(invite: unknown, space: DID): Commit {
+  const text = typeof invite === "string" ? invite.trim() : "";
+  const isId = /^[\da-f]{64}$/i.test(text);
+  if (!isId && !text.includes("did")) {
+    throw new ValidationError("Name an invite by its id, which is 64 hex digits, or by its token", {
+      code: "invite",
+    });
+  }
+  const id = isId ? text.toLowerCase() : inviteId(acceptance(text, space).question.secret);
+  return { writes: [], invites: [[id, null]] };
+}
+
+/** Reads an invite's token as someone pasted it: alone, or as the end of a link's fragment. */
+export function acceptance(
+  token: unknown,
+  expected?: DID,
+): { space: DID; question: Question & { kind: "accept" } } {
+  const text = typeof token === "string" || token instanceof URL ? `${token}` : "";
+  const [, space, secret] = text.trim().replace(/%3A|%7E/gi, decodeURIComponent).match(
+    /^(?:[^#]*#(?:\w+=)?)?(did:\S+)~([\w-]{32})$/,
+  ) ?? [];
+  if (isWellFormedDID(space)) {
+    if (space === (expected ?? space)) return { space, question: { kind: "accept", secret } };
+    throw new ValidationError(`The invite is for space ${space}`, { code: "invite" });
+  }
+  // It may be most of a secret, so the message does not show it.
+  throw new ValidationError(
+    "An invite's token is a space's DID, a \"~\" and 32 characters: was it cut short?",
+    { code: "invite" },
+  );
+}

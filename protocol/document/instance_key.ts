@@ -1,0 +1,39 @@
+// Where a scoped document is stored. The instance follows from the authenticated session alone, so
+// no request can name another's. DIDs and session ids hold no spaces, so keys can't collide.
+import type { DID } from "../identity/did.ts";
+import { type DocumentName, idOf, isKeyName, scopeOf } from "./document_name.ts";
+
+/** One running client acting as one principal. With a space, it names a session. */
+export interface Actor {
+  readonly principal: DID;
+  /** The principal and the client's id. A session's mark is stored under it. */
+  readonly key: string;
+  /** It is the serving runtime, which has no instances of its own and can name any. */
+  readonly serving?: boolean;
+}
+
+export function actorOf(principal: DID, clientId: string): Actor {
+  return { principal, key: `${principal} ${clientId}` };
+}
+
+export function instanceKey(name: DocumentName, actor: Actor): string {
+  if (actor.serving && isKeyName(name)) return idOf(name);
+  switch (scopeOf(name)) {
+    case "space":
+      return name;
+    case "user":
+      return `${actor.principal} ${name}`;
+    case "session":
+      return sessionKeyPrefix(actor.key) + name;
+  }
+}
+
+/** What the keys of one session's documents start with. */
+export function sessionKeyPrefix(actorKey: string): string {
+  return `@${actorKey} `;
+}
+
+/** The key of the actor whose session a stored document belongs to, if it belongs to one. */
+export function sessionOfKey(key: string): string | undefined {
+  return key[0] === "@" ? key.slice(1).split(" ", 2).join(" ") : undefined;
+}

@@ -1,0 +1,77 @@
+import type { DID } from "../identity/did.ts";
+import {
+  AuthorizationError,
+  ClosedError,
+  ConflictError,
+  ConnectionError,
+  type ErrorFields,
+  LimitError,
+  messageOf,
+  PatternError,
+  PosternError,
+  ProtocolError,
+  SessionRevokedError,
+  StoreError,
+  ValidationError,
+  WorkerError,
+  type WriteOutcome,
+} from "./errors.ts";
+
+/** An error as it crosses the wire or the worker boundary, or rests in the store. */
+export interface ErrorData extends ErrorFields {
+  readonly name: string;
+  readonly message: string;
+}
+
+const CLASSES = new Map<string, typeof PosternError>(Object.entries({
+  AuthorizationError,
+  ClosedError,
+  ConflictError,
+  ConnectionError,
+  LimitError,
+  PatternError,
+  ProtocolError,
+  SessionRevokedError,
+  StoreError,
+  ValidationError,
+  WorkerError,
+}));
+
+const FIELDS = ["retriable", "code", "space", "path", "max", "outcome"] as const;
+
+function fieldsOf(source: ErrorFields): ErrorFields {
+  const fields: Record<string, unknown> = {};
+  for (const field of FIELDS) {
+    if (source[field] !== undefined && source[field] !== false) fields[field] = source[field];
+  }
+  return fields;
+}
+
+export function toErrorData(thrown: unknown): ErrorData {
+  if (!(thrown instanceof PosternError)) {
+    return { name: "PosternError", message: messageOf(thrown) };
+  }
+  return { name: thrown.name, message: thrown.message, ...fieldsOf(thrown) };
+}
+
+/** Rebuilds an error with its class. One without a `retriable` marker is permanent. */
+export function fromErrorData(data: ErrorData): PosternError {
+  // A stack would show only the code that received it, and costs more than all the rest.
+  const engine = Error as { stackTraceLimit?: number };
+  const { stackTraceLimit } = engine;
+  engine.stackTraceLimit = 0;
+  const error = new (CLASSES.get(data.name) ?? PosternError)(data.message, fieldsOf(data));
+  engine.stackTraceLimit = stackTraceLimit;
+  return error;
+}
+
+/** A copy of `error` for one write, since many writes can fail for the same cause. */
+export function withOutcome(error: PosternError, outcome: WriteOutcome): PosternError {
+  return fromErrorData({ ...toErrorData(error), outcome });
+}
+
+/** The one denial that a missing, a malformed and a forbidden space all give. */
+export function accessDenied(space: DID): PosternError {
+  const message = `Access to space ${space} is denied`;
+  return fromErrorData({ name: "AuthorizationError", message, code: "denied", space });
+}

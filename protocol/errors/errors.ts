@@ -1,0 +1,134 @@
+import type { DID } from "../identity/did.ts";
+import type { Path } from "../json/json.ts";
+import type { WriteInput } from "./write_input.ts";
+
+/** What became of a failed write: it was certainly not applied, or it may have been. */
+export type WriteOutcome = "rejected" | "unknown";
+
+/** The fields that an error can be given. */
+export interface ErrorFields {
+  readonly retriable?: boolean;
+  readonly code?: string;
+  readonly space?: DID;
+  readonly path?: Path;
+  readonly max?: number;
+  readonly outcome?: WriteOutcome;
+}
+
+/** The base of every error that Postern reports. Match on class and fields, never on the message. */
+export class PosternError extends Error {
+  /** The class's name. */
+  override readonly name: string = "PosternError";
+  /** The cause is expected to pass, and Postern tries again by itself. */
+  readonly retriable: boolean = false;
+  /** A stable name for the cause, within the error's class. */
+  declare readonly code?: string;
+  /** The space concerned. */
+  declare readonly space?: DID;
+  /** Where in a value the trouble lies. */
+  declare readonly path?: Path;
+  /** The value of the limit that was passed. */
+  declare readonly max?: number;
+  /** On a failed write, whether it can have been applied. */
+  declare readonly outcome?: WriteOutcome;
+  /** On a failed write, what the caller asked for. */
+  declare readonly input?: WriteInput;
+
+  /** Each of `fields` becomes a property. */
+  constructor(message: string, fields: ErrorFields = {}) {
+    super(message);
+    Object.assign(this, fields);
+  }
+}
+
+/** The server refused this principal. Unless it is `retriable`, asking again changes nothing. */
+export class AuthorizationError extends PosternError {
+  /** The class's name. */
+  override readonly name = "AuthorizationError";
+}
+
+/** Another connection took the session over. This is not a loss of access. */
+export class SessionRevokedError extends PosternError {
+  /** The class's name. */
+  override readonly name = "SessionRevokedError";
+}
+
+/** The server can't be reached, or the link to it broke. */
+export class ConnectionError extends PosternError {
+  /** The class's name. */
+  override readonly name = "ConnectionError";
+}
+
+/** The other side sent something that the protocol does not allow, or speaks another version. */
+export class ProtocolError extends PosternError {
+  /** The class's name. */
+  override readonly name = "ProtocolError";
+}
+
+/** A document changed after a transaction had read it. */
+export class ConflictError extends PosternError {
+  /** The class's name. */
+  override readonly name = "ConflictError";
+}
+
+/** An argument or a value is malformed, or a change does not fit its document. */
+export class ValidationError extends PosternError {
+  /** The class's name. */
+  override readonly name = "ValidationError";
+}
+
+/** A stated limit was passed. `code` names the limit and `max` gives its value. */
+export class LimitError extends PosternError {
+  /** The class's name. */
+  override readonly name = "LimitError";
+}
+
+/** The server's database failed or can't be opened. */
+export class StoreError extends PosternError {
+  /** The class's name. */
+  override readonly name = "StoreError";
+}
+
+/** The client's worker did not load, crashed, was terminated or stopped answering. */
+export class WorkerError extends PosternError {
+  /** The class's name. */
+  override readonly name = "WorkerError";
+}
+
+/** A pattern's own code threw, with this message, or has stalled the server's patterns. */
+export class PatternError extends PosternError {
+  /** The class's name. */
+  override readonly name = "PatternError";
+}
+
+/** The client was closed. */
+export class ClosedError extends PosternError {
+  /** The class's name. */
+  override readonly name = "ClosedError";
+}
+
+/** Whether an error is a standing refusal, as opposed to a blip or any other failure. */
+export function isDenial(error: unknown): error is AuthorizationError {
+  return error instanceof AuthorizationError && !error.retriable;
+}
+
+/** The error for `what` passing the limit called `limit`. */
+export function overLimit(what: string, limit: string, max: number, retriable = false): LimitError {
+  const message = `${what} is over the limit: ${limit} is ${max}`;
+  return new LimitError(message, { code: limit, max, retriable });
+}
+
+/** The message of anything that was thrown. */
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** A short rendering of a caller's bad argument, for a message. */
+export function quote(value: unknown): string {
+  if (typeof value === "string") {
+    return JSON.stringify(value.length > 80 ? `${value.slice(0, 80)}…` : value);
+  }
+  if (typeof value === "function") return "a function";
+  if (typeof value !== "object" || value === null) return String(value);
+  return `an instance of ${value.constructor?.name ?? "Object"}`;
+}

@@ -1,0 +1,31 @@
+import type { DID } from "../identity/did.ts";
+import type { Scope } from "../document/document_name.ts";
+import type { Path } from "../json/json.ts";
+
+/** What a failed write was asked to do, so that an app can show it, keep it or try it again. */
+export type WriteInput =
+  | {
+    readonly kind: "set" | "delete" | "push" | "increment" | "update" | "add";
+    readonly space: DID;
+    readonly id: string;
+    readonly scope: Scope;
+    readonly path: Path;
+    /** The method's argument: the value, the item, the amount or the function. */
+    readonly value: unknown;
+  }
+  | {
+    /** A handler's call, or with the handler `"create"`, the creation of a piece. */
+    readonly kind: "call";
+    readonly space: DID;
+    readonly id: string;
+    readonly handler: string;
+    readonly value: unknown;
+  }
+  | { readonly kind: "deleteSpace" | "createInvite" | "withdrawInvite"; readonly space: string }
+  | { readonly kind: "transact"; readonly space: string; readonly value: unknown }
+  | {
+    readonly kind: "grant" | "revoke";
+    readonly space: string;
+    readonly principal: string;
+    readonly level?: string;
+  };

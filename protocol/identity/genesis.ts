@@ -1,0 +1,31 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
+import type { AccessList } from "../access/access_list.ts";
+import type { CreateMessage } from "../wire/client_messages.ts";
+import type { DID } from "./did.ts";
+import type { Signer } from "./identity.ts";
+import { signStatement, type Statement } from "./statements.ts";
+
+const encoder = new TextEncoder();
+
+/** "`creator` may create `space` with this first list." Signed by the space's own key. */
+export function genesisStatement(space: DID, creator: DID, list: AccessList): Statement {
+  const entries = Object.keys(list).sort().map((grantee) => `${grantee} ${list[grantee]}\n`);
+  const digest = bytesToHex(sha256(encoder.encode(entries.join(""))));
+  return encoder.encode(`postern/1 space.create\n${space}\n${creator}\n${digest}`);
+}
+
+/** The request for a new space, whose `key` is then dropped. */
+export async function createMessage(
+  key: Signer,
+  principal: DID,
+  list: AccessList,
+): Promise<CreateMessage> {
+  const signature = await signStatement(key, genesisStatement(key.did, principal, list));
+  return { type: "space.create", principal, space: key.did, list, signature };
+}
+
+/** Makes a principal's home, unless it exists. Being signed in as them stands for the signature. */
+export function homeMessage(principal: DID): CreateMessage {
+  return { type: "space.create", principal, space: principal, list: { [principal]: "OWNER" } };
+}

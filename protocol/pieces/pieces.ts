@@ -1,0 +1,75 @@
+// How pieces are stored, and the types by which a host knows a pattern without loading it.
+import type { DID } from "../identity/did.ts";
+import { documentName } from "../document/document_name.ts";
+import { quote, ValidationError } from "../errors/errors.ts";
+import type { Json } from "../json/json.ts";
+import type { Link } from "../document/link.ts";
+import { isPieceItem } from "../query/items.ts";
+
+/** The document that maps the id of each piece in a space to its pattern's name. */
+export const PIECE_INDEX: string = documentName("pieces");
+
+/** What the id of an `inSpace` record starts with. */
+export const ALLOCATION_PREFIX = "space:";
+
+/** The id of the piece that stands for its space. A piece's state is the document with its id. */
+export const ROOT_PIECE = "root";
+
+export function noSuchPiece(space: DID, id: string): ValidationError {
+  return new ValidationError(`Space ${space} has no piece ${quote(id)}`, { code: "piece", space });
+}
+
+/** Stands for a cell wherever a value may hold one. It is stored, and sent to the host, as a link. */
+interface Linkable<T = unknown> {
+  /** A link to this place. */
+  readonly link: Link<T>;
+  /** The value there. */
+  get(): unknown;
+}
+
+/** What a host needs to know of a pattern: `typeof Room` is one. */
+export interface PatternType<Name extends string = string, Initial = unknown, Outputs = unknown> {
+  /** The name under which its pieces are stored. */
+  readonly name: Name;
+  /** Never there. It carries the types of a first state and of the outputs. */
+  readonly $types?: { readonly initial: Initial; readonly outputs: Outputs };
+}
+
+/**
+ * The first state that a piece of `P` can be given.
+ * @internal
+ */
+export type InitialOf<P extends PatternType> = NonNullable<P["$types"]>["initial"];
+
+/**
+ * What the body of `P` returns.
+ * @internal
+ */
+export type OutputsOf<P extends PatternType> = NonNullable<P["$types"]>["outputs"];
+
+/** A value as it leaves the worker: a cell is a link, and `undefined` in an array is `null`. */
+export type Exported<T> = T extends Linkable<infer Target> ? Link<Target>
+  : T extends { get(): infer Value } ? Exported<Value>
+  : T extends Link | string | number | boolean | null | undefined | void ? T
+  : T extends readonly (infer Item)[]
+    ? readonly (Exported<Exclude<Item, undefined>> | (undefined extends Item ? null : never))[]
+  : { readonly [Key in keyof T]: Exported<T[Key]> };
+
+/** What can be asked of a piece: to run a handler, to be made, or to make the spaces that its values name. */
+export type PieceAction =
+  | { readonly handler: string; readonly event?: Json }
+  | { readonly pattern: string; readonly state?: Json }
+  | { readonly allocate: true };
+
+/** What the ids of the serving runtime's own records start with. */
+export const SERVED_PREFIX = "served:";
+
+/** Whether an id is one that Postern keeps for itself, and that no piece can have. */
+export function isReservedId(id: string): boolean {
+  return documentName(id) === PIECE_INDEX || id.startsWith(ALLOCATION_PREFIX) ||
+    id.startsWith(SERVED_PREFIX) || isPieceItem(id);
+}
+
+export function idTaken(space: DID, id: string): ValidationError {
+  return new ValidationError(`The id ${quote(id)} is taken in space ${space}`, { code: "piece" });
+}

@@ -1,0 +1,116 @@
+// Reading and writing one place of a document under its schema.
+import { equal } from "../json/diff.ts";
+import { type DocumentView, patched } from "../json/draft.ts";
+import { ValidationError } from "../errors/errors.ts";
+import { copyJson, formatPath, type Json, memberOf, type Path, valueAt } from "../json/json.ts";
+import type { Patch } from "../json/patch.ts";
+import { defaultOf, parse, validate, withHidden } from "./parse.ts";
+import { mayBeAbsent, partsOf, type Schema } from "./parts.ts";
+
+/** The smallest part of a document that can be checked by itself. */
+interface Part {
+  readonly schema: Schema;
+  readonly path: Path;
+  /** It is an object's key, and so may have a default. */
+  readonly isField: boolean;
+}
+
+/** The part that holds `path`. */
+export function partAround(schema: Schema, document: DocumentView, path: Path): Part {
+  let node = document.peek([]);
+  let depth = 0;
+  let isField = false;
+  for (let parts; depth < path.length && (parts = partsOf(schema, node)); depth++) {
+    const key = path[depth];
+    if (Array.isArray(node) && key as number > node.length) break;
+    node = memberOf(node, key);
+    if (parts.kind !== "object") {
+      if ((parts.kind === "array") !== (typeof key === "number")) break;
+      schema = parts.item;
+    } else {
+      const field = Object.hasOwn(parts.shape, key) && parts.shape[key];
+      if (!field || (node === undefined && !mayBeAbsent(field))) break;
+      schema = field;
+    }
+    isField = parts.kind === "object";
+  }
+  return { schema, path: depth === path.length ? path : path.slice(0, depth), isField };
+}
+
+/** What is at `path` as the schema gives it, defaults included, and with nothing hidden. */
+export function readThrough(part: Part, document: DocumentView, path: Path): Json | undefined {
+  const stored = document.at(part.path);
+  const value = stored !== undefined
+    ? withHidden(stored, parse(part.schema, stored, part.path))
+    : part.isField
+    ? defaultOf(part.schema)
+    : undefined;
+  return part.path === path ? value : valueAt(value, path.slice(part.path.length));
+}
+
+/** Checks a write at `path`, and returns it after whatever stores the default that it builds on. */
+export function checkedPatch(
+  schema: Schema,
+  document: DocumentView,
+  path: Path,
+  patch: Patch,
+): Patch {
+  if (patch.length === 0) return patch;
+  const [first] = patch;
+  const direct = patch.length === 1 && first[1].length === path.length;
+  // Deleting an array's item moves the others, so it is a change to the array.
+  const shifts = direct && first[0] === "delete" && typeof path.at(-1) === "number";
+  const part = partAround(schema, document, shifts ? path.slice(0, -1) : path);
+  const list = part.path === path && partsOf(part.schema, document.peek(path));
+  if (direct && first[0] === "push" && list && list.kind === "array") {
+    const { length } = document.peek(path) as Json[];
+    first[2].forEach((item, i) => checkPart(list.item, item, [...path, length + i], []));
+    return patch;
+  }
+  const replaces = direct && (first[0] === "set" || first[0] === "delete");
+  const whole = [...defaultFor(part, document, replaces ? path.slice(0, -1) : path), ...patch];
+  const before = replaces && part.path === path ? undefined : document.at(part.path);
+  // Only the part is patched. Objects stand in for all that is above it.
+  const skeleton = part.path.reduceRight<Json | undefined>(
+    (inner, key) => inner === undefined ? {} : { [key]: inner },
+    before,
+  );
+  const after = valueAt(patched(skeleton, whole), part.path);
+  if (after !== undefined || (part.isField && !mayBeAbsent(part.schema))) {
+    checkPart(part.schema, after, part.path, path.slice(part.path.length));
+  }
+  return whole;
+}
+
+/** Stores the default of the first place on the way to `path` that is absent, if it has one. */
+function defaultFor(part: Part, document: DocumentView, path: Path): Patch {
+  for (let length = Math.max(1, part.path.length); length <= path.length; length++) {
+    const above = path.slice(0, length);
+    if (document.peek(above) !== undefined) continue;
+    const stored = document.at(part.path);
+    const result = stored === undefined && !part.isField
+      ? undefined
+      : validate(part.schema, stored);
+    const fallback = result && !result.issues
+      ? valueAt(result.value, above.slice(part.path.length))
+      : undefined;
+    return fallback === undefined ? [] : [["default", above, copyJson(fallback, above)]];
+  }
+  return [];
+}
+
+/**
+ * A write gives the schema's output, which is stored as its input. So a schema that would turn what
+ * was written, at `inner`, into something else again is refused.
+ */
+function checkPart(schema: Schema, value: Json | undefined, above: Path, inner: Path): void {
+  const parsed = parse(schema, value, above);
+  const shown = valueAt(parsed, inner);
+  if (equal(shown, valueAt(value, inner))) return;
+  try {
+    if (equal(valueAt(parse(schema, parsed, above), inner), shown)) return;
+  } catch { /* its own output does not fit it */ }
+  const path = [...above, ...inner];
+  const message = `The schema transforms ${formatPath(path)}, so it can't be written through it`;
+  throw new ValidationError(message, { code: "schema", path });
+}

@@ -1,0 +1,78 @@
+import type { PieceEvent } from "../document/commit.ts";
+import type { DID } from "../identity/did.ts";
+import type { ErrorData } from "../errors/error_data.ts";
+import type { Actor } from "../document/instance_key.ts";
+import type { Json } from "../json/json.ts";
+import type { Patch } from "../json/patch.ts";
+import { SERVED_PREFIX } from "../pieces/pieces.ts";
+
+// What a server and its serving runtime say to each other, across their threads. The runtime also
+// has a connection like any client's, whose pieces travel here under the number of their link.
+
+/** One open of a session that sends events. The server says who that is, and never the client. */
+export interface Sender {
+  readonly line: string;
+  readonly space: DID;
+  readonly actor: Actor;
+}
+
+/** An event that the server is holding until the runtime has answered it. */
+export interface HeldEvent extends PieceEvent {
+  readonly sender: Sender;
+  /** Its number among that session's commits. */
+  readonly n: number;
+  /** Whether an earlier run of it may have been cut short. */
+  readonly resent: boolean;
+}
+
+export interface Demand {
+  /** Stands for the connection that watches. */
+  readonly client: number;
+  readonly space: DID;
+  readonly actor: Actor;
+  readonly piece: string;
+  readonly output: string;
+}
+
+/** What the view of an output holds. With none of these, the output is `undefined`. */
+export type ServedOutput = {
+  readonly value?: Json;
+  readonly error?: ErrorData;
+  readonly absent?: true;
+};
+
+export interface ServingSettings {
+  /** Whether the access lists are enforced. */
+  readonly enforces: boolean;
+  readonly serviceDids: readonly DID[];
+  /** How long an unused space stays loaded. */
+  readonly park: number;
+}
+
+export type ToRuntime =
+  // It gives up all that it had under way, and answers with "started". Before the first, it is posted
+  // the buffer of an `Activity`.
+  | readonly [kind: "start", settings: ServingSettings]
+  | readonly [kind: "piece", link: number, text: string]
+  | readonly [kind: "closed", link: number]
+  // The events that follow are this sender's.
+  | readonly [kind: "sender", sender: Sender]
+  | readonly [kind: "event", n: number, resent: boolean, event: PieceEvent]
+  | readonly [kind: "demand", id: number, demand: Demand]
+  | readonly [kind: "release", id: number]
+  | readonly [kind: "fence", client: number]
+  | readonly [kind: "ping"];
+
+export type FromRuntime =
+  | readonly [kind: "ready"]
+  | readonly [kind: "started" | "pong"]
+  | readonly [kind: "dial" | "hang up", link: number]
+  | readonly [kind: "piece", link: number, text: string]
+  | readonly [kind: "output", id: number, patch: Patch]
+  // Every output shows what had been committed when the oldest unanswered fence was sent.
+  | readonly [kind: "fenced"];
+
+/** The id of the session document that says which of an actor's events has had its effect in a space. */
+export function receiptId(eventSpace: DID): string {
+  return `${SERVED_PREFIX}receipt ${eventSpace}`;
+}

@@ -1,0 +1,73 @@
+import type { Endpoint } from "comlink";
+import { oncePerTurn } from "../async/once_per_turn.ts";
+
+/** A worker, seen from either side. */
+export interface Port {
+  postMessage(message: unknown): void;
+  addEventListener(type: "message", listener: (event: MessageEvent) => void): void;
+}
+
+interface PortHooks<Received> {
+  receive(batch: Received[]): void;
+  beforeFlush?(): void;
+  /** Sends a long batch in parts of doubling size, so that the other thread can start on it. */
+  readonly inParts?: boolean;
+}
+
+const FIRST_PART = 48;
+
+/**
+ * Shares one port between Comlink and a stream of items, in the order in which they were sent. A
+ * turn's items travel as one JSON string, which is twice as fast as cloning them.
+ */
+export class WorkerPort<Sent, Received> implements Endpoint {
+  readonly #port: Port;
+  readonly #hooks: PortHooks<Received>;
+  readonly #flushSoon = oncePerTurn(() => {
+    this.#flush();
+    this.#partSize = FIRST_PART;
+  });
+  #batch: Sent[] = [];
+  #partSize = FIRST_PART;
+  #comlink: EventListener | undefined;
+
+  constructor(port: Port, hooks: PortHooks<Received>) {
+    this.#port = port;
+    this.#hooks = hooks;
+    port.addEventListener("message", (event) => {
+      if (typeof event.data === "string") hooks.receive(JSON.parse(event.data));
+      else this.#comlink?.(event);
+    });
+  }
+
+  send(item: Sent): void {
+    const size = this.#batch.push(item);
+    if (size === 1) this.#flushSoon();
+    if (size < this.#partSize || !this.#hooks.inParts) return;
+    this.#partSize *= 2;
+    this.#flush();
+  }
+
+  // The rest is for Comlink.
+
+  postMessage(message: unknown): void {
+    this.#flush();
+    this.#port.postMessage(message);
+  }
+
+  addEventListener(_type: string, listener: EventListenerOrEventListenerObject): void {
+    this.#comlink = listener as EventListener;
+  }
+
+  removeEventListener(): void {
+    this.#comlink = undefined;
+  }
+
+  #flush(): void {
+    this.#hooks.beforeFlush?.();
+    if (this.#batch.length === 0) return;
+    const batch = this.#batch;
+    this.#batch = [];
+    this.#port.postMessage(JSON.stringify(batch));
+  }
+}

@@ -1,0 +1,188 @@
+// What a client sends. `docs/protocol.md` gives the meaning of each message.
+import * as z from "zod/mini";
+import { type AccessList, type Grantee, isGrantee, isUsableList } from "../access/access_list.ts";
+import type { Commit, Version } from "../document/commit.ts";
+import type { DID } from "../identity/did.ts";
+import { type DocumentName, isDocumentName } from "../document/document_name.ts";
+import type { Flags } from "./flags.ts";
+import { MAX_TOKEN_LENGTH, MAX_VIEW_LENGTH } from "../errors/limits.ts";
+import { MAX_HISTORY_PAGE } from "../access/history.ts";
+import type { Question } from "../access/question.ts";
+import { count, did, error, flags, frameParser, json, patch, token } from "./wire_schemas.ts";
+
+export type OpenEntry = readonly [session: number, space: DID];
+export type WatchEntry = readonly [
+  watch: number,
+  session: number,
+  name: DocumentName,
+  holding?: Version,
+  parts?: Readonly<Record<string, Version>>,
+];
+
+export interface CommitMessage extends Commit {
+  readonly type: "commit";
+  readonly session: number;
+  readonly n: number;
+  /** The client has the outcome of every commit up to this one, or has given up on it. */
+  readonly settled: number;
+  /** The server's era when this commit was first sent. Only a resend has it. */
+  readonly era?: number;
+  /** The commit did not fit in a frame, and this stands in for it to be rejected in order. */
+  readonly oversize?: boolean;
+}
+
+export interface CreateMessage {
+  readonly type: "space.create";
+  readonly principal: DID;
+  readonly space: DID;
+  readonly list: AccessList;
+  /** By the space's key. A home space needs none, since its key is the principal's. */
+  readonly signature?: string;
+}
+
+export interface AuthMessage {
+  readonly type: "connection.auth";
+  readonly principal: DID;
+  readonly audience: DID;
+  readonly challenge: string;
+  /** A key signs the challenge, and a login shows its token. */
+  readonly signature?: string;
+  readonly token?: string;
+}
+
+export interface QuestionMessage {
+  readonly type: "question";
+  readonly id: string;
+  readonly principal: DID;
+  readonly space: DID;
+  readonly question: Question;
+}
+
+export interface OpenMessage {
+  readonly type: "session.open";
+  readonly principal: DID;
+  readonly id: string;
+  readonly attempt: number;
+  readonly sessions: readonly OpenEntry[];
+}
+
+export type ClientMessage =
+  | { readonly type: "hello"; readonly flags: Flags }
+  | { readonly type: "ping" }
+  | { readonly type: "connection.challenge" }
+  | AuthMessage
+  | CreateMessage
+  | QuestionMessage
+  | OpenMessage
+  | { readonly type: "session.close" | "turn.take" | "turn.release"; readonly session: number }
+  | { readonly type: "watch"; readonly watches: readonly WatchEntry[] }
+  | { readonly type: "unwatch"; readonly watches: readonly number[] }
+  | CommitMessage
+  | { readonly type: "sync" };
+
+const name = z.custom<DocumentName>(isDocumentName, "expected a document name");
+const grantee = z.custom<Grantee>(isGrantee, 'expected a DID or "*"');
+
+const level = z.enum(["OWNER", "WRITE", "READ"]);
+
+const question = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("accept"), secret: token }),
+  z.object({ kind: z.literal("invites") }),
+  z.object({
+    kind: z.literal("export"),
+    after: z.optional(z.string().check(z.maxLength(MAX_VIEW_LENGTH))),
+  }),
+  z.object({
+    kind: z.literal("history"),
+    limit: count.check(z.minimum(1), z.maximum(MAX_HISTORY_PAGE)),
+    before: z.optional(count),
+  }),
+  z.object({ kind: z.literal("disable"), principal: did, disabled: z.boolean() }),
+]);
+
+const action = z.union([
+  z.strictObject({ handler: z.string(), event: z.optional(json) }),
+  z.strictObject({ pattern: z.string(), state: z.optional(json) }),
+  z.strictObject({ allocate: z.literal(true) }),
+]);
+
+const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("commit"),
+    session: count,
+    n: count,
+    settled: count,
+    era: z.optional(count),
+    oversize: z.optional(z.boolean()),
+    erase: z.optional(z.boolean()),
+    creates: z.optional(z.array(name)),
+    event: z.optional(
+      z.object({ seed: z.optional(token), calls: z.array(z.tuple([z.string(), action])) }),
+    ),
+    as: z.optional(did),
+    during: z.optional(z.object({ line: token, n: count })),
+    answers: z.optional(
+      z.object({
+        line: token,
+        n: count,
+        result: z.optional(json),
+        error: z.optional(error),
+        followers: z.optional(z.array(z.object({ result: z.optional(json) }))),
+      }),
+    ),
+    writes: z.array(z.tuple([name, patch])),
+    reads: z.optional(z.array(z.tuple([name, z.nullable(token), z.optional(count)]))),
+    access: z.optional(z.array(z.tuple([grantee, z.nullable(level), z.optional(count)]))),
+    invites: z.optional(
+      z.array(
+        z.tuple([
+          token,
+          z.nullable(
+            z.strictObject({
+              level,
+              uses: count,
+              expires: z.optional(count),
+              accessUntil: z.optional(count),
+            }),
+          ),
+        ]),
+      ),
+    ),
+  }),
+  z.object({ type: z.literal("question"), id: token, principal: did, space: did, question }),
+  z.object({ type: z.literal("hello"), flags }),
+  z.object({ type: z.literal(["ping", "connection.challenge"]) }),
+  z.object({
+    type: z.literal("connection.auth"),
+    principal: did,
+    audience: did,
+    challenge: token,
+    signature: z.optional(token),
+    token: z.optional(z.string().check(z.maxLength(MAX_TOKEN_LENGTH))),
+  }),
+  z.object({
+    type: z.literal("space.create"),
+    principal: did,
+    space: did,
+    list: z.custom<AccessList>(isUsableList, "expected an access list that names an owner"),
+    signature: z.optional(token),
+  }),
+  z.object({
+    type: z.literal("session.open"),
+    principal: did,
+    id: token,
+    attempt: count,
+    sessions: z.array(z.tuple([count, did])),
+  }),
+  z.object({ type: z.literal(["session.close", "turn.take", "turn.release"]), session: count }),
+  z.object({
+    type: z.literal("watch"),
+    watches: z.array(
+      z.tuple([count, count, name, z.optional(token), z.optional(z.record(z.string(), token))]),
+    ),
+  }),
+  z.object({ type: z.literal("unwatch"), watches: z.array(count) }),
+  z.object({ type: z.literal("sync") }),
+]);
+
+export const parseClientFrame: (text: string) => ClientMessage[] = frameParser(clientMessage);

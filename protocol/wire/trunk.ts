@@ -1,0 +1,45 @@
+import type { DID } from "../identity/did.ts";
+
+// A trunk is one socket between a router and a server, with a numbered channel for each client.
+// A message is a letter for its kind, the channel's number, a space, and its content.
+
+export const TRUNK_PATH = "/trunk";
+
+/** Kinds that go both ways unless it says otherwise. Those about the trunk itself have channel 0. */
+export const TRUNK = {
+  /** The server's challenge, and then the router's `Introduction`. */
+  hello: "h",
+  /** From the server: its `Announcement`, at first and after each change. */
+  announce: "m",
+  /** From the server: why it will not have this router. */
+  refuse: "x",
+  ping: "p",
+  /** From the router. */
+  open: "o",
+  piece: "d",
+  close: "c",
+  /** From the server: the answer to the channel's oldest `sync`. */
+  synced: "s",
+  /** The server asks, and the router answers once the client has taken all that came before. */
+  drained: "q",
+  /** From the server: "1" to stop reading from the client, and "" to go on. */
+  pause: "w",
+} as const;
+
+export type TrunkKind = typeof TRUNK[keyof typeof TRUNK];
+
+export interface Introduction {
+  readonly router: DID;
+  readonly signature: string;
+  /** Whether other machines can reach it. */
+  readonly exposed: boolean;
+}
+
+export function trunkMessage(kind: TrunkKind, channel: number, content = ""): string {
+  return `${kind}${channel} ${content}`;
+}
+
+export function readTrunkMessage(text: string): [kind: string, channel: number, content: string] {
+  const end = text.indexOf(" ");
+  return [text[0], Number(text.slice(1, end)), text.slice(end + 1)];
+}

@@ -1,0 +1,91 @@
+// The parts that messages in both directions are made of, and the reader of a frame.
+import * as z from "zod/mini";
+import { type DID, isWellFormedDID } from "../identity/did.ts";
+import { messageOf, ProtocolError } from "../errors/errors.ts";
+import { formatPath, type Json, type Path } from "../json/json.ts";
+
+export const did = z.custom<DID>(isWellFormedDID, "expected a DID");
+export const count = z.int().check(z.minimum(0));
+export const token = z.string().check(z.regex(/^[\w.-]{0,128}$/));
+export const path = z.array(z.union([z.string(), count]));
+
+/** Left to `acceptJson`, which bounds the depth that it walks. */
+export const json = z.any() as z.ZodMiniType<Json>;
+
+export const patch = z.array(z.union([
+  z.tuple([z.literal(["set", "default"]), path, json]),
+  z.tuple([z.literal("increment"), path, z.number()]),
+  z.tuple([z.literal("push"), path, z.array(json)]),
+  z.tuple([z.literal("delete"), path]),
+  z.tuple([z.literal("splice"), path, z.array(json), count, count]),
+]));
+
+export const error = z.object({
+  name: z.string(),
+  message: z.string(),
+  retriable: z.optional(z.boolean()),
+  code: z.optional(z.string()),
+  space: z.optional(did),
+  path: z.optional(path),
+  max: z.optional(z.number()),
+  outcome: z.optional(z.enum(["rejected", "unknown"])),
+});
+
+export const flags = z.object({
+  dataModel: count,
+  sessionHoldings: z.optional(z.boolean()),
+  admissionNotice: z.optional(z.boolean()),
+  serving: z.optional(z.boolean()),
+});
+
+/** Compiling takes some milliseconds, which a program that reads a few messages never earns back. */
+const INTERPRETED_CHARACTERS = 4096;
+
+/**
+ * Makes the reader of one direction's frames. It returns the messages, or throws a `ProtocolError`
+ * that says what is wrong with the first bad one. Where code can't be compiled, zod interprets.
+ */
+export function frameParser<Message>(schema: z.ZodMiniType<Message>): (text: string) => Message[] {
+  let compiled: z.ZodMiniType | undefined;
+  let read = 0;
+  return (text) => {
+    if (!compiled && (read += text.length) > INTERPRETED_CHARACTERS) compiled = z.compile(schema);
+    return parseFrame(text, compiled ?? schema);
+  };
+}
+
+function parseFrame<Message>(text: string, schema: z.ZodMiniType): Message[] {
+  let frame: unknown;
+  try {
+    frame = JSON.parse(text);
+  } catch (error) {
+    throw malformed(`it is not JSON (${messageOf(error).slice(0, 100)})`);
+  }
+  if (!Array.isArray(frame)) throw malformed("it is not an array of messages");
+  for (let i = 0; i < frame.length; i++) {
+    if (z.validate(schema, frame[i])) continue;
+    throw malformed(describeFault(frame[i], i, schema));
+  }
+  return frame;
+}
+
+function describeFault(message: unknown, index: number, schema: z.ZodMiniType): string {
+  // A full parse lists every fault, which for a huge message is a huge list: give it a sample.
+  const [issue] = z.safeParse(schema, sample(message, 0)).error?.issues ?? [];
+  const where = formatPath([index, ...(issue?.path ?? []) as Path]);
+  if (!issue) return `${where} has a malformed entry`;
+  if (issue.code === "custom") return `${where}: ${issue.message}`;
+  return `${where}: ${"expected" in issue ? `expected ${issue.expected}` : issue.code}`;
+}
+
+function sample(value: unknown, depth: number): unknown {
+  if (typeof value !== "object" || value === null || depth > 6) return value;
+  if (Array.isArray(value)) return value.slice(0, 8).map((item) => sample(item, depth + 1));
+  if (depth > 0) return value;
+  const fields = Object.entries(value).slice(0, 32);
+  return Object.fromEntries(fields.map(([key, item]) => [key, sample(item, depth + 1)]));
+}
+
+function malformed(problem: string): ProtocolError {
+  return new ProtocolError(`Can't read a frame: ${problem}`, { code: "malformed" });
+}
