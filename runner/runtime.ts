@@ -4,16 +4,16 @@ import { documentName, type Scope } from "../protocol/document/document_name.ts"
 import type { PatternType } from "../protocol/pieces/pieces.ts";
 import type { RetryResult } from "../protocol/access/retry_result.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import { DocumentCell } from "./cell.ts";
-import { ComputedValue } from "./computed_value.ts";
-import { DocumentSources } from "./document_sources.ts";
-import type { HandlerRun } from "./handler_run.ts";
-import { Handlers } from "./handlers.ts";
+import { DocumentCell } from "./cells/cell.ts";
+import { ComputedValue } from "./cells/computed_value.ts";
+import { DocumentSources } from "./documents/document_sources.ts";
+import type { HandlerRun } from "./transaction/handler_run.ts";
+import { Handlers } from "./handlers/handlers.ts";
 import { Allocations } from "./pieces/allocations.ts";
 import { Pieces } from "./pieces/pieces.ts";
-import type { RunnerStorage } from "./runner_storage.ts";
-import { Scheduler } from "./scheduler.ts";
-import { SpaceAccessWatch } from "./space_access_watch.ts";
+import type { RunnerStorage } from "./documents/runner_storage.ts";
+import { Scheduler } from "./graph/scheduler.ts";
+import { SpaceAccessWatch } from "./graph/space_access_watch.ts";
 
 export interface RuntimeOptions {
   /** The patterns whose pieces it can run. */

@@ -5,7 +5,7 @@ import {
   parseGrant,
   parseGrantee,
 } from "../../protocol/access/access_list.ts";
-import { handlerFrame, misuse } from "../frame.ts";
+import { handlerFrame, misuse } from "../cells/frame.ts";
 import { spaceOfTarget } from "./target.ts";
 import type { Target } from "./types.ts";
 

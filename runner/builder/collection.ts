@@ -11,13 +11,13 @@ import { isShort, pageOf, queryName } from "../../protocol/query/page.ts";
 import { Plan } from "../../protocol/query/plan.ts";
 import type { Page, Query, QueryWindow } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
-import { DocumentCell } from "../cell.ts";
-import { withLinks } from "../export_value.ts";
-import { currentOrigin, handlerFrame, misuse, runningFrame } from "../frame.ts";
-import { runningAction } from "../graph.ts";
-import { withLinksNoted } from "../pieces/served_links.ts";
-import { currentReader } from "../reader.ts";
-import { noteOrigin } from "../value_origins.ts";
+import { DocumentCell } from "../cells/cell.ts";
+import { withLinks } from "../cells/export_value.ts";
+import { currentOrigin, handlerFrame, misuse, runningFrame } from "../cells/frame.ts";
+import { runningAction } from "../graph/graph.ts";
+import { withLinksNoted } from "../cells/served_links.ts";
+import { currentReader } from "../cells/resolve.ts";
+import { noteOrigin } from "../cells/value_origins.ts";
 import type { Cell, Storable } from "./types.ts";
 
 /** Which collection it is, and what its items hold. */

@@ -1,7 +1,7 @@
 import { checkFunction } from "../../protocol/input/options.ts";
-import { ComputedValue } from "../computed_value.ts";
-import { currentOrigin } from "../frame.ts";
-import { Readable } from "../readable.ts";
+import { ComputedValue } from "../cells/computed_value.ts";
+import { currentOrigin } from "../cells/frame.ts";
+import { Readable } from "../cells/readable.ts";
 import type { Computed } from "./types.ts";
 
 /** A value that runs `compute` again when something that it read has changed, and only on demand. */

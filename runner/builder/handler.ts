@@ -1,7 +1,7 @@
 import { checkFunction } from "../../protocol/input/options.ts";
 import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
-import { exportValue } from "../export_value.ts";
-import { currentOrigin, handlerFrame, inFrame, misuse } from "../frame.ts";
+import { exportValue } from "../cells/export_value.ts";
+import { currentOrigin, handlerFrame, inFrame, misuse } from "../cells/frame.ts";
 import { handlerFunctions, type Outputs } from "../pieces/definition.ts";
 import type { Handler } from "./types.ts";
 

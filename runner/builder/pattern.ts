@@ -4,7 +4,7 @@ import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Link } from "../../protocol/document/link.ts";
 import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import { type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
-import { handlerFrame, misuse, runningFrame } from "../frame.ts";
+import { handlerFrame, misuse, runningFrame } from "../cells/frame.ts";
 import { type Definition, definitions, type Outputs } from "../pieces/definition.ts";
 import { firstWrites } from "../pieces/first_state.ts";
 import { locate } from "./target.ts";

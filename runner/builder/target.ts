@@ -2,13 +2,13 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { accessListName } from "../../protocol/document/document_name.ts";
 import { quote } from "../../protocol/errors/errors.ts";
 import { isLink } from "../../protocol/document/link.ts";
-import { DocumentCell } from "../cell.ts";
-import { misuse } from "../frame.ts";
-import { followedValue } from "../pieces/served_links.ts";
-import { Readable } from "../readable.ts";
-import { currentReader, resolve, type Resolved, UNRESOLVED } from "../reader.ts";
+import { DocumentCell } from "../cells/cell.ts";
+import { misuse } from "../cells/frame.ts";
+import { followedValue } from "../cells/served_links.ts";
+import { Readable } from "../cells/readable.ts";
+import { currentReader, resolve, type Resolved, UNRESOLVED } from "../cells/resolve.ts";
 import type { Runtime } from "../runtime.ts";
-import { originOf } from "../value_origins.ts";
+import { originOf } from "../cells/value_origins.ts";
 
 function unwrap(target: unknown): unknown {
   return target instanceof Readable && !(target instanceof DocumentCell)

@@ -10,9 +10,9 @@ import {
 import { isDenial, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
 import { ALLOCATION_PREFIX } from "../../protocol/pieces/pieces.ts";
-import { misuse, runningFrame } from "../frame.ts";
-import { type Action, runningAction } from "../graph.ts";
-import { currentReader, UNRESOLVED } from "../reader.ts";
+import { misuse, runningFrame } from "../cells/frame.ts";
+import { type Action, runningAction } from "../graph/graph.ts";
+import { currentReader, UNRESOLVED } from "../cells/resolve.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** The actions whose current run has named a space that does not exist yet. */

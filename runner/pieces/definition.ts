@@ -2,7 +2,7 @@ import type { Scope } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
-import type { DocumentCell } from "../cell.ts";
+import type { DocumentCell } from "../cells/cell.ts";
 
 export type Outputs = Readonly<Record<string, unknown>>;
 

@@ -7,7 +7,7 @@ import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Json, Path } from "../../protocol/json/json.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
 import { operationAt, pathTo } from "../../protocol/json/patch.ts";
-import { DocumentCell } from "../cell.ts";
+import { DocumentCell } from "../cells/cell.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A place in a document. */

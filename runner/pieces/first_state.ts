@@ -4,8 +4,8 @@ import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { copyJson, isPlainObject } from "../../protocol/json/json.ts";
 import { PIECE_INDEX } from "../../protocol/pieces/pieces.ts";
 import { parse } from "../../protocol/schema/parse.ts";
-import { withLinks } from "../export_value.ts";
-import type { RunnerStorage } from "../runner_storage.ts";
+import { withLinks } from "../cells/export_value.ts";
+import type { RunnerStorage } from "../documents/runner_storage.ts";
 import type { Definition } from "./definition.ts";
 
 /**

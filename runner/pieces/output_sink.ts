@@ -5,8 +5,8 @@ import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { ServedOutput } from "../../protocol/threads/serving_messages.ts";
 import type { Phase } from "../../protocol/threads/worker_messages.ts";
-import { asPosternError } from "../frame.ts";
-import { runningAction } from "../graph.ts";
+import { asPosternError } from "../cells/frame.ts";
+import { runningAction } from "../graph/graph.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** What a derivation comes to at one moment. */

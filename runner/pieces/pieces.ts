@@ -11,12 +11,12 @@ import {
 } from "../../protocol/pieces/pieces.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
-import { DocumentCell } from "../cell.ts";
-import { exportValue } from "../export_value.ts";
-import { handlerFrame, inFrame, type Origin } from "../frame.ts";
-import { runningAction, Source } from "../graph.ts";
-import { Readable } from "../readable.ts";
-import { currentReader, patternNameOf } from "../reader.ts";
+import { DocumentCell } from "../cells/cell.ts";
+import { exportValue } from "../cells/export_value.ts";
+import { handlerFrame, inFrame, type Origin } from "../cells/frame.ts";
+import { runningAction, Source } from "../graph/graph.ts";
+import { Readable } from "../cells/readable.ts";
+import { currentReader, patternNameOf } from "../cells/resolve.ts";
 import type { Runtime } from "../runtime.ts";
 import { checkPatterns, type Definition, handlerFunctions, type Outputs } from "./definition.ts";
 import { firstStateFrom, firstWrites } from "./first_state.ts";

@@ -2,11 +2,11 @@
 import { quote } from "../../protocol/errors/errors.ts";
 import { isLink } from "../../protocol/document/link.ts";
 import { locate } from "../builder/target.ts";
-import { DocumentCell } from "../cell.ts";
-import { currentOrigin, misuse, type Origin } from "../frame.ts";
-import { Source } from "../graph.ts";
-import { Readable } from "../readable.ts";
-import { addressOf, readResolved, type Resolved } from "../reader.ts";
+import { DocumentCell } from "../cells/cell.ts";
+import { currentOrigin, misuse, type Origin } from "../cells/frame.ts";
+import { Source } from "../graph/graph.ts";
+import { Readable } from "../cells/readable.ts";
+import { addressOf, readResolved, type Resolved } from "../cells/resolve.ts";
 import { Refused } from "./view.ts";
 import { type Child, type Component, type ForProps, Rows, VNode } from "./vnode.ts";
 

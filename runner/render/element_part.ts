@@ -1,6 +1,6 @@
 import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/pieces/render_messages.ts";
-import { DocumentCell } from "../cell.ts";
-import { Readable } from "../readable.ts";
+import { DocumentCell } from "../cells/cell.ts";
+import { Readable } from "../cells/readable.ts";
 import { BUILT_IN } from "./builtins.ts";
 import { isSameProp, mount, reconcile } from "./parts.ts";
 import { FAILED, Subscription } from "./subscription.ts";

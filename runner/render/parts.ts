@@ -1,7 +1,7 @@
 // Mounting each kind of child, and replacing one by another.
 import { quote } from "../../protocol/errors/errors.ts";
-import { DocumentCell } from "../cell.ts";
-import { Readable } from "../readable.ts";
+import { DocumentCell } from "../cells/cell.ts";
+import { Readable } from "../cells/readable.ts";
 import { Scoped, shownValue } from "./builtins.ts";
 import { ElementPart } from "./element_part.ts";
 import { ListPart } from "./list_part.ts";

@@ -4,7 +4,7 @@ import type {
   RenderOperation,
   ViewEvent,
 } from "../../protocol/pieces/render_messages.ts";
-import type { Origin } from "../frame.ts";
+import type { Origin } from "../cells/frame.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** What a child is mounted in. */

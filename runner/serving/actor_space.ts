@@ -13,7 +13,7 @@ import {
   LOCAL,
   ReplicaDocument,
 } from "../../storage/replica/replica_document.ts";
-import type { SpaceCopy } from "../runner_storage.ts";
+import type { SpaceCopy } from "../documents/runner_storage.ts";
 
 const UNKNOWN = new ReplicaDocument("");
 

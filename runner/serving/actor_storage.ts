@@ -17,7 +17,7 @@ import type { Json } from "../../protocol/json/json.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { ServingSettings } from "../../protocol/threads/serving_messages.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
-import type { RunnerStorage } from "../runner_storage.ts";
+import type { RunnerStorage } from "../documents/runner_storage.ts";
 import { ActorSpace } from "./actor_space.ts";
 
 /** What the runtimes of all actors share. */

@@ -1,7 +1,7 @@
 import type { Sender } from "../../protocol/threads/serving_messages.ts";
 import { runSynchronously } from "../../protocol/transaction/commit_loop.ts";
 import { sinkDerived } from "../pieces/output_sink.ts";
-import { Readable } from "../readable.ts";
+import { Readable } from "../cells/readable.ts";
 import { Runtime } from "../runtime.ts";
 import { ActorStorage, type Shared } from "./actor_storage.ts";
 

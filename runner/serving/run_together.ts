@@ -3,8 +3,8 @@ import { isViewName } from "../../protocol/document/document_name.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
 import { runSynchronously } from "../../protocol/transaction/commit_loop.ts";
-import { inFrame } from "../frame.ts";
-import { HandlerRun } from "../handler_run.ts";
+import { inFrame } from "../cells/frame.ts";
+import { HandlerRun } from "../transaction/handler_run.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A run of events as one transaction. */

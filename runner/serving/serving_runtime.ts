@@ -14,7 +14,7 @@ import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { checkPatterns } from "../pieces/definition.ts";
-import { Shift } from "./shift.ts";
+import { Shift } from "./generation.ts";
 
 interface ServingOptions {
   readonly patterns: readonly PatternType[];

@@ -29,8 +29,8 @@ const SERVER = /^(storage\/server|host\/server|node:)/;
 
 const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
   ["mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/],
-  ["worker/main.ts", "runner/scheduler.ts", SERVER],
-  ["runner/builder/mod.ts", "runner/graph.ts", /^(storage|worker|host|node:|npm:(zod|ws))/],
+  ["worker/main.ts", "runner/graph/scheduler.ts", SERVER],
+  ["runner/builder/mod.ts", "runner/graph/graph.ts", /^(storage|worker|host|node:|npm:(zod|ws))/],
   ["host/testing/mod.ts", "node:sqlite", /^npm:ws/],
   [
     "host/dom/mod.ts",

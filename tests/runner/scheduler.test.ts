@@ -1,8 +1,8 @@
 import { assertEquals, assertThrows } from "@std/assert";
 import * as fc from "fast-check";
 import { ValidationError } from "../../mod.ts";
-import { type Action, Source } from "../../runner/graph.ts";
-import { type Result, Scheduler } from "../../runner/scheduler.ts";
+import { type Action, Source } from "../../runner/graph/graph.ts";
+import { type Result, Scheduler } from "../../runner/graph/scheduler.ts";
 import { seeded } from "../support/property.ts";
 
 class Input extends Source {

@@ -1,8 +1,8 @@
 // What the platform and the libraries cost by themselves.
 import * as alien from "alien-signals";
 import { type Remote, wrap } from "comlink";
-import { Source } from "../../../runner/graph.ts";
-import { Scheduler } from "../../../runner/scheduler.ts";
+import { Source } from "../../../runner/graph/graph.ts";
+import { Scheduler } from "../../../runner/graph/scheduler.ts";
 import { ServerProcess } from "../server_process.ts";
 import { bareCommit, echoOn } from "../systems/floor_server.ts";
 import type { FloorCalls } from "./floor_worker.ts";

@@ -1,6 +1,6 @@
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { StorageManager } from "../storage/replica/storage_manager.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { Action } from "./graph.ts";
 import type { Scheduler } from "./scheduler.ts";
 

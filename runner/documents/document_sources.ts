@@ -1,14 +1,14 @@
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { type DocumentName, scopeOf } from "../protocol/document/document_name.ts";
-import type { DocumentView } from "../protocol/json/draft.ts";
-import type { Path } from "../protocol/json/json.ts";
-import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
-import type { Patch } from "../protocol/json/patch.ts";
-import { collectionQueried } from "../protocol/query/page.ts";
-import type { DocumentEvent } from "../storage/replica/replica_document.ts";
-import { runningAction, Source } from "./graph.ts";
-import type { Reader } from "./reader.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type DocumentName, scopeOf } from "../../protocol/document/document_name.ts";
+import type { DocumentView } from "../../protocol/json/draft.ts";
+import type { Path } from "../../protocol/json/json.ts";
+import type { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
+import { collectionQueried } from "../../protocol/query/page.ts";
+import type { DocumentEvent } from "../../storage/replica/replica_document.ts";
+import { runningAction, Source } from "../graph/graph.ts";
+import type { Reader } from "../cells/resolve.ts";
 import type { RunnerStorage, SpaceCopy } from "./runner_storage.ts";
 
 /** One place in a document that actions depend on. They form a tree, so a patch finds its readers. */

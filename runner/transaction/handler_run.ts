@@ -1,18 +1,18 @@
-import type { AccessChange } from "../protocol/access/access_list.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { DocumentName } from "../protocol/document/document_name.ts";
-import type { DocumentView } from "../protocol/json/draft.ts";
-import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
-import type { Patch } from "../protocol/json/patch.ts";
-import type { PieceAction } from "../protocol/pieces/pieces.ts";
-import { orderedId } from "../protocol/query/items.ts";
-import { CommitBuilder } from "../protocol/transaction/commit_builder.ts";
-import { copyIn } from "./document_sources.ts";
-import { Echo } from "./echo.ts";
-import { misuse } from "./frame.ts";
-import { cycleError } from "./graph.ts";
-import type { Reader } from "./reader.ts";
-import type { Runtime } from "./runtime.ts";
+import type { AccessChange } from "../../protocol/access/access_list.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { DocumentView } from "../../protocol/json/draft.ts";
+import type { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
+import type { PieceAction } from "../../protocol/pieces/pieces.ts";
+import { orderedId } from "../../protocol/query/items.ts";
+import { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
+import { copyIn } from "../documents/document_sources.ts";
+import { Echo } from "./optimistic_run.ts";
+import { misuse } from "../cells/frame.ts";
+import { cycleError } from "../graph/graph.ts";
+import type { Reader } from "../cells/resolve.ts";
+import type { Runtime } from "../runtime.ts";
 
 const BUSY = Symbol();
 

@@ -1,11 +1,11 @@
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { Commit } from "../protocol/document/commit.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { DocumentName } from "../protocol/document/document_name.ts";
-import { type Run, runSynchronously } from "../protocol/transaction/commit_loop.ts";
-import { inFrame } from "./frame.ts";
-import { HandlerRun } from "./handler_run.ts";
-import type { Runtime } from "./runtime.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { type Run, runSynchronously } from "../../protocol/transaction/commit_loop.ts";
+import { inFrame } from "../cells/frame.ts";
+import { HandlerRun } from "../transaction/handler_run.ts";
+import type { Runtime } from "../runtime.ts";
 
 interface EventOptions<T> {
   readonly space: DID;

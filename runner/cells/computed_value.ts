@@ -1,4 +1,4 @@
-import { refusePromise } from "../protocol/transaction/commit_loop.ts";
+import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
 import {
   currentFrame,
   type Frame,
@@ -7,7 +7,7 @@ import {
   type ValuesRead,
   valuesRead,
 } from "./frame.ts";
-import type { Action } from "./graph.ts";
+import type { Action } from "../graph/graph.ts";
 import { Readable } from "./readable.ts";
 
 /** A value derived from others. It is kept, in memory, only while something demands it. */

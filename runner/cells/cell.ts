@@ -1,14 +1,14 @@
-import { diff } from "../protocol/json/diff.ts";
-import { copyJson, type Json } from "../protocol/json/json.ts";
-import { isLink, type Link } from "../protocol/document/link.ts";
-import { type BlindWrite, operationAt, type Patch, pathTo } from "../protocol/json/patch.ts";
-import { checkedPatch } from "../protocol/schema/paths.ts";
+import { diff } from "../../protocol/json/diff.ts";
+import { copyJson, type Json } from "../../protocol/json/json.ts";
+import { isLink, type Link } from "../../protocol/document/link.ts";
+import { type BlindWrite, operationAt, type Patch, pathTo } from "../../protocol/json/patch.ts";
+import { checkedPatch } from "../../protocol/schema/paths.ts";
 import { withLinks } from "./export_value.ts";
 import { handlerFrame } from "./frame.ts";
-import { checkLinkedWrite, withLinksNoted } from "./pieces/served_links.ts";
+import { checkLinkedWrite, withLinksNoted } from "./served_links.ts";
 import { Readable } from "./readable.ts";
-import { type Address, readResolved, resolve, type Resolved } from "./reader.ts";
-import type { Runtime } from "./runtime.ts";
+import { type Address, readResolved, resolve, type Resolved } from "./resolve.ts";
+import type { Runtime } from "../runtime.ts";
 import { noteOrigin } from "./value_origins.ts";
 
 /** A place in a document. It reads as `undefined` while absent, loading or denied. */

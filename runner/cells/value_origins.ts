@@ -1,5 +1,5 @@
 // A value that was read through a cell can stand for the space that it lives in.
-import type { DID } from "../protocol/identity/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import { misuse, type ValuesRead, valuesRead } from "./frame.ts";
 
 /** `null` for an object that was read in more than one space, as a schema's default can be. */

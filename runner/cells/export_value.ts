@@ -1,6 +1,6 @@
 // What pattern code hands out may hold cells and computeds. Stored data and the host get plain JSON.
-import { copyJson, isPlainObject, type Json, tooDeep } from "../protocol/json/json.ts";
-import { MAX_NESTING } from "../protocol/errors/limits.ts";
+import { copyJson, isPlainObject, type Json, tooDeep } from "../../protocol/json/json.ts";
+import { MAX_NESTING } from "../../protocol/errors/limits.ts";
 import { Readable } from "./readable.ts";
 
 /** Frozen values that were found to be JSON. Sharing them keeps a comparison with the last short. */

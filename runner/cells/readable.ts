@@ -1,7 +1,7 @@
-import type { Stop } from "../protocol/async/listeners.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
 import { currentFrame, runningFrame } from "./frame.ts";
-import type { Runtime } from "./runtime.ts";
-import type { Result } from "./scheduler.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Result } from "../graph/scheduler.ts";
 
 /** A value that computations and handlers can read. */
 export abstract class Readable<T> {

@@ -1,7 +1,7 @@
-import type { Commit, PieceEvent, Read } from "../protocol/document/commit.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { PieceAction } from "../protocol/pieces/pieces.ts";
-import { misuse } from "./frame.ts";
+import type { Commit, PieceEvent, Read } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { PieceAction } from "../../protocol/pieces/pieces.ts";
+import { misuse } from "../cells/frame.ts";
 import type { HandlerRun } from "./handler_run.ts";
 
 /**

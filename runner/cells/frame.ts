@@ -1,14 +1,14 @@
 // Pattern code is synchronous, so the builders find their caller through one ambient frame.
-import type { DID } from "../protocol/identity/did.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import {
   messageOf,
   PatternError,
   PosternError,
   ValidationError,
-} from "../protocol/errors/errors.ts";
-import type { HandlerRun } from "./handler_run.ts";
-import type { Outputs } from "./pieces/definition.ts";
-import type { Runtime } from "./runtime.ts";
+} from "../../protocol/errors/errors.ts";
+import type { HandlerRun } from "../transaction/handler_run.ts";
+import type { Outputs } from "../pieces/definition.ts";
+import type { Runtime } from "../runtime.ts";
 
 /** Where a computation or a handler was made. */
 export interface Origin {

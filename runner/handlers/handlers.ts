@@ -1,9 +1,9 @@
-import type { DID } from "../protocol/identity/did.ts";
-import { CommitLoop, type Run } from "../protocol/transaction/commit_loop.ts";
-import { WriteOrder } from "../protocol/transaction/write_order.ts";
-import { asPosternError } from "./frame.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { CommitLoop, type Run } from "../../protocol/transaction/commit_loop.ts";
+import { WriteOrder } from "../../protocol/transaction/write_order.ts";
+import { asPosternError } from "../cells/frame.ts";
 import { PendingEvent } from "./pending_event.ts";
-import type { Runtime } from "./runtime.ts";
+import type { Runtime } from "../runtime.ts";
 
 /** Runs events: each as one transaction, and those of one space in the order in which they came. */
 export class Handlers {

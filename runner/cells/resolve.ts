@@ -1,18 +1,22 @@
 // Reading a place: through links, across spaces, and under the schema of the piece that it is in.
-import type { DID } from "../protocol/identity/did.ts";
-import { type DocumentName, documentName, type Scope } from "../protocol/document/document_name.ts";
-import { type DocumentView, Draft } from "../protocol/json/draft.ts";
-import { ValidationError } from "../protocol/errors/errors.ts";
-import { type Json, memberOf, type Path, valueAt } from "../protocol/json/json.ts";
-import { isLink, type Link } from "../protocol/document/link.ts";
-import { PIECE_INDEX } from "../protocol/pieces/pieces.ts";
-import { itemOf } from "../protocol/query/items.ts";
-import { parse } from "../protocol/schema/parse.ts";
-import type { Schema } from "../protocol/schema/parts.ts";
-import { partAround, readThrough } from "../protocol/schema/paths.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import {
+  type DocumentName,
+  documentName,
+  type Scope,
+} from "../../protocol/document/document_name.ts";
+import { type DocumentView, Draft } from "../../protocol/json/draft.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
+import { type Json, memberOf, type Path, valueAt } from "../../protocol/json/json.ts";
+import { isLink, type Link } from "../../protocol/document/link.ts";
+import { PIECE_INDEX } from "../../protocol/pieces/pieces.ts";
+import { itemOf } from "../../protocol/query/items.ts";
+import { parse } from "../../protocol/schema/parse.ts";
+import type { Schema } from "../../protocol/schema/parts.ts";
+import { partAround, readThrough } from "../../protocol/schema/paths.ts";
 import { currentFrame } from "./frame.ts";
-import { followed } from "./pieces/served_links.ts";
-import type { Runtime } from "./runtime.ts";
+import { followed } from "./served_links.ts";
+import type { Runtime } from "../runtime.ts";
 
 /** How the running code sees documents: a computation by depending on them, a handler in its commit. */
 export interface Reader {

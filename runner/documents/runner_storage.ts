@@ -1,7 +1,7 @@
-import type { AccessList } from "../protocol/access/access_list.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { Replica } from "../storage/replica/replica.ts";
-import type { StorageManager } from "../storage/replica/storage_manager.ts";
+import type { AccessList } from "../../protocol/access/access_list.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Replica } from "../../storage/replica/replica.ts";
+import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 
 /** One space, as a runtime sees it. */
 export type SpaceCopy = Pick<

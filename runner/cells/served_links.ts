@@ -4,8 +4,8 @@ import { deepFreeze } from "../../protocol/json/json.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { isReservedId } from "../../protocol/pieces/pieces.ts";
 import { pieceOfItem } from "../../protocol/query/items.ts";
-import type { Origin } from "../frame.ts";
-import { type Address, addressOf, currentReader, patternNameOf } from "../reader.ts";
+import type { Origin } from "./frame.ts";
+import { type Address, addressOf, currentReader, patternNameOf } from "./resolve.ts";
 import type { Runtime } from "../runtime.ts";
 
 type Place = Pick<Address, "space" | "id" | "scope" | "aimedBy">;

@@ -1,7 +1,7 @@
 // The dependency graph, on the links and the invalidation of alien-signals.
 import { createReactiveSystem, type Link, type ReactiveNode } from "alien-signals/system";
-import { narrowerScope, type Scope } from "../protocol/document/document_name.ts";
-import { ValidationError } from "../protocol/errors/errors.ts";
+import { narrowerScope, type Scope } from "../../protocol/document/document_name.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
 
 // The library declares its flags only as a `const enum`.
 const MUTABLE = 1;
