@@ -17,26 +17,26 @@
  *
  * @module
  */
-export type { BlobContent, BlobInfo } from "./host/blobs.ts";
-export type { Cell, GetOptions } from "./host/cell.ts";
-export type { CellState } from "./host/cell_state.ts";
-export type { Collection, CollectionOptions } from "./host/collection.ts";
-export type { ConnectOptions } from "./host/connect_options.ts";
-export type { ConnectionState } from "./host/connection_state.ts";
-export type { LiveAccess } from "./host/derived.ts";
-export { type ClientEvents, SpaceAccessEvent, WriteFailedEvent } from "./host/events.ts";
+export type { BlobContent, BlobInfo } from "./host/client/blobs.ts";
+export type { Cell, GetOptions } from "./host/handles/cell.ts";
+export type { CellState } from "./host/handles/cell_state.ts";
+export type { Collection, CollectionOptions } from "./host/handles/collection.ts";
+export type { ConnectOptions } from "./host/client/connect_options.ts";
+export type { ConnectionState } from "./host/live/connection_state.ts";
+export type { LiveAccess } from "./host/handles/access.ts";
+export { type ClientEvents, SpaceAccessEvent, WriteFailedEvent } from "./host/live/events.ts";
 export type { TokenSource } from "./host/gate/options.ts";
-export type { Live } from "./host/live.ts";
-export type { Output, OutputState } from "./host/output.ts";
-export type { AnyPattern, Piece } from "./host/piece.ts";
-export type { CellOptions } from "./host/place.ts";
+export type { Live } from "./host/live/live.ts";
+export type { Output, OutputState } from "./host/handles/output.ts";
+export type { AnyPattern, Piece } from "./host/handles/piece.ts";
+export type { CellOptions } from "./host/writes/cell_address.ts";
 export {
   type CreatePieceOptions,
   type CreateSpaceOptions,
   RuntimeClient,
-} from "./host/runtime_client.ts";
-export type { Transaction, TransactionCell } from "./host/transaction.ts";
-export type { LiveView } from "./host/view.ts";
+} from "./host/client/runtime_client.ts";
+export type { Transaction, TransactionCell } from "./host/writes/transaction.ts";
+export type { LiveView } from "./host/handles/live_view.ts";
 export type { Access, GrantOptions, Level, Members } from "./protocol/access/access_list.ts";
 export type { WaitOptions } from "./protocol/async/abortable.ts";
 export type { BackoffOptions } from "./protocol/async/backoff.ts";

@@ -34,7 +34,7 @@ try {
   await extract({ file, cwd });
 
   // It rewrites imports to `.js`, but not the URL of a worker or of a computed import.
-  await edit("host/launch.js", (text) => text.replace("worker/main.ts", "worker/main.js"));
+  await edit("host/client/launch.js", (text) => text.replace("worker/main.ts", "worker/main.js"));
   await edit(
     "host/server/serving_thread.js",
     (text) => text.replace("serving_worker.ts", "serving_worker.js"),

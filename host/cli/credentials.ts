@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { decodeJwt } from "jose/jwt/decode";
 import { AuthorizationError } from "../../protocol/errors/errors.ts";
 import { claimsOf, type Credential } from "../../protocol/identity/login.ts";
-import { HostLogin } from "../login.ts";
+import { HostLogin } from "../core/login.ts";
 import { badInput } from "./exit.ts";
 import { readText } from "./input.ts";
 import { readKeyFile } from "./key_file.ts";

@@ -1,7 +1,7 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import { parseDID } from "../../protocol/identity/did.ts";
 import { ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
-import type { RuntimeClient } from "../runtime_client.ts";
+import type { RuntimeClient } from "../client/runtime_client.ts";
 import { mountAs, type MountLabels, type MountTarget } from "./mount.ts";
 
 /** `<postern-render>` or `<postern-picker>` in a page. It shows nothing until it has a client and a target. */

@@ -1,7 +1,7 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { coreOf } from "../core.ts";
-import type { RuntimeClient } from "../runtime_client.ts";
+import { coreOf } from "../core/core.ts";
+import type { RuntimeClient } from "../client/runtime_client.ts";
 import { native } from "./native.ts";
 
 /** The placeholder's words. */

@@ -3,7 +3,7 @@ import type { Timer } from "../../protocol/async/clock.ts";
 import { ClosedError } from "../../protocol/errors/errors.ts";
 import { checkFunction } from "../../protocol/input/options.ts";
 import { baseUrl } from "../../protocol/input/socket_url.ts";
-import { GuardedEventTarget } from "../event_target.ts";
+import { GuardedEventTarget } from "../live/event_target.ts";
 import { Epoch } from "./epoch.ts";
 import { type EventStream, SharedStream } from "./event_source.ts";
 import { ConnectSettledEvent, ForbiddenEvent, type GateEvents } from "./events.ts";

@@ -1,5 +1,5 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { onPageReturn } from "../page_return.ts";
+import { onPageReturn } from "../live/page_return.ts";
 import type { AuthGate } from "./auth_gate.ts";
 
 /** Two surfaces that keep failing could otherwise set each other off without pause. */

@@ -1,7 +1,7 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { isDenial } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
-import { follow, type Live } from "../live.ts";
+import { follow, type Live } from "../live/live.ts";
 import type { AuthGate } from "./auth_gate.ts";
 import { onComeback } from "./comeback.ts";
 import { HttpError } from "./http_error.ts";

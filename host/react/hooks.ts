@@ -12,13 +12,13 @@ import type { Access, Members } from "../../protocol/access/access_list.ts";
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
-import type { Cell } from "../cell.ts";
-import type { CellState } from "../cell_state.ts";
-import type { ConnectionState } from "../connection_state.ts";
-import type { Live } from "../live.ts";
-import type { AnyPattern, Piece } from "../piece.ts";
-import type { CellOptions } from "../place.ts";
-import type { RuntimeClient } from "../runtime_client.ts";
+import type { Cell } from "../handles/cell.ts";
+import type { CellState } from "../handles/cell_state.ts";
+import type { ConnectionState } from "../live/connection_state.ts";
+import type { Live } from "../live/live.ts";
+import type { AnyPattern, Piece } from "../handles/piece.ts";
+import type { CellOptions } from "../writes/cell_address.ts";
+import type { RuntimeClient } from "../client/runtime_client.ts";
 
 const ClientContext = createContext<RuntimeClient | undefined>(undefined);
 

@@ -2,9 +2,9 @@ import { type Access, type AccessList, resolveAccess } from "../../protocol/acce
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { AuthorizationError, type PosternError } from "../../protocol/errors/errors.ts";
-import { type CellState, LOADING } from "../cell_state.ts";
-import { follow, type Live } from "../live.ts";
-import type { RuntimeClient } from "../runtime_client.ts";
+import { type CellState, LOADING } from "../handles/cell_state.ts";
+import { follow, type Live } from "../live/live.ts";
+import type { RuntimeClient } from "../client/runtime_client.ts";
 
 /** What is known of something that only owners are told. It is `stale` while the link is down. */
 export type AnswerState<T> =

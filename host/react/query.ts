@@ -3,8 +3,8 @@ import { useMemo } from "react";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { Plan } from "../../protocol/query/plan.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
-import type { CellState } from "../cell_state.ts";
-import type { Collection, CollectionOptions } from "../collection.ts";
+import type { CellState } from "../handles/cell_state.ts";
+import type { Collection, CollectionOptions } from "../handles/collection.ts";
 import { useClient, useLive } from "./hooks.ts";
 
 /**

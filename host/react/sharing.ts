@@ -3,7 +3,7 @@ import { useMemo } from "react";
 import type { SpaceEntry } from "../../protocol/access/directory.ts";
 import type { AccessRecord, HistoryPage } from "../../protocol/access/history.ts";
 import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
-import type { CellState } from "../cell_state.ts";
+import type { CellState } from "../handles/cell_state.ts";
 import { useClient, useLive } from "./hooks.ts";
 import { type AnswerState, OwnersAnswer } from "./owners_answer.ts";
 

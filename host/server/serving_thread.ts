@@ -1,6 +1,6 @@
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import type { Settings } from "../../storage/server/settings.ts";
-import { failureOf } from "../worker_failure.ts";
+import { failureOf } from "../bridge/worker_failure.ts";
 import { moduleUrl } from "./module_url.ts";
 // Puts the entry in the module graph, so that it is cached with the rest.
 import type {} from "./serving_worker.ts";

@@ -1,5 +1,5 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import { follow, type Live } from "../live.ts";
+import { follow, type Live } from "../live/live.ts";
 
 /** How a load has gone. */
 export type LoadState<T> =

@@ -1,9 +1,9 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { accessDenied } from "../../protocol/errors/error_data.ts";
-import type { Live } from "../live.ts";
-import { onPageReturn } from "../page_return.ts";
-import type { RuntimeClient } from "../runtime_client.ts";
+import type { Live } from "../live/live.ts";
+import { onPageReturn } from "../live/page_return.ts";
+import type { RuntimeClient } from "../client/runtime_client.ts";
 import { Load, type LoadState } from "./load.ts";
 
 /**

@@ -19,8 +19,8 @@ import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
 import { DEFAULT_SETTINGS } from "../../storage/server/settings.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
-import { firstState } from "../live.ts";
-import { RuntimeClient } from "../runtime_client.ts";
+import { firstState } from "../live/live.ts";
+import { RuntimeClient } from "../client/runtime_client.ts";
 import { ChannelTransport, sameThreadRuntime, sameThreadWorker } from "./in_process.ts";
 
 /** Who takes part in a test, and with which patterns. */

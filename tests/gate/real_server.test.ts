@@ -6,7 +6,7 @@ import {
   identityToken,
   Resource,
 } from "../../host/gate/mod.ts";
-import { firstState } from "../../host/live.ts";
+import { firstState } from "../../host/live/live.ts";
 import { ConnectionError } from "../../protocol/errors/errors.ts";
 import { Identity } from "../../protocol/identity/identity.ts";
 import { ManualClock } from "../support/manual_clock.ts";

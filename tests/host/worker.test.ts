@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
-import { firstState } from "../../host/live.ts";
+import { firstState } from "../../host/live/live.ts";
 import { serve } from "../../host/server/mod.ts";
 import { Identity, RuntimeClient, WorkerError } from "../../mod.ts";
 import { record, shown, track } from "../support/observe.ts";

@@ -28,13 +28,13 @@ const layerOf = (name: string) => LAYERS.findIndex((layer) => name.startsWith(la
 const SERVER = /^(storage\/server|host\/server|node:)/;
 
 const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
-  ["mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/],
+  ["mod.ts", "host/core/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/],
   ["worker/main.ts", "runner/graph/scheduler.ts", SERVER],
   ["runner/builder/mod.ts", "runner/graph/graph.ts", /^(storage|worker|host|node:|npm:(zod|ws))/],
   ["host/testing/mod.ts", "node:sqlite", /^npm:ws/],
   [
     "host/dom/mod.ts",
-    "host/core.ts",
+    "host/core/core.ts",
     /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/,
   ],
   [
@@ -42,7 +42,11 @@ const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
     "host/gate/epoch.ts",
     /^(storage|runner|worker|host\/(core|server)|node:|npm:(zod|ws|react|comlink|hono))/,
   ],
-  ["host/react/mod.ts", "host/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws))/],
+  [
+    "host/react/mod.ts",
+    "host/core/core.ts",
+    /^(storage|runner|worker|host\/server|node:|npm:(zod|ws))/,
+  ],
   ["host/server/mod.ts", "node:sqlite", /^npm:(comlink|pg)|\/postgres\//],
 ];
 

@@ -2,7 +2,7 @@ import { assertEquals, assertRejects, assertStrictEquals } from "@std/assert";
 import * as z from "zod";
 import { AuthorizationError, SessionRevokedError } from "../../mod.ts";
 import { pattern } from "../../runner/builder/mod.ts";
-import { coreOf } from "../../host/core.ts";
+import { coreOf } from "../../host/core/core.ts";
 import { didOf } from "../support/keys.ts";
 import { record, shown, track } from "../support/observe.ts";
 import { open, RawClient } from "../support/raw_client.ts";

@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import { type JWTPayload, SignJWT, UnsecuredJWT } from "jose";
-import { firstState } from "../../host/live.ts";
+import { firstState } from "../../host/live/live.ts";
 import { serve, type ServeOptions } from "../../host/server/mod.ts";
 import {
   AuthorizationError,

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import { once } from "node:events";
 import { request } from "node:http";
-import { firstState } from "../../host/live.ts";
+import { firstState } from "../../host/live/live.ts";
 import { serve, type ServeOptions } from "../../host/server/mod.ts";
 import { ConnectionError, Identity, RuntimeClient, ValidationError } from "../../mod.ts";
 import { didOf } from "../support/keys.ts";

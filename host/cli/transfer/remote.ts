@@ -3,7 +3,7 @@ import { Identity } from "../../../protocol/identity/identity.ts";
 import type { Login } from "../../../protocol/identity/login.ts";
 import { holdSpace, withStorage } from "../../../runner/pieces/open_storage.ts";
 import type { StorageManager } from "../../../storage/replica/storage_manager.ts";
-import { BlobClient } from "../../blobs.ts";
+import { BlobClient } from "../../client/blobs.ts";
 import type { Intent } from "../link_monitor.ts";
 import { type ClientFlags, spaceOf, withServer } from "../session.ts";
 

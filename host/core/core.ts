@@ -1,24 +1,24 @@
-import type { Clock } from "../protocol/async/clock.ts";
-import { callSafely } from "../protocol/async/listeners.ts";
-import { patched } from "../protocol/json/draft.ts";
-import { fromErrorData } from "../protocol/errors/error_data.ts";
+import type { Clock } from "../../protocol/async/clock.ts";
+import { callSafely } from "../../protocol/async/listeners.ts";
+import { patched } from "../../protocol/json/draft.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import {
   ClosedError,
   type PosternError,
   quote,
   ValidationError,
-} from "../protocol/errors/errors.ts";
-import type { Mounted, RenderOperation } from "../protocol/pieces/render_messages.ts";
-import { toEnvelope, type WorkerEvent } from "../protocol/threads/worker_messages.ts";
-import { LiveConnection } from "./connection_state.ts";
-import { SpaceAccessEvent } from "./events.ts";
+} from "../../protocol/errors/errors.ts";
+import type { Mounted, RenderOperation } from "../../protocol/pieces/render_messages.ts";
+import { toEnvelope, type WorkerEvent } from "../../protocol/threads/worker_messages.ts";
+import { LiveConnection } from "../live/connection_state.ts";
+import { SpaceAccessEvent } from "../live/events.ts";
 import type { HostLogin } from "./login.ts";
-import { Mirror } from "./mirror.ts";
-import type { DerivedEntry, DocumentEntry, Entry } from "./mirror_space.ts";
-import { Retries } from "./retries.ts";
-import { Transactions } from "./transactions.ts";
-import { WorkerLink } from "./worker_link.ts";
-import { Writes } from "./writes.ts";
+import { Mirror } from "../mirror/mirror.ts";
+import type { DerivedEntry, DocumentEntry, Entry } from "../mirror/mirror_space.ts";
+import { Retries } from "../bridge/retries.ts";
+import { Transactions } from "../writes/transactions.ts";
+import { WorkerLink } from "../bridge/worker_bridge.ts";
+import { Writes } from "../writes/writes.ts";
 
 /** Where a mount's operations go. */
 interface Surface {

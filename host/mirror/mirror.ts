@@ -1,13 +1,13 @@
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { Commit, Version, Write } from "../protocol/document/commit.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { type DocumentName, isViewName } from "../protocol/document/document_name.ts";
-import { withOutcome } from "../protocol/errors/error_data.ts";
-import type { PosternError } from "../protocol/errors/errors.ts";
-import { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
-import type { Command, Derivation, SpaceStatus } from "../protocol/threads/worker_messages.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { Commit, Version, Write } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type DocumentName, isViewName } from "../../protocol/document/document_name.ts";
+import { withOutcome } from "../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import type { Command, Derivation, SpaceStatus } from "../../protocol/threads/worker_messages.ts";
 import { IdleSet } from "./idle_set.ts";
-import { follow, type Live } from "./live.ts";
+import { follow, type Live } from "../live/live.ts";
 import {
   derivationKey,
   DerivedEntry,

@@ -1,6 +1,6 @@
-import type { DID } from "../protocol/identity/did.ts";
-import type { PosternError } from "../protocol/errors/errors.ts";
-import type { SpaceNews } from "../protocol/threads/worker_messages.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import type { SpaceNews } from "../../protocol/threads/worker_messages.ts";
 
 /** News of a space from the server. Every handle of the space already shows it. */
 export class SpaceAccessEvent extends Event {

@@ -1,15 +1,15 @@
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import type { Commit } from "../protocol/document/commit.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { withOutcome } from "../protocol/errors/error_data.ts";
-import { overLimit, PosternError } from "../protocol/errors/errors.ts";
-import { MAX_PENDING_WRITES } from "../protocol/errors/limits.ts";
-import { checkOptions, WAIT_OPTIONS } from "../protocol/input/options.ts";
-import type { WriteInput } from "../protocol/errors/write_input.ts";
-import type { LiveConnection } from "./connection_state.ts";
-import { WriteFailedEvent } from "./events.ts";
-import type { Mirror } from "./mirror.ts";
-import { WriteOrder } from "../protocol/transaction/write_order.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { withOutcome } from "../../protocol/errors/error_data.ts";
+import { overLimit, PosternError } from "../../protocol/errors/errors.ts";
+import { MAX_PENDING_WRITES } from "../../protocol/errors/limits.ts";
+import { checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
+import type { WriteInput } from "../../protocol/errors/write_input.ts";
+import type { LiveConnection } from "../live/connection_state.ts";
+import { WriteFailedEvent } from "../live/events.ts";
+import type { Mirror } from "../mirror/mirror.ts";
+import { WriteOrder } from "../../protocol/transaction/write_order.ts";
 
 /** A promise that knows whether anyone has waited for it. */
 class WritePromise<T> extends Promise<T> {

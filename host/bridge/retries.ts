@@ -1,10 +1,10 @@
-import { Listeners } from "../protocol/async/listeners.ts";
-import { oncePerTurn } from "../protocol/async/once_per_turn.ts";
-import { SingleFlight } from "../protocol/async/single_flight.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { RetryResult } from "../protocol/access/retry_result.ts";
-import type { Core } from "./core.ts";
-import { follow, type Live } from "./live.ts";
+import { Listeners } from "../../protocol/async/listeners.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { SingleFlight } from "../../protocol/async/single_flight.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { RetryResult } from "../../protocol/access/retry_result.ts";
+import type { Core } from "../core/core.ts";
+import { follow, type Live } from "../live/live.ts";
 
 /** The retries of one space, whoever asked for them. */
 interface RetryState {

@@ -1,9 +1,13 @@
-import type { DID } from "../protocol/identity/did.ts";
-import { type DocumentName, documentName, type Scope } from "../protocol/document/document_name.ts";
-import type { Path } from "../protocol/json/json.ts";
-import { checkOptions, checkSchema } from "../protocol/input/options.ts";
-import { pathTo } from "../protocol/json/patch.ts";
-import type { Schema } from "../protocol/schema/parts.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import {
+  type DocumentName,
+  documentName,
+  type Scope,
+} from "../../protocol/document/document_name.ts";
+import type { Path } from "../../protocol/json/json.ts";
+import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
+import { pathTo } from "../../protocol/json/patch.ts";
+import type { Schema } from "../../protocol/schema/parts.ts";
 
 /** Which instance of a document a cell is, and what it must hold. */
 export interface CellOptions<T> {

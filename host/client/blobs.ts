@@ -1,20 +1,20 @@
-import type { WaitOptions } from "../protocol/async/abortable.ts";
-import { parseHash } from "../protocol/input/blob_hash.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { type ErrorData, fromErrorData, withOutcome } from "../protocol/errors/error_data.ts";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import { parseHash } from "../../protocol/input/blob_hash.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { type ErrorData, fromErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
 import {
   ConnectionError,
   type PosternError,
   quote,
   ValidationError,
-} from "../protocol/errors/errors.ts";
-import { Identity } from "../protocol/identity/identity.ts";
-import type { Login } from "../protocol/identity/login.ts";
-import type { StartOptions } from "../protocol/threads/worker_messages.ts";
-import { AuthGate } from "./gate/auth_gate.ts";
-import { HttpError } from "./gate/http_error.ts";
-import { identityToken } from "./gate/identity_token.ts";
-import type { TokenSource } from "./gate/options.ts";
+} from "../../protocol/errors/errors.ts";
+import { Identity } from "../../protocol/identity/identity.ts";
+import type { Login } from "../../protocol/identity/login.ts";
+import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
+import { AuthGate } from "../gate/auth_gate.ts";
+import { HttpError } from "../gate/http_error.ts";
+import { identityToken } from "../gate/identity_token.ts";
+import type { TokenSource } from "../gate/options.ts";
 
 /** What can be stored as a blob. A stream is sent as it is read, but can't be sent again after a 401. */
 export type BlobContent = Blob | BufferSource | string | ReadableStream<Uint8Array>;

@@ -5,48 +5,52 @@ import {
   type GrantOptions,
   type Level,
   type Members,
-} from "../protocol/access/access_list.ts";
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import { type Clock, systemClock } from "../protocol/async/clock.ts";
-import { type DID, parseDID } from "../protocol/identity/did.ts";
-import { viewName } from "../protocol/document/document_name.ts";
-import { ClosedError } from "../protocol/errors/errors.ts";
-import { checkFunction, checkOptions, WAIT_OPTIONS } from "../protocol/input/options.ts";
-import { isLink, type Link } from "../protocol/document/link.ts";
-import { type InitialOf, type PatternType, ROOT_PIECE } from "../protocol/pieces/pieces.ts";
-import type { RetryResult } from "../protocol/access/retry_result.ts";
-import { SharingCalls } from "../protocol/access/calls.ts";
+} from "../../protocol/access/access_list.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import { type Clock, systemClock } from "../../protocol/async/clock.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
+import { viewName } from "../../protocol/document/document_name.ts";
+import { ClosedError } from "../../protocol/errors/errors.ts";
+import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
+import { isLink, type Link } from "../../protocol/document/link.ts";
+import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
+import type { RetryResult } from "../../protocol/access/retry_result.ts";
+import { SharingCalls } from "../../protocol/access/calls.ts";
 import {
   directoryOf,
   disabling,
   spaceEntries,
   type SpaceEntry,
-} from "../protocol/access/directory.ts";
-import type { HistoryOptions, HistoryPage } from "../protocol/access/history.ts";
+} from "../../protocol/access/directory.ts";
+import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
 import {
   acceptance,
   type Invite,
   type InviteOptions,
   type NewInvite,
-} from "../protocol/access/invites.ts";
-import type { StartOptions } from "../protocol/threads/worker_messages.ts";
+} from "../../protocol/access/invites.ts";
+import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 import type { BlobClient, BlobContent, BlobInfo } from "./blobs.ts";
-import { type Cell, CellHandle } from "./cell.ts";
-import { type Collection, CollectionHandle, type CollectionOptions } from "./collection.ts";
+import { type Cell, CellHandle } from "../handles/cell.ts";
+import {
+  type Collection,
+  CollectionHandle,
+  type CollectionOptions,
+} from "../handles/collection.ts";
 import type { ConnectOptions } from "./connect_options.ts";
-import type { ConnectionState } from "./connection_state.ts";
-import { Core, cores } from "./core.ts";
-import { DerivedHandle, type LiveAccess } from "./derived.ts";
-import { GuardedEventTarget } from "./event_target.ts";
-import type { ClientEvents } from "./events.ts";
+import type { ConnectionState } from "../live/connection_state.ts";
+import { Core, cores } from "../core/core.ts";
+import { DerivedHandle, type LiveAccess } from "../handles/access.ts";
+import { GuardedEventTarget } from "../live/event_target.ts";
+import type { ClientEvents } from "../live/events.ts";
 import { prepareLaunch } from "./launch.ts";
-import { firstState, type Live } from "./live.ts";
-import type { HostLogin } from "./login.ts";
-import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "./piece.ts";
-import { type CellOptions, placeOf } from "./place.ts";
+import { firstState, type Live } from "../live/live.ts";
+import type { HostLogin } from "../core/login.ts";
+import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "../handles/piece.ts";
+import { type CellOptions, placeOf } from "../writes/cell_address.ts";
 import { whenSynced } from "./synced.ts";
-import type { Transaction } from "./transaction.ts";
-import { type LiveView, ViewHandle } from "./view.ts";
+import type { Transaction } from "../writes/transaction.ts";
+import { type LiveView, ViewHandle } from "../handles/live_view.ts";
 import { WorkerRoute } from "./worker_route.ts";
 
 /** What a new space starts with. */

@@ -1,12 +1,12 @@
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import type { Commit } from "../protocol/document/commit.ts";
-import { parseDID } from "../protocol/identity/did.ts";
-import { deepFreeze } from "../protocol/json/json.ts";
-import { checkOptions, WAIT_OPTIONS } from "../protocol/input/options.ts";
-import type { SharingRoute } from "../protocol/access/calls.ts";
-import type { Question } from "../protocol/access/question.ts";
-import type { WriteInput } from "../protocol/errors/write_input.ts";
-import type { Core } from "./core.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { deepFreeze } from "../../protocol/json/json.ts";
+import { checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
+import type { SharingRoute } from "../../protocol/access/calls.ts";
+import type { Question } from "../../protocol/access/question.ts";
+import type { WriteInput } from "../../protocol/errors/write_input.ts";
+import type { Core } from "../core/core.ts";
 
 /** Carries a client's sharing calls through its worker. */
 export class WorkerRoute implements SharingRoute {

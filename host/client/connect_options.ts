@@ -1,13 +1,13 @@
-import type { WaitOptions } from "../protocol/async/abortable.ts";
-import type { BackoffOptions } from "../protocol/async/backoff.ts";
-import type { Clock } from "../protocol/async/clock.ts";
-import { parseDID } from "../protocol/identity/did.ts";
-import { quote, ValidationError } from "../protocol/errors/errors.ts";
-import type { Identity } from "../protocol/identity/identity.ts";
-import { checkOptions } from "../protocol/input/options.ts";
-import { socketUrl } from "../protocol/input/socket_url.ts";
-import { type StartOptions, WORKER_PROTOCOL } from "../protocol/threads/worker_messages.ts";
-import type { TokenSource } from "./gate/options.ts";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import type { BackoffOptions } from "../../protocol/async/backoff.ts";
+import type { Clock } from "../../protocol/async/clock.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { Identity } from "../../protocol/identity/identity.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
+import { socketUrl } from "../../protocol/input/socket_url.ts";
+import { type StartOptions, WORKER_PROTOCOL } from "../../protocol/threads/worker_messages.ts";
+import type { TokenSource } from "../gate/options.ts";
 
 /** Where to connect, and as whom. */
 export interface ConnectOptions extends WaitOptions {

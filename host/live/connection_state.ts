@@ -1,5 +1,5 @@
-import { Listeners, type Stop } from "../protocol/async/listeners.ts";
-import type { LinkStatus } from "../protocol/wire/connection_status.ts";
+import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
 import { follow, type Live } from "./live.ts";
 
 /** The state of a client's link, and of its writes. */

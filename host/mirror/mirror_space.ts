@@ -1,13 +1,13 @@
 // The host's records of what the worker has told it.
-import { Listeners } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { DocumentName } from "../protocol/document/document_name.ts";
-import type { PosternError } from "../protocol/errors/errors.ts";
-import { Fifo } from "../protocol/util/fifo.ts";
-import type { Json } from "../protocol/json/json.ts";
-import { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
-import { OpenQueries } from "../protocol/query/open_queries.ts";
-import type { Derivation, Phase, SpaceStatus } from "../protocol/threads/worker_messages.ts";
+import { Listeners } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { Fifo } from "../../protocol/util/fifo.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import { OpenQueries } from "../../protocol/query/open_queries.ts";
+import type { Derivation, Phase, SpaceStatus } from "../../protocol/threads/worker_messages.ts";
 
 /** Something that the worker can be asked to keep current. */
 abstract class Followed {

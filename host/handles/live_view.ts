@@ -1,15 +1,15 @@
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { equal } from "../protocol/json/diff.ts";
-import type { DocumentName } from "../protocol/document/document_name.ts";
-import type { PosternError } from "../protocol/errors/errors.ts";
-import { deepFreeze, type Json } from "../protocol/json/json.ts";
-import { checkOptions } from "../protocol/input/options.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { equal } from "../../protocol/json/diff.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { deepFreeze, type Json } from "../../protocol/json/json.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
 import { CellHandle, GET_OPTIONS, type GetOptions } from "./cell.ts";
 import { type CellState, isSameState } from "./cell_state.ts";
-import type { Core } from "./core.ts";
-import { firstState, type Live } from "./live.ts";
-import type { DocumentEntry } from "./mirror_space.ts";
+import type { Core } from "../core/core.ts";
+import { firstState, type Live } from "../live/live.ts";
+import type { DocumentEntry } from "../mirror/mirror_space.ts";
 
 /** A value that the server derives, with the states of a cell. */
 export interface LiveView<T> extends Live<CellState<T>> {

@@ -1,16 +1,16 @@
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { Draft } from "../protocol/json/draft.ts";
-import { checkFunction, checkOptions } from "../protocol/input/options.ts";
-import { type BlindWrite, operationAt, overwrites, type Patch } from "../protocol/json/patch.ts";
-import type { ItemOf, KeyOf, MemberOf } from "../protocol/json/path_types.ts";
-import { checkedPatch } from "../protocol/schema/paths.ts";
-import type { WriteInput } from "../protocol/errors/write_input.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { Draft } from "../../protocol/json/draft.ts";
+import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
+import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
+import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
+import { checkedPatch } from "../../protocol/schema/paths.ts";
+import type { WriteInput } from "../../protocol/errors/write_input.ts";
 import { type CellState, stateAt } from "./cell_state.ts";
-import type { Core } from "./core.ts";
-import { firstState, type Live } from "./live.ts";
-import { type Place, placeAt } from "./place.ts";
+import type { Core } from "../core/core.ts";
+import { firstState, type Live } from "../live/live.ts";
+import { type Place, placeAt } from "../writes/cell_address.ts";
 
 /** How to read a cell. */
 export interface GetOptions extends WaitOptions {

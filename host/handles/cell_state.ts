@@ -1,15 +1,15 @@
-import { equal } from "../protocol/json/diff.ts";
+import { equal } from "../../protocol/json/diff.ts";
 import {
   type AuthorizationError,
   messageOf,
   PosternError,
   ValidationError,
-} from "../protocol/errors/errors.ts";
-import { type Json, valueAt } from "../protocol/json/json.ts";
-import { parseDocument } from "../protocol/schema/parse.ts";
-import type { Schema } from "../protocol/schema/parts.ts";
-import type { DocumentEntry, Entry } from "./mirror_space.ts";
-import type { Place } from "./place.ts";
+} from "../../protocol/errors/errors.ts";
+import { type Json, valueAt } from "../../protocol/json/json.ts";
+import { parseDocument } from "../../protocol/schema/parse.ts";
+import type { Schema } from "../../protocol/schema/parts.ts";
+import type { DocumentEntry, Entry } from "../mirror/mirror_space.ts";
+import type { Place } from "../writes/cell_address.ts";
 
 /**
  * All that a cell can be. `stale` means that it has not been confirmed on the current connection,

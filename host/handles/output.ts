@@ -1,15 +1,15 @@
-import { abortable } from "../protocol/async/abortable.ts";
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { AuthorizationError, PosternError } from "../protocol/errors/errors.ts";
-import { checkOptions } from "../protocol/input/options.ts";
-import { noSuchPiece } from "../protocol/pieces/pieces.ts";
-import type { Derivation } from "../protocol/threads/worker_messages.ts";
+import { abortable } from "../../protocol/async/abortable.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { AuthorizationError, PosternError } from "../../protocol/errors/errors.ts";
+import { checkOptions } from "../../protocol/input/options.ts";
+import { noSuchPiece } from "../../protocol/pieces/pieces.ts";
+import type { Derivation } from "../../protocol/threads/worker_messages.ts";
 import { GET_OPTIONS, type GetOptions } from "./cell.ts";
 import { isSameState, LOADING, unreadableState } from "./cell_state.ts";
-import type { Core } from "./core.ts";
-import type { Live } from "./live.ts";
-import type { DerivedEntry } from "./mirror_space.ts";
+import type { Core } from "../core/core.ts";
+import type { Live } from "../live/live.ts";
+import type { DerivedEntry } from "../mirror/mirror_space.ts";
 
 /**
  * All that an output can be. It is `absent` if there is no such piece, and `stale` while its space is

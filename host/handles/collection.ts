@@ -1,18 +1,18 @@
-import type { WaitOptions } from "../protocol/async/abortable.ts";
-import { systemClock } from "../protocol/async/clock.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { DocumentName } from "../protocol/document/document_name.ts";
-import { checkOptions, checkSchema } from "../protocol/input/options.ts";
-import type { Patch } from "../protocol/json/patch.ts";
-import { collectionName, itemDocumentId, newItem, orderedId } from "../protocol/query/items.ts";
-import { pageOf, type PendingItem, queryName } from "../protocol/query/page.ts";
-import { Plan } from "../protocol/query/plan.ts";
-import type { Page, Query, QueryWindow } from "../protocol/query/types.ts";
-import type { Schema } from "../protocol/schema/parts.ts";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import { systemClock } from "../../protocol/async/clock.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
+import { collectionName, itemDocumentId, newItem, orderedId } from "../../protocol/query/items.ts";
+import { pageOf, type PendingItem, queryName } from "../../protocol/query/page.ts";
+import { Plan } from "../../protocol/query/plan.ts";
+import type { Page, Query, QueryWindow } from "../../protocol/query/types.ts";
+import type { Schema } from "../../protocol/schema/parts.ts";
 import { type Cell, CellHandle } from "./cell.ts";
-import type { Core } from "./core.ts";
-import { placeOf } from "./place.ts";
-import { type LiveView, ViewHandle } from "./view.ts";
+import type { Core } from "../core/core.ts";
+import { placeOf } from "../writes/cell_address.ts";
+import { type LiveView, ViewHandle } from "./live_view.ts";
 
 /** Which instance of a collection it is, and what its items hold. */
 export interface CollectionOptions<T> {

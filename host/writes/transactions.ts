@@ -1,10 +1,10 @@
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import type { DocumentName } from "../protocol/document/document_name.ts";
-import { CommitLoop, type Run } from "../protocol/transaction/commit_loop.ts";
-import type { Core } from "./core.ts";
-import type { DocumentEntry } from "./mirror_space.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { CommitLoop, type Run } from "../../protocol/transaction/commit_loop.ts";
+import type { Core } from "../core/core.ts";
+import type { DocumentEntry } from "../mirror/mirror_space.ts";
 import { TransactionRun } from "./transaction.ts";
 import type { Ending } from "./writes.ts";
 

@@ -3,22 +3,22 @@ import {
   type Level,
   parseGrant,
   parseGrantee,
-} from "../protocol/access/access_list.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { diff } from "../protocol/json/diff.ts";
-import type { DocumentName } from "../protocol/document/document_name.ts";
-import { type DocumentView, Draft } from "../protocol/json/draft.ts";
-import { ValidationError } from "../protocol/errors/errors.ts";
-import { copyJson, type Json } from "../protocol/json/json.ts";
-import { type BlindWrite, operationAt, overwrites, type Patch } from "../protocol/json/patch.ts";
-import type { ItemOf, KeyOf, MemberOf } from "../protocol/json/path_types.ts";
-import { collectionName, itemDocumentId } from "../protocol/query/items.ts";
-import { checkedPatch, partAround, readThrough } from "../protocol/schema/paths.ts";
-import { CommitBuilder } from "../protocol/transaction/commit_builder.ts";
-import { type RunResult, runSynchronously } from "../protocol/transaction/commit_loop.ts";
-import type { CollectionOptions } from "./collection.ts";
-import type { DocumentEntry } from "./mirror_space.ts";
-import { type CellOptions, type Place, placeAt, placeOf } from "./place.ts";
+} from "../../protocol/access/access_list.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { diff } from "../../protocol/json/diff.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { type DocumentView, Draft } from "../../protocol/json/draft.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
+import { copyJson, type Json } from "../../protocol/json/json.ts";
+import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
+import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
+import { collectionName, itemDocumentId } from "../../protocol/query/items.ts";
+import { checkedPatch, partAround, readThrough } from "../../protocol/schema/paths.ts";
+import { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
+import { type RunResult, runSynchronously } from "../../protocol/transaction/commit_loop.ts";
+import type { CollectionOptions } from "../handles/collection.ts";
+import type { DocumentEntry } from "../mirror/mirror_space.ts";
+import { type CellOptions, type Place, placeAt, placeOf } from "./cell_address.ts";
 
 /** A cell inside a transaction. It is synchronous, and sees the transaction's own writes. */
 export interface TransactionCell<T = unknown> {

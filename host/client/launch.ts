@@ -1,12 +1,12 @@
-import { parseDID } from "../protocol/identity/did.ts";
-import { WorkerError } from "../protocol/errors/errors.ts";
-import { baseUrl } from "../protocol/input/socket_url.ts";
-import type { StartOptions } from "../protocol/threads/worker_messages.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { WorkerError } from "../../protocol/errors/errors.ts";
+import { baseUrl } from "../../protocol/input/socket_url.ts";
+import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 // Puts the default entry in the module graph, so that it is cached with the rest.
-import type {} from "../worker/main.ts";
+import type {} from "../../worker/main.ts";
 import { type ConnectOptions, startOptions } from "./connect_options.ts";
-import type { HostLogin } from "./login.ts";
-import { failureOf } from "./worker_failure.ts";
+import type { HostLogin } from "../core/login.ts";
+import { failureOf } from "../bridge/worker_failure.ts";
 
 const workersInUse = new WeakSet<Worker>();
 
@@ -23,7 +23,7 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
   if (options.worker) failureOf(options.worker);
   const { identity, token } = options;
   const login = token &&
-    await (await import("./login.ts")).HostLogin.start(token, baseUrl(where.url), options);
+    await (await import("../core/login.ts")).HostLogin.start(token, baseUrl(where.url), options);
   const start = {
     ...where,
     identity: {
@@ -32,7 +32,7 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
     },
   };
   const worker = options.worker ??
-    new Worker(new URL("../worker/main.ts", import.meta.url), { type: "module" });
+    new Worker(new URL("../../worker/main.ts", import.meta.url), { type: "module" });
   if (workersInUse.has(worker)) {
     throw new WorkerError("Each client needs a worker of its own", { code: "used" });
   }

@@ -1,4 +1,4 @@
-import { callSafely } from "../protocol/async/listeners.ts";
+import { callSafely } from "../../protocol/async/listeners.ts";
 
 /** A listener in the form of an object. */
 interface ListenerObject {

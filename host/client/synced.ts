@@ -1,5 +1,5 @@
-import type { DID } from "../protocol/identity/did.ts";
-import type { Core } from "./core.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Core } from "../core/core.ts";
 
 /** Waits for the loads and writes so far in one space, or without one, in all. */
 export async function whenSynced(

@@ -1,9 +1,9 @@
 import { releaseProxy, type Remote, wrap } from "comlink";
-import type { Clock } from "../protocol/async/clock.ts";
-import { DEFAULT_HEARTBEAT, Heartbeat } from "../protocol/async/heartbeat.ts";
-import { fromErrorData } from "../protocol/errors/error_data.ts";
-import { type PosternError, WorkerError } from "../protocol/errors/errors.ts";
-import { watchLifeLock } from "../protocol/threads/life_lock.ts";
+import type { Clock } from "../../protocol/async/clock.ts";
+import { DEFAULT_HEARTBEAT, Heartbeat } from "../../protocol/async/heartbeat.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
+import { type PosternError, WorkerError } from "../../protocol/errors/errors.ts";
+import { watchLifeLock } from "../../protocol/threads/life_lock.ts";
 import type {
   Command,
   Envelope,
@@ -12,8 +12,8 @@ import type {
   StartOptions,
   WorkerCalls,
   WorkerEvent,
-} from "../protocol/threads/worker_messages.ts";
-import { WorkerPort } from "../protocol/threads/worker_port.ts";
+} from "../../protocol/threads/worker_messages.ts";
+import { WorkerPort } from "../../protocol/threads/worker_port.ts";
 import { failureOf } from "./worker_failure.ts";
 
 /** Heartbeats that a worker may miss while it loads, and once it runs. */

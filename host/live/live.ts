@@ -1,6 +1,6 @@
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import { callSafely, type Stop } from "../protocol/async/listeners.ts";
-import { checkFunction } from "../protocol/input/options.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import { callSafely, type Stop } from "../../protocol/async/listeners.ts";
+import { checkFunction } from "../../protocol/input/options.ts";
 
 /** A value that changes over time. Its shape suits React's `useSyncExternalStore`. */
 export interface Live<State> {

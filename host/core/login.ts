@@ -1,12 +1,12 @@
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import { systemClock } from "../protocol/async/clock.ts";
-import { SingleFlight } from "../protocol/async/single_flight.ts";
-import { tookTooLong, withTimeout } from "../protocol/async/with_timeout.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { ClosedError, ValidationError } from "../protocol/errors/errors.ts";
-import { claimsOf, type Login } from "../protocol/identity/login.ts";
-import { checkFunction } from "../protocol/input/options.ts";
-import type { TokenSource } from "./gate/options.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import { systemClock } from "../../protocol/async/clock.ts";
+import { SingleFlight } from "../../protocol/async/single_flight.ts";
+import { tookTooLong, withTimeout } from "../../protocol/async/with_timeout.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { ClosedError, ValidationError } from "../../protocol/errors/errors.ts";
+import { claimsOf, type Login } from "../../protocol/identity/login.ts";
+import { checkFunction } from "../../protocol/input/options.ts";
+import type { TokenSource } from "../gate/options.ts";
 
 /** As long as a gate waits for its source. */
 const PATIENCE = 15_000;

@@ -1,11 +1,11 @@
-import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
-import type { Stop } from "../protocol/async/listeners.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { isDenial } from "../protocol/errors/errors.ts";
-import type { Derivation } from "../protocol/threads/worker_messages.ts";
-import type { Core } from "./core.ts";
-import type { Live } from "./live.ts";
-import type { DerivedEntry } from "./mirror_space.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { isDenial } from "../../protocol/errors/errors.ts";
+import type { Derivation } from "../../protocol/threads/worker_messages.ts";
+import type { Core } from "../core/core.ts";
+import type { Live } from "../live/live.ts";
+import type { DerivedEntry } from "../mirror/mirror_space.ts";
 
 /** A live fact about a space's access list. It is `undefined` while it is not known. */
 export interface LiveAccess<T> extends Live<T | undefined> {

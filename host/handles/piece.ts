@@ -1,12 +1,17 @@
-import type { WaitOptions } from "../protocol/async/abortable.ts";
-import type { DID } from "../protocol/identity/did.ts";
-import { withOutcome } from "../protocol/errors/error_data.ts";
-import type { PosternError } from "../protocol/errors/errors.ts";
-import { copyJson, type Json } from "../protocol/json/json.ts";
-import type { Link } from "../protocol/document/link.ts";
-import type { Exported, OutputsOf, PatternType, PieceAction } from "../protocol/pieces/pieces.ts";
-import type { Request } from "../protocol/threads/worker_messages.ts";
-import type { Core } from "./core.ts";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { withOutcome } from "../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { copyJson, type Json } from "../../protocol/json/json.ts";
+import type { Link } from "../../protocol/document/link.ts";
+import type {
+  Exported,
+  OutputsOf,
+  PatternType,
+  PieceAction,
+} from "../../protocol/pieces/pieces.ts";
+import type { Request } from "../../protocol/threads/worker_messages.ts";
+import type { Core } from "../core/core.ts";
 import { type Output, OutputHandle } from "./output.ts";
 
 /** A stored instance of the pattern `P`, which runs in the worker. */
