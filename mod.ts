@@ -18,9 +18,11 @@
  * @module
  */
 export type { BlobContent, BlobInfo } from "./host/client/blobs.ts";
-export type { Cell, GetOptions } from "./host/handles/cell.ts";
+export type { Cell } from "./host/handles/cell.ts";
+export type { GetOptions } from "./host/handles/handle.ts";
+export type { LiveQuery } from "./host/handles/query.ts";
 export type { CellState } from "./host/handles/cell_state.ts";
-export type { Collection, CollectionOptions } from "./host/handles/collection.ts";
+export type { Collection } from "./host/handles/collection.ts";
 export type { ConnectOptions } from "./host/client/connect_options.ts";
 export type { ConnectionState } from "./host/live/connection_state.ts";
 export type { LiveAccess } from "./host/handles/access.ts";
@@ -29,13 +31,13 @@ export type { TokenSource } from "./host/gate/options.ts";
 export type { Live } from "./host/live/live.ts";
 export type { Output, OutputState } from "./host/handles/output.ts";
 export type { AnyPattern, Piece } from "./host/handles/piece.ts";
-export type { CellOptions } from "./host/writes/cell_address.ts";
+export type { CellOptions, CollectionOptions } from "./host/writes/cell_address.ts";
 export {
   type CreatePieceOptions,
   type CreateSpaceOptions,
   RuntimeClient,
 } from "./host/client/runtime_client.ts";
-export type { Transaction, TransactionCell } from "./host/writes/transaction.ts";
+export type { Transaction, TransactionCell } from "./host/writes/transaction_run.ts";
 export type { LiveView } from "./host/handles/live_view.ts";
 export type { Access, GrantOptions, Level, Members } from "./protocol/access/access_list.ts";
 export type { WaitOptions } from "./protocol/async/abortable.ts";

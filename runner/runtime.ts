@@ -1,14 +1,19 @@
 import { type Clock, systemClock } from "../protocol/async/clock.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import { documentName, type Scope } from "../protocol/document/document_name.ts";
-import type { PatternType } from "../protocol/pieces/pieces.ts";
+import type { PatternType, PieceAction } from "../protocol/pieces/pieces.ts";
 import type { RetryResult } from "../protocol/access/retry_result.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { DocumentCell } from "./cells/cell.ts";
 import { ComputedValue } from "./cells/computed_value.ts";
 import { DocumentSources } from "./documents/document_sources.ts";
+import type { Schema } from "../protocol/schema/parts.ts";
+import type { Json } from "../protocol/json/json.ts";
+import type { Position } from "../protocol/optimistic/position.ts";
+import type { CellRuntime } from "./cells/cell_runtime.ts";
+import { ListLengths } from "./documents/list_lengths.ts";
+import { callHandler } from "./handlers/handler_call.ts";
 import type { HandlerRun } from "./transaction/handler_run.ts";
-import { Handlers } from "./handlers/handlers.ts";
 import { Allocations } from "./pieces/allocations.ts";
 import { Pieces } from "./pieces/pieces.ts";
 import type { RunnerStorage } from "./documents/runner_storage.ts";
@@ -21,29 +26,33 @@ export interface RuntimeOptions {
   readonly clock?: Clock;
   /** Runs a piece's body once for the runtime's life, even while no value of it is demanded. */
   readonly keepsPieces?: boolean;
+  /** For runtimes that must share them, as a server's for one client's events and values do. */
+  readonly listLengths?: ListLengths;
 }
 
 /** Runs patterns over one storage manager's replicas. The storage manager may outlive it. */
-export class Runtime<Storage extends RunnerStorage = RunnerStorage> implements Disposable {
+export class Runtime<Storage extends RunnerStorage = RunnerStorage>
+  implements CellRuntime<Storage>, Disposable {
   readonly storage: Storage;
   readonly clock: Clock;
   readonly scheduler: Scheduler = new Scheduler();
   readonly sources: DocumentSources;
   readonly spaceAccessWatch: SpaceAccessWatch;
-  readonly handlers: Handlers;
+  readonly listLengths: ListLengths;
   readonly pieces: Pieces;
   readonly allocations: Allocations;
 
   constructor(
     storage: Storage,
-    { patterns = [], clock = systemClock, keepsPieces = false }: RuntimeOptions = {},
+    { patterns = [], clock = systemClock, keepsPieces = false, listLengths = new ListLengths() }:
+      RuntimeOptions = {},
   ) {
     this.storage = storage;
     this.clock = clock;
     this.pieces = new Pieces(this, patterns, keepsPieces);
     this.sources = new DocumentSources(storage);
     this.spaceAccessWatch = new SpaceAccessWatch(storage, this.scheduler);
-    this.handlers = new Handlers(this);
+    this.listLengths = listLengths;
     this.allocations = new Allocations(this);
   }
 
@@ -59,6 +68,22 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage> implements D
 
   computed<T>(compute: () => T): ComputedValue<T> {
     return new ComputedValue({ runtime: this }, compute);
+  }
+
+  schemaOf(pattern: string, scope: Scope): Schema | null {
+    return this.pieces.schemaOf(pattern, scope);
+  }
+
+  /** Has a piece run a handler, or makes it, as one transaction. Resolves when that is durable. */
+  async act(
+    this: Runtime<StorageManager>,
+    { space, id, position }: { space: DID; id: string; position?: Position },
+    action: PieceAction,
+  ): Promise<Json | undefined> {
+    const body = () => this.pieces.perform(space, id, action);
+    const result = await callHandler(this, { space, position, body });
+    if (this.pieces.demandsServed) await this.storage.find(space)?.session.synced();
+    return result;
   }
 
   /** The principal on whose demand a computation runs. On a client, always its own. */

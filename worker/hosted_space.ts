@@ -1,101 +1,181 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { Commit, Read } from "../protocol/document/commit.ts";
-import { equal } from "../protocol/json/diff.ts";
+import type { Commit, Version, Write } from "../protocol/document/commit.ts";
 import type { DocumentName } from "../protocol/document/document_name.ts";
 import { toErrorData } from "../protocol/errors/error_data.ts";
-import type { Json } from "../protocol/json/json.ts";
-import type { WorkerEvent } from "../protocol/threads/worker_messages.ts";
+import type { Position } from "../protocol/optimistic/position.ts";
+import type { RunReport, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
-import type { Replica } from "../storage/replica/replica.ts";
-import type { DocumentEvent } from "../storage/replica/replica_document.ts";
+import type { PendingObserver, Replica } from "../storage/replica/replica.ts";
+import type { ReplicaEvent } from "../storage/replica/replica_document.ts";
+import type { QueuedWrite } from "../storage/replica/write_queue.ts";
+import { HostKnowledge } from "./host_knowledge.ts";
+import { HostTransaction, type TransactionSpace } from "./host_transaction.ts";
 
-/** No document has this version, so a commit that claims to have read it conflicts, in its turn. */
-const STALE_READ = "-";
+/** The worker's way to its host. */
+export interface HostOutlet {
+  send(event: WorkerEvent): void;
+  /** The number of the batch in which an event sent now will arrive. */
+  nextBatch(): number;
+  /** Call it before the status of a space is sent. */
+  statusChanging(replica: Replica): void;
+}
 
-const FROM_HOST = Symbol();
+/** A write that needs no read. After an earlier one's conflict it is simply sent again. */
+class PlainWrite implements QueuedWrite {
+  readonly position: Position;
+  readonly commit: Commit;
+  readonly isFixed = true;
+  conflicts = 0;
+  readonly #space: HostedSpace;
 
-/** A space that the host is using. It relays the replica's news, and takes the host's commits. */
-export class HostedSpace {
-  readonly replica: Replica;
-  readonly #id: number;
-  readonly #send: (event: WorkerEvent) => void;
-  readonly #stops: Stop[];
-  /** How many commits the host has sent. */
-  #received = 0;
-  /** The session's number for a commit, less the host's. It holds from commit `#alignedFrom` on. */
-  #offset: number;
-  #alignedFrom = 1;
-  /** Whether the session has had commits other than the host's. */
-  #mixed: boolean;
-
-  constructor(id: number, replica: Replica, send: (event: WorkerEvent) => void) {
-    this.replica = replica;
-    this.#id = id;
-    this.#send = send;
-    this.#offset = replica.session.nextCommit - 1;
-    this.#mixed = replica.session.pendingCommits > 0;
-    this.#stops = [replica.hold(), replica.statusListeners.add(() => this.#sendStatus())];
-    if (replica.live || replica.denial || replica.failure) this.#sendStatus();
+  constructor(space: HostedSpace, position: Position, commit: Commit) {
+    this.#space = space;
+    this.position = position;
+    this.commit = commit;
   }
 
-  /** Sends the confirmed copy and its changes. The host adds its own pending writes. */
+  prepare(): Commit {
+    return this.commit;
+  }
+
+  settle(outcome: Outcome): void {
+    this.#space.answer(this.position, outcome);
+  }
+}
+
+/** A space that the host is using. It takes the host's writes, and relays what happens in the replica. */
+export class HostedSpace implements PendingObserver, TransactionSpace {
+  readonly replica: Replica;
+  readonly knowledge: HostKnowledge;
+  readonly #id: number;
+  readonly #host: HostOutlet;
+  readonly #stops: Stop[];
+  #transactions: Map<Position, HostTransaction> | undefined;
+  /** The pending writes that the host knows only because it was told of them. */
+  #relayed: Set<Position> | undefined;
+  /** Set while the replica is being shown a write that the host shows already. */
+  #showing: "new" | "again" | undefined;
+
+  constructor(id: number, replica: Replica, host: HostOutlet) {
+    this.replica = replica;
+    this.knowledge = new HostKnowledge(host.nextBatch);
+    this.#id = id;
+    this.#host = host;
+    this.#stops = [replica.hold(), replica.statusListeners.add(() => this.#sendStatus())];
+    if (replica.live || replica.denial || replica.failure) this.#sendStatus();
+    replica.pendingObserver = this;
+    for (const [position, { writes }] of replica.pendingWrites) {
+      this.shown(position, writes, undefined);
+    }
+  }
+
+  /** Sends the confirmed copy and its changes. The host puts the pending writes on top itself. */
   watch(id: number, name: DocumentName): Stop {
-    const relay = (event: DocumentEvent) => {
+    const changes = this.knowledge.watch(name);
+    const relay = (event: ReplicaEvent) => {
       const version = document.version!;
-      if (event.kind === "changed") {
-        // The host folds in its own commits itself.
-        if (!event.commit || !(FROM_HOST in event.commit)) {
-          this.#send(["change", id, version, event.patch]);
-        }
-      } else if (event.kind === "loaded") {
-        const value = document.confirmed;
-        this.#send(
-          value === undefined ? ["document", id, version] : ["document", id, version, value],
-        );
-      } else if (event.kind === "failed") this.#send(["failed", id, toErrorData(event.error)]);
+      if (event.kind === "failed") this.#host.send(["failed", id, toErrorData(event.error)]);
+      else if (event.kind === "changed") this.#host.send(["change", id, version, event.patch]);
+      else if (event.kind === "loaded" && !document.error) {
+        const [kind, value] = [
+          document.borrowed ? "borrowed" : "document",
+          document.confirmed,
+        ] as const;
+        this.#host.send(value === undefined ? [kind, id, version] : [kind, id, version, value]);
+      } else return;
+      this.knowledge.confirmedChanged(changes);
+      if (event.kind !== "changed" && this.#transactions?.size) this.replica.queue.resume();
     };
     // A pattern may have kept it since it failed.
     this.replica.repeatFailedLoads(name);
     const stop = this.replica.observe(name, relay);
     const document = this.replica.find(name)!;
     if (document.version !== undefined) relay({ kind: "loaded" });
-    return stop;
+    return () => {
+      this.knowledge.unwatch(name);
+      stop();
+    };
   }
 
-  commit(commit: Commit): void {
-    const offset = this.replica.session.nextCommit - ++this.#received;
-    this.#mixed ||= offset !== this.#offset;
-    if (offset !== this.#offset) [this.#offset, this.#alignedFrom] = [offset, this.#received];
-    const reads = commit.reads?.map((read) => this.#renumber(read));
+  write(position: Position, commit: Commit): void {
+    this.#show(position, commit.writes, "new");
+    this.replica.queue.add(new PlainWrite(this, position, commit));
+  }
 
-    this.replica.commit(Object.assign(commit, { reads, [FROM_HOST]: true }), this.#settled);
+  transact(position: Position, report: RunReport | undefined): void {
+    const transaction = new HostTransaction(this, position);
+    (this.#transactions ??= new Map()).set(position, transaction);
+    if (report) {
+      this.#show(position, report.commit.writes, "new");
+      transaction.take(report);
+    }
+    this.replica.queue.add(transaction);
+  }
+
+  /** Takes a later run of a transaction, unless that has failed meanwhile. */
+  report(position: Position, report: RunReport): void {
+    const transaction = this.#transactions?.get(position);
+    if (!transaction) return;
+    this.#show(position, report.commit.writes, "again");
+    transaction.take(report);
+    if (this.replica.queue.isNext(transaction)) this.replica.queue.send();
+  }
+
+  withdraw(position: Position): void {
+    const transaction = this.#transactions?.get(position);
+    this.#transactions?.delete(position);
+    if (!transaction) return;
+    this.#show(position, [], "again");
+    this.replica.queue.remove(transaction);
   }
 
   close(): void {
+    this.replica.pendingObserver = undefined;
     for (const stop of this.#stops) stop();
   }
 
-  readonly #settled = ({ version, error }: Outcome): void => {
-    if (!error) return this.#send(version ? ["applied", this.#id, version] : ["applied", this.#id]);
-    // Until the host hears of this, what it reads may show the write that failed.
-    this.#alignedFrom = this.#received + 1;
-    this.#send(["unapplied", this.#id, toErrorData(error)]);
-  };
+  // For the queue's writes.
 
-  #renumber(read: Read): Read {
-    const [name, version, after] = read;
-    if (after === undefined) return read;
-    const renumbered: Read = [name, version, after + this.#offset];
-    // The host does not see a handler's writes until they are confirmed. Where there have been any,
-    // it must have read exactly what the replica holds.
-    const exact = !this.#mixed || equal(this.replica.find(name)?.read as Json, renumbered as Json);
-    return after < this.#alignedFrom || !exact ? [name, STALE_READ] : renumbered;
+  rerun(positions: Position[]): void {
+    this.#host.send(["rerun", positions]);
+  }
+
+  answer(position: Position, { version, error }: Outcome): void {
+    this.#transactions?.delete(position);
+    if (error) this.#host.send(["rejected", position, toErrorData(error)]);
+    else this.#host.send(version ? ["applied", position, version] : ["applied", position]);
+  }
+
+  // For the replica: see `PendingObserver`.
+
+  shown(position: Position, writes: readonly Write[], before: readonly Write[] | undefined): void {
+    if (this.#showing === "new") return;
+    const touched = before ? [...before, ...writes] : writes;
+    if (this.#showing === "again") return this.knowledge.rewritten(touched);
+    (this.#relayed ??= new Set()).add(position);
+    this.#host.send(["pending", this.#id, position, writes]);
+    this.knowledge.pendingChanged(touched);
+  }
+
+  settled(position: Position, writes: readonly Write[], version: Version | undefined): void {
+    if (this.#relayed?.delete(position)) {
+      const id = this.#id;
+      this.#host.send(version ? ["settled", id, position, version] : ["settled", id, position]);
+    }
+    if (!version && writes.length > 0) this.knowledge.pendingChanged(writes);
+  }
+
+  #show(position: Position, writes: readonly Write[], showing: "new" | "again"): void {
+    this.#showing = showing;
+    this.replica.show(position, writes);
+    this.#showing = undefined;
   }
 
   #sendStatus(): void {
     const { denial, failure, live } = this.replica;
     const error = denial ?? failure;
-    this.#send(
+    this.#host.statusChanging(this.replica);
+    this.#host.send(
       error
         ? ["space", this.#id, denial ? "denied" : "failed", toErrorData(error)]
         : ["space", this.#id, live ? "live" : "stale"],

@@ -1,14 +1,16 @@
-import { expose } from "comlink";
-import { fromErrorData } from "../protocol/errors/error_data.ts";
-import { WorkerError } from "../protocol/errors/errors.ts";
+import { isDirectory } from "../protocol/access/directory.ts";
+import type { Stop } from "../protocol/async/listeners.ts";
+import { toErrorData } from "../protocol/errors/error_data.ts";
+import { ClosedError } from "../protocol/errors/errors.ts";
+import type { DID } from "../protocol/identity/did.ts";
 import { Identity } from "../protocol/identity/identity.ts";
 import type { Credential } from "../protocol/identity/login.ts";
+import { Caller, exposeCalls, otherRelease } from "../protocol/threads/calls.ts";
 import {
   type Command,
-  type Envelope,
-  type ExposedCalls,
+  type HostCalls,
+  type SpaceEventType,
   type StartOptions,
-  toEnvelope,
   WORKER_PROTOCOL,
   type WorkerCalls,
   type WorkerEvent,
@@ -16,7 +18,10 @@ import {
 import { type Port, WorkerPort } from "../protocol/threads/worker_port.ts";
 import { Runtime, type RuntimeOptions } from "../runner/runtime.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import { Bridge } from "./bridge.ts";
+import { CommandRunner } from "./command_runner.ts";
+import type { HostOutlet } from "./hosted_space.ts";
+import { retrySpaces } from "./retry_spaces.ts";
+import { SpaceEvents } from "./space_events.ts";
 
 /** What a worker gets from where it runs. */
 interface Platform extends RuntimeOptions {
@@ -25,57 +30,87 @@ interface Platform extends RuntimeOptions {
   holdLock?(): Promise<string>;
 }
 
-/** Serves one host on `scope`. */
-export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Platform): void {
-  let bridge: Bridge | undefined;
-  const tokens = new Map<number, (answer: Envelope<string>) => void>();
-  let lastToken = 0;
-  const port: WorkerPort<WorkerEvent, Command> = new WorkerPort(scope, {
-    receive(commands) {
-      for (const command of commands) {
-        if (command[0] === "ping") port.send(["pong"]);
-        else if (command[0] === "token") tokens.get(command[1])!(command[2]);
-        else bridge!.execute(command);
-      }
+/** How many queries stay current after their last use, unless the server allows few. */
+const RECENT_QUERIES = 32;
+
+/** Serves one host on `scope`. The result stops it, for a worker that does not end with its thread. */
+export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Platform): Stop {
+  let commands: CommandRunner | undefined;
+  const port = new WorkerPort<WorkerEvent, Command>(scope, {
+    receive(batch) {
+      if (!commands) throw otherRelease();
+      for (const command of batch) commands.execute(command);
     },
-    beforeFlush: () => bridge?.runtime.scheduler.flush(),
+    beforeFlush: () => commands?.runtime.scheduler.flush(),
   });
-  const token = (refresh: boolean) =>
-    new Promise<string>((resolve, reject) => {
-      const id = ++lastToken;
-      tokens.set(id, (answer) => {
-        tokens.delete(id);
-        if (answer.error) reject(fromErrorData(answer.error));
-        else resolve(answer.value);
-      });
-      port.send(["token", id, refresh]);
-    });
-  const storage = () => bridge!.runtime.storage;
+  const host = new Caller<HostCalls>(port);
+  /** For the calls whose replies say nothing. They fail only once the worker has stopped. */
+  const tell: typeof host.call = (name, ...args) =>
+    host.call(name, ...args).catch(() => {}) as never;
+  const events = new SpaceEvents((type, spaces) => tell(type, spaces));
+  const outlet: HostOutlet = {
+    send: (event) => port.send(event),
+    nextBatch: () => port.batchesSent + 1,
+    statusChanging: ({ space }) => events.flushIfAbout(space),
+  };
+  const storage = () => commands!.runtime.storage;
+  const close = () => {
+    commands?.runtime[Symbol.dispose]();
+    commands?.runtime.storage.client.close();
+  };
   const calls: WorkerCalls = {
+    ping() {},
     start(options) {
-      if (options.protocol !== WORKER_PROTOCOL) {
-        const message = "The worker and its host come from different releases of Postern";
-        throw new WorkerError(message, { code: "version" });
-      }
+      if (options.protocol !== WORKER_PROTOCOL) throw otherRelease();
       const { did, privateKey } = options.identity;
+      const token = (refresh: boolean) => host.call("token", refresh);
       const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
-      bridge = new Bridge(
-        new Runtime(openStorage(options, signer), setup),
-        (event) => port.send(event),
-      );
+      commands = new CommandRunner(new Runtime(openStorage(options, signer), setup), outlet);
+      relayConnection(storage(), outlet, events);
       return holdLock?.();
     },
+    retrySpaceAccess: (spaces) =>
+      retrySpaces(spaces, (space) => commands!.runtime.retrySpaceAccess(space), (verdicts) => {
+        events.flush();
+        tell("retried", verdicts);
+      }),
     createSpace: (list) => storage().createSpace(list),
-    synced: () => storage().synced(),
-    flush: () => bridge!.flush(),
-    close() {
-      bridge!.runtime[Symbol.dispose]();
-      storage().client.close();
+    ask: (space, question) => storage().ask(space, question),
+    synced: (space) => commands!.synced(space),
+    flush: () => commands!.flush(),
+    repeatFailedLoads() {
+      storage().repeatFailedLoads();
+      return commands!.flush();
     },
+    close,
   };
-  const call = (name: keyof WorkerCalls, args: unknown[]) =>
-    toEnvelope(() => Reflect.apply(calls[name], calls, args));
-  expose({ call } satisfies Record<keyof ExposedCalls, unknown>, port);
-  // What the host sent before now may have been lost, so it waits for this.
-  port.send(["pong"]);
+  exposeCalls(calls, port, () => events.flush());
+  tell("ready");
+  return () => {
+    close();
+    host.stop(new ClosedError("The worker was stopped"));
+  };
+}
+
+/** Passes on what concerns the connection, or any space whether or not the host is using it. */
+function relayConnection(storage: StorageManager, { send }: HostOutlet, events: SpaceEvents): void {
+  storage.recent.maxQueries = RECENT_QUERIES;
+  storage.client.subscribeStatus(({ status, error }) => {
+    if (status === "online") {
+      const room = storage.client.room!;
+      storage.recent.maxQueries = Math.min(RECENT_QUERIES, Math.floor(room / 8));
+      send(["room", room]);
+    }
+    send(error ? ["connection", status, toErrorData(error)] : ["connection", status]);
+  });
+  const announce = (type: SpaceEventType, space: DID) =>
+    isDirectory(space) || events.add(type, space);
+  storage.subscribeSpaceAccessChange((space, denial) =>
+    announce(denial ? "spaceaccesslost" : "spaceaccessrestored", space)
+  );
+  storage.resetListeners.add((space) => announce("spacereset", space));
+  storage.ownRetryListeners.add((space, verdict) => {
+    send(["retrying", space]);
+    verdict.then(() => send(["retried", space]));
+  });
 }

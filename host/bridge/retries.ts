@@ -1,9 +1,9 @@
+import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
 import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
-import { SingleFlight } from "../../protocol/async/single_flight.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import type { RetryResult } from "../../protocol/access/retry_result.ts";
-import type { Core } from "../core/core.ts";
+import type { RetryVerdict } from "../../protocol/threads/worker_messages.ts";
 import { follow, type Live } from "../live/live.ts";
 
 /** The retries of one space, whoever asked for them. */
@@ -15,20 +15,62 @@ interface RetryState {
 
 const NEVER: RetryState = { inFlight: 0, settled: 0 };
 
-/** Shares each space's retry among all who ask, and lets a placeholder show how it is going. */
-export class Retries extends SingleFlight<string, RetryResult> {
+/**
+ * Shares each space's retry among all who ask while it is in flight, and one call to the worker among
+ * a turn's spaces. It also lets a placeholder show how a retry is going.
+ */
+export class Retries {
+  readonly #call: (spaces: DID[]) => Promise<RetryVerdict[]>;
+  readonly #flights = new Map<string, PromiseWithResolvers<RetryResult>>();
+  readonly #unsent: DID[] = [];
   readonly #states = new Map<string, RetryState>();
   readonly #listeners = new Listeners();
+  readonly #flushSoon = oncePerTurn(() => this.flush());
+  /** A page that regains focus retries every refused space at once. */
+  readonly #tellSoon = oncePerTurn(() => this.#listeners.emit());
 
-  constructor(core: Core) {
-    super((space) => {
-      const settle = () => this.ended(space);
-      core.mirror.rewatchFailed(space as DID);
-      const verdict = core.link.request<RetryResult>((id) => ["retry", id, space as DID]);
+  constructor(call: (spaces: DID[]) => Promise<RetryVerdict[]>) {
+    this.#call = call;
+  }
+
+  /** The retry that is in flight, if there is one. */
+  join(space: string): Promise<RetryResult> | undefined {
+    return this.#flights.get(space)?.promise;
+  }
+
+  run(space: DID): Promise<RetryResult> {
+    if (!this.#flights.has(space)) {
+      this.#flights.set(space, Promise.withResolvers());
+      this.#unsent.push(space);
       this.began(space);
-      verdict.then(settle, settle);
-      return verdict;
-    });
+      this.#flushSoon();
+    }
+    return this.join(space)!;
+  }
+
+  /** Sends the retries that this turn has gathered. */
+  flush(): void {
+    if (this.#unsent.length === 0) return;
+    const spaces = this.#unsent.splice(0);
+    this.#call(spaces).then((verdicts) => this.decide(verdicts), (error) => this.fail(error));
+  }
+
+  decide(verdicts: readonly RetryVerdict[]): void {
+    for (const [space, verdict] of verdicts) {
+      const flight = this.#land(space);
+      if (verdict.error) flight?.reject(fromErrorData(verdict.error));
+      else flight?.resolve(verdict.value);
+    }
+  }
+
+  /** The worker is gone. */
+  fail(error: unknown): void {
+    for (const space of this.#flights.keys()) {
+      const flight = this.#land(space)!;
+      // Whoever asked may have stopped waiting.
+      flight.promise.catch(() => {});
+      flight.reject(error);
+    }
   }
 
   began(space: string): void {
@@ -52,11 +94,14 @@ export class Retries extends SingleFlight<string, RetryResult> {
     return live;
   }
 
+  #land(space: string): PromiseWithResolvers<RetryResult> | undefined {
+    const flight = this.#flights.get(space);
+    if (this.#flights.delete(space)) this.ended(space);
+    return flight;
+  }
+
   #set(space: string, state: RetryState): void {
     this.#states.set(space, state);
     this.#tellSoon();
   }
-
-  /** A page that regains focus retries every refused space at once. */
-  readonly #tellSoon = oncePerTurn(() => this.#listeners.emit());
 }

@@ -1,14 +1,11 @@
-import { releaseProxy, type Remote, wrap } from "comlink";
 import type { Clock } from "../../protocol/async/clock.ts";
 import { DEFAULT_HEARTBEAT, Heartbeat } from "../../protocol/async/heartbeat.ts";
-import { fromErrorData } from "../../protocol/errors/error_data.ts";
-import { type PosternError, WorkerError } from "../../protocol/errors/errors.ts";
+import { PosternError, WorkerError } from "../../protocol/errors/errors.ts";
+import { Caller, exposeCalls, otherRelease } from "../../protocol/threads/calls.ts";
 import { watchLifeLock } from "../../protocol/threads/life_lock.ts";
 import type {
   Command,
-  Envelope,
-  ExposedCalls,
-  Request,
+  HostCalls,
   StartOptions,
   WorkerCalls,
   WorkerEvent,
@@ -20,26 +17,32 @@ import { failureOf } from "./worker_failure.ts";
 const LOADING_PATIENCE = 24;
 const RUNNING_PATIENCE = 6;
 
-interface WorkerHooks {
+interface BridgeHooks {
+  /** What the worker may call. */
+  readonly calls: Omit<HostCalls, "ready">;
   events(batch: WorkerEvent[]): void;
+  /** Called before each call to the worker, to send what has been gathered and must not be overtaken. */
+  beforeCall(): void;
+  /** Called at each heartbeat. */
+  beat(): void;
   died(error: WorkerError): void;
 }
 
 /** The host's end of a worker. Once the worker is gone, every call rejects instead of hanging. */
-export class WorkerLink {
-  /** Why the link has stopped, once it has. */
+export class WorkerBridge {
+  /** Why it has stopped, once it has. */
   ending: PosternError | undefined;
   readonly #worker: Worker;
   readonly #clock: Clock;
-  readonly #hooks: WorkerHooks;
+  readonly #hooks: BridgeHooks;
   readonly #port: WorkerPort<Command, WorkerEvent>;
-  readonly #remote: Remote<ExposedCalls>;
-  readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
+  readonly #caller: Caller<WorkerCalls>;
+  readonly #ready = Promise.withResolvers<void>();
   readonly #stopped = new AbortController();
   #heartbeat: Heartbeat;
-  #lastRequest = 0;
+  #hasStarted = false;
 
-  constructor(worker: Worker, clock: Clock, hooks: WorkerHooks) {
+  constructor(worker: Worker, clock: Clock, hooks: BridgeHooks) {
     this.#worker = worker;
     this.#clock = clock;
     this.#hooks = hooks;
@@ -47,15 +50,28 @@ export class WorkerLink {
       receive: (batch) => this.#receive(batch),
       inParts: true,
     });
-    this.#remote = wrap(this.#port);
+    this.#caller = new Caller(this.#port);
+    exposeCalls<HostCalls>({ ...hooks.calls, ready: () => this.#ready.resolve() }, this.#port);
     this.#heartbeat = this.#startHeartbeat(LOADING_PATIENCE);
     failureOf(worker).then((cause) => this.#die("crashed", `The worker failed: ${cause}`));
   }
 
+  /** How many batches of events have arrived. */
+  get batches(): number {
+    return this.#port.batchesReceived;
+  }
+
   async start(options: StartOptions): Promise<void> {
-    // Request 0 is answered by the first sign of life. Until then a call could be lost.
-    await this.#expect(0, () => this.send(["ping"]));
-    const lock = await this.call("start", options);
+    let lock: string | undefined;
+    try {
+      // A worker that is listening already answers the ping. One that is not loses it, and says when it is.
+      await Promise.race([this.call("ping"), this.#ready.promise]);
+      this.#hasStarted = true;
+      lock = await this.call("start", options);
+    } catch (error) {
+      // Comlink itself throws when the worker has no such call.
+      throw error instanceof PosternError ? error : otherRelease();
+    }
     if (this.ending) throw this.ending;
     this.#heartbeat.stop();
     this.#heartbeat = this.#startHeartbeat(RUNNING_PATIENCE);
@@ -71,25 +87,8 @@ export class WorkerLink {
     name: Name,
     ...args: Parameters<WorkerCalls[Name]>
   ): Promise<Awaited<ReturnType<WorkerCalls[Name]>>> {
-    const id = ++this.#lastRequest;
-    return this.#expect(id, () => {
-      this.#remote.call(name, args).then(
-        (result) => this.answer(id, result),
-        (error) => this.#waiting.get(id)?.reject(error),
-      );
-    });
-  }
-
-  request<T>(make: (id: number) => Request): Promise<T> {
-    const id = ++this.#lastRequest;
-    return this.#expect(id, () => this.send(make(id)));
-  }
-
-  answer(id: number, result: Envelope<unknown>): void {
-    const waiter = this.#waiting.get(id);
-    this.#waiting.delete(id);
-    if (result.error) waiter?.reject(fromErrorData(result.error));
-    else waiter?.resolve(result.value);
+    this.#hooks.beforeCall();
+    return this.#caller.call(name, ...args);
   }
 
   stop(error: PosternError): void {
@@ -97,26 +96,16 @@ export class WorkerLink {
     this.ending = error;
     this.#heartbeat.stop();
     this.#stopped.abort();
-    // Until this, Comlink's finalization registry keeps the port, and so the whole client, alive.
-    this.#remote[releaseProxy]();
+    this.#caller.stop(error);
     this.#worker.terminate();
-    for (const { reject } of this.#waiting.values()) reject(error);
-    this.#waiting.clear();
-  }
-
-  #expect<T>(id: number, ask: () => void): Promise<T> {
-    if (this.ending) return Promise.reject(this.ending);
-    const waiter = Promise.withResolvers<unknown>();
-    this.#waiting.set(id, waiter);
-    ask();
-    return waiter.promise as Promise<T>;
   }
 
   #receive(batch: WorkerEvent[]): void {
     if (this.ending) return;
     this.#heartbeat.heard();
-    if (batch[0][0] === "pong") this.answer(0, { value: undefined });
-    this.#hooks.events(batch);
+    // Only another release speaks first in this way, and `start` will find that out.
+    if (this.#hasStarted) this.#hooks.events(batch);
+    else this.#ready.resolve();
   }
 
   #startHeartbeat(patience: number): Heartbeat {
@@ -125,7 +114,10 @@ export class WorkerLink {
     return new Heartbeat(this.#clock, {
       interval: DEFAULT_HEARTBEAT,
       patience,
-      beat: () => this.send(["ping"]),
+      beat: () => {
+        this.call("ping").then(() => this.#heartbeat.heard(), () => {});
+        this.#hooks.beat();
+      },
       dead: () => this.#die("silent", `The worker has not answered for ${seconds} s${hint}`),
     });
   }

@@ -9,19 +9,13 @@ import {
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
-import { viewName } from "../../protocol/document/document_name.ts";
 import { ClosedError } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { SharingCalls } from "../../protocol/access/calls.ts";
-import {
-  directoryOf,
-  disabling,
-  spaceEntries,
-  type SpaceEntry,
-} from "../../protocol/access/directory.ts";
+import { directoryOf, disabling, type SpaceEntry } from "../../protocol/access/directory.ts";
 import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
 import {
   acceptance,
@@ -32,26 +26,23 @@ import {
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 import type { BlobClient, BlobContent, BlobInfo } from "./blobs.ts";
 import { type Cell, CellHandle } from "../handles/cell.ts";
-import {
-  type Collection,
-  CollectionHandle,
-  type CollectionOptions,
-} from "../handles/collection.ts";
+import { type Collection, CollectionHandle } from "../handles/collection.ts";
 import type { ConnectOptions } from "./connect_options.ts";
 import type { ConnectionState } from "../live/connection_state.ts";
 import { Core, cores } from "../core/core.ts";
-import { DerivedHandle, type LiveAccess } from "../handles/access.ts";
+import { AccessHandle, type LiveAccess } from "../handles/access.ts";
 import { GuardedEventTarget } from "../live/event_target.ts";
 import type { ClientEvents } from "../live/events.ts";
 import { prepareLaunch } from "./launch.ts";
 import { firstState, type Live } from "../live/live.ts";
 import type { HostLogin } from "../core/login.ts";
 import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "../handles/piece.ts";
-import { type CellOptions, placeOf } from "../writes/cell_address.ts";
-import { whenSynced } from "./synced.ts";
-import type { Transaction } from "../writes/transaction.ts";
-import { type LiveView, ViewHandle } from "../handles/live_view.ts";
-import { WorkerRoute } from "./worker_route.ts";
+import { addressOf, type CellOptions, type CollectionOptions } from "../writes/cell_address.ts";
+import type { Transaction } from "../writes/transaction_run.ts";
+import type { LiveView } from "../handles/live_view.ts";
+import { SpacesHandle } from "../handles/spaces.ts";
+import { transact } from "../writes/pending_transaction.ts";
+import { WorkerRoute } from "./sharing_route.ts";
 
 /** What a new space starts with. */
 export interface CreateSpaceOptions extends WaitOptions {
@@ -100,7 +91,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     const { start, worker, login } = await prepareLaunch(options);
     const client = new RuntimeClient(start, worker, { clock: options.clock, login });
     try {
-      await abortable(options, () => client.#core.link.start(start));
+      await abortable(options, () => client.#core.bridge.start(start));
       return client;
     } catch (error) {
       client.#core.end("closed", new ClosedError("The client did not start"));
@@ -108,12 +99,12 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     }
   }
 
-  /** The state of the link to the server. */
+  /** The state of the connection to the server. */
   get connection(): Live<ConnectionState> {
     return this.#core.connection;
   }
 
-  /** Resolves when the link is up. Rejects if it has failed for good, or the client is closed. */
+  /** Resolves when the connection is up. Rejects if it has failed for good, or the client is closed. */
   async online(options?: WaitOptions): Promise<void> {
     const isFinal = ({ status }: ConnectionState) => !["connecting", "offline"].includes(status);
     const { status, error } = await firstState(this.connection, isFinal, options);
@@ -124,11 +115,11 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   async createSpace(options: CreateSpaceOptions = {}): Promise<DID> {
     checkOptions(options, ["grants", "signal"], "createSpace");
     const list = firstList(this.principal, options.grants);
-    const { link, writes } = this.#core;
+    const { bridge, writes } = this.#core;
     if (writes.closing) throw writes.closing;
     return await abortable(options, () => {
       this.#creating++;
-      return link.call("createSpace", list).finally(() => this.#creating--);
+      return bridge.call("createSpace", list).finally(() => this.#creating--);
     });
   }
 
@@ -141,7 +132,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
 
   /** A handle on a document. Making one costs nothing: it is loaded when it is first used. */
   cell<T = unknown>(space: string, id: string, options?: CellOptions<T>): Cell<T> {
-    return new CellHandle(this.#core, placeOf(parseDID(space, "space"), id, options));
+    return new CellHandle(this.#core, addressOf(parseDID(space, "space"), id, options));
   }
 
   /** A handle on a collection. It needs no creating. */
@@ -165,10 +156,9 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
    * `body` must be synchronous and pure: it runs again when a document arrives, and on a conflict.
    */
   transact<T>(space: string, body: (tx: Transaction) => T, options?: WaitOptions): Promise<T> {
-    const { writes, transactions } = this.#core;
-    return writes.start({ kind: "transact", space, value: body }, options, (ending) => {
+    return this.#core.writes.start({ kind: "transact", space, value: body }, options, (ending) => {
       checkFunction(body, "transact");
-      transactions.run(parseDID(space, "space"), body, { ending, options });
+      transact(this.#core, parseDID(space, "space"), { body, ending, signal: options?.signal });
     });
   }
 
@@ -207,7 +197,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   piece<P extends PatternType = AnyPattern>(space: string, id?: string): Piece<P>;
   piece<P extends PatternType>(where: string | Link, given = ROOT_PIECE): Piece<P> {
     const { space, id } = isLink(where) ? where.$link : { space: where, id: given };
-    return pieceHandle(this.#core, parseDID(space, "space"), placeOf(space as DID, id).id);
+    return pieceHandle(this.#core, parseDID(space, "space"), addressOf(space as DID, id).id);
   }
 
   /** Stores a file in a space, after the writes so far. The same content always has the same hash. */
@@ -230,12 +220,12 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
 
   /** This principal's level in a space, or `"none"`. */
   spaceAccess(space: string): LiveAccess<Access> {
-    return new DerivedHandle(this.#core, parseDID(space, "space"), ["access"]);
+    return new AccessHandle(this.#core, parseDID(space, "space"), "access");
   }
 
   /** A space's members. It is `undefined` for a principal who is not let in. */
   spaceMembers(space: string): LiveAccess<Members> {
-    return new DerivedHandle(this.#core, parseDID(space, "space"), ["members"]);
+    return new AccessHandle(this.#core, parseDID(space, "space"), "members");
   }
 
   /** Gives a principal, or with `"*"` everyone else, a level. It can also lower one. */
@@ -283,13 +273,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
 
   /** The spaces whose lists name this principal, with their level in each, in the order of their DIDs. */
   spaces(): LiveView<readonly SpaceEntry[]> {
-    return new ViewHandle(this.#core, {
-      space: directoryOf(this.principal),
-      name: viewName("spaces"),
-      shape: (levels) => [spaceEntries(levels), false],
-      // A change reaches the list a moment after its writer has the answer.
-      fresh: true,
-    });
+    return new SpacesHandle(this.#core, this.principal);
   }
 
   /** Keeps a principal out of every space, or with `false` lets their lists apply again. Only a service DID may. */
@@ -304,7 +288,10 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     if (shared) return shared;
     try {
       checkOptions(options, WAIT_OPTIONS, "retrySpaceAccess");
-      return abortable(options, () => this.#core.retries.run(parseDID(space, "space")));
+      const did = parseDID(space, "space");
+      const { mirror, retries } = this.#core;
+      if (!retries.join(did)) mirror.rewatchFailed(did);
+      return abortable(options, () => retries.run(did));
     } catch (error) {
       return Promise.reject(error);
     }
@@ -319,7 +306,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
       ? [undefined, first ?? second]
       : [parseDID(first, "space"), second];
     checkOptions(options, WAIT_OPTIONS, "synced");
-    await abortable(options, () => whenSynced(this.#core, did));
+    await abortable(options, () => did ? this.#core.synced(did) : this.#core.bridge.call("synced"));
   }
 
   /**
@@ -346,15 +333,15 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
 
   async #blobsAfterWrites(space: string, options: WaitOptions | undefined): Promise<BlobClient> {
     const [{ BlobClient }] = await Promise.all([import("./blobs.ts"), this.synced(space, options)]);
-    const { link, login } = this.#core;
-    if (link.ending) throw link.ending;
+    const { bridge, login } = this.#core;
+    if (bridge.ending) throw bridge.ending;
     return this.#blobs ??= new BlobClient(this.#start, login);
   }
 
   async #flush(): Promise<void> {
-    const { link, connection } = this.#core;
+    const { bridge, connection } = this.#core;
     // A transaction may need several rounds.
-    while (connection.pendingWrites + this.#creating > 0 && await link.call("flush"));
-    await link.call("close");
+    while (connection.pendingWrites + this.#creating > 0 && await bridge.call("flush"));
+    await bridge.call("close");
   }
 }

@@ -1,6 +1,5 @@
 import type { Clock } from "../../protocol/async/clock.ts";
 import { callSafely } from "../../protocol/async/listeners.ts";
-import { patched } from "../../protocol/json/draft.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import {
   ClosedError,
@@ -8,17 +7,22 @@ import {
   quote,
   ValidationError,
 } from "../../protocol/errors/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { Mounted, RenderOperation } from "../../protocol/pieces/render_messages.ts";
-import { toEnvelope, type WorkerEvent } from "../../protocol/threads/worker_messages.ts";
+import type {
+  Command,
+  SpaceEventType,
+  WorkerEvent,
+} from "../../protocol/threads/worker_messages.ts";
+import { Retries } from "../bridge/retries.ts";
+import { WorkerBridge } from "../bridge/worker_bridge.ts";
 import { LiveConnection } from "../live/connection_state.ts";
 import { SpaceAccessEvent } from "../live/events.ts";
-import type { HostLogin } from "./login.ts";
 import { Mirror } from "../mirror/mirror.ts";
-import type { DerivedEntry, DocumentEntry, Entry } from "../mirror/mirror_space.ts";
-import { Retries } from "../bridge/retries.ts";
-import { Transactions } from "../writes/transactions.ts";
-import { WorkerLink } from "../bridge/worker_bridge.ts";
+import { Notifier } from "../mirror/notifier.ts";
+import { PendingWrites } from "../writes/pending_writes.ts";
 import { Writes } from "../writes/writes.ts";
+import type { HostLogin } from "./login.ts";
 
 /** Where a mount's operations go. */
 interface Surface {
@@ -39,131 +43,129 @@ export function coreOf(client: object): Core {
 
 /** What a client and its handles share. It applies the worker's events to the host's state. */
 export class Core {
-  readonly link: WorkerLink;
+  readonly bridge: WorkerBridge;
   /** Set if the client acts for a login. */
   login: HostLogin | undefined;
-  readonly mirror: Mirror = new Mirror((command) => this.link.send(command));
-  readonly connection = new LiveConnection();
+  readonly notifier: Notifier = new Notifier(() => this.bridge.call("ping"));
+  readonly mirror: Mirror;
+  readonly pending: PendingWrites;
+  readonly connection: LiveConnection = new LiveConnection();
   readonly writes: Writes;
-  readonly transactions: Transactions = new Transactions(this);
-  readonly retries: Retries = new Retries(this);
-  readonly #views = new Map<number, Surface>();
-  readonly #announce: (event: Event) => boolean;
-  /** Writers to tell once the listeners have seen the new state. */
-  #outcomes: (() => void)[] = [];
+  readonly retries: Retries = new Retries((spaces) => this.bridge.call("retrySpaceAccess", spaces));
+  readonly #surfaces = new Map<number, Surface>();
 
+  /** `announce` dispatches one of the client's events, and returns whether anyone was listening. */
   constructor(worker: Worker, clock: Clock, announce: (event: Event) => boolean) {
-    this.#announce = announce;
-    this.writes = new Writes(this.mirror, this.connection, announce);
-    this.link = new WorkerLink(worker, clock, {
-      events: (batch) => {
-        for (const event of batch) this.#apply(event);
-        this.#publish();
+    const send = (command: Command) => this.bridge.send(command);
+    this.mirror = new Mirror(send, this.notifier);
+    this.pending = new PendingWrites(this.mirror, this.notifier, send);
+    this.writes = new Writes(this.notifier, this.connection, announce);
+    const fire = (type: SpaceEventType) => (spaces: DID[]) => {
+      for (const space of spaces) {
+        if (!this.bridge.ending) announce(new SpaceAccessEvent(type, space));
+      }
+    };
+    this.bridge = new WorkerBridge(worker, clock, {
+      calls: {
+        spaceaccesslost: fire("spaceaccesslost"),
+        spaceaccessrestored: fire("spaceaccessrestored"),
+        spacereset: fire("spacereset"),
+        retried: (verdicts) => this.retries.decide(verdicts),
+        token: (refresh) => this.login!.token(refresh),
       },
+      events: (batch) => this.#receive(batch),
+      beforeCall: () => this.retries.flush(),
+      beat: () => this.mirror.idle.beat(),
       died: (error) => this.end("failed", error),
     });
   }
 
   /** Has the worker render into `surface`, until that is stopped or the client ends. */
-  addView(what: Mounted, surface: Surface): { id: number; stop(): void } {
+  mount(what: Mounted, surface: Surface): { id: number; stop(): void } {
     const id = this.mirror.newId();
-    this.#views.set(id, surface);
-    this.link.send(["mount", id, what]);
+    this.#surfaces.set(id, surface);
+    this.bridge.send(["mount", id, what]);
     const stop = () => {
-      if (!this.#views.delete(id)) return;
-      this.link.send(["unwatch", id]);
+      if (!this.#surfaces.delete(id)) return;
+      this.bridge.send(["unwatch", id]);
       surface.clear();
     };
     return { id, stop };
   }
 
-  end(status: "failed" | "closed", error: PosternError): void {
-    if (this.connection.state.status === "closed") return;
-    this.link.stop(error);
-    this.login?.close();
-    for (const surface of this.#views.values()) surface.clear();
-    this.#views.clear();
-    this.mirror.end(error);
-    this.connection.setLink(status === "failed" ? { status, error } : { status });
+  /** Waits for the loads and writes so far in one space, and rejects if it is denied. */
+  async synced(did: DID): Promise<void> {
+    const space = this.mirror.holdSpace(did);
+    try {
+      await this.bridge.call("synced", space.id);
+    } finally {
+      this.mirror.releaseSpace(space);
+    }
   }
 
-  #apply(event: WorkerEvent): void {
-    const { mirror } = this;
+  end(status: "failed" | "closed", error: PosternError): void {
+    if (this.connection.state.status === "closed") return;
+    this.bridge.stop(error);
+    this.login?.close();
+    this.retries.fail(error);
+    for (const surface of this.#surfaces.values()) surface.clear();
+    this.#surfaces.clear();
+    this.pending.failAll(error);
+    this.mirror.end(error);
+    this.pending.publish();
+    this.connection.setStatus(status === "failed" ? { status, error } : { status });
+  }
+
+  /** Listeners hear only once the whole batch has been applied, so none sees half of a commit. */
+  #receive(batch: readonly WorkerEvent[]): void {
+    const later: LaterEvent[] = [];
+    for (const event of batch) {
+      if (event[0] === "rerun" || event[0] === "connection") later.push(event);
+      else this.#apply(event);
+    }
+    for (const [kind, positions] of later) {
+      if (kind === "rerun") { for (const position of positions) this.pending.rerun(position); }
+    }
+    this.notifier.taskBegan();
+    this.pending.publish();
+    for (const event of later) {
+      if (event[0] !== "connection" || this.bridge.ending) continue;
+      const [, status, error] = event;
+      if (status === "closed") this.end(status, new ClosedError("The client was closed"));
+      else this.connection.setStatus(error ? { status, error: fromErrorData(error) } : { status });
+    }
+  }
+
+  #apply(event: Exclude<WorkerEvent, LaterEvent>): void {
+    const { mirror, pending } = this;
     switch (event[0]) {
-      case "pong":
-        return;
-      case "token":
-        return void toEnvelope(() => this.login!.token(event[2])).then((token) =>
-          this.link.send(["token", event[1], token])
-        );
+      case "applied":
+        return pending.succeed(event[1], event[2]);
+      case "returned":
+        return pending.succeed(event[1], undefined, event[2]);
+      case "rejected":
+        return pending.fail(event[1], fromErrorData(event[2]));
+      case "pending":
+        return void mirror.spaceById(event[1])?.documents.show(event[2], event[3]);
+      case "settled":
+        return void mirror.spaceById(event[1])?.documents.settle(event[2], event[3]);
       case "render":
-        return callSafely(() => this.#views.get(event[1])?.apply(event[2]));
+        return callSafely(() => this.#surfaces.get(event[1])?.apply(event[2]));
       case "room":
         return mirror.fitIdleInto(event[1]);
-      case "link": {
-        const [, status, error] = event;
-        if (status === "closed") return this.end(status, new ClosedError("The client was closed"));
-        this.#publish();
-        return this.connection.setLink(
-          error ? { status, error: fromErrorData(error) } : { status },
-        );
-      }
       case "space": {
         const space = mirror.spaceById(event[1]);
         return space && mirror.setStatus(space, event[2], event[3] && fromErrorData(event[3]));
       }
-      case "news":
-        this.#publish();
-        return void this.#announce(new SpaceAccessEvent(event[1], event[2]));
       case "retrying":
         return this.retries.began(event[1]);
       case "retried":
         return this.retries.ended(event[1]);
-      case "applied":
-      case "unapplied": {
-        const applied = event[0] === "applied";
-        const settle = mirror.settle(mirror.spaceById(event[1])!, applied ? event[2] : undefined);
-        return void this.#outcomes.push(() =>
-          settle(applied ? undefined : fromErrorData(event[2]))
-        );
-      }
-      case "reply":
-        return this.link.answer(event[1], event[2]);
-      default: {
-        // There is none if the watch was stopped while this was on its way.
-        const entry = mirror.watched(event[1]);
-        if (!entry) return;
-        update(entry, event);
-        mirror.changed(entry);
-      }
+      default:
+        return mirror.apply(event);
     }
-  }
-
-  #publish(): void {
-    this.mirror.notify();
-    if (this.#outcomes.length === 0) return;
-    const outcomes = this.#outcomes;
-    this.#outcomes = [];
-    for (const tell of outcomes) tell();
   }
 }
 
-type EntryEvent = Extract<WorkerEvent, { 0: "document" | "change" | "derived" | "failed" }>;
-
-function update(entry: Entry, event: EntryEvent): void {
-  entry.error = undefined;
-  switch (event[0]) {
-    case "document":
-      return (entry as DocumentEntry).copy.load(event[2], event[3]);
-    case "change":
-      return (entry as DocumentEntry).copy.change(event[2], event[3]);
-    case "derived": {
-      const derived = entry as DerivedEntry;
-      derived.phase = event[3];
-      return void (derived.value = patched(derived.value, event[2]));
-    }
-    case "failed":
-      entry.clear();
-      entry.error = fromErrorData(event[2]);
-  }
-}
+/** The events that run the app's code, and so wait for the rest of their batch. */
+type LaterEvent = Extract<WorkerEvent, { 0: "rerun" | "connection" }>;

@@ -78,12 +78,12 @@ export function mountAs(
         core,
         { space, id, handler: event.type, value: event },
         undefined,
-        () => (request) => ["event", request, view.id, listener, event],
+        () => (position) => ["event", position, view.id, listener, event],
       ),
   });
   mounts.get(container)?.();
   applier.clear();
-  const view = core.addView({ kind, target, labels: { previous, next } }, applier);
+  const view = core.mount({ kind, target, labels: { previous, next } }, applier);
   mounts.set(container, view.stop);
   return view.stop;
 }

@@ -1,11 +1,11 @@
-import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Stop } from "../../protocol/async/listeners.ts";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { isDenial } from "../../protocol/errors/errors.ts";
 import type { Derivation } from "../../protocol/threads/worker_messages.ts";
 import type { Core } from "../core/core.ts";
 import type { Live } from "../live/live.ts";
-import type { DerivedEntry } from "../mirror/mirror_space.ts";
+import type { DerivedEntry } from "../mirror/entries.ts";
+import { Handle } from "./handle.ts";
 
 /** A live fact about a space's access list. It is `undefined` while it is not known. */
 export interface LiveAccess<T> extends Live<T | undefined> {
@@ -13,41 +13,33 @@ export interface LiveAccess<T> extends Live<T | undefined> {
   get(options?: WaitOptions): Promise<T | undefined>;
 }
 
-/** The host's handle on a value that one of the runner's builders derives. */
-export class DerivedHandle<T> implements LiveAccess<T> {
-  readonly #core: Core;
+/** A principal's own level in a space, or its members. The runner's builders derive both. */
+export class AccessHandle<T> extends Handle<T | undefined, DerivedEntry> implements LiveAccess<T> {
   readonly #space: DID;
   readonly #what: Derivation;
 
-  constructor(core: Core, space: DID, what: Derivation) {
-    this.#core = core;
+  constructor(core: Core, space: DID, what: "access" | "members") {
+    super(core);
     this.#space = space;
-    this.#what = what;
+    this.#what = [what];
   }
 
-  get state(): T | undefined {
-    const { space, value } = this.#entry;
+  get(options?: WaitOptions): Promise<T | undefined> {
+    return this.stateWhen(this.entry(), {
+      signal: options?.signal,
+      first: () =>
+        this.core.synced(this.#space).catch((error) => isDenial(error) || Promise.reject(error)),
+      isFinal: () => true,
+    });
+  }
+
+  protected entry(): DerivedEntry {
+    return this.core.mirror.derived(this.#space, this.#what);
+  }
+
+  protected stateOf({ space, value }: DerivedEntry): T | undefined {
     if (space.status !== "denied") return value as T | undefined;
     // A handle that is first read after the denial shows it without waiting for the worker.
     return this.#what[0] === "access" ? "none" as T : undefined;
-  }
-
-  readonly subscribe = (listener: (state: T | undefined) => void): Stop =>
-    this.#core.mirror.follow(this, this.#entry, listener);
-
-  async get(options?: WaitOptions): Promise<T | undefined> {
-    const { mirror, link } = this.#core;
-    const entry = this.#entry;
-    const ask = () => link.request((id) => ["synced", id, entry.space.id]);
-    try {
-      await mirror.holdDuring(entry, () => abortable(options, ask));
-    } catch (error) {
-      if (!isDenial(error)) throw error;
-    }
-    return this.state;
-  }
-
-  get #entry(): DerivedEntry {
-    return this.#core.mirror.derived(this.#space, this.#what);
   }
 }

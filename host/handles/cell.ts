@@ -1,26 +1,26 @@
-import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Stop } from "../../protocol/async/listeners.ts";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import type { WriteInput } from "../../protocol/errors/write_input.ts";
 import type { DID } from "../../protocol/identity/did.ts";
+import { checkFunction } from "../../protocol/input/options.ts";
 import { Draft } from "../../protocol/json/draft.ts";
-import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
 import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
 import { checkedPatch } from "../../protocol/schema/paths.ts";
-import type { WriteInput } from "../../protocol/errors/write_input.ts";
-import { type CellState, stateAt } from "./cell_state.ts";
+import { hasIndex } from "../../protocol/transaction/index_tracker.ts";
 import type { Core } from "../core/core.ts";
-import { firstState, type Live } from "../live/live.ts";
-import { type Place, placeAt } from "../writes/cell_address.ts";
-
-/** How to read a cell. */
-export interface GetOptions extends WaitOptions {
-  /** Asks the server, so that the value has every write acknowledged before this call. */
-  readonly fresh?: boolean;
-}
+import type { Live } from "../live/live.ts";
+import type { DocumentEntry } from "../mirror/entries.ts";
+import { addressAt, type CellAddress } from "../writes/cell_address.ts";
+import { transact } from "../writes/pending_transaction.ts";
+import type { TransactionRun } from "../writes/transaction_run.ts";
+import { stateAt } from "./cell_reading.ts";
+import type { CellState } from "./cell_state.ts";
+import { DocumentHandle } from "./document_handle.ts";
+import type { GetOptions } from "./handle.ts";
 
 /**
- * A document, or a place in one. `set`, `delete`, `push` and `increment` show in `state` at once,
- * apply in call order, never conflict, and resolve when the write is durable.
+ * A document, or a part of one. A write shows in `state` at once, takes effect in call order, and
+ * resolves when it is durable. One through an array's index follows the item that was there.
  */
 export interface Cell<T = unknown> extends Live<CellState<T>> {
   /** The space that it lives in. */
@@ -43,58 +43,24 @@ export interface Cell<T = unknown> extends Live<CellState<T>> {
   key<K extends KeyOf<T>>(key: K): Cell<MemberOf<T, K>>;
 }
 
-export const GET_OPTIONS: readonly string[] = ["fresh", "signal"];
+export class CellHandle<T> extends DocumentHandle<T> implements Cell<T> {
+  readonly #address: CellAddress;
 
-export class CellHandle<T> implements Cell<T> {
-  readonly #core: Core;
-  readonly #place: Place;
-
-  constructor(core: Core, place: Place) {
-    this.#core = core;
-    this.#place = place;
+  constructor(core: Core, address: CellAddress) {
+    super(core);
+    this.#address = address;
   }
 
   get space(): DID {
-    return this.#place.space;
+    return this.#address.space;
   }
 
   get id(): string {
-    return this.#place.id;
+    return this.#address.id;
   }
 
-  get state(): CellState<T> {
-    const place = this.#place;
-    return stateAt(this.#core.mirror.document(place.space, place.name), place) as CellState<T>;
-  }
-
-  readonly subscribe = (listener: (state: CellState<T>) => void): Stop => {
-    const { mirror } = this.#core;
-    const entry = mirror.document(this.space, this.#place.name);
-    return mirror.follow(this, entry, listener);
-  };
-
-  async get(options?: GetOptions): Promise<T | undefined> {
-    checkOptions(options, GET_OPTIONS, "get");
-    options?.signal?.throwIfAborted();
-    const { mirror, link } = this.#core;
-    mirror.rewatchFailed(this.space, this.#place.name);
-    const isNew = mirror.peek(this.space, this.#place.name)?.watch === undefined;
-    const entry = mirror.document(this.space, this.#place.name);
-    const { space } = entry;
-    // A document that was never asked for makes the worker ask for its space again.
-    const wait = options?.fresh ? "synced" : isNew && space.error ? "verdict" : undefined;
-    if (wait) {
-      const release = mirror.hold(entry);
-      await abortable(options, () => link.request((id) => [wait, id, space.id])).finally(release);
-    }
-    let { state } = this;
-    if (state.status === "loading") {
-      state = await firstState(this, ({ status }) => status !== "loading", options);
-      // A denial that came in the same batch wins: its content must not be handed out.
-      if (space.status === "denied") throw space.error;
-    }
-    if ("error" in state) throw state.error;
-    return state.status === "ready" ? state.value : undefined;
+  get(options?: GetOptions): Promise<T | undefined> {
+    return this.read(options);
   }
 
   set(value: T, options?: WaitOptions): Promise<void> {
@@ -114,40 +80,55 @@ export class CellHandle<T> implements Cell<T> {
   }
 
   update(change: (value: T | undefined) => T, options?: WaitOptions): Promise<T> {
-    const { writes, transactions } = this.#core;
-    return writes.start(this.#input("update", change), options, (ending) => {
+    return this.core.writes.start(this.#input("update", change), options, (ending) => {
       checkFunction(change, "update");
-      transactions.run(this.space, (run) => run.update(this.#place, change), { ending, options });
+      const body = (run: TransactionRun) => run.update(this.#address, change);
+      transact(this.core, this.space, { body, ending, signal: options?.signal });
     });
   }
 
   key<K extends KeyOf<T>>(...keys: [K]): Cell<MemberOf<T, K>> {
-    return new CellHandle(this.#core, placeAt(this.#place, keys));
+    return new CellHandle(this.core, addressAt(this.#address, keys));
+  }
+
+  protected get document(): CellAddress {
+    return this.#address;
+  }
+
+  protected stateOf(entry: DocumentEntry): CellState<T> {
+    return stateAt(entry, this.#address) as CellState<T>;
   }
 
   #input(kind: BlindWrite | "update", value: unknown): WriteInput {
-    const { space, id, scope, path } = this.#place;
+    const { space, id, scope, path } = this.#address;
     return { kind, space, id, scope, path, value };
   }
 
   #write(kind: BlindWrite, value: unknown, options: WaitOptions | undefined): Promise<void> {
-    const { mirror, writes, transactions } = this.#core;
-    const place = this.#place;
-    const { space, name, schema } = place;
-    return writes.start(this.#input(kind, value), options, (ending) => {
-      let patch: Patch = [operationAt(place.path, kind, value)];
+    const { core, core: { mirror } } = this;
+    const address = this.#address;
+    const { space, name, path, schema } = address;
+    return core.writes.start(this.#input(kind, value), options, (ending) => {
+      let patch: Patch = [operationAt(path, kind, value)];
       const whole = overwrites(patch);
-      if (schema) {
-        const copy = whole ? undefined : mirror.peek(space, name)?.shown;
-        // The check and the defaults need the rest of the document.
-        if (!whole && !copy?.known) {
-          return transactions.run(space, (run) => run.write(place, patch), { ending, options });
-        }
-        patch = checkedPatch(schema, copy?.view ?? new Draft(undefined), place.path, patch);
+      const copy = schema && !whole ? mirror.peek(space, name) : undefined;
+      // The check and the defaults need the rest of the document.
+      const mustLoad = schema && !whole && !copy?.known;
+      if (mustLoad || (hasIndex(path) && mirror.knows(space, name))) {
+        const [[, , operand]] = patch;
+        // The caller may change their value before a later run.
+        const own = kind === "push" ? (operand as unknown[])[0] : operand;
+        const body = (run: TransactionRun) => run.write(address, kind, own);
+        return transact(core, space, {
+          body,
+          ending,
+          signal: mustLoad ? options?.signal : undefined,
+        });
       }
+      if (schema) patch = checkedPatch(schema, copy?.view ?? new Draft(undefined), path, patch);
       // We know all of this document now, and `state` should not fall back to loading.
       if (whole && !mirror.refusalOf(space)) mirror.document(space, name);
-      writes.commitInOrder(space, { writes: [[name, patch]] }, ending);
+      core.pending.commit(space, { writes: [[name, patch]] }, ending);
     });
   }
 }

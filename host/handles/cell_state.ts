@@ -1,15 +1,5 @@
-import { equal } from "../../protocol/json/diff.ts";
-import {
-  type AuthorizationError,
-  messageOf,
-  PosternError,
-  ValidationError,
-} from "../../protocol/errors/errors.ts";
-import { type Json, valueAt } from "../../protocol/json/json.ts";
-import { parseDocument } from "../../protocol/schema/parse.ts";
-import type { Schema } from "../../protocol/schema/parts.ts";
-import type { DocumentEntry, Entry } from "../mirror/mirror_space.ts";
-import type { Place } from "../writes/cell_address.ts";
+import type { AuthorizationError, PosternError } from "../../protocol/errors/errors.ts";
+import type { DocumentEntry, Entry } from "../mirror/entries.ts";
 
 /**
  * All that a cell can be. `stale` means that it has not been confirmed on the current connection,
@@ -27,33 +17,12 @@ export type CellState<T> =
   | { readonly status: "denied"; readonly error: AuthorizationError }
   | { readonly status: "failed"; readonly error: PosternError };
 
-type State = CellState<Json>;
-
 export const LOADING: { readonly status: "loading" } = Object.freeze({ status: "loading" });
-
-/** A schema's verdict on one value of a document. */
-interface Parsed {
-  readonly stored: Json | undefined;
-  readonly value?: Json;
-  readonly error?: PosternError;
-}
-
-/** The state of `place`, which is the same object as last time unless it has changed. */
-export function stateAt(entry: DocumentEntry, place: Place): State {
-  const views = entry.views ??= new WeakMap();
-  // All plain handles of a whole document have the same states, so they share them.
-  const key = place.schema || place.path.length > 0 ? place : entry;
-  const last = views.get(key) as State | undefined;
-  const next = compute(entry, place, last);
-  if (last && isSameState(last, next)) return last;
-  views.set(key, Object.freeze(next));
-  return next;
-}
 
 /** The state of an entry whose content can't be had. */
 export function unreadableState(
   { space, error }: Entry,
-): Extract<State, { error: unknown }> | undefined {
+): Extract<CellState<never>, { error: unknown }> | undefined {
   if (space.status === "denied") {
     return { status: "denied", error: space.error as AuthorizationError };
   }
@@ -61,42 +30,15 @@ export function unreadableState(
   return failure && { status: "failed", error: failure };
 }
 
-function compute(entry: DocumentEntry, { schema, path }: Place, last: State | undefined): State {
-  const { space, shown: copy } = entry;
-  const unreadable = unreadableState(entry);
-  if (unreadable) return unreadable;
-  if (schema ? !copy.known : !copy.knows(path)) return LOADING;
-  let value: Json | undefined;
-  if (schema) {
-    let parsed = entry.views!.get(schema) as Parsed | undefined;
-    if (!parsed || parsed.stored !== copy.value) {
-      entry.views!.set(schema, parsed = parse(schema, copy.value));
-    }
-    if (parsed.error) return { status: "failed", error: parsed.error };
-    value = valueAt(parsed.value, path);
-    // A schema makes new objects each time, even of what did not change.
-    if (last?.status === "ready" && equal(last.value, value)) value = last.value;
-  } else value = copy.view.at(path);
-  const stale = space.status !== "live" || entry.copy.version === undefined;
-  const { pending } = copy;
-  return value === undefined
-    ? { status: "absent", stale, pending }
-    : { status: "ready", value, stale, pending };
-}
-
-function parse(schema: Schema, stored: Json | undefined): Parsed {
-  try {
-    return { stored, value: parseDocument(schema, stored) };
-  } catch (error) {
-    if (error instanceof PosternError) return { stored, error };
-    const message = `The schema threw: ${messageOf(error)}`;
-    return { stored, error: new ValidationError(message, { code: "schema" }) };
-  }
+export function isStale({ space, copy }: DocumentEntry): boolean {
+  return space.status !== "live" || copy.version === undefined;
 }
 
 type Fields = Partial<Record<"status" | "value" | "stale" | "pending" | "error", unknown>>;
 
-export function isSameState(a: Fields, b: Fields): boolean {
-  return a.status === b.status && a.value === b.value && a.stale === b.stale &&
-    a.pending === b.pending && a.error === b.error;
+/** `next`, frozen, or `last` if that says the same. */
+export function stableState<State extends Fields>(last: State | undefined, next: State): State {
+  const isSame = last && last.status === next.status && last.error === next.error &&
+    last.stale === next.stale && last.pending === next.pending && last.value === next.value;
+  return isSame ? last : Object.freeze(next);
 }

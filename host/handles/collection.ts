@@ -5,22 +5,12 @@ import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
 import { collectionName, itemDocumentId, newItem, orderedId } from "../../protocol/query/items.ts";
-import { pageOf, type PendingItem, queryName } from "../../protocol/query/page.ts";
 import { Plan } from "../../protocol/query/plan.ts";
-import type { Page, Query, QueryWindow } from "../../protocol/query/types.ts";
-import type { Schema } from "../../protocol/schema/parts.ts";
+import type { Query } from "../../protocol/query/types.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import type { Core } from "../core/core.ts";
-import { placeOf } from "../writes/cell_address.ts";
-import { type LiveView, ViewHandle } from "./live_view.ts";
-
-/** Which instance of a collection it is, and what its items hold. */
-export interface CollectionOptions<T> {
-  /** Checks each item that is read or written, and gives the collection its type. */
-  readonly schema?: Schema<T>;
-  /** Default `"space"`. With `"user"`, each principal has their own. */
-  readonly scope?: "space" | "user";
-}
+import { addressOf, type CollectionOptions } from "../writes/cell_address.ts";
+import { type LiveQuery, QueryHandle } from "./query.ts";
 
 /** Many documents of one kind. */
 export interface Collection<T = unknown, Input = T> {
@@ -33,7 +23,7 @@ export interface Collection<T = unknown, Input = T> {
   /** An item's document. Setting one that is absent adds it, and deleting it removes it. */
   cell(id: string): Cell<T>;
   /** A live page of items. Only that page is synced. */
-  query(query?: Query<T>): LiveView<Page<T>>;
+  query(query?: Query<T>): LiveQuery<T>;
 }
 
 export class CollectionHandle<T> implements Collection<T> {
@@ -58,7 +48,7 @@ export class CollectionHandle<T> implements Collection<T> {
   }
 
   add(value: T, options?: WaitOptions): Promise<string> {
-    const { writes } = this.#core;
+    const { writes, pending } = this.#core;
     const { space } = this;
     const { schema, scope = "space" } = this.#options;
     const id = orderedId(systemClock);
@@ -67,7 +57,7 @@ export class CollectionHandle<T> implements Collection<T> {
       options,
       ({ resolve, reject }) => {
         const patch: Patch = [["set", [], newItem(value, schema)]];
-        writes.commitInOrder(space, { writes: [[this.#prefix + id, patch]] }, {
+        pending.commit(space, { writes: [[this.#prefix + id, patch]] }, {
           resolve: () => resolve(id),
           reject,
         });
@@ -78,22 +68,12 @@ export class CollectionHandle<T> implements Collection<T> {
   cell(id: string): Cell<T> {
     return new CellHandle(
       this.#core,
-      placeOf(this.space, itemDocumentId(this.#prefix, id), this.#options),
+      addressOf(this.space, itemDocumentId(this.#prefix, id), this.#options),
     );
   }
 
-  query(query?: Query<T>): LiveView<Page<T>> {
-    const plan = new Plan(query);
-    const { schema } = this.#options;
-    return new ViewHandle(this.#core, {
-      space: this.space,
-      name: queryName(this.#prefix, plan),
-      shape: (window, { space }) => {
-        const pending = space.queries.pendingIn(this.#prefix).values().map((
-          { copy, waiting },
-        ): PendingItem => waiting ? [copy, waiting] : [copy]);
-        return pageOf(plan, window as QueryWindow, { pending, schema }) as [Page<T>, boolean];
-      },
-    });
+  query(query?: Query<T>): LiveQuery<T> {
+    const source = { space: this.space, collection: this.#prefix, schema: this.#options.schema };
+    return new QueryHandle(this.#core, source, new Plan(query));
   }
 }

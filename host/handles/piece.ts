@@ -1,7 +1,5 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { withOutcome } from "../../protocol/errors/error_data.ts";
-import type { PosternError } from "../../protocol/errors/errors.ts";
 import { copyJson, type Json } from "../../protocol/json/json.ts";
 import type { Link } from "../../protocol/document/link.ts";
 import type {
@@ -10,7 +8,8 @@ import type {
   PatternType,
   PieceAction,
 } from "../../protocol/pieces/pieces.ts";
-import type { Request } from "../../protocol/threads/worker_messages.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
+import type { Command } from "../../protocol/threads/worker_messages.ts";
 import type { Core } from "../core/core.ts";
 import { type Output, OutputHandle } from "./output.ts";
 
@@ -110,28 +109,20 @@ export function sendToPiece<T>(
     const asked = action(value === undefined ? undefined : copyJson(value, []));
     // Keeps the piece's documents loaded from one call to the next.
     core.mirror.derived(space, ["piece", id]);
-    return (request) => ["piece", request, space, id, asked];
+    return (position) => ["call", position, space, id, asked];
   });
 }
 
-/** Makes a request that writes. `prepare` checks and copies its input, and returns what builds it. */
+/** Has the worker run a handler. `prepare` checks and copies the input, and returns what builds the command. */
 export function sendToWorker<T>(
-  { writes, link }: Core,
+  { writes, pending, bridge }: Core,
   input: CallInput,
   options: WaitOptions | undefined,
-  prepare: () => (request: number) => Request,
+  prepare: () => (position: Position) => Command,
 ): Promise<T> {
-  return writes.start({ kind: "call", ...input }, options, ({ resolve, reject }) => {
-    if (link.ending) throw link.ending;
-    const request = prepare();
-    writes.order.remoteInOrder(input.space, (ended) => {
-      link.request<T>(request).then((result) => {
-        resolve(result);
-        ended();
-      }, (error: PosternError) => {
-        reject(error === link.ending ? withOutcome(error, "unknown") : error);
-        ended();
-      });
-    });
+  return writes.start({ kind: "call", ...input }, options, (ending) => {
+    if (bridge.ending) throw bridge.ending;
+    const command = prepare();
+    bridge.send(command(pending.add(ending)));
   });
 }

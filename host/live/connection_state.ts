@@ -2,7 +2,7 @@ import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
 import { follow, type Live } from "./live.ts";
 
-/** The state of a client's link, and of its writes. */
+/** The state of a client's connection, and of its writes. */
 export interface ConnectionState extends LinkStatus {
   /** This client's writes that have not been answered yet. */
   readonly pendingWrites: number;
@@ -10,12 +10,12 @@ export interface ConnectionState extends LinkStatus {
 
 export class LiveConnection implements Live<ConnectionState> {
   readonly #listeners = new Listeners();
-  #link: LinkStatus = { status: "connecting" };
+  #status: LinkStatus = { status: "connecting" };
   #pendingWrites = 0;
   #state: ConnectionState | undefined;
 
   get state(): ConnectionState {
-    return this.#state ??= Object.freeze({ ...this.#link, pendingWrites: this.#pendingWrites });
+    return this.#state ??= Object.freeze({ ...this.#status, pendingWrites: this.#pendingWrites });
   }
 
   get pendingWrites(): number {
@@ -25,8 +25,8 @@ export class LiveConnection implements Live<ConnectionState> {
   readonly subscribe = (listener: (state: ConnectionState) => void): Stop =>
     follow(this, (check) => this.#listeners.add(check), listener);
 
-  setLink(link: LinkStatus): void {
-    this.#link = link;
+  setStatus(status: LinkStatus): void {
+    this.#status = status;
     this.#changed();
   }
 

@@ -1,6 +1,6 @@
 import type { DID } from "../../protocol/identity/did.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
-import type { SpaceNews } from "../../protocol/threads/worker_messages.ts";
+import type { SpaceEventType } from "../../protocol/threads/worker_messages.ts";
 
 /** News of a space from the server. Every handle of the space already shows it. */
 export class SpaceAccessEvent extends Event {
@@ -8,7 +8,7 @@ export class SpaceAccessEvent extends Event {
   readonly space: DID;
 
   /** Apps have no need to make one. */
-  constructor(type: SpaceNews, space: DID) {
+  constructor(type: SpaceEventType, space: DID) {
     super(type);
     this.space = space;
   }

@@ -5,7 +5,7 @@
  */
 export { AccessBoundary, type AccessBoundaryProps } from "./access_boundary.ts";
 export * from "./hooks.ts";
-export { useQuery } from "./query.ts";
+export { type More, useQuery } from "./query.ts";
 export { useResource, useRevalidateOnError } from "./resources.ts";
 export type { AnswerState } from "./owners_answer.ts";
 export * from "./sharing.ts";

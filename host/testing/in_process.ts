@@ -68,19 +68,18 @@ export class ChannelTransport implements Transport {
 /** What `RuntimeClient.connect` can take as its `worker`. */
 export function sameThreadWorker(transport: Transport, patterns?: readonly PatternType[]): Worker {
   const { port1: host, port2: scope } = new MessageChannel();
-  let client: MemoryClient | undefined;
-  serveHost(scope as Port, {
+  const stop = serveHost(scope as Port, {
     patterns,
     openStorage: ({ backoff }, signer) =>
       new StorageManager({
-        client: client = new MemoryClient({ transport, backoff }),
+        client: new MemoryClient({ transport, backoff }),
         signer,
       }),
   });
   host.start();
   scope.start();
   const terminate = () => {
-    client?.close();
+    stop();
     host.close();
     scope.close();
   };

@@ -17,8 +17,16 @@ export interface CellOptions<T> {
   readonly scope?: Scope;
 }
 
+/** Which instance of a collection it is, and what its items hold. */
+export interface CollectionOptions<T> {
+  /** Checks each item that is read or written, and gives the collection its type. */
+  readonly schema?: Schema<T>;
+  /** Default `"space"`. With `"user"`, each principal has their own. */
+  readonly scope?: "space" | "user";
+}
+
 /** Where a cell points. */
-export interface Place {
+export interface CellAddress {
   readonly space: DID;
   readonly id: string;
   readonly scope: Scope;
@@ -31,13 +39,13 @@ export interface Place {
 const CELL_OPTIONS = ["schema", "scope"];
 const ROOT: Path = Object.freeze([]);
 
-export function placeOf(space: DID, id: string, options: CellOptions<unknown> = {}): Place {
+export function addressOf(space: DID, id: string, options: CellOptions<unknown> = {}): CellAddress {
   checkOptions(options, CELL_OPTIONS, "cell");
   const { schema, scope = "space" } = options;
   if (schema !== undefined) checkSchema(schema);
   return { space, id, scope, name: documentName(id, scope), path: ROOT, schema };
 }
 
-export function placeAt(place: Place, keys: Path): Place {
-  return { ...place, path: pathTo(place.path, keys) };
+export function addressAt(address: CellAddress, keys: Path): CellAddress {
+  return { ...address, path: pathTo(address.path, keys) };
 }

@@ -1,6 +1,4 @@
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Commit } from "../../protocol/document/commit.ts";
-import type { DID } from "../../protocol/identity/did.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import { overLimit, PosternError } from "../../protocol/errors/errors.ts";
 import { MAX_PENDING_WRITES } from "../../protocol/errors/limits.ts";
@@ -8,8 +6,7 @@ import { checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import type { WriteInput } from "../../protocol/errors/write_input.ts";
 import type { LiveConnection } from "../live/connection_state.ts";
 import { WriteFailedEvent } from "../live/events.ts";
-import type { Mirror } from "../mirror/mirror.ts";
-import { WriteOrder } from "../../protocol/transaction/write_order.ts";
+import type { Notifier } from "../mirror/notifier.ts";
 
 /** A promise that knows whether anyone has waited for it. */
 class WritePromise<T> extends Promise<T> {
@@ -38,15 +35,14 @@ const ignore = (): void => {};
 
 /** The life of a write as its caller sees it: counted while pending, and reported if it fails. */
 export class Writes {
-  readonly order = new WriteOrder();
   /** Set once the client is closing. It refuses new writes, so that the flush has an end. */
   closing: PosternError | undefined;
-  readonly #mirror: Mirror;
+  readonly #notifier: Notifier;
   readonly #connection: LiveConnection;
   readonly #announce: (event: Event) => boolean;
 
-  constructor(mirror: Mirror, connection: LiveConnection, announce: (event: Event) => boolean) {
-    this.#mirror = mirror;
+  constructor(notifier: Notifier, connection: LiveConnection, announce: (event: Event) => boolean) {
+    this.#notifier = notifier;
     this.#connection = connection;
     this.#announce = announce;
   }
@@ -92,7 +88,7 @@ export class Writes {
       // Listeners hear only now, so a write that they make comes after this one.
       this.#connection.countWrite(1);
       if (refusal) ending.reject(refusal[0]);
-      this.#mirror.notifyOfWrite();
+      this.#notifier.notifyOfWrite();
     };
     if (!(options?.signal instanceof AbortSignal)) run({ resolve: caller!.resolve, reject });
     else {
@@ -103,28 +99,6 @@ export class Writes {
         });
     }
     return promise;
-  }
-
-  /** Sends a plain write, a grant or a revoke, after the transactions that it must not overtake. */
-  commitInOrder(did: DID, commit: Commit, ending: Ending<void>): void {
-    const yields = commit.access || commit.invites || commit.erase ? "all" : "unstarted";
-    if (!this.order.mustWait(did, yields)) return this.commit(did, commit, ending);
-    const previews = commit.writes.map((write) => this.#mirror.preview(did, write));
-    this.order.inOrder(did, yields, () => {
-      for (const stop of previews) stop();
-      try {
-        this.commit(did, commit, ending);
-      } catch (error) {
-        ending.reject(error);
-      }
-    });
-  }
-
-  /** Sends a commit, unless the space is known to be out of reach. */
-  commit(did: DID, commit: Commit, { resolve, reject }: Ending<void>): void {
-    const refusal = this.#mirror.refusalOf(did);
-    if (refusal) throw refusal;
-    this.#mirror.commit(did, commit, (error) => error ? reject(error) : resolve());
   }
 
   #checkRoom(): void {

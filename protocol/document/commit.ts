@@ -13,6 +13,9 @@ export type Version = string;
 /** The version of a document that does not exist. */
 export const ABSENT: Version = "";
 
+/** A version that no document has. A commit that claims to have read it always conflicts. */
+export const UNMATCHED: Version = "-";
+
 export type Write = readonly [name: DocumentName, patch: Patch];
 
 /**
@@ -27,6 +30,11 @@ export interface Commit {
   readonly writes: readonly Write[];
   /** The commit is rejected unless these documents are as it saw them. */
   readonly reads?: readonly Read[];
+  /**
+   * The commit conflicts if any of its session's commits has, from the one with this number on. So
+   * it can't take effect ahead of a transaction that has to run again.
+   */
+  readonly follows?: number;
   readonly access?: readonly AccessChange[];
   /** Documents among its writes that must not exist yet. Otherwise it is rejected, and not as a conflict. */
   readonly creates?: readonly DocumentName[];
@@ -57,6 +65,8 @@ export interface EventAnswer {
   readonly n: number;
   readonly result?: Json;
   readonly error?: ErrorData;
+  /** The other spaces in which the event has had an effect, to report if it fails. */
+  readonly changed?: readonly DID[];
   /** The results of the next events, whose effects are in the same commit. If that fails, it answers none. */
   readonly followers?: readonly { readonly result?: Json }[];
 }

@@ -37,7 +37,7 @@ const CLASSES = new Map<string, typeof PosternError>(Object.entries({
   WorkerError,
 }));
 
-const FIELDS = ["retriable", "code", "space", "path", "max", "outcome"] as const;
+const FIELDS = ["retriable", "code", "space", "path", "max", "outcome", "changed"] as const;
 
 function fieldsOf(source: ErrorFields): ErrorFields {
   const fields: Record<string, unknown> = {};
@@ -68,6 +68,12 @@ export function fromErrorData(data: ErrorData): PosternError {
 /** A copy of `error` for one write, since many writes can fail for the same cause. */
 export function withOutcome(error: PosternError, outcome: WriteOutcome): PosternError {
   return fromErrorData({ ...toErrorData(error), outcome });
+}
+
+/** A handler's failure, given the spaces in which it had had an effect before it failed. */
+export function afterChanging(error: ErrorData, changed: readonly DID[] | undefined): ErrorData {
+  if (!changed?.length) return error;
+  return { ...error, changed, outcome: error.outcome === "unknown" ? "unknown" : "partial" };
 }
 
 /** The one denial that a missing, a malformed and a forbidden space all give. */

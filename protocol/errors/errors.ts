@@ -2,8 +2,11 @@ import type { DID } from "../identity/did.ts";
 import type { Path } from "../json/json.ts";
 import type { WriteInput } from "./write_input.ts";
 
-/** What became of a failed write: it was certainly not applied, or it may have been. */
-export type WriteOutcome = "rejected" | "unknown";
+/**
+ * What became of a failed write. `rejected`: nothing happened, in any space. `partial`: its own
+ * writes were not applied, but it had first changed other spaces. `unknown`: it may have been applied.
+ */
+export type WriteOutcome = "rejected" | "partial" | "unknown";
 
 /** The fields that an error can be given. */
 export interface ErrorFields {
@@ -13,6 +16,7 @@ export interface ErrorFields {
   readonly path?: Path;
   readonly max?: number;
   readonly outcome?: WriteOutcome;
+  readonly changed?: readonly DID[];
 }
 
 /** The base of every error that Postern reports. Match on class and fields, never on the message. */
@@ -31,6 +35,8 @@ export class PosternError extends Error {
   declare readonly max?: number;
   /** On a failed write, whether it can have been applied. */
   declare readonly outcome?: WriteOutcome;
+  /** On a failed handler, the spaces that it had made or whose access it had changed. That stands. */
+  declare readonly changed?: readonly DID[];
   /** On a failed write, what the caller asked for. */
   declare readonly input?: WriteInput;
 

@@ -1,19 +1,34 @@
-import { ABSENT, type Read, type Version } from "../document/commit.ts";
+import { ABSENT, type Read, UNMATCHED, type Version } from "../document/commit.ts";
 import type { DocumentName } from "../document/document_name.ts";
 import { type DocumentView, Draft } from "../json/draft.ts";
-import { Fifo } from "../util/fifo.ts";
 import type { Json, Path } from "../json/json.ts";
 import { type Operation, overwrites, type Patch } from "../json/patch.ts";
+import { ByPosition, type Position } from "./position.ts";
+
+/** A document as one run of a transaction or a handler sees it. */
+export interface DocumentCopy {
+  readonly value: Json | undefined;
+  /** `value`, for those who need only a part. It is good until the document next changes. */
+  readonly view: DocumentView;
+  /** The precondition of a commit that has read it. Its `after` is still a position. */
+  readonly read: Read;
+}
 
 interface PendingPatch {
-  readonly commit: number;
+  readonly position: Position;
   readonly patch: Patch;
+}
+
+/** The confirmed value with the first `count` pending patches on top. */
+interface Layer {
+  readonly draft: Draft;
+  count: number;
 }
 
 const NOTHING: DocumentView = new Draft(undefined);
 
 /** A patch that does not fit is left out of the view. The server has the last word on it. */
-function tryApply(draft: Draft, patch: Patch): void {
+export function tryApply(draft: Draft, patch: Patch): void {
   try {
     draft.apply(patch);
     draft.keep();
@@ -21,18 +36,22 @@ function tryApply(draft: Draft, patch: Patch): void {
 }
 
 /**
- * A local copy of a document: what the server confirmed, and on top the writes it has not answered.
- * The worker's replica and the host's mirror both keep their copies in this way.
+ * A local copy of a document: what the server confirmed, and on top, in call order, the writes that
+ * it has not answered. The worker's replica and the host's mirror both keep their copies this way.
  */
-export class OptimisticDocument {
+export class OptimisticDocument implements DocumentCopy {
   readonly name: DocumentName;
+  /** Whether the confirmed value was taken from a query, and has not been sent for this document yet. */
+  borrowed = false;
   #version: Version | undefined;
   #confirmed: Draft | undefined;
-  readonly #pending = new Fifo<PendingPatch>();
-  /** How many of the pending patches overwrite the whole document. */
-  #overwrites = 0;
-  /** Confirmed plus pending. Built when first read, and again after the base moves. */
-  #view: Draft | undefined;
+  #pending: ByPosition<PendingPatch> | undefined;
+  /** Those of the pending patches that replace the whole document. */
+  #overwrites: ByPosition<PendingPatch> | undefined;
+  /** With all pending patches, as handles show it. Built when first read. */
+  #shown: Layer | undefined;
+  /** With those before the write that last ran again. Such runs go in order, so they share it. */
+  #earlier: Layer | undefined;
 
   constructor(name: DocumentName) {
     this.name = name;
@@ -50,70 +69,85 @@ export class OptimisticDocument {
 
   /** Whether `value` means anything. A pending overwrite tells as much as the server could. */
   get known(): boolean {
-    return this.#version !== undefined || this.overwritten;
+    return this.knownBefore(Infinity);
   }
 
-  get overwritten(): boolean {
-    return this.#overwrites > 0;
+  /** Whether it exists on the server, as far as is known, or a pending write replaces it. */
+  get hasBase(): boolean {
+    return !!this.#confirmed?.exists || !!this.#overwrites?.size;
   }
 
   get pending(): boolean {
-    return this.#pending.size > 0;
+    return !!this.#pending?.size;
   }
 
   get value(): Json | undefined {
-    return this.#shown?.value;
+    return this.#draft?.value;
+  }
+
+  get view(): DocumentView {
+    return this.#draft ?? NOTHING;
+  }
+
+  get read(): Read {
+    return this.#readOf(this.#pending?.size ?? 0);
+  }
+
+  get #draft(): Draft | undefined {
+    const count = this.#pending?.size;
+    return count ? (this.#shown = this.#extend(this.#shown, count)).draft : this.#confirmed;
+  }
+
+  /** Whether `before(position)` has an answer. */
+  knownBefore(position: Position): boolean {
+    return this.#version !== undefined ||
+      (this.#overwrites?.peek()?.position ?? Infinity) < position;
   }
 
   /** Whether `view.at(path)` means anything. It does under a key that a pending write has set. */
   knows(path: Path): boolean {
-    if (this.known) return true;
+    if (this.known || path.length === 0) return this.known;
     const settles = ([kind, above]: Operation) =>
       (kind === "set" || kind === "delete") &&
       above.every((key, i) => typeof key === "string" && key === path[i]);
-    for (let i = this.#pending.size - 1; i >= 0; i--) {
-      if (this.#pending.peek(i)!.patch.some(settles)) return true;
+    for (let i = (this.#pending?.size ?? 0) - 1; i >= 0; i--) {
+      if (this.#pending!.peek(i)!.patch.some(settles)) return true;
     }
     return false;
   }
 
-  /** `value`, for those who need only a part. It is good until the document next changes. */
-  get view(): DocumentView {
-    return this.#shown ?? NOTHING;
+  /** The document as the write at `position` finds it, or `undefined` if that is not known. */
+  before(position: Position): DocumentCopy | undefined {
+    if (!this.knownBefore(position)) return undefined;
+    const count = this.#pending?.countBefore(position) ?? 0;
+    if (count === (this.#pending?.size ?? 0)) return this;
+    const view = count === 0
+      ? this.#confirmed!
+      : (this.#earlier = this.#extend(this.#earlier, count)).draft;
+    return {
+      view,
+      read: this.#readOf(count),
+      get value() {
+        return view.value;
+      },
+    };
   }
 
-  get #shown(): Draft | undefined {
-    if (!this.pending) return this.#confirmed;
-    return this.#view ??= this.#pendingOver(this.confirmed);
-  }
-
-  /** What the pending writes would make of `base`. */
-  withPending(base: Json | undefined): Json | undefined {
-    return this.pending ? this.#pendingOver(base).value : base;
-  }
-
-  #pendingOver(base: Json | undefined): Draft {
-    const draft = new Draft(base);
-    for (let i = 0; i < this.#pending.size; i++) tryApply(draft, this.#pending.peek(i)!.patch);
-    return draft;
-  }
-
-  /** The precondition under which a commit that has read `value` still holds. */
-  get read(): Read {
-    const oldest = this.#pending.peek();
-    const version = this.#version ?? null;
-    return oldest ? [this.name, version, oldest.commit] : [this.name, version];
-  }
-
-  load(version: Version, value: Json | undefined): void {
+  load(version: Version, value: Json | undefined, borrowed = false): void {
     this.#version = version;
     this.#confirmed = new Draft(value);
-    this.#view = undefined;
+    this.borrowed = borrowed;
+    this.#shown = this.#earlier = undefined;
   }
 
   /** Forgets what the server sent. */
   unload(): void {
-    this.#version = this.#confirmed = this.#view = undefined;
+    this.#version =
+      this.#confirmed =
+      this.#shown =
+      this.#earlier =
+        undefined;
+    this.borrowed = false;
   }
 
   /** Applies someone else's commit. Throws, changing nothing, if the patch does not fit. */
@@ -121,31 +155,63 @@ export class OptimisticDocument {
     this.#confirmed!.apply(patch);
     this.#confirmed!.keep();
     this.#version = version;
-    this.#view = undefined;
+    this.#shown = this.#earlier = undefined;
   }
 
-  addPending(commit: number, patch: Patch): void {
-    this.#pending.push({ commit, patch });
-    if (overwrites(patch)) this.#overwrites++;
-    if (this.#view) tryApply(this.#view, patch);
+  /** Adds a pending write. Returns whether it is the latest, so that the value changed by just `patch`. */
+  addPending(position: Position, patch: Patch): boolean {
+    const pending = this.#pending ??= new ByPosition();
+    const entry = { position, patch };
+    const index = pending.countBefore(position);
+    pending.insert(entry);
+    if (overwrites(patch)) (this.#overwrites ??= new ByPosition()).insert(entry);
+    this.#dropLayersPast(index);
+    return index === pending.size - 1;
   }
 
   /**
-   * Ends the oldest pending write. With a `version` it joins the confirmed copy. Without one it is
-   * dropped: it failed, or it was applied earlier and the server's copy brings it.
+   * Ends a pending write. With a `version` it joins the confirmed copy. Without one it is dropped: it
+   * failed or is replaced, or it was applied earlier and the server's copy brings it. Returns whether
+   * the value is sure to be as it was.
    */
-  settlePending(version: Version | undefined): void {
-    const { patch } = this.#pending.shift()!;
-    if (overwrites(patch)) this.#overwrites--;
+  settlePending(position: Position, version: Version | undefined): boolean {
+    const pending = this.#pending!;
+    const index = pending.countBefore(position);
+    const { patch } = pending.remove(position)!;
+    this.#overwrites?.remove(position);
     if (version === undefined || !this.#confirmed) {
-      this.#view = undefined;
-      return;
+      this.#dropLayersPast(index);
+      return false;
     }
-    if (this.#view && !this.pending) {
-      // The view is the new confirmed copy; taking it over keeps the value's identity.
-      this.#confirmed = this.#view;
-      this.#view = undefined;
-    } else tryApply(this.#confirmed, patch);
-    this.#version = this.#confirmed.exists ? version : ABSENT;
+    if (index > 0) this.#shown = this.#earlier = undefined;
+    const shown = this.#shown;
+    // Taking the shown draft over keeps the value's identity.
+    if (shown?.count === 1 && pending.size === 0) this.#confirmed = shown.draft;
+    else tryApply(this.#confirmed, patch);
+    if (shown && --shown.count <= 0) this.#shown = undefined;
+    if (this.#earlier && --this.#earlier.count <= 0) this.#earlier = undefined;
+    // A borrowed copy is not sent others' changes, so this version may hold some that it lacks.
+    this.#version = this.borrowed ? UNMATCHED : this.#confirmed.exists ? version : ABSENT;
+    return index === 0;
+  }
+
+  #readOf(count: number): Read {
+    const version = this.#version ?? null;
+    return count > 0 && version !== UNMATCHED
+      ? [this.name, version, this.#pending!.peek()!.position]
+      : [this.name, version];
+  }
+
+  /** `layer` brought to `count` patches, or a new one if it is past that. */
+  #extend(layer: Layer | undefined, count: number): Layer {
+    if (!layer || layer.count > count) layer = { draft: new Draft(this.confirmed), count: 0 };
+    while (layer.count < count) tryApply(layer.draft, this.#pending!.peek(layer.count++)!.patch);
+    return layer;
+  }
+
+  /** The pending patches have changed from `index` on. */
+  #dropLayersPast(index: number): void {
+    if (this.#shown && this.#shown.count > index) this.#shown = undefined;
+    if (this.#earlier && this.#earlier.count > index) this.#earlier = undefined;
   }
 }

@@ -53,7 +53,7 @@ export type Exported<T> = T extends Linkable<infer Target> ? Link<Target>
   : T extends Link | string | number | boolean | null | undefined | void ? T
   : T extends readonly (infer Item)[]
     ? readonly (Exported<Exclude<Item, undefined>> | (undefined extends Item ? null : never))[]
-  : { readonly [Key in keyof T]: Exported<T[Key]> };
+  : { readonly [Key in keyof T as T[Key] extends () => void ? never : Key]: Exported<T[Key]> };
 
 /** What can be asked of a piece: to run a handler, to be made, or to make the spaces that its values name. */
 export type PieceAction =

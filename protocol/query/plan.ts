@@ -17,6 +17,8 @@ import type { Query, Scalar } from "./types.ts";
 
 const DEFAULT_LIMIT = 100;
 export const MAX_LIMIT = 1_000;
+/** The most items that a live list can come to hold through `more()`. */
+export const MAX_LIST_LENGTH = 10_000;
 /** An index's keys must fit in PostgreSQL's, so it has at most this many fields besides the id. */
 const MAX_INDEXED = 5;
 const MAX_ORDER = 2;
@@ -44,13 +46,13 @@ export class Plan {
   readonly unindexed: readonly string[];
   readonly #tests: readonly (readonly [field: string, Test])[];
 
-  constructor(query: unknown = {}) {
+  constructor(query: unknown = {}, maxLimit: number = MAX_LIMIT) {
     checkOptions(query, ["where", "orderBy", "limit", "after"], "query");
     const { where = {}, orderBy, limit = DEFAULT_LIMIT, after } = query as Query;
     if (!isPlainObject(where)) throw invalidQuery(`where must be an object: got ${quote(where)}`);
     const conditions = Object.keys(where).sort().map((field) => conditionOf(field, where[field]));
     const order = orderOf(orderBy ?? conditions.find(({ bounds }) => bounds)?.field ?? ID_FIELD);
-    this.limit = checkCount(limit, "limit", MAX_LIMIT);
+    this.limit = checkCount(limit, "limit", maxLimit);
     this.order = order.at(-1)![0] === ID_FIELD ? order : [...order, [ID_FIELD, order.at(-1)![1]]];
     this.#tests = conditions.map(({ field, test }) => [field, test]);
 
@@ -86,6 +88,17 @@ export class Plan {
       limit,
       ...after !== undefined && { after },
     };
+  }
+
+  /** The same query, with room for `count` more items. Throws if it has the most already. */
+  longer(count: number): Plan {
+    if (this.limit >= MAX_LIST_LENGTH) {
+      const message = `A live list holds at most ${MAX_LIST_LENGTH} items: ` +
+        "to go on, start a query whose after is this one's next";
+      throw new LimitError(message, { code: "listLength", max: MAX_LIST_LENGTH });
+    }
+    const limit = Math.min(this.limit + count, MAX_LIST_LENGTH);
+    return new Plan({ ...this.query as object, limit }, MAX_LIST_LENGTH);
   }
 
   /** An item's place in the order, or `undefined` if it is absent or is not in the result. */

@@ -21,6 +21,9 @@ const FIRST_PART = 48;
  * turn's items travel as one JSON string, which is twice as fast as cloning them.
  */
 export class WorkerPort<Sent, Received> implements Endpoint {
+  /** How many batches of items have left, and how many have arrived. */
+  batchesSent = 0;
+  batchesReceived = 0;
   readonly #port: Port;
   readonly #hooks: PortHooks<Received>;
   readonly #flushSoon = oncePerTurn(() => {
@@ -29,14 +32,15 @@ export class WorkerPort<Sent, Received> implements Endpoint {
   });
   #batch: Sent[] = [];
   #partSize = FIRST_PART;
-  #comlink: EventListener | undefined;
+  readonly #listeners = new Set<EventListener>();
 
   constructor(port: Port, hooks: PortHooks<Received>) {
     this.#port = port;
     this.#hooks = hooks;
     port.addEventListener("message", (event) => {
-      if (typeof event.data === "string") hooks.receive(JSON.parse(event.data));
-      else this.#comlink?.(event);
+      if (typeof event.data !== "string") return this.#listeners.forEach((hear) => hear(event));
+      this.batchesReceived++;
+      hooks.receive(JSON.parse(event.data));
     });
   }
 
@@ -48,7 +52,7 @@ export class WorkerPort<Sent, Received> implements Endpoint {
     this.#flush();
   }
 
-  // The rest is for Comlink.
+  // The rest is for Comlink. Its calls in each direction ignore the messages of the other.
 
   postMessage(message: unknown): void {
     this.#flush();
@@ -56,11 +60,11 @@ export class WorkerPort<Sent, Received> implements Endpoint {
   }
 
   addEventListener(_type: string, listener: EventListenerOrEventListenerObject): void {
-    this.#comlink = listener as EventListener;
+    this.#listeners.add(listener as EventListener);
   }
 
-  removeEventListener(): void {
-    this.#comlink = undefined;
+  removeEventListener(_type: string, listener: EventListenerOrEventListenerObject): void {
+    this.#listeners.delete(listener as EventListener);
   }
 
   #flush(): void {
@@ -68,6 +72,7 @@ export class WorkerPort<Sent, Received> implements Endpoint {
     if (this.#batch.length === 0) return;
     const batch = this.#batch;
     this.#batch = [];
+    this.batchesSent++;
     this.#port.postMessage(JSON.stringify(batch));
   }
 }

@@ -2,8 +2,10 @@ import type { AccessChange } from "../access/access_list.ts";
 import type { Commit, Read, Write } from "../document/commit.ts";
 import type { DocumentName } from "../document/document_name.ts";
 import { type DocumentView, Draft } from "../json/draft.ts";
-import type { OptimisticDocument } from "../optimistic/optimistic_document.ts";
+import type { DocumentCopy } from "../optimistic/optimistic_document.ts";
 import { type Operation, overwrites, type Patch } from "../json/patch.ts";
+import type { Path } from "../json/json.ts";
+import { type Anchors, hasIndex, IndexTracker, type PathUse } from "./index_tracker.ts";
 
 interface Touched {
   operations: Operation[];
@@ -11,18 +13,23 @@ interface Touched {
   draft?: Draft;
   /** Set once the commit depends on the local copy. */
   read?: Read;
+  /** Made when the run first uses an index. Until then `pathsRead` keeps what it will need. */
+  indexes?: IndexTracker;
+  pathsRead?: Path[];
 }
 
 /** Collects what one synchronous run of a transaction reads and writes in one space. */
 export class CommitBuilder {
   readonly access: AccessChange[] = [];
   creates: DocumentName[] | undefined;
-  readonly #copyOf: (name: DocumentName) => OptimisticDocument | undefined;
+  readonly #copyOf: (name: DocumentName) => DocumentCopy | undefined;
+  readonly #anchors: () => Anchors;
   readonly #touched = new Map<DocumentName, Touched>();
 
   /** `copyOf` gives a document's local copy, or `undefined` if that is not known. */
-  constructor(copyOf: (name: DocumentName) => OptimisticDocument | undefined) {
+  constructor(copyOf: (name: DocumentName) => DocumentCopy | undefined, anchors: () => Anchors) {
     this.#copyOf = copyOf;
+    this.#anchors = anchors;
   }
 
   /** What the run's result depends on. */
@@ -60,6 +67,22 @@ export class CommitBuilder {
     const draft = new Draft(copy.value);
     draft.apply(touched.operations);
     return touched.draft = draft;
+  }
+
+  /** Pass each path through this before using it: see `IndexTracker`. */
+  follow(name: DocumentName, path: Path, use: PathUse): Path {
+    const view = hasIndex(path) ? this.view(name) : undefined;
+    if (!view && use !== "read") return path;
+    const touched = this.#touch(name);
+    if (view && !touched.indexes) {
+      touched.indexes = new IndexTracker(name, this.#anchors());
+      for (const read of touched.pathsRead ?? []) touched.indexes.noteRead(read);
+    }
+    const followed = view ? touched.indexes!.follow(view, path, use) : path;
+    if (touched.indexes?.hasWritten) this.dependOn(name);
+    if (use === "read" && touched.indexes) touched.indexes.noteRead(path);
+    else if (use === "read") (touched.pathsRead ??= []).push(path);
+    return followed;
   }
 
   /** Makes the commit conditional on the copy behind a view, unless the run has replaced it all. */

@@ -28,6 +28,20 @@ export class Fifo<T> {
     return item;
   }
 
+  /** As an array's `splice`. It is constant-time only at the two ends. */
+  splice(index: number, remove: 0 | 1, ...items: T[]): void {
+    if (index === 0 && remove === 1 && items.length === 0) this.shift();
+    else this.#items.splice(this.#head + index, remove, ...items);
+  }
+
+  /** Empties it, and returns what it held. */
+  takeAll(): T[] {
+    const items = this.toArray();
+    this.#items = [];
+    this.#head = 0;
+    return items;
+  }
+
   toArray(): T[] {
     return this.#items.slice(this.#head) as T[];
   }

@@ -28,7 +28,8 @@ export const error = z.object({
   space: z.optional(did),
   path: z.optional(path),
   max: z.optional(z.number()),
-  outcome: z.optional(z.enum(["rejected", "unknown"])),
+  outcome: z.optional(z.enum(["rejected", "partial", "unknown"])),
+  changed: z.optional(z.array(did)),
 });
 
 export const flags = z.object({

@@ -5,8 +5,9 @@ import {
   parseGrant,
   parseGrantee,
 } from "../../protocol/access/access_list.ts";
-import { handlerFrame, misuse } from "../cells/frame.ts";
-import { spaceOfTarget } from "./target.ts";
+import { handlerFrame } from "../cells/frame.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { spaceOfTarget } from "../cells/target.ts";
 import type { Target } from "./types.ts";
 
 /**

@@ -1,5 +1,4 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { idOf } from "../../protocol/document/document_name.ts";
 import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import {
   collectionName,
@@ -7,17 +6,13 @@ import {
   newItem,
   pieceCollection,
 } from "../../protocol/query/items.ts";
-import { isShort, pageOf, queryName } from "../../protocol/query/page.ts";
-import { Plan } from "../../protocol/query/plan.ts";
-import type { Page, Query, QueryWindow } from "../../protocol/query/types.ts";
+import type { Query } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { DocumentCell } from "../cells/cell.ts";
 import { withLinks } from "../cells/export_value.ts";
-import { currentOrigin, handlerFrame, misuse, runningFrame } from "../cells/frame.ts";
-import { runningAction } from "../graph/graph.ts";
-import { withLinksNoted } from "../cells/served_links.ts";
-import { currentReader } from "../cells/resolve.ts";
-import { noteOrigin } from "../cells/value_origins.ts";
+import { currentOrigin, handlerFrame } from "../cells/frame.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { type LivePage, readPage } from "./page.ts";
 import type { Cell, Storable } from "./types.ts";
 
 /** Which collection it is, and what its items hold. */
@@ -40,7 +35,7 @@ export interface Collection<T, Input = T> {
    * In a computation or a handler, a page of items, or `undefined` while it is loading or denied. A
    * handler sees only what is committed, and commits only if that is still so.
    */
-  query(query?: Query<T>): Page<T> | undefined;
+  query(query?: Query<T>): LivePage<T> | undefined;
 }
 
 /** One of a piece's collections. Call it in the body of a pattern. */
@@ -85,27 +80,6 @@ export function collection<T>(
         schema: schema ?? null,
       }) as never;
     },
-    query(query) {
-      const { run } = runningFrame("query()");
-      const plan = new Plan(query);
-      const [reader, view] = [currentReader(runtime), queryName(prefix, plan)];
-      const window = reader.view(space, view)?.at([]) as QueryWindow | undefined;
-      reader.depend(space, view, []);
-      if (!window) return undefined;
-      const replica = runtime.storage.find(space)!;
-      const pending = Array.from(replica.pendingIn(prefix), (copy) => [copy] as const);
-      const [shown, isPending] = pageOf(plan, window, { pending, schema });
-      const isWhole = !isShort(plan, window);
-      if (!run) runningAction()!.loading ||= !isWhole;
-      else if (isPending && !run.echo && replica.session.state === "open") {
-        // Its commit would conflict, and later events would overtake it.
-        if (!isWhole || run.firstTime(`writes ${space} ${view}`)) {
-          run.waits.push(replica.session.synced());
-        }
-      }
-      const [page] = run && isPending && !run.echo ? pageOf(plan, window, { schema }) : [shown];
-      noteOrigin(page, space);
-      return withLinksNoted(runtime, { space, id: idOf(prefix), scope }, page) as Page<T>;
-    },
+    query: (query) => readPage({ space, collection: prefix, scope, schema }, query) as LivePage<T>,
   };
 }

@@ -1,8 +1,10 @@
 import { checkFunction } from "../../protocol/input/options.ts";
-import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
+import { refusePromise } from "../../protocol/transaction/run.ts";
 import { exportValue } from "../cells/export_value.ts";
-import { currentOrigin, handlerFrame, inFrame, misuse } from "../cells/frame.ts";
-import { handlerFunctions, type Outputs } from "../pieces/definition.ts";
+import { currentOrigin, handlerFrame, inFrame } from "../cells/frame.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { handlerFunctions } from "../pieces/definition.ts";
+import type { Outputs } from "../cells/frame.ts";
 import type { Handler } from "./types.ts";
 
 /**

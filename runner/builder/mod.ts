@@ -14,6 +14,7 @@ export { grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";
 export { type Collection, collection, type CollectionOptions } from "./collection.ts";
 export { computed, lift } from "./computed.ts";
 export { handler } from "./handler.ts";
+export type { LivePage } from "./page.ts";
 export { type Pattern, pattern, type PatternOptions, type StateOf } from "./pattern.ts";
 export {
   currentPrincipal,

@@ -4,10 +4,13 @@ import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Link } from "../../protocol/document/link.ts";
 import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import { type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
-import { handlerFrame, misuse, runningFrame } from "../cells/frame.ts";
-import { type Definition, definitions, type Outputs } from "../pieces/definition.ts";
+import { handlerFrame, runningFrame } from "../cells/frame.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { type Definition, definitions } from "../pieces/definition.ts";
+import type { Outputs } from "../cells/frame.ts";
 import { firstWrites } from "../pieces/first_state.ts";
-import { locate } from "./target.ts";
+import { locate } from "../cells/target.ts";
+import { runtimeOf } from "../runtime_of.ts";
 import type { Cell, Storable } from "./types.ts";
 
 /** A pattern's name, and the schemas of its documents. Each describes an object. */
@@ -103,7 +106,8 @@ export function pattern<
 function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", unknown> {
   return {
     create(state?: unknown) {
-      const { runtime: { pieces }, space } = handlerFrame("create()").origin;
+      const { origin, origin: { space } } = handlerFrame("create()");
+      const { pieces } = runtimeOf(origin);
       pieces.definitionOf(definition.name);
       return pieces.cellOf(definition, space!, pieces.create(space!, definition, { state }));
     },
@@ -111,7 +115,7 @@ function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", 
       checkOptions(options, ["grants"], "inSpace");
       if (typeof name !== "string") throw misuse(`inSpace() needs a name: got ${quote(name)}`);
       const create = (state?: unknown) => {
-        const { pieces, allocations } = runningFrame("inSpace()").origin.runtime;
+        const { pieces, allocations } = runtimeOf(runningFrame("inSpace()").origin);
         pieces.definitionOf(definition.name);
         const seed = { writes: firstWrites(definition, ROOT_PIECE, state) };
         const space = allocations.resolve(name, { grants: options?.grants, seed });
@@ -120,7 +124,7 @@ function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", 
       return { create };
     },
     at(target: object | undefined) {
-      const { runtime } = runningFrame("at()").origin;
+      const runtime = runtimeOf(runningFrame("at()").origin);
       const { address, view } = locate(runtime, target, "at") ?? {};
       const opened = view && runtime.pieces.open(address!.space, address!.id);
       if (typeof opened !== "object") return undefined;

@@ -12,9 +12,10 @@ import { isJsonObject } from "../../protocol/json/json.ts";
 import { runningFrame } from "../cells/frame.ts";
 import { runningAction } from "../graph/graph.ts";
 import { hasUnresolved } from "../pieces/allocations.ts";
-import { currentReader } from "../cells/resolve.ts";
-import type { Runtime } from "../runtime.ts";
-import { spaceOfTarget } from "./target.ts";
+import { currentReader } from "../cells/address.ts";
+import type { CellRuntime } from "../cells/cell_runtime.ts";
+import { runtimeOf } from "../runtime_of.ts";
+import { spaceOfTarget } from "../cells/target.ts";
 import type { Target } from "./types.ts";
 
 /** The principal that the code runs for: a handler's actor, or the one who demands a computation. */
@@ -55,7 +56,8 @@ export function spaceOf(...args: [target: Target]): DID | undefined {
 }
 
 function principalFor(builder: string): DID | undefined {
-  const { origin: { runtime }, run } = runningFrame(`${builder}()`);
+  const { origin, run } = runningFrame(`${builder}()`);
+  const runtime = runtimeOf(origin);
   if (run) return runtime.actingPrincipalFor(run);
   // The answer differs by who asks, even while it is "not known".
   const action = runningAction()!;
@@ -64,7 +66,7 @@ function principalFor(builder: string): DID | undefined {
 }
 
 /** For a brief look. Given a principal, the caller depends only on the entries that decide their level. */
-function listOf(runtime: Runtime, space: DID, principal?: DID): AccessList | undefined {
+function listOf(runtime: CellRuntime, space: DID, principal?: DID): AccessList | undefined {
   const reader = currentReader(runtime);
   const name = accessListName(space);
   const list = reader.view(space, name)?.peek([]);
@@ -78,7 +80,8 @@ function standing(
   readsAll = false,
 ): { access?: Access; list?: AccessList } {
   const principal = principalFor(builder);
-  const { origin: { runtime }, run } = runningFrame(builder);
+  const { origin, run } = runningFrame(builder);
+  const runtime = runtimeOf(origin);
   const space = spaceOfTarget(runtime, args, builder);
   if (!space || !principal) return {};
   const list = listOf(runtime, space, readsAll ? undefined : principal);

@@ -7,15 +7,16 @@ import { withLinks } from "./export_value.ts";
 import { handlerFrame } from "./frame.ts";
 import { checkLinkedWrite, withLinksNoted } from "./served_links.ts";
 import { Readable } from "./readable.ts";
-import { type Address, readResolved, resolve, type Resolved } from "./resolve.ts";
-import type { Runtime } from "../runtime.ts";
+import type { Address } from "./address.ts";
+import { readResolved, resolve, type Resolved } from "./resolve.ts";
+import type { CellRuntime } from "./cell_runtime.ts";
 import { noteOrigin } from "./value_origins.ts";
 
-/** A place in a document. It reads as `undefined` while absent, loading or denied. */
+/** A document, or a part of one. It reads as `undefined` while absent, loading or denied. */
 export class DocumentCell<T = unknown> extends Readable<T> {
   readonly address: Address;
 
-  constructor(runtime: Runtime, address: Address) {
+  constructor(runtime: CellRuntime, address: Address) {
     super(runtime);
     this.address = address;
   }
@@ -52,7 +53,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
 
   update(change: (value: T) => unknown): void {
     handlerFrame("update()");
-    const resolved = resolve(this.runtime, this.address);
+    const resolved = resolve(this.runtime, this.address, "update");
     const edited = resolved.view && withLinks(change(readResolved(this.runtime, resolved) as T));
     const { path } = resolved.address;
     const stored = resolved.view?.at(path);
@@ -60,7 +61,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
   }
 
   protected read(): T {
-    const resolved = resolve(this.runtime, this.address);
+    const resolved = resolve(this.runtime, this.address, "read");
     const value = withLinksNoted(
       this.runtime,
       resolved.address,
@@ -74,7 +75,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     handlerFrame(`${kind}()`);
     // A link is replaced or removed as a whole. Any other write goes through it.
     const toSlot = kind === "delete" || (kind === "set" && isLink(value as Json));
-    const resolved = resolve(this.runtime, this.address, toSlot);
+    const resolved = resolve(this.runtime, this.address, kind, toSlot);
     this.#commit(resolved, () => [operationAt(resolved.address.path, kind, value)]);
   }
 

@@ -1,4 +1,4 @@
-import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
+import { refusePromise } from "../../protocol/transaction/run.ts";
 import {
   currentFrame,
   type Frame,

@@ -1,18 +1,15 @@
 // Pattern code is synchronous, so the builders find their caller through one ambient frame.
 import type { DID } from "../../protocol/identity/did.ts";
-import {
-  messageOf,
-  PatternError,
-  PosternError,
-  ValidationError,
-} from "../../protocol/errors/errors.ts";
 import type { HandlerRun } from "../transaction/handler_run.ts";
-import type { Outputs } from "../pieces/definition.ts";
-import type { Runtime } from "../runtime.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import type { CellRuntime } from "./cell_runtime.ts";
+
+/** What a pattern's body returns. */
+export type Outputs = Readonly<Record<string, unknown>>;
 
 /** Where a computation or a handler was made. */
 export interface Origin {
-  readonly runtime: Runtime;
+  readonly runtime: CellRuntime;
   /** The space of its piece, if it belongs to one. */
   readonly space?: DID;
   /** That piece's id, and once its body has run, its outputs. */
@@ -52,10 +49,6 @@ export function inFrame<T>(frame: Frame, code: () => T): T {
   }
 }
 
-export function misuse(message: string): ValidationError {
-  return new ValidationError(message, { code: "builder" });
-}
-
 /** The frame of something that needs a running computation or handler. */
 export function runningFrame(what: string): Exclude<Frame, { kind: "body" }> {
   if (current && current.kind !== "body") return current;
@@ -73,11 +66,4 @@ export function handlerFrame(what: string): Extract<Frame, { kind: "handler" }> 
 export function currentOrigin(what: string): Origin {
   if (current) return current.origin;
   throw misuse(`${what} belongs to a piece: call it inside the body of a pattern`);
-}
-
-/** What pattern code threw, as callers are told of it. */
-export function asPosternError(thrown: unknown): PosternError {
-  return thrown instanceof PosternError
-    ? thrown
-    : new PatternError(messageOf(thrown), { code: "threw" });
 }

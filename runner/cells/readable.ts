@@ -1,13 +1,13 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import { currentFrame, runningFrame } from "./frame.ts";
-import type { Runtime } from "../runtime.ts";
+import type { CellRuntime } from "./cell_runtime.ts";
 import type { Result } from "../graph/scheduler.ts";
 
 /** A value that computations and handlers can read. */
 export abstract class Readable<T> {
-  readonly runtime: Runtime;
+  readonly runtime: CellRuntime;
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: CellRuntime) {
     this.runtime = runtime;
   }
 

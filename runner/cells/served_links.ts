@@ -5,15 +5,15 @@ import { isLink, type Link } from "../../protocol/document/link.ts";
 import { isReservedId } from "../../protocol/pieces/pieces.ts";
 import { pieceOfItem } from "../../protocol/query/items.ts";
 import type { Origin } from "./frame.ts";
-import { type Address, addressOf, currentReader, patternNameOf } from "./resolve.ts";
-import type { Runtime } from "../runtime.ts";
+import { type Address, addressOf, currentReader, patternNameOf } from "./address.ts";
+import type { CellRuntime } from "./cell_runtime.ts";
 
-type Place = Pick<Address, "space" | "id" | "scope" | "aimedBy">;
+type Source = Pick<Address, "space" | "id" | "scope" | "aimedBy">;
 
 /** Where each link that pattern code has read as a value was, if a client could have put it there. */
-const sources = new WeakMap<Link, Place>();
+const sources = new WeakMap<Link, Source>();
 
-function aimerOf(runtime: Runtime, { space, id, scope, aimedBy }: Place): Address["aimedBy"] {
+function aimerOf(runtime: CellRuntime, { space, id, scope, aimedBy }: Source): Address["aimedBy"] {
   if (aimedBy === "any writer" || isReservedId(id) || patternNameOf(runtime, space, id)) {
     return aimedBy;
   }
@@ -21,7 +21,7 @@ function aimerOf(runtime: Runtime, { space, id, scope, aimedBy }: Place): Addres
 }
 
 /** Where a link leads. From one that any writer could set, the server goes only where they could read too. */
-export function followed(runtime: Runtime, from: Place, to: Address): Address {
+export function followed(runtime: CellRuntime, from: Source, to: Address): Address {
   if (!runtime.storage.serves) return to;
   const aimedBy = aimerOf(runtime, from);
   if (aimedBy !== "any writer" || (to.space === from.space && to.scope === "space")) {
@@ -35,13 +35,13 @@ export function followed(runtime: Runtime, from: Place, to: Address): Address {
 }
 
 /** As `followed`, for a link that pattern code holds. */
-export function followedValue(runtime: Runtime, link: Link): Address {
+export function followedValue(runtime: CellRuntime, link: Link): Address {
   const from = sources.get(link);
   return from ? followed(runtime, from, addressOf(link)) : addressOf(link);
 }
 
 /** Pass each value that pattern code reads through this. */
-export function withLinksNoted<T>(runtime: Runtime, from: Place, value: T): T {
+export function withLinksNoted<T>(runtime: CellRuntime, from: Source, value: T): T {
   if (!runtime.storage.serves || typeof value !== "object" || !aimerOf(runtime, from)) return value;
   const note = (part: unknown) => {
     if (isLink(part)) sources.set(part, from);

@@ -1,6 +1,7 @@
 // A value that was read through a cell can stand for the space that it lives in.
 import type { DID } from "../../protocol/identity/did.ts";
-import { misuse, type ValuesRead, valuesRead } from "./frame.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { type ValuesRead, valuesRead } from "./frame.ts";
 
 /** `null` for an object that was read in more than one space, as a schema's default can be. */
 const origins = new WeakMap<object, DID | null>();

@@ -3,17 +3,18 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { type DocumentName, scopeOf } from "../../protocol/document/document_name.ts";
 import type { DocumentView } from "../../protocol/json/draft.ts";
 import type { Path } from "../../protocol/json/json.ts";
-import type { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import type { DocumentCopy } from "../../protocol/optimistic/optimistic_document.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
-import { collectionQueried } from "../../protocol/query/page.ts";
-import type { DocumentEvent } from "../../storage/replica/replica_document.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
+import { isQueryName, readQueryName } from "../../protocol/query/query_name.ts";
+import type { ReplicaEvent } from "../../storage/replica/replica_document.ts";
 import { runningAction, Source } from "../graph/graph.ts";
-import type { Reader } from "../cells/resolve.ts";
+import type { Reader } from "./reader.ts";
 import type { RunnerStorage, SpaceCopy } from "./runner_storage.ts";
 
-/** One place in a document that actions depend on. They form a tree, so a patch finds its readers. */
-class Place extends Source {
-  children: Map<string, Place> | undefined;
+/** One path in a document that actions depend on. They form a tree, so a patch finds its readers. */
+class PathSource extends Source {
+  children: Map<string, PathSource> | undefined;
   readonly #detach: () => void;
 
   constructor(detach: () => void) {
@@ -21,11 +22,11 @@ class Place extends Source {
     this.#detach = detach;
   }
 
-  child(key: string): Place {
+  child(key: string): PathSource {
     const children = this.children ??= new Map();
     let child = children.get(key);
     if (!child) {
-      child = new Place(() =>
+      child = new PathSource(() =>
         children.get(key) === child && children.delete(key) && this.release()
       );
       children.set(key, child);
@@ -43,23 +44,23 @@ class Place extends Source {
   }
 }
 
-function invalidate(root: Place, patch: Patch, document: DocumentView): void {
+function invalidate(root: PathSource, patch: Patch, document: DocumentView): void {
   const pushed = patch.reduce((sum, op) => sum + (op[0] === "push" ? op[2].length : 0), 0);
   for (const [kind, path] of patch) {
     // Removing an item moves those after it, and a change to a link moves all that is read through it.
     const link = path.indexOf("$link");
     const shifts = kind === "delete" && typeof path.at(-1) === "number";
     const depth = link >= 0 ? link : shifts ? path.length - 1 : path.length;
-    let place: Place | undefined = root;
-    for (let i = 0; place && i < depth; place = place.children?.get(String(path[i++]))) {
-      place.changed();
+    let source: PathSource | undefined = root;
+    for (let i = 0; source && i < depth; source = source.children?.get(String(path[i++]))) {
+      source.changed();
     }
-    const list = kind === "push" && link < 0 && place?.children && document.peek(path);
-    if (!Array.isArray(list)) place?.changedThroughout();
+    const list = kind === "push" && link < 0 && source?.children && document.peek(path);
+    if (!Array.isArray(list)) source?.changedThroughout();
     else {
-      place!.changed();
+      source!.changed();
       for (let i = list.length - pushed; i < list.length; i++) {
-        place!.children!.get(String(i))?.changedThroughout();
+        source!.children!.get(String(i))?.changedThroughout();
       }
     }
   }
@@ -72,18 +73,19 @@ function invalidate(root: Place, patch: Patch, document: DocumentView): void {
 export function copyIn(
   replica: SpaceCopy | undefined,
   name: DocumentName,
-): OptimisticDocument | undefined {
+  position: Position = Infinity,
+): DocumentCopy | undefined {
   if (!replica || replica.denial) return undefined;
   const document = replica.find(name);
   const failure = replica.failure ?? document?.error;
   if (failure) throw failure;
-  return document?.known ? document : undefined;
+  return document?.before(position);
 }
 
-/** How computations read. A document is synced for as long as an action depends on a place in it. */
+/** How computations read. A document is synced for as long as an action depends on a part of it. */
 export class DocumentSources implements Reader {
   readonly #storage: RunnerStorage;
-  readonly #roots = new Map<string, Place>();
+  readonly #roots = new Map<string, PathSource>();
 
   constructor(storage: RunnerStorage) {
     this.#storage = storage;
@@ -102,20 +104,19 @@ export class DocumentSources implements Reader {
   depend(space: DID, name: DocumentName, path: Path): void {
     if (!runningAction()) return;
     const key = `${space} ${name}`;
-    let place = this.#roots.get(key) ?? this.#follow(key, this.#storage.open(space), name);
-    for (const step of path) place = place.child(String(step));
-    place.scope = scopeOf(collectionQueried(name) ?? name);
-    place.track();
+    let source = this.#roots.get(key) ?? this.#follow(key, this.#storage.open(space), name);
+    for (const step of path) source = source.child(String(step));
+    source.scope = scopeOf(isQueryName(name) ? readQueryName(name).collection : name);
+    source.track();
   }
 
-  #follow(key: string, replica: SpaceCopy, name: DocumentName): Place {
-    const root = new Place(() => {
+  #follow(key: string, replica: SpaceCopy, name: DocumentName): PathSource {
+    const root = new PathSource(() => {
       for (const stop of stops.splice(0)) stop();
     });
-    const hear = (event: DocumentEvent) => {
+    const hear = (event: ReplicaEvent) => {
       const document = replica.find(name)!;
-      // Our own write was in the view already.
-      if (event.kind === "changed" && event.commit) return;
+      if (event.kind === "acknowledged") return;
       const direct = event.kind === "written" || (event.kind === "changed" && !document.pending);
       if (direct) invalidate(root, event.patch, document.view);
       else root.changedThroughout();

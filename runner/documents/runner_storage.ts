@@ -11,7 +11,7 @@ export type SpaceCopy = Pick<
   | "statusListeners"
   | "find"
   | "observe"
-  | "pendingIn"
+  | "pendingRows"
   | "session"
   | "repeatFailedLoads"
 >;
@@ -30,6 +30,8 @@ export interface RunnerStorage extends
   > {
   /** Set on the server, whose runtime takes its events from clients that it does not trust. */
   readonly serves?: boolean;
+  /** Set on the server, to tell apart the clients for which it runs. */
+  readonly viewer?: string;
   open(space: DID): SpaceCopy;
   find(space: DID): SpaceCopy | undefined;
   createSpace(list: AccessList): Promise<DID>;

@@ -1,36 +1,57 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { Commit } from "../../protocol/document/commit.ts";
-import type { DID } from "../../protocol/identity/did.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
-import { type Run, runSynchronously } from "../../protocol/transaction/commit_loop.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
+import type { Anchors } from "../../protocol/transaction/index_tracker.ts";
+import { type RunResult, runSynchronously } from "../../protocol/transaction/run.ts";
+import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { inFrame } from "../cells/frame.ts";
-import { HandlerRun } from "../transaction/handler_run.ts";
-import type { Runtime } from "../runtime.ts";
+import { type EventMemory, HandlerRun } from "../transaction/handler_run.ts";
 
 interface EventOptions<T> {
   readonly space: DID;
   readonly body: () => T;
+  /** Its place in a client's call order. It does not see the writes after that. */
+  readonly position?: Position;
   /** What the ids of its new pieces start with. Random by default. */
   readonly seed?: string;
   /** Commits a change to the list of a space that it does not write to. */
-  readonly commitElsewhere?: (space: DID, commit: Commit) => Promise<unknown>;
+  commitElsewhere(space: DID, commit: Commit): Promise<unknown>;
 }
 
+/** A run of a handler that had all that it needed. */
+export interface FinishedRun<T> {
+  readonly result: RunResult<T>;
+  /** The space that `commit` is for. */
+  readonly space: DID;
+  readonly commit: Commit;
+  /** The other spaces whose access it changes. */
+  readonly others: readonly DID[];
+  /** Starts the next thing that must be done in another space before the commit, if any is left. */
+  readonly before?: () => Promise<unknown> | undefined;
+}
+
+/** One run of a handler. One that lacked something is dropped, and there is another after `wait`. */
+export type Run<T> = FinishedRun<T> | { readonly wait: Promise<unknown> };
+
 /** What lasts through all the runs of one event. */
-export class PendingEvent<T> {
-  readonly #runtime: Runtime;
+export class PendingEvent<T> implements EventMemory {
+  /** Whether its last run looked at a space other than its own. */
+  reachedOut = false;
+  /** The spaces that it has made or whose access it has changed, which a failure can't take back. */
+  changed: DID[] | undefined;
+  readonly #runtime: CellRuntime;
   readonly #options: EventOptions<T>;
   #seed: string | undefined;
+  #anchors: Anchors | undefined;
   readonly #holds: Stop[] = [];
   #seen: Set<string> | undefined;
   #loads: Map<string, Promise<void>> | undefined;
-  /** What has been done in other spaces. */
-  #done: Set<string> | undefined;
+  /** The steps in other spaces that have been started. */
+  #started: Set<string> | undefined;
 
-  /** Whether its last run looked at a space other than its own. */
-  reachedOut = false;
-
-  constructor(runtime: Runtime, options: EventOptions<T>) {
+  constructor(runtime: CellRuntime, options: EventOptions<T>) {
     this.#runtime = runtime;
     this.#options = options;
     this.#seed = options.seed;
@@ -41,72 +62,87 @@ export class PendingEvent<T> {
     return this.#holds.length / 2;
   }
 
-  runOnce(): Run<T> {
+  /** A trial run is only to show its writes, and starts nothing but loads. */
+  runOnce(isTrial = false): Run<T> {
     const runtime = this.#runtime;
-    const run = new HandlerRun(runtime, {
-      load: this.#load,
-      firstTime: this.#firstTime,
-      seed: this.#seed,
-    });
-    const { space: home, body } = this.#options;
-    const frame = { kind: "handler", origin: { runtime, space: home }, run } as const;
-    const result = runSynchronously(() => inFrame(frame, body), "A handler");
+    const { space: own, body, position } = this.#options;
+    const run = new HandlerRun(runtime, this, { seed: this.#seed, position, isTrial });
+    const frame = { kind: "handler", origin: { runtime, space: own }, run } as const;
+    let result = runSynchronously(() => inFrame(frame, body), "A handler");
     this.#loads = undefined;
     this.#seed = run.seed;
     if (run.waits.length > 0) return { wait: Promise.all(run.waits) };
 
-    const echo = run.echo?.finish();
-    if (echo) return { result, ...echo };
+    const served = run.optimistic?.finish();
+    if (served) return { result, ...served, others: [] };
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];
-    this.reachedOut = spaces.some((other) => other !== home);
-    const space = run.writtenSpace ?? spaces.findLast(changesAccess) ?? home;
+    this.reachedOut = spaces.some((other) => other !== own);
+    const space = run.writtenSpace ?? spaces.findLast(changesAccess) ?? own;
     const others = spaces.filter((other) => other !== space && changesAccess(other));
-    const before = others.length + run.seeds.size > 0
-      ? () => this.#nextElsewhere(run, others)
-      : undefined;
-    return { result, space, builder: run.builderOf(space), before };
+    const hasSteps = others.length + run.seeds.size > 0;
+    // What is known to fail must fail before anything has been changed.
+    const denial = hasSteps && "value" in result &&
+      [space, ...others].map((did) => runtime.storage.authorizationError(did)).find(Boolean);
+    if (denial) result = { thrown: denial };
+    const before = hasSteps ? () => this.#nextElsewhere(run, others) : undefined;
+    // Only a trial gets here before the space that it names has been made.
+    const commit = run.unresolved && isTrial ? { writes: [] } : run.builderOf(space).commit;
+    return { result, space, commit, others, before };
   }
 
   release(): void {
     for (const stop of this.#holds) stop();
   }
 
-  /** New spaces get their roots together. Lists change one at a time, so that a refusal stops the rest. */
-  #nextElsewhere(run: HandlerRun, spaces: DID[]): Promise<unknown> | undefined {
-    const done = this.#done ??= new Set();
-    const seeds = [...run.seeds].filter(([space]) => !done.has(space));
-    if (seeds.length > 0) {
-      return Promise.all(seeds.map(([space, plant]) => done.add(space) && plant()));
-    }
-    for (const space of spaces) {
-      const { access } = run.builderOf(space);
-      const key = JSON.stringify([space, access]);
-      if (!done.has(key)) {
-        const { storage } = this.#runtime;
-        const commit = this.#options.commitElsewhere ?? storage.commit.bind(storage);
-        return done.add(key) && commit(space, { writes: [], access });
-      }
-    }
+  // What its runs use: see `EventMemory`.
+
+  readonly anchors = (): Anchors => this.#anchors ??= new Map();
+
+  firstTime(key: string): boolean {
+    const seen = this.#seen ??= new Set();
+    return !seen.has(key) && !!seen.add(key);
   }
 
-  readonly #firstTime = (key: string): boolean =>
-    (this.#seen ??= new Set()).size < this.#seen.add(key).size;
+  noteChange(space: DID): void {
+    if (!this.changed?.includes(space)) (this.changed ??= []).push(space);
+  }
 
-  readonly #load = (space: DID, name: DocumentName): Promise<void> => {
+  load(space: DID, name: DocumentName): Promise<void> {
     const loads = this.#loads ??= new Map<string, Promise<void>>();
     const key = `${space} ${name}`;
     if (loads.has(key)) return loads.get(key)!;
     const replica = this.#runtime.storage.open(space);
-    this.#firstTime(key);
+    this.firstTime(key);
     replica.repeatFailedLoads(name);
     const { promise, resolve } = Promise.withResolvers<void>();
     const check = () => {
-      const { known, error } = replica.find(name)!;
-      if (known || error || replica.denial || replica.failure) resolve();
+      const document = replica.find(name)!;
+      const isKnown = document.knownBefore(this.#options.position ?? Infinity);
+      if (isKnown || document.error || replica.denial || replica.failure) resolve();
     };
     this.#holds.push(replica.statusListeners.add(check), replica.observe(name, check));
     loads.set(key, promise);
     return promise;
-  };
+  }
+
+  /** New spaces get their roots together. Lists change one at a time, so that a refusal stops the rest. */
+  #nextElsewhere(run: HandlerRun, spaces: DID[]): Promise<unknown> | undefined {
+    const started = this.#started ??= new Set();
+    const seeds = [...run.seeds].filter(([space]) => !started.has(space));
+    if (seeds.length > 0) {
+      return Promise.all(seeds.map(([space, plant]) => {
+        started.add(space);
+        return plant().then(() => this.noteChange(space));
+      }));
+    }
+    for (const space of spaces) {
+      const { access } = run.builderOf(space);
+      const key = JSON.stringify([space, access]);
+      if (started.has(key)) continue;
+      started.add(key);
+      return this.#options.commitElsewhere(space, { writes: [], access })
+        .then(() => this.noteChange(space));
+    }
+  }
 }

@@ -10,10 +10,11 @@ import {
 import { isDenial, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
 import { ALLOCATION_PREFIX } from "../../protocol/pieces/pieces.ts";
-import { misuse, runningFrame } from "../cells/frame.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { runningFrame } from "../cells/frame.ts";
 import { type Action, runningAction } from "../graph/graph.ts";
-import { currentReader, UNRESOLVED } from "../cells/resolve.ts";
-import type { Runtime } from "../runtime.ts";
+import { currentReader, UNRESOLVED } from "../cells/address.ts";
+import type { CellRuntime } from "../cells/cell_runtime.ts";
 
 /** The actions whose current run has named a space that does not exist yet. */
 const unresolvedIn = new WeakSet<Action>();
@@ -45,15 +46,15 @@ interface Job {
 
 /** The spaces that `inSpace` names. A calling space holds one record for each name. */
 export class Allocations {
-  readonly #runtime: Runtime;
-  readonly #requests = new Map<string, () => Promise<void>>();
+  readonly #runtime: CellRuntime;
+  readonly #requests = new Map<string, () => Promise<DID>>();
   readonly #allocating = new SingleFlight((key: string) =>
     this.#requests.get(key)!().finally(() => this.#requests.delete(key))
   );
   readonly #jobs = new WeakMap<Action, Map<string, Job>>();
   readonly #background = new Set<Promise<void>>();
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: CellRuntime) {
     this.#runtime = runtime;
   }
 
@@ -84,7 +85,7 @@ export class Allocations {
       else this.#inBackground(slot, space, plant);
       return space;
     }
-    const allocate = () => {
+    const allocate = (): Promise<DID | void> => {
       if (speculates) return this.#askServer(slot, origin.piece?.id ?? "", name);
       if (!this.#requests.has(key)) this.#requests.set(key, () => this.#allocate(slot, list));
       return this.#allocating.run(key);
@@ -92,7 +93,9 @@ export class Allocations {
     if (run) {
       run.unresolved = true;
       if (!view) run.cannotWrite(slot.caller);
-      else if (!speculates && !run.isTrial) run.waits.push(allocate());
+      else if (!speculates && !run.isTrial) {
+        run.waits.push(allocate().then((made) => made && run.event.noteChange(made)));
+      }
     } else {
       if (view) this.#inBackground(slot, key, allocate);
       unresolvedIn.add(runningAction()!);
@@ -126,11 +129,12 @@ export class Allocations {
     return this.#runtime.storage.commit(caller, { writes: [[record, patch]] });
   }
 
-  async #allocate(slot: Slot, list: AccessList): Promise<void> {
+  async #allocate(slot: Slot, list: AccessList): Promise<DID> {
     // A write that changes nothing, so that a space is made only for one who can then record it.
     await this.#write(slot, [["delete", ["probe"]]]);
     const space = await this.#runtime.storage.createSpace(list);
     await this.#write(slot, [["default", [], { space }]]);
+    return space;
   }
 
   /** Whoever finds a space without its root gives it one, if they may. */

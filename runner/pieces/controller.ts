@@ -197,7 +197,7 @@ export class PiecesController implements Disposable {
     checkOptions(piece, ["id", "state", "signal"], "create");
     const { id = this.#runtime.clock.token(12), state = {} } = piece;
     const action = { pattern, state: copyJson(state, []) };
-    await this.#wait(piece, () => this.#runtime.pieces.act(this.space, id, action));
+    await this.#wait(piece, () => this.#runtime.act({ space: this.space, id }, action));
     return id;
   }
 
@@ -215,7 +215,7 @@ export class PiecesController implements Disposable {
     options?: WaitOptions,
   ): Promise<unknown> {
     const call = { handler, event: event === undefined ? undefined : copyJson(event, []) };
-    return await this.#wait(options, () => this.#runtime.pieces.act(this.space, id, call));
+    return await this.#wait(options, () => this.#runtime.act({ space: this.space, id }, call));
   }
 
   /** Disconnects. Calls that have not been answered reject. */

@@ -3,8 +3,7 @@ import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { DocumentCell } from "../cells/cell.ts";
-
-export type Outputs = Readonly<Record<string, unknown>>;
+import type { Outputs } from "../cells/frame.ts";
 
 /** What a runtime needs of a pattern. */
 export interface Definition {

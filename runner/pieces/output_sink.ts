@@ -5,9 +5,9 @@ import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { ServedOutput } from "../../protocol/threads/serving_messages.ts";
 import type { Phase } from "../../protocol/threads/worker_messages.ts";
-import { asPosternError } from "../cells/frame.ts";
+import { asPosternError } from "../transaction/pattern_errors.ts";
 import { runningAction } from "../graph/graph.ts";
-import type { Runtime } from "../runtime.ts";
+import type { CellRuntime } from "../cells/cell_runtime.ts";
 
 /** What a derivation comes to at one moment. */
 export type Derived =
@@ -22,7 +22,7 @@ export const NO_PIECE: unique symbol = Symbol();
  * no failure, since the code saw `undefined` in its place, and runs again when it arrives.
  */
 export function sinkDerived(
-  runtime: Runtime,
+  runtime: CellRuntime,
   derive: () => Json | undefined | typeof NO_PIECE,
   listener: (derived: Derived) => void,
 ): Stop {
@@ -42,7 +42,7 @@ export function sinkDerived(
 
 /** An output as the server derives it. Watching it is the demand. */
 export function servedOutput(
-  { sources }: Runtime,
+  { sources }: CellRuntime,
   space: DID,
   id: string,
   output: string,

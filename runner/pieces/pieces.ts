@@ -10,15 +10,16 @@ import {
   type PieceAction,
 } from "../../protocol/pieces/pieces.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
-import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
+import { refusePromise } from "../../protocol/transaction/run.ts";
 import { DocumentCell } from "../cells/cell.ts";
 import { exportValue } from "../cells/export_value.ts";
 import { handlerFrame, inFrame, type Origin } from "../cells/frame.ts";
 import { runningAction, Source } from "../graph/graph.ts";
 import { Readable } from "../cells/readable.ts";
-import { currentReader, patternNameOf } from "../cells/resolve.ts";
-import type { Runtime } from "../runtime.ts";
-import { checkPatterns, type Definition, handlerFunctions, type Outputs } from "./definition.ts";
+import { currentReader, patternNameOf } from "../cells/address.ts";
+import type { CellRuntime } from "../cells/cell_runtime.ts";
+import { checkPatterns, type Definition, handlerFunctions } from "./definition.ts";
+import type { Outputs } from "../cells/frame.ts";
 import { firstStateFrom, firstWrites } from "./first_state.ts";
 import { NO_PIECE, servedOutput } from "./output_sink.ts";
 
@@ -45,14 +46,14 @@ function invalid(code: string, message: string): ValidationError {
 
 /** The patterns that a runtime knows, and the running pieces of them. */
 export class Pieces {
-  readonly #runtime: Runtime;
-  readonly #keeps: boolean;
   /** Whether a value has been asked of the server, which may derive it after it has answered a call. */
-  #demandsServed = false;
+  demandsServed = false;
+  readonly #runtime: CellRuntime;
+  readonly #keeps: boolean;
   readonly #patterns: Map<string, Definition>;
   readonly #instances = new Map<string, Instance>();
 
-  constructor(runtime: Runtime, patterns: readonly PatternType[], keeps: boolean) {
+  constructor(runtime: CellRuntime, patterns: readonly PatternType[], keeps: boolean) {
     this.#runtime = runtime;
     this.#keeps = keeps;
     this.#patterns = checkPatterns(patterns);
@@ -106,7 +107,7 @@ export class Pieces {
   /** The current value of one of a piece's outputs. With no `name`, it only opens the piece. */
   outputOf(space: DID, id: string, name?: string): Json | undefined | typeof NO_PIECE {
     if (this.#isLeftToServer(space, id)) {
-      this.#demandsServed ||= name !== undefined;
+      this.demandsServed ||= name !== undefined;
       return name === undefined ? undefined : servedOutput(this.#runtime, space, id, name);
     }
     const opened = this.open(space, id);
@@ -123,14 +124,6 @@ export class Pieces {
     return exportValue(output instanceof Readable ? output.get() : output);
   }
 
-  /** Has a piece run a handler, or makes it, as one transaction. */
-  async act(space: DID, id: string, action: PieceAction): Promise<Json | undefined> {
-    const { handlers, storage } = this.#runtime;
-    const result = await handlers.run(space, () => this.perform(space, id, action));
-    if (this.#demandsServed) await storage.find(space)?.session.synced();
-    return result;
-  }
-
   /** The part of a transaction that is one action. */
   perform(space: DID, id: string, action: PieceAction): Json | undefined {
     const { run } = handlerFrame("A call");
@@ -143,7 +136,7 @@ export class Pieces {
       if ("pattern" in action) {
         return this.create(space, this.definitionOf(action.pattern), { id, state: action.state });
       }
-      // There is no echo to show, so its state need not be loaded.
+      // There is no optimistic run to show, so its state need not be loaded.
       if (this.#isLeftToServer(space, id)) return undefined;
       const opened = this.open(space, id);
       if (opened === "unavailable") return run.cannotWrite(space) as undefined;

@@ -1,12 +1,15 @@
 // The components that know about access: each shows a placeholder where its target is refused.
 import { quote } from "../../protocol/errors/errors.ts";
 import { isLink } from "../../protocol/document/link.ts";
-import { locate } from "../builder/target.ts";
+import { locate } from "../cells/target.ts";
 import { DocumentCell } from "../cells/cell.ts";
-import { currentOrigin, misuse, type Origin } from "../cells/frame.ts";
+import { currentOrigin, type Origin } from "../cells/frame.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
 import { Source } from "../graph/graph.ts";
 import { Readable } from "../cells/readable.ts";
-import { addressOf, readResolved, type Resolved } from "../cells/resolve.ts";
+import { addressOf } from "../cells/address.ts";
+import { readResolved, type Resolved } from "../cells/resolve.ts";
+import { runtimeOf } from "../runtime_of.ts";
 import { Refused } from "./view.ts";
 import { type Child, type Component, type ForProps, Rows, VNode } from "./vnode.ts";
 
@@ -52,7 +55,7 @@ function Render({ of }: { of: unknown }): unknown {
   const reached = reach(of, "postern-render");
   if (!reached || reached instanceof Refused) return reached;
   if (!reached.view) return undefined;
-  const { runtime } = currentOrigin("postern-render");
+  const runtime = runtimeOf(currentOrigin("postern-render"));
   const { space, id, path } = reached.address;
   const opened = path.length === 0 && runtime.pieces.open(space, id);
   if (typeof opened !== "object") return undefined;
@@ -63,7 +66,7 @@ function Render({ of }: { of: unknown }): unknown {
 }
 
 /** Which item a picker shows. It is the viewer's own, and is not stored. */
-class Position extends Source {
+class Selection extends Source {
   value = 0;
 
   release(): void {}
@@ -77,25 +80,25 @@ interface Labels {
 function Picker({ of, ...labels }: Labels & { of: unknown }): unknown {
   const { runtime } = currentOrigin("postern-picker");
   const list = isLink(of) ? new DocumentCell(runtime, addressOf(of)) : of;
-  return new VNode(Choice as Component, { list, position: new Position(), ...labels });
+  return new VNode(Choice as Component, { list, selection: new Selection(), ...labels });
 }
 
 function Choice(
-  { list, position, previous = "Previous", next = "Next" }: Labels & {
+  { list, selection, previous = "Previous", next = "Next" }: Labels & {
     list: unknown;
-    position: Position;
+    selection: Selection;
   },
 ): unknown {
   const items = list instanceof Readable ? shownValue(list) : list;
   if (!Array.isArray(items) || items.length === 0) {
     return items instanceof Refused ? items : undefined;
   }
-  position.track();
-  const index = Math.min(position.value, items.length - 1);
+  selection.track();
+  const index = Math.min(selection.value, items.length - 1);
   const step = (label: Child, by: number) => {
     const onClick = () => {
-      position.value = (index + by + items.length) % items.length;
-      position.changed();
+      selection.value = (index + by + items.length) % items.length;
+      selection.changed();
     };
     return new VNode("button", { type: "button", onClick, children: label });
   };

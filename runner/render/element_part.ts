@@ -2,7 +2,7 @@ import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/pieces/ren
 import { DocumentCell } from "../cells/cell.ts";
 import { Readable } from "../cells/readable.ts";
 import { BUILT_IN } from "./builtins.ts";
-import { isSameProp, mount, reconcile } from "./parts.ts";
+import { isSameProp, reconcile } from "./reconcile.ts";
 import { FAILED, Subscription } from "./subscription.ts";
 import type { Context, Part } from "./view.ts";
 import { VNode } from "./vnode.ts";
@@ -68,7 +68,9 @@ export class ElementPart implements Part {
     }
     const children = builtIn ? new VNode(builtIn, this.#builtInProps()) : props.children;
     if (this.#children) this.#children = reconcile(this.#children, children, this.#context);
-    else if (children !== undefined) this.#children = mount(children, this.#context, 0);
+    else if (children !== undefined) {
+      this.#children = this.#context.mount(children, this.#context, 0);
+    }
     // Last, since a value depends on the input's type, and on a select's options.
     if (!isSameProp(old.bind, props.bind)) this.#bind(props.bind);
   }

@@ -1,4 +1,4 @@
-import { mount, reconcile, unmount } from "./parts.ts";
+import { reconcile, unmount } from "./reconcile.ts";
 import type { Context, Part } from "./view.ts";
 import { type Child, type RowProps, Rows, VNode } from "./vnode.ts";
 
@@ -26,7 +26,7 @@ export class ListPart implements Part {
 
   constructor(list: unknown, context: Context, before: number) {
     this.#context = context;
-    this.#end = mount("", context, before);
+    this.#end = context.mount("", context, before);
     this.update(list);
   }
 
@@ -99,7 +99,9 @@ export class ListPart implements Part {
     }
     return children.map((child, i) => {
       const source = sources[i];
-      if (source === undefined) return { key: keys[i], part: mount(child, context, anchors[i]) };
+      if (source === undefined) {
+        return { key: keys[i], part: context.mount(child, context, anchors[i]) };
+      }
       const { part } = old[source];
       if (!staying.has(i)) {
         for (const node of part.nodes()) {

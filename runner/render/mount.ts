@@ -14,6 +14,7 @@ export function mountView(
   const view = new View(runtime, send, labels);
   const context = {
     view,
+    mount,
     origin: { runtime, space: target.$link.space },
     pieces: [],
     parent: 0,

@@ -1,10 +1,10 @@
-// Mounting each kind of child, and replacing one by another.
+// Mounting each kind of child.
 import { quote } from "../../protocol/errors/errors.ts";
-import { DocumentCell } from "../cells/cell.ts";
 import { Readable } from "../cells/readable.ts";
 import { Scoped, shownValue } from "./builtins.ts";
 import { ElementPart } from "./element_part.ts";
 import { ListPart } from "./list_part.ts";
+import { isSameProp, reconcile } from "./reconcile.ts";
 import { FAILED, Subscription } from "./subscription.ts";
 import { type Context, type Part, Refused } from "./view.ts";
 import { Rows, VNode } from "./vnode.ts";
@@ -38,19 +38,6 @@ export function mount(child: unknown, context: Context, before: number): Part {
     return new BoundaryPart(child, context, before);
   }
   return new LeafPart(child, context, before);
-}
-
-/** Makes `part` show `child`, and returns the part that then does. */
-export function reconcile(part: Part, child: unknown, context: Context): Part {
-  if (part.update(child)) return part;
-  const replacement = mount(child, context, part.first);
-  unmount(part, context);
-  return replacement;
-}
-
-export function unmount(part: Part, { view }: Context): void {
-  for (const node of part.nodes()) view.emit(["remove", node]);
-  part.dispose();
 }
 
 /** A text or a placeholder. */
@@ -163,14 +150,6 @@ class BoundaryPart extends Wrapper {
         : shownValue(source);
     });
   }
-}
-
-/** `key` makes a new cell each time, so cells are compared by where they point. */
-export function isSameProp(a: unknown, b: unknown): boolean {
-  if (!(a instanceof DocumentCell && b instanceof DocumentCell)) return Object.is(a, b);
-  const [x, y] = [a.address, b.address];
-  return x.space === y.space && x.name === y.name && x.path.length === y.path.length &&
-    x.path.every((key, i) => key === y.path[i]);
 }
 
 /** Another piece's output. No node or listener is ever handed from one piece to another. */

@@ -2,7 +2,7 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import { messageOf } from "../../protocol/errors/errors.ts";
 import { inFrame } from "../cells/frame.ts";
 import { runningAction } from "../graph/graph.ts";
-import { refusePromise } from "../../protocol/transaction/commit_loop.ts";
+import { refusePromise } from "../../protocol/transaction/run.ts";
 import type { Context } from "./view.ts";
 
 /** What a subscription shows for code that threw. */

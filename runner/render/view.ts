@@ -10,6 +10,8 @@ import type { Runtime } from "../runtime.ts";
 /** What a child is mounted in. */
 export interface Context {
   readonly view: View;
+  /** Mounts any kind of child. It is handed down, since the kinds that have children need it. */
+  mount(child: unknown, context: Context, before: number): Part;
   /** The piece whose output it is. */
   readonly origin: Origin;
   /** That piece, and those that show it. */
@@ -94,9 +96,9 @@ export class View {
     if (this.#operations.length > 0) this.#send(this.#operations.splice(0));
   }
 
-  /** Runs a listener as a handler. One whose node has gone does nothing. */
-  async dispatch(number: number, event: ViewEvent): Promise<void> {
+  /** The call of a listener as a handler, or `undefined` if its node has gone. */
+  callOf(number: number, event: ViewEvent): { space: DID; body(): unknown } | undefined {
     const listener = this.listeners.get(number);
-    if (listener) await this.runtime.handlers.run(listener.space, () => listener.run(event));
+    return listener && { space: listener.space, body: () => listener.run(event) };
   }
 }

@@ -7,11 +7,11 @@ import type { AuthorizationError, PosternError } from "../../protocol/errors/err
 import { isJsonObject } from "../../protocol/json/json.ts";
 import type { SpaceSession } from "../../storage/client/space_session.ts";
 import type { Replica } from "../../storage/replica/replica.ts";
+import { LOCAL } from "../../protocol/optimistic/local_documents.ts";
 import {
-  type DocumentEvent,
   type DocumentObserver,
-  LOCAL,
   ReplicaDocument,
+  type ReplicaEvent,
 } from "../../storage/replica/replica_document.ts";
 import type { SpaceCopy } from "../documents/runner_storage.ts";
 
@@ -24,7 +24,7 @@ export class ActorSpace implements SpaceCopy {
   denial: AuthorizationError | undefined;
   readonly #replica: Replica;
   readonly #qualify: (name: DocumentName) => DocumentName;
-  readonly #observers = new Listeners<[DocumentEvent]>();
+  readonly #observers = new Listeners<[ReplicaEvent]>();
   readonly #stops: Stop[];
   #withheld: PosternError | undefined;
   #admitted = true;
@@ -77,8 +77,8 @@ export class ActorSpace implements SpaceCopy {
   }
 
   /** The server derives values only from what is committed. */
-  pendingIn(): Iterable<ReplicaDocument> {
-    return [];
+  pendingRows(): undefined {
+    return undefined;
   }
 
   observe(name: DocumentName, observer: DocumentObserver): Stop {

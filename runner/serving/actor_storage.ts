@@ -17,6 +17,7 @@ import type { Json } from "../../protocol/json/json.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { ServingSettings } from "../../protocol/threads/serving_messages.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
+import type { ListLengths } from "../documents/list_lengths.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
 import { ActorSpace } from "./actor_space.ts";
 
@@ -30,6 +31,7 @@ export interface Shared {
   readonly patterns: readonly PatternType[];
   readonly clock: Clock;
   readonly activity: Activity;
+  readonly listLengths: ListLengths;
 }
 
 interface Acting {
@@ -43,6 +45,7 @@ interface Acting {
 /** The server's replicas as one actor would have them: their instances, and only spaces that admit them. */
 export class ActorStorage implements RunnerStorage {
   readonly principal: DID;
+  readonly viewer: string;
   readonly speculates = false;
   readonly serves = true;
   readonly #shared: Shared;
@@ -54,6 +57,7 @@ export class ActorStorage implements RunnerStorage {
     this.#shared = shared;
     this.#acting = acting;
     this.principal = acting.actor.principal;
+    this.viewer = acting.actor.key;
   }
 
   open(did: DID): ActorSpace {

@@ -1,5 +1,5 @@
 import type { Sender } from "../../protocol/threads/serving_messages.ts";
-import { runSynchronously } from "../../protocol/transaction/commit_loop.ts";
+import { runSynchronously } from "../../protocol/transaction/run.ts";
 import { sinkDerived } from "../pieces/output_sink.ts";
 import { Readable } from "../cells/readable.ts";
 import { Runtime } from "../runtime.ts";

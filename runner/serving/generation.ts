@@ -32,7 +32,7 @@ interface Demanded {
 }
 
 /** All that a serving runtime has under way, from one `start` to the next. */
-export class Shift {
+export class Generation {
   readonly #shared: Shared;
   readonly #send: (message: FromRuntime) => void;
   readonly #mailboxes = new Map<string, Parkable>();

@@ -6,8 +6,8 @@ import { ConflictError, ConnectionError, type PosternError } from "../../protoco
 import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { HeldEvent, Sender } from "../../protocol/threads/serving_messages.ts";
-import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/commit_loop.ts";
-import { asPosternError } from "../cells/frame.ts";
+import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/run.ts";
+import { asPosternError } from "../transaction/pattern_errors.ts";
 import { PendingEvent } from "../handlers/pending_event.ts";
 import { Runtime } from "../runtime.ts";
 import { ActorStorage, type Shared } from "./actor_storage.ts";
@@ -33,6 +33,8 @@ interface Letter {
   answer?: Answer;
   /** Where an earlier run set out to write. It may be on another server, and still get there. */
   intended?: DID;
+  /** Whether an earlier run set out to change another space's access. */
+  mayHaveChangedAccess?: boolean;
   conflicts: number;
   /** Whether the copies of other spaces are at least as new as the event. */
   fresh: boolean;
@@ -111,7 +113,7 @@ export class Mailbox {
     if (event.resent) {
       letter.preparations.push(() =>
         this.#receipts.find(n).then(
-          ({ space, made }) => [letter.intended, letter.answer] = [space, made],
+          (earlier) => Object.assign(letter, earlier),
           (error) => letter.answer = inDoubt(error),
         )
       );
@@ -199,14 +201,14 @@ export class Mailbox {
       letter.fresh = true;
       return this.#runtime.storage.synced();
     }
-    const { result, space, builder, before } = run;
+    const { result, space, commit, before } = run;
     if (letter.intended && ("thrown" in result || space !== letter.intended)) {
       const error = "thrown" in result ? asPosternError(result.thrown) : ranDifferently();
       return this.#send(letter, { writes: [] }, inDoubt(error));
     }
     if ("thrown" in result) {
       // It counts only if what it read is still so.
-      const reads = space === this.#home ? builder.reads : undefined;
+      const reads = space === this.#home ? commit.reads : undefined;
       return this.#send(letter, { writes: [], reads }, {
         error: toErrorData(asPosternError(result.thrown)),
       });
@@ -218,16 +220,23 @@ export class Mailbox {
     }
     const step = before?.();
     if (step || !isElsewhere) {
-      return step ?? this.#send(letter, builder.commit, { result: result.value });
+      return step ?? this.#send(letter, commit, { result: result.value });
     }
-    return this.#receipts.write(letter.event, space, builder.commit, result.value)
+    return this.#receipts.write(letter.event, space, commit, result.value)
       .then((result) => letter.answer = { result });
   }
 
   #send(letter: Letter, effects: Commit, answer: Answer): undefined {
     this.#commit([letter], {
       ...effects,
-      answers: { line: letter.delivery.line, n: letter.event.n, ...answer },
+      answers: {
+        line: letter.delivery.line,
+        n: letter.event.n,
+        changed: letter.pending.changed,
+        ...answer,
+        ...answer.error && letter.mayHaveChangedAccess &&
+          { error: { ...answer.error, outcome: "unknown" } },
+      },
     });
   }
 

@@ -6,10 +6,16 @@ import { SERVED_PREFIX } from "../../protocol/pieces/pieces.ts";
 import { type HeldEvent, receiptId } from "../../protocol/threads/serving_messages.ts";
 import type { ActorStorage } from "./actor_storage.ts";
 
-/** The event of a sender whose effect in another space is under way, and which space that is. */
+/** The event of a sender whose effect in another space is under way, and if that is a write, its space. */
 const INTENT = documentName(`${SERVED_PREFIX}intent`, "session");
 
 type Note = { readonly n: number; readonly space?: DID; readonly result?: Json } | undefined;
+
+interface EarlierRun {
+  readonly mayHaveChangedAccess?: boolean;
+  readonly intended?: DID;
+  readonly answer?: { readonly result?: Json };
+}
 
 /**
  * Lets one sender's events have effects in other spaces exactly once. The sender's mark is in the
@@ -28,7 +34,7 @@ export class Receipts {
 
   /** Changes another space's list for an event, unless that was done before. */
   async changeAccess(event: HeldEvent, space: DID, commit: Commit): Promise<void> {
-    await this.#announce(event, []);
+    await this.#announce(event, [[INTENT, [["set", [], { n: event.n }]]]]);
     await this.#once(event.n, space, commit);
   }
 
@@ -43,12 +49,14 @@ export class Receipts {
     return await this.#once(event.n, space, commit, result);
   }
 
-  /** Where an earlier run of event `n` set out to write, and its result if it has. */
-  async find(n: number): Promise<{ space?: DID; made?: { result?: Json } }> {
+  /** What an earlier run of event `n` set out to do elsewhere, and its answer if it has written. */
+  async find(n: number): Promise<EarlierRun> {
     const intent = (await this.#storage.record(this.#home, INTENT)).value as Note;
     if (intent?.n !== n) return {};
-    const receipt = (await this.#storage.record(intent.space!, this.#name)).value as Note;
-    return { space: intent.space, made: receipt?.n === n ? { result: receipt.result } : undefined };
+    if (!intent.space) return { mayHaveChangedAccess: true };
+    const receipt = (await this.#storage.record(intent.space, this.#name)).value as Note;
+    const answer = receipt?.n === n ? { result: receipt.result } : undefined;
+    return { intended: intent.space, answer };
   }
 
   /** Rejects if the event's space has moved meanwhile, since its new server may have answered it. */

@@ -2,7 +2,7 @@ import type { Commit } from "../../protocol/document/commit.ts";
 import { isViewName } from "../../protocol/document/document_name.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
-import { runSynchronously } from "../../protocol/transaction/commit_loop.ts";
+import { runSynchronously } from "../../protocol/transaction/run.ts";
 import { inFrame } from "../cells/frame.ts";
 import { HandlerRun } from "../transaction/handler_run.ts";
 import type { Runtime } from "../runtime.ts";
@@ -25,8 +25,14 @@ export function runTogether(
 ): Together | undefined {
   const { space } = events[0].sender;
   let isSimple = true;
-  const missed = () => (isSimple = false, Promise.resolve());
-  const run = new HandlerRun(runtime, { load: missed, isTrial: true });
+  const giveUp = () => (isSimple = false, Promise.resolve());
+  const memory = {
+    load: giveUp,
+    noteChange: giveUp,
+    firstTime: () => true,
+    anchors: () => new Map(),
+  };
+  const run = new HandlerRun(runtime, memory, { isTrial: true });
   const results: (Json | undefined)[] = [];
   const outcome = runSynchronously(
     () =>

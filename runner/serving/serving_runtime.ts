@@ -13,8 +13,9 @@ import { type Port, WorkerPort } from "../../protocol/threads/worker_port.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import { ListLengths } from "../documents/list_lengths.ts";
 import { checkPatterns } from "../pieces/definition.ts";
-import { Shift } from "./generation.ts";
+import { Generation } from "./generation.ts";
 
 interface ServingOptions {
   readonly patterns: readonly PatternType[];
@@ -34,7 +35,7 @@ export class ServingRuntime {
   readonly #port: WorkerPort<FromRuntime, ToRuntime>;
   readonly #options: ServingOptions;
   #activity!: Activity;
-  #shift!: Shift;
+  #generation!: Generation;
   #sender!: Sender;
   #mailboxKey = "";
   #link: { readonly id: number; readonly events?: SocketEvents } = { id: 0 };
@@ -55,7 +56,7 @@ export class ServingRuntime {
 
   close(): void {
     this.#link = { id: -1 };
-    this.#shift?.end();
+    this.#generation?.end();
   }
 
   #hear(message: ToRuntime): void {
@@ -74,7 +75,7 @@ export class ServingRuntime {
         this.#mailboxKey = `${message[1].space} ${message[1].actor.key}`;
         return void (this.#sender = message[1]);
       case "event":
-        return this.#shift.deliver(this.#mailboxKey, {
+        return this.#generation.deliver(this.#mailboxKey, {
           sender: this.#sender,
           n: message[1],
           resent: message[2],
@@ -82,11 +83,11 @@ export class ServingRuntime {
           calls: message[3].calls,
         });
       case "demand":
-        return this.#shift.demand(message[1], message[2]);
+        return this.#generation.demand(message[1], message[2]);
       case "release":
-        return this.#shift.release(message[1]);
+        return this.#generation.release(message[1]);
       case "fence":
-        return this.#shift.fence(message[1]);
+        return this.#generation.fence(message[1]);
       case "ping":
         return this.#port.send(["pong"]);
     }
@@ -94,7 +95,7 @@ export class ServingRuntime {
 
   #start(settings: ServingSettings): void {
     const { patterns, clock = systemClock, newSpaceKey } = this.#options;
-    this.#shift?.end();
+    this.#generation?.end();
     this.#port.send(["started"]);
     const dial = (events: SocketEvents): Socket => {
       const { id } = this.#link = { id: this.#link.id + 1, events };
@@ -112,8 +113,16 @@ export class ServingRuntime {
     const [eager, confirmed] = ["effects", "values"].map((role) =>
       new StorageManager({ client, signer: roleOf(role), newSpaceKey })
     );
-    this.#shift = new Shift(
-      { eager, confirmed, settings, patterns, clock, activity: this.#activity },
+    this.#generation = new Generation(
+      {
+        eager,
+        confirmed,
+        settings,
+        patterns,
+        clock,
+        activity: this.#activity,
+        listLengths: new ListLengths(),
+      },
       (message) => this.#port.send(message),
     );
   }

@@ -1,18 +1,39 @@
 import type { AccessChange } from "../../protocol/access/access_list.ts";
+import type { Clock } from "../../protocol/async/clock.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DocumentView } from "../../protocol/json/draft.ts";
-import type { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import type { Path } from "../../protocol/json/json.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
+import type { DocumentCopy } from "../../protocol/optimistic/optimistic_document.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
 import type { PieceAction } from "../../protocol/pieces/pieces.ts";
 import { orderedId } from "../../protocol/query/items.ts";
 import { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
+import type { Anchors, PathUse } from "../../protocol/transaction/index_tracker.ts";
 import { copyIn } from "../documents/document_sources.ts";
-import { Echo } from "./optimistic_run.ts";
-import { misuse } from "../cells/frame.ts";
+import type { Reader } from "../documents/reader.ts";
+import type { RunnerStorage } from "../documents/runner_storage.ts";
 import { cycleError } from "../graph/graph.ts";
-import type { Reader } from "../cells/resolve.ts";
-import type { Runtime } from "../runtime.ts";
+import { OptimisticRun } from "./optimistic_run.ts";
+import { misuse } from "./pattern_errors.ts";
+
+/** What the runs of one event share. */
+export interface EventMemory {
+  /** Starts loading a document, and keeps it until the event ends. */
+  load(space: DID, name: DocumentName): Promise<void>;
+  /** Whether no run of the event has asked this with `key` before. */
+  firstTime(key: string): boolean;
+  /** The event has made or changed another space, whatever becomes of its own commit. */
+  noteChange(space: DID): void;
+  anchors(): Anchors;
+}
+
+interface RunOptions {
+  readonly seed?: string;
+  readonly position?: Position;
+  readonly isTrial?: boolean;
+}
 
 const BUSY = Symbol();
 
@@ -30,39 +51,36 @@ export class HandlerRun implements Reader {
   writtenSpace: DID | undefined;
   readonly builders = new Map<DID, CommitBuilder>();
   /** Set where the server runs the patterns. */
-  readonly echo: Echo | undefined;
+  readonly optimistic: OptimisticRun | undefined;
   /** It may be dropped without a trace, so it must start nothing. */
   readonly isTrial: boolean;
   /** What the ids that it makes start with. It is picked when the first is made, unless it was given. */
   seed: string | undefined;
-  /** Whether no run of the event has come by here with this key before. */
-  readonly firstTime: (key: string) => boolean;
+  readonly event: EventMemory;
   #ids = 0;
-  readonly #runtime: Runtime;
-  readonly #load: (space: DID, name: DocumentName) => Promise<void>;
+  readonly #storage: RunnerStorage;
+  readonly #clock: Clock;
+  readonly #position: Position | undefined;
   #derived: Map<object, unknown> | undefined;
 
   constructor(
-    runtime: Runtime,
-    event: {
-      load: (space: DID, name: DocumentName) => Promise<void>;
-      firstTime?: (key: string) => boolean;
-      seed?: string;
-      isTrial?: boolean;
-    },
+    { storage, clock }: { storage: RunnerStorage; clock: Clock },
+    event: EventMemory,
+    { seed, position, isTrial = false }: RunOptions,
   ) {
-    this.#runtime = runtime;
-    this.actor = runtime.storage.principal;
-    this.#load = event.load;
-    this.firstTime = event.firstTime ?? (() => true);
-    this.seed = event.seed;
-    this.isTrial = event.isTrial ?? false;
-    this.echo = runtime.storage.speculates ? new Echo(this) : undefined;
+    this.#storage = storage;
+    this.#clock = clock;
+    this.#position = position;
+    this.actor = storage.principal;
+    this.event = event;
+    this.seed = seed;
+    this.isTrial = isTrial;
+    this.optimistic = storage.speculates ? new OptimisticRun(this) : undefined;
   }
 
   /** An id for a new piece or item, which sorts after the last, and is the same in every run of the event. */
   newId(): string {
-    return (this.seed ??= orderedId(this.#runtime.clock)) + `${this.#ids}`.length + this.#ids++;
+    return (this.seed ??= orderedId(this.#clock)) + `${this.#ids}`.length + this.#ids++;
   }
 
   /** What follows belongs to another event, with ids of its own. */
@@ -73,13 +91,16 @@ export class HandlerRun implements Reader {
 
   /** Runs `code`, which is what `action` does, as a call for the server to make if it runs the patterns. */
   call<T>(space: DID, id: string, action: () => PieceAction, code: () => T): T {
-    return this.echo ? this.echo.call(space, id, action, code) as T : code();
+    return this.optimistic ? this.optimistic.call(space, id, action, code) as T : code();
   }
 
   builderOf(space: DID): CommitBuilder {
     let builder = this.builders.get(space);
     if (!builder) {
-      this.builders.set(space, builder = new CommitBuilder((name) => this.#copyOf(space, name)));
+      this.builders.set(
+        space,
+        builder = new CommitBuilder((name) => this.#copyOf(space, name), this.event.anchors),
+      );
     }
     return builder;
   }
@@ -92,9 +113,13 @@ export class HandlerRun implements Reader {
     this.builderOf(space).dependOn(name);
   }
 
+  follow(space: DID, name: DocumentName, path: Path, use: PathUse): Path {
+    return this.builderOf(space).follow(name, path, use);
+  }
+
   write(space: DID, name: DocumentName, patch: Patch): void {
     if (patch.length === 0) return;
-    this.echo?.checkWrite();
+    this.optimistic?.checkWrite();
     if ((this.writtenSpace ??= space) !== space) {
       throw misuse(
         "A handler is one transaction, so it can write to only one space: use two handlers",
@@ -106,12 +131,12 @@ export class HandlerRun implements Reader {
 
   /** A write found no document. If that is for loading, the next run will find it. */
   cannotWrite(space: DID): void {
-    const denial = this.#runtime.storage.authorizationError(space);
+    const denial = this.#storage.authorizationError(space);
     if (denial) throw denial;
   }
 
   changeAccess(space: DID, change: AccessChange): void {
-    this.echo?.checkAccessChange();
+    this.optimistic?.checkAccessChange();
     this.builderOf(space).access.push(change);
   }
 
@@ -129,12 +154,18 @@ export class HandlerRun implements Reader {
     }
   }
 
-  #copyOf(space: DID, name: DocumentName): OptimisticDocument | undefined {
-    const replica = this.#runtime.storage.find(space);
+  #copyOf(space: DID, name: DocumentName): DocumentCopy | undefined {
+    const replica = this.#storage.find(space);
+    const document = replica?.find(name);
     // Unless the event has loaded it itself, the cause of the failure may be over.
-    const failedEarlier = replica?.find(name)?.error && this.firstTime(`${space} ${name}`);
-    const copy = failedEarlier ? undefined : copyIn(replica, name);
-    if (!copy && !replica?.denial) this.waits.push(this.#load(space, name));
-    return copy;
+    const failedEarlier = document?.error && this.event.firstTime(`${space} ${name}`);
+    const copy = failedEarlier ? undefined : copyIn(replica, name, this.#position);
+    // Only a watch brings a borrowed copy up to date.
+    if (replica?.denial || (copy && (!document!.borrowed || document!.observed))) return copy;
+    const loading = this.event.load(space, name);
+    // An open query may have it.
+    const borrowed = copyIn(this.#storage.find(space), name, this.#position);
+    if (!borrowed) this.waits.push(loading);
+    return borrowed;
   }
 }

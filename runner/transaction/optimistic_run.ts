@@ -1,14 +1,21 @@
-import type { Commit, PieceEvent, Read } from "../../protocol/document/commit.ts";
+import type { Commit, PieceEvent } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { PieceAction } from "../../protocol/pieces/pieces.ts";
-import { misuse } from "../cells/frame.ts";
-import type { HandlerRun } from "./handler_run.ts";
+import type { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
+import { misuse } from "./pattern_errors.ts";
+
+/** What it needs of the run that it is a part of. */
+interface HandlerRun {
+  readonly seed: string | undefined;
+  readonly unresolved: boolean;
+  builderOf(space: DID): CommitBuilder;
+}
 
 /**
  * A client's run of handlers that the server is to run. It notes the calls, and keeps their writes
  * only to show them meanwhile. Whatever it can't foresee, it shows nothing of.
  */
-export class Echo {
+export class OptimisticRun {
   readonly #run: HandlerRun;
   readonly #calls: PieceEvent["calls"][number][] = [];
   #space: DID | undefined;
@@ -49,15 +56,12 @@ export class Echo {
     this.#changedAccess = true;
   }
 
-  /** The event and its echo, if anything was called. */
-  finish(): { space: DID; builder: { commit: Commit; reads: Read[] } } | undefined {
+  /** The event and the writes to show until it is answered, if anything was called. */
+  finish(): { space: DID; commit: Commit } | undefined {
     const [run, space] = [this.#run, this.#space];
     if (!space) return undefined;
     const writes = this.#withdrawn || run.unresolved ? [] : run.builderOf(space).commit.writes;
-    return {
-      space,
-      builder: { commit: { writes, event: { seed: run.seed, calls: this.#calls } }, reads: [] },
-    };
+    return { space, commit: { writes, event: { seed: run.seed, calls: this.#calls } } };
   }
 }
 

@@ -55,7 +55,7 @@ export class CommitQueue {
       const pending = this.#pending.peek(i)!;
       const { n } = pending;
       const commit = pending.commit.event
-        ? { writes: [], event: pending.commit.event }
+        ? { writes: [], event: pending.commit.event, follows: pending.commit.follows }
         : pending.commit;
       const session = this.#session;
       const settled = oldest.n - 1;

@@ -69,7 +69,7 @@ export class Outgoing {
     if (text.length + 2 <= this.#frameSize) return void this.#rest.push(text);
     const { type, session, n, settled, era, as } = message;
     const answers = message.answers && !message.answers.followers
-      ? { line: message.answers.line, n: message.answers.n }
+      ? { line: message.answers.line, n: message.answers.n, changed: message.answers.changed }
       : undefined;
     this.add({ type, session, n, settled, era, as, answers, writes: [], oversize: true });
   }

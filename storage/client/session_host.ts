@@ -2,6 +2,7 @@
 import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Version } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
 import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
 import type { Outgoing } from "./outgoing.ts";
@@ -19,6 +20,8 @@ export interface SessionConsumer<W extends Watcher = Watcher> {
   holding?(watcher: W): Version | undefined;
   /** The versions of what it holds in parts, if it does. */
   parts?(watcher: W): Record<string, Version> | undefined;
+  /** Every unanswered commit has just failed with `error`. Those that were yet to be sent must too. */
+  commitsFailed?(error: PosternError): void;
   /** The session has caught up, or is no longer current. */
   liveChanged?(live: boolean): void;
   /** The session was refused, and is asking again by itself because a grant may have been made. */

@@ -100,7 +100,7 @@ export class SpaceSession {
   watch(watcher: Watcher): number {
     const id = this.#host.addWatch(this);
     this.#watches.set(id, watcher);
-    if (this.#onWire) this.#host.outgoing.watch([id, this.handle, watcher.name]);
+    if (this.#onWire) this.#sendWatch(id, watcher);
     return id;
   }
 
@@ -178,15 +178,8 @@ export class SpaceSession {
       return void this.end(new ProtocolError(message, { code: "sessionHoldings" }));
     }
     const { outgoing, era } = this.#host;
-    const { handle } = this;
-    outgoing.open(this.signer.did, [handle, this.space]);
-    for (const [id, watcher] of this.#watches) {
-      const held = consumer.holding?.(watcher);
-      outgoing.watch(
-        held === undefined ? [id, handle, watcher.name] : [id, handle, watcher.name, held],
-        consumer.parts?.(watcher),
-      );
-    }
+    outgoing.open(this.signer.did, [this.handle, this.space]);
+    for (const [id, watcher] of this.#watches) this.#sendWatch(id, watcher);
     this.#commits.send(era, outgoing);
     return this.#state = { state: "opening", session: this, updates: undefined, noticed: false };
   }
@@ -232,7 +225,7 @@ export class SpaceSession {
   /** The store has gone back in time. What was written for the state before must not land on this one. */
   reset(error: PosternError): void {
     this.#wasReset = true;
-    this.#commits.failAll(error);
+    this.#failCommits(error);
   }
 
   disconnected(): void {
@@ -274,6 +267,19 @@ export class SpaceSession {
     this.#terminate(error);
   }
 
+  #sendWatch(id: number, watcher: Watcher): void {
+    const held = this.#consumer.holding?.(watcher);
+    this.#host.outgoing.watch(
+      held === undefined ? [id, this.handle, watcher.name] : [id, this.handle, watcher.name, held],
+      this.#consumer.parts?.(watcher),
+    );
+  }
+
+  #failCommits(error: PosternError): void {
+    this.#commits.failAll(error);
+    this.#consumer.commitsFailed?.(error);
+  }
+
   #apply(update: Update): void {
     if ("watch" in update) this.#watches.get(update.watch)?.receive(update);
     else this.#commits.answer(update);
@@ -293,7 +299,7 @@ export class SpaceSession {
   #finish(state: State & { error: PosternError }): void {
     this.#enter(state);
     this.#announce(state.error);
-    this.#commits.failAll(state.error);
+    this.#failCommits(state.error);
   }
 
   #announce(verdict: PosternError | undefined): void {

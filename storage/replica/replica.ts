@@ -1,6 +1,11 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import type { Commit, Version } from "../../protocol/document/commit.ts";
-import type { DID } from "../../protocol/identity/did.ts";
+import {
+  type Commit,
+  type Read,
+  UNMATCHED,
+  type Version,
+  type Write,
+} from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import {
@@ -8,30 +13,42 @@ import {
   isDenial,
   type PosternError,
 } from "../../protocol/errors/errors.ts";
-import type { Json } from "../../protocol/json/json.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
-import { OpenQueries } from "../../protocol/query/open_queries.ts";
-import { partsHeld } from "../../protocol/query/page.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { LocalDocuments, PendingWrite } from "../../protocol/optimistic/local_documents.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
+import type { PendingRows } from "../../protocol/query/pending_rows.ts";
+import type { Plan } from "../../protocol/query/plan.ts";
 import type { Outcome } from "../client/commit_queue.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import type { SessionConsumer } from "../client/session_host.ts";
 import type { SpaceSession } from "../client/space_session.ts";
+import type { Positions } from "./positions.ts";
 import { type PullError, toPullError } from "./pull_error.ts";
-import {
-  type DocumentEvent,
-  type DocumentObserver,
-  LOCAL,
-  ReplicaDocument,
-} from "./replica_document.ts";
+import type { RecentDocuments } from "./recent_documents.ts";
+import type { DocumentObserver, ReplicaDocument } from "./replica_document.ts";
+import { Watches } from "./watches.ts";
+import { WriteQueue } from "./write_queue.ts";
 
 export interface ReplicaOwner {
   readonly client: MemoryClient;
   readonly signer: Credential;
+  readonly positions: Positions;
+  readonly recent: RecentDocuments;
   accessChanged(replica: Replica): void;
   askingAgain(replica: Replica): void;
   reset(replica: Replica): void;
-  /** It has neither holders, nor documents, nor pending commits. */
+  /** It has neither holders, nor documents, nor pending writes. */
   unused(replica: Replica): void;
+}
+
+/** Hears of each change to a replica's pending writes. */
+export interface PendingObserver {
+  /** The write at `position` shows as `writes`, in place of `before` if it has run again. */
+  shown(position: Position, writes: readonly Write[], before: readonly Write[] | undefined): void;
+  /** With a `version`, the write has joined the confirmed copies. */
+  settled(position: Position, writes: readonly Write[], version: Version | undefined): void;
 }
 
 /** The local copy of one space: the documents in use, their pending writes, and the verdict. */
@@ -45,21 +62,40 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   /** Whether the copies are confirmed on the current connection. */
   live = false;
   /** Told after a change of `denial`, `failure` or `live`. */
-  readonly statusListeners = new Listeners();
+  readonly statusListeners: Listeners = new Listeners();
+  pendingObserver: PendingObserver | undefined;
   readonly #owner: ReplicaOwner;
-  readonly #documents = new Map<DocumentName, ReplicaDocument>();
+  readonly #watches: Watches;
+  readonly #documents: LocalDocuments<ReplicaDocument>;
+  #queue: WriteQueue | undefined;
   #holds = 0;
-  readonly #queries = new OpenQueries<ReplicaDocument>();
 
   constructor(space: DID, owner: ReplicaOwner) {
     this.space = space;
     this.#owner = owner;
+    this.#watches = new Watches(this, owner.recent);
+    this.#documents = this.#watches.documents;
     this.session = owner.client.mount({ space, signer: owner.signer, consumer: this });
     this.session.subscribeTermination((error) => this.#terminated(error));
   }
 
   get used(): boolean {
-    return this.#holds > 0 || this.#documents.size > 0 || this.session.pendingCommits > 0;
+    return this.#holds + this.#documents.size + this.session.pendingCommits > 0 ||
+      !!this.#queue?.size;
+  }
+
+  /** The client's writes to this space, in call order. */
+  get queue(): WriteQueue {
+    return this.#queue ??= new WriteQueue(this);
+  }
+
+  get pendingWrites(): Iterable<[Position, PendingWrite<unknown>]> {
+    return this.#documents.pendingWrites;
+  }
+
+  /** Resolves when the queue's writes so far have ended. `undefined` if they have already. */
+  queueSettled(): Promise<void> | undefined {
+    return this.#queue?.settledBefore(this.#owner.positions.end);
   }
 
   /** Keeps the session, and so the verdict, while no document is in use. */
@@ -69,42 +105,28 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     return () => {
       if (held) this.#holds--;
       held = false;
-      this.#checkUse();
+      this.checkUse();
     };
   }
 
-  /** The copy of a document that is observed or has pending writes. */
+  /** The copy of a document that is watched or has pending writes. */
   find(name: DocumentName): ReplicaDocument | undefined {
-    return this.#documents.get(name);
+    return this.#documents.find(name);
   }
 
   /** Keeps a document current. `observer` is not called for what has happened already. */
   observe(name: DocumentName, observer: DocumentObserver): Stop {
-    const document = this.#document(name);
-    const stop = document.observe(observer);
-    if (document.watch === undefined) {
-      document.watch = this.session.watch(document);
-      // Wanting a document that was never asked for is an event on which to ask again.
-      this.session.reopen();
-    }
-    return () => {
-      stop();
-      if (document.observed || document.watch === undefined) return;
-      this.session.unwatch(document.watch);
-      document.watch = document.error = undefined;
-      document.unload();
-      this.#release(document);
-    };
+    return this.#watches.observe(name, observer);
   }
 
   /** Asks again for the documents that the server would not watch, or for one of them. */
   repeatFailedLoads(only?: DocumentName): void {
-    for (const document of only ? [this.find(only)] : this.#documents.values()) {
-      if (!document?.error || document.watch === undefined) continue;
-      document.error = undefined;
-      this.session.unwatch(document.watch);
-      document.watch = this.session.watch(document);
-    }
+    this.#watches.repeatFailed(only);
+  }
+
+  /** What the pending writes do to the result of a query that is in use. */
+  pendingRows(name: DocumentName, plan: Plan): PendingRows | undefined {
+    return this.#documents.pendingRows(this.find(name)!, plan);
   }
 
   /** The document as the server has it now. A denied one reads as absent; other failures throw. */
@@ -112,7 +134,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     const stop = this.observe(name, () => {});
     try {
       await this.session.synced();
-      const document = this.#document(name);
+      const document = this.find(name)!;
       const failure = this.failure ?? document.error;
       if (failure) throw failure;
       return document.value;
@@ -121,51 +143,70 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     }
   }
 
-  /** Shows a commit at once, and takes it back if it fails. */
-  commit(commit: Commit, settle: (outcome: Outcome) => void): void {
-    // While a retry is under way the denial still stands, and nothing may show in the space.
-    if (this.denial) return settle({ error: withOutcome(this.denial, "rejected") });
-    const { writes } = commit;
-    const documents = writes.map(([name, patch]) => {
-      const document = this.#document(name);
-      document.addPending(this.session.nextCommit, patch);
-      return document;
-    });
-    documents.forEach((document, i) =>
-      this.#emitWrite(document, { kind: "written", patch: writes[i][1] })
-    );
-    this.session.commit(commit, (outcome) => {
-      documents.forEach((document, i) => {
-        document.settlePending(outcome.version);
-        const merged = outcome.version !== undefined && document.version !== undefined;
-        this.#emitWrite(
-          document,
-          merged ? { kind: "changed", patch: writes[i][1], commit } : LOCAL,
-        );
-        this.#release(document);
-      });
-      settle(outcome);
-      this.#checkUse();
+  /** Shows and sends a commit at once, outside the queue, and takes it back if it fails. */
+  commit(commit: Commit, answered: (outcome: Outcome) => void): void {
+    const position = this.#owner.positions.next();
+    this.show(position, commit.writes);
+    this.send(position, commit, (outcome) => {
+      this.settle(position, outcome.version);
+      answered(outcome);
+      this.checkUse();
     });
   }
 
+  /** Shows a pending write, in place of what its last run showed. */
+  show(position: Position, writes: readonly Write[]): void {
+    // While a retry is under way the denial still stands, and nothing may show in the space.
+    if (this.denial) return;
+    const before = this.#documents.pendingAt(position)?.writes;
+    if (this.#documents.show(position, writes)) {
+      this.pendingObserver?.shown(position, writes, before);
+    }
+  }
+
+  /** Sends the commit of a write that is being shown. It keeps showing until `settle`. */
+  send(position: Position, commit: Commit, answered: (outcome: Outcome) => void): void {
+    if (this.denial) return answered({ error: withOutcome(this.denial, "rejected") });
+    const reads = commit.reads?.map((read) => this.#numbered(read));
+    const pending = this.#documents.pendingAt(position);
+    if (pending) pending.commit = this.session.nextCommit;
+    if (pending && commit.event) {
+      for (const document of pending.documents) document.lastPrediction = position;
+    }
+    this.session.commit(reads ? { ...commit, reads } : commit, answered);
+  }
+
+  /** Stops showing a write as pending. With a `version`, it has been applied. */
+  settle(position: Position, version: Version | undefined): void {
+    const write = this.#documents.settle(position, version);
+    if (write) this.pendingObserver?.settled(position, write.writes, version);
+  }
+
+  checkUse(): void {
+    if (!this.used) this.#owner.unused(this);
+  }
+
+  // The rest is for the session: see `SessionConsumer`.
+
   holding(document: ReplicaDocument): Version | undefined {
-    return document.version;
+    return this.#watches.holding(document);
   }
 
   parts(document: ReplicaDocument): Record<string, Version> | undefined {
-    return partsHeld(document);
+    return this.#watches.parts(document);
   }
 
-  /** A collection's items that have unanswered writes. */
-  pendingIn(collection: DocumentName): Iterable<ReplicaDocument> {
-    return this.#queries.pendingIn(collection);
+  commitsFailed(error: PosternError): void {
+    this.#queue?.failUnsent(error);
   }
 
   liveChanged(live: boolean): void {
     const restored = live && this.denial !== undefined;
     this.live = live;
-    if (live) this.denial = this.failure = undefined;
+    if (live) {
+      this.denial = this.failure = undefined;
+      this.#owner.recent.trimSoon();
+    }
     this.statusListeners.emit();
     if (restored) this.#owner.accessChanged(this);
   }
@@ -178,46 +219,23 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     this.#owner.reset(this);
   }
 
-  #emitWrite(document: ReplicaDocument, event: DocumentEvent): void {
-    const queries = this.#queries.written(document.name, document, document.pending);
-    document.emit(event);
-    for (const query of queries) query.emit(LOCAL);
+  /** A read as the server takes it: with the number of the first pending commit that it saw. */
+  #numbered(read: Read): Read {
+    const [name, version, position] = read;
+    if (position === undefined) return read;
+    const commit = this.#documents.pendingAt(position)?.commit;
+    // The server could not tell that a prediction was wrong, so what read one runs again after it.
+    const sawPrediction = (this.find(name)?.lastPrediction ?? 0) >= position;
+    return commit === undefined || sawPrediction ? [name, UNMATCHED] : [name, version, commit];
   }
 
   #terminated(error: PosternError): void {
     const lost = isDenial(error) && !this.denial;
-    let changed = lost || !isDenial(error);
     this.failure = isDenial(error) ? undefined : toPullError(error);
-    if (isDenial(error)) {
-      this.denial = error;
-      for (const document of this.#documents.values()) {
-        // After an earlier denial there is a copy only if a catch-up broke off.
-        if (document.version === undefined) continue;
-        document.unload();
-        document.emit(LOCAL);
-        changed = true;
-      }
-    }
-    if (changed) this.statusListeners.emit();
+    if (isDenial(error)) this.denial = error;
+    // After an earlier denial there is a copy only if a catch-up broke off.
+    const purged = isDenial(error) && this.#watches.purge();
+    if (lost || purged || !isDenial(error)) this.statusListeners.emit();
     if (lost) this.#owner.accessChanged(this);
-  }
-
-  #document(name: DocumentName): ReplicaDocument {
-    let document = this.#documents.get(name);
-    if (document) return document;
-    this.#documents.set(name, document = new ReplicaDocument(name));
-    this.#queries.track(name, document, true);
-    return document;
-  }
-
-  #release(document: ReplicaDocument): void {
-    if (document.observed || document.pending) return;
-    this.#documents.delete(document.name);
-    this.#queries.track(document.name, document, false);
-    this.#checkUse();
-  }
-
-  #checkUse(): void {
-    if (!this.used) this.#owner.unused(this);
   }
 }

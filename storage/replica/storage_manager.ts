@@ -12,6 +12,8 @@ import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { createMessage, homeMessage } from "../../protocol/identity/genesis.ts";
 import type { Question } from "../../protocol/access/question.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
+import { Positions } from "./positions.ts";
+import { RecentDocuments } from "./recent_documents.ts";
 import { Replica, type ReplicaOwner } from "./replica.ts";
 
 interface StorageManagerOptions {
@@ -29,6 +31,10 @@ export class StorageManager {
   readonly resetListeners = new Listeners<[DID]>();
   /** Told of each retry that no caller asked for, as on a notice, with the promise of its verdict. */
   readonly ownRetryListeners = new Listeners<[DID, Promise<unknown>]>();
+  /** Gives each write that begins on this thread its place in the call order. */
+  readonly positions: Positions = new Positions();
+  /** The documents that are kept after their last use. */
+  readonly recent: RecentDocuments = new RecentDocuments();
   readonly #owner: ReplicaOwner;
   readonly #newSpaceKey: () => Promise<Signer>;
   readonly #replicas = new Map<DID, Replica>();
@@ -44,6 +50,8 @@ export class StorageManager {
     this.#owner = {
       client,
       signer,
+      positions: this.positions,
+      recent: this.recent,
       accessChanged: ({ space, denial }) => this.#accessListeners.emit(space, denial),
       askingAgain: ({ space, session }) => this.ownRetryListeners.emit(space, session.verdict()),
       reset: ({ space }) => this.resetListeners.emit(space),
@@ -77,7 +85,10 @@ export class StorageManager {
     return this.#replicas.get(space);
   }
 
-  /** Shows a commit at once, and resolves when it is durable, with the result of its event. */
+  /**
+   * Shows and sends a commit at once, ahead of any write that is waiting in the space's queue.
+   * Resolves when it is durable, with the result of its event.
+   */
   commit(space: DID, commit: Commit): Promise<Json | undefined> {
     return new Promise((resolve, reject) =>
       this.open(space).commit(
@@ -114,9 +125,12 @@ export class StorageManager {
    * committed by then. It is quiet about spaces that were refused or have failed.
    */
   async synced(): Promise<void> {
-    const sessions = [...this.#replicas.values()].map(({ session }) => session);
+    const replicas = [...this.#replicas.values()];
+    const sessions = replicas.map(({ session }) => session);
+    const writes = replicas.flatMap((replica) => replica.queueSettled() ?? []);
     if (sessions.some(({ state }) => state !== "ended")) await this.client.barrier();
     await Promise.all(sessions.filter(({ state }) => state !== "open").map((s) => s.verdict()));
+    await Promise.all(writes);
   }
 
   /** Asks again, in every space, for the documents that the server would not watch. */

@@ -1,9 +1,16 @@
 import type { CommitMessage } from "../../protocol/wire/client_messages.ts";
 import type { EventAnswer } from "../../protocol/document/commit.ts";
-import type { ErrorData } from "../../protocol/errors/error_data.ts";
+import { afterChanging, type ErrorData } from "../../protocol/errors/error_data.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { Context } from "./context.ts";
-import { advance, FORGOTTEN, type Mark, recordedFailure, recordedResult } from "./mark.ts";
+import {
+  advance,
+  followsConflict,
+  FORGOTTEN,
+  type Mark,
+  recordedFailure,
+  recordedResult,
+} from "./mark.ts";
 import type { Verdict } from "./publish.ts";
 import type { ItemChange } from "./queries/indexes.ts";
 import { QueryView } from "./queries/query_view.ts";
@@ -97,6 +104,7 @@ export class Group {
     if (this.#rounds.eras.mayHaveExpired(commit.era)) {
       return this.#conclude(session, commit, FORGOTTEN);
     }
+    if (followsConflict(mark, commit)) return this.#conclude(session, commit, CONFLICT);
   }
 
   #apply(session: Session, commit: CommitMessage): Effects | ErrorData {
@@ -139,9 +147,10 @@ export class Group {
     const verdict = this.#conclude(session, commit, outcome);
     if (outcome === CONFLICT) return verdict;
     this.#answered.set(event.session, answered + 1);
-    const error = verdict.error && onlyReports(commit, answer)
+    const failure = verdict.error && onlyReports(commit, answer)
       ? inDoubt(verdict.error)
       : verdict.error ?? answer.error;
+    const error = failure && afterChanging(failure, answer.changed);
     sender ??= this.#conclude(
       event.session,
       event.commit,

@@ -13,6 +13,8 @@ export interface Mark {
   readonly era: number;
   /** The last commit that failed, which takes down those that had read it. */
   readonly lastFailed: number;
+  /** The last commit that conflicted, which takes down those that must follow it. */
+  readonly lastConflict?: number;
   /** The failures that the client may not have seen. Every other commit was applied. */
   readonly failures: readonly FailedRun[];
   /** What the events that the client may not have heard of returned. One alone stands for all up to it. */
@@ -50,6 +52,14 @@ export function recordedFailure(mark: Mark, n: number): ErrorData | undefined {
   return run && run[0] <= n ? run[2] ?? REJECTED : undefined;
 }
 
+/** Whether a commit was sent behind one that has conflicted, and so would overtake its next run. */
+export function followsConflict(
+  { lastConflict = 0 }: Mark,
+  { follows }: { follows?: number },
+): boolean {
+  return follows !== undefined && follows <= lastConflict;
+}
+
 /** The mark after a commit that failed with `error`, or was applied. */
 export function advance(
   mark: Mark,
@@ -63,7 +73,8 @@ export function advance(
   const results = mark.results || result !== undefined
     ? withResult(mark, { n, settled }, result)
     : undefined;
-  if (!error) return { n, era, lastFailed: mark.lastFailed, failures, results };
+  const lastConflict = error?.name === "ConflictError" ? n : mark.lastConflict;
+  if (!error) return { n, era, lastFailed: mark.lastFailed, lastConflict, failures, results };
 
   const runs = [...failures];
   const previous = runs.at(-1);
@@ -75,7 +86,7 @@ export function advance(
   // A conflict must stay one, since it makes its transaction run again.
   if (cause?.outcome === "rejected" && cause.name !== "ConflictError") runs[aged] = [first, last];
   if (runs.length > MAX_RUNS) runs.splice(0, 2, [runs[0][0], runs[1][1], FORGOTTEN]);
-  return { n, era, lastFailed: n, failures: runs, results };
+  return { n, era, lastFailed: n, lastConflict, failures: runs, results };
 }
 
 function withResult(

@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError } from "../../mod.ts";
-import { queryName } from "../../protocol/query/page.ts";
+import { queryName } from "../../protocol/query/query_name.ts";
 import { Plan } from "../../protocol/query/plan.ts";
 import { collection } from "../../runner/builder/mod.ts";
 import type { Message } from "../support/network.ts";

@@ -311,7 +311,8 @@ Deno.test("paging on and on leaves few queries open", async () => {
     after = (await world.his.query({ limit: 2, after }).get()).next;
   }
   await world.idle();
-  assertEquals(world.server!.stats.watches - before, 3);
+  // The host keeps three, and the worker those that were let go last.
+  assertEquals(world.server!.stats.watches - before, 3 + 32);
 });
 
 Deno.test("an edit that lands after its item was deleted brings no fragment back", async () => {

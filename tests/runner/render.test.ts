@@ -3,9 +3,11 @@ import * as fc from "fast-check";
 import type { RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import { For, Scoped } from "../../runner/render/builtins.ts";
 import { jsx } from "../../runner/render/jsx_runtime.ts";
-import { mount, reconcile } from "../../runner/render/parts.ts";
+import { mount } from "../../runner/render/parts.ts";
+import { reconcile } from "../../runner/render/reconcile.ts";
 import { View } from "../../runner/render/view.ts";
 import type { Child } from "../../runner/render/vnode.ts";
+import { callHandler } from "../../runner/handlers/handler_call.ts";
 import { Runtime } from "../../runner/runtime.ts";
 import { seeded } from "../support/property.ts";
 import { World } from "../support/world.ts";
@@ -41,7 +43,7 @@ function surface(runtime: Runtime) {
   const print = ({ label, title, children }: Node): string =>
     label && `${label}${title ?? ""}(${children.map(print).join("")})`;
   const view = new View(runtime, (operations) => operations.forEach(apply));
-  const context = { view, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
+  const context = { view, mount, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
   let part = mount("", context, 0);
   return {
     view,
@@ -113,12 +115,11 @@ Deno.test("an event for a node that has gone runs nothing", async () => {
   const { show, view, log } = surface(runtime);
   let clicks = 0;
   show(jsx("button", { onClick: () => clicks++ }));
-  const click = () =>
-    view.dispatch(log.find(([kind]) => kind === "listen")![3] as number, {
-      type: "click",
-      fields: {},
-      lists: {},
-    });
+  const listener = log.find(([kind]) => kind === "listen")![3] as number;
+  const click = () => {
+    const call = view.callOf(listener, { type: "click", fields: {}, lists: {} });
+    return call && callHandler(runtime, call);
+  };
   await click();
   show("gone");
   await click();

@@ -167,14 +167,16 @@ Deno.test("a retry learns of a revoke that is still on its way", async () => {
 });
 
 for (const size of [1, 100, 10_000]) {
-  Deno.test(`a burst of ${size} retries costs one worker message and one open`, async () => {
+  Deno.test(`a burst of ${size} retries costs one Comlink call and one open`, async () => {
     await using world = await refused();
     const { bob, space, note } = world;
     const [posted, { state }] = [bob.thread.posted.length, note];
     const burst = Array.from({ length: size }, () => bob.client.retrySpaceAccess(space));
     assertEquals(new Set(await Promise.all(burst)), new Set(["refused"]));
     const messages = bob.thread.posted.slice(posted);
-    assertEquals(messages.map((batch) => JSON.parse(batch as string).length), [1]);
+    assertEquals(messages.map((message) => (message as { path: string[] }).path), [[
+      "retrySpaceAccess",
+    ]]);
     assertEquals([bob.link.count("session.open"), bob.events], [1, ["lost"]]);
     assertStrictEquals(note.state, state);
   });

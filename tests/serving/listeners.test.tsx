@@ -5,6 +5,7 @@ import { EDIT, type RenderOperation } from "../../protocol/pieces/render_message
 import { currentPrincipal, handler, pattern } from "../../runner/builder/mod.ts";
 import { mount } from "../../runner/render/parts.ts";
 import { View } from "../../runner/render/view.ts";
+import { callHandler } from "../../runner/handlers/handler_call.ts";
 import { Runtime } from "../../runner/runtime.ts";
 import { World } from "../support/world.ts";
 
@@ -36,7 +37,7 @@ async function mounted() {
   const runtime = new Runtime(world.device("alice").storage, { patterns: [Board] });
   const log: RenderOperation[] = [];
   const view = new View(runtime, (operations) => log.push(...operations));
-  const context = { view, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
+  const context = { view, mount, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
   mount(<postern-render of={piece.link} />, context, 0);
   await world.idle();
   return Object.assign(world, {
@@ -45,7 +46,8 @@ async function mounted() {
     changes: () => log.flatMap(([kind, , text]) => kind === "change" ? [text] : []),
     fire(type: string) {
       const [, , , number] = log.findLast((op) => op[0] === "listen" && op[2] === type)!;
-      return view.dispatch(number as number, { type, value: "typed", fields: {}, lists: {} });
+      const event = { type, value: "typed", fields: {}, lists: {} };
+      return callHandler(runtime, view.callOf(number as number, event)!);
     },
   });
 }

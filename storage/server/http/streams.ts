@@ -98,7 +98,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
       exchange,
       name,
       (draft) => {
-        const page = pageIn(draft.peek([]));
+        const page = pageIn(draft.value);
         return page && { type: "page", data: JSON.stringify(page) };
       },
     );

@@ -4,7 +4,7 @@ import { LimitError, quote, ValidationError } from "../../../protocol/errors/err
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
-import { Plan } from "../../../protocol/query/plan.ts";
+import { MAX_LIST_LENGTH, Plan } from "../../../protocol/query/plan.ts";
 import type { Ticket } from "../barriers.ts";
 import type { Context } from "../context.ts";
 import type { Peer, Session } from "../session.ts";
@@ -46,7 +46,7 @@ export class Queries implements ViewSource {
 
   open(session: Session, parameters: readonly Json[]): View {
     const [space, collection] = [session.openIn!, this.audienceOf(session, parameters)];
-    const window = new ResultWindow(space, collection, new Plan(parameters[1]));
+    const window = new ResultWindow(space, collection, new Plan(parameters[1], MAX_LIST_LENGTH));
     const collections = this.#live.get(space) ?? new Map<string, LiveCollection>();
     const live = collections.get(collection) ?? new LiveCollection();
     const view: QueryView = new QueryView(window, this.#context.settings.limits.queryBytes, () => {

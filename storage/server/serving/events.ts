@@ -5,6 +5,7 @@ import { Fifo } from "../../../protocol/util/fifo.ts";
 import type { Sender } from "../../../protocol/threads/serving_messages.ts";
 import { mayWrite } from "../admission.ts";
 import type { Context, Lane } from "../context.ts";
+import { followsConflict } from "../mark.ts";
 import type { Rounds } from "../rounds.ts";
 import type { Session } from "../session.ts";
 import { logStoreFailure, STORE_UNAVAILABLE } from "../store_failure.ts";
@@ -158,6 +159,7 @@ export class Events implements Lane {
   #isToRun({ session, commit }: QueuedCommit, previous: QueuedCommit | undefined): boolean {
     if (!commit.event || this.#failure || !mayWrite(this.#context.settings, session)) return false;
     if (this.#rounds.eras.mayHaveExpired(commit.era)) return false;
+    if (followsConflict(session.mark!, commit)) return false;
     return previous ? commit.n === previous.commit.n + 1 : commit.n > session.mark!.n;
   }
 }

@@ -14,11 +14,18 @@ import { type BlindWrite, operationAt, overwrites, type Patch } from "../../prot
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
 import { collectionName, itemDocumentId } from "../../protocol/query/items.ts";
 import { checkedPatch, partAround, readThrough } from "../../protocol/schema/paths.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
+import type { Anchors, PathUse } from "../../protocol/transaction/index_tracker.ts";
 import { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
-import { type RunResult, runSynchronously } from "../../protocol/transaction/commit_loop.ts";
-import type { CollectionOptions } from "../handles/collection.ts";
-import type { DocumentEntry } from "../mirror/mirror_space.ts";
-import { type CellOptions, type Place, placeAt, placeOf } from "./cell_address.ts";
+import { type RunResult, runSynchronously } from "../../protocol/transaction/run.ts";
+import type { DocumentEntry } from "../mirror/entries.ts";
+import {
+  addressAt,
+  addressOf,
+  type CellAddress,
+  type CellOptions,
+  type CollectionOptions,
+} from "./cell_address.ts";
 
 /** A cell inside a transaction. It is synchronous, and sees the transaction's own writes. */
 export interface TransactionCell<T = unknown> {
@@ -55,6 +62,16 @@ export interface Transaction {
 /** Stops a run that needs a document which is not loaded. The function runs again when it is. */
 const NOT_LOADED = new Error("Postern is loading a document; let this error pass");
 
+/** What the runs of one transaction share. */
+interface RunOptions {
+  readonly space: DID;
+  /** A run sees the writes that were called before this. */
+  readonly position: Position;
+  /** Starts loading a document, and keeps it until the transaction ends. */
+  load(name: DocumentName): DocumentEntry;
+  anchors(): Anchors;
+}
+
 /** One run of a transaction's function. */
 export class TransactionRun implements Transaction {
   /** The documents that the run must wait for, even if its function caught the interruption. */
@@ -66,15 +83,15 @@ export class TransactionRun implements Transaction {
   readonly #named = new Set<DocumentName>();
   #over = false;
 
-  constructor(space: DID, load: (name: DocumentName) => DocumentEntry) {
+  constructor({ space, position, load, anchors }: RunOptions) {
     this.#space = space;
     this.#load = load;
     this.builder = new CommitBuilder((name) => {
       const entry = load(name);
       const error = entry.space.error ?? entry.error;
       if (error) throw error;
-      return entry.copy.known ? entry.copy : undefined;
-    });
+      return entry.copy.before(position);
+    }, anchors);
   }
 
   perform<T>(body: (run: TransactionRun) => T): RunResult<T> {
@@ -84,9 +101,9 @@ export class TransactionRun implements Transaction {
   }
 
   cell<T>(id: string, options?: CellOptions<T>): TransactionCell<T> {
-    const place = placeOf(this.#space, id, options);
-    this.#named.add(place.name);
-    return this.#cellAt(place);
+    const address = addressOf(this.#space, id, options);
+    this.#named.add(address.name);
+    return this.#cellAt(address);
   }
 
   item<T>(collection: string, id: string, options?: CollectionOptions<T>): TransactionCell<T> {
@@ -104,45 +121,55 @@ export class TransactionRun implements Transaction {
   }
 
   /** Writes only the difference that `change` makes. */
-  update<T>(place: Place, change: (value: T | undefined) => T): T {
-    const edited = change(this.#get(place) as T | undefined);
-    const stored = this.#view(place).at(place.path);
-    this.write(place, diff(stored, copyJson(edited, place.path, stored), place.path));
-    return this.#get(place) as T;
+  update<T>(given: CellAddress, change: (value: T | undefined) => T): T {
+    const address = this.#follow(given, "update");
+    const edited = change(this.#get(address) as T | undefined);
+    const stored = this.#view(address).at(address.path);
+    this.#apply(address, diff(stored, copyJson(edited, address.path, stored), address.path));
+    return this.#get(address) as T;
   }
 
-  write(place: Place, patch: Patch): void {
+  write(given: CellAddress, kind: BlindWrite, value?: unknown): void {
+    const address = this.#follow(given, kind);
+    this.#apply(address, [operationAt(address.path, kind, value)]);
+  }
+
+  #follow(address: CellAddress, use: PathUse): CellAddress {
     this.#checkRunning();
-    if (place.schema) {
-      const document = overwrites(patch) ? new Draft(undefined) : this.#view(place);
-      patch = checkedPatch(place.schema, document, place.path, patch);
-    }
-    this.builder.write(place.name, patch);
+    const path = this.builder.follow(address.name, address.path, use);
+    return path === address.path ? address : { ...address, path };
   }
 
-  #cellAt<T>(place: Place): TransactionCell<T> {
-    const write = (kind: BlindWrite, value?: unknown) =>
-      this.write(place, [operationAt(place.path, kind, value)]);
+  #apply(address: CellAddress, patch: Patch): void {
+    if (address.schema) {
+      const document = overwrites(patch) ? new Draft(undefined) : this.#view(address);
+      patch = checkedPatch(address.schema, document, address.path, patch);
+    }
+    this.builder.write(address.name, patch);
+  }
+
+  #cellAt<T>(address: CellAddress): TransactionCell<T> {
+    const write = (kind: BlindWrite, value?: unknown) => this.write(address, kind, value);
     return {
-      get: () => this.#get(place) as T | undefined,
+      get: () => this.#get(this.#follow(address, "read")) as T | undefined,
       set: (value) => write("set", value),
       delete: () => write("delete"),
       push: (item) => write("push", item),
       increment: (amount = 1) => write("increment", amount),
-      key: (...keys) => this.#cellAt(placeAt(place, keys)),
+      key: (...keys) => this.#cellAt(addressAt(address, keys)),
     };
   }
 
-  #get(place: Place): Json | undefined {
-    const { name, schema, path } = place;
-    const document = this.#view(place);
+  #get(address: CellAddress): Json | undefined {
+    const { name, schema, path } = address;
+    const document = this.#view(address);
     this.builder.dependOn(name);
     return schema
       ? readThrough(partAround(schema, document, path), document, path)
       : document.at(path);
   }
 
-  #view({ name }: Place): DocumentView {
+  #view({ name }: CellAddress): DocumentView {
     this.#checkRunning();
     const view = this.builder.view(name);
     if (view) return view;

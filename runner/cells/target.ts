@@ -2,13 +2,14 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { accessListName } from "../../protocol/document/document_name.ts";
 import { quote } from "../../protocol/errors/errors.ts";
 import { isLink } from "../../protocol/document/link.ts";
-import { DocumentCell } from "../cells/cell.ts";
-import { misuse } from "../cells/frame.ts";
-import { followedValue } from "../cells/served_links.ts";
-import { Readable } from "../cells/readable.ts";
-import { currentReader, resolve, type Resolved, UNRESOLVED } from "../cells/resolve.ts";
-import type { Runtime } from "../runtime.ts";
-import { originOf } from "../cells/value_origins.ts";
+import { DocumentCell } from "./cell.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { followedValue } from "./served_links.ts";
+import { Readable } from "./readable.ts";
+import { currentReader, UNRESOLVED } from "./address.ts";
+import { resolve, type Resolved } from "./resolve.ts";
+import type { CellRuntime } from "./cell_runtime.ts";
+import { originOf } from "./value_origins.ts";
 
 function unwrap(target: unknown): unknown {
   return target instanceof Readable && !(target instanceof DocumentCell)
@@ -17,7 +18,11 @@ function unwrap(target: unknown): unknown {
 }
 
 /** Where a cell or a link leads, after following the links that are there. */
-export function locate(runtime: Runtime, given: unknown, builder: string): Resolved | undefined {
+export function locate(
+  runtime: CellRuntime,
+  given: unknown,
+  builder: string,
+): Resolved | undefined {
   const target = unwrap(given);
   if (target === undefined) return undefined;
   const address = target instanceof DocumentCell
@@ -38,7 +43,7 @@ export function locate(runtime: Runtime, given: unknown, builder: string): Resol
 
 /** The space that a target's value lives in, or `undefined` while that is not known. */
 export function spaceOfTarget(
-  runtime: Runtime,
+  runtime: CellRuntime,
   args: readonly unknown[],
   builder: string,
 ): DID | undefined {

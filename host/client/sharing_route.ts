@@ -18,16 +18,16 @@ export class WorkerRoute implements SharingRoute {
 
   /** In call order with the space's writes. */
   commit(input: WriteInput, options: WaitOptions | undefined, build: () => Commit): Promise<void> {
-    const { writes } = this.#core;
+    const { writes, pending } = this.#core;
     return writes.start(input, options, (ending) => {
-      writes.commitInOrder(parseDID(input.space, "space"), build(), ending);
+      pending.commit(parseDID(input.space, "space"), build(), ending);
     });
   }
 
   async ask(space: string, question: Question, options: WaitOptions | undefined): Promise<unknown> {
     checkOptions(options, WAIT_OPTIONS, "this method");
     const did = parseDID(space, "space");
-    const request = () => this.#core.link.request((id) => ["ask", id, did, question]);
+    const request = () => this.#core.bridge.call("ask", did, question);
     return deepFreeze(await abortable(options, request));
   }
 }

@@ -1,0 +1,115 @@
+// Working out a cell's state from its document.
+import { messageOf, PosternError, ValidationError } from "../../protocol/errors/errors.ts";
+import { equal } from "../../protocol/json/diff.ts";
+import { type Json, valueAt } from "../../protocol/json/json.ts";
+import { parseDocument } from "../../protocol/schema/parse.ts";
+import type { Schema } from "../../protocol/schema/parts.ts";
+import type { DocumentEntry } from "../mirror/entries.ts";
+import type { CellAddress } from "../writes/cell_address.ts";
+import { type CellState, isStale, LOADING, stableState, unreadableState } from "./cell_state.ts";
+import { Snapshot } from "./snapshot.ts";
+
+type State = CellState<Json>;
+
+/** What was last made of a document for one cell. */
+interface Reading {
+  readonly revision: number;
+  readonly state: State;
+  /** Set while its changes are to a large object or array. */
+  readonly snapshot?: Snapshot;
+  /** Whether the state's value is worked out only when it is read. */
+  readonly isLazy?: boolean;
+}
+
+/** A schema's verdict on one value of a document. */
+interface Parsed {
+  readonly stored: Json | undefined;
+  readonly value?: Json;
+  readonly error?: PosternError;
+}
+
+/** A cell's state, which is the same object as last time unless it has changed. */
+export function stateAt(entry: DocumentEntry, address: CellAddress): State {
+  const memos = entry.memos ??= new WeakMap();
+  // All plain handles of a whole document have the same states, so they share them.
+  const key = address.schema || address.path.length > 0 ? address : entry;
+  const last = memos.get(key) as Reading | undefined;
+  const next = read(entry, address, last);
+  if (next !== last) memos.set(key, next);
+  return next.state;
+}
+
+function read(entry: DocumentEntry, address: CellAddress, last: Reading | undefined): Reading {
+  const { copy, revision } = entry;
+  const { schema, path } = address;
+  const lastState = last?.isLazy && !last.snapshot!.isMade ? undefined : last?.state;
+  const plain = (state: State, snapshot?: Snapshot): Reading => {
+    state = stableState(lastState, state);
+    return state === last?.state && revision === last.revision
+      ? last
+      : { revision, state, snapshot };
+  };
+  const unreadable = unreadableState(entry);
+  if (unreadable) return plain(unreadable);
+  if (schema ? !copy.known : !copy.knows(path)) return plain(LOADING);
+  const [stale, pending] = [isStale(entry), copy.pending];
+
+  if (last?.isLazy && last.revision === revision) {
+    const shown = last.state as State & { status: "ready" };
+    if (shown.stale === stale && shown.pending === pending) return last;
+    return { ...last, state: lazyState(last.snapshot!, address, stale, pending) };
+  }
+  const patches = last && last.revision !== revision
+    ? entry.patchesSince(last.revision)
+    : undefined;
+  const deferred = patches && last!.snapshot?.after(patches, schema);
+  if (deferred) {
+    const state = lazyState(deferred, address, stale, pending);
+    return { revision, state, snapshot: deferred, isLazy: true };
+  }
+
+  let value: Json | undefined;
+  if (schema) {
+    const parsed = parsedBy(schema, entry);
+    if (parsed.error) return plain({ status: "failed", error: parsed.error });
+    value = valueAt(parsed.value, path);
+    // A schema makes new objects each time, even of what did not change.
+    if (lastState?.status === "ready" && equal(lastState.value, value)) value = lastState.value;
+  } else value = copy.view.at(path);
+  if (value === undefined) return plain({ status: "absent", stale, pending });
+  const snapshot = last?.revision === revision
+    ? last.snapshot
+    : patches && Snapshot.ifLarge(entry, path, patches);
+  return plain({ status: "ready", value, stale, pending }, snapshot);
+}
+
+function lazyState(
+  snapshot: Snapshot,
+  { schema, path }: CellAddress,
+  stale: boolean,
+  pending: boolean,
+): State {
+  return Object.freeze({
+    status: "ready",
+    get value() {
+      return valueAt(schema ? parseDocument(schema, snapshot.value) : snapshot.value, path)!;
+    },
+    stale,
+    pending,
+  });
+}
+
+function parsedBy(schema: Schema, { memos, copy: { value: stored } }: DocumentEntry): Parsed {
+  let parsed = memos!.get(schema) as Parsed | undefined;
+  if (parsed && parsed.stored === stored) return parsed;
+  try {
+    parsed = { stored, value: parseDocument(schema, stored) };
+  } catch (thrown) {
+    const error = thrown instanceof PosternError
+      ? thrown
+      : new ValidationError(`The schema threw: ${messageOf(thrown)}`, { code: "schema" });
+    parsed = { stored, error };
+  }
+  memos!.set(schema, parsed);
+  return parsed;
+}

@@ -1,0 +1,163 @@
+import type { Version } from "../document/commit.ts";
+import type { DocumentName } from "../document/document_name.ts";
+import type { Json } from "../json/json.ts";
+import type { Patch } from "../json/patch.ts";
+import { itemOf } from "../query/items.ts";
+import { PendingRows } from "../query/pending_rows.ts";
+import type { Plan } from "../query/plan.ts";
+import { isQueryName, type QueryName, readQueryName } from "../query/query_name.ts";
+import type { QueryWindow } from "../query/types.ts";
+import type { OptimisticDocument } from "./optimistic_document.ts";
+
+/** What the queries need of their space's documents. */
+interface Documents<D> {
+  find(name: DocumentName): D | undefined;
+  isWatched(document: D): boolean;
+  /** Loads a document with content that is borrowed from a query. */
+  lend(document: D, version: Version, value: Json): void;
+  unload(document: D): void;
+  /** A query's page may differ, although its window is the same. */
+  rowsChanged(query: D): void;
+}
+
+interface OpenQuery<D> extends QueryName {
+  readonly document: D;
+  /** Made when its page is first read. */
+  rows?: PendingRows;
+}
+
+interface Collection<D> {
+  readonly queries: Set<OpenQuery<D>>;
+  /** The items that have pending writes, by id. */
+  readonly pending: Map<string, D>;
+}
+
+const wasSent = (document: OptimisticDocument): boolean =>
+  document.version !== undefined && !document.borrowed;
+
+/**
+ * Keeps a space's queries and items in agreement. An item's pending writes show in every query of its
+ * collection. Until the server sends a document itself, an item borrows its row in a query, and a
+ * query borrows the window of one that differs only in its limit.
+ */
+export class LocalQueries<D extends OptimisticDocument> {
+  readonly #documents: Documents<D>;
+  readonly #collections = new Map<DocumentName, Collection<D>>();
+  readonly #queries = new Map<D, OpenQuery<D>>();
+  readonly #items = new Map<D, { readonly collection: DocumentName; readonly id: string }>();
+
+  /** Whether a document is a query or an item. */
+  static concerns(name: DocumentName): boolean {
+    return isQueryName(name) || itemOf(name) !== undefined;
+  }
+
+  constructor(documents: Documents<D>) {
+    this.#documents = documents;
+  }
+
+  add(document: D): void {
+    if (isQueryName(document.name)) {
+      const query = { ...readQueryName(document.name), document };
+      this.#queries.set(document, query);
+      this.#collection(query.collection).queries.add(query);
+    } else this.#items.set(document, itemOf(document.name)!);
+    this.borrowFor(document);
+  }
+
+  delete(document: D): void {
+    const query = this.#queries.get(document);
+    if (!query) return void this.#items.delete(document);
+    this.#queries.delete(document);
+    this.#collection(query.collection).queries.delete(query);
+    this.#dropIfEmpty(query.collection);
+  }
+
+  /** Gives a document what the open queries have of it. Returns whether they have anything. */
+  borrowFor(document: D): boolean {
+    const query = this.#queries.get(document);
+    if (query) {
+      const lender = this.#longestSibling(query)?.document;
+      if (lender) this.#documents.lend(document, lender.version!, lender.value!);
+      return !!lender;
+    }
+    const item = this.#items.get(document);
+    for (const open of item && this.#collections.get(item.collection)?.queries || []) {
+      const row = wasSent(open.document) && open.document.view.at(["items", item!.id]);
+      if (!row) continue;
+      const [version, value] = row as QueryWindow["items"][string];
+      if (document.version !== version) this.#documents.lend(document, version, value);
+      return true;
+    }
+    return false;
+  }
+
+  /** Call it after any change to a document, with the server's patch if that was the change. */
+  changed(document: D, patch: Patch | undefined): void {
+    const item = this.#items.get(document);
+    if (item) return this.#itemChanged(document, item);
+    const query = this.#queries.get(document);
+    if (query && document.version === undefined) query.rows = undefined;
+    if (query && wasSent(document)) this.#windowChanged(query, patch);
+  }
+
+  pendingRows(document: D, plan: Plan): PendingRows {
+    const query = this.#queries.get(document)!;
+    return query.rows ??= new PendingRows(plan, this.#collection(query.collection).pending);
+  }
+
+  hasLongerThan(document: D): boolean {
+    const query = this.#queries.get(document);
+    return !!query && (this.#longestSibling(query)?.limit ?? 0) > query.limit;
+  }
+
+  #itemChanged(document: D, { collection: name, id }: { collection: string; id: string }): void {
+    if (!document.pending && !this.#collections.get(name)?.pending.has(id)) return;
+    const { pending, queries } = this.#collection(name);
+    if (document.pending) pending.set(id, document);
+    else pending.delete(id);
+    for (const query of queries) {
+      query.rows?.touch(id);
+      this.#documents.rowsChanged(query.document);
+    }
+    this.#dropIfEmpty(name);
+  }
+
+  #windowChanged(query: OpenQuery<D>, patch: Patch | undefined): void {
+    const { queries, pending } = this.#collection(query.collection);
+    for (const { family, document } of queries) {
+      if (family === query.family && !wasSent(document)) this.borrowFor(document);
+    }
+    const ids = patch
+      ? patch.flatMap(([, [field, id]]) => field === "items" ? [id] : [])
+      : [...Object.keys(query.document.view.peek(["items"]) ?? {}), ...pending.keys()];
+    for (const id of ids) {
+      const item = this.#documents.find(query.collection + id);
+      if (!item || wasSent(item) || this.borrowFor(item)) continue;
+      // It has left the page, perhaps by deletion. If it is watched, the server is about to say.
+      if (item.borrowed && !this.#documents.isWatched(item)) this.#documents.unload(item);
+    }
+  }
+
+  /** Of the queries that differ from this one only in their limits, the longest that the server has sent. */
+  #longestSibling(query: OpenQuery<D>): OpenQuery<D> | undefined {
+    let longest: OpenQuery<D> | undefined;
+    for (const other of this.#collection(query.collection).queries) {
+      if (other === query || other.family !== query.family || !wasSent(other.document)) continue;
+      if (!longest || other.limit > longest.limit) longest = other;
+    }
+    return longest;
+  }
+
+  #collection(name: DocumentName): Collection<D> {
+    let collection = this.#collections.get(name);
+    if (!collection) {
+      this.#collections.set(name, collection = { queries: new Set(), pending: new Map() });
+    }
+    return collection;
+  }
+
+  #dropIfEmpty(name: DocumentName): void {
+    const { queries, pending } = this.#collection(name);
+    if (queries.size + pending.size === 0) this.#collections.delete(name);
+  }
+}

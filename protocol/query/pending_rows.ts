@@ -1,0 +1,81 @@
+import type { Json } from "../json/json.ts";
+import { firstIndex } from "../util/first_index.ts";
+import type { Plan } from "./plan.ts";
+
+/** An item, with its place in a query's order. */
+export interface Row {
+  readonly id: string;
+  readonly key: string;
+  readonly value: Json;
+}
+
+/** An item that has pending writes. Without a base, they change a part of what is absent or unknown. */
+interface PendingItem {
+  readonly hasBase: boolean;
+  readonly value: Json | undefined;
+}
+
+export const byKey = (a: Row, b: Row): number => a.key < b.key ? -1 : 1;
+
+/** Past this many changed items, sorting anew is cheaper than moving each into place. */
+const FEW = 32;
+
+/** A collection's pending items as one query has them. A write costs only its own item. */
+export class PendingRows {
+  readonly #plan: Plan;
+  readonly #items: ReadonlyMap<string, PendingItem>;
+  /** `null` for an item that its pending writes keep out of the result. */
+  readonly #rows = new Map<string, Row | null>();
+  #sorted: Row[] = [];
+  readonly #touched: Set<string>;
+
+  /** `items` is live: call `touch` after each change to one of them. */
+  constructor(plan: Plan, items: ReadonlyMap<string, PendingItem>) {
+    this.#plan = plan;
+    this.#items = items;
+    this.#touched = new Set(items.keys());
+  }
+
+  touch(id: string): void {
+    if (this.#items.has(id) || this.#rows.has(id)) this.#touched.add(id);
+    else this.#touched.delete(id);
+  }
+
+  /** The pending items that are in the result, in its order. */
+  get sorted(): readonly Row[] {
+    this.#update();
+    return this.#sorted;
+  }
+
+  /** Whether a pending write decides this item, whatever the server's window has of it. */
+  decides(id: string): boolean {
+    this.#update();
+    return this.#rows.has(id);
+  }
+
+  #update(): void {
+    if (this.#touched.size === 0) return;
+    const isFew = this.#touched.size <= FEW;
+    for (const id of this.#touched) {
+      const [old, row] = [this.#rows.get(id), this.#rowOf(id)];
+      if (row === undefined) this.#rows.delete(id);
+      else this.#rows.set(id, row);
+      if (isFew && old) this.#sorted.splice(this.#indexOf(old), 1);
+      if (isFew && row) this.#sorted.splice(this.#indexOf(row), 0, row);
+    }
+    if (!isFew) this.#sorted = [...this.#rows.values()].filter((row) => row !== null).sort(byKey);
+    this.#touched.clear();
+  }
+
+  #rowOf(id: string): Row | null | undefined {
+    const item = this.#items.get(id);
+    if (!item?.hasBase) return undefined;
+    const { value } = item;
+    const key = this.#plan.keyOf(id, value);
+    return key === undefined ? null : { id, key, value: value! };
+  }
+
+  #indexOf({ key }: Row): number {
+    return firstIndex(this.#sorted.length, (i) => this.#sorted[i].key >= key);
+  }
+}

@@ -1,0 +1,74 @@
+import { type DocumentName, idOf, type Scope } from "../../protocol/document/document_name.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { isShort, pageOf } from "../../protocol/query/page.ts";
+import { Plan } from "../../protocol/query/plan.ts";
+import { queryName } from "../../protocol/query/query_name.ts";
+import type { Page, QueryWindow } from "../../protocol/query/types.ts";
+import type { Schema } from "../../protocol/schema/parts.ts";
+import { currentReader } from "../cells/address.ts";
+import { handlerFrame, runningFrame } from "../cells/frame.ts";
+import { withLinksNoted } from "../cells/served_links.ts";
+import { noteOrigin } from "../cells/value_origins.ts";
+import { runningAction } from "../graph/graph.ts";
+import { runtimeOf } from "../runtime_of.ts";
+
+/** A query's page, as a pattern has it. */
+export interface LivePage<T> extends Page<T> {
+  /**
+   * In a handler or a listener, makes the query longer by its `limit`, for this viewer alone. It does
+   * nothing at the end of the list, or while the items of the last call are still on their way.
+   */
+  more(): void;
+}
+
+interface PageSource {
+  readonly space: DID;
+  readonly collection: DocumentName;
+  readonly scope: Scope;
+  readonly schema: Schema | undefined;
+}
+
+/** A query's page for the running computation or handler, or `undefined` while it is loading or denied. */
+export function readPage(
+  { space, collection, scope, schema }: PageSource,
+  query: unknown,
+): LivePage<unknown> | undefined {
+  const { origin, run } = runningFrame("query()");
+  const runtime = runtimeOf(origin);
+  const declared = new Plan(query);
+  const declaredName = queryName(collection, declared);
+  const list = `${runtime.storage.viewer} ${space} ${declaredName}`;
+  const plan = runtime.listLengths.current(list, declared);
+  const name = plan.limit === declared.limit ? declaredName : queryName(collection, plan);
+  const reader = currentReader(runtime);
+  const window = reader.view(space, name)?.at([]) as QueryWindow | undefined;
+  reader.depend(space, name, []);
+  if (!window) return undefined;
+
+  const replica = runtime.storage.find(space)!;
+  const isWhole = !isShort(plan, window);
+  const [shown, isPending] = pageOf(plan, window, {
+    pending: replica.pendingRows(name, plan),
+    schema,
+  });
+  // A handler's commit depends on the page, so unless it only predicts, it sees what is committed.
+  const hidesPending = isPending && run && !run.optimistic;
+  if (!run) runningAction()!.loading ||= !isWhole;
+  else if (hidesPending && !run.isTrial && replica.session.state === "open") {
+    // Its commit would conflict, so it waits once for the writes that are on their way.
+    if (!isWhole || run.event.firstTime(`writes ${space} ${name}`)) {
+      run.waits.push(replica.session.synced());
+    }
+  }
+  const page = hidesPending ? pageOf(plan, window, { schema })[0] : shown;
+  const more = () => {
+    const isFirstRun = handlerFrame("more()").run.event.firstTime(`more ${list}`);
+    if (isFirstRun && isWhole && page.next) {
+      runtime.listLengths.extend(list, plan.longer(declared.limit));
+    }
+  };
+  // It is not enumerable, so that the page is still JSON.
+  const live = Object.freeze(Object.defineProperty({ ...page }, "more", { value: more }));
+  noteOrigin(live, space);
+  return withLinksNoted(runtime, { space, id: idOf(collection), scope }, live) as LivePage<unknown>;
+}

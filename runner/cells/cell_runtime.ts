@@ -1,0 +1,16 @@
+import type { Clock } from "../../protocol/async/clock.ts";
+import type { Scope } from "../../protocol/document/document_name.ts";
+import type { Schema } from "../../protocol/schema/parts.ts";
+import type { DocumentSources } from "../documents/document_sources.ts";
+import type { RunnerStorage } from "../documents/runner_storage.ts";
+import type { Scheduler } from "../graph/scheduler.ts";
+
+/** The part of a `Runtime` that cells, handlers and pieces are built on. */
+export interface CellRuntime<Storage extends RunnerStorage = RunnerStorage> {
+  readonly storage: Storage;
+  readonly clock: Clock;
+  readonly scheduler: Scheduler;
+  readonly sources: DocumentSources;
+  /** The schema of a pattern's state in one scope, or `null` if there is none here. */
+  schemaOf(pattern: string, scope: Scope): Schema | null;
+}

@@ -1,0 +1,173 @@
+import type { Commit } from "../../protocol/document/commit.ts";
+import { afterChanging, fromErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
+import { commitOf, type RunResult } from "../../protocol/transaction/run.ts";
+import type { Outcome } from "../../storage/client/commit_queue.ts";
+import type { Replica } from "../../storage/replica/replica.ts";
+import type { StorageManager } from "../../storage/replica/storage_manager.ts";
+import type { QueuedWrite } from "../../storage/replica/write_queue.ts";
+import type { CellRuntime } from "../cells/cell_runtime.ts";
+import { asPosternError } from "../transaction/pattern_errors.ts";
+import { type FinishedRun, PendingEvent } from "./pending_event.ts";
+
+/** What to run, and where it stands in the client's call order. */
+export interface Call<T> {
+  /** The space of the handler's piece. */
+  readonly space: DID;
+  readonly body: () => T;
+  /** By default, after every write so far. */
+  readonly position?: Position;
+}
+
+/** Runs `body` as a handler, in call order with the client's writes. Resolves when what it did is durable. */
+export function callHandler<T>(runtime: CellRuntime<StorageManager>, call: Call<T>): Promise<T> {
+  return new HandlerCall(runtime, call).done.promise;
+}
+
+/** A call's entry in one space's queue. */
+interface Entry extends QueuedWrite {
+  readonly replica: Replica;
+}
+
+/**
+ * A call of a handler on a client. Which space it writes is known only once it has run, so it takes
+ * its place in each space that it turns out to change, and holds them all until its commit is sent.
+ */
+class HandlerCall<T> {
+  readonly done: PromiseWithResolvers<T> = Promise.withResolvers();
+  readonly #storage: StorageManager;
+  readonly #event: PendingEvent<T>;
+  readonly #position: Position;
+  readonly #entries = new Map<DID, Entry>();
+  /** The entry without which it can't go on: in its own space, and once sent, where it was sent. */
+  #main: Entry;
+  /** The entry of the space that its last run wrote. */
+  #target: Entry;
+  /** The result of the run whose commit was last sent, unless the server is to run the handler. */
+  #result: RunResult<T> | undefined;
+  /** What it is waiting for before it runs again. A `step` changes another space. */
+  #waiting: { readonly until: Promise<unknown>; readonly isStep: boolean } | undefined;
+  #hasRun = false;
+  #hasEnded = false;
+
+  constructor(runtime: CellRuntime<StorageManager>, { space, body, position }: Call<T>) {
+    const storage = this.#storage = runtime.storage;
+    this.#position = position ?? storage.positions.next();
+    this.#event = new PendingEvent(runtime, {
+      space,
+      body,
+      position: this.#position,
+      commitElsewhere: (other, commit) => storage.commit(other, commit),
+    });
+    this.#main = this.#target = this.#newEntry(space);
+    this.#main.replica.queue.add(this.#main);
+    if (!this.#hasRun) this.#preview();
+  }
+
+  get #isNext(): boolean {
+    return [this.#main, this.#target].every((entry) => entry.replica.queue.isNext(entry));
+  }
+
+  /** Shows what it would write if the writes before it came out as they show now. */
+  #preview(): void {
+    const run = this.#event.runOnce(true);
+    if (!("wait" in run)) return this.#show(run);
+    run.wait.then(() => this.#hasRun || this.#hasEnded || this.#preview(), () => {});
+  }
+
+  #prepare(entry: Entry): Commit | undefined {
+    if (this.#waiting || !this.#isNext) return undefined;
+    if (entry !== this.#target) return void this.#target.replica.queue.resume();
+    this.#hasRun = true;
+    const run = this.#event.runOnce();
+    if ("wait" in run) return this.#waitFor(run.wait);
+    this.#show(run);
+    if (entry !== this.#target) return undefined;
+    const { result, before } = run;
+    if (before && "value" in result) {
+      // What is done elsewhere can't be taken back, so no earlier write may have to run again.
+      const earlier = [...this.#entries.values()]
+        .flatMap(({ replica }) => replica.queue.settledBefore(this.#position) ?? []);
+      if (earlier.length > 0) return this.#waitFor(Promise.all(earlier));
+      const step = before();
+      if (step) return this.#waitFor(step, true);
+    }
+    const commit = commitOf(result, run.commit);
+    if (!commit) return void this.#end(result);
+    this.#result = commit.event ? undefined : result;
+    this.#main = entry;
+    if (this.#entries.size > 1) this.#leave(entry);
+    return commit;
+  }
+
+  #show({ result, space, commit, others }: FinishedRun<T>): void {
+    const isKnown = this.#entries.has(space);
+    const target = this.#entries.get(space) ?? this.#newEntry(space);
+    if (target !== this.#target) {
+      this.#target.replica.settle(this.#position, undefined);
+      target.replica.queue.resume();
+    }
+    this.#target = target;
+    target.replica.show(this.#position, "value" in result ? commit.writes : []);
+    const added = others.filter((other) => !this.#entries.has(other)).map((other) =>
+      this.#newEntry(other)
+    );
+    for (const entry of isKnown ? added : [target, ...added]) entry.replica.queue.insert(entry);
+  }
+
+  #waitFor(until: Promise<unknown>, isStep = false): undefined {
+    this.#waiting = { until, isStep };
+    until.then(() => {
+      this.#waiting = undefined;
+      if (!this.#hasEnded) this.#target.replica.queue.resume();
+    }, (thrown) => this.#end({ thrown }));
+  }
+
+  #settled(entry: Entry, { error, result }: Outcome): void {
+    this.#entries.delete(entry.replica.space);
+    if (!error) return this.#end(this.#result ?? { value: result as T });
+    if (entry === this.#main) {
+      // A step that is on its way may yet change its space, and the error must say so.
+      const step = this.#waiting?.isStep ? this.#waiting.until : undefined;
+      this.#hasEnded = true;
+      this.#leave();
+      if (step) step.then(() => this.#end({ thrown: error }), () => {});
+      else this.#end({ thrown: error });
+      return;
+    }
+    // Another space has failed. The next run finds that out, if it still needs that space.
+    if (entry === this.#target) this.#target = this.#main;
+    this.#target.replica.queue.resume();
+  }
+
+  #end(result: RunResult<T>): void {
+    this.#hasEnded = true;
+    this.#leave();
+    this.#event.release();
+    if ("value" in result) return this.done.resolve(result.value);
+    const [error, { changed }] = [asPosternError(result.thrown), this.#event];
+    this.done.reject(changed ? fromErrorData(afterChanging(toErrorData(error), changed)) : error);
+  }
+
+  /** Gives up its place in every queue but that of `kept`. */
+  #leave(kept?: Entry): void {
+    for (const [space, entry] of this.#entries) {
+      if (entry === kept) continue;
+      this.#entries.delete(space);
+      entry.replica.queue.remove(entry);
+    }
+  }
+
+  #newEntry(space: DID): Entry {
+    const entry: Entry = {
+      replica: this.#storage.open(space),
+      position: this.#position,
+      conflicts: 0,
+      prepare: () => this.#prepare(entry),
+      settle: (outcome) => this.#settled(entry, outcome),
+    };
+    this.#entries.set(space, entry);
+    return entry;
+  }
+}

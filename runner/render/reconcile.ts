@@ -1,0 +1,24 @@
+// Replacing one mounted child by another.
+import { DocumentCell } from "../cells/cell.ts";
+import type { Context, Part } from "./view.ts";
+
+/** Makes `part` show `child`, and returns the part that then does. */
+export function reconcile(part: Part, child: unknown, context: Context): Part {
+  if (part.update(child)) return part;
+  const replacement = context.mount(child, context, part.first);
+  unmount(part, context);
+  return replacement;
+}
+
+export function unmount(part: Part, { view }: Context): void {
+  for (const node of part.nodes()) view.emit(["remove", node]);
+  part.dispose();
+}
+
+/** `key` makes a new cell each time, so cells are compared by where they point. */
+export function isSameProp(a: unknown, b: unknown): boolean {
+  if (!(a instanceof DocumentCell && b instanceof DocumentCell)) return Object.is(a, b);
+  const [x, y] = [a.address, b.address];
+  return x.space === y.space && x.name === y.name && x.path.length === y.path.length &&
+    x.path.every((key, i) => key === y.path[i]);
+}

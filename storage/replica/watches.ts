@@ -1,0 +1,141 @@
+import type { Stop } from "../../protocol/async/listeners.ts";
+import { UNMATCHED, type Version } from "../../protocol/document/commit.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
+import { LimitError, type PosternError } from "../../protocol/errors/errors.ts";
+import { patched } from "../../protocol/json/draft.ts";
+import { LocalDocuments } from "../../protocol/optimistic/local_documents.ts";
+import { isQueryName } from "../../protocol/query/query_name.ts";
+import type { QueryWindow } from "../../protocol/query/types.ts";
+import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
+import type { SpaceSession } from "../client/space_session.ts";
+import type { RecentDocuments } from "./recent_documents.ts";
+import { type DocumentObserver, ReplicaDocument } from "./replica_document.ts";
+
+/** What the watches need of their replica. */
+interface Space {
+  readonly session: SpaceSession;
+  readonly live: boolean;
+  /** A document has gone out of use. */
+  checkUse(): void;
+}
+
+/** The limits on a connection's watches, which documents that are only kept must not use up. */
+const SHARED_LIMITS = ["watchesPerConnection", "queriesPerConnection", "openQueryBytes"];
+
+/** Keeps the documents of one replica current for as long as they are observed. */
+export class Watches {
+  readonly documents: LocalDocuments<ReplicaDocument> = new LocalDocuments({
+    create: (name) => new ReplicaDocument(name, this),
+    isWatched: (document) => document.watch !== undefined,
+    changed: (document, event) => document.emit(event),
+  });
+  readonly #space: Space;
+  readonly #recent: RecentDocuments;
+
+  constructor(space: Space, recent: RecentDocuments) {
+    this.#space = space;
+    this.#recent = recent;
+  }
+
+  observe(name: DocumentName, observer: DocumentObserver): Stop {
+    const { session } = this.#space;
+    const document = this.documents.use(name);
+    if (!document.observed) this.#recent.remove(document);
+    const stop = document.observe(observer);
+    if (document.watch === undefined) {
+      document.watch = session.watch(document);
+      // Wanting a document that was never asked for is an event on which to ask again.
+      session.reopen();
+    }
+    return () => {
+      stop();
+      if (!document.observed && document.watch !== undefined && !this.#keep(document)) {
+        this.#unwatch(document);
+      }
+    };
+  }
+
+  /** Asks again for the documents that the server would not watch, or for one of them. */
+  repeatFailed(only?: DocumentName): void {
+    for (const document of only ? [this.documents.find(only)] : this.documents.all()) {
+      if (document?.error && document.watch !== undefined) this.#rewatch(document);
+    }
+  }
+
+  /** Forgets all that the server sent. Returns whether there was anything. */
+  purge(): boolean {
+    for (const document of this.documents.all()) {
+      document.declared = undefined;
+      if (this.#recent.remove(document)) this.#unwatch(document);
+    }
+    return this.documents.purge();
+  }
+
+  /** The version to declare for a watch. One that matches nothing has the server send a difference. */
+  holding(document: ReplicaDocument): Version | undefined {
+    if (!document.borrowed) return document.version;
+    return isQueryName(document.name) ? UNMATCHED : undefined;
+  }
+
+  /** The version of each item in a copy of a query, so that the server sends only those that differ. */
+  parts(document: ReplicaDocument): Record<string, Version> | undefined {
+    const window = isQueryName(document.name) && document.confirmed as QueryWindow | undefined;
+    if (!window) return undefined;
+    if (document.borrowed) document.declared = window;
+    return Object.fromEntries(Object.entries(window.items).map(([id, [version]]) => [id, version]));
+  }
+
+  receive(document: ReplicaDocument, message: WatchMessage): void {
+    const { declared } = document;
+    document.declared = undefined;
+    switch (message.type) {
+      case "watch/document":
+        document.error = undefined;
+        return this.documents.load(document, message.version, message.value);
+      case "watch/change":
+        if (declared && message.base === UNMATCHED) {
+          return this.documents.load(document, message.version, patched(declared, message.patch));
+        }
+        if (document.borrowed || message.base !== document.version) {
+          throw new Error("A change is for another version");
+        }
+        return this.documents.change(document, message.version, message.patch);
+      case "watch/refused":
+        return this.#refused(document, fromErrorData(message.error));
+    }
+  }
+
+  #refused(document: ReplicaDocument, error: PosternError): void {
+    if (this.#recent.remove(document)) return this.#unwatch(document);
+    const isCrowded = error instanceof LimitError && SHARED_LIMITS.includes(error.code!);
+    if (isCrowded && this.#recent.dropAll()) return this.#rewatch(document);
+    document.error = error;
+    this.documents.unload(document);
+    document.emit({ kind: "failed", error });
+  }
+
+  /** Offers a document to those that are kept after their last use. */
+  #keep(document: ReplicaDocument): boolean {
+    return document.version !== undefined && this.#recent.offer(document, {
+      isWanted: () => isQueryName(document.name) && !this.documents.hasLongerThan(document),
+      isReloadable: () => this.#space.live,
+      drop: () => this.#unwatch(document),
+    });
+  }
+
+  #rewatch(document: ReplicaDocument): void {
+    const { session } = this.#space;
+    document.error = undefined;
+    session.unwatch(document.watch!);
+    document.watch = session.watch(document);
+  }
+
+  #unwatch(document: ReplicaDocument): void {
+    this.#recent.remove(document);
+    this.#space.session.unwatch(document.watch!);
+    document.watch = document.error = document.declared = undefined;
+    this.documents.release(document);
+    this.#space.checkUse();
+  }
+}

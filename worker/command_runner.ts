@@ -1,0 +1,130 @@
+import type { Stop } from "../protocol/async/listeners.ts";
+import { toErrorData } from "../protocol/errors/error_data.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import type { Json } from "../protocol/json/json.ts";
+import type { Position } from "../protocol/optimistic/position.ts";
+import type { Mounted } from "../protocol/pieces/render_messages.ts";
+import type { Command } from "../protocol/threads/worker_messages.ts";
+import { callHandler } from "../runner/handlers/handler_call.ts";
+import { mountView } from "../runner/render/mount.ts";
+import type { View } from "../runner/render/view.ts";
+import type { Runtime } from "../runner/runtime.ts";
+import type { StorageManager } from "../storage/replica/storage_manager.ts";
+import { derive } from "./derive.ts";
+import { HostedSpace, type HostOutlet } from "./hosted_space.ts";
+
+/** Carries out the host's commands on a runtime. */
+export class CommandRunner {
+  readonly runtime: Runtime<StorageManager>;
+  readonly #host: HostOutlet;
+  readonly #spaces = new Map<number, HostedSpace>();
+  readonly #views = new Map<number, View>();
+  readonly #watches = new Map<number, Stop>();
+  /** The calls of handlers that have not been answered, with the space of each one's piece. */
+  readonly #calls = new Map<Promise<unknown>, DID>();
+
+  constructor(runtime: Runtime<StorageManager>, host: HostOutlet) {
+    this.runtime = runtime;
+    this.#host = host;
+  }
+
+  execute(command: Command): void {
+    const { runtime } = this;
+    switch (command[0]) {
+      case "open": {
+        const [, id, did] = command;
+        return void this.#spaces.set(
+          id,
+          new HostedSpace(id, runtime.storage.open(did), this.#host),
+        );
+      }
+      case "close":
+        this.#space(command[1]).close();
+        return void this.#spaces.delete(command[1]);
+      case "watch": {
+        const [, id, space, name] = command;
+        return void this.#watches.set(id, this.#space(space).watch(id, name));
+      }
+      case "derive": {
+        const [, id, space, what] = command;
+        const source = { id, space: this.#space(space).replica.space, what };
+        return void this.#watches.set(id, derive(runtime, source, this.#host.send));
+      }
+      case "mount":
+        return this.#mount(command[1], command[2]);
+      case "unwatch":
+        this.#watches.get(command[1])!();
+        return void this.#watches.delete(command[1]);
+    }
+    const position = command[1];
+    runtime.storage.positions.follow(position);
+    switch (command[0]) {
+      case "write":
+        return this.#space(command[2]).write(position, command[3]);
+      case "transact":
+        return this.#space(command[2]).transact(position, command[3]);
+      case "report":
+        return this.#space(command[2]).report(position, command[3]);
+      case "withdraw":
+        return this.#space(command[2]).withdraw(position);
+      case "call": {
+        const [, , space, id, action] = command;
+        return this.#answer(position, space, runtime.act({ space, id, position }, action));
+      }
+      case "event": {
+        // A listener whose node has gone does nothing.
+        const call = this.#views.get(command[2])?.callOf(command[3], command[4]);
+        if (!call) return this.#host.send(["returned", position]);
+        const done = callHandler(runtime, { ...call, position });
+        return this.#answer(position, call.space, done.then(() => undefined));
+      }
+    }
+  }
+
+  /** See `WorkerCalls.synced`. */
+  async synced(id: number | undefined): Promise<void> {
+    const replica = id === undefined ? undefined : this.#space(id).replica;
+    const calls = [...this.#calls].filter(([, space]) => !replica || space === replica.space);
+    const writes = Promise.all([replica?.queueSettled(), ...calls.map(([answered]) => answered)]);
+    const error = await (replica?.session ?? this.runtime.storage).synced();
+    await writes;
+    if (error) throw error;
+  }
+
+  /** See `WorkerCalls.flush`. */
+  async flush(): Promise<boolean> {
+    const { client } = this.runtime.storage;
+    const reachable = () => ["connecting", "online"].includes(client.status.status);
+    const { promise: cut, resolve } = Promise.withResolvers<void>();
+    const stop = client.subscribeStatus(() => reachable() || resolve());
+    if (reachable()) await Promise.race([client.barrier(), cut]);
+    stop();
+    return client.status.status === "online" && !client.status.error;
+  }
+
+  #space(id: number): HostedSpace {
+    return this.#spaces.get(id)!;
+  }
+
+  #mount(id: number, what: Mounted): void {
+    const { view, stop } = mountView(
+      this.runtime,
+      what,
+      (batch) => this.#host.send(["render", id, batch]),
+    );
+    this.#views.set(id, view);
+    this.#watches.set(id, () => this.#views.delete(id) && stop());
+  }
+
+  #answer(position: Position, space: DID, call: Promise<Json | undefined>): void {
+    const { send } = this.#host;
+    const answered: Promise<unknown> = call.then((result) => {
+      this.#calls.delete(answered);
+      send(result === undefined ? ["returned", position] : ["returned", position, result]);
+    }, (error) => {
+      this.#calls.delete(answered);
+      send(["rejected", position, toErrorData(error)]);
+    });
+    this.#calls.set(answered, space);
+  }
+}

@@ -1,0 +1,73 @@
+import type { Commit, Read } from "../protocol/document/commit.ts";
+import type { Position } from "../protocol/optimistic/position.ts";
+import type { RunReport } from "../protocol/threads/worker_messages.ts";
+import type { Outcome } from "../storage/client/commit_queue.ts";
+import type { Replica } from "../storage/replica/replica.ts";
+import type { QueuedWrite } from "../storage/replica/write_queue.ts";
+import type { HostKnowledge } from "./host_knowledge.ts";
+
+/** What a transaction needs of the space that it is in. */
+export interface TransactionSpace {
+  readonly replica: Replica;
+  readonly knowledge: HostKnowledge;
+  rerun(positions: Position[]): void;
+  answer(position: Position, outcome: Outcome): void;
+}
+
+/** A transaction in the worker's queue. Its function is on the host, which reports each run. */
+export class HostTransaction implements QueuedWrite {
+  readonly position: Position;
+  conflicts = 0;
+  readonly #space: TransactionSpace;
+  /** Absent while the host owes one. */
+  #report: RunReport | undefined;
+  #reportedAt = 0;
+
+  constructor(space: TransactionSpace, position: Position) {
+    this.#space = space;
+    this.position = position;
+  }
+
+  take(report: RunReport): void {
+    this.#report = report;
+    this.#reportedAt = this.#space.knowledge.rewrites;
+  }
+
+  prepare(): Commit | undefined {
+    if (!this.#report) return undefined;
+    const { commit, batches, isLocal } = this.#report;
+    const { replica, knowledge } = this.#space;
+    const reads: Read[] = [];
+    for (const [name, version] of commit.reads ?? []) {
+      const document = replica.find(name);
+      const copy = document?.before(this.position);
+      // The host had it from a row that has gone since. The queue resumes when it has loaded.
+      if (!copy && document && !document.error && !replica.denial) return undefined;
+      const seen = { version, batches, rewrites: this.#reportedAt };
+      const missed = copy ? knowledge.missedBy(seen, document!) : "write";
+      if (missed === "change") this.conflicts++;
+      if (missed) return this.#runAgain();
+      reads.push(copy!.read);
+    }
+    if (!isLocal) return commit.reads ? { ...commit, reads } : commit;
+    replica.queue.remove(this);
+    this.settle({ version: undefined });
+  }
+
+  settle(outcome: Outcome): void {
+    this.#space.answer(this.position, outcome);
+  }
+
+  /** Those behind it may have read its writes, so they run again with it, up to the next handler. */
+  #runAgain(): undefined {
+    const positions: Position[] = [];
+    for (const write of this.#space.replica.queue.unsent()) {
+      if (write instanceof HostTransaction) {
+        if (!write.#report?.commit.reads) continue;
+        write.#report = undefined;
+        positions.push(write.position);
+      } else if (!write.isFixed) break;
+    }
+    this.#space.rerun(positions);
+  }
+}
