@@ -3,7 +3,7 @@
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { createKeyFile } from "../host/cli/key_file.ts";
+import { createKeyFile } from "../host/cli/connection/key_file.ts";
 import { stopSignal } from "../host/cli/verbs/serve.ts";
 import type { LogEntry } from "../host/server/mod.ts";
 import { Listeners } from "../protocol/async/listeners.ts";

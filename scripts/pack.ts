@@ -39,7 +39,7 @@ try {
     "host/server/serving_thread.js",
     (text) => text.replace("serving_worker.ts", "serving_worker.js"),
   );
-  await edit("host/cli/load_server.js", (text) => text.replaceAll("/mod.ts", "/mod.js"));
+  await edit("host/cli/verbs/load_server.js", (text) => text.replaceAll("/mod.ts", "/mod.js"));
   // It leaves out deno.json, where the command finds its version.
   await edit(
     "host/cli/mod.js",

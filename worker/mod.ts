@@ -14,10 +14,10 @@ import { serveHost } from "./service.ts";
 
 export type { Credential, Login } from "../protocol/identity/login.ts";
 export type { CollectionPlace } from "../runner/pieces/collection_places.ts";
-export { PiecesController } from "../runner/pieces/controller.ts";
+export { PiecesController } from "../host/controller/controller.ts";
 export type { PlaceOptions, ReadOptions } from "../runner/pieces/document_places.ts";
 export type { ControllerOptions } from "../runner/pieces/open_space.ts";
-export type { LinkOptions } from "../runner/pieces/open_storage.ts";
+export type { LinkOptions } from "./open_storage.ts";
 
 /** Turns the worker that calls it into a runtime. Pass that worker to `RuntimeClient.connect`. */
 export function exposeRuntime(options: { readonly patterns?: readonly PatternType[] } = {}): void {

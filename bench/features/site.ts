@@ -1,4 +1,4 @@
-import { createKeyFile } from "../../host/cli/key_file.ts";
+import { createKeyFile } from "../../host/cli/connection/key_file.ts";
 import { AuthGate, identityToken } from "../../host/gate/mod.ts";
 import { RuntimeClient } from "../../mod.ts";
 import { denoOk, serverProcess, tempFolder } from "../../tests/support/process.ts";

@@ -33,7 +33,7 @@ export function servedRig(): Promise<ServedRig> {
 
 async function inProcess(): Promise<ServedRig> {
   // These need permissions just to load.
-  const { openStorage } = await import("../../runner/pieces/open_storage.ts");
+  const { openStorage } = await import("../../worker/open_storage.ts");
   const { serverProcess, tempFolder } = await import("../../tests/support/process.ts");
   const folder = tempFolder();
   const { url, stop } = await serverProcess([

@@ -4,8 +4,8 @@
  * @module
  */
 import { Command, CommanderError } from "commander";
-import { EXIT, exitCodeOf, reportFailure } from "./exit.ts";
-import { colours, isOutputClosed, print, printable, writeMessage } from "./output.ts";
+import { EXIT, exitCodeOf, reportFailure } from "./terminal/exit.ts";
+import { colours, isOutputClosed, print, printable, writeMessage } from "./terminal/output.ts";
 import { addAccessVerbs } from "./verbs/acl.ts";
 import { addClusterVerbs } from "./verbs/cluster.ts";
 import { addCollectionVerbs } from "./verbs/collections.ts";

@@ -3,7 +3,7 @@ import { documentName } from "../../protocol/document/document_name.ts";
 import { type PatternType, PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { Runtime } from "../runtime.ts";
-import { holdSpace, type LinkOptions, openStorage } from "./open_storage.ts";
+import { holdSpace, type LinkOptions, openStorage } from "../../worker/open_storage.ts";
 
 /** Which space to control, and as whom. */
 export interface ControllerOptions extends LinkOptions {

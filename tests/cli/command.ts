@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
 import { deadline } from "@std/async";
-import { createKeyFile } from "../../host/cli/key_file.ts";
+import { createKeyFile } from "../../host/cli/connection/key_file.ts";
 import { serve, type ServeOptions } from "../../host/server/mod.ts";
 import { PiecesController } from "../../worker/mod.ts";
 import { ROOT, tempFolder } from "../support/process.ts";

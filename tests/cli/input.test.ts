@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
 import { Buffer } from "node:buffer";
-import { parseJson, readJson } from "../../host/cli/input.ts";
-import { createKeyFile, readKeyFile } from "../../host/cli/key_file.ts";
+import { parseJson, readJson } from "../../host/cli/terminal/input.ts";
+import { createKeyFile, readKeyFile } from "../../host/cli/connection/key_file.ts";
 import { ValidationError } from "../../mod.ts";
 import { loadPatterns } from "../../runner/pieces/load_patterns.ts";
 import { tempFolder } from "../support/process.ts";

@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
-import { createKeyFile } from "../../host/cli/key_file.ts";
-import { timeOrDuration } from "../../host/cli/times.ts";
+import { createKeyFile } from "../../host/cli/connection/key_file.ts";
+import { timeOrDuration } from "../../host/cli/arguments/times.ts";
 import { principalOf } from "../../mod.ts";
 import { startIssuer } from "../sharing/issuer.ts";
 import { tempFolder } from "../support/process.ts";

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { Buffer } from "node:buffer";
 import { createHash, randomBytes } from "node:crypto";
-import { readKeyFile } from "../../host/cli/key_file.ts";
+import { readKeyFile } from "../../host/cli/connection/key_file.ts";
 import { RuntimeClient } from "../../mod.ts";
 import { startIssuer } from "../sharing/issuer.ts";
 import { fails, ok, startScene } from "./command.ts";

@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertMatch, assertRejects } from "@std/assert";
 import { DatabaseSync } from "node:sqlite";
-import { createKeyFile } from "../../host/cli/key_file.ts";
+import { createKeyFile } from "../../host/cli/connection/key_file.ts";
 import { serve } from "../../host/server/mod.ts";
 import { AuthorizationError } from "../../mod.ts";
 import { fails, ok, run } from "../cli/command.ts";

@@ -1,8 +1,8 @@
 import type { ExportedDocument, ExportPage } from "../../../protocol/document/export.ts";
 import { inChunks } from "../../../protocol/util/in_chunks.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
-import { jsonText, print } from "../output.ts";
-import type { ClientFlags } from "../session.ts";
+import { jsonText, print } from "../terminal/output.ts";
+import type { ClientFlags } from "../connection/session.ts";
 import { type Counts, FORMAT } from "./records.ts";
 import { type Remote, withRemote } from "./remote.ts";
 

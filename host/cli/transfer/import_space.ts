@@ -4,8 +4,8 @@ import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.
 import { ConflictError, quote } from "../../../protocol/errors/errors.ts";
 import { MIN_FRAME_SIZE } from "../../../protocol/errors/limits.ts";
 import { isReservedId } from "../../../protocol/pieces/pieces.ts";
-import { badInput } from "../exit.ts";
-import type { ClientFlags } from "../session.ts";
+import { badInput } from "../terminal/exit.ts";
+import type { ClientFlags } from "../connection/session.ts";
 import { Batches } from "./batches.ts";
 import { type LineFile, openLines } from "./lines.ts";
 import { type BlobPart, type Counts, type DocumentRecord, recordsOf } from "./records.ts";

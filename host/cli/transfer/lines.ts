@@ -1,5 +1,5 @@
-import { badInput } from "../exit.ts";
-import { encodingOf, fileProblem } from "../input.ts";
+import { badInput } from "../terminal/exit.ts";
+import { encodingOf, fileProblem } from "../terminal/input.ts";
 
 /** Characters. It is past any document that a server takes by default, however that is escaped. */
 const LONGEST = 2 ** 26;

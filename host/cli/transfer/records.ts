@@ -13,9 +13,9 @@ import { acceptJson, isJsonObject, type Json } from "../../../protocol/json/json
 import { isLink } from "../../../protocol/document/link.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import { collectionName, itemDocumentId, orderedId } from "../../../protocol/query/items.ts";
-import { badInput } from "../exit.ts";
-import { parseJson } from "../input.ts";
-import { word } from "../options.ts";
+import { badInput } from "../terminal/exit.ts";
+import { parseJson } from "../terminal/input.ts";
+import { word } from "../arguments/options.ts";
 import type { LineFile } from "./lines.ts";
 
 export const FORMAT = 1;

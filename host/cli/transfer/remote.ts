@@ -1,11 +1,11 @@
 import type { DID } from "../../../protocol/identity/did.ts";
 import { Identity } from "../../../protocol/identity/identity.ts";
 import type { Login } from "../../../protocol/identity/login.ts";
-import { holdSpace, withStorage } from "../../../runner/pieces/open_storage.ts";
+import { holdSpace, withStorage } from "../../../worker/open_storage.ts";
 import type { StorageManager } from "../../../storage/replica/storage_manager.ts";
 import { BlobClient } from "../../client/blobs.ts";
-import type { Intent } from "../link_monitor.ts";
-import { type ClientFlags, spaceOf, withServer } from "../session.ts";
+import type { Intent } from "../connection/connection_monitor.ts";
+import { type ClientFlags, spaceOf, withServer } from "../connection/session.ts";
 
 /** The server's end of an export or an import. */
 export interface Remote {

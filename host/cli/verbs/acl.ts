@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { parseGrantee, parseLevel } from "../../../protocol/access/access_list.ts";
 import type { AccessRecord, HistoryOptions } from "../../../protocol/access/history.ts";
-import { wholeNumber, word } from "../options.ts";
-import { printResult, say } from "../output.ts";
-import { type ClientFlags, spaceVerb, withSpace } from "../session.ts";
-import { timeOrDuration, timeText } from "../times.ts";
+import { wholeNumber, word } from "../arguments/options.ts";
+import { printResult, say } from "../terminal/output.ts";
+import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
+import { timeOrDuration, timeText } from "../arguments/times.ts";
 
 function lineOf({ at, level, principal, until, cause, by }: AccessRecord): string {
   return [

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { badInput } from "../exit.ts";
-import { readKeyFile } from "../key_file.ts";
-import { loadServer } from "../load_server.ts";
-import { dataVerb, repeated, setting, wholeNumber } from "../options.ts";
-import { printResult } from "../output.ts";
-import { withProgress } from "../progress.ts";
+import { badInput } from "../terminal/exit.ts";
+import { readKeyFile } from "../connection/key_file.ts";
+import { loadServer } from "./load_server.ts";
+import { dataVerb, repeated, setting, wholeNumber } from "../arguments/options.ts";
+import { printResult } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
 import { stopSignal } from "./serve.ts";
 
 interface RouterFlags {

@@ -3,12 +3,12 @@ import { orderFromText } from "../../../protocol/query/order_text.ts";
 import { MAX_LIMIT } from "../../../protocol/query/plan.ts";
 import type { Page, Query } from "../../../protocol/query/types.ts";
 import type { CollectionPlace } from "../../../runner/pieces/collection_places.ts";
-import { badInput } from "../exit.ts";
-import { readJson } from "../input.ts";
-import { scopeOption, wholeNumber } from "../options.ts";
-import { jsonText, print, printResult, say } from "../output.ts";
-import { type ClientFlags, spaceVerb, withSpace } from "../session.ts";
-import { watchStates } from "../watch_states.ts";
+import { badInput } from "../terminal/exit.ts";
+import { readJson } from "../terminal/input.ts";
+import { scopeOption, wholeNumber } from "../arguments/options.ts";
+import { jsonText, print, printResult, say } from "../terminal/output.ts";
+import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
+import { watchStates } from "../connection/watch_states.ts";
 
 interface Flags extends ClientFlags, CollectionPlace, Omit<Query, "where"> {
   readonly where?: string;

@@ -2,12 +2,12 @@ import { type Command, InvalidArgumentError } from "commander";
 import { quote } from "../../../protocol/errors/errors.ts";
 import { formatPath, type Path } from "../../../protocol/json/json.ts";
 import type { PlaceOptions, ReadOptions } from "../../../runner/pieces/document_places.ts";
-import { AbsentError, badInput } from "../exit.ts";
-import { parseJson, readJson } from "../input.ts";
-import { scopeOption, type VerbHelp, wholeNumber, word } from "../options.ts";
-import { jsonText, print, printValue, say } from "../output.ts";
-import { type ClientFlags, clientVerb, spaceVerb, withSpace } from "../session.ts";
-import { watchStates } from "../watch_states.ts";
+import { AbsentError, badInput } from "../terminal/exit.ts";
+import { parseJson, readJson } from "../terminal/input.ts";
+import { scopeOption, type VerbHelp, wholeNumber, word } from "../arguments/options.ts";
+import { jsonText, print, printValue, say } from "../terminal/output.ts";
+import { type ClientFlags, clientVerb, spaceVerb, withSpace } from "../connection/session.ts";
+import { watchStates } from "../connection/watch_states.ts";
 
 type Flags = ClientFlags & ReadOptions;
 

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { credentialOf, withCredentials } from "../credentials.ts";
-import { badInput } from "../exit.ts";
-import { createKeyFile } from "../key_file.ts";
-import { dataVerb, setting } from "../options.ts";
-import { printResult } from "../output.ts";
-import type { ClientFlags } from "../session.ts";
+import { credentialOf, withCredentials } from "../connection/credentials.ts";
+import { badInput } from "../terminal/exit.ts";
+import { createKeyFile } from "../connection/key_file.ts";
+import { dataVerb, setting } from "../arguments/options.ts";
+import { printResult } from "../terminal/output.ts";
+import type { ClientFlags } from "../connection/session.ts";
 
 export function addIdentityVerbs(program: Command): void {
   const id = program.command("id").description("make or show an identity");

@@ -1,12 +1,18 @@
 import type { Command } from "commander";
 import { parseLevel } from "../../../protocol/access/access_list.ts";
 import { acceptance, type Invite, type InviteOptions } from "../../../protocol/access/invites.ts";
-import { readSecret } from "../input.ts";
-import { wholeNumber } from "../options.ts";
-import { printResult } from "../output.ts";
-import { acceptInvite } from "../principal_calls.ts";
-import { type ClientFlags, clientVerb, spaceVerb, withServer, withSpace } from "../session.ts";
-import { timeOrDuration, timeText } from "../times.ts";
+import { readSecret } from "../terminal/input.ts";
+import { wholeNumber } from "../arguments/options.ts";
+import { printResult } from "../terminal/output.ts";
+import { acceptInvite } from "../connection/principal_calls.ts";
+import {
+  type ClientFlags,
+  clientVerb,
+  spaceVerb,
+  withServer,
+  withSpace,
+} from "../connection/session.ts";
+import { timeOrDuration, timeText } from "../arguments/times.ts";
 
 function lineOf({ id, level, used, uses, expires, accessUntil }: Invite): string {
   const end = accessUntil === undefined ? "" : `, access until ${timeText(accessUntil)}`;

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { quote } from "../../../protocol/errors/errors.ts";
 import type { PatternType } from "../../../protocol/pieces/pieces.ts";
-import type { PiecesController } from "../../../runner/pieces/controller.ts";
-import { AbsentError, badInput } from "../exit.ts";
-import { readJson } from "../input.ts";
-import { printResult, printValue } from "../output.ts";
-import { patternsIn, patternsOption } from "../pattern_modules.ts";
-import { type ClientFlags, spaceVerb, withSpace } from "../session.ts";
+import type { PiecesController } from "../../controller/controller.ts";
+import { AbsentError, badInput } from "../terminal/exit.ts";
+import { readJson } from "../terminal/input.ts";
+import { printResult, printValue } from "../terminal/output.ts";
+import { patternsIn, patternsOption } from "../arguments/pattern_modules.ts";
+import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
 
 type Flags = ClientFlags & { readonly patterns?: string };
 

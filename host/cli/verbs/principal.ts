@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { principalOf } from "../../../protocol/identity/login.ts";
-import { dataVerb } from "../options.ts";
-import { printResult } from "../output.ts";
-import { setDisabled } from "../principal_calls.ts";
-import { type ClientFlags, clientVerb, withServer } from "../session.ts";
+import { dataVerb } from "../arguments/options.ts";
+import { printResult } from "../terminal/output.ts";
+import { setDisabled } from "../connection/principal_calls.ts";
+import { type ClientFlags, clientVerb, withServer } from "../connection/session.ts";
 
 export function addPrincipalVerbs(program: Command): void {
   const group = program.command("principal").description("name, disable or enable a principal");

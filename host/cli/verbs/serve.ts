@@ -1,9 +1,16 @@
 import type { Command } from "commander";
 import type { ServeOptions } from "../../server/options.ts";
-import { badInput } from "../exit.ts";
-import { loadServer } from "../load_server.ts";
-import { assignments, dataVerb, repeated, storeOption, wholeNumber, word } from "../options.ts";
-import { printResult } from "../output.ts";
+import { badInput } from "../terminal/exit.ts";
+import { loadServer } from "./load_server.ts";
+import {
+  assignments,
+  dataVerb,
+  repeated,
+  storeOption,
+  wholeNumber,
+  word,
+} from "../arguments/options.ts";
+import { printResult } from "../terminal/output.ts";
 
 interface Flags
   extends Pick<ServeOptions, "hostname" | "port" | "store" | "mode" | "cacheBytes" | "patterns"> {

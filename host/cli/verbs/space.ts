@@ -1,11 +1,17 @@
 import type { Command } from "commander";
 import { type Level, parseLevel } from "../../../protocol/access/access_list.ts";
-import { PiecesController } from "../../../runner/pieces/controller.ts";
-import { badInput } from "../exit.ts";
-import { assignments } from "../options.ts";
-import { printResult } from "../output.ts";
-import { listSpaces } from "../principal_calls.ts";
-import { type ClientFlags, clientVerb, spaceVerb, withServer, withSpace } from "../session.ts";
+import { PiecesController } from "../../controller/controller.ts";
+import { badInput } from "../terminal/exit.ts";
+import { assignments } from "../arguments/options.ts";
+import { printResult } from "../terminal/output.ts";
+import { listSpaces } from "../connection/principal_calls.ts";
+import {
+  type ClientFlags,
+  clientVerb,
+  spaceVerb,
+  withServer,
+  withSpace,
+} from "../connection/session.ts";
 
 export function addSpaceVerbs(program: Command): void {
   const group = program.command("space").description("list, create or delete spaces");

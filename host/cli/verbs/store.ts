@@ -1,11 +1,11 @@
 // The verbs that work on a store's file, with no server in between.
 import type { Command } from "commander";
 import { StoreError } from "../../../protocol/errors/errors.ts";
-import { badInput } from "../exit.ts";
-import { loadServer } from "../load_server.ts";
-import { dataVerb, storeOption } from "../options.ts";
-import { printResult } from "../output.ts";
-import { withProgress } from "../progress.ts";
+import { badInput } from "../terminal/exit.ts";
+import { loadServer } from "./load_server.ts";
+import { dataVerb, storeOption } from "../arguments/options.ts";
+import { printResult } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 interface Flags {
   readonly store: string;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { PosternError } from "../../../protocol/errors/errors.ts";
-import { verb } from "../options.ts";
+import { verb } from "../arguments/options.ts";
 
 export function addTestVerb(program: Command): void {
   verb(program, "test [paths...]", {

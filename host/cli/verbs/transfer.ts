@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { printResult, say } from "../output.ts";
-import { type ClientFlags, spaceVerb } from "../session.ts";
+import { printResult, say } from "../terminal/output.ts";
+import { type ClientFlags, spaceVerb } from "../connection/session.ts";
 import type { Counts } from "../transfer/records.ts";
 
 const told = ({ documents, blobs }: Counts): string =>

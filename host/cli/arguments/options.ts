@@ -1,6 +1,6 @@
 // The parts that verbs are declared with.
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { badInput, reportFailure } from "./exit.ts";
+import { badInput, reportFailure } from "../terminal/exit.ts";
 
 export interface VerbHelp {
   readonly summary: string;

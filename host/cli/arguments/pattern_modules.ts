@@ -1,7 +1,7 @@
 import type { Option } from "commander";
-import type { PatternType } from "../../protocol/pieces/pieces.ts";
-import { loadPatterns } from "../../runner/pieces/load_patterns.ts";
-import { moduleUrl } from "../server/module_url.ts";
+import type { PatternType } from "../../../protocol/pieces/pieces.ts";
+import { loadPatterns } from "../../../runner/pieces/load_patterns.ts";
+import { moduleUrl } from "../../server/module_url.ts";
 import { setting } from "./options.ts";
 
 export function patternsOption(): Option {

@@ -1,13 +1,13 @@
 // What the verbs that talk to a server share: their options, and the opening of a space.
 import type { Command } from "commander";
-import { type DID, parseDID } from "../../protocol/identity/did.ts";
-import type { PatternType } from "../../protocol/pieces/pieces.ts";
-import { PiecesController } from "../../runner/pieces/controller.ts";
-import type { LinkOptions } from "../../runner/pieces/open_storage.ts";
+import { type DID, parseDID } from "../../../protocol/identity/did.ts";
+import type { PatternType } from "../../../protocol/pieces/pieces.ts";
+import { PiecesController } from "../../controller/controller.ts";
+import type { LinkOptions } from "../../../worker/open_storage.ts";
 import { type CredentialFlags, credentialOf, withCredentials } from "./credentials.ts";
-import { badInput } from "./exit.ts";
-import { type Intent, LinkMonitor } from "./link_monitor.ts";
-import { dataVerb, setting, type VerbHelp, word } from "./options.ts";
+import { badInput } from "../terminal/exit.ts";
+import { type Intent, LinkMonitor } from "./connection_monitor.ts";
+import { dataVerb, setting, type VerbHelp, word } from "../arguments/options.ts";
 
 const DEFAULT_URL = "http://127.0.0.1:8787";
 

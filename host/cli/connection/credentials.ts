@@ -1,13 +1,13 @@
 // Whom the command acts as: the holder of a key file, or of a login's token.
 import type { Command } from "commander";
 import { decodeJwt } from "jose/jwt/decode";
-import { AuthorizationError } from "../../protocol/errors/errors.ts";
-import { claimsOf, type Credential } from "../../protocol/identity/login.ts";
-import { HostLogin } from "../core/login.ts";
-import { badInput } from "./exit.ts";
-import { readText } from "./input.ts";
+import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import { claimsOf, type Credential } from "../../../protocol/identity/login.ts";
+import { HostLogin } from "../../core/login.ts";
+import { badInput } from "../terminal/exit.ts";
+import { readText } from "../terminal/input.ts";
 import { readKeyFile } from "./key_file.ts";
-import { setting } from "./options.ts";
+import { setting } from "../arguments/options.ts";
 
 export interface CredentialFlags {
   readonly identity?: string;

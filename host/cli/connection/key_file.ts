@@ -1,9 +1,9 @@
 // A key file is an Ed25519 private key as PKCS #8 in PEM, which is also what OpenSSL writes.
-import { fromBase64Url } from "../../protocol/util/base64url.ts";
-import { Identity } from "../../protocol/identity/identity.ts";
-import { badInput } from "./exit.ts";
-import { fileProblem, readText } from "./input.ts";
-import { say } from "./output.ts";
+import { fromBase64Url } from "../../../protocol/util/base64url.ts";
+import { Identity } from "../../../protocol/identity/identity.ts";
+import { badInput } from "../terminal/exit.ts";
+import { fileProblem, readText } from "../terminal/input.ts";
+import { say } from "../terminal/output.ts";
 
 const [BEGIN, END] = ["BEGIN", "END"].map((word) => `-----${word} PRIVATE KEY-----`);
 const PEM = new RegExp(`${BEGIN}([^-]*)${END}`, "i");

@@ -1,11 +1,11 @@
 // How a failure ends the command: what it says, and with which code.
-import { toErrorData } from "../../protocol/errors/error_data.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import {
   ConnectionError,
   isDenial,
   PosternError,
   ValidationError,
-} from "../../protocol/errors/errors.ts";
+} from "../../../protocol/errors/errors.ts";
 import { colours, jsonText, printable, writeMessage } from "./output.ts";
 
 /** Scripts depend on these, and `docs/cli.md` lists them. */

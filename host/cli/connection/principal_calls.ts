@@ -1,16 +1,16 @@
 // What the command asks on behalf of a principal, in no space of its own.
-import { viewName } from "../../protocol/document/document_name.ts";
-import type { Json } from "../../protocol/json/json.ts";
+import { viewName } from "../../../protocol/document/document_name.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 import {
   directoryOf,
   disabling,
   spaceEntries,
   type SpaceEntry,
-} from "../../protocol/access/directory.ts";
-import { acceptance } from "../../protocol/access/invites.ts";
-import { closeSpace, openSpace } from "../../runner/pieces/open_space.ts";
-import { type LinkOptions, withStorage } from "../../runner/pieces/open_storage.ts";
-import { readSettled } from "../../runner/pieces/settled.ts";
+} from "../../../protocol/access/directory.ts";
+import { acceptance } from "../../../protocol/access/invites.ts";
+import { closeSpace, openSpace } from "../../../runner/pieces/open_space.ts";
+import { type LinkOptions, withStorage } from "../../../worker/open_storage.ts";
+import { readSettled } from "../../../runner/pieces/settled.ts";
 
 /** Joins the space of an invite, given its token. */
 export async function acceptInvite(link: LinkOptions, invite: string): Promise<SpaceEntry> {

@@ -1,5 +1,5 @@
 // Text and JSON as people supply them: in an argument, in a file from any editor, or on stdin.
-import { messageOf } from "../../protocol/errors/errors.ts";
+import { messageOf } from "../../../protocol/errors/errors.ts";
 import { badInput } from "./exit.ts";
 
 /** UTF-8, or the UTF-16 that Windows tools save, going by how a text starts. */

@@ -1,12 +1,12 @@
-import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { DID } from "../../protocol/identity/did.ts";
-import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
-import type { Credential } from "../../protocol/identity/login.ts";
-import { checkFunction } from "../../protocol/input/options.ts";
-import { socketUrl } from "../../protocol/input/socket_url.ts";
-import { MemoryClient } from "../../storage/client/memory_client.ts";
-import { webSocketTransport } from "../../storage/client/websocket_transport.ts";
-import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import { abortable, type WaitOptions } from "../protocol/async/abortable.ts";
+import type { DID } from "../protocol/identity/did.ts";
+import type { LinkStatus } from "../protocol/wire/connection_status.ts";
+import type { Credential } from "../protocol/identity/login.ts";
+import { checkFunction } from "../protocol/input/options.ts";
+import { socketUrl } from "../protocol/input/socket_url.ts";
+import { MemoryClient } from "../storage/client/memory_client.ts";
+import { webSocketTransport } from "../storage/client/websocket_transport.ts";
+import { StorageManager } from "../storage/replica/storage_manager.ts";
 
 /** Which server to reach, and as whom. */
 export interface LinkOptions extends WaitOptions {

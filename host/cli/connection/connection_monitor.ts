@@ -4,10 +4,10 @@ import {
   ConnectionError,
   messageOf,
   PosternError,
-} from "../../protocol/errors/errors.ts";
-import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
-import { healthCheck } from "../../runner/pieces/health_check.ts";
-import { say } from "./output.ts";
+} from "../../../protocol/errors/errors.ts";
+import type { LinkStatus } from "../../../protocol/wire/connection_status.ts";
+import { healthCheck } from "../../controller/health_check.ts";
+import { say } from "../terminal/output.ts";
 
 /** What a verb does with its link. Only one that watches outlasts a server that has gone. */
 export type Intent = "read" | "write" | "watch";

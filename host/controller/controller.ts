@@ -19,13 +19,22 @@ import { SharingCalls } from "../../protocol/access/calls.ts";
 import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
 import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
-import type { Runtime } from "../runtime.ts";
-import { additionOf, type CollectionPlace, pageReaderOf } from "./collection_places.ts";
-import { type PlaceOptions, readerOf, type ReadOptions, writeOf } from "./document_places.ts";
+import type { Runtime } from "../../runner/runtime.ts";
+import {
+  additionOf,
+  type CollectionPlace,
+  pageReaderOf,
+} from "../../runner/pieces/collection_places.ts";
+import {
+  type PlaceOptions,
+  readerOf,
+  type ReadOptions,
+  writeOf,
+} from "../../runner/pieces/document_places.ts";
 import { healthCheck } from "./health_check.ts";
-import { closeSpace, type ControllerOptions, openSpace } from "./open_space.ts";
-import { LINK_OPTIONS, type LinkOptions, withStorage } from "./open_storage.ts";
-import { type Derive, readSettled, watchSettled } from "./settled.ts";
+import { closeSpace, type ControllerOptions, openSpace } from "../../runner/pieces/open_space.ts";
+import { LINK_OPTIONS, type LinkOptions, withStorage } from "../../worker/open_storage.ts";
+import { type Derive, readSettled, watchSettled } from "../../runner/pieces/settled.ts";
 
 /** Works on one space's pieces, documents and members from a script, with a runtime on the caller's own thread. */
 export class PiecesController implements Disposable {

@@ -1,4 +1,4 @@
-import type { PiecesController } from "../../runner/pieces/controller.ts";
+import type { PiecesController } from "../../controller/controller.ts";
 import { type ClientFlags, withSpace } from "./session.ts";
 
 interface Watched<T> {
