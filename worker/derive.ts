@@ -1,10 +1,12 @@
 import type { Stop } from "../protocol/async/listeners.ts";
+import { documentName } from "../protocol/document/document_name.ts";
 import { toErrorData } from "../protocol/errors/error_data.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import { diff } from "../protocol/json/diff.ts";
 import type { Json } from "../protocol/json/json.ts";
 import type { Derivation, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import { spaceAccess, spaceMembers } from "../runner/builder/space_access.ts";
+import { DocumentCell } from "../runner/cells/cell.ts";
 import { type NO_PIECE, sinkDerived } from "../runner/pieces/output_sink.ts";
 import type { Runtime } from "../runner/runtime.ts";
 
@@ -34,6 +36,12 @@ function readerOf(
       const builder = what[0] === "access" ? spaceAccess : spaceMembers;
       const standing = runtime.computed(() => builder(list) as Json | undefined);
       return () => standing.get();
+    }
+    case "follow": {
+      const [, id, scope, path] = what;
+      const address = { space, id, scope, name: documentName(id, scope), path, schema: null };
+      const cell = new DocumentCell<Json>(runtime, address);
+      return () => cell.get();
     }
     case "piece":
     case "output":

@@ -1,7 +1,7 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { BackoffOptions } from "../../protocol/async/backoff.ts";
 import type { Clock } from "../../protocol/async/clock.ts";
-import { parseDID } from "../../protocol/identity/did.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
@@ -27,6 +27,9 @@ export interface ConnectOptions extends WaitOptions {
   readonly clock?: Clock;
 }
 
+/** The principal of each worker that holds a credential itself, so that `connect` needs none. */
+export const workerPrincipals: WeakMap<Worker, DID> = new WeakMap();
+
 /** Checks a caller's options, and returns what the worker needs of them, apart from who it is. */
 export function startOptions(options: ConnectOptions): Omit<StartOptions, "identity"> {
   checkOptions(options ?? null, [
@@ -51,7 +54,9 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
       code: "option",
     });
   }
-  if (!options.token && !(identity?.privateKey instanceof CryptoKey)) {
+  if (
+    !options.token && !workerPrincipals.has(worker!) && !(identity?.privateKey instanceof CryptoKey)
+  ) {
     const got = identity instanceof Promise ? "a promise, which needs an await" : typeof identity;
     throw new ValidationError(`The identity must be an Identity: got ${got}`, { code: "identity" });
   }

@@ -4,7 +4,7 @@ import { baseUrl } from "../../protocol/input/socket_url.ts";
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 // Puts the default entry in the module graph, so that it is cached with the rest.
 import type {} from "../../worker/main.ts";
-import { type ConnectOptions, startOptions } from "./connect_options.ts";
+import { type ConnectOptions, startOptions, workerPrincipals } from "./connect_options.ts";
 import type { HostLogin } from "../core/login.ts";
 import { failureOf } from "../bridge/worker_failure.ts";
 
@@ -27,7 +27,8 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
   const start = {
     ...where,
     identity: {
-      did: login?.did ?? parseDID(identity!.did, "identity"),
+      did: login?.did ?? workerPrincipals.get(options.worker!) ??
+        parseDID(identity!.did, "identity"),
       privateKey: identity?.privateKey,
     },
   };

@@ -6,10 +6,10 @@ import type { Question } from "../access/question.ts";
 import type { RetryResult } from "../access/retry_result.ts";
 import type { BackoffOptions } from "../async/backoff.ts";
 import type { Commit, Version, Write } from "../document/commit.ts";
-import type { DocumentName } from "../document/document_name.ts";
+import type { DocumentName, Scope } from "../document/document_name.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { DID } from "../identity/did.ts";
-import type { Json } from "../json/json.ts";
+import type { Json, Path } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
 import type { Position } from "../optimistic/position.ts";
 import type { PieceAction } from "../pieces/pieces.ts";
@@ -68,7 +68,9 @@ export type Derivation =
   | readonly [kind: "access" | "members"]
   /** Has no value. It keeps a piece ready for calls. */
   | readonly [kind: "piece", id: string]
-  | readonly [kind: "output", id: string, name: string];
+  | readonly [kind: "output", id: string, name: string]
+  /** The value at a path in a document, read through the links on the way to it and at it. */
+  | readonly [kind: "follow", id: string, scope: Scope, path: Path];
 
 /** How far a derivation has got. A `partial` value was made without a document that is loading. */
 export type Phase = "loading" | "partial" | "ready" | "absent";

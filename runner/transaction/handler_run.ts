@@ -44,12 +44,12 @@ export class HandlerRun implements Reader {
   /** If there are any, the run is dropped, and there is another once they have settled. */
   readonly waits: Promise<unknown>[] = [];
   /** What gives its root to each space that `inSpace` made. */
-  readonly seeds = new Map<DID, () => Promise<void>>();
+  readonly seeds: Map<DID, () => Promise<void>> = new Map();
   /** Whether it named a space that does not exist yet. */
   unresolved = false;
   /** The one space whose documents it writes, once it has written. */
   writtenSpace: DID | undefined;
-  readonly builders = new Map<DID, CommitBuilder>();
+  readonly builders: Map<DID, CommitBuilder> = new Map();
   /** Set where the server runs the patterns. */
   readonly optimistic: OptimisticRun | undefined;
   /** It may be dropped without a trace, so it must start nothing. */

@@ -28,9 +28,9 @@ export class StorageManager {
   readonly client: MemoryClient;
   readonly principal: DID;
   /** Told when a space has caught up with a store that was restored from a backup. */
-  readonly resetListeners = new Listeners<[DID]>();
+  readonly resetListeners: Listeners<[DID]> = new Listeners();
   /** Told of each retry that no caller asked for, as on a notice, with the promise of its verdict. */
-  readonly ownRetryListeners = new Listeners<[DID, Promise<unknown>]>();
+  readonly ownRetryListeners: Listeners<[DID, Promise<unknown>]> = new Listeners();
   /** Gives each write that begins on this thread its place in the call order. */
   readonly positions: Positions = new Positions();
   /** The documents that are kept after their last use. */
