@@ -1,7 +1,7 @@
-import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import type { Stop } from "../../protocol/async/listeners.ts";
 import { isDenial } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
-import { follow, type Live } from "../live/live.ts";
+import { AsyncValue, type LoadResult } from "../live/async_value.ts";
 import type { AuthGate } from "./auth_gate.ts";
 import { onComeback } from "./comeback.ts";
 import { HttpError } from "./http_error.ts";
@@ -13,18 +13,11 @@ export type ResourceState<T> =
   /** `value` is the last good one, if there was one and the error is not a denial. */
   | { readonly status: "errored"; readonly error: unknown; readonly value?: T };
 
-const UNRESOLVED = Object.freeze({ status: "unresolved" });
-
 /** Loads at its first subscriber. While it has one and is errored, it tries again on each comeback. */
-export class Resource<T> implements Live<ResourceState<T>> {
-  readonly #load: (options: { signal: AbortSignal }) => Promise<T>;
+export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
   readonly #gate: AuthGate | undefined;
-  readonly #listeners = new Listeners();
-  #state: ResourceState<T> = UNRESOLVED;
   /** Fires when the user for whom it has loaded goes. */
   #user: AbortSignal | undefined;
-  #loading: AbortController | undefined;
-  #subscribers = 0;
   #stopWatching: Stop | undefined;
 
   /** With a `gate`, its `connectsettled` counts as a comeback too, and a change of user starts it afresh. */
@@ -34,83 +27,66 @@ export class Resource<T> implements Live<ResourceState<T>> {
   ) {
     checkFunction(load, "Resource");
     checkOptions(options, ["gate"], "Resource");
-    this.#load = load;
+    super(load, { status: "unresolved" });
     this.#gate = options.gate;
     this.#user = options.gate?.userSignal;
   }
 
-  /** Frozen, and the same object until it changes. */
-  get state(): ResourceState<T> {
-    this.#forgetLastUser();
-    return this.#state;
-  }
-
-  /** Calls `listener` now and after each change. */
-  readonly subscribe = (listener: (state: ResourceState<T>) => void): Stop => {
-    const stop = follow(this, (check) => this.#listeners.add(check), listener);
-    if (this.#subscribers++ === 0 && this.#state.status !== "resolved") this.#mend();
-    this.#watch();
-    let subscribed = true;
-    return () => {
-      stop();
-      if (subscribed) this.#subscribers--;
-      subscribed = false;
-      this.#watch();
-    };
-  };
-
   /** Loads again, in place of a load that is under way. A failure shows in `state`, and does not reject. */
-  async reload(): Promise<void> {
+  reload(): Promise<void> {
     this.#forgetLastUser();
-    this.#loading?.abort();
-    const { signal } = this.#loading = new AbortController();
-    let state: ResourceState<T>;
-    try {
-      state = { status: "resolved", value: await this.#load({ signal }) };
-    } catch (error) {
-      const denied = isDenial(error) ||
-        (error instanceof HttpError && [401, 403].includes(error.status));
-      const last = this.#state;
-      state = { status: "errored", error, ...!denied && "value" in last && { value: last.value } };
-    }
+    return this.load();
+  }
+
+  /** Keeps the last good value beside an error, unless that is a denial. */
+  protected override stateAfter(result: LoadResult<T>): ResourceState<T> {
+    if ("value" in result) return { status: "resolved", value: result.value };
+    const [{ error }, last] = [result, this.current];
+    const denied = isDenial(error) ||
+      (error instanceof HttpError && [401, 403].includes(error.status));
+    return { status: "errored", error, ...!denied && "value" in last && { value: last.value } };
+  }
+
+  /** Nobody may read what was loaded for a user who has gone. */
+  protected override beforeRead(): void {
     this.#forgetLastUser();
-    if (signal.aborted) return;
-    this.#loading = undefined;
-    this.#state = Object.freeze(state);
+  }
+
+  /** Loads for a first subscriber, unless it has resolved. */
+  protected override subscribedChanged(): void {
+    if (this.isSubscribed && this.current.status !== "resolved") this.#loadUnlessLoading();
     this.#watch();
-    this.#listeners.emit();
   }
 
-  #mend(): void {
-    if (!this.#loading) this.reload();
+  /** Starts or stops listening for comebacks, and tells the listeners. */
+  protected override changed(): void {
+    this.#watch();
+    super.changed();
   }
 
-  /** Without a subscriber it does not listen, so that the gate does not keep it alive. */
+  #loadUnlessLoading(): void {
+    if (!this.isLoading) this.reload();
+  }
+
+  /** Without a subscriber it does not listen for a change of user, so that the gate does not keep it alive. */
   #forgetLastUser(): void {
     if (!this.#user?.aborted) return;
     this.#user = this.#gate!.userSignal;
-    this.#state = UNRESOLVED;
-    this.#loading?.abort();
-    this.#loading = undefined;
+    this.reset();
   }
 
   readonly #userChanged = (): void => {
     this.#forgetLastUser();
-    this.#watch();
-    this.#mend();
-    this.#listeners.emit();
+    this.#loadUnlessLoading();
+    this.changed();
   };
 
   #watch(): void {
-    if (this.#subscribers > 0) this.#user?.addEventListener("abort", this.#userChanged);
+    if (this.isSubscribed) this.#user?.addEventListener("abort", this.#userChanged);
     else this.#user?.removeEventListener("abort", this.#userChanged);
-    this.#watchWhileErrored();
-  }
-
-  /** Only then, so that a comeback from before the error can't delay the next. */
-  #watchWhileErrored(): void {
-    if (this.#subscribers > 0 && this.#state.status === "errored") {
-      this.#stopWatching ??= onComeback(() => this.#mend(), this.#gate);
+    // Only while errored, so that a comeback from before the error can't delay the next.
+    if (this.isSubscribed && this.current.status === "errored") {
+      this.#stopWatching ??= onComeback(() => this.#loadUnlessLoading(), this.#gate);
     } else {
       this.#stopWatching?.();
       this.#stopWatching = undefined;

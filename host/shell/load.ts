@@ -1,5 +1,4 @@
-import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import { follow, type Live } from "../live/live.ts";
+import { AsyncValue, type LoadResult } from "../live/async_value.ts";
 
 /** How a load has gone. */
 export type LoadState<T> =
@@ -8,41 +7,35 @@ export type LoadState<T> =
   | { readonly status: "failed"; readonly error: unknown };
 
 /** The remembered result of something that a view loads from a space. */
-export class Load<T> implements Live<LoadState<T>> {
-  readonly #loader: () => Promise<T>;
-  readonly #listeners = new Listeners();
-  #state: LoadState<T> | undefined;
-
+export class Load<T> extends AsyncValue<T, LoadState<T>> {
+  /** It loads when its state is first read. That can be during a render, so the loader runs a moment later. */
   constructor(loader: () => Promise<T>) {
-    this.#loader = loader;
+    super(() => Promise.resolve().then(loader), { status: "loading" });
   }
-
-  get state(): LoadState<T> {
-    if (this.#state) return this.#state;
-    const loading = this.#state = Object.freeze({ status: "loading" });
-    const end = (state: LoadState<T>) => this.#state === loading && this.#set(Object.freeze(state));
-    Promise.resolve().then(this.#loader).then(
-      (value) => end({ status: "ready", value }),
-      (error) => end({ status: "failed", error }),
-    );
-    return loading;
-  }
-
-  readonly subscribe = (listener: (state: LoadState<T>) => void): Stop =>
-    follow(this, (check) => this.#listeners.add(check), listener);
 
   /** What it had loaded came from a space that is now refused. */
   deny(error: unknown): void {
-    if (this.#state) this.#set(Object.freeze({ status: "failed", error }));
+    if (this.#isUnstarted) return;
+    this.reset({ status: "failed", error });
+    this.changed();
   }
 
   /** Forgets a failure. Telling the listeners runs it again, if there are any. */
   dropFailure(): void {
-    if (this.#state?.status === "failed") this.#set(undefined);
+    if (this.current.status !== "failed") return;
+    this.reset();
+    this.changed();
   }
 
-  #set(state: LoadState<T> | undefined): void {
-    this.#state = state;
-    this.#listeners.emit();
+  protected override beforeRead(): void {
+    if (this.#isUnstarted) this.load();
+  }
+
+  protected override stateAfter(result: LoadResult<T>): LoadState<T> {
+    return "value" in result ? { status: "ready", ...result } : { status: "failed", ...result };
+  }
+
+  get #isUnstarted(): boolean {
+    return this.current.status === "loading" && !this.isLoading;
   }
 }
