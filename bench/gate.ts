@@ -1,5 +1,5 @@
-// A bare `deno bench` has no permissions, and so no socket. It then calls the handler directly, which
-// shows the gate's own cost. `deno task bench` goes over loopback.
+// `deno task bench:gate` goes over loopback. Without permission for a socket it calls the handler
+// directly, which shows the gate's own cost.
 import { AuthGate } from "../host/gate/mod.ts";
 
 const REAL = Deno.permissions.querySync({ name: "net" }).state === "granted";
