@@ -1,4 +1,4 @@
 // The worker that `RuntimeClient.connect` starts when it is not given one.
-import { exposeRuntime } from "./mod.ts";
+import { exposeRuntime } from "./expose_runtime.ts";
 
 exposeRuntime();

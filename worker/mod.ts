@@ -1,34 +1,6 @@
-/**
- * The worker's side of Postern, for an app that brings its own worker entry file.
- *
- * @module
- */
-import { holdLifeLock } from "../protocol/threads/life_lock.ts";
-import { checkOptions } from "../protocol/input/options.ts";
-import type { PatternType } from "../protocol/pieces/pieces.ts";
-import type { Port } from "../protocol/threads/worker_port.ts";
-import { MemoryClient } from "../storage/client/memory_client.ts";
-import { webSocketTransport } from "../storage/client/websocket_transport.ts";
-import { StorageManager } from "../storage/replica/storage_manager.ts";
-import { serveHost } from "./service.ts";
-
+// What `@postern/runtime/worker` exports of the worker's own side. The rest is in `../worker.ts`.
 export type { Credential, Login } from "../protocol/identity/login.ts";
-export type { CollectionPlace } from "../runner/pieces/collection_places.ts";
-export { PiecesController } from "../host/controller/controller.ts";
-export type { PlaceOptions, ReadOptions } from "../runner/pieces/document_places.ts";
-export type { ControllerOptions } from "../runner/pieces/open_space.ts";
-export type { LinkOptions } from "./open_storage.ts";
-
-/** Turns the worker that calls it into a runtime. Pass that worker to `RuntimeClient.connect`. */
-export function exposeRuntime(options: { readonly patterns?: readonly PatternType[] } = {}): void {
-  checkOptions(options, ["patterns"], "exposeRuntime");
-  serveHost(globalThis as unknown as Port, {
-    openStorage: ({ url, audience, backoff }, signer) =>
-      new StorageManager({
-        client: new MemoryClient({ transport: webSocketTransport(url), audience, backoff }),
-        signer,
-      }),
-    patterns: options.patterns,
-    holdLock: holdLifeLock,
-  });
-}
+export { Runtime, type RuntimeOptions } from "../runner/runtime.ts";
+export { StorageManager } from "../storage/replica/storage_manager.ts";
+export { exposeRuntime } from "./expose_runtime.ts";
+export { type ConnectedStorage, openStorage, type StorageOptions } from "./open_storage.ts";

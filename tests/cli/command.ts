@@ -2,7 +2,7 @@ import { assertEquals } from "@std/assert";
 import { deadline } from "@std/async";
 import { createKeyFile } from "../../host/cli/connection/key_file.ts";
 import { serve, type ServeOptions } from "../../host/server/mod.ts";
-import { PiecesController } from "../../worker/mod.ts";
+import { PiecesController } from "../../worker.ts";
 import { ROOT, tempFolder } from "../support/process.ts";
 
 export const ENTRY = `${ROOT}host/cli/mod.ts`;

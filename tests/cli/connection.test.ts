@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { fails, start, startScene } from "./command.ts";
 
-/** A TCP relay to a loopback server, whose links the test can cut or silence. */
+/** A TCP relay to a loopback server, whose connections the test can cut or silence. */
 async function startRelay(port: number) {
   const sockets = new Set<Socket>();
   const state = { open: true, silent: false, onReply: (_: string) => {} };

@@ -10,7 +10,7 @@ import { once } from "node:events";
 import { DatabaseSync } from "node:sqlite";
 import { backupStore, checkStore, serve } from "../../host/server/mod.ts";
 import { AuthorizationError, Identity, PosternError, RuntimeClient } from "../../mod.ts";
-import { PiecesController } from "../../worker/mod.ts";
+import { PiecesController } from "../../worker.ts";
 import { serverProcess, tempFolder } from "../support/process.ts";
 import { fails, ok, run } from "./command.ts";
 

@@ -2,7 +2,7 @@ import { assertEquals, assertRejects } from "@std/assert";
 import { serve } from "../../host/server/mod.ts";
 import { startTest } from "../../host/testing/mod.ts";
 import { AuthorizationError, ClosedError, Identity, RuntimeClient } from "../../mod.ts";
-import { PiecesController } from "../../worker/mod.ts";
+import { PiecesController } from "../../worker.ts";
 import { probePattern } from "../support/probe.ts";
 import { tempFolder } from "../support/process.ts";
 

@@ -1,6 +1,6 @@
 import { assert, assertEquals } from "@std/assert";
 import { pathToFileURL } from "node:url";
-import { denoOk, ROOT } from "../support/process.ts";
+import { denoOk, ROOT, tempFolder } from "../support/process.ts";
 
 interface Module {
   specifier: string;
@@ -30,6 +30,7 @@ const SERVER = /^(storage\/server|host\/server|node:)/;
 const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
   ["mod.ts", "host/core/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/],
   ["worker/main.ts", "runner/graph/scheduler.ts", SERVER],
+  ["worker.ts", "host/controller/controller.ts", SERVER],
   ["runner/builder/mod.ts", "runner/graph/graph.ts", /^(storage|worker|host|node:|npm:(zod|ws))/],
   ["host/testing/mod.ts", "node:sqlite", /^npm:ws/],
   [
@@ -64,3 +65,15 @@ for (const [entry, reaches, forbidden] of ENTRIES) {
     }
   });
 }
+
+Deno.test("an app's bundled worker gets next to nothing of the host from `./worker`", async () => {
+  using folder = tempFolder();
+  const sizeFrom = async (module: string) => {
+    const entry = `${folder.path}/entry.ts`;
+    const from = JSON.stringify(pathToFileURL(ROOT + module));
+    await Deno.writeTextFile(entry, `import { exposeRuntime } from ${from};\nexposeRuntime();\n`);
+    return (await denoOk(["bundle", "--quiet", "--platform=browser", "--minify", entry])).length;
+  };
+  const growth = await sizeFrom("worker.ts") - await sizeFrom("worker/expose_runtime.ts");
+  assert(growth < 3_000, `It grew by ${growth} bytes: a host module has a side effect on loading`);
+});

@@ -9,27 +9,27 @@ import type { LinkStatus } from "../../../protocol/wire/connection_status.ts";
 import { healthCheck } from "../../controller/health_check.ts";
 import { say } from "../terminal/output.ts";
 
-/** What a verb does with its link. Only one that watches outlasts a server that has gone. */
+/** What a verb does with its connection. Only one that watches outlasts a server that has gone. */
 export type Intent = "read" | "write" | "watch";
 
-/** Milliseconds between health checks of a server that is well, but that the link has not regained. */
+/** Milliseconds between health checks of a server that is well, but that the connection has not regained. */
 const PROBE_PERIOD = 1_000;
 /** Milliseconds for which a token may be refused: long enough for a server to fetch a rotated key. */
 const TOKEN_PATIENCE = 5_000;
 
 /**
  * Decides when a server is unreachable, and says why the command is waiting until then. It goes by
- * the link's own events and never by how long a sync takes.
+ * the connection's own events and never by how long a sync takes.
  */
-export class LinkMonitor {
+export class ConnectionMonitor {
   readonly #url: string;
   readonly #intent: Intent;
   readonly #lost = Promise.withResolvers<never>();
   readonly #stopped = new AbortController();
-  /** Ends when the link is back. */
+  /** Ends when the connection is back. */
   #outage: AbortController | undefined;
   #cameUp = false;
-  /** Ends when the link is back, if a token has been refused. */
+  /** Ends when the connection is back, if a token has been refused. */
   #refusal: AbortController | undefined;
 
   constructor(url: string, intent: Intent) {

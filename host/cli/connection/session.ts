@@ -3,10 +3,12 @@ import type { Command } from "commander";
 import { type DID, parseDID } from "../../../protocol/identity/did.ts";
 import type { PatternType } from "../../../protocol/pieces/pieces.ts";
 import { PiecesController } from "../../controller/controller.ts";
-import type { LinkOptions } from "../../../worker/open_storage.ts";
+import { openLocalClient } from "../../controller/local_client.ts";
+import type { LinkOptions } from "../../controller/options.ts";
+import type { RuntimeClient } from "../../client/runtime_client.ts";
 import { type CredentialFlags, credentialOf, withCredentials } from "./credentials.ts";
 import { badInput } from "../terminal/exit.ts";
-import { type Intent, LinkMonitor } from "./connection_monitor.ts";
+import { ConnectionMonitor, type Intent } from "./connection_monitor.ts";
 import { dataVerb, setting, type VerbHelp, word } from "../arguments/options.ts";
 
 const DEFAULT_URL = "http://127.0.0.1:8787";
@@ -32,17 +34,34 @@ export function spaceVerb(parent: Command, usage: string, help: VerbHelp): Comma
 /** Gives `job` what it needs to connect, and ends it early if the server proves unreachable. */
 export async function withServer<T>(
   flags: ClientFlags & { intent: Intent },
-  job: (link: LinkOptions) => Promise<T>,
+  job: (connection: LinkOptions) => Promise<T>,
 ): Promise<T> {
   const url = flags.url || DEFAULT_URL;
   const identity = await credentialOf(flags, url);
-  const monitor = new LinkMonitor(url, flags.intent);
+  const monitor = new ConnectionMonitor(url, flags.intent);
   try {
-    const link = { url, identity, onStatus: monitor.onStatus, signal: monitor.signal };
-    return await Promise.race([monitor.lost, job(link)]);
+    const connection = { url, identity, onStatus: monitor.onStatus, signal: monitor.signal };
+    return await Promise.race([monitor.lost, job(connection)]);
   } finally {
     monitor.stop();
   }
+}
+
+/** Connects, runs `job` with the client, and disconnects. */
+export function withClient<T>(
+  flags: ClientFlags & { intent: Intent },
+  job: (client: RuntimeClient) => Promise<T>,
+): Promise<T> {
+  return withServer(flags, async (connection) => {
+    const { client } = untilDone(await openLocalClient(connection), connection);
+    return await job(client);
+  });
+}
+
+/** Has `resource` disposed of when the job of `withServer` is over, or the server is given up. */
+export function untilDone<T extends Disposable>(resource: T, { signal }: LinkOptions): T {
+  signal!.addEventListener("abort", () => resource[Symbol.dispose]());
+  return resource;
 }
 
 /** The DID of the space that the flags name. */
@@ -56,14 +75,13 @@ export function withSpace<T>(
   flags: ClientFlags & { intent: Intent; loaded?: readonly PatternType[] },
   job: (controller: PiecesController) => Promise<T>,
 ): Promise<T> {
-  return withServer(flags, async (link) => {
-    const space = spaceOf(flags, link);
+  return withServer(flags, async (connection) => {
+    const space = spaceOf(flags, connection);
     const controller = await PiecesController.initialize({
-      ...link,
+      ...connection,
       space,
       patterns: flags.loaded,
     });
-    link.signal!.addEventListener("abort", () => controller.close());
-    return await job(controller);
+    return await job(untilDone(controller, connection));
   });
 }

@@ -1,6 +1,7 @@
 import type { ExportedDocument, ExportPage } from "../../../protocol/document/export.ts";
 import { inChunks } from "../../../protocol/util/in_chunks.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
+import { ask } from "../../controller/internals.ts";
 import { jsonText, print } from "../terminal/output.ts";
 import type { ClientFlags } from "../connection/session.ts";
 import { type Counts, FORMAT } from "./records.ts";
@@ -12,14 +13,14 @@ const PART = 2 ** 19;
 /** Prints a space, holding no more than two pages of it. */
 export function exportSpace(flags: ClientFlags): Promise<Counts> {
   return withRemote({ ...flags, intent: "read" }, async (remote) => {
-    const { space, storage } = remote;
-    const ask = (after?: string) =>
-      storage.ask(space, { kind: "export", after }) as Promise<ExportPage>;
+    const { space, client } = remote;
+    const pageAfter = (after?: string) =>
+      ask(client, space, { kind: "export", after }) as Promise<ExportPage>;
     const counts = { documents: 0, blobs: 0 };
-    let page: ExportPage | undefined = await ask();
+    let page: ExportPage | undefined = await pageAfter();
     print(jsonText({ postern: FORMAT, space }));
     while (page) {
-      const coming: Promise<ExportPage> | undefined = page.next ? ask(page.next) : undefined;
+      const coming: Promise<ExportPage> | undefined = page.next ? pageAfter(page.next) : undefined;
       // Its failure is heard below, unless this page fails first.
       coming?.catch(() => {});
       if (page.documents.length > 0) print(page.documents.map(lineOf).join("\n"));

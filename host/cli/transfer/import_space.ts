@@ -4,6 +4,7 @@ import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.
 import { ConflictError, quote } from "../../../protocol/errors/errors.ts";
 import { MIN_FRAME_SIZE } from "../../../protocol/errors/limits.ts";
 import { isReservedId } from "../../../protocol/pieces/pieces.ts";
+import { commit } from "../../controller/internals.ts";
 import { badInput } from "../terminal/exit.ts";
 import type { ClientFlags } from "../connection/session.ts";
 import { Batches } from "./batches.ts";
@@ -27,12 +28,12 @@ const BATCH_LENGTH = MIN_FRAME_SIZE / 2;
 
 async function check(
   file: LineFile,
-  { space, storage }: Remote,
+  { space, client, isServed }: Remote,
   { overwrite }: Flags,
 ): Promise<void> {
   async function refuseExisting(records: readonly DocumentRecord[]): Promise<void> {
     try {
-      await storage.commit(space, { writes: [], reads: records.map(({ name }) => [name, ABSENT]) });
+      await commit(client, space, { writes: [], reads: records.map(({ name }) => [name, ABSENT]) });
     } catch (error) {
       if (!(error instanceof ConflictError)) throw error;
       const [{ line, name }, half] = [records[0], records.length >>> 1];
@@ -50,7 +51,7 @@ async function check(
   const names = new Set<DocumentName>();
   for (const record of recordsOf(file, space)) {
     if ("bytes" in record) continue;
-    if (storage.speculates && isReservedId(idOf(record.name))) {
+    if (isServed && isReservedId(idOf(record.name))) {
       throw badInput(
         `Line ${record.line} of ${file.name}: ${quote(idOf(record.name))} belongs to pieces, ` +
           `which only this server writes. Import while it runs without patterns`,
@@ -72,7 +73,7 @@ async function check(
 }
 
 async function write(file: LineFile, remote: Remote, { overwrite }: Flags): Promise<Counts> {
-  const { space, storage, blobs, signal } = remote;
+  const { space, client, blobs, signal } = remote;
   const failedAt = (first: number, last = first) => (error: unknown) => {
     const data = toErrorData(error);
     const where = first === last ? `Line ${first}` : `Lines ${first} to ${last}`;
@@ -81,7 +82,7 @@ async function write(file: LineFile, remote: Remote, { overwrite }: Flags): Prom
     throw fromErrorData({ ...data, message });
   };
   const batches = new Batches(BATCH_LENGTH, (records) =>
-    storage.commit(space, {
+    commit(client, space, {
       writes: records.map(({ name, value }) => [name, [["set", [], value]]]),
       creates: overwrite ? undefined : records.map(({ name }) => name),
     }).catch(failedAt(records[0].line, records.at(-1)!.line)));

@@ -1,16 +1,19 @@
 import type { DID } from "../../../protocol/identity/did.ts";
 import { Identity } from "../../../protocol/identity/identity.ts";
 import type { Login } from "../../../protocol/identity/login.ts";
-import { holdSpace, withStorage } from "../../../worker/open_storage.ts";
-import type { StorageManager } from "../../../storage/replica/storage_manager.ts";
 import { BlobClient } from "../../client/blobs.ts";
+import type { RuntimeClient } from "../../client/runtime_client.ts";
+import { openLocalClient } from "../../controller/local_client.ts";
 import type { Intent } from "../connection/connection_monitor.ts";
-import { type ClientFlags, spaceOf, withServer } from "../connection/session.ts";
+import { type ClientFlags, spaceOf, untilDone, withServer } from "../connection/session.ts";
 
 /** The server's end of an export or an import. */
 export interface Remote {
   readonly space: DID;
-  readonly storage: StorageManager;
+  readonly client: RuntimeClient;
+  /** Whether the server runs the patterns. */
+  readonly isServed: boolean;
+  /** Unlike the methods of `client`, it does not wait for the writes so far before each blob. */
   readonly blobs: BlobClient;
   /** Fires when the job is over. */
   readonly signal: AbortSignal;
@@ -21,13 +24,13 @@ export function withRemote<T>(
   flags: ClientFlags & { intent: Intent },
   job: (remote: Remote) => Promise<T>,
 ): Promise<T> {
-  return withServer(flags, (link) => {
-    const [space, { url, identity, signal }] = [spaceOf(flags, link), link];
-    return withStorage(link, async (storage) => {
-      await holdSpace(storage, space, link);
-      const login = identity instanceof Identity ? undefined : identity as Login;
-      const blobs = new BlobClient({ url: `${url}`, identity }, login);
-      return await job({ space, storage, blobs, signal: signal! });
-    });
+  return withServer(flags, async (connection) => {
+    const [space, { url, identity, signal }] = [spaceOf(flags, connection), connection];
+    const local = untilDone(await openLocalClient(connection), connection);
+    const { client } = local;
+    await client.synced(space);
+    const login = identity instanceof Identity ? undefined : identity as Login;
+    const blobs = new BlobClient({ url: `${url}`, identity }, login);
+    return await job({ space, client, isServed: local.isServed, blobs, signal: signal! });
   });
 }

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { orderFromText } from "../../../protocol/query/order_text.ts";
 import { MAX_LIMIT } from "../../../protocol/query/plan.ts";
 import type { Page, Query } from "../../../protocol/query/types.ts";
-import type { CollectionPlace } from "../../../runner/pieces/collection_places.ts";
+import type { CollectionPlace } from "../../controller/options.ts";
 import { badInput } from "../terminal/exit.ts";
 import { readJson } from "../terminal/input.ts";
 import { scopeOption, wholeNumber } from "../arguments/options.ts";

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { quote } from "../../../protocol/errors/errors.ts";
 import { formatPath, type Path } from "../../../protocol/json/json.ts";
-import type { PlaceOptions, ReadOptions } from "../../../runner/pieces/document_places.ts";
+import type { PlaceOptions, ReadOptions } from "../../controller/options.ts";
 import { AbsentError, badInput } from "../terminal/exit.ts";
 import { parseJson, readJson } from "../terminal/input.ts";
 import { scopeOption, type VerbHelp, wholeNumber, word } from "../arguments/options.ts";
@@ -22,13 +22,13 @@ function parsePath(given: string): Path {
   return keys.map((key) => /^(0|[1-9]\d{0,14})$/.test(key) ? Number(key) : key);
 }
 
-function placeVerb(program: Command, usage: string, help: VerbHelp): Command {
+function documentVerb(program: Command, usage: string, help: VerbHelp): Command {
   return spaceVerb(program, usage, help)
-    .option("--path <path>", "a place in the document, such as items.0.text", parsePath)
+    .option("--path <path>", "a part of the document, such as items.0.text", parsePath)
     .addOption(scopeOption());
 }
 
-const placeOf = ({ scope, path }: Flags): PlaceOptions => ({ scope, path });
+const addressOf = ({ scope, path }: Flags): PlaceOptions => ({ scope, path });
 
 function nothingAt(id: string, { path }: Flags): string {
   return path
@@ -37,37 +37,37 @@ function nothingAt(id: string, { path }: Flags): string {
 }
 
 export function addDocumentVerbs(program: Command): void {
-  placeVerb(program, "get <id>", {
+  documentVerb(program, "get <id>", {
     summary: "print a document",
     examples: ["get note", "get list --path items.0 --json"],
   }).option("--follow", FOLLOW).action(async (id: string, flags: Flags) => {
     const value = await withSpace(
       { ...flags, intent: "read" },
-      (space) => space.read(id, { ...placeOf(flags), follow: flags.follow }),
+      (space) => space.read(id, { ...addressOf(flags), follow: flags.follow }),
     );
     if (value === undefined) throw new AbsentError(nothingAt(id, flags));
     printValue(value, flags);
   });
 
-  placeVerb(program, "set <id> <json>", {
+  documentVerb(program, "set <id> <json>", {
     summary: "write a document, given as JSON, as @FILE, or as - for stdin",
     examples: [`set note '{"text": "hi"}'`, `set note --path text '"bye"'`, "set note @note.json"],
   }).action(async (id: string, json: string, flags: Flags) => {
     const value = await readJson(json);
     await withSpace(
       { ...flags, intent: "write" },
-      (space) => space.write(id, value, placeOf(flags)),
+      (space) => space.write(id, value, addressOf(flags)),
     );
   });
 
-  placeVerb(program, "delete <id>", {
+  documentVerb(program, "delete <id>", {
     summary: "remove a document",
     examples: ["delete note", "delete list --path items.0"],
   }).action((id: string, flags: Flags) =>
-    withSpace({ ...flags, intent: "write" }, (space) => space.delete(id, placeOf(flags)))
+    withSpace({ ...flags, intent: "write" }, (space) => space.delete(id, addressOf(flags)))
   );
 
-  placeVerb(program, "watch <id>", {
+  documentVerb(program, "watch <id>", {
     summary: "print a document, and again whenever it changes",
     examples: ["watch note", "watch note --json --count 2"],
   })
@@ -91,7 +91,7 @@ export function addDocumentVerbs(program: Command): void {
 }
 
 function watch(id: string, flags: Flags & { count?: number }): Promise<void> {
-  const options = { ...placeOf(flags), follow: flags.follow };
+  const options = { ...addressOf(flags), follow: flags.follow };
   return watchStates<unknown>(flags, {
     watch: (space, listener, signal) => space.watch(id, listener, { ...options, signal }),
     show(value) {

@@ -4,12 +4,11 @@ import { acceptance, type Invite, type InviteOptions } from "../../../protocol/a
 import { readSecret } from "../terminal/input.ts";
 import { wholeNumber } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
-import { acceptInvite } from "../connection/principal_calls.ts";
 import {
   type ClientFlags,
   clientVerb,
   spaceVerb,
-  withServer,
+  withClient,
   withSpace,
 } from "../connection/session.ts";
 import { timeOrDuration, timeText } from "../arguments/times.ts";
@@ -62,9 +61,9 @@ export function addInviteVerbs(program: Command): void {
   }).action(async (given: string, flags: ClientFlags) => {
     const invite = await readSecret(given);
     acceptance(invite);
-    const joined = await withServer(
+    const joined = await withClient(
       { ...flags, intent: "write" },
-      (link) => acceptInvite(link, invite),
+      (client) => client.acceptInvite(invite),
     );
     printResult(joined, [joined.space], flags);
   });

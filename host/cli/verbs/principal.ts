@@ -3,8 +3,7 @@ import { parseDID } from "../../../protocol/identity/did.ts";
 import { principalOf } from "../../../protocol/identity/login.ts";
 import { dataVerb } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
-import { setDisabled } from "../connection/principal_calls.ts";
-import { type ClientFlags, clientVerb, withServer } from "../connection/session.ts";
+import { type ClientFlags, clientVerb, withClient } from "../connection/session.ts";
 
 export function addPrincipalVerbs(program: Command): void {
   const group = program.command("principal").description("name, disable or enable a principal");
@@ -23,9 +22,9 @@ export function addPrincipalVerbs(program: Command): void {
       examples: [`principal ${name} "$BOB" --identity service.key`],
     }).action(async (did: string, flags: ClientFlags) => {
       const principal = parseDID(did, "principal");
-      await withServer(
+      await withClient(
         { ...flags, intent: "write" },
-        (link) => setDisabled(link, { principal, disabled }),
+        (client) => client.setDisabled(principal, disabled),
       );
     });
   add("disable", true, "keep a principal out of every space");

@@ -1,15 +1,13 @@
 import type { Command } from "commander";
 import { type Level, parseLevel } from "../../../protocol/access/access_list.ts";
-import { PiecesController } from "../../controller/controller.ts";
 import { badInput } from "../terminal/exit.ts";
 import { assignments } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
-import { listSpaces } from "../connection/principal_calls.ts";
 import {
   type ClientFlags,
   clientVerb,
   spaceVerb,
-  withServer,
+  withClient,
   withSpace,
 } from "../connection/session.ts";
 
@@ -20,7 +18,10 @@ export function addSpaceVerbs(program: Command): void {
     summary: "list the spaces that name you, with your level",
     examples: ["space ls"],
   }).action(async (flags: ClientFlags) => {
-    const spaces = await withServer({ ...flags, intent: "read" }, listSpaces);
+    const spaces = await withClient(
+      { ...flags, intent: "read" },
+      (client) => client.spaces().get(),
+    );
     printResult(spaces, spaces.map(({ space, level }) => `${level.padEnd(5)} ${space}`), flags);
   });
 
@@ -30,9 +31,9 @@ export function addSpaceVerbs(program: Command): void {
   })
     .option("--grant <did=level>", "a first member; repeatable", assignments(parseLevel))
     .action(async (flags: ClientFlags & { grant?: Record<string, Level> }) => {
-      const space = await withServer(
+      const space = await withClient(
         { ...flags, intent: "write" },
-        (link) => PiecesController.createSpace({ ...link, grants: flags.grant }),
+        (client) => client.createSpace({ grants: flags.grant }),
       );
       printResult({ space }, [space], flags);
     });

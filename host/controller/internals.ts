@@ -1,0 +1,44 @@
+// All that the controller and the command need of a `RuntimeClient` beyond its public API.
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { Question } from "../../protocol/access/question.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { workerPrincipals } from "../client/connect_options.ts";
+import { RuntimeClient } from "../client/runtime_client.ts";
+import { WorkerRoute } from "../client/worker_route.ts";
+import { coreOf } from "../core/core.ts";
+import type { Cell } from "../handles/cell.ts";
+import { type Output, OutputHandle } from "../handles/output.ts";
+import type { Address } from "./options.ts";
+
+/** Connects through a worker that holds the credential of `principal` itself. */
+export function connectAs(
+  principal: DID,
+  options: { readonly url: string | URL; readonly worker: Worker } & WaitOptions,
+): Promise<RuntimeClient> {
+  workerPrincipals.set(options.worker, principal);
+  return RuntimeClient.connect(options);
+}
+
+/** Asks the server a question about a space, and resolves with the answer. */
+export function ask(client: RuntimeClient, space: DID, question: Question): Promise<unknown> {
+  return new WorkerRoute(coreOf(client)).ask(space, question, undefined);
+}
+
+/** Sends a ready-made commit, in call order with the space's other writes. */
+export function commit(client: RuntimeClient, space: DID, made: Commit): Promise<void> {
+  return new WorkerRoute(coreOf(client)).commit(
+    { kind: "transact", space, value: made },
+    undefined,
+    () => made,
+  );
+}
+
+/** The live value at a path in a cell's document, read through links. */
+export function followLinks(
+  client: RuntimeClient,
+  { space, id }: Cell,
+  { scope, path }: Address,
+): Output<unknown> {
+  return new OutputHandle(coreOf(client), space, ["follow", id, scope, path]);
+}
