@@ -1,5 +1,4 @@
 import type { Port } from "../protocol/threads/worker_port.ts";
-import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { serveHost } from "./service.ts";
 
 /**
@@ -8,15 +7,11 @@ import { serveHost } from "./service.ts";
  */
 export function sameThreadWorker(platform: Parameters<typeof serveHost>[1]): Worker {
   const { port1: host, port2: scope } = new MessageChannel();
-  let storage: StorageManager | undefined;
-  serveHost(scope as Port, {
-    ...platform,
-    openStorage: (options, signer) => storage = platform.openStorage(options, signer),
-  });
+  const stop = serveHost(scope as Port, platform);
   host.start();
   scope.start();
   const terminate = () => {
-    storage?.client.close();
+    stop();
     host.close();
     scope.close();
   };

@@ -36,6 +36,7 @@ const RECENT_QUERIES = 32;
 /** Serves one host on `scope`. The result stops it, for a worker that does not end with its thread. */
 export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Platform): Stop {
   let commands: CommandRunner | undefined;
+  let opened: StorageManager | undefined;
   const port = new WorkerPort<WorkerEvent, Command>(scope, {
     receive(batch) {
       if (!commands) throw otherRelease();
@@ -53,10 +54,10 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
     nextBatch: () => port.batchesSent + 1,
     statusChanging: ({ space }) => events.flushIfAbout(space),
   };
-  const storage = () => commands!.runtime.storage;
+  const storage = () => opened!;
   const close = () => {
     commands?.runtime[Symbol.dispose]();
-    commands?.runtime.storage.client.close();
+    opened?.client.close();
   };
   const calls: WorkerCalls = {
     ping() {},
@@ -65,7 +66,8 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
       const { did, privateKey } = options.identity;
       const token = (refresh: boolean) => host.call("token", refresh);
       const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
-      commands = new CommandRunner(new Runtime(openStorage(options, signer), setup), outlet);
+      opened = openStorage(options, signer);
+      commands = new CommandRunner(new Runtime(opened, setup), outlet);
       relayConnection(storage(), outlet, events);
       return holdLock?.();
     },

@@ -1,6 +1,6 @@
 // A bare `deno bench` has no permissions, and so no socket, file or worker. The rig then joins the
 // same parts with message channels on one thread. `deno task bench` gets the real ones.
-import { ChannelTransport, sameThreadWorker } from "../../host/testing/in_process.ts";
+import { ChannelTransport, workerOver } from "../../host/testing/in_process.ts";
 import { Identity, RuntimeClient } from "../../mod.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
@@ -64,7 +64,7 @@ async function startRig(): Promise<Rig> {
       identity: await Identity.generate(),
       worker: REAL
         ? new Worker(import.meta.resolve("./worker.ts"), { type: "module" })
-        : sameThreadWorker(new ChannelTransport(server), patterns),
+        : workerOver(new ChannelTransport(server), patterns),
       backoff: { initial: 0 },
     });
     await stack.use(client).online();

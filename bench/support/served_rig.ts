@@ -1,9 +1,5 @@
 // A server that runs the patterns: in a process of its own, or without permissions on this thread.
-import {
-  ChannelTransport,
-  sameThreadRuntime,
-  sameThreadWorker,
-} from "../../host/testing/in_process.ts";
+import { ChannelTransport, sameThreadRuntime, workerOver } from "../../host/testing/in_process.ts";
 import { Identity, RuntimeClient } from "../../mod.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
@@ -68,7 +64,7 @@ function onThisThread(): ServedRig {
       RuntimeClient.connect({
         url: "ws://127.0.0.1",
         identity: await Identity.generate(),
-        worker: sameThreadWorker(new ChannelTransport(server), echoes ? patterns : []),
+        worker: workerOver(new ChannelTransport(server), echoes ? patterns : []),
       }),
     newStorage: async () =>
       new StorageManager({

@@ -5,7 +5,7 @@ import type { Question } from "../../protocol/access/question.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { workerPrincipals } from "../client/connect_options.ts";
 import { RuntimeClient } from "../client/runtime_client.ts";
-import { WorkerRoute } from "../client/worker_route.ts";
+import { WorkerRoute } from "../client/sharing_route.ts";
 import { coreOf } from "../core/core.ts";
 import type { Cell } from "../handles/cell.ts";
 import { type Output, OutputHandle } from "../handles/output.ts";

@@ -2,7 +2,7 @@
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import type { Stop } from "../../protocol/async/listeners.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
-import type { GetOptions } from "../handles/cell.ts";
+import type { GetOptions } from "../handles/handle.ts";
 import type { CellState } from "../handles/cell_state.ts";
 import type { OutputState } from "../handles/output.ts";
 import type { Live } from "../live/live.ts";

@@ -7,7 +7,7 @@ import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents, Transport } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { MemoryServer } from "../../storage/server/memory_server.ts";
-import { serveHost } from "../../worker/service.ts";
+import { sameThreadWorker } from "../../worker/same_thread_worker.ts";
 
 /** Reaches a server over message channels. It can be cut. */
 export class ChannelTransport implements Transport {
@@ -66,24 +66,12 @@ export class ChannelTransport implements Transport {
 }
 
 /** What `RuntimeClient.connect` can take as its `worker`. */
-export function sameThreadWorker(transport: Transport, patterns?: readonly PatternType[]): Worker {
-  const { port1: host, port2: scope } = new MessageChannel();
-  const stop = serveHost(scope as Port, {
+export function workerOver(transport: Transport, patterns?: readonly PatternType[]): Worker {
+  return sameThreadWorker({
     patterns,
     openStorage: ({ backoff }, signer) =>
-      new StorageManager({
-        client: new MemoryClient({ transport, backoff }),
-        signer,
-      }),
+      new StorageManager({ client: new MemoryClient({ transport, backoff }), signer }),
   });
-  host.start();
-  scope.start();
-  const terminate = () => {
-    stop();
-    host.close();
-    scope.close();
-  };
-  return Object.assign(host, { terminate }) as unknown as Worker;
 }
 
 /** What a `MemoryServer` can take as its `runtime`. */

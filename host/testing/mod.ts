@@ -21,7 +21,7 @@ import { DEFAULT_SETTINGS } from "../../storage/server/settings.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
 import { firstState } from "../live/live.ts";
 import { RuntimeClient } from "../client/runtime_client.ts";
-import { ChannelTransport, sameThreadRuntime, sameThreadWorker } from "./in_process.ts";
+import { ChannelTransport, sameThreadRuntime, workerOver } from "./in_process.ts";
 
 /** Who takes part in a test, and with which patterns. */
 export interface TestOptions<Name extends string> {
@@ -102,7 +102,7 @@ async function join(
   patterns?: readonly PatternType[],
 ): Promise<Participant> {
   const transport = new ChannelTransport(server);
-  const worker = sameThreadWorker(transport, patterns);
+  const worker = workerOver(transport, patterns);
   const client = await RuntimeClient.connect({
     url: "ws://test",
     identity,
