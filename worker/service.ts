@@ -1,7 +1,7 @@
 import { isDirectory } from "../protocol/access/directory.ts";
 import type { Stop } from "../protocol/async/listeners.ts";
 import { toErrorData } from "../protocol/errors/error_data.ts";
-import { ClosedError } from "../protocol/errors/errors.ts";
+import { ClosedError, ConflictError } from "../protocol/errors/errors.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import { Identity } from "../protocol/identity/identity.ts";
 import type { Credential } from "../protocol/identity/login.ts";
@@ -78,6 +78,11 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
       }),
     createSpace: (list) => storage().createSpace(list),
     ask: (space, question) => storage().ask(space, question),
+    hasVersions: (space, reads) =>
+      storage().commit(space, { writes: [], reads }).then(
+        () => true,
+        (error) => error instanceof ConflictError ? false : Promise.reject(error),
+      ),
     synced: (space) => commands!.synced(space),
     flush: () => commands!.flush(),
     repeatFailedLoads() {

@@ -1,6 +1,7 @@
 // All that the controller and the command need of a `RuntimeClient` beyond its public API.
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Commit } from "../../protocol/document/commit.ts";
+import { ABSENT, type Commit } from "../../protocol/document/commit.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { Question } from "../../protocol/access/question.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { workerPrincipals } from "../client/connect_options.ts";
@@ -25,8 +26,21 @@ export function ask(client: RuntimeClient, space: DID, question: Question): Prom
   return new WorkerRoute(coreOf(client)).ask(space, question, undefined);
 }
 
+/** Whether none of these documents exists. It loads none of them. */
+export function areAbsent(
+  client: RuntimeClient,
+  space: DID,
+  names: DocumentName[],
+): Promise<boolean> {
+  return coreOf(client).bridge.call("hasVersions", space, names.map((name) => [name, ABSENT]));
+}
+
 /** Sends a ready-made commit, in call order with the space's other writes. */
-export function commit(client: RuntimeClient, space: DID, made: Commit): Promise<void> {
+export function commit(
+  client: RuntimeClient,
+  space: DID,
+  made: Omit<Commit, "reads">,
+): Promise<void> {
   return new WorkerRoute(coreOf(client)).commit(
     { kind: "transact", space, value: made },
     undefined,

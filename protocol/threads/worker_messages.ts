@@ -5,7 +5,7 @@ import type { AccessList } from "../access/access_list.ts";
 import type { Question } from "../access/question.ts";
 import type { RetryResult } from "../access/retry_result.ts";
 import type { BackoffOptions } from "../async/backoff.ts";
-import type { Commit, Version, Write } from "../document/commit.ts";
+import type { Commit, Read, Version, Write } from "../document/commit.ts";
 import type { DocumentName, Scope } from "../document/document_name.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { DID } from "../identity/did.ts";
@@ -42,6 +42,8 @@ export interface WorkerCalls {
   retrySpaceAccess(spaces: DID[]): Promise<RetryVerdict[]>;
   createSpace(list: AccessList): Promise<DID>;
   ask(space: DID, question: Question): Promise<unknown>;
+  /** Whether the server has these versions of the documents. It loads none of them. */
+  hasVersions(space: DID, reads: Read[]): Promise<boolean>;
   /** Waits for the loads and writes so far: in one space, whose denial it throws, or in all. */
   synced(space?: number): Promise<void>;
   /** Waits for the answers that the server can give now. Returns whether that was all of them. */
@@ -93,6 +95,7 @@ export type Command =
   | readonly [kind: "derive", watch: number, space: number, what: Derivation]
   | readonly [kind: "mount", watch: number, what: Mounted]
   | readonly [kind: "unwatch", watch: number]
+  // It has no `reads`, so it can be sent again as it is.
   | readonly [kind: "write", position: Position, space: number, commit: Commit]
   // A transaction takes its place, with the report of its run unless that is waiting for documents.
   // While the worker lacks a report, the host owes it exactly one `report` or `withdraw`.

@@ -1,10 +1,9 @@
-import { ABSENT } from "../../../protocol/document/commit.ts";
 import { type DocumentName, idOf } from "../../../protocol/document/document_name.ts";
 import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
-import { ConflictError, quote } from "../../../protocol/errors/errors.ts";
+import { quote } from "../../../protocol/errors/errors.ts";
 import { MIN_FRAME_SIZE } from "../../../protocol/errors/limits.ts";
 import { isReservedId } from "../../../protocol/pieces/pieces.ts";
-import { commit } from "../../controller/internals.ts";
+import { areAbsent, commit } from "../../controller/internals.ts";
 import { badInput } from "../terminal/exit.ts";
 import type { ClientFlags } from "../connection/session.ts";
 import { Batches } from "./batches.ts";
@@ -32,20 +31,16 @@ async function check(
   { overwrite }: Flags,
 ): Promise<void> {
   async function refuseExisting(records: readonly DocumentRecord[]): Promise<void> {
-    try {
-      await commit(client, space, { writes: [], reads: records.map(({ name }) => [name, ABSENT]) });
-    } catch (error) {
-      if (!(error instanceof ConflictError)) throw error;
-      const [{ line, name }, half] = [records[0], records.length >>> 1];
-      if (half === 0) {
-        throw badInput(
-          `Line ${line} of ${file.name}: ${quote(idOf(name))} exists, ` +
-            `so nothing was imported. To replace what exists, add --overwrite`,
-        );
-      }
-      await refuseExisting(records.slice(0, half));
-      await refuseExisting(records.slice(half));
+    if (await areAbsent(client, space, records.map(({ name }) => name))) return;
+    const [{ line, name }, half] = [records[0], records.length >>> 1];
+    if (half === 0) {
+      throw badInput(
+        `Line ${line} of ${file.name}: ${quote(idOf(name))} exists, ` +
+          `so nothing was imported. To replace what exists, add --overwrite`,
+      );
     }
+    await refuseExisting(records.slice(0, half));
+    await refuseExisting(records.slice(half));
   }
   const batches = new Batches(BATCH_LENGTH, refuseExisting);
   const names = new Set<DocumentName>();
