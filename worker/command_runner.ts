@@ -7,7 +7,7 @@ import type { Mounted } from "../protocol/pieces/render_messages.ts";
 import type { Command } from "../protocol/threads/worker_messages.ts";
 import { callHandler } from "../runner/handlers/handler_call.ts";
 import { mountView } from "../runner/render/mount.ts";
-import type { View } from "../runner/render/view.ts";
+import type { View } from "../runner/render/render_tree.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { derive } from "./derive.ts";

@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../protocol/async/once_per_tick.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import type { SpaceEventType } from "../protocol/threads/worker_messages.ts";
 

@@ -1,6 +1,6 @@
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { RetryVerdict } from "../../protocol/threads/worker_messages.ts";

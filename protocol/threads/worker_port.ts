@@ -1,5 +1,5 @@
 import type { Endpoint } from "comlink";
-import { oncePerTurn } from "../async/once_per_turn.ts";
+import { oncePerTurn } from "../async/once_per_tick.ts";
 
 /** A worker, seen from either side. */
 export interface Port {

@@ -1,5 +1,5 @@
 import { callSafely, type Stop } from "../../protocol/async/listeners.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import { Action, releaseUnread } from "./graph.ts";
 
 /** What a demanded computation came to. */

@@ -10,7 +10,7 @@ import { Readable } from "../cells/readable.ts";
 import { addressOf } from "../cells/address.ts";
 import { readResolved, type Resolved } from "../cells/resolve.ts";
 import { runtimeOf } from "../runtime_of.ts";
-import { Refused } from "./view.ts";
+import { Refused } from "./render_tree.ts";
 import { type Child, type Component, type ForProps, Rows, VNode } from "./vnode.ts";
 
 /** The output of a piece, with where its listeners belong. */

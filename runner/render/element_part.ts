@@ -4,7 +4,7 @@ import { Readable } from "../cells/readable.ts";
 import { BUILT_IN } from "./builtins.ts";
 import { isSameProp, reconcile } from "./reconcile.ts";
 import { FAILED, Subscription } from "./subscription.ts";
-import type { Context, Part } from "./view.ts";
+import type { Context, Part } from "./render_tree.ts";
 import { VNode } from "./vnode.ts";
 
 const LISTENER = /^on[A-Z]/;

@@ -1,5 +1,5 @@
 import { reconcile, unmount } from "./reconcile.ts";
-import type { Context, Part } from "./view.ts";
+import type { Context, Part } from "./render_tree.ts";
 import { type Child, type RowProps, Rows, VNode } from "./vnode.ts";
 
 interface Entry {

@@ -2,7 +2,7 @@ import type { Mounted, RenderOperation } from "../../protocol/pieces/render_mess
 import type { Runtime } from "../runtime.ts";
 import { BUILT_IN } from "./builtins.ts";
 import { mount } from "./parts.ts";
-import { View } from "./view.ts";
+import { View } from "./render_tree.ts";
 import { VNode } from "./vnode.ts";
 
 /** Renders what `target` leads to, and sends each batch of operations, until it is stopped. */

@@ -6,7 +6,7 @@ import { ElementPart } from "./element_part.ts";
 import { ListPart } from "./list_part.ts";
 import { isSameProp, reconcile } from "./reconcile.ts";
 import { FAILED, Subscription } from "./subscription.ts";
-import { type Context, type Part, Refused } from "./view.ts";
+import { type Context, type Part, Refused } from "./render_tree.ts";
 import { Rows, VNode } from "./vnode.ts";
 
 /** Mounting recurses, and a browser gives a worker a small stack. */

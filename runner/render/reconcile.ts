@@ -1,6 +1,6 @@
 // Replacing one mounted child by another.
 import { DocumentCell } from "../cells/cell.ts";
-import type { Context, Part } from "./view.ts";
+import type { Context, Part } from "./render_tree.ts";
 
 /** Makes `part` show `child`, and returns the part that then does. */
 export function reconcile(part: Part, child: unknown, context: Context): Part {

@@ -3,7 +3,7 @@ import { messageOf } from "../../protocol/errors/errors.ts";
 import { inFrame } from "../cells/frame.ts";
 import { runningAction } from "../graph/graph.ts";
 import { refusePromise } from "../../protocol/transaction/run.ts";
-import type { Context } from "./view.ts";
+import type { Context } from "./render_tree.ts";
 
 /** What a subscription shows for code that threw. */
 export const FAILED: unique symbol = Symbol();

@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import type { Commit, EventAnswer } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { toErrorData, withOutcome } from "../../protocol/errors/error_data.ts";

@@ -3,7 +3,7 @@ import type { Timer } from "../../protocol/async/clock.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
-import type { Link } from "./link.ts";
+import type { Link } from "./connection.ts";
 
 type State =
   /** There is no key to connect with: none yet, or all were refused. */

@@ -18,7 +18,7 @@ import type { Credential } from "../../protocol/identity/login.ts";
 import { BarrierQueue } from "./barrier_queue.ts";
 import { Dialer } from "./dialer.ts";
 import { Keyring } from "./keyring.ts";
-import { Link, type LinkMessage } from "./link.ts";
+import { Link, type LinkMessage } from "./connection.ts";
 import type { Outgoing } from "./outgoing.ts";
 import { Sender } from "./sender.ts";
 import { refusal, revocation } from "./session_errors.ts";

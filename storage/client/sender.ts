@@ -1,9 +1,9 @@
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { BarrierQueue } from "./barrier_queue.ts";
 import type { Dialer } from "./dialer.ts";
 import type { Keyring } from "./keyring.ts";
-import type { Link } from "./link.ts";
+import type { Link } from "./connection.ts";
 import { Outgoing } from "./outgoing.ts";
 import type { Requests } from "./requests.ts";
 import type { SpaceSession } from "./space_session.ts";

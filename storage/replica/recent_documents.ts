@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 
 /** A document that nobody observes any more, and that is still being watched. */
 export interface Kept {

@@ -1,6 +1,6 @@
 import type { AccessList } from "../../protocol/access/access_list.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
 import type { Commit } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";

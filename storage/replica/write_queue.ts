@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import type { Commit, Version } from "../../protocol/document/commit.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import { ConflictError, type PosternError } from "../../protocol/errors/errors.ts";

@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import { sendFrame } from "../../protocol/wire/framing.ts";
 import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 

@@ -1,5 +1,5 @@
 import type { Timer } from "../../protocol/async/clock.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_turn.ts";
+import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { Admission } from "./admission.ts";
 import { Commits } from "./commits.ts";

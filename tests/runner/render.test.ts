@@ -5,7 +5,7 @@ import { For, Scoped } from "../../runner/render/builtins.ts";
 import { jsx } from "../../runner/render/jsx_runtime.ts";
 import { mount } from "../../runner/render/parts.ts";
 import { reconcile } from "../../runner/render/reconcile.ts";
-import { View } from "../../runner/render/view.ts";
+import { View } from "../../runner/render/render_tree.ts";
 import type { Child } from "../../runner/render/vnode.ts";
 import { callHandler } from "../../runner/handlers/handler_call.ts";
 import { Runtime } from "../../runner/runtime.ts";

@@ -4,7 +4,7 @@ import { ValidationError } from "../../mod.ts";
 import { EDIT, type RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import { currentPrincipal, handler, pattern } from "../../runner/builder/mod.ts";
 import { mount } from "../../runner/render/parts.ts";
-import { View } from "../../runner/render/view.ts";
+import { View } from "../../runner/render/render_tree.ts";
 import { callHandler } from "../../runner/handlers/handler_call.ts";
 import { Runtime } from "../../runner/runtime.ts";
 import { World } from "../support/world.ts";
