@@ -6,8 +6,8 @@ import type { Position } from "../protocol/optimistic/position.ts";
 import type { Mounted } from "../protocol/pieces/render_messages.ts";
 import type { Command } from "../protocol/threads/worker_messages.ts";
 import { callHandler } from "../runner/handlers/handler_call.ts";
-import { mountView } from "../runner/render/mount.ts";
-import type { View } from "../runner/render/render_tree.ts";
+import { mountTree } from "../runner/render/mount.ts";
+import type { RenderTree } from "../runner/render/render_tree.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { derive } from "./derive.ts";
@@ -18,7 +18,7 @@ export class CommandRunner {
   readonly runtime: Runtime<StorageManager>;
   readonly #host: HostOutlet;
   readonly #spaces = new Map<number, HostedSpace>();
-  readonly #views = new Map<number, View>();
+  readonly #trees = new Map<number, RenderTree>();
   readonly #watches = new Map<number, Stop>();
   /** The calls of handlers that have not been answered, with the space of each one's piece. */
   readonly #calls = new Map<Promise<unknown>, DID>();
@@ -73,7 +73,7 @@ export class CommandRunner {
       }
       case "event": {
         // A listener whose node has gone does nothing.
-        const call = this.#views.get(command[2])?.callOf(command[3], command[4]);
+        const call = this.#trees.get(command[2])?.callOf(command[3], command[4]);
         if (!call) return this.#host.send(["returned", position]);
         const done = callHandler(runtime, { ...call, position });
         return this.#answer(position, call.space, done.then(() => undefined));
@@ -107,13 +107,13 @@ export class CommandRunner {
   }
 
   #mount(id: number, what: Mounted): void {
-    const { view, stop } = mountView(
+    const { tree, stop } = mountTree(
       this.runtime,
       what,
       (batch) => this.#host.send(["render", id, batch]),
     );
-    this.#views.set(id, view);
-    this.#watches.set(id, () => this.#views.delete(id) && stop());
+    this.#trees.set(id, tree);
+    this.#watches.set(id, () => this.#trees.delete(id) && stop());
   }
 
   #answer(position: Position, space: DID, call: Promise<Json | undefined>): void {

@@ -1,5 +1,5 @@
 import type { RetryResult } from "../protocol/access/retry_result.ts";
-import { oncePerTurn } from "../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../protocol/async/once_per_tick.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import { toEnvelope } from "../protocol/threads/envelope.ts";
 import type { RetryVerdict } from "../protocol/threads/worker_messages.ts";
@@ -16,7 +16,7 @@ export function retrySpaces(
   return new Promise((resolve) => {
     const decided: RetryVerdict[] = [];
     let tell: typeof late = resolve;
-    const tellSoon = oncePerTurn(() => {
+    const tellSoon = oncePerTick(() => {
       tell(decided.splice(0));
       tell = late;
     });

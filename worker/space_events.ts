@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../protocol/async/once_per_tick.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import type { SpaceEventType } from "../protocol/threads/worker_messages.ts";
 
@@ -7,7 +7,7 @@ export class SpaceEvents {
   readonly #forward: (type: SpaceEventType, spaces: DID[]) => void;
   #runs: { readonly type: SpaceEventType; readonly spaces: Set<DID> }[] = [];
   /** Waiting for the turn's end lets the host apply all of the server's frame first. */
-  readonly #flushSoon = oncePerTurn(() => this.flush());
+  readonly #flushSoon = oncePerTick(() => this.flush());
 
   constructor(forward: (type: SpaceEventType, spaces: DID[]) => void) {
     this.#forward = forward;

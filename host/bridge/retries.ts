@@ -1,6 +1,6 @@
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { RetryVerdict } from "../../protocol/threads/worker_messages.ts";
@@ -25,9 +25,9 @@ export class Retries {
   readonly #unsent: DID[] = [];
   readonly #states = new Map<string, RetryState>();
   readonly #listeners = new Listeners();
-  readonly #flushSoon = oncePerTurn(() => this.flush());
+  readonly #flushSoon = oncePerTick(() => this.flush());
   /** A page that regains focus retries every refused space at once. */
-  readonly #tellSoon = oncePerTurn(() => this.#listeners.emit());
+  readonly #tellSoon = oncePerTick(() => this.#listeners.emit());
 
   constructor(call: (spaces: DID[]) => Promise<RetryVerdict[]>) {
     this.#call = call;

@@ -78,12 +78,12 @@ export function mountAs(
         core,
         { space, id, handler: event.type, value: event },
         undefined,
-        () => (position) => ["event", position, view.id, listener, event],
+        () => (position) => ["event", position, tree.id, listener, event],
       ),
   });
   mounts.get(container)?.();
   applier.clear();
-  const view = core.mount({ kind, target, labels: { previous, next } }, applier);
-  mounts.set(container, view.stop);
-  return view.stop;
+  const tree = core.mount({ kind, target, labels: { previous, next } }, applier);
+  mounts.set(container, tree.stop);
+  return tree.stop;
 }

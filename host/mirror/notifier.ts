@@ -7,7 +7,7 @@ const BURST = 16;
 export class Notifier {
   readonly #nextTask: () => Promise<unknown>;
   #dirty: Entry[] = [];
-  #toldThisTurn = false;
+  #toldThisTick = false;
   #largeTellings = 0;
 
   /** `nextTask` resolves once this thread has been back to its event loop. */
@@ -38,10 +38,10 @@ export class Notifier {
    * one is told of when it is over.
    */
   notifyOfWrite(): void {
-    if (this.#dirty.length === 0 || this.#toldThisTurn || this.#isInBurst()) return;
-    this.#toldThisTurn = true;
+    if (this.#dirty.length === 0 || this.#toldThisTick || this.#isInBurst()) return;
+    this.#toldThisTick = true;
     queueMicrotask(() => {
-      this.#toldThisTurn = false;
+      this.#toldThisTick = false;
       this.notify();
     });
     this.notify();

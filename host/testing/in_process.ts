@@ -43,7 +43,7 @@ export class ChannelTransport implements Transport {
       this.#hangUp = closed;
       connection = this.#server.accept({
         backlog: 0,
-        send: (piece) => far.postMessage(piece),
+        send: (chunk) => far.postMessage(chunk),
         whenDrained: queueMicrotask,
         setPaused() {},
         close: () => far.postMessage(null),
@@ -54,7 +54,7 @@ export class ChannelTransport implements Transport {
     if (this.#cut) this.#cut.connect = connect;
     else connect();
     return {
-      send: (piece) => near.postMessage(piece),
+      send: (chunk) => near.postMessage(chunk),
       close: () => {
         if (this.#cut?.connect === connect) this.#cut.connect = undefined;
         connection?.close();

@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import type { Commit, Version } from "../../protocol/document/commit.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
@@ -32,7 +32,7 @@ export class PendingWrites {
   #lastPosition = 0;
   /** Writers to tell once the listeners have seen the new state. */
   #outcomes: (() => void)[] = [];
-  readonly #publishSoon = oncePerTurn(() => this.publish());
+  readonly #publishSoon = oncePerTick(() => this.publish());
 
   constructor(mirror: Mirror, notifier: Notifier, send: (command: Command) => void) {
     this.#mirror = mirror;

@@ -1,5 +1,5 @@
 /** Returns a function that asks for `job`; all requests made in one turn share one run. */
-export function oncePerTurn(
+export function oncePerTick(
   job: () => void,
   defer: (run: () => void) => void = (run) => void Promise.resolve().then(run),
 ): () => void {

@@ -1,5 +1,5 @@
 import type { Endpoint } from "comlink";
-import { oncePerTurn } from "../async/once_per_tick.ts";
+import { oncePerTick } from "../async/once_per_tick.ts";
 
 /** A worker, seen from either side. */
 export interface Port {
@@ -26,7 +26,7 @@ export class WorkerPort<Sent, Received> implements Endpoint {
   batchesReceived = 0;
   readonly #port: Port;
   readonly #hooks: PortHooks<Received>;
-  readonly #flushSoon = oncePerTurn(() => {
+  readonly #flushSoon = oncePerTick(() => {
     this.#flush();
     this.#partSize = FIRST_PART;
   });

@@ -1,25 +1,25 @@
-// A frame is a JSON array of messages. A long one travels in pieces, so that a slow link keeps
+// A frame is a JSON array of messages. A long one travels in chunks, so that a slow link keeps
 // showing signs of life, and so that a server can refuse it before it has all arrived.
 
-/** Characters in one piece. */
-export const PIECE_SIZE = 131_072;
+/** Characters in one chunk. */
+export const CHUNK_SIZE = 131_072;
 
-/** Starts every piece but a frame's last. */
+/** Starts every chunk but a frame's last. */
 const MORE = "+";
-/** Starts the last piece of a frame that has several. */
+/** Starts the last chunk of a frame that has several. */
 const LAST = "=";
 
-export interface PieceSink {
-  send(piece: string): void;
+export interface ChunkSink {
+  send(chunk: string): void;
 }
 
 /** Sends messages that are already JSON as one frame. */
-export function sendFrame(sink: PieceSink, messages: readonly string[]): void {
+export function sendFrame(sink: ChunkSink, messages: readonly string[]): void {
   const text = `[${messages.join(",")}]`;
-  if (text.length <= PIECE_SIZE) return sink.send(text);
+  if (text.length <= CHUNK_SIZE) return sink.send(text);
   let start = 0;
-  while (text.length - start > PIECE_SIZE) {
-    let end = start + PIECE_SIZE;
+  while (text.length - start > CHUNK_SIZE) {
+    let end = start + CHUNK_SIZE;
     // Half of a surrogate pair has no UTF-8 form.
     if (text.codePointAt(end - 1)! > 0xffff) end--;
     sink.send(MORE + text.slice(start, end));
@@ -28,23 +28,23 @@ export function sendFrame(sink: PieceSink, messages: readonly string[]): void {
   sink.send(LAST + text.slice(start));
 }
 
-export function endsFrame(piece: string): boolean {
-  return piece[0] !== MORE;
+export function endsFrame(chunk: string): boolean {
+  return chunk[0] !== MORE;
 }
 
 /** Puts frames back together. */
 export class FrameReader {
   #start = "";
 
-  /** The size that the frame would have with `piece` added. */
-  sizeWith(piece: string): number {
-    return this.#start.length + piece.length - (piece[0] === MORE || piece[0] === LAST ? 1 : 0);
+  /** The size that the frame would have with `chunk` added. */
+  sizeWith(chunk: string): number {
+    return this.#start.length + chunk.length - (chunk[0] === MORE || chunk[0] === LAST ? 1 : 0);
   }
 
-  /** The frame's text, if `piece` completes one. */
-  add(piece: string): string | undefined {
-    if (piece[0] === MORE) return void (this.#start += piece.slice(1));
-    const text = this.#start + (piece[0] === LAST ? piece.slice(1) : piece);
+  /** The frame's text, if `chunk` completes one. */
+  add(chunk: string): string | undefined {
+    if (chunk[0] === MORE) return void (this.#start += chunk.slice(1));
+    const text = this.#start + (chunk[0] === LAST ? chunk.slice(1) : chunk);
     this.#start = "";
     return text;
   }

@@ -1,5 +1,5 @@
 import { callSafely, type Stop } from "../../protocol/async/listeners.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { Action, releaseUnread } from "./graph.ts";
 
 /** What a demanded computation came to. */
@@ -11,7 +11,7 @@ export class Scheduler {
   around: ((refresh: () => void) => void) | undefined;
   #queue: (() => void)[] = [];
   #after: (() => void)[] = [];
-  readonly #flushSoon = oncePerTurn(() => this.flush());
+  readonly #flushSoon = oncePerTick(() => this.flush());
 
   action<T>(compute: () => T): Action<T> {
     return new Action(compute);

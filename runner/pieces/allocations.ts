@@ -30,7 +30,7 @@ export function hasUnresolved(): boolean {
 const SERVER_TRIES = 3;
 
 /** Where a name's record is. */
-interface Slot {
+interface RecordAddress {
   readonly caller: DID;
   readonly record: DocumentName;
 }
@@ -63,11 +63,11 @@ export class Allocations {
     const { origin, run } = runningFrame("inSpace()");
     const { principal, speculates } = this.#runtime.storage;
     const list = firstList(principal, grants);
-    const slot = { caller: origin.space!, record: documentName(ALLOCATION_PREFIX + name) };
-    const key = `${slot.caller} ${slot.record}`;
+    const address = { caller: origin.space!, record: documentName(ALLOCATION_PREFIX + name) };
+    const key = `${address.caller} ${address.record}`;
     const reader = currentReader(this.#runtime);
-    const view = reader.view(slot.caller, slot.record);
-    reader.depend(slot.caller, slot.record, []);
+    const view = reader.view(address.caller, address.record);
+    reader.depend(address.caller, address.record, []);
     // Until the server has answered, our own record may still lose to another's.
     const record = this.#allocating.join(key)
       ? undefined
@@ -80,24 +80,24 @@ export class Allocations {
         });
       }
       if (record!.seeded || speculates) return space;
-      const plant = () => this.#seed(slot, space, seed);
+      const plant = () => this.#seed(address, space, seed);
       if (run) run.seeds.set(space, plant);
-      else this.#inBackground(slot, space, plant);
+      else this.#inBackground(address, space, plant);
       return space;
     }
     const allocate = (): Promise<DID | void> => {
-      if (speculates) return this.#askServer(slot, origin.piece?.id ?? "", name);
-      if (!this.#requests.has(key)) this.#requests.set(key, () => this.#allocate(slot, list));
+      if (speculates) return this.#askServer(address, origin.piece?.id ?? "", name);
+      if (!this.#requests.has(key)) this.#requests.set(key, () => this.#allocate(address, list));
       return this.#allocating.run(key);
     };
     if (run) {
       run.unresolved = true;
-      if (!view) run.cannotWrite(slot.caller);
+      if (!view) run.cannotWrite(address.caller);
       else if (!speculates && !run.isTrial) {
         run.waits.push(allocate().then((made) => made && run.event.noteChange(made)));
       }
     } else {
-      if (view) this.#inBackground(slot, key, allocate);
+      if (view) this.#inBackground(address, key, allocate);
       unresolvedIn.add(runningAction()!);
       runningAction()!.loading = true;
     }
@@ -110,7 +110,7 @@ export class Allocations {
   }
 
   /** Only the server makes a space, when its own run of the piece's values names it. */
-  async #askServer({ caller, record }: Slot, piece: string, name: string): Promise<void> {
+  async #askServer({ caller, record }: RecordAddress, piece: string, name: string): Promise<void> {
     const { storage } = this.#runtime;
     for (let tries = 0; tries < SERVER_TRIES; tries++) {
       await storage.commit(caller, {
@@ -125,23 +125,23 @@ export class Allocations {
     );
   }
 
-  #write({ caller, record }: Slot, patch: Patch): Promise<unknown> {
+  #write({ caller, record }: RecordAddress, patch: Patch): Promise<unknown> {
     return this.#runtime.storage.commit(caller, { writes: [[record, patch]] });
   }
 
-  async #allocate(slot: Slot, list: AccessList): Promise<DID> {
+  async #allocate(address: RecordAddress, list: AccessList): Promise<DID> {
     // A write that changes nothing, so that a space is made only for one who can then record it.
-    await this.#write(slot, [["delete", ["probe"]]]);
+    await this.#write(address, [["delete", ["probe"]]]);
     const space = await this.#runtime.storage.createSpace(list);
-    await this.#write(slot, [["default", [], { space }]]);
+    await this.#write(address, [["default", [], { space }]]);
     return space;
   }
 
   /** Whoever finds a space without its root gives it one, if they may. */
-  async #seed(slot: Slot, space: DID, seed: Commit): Promise<void> {
+  async #seed(address: RecordAddress, space: DID, seed: Commit): Promise<void> {
     try {
       await this.#runtime.storage.commit(space, seed);
-      await this.#write(slot, [["set", ["seeded"], true]]);
+      await this.#write(address, [["set", ["seeded"], true]]);
     } catch (error) {
       if (!isDenial(error)) throw error;
     }
@@ -151,7 +151,7 @@ export class Allocations {
    * Does `work` for the running computation, which then runs again, or fails with its error. It is
    * tried again only when the calling space's list has changed.
    */
-  #inBackground({ caller }: Slot, key: string, work: () => Promise<unknown>): void {
+  #inBackground({ caller }: RecordAddress, key: string, work: () => Promise<unknown>): void {
     const { sources, scheduler } = this.#runtime;
     const action = runningAction()!;
     const list = sources.view(caller, accessListName(caller))?.at([]);

@@ -29,13 +29,13 @@ export class ElementPart implements Part {
   #listeners: Map<string, number[]> | undefined;
 
   constructor(vnode: VNode, context: Context, before: number) {
-    const { view, parent } = context;
+    const { tree, parent } = context;
     const radioScope = vnode.type === "form" ? undefined : context.radioScope;
-    this.first = view.newNode();
+    this.first = tree.newNode();
     this.#context = { ...context, parent: this.first, radioScope };
     this.#vnode = vnode;
-    view.emit(["element", this.first, parent, before, vnode.type as string]);
-    if (vnode.type === "input" && radioScope) view.emit(["scope", this.first, radioScope]);
+    tree.emit(["element", this.first, parent, before, vnode.type as string]);
+    if (vnode.type === "input" && radioScope) tree.emit(["scope", this.first, radioScope]);
     this.#apply({});
   }
 
@@ -76,7 +76,7 @@ export class ElementPart implements Part {
   }
 
   #builtInProps(): VNode["props"] {
-    const { labels } = this.#context.view;
+    const { labels } = this.#context.tree;
     const { of, previous = labels.previous, next = labels.next } = this.#vnode.props;
     return { of, previous, next };
   }
@@ -87,7 +87,7 @@ export class ElementPart implements Part {
       return this.#listen(type, typeof value === "function" ? value as () => unknown : undefined);
     }
     this.#follow(name, value, (shown) => {
-      this.#context.view.emit(["attribute", this.first, name, attributeValue(name, shown)]);
+      this.#context.tree.emit(["attribute", this.first, name, attributeValue(name, shown)]);
     });
   }
 
@@ -99,22 +99,22 @@ export class ElementPart implements Part {
     };
     this.#listen(EDIT, cell instanceof DocumentCell ? edit : undefined);
     this.#follow("bind", cell, (shown) => {
-      this.#context.view.emit(["value", this.first, isFieldValue(shown) ? shown : null, edits]);
+      this.#context.tree.emit(["value", this.first, isFieldValue(shown) ? shown : null, edits]);
     });
   }
 
   #listen(type: string, run: ((event: ViewEvent) => unknown) | undefined): void {
-    const { view, origin } = this.#context;
+    const { tree, origin } = this.#context;
     const numbers = this.#listeners?.get(type) ?? [];
     if (!run && numbers.length === 0) return;
-    if (run) numbers.push(view.addListener({ space: origin.space!, run }));
+    if (run) numbers.push(tree.addListener({ space: origin.space!, run }));
     this.#drop(numbers.splice(0, numbers.length - (run ? LISTENERS_KEPT : 0)));
     (this.#listeners ??= new Map()).set(type, numbers);
-    view.emit(["listen", this.first, type, numbers.at(-1) ?? 0]);
+    tree.emit(["listen", this.first, type, numbers.at(-1) ?? 0]);
   }
 
   #drop(listeners: readonly number[]): void {
-    for (const number of listeners) this.#context.view.listeners.delete(number);
+    for (const number of listeners) this.#context.tree.listeners.delete(number);
   }
 
   /** Shows a prop's value, and if it is a cell or a computed, each later one. */

@@ -105,7 +105,7 @@ export class ListPart implements Part {
       const { part } = old[source];
       if (!staying.has(i)) {
         for (const node of part.nodes()) {
-          context.view.emit(["move", node, context.parent, anchors[i]]);
+          context.tree.emit(["move", node, context.parent, anchors[i]]);
         }
       }
       return { key: keys[i], part: reconcile(part, child, context) };

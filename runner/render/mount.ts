@@ -2,18 +2,18 @@ import type { Mounted, RenderOperation } from "../../protocol/pieces/render_mess
 import type { Runtime } from "../runtime.ts";
 import { BUILT_IN } from "./builtins.ts";
 import { mount } from "./parts.ts";
-import { View } from "./render_tree.ts";
+import { RenderTree } from "./render_tree.ts";
 import { VNode } from "./vnode.ts";
 
 /** Renders what `target` leads to, and sends each batch of operations, until it is stopped. */
-export function mountView(
+export function mountTree(
   runtime: Runtime,
   { kind, target, labels }: Mounted,
   send: (operations: RenderOperation[]) => void,
-): { readonly view: View; stop(): void } {
-  const view = new View(runtime, send, labels);
+): { readonly tree: RenderTree; stop(): void } {
+  const tree = new RenderTree(runtime, send, labels);
   const context = {
-    view,
+    tree,
     mount,
     origin: { runtime, space: target.$link.space },
     pieces: [],
@@ -25,6 +25,6 @@ export function mountView(
     context,
     0,
   );
-  view.flush();
-  return { view, stop: () => part.dispose() };
+  tree.flush();
+  return { tree, stop: () => part.dispose() };
 }

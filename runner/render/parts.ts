@@ -26,9 +26,9 @@ export function mount(child: unknown, context: Context, before: number): Part {
   if (child instanceof Scoped) {
     const fault = context.pieces.includes(child.piece)
       ? "A piece shows itself"
-      : context.view.pieces >= MAX_PIECES && `A mount shows at most ${MAX_PIECES} pieces`;
+      : context.tree.pieces >= MAX_PIECES && `A mount shows at most ${MAX_PIECES} pieces`;
     if (!fault) return new ScopedPart(child, context, before);
-    context.view.emit(["error", fault]);
+    context.tree.emit(["error", fault]);
     child = FAILURE;
   }
   if (child instanceof VNode && typeof child.type === "string") {
@@ -48,14 +48,14 @@ class LeafPart implements Part {
   #content: string;
 
   constructor(child: unknown, context: Context, before: number) {
-    const { view, parent } = this.#context = context;
-    const node = this.first = view.newNode();
+    const { tree, parent } = this.#context = context;
+    const node = this.first = tree.newNode();
     this.#isPlaceholder = child instanceof Refused;
     this.#content = contentOf(child) ?? "";
-    if (child instanceof Refused) view.emit(["placeholder", node, parent, before, child.space]);
-    else view.emit(["text", node, parent, before, this.#content]);
+    if (child instanceof Refused) tree.emit(["placeholder", node, parent, before, child.space]);
+    else tree.emit(["text", node, parent, before, this.#content]);
     if (contentOf(child) === undefined) {
-      view.emit(["error", `Only text, JSX, cells and arrays can be shown: got ${quote(child)}`]);
+      tree.emit(["error", `Only text, JSX, cells and arrays can be shown: got ${quote(child)}`]);
     }
   }
 
@@ -63,7 +63,7 @@ class LeafPart implements Part {
     const content = contentOf(child);
     if (content === undefined || child instanceof Refused !== this.#isPlaceholder) return false;
     if (content !== this.#content) {
-      this.#context.view.emit(["change", this.first, this.#content = content]);
+      this.#context.tree.emit(["change", this.first, this.#content = content]);
     }
     return true;
   }
@@ -160,14 +160,14 @@ class ScopedPart extends Wrapper {
   constructor({ piece, origin, child }: Scoped, outer: Context, before: number) {
     super();
     this.#piece = piece;
-    const radioScope = outer.view.newNode();
+    const radioScope = outer.tree.newNode();
     this.#context = { ...outer, origin, pieces: [...outer.pieces, piece], radioScope };
-    outer.view.pieces++;
+    outer.tree.pieces++;
     this.content = mount(child, this.#context, before);
   }
 
   override dispose(): void {
-    this.#context.view.pieces--;
+    this.#context.tree.pieces--;
     super.dispose();
   }
 

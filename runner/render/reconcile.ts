@@ -10,8 +10,8 @@ export function reconcile(part: Part, child: unknown, context: Context): Part {
   return replacement;
 }
 
-export function unmount(part: Part, { view }: Context): void {
-  for (const node of part.nodes()) view.emit(["remove", node]);
+export function unmount(part: Part, { tree }: Context): void {
+  for (const node of part.nodes()) tree.emit(["remove", node]);
   part.dispose();
 }
 

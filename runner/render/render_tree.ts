@@ -9,7 +9,7 @@ import type { Runtime } from "../runtime.ts";
 
 /** What a child is mounted in. */
 export interface Context {
-  readonly view: View;
+  readonly tree: RenderTree;
   /** Mounts any kind of child. It is handed down, since the kinds that have children need it. */
   mount(child: unknown, context: Context, before: number): Part;
   /** The piece whose output it is. */
@@ -50,7 +50,7 @@ interface Listener {
 }
 
 /** One mount's nodes, listeners and pending operations. */
-export class View {
+export class RenderTree {
   readonly runtime: Runtime;
   /** For the pickers that have no words of their own. */
   readonly labels: PickerLabels;

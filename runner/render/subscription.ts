@@ -24,7 +24,7 @@ export class Subscription {
 
   /** Shows the result of `compute` now, and from now on, in place of any earlier one's. */
   follow(compute: () => unknown): void {
-    const { view, origin } = this.#context;
+    const { tree, origin } = this.#context;
     const frame = { kind: "computation", origin } as const;
     const read = () => {
       try {
@@ -37,9 +37,9 @@ export class Subscription {
     };
     const earlier = this.#stop;
     let first = true;
-    this.#stop = view.runtime.scheduler.sink(read, (result) => {
+    this.#stop = tree.runtime.scheduler.sink(read, (result) => {
       this.#next = "value" in result ? result : { value: FAILED, error: messageOf(result.error) };
-      if (!first) view.invalidate(this);
+      if (!first) tree.invalidate(this);
     });
     first = false;
     this.render();
@@ -51,7 +51,7 @@ export class Subscription {
     const next = this.#next;
     if (!next) return;
     this.#next = undefined;
-    if (next.error !== undefined) this.#context.view.emit(["error", next.error]);
+    if (next.error !== undefined) this.#context.tree.emit(["error", next.error]);
     this.#show(next.value);
   }
 

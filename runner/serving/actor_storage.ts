@@ -37,7 +37,7 @@ export interface Shared {
 interface Acting {
   readonly actor: Actor;
   /** The space to which the server has admitted the actor. */
-  readonly home: DID;
+  readonly admittedTo: DID;
   /** Events run ahead of the store. A value that is sent to a watcher may read no other space. */
   readonly purpose: "events" | "allocation" | "output";
 }
@@ -64,18 +64,20 @@ export class ActorStorage implements RunnerStorage {
     let space = this.#spaces.get(did);
     if (space) return space;
     const { eager, confirmed, settings } = this.#shared;
-    const { home, purpose } = this.#acting;
-    if (did === this.principal && did !== home && purpose !== "output") {
+    const { admittedTo, purpose } = this.#acting;
+    if (did === this.principal && did !== admittedTo && purpose !== "output") {
       // If it fails, the home has no list, and so is denied.
       eager.createHomeOf(did).catch(() => {});
     }
     space = new ActorSpace(
-      (did === home && purpose === "events" ? eager : confirmed).open(did),
+      (did === admittedTo && purpose === "events" ? eager : confirmed).open(did),
       this.#qualify,
     );
     this.#spaces.set(did, space);
-    if (did !== home && purpose === "output") space.withhold(elsewhere());
-    else if (did !== home && settings.enforces && !settings.serviceDids.includes(this.principal)) {
+    if (did !== admittedTo && purpose === "output") space.withhold(elsewhere());
+    else if (
+      did !== admittedTo && settings.enforces && !settings.serviceDids.includes(this.principal)
+    ) {
       space.guard(this.principal, (denial) => this.#accessListeners.emit(did, denial));
     }
     return space;

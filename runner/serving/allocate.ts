@@ -14,7 +14,7 @@ export async function allocateFor(
   { actor, space }: Sender,
   piece: string,
 ): Promise<void> {
-  const storage = new ActorStorage(shared, { actor, home: space, purpose: "allocation" });
+  const storage = new ActorStorage(shared, { actor, admittedTo: space, purpose: "allocation" });
   using runtime = new Runtime(storage, shared);
   let loading = true;
   const stop = sinkDerived(runtime, () => {

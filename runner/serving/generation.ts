@@ -71,7 +71,7 @@ export class Generation {
   }
 
   demand(id: number, { client, space, actor, piece, output }: Demand): void {
-    const storage = new ActorStorage(this.#shared, { actor, home: space, purpose: "output" });
+    const storage = new ActorStorage(this.#shared, { actor, admittedTo: space, purpose: "output" });
     const runtime = new Runtime(storage, this.#shared);
     const work = { space, piece, name: output };
     runtime.scheduler.around = (refresh) => this.#shared.activity.run(work, refresh);

@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import type { Commit, EventAnswer } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { toErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
@@ -23,7 +23,7 @@ interface Delivery {
   over: boolean;
 }
 
-interface Letter {
+interface QueuedEvent {
   readonly delivery: Delivery;
   readonly event: HeldEvent;
   readonly pending: PendingEvent<Json | undefined>;
@@ -63,25 +63,25 @@ const MAX_TOGETHER = 64;
  */
 export class Mailbox {
   readonly #shared: Shared;
-  readonly #home: DID;
+  readonly #eventSpace: DID;
   readonly #runtime: Runtime<ActorStorage>;
   readonly #receipts: Receipts;
-  #waiting = new Fifo<Letter>();
-  #again: Letter[] = [];
+  #waiting = new Fifo<QueuedEvent>();
+  #again: QueuedEvent[] = [];
   #kept: PendingEvent<unknown>[] = [];
   #delivery: Delivery = { line: "", over: false };
   #inFlight = 0;
   #blocked = false;
   #whenLanded: (() => void) | undefined;
   /** Events that arrive together can then run together. */
-  readonly #pumpSoon = oncePerTurn(() => this.#pump());
+  readonly #pumpSoon = oncePerTick(() => this.#pump());
 
-  constructor(shared: Shared, { actor, space: home }: Sender) {
-    const storage = new ActorStorage(shared, { actor, home, purpose: "events" });
+  constructor(shared: Shared, { actor, space: eventSpace }: Sender) {
+    const storage = new ActorStorage(shared, { actor, admittedTo: eventSpace, purpose: "events" });
     this.#shared = shared;
-    this.#home = home;
+    this.#eventSpace = eventSpace;
     this.#runtime = new Runtime(storage, { ...shared, keepsPieces: true });
-    this.#receipts = new Receipts(storage, home);
+    this.#receipts = new Receipts(storage, eventSpace);
   }
 
   get busy(): boolean {
@@ -101,7 +101,7 @@ export class Mailbox {
       this.#delivery = { line, over: false };
     }
     const delivery = this.#delivery;
-    const letter: Letter = {
+    const queued: QueuedEvent = {
       delivery,
       event,
       pending,
@@ -111,19 +111,19 @@ export class Mailbox {
       alone: false,
     };
     if (event.resent) {
-      letter.preparations.push(() =>
+      queued.preparations.push(() =>
         this.#receipts.find(n).then(
-          (earlier) => Object.assign(letter, earlier),
-          (error) => letter.answer = inDoubt(error),
+          (earlier) => Object.assign(queued, earlier),
+          (error) => queued.answer = inDoubt(error),
         )
       );
     }
     const allocation = calls.find(([, action]) => "allocate" in action);
     if (allocation) {
-      letter.preparations.push(() => allocateFor(this.#shared, sender, allocation[0]));
+      queued.preparations.push(() => allocateFor(this.#shared, sender, allocation[0]));
     }
-    letter.alone = letter.preparations.length > 0;
-    this.#waiting.push(letter);
+    queued.alone = queued.preparations.length > 0;
+    this.#waiting.push(queued);
     this.#pumpSoon();
   }
 
@@ -148,8 +148,8 @@ export class Mailbox {
   #pump(): void {
     while (!this.#blocked && this.#again.length === 0 && this.#waiting.size > 0) {
       if (this.#sendTogether()) continue;
-      const letter = this.#waiting.peek()!;
-      const wait = this.#attempt(letter);
+      const queued = this.#waiting.peek()!;
+      const wait = this.#attempt(queued);
       if (!wait) {
         this.#waiting.shift();
         continue;
@@ -157,7 +157,7 @@ export class Mailbox {
       this.#blocked = true;
       wait.catch((error) => {
         if (error instanceof ConflictError) return;
-        letter.answer = letter.intended ? inDoubt(error) : { error: toErrorData(error) };
+        queued.answer = queued.intended ? inDoubt(error) : { error: toErrorData(error) };
       }).then(() => {
         this.#blocked = false;
         this.#pump();
@@ -165,91 +165,91 @@ export class Mailbox {
     }
   }
 
-  /** Returns whether it has sent the effects of the next few letters as one commit. */
+  /** Returns whether it has sent the effects of the next few batch as one commit. */
   #sendTogether(): boolean {
-    const letters: Letter[] = [];
+    const batch: QueuedEvent[] = [];
     const { delivery } = this.#waiting.peek()!;
-    for (let next; letters.length < MAX_TOGETHER && (next = this.#waiting.peek(letters.length));) {
+    for (let next; batch.length < MAX_TOGETHER && (next = this.#waiting.peek(batch.length));) {
       if (next.alone || next.delivery !== delivery || delivery.over) break;
-      letters.push(next);
+      batch.push(next);
     }
     // Whatever comes of this, there is no second try.
-    for (const letter of letters) letter.alone = true;
-    const together = letters.length > 1 &&
-      runTogether(this.#runtime, letters.map(({ event }) => event), this.#perform);
+    for (const queued of batch) queued.alone = true;
+    const together = batch.length > 1 &&
+      runTogether(this.#runtime, batch.map(({ event }) => event), this.#perform);
     if (!together) return false;
     const [first, ...followers] = together.results.map((result) => ({ result }));
-    letters.forEach(() => this.#waiting.shift());
-    this.#commit(letters, {
+    batch.forEach(() => this.#waiting.shift());
+    this.#commit(batch, {
       ...together.commit,
-      answers: { line: delivery.line, n: letters[0].event.n, ...first, followers },
+      answers: { line: delivery.line, n: batch[0].event.n, ...first, followers },
     });
     return true;
   }
 
-  /** Sends a letter's effects, or returns what to wait for before another attempt. */
-  #attempt(letter: Letter): Promise<unknown> | undefined {
+  /** Sends a queued's effects, or returns what to wait for before another attempt. */
+  #attempt(queued: QueuedEvent): Promise<unknown> | undefined {
     // Its effect elsewhere would overtake an earlier event that the sender has yet to send again.
-    if (letter.delivery.over) letter.answer ??= inDoubt(senderGone());
-    if (letter.answer) return this.#send(letter, { writes: [] }, letter.answer);
-    if (letter.preparations.length > 0) return letter.preparations.shift()!();
+    if (queued.delivery.over) queued.answer ??= inDoubt(senderGone());
+    if (queued.answer) return this.#send(queued, { writes: [] }, queued.answer);
+    if (queued.preparations.length > 0) return queued.preparations.shift()!();
     // Each event of a sender who is never idle may name more spaces.
-    if (this.#runtime.storage.size > MAX_KEPT && letter.pending.loaded === 0) this.#letGo();
-    const run = letter.pending.runOnce();
+    if (this.#runtime.storage.size > MAX_KEPT && queued.pending.loaded === 0) this.#letGo();
+    const run = queued.pending.runOnce();
     if ("wait" in run) return run.wait;
-    if (letter.pending.reachedOut && !letter.fresh) {
-      letter.fresh = true;
+    if (queued.pending.reachedOut && !queued.fresh) {
+      queued.fresh = true;
       return this.#runtime.storage.synced();
     }
     const { result, space, commit, before } = run;
-    if (letter.intended && ("thrown" in result || space !== letter.intended)) {
+    if (queued.intended && ("thrown" in result || space !== queued.intended)) {
       const error = "thrown" in result ? asPosternError(result.thrown) : ranDifferently();
-      return this.#send(letter, { writes: [] }, inDoubt(error));
+      return this.#send(queued, { writes: [] }, inDoubt(error));
     }
     if ("thrown" in result) {
       // It counts only if what it read is still so.
-      const reads = space === this.#home ? commit.reads : undefined;
-      return this.#send(letter, { writes: [], reads }, {
+      const reads = space === this.#eventSpace ? commit.reads : undefined;
+      return this.#send(queued, { writes: [], reads }, {
         error: toErrorData(asPosternError(result.thrown)),
       });
     }
-    const isElsewhere = space !== this.#home;
+    const isElsewhere = space !== this.#eventSpace;
     // What is done elsewhere can't be taken back if an earlier event has to run again.
     if ((before || isElsewhere) && this.#inFlight > 0) {
       return new Promise<void>((resolve) => this.#whenLanded = resolve);
     }
     const step = before?.();
     if (step || !isElsewhere) {
-      return step ?? this.#send(letter, commit, { result: result.value });
+      return step ?? this.#send(queued, commit, { result: result.value });
     }
-    return this.#receipts.write(letter.event, space, commit, result.value)
-      .then((result) => letter.answer = { result });
+    return this.#receipts.write(queued.event, space, commit, result.value)
+      .then((result) => queued.answer = { result });
   }
 
-  #send(letter: Letter, effects: Commit, answer: Answer): undefined {
-    this.#commit([letter], {
+  #send(queued: QueuedEvent, effects: Commit, answer: Answer): undefined {
+    this.#commit([queued], {
       ...effects,
       answers: {
-        line: letter.delivery.line,
-        n: letter.event.n,
-        changed: letter.pending.changed,
+        line: queued.delivery.line,
+        n: queued.event.n,
+        changed: queued.pending.changed,
         ...answer,
-        ...answer.error && letter.mayHaveChangedAccess &&
+        ...answer.error && queued.mayHaveChangedAccess &&
           { error: { ...answer.error, outcome: "unknown" } },
       },
     });
   }
 
-  #commit(letters: readonly Letter[], commit: Commit): void {
-    const [{ delivery, pending }] = letters;
+  #commit(batch: readonly QueuedEvent[], commit: Commit): void {
+    const [{ delivery, pending }] = batch;
     this.#inFlight++;
-    this.#runtime.storage.commit(this.#home, commit).then(
+    this.#runtime.storage.commit(this.#eventSpace, commit).then(
       () => undefined,
       (error: PosternError) => error,
     ).then((error) => {
       if (error?.code === "gone") delivery.over = true;
-      if (error instanceof ConflictError || (error && letters.length > 1)) {
-        this.#again.push(...letters);
+      if (error instanceof ConflictError || (error && batch.length > 1)) {
+        this.#again.push(...batch);
       } else if (pending.loaded > 0 && this.#kept.push(pending) > MAX_KEPT) {
         this.#kept.shift()!.release();
       }
@@ -262,12 +262,12 @@ export class Mailbox {
     if (first) {
       const rest = this.#waiting.toArray();
       this.#waiting = new Fifo();
-      for (const letter of [...this.#again.splice(0), ...rest]) this.#waiting.push(letter);
+      for (const queued of [...this.#again.splice(0), ...rest]) this.#waiting.push(queued);
     }
     this.#whenLanded?.();
     if (!first || ++first.conflicts < CONFLICTS_BEFORE_TURN || this.#blocked) return this.#pump();
     // Direct writes keep changing what it reads, so they must wait for it.
-    const { session } = this.#runtime.storage.open(this.#home);
+    const { session } = this.#runtime.storage.open(this.#eventSpace);
     this.#blocked = true;
     session.takeTurn().then(() => {
       this.#blocked = false;

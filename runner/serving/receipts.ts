@@ -23,13 +23,13 @@ interface EarlierRun {
  */
 export class Receipts {
   readonly #storage: ActorStorage;
-  readonly #home: DID;
+  readonly #eventSpace: DID;
   readonly #name: DocumentName;
 
-  constructor(storage: ActorStorage, home: DID) {
+  constructor(storage: ActorStorage, eventSpace: DID) {
     this.#storage = storage;
-    this.#home = home;
-    this.#name = documentName(receiptId(home), "session");
+    this.#eventSpace = eventSpace;
+    this.#name = documentName(receiptId(eventSpace), "session");
   }
 
   /** Changes another space's list for an event, unless that was done before. */
@@ -51,7 +51,7 @@ export class Receipts {
 
   /** What an earlier run of event `n` set out to do elsewhere, and its answer if it has written. */
   async find(n: number): Promise<EarlierRun> {
-    const intent = (await this.#storage.record(this.#home, INTENT)).value as Note;
+    const intent = (await this.#storage.record(this.#eventSpace, INTENT)).value as Note;
     if (intent?.n !== n) return {};
     if (!intent.space) return { mayHaveChangedAccess: true };
     const receipt = (await this.#storage.record(intent.space, this.#name)).value as Note;
@@ -61,7 +61,7 @@ export class Receipts {
 
   /** Rejects if the event's space has moved meanwhile, since its new server may have answered it. */
   #announce({ sender: { line }, n }: HeldEvent, writes: Commit["writes"]): Promise<unknown> {
-    return this.#storage.commit(this.#home, { writes, during: { line, n } });
+    return this.#storage.commit(this.#eventSpace, { writes, during: { line, n } });
   }
 
   /** Makes a commit for event `n`, unless that was done before, and returns the result that it was made with. */

@@ -39,7 +39,7 @@ export class BarrierQueue {
   answered(): void {
     const barrier = this.#sent.peek();
     if (!barrier) throw new Error("No sync is waiting for an answer");
-    // It stays queued meanwhile, so that its waiters are not lost if a catch-up fails the link.
+    // It stays queued meanwhile, so that its waiters are not lost if a catch-up fails the connection.
     for (const opening of barrier.openings) opening.session.caughtUp(opening);
     if (this.#sent.peek() === barrier) this.#sent.shift();
     for (const resolve of barrier.waiters) resolve();

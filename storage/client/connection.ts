@@ -17,23 +17,23 @@ import {
 } from "../../protocol/wire/server_messages.ts";
 import type { Socket, Transport } from "./transport.ts";
 
-/** What a link passes on. It deals with the greeting's checks and with failure itself. */
-export type LinkMessage = Exclude<ServerMessage, { type: "connection/failed" }>;
+/** What a connection passes on. It deals with the greeting's checks and with failure itself. */
+export type ConnectionMessage = Exclude<ServerMessage, { type: "connection/failed" }>;
 
-export interface LinkOptions {
+export interface ConnectionOptions {
   readonly transport: Transport;
   readonly clock: Clock;
   readonly flags: Flags;
-  /** Throws if the message makes no sense at this point, which fails the link. */
-  message(message: LinkMessage): void;
+  /** Throws if the message makes no sense at this point, which fails the connection. */
+  message(message: ConnectionMessage): void;
   failed(error: PosternError): void;
 }
 
 /** One socket, from the dial to its end. Once it is closed or has failed, it reports nothing. */
-export class Link {
+export class Connection {
   /** The server's `hello`, once it has come. */
   greeting: Greeting | undefined;
-  readonly #options: LinkOptions;
+  readonly #options: ConnectionOptions;
   readonly #socket: Socket;
   readonly #reader = new FrameReader();
   #heartbeat: Heartbeat;
@@ -41,10 +41,10 @@ export class Link {
   #saidHello = false;
   #sentSinceBeat = false;
 
-  constructor(options: LinkOptions) {
+  constructor(options: ConnectionOptions) {
     this.#options = options;
     this.#socket = options.transport.dial({
-      message: (piece) => this.#receive(piece),
+      message: (chunk) => this.#receive(chunk),
       closed: (error) => this.fail(error),
     });
     this.#heartbeat = this.#startHeartbeat(DEFAULT_HEARTBEAT);
@@ -54,9 +54,9 @@ export class Link {
     return this.#closed;
   }
 
-  send(piece: string): void {
+  send(chunk: string): void {
     this.#sentSinceBeat = true;
-    if (!this.#closed) this.#socket.send(piece);
+    if (!this.#closed) this.#socket.send(chunk);
   }
 
   sendNow(messages: readonly ClientMessage[]): void {
@@ -79,11 +79,11 @@ export class Link {
     this.#socket.close();
   }
 
-  #receive(piece: string): void {
+  #receive(chunk: string): void {
     if (this.#closed) return;
     this.#heartbeat.heard();
     try {
-      const text = this.#reader.add(piece);
+      const text = this.#reader.add(chunk);
       if (text === undefined) return;
       for (const message of parseServerFrame(text)) if (!this.#closed) this.#handle(message);
     } catch (error) {

@@ -3,27 +3,27 @@ import type { Timer } from "../../protocol/async/clock.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
-import type { Link } from "./connection.ts";
+import type { Connection } from "./connection.ts";
 
 type State =
   /** There is no key to connect with: none yet, or all were refused. */
   | { readonly state: "idle" }
-  | { readonly state: "linked"; readonly link: Link }
+  | { readonly state: "connected"; readonly connection: Connection }
   | { readonly state: "waiting"; readonly redial: Timer }
   | { readonly state: "ended"; readonly error: PosternError };
 
-/** Owns the current link or the timer for the next one, and the status that follows from them. */
+/** Owns the current connection or the timer for the next one, and the status that follows from them. */
 export class Dialer {
   readonly statusListeners = new Listeners<[LinkStatus]>();
-  readonly #newLink: () => Link;
+  readonly #newConnection: () => Connection;
   readonly #backoff: Backoff;
   #state: State = { state: "idle" };
   #status: LinkStatus = { status: "connecting" };
-  /** How many links there have been. It lets a server tell an old socket from its replacement. */
+  /** How many connections there have been. It lets a server tell an old socket from its replacement. */
   attempt = 0;
 
-  constructor(newLink: () => Link, backoff: Backoff) {
-    this.#newLink = newLink;
+  constructor(newConnection: () => Connection, backoff: Backoff) {
+    this.#newConnection = newConnection;
     this.#backoff = backoff;
   }
 
@@ -31,8 +31,8 @@ export class Dialer {
     return this.#status;
   }
 
-  get link(): Link | undefined {
-    return this.#state.state === "linked" ? this.#state.link : undefined;
+  get connection(): Connection | undefined {
+    return this.#state.state === "connected" ? this.#state.connection : undefined;
   }
 
   /** What ended the client for good, if something has. */
@@ -46,7 +46,7 @@ export class Dialer {
     this.#publish({ status: "connecting" });
   }
 
-  /** The link works. While a session is `held`, the next restart still waits longer than the last. */
+  /** The connection works. While a session is `held`, the next restart still waits longer than the last. */
   working(held: PosternError | undefined): void {
     if (!held) this.#backoff.reset();
     this.#publish(held ? { status: "online", error: held } : { status: "online" });
@@ -70,13 +70,13 @@ export class Dialer {
 
   #dial(): void {
     this.attempt++;
-    this.#state = { state: "linked", link: this.#newLink() };
+    this.#state = { state: "connected", connection: this.#newConnection() };
   }
 
   #enter(state: State): void {
     const was = this.#state;
     this.#state = state;
-    if (was.state === "linked") was.link.close();
+    if (was.state === "connected") was.connection.close();
     else if (was.state === "waiting") was.redial.cancel();
   }
 

@@ -18,7 +18,7 @@ import type { Credential } from "../../protocol/identity/login.ts";
 import { BarrierQueue } from "./barrier_queue.ts";
 import { Dialer } from "./dialer.ts";
 import { Keyring } from "./keyring.ts";
-import { Link, type LinkMessage } from "./connection.ts";
+import { Connection, type ConnectionMessage } from "./connection.ts";
 import type { Outgoing } from "./outgoing.ts";
 import { Sender } from "./sender.ts";
 import { refusal, revocation } from "./session_errors.ts";
@@ -65,7 +65,7 @@ export class MemoryClient implements SessionHost {
     this.#options = options;
     this.#clock = options.clock ?? systemClock;
     const id = options.id ?? this.#clock.token(12);
-    this.#dialer = new Dialer(() => this.#newLink(), this.newBackoff());
+    this.#dialer = new Dialer(() => this.#newConnection(), this.newBackoff());
     this.#requests = new Requests({
       newBackoff: this.newBackoff,
       flush: () => this.#sender.flushSoon(),
@@ -85,7 +85,7 @@ export class MemoryClient implements SessionHost {
 
   /** How many sessions, and how many watches, the server allows. Known once it has answered. */
   get room(): number | undefined {
-    return this.#dialer.link?.greeting?.room;
+    return this.#dialer.connection?.greeting?.room;
   }
 
   subscribeStatus(listener: (status: LinkStatus) => void): Stop {
@@ -172,9 +172,9 @@ export class MemoryClient implements SessionHost {
     if (this.#sender.ready) this.outgoing.beforeOpens({ type: "session.close", session: handle });
   }
 
-  #newLink(): Link {
+  #newConnection(): Connection {
     const { transport, admissionNotice = true } = this.#options;
-    return new Link({
+    return new Connection({
       transport,
       clock: this.#clock,
       flags: { dataModel: DATA_MODEL, sessionHoldings: true, admissionNotice },
@@ -183,7 +183,7 @@ export class MemoryClient implements SessionHost {
     });
   }
 
-  #handle(message: LinkMessage): void {
+  #handle(message: ConnectionMessage): void {
     if ("watch" in message) return this.#watches.get(message.watch)?.receive(message);
     const session = "session" in message ? this.#sessions.get(message.session) : undefined;
     switch (message.type) {
@@ -228,7 +228,7 @@ export class MemoryClient implements SessionHost {
   }
 
   get #hearsOfGrants(): boolean {
-    return !!this.#dialer.link?.greeting?.flags.admissionNotice &&
+    return !!this.#dialer.connection?.greeting?.flags.admissionNotice &&
       this.#options.admissionNotice !== false;
   }
 
@@ -250,17 +250,17 @@ export class MemoryClient implements SessionHost {
   }
 
   #authenticate(challenge: string): void {
-    const link = this.#dialer.link!;
-    const audience = this.#options.audience ?? link.greeting!.audience;
+    const connection = this.#dialer.connection!;
+    const audience = this.#options.audience ?? connection.greeting!.audience;
     this.#keys.answer({ audience, challenge }, (messages) => {
-      link.sendNow(messages);
-      if (this.#keys.needsChallenge) link.sendNow([{ type: "connection.challenge" }]);
+      connection.sendNow(messages);
+      if (this.#keys.needsChallenge) connection.sendNow([{ type: "connection.challenge" }]);
       if (!this.#sender.ready) this.#barriers.want();
-      this.#sender.ready = link;
+      this.#sender.ready = connection;
       this.#sender.flush();
     }).catch((error) => {
       const message = `Can't sign in: ${messageOf(error)}`;
-      link.fail(new ConnectionError(message, { code: "signer", retriable: true }));
+      connection.fail(new ConnectionError(message, { code: "signer", retriable: true }));
     });
   }
 

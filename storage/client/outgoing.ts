@@ -6,7 +6,7 @@ import type {
 } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { overLimit } from "../../protocol/errors/errors.ts";
-import { type PieceSink, sendFrame } from "../../protocol/wire/framing.ts";
+import { type ChunkSink, sendFrame } from "../../protocol/wire/framing.ts";
 
 /** The most characters that JSON can make of an entry's numbers, version and punctuation. */
 const ENTRY_OVERHEAD = 200;
@@ -79,7 +79,7 @@ export class Outgoing {
   }
 
   /** Sends it all, in as few frames as the server's limit allows. */
-  sendTo(sink: PieceSink, { id, attempt }: { id: string; attempt: number }): void {
+  sendTo(sink: ChunkSink, { id, attempt }: { id: string; attempt: number }): void {
     const room = this.#frameSize / 2;
     const batches: ClientMessage[] = [];
     for (const watches of runs(this.#unwatches, room, () => 20)) {

@@ -1,9 +1,9 @@
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { BarrierQueue } from "./barrier_queue.ts";
 import type { Dialer } from "./dialer.ts";
 import type { Keyring } from "./keyring.ts";
-import type { Link } from "./connection.ts";
+import type { Connection } from "./connection.ts";
 import { Outgoing } from "./outgoing.ts";
 import type { Requests } from "./requests.ts";
 import type { SpaceSession } from "./space_session.ts";
@@ -23,9 +23,9 @@ interface SenderOptions {
 
 /** Sends what a client has gathered in one turn: requests, opens, other messages, and a barrier last. */
 export class Sender {
-  /** The link on which a key has signed. Nothing else may be sent before that. */
-  ready: Link | undefined;
-  readonly flushSoon: () => void = oncePerTurn(() => this.flush());
+  /** The connection on which a key has signed. Nothing else may be sent before that. */
+  ready: Connection | undefined;
+  readonly flushSoon: () => void = oncePerTick(() => this.flush());
   readonly #id: string;
   readonly #dialer: Dialer;
   readonly #keys: Keyring;
@@ -42,7 +42,7 @@ export class Sender {
     this.#requests = requests;
   }
 
-  /** What goes out at the end of this turn. Only while a link is `ready`. */
+  /** What goes out at the end of this turn. Only while a connection is `ready`. */
   get outgoing(): Outgoing {
     this.flushSoon();
     return this.#outgoing ??= new Outgoing(this.ready!.greeting!.frameSize);
@@ -59,12 +59,12 @@ export class Sender {
   }
 
   flush(): void {
-    const link = this.ready;
+    const connection = this.ready;
     const ending = this.#dialer.ending;
     if (ending) {
       for (const session of this.#queued.splice(0)) session.end(ending);
     }
-    if (!link) return;
+    if (!connection) return;
     const isSigned = (principal: DID) => this.#keys.isSigned(principal);
     this.#requests.send(isSigned, this);
     let partSize = FIRST_PART;
@@ -74,21 +74,21 @@ export class Sender {
         if (session.state === "queued") this.#queued.push(session);
         continue;
       }
-      const opening = session.beginOpen(link.greeting!.flags);
+      const opening = session.beginOpen(connection.greeting!.flags);
       if (!opening) continue;
       if (session.space === principal) this.#requests.ensureHome(principal, this.outgoing);
       if (this.#barriers.want().openings.push(opening) === partSize) {
-        this.#send(link);
+        this.#send(connection);
         partSize = Math.min(2 * partSize, LARGEST_PART);
       }
     }
-    this.#send(link);
+    this.#send(connection);
   }
 
-  #send(link: Link): void {
+  #send(connection: Connection): void {
     if (this.#barriers.take()) this.outgoing.add({ type: "sync" });
     const outgoing = this.#outgoing;
     this.#outgoing = undefined;
-    outgoing?.sendTo(link, { id: this.#id, attempt: this.#dialer.attempt });
+    outgoing?.sendTo(connection, { id: this.#id, attempt: this.#dialer.attempt });
   }
 }

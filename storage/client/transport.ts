@@ -1,14 +1,14 @@
 import type { PosternError } from "../../protocol/errors/errors.ts";
 
 export interface SocketEvents {
-  message(piece: string): void;
+  message(chunk: string): void;
   /** May come before any message, and more than once. */
   closed(error: PosternError): void;
 }
 
 /** The server speaks first, so nothing is sent before a message has come. */
 export interface Socket {
-  send(piece: string): void;
+  send(chunk: string): void;
   close(): void;
 }
 

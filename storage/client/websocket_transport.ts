@@ -30,7 +30,7 @@ export function webSocketTransport(url: string): Transport {
       socket.onerror = ({ message }) => closed(message ?? "the WebSocket failed");
       socket.onclose = ({ code }) => closed(`the WebSocket closed with code ${code}`);
       return {
-        send: (piece) => socket.send(piece),
+        send: (chunk) => socket.send(chunk),
         // A dead peer would never answer a closing handshake.
         close: () => inDeno ? socket.terminate() : socket.close(),
       };

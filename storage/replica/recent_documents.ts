@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 
 /** A document that nobody observes any more, and that is still being watched. */
 export interface Kept {
@@ -18,7 +18,7 @@ export class RecentDocuments {
   /** How many queries to keep while connected. With `undefined`, nothing is ever kept. */
   maxQueries: number | undefined;
   readonly #kept = new Map<object, Kept>();
-  readonly trimSoon: () => void = oncePerTurn(() => this.#trim());
+  readonly trimSoon: () => void = oncePerTick(() => this.#trim());
 
   /** Returns whether it takes the document. If so, it calls `drop` when it has no room for it. */
   offer(document: object, kept: Kept): boolean {

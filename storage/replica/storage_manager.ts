@@ -1,6 +1,6 @@
 import type { AccessList } from "../../protocol/access/access_list.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
 import type { Commit } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -41,7 +41,7 @@ export class StorageManager {
   readonly #accessListeners = new Listeners<[DID, AuthorizationError | undefined]>();
   readonly #retries = new SingleFlight((space: DID) => this.#retry(space));
   readonly #unused = new Set<Replica>();
-  readonly #sweepSoon = oncePerTurn(() => this.#sweep());
+  readonly #sweepSoon = oncePerTick(() => this.#sweep());
 
   constructor({ client, signer, newSpaceKey = Identity.generate }: StorageManagerOptions) {
     this.client = client;

@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import type { Commit, Version } from "../../protocol/document/commit.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import { ConflictError, type PosternError } from "../../protocol/errors/errors.ts";
@@ -51,7 +51,7 @@ export class WriteQueue {
   #turn: Turn | undefined;
   #isSending = false;
   /** Looks at the first unsent write again, once the rest of the server's frame has been applied. */
-  readonly resume: () => void = oncePerTurn(() => this.send());
+  readonly resume: () => void = oncePerTick(() => this.send());
 
   constructor(space: Space) {
     this.#space = space;

@@ -3,7 +3,7 @@ import type { AddressInfo } from "node:net";
 // @ts-types="../ws.d.ts"
 import { type WebSocket, WebSocketServer } from "ws";
 import { ConnectionError, ProtocolError } from "../../protocol/errors/errors.ts";
-import { PIECE_SIZE } from "../../protocol/wire/framing.ts";
+import { CHUNK_SIZE } from "../../protocol/wire/framing.ts";
 import { MAX_TOKEN_LENGTH } from "../../protocol/errors/limits.ts";
 import type { Receiver, ServerSocket } from "./outbox.ts";
 
@@ -62,7 +62,7 @@ export async function listen(
       noServer: true,
       clientTracking: false,
       // A piece's characters take up to three bytes each. The rest is for what marks it.
-      maxPayload: 3 * PIECE_SIZE + 32,
+      maxPayload: 3 * CHUNK_SIZE + 32,
       closeTimeout: CLOSE_TIMEOUT,
       verifyClient: ({ origin }, done) => {
         done(

@@ -1,4 +1,4 @@
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { sendFrame } from "../../protocol/wire/framing.ts";
 import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 
@@ -27,7 +27,7 @@ export interface Receiver {
 /** Flushes together all the outboxes that were written to in a turn. */
 export class Outboxes {
   #written: Outbox[] = [];
-  readonly #flushSoon = oncePerTurn(() => this.flush());
+  readonly #flushSoon = oncePerTick(() => this.flush());
 
   add(outbox: Outbox): void {
     this.#written.push(outbox);

@@ -1,5 +1,5 @@
 import type { Timer } from "../../protocol/async/clock.ts";
-import { oncePerTurn } from "../../protocol/async/once_per_tick.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { Admission } from "./admission.ts";
 import { Commits } from "./commits.ts";
@@ -68,7 +68,7 @@ export class Rounds {
       tasks,
       eras,
     ];
-    this.wake = oncePerTurn(() => {
+    this.wake = oncePerTick(() => {
       if (!this.#stopped) this.#running ??= this.#round();
     }, (run) => {
       if (this.#busy < LONGEST_BUSY || this.#stopped) return defer(run);

@@ -5,7 +5,7 @@ import { For, Scoped } from "../../runner/render/builtins.ts";
 import { jsx } from "../../runner/render/jsx_runtime.ts";
 import { mount } from "../../runner/render/parts.ts";
 import { reconcile } from "../../runner/render/reconcile.ts";
-import { View } from "../../runner/render/render_tree.ts";
+import { RenderTree } from "../../runner/render/render_tree.ts";
 import type { Child } from "../../runner/render/vnode.ts";
 import { callHandler } from "../../runner/handlers/handler_call.ts";
 import { Runtime } from "../../runner/runtime.ts";
@@ -42,15 +42,15 @@ function surface(runtime: Runtime) {
   };
   const print = ({ label, title, children }: Node): string =>
     label && `${label}${title ?? ""}(${children.map(print).join("")})`;
-  const view = new View(runtime, (operations) => operations.forEach(apply));
-  const context = { view, mount, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
+  const tree = new RenderTree(runtime, (operations) => operations.forEach(apply));
+  const context = { tree, mount, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
   let part = mount("", context, 0);
   return {
-    view,
+    tree,
     log,
     show(child: unknown): string {
       part = reconcile(part, child, context);
-      view.flush();
+      tree.flush();
       return print(nodes.get(0)!);
     },
   };
@@ -90,7 +90,7 @@ Deno.test("any series of trees ends as the last would alone, with no listener le
         assertEquals(updated.show(tree), fresh.show(tree));
       }
       updated.show(null);
-      assertEquals(updated.view.listeners.size, 0);
+      assertEquals(updated.tree.listeners.size, 0);
     }),
     seeded(2000),
   );
@@ -112,12 +112,12 @@ Deno.test("one change to a long keyed list takes one operation", async () => {
 Deno.test("an event for a node that has gone runs nothing", async () => {
   await using world = new World();
   using runtime = new Runtime(world.device("alice").storage);
-  const { show, view, log } = surface(runtime);
+  const { show, tree, log } = surface(runtime);
   let clicks = 0;
   show(jsx("button", { onClick: () => clicks++ }));
   const listener = log.find(([kind]) => kind === "listen")![3] as number;
   const click = () => {
-    const call = view.callOf(listener, { type: "click", fields: {}, lists: {} });
+    const call = tree.callOf(listener, { type: "click", fields: {}, lists: {} });
     return call && callHandler(runtime, call);
   };
   await click();

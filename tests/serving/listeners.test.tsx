@@ -4,7 +4,7 @@ import { ValidationError } from "../../mod.ts";
 import { EDIT, type RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import { currentPrincipal, handler, pattern } from "../../runner/builder/mod.ts";
 import { mount } from "../../runner/render/parts.ts";
-import { View } from "../../runner/render/render_tree.ts";
+import { RenderTree } from "../../runner/render/render_tree.ts";
 import { callHandler } from "../../runner/handlers/handler_call.ts";
 import { Runtime } from "../../runner/runtime.ts";
 import { World } from "../support/world.ts";
@@ -36,8 +36,8 @@ async function mounted() {
   const piece = await client.createPiece<typeof Board>(client.principal, "board");
   const runtime = new Runtime(world.device("alice").storage, { patterns: [Board] });
   const log: RenderOperation[] = [];
-  const view = new View(runtime, (operations) => log.push(...operations));
-  const context = { view, mount, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
+  const tree = new RenderTree(runtime, (operations) => log.push(...operations));
+  const context = { tree, mount, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
   mount(<postern-render of={piece.link} />, context, 0);
   await world.idle();
   return Object.assign(world, {
@@ -47,7 +47,7 @@ async function mounted() {
     fire(type: string) {
       const [, , , number] = log.findLast((op) => op[0] === "listen" && op[2] === type)!;
       const event = { type, value: "typed", fields: {}, lists: {} };
-      return callHandler(runtime, view.callOf(number as number, event)!);
+      return callHandler(runtime, tree.callOf(number as number, event)!);
     },
   });
 }

@@ -2,7 +2,7 @@ import { assertEquals, assertRejects } from "@std/assert";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { Identity, LimitError, RuntimeClient } from "../../mod.ts";
-import { PIECE_SIZE, sendFrame } from "../../protocol/wire/framing.ts";
+import { CHUNK_SIZE, sendFrame } from "../../protocol/wire/framing.ts";
 import { DEFAULT_LIMITS as LIMITS } from "../../protocol/errors/limits.ts";
 import { webSocketTransport } from "../../storage/client/websocket_transport.ts";
 import { didOf } from "../support/keys.ts";
@@ -52,8 +52,8 @@ Deno.test("each default limit holds just over its value, in a server with 256 MB
   });
   await t.step("frameSize", async () => {
     const code = await refusal("connection/failed", ({ socket }) => {
-      for (let size = 0; size <= LIMITS.frameSize; size += PIECE_SIZE) {
-        socket.send("+".padEnd(PIECE_SIZE + 1));
+      for (let size = 0; size <= LIMITS.frameSize; size += CHUNK_SIZE) {
+        socket.send("+".padEnd(CHUNK_SIZE + 1));
       }
     });
     assertEquals(code, "frameSize");
