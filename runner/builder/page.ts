@@ -16,7 +16,7 @@ import { runtimeOf } from "../runtime_of.ts";
 export interface LivePage<T> extends Page<T> {
   /**
    * In a handler or a listener, makes the query longer by its `limit`, for this viewer alone. It does
-   * nothing at the end of the list, or while the items of the last call are still on their way.
+   * nothing at the end of the list, or on a page that is still waiting for the items of the last call.
    */
   more(): void;
 }
@@ -62,10 +62,10 @@ export function readPage(
   }
   const page = hidesPending ? pageOf(plan, window, { schema })[0] : shown;
   const more = () => {
-    const isFirstRun = handlerFrame("more()").run.event.firstTime(`more ${list}`);
-    if (isFirstRun && isWhole && page.next) {
-      runtime.listLengths.extend(list, plan.longer(declared.limit));
-    }
+    const { run } = handlerFrame("more()");
+    // A run that is waiting is dropped, and of the others only the event's first may count.
+    if (run.waits.length > 0 || !run.event.firstTime(`more ${list}`)) return;
+    if (isWhole && page.next) runtime.listLengths.extend(list, plan.longer(declared.limit));
   };
   // It is not enumerable, so that the page is still JSON.
   const live = Object.freeze(Object.defineProperty({ ...page }, "more", { value: more }));

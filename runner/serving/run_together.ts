@@ -29,7 +29,7 @@ export function runTogether(
   const memory = {
     load: giveUp,
     noteChange: giveUp,
-    firstTime: () => true,
+    firstTime: () => isSimple = false,
     anchors: () => new Map(),
   };
   const run = new HandlerRun(runtime, memory, { isTrial: true });

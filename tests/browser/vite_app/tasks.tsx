@@ -7,7 +7,7 @@ const Task = z.object({ title: z.string(), done: z.boolean() });
 export function Tasks({ space }: { space: string }) {
   const [done, setDone] = useState(false);
   const [renders, setRenders] = useState(0);
-  const [page, tasks] = useQuery(space, "tasks", {
+  const [page, tasks, more] = useQuery(space, "tasks", {
     schema: Task,
     where: { done },
     orderBy: "title",
@@ -27,6 +27,7 @@ export function Tasks({ space }: { space: string }) {
       </p>
       <p id="task-states" data-renders={renders}>{states.size}</p>
       <button type="button" onClick={() => tasks.add({ title: "Air", done })}>New task</button>
+      <button type="button" onClick={more}>More tasks</button>
       <button type="button" onClick={() => setDone(!done)}>Other tasks</button>
       <button type="button" onClick={() => setRenders(renders + 1)}>Render again</button>
     </>

@@ -1,0 +1,167 @@
+import { assertEquals } from "@std/assert";
+import { record, shown, track } from "../support/observe.ts";
+import { probed } from "../support/probe.ts";
+import { World } from "../support/world.ts";
+import { board } from "./board.ts";
+
+type Post = { status?: string; edits?: number };
+
+/** Bob has the post loaded, and Alice's edit will reach the server ahead of whatever he does next. */
+async function contested() {
+  const world = await World.shared("WRITE");
+  const [hers, his] = [world.alice, world.bob].map(({ client }) =>
+    client.cell<Post>(world.space, "post")
+  );
+  await hers.set({ status: "draft" });
+  await his.get();
+  world.bob.link.wire.down.hold();
+  await hers.key("edits").increment();
+  return Object.assign(world, { hers, his });
+}
+
+Deno.test("a set stays behind an update that conflicts, and shows throughout", async () => {
+  await using world = await contested();
+  const { hers, his } = world;
+  const writes = [his.key("status").update(() => "published"), his.key("status").set("retracted")];
+  const states = record(his.key("status"));
+  await world.bob.link.wire.down.release();
+  await Promise.all(writes);
+  assertEquals(await hers.get({ fresh: true }), { status: "retracted", edits: 1 });
+  assertEquals(new Set(states.map((state) => shown({ state }))), new Set(["retracted"]));
+});
+
+Deno.test("an update that conflicts does not bring back what was deleted after it", async () => {
+  await using world = await contested();
+  const { hers, his } = world;
+  const writes = [his.update((post) => ({ ...post, status: "published" })), his.delete()];
+  await world.bob.link.wire.down.release();
+  assertEquals((await Promise.all(writes))[0], { status: "published", edits: 1 });
+  assertEquals(await hers.get({ fresh: true }), undefined);
+});
+
+Deno.test("order holds when the conflict's answer is lost in a restart", async () => {
+  await using world = await contested();
+  const { hers, his } = world;
+  const update = his.key("status").update(() => "published");
+  await world.idle();
+  world.bob.link.wire.up.hold();
+  const set = his.key("status").set("retracted");
+  await world.restart();
+  await Promise.all([update, set]);
+  assertEquals(await hers.key("status").get({ fresh: true }), "retracted");
+});
+
+Deno.test("a write that fails for its own reason sends no later one again", async () => {
+  await using world = await World.shared();
+  const { alice: { client, link }, space } = world;
+  const note = client.cell<string>(space, "note");
+  await note.get();
+  link.clearRecord();
+  const doomed = track(
+    client.transact(space, (tx) => tx.cell("of:" + space).set(tx.cell("note").get())),
+  );
+  await client.cell(space, "other").set(1);
+  assertEquals([doomed.error.code, link.count("commit")], ["accessList", 2]);
+});
+
+Deno.test("quick handler calls, transactions and plain writes land in call order under contention", async () => {
+  await using world = await board();
+  const { hers, his: { piece, state } } = world;
+  await Promise.all([state.get(), piece.handlers.note("first")]);
+  world.latency = () => 3 * world.clock.random();
+  const log = state.key("log");
+  const calls = [];
+  for (let i = 0; i < 60; i++) {
+    hers.state.key("n").increment();
+    calls.push(
+      i % 3 === 0
+        ? piece.handlers.note(i)
+        : i % 3 === 1
+        ? log.update((all) => [...all!, i])
+        : log.push(i),
+    );
+    await world.clock.advance(1);
+  }
+  await world.clock.advance(1_000);
+  await Promise.all(calls);
+  assertEquals(shown(log), ["first", ...calls.keys()]);
+  assertEquals(world.bob.link.count("commit/failed") > 0, true);
+});
+
+Deno.test("a served call stays behind an update that conflicts", async () => {
+  await using world = await board({ served: true });
+  const { bob, hers, his: { piece, tasks } } = world;
+  await Promise.all([tasks.cell("t0").get(), piece.outputs.ranks.get()]);
+  bob.link.wire.down.hold();
+  await hers.tasks.cell("t0").key("rank").set(1);
+  const writes = [
+    tasks.cell("t0").update((task) => ({ ...task!, done: false })),
+    piece.handlers.finish("t0"),
+  ];
+  await bob.link.wire.down.release();
+  await Promise.all(writes);
+  assertEquals(await hers.tasks.cell("t0").get({ fresh: true }), { rank: 1, done: true });
+});
+
+Deno.test("a transaction does not commit on what a served call was only predicted to write", async () => {
+  let isPrediction = true;
+  await using world = await probed({
+    served: true,
+    handle: ({ state }) => void (isPrediction && state.key("other").key("n").set(100)),
+  });
+  const { alice: { client, link }, space } = world;
+  const n = client.cell<{ n: number }>(space, "plain").key("n");
+  await n.set(1);
+  const piece = await client.createPiece(space, world.Probe, {
+    state: { other: { $link: { space, id: "plain" } } },
+  });
+  await Promise.all([n.get(), piece.outputs.state.get()]);
+  link.wire.up.hold();
+  const call = piece.handlers.run();
+  await world.idle();
+  assertEquals(shown(n), 100);
+  const doubled = n.update((value) => 2 * value!);
+  isPrediction = false;
+  await Promise.all([link.wire.up.release(), call]);
+  assertEquals(await doubled, 2);
+});
+
+Deno.test("handlers in two spaces that write to each other's wait for neither", async () => {
+  await using world = await probed({
+    handle: ({ state }, entry) => state.key("other").key("log" as never).push(entry as never),
+  });
+  const { alice, space, far } = world;
+  await alice.client.cell(far.space, "root").key("other").set({ $link: { space, id: "root" } });
+  const { client } = await world.join("alice");
+  const [near, away] = [space, far.space].map((did) => client.piece<typeof world.Probe>(did));
+  await Promise.all(
+    [1, 2, 3].flatMap((i) => [near.handlers.run(`near ${i}`), away.handlers.run(`far ${i}`)]),
+  );
+  assertEquals(
+    await Promise.all([away, near].map(async ({ outputs }) => (await outputs.state.get()).log)),
+    [["near 1", "near 2", "near 3"], ["far 1", "far 2", "far 3"]],
+  );
+});
+
+Deno.test("writes that were waiting behind a load are rejected by a revoke, and never replayed", async () => {
+  await using world = await board();
+  const { alice, bob, space, his: { piece } } = world;
+  await bob.link.unplug();
+  const fates = [
+    bob.client.cell<number>(space, "n").update((n = 0) => n + 1),
+    bob.client.cell(space, "plain").set(1),
+    piece.handlers.add(1),
+  ].map((write) => track<unknown>(write));
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await bob.link.plugIn();
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  await world.idle();
+  assertEquals(
+    new Set(fates.map(({ error }) => `${error.code} ${error.outcome}`)),
+    new Set(["denied rejected"]),
+  );
+  assertEquals([bob.link.count("commit"), await bob.client.cell(space, "plain").get()], [
+    0,
+    undefined,
+  ]);
+});
