@@ -85,6 +85,8 @@ Deno.test(
     assertEquals(await page.locator('#task-states[data-renders="3"]').innerText(), states);
     await page.getByText("New task").click();
     await shows("Tasks: Air Bake");
+    await page.getByText("More tasks").click();
+    await shows("Tasks: Air Bake Cut Dig");
     await page.getByText("Other tasks").click();
     await shows("Tasks: Eat");
 
