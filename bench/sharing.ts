@@ -1,7 +1,7 @@
 import type { DID, Level } from "../mod.ts";
 import { accessListName, viewName } from "../protocol/document/document_name.ts";
 import { directoryOf } from "../protocol/access/directory.ts";
-import { jsonSize, storedBytes } from "../storage/server/json_size.ts";
+import { jsonSize, storedBytes } from "../storage/server/cache/json_size.ts";
 import { fixture, type Rig, SETTING } from "./support/rig.ts";
 
 const BATCH = 1_000;

@@ -5,9 +5,9 @@ import { Identity, RuntimeClient } from "../../mod.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
-import type { ServerSocket } from "../../storage/server/outbox.ts";
-import { DEFAULT_SETTINGS } from "../../storage/server/settings.ts";
-import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import type { ServerSocket } from "../../storage/endpoint/outbox.ts";
+import { DEFAULT_SETTINGS } from "../../storage/endpoint/settings.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { patterns } from "./patterns.ts";
 
 const REAL = (["net", "read", "write", "env"] as const)

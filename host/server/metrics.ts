@@ -2,7 +2,7 @@ import type { RequestListener } from "node:http";
 import { Counter, Gauge, Histogram, Registry } from "@prometheus-io/client";
 import { memoryUsage } from "node:process";
 import type { MemoryServer } from "../../storage/server/memory_server.ts";
-import type { LogEntry, Settings } from "../../storage/server/settings.ts";
+import type { LogEntry, Settings } from "../../storage/endpoint/settings.ts";
 import type { Store } from "../../storage/server/store/store.ts";
 import { wrapStore } from "../../storage/server/store/wrap_store.ts";
 

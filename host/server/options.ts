@@ -3,15 +3,15 @@ import { parseDID } from "../../protocol/identity/did.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { DEFAULT_LIMITS, type Limits, MIN_FRAME_SIZE } from "../../protocol/errors/limits.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
-import { isSecureUrl, type Issuer } from "../../storage/server/logins.ts";
-import { isLoopback } from "../../storage/server/origins.ts";
+import { isSecureUrl, type Issuer } from "../../storage/endpoint/logins.ts";
+import { isLoopback } from "../../storage/endpoint/origins.ts";
 import {
   DEFAULT_SETTINGS,
   type LogEntry,
   type Mode,
   type Settings,
   type Timing,
-} from "../../storage/server/settings.ts";
+} from "../../storage/endpoint/settings.ts";
 import { callSafely } from "../../protocol/async/listeners.ts";
 import { type Path, valueAt } from "../../protocol/json/json.ts";
 import { isPostgresUrl } from "../../storage/server/store/location.ts";

@@ -13,9 +13,9 @@ import type { Transport } from "../../storage/client/transport.ts";
 import { webSocketTransport } from "../../storage/client/websocket_transport.ts";
 import { httpRelay } from "../../storage/router/http_relay.ts";
 import { Router } from "../../storage/router/router.ts";
-import { listen } from "../../storage/server/listener.ts";
-import { allowsOrigin, isLoopback } from "../../storage/server/origins.ts";
-import { DEFAULT_SETTINGS, type LogEntry } from "../../storage/server/settings.ts";
+import { listen } from "../../storage/endpoint/listener.ts";
+import { allowsOrigin, isLoopback } from "../../storage/endpoint/origins.ts";
+import { DEFAULT_SETTINGS, type LogEntry } from "../../storage/endpoint/settings.ts";
 import { hostnameOf, serverUrl } from "./options.ts";
 
 /** How to run a router. */

@@ -6,7 +6,7 @@ import { ValidationError } from "../../protocol/errors/errors.ts";
 import { Identity } from "../../protocol/identity/identity.ts";
 import { Router } from "../../storage/router/router.ts";
 import { listenFor } from "../../storage/server/front.ts";
-import { listen } from "../../storage/server/listener.ts";
+import { listen } from "../../storage/endpoint/listener.ts";
 import { MemoryServer, type ServerStats } from "../../storage/server/memory_server.ts";
 import { resolveOptions, type ServeOptions } from "./options.ts";
 import { trunkTransport } from "./route.ts";

@@ -1,5 +1,5 @@
 import { ValidationError } from "../../protocol/errors/errors.ts";
-import type { Settings } from "../../storage/server/settings.ts";
+import type { Settings } from "../../storage/endpoint/settings.ts";
 import { failureOf } from "../bridge/worker_failure.ts";
 import { moduleUrl } from "./module_url.ts";
 // Puts the entry in the module graph, so that it is cached with the rest.

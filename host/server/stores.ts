@@ -1,10 +1,10 @@
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import type { Arbiter } from "../../storage/server/cluster/arbiter.ts";
-import type { Timing } from "../../storage/server/settings.ts";
+import type { Timing } from "../../storage/endpoint/settings.ts";
 import { isPostgresUrl } from "../../storage/server/store/location.ts";
 import type { ProgressOptions } from "../../storage/server/store/progress.ts";
-import { confirmFile } from "../../storage/server/store/sqlite_restore.ts";
-import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { confirmFile } from "../../storage/server/store/sqlite/restore.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import type { Store } from "../../storage/server/store/store.ts";
 
 // Picks the store that a path or a URL names. The PostgreSQL driver is loaded only when one needs it.

@@ -8,11 +8,11 @@ import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts
 import { overLimit } from "../../protocol/errors/errors.ts";
 import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 import { slotOf } from "../../protocol/identity/slots.ts";
-import { Endpoint, type RequestMessage } from "../server/endpoint.ts";
-import type { Role } from "../server/leases.ts";
-import type { ServerSocket } from "../server/outbox.ts";
-import { UNAUTHENTICATED } from "../server/requests.ts";
-import { NOT_OWNER } from "../server/store_failure.ts";
+import { Endpoint, type RequestMessage } from "../endpoint/endpoint.ts";
+import type { Role } from "../endpoint/leases.ts";
+import type { ServerSocket } from "../endpoint/outbox.ts";
+import { UNAUTHENTICATED } from "../server/sessions/requests.ts";
+import { NOT_OWNER } from "../server/rounds/store_failure.ts";
 import type { Router } from "./router.ts";
 import type { Trunk } from "./trunk.ts";
 import { Upstream } from "./upstream.ts";

@@ -12,7 +12,7 @@ import {
   trunkMessage,
 } from "../../protocol/wire/trunk.ts";
 import type { Socket, Transport } from "../client/transport.ts";
-import type { Announcement } from "../server/cluster/announcement.ts";
+import type { Announcement } from "../endpoint/announcement.ts";
 
 /** Takes what a server sends on one channel. */
 export interface ChannelEvents {

@@ -6,15 +6,15 @@ import type {
 import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
 import { overLimit, ProtocolError } from "../../protocol/errors/errors.ts";
 import { acceptJson } from "../../protocol/json/json.ts";
-import type { Cache } from "./cache.ts";
-import type { Context } from "./context.ts";
-import { Endpoint, type Facade, type RequestMessage } from "./endpoint.ts";
-import type { Role } from "./leases.ts";
-import type { ServerSocket } from "./outbox.ts";
-import { requestOpens, requestWatches, UNAUTHENTICATED } from "./requests.ts";
-import type { Rounds } from "./rounds.ts";
+import type { Cache } from "./cache/cache.ts";
+import type { Context } from "./rounds/context.ts";
+import { Endpoint, type Facade, type RequestMessage } from "../endpoint/endpoint.ts";
+import type { Role } from "../endpoint/leases.ts";
+import type { ServerSocket } from "../endpoint/outbox.ts";
+import { requestOpens, requestWatches, UNAUTHENTICATED } from "./sessions/requests.ts";
+import type { Rounds } from "./rounds/rounds.ts";
 import type { Outputs } from "./serving/outputs.ts";
-import type { Peer, Session, Watch } from "./session.ts";
+import type { Peer, Session, Watch } from "./sessions/session.ts";
 import type { Directories } from "./sharing/directories.ts";
 import { answerQuestion } from "./sharing/questions.ts";
 

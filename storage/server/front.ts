@@ -1,9 +1,9 @@
 import { TRUNK_PATH } from "../../protocol/wire/trunk.ts";
 import { TrunkEnd } from "./cluster/trunk_end.ts";
 import { httpApi } from "./http/api.ts";
-import { listen, type Listener } from "./listener.ts";
+import { listen, type Listener } from "../endpoint/listener.ts";
 import type { MemoryServer } from "./memory_server.ts";
-import { allowsOrigin } from "./origins.ts";
+import { allowsOrigin } from "../endpoint/origins.ts";
 
 /** Puts a server's sockets and its HTTP API on one port. */
 export function listenFor(

@@ -2,25 +2,25 @@ import { setImmediate } from "node:timers";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Port } from "../../protocol/threads/worker_port.ts";
-import { AccessFeed } from "./access_feed.ts";
-import { Blobs } from "./blobs.ts";
-import { Cache } from "./cache.ts";
+import { AccessFeed } from "./access/access_feed.ts";
+import { Blobs } from "./blobs/blobs.ts";
+import { Cache } from "./cache/cache.ts";
 import type { Arbiter } from "./cluster/arbiter.ts";
 import { Membership } from "./cluster/membership.ts";
 import { Connection, type Owner } from "./connection.ts";
-import { type Context, SOLE_OWNER } from "./context.ts";
-import type { Facade } from "./endpoint.ts";
-import type { Role } from "./leases.ts";
-import { Logins } from "./logins.ts";
-import { Outboxes, type Receiver, type ServerSocket } from "./outbox.ts";
-import { Rounds } from "./rounds.ts";
-import { RuntimeLink } from "./serving/runtime_link.ts";
-import type { Settings } from "./settings.ts";
+import { type Context, SOLE_OWNER } from "./rounds/context.ts";
+import type { Facade } from "../endpoint/endpoint.ts";
+import type { Role } from "../endpoint/leases.ts";
+import { Logins } from "../endpoint/logins.ts";
+import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.ts";
+import { Rounds } from "./rounds/rounds.ts";
+import { RuntimeLink } from "./serving/runtime_bridge.ts";
+import type { Settings } from "../endpoint/settings.ts";
 import { Directories } from "./sharing/directories.ts";
-import { logStoreFailure } from "./store_failure.ts";
+import { logStoreFailure } from "./rounds/store_failure.ts";
 import { withDeadline } from "./store/deadline.ts";
 import type { Store } from "./store/store.ts";
-import type { Tasks } from "./tasks.ts";
+import type { Tasks } from "./rounds/tasks.ts";
 
 /** What a server holds at the moment. */
 export interface ServerStats {

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertNotEquals, assertRejects } from "@std/assert";
 import { Identity, isWellFormedDID, ValidationError } from "../../mod.ts";
 import { authStatement, signStatement } from "../../protocol/identity/statements.ts";
-import { isSignedBy } from "../../storage/server/signature.ts";
+import { isSignedBy } from "../../storage/endpoint/signature.ts";
 import { didOf, seedOf } from "../support/keys.ts";
 
 Deno.test("a seed gives the same did:key as another implementation, and a hidden key", async () => {

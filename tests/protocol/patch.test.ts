@@ -5,7 +5,7 @@ import { diff } from "../../protocol/json/diff.ts";
 import { Draft, patched } from "../../protocol/json/draft.ts";
 import { deepFreeze, type Json } from "../../protocol/json/json.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
-import { jsonSize, memberSize } from "../../storage/server/json_size.ts";
+import { jsonSize, memberSize } from "../../storage/server/cache/json_size.ts";
 import { json, patch, seeded } from "../support/property.ts";
 
 const text = (value: unknown) => JSON.stringify(value);

@@ -1,4 +1,4 @@
-import type { Receiver, ServerSocket } from "../../storage/server/outbox.ts";
+import type { Receiver, ServerSocket } from "../../storage/endpoint/outbox.ts";
 import { type ManualClock, SleepyClock } from "../support/manual_clock.ts";
 import type { Acceptor } from "../support/network.ts";
 

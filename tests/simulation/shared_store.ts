@@ -1,6 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import type { DID } from "../../protocol/identity/did.ts";
-import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import type { Changes, Expiry, Store } from "../../storage/server/store/store.ts";
 import type { Leasebook } from "./memory_arbiter.ts";
 

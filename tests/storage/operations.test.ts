@@ -17,8 +17,8 @@ import {
   type ServeOptions,
 } from "../../host/server/mod.ts";
 import { AuthorizationError, Identity, RuntimeClient, StoreError } from "../../mod.ts";
-import { formatOf, MIGRATIONS } from "../../storage/server/store/sqlite_format.ts";
-import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { formatOf, MIGRATIONS } from "../../storage/server/store/sqlite/format.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { outcome } from "../http/site.ts";
 import { holdNext } from "../support/faulty_store.ts";
 import { didOf } from "../support/keys.ts";

@@ -1,7 +1,7 @@
 import { assertEquals } from "@std/assert";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
-import { DEFAULT_SETTINGS } from "../../storage/server/settings.ts";
-import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { DEFAULT_SETTINGS } from "../../storage/endpoint/settings.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { ManualClock, turn } from "../support/manual_clock.ts";
 
 Deno.test("a run of slow tasks pauses for a timer, so that the sockets are read", async () => {

@@ -1,8 +1,8 @@
 import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
 import { DatabaseSync } from "node:sqlite";
 import { StoreError } from "../../mod.ts";
-import { toStoreError } from "../../storage/server/store/sqlite_file.ts";
-import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { toStoreError } from "../../storage/server/store/sqlite/file.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { didOf } from "../support/keys.ts";
 import { tempFolder } from "../support/process.ts";
 import { AWKWARD } from "../support/property.ts";

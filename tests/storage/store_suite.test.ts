@@ -1,5 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
-import { SqliteStore } from "../../storage/server/store/sqlite_store.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { tempFolder } from "../support/process.ts";
 import { storeSuite } from "./store_suite.ts";
 

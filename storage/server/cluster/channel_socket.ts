@@ -1,6 +1,6 @@
 import { Fifo } from "../../../protocol/util/fifo.ts";
 import { TRUNK, type TrunkKind } from "../../../protocol/wire/trunk.ts";
-import type { ServerSocket } from "../outbox.ts";
+import type { ServerSocket } from "../../endpoint/outbox.ts";
 
 /** The router is asked to confirm what a client has taken after this many characters. */
 const CONFIRM_EVERY = 256 * 1024;

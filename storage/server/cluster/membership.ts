@@ -4,11 +4,11 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { messageOf, StoreError } from "../../../protocol/errors/errors.ts";
 import { type Claim, slotOf } from "../../../protocol/identity/slots.ts";
-import type { Context, Ownership } from "../context.ts";
+import type { Context, Ownership } from "../rounds/context.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { applyDisabled } from "../sharing/questions.ts";
 import type { Changes, Store } from "../store/store.ts";
-import { interrupt, logStoreFailure, NOT_OWNER } from "../store_failure.ts";
+import { interrupt, logStoreFailure, NOT_OWNER } from "../rounds/store_failure.ts";
 import type { Arbiter } from "./arbiter.ts";
 
 /** A lease is renewed this often within its length, and is trusted for all but one such part. */

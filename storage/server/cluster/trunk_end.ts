@@ -10,11 +10,11 @@ import {
   type TrunkKind,
   trunkMessage,
 } from "../../../protocol/wire/trunk.ts";
-import type { Role } from "../leases.ts";
+import type { Role } from "../../endpoint/leases.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import type { Receiver, ServerSocket } from "../outbox.ts";
-import { isSignedBy } from "../signature.ts";
-import { announcementOf } from "./announcement.ts";
+import type { Receiver, ServerSocket } from "../../endpoint/outbox.ts";
+import { isSignedBy } from "../../endpoint/signature.ts";
+import { announcementOf } from "../../endpoint/announcement.ts";
 import { ChannelSocket } from "./channel_socket.ts";
 
 /** A server's end of a trunk. Each channel becomes a connection, which checks its client's own signature. */

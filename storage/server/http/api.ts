@@ -8,7 +8,7 @@ import { AuthorizationError, messageOf, PosternError } from "../../../protocol/e
 import { memberOf } from "../../../protocol/json/json.ts";
 import { TOKEN_PATH } from "../../../protocol/identity/statements.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { allowsOrigin } from "../origins.ts";
+import { allowsOrigin } from "../../endpoint/origins.ts";
 import { addBlobRoutes } from "./blob_routes.ts";
 import { discardRest } from "./body.ts";
 import { addCollectionRoutes } from "./collections.ts";

@@ -1,10 +1,10 @@
 import { parseHash } from "../../../protocol/input/blob_hash.ts";
-import type { Caller } from "../blobs.ts";
+import type { Caller } from "../blobs/blobs.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { bodyOf } from "./body.ts";
 import { callerOf, type Exchange, notFound, type Routes, whenClosed } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
-import { ask } from "./visit.ts";
+import { ask } from "./in_process_connection.ts";
 
 const BLOBS = "/api/spaces/:space/blobs";
 

@@ -1,5 +1,5 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
-import type { Context } from "../context.ts";
+import type { Context } from "../rounds/context.ts";
 import { type Exchange, whenClosed } from "./exchange.ts";
 
 const encoder = new TextEncoder();

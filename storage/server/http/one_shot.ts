@@ -5,7 +5,7 @@ import type { PosternError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { callerOf, type Exchange } from "./exchange.ts";
-import { ask } from "./visit.ts";
+import { ask } from "./in_process_connection.ts";
 
 // One read or one commit, in the space that a request names and as its bearer.
 

@@ -1,7 +1,7 @@
 import { Counts } from "../../../protocol/util/counts.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { overLimit } from "../../../protocol/errors/errors.ts";
-import type { Context } from "../context.ts";
+import type { Context } from "../rounds/context.ts";
 
 /** Holds each principal's HTTP requests to the rate of one socket, averaged over a heartbeat. */
 export class RequestRates {

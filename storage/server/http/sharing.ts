@@ -20,7 +20,7 @@ import {
 } from "../../../protocol/access/invites.ts";
 import type { Question } from "../../../protocol/access/question.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { refuseBarred } from "../policy.ts";
+import { refuseBarred } from "../access/policy.ts";
 import { answerQuestion } from "../sharing/questions.ts";
 import { callerOf, type Exchange, jsonOf, notFound, type Routes, SMALL_BODY } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";

@@ -9,12 +9,12 @@ import {
   ValidationError,
 } from "../../../protocol/errors/errors.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { refuseBarred } from "../policy.ts";
+import { refuseBarred } from "../access/policy.ts";
 import { queryOf } from "./collections.ts";
 import { EventStream } from "./event_stream.ts";
 import { callerOf, COLLECTION, DOCUMENTS, type Exchange, nameOf, type Routes } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
-import { Visit } from "./visit.ts";
+import { Visit } from "./in_process_connection.ts";
 
 /** The only routes that take a token in their query, since `EventSource` can't send headers. */
 export const STREAM_PATH: RegExp =

@@ -3,8 +3,8 @@ import { createHmac, timingSafeEqual } from "node:crypto";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import { tokenStatement } from "../../../protocol/identity/statements.ts";
-import type { Context } from "../context.ts";
-import { checkKey } from "../signature.ts";
+import type { Context } from "../rounds/context.ts";
+import { checkKey } from "../../endpoint/signature.ts";
 
 export interface Bearer {
   readonly principal: DID;

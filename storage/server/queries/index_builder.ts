@@ -2,12 +2,12 @@ import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import { keyOfItem, type SortField, TOP } from "../../../protocol/query/sort_key.ts";
-import type { Context } from "../context.ts";
-import { commitOwn } from "../own_commit.ts";
-import { readSome } from "../read_some.ts";
-import type { Document, Space } from "../space.ts";
-import { STORE_UNAVAILABLE, writeFailure } from "../store_failure.ts";
-import type { Tasks } from "../tasks.ts";
+import type { Context } from "../rounds/context.ts";
+import { commitOwn } from "../commit/own_commit.ts";
+import { readSome } from "../cache/read_some.ts";
+import type { Document, Space } from "../cache/space.ts";
+import { STORE_UNAVAILABLE, writeFailure } from "../rounds/store_failure.ts";
+import type { Tasks } from "../rounds/tasks.ts";
 import type { IndexUsers } from "./index_users.ts";
 import { BY_ID, catalogKey, indexName } from "./indexes.ts";
 

@@ -4,8 +4,8 @@ import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Draft } from "../../../protocol/json/draft.ts";
 import { ID_FIELD, keyOfItem, type SortField } from "../../../protocol/query/sort_key.ts";
-import type { Document, Space } from "../space.ts";
-import type { StagedDocument } from "../staged_document.ts";
+import type { Document, Space } from "../cache/space.ts";
+import type { StagedDocument } from "../commit/staged_document.ts";
 import type { IndexEntry } from "../store/store.ts";
 
 /** The indexes that queries have asked of a collection, by name. One that is being built is kept current too. */

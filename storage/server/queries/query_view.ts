@@ -4,8 +4,8 @@ import { diff } from "../../../protocol/json/diff.ts";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import { countWithin } from "../read_some.ts";
-import type { Watch } from "../session.ts";
+import { countWithin } from "../cache/read_some.ts";
+import type { Watch } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
 import { type ResultWindow, type Row, tooLarge } from "./window.ts";
 

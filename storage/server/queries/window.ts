@@ -3,9 +3,9 @@ import { LimitError, quote } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { KeyRange, Plan } from "../../../protocol/query/plan.ts";
 import { TOP } from "../../../protocol/query/sort_key.ts";
-import type { Context } from "../context.ts";
-import { countWithin } from "../read_some.ts";
-import type { Document, Space } from "../space.ts";
+import type { Context } from "../rounds/context.ts";
+import { countWithin } from "../cache/read_some.ts";
+import type { Document, Space } from "../cache/space.ts";
 import { type IndexRequest, loadCatalog } from "./index_builder.ts";
 import { BY_ID, indexName } from "./indexes.ts";
 

@@ -3,13 +3,13 @@ import type { EventAnswer } from "../../../protocol/document/commit.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
 import { Fifo } from "../../../protocol/util/fifo.ts";
 import type { Sender } from "../../../protocol/threads/serving_messages.ts";
-import { mayWrite } from "../admission.ts";
-import type { Context, Lane } from "../context.ts";
-import { followsConflict } from "../mark.ts";
-import type { Rounds } from "../rounds.ts";
-import type { Session } from "../session.ts";
-import { logStoreFailure, STORE_UNAVAILABLE } from "../store_failure.ts";
-import type { QueuedCommit } from "../turns.ts";
+import { mayWrite } from "../sessions/admission.ts";
+import type { Context, Lane } from "../rounds/context.ts";
+import { followsConflict } from "../sessions/watermark.ts";
+import type { Rounds } from "../rounds/rounds.ts";
+import type { Session } from "../sessions/session.ts";
+import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
+import type { QueuedCommit } from "../commit/turns.ts";
 
 /** One session's commits, from its first unanswered event on. */
 interface Line {

@@ -10,7 +10,7 @@ import type {
   ServedOutput,
   ToRuntime,
 } from "../../../protocol/threads/serving_messages.ts";
-import type { Peer, Session } from "../session.ts";
+import type { Peer, Session } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
 import type { ViewSource } from "../views/views.ts";
 

@@ -9,8 +9,8 @@ import { AuthorizationError, quote } from "../../../protocol/errors/errors.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import { idTaken, isReservedId, PIECE_INDEX } from "../../../protocol/pieces/pieces.ts";
 import { isPieceItem } from "../../../protocol/query/items.ts";
-import type { Session } from "../session.ts";
-import type { StagedDocument } from "../staged_document.ts";
+import type { Session } from "../sessions/session.ts";
+import type { StagedDocument } from "../commit/staged_document.ts";
 
 // On a server that runs the patterns, only its serving runtime writes what belongs to a piece.
 

@@ -3,11 +3,11 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { isDirectory } from "../../../protocol/access/directory.ts";
-import type { Context } from "../context.ts";
-import type { Peer, Session } from "../session.ts";
+import type { Context } from "../rounds/context.ts";
+import type { Peer, Session } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
-import { STORE_UNAVAILABLE } from "../store_failure.ts";
-import type { Tasks } from "../tasks.ts";
+import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
+import type { Tasks } from "../rounds/tasks.ts";
 import { View } from "../views/view.ts";
 import type { ViewSource } from "../views/views.ts";
 

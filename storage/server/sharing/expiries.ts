@@ -1,12 +1,12 @@
 import type { Grantee } from "../../../protocol/access/access_list.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
-import type { Context, Lane } from "../context.ts";
-import type { Space } from "../space.ts";
-import { interrupt, logStoreFailure } from "../store_failure.ts";
-import type { AccessIntent } from "./access_edit.ts";
-import { commitOwn } from "../own_commit.ts";
-import { entryFor, tenureOf } from "./tenure.ts";
-import { loadTerms, TERMS, termsIn } from "./terms.ts";
+import type { Context, Lane } from "../rounds/context.ts";
+import type { Space } from "../cache/space.ts";
+import { interrupt, logStoreFailure } from "../rounds/store_failure.ts";
+import type { AccessIntent } from "../access/access_edit.ts";
+import { commitOwn } from "../commit/own_commit.ts";
+import { entryFor, tenureOf } from "../access/grant_schedule.ts";
+import { loadTerms, TERMS, termsIn } from "../access/terms.ts";
 
 const MAX_BATCH = 256;
 /** The wall clock can jump, so it is looked at again this often while a grant is waiting to end. */

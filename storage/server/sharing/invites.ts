@@ -3,13 +3,13 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import { type Invite, inviteId } from "../../../protocol/access/invites.ts";
-import type { Context } from "../context.ts";
-import { allows, barOn } from "../policy.ts";
-import type { Space } from "../space.ts";
-import type { AccessIntent } from "./access_edit.ts";
-import { commitOwn } from "../own_commit.ts";
-import { covers, entryFor, extended, tenureOf } from "./tenure.ts";
-import { loadTerms, type StoredInvite, TERMS, type Terms, termsIn } from "./terms.ts";
+import type { Context } from "../rounds/context.ts";
+import { allows, barOn } from "../access/policy.ts";
+import type { Space } from "../cache/space.ts";
+import type { AccessIntent } from "../access/access_edit.ts";
+import { commitOwn } from "../commit/own_commit.ts";
+import { covers, entryFor, extended, tenureOf } from "../access/grant_schedule.ts";
+import { loadTerms, type StoredInvite, TERMS, type Terms, termsIn } from "../access/terms.ts";
 
 /** The same whatever is wrong with it, and whether or not its space exists. */
 function notValid(): AuthorizationError {

@@ -2,12 +2,12 @@ import type { QuestionMessage } from "../../../protocol/wire/client_messages.ts"
 import type { DID } from "../../../protocol/identity/did.ts";
 import { AuthorizationError, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { HistoryPage } from "../../../protocol/access/history.ts";
-import { announceGrants, shutOut } from "../admission.ts";
-import type { Context } from "../context.ts";
-import { exportPage } from "../export.ts";
-import { revokeAll } from "../publish.ts";
+import { announceGrants, shutOut } from "../sessions/admission.ts";
+import type { Context } from "../rounds/context.ts";
+import { exportPage } from "../export/export_page.ts";
+import { revokeAll } from "../commit/publish.ts";
 import type { Store } from "../store/store.ts";
-import type { Tasks } from "../tasks.ts";
+import type { Tasks } from "../rounds/tasks.ts";
 import { acceptInvite, listInvites } from "./invites.ts";
 
 /** Answers what a principal asks without a session. */

@@ -5,7 +5,7 @@ import type { Patch } from "../../../protocol/json/patch.ts";
 import type { KeyRange } from "../../../protocol/query/plan.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
-import type { Mark } from "../mark.ts";
+import type { Mark } from "../sessions/watermark.ts";
 import type { Era, StoreFacts } from "./facts.ts";
 
 /** A document instance or a session's mark, by its space and its key there. */

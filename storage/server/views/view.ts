@@ -3,9 +3,9 @@ import { Draft } from "../../../protocol/json/draft.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
-import type { Ticket } from "../barriers.ts";
-import type { Peer, Session, Watch } from "../session.ts";
-import { refuseWatch, sendChange, sendDocument } from "../watch_messages.ts";
+import type { Ticket } from "../../endpoint/barriers.ts";
+import type { Peer, Session, Watch } from "../sessions/session.ts";
+import { refuseWatch, sendChange, sendDocument } from "../sessions/watch_messages.ts";
 
 /** A document that the server derives, and stores nowhere. It lives while it is watched. */
 export abstract class View {

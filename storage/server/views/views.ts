@@ -2,9 +2,9 @@ import { type DocumentName, idOf } from "../../../protocol/document/document_nam
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { acceptJson, type Json } from "../../../protocol/json/json.ts";
-import type { Lane } from "../context.ts";
-import type { Session, Watch } from "../session.ts";
-import { refuseWatch } from "../watch_messages.ts";
+import type { Lane } from "../rounds/context.ts";
+import type { Session, Watch } from "../sessions/session.ts";
+import { refuseWatch } from "../sessions/watch_messages.ts";
 import type { View } from "./view.ts";
 
 /** Makes one kind of view. It throws if the parameters, which are the client's, make no sense. */

@@ -1,5 +1,5 @@
 // A document's row holds a value, and a tail of the patches that came after it.
-import { textAfter } from "../journal.ts";
+import { textAfter } from "../sqlite/journal.ts";
 import type { Address, Head } from "../store.ts";
 import type { Database } from "./database.ts";
 import { each, type Reader } from "./reader.ts";

@@ -1,8 +1,8 @@
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
-import type { Mark } from "../../mark.ts";
-import { DEFAULT_SETTINGS, type Timing } from "../../settings.ts";
+import type { Mark } from "../../sessions/watermark.ts";
+import { DEFAULT_SETTINGS, type Timing } from "../../../endpoint/settings.ts";
 import type { StoreFacts } from "../facts.ts";
 import type {
   Address,

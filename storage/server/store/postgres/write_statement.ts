@@ -3,8 +3,8 @@ import { accessListName } from "../../../../protocol/document/document_name.ts";
 import { sessionOfKey } from "../../../../protocol/document/instance_key.ts";
 import { overwrites } from "../../../../protocol/json/patch.ts";
 import { slotOf } from "../../../../protocol/identity/slots.ts";
-import { storedBytes } from "../../json_size.ts";
-import { textAfter } from "../journal.ts";
+import { storedBytes } from "../../cache/json_size.ts";
+import { textAfter } from "../sqlite/journal.ts";
 import type { Address, Changes, Head } from "../store.ts";
 import { LOCKS } from "./format.ts";
 

@@ -1,0 +1,179 @@
+import {
+  type AccessList,
+  type Grantee,
+  isLevel,
+  listOperations,
+  permits,
+  resolveAccess,
+} from "../../../protocol/access/access_list.ts";
+import type { Commit } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { equal } from "../../../protocol/json/diff.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
+import type { Operation, Patch } from "../../../protocol/json/patch.ts";
+import type { AccessCause } from "../../../protocol/access/history.ts";
+import type { Context } from "../rounds/context.ts";
+import type { ListState } from "./policy.ts";
+import type { Settings } from "../../endpoint/settings.ts";
+import type { AccessEntry } from "../store/store.ts";
+import type { EntryChange } from "./grant_schedule.ts";
+import type { Ending, StoredInvite, Terms } from "./terms.ts";
+
+/** A change to a space's list and to what goes with it. */
+export interface AccessIntent {
+  readonly access?: readonly (readonly [Grantee, ...EntryChange])[];
+  readonly invites?: Commit["invites"];
+  /** More to do to the terms. */
+  readonly also?: Patch;
+  readonly cause: AccessCause;
+  readonly by?: DID;
+}
+
+const DEFAULT_LIFETIME = 7 * 86_400_000;
+/** Invites that have expired are swept out once in this many. */
+const SWEEP_EVERY = 32;
+
+/** Works out one intent's patches. It looks only at the entries concerned, unless an owner is lowered. */
+export class AccessEdit {
+  readonly listPatch: Operation[] = [];
+  readonly termsPatch: Operation[] = [];
+  readonly log: AccessEntry[] = [];
+  /** The earliest end that it sets. */
+  due = Infinity;
+  readonly #settings: Settings;
+  readonly #now: number;
+  readonly #space: DID;
+  readonly #list: AccessList;
+  readonly #terms: Terms;
+  readonly #intent: AccessIntent;
+  /** What it leaves of each entry that it names. */
+  readonly #after = new Map<
+    Grantee,
+    { entry: AccessList[string] | undefined; ending: Ending | undefined }
+  >();
+
+  /** Throws if the intent can't be carried out. */
+  constructor(
+    { settings, clock }: Context,
+    state: { space: DID; list: ListState; terms: Terms },
+    intent: AccessIntent,
+  ) {
+    this.#settings = settings;
+    this.#now = Math.floor(clock.now());
+    this.#space = state.space;
+    this.#terms = state.terms;
+    this.#intent = intent;
+    this.#list = typeof state.list === "object" ? state.list : {};
+    if (intent.access?.length) {
+      // A list that is missing or malformed is replaced by one that holds just these changes.
+      if (typeof state.list !== "object") this.listPatch.push(["set", [], {}]);
+      this.#changeEntries(intent.access);
+    }
+    if (intent.invites?.length) this.#changeInvites(intent.invites);
+    this.termsPatch.push(...intent.also ?? []);
+  }
+
+  #changeEntries(access: NonNullable<AccessIntent["access"]>): void {
+    const [list, { endings = {}, made }, { cause, by }] = [this.#list, this.#terms, this.#intent];
+    listOperations(list, access).forEach((usual, i) => {
+      const [grantee, level, at, afterwards] = access[i];
+      const operation: Operation = !level && afterwards?.rejoins ? ["delete", [grantee]] : usual;
+      if (at !== undefined && cause === "change") this.#checkFuture(at, "until");
+      const ending = level && at !== undefined ? { at, ...afterwards } : undefined;
+      this.listPatch.push(operation);
+      this.#after.set(grantee, { entry: operation[2] as AccessList[string] | undefined, ending });
+    });
+    let ownerTouched = this.listPatch[0][1].length === 0;
+    for (const [grantee, { entry, ending }] of this.#after) {
+      const level = isLevel(entry) ? entry : null;
+      const was = resolveAccess(list, grantee as DID);
+      ownerTouched ||= was === "OWNER";
+      if (ending) this.termsPatch.push(["set", ["endings", grantee], ending]);
+      else if (endings[grantee]) this.termsPatch.push(["delete", ["endings", grantee]]);
+      this.due = Math.min(this.due, ending?.at ?? Infinity);
+      const isShortened = cause === "change" && ending !== undefined;
+      if (made && (!level || isShortened || (was !== "none" && !permits(level, was)))) {
+        this.termsPatch.push(["set", ["lowered", grantee], made]);
+      }
+      if (entry === list[grantee] && equal(ending, endings[grantee])) continue;
+      this.log.push({
+        space: this.#space,
+        grantee,
+        level,
+        cause,
+        by,
+        at: this.#now,
+        until: ending?.at,
+      });
+    }
+    if (ownerTouched) this.#checkOwners();
+  }
+
+  #checkOwners(): void {
+    const list: Record<string, AccessList[string]> = { ...this.#list };
+    const endings: Record<string, Ending | undefined> = { ...this.#terms.endings };
+    for (const [grantee, { entry, ending }] of this.#after) {
+      if (entry) list[grantee] = entry;
+      else delete list[grantee];
+      endings[grantee] = ending;
+    }
+    if (
+      !Object.keys(list).some((grantee) =>
+        list[grantee] === "OWNER" && grantee !== "*" && !endings[grantee]
+      )
+    ) {
+      const message = "A space must keep at least one named OWNER, whose access does not expire";
+      throw new ValidationError(message, { code: "lastOwner", space: this.#space });
+    }
+    for (const [id, { by }] of Object.entries(this.#terms.invites ?? {})) {
+      if (!this.#settings.serviceDids.has(by) && resolveAccess(list, by) !== "OWNER") {
+        this.termsPatch.push(["delete", ["invites", id]]);
+      }
+    }
+  }
+
+  #changeInvites(changes: NonNullable<Commit["invites"]>): void {
+    let { made = 0 } = this.#terms;
+    if (changes.length > 1) {
+      throw new ValidationError("A commit may change only one invite", { code: "commit" });
+    }
+    const [[id, terms]] = changes;
+    const { invites = {} } = this.#terms;
+    if (!terms) {
+      return void (Object.hasOwn(invites, id) && this.termsPatch.push(["delete", ["invites", id]]));
+    }
+    const { level, uses, expires = this.#now + DEFAULT_LIFETIME, accessUntil } = terms;
+    this.#checkFuture(expires, "expires");
+    if (accessUntil !== undefined) this.#checkFuture(accessUntil, "accessUntil");
+    if (made % SWEEP_EVERY === 0) this.#sweep();
+    const invite: StoredInvite = {
+      level,
+      uses,
+      expires: Math.min(expires, accessUntil ?? Infinity),
+      ...accessUntil !== undefined && { accessUntil },
+      by: this.#intent.by!,
+      at: this.#now,
+      number: made++,
+      used: 0,
+      accepted: {},
+    };
+    this.termsPatch.push(["set", ["invites", id], invite], ["set", ["made"], made]);
+  }
+
+  #sweep(): void {
+    let oldest = Infinity;
+    for (const [id, { expires, number }] of Object.entries(this.#terms.invites ?? {})) {
+      if (expires <= this.#now) this.termsPatch.push(["delete", ["invites", id]]);
+      else oldest = Math.min(oldest, number);
+    }
+    for (const [principal, made] of Object.entries(this.#terms.lowered ?? {})) {
+      if (made <= oldest) this.termsPatch.push(["delete", ["lowered", principal]]);
+    }
+  }
+
+  #checkFuture(time: number, name: string): void {
+    if (time > this.#now) return;
+    const message = `${name} must be later than now: it is ${new Date(time).toISOString()}`;
+    throw new ValidationError(message, { code: "time", space: this.#space });
+  }
+}

@@ -1,0 +1,124 @@
+// Who may do what. Each rule is asked about the list as it stands at that point in the log.
+import {
+  type AccessChange,
+  type AccessList,
+  isLevel,
+  isUsableList,
+  type Level,
+  permits,
+  resolveAccess,
+} from "../../../protocol/access/access_list.ts";
+import type { Commit } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { equal } from "../../../protocol/json/diff.ts";
+import { accessDenied } from "../../../protocol/errors/error_data.ts";
+import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { receiptId } from "../../../protocol/threads/serving_messages.ts";
+import { isDirectory } from "../../../protocol/access/directory.ts";
+import type { Settings } from "../../endpoint/settings.ts";
+
+/** A space's list, or why it has none to go by. */
+export type ListState = AccessList | "missing" | "malformed" | "deleted";
+
+/** What a stored list amounts to. A deleted space keeps an empty one, so that it can't be made again. */
+export function listStateOf(stored: Json): ListState {
+  if (isUsableList(stored)) return stored;
+  return equal(stored, {}) ? "deleted" : "malformed";
+}
+
+export interface Request {
+  readonly space: DID;
+  readonly list: ListState;
+  readonly principal: DID;
+  readonly needs: Level;
+}
+
+/** Why a principal is kept out of every space, whatever the lists and the mode say. */
+export function barOn({ bars, serviceDids }: Settings, principal: DID): string | undefined {
+  if (bars.disabled.has(principal) && !serviceDids.has(principal)) {
+    return "the principal is disabled";
+  }
+  if (bars.unconfirmed && !serviceDids.has(principal)) {
+    return "the restored access lists are not confirmed";
+  }
+}
+
+/** The real cause for which the list does not allow a request, if it does not. */
+function shortfall(
+  settings: Settings,
+  { space, list, principal, needs }: Request,
+): string | undefined {
+  const barred = barOn(settings, principal);
+  if (barred || settings.mode === "off") return barred;
+  if (list === "missing") {
+    if (needs === "READ" && isDirectory(space)) return undefined;
+    return settings.mode === "enforce" ? "the space does not exist" : undefined;
+  }
+  if (settings.serviceDids.has(principal)) return undefined;
+  if (list === "deleted") return "the space was deleted";
+  if (list === "malformed") return "the access list is malformed or has no owner";
+  const access = resolveAccess(list, principal);
+  return permits(access, needs) ? undefined : `the principal has ${access} and needs ${needs}`;
+}
+
+/** Whether the server allows a request. */
+export function allows(settings: Settings, request: Request): boolean {
+  return shortfall(settings, request) === undefined ||
+    (settings.mode === "observe" && typeof request.list === "object" &&
+      !barOn(settings, request.principal));
+}
+
+/** As `allows`, and logs the cause of a shortfall, which clients are never told. */
+export function authorize(settings: Settings, request: Request): boolean {
+  const cause = shortfall(settings, request);
+  if (cause === undefined) return true;
+  const allowed = allows(settings, request);
+  const { space, principal } = request;
+  settings.log({ event: allowed ? "access.observed" : "access.denied", space, principal, cause });
+  return allowed;
+}
+
+/** As `authorize`, and throws the refusal. One who may not even read learns nothing more. */
+export function demand(settings: Settings, request: Request): void {
+  if (authorize(settings, request)) return;
+  const { space, needs } = request;
+  throw allows(settings, { ...request, needs: "READ" })
+    ? needsLevel(space, needs)
+    : accessDenied(space);
+}
+
+export function levelNeededFor(commit: Commit, principal: DID, list: ListState): Level {
+  const leaves = ([grantee, level]: AccessChange) =>
+    grantee === principal && level === null && typeof list === "object" && isLevel(list[principal]);
+  if (commit.erase || commit.invites || commit.access && !commit.access.every(leaves)) {
+    return "OWNER";
+  }
+  if (commit.event || commit.answers) return "WRITE";
+  // A receipt is not the actor's own write, and must not keep a reader from leaving.
+  const isReceipt = commit.as && commit.access && commit.writes.length === 1 &&
+    commit.writes[0][0].includes(` session:${receiptId("did:")}`);
+  return commit.writes.length > 0 && !isReceipt ? "WRITE" : "READ";
+}
+
+export function mayCreate(settings: Settings, principal: DID): boolean {
+  const { creators, serviceDids } = settings;
+  if (barOn(settings, principal)) return false;
+  return creators === "anyone" || creators.has(principal) || serviceDids.has(principal);
+}
+
+/** The refusal for a principal who may read a space, and asks for more. */
+export function needsLevel(space: DID, needs: Level): AuthorizationError {
+  return new AuthorizationError(`This needs ${needs} access to space ${space}`, {
+    code: "level",
+    space,
+  });
+}
+
+/** For what concerns a principal and no one space. */
+export function refuseBarred(settings: Settings, principal: DID): void {
+  const cause = barOn(settings, principal);
+  if (!cause) return;
+  settings.log({ event: "access.denied", principal, cause });
+  throw new AuthorizationError("Access is denied", { code: "denied" });
+}

@@ -1,0 +1,116 @@
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { Fifo } from "../../../protocol/util/fifo.ts";
+import { type Cached, Document, Space } from "./space.ts";
+import type { Store } from "../store/store.ts";
+
+/** Reads spaces and documents through from the store, and keeps the recent ones within a budget. */
+export class Cache {
+  readonly #store: Store;
+  readonly #budget: number;
+  readonly #spaces = new Map<DID, Space>();
+  /** Oldest first. An item that was used since it was queued gets a second chance. */
+  readonly #queue = new Fifo<Cached>();
+  #weight = 0;
+
+  constructor(store: Store, budget: number) {
+    this.#store = store;
+    this.#budget = budget;
+  }
+
+  get weight(): number {
+    return this.#weight;
+  }
+
+  get spaces(): Iterable<Space> {
+    return this.#spaces.values();
+  }
+
+  find(did: DID): Space | undefined {
+    return this.#spaces.get(did);
+  }
+
+  /** Stops using a space's picture, so that the next use reads it from the store. */
+  readonly forget = (space: Space): void => {
+    if (this.#spaces.get(space.did) === space) this.#spaces.delete(space.did);
+  };
+
+  document(space: Space, key: string): Document {
+    let document = space.documents.get(key);
+    if (!document) space.documents.set(key, document = new Document(space, key));
+    this.touch(document);
+    return document;
+  }
+
+  /** Notes that an item was used, or that it has changed size or lost a user. */
+  touch(item: Cached): void {
+    if (item.weight === 0) this.#queue.push(item);
+    else item.used = true;
+    const weight = item.footprint;
+    this.#weight += weight - item.weight;
+    item.weight = weight;
+  }
+
+  /** Evicts down to the budget. Only between rounds, which count on what they loaded staying. */
+  trim(): void {
+    while (this.#weight > this.#budget) {
+      const item = this.#queue.shift()!;
+      if (item.used) {
+        item.used = false;
+        this.#queue.push(item);
+        continue;
+      }
+      this.#weight -= item.weight;
+      item.weight = 0;
+      item.evict();
+    }
+  }
+
+  // Each load returns a promise only if it has to go to the store.
+
+  loadSpaces(dids: readonly DID[]): Promise<void> | undefined {
+    return fill(dids, {
+      lacks: (did) => !this.#spaces.has(did),
+      read: (missing) => this.#store.readSpaces(missing),
+      keep: (did, stored) => {
+        const space = new Space(did, stored, this.forget);
+        this.#spaces.set(did, space);
+        this.touch(space);
+      },
+    });
+  }
+
+  loadHeads(documents: readonly Document[]): Promise<void> | undefined {
+    return fill(documents, {
+      lacks: (document) => document.version === undefined,
+      read: (missing) => this.#store.readHeads(missing),
+      keep: (document, head) => {
+        document.version = head?.version ?? ABSENT;
+        document.size = head?.size ?? 0;
+      },
+    });
+  }
+
+  /** For documents whose heads are loaded. */
+  loadBodies(documents: readonly Document[]): Promise<void> | undefined {
+    return fill(documents, {
+      lacks: (document) => !document.loaded,
+      read: (missing) => this.#store.readTexts(missing),
+      keep: (document, text) => {
+        document.load(text);
+        this.touch(document);
+      },
+    });
+  }
+}
+
+/** Reads, in one call, whichever of `items` lack something. */
+export function fill<Item, Stored>(items: readonly Item[], how: {
+  lacks(item: Item): boolean;
+  read(missing: Item[]): Promise<Stored[]>;
+  keep(item: Item, stored: Stored): void;
+}): Promise<void> | undefined {
+  if (!items.some(how.lacks)) return undefined;
+  const missing = [...new Set(items.filter(how.lacks))];
+  return how.read(missing).then((rows) => missing.forEach((item, i) => how.keep(item, rows[i])));
+}

@@ -1,0 +1,173 @@
+// The server's picture, in memory, of spaces and documents. Between rounds it shows what is durable.
+import type { AccessList } from "../../../protocol/access/access_list.ts";
+import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
+import { Draft } from "../../../protocol/json/draft.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import { type ListState, listStateOf } from "../access/policy.ts";
+import type { Session, Watch } from "../sessions/session.ts";
+import type { Head, StoredSpace } from "../store/store.ts";
+
+/** Something that the cache can be asked to let go of. */
+export abstract class Cached {
+  /** What the cache has counted for it. Zero while it is not in the cache's queue. */
+  weight = 0;
+  used = false;
+  /** Roughly the memory that `evict` would free. */
+  abstract get footprint(): number;
+  abstract evict(): void;
+}
+
+const OVERHEAD = 512;
+
+/** An unbroken series of commits to one document by one session. */
+export interface Run {
+  readonly actor: string;
+  readonly first: number;
+  /** The document's version before the series. */
+  readonly base: Version;
+}
+
+export class Document extends Cached {
+  readonly home: Space;
+  readonly space: DID;
+  readonly key: string;
+  /** `undefined` until it has been read from the store. */
+  version: Version | undefined;
+  size = 0;
+  run: Run | undefined;
+  /** The watches that are sent each change. */
+  readonly watchers = new Set<Watch>();
+  #text: string | undefined;
+  #draft: Draft | undefined;
+
+  constructor(home: Space, key: string) {
+    super();
+    this.home = home;
+    this.space = home.did;
+    this.key = key;
+  }
+
+  /** Whether the content is here, in `text` and `draft`. */
+  get loaded(): boolean {
+    return this.version === ABSENT || this.#text !== undefined || this.#draft !== undefined;
+  }
+
+  /** The content, to change in place. If it is not loaded, the first patch must overwrite it. */
+  get draft(): Draft {
+    return this.#draft ??= new Draft(this.#text === undefined ? undefined : JSON.parse(this.#text));
+  }
+
+  get text(): string {
+    return this.#text ??= this.#draft!.stringify();
+  }
+
+  get footprint(): number {
+    // The text and the parsed value may both be there.
+    return OVERHEAD + (this.loaded ? 2 * this.size : 0);
+  }
+
+  load(text: string): void {
+    this.#text = text;
+    this.#draft = undefined;
+  }
+
+  /** What `draft` holds has become durable. */
+  changed({ version, size }: Head): void {
+    this.version = version;
+    this.size = size;
+    this.#text = undefined;
+    this.#draft?.keep();
+  }
+
+  /** The store has dropped it, other than by a commit to it. */
+  removed(): void {
+    this.unload();
+    this.changed({ version: ABSENT, size: 0 });
+    this.run = undefined;
+  }
+
+  /** Leaves the content to be read from the store again. */
+  unload(): void {
+    this.#text = this.#draft = undefined;
+  }
+
+  evict(): void {
+    if (this === this.home.listDocument) return;
+    this.unload();
+    if (this.watchers.size === 0) this.home.documents.delete(this.key);
+  }
+}
+
+export class Space extends Cached {
+  readonly did: DID;
+  readonly documents = new Map<string, Document>();
+  readonly listDocument: Document;
+  /** Changed in place. */
+  list: ListState = "missing";
+  /** No grant here ends before this time. */
+  due: number;
+  bytes: number;
+  /** Open sessions, by their actor's key. */
+  readonly sessions = new Map<string, Session>();
+  /** Refused sessions that are to be told of a grant. */
+  readonly refused = new Set<Session>();
+  readonly #forget: (space: Space) => void;
+  #epoch: string | undefined;
+  #sequence = 0;
+
+  constructor(did: DID, stored: StoredSpace | undefined, forget: (space: Space) => void) {
+    super();
+    this.did = did;
+    this.bytes = stored?.bytes ?? 0;
+    this.due = stored?.due ?? Infinity;
+    this.#forget = forget;
+    const document = this.listDocument = new Document(this, accessListName(did));
+    this.documents.set(document.key, document);
+    document.changed(stored?.list ?? { version: ABSENT, size: 0 });
+    if (!stored?.list) return;
+    document.load(stored.list.text);
+    try {
+      this.list = listStateOf(JSON.parse(stored.list.text));
+    } catch {
+      this.list = "malformed";
+      document.load("null");
+    }
+  }
+
+  get footprint(): number {
+    return OVERHEAD + this.listDocument.footprint;
+  }
+
+  /**
+   * A version that this space has never had. The epoch is random, so not even a restored backup
+   * can come to use a version again.
+   */
+  nextVersion(token: (bytes: number) => string): Version {
+    return `${this.#epoch ??= token(6)}.${++this.#sequence}`;
+  }
+
+  /** Applies what has become durable, at a cost that does not depend on the list's length. */
+  changeList(patch: Patch): void {
+    let list = this.list as Record<string, Json | undefined>;
+    for (const [kind, [grantee], value] of patch) {
+      if (grantee === undefined) list = { ...value as AccessList };
+      else if (kind === "set") list[grantee] = value;
+      else delete list[grantee];
+    }
+    if (list !== this.list) this.list = listStateOf(list as Json);
+  }
+
+  /** Forgets every document but the list. */
+  erase(): void {
+    for (const document of this.documents.values()) {
+      if (document !== this.listDocument) document.removed();
+    }
+  }
+
+  evict(): void {
+    if (this.sessions.size === 0 && this.refused.size === 0) this.#forget(this);
+  }
+}

@@ -1,0 +1,99 @@
+// What a commit must keep to. Each check throws the error that its author is sent.
+import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import {
+  type DocumentName,
+  idOf,
+  isKeyName,
+  isViewName,
+} from "../../../protocol/document/document_name.ts";
+import { overLimit, quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import type { Limits } from "../../../protocol/errors/limits.ts";
+import { acceptPatch, type Patch } from "../../../protocol/json/patch.ts";
+import { idTaken } from "../../../protocol/pieces/pieces.ts";
+import { itemOf, MAX_NAME_LENGTH } from "../../../protocol/query/items.ts";
+import { storedBytes } from "../cache/json_size.ts";
+import { demand, levelNeededFor, type ListState, needsLevel } from "../access/policy.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Settings } from "../../endpoint/settings.ts";
+import type { StagedDocument } from "./staged_document.ts";
+
+/** A patch that has been attempted on a document. */
+export type Edit = readonly [StagedDocument, Patch];
+
+type Write = CommitMessage["writes"][number];
+
+export function checkRights(
+  commit: CommitMessage,
+  { space, actor }: Session,
+  list: ListState,
+  settings: Settings,
+): void {
+  const principal = commit.as ?? actor.principal;
+  if (commit.oversize) throw overLimit("The write", "frameSize", settings.limits.frameSize);
+  const needs = levelNeededFor(commit, principal, list);
+  demand(settings, { space, list, principal, needs });
+  if (!commit.event) return;
+  // One that the serving runtime was not given, because its sender could not write when it came.
+  if (settings.serving) throw needsLevel(space, needs);
+  throw new ValidationError("This server does not run patterns", { code: "served" });
+}
+
+export function checkDistinct(writes: readonly Write[]): void {
+  if (writes.length > 1 && new Set(writes.map(([name]) => name)).size < writes.length) {
+    throw new ValidationError("A commit may name each document only once", { code: "commit" });
+  }
+}
+
+export function checkWrite(
+  [name, patch]: Write,
+  staged: StagedDocument,
+  session: Session,
+  mustBeNew: ReadonlySet<DocumentName> | undefined,
+): void {
+  if (staged.document === staged.document.home.listDocument) {
+    const message = "The access list changes only by a grant or a revoke";
+    throw new ValidationError(message, { code: "accessList" });
+  }
+  if (isViewName(name) || (isKeyName(name) && !session.peer.isServing)) {
+    throw new ValidationError(`The document ${quote(name)} can't be written`, {
+      code: "commit",
+    });
+  }
+  if (mustBeNew?.has(name) && staged.version !== ABSENT) {
+    throw idTaken(session.space, idOf(name));
+  }
+  const item = itemOf(name);
+  if (item && item.id.length > MAX_NAME_LENGTH) {
+    throw overLimit("An item's id", "nameLength", MAX_NAME_LENGTH);
+  }
+  // Someone may have just deleted it, and a fragment of it would fit no schema.
+  if (
+    item && staged.version === ABSENT && patch[0]?.[1].length > 0 &&
+    patch.some(([kind]) => kind !== "delete")
+  ) {
+    throw new ValidationError(
+      `There is no item ${quote(item.id)} to change: it may have been deleted`,
+      { code: "absent", space: session.space },
+    );
+  }
+  if (patch.length === 0) throw new ValidationError("A patch is empty", { code: "commit" });
+  acceptPatch(patch);
+}
+
+/** Returns how much the space grows. What shrinks passes any limit. */
+export function checkSizes(edits: Edit[], bytes: number, exempt: boolean, limits: Limits): number {
+  const { documentBytes, spaceBytes } = limits;
+  let growth = 0;
+  for (const [{ document: { key }, draft, size, triedSize }] of edits) {
+    const newSize = draft.exists ? triedSize : 0;
+    if (newSize > documentBytes && newSize > size && !exempt) {
+      throw overLimit(`A document of ${newSize} bytes`, "documentBytes", documentBytes);
+    }
+    growth += storedBytes(key, newSize) - storedBytes(key, size);
+  }
+  if (growth > 0 && bytes + growth > spaceBytes && !exempt) {
+    throw overLimit("The space's content", "spaceBytes", spaceBytes);
+  }
+  return growth;
+}

@@ -1,0 +1,31 @@
+import { StoreError } from "../../../protocol/errors/errors.ts";
+import type { Context } from "../rounds/context.ts";
+import { publishEffects } from "./publish.ts";
+import type { Space } from "../cache/space.ts";
+import { type Effects, Stage } from "./stage.ts";
+import { interrupt, writeFailure } from "../rounds/store_failure.ts";
+
+/**
+ * Commits what the server has decided on, in its spaces' logs like anyone's commit. `decide` returns
+ * the effects in each of `spaces`. Call it from a lane or a task, with what it reads loaded.
+ */
+export async function commitOwn(
+  context: Context,
+  decide: (stage: Stage, space: Space) => Effects,
+  { spaces, droppedIndexes }: { spaces: readonly Space[]; droppedIndexes?: readonly string[] },
+): Promise<void> {
+  const stage = new Stage(context);
+  let effects: Effects[];
+  try {
+    effects = spaces.map((space) => decide(stage, space));
+    await context.store.write({ ...stage.changes(), droppedIndexes });
+  } catch (error) {
+    stage.finish(false);
+    if (error instanceof StoreError && !writeFailure(error)) {
+      for (const space of spaces) interrupt(context, space);
+    }
+    throw error;
+  }
+  stage.finish(true);
+  spaces.forEach((space, i) => publishEffects(context.settings, space, effects[i]));
+}

@@ -1,0 +1,71 @@
+import type { ErrorData } from "../../../protocol/errors/error_data.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { announceGrants } from "../sessions/admission.ts";
+import type { Context } from "../rounds/context.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Settings } from "../../endpoint/settings.ts";
+import type { Space } from "../cache/space.ts";
+import type { Effects } from "./stage.ts";
+import { sendChange } from "../sessions/watch_messages.ts";
+
+/** The decision on one commit. With neither `effects` nor `error`, it was applied earlier. */
+export interface Verdict {
+  readonly session: Session;
+  readonly space: Space;
+  readonly n: number;
+  readonly effects?: Effects;
+  readonly error?: ErrorData;
+  readonly result?: Json;
+  /** The decisions on the events that this commit answers. */
+  readonly senders?: readonly Verdict[];
+}
+
+/**
+ * Tells everyone of one durable commit. Those whom it revokes lose their watches before its changes
+ * go out, and its author hears the outcome before their own revocation.
+ */
+export function publish({ settings, commits }: Context, verdict: Verdict): void {
+  commits[verdict.error ? "failed" : "applied"]++;
+  const { space, effects } = verdict;
+  answer(verdict);
+  verdict.senders?.forEach(answer);
+  if (effects) publishEffects(settings, space, effects, verdict.session);
+}
+
+export function publishEffects(
+  settings: Settings,
+  space: Space,
+  { revoked, changes }: Effects,
+  author?: Session,
+): void {
+  if (revoked) revokeAll(settings, revoked);
+  for (const change of changes) {
+    const { document } = change;
+    // The author has its own patches, except the list's, which the server works out.
+    sendChange(document.watchers, change, document === space.listDocument ? undefined : author);
+  }
+  if (revoked) announceGrants(settings, space);
+}
+
+export function revokeAll(settings: Settings, sessions: readonly Session[]): void {
+  for (const session of sessions) {
+    if (!session.openIn) continue;
+    settings.log({
+      event: "access.revoked",
+      space: session.space,
+      principal: session.actor.principal,
+    });
+    session.revoke("unauthorized");
+  }
+}
+
+function answer({ session, n, effects, error, result }: Verdict): void {
+  if (!session.openIn) return;
+  const { peer: { outbox }, handle } = session;
+  if (error) return outbox.send({ type: "commit/failed", session: handle, n, error });
+  if (result !== undefined) {
+    return outbox.send({ type: "commit/applied", session: handle, n, result });
+  }
+  const version = effects ? `,"version":"${effects.version}"` : "";
+  outbox.sendText(`{"type":"commit/applied","session":${handle},"n":${n}${version}}`);
+}

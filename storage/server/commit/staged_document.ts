@@ -1,0 +1,89 @@
+import { ABSENT, type Read, type Version } from "../../../protocol/document/commit.ts";
+import type { Draft, Meter } from "../../../protocol/json/draft.ts";
+import { type Operation, overwrites, type Patch } from "../../../protocol/json/patch.ts";
+import { memberSize } from "../cache/json_size.ts";
+import type { Document, Run } from "../cache/space.ts";
+import type { DocumentChange } from "../store/store.ts";
+
+/**
+ * A document as the commits of a group, which is not durable yet, would leave it. It patches
+ * the cached content in place, which nothing else reads until the round has moved on.
+ */
+export class StagedDocument {
+  readonly document: Document;
+  version: Version;
+  size: number;
+  run: Run | undefined;
+  /** The size with the patch that is being tried. */
+  triedSize = 0;
+  /** Whether the document's draft was patched, and whether a patch was taken back. */
+  #state: "untouched" | "patched" | "undone" = "untouched";
+  #operations: Operation[] = [];
+
+  constructor(document: Document) {
+    this.document = document;
+    this.version = document.version!;
+    this.size = document.size;
+    this.run = document.run;
+  }
+
+  get draft(): Draft {
+    return this.document.draft;
+  }
+
+  /** What the store must write, if anything. */
+  get change(): DocumentChange | undefined {
+    if (this.#operations.length === 0) return undefined;
+    const { document: { space, key }, version, size } = this;
+    return { space, key, version, size, patch: this.#operations };
+  }
+
+  /** Whether the document is what `actor`'s commit saw. */
+  matches([, version, after]: Read, actor: string): boolean {
+    if (after === undefined) return version === this.version;
+    // It saw its own unanswered commits, so nobody else may have written among or before them.
+    const { run } = this;
+    if (run?.actor !== actor || run.first > after) return false;
+    return run.first < after || version === null || version === run.base;
+  }
+
+  /** Applies a patch for now. Unless it throws, it is followed by `keep` or by `undo`. */
+  attempt(patch: Patch): void {
+    const was = this.#state;
+    this.triedSize = this.size;
+    this.#state = "undone";
+    this.draft.apply(patch, this.#meter);
+    if (was !== "undone") this.#state = "patched";
+  }
+
+  undo(): void {
+    this.draft.undo();
+    this.#state = "undone";
+  }
+
+  /** Brings the cache in line with the store, once the group's write has succeeded or failed. */
+  finish(durable: boolean): void {
+    const { document } = this;
+    if (durable && this.#operations.length > 0) {
+      document.changed(this);
+      document.run = this.run;
+    }
+    // An undo can leave keys in another order than the store has them.
+    if (this.#state === "undone" || (this.#state === "patched" && !durable)) document.unload();
+  }
+
+  keep(patch: Patch, by: { actor: string; n: number; version: Version }): void {
+    if (this.run?.actor !== by.actor) {
+      this.run = { actor: by.actor, first: by.n, base: this.version };
+    }
+    this.version = this.draft.exists ? by.version : ABSENT;
+    this.size = this.draft.exists ? this.triedSize : 0;
+    if (overwrites(patch)) this.#operations = [];
+    for (const operation of patch) this.#operations.push(operation);
+  }
+
+  readonly #meter: Meter = (sign, member, key) => {
+    if (key !== undefined) this.triedSize += sign * memberSize(member, key);
+    else this.triedSize = sign === 1 ? memberSize(member) : 0;
+  };
+}

@@ -1,0 +1,49 @@
+import type { Clock } from "../../../protocol/async/clock.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { AccessFeed } from "../access/access_feed.ts";
+import type { Cache } from "../cache/cache.ts";
+import type { Outboxes } from "../../endpoint/outbox.ts";
+import type { Settings } from "../../endpoint/settings.ts";
+import type { Space } from "../cache/space.ts";
+import type { Store } from "../store/store.ts";
+
+/** What the parts of one server share. */
+export interface Context {
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly store: Store;
+  readonly cache: Cache;
+  readonly outboxes: Outboxes;
+  readonly accessFeed: AccessFeed;
+  readonly audience: DID;
+  readonly ownership: Ownership;
+  /** How many have been answered, by outcome. */
+  readonly commits: { applied: number; failed: number };
+  /** Asks for a round. */
+  wake(): void;
+  /** Whether a grant there has ended, and its revoke is yet to be committed. Nothing may use the space meanwhile. */
+  isOverdue(space: Space): boolean;
+  expectExpiry(time: number): void;
+}
+
+/** One kind of work. Lanes take turns, so each has the cache and the store to itself as it runs. */
+export interface Lane {
+  readonly hasWork: boolean;
+  /** Does a bounded amount of it. */
+  run(): Promise<void>;
+}
+
+/** Which spaces are this server's to serve. */
+export interface Ownership {
+  owns(space: DID): boolean;
+  /** Gives them all up, if it can no longer be sure of them. */
+  verify(): void;
+  /** Resolves once each server that has a space has read what the store says now of who is disabled. */
+  allHaveHeard(): Promise<void>;
+}
+
+export const SOLE_OWNER: Ownership = {
+  owns: () => true,
+  verify() {},
+  allHaveHeard: () => Promise.resolve(),
+};

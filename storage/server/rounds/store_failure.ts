@@ -1,0 +1,40 @@
+// What clients are told when the store fails. Its own words stay in the log.
+import type { ErrorData } from "../../../protocol/errors/error_data.ts";
+import { messageOf, StoreError } from "../../../protocol/errors/errors.ts";
+import type { Context } from "./context.ts";
+import type { Space } from "../cache/space.ts";
+
+/** Holds a session: it keeps its writes, and reopens after a backoff. */
+export const STORE_UNAVAILABLE: ErrorData = {
+  name: "StoreError",
+  message: "The server's store is not available",
+  code: "unavailable",
+  retriable: true,
+};
+
+export function logStoreFailure({ settings }: Context, error: unknown): void {
+  settings.log({ event: "store.failed", cause: messageOf(error) });
+}
+
+/** The final answer for what a failed write held, or `undefined` if it has to be found out. */
+export function writeFailure(error: unknown): ErrorData | undefined {
+  if (!(error instanceof StoreError) || error.retriable) return undefined;
+  const message = "The server could not write to its store";
+  return { name: "StoreError", message, code: "write", outcome: error.outcome ?? "unknown" };
+}
+
+/** Starts a space afresh from the store, since memory may no longer match it. */
+export function interrupt({ cache }: Context, space: Space): void {
+  for (const session of space.sessions.values()) session.refuse(STORE_UNAVAILABLE);
+  // The write in doubt may have been their grant.
+  for (const session of space.refused) session.announce();
+  cache.forget(space);
+}
+
+/** Holds a session whose space is another server's, or nobody's. It says nothing of access. */
+export const NOT_OWNER: ErrorData = {
+  name: "StoreError",
+  message: "The server that has this space is not available",
+  code: "moved",
+  retriable: true,
+};

@@ -1,0 +1,168 @@
+// Opening a SQLite file as a store, and telling what its errors mean.
+import { existsSync, lstatSync, readlinkSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { DatabaseSync, type SQLOutputValue, type StatementSync } from "node:sqlite";
+import type { Clock } from "../../../../protocol/async/clock.ts";
+import { messageOf, StoreError, ValidationError } from "../../../../protocol/errors/errors.ts";
+import { isPostgresUrl } from "../location.ts";
+import { formatOf, migrate } from "./format.ts";
+
+// Result codes, from https://sqlite.org/rescode.html. The low byte is the primary code.
+const BUSY = 5;
+const LOCKED = 6;
+const IOERR = 10;
+const IOERR_WRITE = 778;
+
+function resultCode(error: unknown): number {
+  return (error as { errcode?: number }).errcode ?? 0;
+}
+
+function isContention(error: unknown): boolean {
+  return [BUSY, LOCKED].includes(resultCode(error) & 0xff);
+}
+
+/** What a failed statement means to the server. */
+export function toStoreError(error: unknown): StoreError {
+  const code = resultCode(error);
+  // After a failed flush the log may hold the whole transaction, and a restart would recover it.
+  const mayRecover = (code & 0xff) === IOERR && code !== IOERR_WRITE;
+  return new StoreError(messageOf(error), {
+    retriable: isContention(error),
+    outcome: mayRecover ? "unknown" : "rejected",
+  });
+}
+
+export function prepareAll<Name extends string>(
+  db: DatabaseSync,
+  statements: Record<Name, string>,
+): Record<Name, StatementSync> {
+  return Object.fromEntries(
+    Object.entries<string>(statements).map(([name, sql]) => [name, db.prepare(sql)]),
+  ) as never;
+}
+
+/** Unlike `exec`, it gives a failure its result code. */
+function run(db: DatabaseSync, sql: string): void {
+  db.prepare(sql).run();
+}
+
+export function inTransaction<T>(db: DatabaseSync, job: () => T): T {
+  run(db, "BEGIN IMMEDIATE");
+  try {
+    const result = job();
+    run(db, "COMMIT");
+    return result;
+  } catch (error) {
+    if (db.isTransaction) db.exec("ROLLBACK");
+    throw error;
+  }
+}
+
+/** Opens a file, and closes it again if `prepare` throws. The error then names the file. */
+function opened(
+  path: string,
+  readOnly: boolean,
+  prepare: (db: DatabaseSync) => void,
+  name = path,
+): DatabaseSync {
+  let db: DatabaseSync | undefined;
+  try {
+    if (!readOnly && path !== ":memory:") createPrivately(path);
+    prepare(db = new DatabaseSync(path, { readOnly }));
+    return db;
+  } catch (error) {
+    db?.close();
+    const cause = isContention(error) ? "another server is using it" : messageOf(error);
+    const code = isContention(error) ? "locked" : error instanceof StoreError ? error.code : "open";
+    throw new StoreError(`Can't open the store ${JSON.stringify(name)}: ${cause}`, { code });
+  }
+}
+
+/**
+ * Keeps every other writer from the store at `path`, until it is disposed of or the process ends.
+ * The lock is on a file beside the store, so that a backup can read the store itself.
+ */
+export function lockStore(path: string): Disposable | undefined {
+  refuseUrl(path);
+  if (path === ":memory:") return undefined;
+  return opened(
+    `${storeTarget(path)}-lock`,
+    false,
+    (db) => {
+      run(db, "PRAGMA journal_mode = MEMORY");
+      run(db, "BEGIN EXCLUSIVE");
+    },
+    path,
+  );
+}
+
+/** Opens or creates a store, in the current format. A file that is not ours is left untouched. */
+export function openDatabase(path: string, clock: Clock): DatabaseSync {
+  return opened(path, false, (db) => {
+    formatOf(db);
+    // The cache holds the pages that one step of building an index changes, so each is written once.
+    db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
+      PRAGMA cache_size = -16384; PRAGMA journal_size_limit = ${64 * 2 ** 20}`);
+    inTransaction(db, () => migrate(db, clock));
+  });
+}
+
+/** A store as it is at this moment, for reading. A server may go on writing to it. */
+export function openSnapshot(path: string): DatabaseSync {
+  requireFile(path);
+  return opened(path, true, (db) => {
+    db.exec("PRAGMA busy_timeout = 10000; BEGIN");
+    if (formatOf(db) === 0) throw new StoreError("it is empty", { code: "format" });
+  });
+}
+
+export function requireFile(path: string): void {
+  refuseUrl(path);
+  if (existsSync(path)) return;
+  throw new StoreError(`Can't open the store ${JSON.stringify(path)}: there is no such file`, {
+    code: "open",
+  });
+}
+
+/** A URL may hold a password, so the message does not show it. */
+function refuseUrl(path: string): void {
+  if (!isPostgresUrl(path)) return;
+  throw new ValidationError(
+    "This works on a SQLite file: for PostgreSQL, use its own tools, such as pg_dump",
+    { code: "option" },
+  );
+}
+
+function createPrivately(path: string): void {
+  try {
+    writeFileSync(path, "", { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if ((error as { code?: string }).code !== "EEXIST") throw error;
+  }
+}
+
+/** All of a table's rows. An iterator alone would end without a word at a damaged page. */
+export function* rowsOf(
+  db: DatabaseSync,
+  table: string,
+  orderBy?: string,
+): Iterable<Record<string, SQLOutputValue>> {
+  let left = db.prepare(`SELECT count(*) AS n FROM ${table}`).get()!.n as number;
+  for (
+    const row of db.prepare(`SELECT * FROM ${table} ${orderBy ? `ORDER BY ${orderBy}` : ""}`)
+      .iterate()
+  ) {
+    left--;
+    yield row;
+  }
+  if (left !== 0) throw new StoreError(`The store's table ${table} is damaged`, { code: "check" });
+}
+
+/** Where the store at `path` really is, even if it is a link to a file that is not there. */
+export function storeTarget(path: string): string {
+  for (let hops = 0; hops < 32; hops++) {
+    if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) break;
+    path = resolve(dirname(path), readlinkSync(path));
+  }
+  return path;
+}

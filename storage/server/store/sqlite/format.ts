@@ -1,0 +1,86 @@
+// The layout of a SQLite store, as the steps that lead to it.
+import type { DatabaseSync } from "node:sqlite";
+import type { Clock } from "../../../../protocol/async/clock.ts";
+import { StoreError } from "../../../../protocol/errors/errors.ts";
+import { newAudience, readableFormat } from "../facts.ts";
+
+/** "Pstn", which marks a SQLite file as ours. */
+const APPLICATION_ID = 0x5073746e;
+
+/**
+ * Step `i` turns format `i` into format `i + 1`. A released step never changes. The journal's records
+ * are part of the format. Keys are JSON text, because SQLite's text loses NULs and lone surrogates.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE server (audience TEXT NOT NULL, era INTEGER NOT NULL, era_started REAL NOT NULL) STRICT;
+  CREATE TABLE spaces (space TEXT PRIMARY KEY, bytes INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE creators (creator TEXT PRIMARY KEY, spaces INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE documents (
+    space TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL, size INTEGER NOT NULL,
+    value TEXT NOT NULL, UNIQUE (space, key)
+  ) STRICT;
+  CREATE TABLE marks (
+    space TEXT NOT NULL, key TEXT NOT NULL, era INTEGER NOT NULL, mark TEXT NOT NULL,
+    PRIMARY KEY (space, key)
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE access_log (
+    position INTEGER PRIMARY KEY AUTOINCREMENT, space TEXT NOT NULL, grantee TEXT NOT NULL, level TEXT
+  ) STRICT;
+  CREATE INDEX access_by_grantee ON access_log (grantee);
+  CREATE TABLE blobs (
+    space TEXT NOT NULL, hash TEXT NOT NULL, upload TEXT NOT NULL, size INTEGER NOT NULL,
+    PRIMARY KEY (space, hash)
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE chunks (
+    upload TEXT NOT NULL, position INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (upload, position)
+  ) STRICT;
+  CREATE TABLE journal (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+  PRAGMA application_id = ${APPLICATION_ID};`,
+  `
+  ALTER TABLE server ADD generation TEXT NOT NULL DEFAULT '';
+  ALTER TABLE server ADD unconfirmed INTEGER NOT NULL DEFAULT 0;`,
+  `
+  ALTER TABLE access_log ADD cause TEXT NOT NULL DEFAULT 'change';
+  ALTER TABLE access_log ADD by TEXT;
+  ALTER TABLE access_log ADD at INTEGER;
+  ALTER TABLE access_log ADD until INTEGER;
+  CREATE INDEX access_by_space ON access_log (space);
+  CREATE TABLE memberships (
+    grantee TEXT NOT NULL, space TEXT NOT NULL, level TEXT NOT NULL, PRIMARY KEY (grantee, space)
+  ) STRICT, WITHOUT ROWID;
+  INSERT INTO memberships SELECT grantee, space, level
+    FROM (SELECT grantee, space, level, max(position) FROM access_log GROUP BY grantee, space) WHERE level NOT NULL;
+  CREATE TABLE dues (space TEXT PRIMARY KEY, due INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE INDEX dues_in_order ON dues (due);
+  CREATE TABLE disabled (principal TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;`,
+  `
+  CREATE TABLE entries (name TEXT NOT NULL, item TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (name, item)) STRICT, WITHOUT ROWID;
+  CREATE INDEX entries_in_order ON entries (name, key);
+  ALTER TABLE server ADD served INTEGER NOT NULL DEFAULT 0;
+  `,
+];
+
+/** A database's format, which is 0 if it is empty. Throws if it is one that we can't use. */
+export function formatOf(db: DatabaseSync): number {
+  const { application, format, tables } = db.prepare(`SELECT
+    (SELECT * FROM pragma_application_id) AS application,
+    (SELECT * FROM pragma_user_version) AS format,
+    (SELECT count(*) FROM sqlite_schema) AS tables`).get()!;
+  if (application === 0 && tables === 0) return 0;
+  if (application !== APPLICATION_ID) {
+    throw new StoreError("it is another program's database", { code: "format" });
+  }
+  return readableFormat(format as number, MIGRATIONS.length);
+}
+
+/** Brings a database to the current format. Call it in a transaction. */
+export function migrate(db: DatabaseSync, clock: Clock): void {
+  const format = formatOf(db);
+  if (format === MIGRATIONS.length) return;
+  for (const step of MIGRATIONS.slice(format)) db.exec(step);
+  db.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+  if (format > 0) return;
+  db.prepare("INSERT INTO server (audience, era, era_started) VALUES (?, 0, ?)")
+    .run(newAudience(clock), clock.now());
+}

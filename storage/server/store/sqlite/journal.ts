@@ -1,0 +1,106 @@
+import type { Version } from "../../../../protocol/document/commit.ts";
+import type { DID } from "../../../../protocol/identity/did.ts";
+import { Draft } from "../../../../protocol/json/draft.ts";
+import { overwrites, type Patch } from "../../../../protocol/json/patch.ts";
+import type { Mark } from "../../sessions/watermark.ts";
+import type { Address, Changes, Head } from "../store.ts";
+
+/** One group of commits in the journal. */
+type JournalRecord = readonly [
+  documents: readonly (readonly [DID, key: string, Version, size: number, Patch])[],
+  marks: Changes["marks"],
+  spaces: Changes["spaces"],
+];
+
+/** A document that has changed since the last checkpoint. */
+export interface Changed extends Address, Head {
+  /** What turns the value in the tables into the current one. */
+  readonly patches: Patch[];
+}
+
+/** These bound the memory held, the pause at a checkpoint and the work of recovery. */
+const MAX_TEXT = 2 * 2 ** 20;
+const MAX_DOCUMENT_BYTES = 32 * 2 ** 20;
+const MAX_ROWS = 4096;
+
+/** The latest of something, by space and key. */
+class Latest<T extends Address> {
+  readonly #bySpace = new Map<DID, Map<string, T>>();
+  size = 0;
+
+  get({ space, key }: Address): T | undefined {
+    return this.#bySpace.get(space)?.get(key);
+  }
+
+  has(space: DID): boolean {
+    return this.#bySpace.has(space);
+  }
+
+  put(item: T): void {
+    let items = this.#bySpace.get(item.space);
+    if (!items) this.#bySpace.set(item.space, items = new Map());
+    this.size -= items.size;
+    this.size += items.set(item.key, item).size;
+  }
+
+  all(): T[] {
+    return [...this.#bySpace.values()].flatMap((items) => [...items.values()]);
+  }
+}
+
+/** The sum of the records in the journal: what the next checkpoint has to move into the tables. */
+export class Journal {
+  readonly documents = new Latest<Changed>();
+  readonly marks = new Latest<Address & { readonly mark: Mark }>();
+  readonly spaces = new Map<DID, Changes["spaces"][number]>();
+  readonly created = new Map<DID, number>();
+  #text = 0;
+  #documentBytes = 0;
+
+  static encode({ documents, marks, spaces }: Changes): string {
+    const patches = documents.map((d) => [d.space, d.key, d.version, d.size, d.patch] as const);
+    return JSON.stringify([patches, marks, spaces] satisfies JournalRecord);
+  }
+
+  static decode(record: string): Changes {
+    const [patches, marks, spaces]: JournalRecord = JSON.parse(record);
+    const documents = patches
+      .map(([space, key, version, size, patch]) => ({ space, key, version, size, patch }));
+    return { documents, marks, spaces };
+  }
+
+  /** Whether it is time for a checkpoint. */
+  get full(): boolean {
+    return this.#text > MAX_TEXT || this.#documentBytes > MAX_DOCUMENT_BYTES ||
+      this.documents.size + this.marks.size + this.spaces.size > MAX_ROWS;
+  }
+
+  /** Counts in a record, of `length` characters, that is durable. */
+  add(changes: Changes, length: number): void {
+    this.#text += length;
+    for (const change of changes.documents) {
+      const { space, key, version, size, patch } = change;
+      const earlier = this.documents.get(change);
+      const patches = !earlier || overwrites(patch) ? [] : earlier.patches;
+      patches.push(patch);
+      this.documents.put({ space, key, version, size, patches });
+      this.#documentBytes += size - (earlier?.size ?? 0);
+    }
+    for (const mark of changes.marks) this.marks.put(mark);
+    for (const { space, bytes, creator } of changes.spaces) {
+      this.spaces.set(space, { space, bytes, creator: creator ?? this.spaces.get(space)?.creator });
+      if (creator) this.created.set(creator, (this.created.get(creator) ?? 0) + 1);
+    }
+  }
+}
+
+/** The JSON of a changed document that exists, given a way to read what the tables hold. */
+export function textAfter(
+  { patches }: Pick<Changed, "patches">,
+  stored: () => string | undefined,
+): string {
+  const text = overwrites(patches[0]) ? undefined : stored();
+  const draft = new Draft(text && JSON.parse(text));
+  for (const patch of patches) draft.apply(patch);
+  return draft.stringify();
+}

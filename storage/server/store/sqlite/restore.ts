@@ -1,0 +1,158 @@
+import { existsSync, linkSync, renameSync, statSync } from "node:fs";
+import type { DatabaseSync, SQLInputValue } from "node:sqlite";
+import { systemClock } from "../../../../protocol/async/clock.ts";
+import type { DID } from "../../../../protocol/identity/did.ts";
+import { accessListName } from "../../../../protocol/document/document_name.ts";
+import { StoreError } from "../../../../protocol/errors/errors.ts";
+import { storedBytes } from "../../cache/json_size.ts";
+import { TERMS } from "../../access/terms.ts";
+import type { ProgressOptions } from "../progress.ts";
+import { backupStore, DATABASE_FILES, moveDurably, removeDatabase } from "./backup.ts";
+import { checkStore } from "./check.ts";
+import {
+  inTransaction,
+  lockStore,
+  openDatabase,
+  openSnapshot,
+  requireFile,
+  rowsOf,
+  storeTarget,
+} from "./file.ts";
+import { SqliteStore } from "./sqlite_store.ts";
+
+/** How to restore. */
+export interface RestoreOptions extends ProgressOptions {
+  /** Where the old store's access lists can't be read, trust the backup's at once. */
+  readonly confirm?: boolean;
+}
+
+/** What a restore did. */
+export interface RestoreResult {
+  /**
+   * `carried`: the old store's access lists apply. `confirmed`: the backup's do. `unconfirmed`: only
+   * service DIDs are admitted, until `confirmRestore`.
+   */
+  readonly lists: "carried" | "confirmed" | "unconfirmed";
+  /** Where the old store is now, if there was one. */
+  readonly previous?: string;
+}
+
+/** The tables about access. Like the lists, they do not go back in time. */
+const CARRIED_TABLES = ["access_log", "creators", "memberships", "dues", "disabled"];
+
+/** Puts a backup in the place of a store that no server is using. The old store is kept beside it. */
+export async function restoreStore(
+  backup: string,
+  store: string,
+  options: RestoreOptions = {},
+): Promise<RestoreResult> {
+  using _lock = lockStore(store);
+  store = storeTarget(store);
+  const exists = existsSync(store);
+  if (exists && !statSync(store).isFile()) {
+    throw new StoreError(`Can't restore to ${JSON.stringify(store)}: it is not a file`, {
+      code: "open",
+    });
+  }
+  const copy = `${store}.${systemClock.token(6)}.restoring`;
+  try {
+    await backupStore(backup, copy, options);
+    const [problem] = (await checkStore(copy, options)).problems;
+    if (problem) {
+      throw new StoreError(`Can't restore ${JSON.stringify(backup)}. ${problem}`, {
+        code: "backup",
+      });
+    }
+    let lists: RestoreResult["lists"] = options.confirm ? "confirmed" : "unconfirmed";
+    {
+      using db = await openSettled(copy);
+      if (exists && await carryAccess(store, db)) lists = "carried";
+      db.prepare("UPDATE server SET generation = ?, unconfirmed = ?")
+        .run(systemClock.token(12), lists === "unconfirmed" ? 1 : 0);
+    }
+    const previous = `${store}.before-${new Date().toISOString().replace(/[-:.]/g, "")}`;
+    // A link, so that there is no moment at which a server would find no store and make a new one.
+    if (exists) linkSync(store, previous);
+    for (const ending of DATABASE_FILES.slice(1)) {
+      if (existsSync(store + ending)) renameSync(store + ending, previous + ending);
+    }
+    moveDurably(copy, store);
+    return exists ? { lists, previous } : { lists };
+  } finally {
+    removeDatabase(copy);
+  }
+}
+
+/** Returns whether a restore was waiting for this. */
+export function confirmFile(store: string): boolean {
+  requireFile(store);
+  using _lock = lockStore(store);
+  using db = openDatabase(store, systemClock);
+  return db.prepare("UPDATE server SET unconfirmed = 0 WHERE unconfirmed").run().changes > 0;
+}
+
+/** Opens a store with all that it holds in its tables, and nothing in its journal. */
+export async function openSettled(path: string): Promise<DatabaseSync> {
+  await new SqliteStore(openDatabase(path, systemClock)).close();
+  return openDatabase(path, systemClock);
+}
+
+/** Returns whether the old store could be read, and is known to be the later one. */
+async function carryAccess(oldStore: string, db: DatabaseSync): Promise<boolean> {
+  try {
+    openSnapshot(oldStore).close();
+    using old = await openSettled(oldStore);
+    const [theirs, ours] = [old, db].map((side) =>
+      side.prepare(
+        "SELECT *, (SELECT coalesce(max(position), 0) FROM access_log) AS position FROM server",
+      ).get()!
+    );
+    if (
+      theirs.audience !== ours.audience || theirs.unconfirmed || theirs.position! < ours.position!
+    ) return false;
+    inTransaction(db, () => {
+      for (const table of CARRIED_TABLES) {
+        db.exec(`DELETE FROM ${table}`);
+        copyRows(rowsOf(old, table), db, table);
+      }
+      carryLists(old, db);
+    });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** A space that is newer than the backup keeps its members, and is empty. */
+function carryLists(old: DatabaseSync, db: DatabaseSync): void {
+  const read = old.prepare("SELECT * FROM documents WHERE space = ? AND key = ?");
+  const drop = db.prepare("DELETE FROM documents WHERE space = ? AND key = ? RETURNING size");
+  const grow = db.prepare(`INSERT INTO spaces (space, bytes) VALUES (?, ?)
+    ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes`);
+  const spacesOf = (side: DatabaseSync) =>
+    side.prepare("SELECT space FROM spaces").all().map(({ space }) => space as DID);
+  for (const space of new Set([...spacesOf(old), ...spacesOf(db)])) {
+    for (const key of [accessListName(space), TERMS]) {
+      const [newer, older] = [read, drop].map((sql) => sql.get(space, JSON.stringify(key)));
+      const [gained, lost] = [newer, older].map((row) =>
+        storedBytes(key, row?.size as number ?? 0)
+      );
+      if (newer) copyRows([newer], db, "documents");
+      grow.run(space, gained - lost);
+    }
+  }
+}
+
+function copyRows(
+  rows: Iterable<Record<string, SQLInputValue>>,
+  db: DatabaseSync,
+  table: string,
+): void {
+  let insert;
+  for (const row of rows) {
+    const values = Object.values(row);
+    (insert ??= db.prepare(`INSERT INTO ${table} VALUES (${values.map(() => "?")})`)).run(
+      ...values,
+    );
+  }
+}

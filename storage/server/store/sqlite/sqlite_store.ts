@@ -1,0 +1,244 @@
+import type { DatabaseSync } from "node:sqlite";
+import { type Clock, systemClock } from "../../../../protocol/async/clock.ts";
+import type { DID } from "../../../../protocol/identity/did.ts";
+import { accessListName } from "../../../../protocol/document/document_name.ts";
+import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
+import type { Mark } from "../../sessions/watermark.ts";
+import type { StoreFacts } from "../facts.ts";
+import { type Changed, Journal } from "./journal.ts";
+import { SqliteAccess } from "./access.ts";
+import { SqliteBlobs } from "./blobs.ts";
+import { inTransaction, lockStore, openDatabase, toStoreError } from "./file.ts";
+import { SqliteIndexes } from "./indexes.ts";
+import { SqliteTables } from "./tables.ts";
+import type {
+  Address,
+  Changes,
+  Chunk,
+  Due,
+  Expiry,
+  Head,
+  HistoryQuery,
+  IndexScan,
+  Listing,
+  LoggedAccess,
+  LogQuery,
+  Store,
+  StoredBlob,
+  StoredSpace,
+} from "../store.ts";
+
+/**
+ * A store in one SQLite file. A write appends one row of patches to a journal table, so it costs
+ * what it changes; from time to time a checkpoint writes out the documents and empties the journal.
+ */
+export class SqliteStore implements Store {
+  readonly facts: StoreFacts;
+  readonly #lock: Disposable | undefined;
+  readonly #db: DatabaseSync;
+  readonly #tables: SqliteTables;
+  readonly #blobs: SqliteBlobs;
+  readonly #access: SqliteAccess;
+  readonly #indexes: SqliteIndexes;
+  #journal = new Journal();
+
+  static open(path: string, clock: Clock = systemClock): SqliteStore {
+    const lock = lockStore(path);
+    try {
+      return new SqliteStore(openDatabase(path, clock), lock);
+    } catch (error) {
+      lock?.[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  /** Takes over a database from `openDatabase`, and recovers what a crash left in its journal. */
+  constructor(db: DatabaseSync, lock?: Disposable) {
+    this.#lock = lock;
+    this.#db = db;
+    this.#tables = new SqliteTables(db);
+    this.#blobs = new SqliteBlobs(db);
+    this.#access = new SqliteAccess(db);
+    this.#indexes = new SqliteIndexes(db);
+    this.facts = { ...this.#tables.facts(), disabled: this.#access.disabled() };
+    for (const record of this.#tables.journal()) {
+      this.#journal.add(Journal.decode(record), record.length);
+    }
+  }
+
+  readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
+    return attempt(() =>
+      this.#tables.spaces(spaces).map((stored, i) => {
+        const space = spaces[i];
+        const bytes = this.#journal.spaces.get(space)?.bytes ?? stored?.bytes;
+        if (bytes === undefined) return undefined;
+        const recent = this.#journal.documents.get({ space, key: accessListName(space) });
+        const due = stored ? stored.due : this.#access.due(space);
+        return {
+          bytes,
+          ...due !== undefined && { due },
+          list: recent ? this.#withText(recent) : stored?.list,
+        };
+      })
+    );
+  }
+
+  readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]> {
+    return attempt(() =>
+      this.#tables.heads(documents).map((stored, i) =>
+        this.#journal.documents.get(documents[i]) ?? stored
+      )
+    );
+  }
+
+  readTexts(documents: readonly Address[]): Promise<string[]> {
+    return readEach(documents, (address) => {
+      const recent = this.#journal.documents.get(address);
+      return (recent ? this.#withText(recent) : this.#tables.document(address)!).text;
+    });
+  }
+
+  readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]> {
+    return readEach(
+      sessions,
+      (address) => this.#journal.marks.get(address)?.mark ?? this.#tables.mark(address),
+    );
+  }
+
+  countSpaces(creators: readonly DID[]): Promise<number[]> {
+    return readEach(
+      creators,
+      (creator) => this.#tables.created(creator) + (this.#journal.created.get(creator) ?? 0),
+    );
+  }
+
+  readAccessLog(query: LogQuery): ReturnType<Store["readAccessLog"]> {
+    return attempt(() => this.#access.log(query));
+  }
+
+  readHistory(query: HistoryQuery): Promise<LoggedAccess[]> {
+    return attempt(() => this.#access.history(query));
+  }
+
+  readMemberships(principal: DID): Promise<SpaceEntry[]> {
+    return attempt(() => this.#access.memberships(principal));
+  }
+
+  readDues(limit: number): Promise<Due[]> {
+    return attempt(() => this.#access.dues(limit));
+  }
+
+  lastAccessPosition(grantee: string): Promise<number> {
+    return attempt(() => this.#access.last(grantee));
+  }
+
+  scanIndex(scan: IndexScan): ReturnType<Store["scanIndex"]> {
+    return attempt(() => this.#indexes.scan(scan));
+  }
+
+  listKeys(listing: Listing): Promise<string[]> {
+    return attempt(() => {
+      if (listing.of === "blobs") return this.#blobs.hashes(listing);
+      if (this.#journal.documents.has(listing.space)) this.#checkpoint(() => {});
+      return this.#tables.keys(listing);
+    });
+  }
+
+  readBlob(blob: Address): Promise<StoredBlob | undefined> {
+    return attempt(() => this.#blobs.find(blob));
+  }
+
+  readChunk(chunk: Omit<Chunk, "bytes">): Promise<Uint8Array | undefined> {
+    return attempt(() => this.#blobs.chunk(chunk));
+  }
+
+  writeChunk(chunk: Chunk): Promise<void> {
+    return attempt(() => this.#blobs.putChunk(chunk));
+  }
+
+  dropChunks(upload: string): Promise<void> {
+    return attempt(() => this.#blobs.dropChunks(upload));
+  }
+
+  write(changes: Changes): Promise<void> {
+    return attempt(() => {
+      if (this.#journal.full) this.#checkpoint(() => {});
+      const record = Journal.encode(changes);
+      if (changes.erased?.length) return this.#erase(changes, record);
+      const { access, blobs, dues, disabled, entries, droppedIndexes } = changes;
+      if (
+        ![access, blobs, dues, disabled, entries, droppedIndexes].some((rows) => rows?.length) &&
+        changes.served === undefined
+      ) {
+        this.#tables.append(record);
+      } else {
+        inTransaction(this.#db, () => {
+          this.#tables.append(record);
+          this.#writeRows(changes);
+        });
+      }
+      this.#journal.add(changes, record.length);
+    });
+  }
+
+  expire(expiry: Expiry): Promise<(Address & Head)[]> {
+    return attempt(() => this.#checkpoint(() => this.#tables.expire(expiry)));
+  }
+
+  /** Loses nothing if its checkpoint fails: the journal stays, and the next start recovers it. */
+  close(): Promise<void> {
+    return attempt(() => {
+      using _lock = this.#lock;
+      using _db = this.#db;
+      this.#checkpoint(() => {});
+    });
+  }
+
+  /** The changes that go straight into their tables. */
+  #writeRows(changes: Changes): void {
+    this.#access.write(changes);
+    this.#indexes.write(changes);
+    for (const blob of changes.blobs ?? []) this.#blobs.change(blob);
+  }
+
+  /** Leaves nothing of the erased spaces in the journal either. */
+  #erase(changes: Changes, record: string): void {
+    const last = new Journal();
+    last.add(changes, record.length);
+    this.#checkpoint(() => {
+      this.#tables.put(last);
+      this.#writeRows(changes);
+      for (const space of changes.erased!) {
+        this.#tables.erase(space);
+        this.#blobs.erase(space);
+      }
+    });
+  }
+
+  #withText(changed: Changed): Head & { text: string } {
+    return { version: changed.version, size: changed.size, text: this.#tables.textAfter(changed) };
+  }
+
+  /** Moves the journal into the tables, and runs `then` in the same transaction. */
+  #checkpoint<T>(then: () => T): T {
+    const result = inTransaction(this.#db, () => {
+      this.#tables.put(this.#journal);
+      this.#tables.clearJournal();
+      return then();
+    });
+    this.#journal = new Journal();
+    return result;
+  }
+}
+
+function attempt<T>(job: () => T): Promise<T> {
+  try {
+    return Promise.resolve(job());
+  } catch (error) {
+    return Promise.reject(toStoreError(error));
+  }
+}
+
+function readEach<Key, T>(keys: readonly Key[], read: (key: Key) => T): Promise<T[]> {
+  return attempt(() => keys.map(read));
+}

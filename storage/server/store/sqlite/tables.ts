@@ -1,0 +1,154 @@
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { ABSENT } from "../../../../protocol/document/commit.ts";
+import type { DID } from "../../../../protocol/identity/did.ts";
+import { accessListName } from "../../../../protocol/document/document_name.ts";
+import { sessionKeyPrefix } from "../../../../protocol/document/instance_key.ts";
+import { storedBytes } from "../../cache/json_size.ts";
+import type { Mark } from "../../sessions/watermark.ts";
+import { factsOf, type StoreFacts } from "../facts.ts";
+import { type Changed, type Journal, textAfter } from "./journal.ts";
+import { prepareAll } from "./file.ts";
+import type { Address, Expiry, Head, Listing, StoredSpace } from "../store.ts";
+
+const STATEMENTS = {
+  server: "SELECT * FROM server",
+  // These two take and give a batch as JSON, which halves the cost of a row.
+  spaces:
+    `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value, due)) AS rows
+    FROM json_each(?) AS asked CROSS JOIN spaces ON spaces.space = asked.value
+    LEFT JOIN dues ON dues.space = asked.value
+    LEFT JOIN documents ON documents.space = asked.value AND documents.key = '":of:' || asked.value || '"'`,
+  heads: `SELECT json_group_array(json_array(asked.key, version, size)) AS rows
+    FROM json_each(?) AS asked
+    CROSS JOIN documents ON documents.space = asked.value ->> 0 AND documents.key = asked.value ->> 1`,
+  created: "SELECT spaces FROM creators WHERE creator = ?",
+  document: "SELECT version, size, value AS text FROM documents WHERE space = ? AND key = ?",
+  keys: "SELECT key FROM documents WHERE space = ? AND key > ? ORDER BY key LIMIT ?",
+  mark: "SELECT mark FROM marks WHERE space = ? AND key = ?",
+  journal: "SELECT record FROM journal ORDER BY position",
+  append: "INSERT INTO journal (record) VALUES (?)",
+  clearJournal: "DELETE FROM journal",
+  putSpace: "REPLACE INTO spaces VALUES (?, ?)",
+  charge: "INSERT INTO creators VALUES (?, 1) ON CONFLICT DO UPDATE SET spaces = spaces + 1",
+  putDocument: `INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+    SET version = excluded.version, size = excluded.size, value = excluded.value`,
+  dropDocument: "DELETE FROM documents WHERE space = ? AND key = ?",
+  erase: "DELETE FROM documents WHERE space = ? AND key <> ?",
+  putMark: "REPLACE INTO marks VALUES (?, ?, ?, ?)",
+  putEra: "UPDATE server SET era = ?, era_started = ?",
+  touchMark: "UPDATE marks SET era = ? WHERE space = ? AND key = ?",
+  dropMarks: "DELETE FROM marks WHERE era <= ? RETURNING space, key",
+  dropRange: `DELETE FROM documents WHERE space = ? AND key >= ? AND key < ?
+    RETURNING key, version, size`,
+  refund: "UPDATE spaces SET bytes = bytes - ? WHERE space = ?",
+};
+
+/** The rows of a SQLite store. Callers put writes in a transaction. */
+export class SqliteTables {
+  readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
+
+  constructor(db: DatabaseSync) {
+    this.#sql = prepareAll(db, STATEMENTS);
+  }
+
+  facts(): StoreFacts {
+    return factsOf(this.#sql.server.get()!);
+  }
+
+  spaces(spaces: readonly DID[]): (StoredSpace | undefined)[] {
+    const found = Array<StoredSpace | undefined>(spaces.length).fill(undefined);
+    const { rows } = this.#sql.spaces.get(JSON.stringify(spaces))!;
+    for (const [index, bytes, version, size, text, due] of JSON.parse(rows as string)) {
+      found[index] = {
+        bytes,
+        due: due ?? undefined,
+        list: text === null ? undefined : { version, size, text },
+      };
+    }
+    return found;
+  }
+
+  created(creator: DID): number {
+    return this.#sql.created.get(creator)?.spaces as number | undefined ?? 0;
+  }
+
+  heads(documents: readonly Address[]): (Head | undefined)[] {
+    const found = Array<Head | undefined>(documents.length).fill(undefined);
+    const asked = documents.map(({ space, key }) => [space, JSON.stringify(key)]);
+    const { rows } = this.#sql.heads.get(JSON.stringify(asked))!;
+    for (const [index, version, size] of JSON.parse(rows as string)) {
+      found[index] = { version, size };
+    }
+    return found;
+  }
+
+  document({ space, key }: Address): (Head & { text: string }) | undefined {
+    return this.#sql.document.get(space, JSON.stringify(key)) as
+      | Head & { text: string }
+      | undefined;
+  }
+
+  keys({ space, after, limit }: Listing): string[] {
+    return this.#sql.keys.all(space, JSON.stringify(after) ?? "", limit).map(({ key }) =>
+      JSON.parse(key as string)
+    );
+  }
+
+  mark({ space, key }: Address): Mark | undefined {
+    const row = this.#sql.mark.get(space, key);
+    return row && JSON.parse(row.mark as string);
+  }
+
+  journal(): string[] {
+    return this.#sql.journal.all().map((row) => row.record as string);
+  }
+
+  append(record: string): void {
+    this.#sql.append.run(record);
+  }
+
+  clearJournal(): void {
+    this.#sql.clearJournal.run();
+  }
+
+  /** The JSON of a document that exists, with the journal's patches applied. */
+  textAfter(changed: Changed): string {
+    return textAfter(changed, () => this.document(changed)?.text);
+  }
+
+  put(journal: Journal): void {
+    for (const changed of journal.documents.all()) {
+      const { space, version, size } = changed;
+      const key = JSON.stringify(changed.key);
+      if (version === ABSENT) this.#sql.dropDocument.run(space, key);
+      else this.#sql.putDocument.run(space, key, version, size, this.textAfter(changed));
+    }
+    for (const { space, key, mark } of journal.marks.all()) {
+      this.#sql.putMark.run(space, key, mark.era, JSON.stringify(mark));
+    }
+    for (const { space, bytes, creator } of journal.spaces.values()) {
+      this.#sql.putSpace.run(space, bytes);
+      if (creator) this.#sql.charge.run(creator);
+    }
+  }
+
+  erase(space: DID): void {
+    this.#sql.erase.run(space, JSON.stringify(accessListName(space)));
+  }
+
+  expire({ era, open, horizon }: Expiry): (Address & Head)[] {
+    this.#sql.putEra.run(era.number, era.startedAt);
+    for (const { space, key } of open) this.#sql.touchMark.run(era.number, space, key);
+    return this.#sql.dropMarks.all(horizon).flatMap((mark) => {
+      const space = mark.space as DID;
+      // The prefix ends in a space, and "!" is the character after it.
+      const from = `"${sessionKeyPrefix(mark.key as string)}`;
+      return this.#sql.dropRange.all(space, from, `${from.slice(0, -1)}!`).map((row) => {
+        const head = { version: row.version as string, size: row.size as number };
+        const key: string = JSON.parse(row.key as string);
+        this.#sql.refund.run(storedBytes(key, head.size), space);
+        return { space, key, ...head };
+      });
+    });
+  }
+}
