@@ -46,6 +46,8 @@ export interface Commit {
   readonly event?: PieceEvent;
   /** The principal for whom the serving runtime acts. No other client may give it. */
   readonly as?: DID;
+  /** From the serving runtime: its only write is the runtime's own record of this change of access. */
+  readonly writesOnlyReceipt?: boolean;
   /** The event of which this is the effect, from the serving runtime. */
   readonly answers?: EventAnswer;
   /** From the serving runtime: the commit fails unless this server is still waiting for that event. */

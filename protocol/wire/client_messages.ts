@@ -121,6 +121,7 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
       z.object({ seed: z.optional(token), calls: z.array(z.tuple([z.string(), action])) }),
     ),
     as: z.optional(did),
+    writesOnlyReceipt: z.optional(z.boolean()),
     during: z.optional(z.object({ line: token, n: count })),
     answers: z.optional(
       z.object({

@@ -16,7 +16,7 @@ export const TRUNK = {
   ping: "p",
   /** From the router. */
   open: "o",
-  piece: "d",
+  chunk: "d",
   close: "c",
   /** From the server: the answer to the channel's oldest `sync`. */
   synced: "s",

@@ -90,7 +90,7 @@ export class ActorStorage implements RunnerStorage {
 
   commit(
     space: DID,
-    { writes, reads, access, answers, during, creates }: Commit,
+    { writes, reads, access, answers, during, creates, writesOnlyReceipt }: Commit,
   ): Promise<Json | undefined> {
     const qualify = this.#qualify;
     return this.#shared.eager.commit(space, {
@@ -100,6 +100,7 @@ export class ActorStorage implements RunnerStorage {
       access,
       answers,
       during,
+      writesOnlyReceipt,
       creates: creates?.map(qualify),
       // The server knows whose event it is.
       as: answers ? undefined : this.principal,

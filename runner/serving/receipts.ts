@@ -35,7 +35,7 @@ export class Receipts {
   /** Changes another space's list for an event, unless that was done before. */
   async changeAccess(event: HeldEvent, space: DID, commit: Commit): Promise<void> {
     await this.#announce(event, [[INTENT, [["set", [], { n: event.n }]]]]);
-    await this.#once(event.n, space, commit);
+    await this.#once(event.n, space, { ...commit, writesOnlyReceipt: true });
   }
 
   /** Makes an event's writes. A later run would see them, so `find` must come before one. */

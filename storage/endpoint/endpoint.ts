@@ -59,7 +59,7 @@ export abstract class Endpoint implements Receiver {
   readonly #heartbeat: Heartbeat;
   #state: "open" | "draining" | "closed" = "open";
   #keyRefused = false;
-  /** Set while a token is being checked: the pieces that have come since. */
+  /** Set while a token is being checked: the chunks that have come since. */
   #deferred: string[] | undefined;
 
   constructor(socket: ServerSocket, facade: Facade, role: Role) {
@@ -82,7 +82,7 @@ export abstract class Endpoint implements Receiver {
       beat: () => this.#beat(),
       dead: () => this.close(),
     });
-    if (role.kind !== "visitor") return;
+    if (role.kind !== "in-process") return;
     this.flags = { dataModel: DATA_MODEL };
     this.#heartbeat.stop();
   }
@@ -112,12 +112,12 @@ export abstract class Endpoint implements Receiver {
     });
   }
 
-  receive(piece: string): void {
+  receive(chunk: string): void {
     this.#heartbeat.heard();
     if (this.#state !== "open") return;
-    if (this.#deferred) return void this.#deferred.push(piece);
+    if (this.#deferred) return void this.#deferred.push(chunk);
     this.#guarded(() => {
-      const text = this.intake.read(piece, this.leases.size > 0);
+      const text = this.intake.read(chunk, this.leases.size > 0);
       if (text === undefined) return;
       const messages = parseClientFrame(text);
       this.intake.charge(messages.reduce((sum, message) => sum + costOf(message), 0) || 1);
@@ -190,7 +190,7 @@ export abstract class Endpoint implements Receiver {
         if (this.#state !== "open") return;
         this.socket.setPaused(this.paused);
         this.#guarded(() => this.#takeAll(messages.slice(i + 1), size));
-        for (const piece of deferred) this.receive(piece);
+        for (const chunk of deferred) this.receive(chunk);
       });
     }
     if (this.#keyRefused && this.leases.size === 0) this.close();

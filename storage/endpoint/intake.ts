@@ -36,11 +36,11 @@ export class Intake {
     return this.#settings.limits.requestsPerSecond * this.#settings.timing.heartbeat / 1000;
   }
 
-  /** The text of the frame that `piece` completes, if it does. */
-  read(piece: string, authenticated: boolean): string | undefined {
+  /** The text of the frame that `chunk` completes, if it does. */
+  read(chunk: string, authenticated: boolean): string | undefined {
     const max = authenticated ? this.#settings.limits.frameSize : MIN_FRAME_SIZE;
-    if (this.#reader.sizeWith(piece) > max) throw overLimit("A frame", "frameSize", max);
-    return this.#reader.add(piece);
+    if (this.#reader.sizeWith(chunk) > max) throw overLimit("A frame", "frameSize", max);
+    return this.#reader.add(chunk);
   }
 
   charge(requests: number): void {

@@ -15,7 +15,7 @@ export type Role =
   /** A client at a trusted router, which has given it its challenge. */
   | { readonly kind: "routed"; readonly router: DID }
   /** An HTTP request that has shown a token, and needs neither handshake nor heartbeat. */
-  | { readonly kind: "visitor"; readonly principal: DID }
+  | { readonly kind: "in-process"; readonly principal: DID }
   /** The server's own serving runtime. */
   | { readonly kind: "serving" };
 
@@ -49,7 +49,7 @@ export class Leases {
   readonly #logins: Logins;
 
   constructor(context: Facade, role: Role) {
-    if (role.kind === "visitor") this.#granted.set(role.principal, { at: 0, length: Infinity });
+    if (role.kind === "in-process") this.#granted.set(role.principal, { at: 0, length: Infinity });
     this.#logins = context.logins;
     this.#role = role;
     this.#settings = context.settings;

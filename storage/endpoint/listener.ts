@@ -61,7 +61,7 @@ export async function listen(
     const upgrader = new WebSocketServer({
       noServer: true,
       clientTracking: false,
-      // A piece's characters take up to three bytes each. The rest is for what marks it.
+      // A chunk's characters take up to three bytes each. The rest is for what marks it.
       maxPayload: 3 * CHUNK_SIZE + 32,
       closeTimeout: CLOSE_TIMEOUT,
       verifyClient: ({ origin }, done) => {
@@ -125,8 +125,8 @@ class WsSocket implements ServerSocket {
     return this.#socket.bufferedAmount;
   }
 
-  send(piece: string): void {
-    this.#socket.send(piece);
+  send(chunk: string): void {
+    this.#socket.send(chunk);
   }
 
   whenDrained(callback: () => void): void {

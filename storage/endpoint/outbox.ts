@@ -6,7 +6,7 @@ import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 export interface ServerSocket {
   /** Bytes that were sent and that the client has not taken yet. */
   readonly backlog: number;
-  send(piece: string): void;
+  send(chunk: string): void;
   /** Calls back, once, when what has been sent so far has left. */
   whenDrained(callback: () => void): void;
   /** Stops or resumes reading from the client. */
@@ -19,7 +19,7 @@ export interface ServerSocket {
 
 /** Takes what arrives on one socket. */
 export interface Receiver {
-  receive(piece: string): void;
+  receive(chunk: string): void;
   fail(error: unknown): void;
   close(): void;
 }

@@ -12,7 +12,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { slotOf } from "../../protocol/identity/slots.ts";
 import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { allowsOrigin } from "../endpoint/origins.ts";
-import { NOT_OWNER } from "../server/rounds/store_failure.ts";
+import { NOT_OWNER } from "../endpoint/refusals.ts";
 import type { Router } from "./router.ts";
 import type { Trunk } from "./trunk.ts";
 

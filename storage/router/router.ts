@@ -9,7 +9,7 @@ import type { Role } from "../endpoint/leases.ts";
 import { Logins } from "../endpoint/logins.ts";
 import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../endpoint/settings.ts";
-import { NOT_OWNER } from "../server/rounds/store_failure.ts";
+import { NOT_OWNER } from "../endpoint/refusals.ts";
 import { RoutedClient } from "./routed_client.ts";
 import { Trunk } from "./trunk.ts";
 

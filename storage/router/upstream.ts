@@ -46,7 +46,7 @@ export class Upstream implements ChannelEvents {
 
   flush(): void {
     if (this.#batch.length === 0) return;
-    sendFrame({ send: (piece) => this.trunk.send(TRUNK.piece, this.#channel, piece) }, this.#batch);
+    sendFrame({ send: (piece) => this.trunk.send(TRUNK.chunk, this.#channel, piece) }, this.#batch);
     this.#batch = [];
     if (this.#asked.length === 0) return;
     // In a frame of its own, since the client's may have been as large as the server allows.
@@ -58,7 +58,7 @@ export class Upstream implements ChannelEvents {
   heard(kind: string, content: string): void {
     const { socket, outbox } = this.#client;
     switch (kind) {
-      case TRUNK.piece:
+      case TRUNK.chunk:
         this.#pieces.push(content);
         if (!endsFrame(content)) return;
         outbox.flush();

@@ -7,26 +7,21 @@ import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts
 import { overLimit, ProtocolError } from "../../protocol/errors/errors.ts";
 import { acceptJson } from "../../protocol/json/json.ts";
 import type { Cache } from "./cache/cache.ts";
-import type { Context } from "./rounds/context.ts";
 import { Endpoint, type Facade, type RequestMessage } from "../endpoint/endpoint.ts";
 import type { Role } from "../endpoint/leases.ts";
 import type { ServerSocket } from "../endpoint/outbox.ts";
-import { requestOpens, requestWatches, UNAUTHENTICATED } from "./sessions/requests.ts";
-import type { Rounds } from "./rounds/rounds.ts";
-import type { Outputs } from "./serving/outputs.ts";
+import { UNAUTHENTICATED } from "../endpoint/refusals.ts";
+import { requestOpens, requestWatches } from "./sessions/requests.ts";
+import type { Parts } from "./parts.ts";
 import type { Peer, Session, Watch } from "./sessions/session.ts";
-import type { Directories } from "./sharing/directories.ts";
 import { answerQuestion } from "./sharing/questions.ts";
 
 /** A client asks again, after a wait, for those past this many at once. */
 const MAX_QUESTIONS = 64;
 
 export interface Owner {
-  readonly context: Context;
+  readonly parts: Parts;
   readonly facade: Facade;
-  readonly rounds: Rounds;
-  readonly outputs: Outputs | undefined;
-  readonly directories: Directories;
   closed(connection: Connection): void;
 }
 
@@ -35,7 +30,7 @@ export class Connection extends Endpoint implements Peer {
   readonly cache: Cache;
   readonly sessions = new Map<number, Session>();
   readonly watches = new Map<number, Watch>();
-  readonly isVisitor: boolean;
+  readonly isInProcess: boolean;
   readonly isServing: boolean;
   views = 0;
   readonly viewBytes = { used: 0, max: this.settings.limits.openQueryBytes };
@@ -44,9 +39,9 @@ export class Connection extends Endpoint implements Peer {
 
   constructor(socket: ServerSocket, owner: Owner, role: Role) {
     super(socket, owner.facade, role);
-    this.cache = owner.context.cache;
+    this.cache = owner.parts.context.cache;
     this.#owner = owner;
-    this.isVisitor = role.kind === "visitor";
+    this.isInProcess = role.kind === "in-process";
     this.isServing = role.kind === "serving";
   }
 
@@ -59,7 +54,7 @@ export class Connection extends Endpoint implements Peer {
   }
 
   protected handle(message: RequestMessage, size: number): void {
-    const { rounds, outputs, context } = this.#owner;
+    const { parts } = this.#owner;
     const { limits } = this.settings;
     const session = "session" in message ? this.sessions.get(message.session) : undefined;
     switch (message.type) {
@@ -67,9 +62,9 @@ export class Connection extends Endpoint implements Peer {
         if (!session) return;
         this.#checkCommit(message);
         this.intake.commitQueued(size);
-        return rounds.events.add({ session, commit: message, size, ticket: this.barriers.begin() });
+        return parts.commits.add({ session, commit: message, size, ticket: this.barriers.begin() });
       case "space.create":
-        if (this.leases.covers(message.principal)) return rounds.creation.add(this, message);
+        if (this.leases.covers(message.principal)) return parts.creation.add(this, message);
         return this.outbox.send({
           type: "space/created",
           space: message.space,
@@ -79,12 +74,12 @@ export class Connection extends Endpoint implements Peer {
         return this.#ask(message);
       case "session.open": {
         const error = this.leases.covers(message.principal) ? undefined : UNAUTHENTICATED;
-        return requestOpens(this, message, { rounds, limits, error });
+        return requestOpens(this, message, { lanes: parts, limits, error });
       }
       case "session.close":
         return session && this.#end(session);
       case "watch":
-        return requestWatches(this, message.watches, { rounds, limits });
+        return requestWatches(this, message.watches, { lanes: parts, limits });
       case "unwatch":
         for (const id of message.watches) {
           const watch = this.watches.get(id);
@@ -92,21 +87,21 @@ export class Connection extends Endpoint implements Peer {
         }
         return;
       case "turn.take":
-        return session && rounds.turns.take(session);
+        return session && parts.commits.turns.take(session);
       case "turn.release":
-        return session && rounds.turns.release(session);
+        return session && parts.commits.turns.release(session);
       case "sync":
         // It says that the client has all that was committed, which only an owner can know.
-        context.ownership.verify();
-        this.#owner.directories.catchUp(this);
+        parts.context.ownership.verify();
+        parts.directories.catchUp(this);
         return this.barriers.after(
-          outputs ? () => outputs.whenCurrent(this, this.synced) : this.synced,
+          parts.runtime ? () => parts.runtime!.outputs.whenCurrent(this, this.synced) : this.synced,
         );
     }
   }
 
   protected frameEnded(): void {
-    this.#owner.rounds.heard();
+    this.#owner.parts.rounds.heard();
   }
 
   protected keyChecked({ principal }: AuthMessage, accepted: boolean): void {
@@ -118,7 +113,7 @@ export class Connection extends Endpoint implements Peer {
 
   protected closed(): void {
     for (const session of this.sessions.values()) this.#end(session);
-    this.#owner.rounds.delivery.forget(this);
+    this.#owner.parts.delivery.forget(this);
     this.#owner.closed(this);
   }
 
@@ -133,7 +128,7 @@ export class Connection extends Endpoint implements Peer {
     }
     const ticket = this.barriers.begin();
     this.#questions++;
-    answerQuestion(this.#owner.rounds.tasks, message)
+    answerQuestion(this.#owner.parts.tasks, message)
       .then((result) => answer({ result }), (error) => answer({ error: toErrorData(error) }))
       .finally(() => {
         this.#questions--;
@@ -141,8 +136,8 @@ export class Connection extends Endpoint implements Peer {
       });
   }
 
-  #checkCommit({ as, answers, during, event }: CommitMessage): void {
-    if (!this.isServing && (as || answers || during)) {
+  #checkCommit({ as, answers, during, writesOnlyReceipt, event }: CommitMessage): void {
+    if (!this.isServing && (as || answers || during || writesOnlyReceipt)) {
       throw new ProtocolError("Only the server can act for another principal", { code: "served" });
     }
     // A payload lies four levels down, and may be as deep as a document.
@@ -151,6 +146,6 @@ export class Connection extends Endpoint implements Peer {
 
   #end(session: Session): void {
     session.end();
-    this.#owner.rounds.turns.release(session);
+    this.#owner.parts.commits.turns.release(session);
   }
 }

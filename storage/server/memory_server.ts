@@ -2,9 +2,7 @@ import { setImmediate } from "node:timers";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Port } from "../../protocol/threads/worker_port.ts";
-import { AccessFeed } from "./access/access_feed.ts";
-import { Blobs } from "./blobs/blobs.ts";
-import { Cache } from "./cache/cache.ts";
+import type { Blobs } from "./blobs/blobs.ts";
 import type { Arbiter } from "./cluster/arbiter.ts";
 import { Membership } from "./cluster/membership.ts";
 import { Connection, type Owner } from "./connection.ts";
@@ -12,11 +10,10 @@ import { type Context, SOLE_OWNER } from "./rounds/context.ts";
 import type { Facade } from "../endpoint/endpoint.ts";
 import type { Role } from "../endpoint/leases.ts";
 import { Logins } from "../endpoint/logins.ts";
-import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.ts";
-import { Rounds } from "./rounds/rounds.ts";
-import { RuntimeLink } from "./serving/runtime_bridge.ts";
+import type { Receiver, ServerSocket } from "../endpoint/outbox.ts";
+import { Parts } from "./parts.ts";
+import type { RuntimeBridge } from "./serving/runtime_bridge.ts";
 import type { Settings } from "../endpoint/settings.ts";
-import { Directories } from "./sharing/directories.ts";
 import { logStoreFailure } from "./rounds/store_failure.ts";
 import { withDeadline } from "./store/deadline.ts";
 import type { Store } from "./store/store.ts";
@@ -48,6 +45,7 @@ interface MemoryServerOptions {
 
 /** The sync server, apart from how sockets reach it. It takes over its store. */
 export class MemoryServer {
+  readonly parts: Parts;
   readonly context: Context;
   readonly tasks: Tasks;
   readonly blobs: Blobs;
@@ -56,7 +54,7 @@ export class MemoryServer {
   readonly trunks: Set<Receiver> = new Set();
   /** The router by which the serving runtimes of the servers on this store reach each other. */
   readonly sibling: DID | undefined;
-  readonly runtime: RuntimeLink | undefined;
+  readonly runtime: RuntimeBridge | undefined;
   readonly #owner: Owner;
   readonly #connections = new Set<Connection>();
   #closing: Promise<void> | undefined;
@@ -65,7 +63,7 @@ export class MemoryServer {
   constructor(
     { clock = systemClock, defer = setImmediate, ...rest }: MemoryServerOptions,
   ) {
-    const { audience, unconfirmed, generation } = rest.store.facts;
+    const { unconfirmed, generation } = rest.store.facts;
     const settings = {
       ...rest.settings,
       bars: { unconfirmed, disabled: new Set(rest.store.facts.disabled), changedHere: [] },
@@ -74,56 +72,33 @@ export class MemoryServer {
     if (unconfirmed) settings.log({ event: "restore.unconfirmed" });
     const membership = this.membership = rest.arbiter && new Membership(rest.arbiter, this);
     const timed = withDeadline(rest.store, clock, settings.timing.storeDeadline);
-    const accessFeed = new AccessFeed();
-    const store = accessFeed.observe(membership?.guard(timed) ?? timed);
-    const context: Context = {
+    const parts = this.parts = new Parts({
       settings,
       clock,
-      store,
-      cache: new Cache(store, settings.cacheBytes),
-      outboxes: new Outboxes(),
-      accessFeed,
-      audience,
+      store: membership?.guard(timed) ?? timed,
       ownership: membership ?? SOLE_OWNER,
-      commits: { applied: 0, failed: 0 },
-      wake: () => rounds.wake(),
-      isOverdue: (space) => rounds.expiries.isOverdue(space),
-      expectExpiry: (time) => rounds.expiries.expect(time),
-    };
-    const rounds = new Rounds(context, defer);
-    this.context = context;
+      defer,
+      serving: rest.runtime &&
+        { scope: rest.runtime, accept: (socket) => this.accept(socket, { kind: "serving" }) },
+    });
+    this.context = parts.context;
     this.sibling = rest.sibling;
-    this.tasks = rounds.tasks;
-    this.blobs = new Blobs(rounds.tasks, context);
-    const runtime = this.runtime = rest.runtime &&
-      new RuntimeLink(context, {
-        scope: rest.runtime,
-        events: rounds.events,
-        accept: (socket) => this.accept(socket, { kind: "serving" }),
-      });
-    const directories = new Directories(rounds.tasks, context);
-    rounds.views.sources.set("spaces", directories);
-    if (!membership) rounds.expiries.expect(0);
-    if (runtime) rounds.views.sources.set("output", runtime.outputs);
-    const facade = this.facade = {
-      ...context,
+    this.tasks = parts.tasks;
+    this.blobs = parts.blobs;
+    this.runtime = parts.runtime;
+    if (!membership) parts.expiries.expect(0);
+    this.facade = {
+      ...parts.context,
       generation,
       handshakes: new Set(),
       logins: new Logins(settings.issuers, clock, settings.log),
-      era: () => rounds.eras.current,
+      era: () => parts.retention.current,
     };
     this.#owner = {
-      context,
-      facade,
-      rounds,
-      outputs: runtime?.outputs,
-      directories,
+      parts,
+      facade: this.facade,
       closed: (connection) => this.#connections.delete(connection),
     };
-  }
-
-  get rounds(): Rounds {
-    return this.#owner.rounds;
   }
 
   get stats(): ServerStats {
@@ -133,7 +108,7 @@ export class MemoryServer {
       connections: this.#connections.size,
       sessions: sum(({ sessions }) => sessions.size),
       watches: sum(({ watches }) => watches.size),
-      cacheBytes: this.#owner.context.cache.weight,
+      cacheBytes: this.context.cache.weight,
     };
   }
 
@@ -144,7 +119,7 @@ export class MemoryServer {
     // What has begun, an HTTP request or an event, may go on during a drain.
     if (role.kind === "client" ? this.#draining : this.#closing) connection.close();
     // A router has greeted its client already.
-    else if (role.kind !== "visitor" && !socket.synced) connection.greet();
+    else if (role.kind !== "in-process" && !socket.synced) connection.greet();
     return connection;
   }
 
@@ -170,14 +145,14 @@ export class MemoryServer {
 
   /** Answers the commits that are being written, then closes the connections and the store. */
   close(): Promise<void> {
-    const { rounds, context } = this.#owner;
+    const { rounds, commits, context } = this.parts;
     this.#draining = true;
     return this.#closing ??= (async () => {
       this.runtime?.close();
       await this.membership?.leave();
       await rounds.stop();
       for (const connection of [...this.#connections, ...this.trunks]) connection.close();
-      rounds.turns.close();
+      commits.stop();
       await context.store.close().catch((error) => logStoreFailure(context, error));
     })();
   }

@@ -7,7 +7,7 @@ import { StoreError } from "../../protocol/errors/errors.ts";
 import { actorOf, instanceKey } from "../../protocol/document/instance_key.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import { jsonSize, storedBytes } from "../../storage/server/cache/json_size.ts";
-import { type Mark, NO_MARK } from "../../storage/server/sessions/watermark.ts";
+import { NO_WATERMARK, type Watermark } from "../../storage/server/sessions/watermark.ts";
 import type { Changes, DocumentChange, Store } from "../../storage/server/store/store.ts";
 import { didOf } from "../support/keys.ts";
 import { seededRandom } from "../support/manual_clock.ts";
@@ -191,17 +191,17 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
 
   test("a session's last mark is kept, in its own space", async (it) => {
     const { key } = actorOf(alice, "tab");
-    const mark: Mark = {
+    const mark: Watermark = {
       n: 9,
       era: 0,
       lastFailed: 3,
       failures: [[2, 3]],
       results: [[9, "\0\ud800"]],
     };
-    await it.write({ marks: [{ space, key, mark: NO_MARK }] });
+    await it.write({ marks: [{ space, key, mark: NO_WATERMARK }] });
     await it.write({ marks: [{ space, key, mark }] });
     await it.lasting(async (store) =>
-      assertEquals(await store.readMarks([{ space: other, key }, { space, key }]), [
+      assertEquals(await store.readWatermarks([{ space: other, key }, { space, key }]), [
         undefined,
         mark,
       ])
@@ -341,7 +341,7 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       documents: keys.map((key) => put(key, "draft")),
       marks: sessions.map((session, i) => ({
         ...session,
-        mark: { ...NO_MARK, n: 1, era: i === 2 ? 4 : 0 },
+        mark: { ...NO_WATERMARK, n: 1, era: i === 2 ? 4 : 0 },
       })),
       spaces: [{ space, bytes: 1_000 }],
     });
@@ -350,7 +350,11 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
     assertEquals(expired.map(({ space, key, size }) => [space, key, size]), [[space, keys[0], 7]]);
     await it.lasting(async (store) => {
       assertEquals(await it.values(keys), [undefined, "draft", "draft", "draft"]);
-      assertEquals((await store.readMarks(sessions)).map((mark) => mark?.n), [undefined, 1, 1]);
+      assertEquals((await store.readWatermarks(sessions)).map((mark) => mark?.n), [
+        undefined,
+        1,
+        1,
+      ]);
       assertEquals((await store.readSpaces([space]))[0]?.bytes, 1_000 - storedBytes(keys[0], 7));
     });
     assertEquals(it.store.facts.era, era);

@@ -13,7 +13,7 @@ import { ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Context } from "../rounds/context.ts";
-import type { ListState } from "./policy.ts";
+import type { ListState } from "../cache/list_state.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { AccessEntry } from "../store/store.ts";
 import type { EntryChange } from "./grant_schedule.ts";

@@ -3,7 +3,7 @@ import { isLevel, type Level, permits } from "../../../protocol/access/access_li
 import type { Ending, Grant } from "./terms.ts";
 
 /** What an entry gives, now and after it has ended. Levels fall along it, and ends rise. */
-export function tenureOf(entry: unknown, ending: Ending | undefined): Grant[] {
+export function scheduleOf(entry: unknown, ending: Ending | undefined): Grant[] {
   return isLevel(entry) ? [{ level: entry, until: ending?.at }, ...ending?.then ?? []] : [];
 }
 
@@ -13,9 +13,9 @@ export function covers(grant: Grant, other: Grant): boolean {
     (grant.until ?? Infinity) >= (other.until ?? Infinity);
 }
 
-/** Adds a grant that none in `tenure` covers. */
-export function extended(tenure: readonly Grant[], grant: Grant): Grant[] {
-  return [...tenure.filter((held) => !covers(grant, held)), grant]
+/** Adds a grant that none in `schedule` covers. */
+export function extended(schedule: readonly Grant[], grant: Grant): Grant[] {
+  return [...schedule.filter((held) => !covers(grant, held)), grant]
     .sort((a, b) => permits(a.level, b.level) ? -1 : 1);
 }
 
@@ -25,7 +25,7 @@ export type EntryChange = readonly [
   afterwards?: Omit<Ending, "at">,
 ];
 
-/** The change that gives an entry a tenure. An empty one removes it. */
+/** The change that gives an entry a schedule. An empty one removes it. */
 export function entryFor([first, ...then]: readonly Grant[], rejoins?: true): EntryChange {
   return [first?.level ?? null, first?.until, {
     ...then.length > 0 &&

@@ -1,31 +1,18 @@
 // Who may do what. Each rule is asked about the list as it stands at that point in the log.
 import {
   type AccessChange,
-  type AccessList,
   isLevel,
-  isUsableList,
   type Level,
   permits,
   resolveAccess,
 } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import { equal } from "../../../protocol/json/diff.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
-import type { Json } from "../../../protocol/json/json.ts";
-import { receiptId } from "../../../protocol/threads/serving_messages.ts";
 import { isDirectory } from "../../../protocol/access/directory.ts";
+import type { ListState } from "../cache/list_state.ts";
 import type { Settings } from "../../endpoint/settings.ts";
-
-/** A space's list, or why it has none to go by. */
-export type ListState = AccessList | "missing" | "malformed" | "deleted";
-
-/** What a stored list amounts to. A deleted space keeps an empty one, so that it can't be made again. */
-export function listStateOf(stored: Json): ListState {
-  if (isUsableList(stored)) return stored;
-  return equal(stored, {}) ? "deleted" : "malformed";
-}
 
 export interface Request {
   readonly space: DID;
@@ -95,10 +82,8 @@ export function levelNeededFor(commit: Commit, principal: DID, list: ListState):
     return "OWNER";
   }
   if (commit.event || commit.answers) return "WRITE";
-  // A receipt is not the actor's own write, and must not keep a reader from leaving.
-  const isReceipt = commit.as && commit.access && commit.writes.length === 1 &&
-    commit.writes[0][0].includes(` session:${receiptId("did:")}`);
-  return commit.writes.length > 0 && !isReceipt ? "WRITE" : "READ";
+  // A receipt is the serving runtime's record and not the actor's write, so a reader can still leave.
+  return commit.writes.length > 0 && !commit.writesOnlyReceipt ? "WRITE" : "READ";
 }
 
 export function mayCreate(settings: Settings, principal: DID): boolean {

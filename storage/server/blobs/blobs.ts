@@ -74,7 +74,7 @@ export class Blobs {
       this.#arriving.add(caller.space, -size);
       // If this fails too, the next start removes them.
       if (!mayBeKept && position > 0) {
-        await this.#tasks.add(() => store.dropChunks(upload)).catch(() => {});
+        await this.#tasks.add(() => store.dropChunks(upload), caller.principal).catch(() => {});
       }
     }
   }

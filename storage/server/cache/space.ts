@@ -6,7 +6,7 @@ import { accessListName } from "../../../protocol/document/document_name.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
-import { type ListState, listStateOf } from "../access/policy.ts";
+import { type ListState, listStateOf } from "./list_state.ts";
 import type { Session, Watch } from "../sessions/session.ts";
 import type { Head, StoredSpace } from "../store/store.ts";
 
@@ -31,7 +31,7 @@ export interface Run {
 }
 
 export class Document extends Cached {
-  readonly home: Space;
+  readonly container: Space;
   readonly space: DID;
   readonly key: string;
   /** `undefined` until it has been read from the store. */
@@ -43,10 +43,10 @@ export class Document extends Cached {
   #text: string | undefined;
   #draft: Draft | undefined;
 
-  constructor(home: Space, key: string) {
+  constructor(container: Space, key: string) {
     super();
-    this.home = home;
-    this.space = home.did;
+    this.container = container;
+    this.space = container.did;
     this.key = key;
   }
 
@@ -95,9 +95,9 @@ export class Document extends Cached {
   }
 
   evict(): void {
-    if (this === this.home.listDocument) return;
+    if (this === this.container.listDocument) return;
     this.unload();
-    if (this.watchers.size === 0) this.home.documents.delete(this.key);
+    if (this.watchers.size === 0) this.container.documents.delete(this.key);
   }
 }
 

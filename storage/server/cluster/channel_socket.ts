@@ -18,10 +18,10 @@ export class ChannelSocket implements ServerSocket {
 
   readonly synced = (): void => this.#send(TRUNK.synced);
 
-  send(piece: string): void {
-    this.#send(TRUNK.piece, piece);
-    this.backlog += piece.length;
-    if ((this.#unasked += piece.length) > CONFIRM_EVERY) this.whenDrained();
+  send(chunk: string): void {
+    this.#send(TRUNK.chunk, chunk);
+    this.backlog += chunk.length;
+    if ((this.#unasked += chunk.length) > CONFIRM_EVERY) this.whenDrained();
   }
 
   whenDrained(callback?: () => void): void {

@@ -8,7 +8,8 @@ import type { Context, Ownership } from "../rounds/context.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { applyDisabled } from "../sharing/questions.ts";
 import type { Changes, Store } from "../store/store.ts";
-import { interrupt, logStoreFailure, NOT_OWNER } from "../rounds/store_failure.ts";
+import { NOT_OWNER } from "../../endpoint/refusals.ts";
+import { interrupt, logStoreFailure } from "../rounds/store_failure.ts";
 import type { Arbiter } from "./arbiter.ts";
 
 /** A lease is renewed this often within its length, and is trusted for all but one such part. */
@@ -134,7 +135,7 @@ export class Membership implements Ownership {
   }
 
   async #renew(): Promise<void> {
-    const { context: { clock, settings, accessFeed }, tasks, rounds } = this.#server;
+    const { context: { clock, settings, accessFeed }, tasks, parts } = this.#server;
     const lease = settings.timing.ownership;
     this.verify();
     if (this.#state.state === "out") {
@@ -167,7 +168,7 @@ export class Membership implements Ownership {
     standing.expiry?.cancel();
     standing.expiry = clock.after(this.#trusted, () => this.#lose("its lease ran out"));
     this.#troubled = false;
-    rounds.eras.catchUp(era);
+    parts.retention.catchUp(era);
     // The answer may list slots that we have released since.
     if (wasMoving) return void wasMoving.then(() => this.#step());
     const kept = claims.slice(0, share);
@@ -202,7 +203,7 @@ export class Membership implements Ownership {
     }
     context.outboxes.flush();
     // Without a slot nothing can fall due, and the store may refuse to be asked.
-    if (claims.length > 0) this.#server.rounds.expiries.expect(0);
+    if (claims.length > 0) this.#server.parts.expiries.expect(0);
     if (before.size !== claims.length) {
       context.settings.log({ event: "slots.changed", slots: claims.length });
     }

@@ -54,7 +54,7 @@ export class TrunkEnd implements Receiver {
     if (!this.#role) return this.#introduce(content);
     this.#heartbeat.heard();
     const channel = this.#channels.get(id);
-    if (kind === TRUNK.piece) channel?.connection.receive(content);
+    if (kind === TRUNK.chunk) channel?.connection.receive(content);
     else if (kind === TRUNK.drained) channel?.socket.confirmed();
     else if (kind === TRUNK.close) channel?.connection.close();
     else if (kind === TRUNK.open && !channel) {

@@ -11,9 +11,9 @@ import { overLimit, quote, ValidationError } from "../../../protocol/errors/erro
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import { acceptPatch, type Patch } from "../../../protocol/json/patch.ts";
 import { idTaken } from "../../../protocol/pieces/pieces.ts";
-import { itemOf, MAX_NAME_LENGTH } from "../../../protocol/query/items.ts";
 import { storedBytes } from "../cache/json_size.ts";
-import { demand, levelNeededFor, type ListState, needsLevel } from "../access/policy.ts";
+import type { ListState } from "../cache/list_state.ts";
+import { demand, levelNeededFor } from "../access/policy.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { StagedDocument } from "./staged_document.ts";
@@ -31,12 +31,7 @@ export function checkRights(
 ): void {
   const principal = commit.as ?? actor.principal;
   if (commit.oversize) throw overLimit("The write", "frameSize", settings.limits.frameSize);
-  const needs = levelNeededFor(commit, principal, list);
-  demand(settings, { space, list, principal, needs });
-  if (!commit.event) return;
-  // One that the serving runtime was not given, because its sender could not write when it came.
-  if (settings.serving) throw needsLevel(space, needs);
-  throw new ValidationError("This server does not run patterns", { code: "served" });
+  demand(settings, { space, list, principal, needs: levelNeededFor(commit, principal, list) });
 }
 
 export function checkDistinct(writes: readonly Write[]): void {
@@ -51,7 +46,7 @@ export function checkWrite(
   session: Session,
   mustBeNew: ReadonlySet<DocumentName> | undefined,
 ): void {
-  if (staged.document === staged.document.home.listDocument) {
+  if (staged.document === staged.document.container.listDocument) {
     const message = "The access list changes only by a grant or a revoke";
     throw new ValidationError(message, { code: "accessList" });
   }
@@ -62,20 +57,6 @@ export function checkWrite(
   }
   if (mustBeNew?.has(name) && staged.version !== ABSENT) {
     throw idTaken(session.space, idOf(name));
-  }
-  const item = itemOf(name);
-  if (item && item.id.length > MAX_NAME_LENGTH) {
-    throw overLimit("An item's id", "nameLength", MAX_NAME_LENGTH);
-  }
-  // Someone may have just deleted it, and a fragment of it would fit no schema.
-  if (
-    item && staged.version === ABSENT && patch[0]?.[1].length > 0 &&
-    patch.some(([kind]) => kind !== "delete")
-  ) {
-    throw new ValidationError(
-      `There is no item ${quote(item.id)} to change: it may have been deleted`,
-      { code: "absent", space: session.space },
-    );
   }
   if (patch.length === 0) throw new ValidationError("A patch is empty", { code: "commit" });
   acceptPatch(patch);

@@ -1,19 +1,15 @@
 import { isViewName } from "../../../protocol/document/document_name.ts";
 import { overwrites } from "../../../protocol/json/patch.ts";
-import { PIECE_INDEX } from "../../../protocol/pieces/pieces.ts";
-import { itemOf } from "../../../protocol/query/items.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import { fill } from "../cache/cache.ts";
 import type { Context, Lane } from "../rounds/context.ts";
-import { Group } from "./commit_batch.ts";
+import type { Retention } from "../sessions/retention.ts";
+import type { Loader, StagedChanges } from "./commit_hook.ts";
+import { CommitBatch } from "./commit_batch.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
-import { NO_MARK } from "../sessions/watermark.ts";
+import { NO_WATERMARK } from "../sessions/watermark.ts";
 import { publish, type Verdict } from "./publish.ts";
-import { catalogKey, type ItemChange } from "../queries/indexes.ts";
-import type { Rounds } from "../rounds/rounds.ts";
-import { guardKeys } from "../serving/piece_guard.ts";
 import type { Peer, Session } from "../sessions/session.ts";
-import { TERMS } from "../access/terms.ts";
 import type { Document } from "../cache/space.ts";
 import {
   interrupt,
@@ -22,9 +18,9 @@ import {
   writeFailure,
 } from "../rounds/store_failure.ts";
 import type { Address, Changes } from "../store/store.ts";
-import type { Queued } from "./turns.ts";
+import { type Queued, type QueuedCommit, Turns } from "./turns.ts";
 
-/** Bounds on a group: its commits, and their text plus the documents that it must read. */
+/** Bounds on a batch: its commits, and their text plus the documents that it must read. */
 const MAX_COMMITS = 4096;
 const MAX_BYTES = 16 * 2 ** 20;
 
@@ -34,53 +30,57 @@ const markId = ({ space, key }: Address): string => `${space} ${key}`;
 
 /** Group commit: decides the waiting commits of all spaces, writes them once, and then tells. */
 export class Commits implements Lane {
+  readonly turns: Turns;
   readonly #context: Context;
-  readonly #rounds: Rounds;
-  /** Marks that record failures which the store could not take. Each goes with its session's next write. */
+  readonly #retention: Retention;
+  /** Watermarks that record failures which the store could not take. Each goes with its session's next write. */
   readonly #unsaved = new Map<string, Changes["marks"][number]>();
 
-  constructor(context: Context, rounds: Rounds) {
+  constructor(context: Context, retention: Retention) {
     this.#context = context;
-    this.#rounds = rounds;
+    this.#retention = retention;
+    this.turns = new Turns(context);
   }
 
   get hasWork(): boolean {
-    return this.#rounds.turns.queue.size > 0;
+    return this.turns.queue.size > 0;
+  }
+
+  /** Takes a commit as it arrives. */
+  add(entry: QueuedCommit): void {
+    for (const hook of this.#context.commitHooks) if (hook.intercept?.(entry)) return;
+    this.turns.add(entry);
+  }
+
+  stop(): void {
+    this.turns.close();
   }
 
   async run(): Promise<void> {
-    const { turns: { queue }, events, queries } = this.#rounds;
+    const { queue } = this.turns;
+    const { views, commitHooks } = this.#context;
     const entries: Queued[] = [];
     while (entries.length < MAX_COMMITS && queue.peek(entries.length)?.session.opening === false) {
       entries.push(queue.peek(entries.length)!);
     }
-    const [verdicts, items] = await this.#load(entries)
+    const [verdicts, durable] = await this.#load(entries)
       ? await this.#decideAndWrite(entries)
-      : [[], []];
-    const showPages = items.length > 0 ? await queries.update(items) : undefined;
+      : [[]];
+    const tellViews = durable && await views.committed(durable);
     for (const verdict of verdicts) if (verdict) publish(this.#context, verdict);
     // After the revokes, and ahead of any barrier that waits for these commits.
-    showPages?.(() => this.#causes(entries, verdicts));
+    tellViews?.(() => causesIn(entries, verdicts));
     entries.forEach((entry, i) => {
       queue.shift();
       const { peer, handle, openIn } = entry.session;
       if (!entry.commit) {
         return openIn && peer.outbox.send({ type: "turn/granted", session: handle });
       }
-
       peer.barriers.finish(entry.ticket);
       peer.commitFinished();
-      verdicts[i]?.senders?.forEach(({ session }) => events.answered(session));
-      if (--entry.session.queued === 0) events.drained(entry.session);
+      entry.session.queued--;
+      for (const hook of commitHooks) hook.finished?.(entry, verdicts[i]);
     });
-  }
-
-  #causes(entries: readonly Queued[], verdicts: Verdicts): Map<Peer, Ticket> {
-    const causes = entries.flatMap((entry, i) => {
-      const sender = verdicts[i]?.senders?.[0].session;
-      return !entry.commit ? [] : sender ? [entry, this.#rounds.events.oldestOf(sender)] : [entry];
-    });
-    return new Map(causes.toReversed().map(({ session, ticket }) => [session.peer, ticket]));
   }
 
   /** Loads what the commits need, and cuts `entries` down to what fits. Holds them if it can't. */
@@ -94,28 +94,25 @@ export class Commits implements Lane {
       const space = session.openIn;
       const bases: Document[] = [];
       if (!space || !commit) return bases;
-      const find = (name: string) => cache.document(space, instanceKey(name, session.actor));
-      const need = (document: Document) => {
+      const head = (key: string) => {
+        const document = cache.document(space, key);
         named.push(document);
-        if (!document.loaded) bases.push(document);
+        return document;
       };
-      if (commit.access || commit.invites) {
-        [space.listDocument, cache.document(space, TERMS)].forEach(need);
+      const load: Loader = {
+        head,
+        content(key) {
+          const document = head(key);
+          if (!document.loaded) bases.push(document);
+        },
+      };
+      for (const [name] of commit.reads ?? []) {
+        if (!isViewName(name)) head(instanceKey(name, session.actor));
       }
-      for (const [name] of commit.reads ?? []) if (!isViewName(name)) named.push(find(name));
       for (const [name, patch] of commit.writes) {
-        const document = find(name);
-        named.push(document);
-        if (!document.loaded && !overwrites(patch)) bases.push(document);
-        const item = itemOf(document.key);
-        if (item) need(cache.document(space, catalogKey(item.collection)));
+        load[overwrites(patch) ? "head" : "content"](instanceKey(name, session.actor));
       }
-      if (this.#context.settings.serving && commit.writes.length > 0) {
-        need(cache.document(space, PIECE_INDEX));
-        for (const key of guardKeys(commit, session.peer.isServing)) {
-          named.push(cache.document(space, key));
-        }
-      }
+      for (const hook of this.#context.commitHooks) hook.needs?.(commit, session, load);
       return bases;
     });
     try {
@@ -131,7 +128,7 @@ export class Commits implements Lane {
       }
       entries.length = count;
       await cache.loadBodies([...bases]);
-      await this.loadMarks(entries.map(({ session }) => session));
+      await this.loadWatermarks(entries.map(({ session }) => session));
       return true;
     } catch (error) {
       logStoreFailure(this.#context, error);
@@ -140,49 +137,63 @@ export class Commits implements Lane {
     }
   }
 
-  loadMarks(sessions: Session[]): Promise<void> | undefined {
+  loadWatermarks(sessions: Session[]): Promise<void> | undefined {
     return fill(sessions, {
-      lacks: (session) => !session.mark && !!session.openIn,
+      lacks: (session) => !session.watermark && !!session.openIn,
       read: (sessions) =>
-        this.#context.store.readMarks(
+        this.#context.store.readWatermarks(
           sessions.map(({ space, actor: { key } }) => ({ space, key })),
         ),
       keep: (session, stored) => {
         const id = markId({ space: session.space, key: session.actor.key });
         // A write that was in doubt may have landed since, with a later mark.
         if (stored && stored.n >= (this.#unsaved.get(id)?.mark.n ?? 0)) this.#unsaved.delete(id);
-        session.mark = this.#unsaved.get(id)?.mark ?? stored ?? NO_MARK;
+        session.watermark = this.#unsaved.get(id)?.mark ?? stored ?? NO_WATERMARK;
       },
     });
   }
 
-  async #decideAndWrite(entries: Queued[]): Promise<[Verdicts, ItemChange[]]> {
-    const decideIn = (group: Group) => entries.map((entry) => entry.commit && group.decide(entry));
-    let group = new Group(this.#context, this.#rounds);
-    let verdicts = decideIn(group);
-    if (group.marks.size === 0) return [verdicts, []];
-    const { changes } = group;
-    let { items } = group;
+  /** Returns the verdicts, and what has changed if anything is durable. */
+  async #decideAndWrite(entries: Queued[]): Promise<[Verdicts, StagedChanges?]> {
+    const decideIn = (batch: CommitBatch) =>
+      entries.map((entry) => entry.commit && batch.decide(entry));
+    let batch = new CommitBatch(this.#context, this.#retention);
+    let verdicts = decideIn(batch);
+    if (batch.watermarks.size === 0) return [verdicts];
+    const summary = batch.stage.summary();
+    const changes = batch.changes(summary);
+    let isDurable = true;
     try {
       await this.#context.store.write(changes);
       if (this.#unsaved.size > 0) {
         for (const mark of changes.marks) this.#unsaved.delete(markId(mark));
       }
-      group.finish(true);
+      batch.stage.finish(true);
     } catch (error) {
-      group.finish(false);
-      items = [];
+      isDurable = false;
+      batch.stage.finish(false);
       logStoreFailure(this.#context, error);
       const failure = writeFailure(error);
       if (!failure) {
-        // The write may have landed. The clients will resend, and the stored marks will tell.
+        // The write may have landed. The clients will resend, and the stored watermarks will tell.
         for (const verdict of verdicts) if (verdict) interrupt(this.#context, verdict.space);
-        return [[], []];
+        return [[]];
       }
-      verdicts = decideIn(group = new Group(this.#context, this.#rounds, failure));
-      for (const mark of group.changes.marks) this.#unsaved.set(markId(mark), mark);
+      verdicts = decideIn(batch = new CommitBatch(this.#context, this.#retention, failure));
+      for (const mark of batch.changes(batch.stage.summary()).marks) {
+        this.#unsaved.set(markId(mark), mark);
+      }
     }
-    for (const [session, mark] of group.marks) session.mark = mark;
-    return [verdicts, items];
+    for (const [session, watermark] of batch.watermarks) session.watermark = watermark;
+    return [verdicts, isDurable ? summary : undefined];
   }
+}
+
+/** For each connection that has a commit in the batch, or one that the batch answers, the ticket of its first. */
+function causesIn(entries: readonly Queued[], verdicts: Verdicts): Map<Peer, Ticket> {
+  const causes = entries.flatMap((entry, i) => {
+    const cause = verdicts[i]?.cause;
+    return !entry.commit ? [] : cause ? [entry, cause] : [entry];
+  });
+  return new Map(causes.toReversed().map(({ session, ticket }) => [session.peer, ticket]));
 }

@@ -1,8 +1,9 @@
 import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { Context } from "../rounds/context.ts";
-import { publishEffects } from "./publish.ts";
+import type { StagedChanges } from "./commit_hook.ts";
+import { type Effects, publishEffects } from "./publish.ts";
 import type { Space } from "../cache/space.ts";
-import { type Effects, Stage } from "./stage.ts";
+import { Stage } from "./stage.ts";
 import { interrupt, writeFailure } from "../rounds/store_failure.ts";
 
 /**
@@ -16,9 +17,11 @@ export async function commitOwn(
 ): Promise<void> {
   const stage = new Stage(context);
   let effects: Effects[];
+  let summary: StagedChanges;
   try {
     effects = spaces.map((space) => decide(stage, space));
-    await context.store.write({ ...stage.changes(), droppedIndexes });
+    summary = stage.summary();
+    await context.store.write({ ...stage.changes(summary), droppedIndexes });
   } catch (error) {
     stage.finish(false);
     if (error instanceof StoreError && !writeFailure(error)) {
@@ -27,5 +30,7 @@ export async function commitOwn(
     throw error;
   }
   stage.finish(true);
+  const tellViews = await context.views.committed(summary);
   spaces.forEach((space, i) => publishEffects(context.settings, space, effects[i]));
+  tellViews(() => new Map());
 }

@@ -4,9 +4,24 @@ import { announceGrants } from "../sessions/admission.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
-import type { Space } from "../cache/space.ts";
-import type { Effects } from "./stage.ts";
+import type { Document, Space } from "../cache/space.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import type { QueuedCommit } from "./turns.ts";
 import { sendChange } from "../sessions/watch_messages.ts";
+
+/** What an applied commit did, for those who watch. */
+export interface Effects {
+  readonly version: Version;
+  readonly changes: readonly {
+    readonly document: Document;
+    readonly base: Version;
+    readonly version: Version;
+    readonly patch: Patch;
+  }[];
+  /** Set if it changed the list: the sessions that it shuts out. */
+  readonly revoked?: readonly Session[];
+}
 
 /** The decision on one commit. With neither `effects` nor `error`, it was applied earlier. */
 export interface Verdict {
@@ -16,8 +31,10 @@ export interface Verdict {
   readonly effects?: Effects;
   readonly error?: ErrorData;
   readonly result?: Json;
-  /** The decisions on the events that this commit answers. */
+  /** The decisions on other sessions' commits that this one stands for, as an effect does for an event. */
   readonly senders?: readonly Verdict[];
+  /** The first of those commits. A `sync` behind it waits for what follows from this one. */
+  readonly cause?: QueuedCommit;
 }
 
 /**

@@ -1,43 +1,27 @@
 import type { AccessList, Grantee } from "../../../protocol/access/access_list.ts";
-import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
-import type { Read, Version } from "../../../protocol/document/commit.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
-import { type DocumentName, isViewName } from "../../../protocol/document/document_name.ts";
+import { isViewName } from "../../../protocol/document/document_name.ts";
+import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { ConflictError } from "../../../protocol/errors/errors.ts";
-import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import { itemOf } from "../../../protocol/query/items.ts";
-import { shutOut } from "../sessions/admission.ts";
-import { checkDistinct, checkRights, checkSizes, checkWrite, type Edit } from "./commit_rules.ts";
-import type { Context } from "../rounds/context.ts";
-import { instanceKey } from "../../../protocol/document/instance_key.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Operation } from "../../../protocol/json/patch.ts";
+import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
 import { storedBytes } from "../cache/json_size.ts";
-import type { Mark } from "../sessions/watermark.ts";
-import type { ListState } from "../access/policy.ts";
-import { entriesFor, indexesOf, type ItemChange } from "../queries/indexes.ts";
-import { guardPieces } from "../serving/piece_guard.ts";
-import type { Session } from "../sessions/session.ts";
-import { AccessEdit, type AccessIntent } from "../access/access_edit.ts";
-import { TERMS, termsIn } from "../access/terms.ts";
+import type { ListState } from "../cache/list_state.ts";
 import type { Document, Space } from "../cache/space.ts";
+import type { Context } from "../rounds/context.ts";
+import { shutOut } from "../sessions/admission.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Watermark } from "../sessions/watermark.ts";
+import type { AccessEntry, Changes, DocumentChange, Due } from "../store/store.ts";
+import type { Attempt, ChangedDocument, StagedChanges } from "./commit_hook.ts";
+import { checkDistinct, checkRights, checkSizes, checkWrite } from "./commit_rules.ts";
+import type { Effects } from "./publish.ts";
+import { StagedCommit } from "./staged_commit.ts";
 import { StagedDocument } from "./staged_document.ts";
 import { StagedSpace } from "./staged_space.ts";
-import type { AccessEntry, Changes, DocumentChange, Due } from "../store/store.ts";
 
-/** What an applied commit did, for those who watch. */
-export interface Effects {
-  readonly version: Version;
-  readonly changes: readonly {
-    readonly document: Document;
-    readonly base: Version;
-    readonly version: Version;
-    readonly patch: Patch;
-  }[];
-  /** Set if it changed the list: the sessions that it shuts out. */
-  readonly revoked?: readonly Session[];
-}
-
-/** Whose commit it is. What the server does by itself breaks any session's run. */
+/** Whose commit it is. A commit that the server makes itself breaks any session's run. */
 type Author = { readonly actor: string; readonly n: number };
 const SERVER: Author = { actor: "", n: 0 };
 
@@ -45,105 +29,88 @@ export const CONFLICT: ErrorData = toErrorData(
   new ConflictError("A document changed after the transaction had read it"),
 );
 
-/** The data that a group of commits would leave. Each is checked against what those before it did. */
+/** The data that a batch of commits would leave. Each commit is checked against what those before it did. */
 export class Stage {
-  /** Sessions that a commit in this group shuts out. Their later commits are dropped. */
+  /** Sessions that a commit in this batch shuts out. Their later commits are dropped. */
   readonly revoked = new Set<Session>();
   readonly #documents = new Map<Document, StagedDocument>();
   readonly #spaces = new Map<Space, StagedSpace>();
   readonly #accessLog: AccessEntry[] = [];
   readonly #context: Context;
-  readonly #isCurrent: (session: Session, read: Read, items: ItemChange[]) => boolean;
 
-  /** `isCurrent` says whether a view has the version that a commit read, given the items staged so far. */
-  constructor(
-    context: Context,
-    isCurrent: (session: Session, read: Read, items: ItemChange[]) => boolean = () => false,
-  ) {
+  constructor(context: Context) {
     this.#context = context;
-    this.#isCurrent = isCurrent;
   }
 
-  /** The items of collections that it changes. */
-  get items(): ItemChange[] {
-    const items: ItemChange[] = [];
-    for (const [{ home: space, key }, staged] of this.#documents) {
-      const item = itemOf(key);
-      if (item && staged.change && !this.#spaces.get(space)!.erased) {
-        items.push({ ...item, space, staged, draft: staged.draft });
+  /** What the commits so far have changed. Call it before `finish`. */
+  readonly summary = (): StagedChanges => {
+    const documents: ChangedDocument[] = [];
+    for (const [{ container: space, key }, staged] of this.#documents) {
+      if (staged.isChanged && !this.#spaces.get(space)!.erased) {
+        documents.push({ space, key, staged, draft: staged.draft });
       }
     }
-    return items;
-  }
+    const erased = [...this.#spaces].flatMap(([{ did }, { erased }]) => erased ? [did] : []);
+    return { documents, access: this.#accessLog, erased };
+  };
 
   /** Applies the commit of an open session, or changes nothing and returns why not. */
-  apply(session: Session, commit: CommitMessage, mark: Mark): Effects | ErrorData {
-    const space = session.openIn!;
-    const edits: Edit[] = [];
-    const author = { actor: session.actor.key, n: commit.n };
-    const { access, invites } = commit;
-    const by = commit.as ?? session.actor.principal;
+  apply(session: Session, commit: CommitMessage, watermark: Watermark): Effects | ErrorData {
+    const attempt = this.#attemptIn(session.openIn!);
     try {
-      checkRights(commit, session, this.#listOf(space), this.#context.settings);
-      if (commit.erase) return this.#erase(space, by);
-      if (!this.#readsHold(session, commit, mark)) return CONFLICT;
-      this.#attemptWrites(session, commit, edits);
-      const edit = (access || invites) &&
-        this.#attemptAccess(space, { access, invites, by, cause: "change" }, edits);
-      // A revoke passes any limit.
-      const exempt = commit.writes.length === 0 &&
-        ![...access ?? [], ...invites ?? []].some(([, given]) => given);
-      return this.#keep(space, author, { edits, edit, exempt });
+      checkRights(commit, session, attempt.list, this.#context.settings);
+      if (commit.erase) return this.#erase(attempt.space, commit.as ?? session.actor.principal);
+      if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
+      for (const hook of this.#context.commitHooks) hook.check?.(commit, session, attempt);
+      const { writes, creates } = commit;
+      const mustBeNew = creates && new Set(creates);
+      checkDistinct(writes);
+      for (const write of writes) {
+        const staged = attempt.document(instanceKey(write[0], session.actor));
+        checkWrite(write, staged, session, mustBeNew);
+        attempt.edit(staged, write[1]);
+      }
+      return this.#keep(attempt, { actor: session.actor.key, n: commit.n });
     } catch (error) {
-      for (const [staged] of edits) staged.undo();
+      attempt.undo();
       return toErrorData(error);
     }
   }
 
-  /** Makes a change of access that the server has decided on. If it throws, drop the stage. */
-  applyOwn(space: Space, intent: AccessIntent, due?: number): Effects {
-    const edits: Edit[] = [];
-    const edit = this.#attemptAccess(space, intent, edits);
-    const effects = this.#keep(space, SERVER, { edits, edit, exempt: intent.cause === "expiry" });
-    if (due !== undefined) this.#stateOf(space).due = Math.min(due, edit.due);
-    return effects;
+  /** Applies a commit that the server itself has decided on. If this throws, drop the stage. */
+  applyOwn(space: Space, edit: (attempt: Attempt) => void): Effects {
+    const attempt = this.#attemptIn(space);
+    edit(attempt);
+    return this.#keep(attempt, SERVER);
   }
 
-  /** Changes one of the server's own documents. If it throws, drop the stage. */
-  edit(document: Document, patch: Patch): Effects {
-    const staged = this.#staged(document);
-    staged.attempt(patch);
-    return this.#keep(document.home, SERVER, {
-      edits: [[staged, patch]],
-      edit: undefined,
-      exempt: true,
-    });
+  /** Says when a space's next grant ends, in place of an earlier time. */
+  setDue(space: Space, due: number): void {
+    this.#stateOf(space).due = due;
   }
 
   /** What the store must hold before anyone is told. */
-  changes(marks: Changes["marks"] = []): Changes {
+  changes(summary: StagedChanges, marks: Changes["marks"] = []): Changes {
     const documents: DocumentChange[] = [];
     const spaces: Changes["spaces"][number][] = [];
     const dues: Due<number | null>[] = [];
-    const erased: DID[] = [];
     for (const { change } of this.#documents.values()) if (change) documents.push(change);
     for (const [was, state] of this.#spaces) {
       const { did: space } = was;
       const { bytes, due = was.due } = state;
       if (bytes !== was.bytes) spaces.push({ space, bytes });
       if (due !== was.due) dues.push({ space, due: due === Infinity ? null : due });
-      if (state.erased) erased.push(space);
     }
-    return {
+    const changes = {
       documents,
       marks,
       spaces,
-      access: this.#accessLog,
       dues,
-      erased,
-      entries: entriesFor(this.items),
-      droppedIndexes: erased.map(indexesOf),
+      access: summary.access,
+      erased: summary.erased,
     };
+    for (const hook of this.#context.commitHooks) Object.assign(changes, hook.derive?.(summary));
+    return changes;
   }
 
   /** Brings the cache in line with the store, once the write has succeeded or failed. */
@@ -158,6 +125,10 @@ export class Stage {
     for (const state of this.#spaces.values()) state.keep();
   }
 
+  #attemptIn(space: Space): StagedCommit {
+    return new StagedCommit(space, this.#listOf(space), this.#staged);
+  }
+
   #stateOf(space: Space): StagedSpace {
     let state = this.#spaces.get(space);
     if (!state) this.#spaces.set(space, state = new StagedSpace(space));
@@ -167,6 +138,12 @@ export class Stage {
   #listOf(space: Space): ListState {
     return (this.#spaces.get(space) ?? space).list;
   }
+
+  readonly #staged = (document: Document): StagedDocument => {
+    let staged = this.#documents.get(document);
+    if (!staged) this.#documents.set(document, staged = new StagedDocument(document));
+    return staged;
+  };
 
   /** Ends every session, a service's too. A home space is left empty, for its owner to open again. */
   #erase(space: Space, by: DID): Effects {
@@ -195,71 +172,27 @@ export class Stage {
     return { version, changes: [], revoked };
   }
 
-  #staged(document: Document): StagedDocument {
-    let staged = this.#documents.get(document);
-    if (!staged) this.#documents.set(document, staged = new StagedDocument(document));
-    return staged;
-  }
-
-  #named(session: Session, name: DocumentName): StagedDocument {
-    return this.#staged(session.openIn!.documents.get(instanceKey(name, session.actor))!);
-  }
-
-  #readsHold(session: Session, { reads }: CommitMessage, { lastFailed }: Mark): boolean {
-    return !reads ||
-      reads.every((read) =>
-        isViewName(read[0])
-          ? this.#isCurrent(session, read, this.items)
-          : (read[2] ?? Infinity) > lastFailed &&
-            this.#named(session, read[0]).matches(read, session.actor.key)
-      );
-  }
-
-  #attemptWrites(session: Session, { writes, creates }: CommitMessage, edits: Edit[]): void {
-    const mustBeNew = creates && new Set(creates);
-    if (this.#context.settings.serving) {
-      const find = (key: string) => this.#staged(session.openIn!.documents.get(key)!);
-      for (const key of guardPieces(session, { writes }, find)) {
-        const patch: Patch = [["set", [], true]];
-        find(key).attempt(patch);
-        edits.push([find(key), patch]);
+  #readsHold(
+    attempt: Attempt,
+    session: Session,
+    { reads }: CommitMessage,
+    { lastFailed }: Watermark,
+  ): boolean {
+    return !reads || reads.every((read) => {
+      const [name, version, after = Infinity] = read;
+      if (isViewName(name)) {
+        return this.#context.views.holds(session, { name, version }, this.summary);
       }
-    }
-    checkDistinct(writes);
-    for (const write of writes) {
-      const [name, patch] = write;
-      const staged = this.#named(session, name);
-      checkWrite(write, staged, session, mustBeNew);
-      staged.attempt(patch);
-      edits.push([staged, patch]);
-    }
+      return after > lastFailed &&
+        attempt.document(instanceKey(name, session.actor)).matches(read, session.actor.key);
+    });
   }
 
-  #attemptAccess(space: Space, intent: AccessIntent, edits: Edit[]): AccessEdit {
-    const terms = this.#staged(space.documents.get(TERMS)!);
-    const edit = new AccessEdit(this.#context, {
-      space: space.did,
-      list: this.#listOf(space),
-      terms: termsIn(terms),
-    }, intent);
-    const list = this.#staged(space.listDocument);
-    for (const [staged, patch] of [[list, edit.listPatch], [terms, edit.termsPatch]] as const) {
-      if (patch.length === 0) continue;
-      staged.attempt(patch);
-      edits.push([staged, patch]);
-    }
-    return edit;
-  }
-
-  /** Keeps the edits, unless they pass a limit. */
-  #keep(
-    space: Space,
-    author: Author,
-    { edits, edit, exempt }: { edits: Edit[]; edit: AccessEdit | undefined; exempt: boolean },
-  ): Effects {
+  /** Keeps a commit's edits, unless they pass a limit. */
+  #keep({ space, edits, isExempt, listChange }: StagedCommit, author: Author): Effects {
     const { settings, clock } = this.#context;
     const state = this.#stateOf(space);
-    state.bytes += checkSizes(edits, state.bytes, exempt, settings.limits);
+    state.bytes += checkSizes(edits, state.bytes, isExempt, settings.limits);
     const version = space.nextVersion(clock.token);
     const by = { actor: author.actor, n: author.n, version };
     const changes = edits.map(([staged, patch]) => {
@@ -267,9 +200,9 @@ export class Stage {
       staged.keep(patch, by);
       return { document: staged.document, base, version: staged.version, patch };
     });
-    if (!edit?.listPatch.length) return { version, changes };
-    for (const entry of edit.log) this.#accessLog.push(entry);
-    state.changeList(edit);
+    if (!listChange) return { version, changes };
+    for (const entry of listChange.log) this.#accessLog.push(entry);
+    state.changeList(listChange);
     const revoked = shutOut(settings, space, state.list).filter((open) => !this.revoked.has(open));
     for (const open of revoked) this.revoked.add(open);
     return { version, changes, revoked };

@@ -6,7 +6,7 @@ import type { Document, Run } from "../cache/space.ts";
 import type { DocumentChange } from "../store/store.ts";
 
 /**
- * A document as the commits of a group, which is not durable yet, would leave it. It patches
+ * A document as the commits of a batch, which is not durable yet, would leave it. It patches
  * the cached content in place, which nothing else reads until the round has moved on.
  */
 export class StagedDocument {
@@ -29,6 +29,10 @@ export class StagedDocument {
 
   get draft(): Draft {
     return this.document.draft;
+  }
+
+  get isChanged(): boolean {
+    return this.#operations.length > 0;
   }
 
   /** What the store must write, if anything. */
@@ -61,7 +65,7 @@ export class StagedDocument {
     this.#state = "undone";
   }
 
-  /** Brings the cache in line with the store, once the group's write has succeeded or failed. */
+  /** Brings the cache in line with the store, once the batch's write has succeeded or failed. */
   finish(durable: boolean): void {
     const { document } = this;
     if (durable && this.#operations.length > 0) {

@@ -1,10 +1,10 @@
 import type { AccessList } from "../../../protocol/access/access_list.ts";
 import type { Operation } from "../../../protocol/json/patch.ts";
-import { type ListState, listStateOf } from "../access/policy.ts";
-import type { AccessEdit } from "../access/access_edit.ts";
+import { type ListState, listStateOf } from "../cache/list_state.ts";
+import type { ListChange } from "./commit_hook.ts";
 import type { Space } from "../cache/space.ts";
 
-/** What a group has done to a space so far. */
+/** What a batch of commits has done to a space so far. */
 export class StagedSpace {
   bytes: number;
   /** Set if the time at which its next grant ends may have moved. */
@@ -26,7 +26,7 @@ export class StagedSpace {
     return this.erased ? listStateOf(list) : list as AccessList;
   }
 
-  changeList({ listPatch, due }: AccessEdit): void {
+  changeList({ listPatch, due }: ListChange): void {
     for (const operation of listPatch) (this.#listPatch ??= []).push(operation);
     if (due < (this.due ?? this.#space.due)) this.due = due;
   }

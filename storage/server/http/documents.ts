@@ -10,7 +10,7 @@ import type { Operation } from "../../../protocol/json/patch.ts";
 import { createMessage } from "../../../protocol/identity/genesis.ts";
 import { SLOTS } from "../../../protocol/identity/slots.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { NOT_OWNER } from "../rounds/store_failure.ts";
+import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import { DOCUMENTS, type Exchange, jsonOf, nameOf, notFound, type Routes } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
 import { ask } from "./in_process_connection.ts";

@@ -14,7 +14,7 @@ import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 
 interface VisitHooks {
   message(message: ServerMessage): void;
-  /** The visit is over, and nothing more will come. */
+  /** The connection is over, and nothing more will come. */
   ended(error: PosternError): void;
   /** Bytes that the HTTP client has not taken yet. */
   backlog?(): number;
@@ -24,7 +24,7 @@ interface VisitHooks {
  * An HTTP request's own connection to the server, inside the process. It speaks the socket's
  * protocol, so it gets the same admission, limits and order.
  */
-export class Visit {
+export class InProcessConnection {
   readonly #connection: Receiver;
 
   /** Opens `space` as session 1, unless it is `undefined`, and then sends `requests` and a `sync`. */
@@ -53,11 +53,11 @@ export class Visit {
       get backlog() {
         return hooks.backlog?.() ?? 0;
       },
-      send: (piece) => (JSON.parse(reader.add(piece) ?? "[]") as ServerMessage[]).forEach(hear),
+      send: (chunk) => (JSON.parse(reader.add(chunk) ?? "[]") as ServerMessage[]).forEach(hear),
       whenDrained: queueMicrotask,
       setPaused() {},
       close: () => end(STORE_UNAVAILABLE),
-    }, { kind: "visitor", principal });
+    }, { kind: "in-process", principal });
     const opening: ClientMessage[] = [];
     if (space === principal) {
       opening.push({ type: "space.create", principal, space, list: { [principal]: "OWNER" } });
@@ -79,14 +79,14 @@ export class Visit {
   }
 }
 
-/** Makes a visit that ends at the answer of the given type, or at a failure. */
+/** Makes a connection that ends at the answer of the given type, or at a failure. */
 export function ask<Type extends ServerMessage["type"]>(
   server: MemoryServer,
-  what: ConstructorParameters<typeof Visit>[1],
+  what: ConstructorParameters<typeof InProcessConnection>[1],
   type: Type,
 ): Promise<Extract<ServerMessage, { type: Type }>> {
   return new Promise((resolve, reject) => {
-    const visit: Visit = new Visit(server, what, {
+    const connection: InProcessConnection = new InProcessConnection(server, what, {
       message(message) {
         // If a home space could not be made, its open says so.
         const error = "error" in message && !(what.space && message.type === "space/created") &&
@@ -94,7 +94,7 @@ export function ask<Type extends ServerMessage["type"]>(
         if (!error && message.type !== type) return;
         if (error) reject(fromErrorData(error));
         else resolve(message as never);
-        queueMicrotask(() => visit.close());
+        queueMicrotask(() => connection.close());
       },
       ended: reject,
     });

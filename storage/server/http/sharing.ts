@@ -108,7 +108,10 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
   routes.get("/api/spaces", async (exchange) => {
     const { principal } = exchange.get("bearer");
     refuseBarred(server.context.settings, principal);
-    const entries = await server.tasks.add(({ store }) => store.readMemberships(principal));
+    const entries = await server.tasks.add(
+      ({ store }) => store.readMemberships(principal),
+      principal,
+    );
     return Response.json(
       spaceEntries(Object.fromEntries(entries.map(({ space, level }) => [space, level]))),
     );

@@ -14,7 +14,7 @@ import { queryOf } from "./collections.ts";
 import { EventStream } from "./event_stream.ts";
 import { callerOf, COLLECTION, DOCUMENTS, type Exchange, nameOf, type Routes } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
-import { Visit } from "./in_process_connection.ts";
+import { InProcessConnection } from "./in_process_connection.ts";
 
 /** The only routes that take a token in their query, since `EventSource` can't send headers. */
 export const STREAM_PATH: RegExp =
@@ -59,7 +59,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
         endWith(stream, error, type);
         reject(error);
       };
-      const visit = new Visit(server, what, {
+      const connection = new InProcessConnection(server, what, {
         backlog: () => stream.backlog,
         message(message) {
           if (message.type === "watch/refused") return end(fromErrorData(message.error), "failed");
@@ -74,7 +74,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
         },
         ended: (error) => end(error, isDenial(error) && "denied"),
       });
-      stream.onEnd(() => queueMicrotask(() => visit.close()));
+      stream.onEnd(() => queueMicrotask(() => connection.close()));
     });
   }
 
@@ -118,7 +118,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
     const { tasks, facade: { generation } } = server;
     const idOf = (position: number) => generation ? `${position}.${generation}` : position;
     const resumes = given !== undefined && (origin === generation || given === "0");
-    const latest = await tasks.add(({ store }) => store.lastAccessPosition(principal));
+    const latest = await tasks.add(({ store }) => store.lastAccessPosition(principal), principal);
     let after = resumes ? Math.min(latest, Number(place)) : latest;
     const stream = open(exchange);
     // It gives a client that has seen no event yet a place to resume from.
@@ -141,7 +141,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
         // It resumes from where it got to.
         if (stream.backlog > settings.limits.backlogBytes) stream.end();
         else if (entries.length === PAGE) catchUp();
-      }).catch((error) => endWith(stream, error, isDenial(error) && "denied"));
+      }, principal).catch((error) => endWith(stream, error, isDenial(error) && "denied"));
     };
     stream.onEnd(server.context.accessFeed.subscribe(principal, catchUp));
     catchUp();

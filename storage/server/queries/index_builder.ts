@@ -3,6 +3,7 @@ import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import { keyOfItem, type SortField, TOP } from "../../../protocol/query/sort_key.ts";
 import type { Context } from "../rounds/context.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import { readSome } from "../cache/read_some.ts";
 import type { Document, Space } from "../cache/space.ts";
@@ -34,22 +35,22 @@ export class IndexBuilder {
   }
 
   /** Resolves when the index is ready, or once no query wants it or it was dropped. The next starts over. */
-  build(request: IndexRequest): Promise<void> {
+  build(request: IndexRequest, principal: DID): Promise<void> {
     const { name } = request;
     if (!this.#building.has(name)) {
       this.#building.set(
         name,
-        this.#build(request).catch(explain).finally(() => this.#building.delete(name)),
+        this.#build(request, principal).catch(explain).finally(() => this.#building.delete(name)),
       );
     }
     return this.#building.get(name)!;
   }
 
-  async #build(request: IndexRequest): Promise<void> {
+  async #build(request: IndexRequest, principal: DID): Promise<void> {
     const { space, name, fields } = request;
     let [isDeclared, isOver] = [false, false];
     const step = <T>(job: (context: Context, catalog: Document) => Promise<T>) =>
-      this.#tasks.withSpace(space.did, async (found, context) => {
+      this.#tasks.withSpace({ space: space.did, principal }, async (found, context) => {
         isOver ||= !this.#users.isInUse(name);
         if (isOver) return undefined;
         // Otherwise it has been another server's since the last step.
@@ -67,7 +68,7 @@ export class IndexBuilder {
     await step((context, catalog) =>
       commitOwn(
         context,
-        (stage) => stage.edit(catalog, [["set", [name], { fields, ready: true }]]),
+        editing(catalog, [["set", [name], { fields, ready: true }]]),
         { spaces: [space] },
       )
     );
@@ -85,11 +86,19 @@ export class IndexBuilder {
       [name],
       { fields, ready: false },
     ]];
-    return commitOwn(context, (stage) => stage.edit(catalog, patch), {
+    return commitOwn(context, editing(catalog, patch), {
       spaces: [space],
       droppedIndexes,
     });
   }
+}
+
+function editing({ key }: Document, patch: Patch): Parameters<typeof commitOwn>[1] {
+  return (stage, space) =>
+    stage.applyOwn(space, (attempt) => {
+      attempt.isExempt = true;
+      attempt.write(key, patch);
+    });
 }
 
 function explain(error: unknown): never {

@@ -2,10 +2,10 @@
 import { createHash } from "node:crypto";
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import type { Draft } from "../../../protocol/json/draft.ts";
 import { ID_FIELD, keyOfItem, type SortField } from "../../../protocol/query/sort_key.ts";
-import type { Document, Space } from "../cache/space.ts";
-import type { StagedDocument } from "../commit/staged_document.ts";
+import type { Document } from "../cache/space.ts";
+import { itemOf } from "../../../protocol/query/items.ts";
+import type { ChangedDocument, StagedChanges } from "../commit/commit_hook.ts";
 import type { IndexEntry } from "../store/store.ts";
 
 /** The indexes that queries have asked of a collection, by name. One that is being built is kept current too. */
@@ -33,14 +33,19 @@ export function indexName(space: DID, collection: string, fields: readonly SortF
   return indexesOf(space) + digest(JSON.stringify([collection, fields]), 16);
 }
 
-/** An item as a group of commits leaves it. */
-export interface ItemChange {
-  readonly space: Space;
+/** An item as a batch of commits leaves it. */
+export interface ItemChange extends ChangedDocument {
   readonly collection: string;
   readonly id: string;
-  readonly staged: StagedDocument;
-  /** Its content, which the cache may let go of. */
-  readonly draft: Draft;
+}
+
+export function itemsAmong({ documents }: StagedChanges): ItemChange[] {
+  const items: ItemChange[] = [];
+  for (const document of documents) {
+    const item = itemOf(document.key);
+    if (item) items.push({ ...document, ...item });
+  }
+  return items;
 }
 
 /** The entries that keep the indexes in step. The collections' catalogs must be loaded. */

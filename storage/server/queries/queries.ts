@@ -5,25 +5,23 @@ import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import { MAX_LIST_LENGTH, Plan } from "../../../protocol/query/plan.ts";
-import type { Ticket } from "../../endpoint/barriers.ts";
 import type { Context } from "../rounds/context.ts";
-import type { Peer, Session } from "../sessions/session.ts";
+import type { Session } from "../sessions/session.ts";
 import type { Space } from "../cache/space.ts";
 import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { View } from "../views/view.ts";
-import type { ViewSource } from "../views/views.ts";
+import type { Causes, TellWatchers, ViewSource } from "../views/views.ts";
 import { IndexBuilder } from "./index_builder.ts";
 import { IndexUsers } from "./index_users.ts";
-import type { ItemChange } from "./indexes.ts";
+import { type ItemChange, itemsAmong } from "./indexes.ts";
+import type { StagedChanges } from "../commit/commit_hook.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
 import { LiveCollection } from "./live_collection.ts";
 import { QueryView } from "./query_view.ts";
 import { ResultWindow, type Row } from "./window.ts";
 
-/** For each connection that has a write or an event in a group, the ticket of its first. */
-type Causes = () => ReadonlyMap<Peer, Ticket>;
-
-/** Opens queries, and keeps them current as groups of commits land. */
+/** Opens queries, and keeps them current as batches of commits land. */
 export class Queries implements ViewSource {
   readonly #context: Context;
   readonly #tasks: Tasks;
@@ -49,11 +47,16 @@ export class Queries implements ViewSource {
     const window = new ResultWindow(space, collection, new Plan(parameters[1], MAX_LIST_LENGTH));
     const collections = this.#live.get(space) ?? new Map<string, LiveCollection>();
     const live = collections.get(collection) ?? new LiveCollection();
-    const view: QueryView = new QueryView(window, this.#context.settings.limits.queryBytes, () => {
-      this.#users.delete(window.index.name, view);
-      live.delete(view);
-      if (live.isEmpty) collections.delete(collection);
-    });
+    const view: QueryView = new QueryView(
+      window,
+      session.actor.principal,
+      this.#context.settings.limits.queryBytes,
+      () => {
+        this.#users.delete(window.index.name, view);
+        live.delete(view);
+        if (live.isEmpty) collections.delete(collection);
+      },
+    );
     this.#live.set(space, collections.set(collection, live));
     this.#users.add(window.index.name, view);
     live.add(view);
@@ -61,16 +64,17 @@ export class Queries implements ViewSource {
     return view;
   }
 
-  /** Whether a change that is not durable yet may alter a query's page. */
-  touches(change: ItemChange, view: View): boolean {
-    return this.#touchedBy(change).has(view as QueryView);
+  holds(view: View, version: Version | null, staged: () => StagedChanges): boolean {
+    return !view.loading && view.version === version &&
+      !itemsAmong(staged()).some((item) => this.#touchedBy(item).has(view as QueryView));
   }
 
-  /**
-   * Takes the items that a group has made durable. What it resolves with tells the watchers: call that
-   * in the same turn as the verdicts, so that a writer's own write never drops out of its page.
-   */
-  async update(changes: readonly ItemChange[]): Promise<(causes: Causes) => void> {
+  committed(changes: StagedChanges): Promise<TellWatchers> | undefined {
+    const items = itemsAmong(changes);
+    return items.length > 0 ? this.#update(items) : undefined;
+  }
+
+  async #update(changes: readonly ItemChange[]): Promise<TellWatchers> {
     const touched = new Map<QueryView, Omit<Row, "key">[]>();
     for (const change of changes) {
       const { id, staged: { version, size }, draft } = change;
@@ -79,7 +83,7 @@ export class Queries implements ViewSource {
         touched.get(view)!.push({ id, version, size, value: draft.value! });
       }
     }
-    const outcomes: ((causes: Causes) => void)[] = [];
+    const outcomes: TellWatchers[] = [];
     for (const [view, items] of touched) {
       view.window.put(items);
       try {
@@ -97,10 +101,7 @@ export class Queries implements ViewSource {
       }
       this.#liveOf(view.window.index)?.noteWindow(view);
     }
-    return (causes) => {
-      let known: ReturnType<Causes> | undefined;
-      for (const tell of outcomes) tell(() => known ??= causes());
-    };
+    return (causes) => outcomes.forEach((tell) => tell(causes));
   }
 
   #liveOf({ space, collection }: { space: Space; collection: string }): LiveCollection | undefined {
@@ -114,6 +115,7 @@ export class Queries implements ViewSource {
   async #load(view: QueryView, causes?: ReturnType<Causes>): Promise<void> {
     const { window, window: { index } } = view;
     const release = view.holdBarriers(causes);
+    const { principal } = view;
     const attempt = () =>
       this.#tasks.add(async (context) => {
         if (!view.isOpen) return true;
@@ -121,10 +123,10 @@ export class Queries implements ViewSource {
         this.#liveOf(index)?.noteWindow(view);
         if (!view.loading) view.publish();
         return !view.loading;
-      });
+      }, principal);
     view.loading = true;
     try {
-      while (!await attempt()) await this.#builder.build(index);
+      while (!await attempt()) await this.#builder.build(index, principal);
     } catch (error) {
       view.fail(toErrorData(error));
     }

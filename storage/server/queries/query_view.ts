@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Version } from "../../../protocol/document/commit.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import { diff } from "../../../protocol/json/diff.ts";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import type { Json } from "../../../protocol/json/json.ts";
@@ -12,6 +13,8 @@ import { type ResultWindow, type Row, tooLarge } from "./window.ts";
 /** A live query. Those who watch it are sent what enters, leaves or changes in its page. */
 export class QueryView extends View {
   readonly window: ResultWindow;
+  /** Who opened it. The work of filling it counts as theirs. */
+  readonly principal: DID;
   /** Whether its window is being filled by a task. It follows commits meanwhile, with a short page. */
   override loading = true;
   isOpen = true;
@@ -20,9 +23,10 @@ export class QueryView extends View {
   #shown = new Map<string, Row>();
   #more = false;
 
-  constructor(window: ResultWindow, maxBytes: number, closed: () => void) {
+  constructor(window: ResultWindow, principal: DID, maxBytes: number, closed: () => void) {
     super();
     this.window = window;
+    this.principal = principal;
     this.#maxBytes = maxBytes;
     this.#closed = closed;
   }

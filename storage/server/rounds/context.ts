@@ -4,6 +4,8 @@ import type { AccessFeed } from "../access/access_feed.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Outboxes } from "../../endpoint/outbox.ts";
 import type { Settings } from "../../endpoint/settings.ts";
+import type { CommitHook } from "../commit/commit_hook.ts";
+import type { Views } from "../views/views.ts";
 import type { Space } from "../cache/space.ts";
 import type { Store } from "../store/store.ts";
 
@@ -17,6 +19,9 @@ export interface Context {
   readonly accessFeed: AccessFeed;
   readonly audience: DID;
   readonly ownership: Ownership;
+  /** The features' parts in each commit, and their kinds of view. */
+  readonly commitHooks: readonly CommitHook[];
+  readonly views: Views;
   /** How many have been answered, by outcome. */
   readonly commits: { applied: number; failed: number };
   /** Asks for a round. */
@@ -26,11 +31,19 @@ export interface Context {
   expectExpiry(time: number): void;
 }
 
-/** One kind of work. Lanes take turns, so each has the cache and the store to itself as it runs. */
+/** One kind of work. Lanes run one at a time, so each has the cache and the store to itself as it runs. */
 export interface Lane {
   readonly hasWork: boolean;
   /** Does a bounded amount of it. */
   run(): Promise<void>;
+  /** The server is closing. */
+  stop?(): void;
+}
+
+/** A lane whose work is due by the clock, and must be done before that of any other. */
+export interface FirstLane extends Lane {
+  /** Reads the clock, which `hasWork` then goes by. */
+  look(): void;
 }
 
 /** Which spaces are this server's to serve. */

@@ -30,11 +30,3 @@ export function interrupt({ cache }: Context, space: Space): void {
   for (const session of space.refused) session.announce();
   cache.forget(space);
 }
-
-/** Holds a session whose space is another server's, or nobody's. It says nothing of access. */
-export const NOT_OWNER: ErrorData = {
-  name: "StoreError",
-  message: "The server that has this space is not available",
-  code: "moved",
-  retriable: true,
-};

@@ -2,19 +2,28 @@ import type { Level } from "../../../protocol/access/access_list.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { StoreError } from "../../../protocol/errors/errors.ts";
-import { Fifo } from "../../../protocol/util/fifo.ts";
+import { FairQueue } from "./fair_queue.ts";
 import type { Context, Lane } from "./context.ts";
 import { demand } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
-import { logStoreFailure, NOT_OWNER, STORE_UNAVAILABLE, writeFailure } from "./store_failure.ts";
+import { NOT_OWNER } from "../../endpoint/refusals.ts";
+import { logStoreFailure, STORE_UNAVAILABLE, writeFailure } from "./store_failure.ts";
 
-/** After this many milliseconds the other lanes have their turn. */
-const LONGEST_RUN = 20;
+/** After this many milliseconds, or this many tasks, the other lanes run. */
+const LONGEST_RUN = 2;
+const MOST_IN_A_RUN = 16;
 
-/** Runs other work on the store between groups of commits, and so in order with changes of access. */
+/** What the server does by itself has a share of its own. */
+const SERVER = "";
+
+/**
+ * Runs other work on the store between batches of commits, and so in order with changes of access.
+ * Principals share the time evenly. Nothing else runs during a task, so long work must be a series of
+ * tasks that take a few milliseconds each.
+ */
 export class Tasks implements Lane {
   readonly #context: Context;
-  readonly #queue = new Fifo<(stopped: boolean) => Promise<void>>();
+  readonly #queue = new FairQueue<(stopped: boolean) => Promise<void>>();
   #stopped = false;
 
   constructor(context: Context) {
@@ -25,10 +34,13 @@ export class Tasks implements Lane {
     return this.#queue.size > 0;
   }
 
-  /** A failure of the store is logged, and the caller is told no more of it than a client would be. */
-  add<T>(job: (context: Context) => Promise<T>): Promise<T> {
+  /**
+   * Runs `job` in the share of `principal`, after their earlier ones. A failure of the store is logged,
+   * and the caller is told no more of it than a client would be.
+   */
+  add<T>(job: (context: Context) => Promise<T>, principal: string = SERVER): Promise<T> {
     return new Promise((resolve, reject) => {
-      this.#queue.push(async (stopped) => {
+      this.#queue.push(principal, async (stopped) => {
         if (stopped) return reject(fromErrorData(STORE_UNAVAILABLE));
         try {
           resolve(await job(this.#context));
@@ -48,34 +60,40 @@ export class Tasks implements Lane {
     { space: did, principal, needs }: { space: DID; principal: DID; needs: Level },
     job: (space: Space, context: Context) => Promise<T>,
   ): Promise<T> {
-    return this.withSpace(did, async (space, context) => {
+    return this.withSpace({ space: did, principal }, async (space, context) => {
       demand(context.settings, { space: did, list: space.list, principal, needs });
       return await job(space, context);
     });
   }
 
   /** As `add`, for a job in one of this server's spaces that checks access for itself. */
-  withSpace<T>(did: DID, job: (space: Space, context: Context) => Promise<T>): Promise<T> {
+  withSpace<T>(
+    { space: did, principal }: { space: DID; principal?: DID },
+    job: (space: Space, context: Context) => Promise<T>,
+  ): Promise<T> {
     return this.add(async (context) => {
       await context.cache.loadSpaces([did]);
       const space = context.cache.find(did);
       if (!space || !context.ownership.owns(did)) throw fromErrorData(NOT_OWNER);
       if (context.isOverdue(space)) throw fromErrorData(STORE_UNAVAILABLE);
       return await job(space, context);
-    });
+    }, principal);
   }
 
   async run(): Promise<void> {
     const { clock } = this.#context;
-    const end = clock.now() + LONGEST_RUN;
-    for (let left = Math.min(16, this.#queue.size); left > 0; left--) {
-      await this.#queue.shift()?.(false);
-      if (clock.now() > end) return;
+    const began = clock.now();
+    for (let left = Math.min(MOST_IN_A_RUN, this.#queue.size), last = began; left > 0; left--) {
+      const [principal, task] = this.#queue.shift()!;
+      await task(false);
+      this.#queue.charge(principal, Math.max(0, clock.now() - last));
+      last = clock.now();
+      if (last - began >= LONGEST_RUN) return;
     }
   }
 
   stop(): void {
     this.#stopped = true;
-    while (this.#queue.size > 0) this.#queue.shift()!(true);
+    while (this.#queue.size > 0) this.#queue.shift()![1](true);
   }
 }

@@ -6,7 +6,8 @@ import type { Sender } from "../../../protocol/threads/serving_messages.ts";
 import { mayWrite } from "../sessions/admission.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import { followsConflict } from "../sessions/watermark.ts";
-import type { Rounds } from "../rounds/rounds.ts";
+import type { Commits } from "../commit/commits.ts";
+import type { Retention } from "../sessions/retention.ts";
 import type { Session } from "../sessions/session.ts";
 import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { QueuedCommit } from "../commit/turns.ts";
@@ -23,34 +24,36 @@ interface Line {
 
 /**
  * Holds each event, and its session's later commits, until the serving runtime has answered it. The
- * effects then commit under the event's own number, so its sender's mark makes them happen once.
+ * effects then commit under the event's own number, so its sender's watermark makes them happen once.
  */
 export class Events implements Lane {
-  /** Takes an event to the serving runtime. Without one, the server refuses events. */
-  dispatch: ((sender: Sender, commit: CommitMessage) => void) | undefined;
+  /** Takes an event to the serving runtime. The runtime's bridge sets it. */
+  dispatch!: (sender: Sender, commit: CommitMessage) => void;
   readonly #context: Context;
-  readonly #rounds: Rounds;
+  readonly #commits: Commits;
+  readonly #retention: Retention;
   readonly #lines = new Map<Session, Line>();
   readonly #due = new Set<Session>();
   readonly #senders = new WeakMap<Session, Sender>();
   readonly #linesByName = new Map<string, Line>();
   #failure: ErrorData | undefined;
 
-  constructor(context: Context, rounds: Rounds) {
+  constructor(context: Context, commits: Commits, retention: Retention) {
     this.#context = context;
-    this.#rounds = rounds;
+    this.#commits = commits;
+    this.#retention = retention;
   }
 
   get hasWork(): boolean {
     return this.#due.size > 0;
   }
 
-  /** Takes every commit that arrives. */
-  add(entry: QueuedCommit): void {
+  /** Takes a commit if it is an event, or comes behind one of its session's. Returns whether it did. */
+  hold(entry: QueuedCommit): boolean {
     const { session, commit } = entry;
     let line = this.#lines.size > 0 ? this.#lines.get(session) : undefined;
     if (!line) {
-      if (!commit.event || !this.dispatch) return this.#rounds.turns.add(entry);
+      if (!commit.event) return false;
       const sender = this.#senders.get(session) ??
         { line: this.#context.clock.token(12), space: session.space, actor: session.actor };
       this.#senders.set(session, sender);
@@ -60,8 +63,9 @@ export class Events implements Lane {
     }
     line.waiting.push(entry);
     // Not waiting for a round lets the runtime work while this thread does.
-    if (session.openIn && session.mark) this.#advance(session);
+    if (session.openIn && session.watermark) this.#advance(session);
     else this.#due.add(session);
+    return true;
   }
 
   /** The events that an answer is for, if they are all running, and how many of their session's are ahead of them. */
@@ -73,11 +77,6 @@ export class Events implements Lane {
     return { events: Array.from({ length }, (_, i) => running!.peek(ahead + i)!), ahead };
   }
 
-  /** The first of a session's running events. It must have one. */
-  oldestOf(session: Session): QueuedCommit {
-    return this.#lines.get(session)!.running.peek()!;
-  }
-
   /** A session's oldest running event has had its verdict. */
   answered(session: Session): void {
     const { ticket } = this.#lines.get(session)!.running.shift()!;
@@ -87,7 +86,7 @@ export class Events implements Lane {
     this.#due.add(session);
   }
 
-  /** A session has nothing left in the queue for a group. */
+  /** A session has nothing left in the queue for a batch. */
   drained(session: Session): void {
     if (this.#lines.size > 0) this.#stir(session);
   }
@@ -105,11 +104,11 @@ export class Events implements Lane {
     const sessions = [...this.#due].filter((session) => !session.opening);
     for (const session of sessions) this.#due.delete(session);
     try {
-      await this.#rounds.commits.loadMarks(sessions);
+      await this.#commits.loadWatermarks(sessions);
     } catch (error) {
       logStoreFailure(this.#context, error);
       for (const session of sessions) {
-        if (session.openIn && !session.mark) session.refuse(STORE_UNAVAILABLE);
+        if (session.openIn && !session.watermark) session.refuse(STORE_UNAVAILABLE);
       }
     }
     for (const session of sessions) {
@@ -118,13 +117,13 @@ export class Events implements Lane {
     }
   }
 
-  /** Only between groups, since one that is being written may have answered them. */
+  /** Only between batches, since one that is being written may have answered them. */
   #takeBack(session: Session): void {
     const line = this.#lines.get(session);
     if (!line?.lost) return;
     // Their handlers may have had an effect in another space.
     const refusal: ErrorData = { ...line.lost, outcome: "unknown" };
-    while (line.running.size > 0) this.#rounds.turns.add({ ...line.running.shift()!, refusal });
+    while (line.running.size > 0) this.#commits.turns.add({ ...line.running.shift()!, refusal });
     line.lost = undefined;
   }
 
@@ -144,22 +143,22 @@ export class Events implements Lane {
       if (runs ? session.queued > 0 : running.size > 0) return;
       if (!runs) {
         const refusal = entry.commit.event && this.#failure;
-        this.#rounds.turns.add(refusal ? { ...entry, refusal } : entry);
+        this.#commits.turns.add(refusal ? { ...entry, refusal } : entry);
         continue;
       }
       running.push(entry);
-      this.dispatch!(line.sender, entry.commit);
+      this.dispatch(line.sender, entry.commit);
     }
     if (running.size > 0) return;
     this.#lines.delete(session);
     this.#linesByName.delete(line.sender.line);
   }
 
-  /** Any other event gets its answer, a replay's or a refusal, from the group that it joins. */
+  /** Any other event gets its answer, a replay's or a refusal, from the batch that it joins. */
   #isToRun({ session, commit }: QueuedCommit, previous: QueuedCommit | undefined): boolean {
     if (!commit.event || this.#failure || !mayWrite(this.#context.settings, session)) return false;
-    if (this.#rounds.eras.mayHaveExpired(commit.era)) return false;
-    if (followsConflict(session.mark!, commit)) return false;
-    return previous ? commit.n === previous.commit.n + 1 : commit.n > session.mark!.n;
+    if (this.#retention.mayHaveExpired(commit.era)) return false;
+    if (followsConflict(session.watermark!, commit)) return false;
+    return previous ? commit.n === previous.commit.n + 1 : commit.n > session.watermark!.n;
   }
 }

@@ -10,9 +10,22 @@ import type { Patch } from "../../../protocol/json/patch.ts";
 import { idTaken, isReservedId, PIECE_INDEX } from "../../../protocol/pieces/pieces.ts";
 import { isPieceItem } from "../../../protocol/query/items.ts";
 import type { Session } from "../sessions/session.ts";
+import type { CommitHook } from "../commit/commit_hook.ts";
 import type { StagedDocument } from "../commit/staged_document.ts";
 
-// On a server that runs the patterns, only its serving runtime writes what belongs to a piece.
+/** On a server that runs the patterns, only its serving runtime writes what belongs to a piece. */
+export const PIECE_GUARD: CommitHook = {
+  needs(commit, { peer }, load) {
+    if (commit.writes.length === 0) return;
+    load.content(PIECE_INDEX);
+    for (const key of guardKeys(commit, peer.isServing)) load.head(key);
+  },
+  check(commit, session, attempt) {
+    for (const key of guardPieces(session, commit, (key) => attempt.document(key))) {
+      attempt.write(key, [["set", [], true]]);
+    }
+  },
+};
 
 /** Marks an id under which a client has written a private document, and so could have set up its state. */
 const markerOf = (id: string): string => `!private ${id}`;
@@ -27,14 +40,14 @@ function idsIn(patch: Patch): string[] {
 }
 
 /** The keys, besides the index, whose heads `guardPieces` needs. */
-export function guardKeys({ writes }: Commit, serving: boolean): string[] {
+function guardKeys({ writes }: Commit, serving: boolean): string[] {
   if (!serving) return writes.flatMap(([name]) => isPrivate(name) ? [markerOf(idOf(name))] : []);
   const index = writes.find(([name]) => name === PIECE_INDEX);
   return index ? idsIn(index[1]).flatMap((id) => [documentName(id), markerOf(id)]) : [];
 }
 
 /** Throws if a commit may not be made, and returns the keys of the markers that it must leave. */
-export function guardPieces(
+function guardPieces(
   { space, peer }: Session,
   { writes }: Commit,
   find: (key: string) => StagedDocument,

@@ -23,11 +23,11 @@ interface LinkOptions {
   /** The runtime's thread. */
   readonly scope: Port;
   readonly events: Events;
-  readonly accept: RuntimeLink["accept"];
+  readonly accept: RuntimeBridge["accept"];
 }
 
 /** The server's end of its serving runtime, which has a thread of its own so that it can stall nothing here. */
-export class RuntimeLink {
+export class RuntimeBridge {
   /** Resolves when the runtime has loaded. */
   readonly ready: Promise<void>;
   readonly outputs: Outputs;

@@ -2,11 +2,13 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import type { Context, Lane } from "../rounds/context.ts";
-import { allows, authorize, type ListState, mayCreate } from "../access/policy.ts";
+import type { ListState } from "../cache/list_state.ts";
+import { allows, authorize, mayCreate } from "../access/policy.ts";
 import type { Session } from "./session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { Space } from "../cache/space.ts";
-import { logStoreFailure, NOT_OWNER, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
+import { NOT_OWNER } from "../../endpoint/refusals.ts";
+import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 
 /** The same for a missing, a malformed and a forbidden space. */
 const DENIED: ErrorData = {

@@ -17,10 +17,10 @@ import { mayCreate } from "../access/policy.ts";
 import type { Peer } from "./session.ts";
 import { isSignedBy } from "../../endpoint/signature.ts";
 import type { Space } from "../cache/space.ts";
+import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import {
   interrupt,
   logStoreFailure,
-  NOT_OWNER,
   STORE_UNAVAILABLE,
   writeFailure,
 } from "../rounds/store_failure.ts";

@@ -124,7 +124,7 @@ function fitToBudget(slices: Slice[], toSend: Document[]): Slice[] {
 function isHeld({ holding, session }: Watch, { version }: Document): boolean {
   // "Absent" is the one version that can come round again. Once this session has committed, its
   // client may have put its own write on the copy that it declared.
-  return version !== undefined && holding === version && (version !== ABSENT || !session.mark);
+  return version !== undefined && holding === version && (version !== ABSENT || !session.watermark);
 }
 
 function deliver(watch: Watch, document: Document | undefined): void {

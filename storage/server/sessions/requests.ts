@@ -5,18 +5,17 @@ import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data
 import { overLimit, ProtocolError } from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import { actorOf } from "../../../protocol/document/instance_key.ts";
-import type { Rounds } from "../rounds/rounds.ts";
+import type { Views } from "../views/views.ts";
+import type { Admission } from "./admission.ts";
+import type { Delivery } from "./delivery.ts";
 import { type Peer, Session, type Watch } from "./session.ts";
 
-export const UNAUTHENTICATED: ErrorData = {
-  name: "AuthorizationError",
-  message: "The key is not authenticated on this connection",
-  code: "unauthenticated",
-  retriable: true,
-};
-
 interface Destination {
-  readonly rounds: Rounds;
+  readonly lanes: {
+    readonly admission: Admission;
+    readonly delivery: Delivery;
+    readonly views: Views;
+  };
   readonly limits: Limits;
 }
 
@@ -24,7 +23,7 @@ interface Destination {
 export function requestOpens(
   peer: Peer,
   { principal, id, attempt, sessions }: OpenMessage,
-  { rounds, limits, error }: Destination & { error: ErrorData | undefined },
+  { lanes, limits, error }: Destination & { error: ErrorData | undefined },
 ): void {
   const opener = { actor: { ...actorOf(principal, id), serving: peer.isServing }, attempt };
   const max = limits.spacesPerConnection;
@@ -37,7 +36,7 @@ export function requestOpens(
     if (error) session.refuse(error);
     else {
       peer.sessions.set(session.handle, session);
-      rounds.admission.add(session);
+      lanes.admission.add(session);
     }
   }
 }
@@ -45,7 +44,7 @@ export function requestOpens(
 export function requestWatches(
   peer: Peer,
   entries: readonly WatchEntry[],
-  { rounds, limits }: Destination,
+  { lanes, limits }: Destination,
 ): void {
   const max = limits.watchesPerConnection;
   let error: ErrorData | undefined;
@@ -73,6 +72,6 @@ export function requestWatches(
     const watch: Watch = { id, session, name, holding, parts, ticket, document: undefined };
     peer.watches.set(id, watch);
     session.watches.add(watch);
-    (isViewName(name) ? rounds.views : rounds.delivery).add(watch);
+    (isViewName(name) ? lanes.views : lanes.delivery).add(watch);
   }
 }

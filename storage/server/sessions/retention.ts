@@ -13,7 +13,7 @@ const MARGIN = 2;
  * Expires sessions that are not used. Age is counted in eras, of which at most one begins per
  * check, so neither downtime nor a jump of the clock can make a mark expire unnoticed.
  */
-export class Eras implements Lane {
+export class Retention implements Lane {
   readonly #context: Context;
   readonly #length: number;
   #stored: Era;

@@ -5,7 +5,7 @@ import type { ErrorData } from "../../../protocol/errors/error_data.ts";
 import type { Barriers, Ticket } from "../../endpoint/barriers.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Actor } from "../../../protocol/document/instance_key.ts";
-import type { Mark } from "./watermark.ts";
+import type { Watermark } from "./watermark.ts";
 import type { Outbox, ServerSocket } from "../../endpoint/outbox.ts";
 import type { Document, Space } from "../cache/space.ts";
 import type { View } from "../views/view.ts";
@@ -26,7 +26,7 @@ export interface Peer {
   /** Whether both sides agreed on `admissionNotice`. */
   readonly wantsNotices: boolean;
   /** It is an HTTP request, which never resends, so its sessions need no marks. */
-  readonly isVisitor: boolean;
+  readonly isInProcess: boolean;
   /** It is the server's own serving runtime, which is admitted everywhere and writes for others. */
   readonly isServing: boolean;
   /** Called once for each commit that was received, when it is answered or dropped. */
@@ -65,7 +65,7 @@ export class Session {
   readonly attempt: number;
   readonly watches = new Set<Watch>();
   /** Read from the store at the first commit. */
-  mark: Mark | undefined;
+  watermark: Watermark | undefined;
   /** How many of its commits are in the queue for a group. */
   queued = 0;
   /** Called when it is no longer opening or open. */

@@ -6,7 +6,7 @@ import { jsonSize } from "../cache/json_size.ts";
 type FailedRun = readonly [first: number, last: number, error?: ErrorData];
 
 /** How far a session's commits have got. It is stored with their data, so a replay can be told. */
-export interface Mark {
+export interface Watermark {
   /** The last commit that was decided. */
   readonly n: number;
   /** The era in which that was. */
@@ -17,11 +17,11 @@ export interface Mark {
   readonly lastConflict?: number;
   /** The failures that the client may not have seen. Every other commit was applied. */
   readonly failures: readonly FailedRun[];
-  /** What the events that the client may not have heard of returned. One alone stands for all up to it. */
+  /** Results of unacknowledged events, by commit number. An entry with no result means that those up to it were dropped. */
   readonly results?: readonly (readonly [n: number, result?: Json])[];
 }
 
-export const NO_MARK: Mark = { n: 0, era: 0, lastFailed: 0, failures: [] };
+export const NO_WATERMARK: Watermark = { n: 0, era: 0, lastFailed: 0, failures: [] };
 
 /** Only the latest runs keep their causes. Past `MAX_RUNS`, the oldest outcomes are given up. */
 const RUNS_WITH_CAUSES = 256;
@@ -47,14 +47,14 @@ export const FORGOTTEN: ErrorData = {
 };
 
 /** The first answer to commit `n`: its error, or `undefined` if it was applied. */
-export function recordedFailure(mark: Mark, n: number): ErrorData | undefined {
+export function recordedFailure(mark: Watermark, n: number): ErrorData | undefined {
   const run = mark.failures.find((run) => n <= run[1]);
   return run && run[0] <= n ? run[2] ?? REJECTED : undefined;
 }
 
 /** Whether a commit was sent behind one that has conflicted, and so would overtake its next run. */
 export function followsConflict(
-  { lastConflict = 0 }: Mark,
+  { lastConflict = 0 }: Watermark,
   { follows }: { follows?: number },
 ): boolean {
   return follows !== undefined && follows <= lastConflict;
@@ -62,10 +62,10 @@ export function followsConflict(
 
 /** The mark after a commit that failed with `error`, or was applied. */
 export function advance(
-  mark: Mark,
+  mark: Watermark,
   { n, settled }: { n: number; settled: number },
   { era, error, result }: { era: number; error: ErrorData | undefined; result?: Json },
-): Mark {
+): Watermark {
   let failures = mark.failures;
   if (failures.length > 0 && failures[0][1] <= settled) {
     failures = failures.filter(([, last]) => last > settled);
@@ -90,10 +90,10 @@ export function advance(
 }
 
 function withResult(
-  mark: Mark,
+  mark: Watermark,
   { n, settled }: { n: number; settled: number },
   result: Json | undefined,
-): Mark["results"] {
+): Watermark["results"] {
   let results = mark.results?.filter(([at]) => at > settled) ?? [];
   if (result !== undefined && jsonSize(result) > MAX_RESULT_BYTES) results = [[n]];
   else if (result !== undefined && results.push([n, result]) > MAX_RESULTS) {
@@ -102,11 +102,12 @@ function withResult(
   return results.length > 0 ? results : undefined;
 }
 
-/** The first answer to event `n`, which was applied. */
+/** What an applied commit first returned. Only an event returns anything. */
 export function recordedResult(
-  { results = [] }: Mark,
-  n: number,
+  { results = [] }: Watermark,
+  { n, event }: { n: number; event?: unknown },
 ): { result?: Json; error?: ErrorData } {
+  if (!event) return {};
   const [at, result] = results.find(([at]) => at >= n) ?? [];
   if (at !== undefined && result === undefined) return { error: FORGOTTEN };
   return at === n ? { result } : {};

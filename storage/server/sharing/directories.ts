@@ -33,7 +33,7 @@ class DirectoryView extends View {
     return this.#queued ??= this.#owner.tasks.add(({ store }) => {
       this.#queued = undefined;
       return this.#read(store);
-    }).catch(() => this.fail(STORE_UNAVAILABLE));
+    }, this.#principal).catch(() => this.fail(STORE_UNAVAILABLE));
   }
 
   async #read(store: Store): Promise<void> {

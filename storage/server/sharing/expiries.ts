@@ -1,11 +1,12 @@
 import type { Grantee } from "../../../protocol/access/access_list.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
-import type { Context, Lane } from "../rounds/context.ts";
+import type { Context, FirstLane } from "../rounds/context.ts";
 import type { Space } from "../cache/space.ts";
 import { interrupt, logStoreFailure } from "../rounds/store_failure.ts";
 import type { AccessIntent } from "../access/access_edit.ts";
+import { editAccess } from "../access/access_commits.ts";
 import { commitOwn } from "../commit/own_commit.ts";
-import { entryFor, tenureOf } from "../access/grant_schedule.ts";
+import { entryFor, scheduleOf } from "../access/grant_schedule.ts";
 import { loadTerms, TERMS, termsIn } from "../access/terms.ts";
 
 const MAX_BATCH = 256;
@@ -14,7 +15,7 @@ const LONGEST_WAIT = 10_000;
 const RETRY = 1_000;
 
 /** Revokes the grants whose time has come. It goes before any other lane, so that nothing later gets ahead of one. */
-export class Expiries implements Lane {
+export class Expiries implements FirstLane {
   readonly #context: Context;
   /** When to ask the store next. */
   #next = Infinity;
@@ -58,11 +59,13 @@ export class Expiries implements Lane {
         await cache.loadSpaces(dids);
         const spaces = dids.flatMap((did) => cache.find(did) ?? []);
         await loadTerms(this.#context, spaces);
-        await commitOwn(
-          this.#context,
-          (stage, space) => stage.applyOwn(space, ...expiryIn(space, now)),
-          { spaces },
-        );
+        await commitOwn(this.#context, (stage, space) => {
+          const [intent, due] = expiryIn(space, now);
+          return stage.applyOwn(space, (attempt) => {
+            attempt.isExempt = true;
+            stage.setDue(space, Math.min(due, editAccess(this.#context, attempt, intent)));
+          });
+        }, { spaces });
       }
       this.expect(
         dues[ripe.length]?.due ??
@@ -102,7 +105,7 @@ function expiryIn(space: Space, now: number): [intent: AccessIntent, due: number
   for (const [grantee, ending] of Object.entries(endings)) {
     if (ending.at > now) due = Math.min(due, ending.at);
     else {
-      const left = tenureOf(list[grantee], ending).filter(({ until = Infinity }) => until > now);
+      const left = scheduleOf(list[grantee], ending).filter(({ until = Infinity }) => until > now);
       access.push([grantee as Grantee, ...entryFor(left, ending.rejoins)]);
     }
   }

@@ -7,8 +7,10 @@ import type { Context } from "../rounds/context.ts";
 import { allows, barOn } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import type { AccessIntent } from "../access/access_edit.ts";
+import { editAccess } from "../access/access_commits.ts";
+import type { Attempt } from "../commit/commit_hook.ts";
 import { commitOwn } from "../commit/own_commit.ts";
-import { covers, entryFor, extended, tenureOf } from "../access/grant_schedule.ts";
+import { covers, entryFor, extended, scheduleOf } from "../access/grant_schedule.ts";
 import { loadTerms, type StoredInvite, TERMS, type Terms, termsIn } from "../access/terms.ts";
 
 /** The same whatever is wrong with it, and whether or not its space exists. */
@@ -59,13 +61,13 @@ export async function acceptInvite(
   const isRepeat = invite.accepted[principal];
   const isLowered = lowered[principal] > invite.number;
   const isNamed = Object.hasOwn(space.list, principal);
-  const tenure = tenureOf(space.list[principal], endings[principal]);
+  const schedule = scheduleOf(space.list[principal], endings[principal]);
   const offer = { level: invite.level, until: invite.accessUntil };
   // An entry of their own would hide a higher level that they have by "*".
   const addsNothing = isLowered
     ? permits(had, invite.level)
     : isNamed
-    ? tenure.some((held) => covers(held, offer))
+    ? schedule.some((held) => covers(held, offer))
     : had !== "none" && !permits(invite.level, had);
   if (had !== "none" && (isRepeat || (!dead && addsNothing))) {
     return { space: space.did, level: had };
@@ -77,7 +79,7 @@ export async function acceptInvite(
 
   const rejoins = isNamed ? endings[principal]?.rejoins : had !== "none" || undefined;
   const intent: AccessIntent = {
-    access: [[principal, ...entryFor(extended(tenure, offer), rejoins)]],
+    access: [[principal, ...entryFor(extended(schedule, offer), rejoins)]],
     also: [["increment", ["invites", id, "used"], 1], ["set", [
       "invites",
       id,
@@ -87,7 +89,8 @@ export async function acceptInvite(
     cause: "invite",
     by: invite.by,
   };
-  await commitOwn(context, (stage) => stage.applyOwn(space, intent), { spaces: [space] });
+  const edit = (attempt: Attempt) => editAccess(context, attempt, intent);
+  await commitOwn(context, (stage) => stage.applyOwn(space, edit), { spaces: [space] });
   return { space: space.did, level: intent.access![0][1]! };
 }
 

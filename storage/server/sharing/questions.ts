@@ -19,7 +19,7 @@ export function answerQuestion(
   switch (question.kind) {
     case "accept":
       return tasks.withSpace(
-        space,
+        { space, principal },
         (found, context) => acceptInvite(context, found, { principal, secret: question.secret }),
       );
     case "invites":

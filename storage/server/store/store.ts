@@ -5,7 +5,7 @@ import type { Patch } from "../../../protocol/json/patch.ts";
 import type { KeyRange } from "../../../protocol/query/plan.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
-import type { Mark } from "../sessions/watermark.ts";
+import type { Watermark } from "../sessions/watermark.ts";
 import type { Era, StoreFacts } from "./facts.ts";
 
 /** A document instance or a session's mark, by its space and its key there. */
@@ -106,7 +106,7 @@ export interface Listing {
 /** Everything that one group of commits changes. */
 export interface Changes {
   readonly documents: readonly DocumentChange[];
-  readonly marks: readonly (Address & { readonly mark: Mark })[];
+  readonly marks: readonly (Address & { readonly mark: Watermark })[];
   /** A `creator` is given once, when the space is made, and is charged with it. */
   readonly spaces: readonly {
     readonly space: DID;
@@ -144,7 +144,7 @@ export interface Store {
   readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]>;
   /** The JSON text of documents that exist. */
   readTexts(documents: readonly Address[]): Promise<string[]>;
-  readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]>;
+  readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]>;
   countSpaces(creators: readonly DID[]): Promise<number[]>;
   /** A grantee's entries in order. Positions rise, and are never used again. */
   readAccessLog(query: LogQuery): Promise<LoggedAccess[]>;

@@ -5,7 +5,7 @@ const STORE_CALLS = [
   "readSpaces",
   "readHeads",
   "readTexts",
-  "readMarks",
+  "readWatermarks",
   "countSpaces",
   "readAccessLog",
   "readHistory",

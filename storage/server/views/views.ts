@@ -3,15 +3,28 @@ import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { acceptJson, type Json } from "../../../protocol/json/json.ts";
 import type { Lane } from "../rounds/context.ts";
-import type { Session, Watch } from "../sessions/session.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
+import type { Ticket } from "../../endpoint/barriers.ts";
+import type { StagedChanges, ViewCheck } from "../commit/commit_hook.ts";
+import type { Peer, Session, Watch } from "../sessions/session.ts";
 import { refuseWatch } from "../sessions/watch_messages.ts";
 import type { View } from "./view.ts";
 
-/** Makes one kind of view. It throws if the parameters, which are the client's, make no sense. */
+/** For each connection that has a commit in a batch, the ticket of its first. */
+export type Causes = () => ReadonlyMap<Peer, Ticket>;
+
+/** Sends the changes of views. It is called in the same tick as the commits' verdicts, after them. */
+export type TellWatchers = (causes: Causes) => void;
+
+/** The seam for one kind of view. `audienceOf` and `open` throw if the client's parameters make no sense. */
 export interface ViewSource {
   /** Watches in one space that have the same audience and name share a view. */
   audienceOf(session: Session, parameters: readonly Json[]): string;
   open(session: Session, parameters: readonly Json[]): View;
+  /** Hears of each batch of commits once it is durable, before anyone is told. Nothing else runs meanwhile. */
+  committed?(changes: StagedChanges): TellWatchers | Promise<TellWatchers> | undefined;
+  /** Whether a view still has the version that a commit read. Without this, such a commit conflicts. */
+  holds?(view: View, version: Version | null, staged: () => StagedChanges): boolean;
 }
 
 /** Connects the watches of derived documents to their views, once their sessions are admitted. */
@@ -48,9 +61,23 @@ export class Views implements Lane {
     return Promise.resolve();
   }
 
-  /** The view that is open under a name, if there is one. */
-  find(session: Session, name: DocumentName): View | undefined {
-    return this.#open.get(this.#read(session, name).key);
+  readonly holds: ViewCheck = (session, { name, version }, staged) => {
+    const { key, source } = this.#read(session, name);
+    const view = this.#open.get(key);
+    return !!view && !!source.holds?.(view, version, staged);
+  };
+
+  /** Has every kind of view take in a durable batch of commits. */
+  async committed(changes: StagedChanges): Promise<TellWatchers> {
+    const tellings: TellWatchers[] = [];
+    for (const source of this.sources.values()) {
+      const tell = source.committed?.(changes);
+      if (tell) tellings.push(await tell);
+    }
+    return (causes) => {
+      let known: ReturnType<Causes> | undefined;
+      for (const tell of tellings) tell(() => known ??= causes());
+    };
   }
 
   #viewOf({ session, name }: Watch): View {

@@ -1,7 +1,7 @@
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
-import type { Mark } from "../../sessions/watermark.ts";
+import type { Watermark } from "../../sessions/watermark.ts";
 import { DEFAULT_SETTINGS, type Timing } from "../../../endpoint/settings.ts";
 import type { StoreFacts } from "../facts.ts";
 import type {
@@ -89,7 +89,7 @@ export class PostgresStore implements Store {
     return (await readDocuments(this.#reader, documents.map(inJson))).map((row) => textOf(row!));
   }
 
-  async readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]> {
+  async readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]> {
     const rows = await this.#reader.rowsFor<{ mark: string }>(
       each("mark", "marks m WHERE m.space = r.space AND m.key = r.key"),
       sessions,

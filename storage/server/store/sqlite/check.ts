@@ -7,7 +7,7 @@ import { messageOf, quote } from "../../../../protocol/errors/errors.ts";
 import type { Json } from "../../../../protocol/json/json.ts";
 import { BLOB_OVERHEAD } from "../../blobs/blobs.ts";
 import { jsonSize, storedBytes } from "../../cache/json_size.ts";
-import { listStateOf } from "../../access/policy.ts";
+import { listStateOf } from "../../cache/list_state.ts";
 import { Journal, textAfter } from "./journal.ts";
 import type { ProgressOptions } from "../progress.ts";
 import { openSnapshot, rowsOf } from "./file.ts";

@@ -2,7 +2,7 @@ import type { Version } from "../../../../protocol/document/commit.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { Draft } from "../../../../protocol/json/draft.ts";
 import { overwrites, type Patch } from "../../../../protocol/json/patch.ts";
-import type { Mark } from "../../sessions/watermark.ts";
+import type { Watermark } from "../../sessions/watermark.ts";
 import type { Address, Changes, Head } from "../store.ts";
 
 /** One group of commits in the journal. */
@@ -51,7 +51,7 @@ class Latest<T extends Address> {
 /** The sum of the records in the journal: what the next checkpoint has to move into the tables. */
 export class Journal {
   readonly documents = new Latest<Changed>();
-  readonly marks = new Latest<Address & { readonly mark: Mark }>();
+  readonly marks = new Latest<Address & { readonly mark: Watermark }>();
   readonly spaces = new Map<DID, Changes["spaces"][number]>();
   readonly created = new Map<DID, number>();
   #text = 0;

@@ -3,7 +3,7 @@ import { type Clock, systemClock } from "../../../../protocol/async/clock.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
-import type { Mark } from "../../sessions/watermark.ts";
+import type { Watermark } from "../../sessions/watermark.ts";
 import type { StoreFacts } from "../facts.ts";
 import { type Changed, Journal } from "./journal.ts";
 import { SqliteAccess } from "./access.ts";
@@ -98,7 +98,7 @@ export class SqliteStore implements Store {
     });
   }
 
-  readMarks(sessions: readonly Address[]): Promise<(Mark | undefined)[]> {
+  readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]> {
     return readEach(
       sessions,
       (address) => this.#journal.marks.get(address)?.mark ?? this.#tables.mark(address),

@@ -4,7 +4,7 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import { sessionKeyPrefix } from "../../../../protocol/document/instance_key.ts";
 import { storedBytes } from "../../cache/json_size.ts";
-import type { Mark } from "../../sessions/watermark.ts";
+import type { Watermark } from "../../sessions/watermark.ts";
 import { factsOf, type StoreFacts } from "../facts.ts";
 import { type Changed, type Journal, textAfter } from "./journal.ts";
 import { prepareAll } from "./file.ts";
@@ -94,7 +94,7 @@ export class SqliteTables {
     );
   }
 
-  mark({ space, key }: Address): Mark | undefined {
+  mark({ space, key }: Address): Watermark | undefined {
     const row = this.#sql.mark.get(space, key);
     return row && JSON.parse(row.mark as string);
   }

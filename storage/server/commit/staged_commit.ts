@@ -1,0 +1,45 @@
+import type { Patch } from "../../../protocol/json/patch.ts";
+import type { ListState } from "../cache/list_state.ts";
+import type { Document, Space } from "../cache/space.ts";
+import type { Attempt, ListChange } from "./commit_hook.ts";
+import type { Edit } from "./commit_rules.ts";
+import type { StagedDocument } from "./staged_document.ts";
+
+/** The edits of one commit, from its first check until the stage keeps them or they are undone. */
+export class StagedCommit implements Attempt {
+  readonly space: Space;
+  readonly list: ListState;
+  readonly edits: Edit[] = [];
+  isExempt = false;
+  listChange: ListChange | undefined;
+  readonly #stagedOf: (document: Document) => StagedDocument;
+
+  constructor(space: Space, list: ListState, stagedOf: (document: Document) => StagedDocument) {
+    this.space = space;
+    this.list = list;
+    this.#stagedOf = stagedOf;
+  }
+
+  document(key: string): StagedDocument {
+    return this.#stagedOf(this.space.documents.get(key)!);
+  }
+
+  write(key: string, patch: Patch): void {
+    this.edit(this.document(key), patch);
+  }
+
+  edit(staged: StagedDocument, patch: Patch): void {
+    staged.attempt(patch);
+    this.edits.push([staged, patch]);
+  }
+
+  changeList(change: ListChange): void {
+    if (change.listPatch.length === 0) return;
+    this.write(this.space.listDocument.key, change.listPatch);
+    this.listChange = change;
+  }
+
+  undo(): void {
+    for (const [staged] of this.edits) staged.undo();
+  }
+}

@@ -1,0 +1,109 @@
+// Puts a server together. This is the one file that names every feature and plugs it into the seams.
+import type { Clock } from "../../protocol/async/clock.ts";
+import type { Port } from "../../protocol/threads/worker_port.ts";
+import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.ts";
+import type { Settings } from "../endpoint/settings.ts";
+import { accessCommits } from "./access/access_commits.ts";
+import { AccessFeed } from "./access/access_feed.ts";
+import { Blobs } from "./blobs/blobs.ts";
+import { Cache } from "./cache/cache.ts";
+import type { CommitHook } from "./commit/commit_hook.ts";
+import { Commits } from "./commit/commits.ts";
+import { ITEM_COMMITS } from "./queries/item_commits.ts";
+import { Queries } from "./queries/queries.ts";
+import type { Context, Ownership } from "./rounds/context.ts";
+import { Rounds } from "./rounds/rounds.ts";
+import { Tasks } from "./rounds/tasks.ts";
+import { EventCommits, NO_EVENTS } from "./serving/event_commits.ts";
+import { Events } from "./serving/events.ts";
+import { PIECE_GUARD } from "./serving/piece_guard.ts";
+import { RuntimeBridge } from "./serving/runtime_bridge.ts";
+import { Admission } from "./sessions/admission.ts";
+import { Creation } from "./sessions/creation.ts";
+import { Delivery } from "./sessions/delivery.ts";
+import { Retention } from "./sessions/retention.ts";
+import { Directories } from "./sharing/directories.ts";
+import { Expiries } from "./sharing/expiries.ts";
+import type { Store } from "./store/store.ts";
+import { Views } from "./views/views.ts";
+
+/** What a server is made from. */
+interface Materials {
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly store: Store;
+  readonly ownership: Ownership;
+  readonly defer: (job: () => void) => void;
+  /** Given if the server runs the patterns: the runtime's thread, and how that connects to the spaces. */
+  readonly serving?: { readonly scope: Port; accept(socket: ServerSocket): Receiver };
+}
+
+/** The parts of one server. */
+export class Parts {
+  readonly context: Context;
+  readonly rounds: Rounds;
+  readonly creation: Creation;
+  readonly admission: Admission;
+  readonly delivery: Delivery;
+  readonly views: Views = new Views();
+  readonly commits: Commits;
+  readonly tasks: Tasks;
+  readonly retention: Retention;
+  readonly expiries: Expiries;
+  readonly directories: Directories;
+  readonly blobs: Blobs;
+  readonly runtime: RuntimeBridge | undefined;
+
+  constructor({ settings, clock, ownership, defer, serving, ...given }: Materials) {
+    const accessFeed = new AccessFeed();
+    const store = accessFeed.observe(given.store);
+    const commitHooks: CommitHook[] = [];
+    const { views } = this;
+    const context = this.context = {
+      settings,
+      clock,
+      store,
+      cache: new Cache(store, settings.cacheBytes),
+      outboxes: new Outboxes(),
+      accessFeed,
+      audience: store.facts.audience,
+      ownership,
+      commitHooks,
+      views,
+      commits: { applied: 0, failed: 0 },
+      wake: () => this.rounds.wake(),
+      isOverdue: (space) => this.expiries.isOverdue(space),
+      expectExpiry: (time) => this.expiries.expect(time),
+    };
+    const creation = this.creation = new Creation(context, (space) => this.admission.hold(space));
+    const admission = this.admission = new Admission(context, (space) => creation.has(space));
+    const delivery = this.delivery = new Delivery(context);
+    const retention = this.retention = new Retention(context);
+    const commits = this.commits = new Commits(context, retention);
+    const tasks = this.tasks = new Tasks(context);
+    this.expiries = new Expiries(context);
+    this.blobs = new Blobs(tasks, context);
+    this.directories = new Directories(tasks, context);
+    const events = serving && new Events(context, commits, retention);
+    this.runtime = events && new RuntimeBridge(context, { ...serving, events });
+
+    commitHooks.push(...events ? [new EventCommits(events), PIECE_GUARD] : [NO_EVENTS]);
+    commitHooks.push(ITEM_COMMITS, accessCommits(context));
+
+    views.sources.set("query", new Queries(context, tasks));
+    views.sources.set("spaces", this.directories);
+    if (this.runtime) views.sources.set("output", this.runtime.outputs);
+
+    const lanes = [
+      creation,
+      admission,
+      delivery,
+      views,
+      ...events ? [events] : [],
+      commits,
+      tasks,
+      retention,
+    ];
+    this.rounds = new Rounds(context, { first: this.expiries, lanes }, defer);
+  }
+}

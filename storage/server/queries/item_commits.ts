@@ -1,0 +1,35 @@
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import { instanceKey } from "../../../protocol/document/instance_key.ts";
+import { overLimit, quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import { itemOf, MAX_NAME_LENGTH } from "../../../protocol/query/items.ts";
+import type { CommitHook } from "../commit/commit_hook.ts";
+import { catalogKey, entriesFor, indexesOf, itemsAmong } from "./indexes.ts";
+
+/** Checks the writes to a collection's items, and keeps its indexes in step with them. */
+export const ITEM_COMMITS: CommitHook = {
+  needs({ writes }, { actor }, load) {
+    for (const [name] of writes) {
+      const item = itemOf(instanceKey(name, actor));
+      if (item) load.content(catalogKey(item.collection));
+    }
+  },
+  check({ writes }, { actor, space }, attempt) {
+    for (const [name, patch] of writes) {
+      const item = itemOf(name);
+      if (!item) continue;
+      if (item.id.length > MAX_NAME_LENGTH) {
+        throw overLimit("An item's id", "nameLength", MAX_NAME_LENGTH);
+      }
+      // Someone may have just deleted it, and a fragment of it would fit no schema.
+      const changesPart = patch[0]?.[1].length > 0 && patch.some(([kind]) => kind !== "delete");
+      if (changesPart && attempt.document(instanceKey(name, actor)).version === ABSENT) {
+        const message = `There is no item ${quote(item.id)} to change: it may have been deleted`;
+        throw new ValidationError(message, { code: "absent", space });
+      }
+    }
+  },
+  derive: (changes) => ({
+    entries: entriesFor(itemsAmong(changes)),
+    droppedIndexes: changes.erased.map(indexesOf),
+  }),
+};

@@ -1,0 +1,145 @@
+import type { Commit, EventAnswer } from "../../../protocol/document/commit.ts";
+import { afterChanging, type ErrorData } from "../../../protocol/errors/error_data.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
+import { needsLevel } from "../access/policy.ts";
+import type { CommitHook, Decisions } from "../commit/commit_hook.ts";
+import type { Verdict } from "../commit/publish.ts";
+import { CONFLICT } from "../commit/stage.ts";
+import type { QueuedCommit } from "../commit/turns.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Events } from "./events.ts";
+
+const GONE: ErrorData = {
+  name: "ConnectionError",
+  message: "The event's sender has gone",
+  code: "gone",
+};
+
+const inDoubt = (error: ErrorData): ErrorData => ({ ...error, outcome: "unknown" });
+
+/** Whether an answer has no effects of its own, and may tell of some that were made in another space. */
+function onlyReports({ writes, access, oversize }: CommitMessage, { error }: EventAnswer): boolean {
+  return writes.length === 0 && !access && !oversize && (!error || error.outcome === "unknown");
+}
+
+/** The hook of a server that runs no patterns. */
+export const NO_EVENTS: CommitHook = {
+  decide: (entry, batch) => entry.commit.event && refuse(entry, batch),
+  check({ event }) {
+    if (event) throw new ValidationError("This server does not run patterns", { code: "served" });
+  },
+};
+
+/** An event is decided by itself only to be refused. If it is a resend, it may have had its effect elsewhere. */
+function refuse({ session, commit, refusal }: QueuedCommit, batch: Decisions): Verdict {
+  const error = refusal ?? batch.apply(session, commit) as ErrorData;
+  return batch.conclude(session, commit, commit.era === undefined ? error : inDoubt(error));
+}
+
+/** Commits the effects that the serving runtime sends under the numbers of the events that they answer. */
+export class EventCommits implements CommitHook {
+  readonly #events: Events;
+  /** For each batch, how many of each session's events it has answered. */
+  readonly #answered = new WeakMap<Decisions, Map<Session, number>>();
+
+  constructor(events: Events) {
+    this.#events = events;
+  }
+
+  intercept(entry: QueuedCommit): boolean {
+    return this.#events.hold(entry);
+  }
+
+  decide(entry: QueuedCommit, batch: Decisions): Verdict | undefined {
+    const { session, commit } = entry;
+    if (commit.answers) return this.#decideEffects(batch, session, commit, commit.answers);
+    if (commit.event) return refuse(entry, batch);
+    if (!commit.during) return undefined;
+    const sender = this.#events.find(commit.during)?.events[0].session;
+    return sender && batch.isOpen(sender) ? undefined : batch.conclude(session, commit, GONE);
+  }
+
+  /** An event gets here if the runtime was not given it, because its sender could not write when it came. */
+  check({ event }: Commit, { space }: Session): void {
+    if (event) throw needsLevel(space, "WRITE");
+  }
+
+  finished({ session }: QueuedCommit, verdict: Verdict | undefined): void {
+    verdict?.senders?.forEach((sender) => this.#events.answered(sender.session));
+    if (session.queued === 0) this.#events.drained(session);
+  }
+
+  #answeredIn(batch: Decisions): Map<Session, number> {
+    let counts = this.#answered.get(batch);
+    if (!counts) this.#answered.set(batch, counts = new Map());
+    return counts;
+  }
+
+  /** Decides a commit of the serving runtime, and with it the event that it answers. */
+  #decideEffects(
+    batch: Decisions,
+    session: Session,
+    commit: CommitMessage,
+    answer: EventAnswer,
+  ): Verdict {
+    const { events = [], ahead } = this.#events.find(answer) ?? {};
+    const [event] = events;
+    if (!event || !batch.isOpen(event.session)) return batch.conclude(session, commit, GONE);
+    const answered = this.#answeredIn(batch).get(event.session) ?? 0;
+    if (ahead !== answered) {
+      return batch.conclude(session, commit, ahead! < answered ? GONE : CONFLICT);
+    }
+    if (answer.followers) {
+      return this.#decideRun(batch, session, commit, {
+        events,
+        answers: [answer, ...answer.followers],
+      });
+    }
+    let sender = batch.withoutApplying(event.session, event.commit);
+    const outcome = sender
+      ? GONE
+      : batch.apply(session, { ...commit, as: event.session.actor.principal });
+    const verdict = batch.conclude(session, commit, outcome);
+    if (outcome === CONFLICT) return verdict;
+    this.#answeredIn(batch).set(event.session, answered + 1);
+    const failure = verdict.error && onlyReports(commit, answer)
+      ? inDoubt(verdict.error)
+      : verdict.error ?? answer.error;
+    const error = failure && afterChanging(failure, answer.changed);
+    sender ??= batch.conclude(
+      event.session,
+      event.commit,
+      error,
+      error ? undefined : answer.result,
+    );
+    return { ...verdict, senders: [sender], cause: event };
+  }
+
+  /** The effects of several events, of which the first is its session's next. */
+  #decideRun(
+    batch: Decisions,
+    session: Session,
+    commit: CommitMessage,
+    { events, answers }: { events: QueuedCommit[]; answers: readonly { result?: Json }[] },
+  ): Verdict {
+    const [{ session: sender, commit: { n: first } }] = events;
+    const isPlain = first === batch.watermarkOf(sender).n + 1 &&
+      events.every(({ commit: { n, settled, era } }) => settled < n && era === undefined);
+    const verdict = batch.conclude(
+      session,
+      commit,
+      isPlain ? batch.apply(session, { ...commit, as: sender.actor.principal }) : CONFLICT,
+    );
+    if (verdict.error) return verdict;
+    this.#answeredIn(batch).set(sender, (this.#answeredIn(batch).get(sender) ?? 0) + events.length);
+    return {
+      ...verdict,
+      cause: events[0],
+      senders: events.map((event, i) =>
+        batch.conclude(sender, event.commit, undefined, answers[i].result)
+      ),
+    };
+  }
+}
