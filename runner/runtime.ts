@@ -26,7 +26,10 @@ export interface RuntimeOptions {
   readonly clock?: Clock;
   /** Runs a piece's body once for the runtime's life, even while no value of it is demanded. */
   readonly keepsPieces?: boolean;
-  /** For runtimes that must share them, as a server's for one client's events and values do. */
+  /**
+   * Given to runtimes that must share list lengths, as a server's runtimes for one client's events
+   * and outputs do.
+   */
   readonly listLengths?: ListLengths;
 }
 
@@ -74,7 +77,10 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
     return this.pieces.schemaOf(pattern, scope);
   }
 
-  /** Has a piece run a handler, or makes it, as one transaction. Resolves when that is durable. */
+  /**
+   * Runs a piece's handler, or creates the piece, as one transaction. Resolves when the commit is
+   * durable.
+   */
   async act(
     this: Runtime<StorageManager>,
     { space, id, position }: { space: DID; id: string; position?: Position },
@@ -86,7 +92,10 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
     return result;
   }
 
-  /** The principal on whose demand a computation runs. On a client, always its own. */
+  /**
+   * The principal on whose demand a computation runs. On a client, that is always the client's
+   * principal.
+   */
   homeSpacePrincipalFor(): DID | undefined {
     return this.storage.principal;
   }

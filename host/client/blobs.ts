@@ -94,7 +94,7 @@ export class BlobClient {
       if (!(error instanceof HttpError)) throw error;
       if (error.code === "absent" && !init.method) return undefined;
       const data = error.body as Partial<ErrorData> | undefined;
-      // What is not the server's own error came from a proxy.
+      // A body that is not one of the server's own errors came from a proxy.
       throw data?.name && data.message
         ? fromErrorData(data as ErrorData)
         : new ConnectionError(error.message, { code: "unreachable" });

@@ -17,7 +17,9 @@ export interface ConnectOptions extends WaitOptions {
   readonly identity?: Identity;
   /** Gives the JWTs of a person who has logged in at one of the server's `issuers`. */
   readonly token?: TokenSource;
-  /** A module worker whose entry calls `exposeRuntime()`. The client takes it over. */
+  /**
+   * A module worker whose entry calls `exposeRuntime()`. The client takes ownership of the worker.
+   */
   readonly worker?: Worker;
   /** The server's DID. If it is given, the identity signs in to no other server. */
   readonly audience?: string;
@@ -30,7 +32,7 @@ export interface ConnectOptions extends WaitOptions {
 /** The principal of each worker that holds a credential itself, so that `connect` needs none. */
 export const workerPrincipals: WeakMap<Worker, DID> = new WeakMap();
 
-/** Checks a caller's options, and returns what the worker needs of them, apart from who it is. */
+/** Checks a caller's options, and returns those that the worker needs, apart from the identity. */
 export function startOptions(options: ConnectOptions): Omit<StartOptions, "identity"> {
   checkOptions(options ?? null, [
     "url",

@@ -54,7 +54,7 @@ export interface CreateSpaceOptions extends WaitOptions {
 export interface CreatePieceOptions<P extends PatternType> extends WaitOptions {
   /** Random by default. */
   readonly id?: string;
-  /** Its first state. Default `{}`, which the schema fills with its defaults. */
+  /** The piece's first state. Default `{}`, which the schema fills with its defaults. */
   readonly state?: InitialOf<P>;
 }
 
@@ -66,7 +66,9 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   readonly #route: WorkerRoute;
   readonly #sharing: SharingCalls;
   readonly #start: StartOptions;
-  /** Loaded at first use, which keeps the gate out of a page's first download. */
+  /**
+   * The blob client is imported at first use, which keeps the gate out of a page's first download.
+   */
   #blobs: BlobClient | undefined;
   #creating = 0;
   #flushing: Promise<void> | undefined;
@@ -126,7 +128,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   /** Deletes a space's documents and blobs for good, and removes everyone from it. It needs OWNER. */
   async deleteSpace(space: string, options?: WaitOptions): Promise<void> {
     await this.#sharing.deleteSpace(space, options);
-    // One's home starts again, and the next call should find it open.
+    // A deleted home space starts again empty, and the next call should find it open.
     if (parseDID(space, "space") === this.principal) await this.retrySpaceAccess(space, options);
   }
 
@@ -163,8 +165,8 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   }
 
   /**
-   * Stores a new piece of a pattern that the worker or the server runs. With the `id`
-   * `"root"` it is the space's root. If a piece of that pattern has the id already, it is returned.
+   * Stores a new piece of a pattern that the worker or the server runs. With the `id` `"root"` it
+   * is the space's root. If a piece of that pattern has the id already, that piece is returned.
    */
   createPiece<P extends PatternType = AnyPattern>(
     space: string,
@@ -228,7 +230,9 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     return new AccessHandle(this.#core, parseDID(space, "space"), "members");
   }
 
-  /** Gives a principal, or with `"*"` everyone else, a level. It can also lower one. */
+  /**
+   * Gives a level to a principal, or with `"*"` to everyone else. A grant can also lower a level.
+   */
   grantSpaceAccess(
     space: string,
     principal: string,
@@ -248,7 +252,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     return this.#sharing.createInvite(space, options);
   }
 
-  /** Joins an invite's space. It never lowers a member. */
+  /** Joins an invite's space. Accepting never lowers a member's level. */
   async acceptInvite(token: string, options?: WaitOptions): Promise<SpaceEntry> {
     const { space, question } = acceptance(token);
     const joined = await this.#route.ask(space, question, options) as SpaceEntry;
@@ -276,13 +280,16 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     return new SpacesHandle(this.#core, this.principal);
   }
 
-  /** Keeps a principal out of every space, or with `false` lets their lists apply again. Only a service DID may. */
+  /**
+   * Keeps a principal out of every space, or with `false` lets the access lists apply to them
+   * again. Only a service DID may call this.
+   */
   async setDisabled(principal: string, disabled: boolean, options?: WaitOptions): Promise<void> {
     const question = disabling(principal, disabled);
     await this.#route.ask(directoryOf(question.principal), question, options);
   }
 
-  /** Asks once more for a refused space. All who ask while that is in flight share the attempt. */
+  /** Asks once more for a refused space. All who call while the attempt is in flight share it. */
   retrySpaceAccess(space: string, options?: WaitOptions): Promise<RetryResult> {
     const shared = options ? undefined : this.#core.retries.join(space);
     if (shared) return shared;
@@ -297,7 +304,9 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     }
   }
 
-  /** Waits for the loads and writes so far, in every space. It is quiet about denials. */
+  /**
+   * Waits for the loads and writes so far, in every space. A denied space does not make it reject.
+   */
   synced(options?: WaitOptions): Promise<void>;
   /** Waits for the loads and writes so far in one space, and rejects if that space is denied. */
   synced(space: string, options?: WaitOptions): Promise<void>;
@@ -315,7 +324,8 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
    */
   async close(options?: WaitOptions): Promise<void> {
     const error = this.#core.writes.closing ??= new ClosedError("The client was closed");
-    // It fails if the worker is gone, or if the caller would not wait for it.
+    // The flush rejects if the worker is gone or the caller's signal fires. The client closes
+    // either way.
     await abortable(options, () => this.#flushing ??= this.#flush()).catch(() => {});
     this.#blobs?.close(error);
     this.#core.end("closed", error);

@@ -16,7 +16,7 @@ export class WorkerRoute implements SharingRoute {
     this.#core = core;
   }
 
-  /** In call order with the space's writes. */
+  /** Sends a commit in call order with the space's writes. */
   commit(input: WriteInput, options: WaitOptions | undefined, build: () => Commit): Promise<void> {
     const { writes, pending } = this.#core;
     return writes.start(input, options, (ending) => {

@@ -36,7 +36,7 @@ export class Applier {
   }
 
   apply(operations: readonly RenderOperation[]): void {
-    // One that fails must not keep a later removal from happening.
+    // An operation that fails must not keep a later removal from happening.
     for (const operation of operations) callSafely(() => this.#perform(operation));
     for (const field of this.#refilled) {
       const value = field instanceof HTMLSelectElement

@@ -4,13 +4,13 @@ import { type Field, isChoice, showValue, valueOf } from "./fields.ts";
 
 type Send = (value: FieldValue, edit: number) => Promise<unknown>;
 
-/** Keeps a field and one cell alike, without disturbing the person who is typing in it. */
+/** Keeps a field and a cell in sync, without disturbing the person who is typing in the field. */
 export class Binding {
   readonly #field: Field;
   readonly #send: Send;
   readonly #end = new AbortController();
   #edits = 0;
-  /** The last edit that the cell did not take. */
+  /** The number of the last edit that the cell refused. */
   #refused = 0;
   /** The field holds text that its cell can't, such as half an email address. */
   #isDraft = false;
@@ -32,10 +32,14 @@ export class Binding {
     });
   }
 
-  /** The cell's value, after the worker has taken `edits` of ours. */
+  /**
+   * Takes the cell's value, as it was after the worker had applied this binding's first `edits`
+   * edits.
+   */
   receive(value: FieldValue | null, edits: number): void {
     this.#latest = value;
-    // An echo of an earlier keystroke would undo the later ones. A value that is gone goes at once.
+    // A value from an earlier keystroke would undo the later keystrokes. A missing value is shown
+    // at once.
     const isBehind = Math.max(edits, this.#refused) < this.#edits;
     if (value === null || !(isBehind || this.#composing || this.#isDraft)) this.show();
   }

@@ -6,17 +6,20 @@ import { mountAs, type MountLabels, type MountTarget } from "./mount.ts";
 
 /** `<postern-render>` or `<postern-picker>` in a page. It shows nothing until it has a client and a target. */
 export interface PosternElement extends HTMLElement {
-  /** The client whose worker renders it. */
+  /** The client whose worker renders the element. */
   client: RuntimeClient | undefined;
   /** A piece, or for a picker a link to a list of links. The `space` and `piece` attributes also name one. */
   of: MountTarget | undefined;
-  /** Other words for its placeholders and pickers. */
+  /** Replacement labels for the element's placeholders and pickers. */
   labels: MountLabels | undefined;
 }
 
 const PROPERTIES = ["client", "of", "labels"] as const;
 
-/** Defines the two custom elements. `defaults` serve those that are not given their own. */
+/**
+ * Defines the two custom elements. `defaults` apply to elements that have no client or labels of
+ * their own.
+ */
 export function defineElements(
   defaults: Partial<Pick<PosternElement, "client" | "labels">> = {},
 ): void {
@@ -32,7 +35,7 @@ export function defineElements(
         constructor() {
           super();
           for (const name of PROPERTIES) {
-            // It may have been set before the element was defined.
+            // The property may have been set before the element was defined.
             Reflect.set(this.#properties, name, Reflect.get(this, name));
             Object.defineProperty(this, name, {
               get: () => this.#properties[name],
@@ -62,7 +65,7 @@ export function defineElements(
           this.#stop = undefined;
           const { client = defaults.client, labels = defaults.labels, of = this.#named() } =
             this.#properties;
-          // One in a pattern's JSX has no target here: the renderer fills it.
+          // An element in a pattern's JSX has no target here: the renderer fills it.
           if (this.isConnected && client && of) {
             this.#stop = mountAs(kind, this, { client, of, labels });
           }

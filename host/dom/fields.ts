@@ -8,7 +8,7 @@ export function isField(node: unknown): node is Field {
     node instanceof HTMLSelectElement;
 }
 
-/** Whether its value is picked among options, not typed. */
+/** Whether a field's value is picked among options, not typed. */
 export function isChoice({ type }: Field): boolean {
   return /^(checkbox|radio|select-.*)$/.test(type);
 }
@@ -36,13 +36,16 @@ export function showValue(field: Field, value: FieldValue | null): void {
   } else if (valueOf(field) !== value) replaceText(input, String(value ?? ""));
 }
 
-/** A field that has been touched no longer follows `value` and `checked` by itself. */
+/**
+ * Applies a `value` or `checked` attribute to a field. Once edited, a field no longer follows them
+ * by itself.
+ */
 export function followAttribute(field: Field, name: string, value: string | null): void {
   if (name === "checked") (field as HTMLInputElement).checked = value !== null;
   else if (name === "value" && !/^(checkbox|radio|file)$/.test(field.type)) showValue(field, value);
 }
 
-/** Keeps the selection on the same characters. */
+/** Replaces a field's text, and keeps the selection on the same characters. */
 function replaceText(field: HTMLInputElement, text: string): void {
   const { value: old, selectionStart, selectionEnd, selectionDirection } = field;
   field.value = text;

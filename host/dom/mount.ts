@@ -22,11 +22,11 @@ const LABELS = ["unavailable", "retry", "retrying", "previous", "next"];
 
 /** What to show, and how. */
 export interface MountOptions {
-  /** The client whose worker renders it. */
+  /** The client whose worker renders the piece. */
   readonly client: RuntimeClient;
   /** The piece whose `ui` output is shown. */
   readonly of: MountTarget;
-  /** Other words for its placeholders and pickers. */
+  /** Replacement labels for the mount's placeholders and pickers. */
   readonly labels?: MountLabels;
 }
 
@@ -55,7 +55,7 @@ function checkLabels(labels: MountLabels = {}): MountLabels {
   return labels;
 }
 
-/** Shows a piece in `container`, in place of what is there, until the returned function is called. */
+/** Shows a piece in `container`, replacing its content, until the returned function is called. */
 export function mount(container: Element, options: MountOptions): Stop {
   checkOptions(options ?? null, ["client", "of", "labels"], "mount");
   return mountAs("render", container, options);

@@ -14,7 +14,10 @@ export interface PlaceholderLabels {
   readonly retrying?: string;
 }
 
-/** What stands in for a refused space's content. Its nodes last as long as it does, so focus stays. */
+/**
+ * What stands in for a refused space's content. Its nodes are never replaced, so its button keeps
+ * the focus.
+ */
 export class Placeholder {
   readonly element: HTMLElement;
   readonly #client: RuntimeClient;
@@ -30,7 +33,7 @@ export class Placeholder {
     const button = make("button", retry);
     button.type = "button";
     button.onclick = (event) => {
-      // The content around it may be a link, or have listeners of its own.
+      // The placeholder may be inside an `<a>`, or inside an element with listeners of its own.
       event.preventDefault();
       event.stopPropagation();
       // A failure other than a refusal shows in `client.connection`.

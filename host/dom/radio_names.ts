@@ -19,7 +19,10 @@ export class RadioNames {
     this.#suffixes.set(input, `~postern-${this.#mount}-${scope}`);
   }
 
-  /** Sets an attribute through `set`, along with the name if that depends on it. */
+  /**
+   * Sets an attribute through `set`, and also updates the input's `name` if the attribute affects
+   * its group.
+   */
   setAttribute(
     element: Element,
     [attribute, value]: readonly [string, string | null],

@@ -12,14 +12,17 @@ import { type GateOptions, type GateSettings, gateSettings, type TokenSource } f
 import { ready, type RequestHost, send } from "./request.ts";
 
 /**
- * `fetch` for an API that takes bearer tokens. No request leaves before its token is there, a refused
- * token is replaced once, and a failure is never read as data. Making one touches no network.
+ * `fetch` for an API that takes bearer tokens. No request leaves before its token is there, a
+ * refused token is replaced once, and a failure is never read as data. Constructing a gate makes no
+ * request.
  */
 export class AuthGate extends GuardedEventTarget<GateEvents> implements Disposable {
   readonly #settings: GateSettings;
   readonly #host: { -readonly [Key in keyof RequestHost]: RequestHost[Key] };
   readonly #streams = new Map<string, SharedStream>();
-  /** While `connect()` is being retried: how often it has been, and the timer for the next time. */
+  /**
+   * While `connect()` is being retried: the number of retries so far, and the timer for the next.
+   */
   #boot: { retries: number; timer?: Timer } | undefined;
   /** A request or a refresh has failed since the server last worked. */
   #troubled = false;
@@ -45,7 +48,10 @@ export class AuthGate extends GuardedEventTarget<GateEvents> implements Disposab
     return this.#host.epoch.url;
   }
 
-  /** Fires when the present user goes, on `setTokenSource` or `close`. Drop what was loaded for them then. */
+  /**
+   * Fires when the current user leaves, on `setTokenSource` or `close`. Drop that user's data when
+   * it fires.
+   */
   get userSignal(): AbortSignal {
     return this.#user.signal;
   }
@@ -54,12 +60,15 @@ export class AuthGate extends GuardedEventTarget<GateEvents> implements Disposab
   connect(options?: WaitOptions): Promise<void> {
     if (!this.#host.epoch.token) this.#boot ??= { retries: 0 };
     const connected = this.ensureReady(options);
-    // An app may start it and look no further: a failure also fires `connectsettled`.
+    // An app may ignore this promise, since a failure also fires `connectsettled`.
     connected.catch(() => {});
     return connected;
   }
 
-  /** Resolves when there is a token. If the last attempt failed, it makes another. */
+  /**
+   * Resolves when there is a token. If the last attempt to connect failed, it makes another
+   * attempt.
+   */
   async ensureReady(options?: WaitOptions): Promise<void> {
     await ready(this.#host, options?.signal);
   }
@@ -77,15 +86,19 @@ export class AuthGate extends GuardedEventTarget<GateEvents> implements Disposab
     for (const stream of this.#streams.values()) stream.reopen({ afresh: true });
   }
 
-  /** Changes user. The last one's waiting requests and streams fail with a `ClosedError`. */
+  /** Changes user. The previous user's waiting requests and streams fail with a `ClosedError`. */
   setTokenSource(token: TokenSource): void {
     checkFunction(token, "setTokenSource");
-    // A new function, so that it counts as another user even if the app's is the same.
+    // Wrap the source in a new function, so that it counts as another user even if the app passes
+    // the same function.
     this.#replace({ url: this.url, source: (request) => token(request) });
     this.#endUser(new ClosedError("The gate has changed user"));
   }
 
-  /** Resolves if the server, or a fallback, passes its health check. All who ask meanwhile share it. */
+  /**
+   * Resolves if the server, or a fallback, passes its health check. Concurrent callers share one
+   * check.
+   */
   probe(options?: WaitOptions): Promise<void> {
     return abortable(options, () => this.#host.epoch.probe());
   }

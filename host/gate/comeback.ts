@@ -2,10 +2,16 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import { onPageReturn } from "../live/page_return.ts";
 import type { AuthGate } from "./auth_gate.ts";
 
-/** Two surfaces that keep failing could otherwise set each other off without pause. */
+/**
+ * The least time between retries that a gate causes. Two resources that keep failing could
+ * otherwise trigger each other without pause.
+ */
 const LEAST_GAP = 1_000;
 
-/** Calls `retry` when the network, the person or the gate's server has come back, until it is stopped. */
+/**
+ * Calls `retry` at each comeback: when the network returns, the person returns to the page, or the
+ * gate's server works again. Returns the function that stops listening.
+ */
 export function onComeback(retry: () => void, gate?: AuthGate): Stop {
   const stopped = new AbortController();
   const { signal } = stopped;

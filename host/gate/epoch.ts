@@ -23,11 +23,11 @@ export function unreachable(url: string, cause: unknown): PosternError {
 }
 
 /**
- * All that a gate knows of one server and one user. A change of either replaces it whole, so what is
- * still in flight can only write to an epoch that nobody reads any more.
+ * All that a gate knows of one server and one user. A change of either replaces the whole epoch, so
+ * work that is still in flight can only write to an epoch that nobody reads any more.
  */
 export class Epoch {
-  /** It moves only to a fallback, and leaves the token behind. */
+  /** The server's base URL. It changes only to a fallback, and the token is then dropped. */
   url: string;
   readonly source: TokenSource;
   token: Token | undefined;
@@ -80,7 +80,8 @@ export class Epoch {
       await this.probe();
       await this.#obtain(this.#refreshFirst, signal);
     });
-    // A step later, when the slot is free, so that a listener can start another attempt.
+    // Report a step later, when `#flights` has dropped this attempt, so that a listener can start
+    // another.
     attempt.then(() => undefined, (error) => error).then((error) =>
       this.ended.signal.aborted || this.#settled(error)
     );
@@ -95,7 +96,7 @@ export class Epoch {
     // A probe moved to a fallback meanwhile, which must not see this server's token.
     if (url !== this.url) return this.#obtain(false, signal);
     const token = typeof given === "string" ? given.trim() : "";
-    // The message does not show it, since it may be a secret all the same.
+    // The message does not show the value, which may be a secret even though it is malformed.
     if (!/^[!-~]+$/.test(token)) {
       throw new ValidationError("The token source must return a token: a string without spaces", {
         code: "token",

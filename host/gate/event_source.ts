@@ -20,14 +20,17 @@ export interface StreamEvent {
 
 /** An authenticated stream of server-sent events, which stays open while it has subscribers. */
 export interface EventStream {
-  /** `onError` hears of what ends the stream for good, such as a 403. Without it, that is logged. */
+  /**
+   * `onError` hears of an error that ends the stream for good, such as a 403. By default the error
+   * is logged.
+   */
   subscribe(onEvent: (event: StreamEvent) => void, onError?: (error: unknown) => void): Stop;
 }
 
 interface StreamHost {
   readonly settings: GateSettings;
   open(init: RequestInit): Promise<Response>;
-  /** It has no subscribers any more. */
+  /** Called when the stream has lost its last subscriber. */
   idle(): void;
 }
 
@@ -65,7 +68,10 @@ export class SharedStream {
     return stop;
   }
 
-  /** Connects now. Another server's ids mean nothing to the new one, so a move starts `afresh`. */
+  /**
+   * Connects now. After a move to another server, `afresh` drops the last event id, which means
+   * nothing there.
+   */
   reopen({ afresh = false } = {}): void {
     if (afresh) this.#lastId = undefined;
     const state = { state: "reading", abort: new AbortController() } as const;
@@ -84,7 +90,8 @@ export class SharedStream {
 
   fail(error: unknown): void {
     const subscribers = [...this.#subscribers];
-    // All leave before any hears, so that one who subscribes again gets a new stream.
+    // Unsubscribe everyone before calling any `onError`, so that a caller who subscribes again gets
+    // a new stream.
     for (const { stop } of subscribers) stop();
     for (const { onError } of subscribers) callSafely(onError, error);
   }
@@ -125,7 +132,8 @@ export class SharedStream {
     const reader = response.body!.pipeThrough(new TextDecoderStream(), { signal }).getReader();
     for (let reads = 0, next; !(next = await reader.read()).done; reads++) {
       silence.heard();
-      // Not at the first bytes, or a server that answers and hangs up would be asked without pause.
+      // Reset only at the second read, or a server that answers and hangs up would be redialed
+      // without pause.
       if (reads === 1) this.#backoff.reset();
       parser.feed(next.value);
     }

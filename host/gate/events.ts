@@ -1,8 +1,8 @@
 /** An attempt to connect has ended, or the gate has found its server working again. */
 export class ConnectSettledEvent extends Event {
-  /** Whether it is connected. */
+  /** Whether the gate is connected. */
   readonly connected: boolean;
-  /** Why not. */
+  /** Why the gate is not connected. */
   readonly error: unknown;
 
   /** Apps have no need to make one. */
@@ -15,7 +15,7 @@ export class ConnectSettledEvent extends Event {
 
 /** A request was answered with 403. It fires before the caller hears of it. */
 export class ForbiddenEvent extends Event {
-  /** What was asked for. */
+  /** The URL that was forbidden. */
   readonly url: string;
 
   /** Apps have no need to make one. */

@@ -4,7 +4,9 @@ import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
 import { baseUrl } from "../../protocol/input/socket_url.ts";
 import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 
-/** Gives a bearer token for the server at `url`. With `refresh`, the last one was refused. */
+/**
+ * Gives a bearer token for the server at `url`. `refresh` means that the last token was refused.
+ */
 export type TokenSource = (
   request: { readonly refresh: boolean; readonly signal: AbortSignal; readonly url: string },
 ) => string | Promise<string>;
@@ -15,11 +17,16 @@ export interface GateOptions {
   readonly url: string | URL;
   /** Where tokens come from. */
   readonly token: TokenSource;
-  /** Tried in order when `url` fails its health probe. The first that passes takes its place. */
+  /**
+   * URLs to try in order when `url` fails its health probe. The first that passes replaces `url`.
+   */
   readonly fallbackUrls?: readonly string[];
   /** Default `"/health"`. With `null` there is no probe. */
   readonly healthPath?: string | null;
-  /** Sent at once, and without a token. By default the health path and `"/api/auth/session-token"`. */
+  /**
+   * Paths that are requested at once, without a token. By default the health path and
+   * `"/api/auth/session-token"`.
+   */
   readonly exemptPaths?: readonly string[];
   /** The longest that a connect, a probe or a refresh may take, bodies included. Default 15,000. */
   readonly timeout?: number;

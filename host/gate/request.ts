@@ -4,18 +4,24 @@ import { type Epoch, type Token, unreachable } from "./epoch.ts";
 import type { GateSettings, TokenSource } from "./options.ts";
 import { checkAhead, headersOf, isOneShot, mistakeIn, unpack } from "./request_init.ts";
 
-/** What the one core of `fetch`, `fetchRaw` and the streams needs of its gate. */
+/** What `send`, which serves `fetch`, `fetchRaw` and the event streams, needs of its gate. */
 export interface RequestHost {
   readonly settings: GateSettings;
   readonly epoch: Epoch;
-  /** The gate's own server took a token and answered, or with `false`, could not be used. */
+  /**
+   * Reports that the gate's own server accepted a token and answered, or with `false`, could not be
+   * used.
+   */
   noteWorking(working: boolean): void;
 }
 
 /** What a proxy answers for a server that is away, and a server that can't take requests now. */
 const UNAVAILABLE: readonly number[] = [502, 503, 504];
 
-/** Waits until the gate has a token from `source`, following it if its URL changes meanwhile. */
+/**
+ * Waits until the gate has a token from `source`. If the gate's URL changes meanwhile, waits for
+ * the new server's token.
+ */
 export async function ready(
   gate: RequestHost,
   signal?: AbortSignal | null,
@@ -44,7 +50,7 @@ export async function send(
   init: RequestInit = {},
 ): Promise<Response> {
   gate.epoch.ended.signal.throwIfAborted();
-  // Before any wait: a request belongs to whoever was the user when it was made.
+  // Read before any wait: a request belongs to whoever was the user when it was made.
   const { source } = gate.epoch;
   if (input instanceof Request) [input, init] = [input.url, await unpack(input, init)];
   const target = String(input);
@@ -78,7 +84,7 @@ export async function send(
   if (!isOwn(first)) return attempt(first);
   const { token, url } = first;
   const response = await attempt(first, token);
-  // It is never sent again as another user, or to another server.
+  // A request is never sent again as another user, or to another server.
   const unchanged = () => gate.epoch.url === url && gate.epoch.source === source;
   if (response.status !== 401 || !unchanged()) return response;
 

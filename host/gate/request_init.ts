@@ -6,7 +6,10 @@ function invalid(reason: string): ValidationError {
   return new ValidationError(`The request can't be sent: ${reason}`, { code: "request" });
 }
 
-/** Throws for what can only be seen before a request is sent. The URL may hold a secret. */
+/**
+ * Throws for mistakes that can only be seen before a request is sent. The error omits the URL,
+ * which may hold a secret.
+ */
 export function checkAhead(absoluteUrl: string | undefined, { body }: RequestInit): void {
   if (absoluteUrl !== undefined && !URL.canParse(absoluteUrl)) {
     throw invalid("its URL is not valid");
@@ -17,8 +20,9 @@ export function checkAhead(absoluteUrl: string | undefined, { body }: RequestIni
 }
 
 /**
- * Why `fetch` would refuse `init`, if it would. It gives a `TypeError` both for that and for a
- * network failure. Asked only after a failure, so that good requests don't pay for it.
+ * Why `fetch` would refuse `init`, if it would. `fetch` throws a `TypeError` both for a bad `init`
+ * and for a network failure. Call this only after a failure, so that good requests don't pay for
+ * the check.
  */
 export function mistakeIn(init: RequestInit): ValidationError | undefined {
   try {
@@ -43,7 +47,7 @@ export function headersOf(init: RequestInit, token?: Token): Record<string, stri
   return headers;
 }
 
-/** Deno and Node also take any async iterable as a body. */
+/** Whether a body can be read only once: a stream, or in Deno and Node any async iterable. */
 export function isOneShot(body: RequestInit["body"]): boolean {
   return !!body && (body instanceof ReadableStream || Symbol.asyncIterator in Object(body));
 }

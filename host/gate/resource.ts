@@ -10,17 +10,23 @@ import { HttpError } from "./http_error.ts";
 export type ResourceState<T> =
   | { readonly status: "unresolved" }
   | { readonly status: "resolved"; readonly value: T }
-  /** `value` is the last good one, if there was one and the error is not a denial. */
+  /** `value` is the last value that loaded, if there was one and the error is not a denial. */
   | { readonly status: "errored"; readonly error: unknown; readonly value?: T };
 
-/** Loads at its first subscriber. While it has one and is errored, it tries again on each comeback. */
+/**
+ * A value that loads at its first subscriber. While it is subscribed and errored, it loads again at
+ * each comeback (see `onComeback`).
+ */
 export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
   readonly #gate: AuthGate | undefined;
-  /** Fires when the user for whom it has loaded goes. */
+  /** Fires when the user for whom the value was loaded leaves. */
   #user: AbortSignal | undefined;
   #stopWatching: Stop | undefined;
 
-  /** With a `gate`, its `connectsettled` counts as a comeback too, and a change of user starts it afresh. */
+  /**
+   * With a `gate`, the gate's `connectsettled` counts as a comeback too, and a change of user
+   * resets the resource.
+   */
   constructor(
     load: (options: { signal: AbortSignal }) => Promise<T>,
     options: { readonly gate?: AuthGate } = {},
@@ -32,13 +38,16 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
     this.#user = options.gate?.userSignal;
   }
 
-  /** Loads again, in place of a load that is under way. A failure shows in `state`, and does not reject. */
+  /**
+   * Loads again, replacing a load that is under way. A failure shows in `state`, and does not
+   * reject.
+   */
   reload(): Promise<void> {
     this.#forgetLastUser();
     return this.load();
   }
 
-  /** Keeps the last good value beside an error, unless that is a denial. */
+  /** Keeps the last good value beside an error, unless the error is a denial. */
   protected override stateAfter(result: LoadResult<T>): ResourceState<T> {
     if ("value" in result) return { status: "resolved", value: result.value };
     const [{ error }, last] = [result, this.current];
@@ -52,7 +61,7 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
     this.#forgetLastUser();
   }
 
-  /** Loads for a first subscriber, unless it has resolved. */
+  /** Loads for a first subscriber, unless the resource has resolved. */
   protected override subscribedChanged(): void {
     if (this.isSubscribed && this.current.status !== "resolved") this.#loadUnlessLoading();
     this.#watch();
@@ -68,7 +77,10 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
     if (!this.isLoading) this.reload();
   }
 
-  /** Without a subscriber it does not listen for a change of user, so that the gate does not keep it alive. */
+  /**
+   * Resets the resource if its user has left. Without a subscriber the resource does not listen for
+   * that, so that the gate does not keep it alive.
+   */
   #forgetLastUser(): void {
     if (!this.#user?.aborted) return;
     this.#user = this.#gate!.userSignal;
@@ -84,7 +96,8 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
   #watch(): void {
     if (this.isSubscribed) this.#user?.addEventListener("abort", this.#userChanged);
     else this.#user?.removeEventListener("abort", this.#userChanged);
-    // Only while errored, so that a comeback from before the error can't delay the next.
+    // Listen only while errored, so that a comeback from before the error can't delay the next
+    // comeback.
     if (this.isSubscribed && this.current.status === "errored") {
       this.#stopWatching ??= onComeback(() => this.#loadUnlessLoading(), this.#gate);
     } else {

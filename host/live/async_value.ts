@@ -59,12 +59,12 @@ export abstract class AsyncValue<T, State extends object> implements Live<State>
     return this.#loading !== undefined;
   }
 
-  /** Whether it has a subscriber. */
+  /** Whether the value has a subscriber. */
   protected get isSubscribed(): boolean {
     return this.#subscribers > 0;
   }
 
-  /** Loads, in place of a load that is under way. A failure becomes a state, and does not reject. */
+  /** Loads, replacing a load that is under way. A failure becomes a state, and does not reject. */
   protected async load(): Promise<void> {
     this.#loading?.abort();
     const { signal } = this.#loading = new AbortController();
@@ -82,7 +82,10 @@ export abstract class AsyncValue<T, State extends object> implements Live<State>
     this.changed();
   }
 
-  /** Drops the load that is under way, and takes a state, by default the first. It tells no listener. */
+  /**
+   * Drops the load that is under way, and sets the state, by default to the initial one. It tells
+   * no listener.
+   */
   protected reset(state: State = this.#initial): void {
     this.#state = Object.freeze(state);
     this.#loading?.abort();

@@ -16,7 +16,10 @@ export class SpaceAccessEvent extends Event {
 
 /** A write has failed and was rolled back. */
 export class WriteFailedEvent extends Event {
-  /** Its `input` says which write, and its `outcome` whether it can have been applied. */
+  /**
+   * The error. Its `input` says which write failed, and its `outcome` whether the write can have
+   * been applied.
+   */
   readonly error: PosternError;
 
   /** Apps have no need to make one. */
@@ -32,7 +35,7 @@ export interface ClientEvents {
   spaceaccesslost: SpaceAccessEvent;
   /** A refused space has been admitted. */
   spaceaccessrestored: SpaceAccessEvent;
-  /** The server was restored from a backup, and the space now shows what that held. */
+  /** The server was restored from a backup, and the space now shows the backup's content. */
   spacereset: SpaceAccessEvent;
   /** A write has failed. */
   writefailed: WriteFailedEvent;

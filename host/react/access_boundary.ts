@@ -18,7 +18,8 @@ export interface AccessBoundaryProps {
 export function AccessBoundary({ space, labels, children }: AccessBoundaryProps): ReactNode {
   const client = useClient();
   const did = parseDID(space, "space");
-  // The verdict and not the level, which is "none" for a service DID too.
+  // Use the server's verdict and not the principal's level, which is "none" even for an admitted
+  // service DID.
   const list = useLive(useMemo(() => client.cell(did, `of:${did}`), [client, did]));
   return list.status === "denied" ? createElement(Refusal, { space: did, ...labels }) : children;
 }

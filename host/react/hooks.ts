@@ -50,7 +50,8 @@ export function useCell<T = unknown>(
   options: CellOptions<T> = {},
 ): [state: CellState<T>, cell: Cell<T>] {
   const client = useClient();
-  // A schema that is made anew on each render would otherwise never let a render be the last.
+  // `options.schema` is not a dependency: a schema that is made on each render would cause endless
+  // renders.
   const cell = useMemo(() => client.cell(space, id, options), [client, space, id, options.scope]);
   return [useLive(cell), cell];
 }
@@ -61,13 +62,15 @@ export function useSpaceAccess(space: string): Access | undefined {
   return useLive(useMemo(() => client.spaceAccess(space), [client, space]));
 }
 
-/** A space's members, or `undefined` while they are not known and for one who is not let in. */
+/**
+ * A space's members, or `undefined` while they are not known and for a principal who is not let in.
+ */
 export function useSpaceMembers(space: string): Members | undefined {
   const client = useClient();
   return useLive(useMemo(() => client.spaceMembers(space), [client, space]));
 }
 
-/** The state of the link to the server. */
+/** The state of the connection to the server. */
 export function useConnection(): ConnectionState {
   return useLive(useClient().connection);
 }

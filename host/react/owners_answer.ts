@@ -6,7 +6,9 @@ import { type CellState, LOADING } from "../handles/cell_state.ts";
 import { follow, type Live } from "../live/live.ts";
 import type { RuntimeClient } from "../client/runtime_client.ts";
 
-/** What is known of something that only owners are told. It is `stale` while the link is down. */
+/**
+ * What is known of something that only owners are told. It is `stale` while the connection is down.
+ */
 export type AnswerState<T> =
   | { readonly status: "loading" }
   | { readonly status: "ready"; readonly value: T; readonly stale: boolean }
@@ -14,8 +16,9 @@ export type AnswerState<T> =
   | { readonly status: "failed"; readonly error: PosternError };
 
 /**
- * The answer to a question for a space's owners. It asks again whenever the access list changes or
- * the link comes back, and holds nothing without a subscriber or once its principal is lowered.
+ * The live answer to a question that only a space's owners may ask. It asks again whenever the
+ * access list changes or the connection comes back. The answer is dropped when the last subscriber
+ * leaves, and when the principal's level changes.
  */
 export class OwnersAnswer<T> implements Live<AnswerState<T>> {
   readonly #list: Live<CellState<AccessList>>;
@@ -76,13 +79,13 @@ export class OwnersAnswer<T> implements Live<AnswerState<T>> {
       }
       const before = level;
       level = resolveAccess(list.status === "ready" ? list.value : {}, this.#principal);
-      // Only the server can say that it is denied, since a service DID needs no entry.
+      // Only the server can say that the question is denied, since a service DID needs no entry.
       if (level !== before) this.#drop(LOADING);
       this.reload();
     });
   }
 
-  /** Also of an answer that is on its way. */
+  /** Shows `state` instead of the answer, and drops any answer that is on its way. */
   #drop(state: AnswerState<T>): void {
     this.#asking?.abort();
     this.#show(state);

@@ -12,8 +12,9 @@ import { useClient, useLive } from "./hooks.ts";
 export type More = () => Promise<void>;
 
 /**
- * A live page of a collection, the collection to write to, and what makes the page longer. The query may
- * be written inline: it is asked again only when its meaning changes. Define a `schema` outside the component.
+ * A live page of a collection, the collection to write to, and a function that makes the page
+ * longer. The query may be written inline: it is run again only when its meaning changes. Define a
+ * `schema` outside the component.
  */
 export function useQuery<T, Input>(
   space: string,

@@ -57,7 +57,7 @@ export function useAccessHistory(
   const client = useClient();
   const [answer, actions] = useMemo(() => {
     let pages = 1;
-    // From the newest each time, so that a new record leaves no gap between two pages.
+    // Reload from the newest page each time, so that a new record leaves no gap between two pages.
     const answer = new OwnersAnswer<HistoryPage>(client, space, async (signal) => {
       const items: AccessRecord[] = [];
       for (let read = 1, after: string | undefined;; read++) {

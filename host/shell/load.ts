@@ -6,21 +6,26 @@ export type LoadState<T> =
   | { readonly status: "ready"; readonly value: T }
   | { readonly status: "failed"; readonly error: unknown };
 
-/** The remembered result of something that a view loads from a space. */
+/** The remembered result of something that a page loads from a space. */
 export class Load<T> extends AsyncValue<T, LoadState<T>> {
-  /** It loads when its state is first read. That can be during a render, so the loader runs a moment later. */
+  /**
+   * The load starts when its state is first read. That can be during a render, so `loader` runs in
+   * a microtask.
+   */
   constructor(loader: () => Promise<T>) {
     super(() => Promise.resolve().then(loader), { status: "loading" });
   }
 
-  /** What it had loaded came from a space that is now refused. */
+  /** Drops the result and fails with `error`, because the space is now refused. */
   deny(error: unknown): void {
     if (this.#isUnstarted) return;
     this.reset({ status: "failed", error });
     this.changed();
   }
 
-  /** Forgets a failure. Telling the listeners runs it again, if there are any. */
+  /**
+   * Forgets a failure. If there are listeners, they read the state, which starts the load again.
+   */
   dropFailure(): void {
     if (this.current.status !== "failed") return;
     this.reset();

@@ -7,8 +7,9 @@ import type { RuntimeClient } from "../client/runtime_client.ts";
 import { Load, type LoadState } from "./load.ts";
 
 /**
- * What an app's outermost layer should do about access, under any router. It asks again for refused
- * spaces on events that a grant may lie behind, and never on a timer. Make it right after `connect`.
+ * Handles access for an app's outermost layer, under any router. The shell retries refused spaces
+ * after a navigation or a return to the page, when a grant may have been made, and never on a
+ * timer. Make it right after `connect`.
  */
 export class Shell implements Disposable {
   readonly #client: RuntimeClient;
@@ -30,10 +31,11 @@ export class Shell implements Disposable {
       for (const load of this.#loads.get(space)?.values() ?? []) load.dropFailure();
     }, { signal });
 
-    // A view can show content of any space, so coming back asks for them all.
+    // A page can show content of any space, so a return to the page retries every refused space.
     onPageReturn(() => this.#refused.forEach((space) => this.#retry(space)), signal);
 
-    // Only while it is needed, since some browsers won't cache a page that has this listener.
+    // Listen for `beforeunload` only while writes are pending: some browsers won't cache a page
+    // that has the listener.
     const warn = (event: Event) => event.preventDefault();
     this.#stop = client.connection.subscribe(({ pendingWrites }) => {
       if (pendingWrites > 0) addEventListener("beforeunload", warn, { signal });
@@ -48,8 +50,9 @@ export class Shell implements Disposable {
   }
 
   /**
-   * Runs `loader` once for a space and a key, at first use, and remembers the result. A revoke fails
-   * it. When access is restored a failure is forgotten, and it runs again if a view is subscribed.
+   * Runs `loader` once for a space and a key, at first use, and remembers the result. A revoke
+   * fails the load. When access is restored a failure is forgotten, and `loader` runs again if the
+   * load has a subscriber.
    */
   load<T>(space: string, key: string, loader: () => Promise<T>): Live<LoadState<T>> {
     const did = parseDID(space, "space");
@@ -69,7 +72,8 @@ export class Shell implements Disposable {
   #retry(space: DID): void {
     this.#client.retrySpaceAccess(space).then((result) => {
       if (result !== "unopened") return;
-      // The client has let go of the space, so no event will come: its loads must ask for themselves.
+      // The client has closed the space, so no event will come: the space's loads must run again to
+      // find out.
       this.#refused.delete(space);
       for (const load of this.#loads.get(space)?.values() ?? []) load.dropFailure();
     }, () => {/* it shows in `client.connection` */});

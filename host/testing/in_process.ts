@@ -9,12 +9,14 @@ import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { MemoryServer } from "../../storage/server/memory_server.ts";
 import { sameThreadWorker } from "../../worker/same_thread_worker.ts";
 
-/** Reaches a server over message channels. It can be cut. */
+/** Reaches a server over message channels. A test can cut and restore the connection. */
 export class ChannelTransport implements Transport {
   readonly canReset = true;
   readonly #server: MemoryServer;
   #hangUp: (() => void) | undefined;
-  /** While it is cut, what connects the dial that is waiting, if one is. */
+  /**
+   * Set while the transport is cut. `connect` completes the dial that is waiting, if there is one.
+   */
   #cut: { connect?: () => void } | undefined;
 
   constructor(server: MemoryServer) {

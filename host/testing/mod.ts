@@ -27,25 +27,30 @@ import { ChannelTransport, sameThreadRuntime, workerOver } from "./in_process.ts
 export interface TestOptions<Name extends string> {
   /** The patterns that each participant's runtime has. */
   readonly patterns?: readonly PatternType[];
-  /** Each one's level in the test's space. By default there is one, `user`, who is OWNER. */
+  /**
+   * Each participant's level in the test's space. By default there is one participant, `user`, who
+   * is OWNER.
+   */
   readonly participants?: Readonly<Record<Name, Access>>;
-  /** A store's file. If the test's space is in it already, it keeps the list that it has. */
+  /**
+   * A store's file. If the test's space is already in the store, the space keeps its access list.
+   */
   readonly store?: string;
   /** Whether the server runs the patterns. By default it does under `deno test -- --served`. */
   readonly served?: boolean;
 }
 
-/** A client whose link the test controls. The same name always has the same key. */
+/** A client whose connection the test controls. The same name always has the same key. */
 export interface Participant extends RuntimeClient {
-  /** Takes it offline. */
+  /** Takes the participant offline. */
   cutLink(): Promise<void>;
-  /** Brings it back, and waits until it has caught up. */
+  /** Brings the participant back online, and waits until it has caught up. */
   restoreLink(): Promise<void>;
 }
 
 /** A running test. Disposing of it stops everything. */
 export interface PatternTest<Name extends string> extends AsyncDisposable {
-  /** The test's space. Its list is enforced. */
+  /** The test's space. Its access list is enforced. */
   readonly space: DID;
   /** The participants, by name. */
   readonly participants: Readonly<Record<Name, Participant>>;
@@ -87,7 +92,8 @@ export async function startTest<Name extends string = "user">(
     participants: participants as Record<Name, Participant>,
     async settled() {
       const online = everyone.filter(({ connection }) => connection.state.status === "online");
-      // Writes land, then changes and notices arrive, and then the spaces that were regranted.
+      // One round each for the writes to commit, for changes and notices to arrive, and for
+      // regranted spaces to load.
       for (let round = 0; round < 3; round++) {
         await Promise.all(online.map((client) => client.synced()));
       }
@@ -121,7 +127,10 @@ async function join(
   });
 }
 
-/** The test's space always has the same key, so that a store which has it keeps it as it is. */
+/**
+ * Creates the test's space. Its key is always the same, so a store that has the space keeps it
+ * unchanged.
+ */
 async function createSpace(server: MemoryServer, grants: Record<string, Access>): Promise<DID> {
   const signer = await keyOf("creator");
   const client = new MemoryClient({ transport: new ChannelTransport(server) });

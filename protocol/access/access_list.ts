@@ -22,7 +22,10 @@ export type AccessChange = readonly [grantee: Grantee, level: Level | null, unti
 
 /** How long a grant lasts. */
 export interface GrantOptions {
-  /** When the server is to revoke it. By default it lasts, and replaces any earlier end. */
+  /**
+   * When the server is to revoke the grant. By default it never does, even if an earlier grant had
+   * an end.
+   */
   readonly until?: Time;
 }
 

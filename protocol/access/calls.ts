@@ -16,7 +16,7 @@ import type { WriteInput } from "../errors/write_input.ts";
 
 /** How a client reaches the server about a space. */
 export interface SharingRoute {
-  /** Sends what `build` returns. If that throws, the result rejects. */
+  /** Sends the commit that `build` returns. If `build` throws, the promise rejects. */
   commit(input: WriteInput, options: WaitOptions | undefined, build: () => Commit): Promise<void>;
   ask(space: string, question: Question, options: WaitOptions | undefined): Promise<unknown>;
 }

@@ -1,4 +1,5 @@
-// What concerns a principal and no one space: their list of spaces, and whether they are disabled.
+// State that belongs to a principal rather than to a space: their list of spaces, and whether they
+// are disabled.
 import type { Level } from "./access_list.ts";
 import { type DID, parseDID } from "../identity/did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
@@ -16,7 +17,10 @@ export interface SpaceEntry {
 
 const DIRECTORY = "did:postern:directory:";
 
-/** Stands for a space in what concerns a principal and no one space. It holds nothing, and anyone may read it. */
+/**
+ * The DID that stands in for a space in calls about a principal. This directory holds no documents,
+ * and anyone may read it.
+ */
 export function directoryOf(principal: DID): DID {
   return `${DIRECTORY}${slotOf(principal)}`;
 }

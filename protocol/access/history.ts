@@ -11,17 +11,19 @@ export interface AccessRecord {
   readonly principal: string;
   /** Their new level, or `null` for a revoke. */
   readonly level: Level | null;
-  /** What brought it about. */
+  /** What caused the change. */
   readonly cause: AccessCause;
-  /** Who did it: for an invite its maker, and for an expiry nobody. */
+  /**
+   * Who made the change. For an invite that is the invite's maker, and for an expiry it is absent.
+   */
   readonly by?: DID;
   /** When, by the server's clock, in milliseconds since 1970. */
   readonly at?: number;
-  /** When the grant was to end, if it was. */
+  /** When the grant was set to end, if it had an end. */
   readonly until?: number;
 }
 
-/** `change` is a grant, a revoke or a member's leaving. */
+/** Why an entry changed. `change` is a grant, a revoke or a member's leaving. */
 export type AccessCause = "creation" | "change" | "invite" | "expiry" | "deletion";
 
 /** Which page of a history to read. */
@@ -34,9 +36,9 @@ export interface HistoryOptions {
 
 /** Records, newest first. */
 export interface HistoryPage {
-  /** This page's. */
+  /** The records of this page. */
   readonly items: readonly AccessRecord[];
-  /** Set if there are older ones. */
+  /** The cursor of the next page, if there are older records. */
   readonly next?: string;
 }
 

@@ -13,11 +13,11 @@ import type { Question } from "./question.ts";
 export interface InviteOptions {
   /** Default `"READ"`. */
   readonly level?: Level;
-  /** Until when it can be accepted. By default, for seven days. */
+  /** Until when the invite can be accepted. By default, for seven days. */
   readonly expires?: Time;
-  /** How many people can accept it. Default 1. */
+  /** How many people can accept the invite. Default 1. */
   readonly uses?: number;
-  /** When the access that it gives ends. By default it lasts. */
+  /** When the access that the invite gives ends. By default it does not end. */
   readonly accessUntil?: Time;
 }
 
@@ -31,9 +31,9 @@ export type InviteTerms = {
 
 /** An invite that can still be accepted. Times are milliseconds since 1970. */
 export interface Invite {
-  /** The hash of its secret. It lets nobody in. */
+  /** The hash of the invite's secret. Knowing the id lets nobody in. */
   readonly id: string;
-  /** What it grants. */
+  /** The level that the invite grants. */
   readonly level: Level;
   /** Who made it. */
   readonly by: DID;
@@ -43,7 +43,7 @@ export interface Invite {
   readonly expires: number;
   /** How many people can accept it in all. */
   readonly uses: number;
-  /** How many have. */
+  /** How many people have accepted it. */
   readonly used: number;
   /** When the access that it gives ends, if it does. */
   readonly accessUntil?: number;
@@ -59,7 +59,10 @@ export interface NewInvite {
 
 const SECRET_BYTES = 24;
 
-/** In hex, so that a command line never takes it for a flag. */
+/**
+ * The id of an invite: the hash of its secret, in hex so that a command line never takes it for a
+ * flag.
+ */
 export function inviteId(secret: string): string {
   return bytesToHex(sha256(new TextEncoder().encode(secret)));
 }
@@ -97,7 +100,7 @@ export function withdrawal(invite: unknown, space: DID): Commit {
   return { writes: [], invites: [[id, null]] };
 }
 
-/** Reads an invite's token as someone pasted it: alone, or as the end of a link's fragment. */
+/** Reads an invite's token as someone pasted it: alone, or as the end of a URL's fragment. */
 export function acceptance(
   token: unknown,
   expected?: DID,
@@ -110,7 +113,7 @@ export function acceptance(
     if (space === (expected ?? space)) return { space, question: { kind: "accept", secret } };
     throw new ValidationError(`The invite is for space ${space}`, { code: "invite" });
   }
-  // It may be most of a secret, so the message does not show it.
+  // The text may hold most of a secret, so the message does not show it.
   throw new ValidationError(
     "An invite's token is a space's DID, a \"~\" and 32 characters: was it cut short?",
     { code: "invite" },

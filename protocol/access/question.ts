@@ -1,6 +1,6 @@
 import type { DID } from "../identity/did.ts";
 
-/** What can be asked about a space without a session. Asking twice does no harm. */
+/** A call about a space that needs no session. Each is safe to repeat. */
 export type Question =
   | { readonly kind: "accept"; readonly secret: string }
   | { readonly kind: "export"; readonly after?: string }

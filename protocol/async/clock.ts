@@ -5,7 +5,7 @@ export interface Timer {
   cancel(): void;
 }
 
-/** Time and chance, injected so that a test can run an hour, repeatably, in no time. */
+/** Time and randomness, injected so that a test can simulate an hour instantly and repeatably. */
 export interface Clock {
   /** Wall-clock milliseconds. It can jump, so deadlines use `after` instead. */
   now(): number;
@@ -20,7 +20,7 @@ export interface Clock {
 export const systemClock: Clock = {
   now: Date.now,
   after(milliseconds, callback) {
-    // A timer takes two milliseconds at the least.
+    // `setTimeout` takes at least two milliseconds, so a wait of zero uses a microtask.
     if (milliseconds === 0) {
       let cancelled = false;
       queueMicrotask(() => cancelled || callback());

@@ -18,7 +18,7 @@ function logThrown(error: unknown): void {
   console.error("Postern: a listener threw", error);
 }
 
-/** Callbacks of which one that throws does not starve the rest. */
+/** A set of callbacks. If one throws, the others are still called. */
 export class Listeners<Args extends unknown[] = []> {
   #entries: Set<{ readonly listener: (...args: Args) => void }> | undefined;
 

@@ -1,4 +1,4 @@
-/** Returns a function that asks for `job`; all requests made in one turn share one run. */
+/** Returns a function that schedules `job`. All requests made in one tick share one run. */
 export function oncePerTick(
   job: () => void,
   defer: (run: () => void) => void = (run) => void Promise.resolve().then(run),

@@ -19,7 +19,8 @@ export class SingleFlight<Key, Result> {
   #start(key: Key): Promise<Result> {
     const flight = this.#job(key);
     this.#flights.set(key, flight);
-    // Registered first, so a caller who asks again on hearing the result starts a new run.
+    // This callback is registered before any caller's, so a caller who asks again on hearing the
+    // result starts a new run.
     const land = () => this.#flights.delete(key);
     flight.then(land, land);
     return flight;

@@ -11,7 +11,10 @@ interface TimeoutOptions {
   readonly signal?: AbortSignal;
 }
 
-/** Gives `job` a signal, and stops waiting for it at the timeout, whether or not it heeds that. */
+/**
+ * Gives `job` a signal that fires at the timeout, and then stops waiting, even if the job ignores
+ * the signal.
+ */
 export async function withTimeout<T>(
   job: (signal: AbortSignal) => Promise<T>,
   { clock, milliseconds, late, signal: ended }: TimeoutOptions,
@@ -26,7 +29,7 @@ export async function withTimeout<T>(
   }
 }
 
-/** The `late` of a job that is worth trying again. */
+/** Makes a `late` option whose error is retriable. */
 export function tookTooLong(what: string): TimeoutOptions["late"] {
   return (milliseconds) =>
     new ConnectionError(`${what} took more than ${milliseconds} ms`, {

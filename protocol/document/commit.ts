@@ -19,56 +19,74 @@ export const UNMATCHED: Version = "-";
 export type Write = readonly [name: DocumentName, patch: Patch];
 
 /**
- * What a commit saw of a document: `version` (or `null` if it had none), and on top of it this
- * session's own unanswered commits, from the one numbered `after`.
+ * The state in which a commit read a document: `version` (`null` if the client had no version), and
+ * on top of that the session's own unanswered commits, starting at commit number `after`.
  */
 export type Read = readonly [name: DocumentName, version: Version | null, after?: number];
 
 /** One atomic change to one space. */
 export interface Commit {
-  /** At most one for each document. */
+  /** The patches to apply, at most one for each document. */
   readonly writes: readonly Write[];
-  /** The commit is rejected unless these documents are as it saw them. */
+  /** The commit is rejected unless these documents are still in the state in which it read them. */
   readonly reads?: readonly Read[];
   /**
-   * The commit conflicts if any of its session's commits has, from the one with this number on. So
-   * it can't take effect ahead of a transaction that has to run again.
+   * A commit number. This commit conflicts if any commit of its session from that number on has
+   * conflicted, so it can't take effect ahead of a transaction that has to run again.
    */
   readonly follows?: number;
   readonly access?: readonly AccessChange[];
-  /** Documents among its writes that must not exist yet. Otherwise it is rejected, and not as a conflict. */
+  /**
+   * Written documents that must not exist yet. If one exists, the commit is rejected, but not as a
+   * conflict.
+   */
   readonly creates?: readonly DocumentName[];
   /** Invites to make, or with `null` to withdraw, by their ids. */
   readonly invites?: readonly (readonly [id: string, terms: InviteTerms | null])[];
   /** Deletes the space. Such a commit does nothing else. */
   readonly erase?: boolean;
-  /** For the serving runtime to run. The writes beside it are only its echo, and are not sent. */
+  /**
+   * An event for the serving runtime to run. `writes` then holds the result of the client's
+   * optimistic run, and is not sent.
+   */
   readonly event?: PieceEvent;
-  /** The principal for whom the serving runtime acts. No other client may give it. */
+  /** The principal for whom the serving runtime acts. No other client may set this field. */
   readonly as?: DID;
-  /** From the serving runtime: its only write is the runtime's own record of this change of access. */
+  /** Set by the serving runtime: the only write is its own record of this change of access. */
   readonly writesOnlyReceipt?: boolean;
-  /** The event of which this is the effect, from the serving runtime. */
+  /** Set by the serving runtime: the event whose effect this commit is. */
   readonly answers?: EventAnswer;
-  /** From the serving runtime: the commit fails unless this server is still waiting for that event. */
+  /**
+   * Set by the serving runtime: the commit fails unless this server is still waiting for the answer
+   * to this event.
+   */
   readonly during?: Pick<EventAnswer, "line" | "n">;
 }
 
 /** Calls that are to run as one transaction. */
 export interface PieceEvent {
-  /** What the ids of new pieces start with, if the echo has made any, so that the server's are the same. */
+  /**
+   * The prefix of the ids that the optimistic run gave to new pieces and items, if it made any, so
+   * that the server's run makes the same ids.
+   */
   readonly seed?: string;
   readonly calls: readonly (readonly [piece: string, action: PieceAction])[];
 }
 
 export interface EventAnswer {
-  /** Which open of which session the event came on, and its number there. */
+  /**
+   * `line` names the open of the session on which the event came, and `n` is the event's commit
+   * number.
+   */
   readonly line: string;
   readonly n: number;
   readonly result?: Json;
   readonly error?: ErrorData;
-  /** The other spaces in which the event has had an effect, to report if it fails. */
+  /** The other spaces in which the event has had an effect, to report if the event fails. */
   readonly changed?: readonly DID[];
-  /** The results of the next events, whose effects are in the same commit. If that fails, it answers none. */
+  /**
+   * The results of the following events, whose effects are in the same commit. If that commit
+   * fails, none of the events is answered.
+   */
   readonly followers?: readonly { readonly result?: Json }[];
 }

@@ -49,7 +49,7 @@ export function idOf(name: DocumentName): string {
   return name.slice(name.indexOf(":") + 1);
 }
 
-/** The name of a derived document. */
+/** The name of a view: a document that the server derives. */
 export function viewName(kind: string, ...parameters: Json[]): DocumentName {
   const name = `view:${JSON.stringify([kind, ...parameters])}`;
   if (name.length <= MAX_VIEW_LENGTH) return name;

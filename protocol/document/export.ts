@@ -1,16 +1,21 @@
 import type { Json } from "../json/json.ts";
 
-/** One of a space's documents, as an export has it. Only the exporter's own are among the `"user"` ones. */
+/**
+ * One exported document of a space. Of the `"user"` documents, an export has only the exporter's
+ * own.
+ */
 export type ExportedDocument = {
   readonly id: string;
   readonly scope?: "user";
   readonly value: Json;
 };
 
-/** A part of a space's content. Each part is read at a moment of its own. */
+/**
+ * One page of a space's content. Pages are read at different moments, so they are not one snapshot.
+ */
 export interface ExportPage {
   readonly documents: readonly ExportedDocument[];
-  /** Their hashes. */
+  /** The hashes of the page's blobs. */
   readonly blobs: readonly string[];
   readonly next?: string;
 }

@@ -6,9 +6,12 @@ import { type DocumentName, idOf, isKeyName, scopeOf } from "./document_name.ts"
 /** One running client acting as one principal. With a space, it names a session. */
 export interface Actor {
   readonly principal: DID;
-  /** The principal and the client's id. A session's mark is stored under it. */
+  /** The principal and the client's id. A session's watermark is stored under this key. */
   readonly key: string;
-  /** It is the serving runtime, which has no instances of its own and can name any. */
+  /**
+   * Whether the actor is the serving runtime, which has no instances of its own and can name
+   * anyone's.
+   */
   readonly serving?: boolean;
 }
 

@@ -3,16 +3,18 @@ import type { Scope } from "./document_name.ts";
 import { isJsonObject, type Path } from "../json/json.ts";
 import { MAX_ID_LENGTH } from "../errors/limits.ts";
 
-/** A stored reference to a document, or to a place in one, in any space. It grants nothing. */
+/**
+ * A stored reference to a document, or to a path in a document, in any space. It grants no access.
+ */
 export interface Link<T = unknown> {
-  /** Where it points. */
+  /** The address that the link points to. */
   readonly $link: {
     readonly space: DID;
     readonly id: string;
     readonly scope?: Scope;
     readonly path?: Path;
   };
-  /** Never there. It carries the type of the target. */
+  /** Absent at run time. The field only carries the type of the target. */
   readonly $target?: T;
 }
 

@@ -1,14 +1,14 @@
 import { AuthorizationError, type PosternError } from "./errors.ts";
 
-/** What a failure is an answer to. */
+/** What has failed: the connection, a key's sign-in, or a session. */
 export type FailureSite = "connection" | "key" | "session";
 
 /** What a client does about a failure. */
 type Remedy = "reconnect" | "hold-session" | "end-session" | "end-key" | "end-client";
 
 /**
- * Decides what to do about a failure. Only a retriable one is ever tried again, and one that needs
- * a new connection only on a transport that can make one.
+ * Decides what to do about a failure. Only a retriable failure is tried again. If that needs a new
+ * connection, the transport must be able to make one (`canReset`).
  */
 export function classify(site: FailureSite, error: PosternError, canReset: boolean): Remedy {
   const reconnect = canReset ? "reconnect" : "end-client";
@@ -19,7 +19,7 @@ export function classify(site: FailureSite, error: PosternError, canReset: boole
       return error.retriable ? reconnect : "end-key";
     case "session":
       if (!error.retriable) return "end-session";
-      // Waiting can't bring back a key's standing on this connection.
+      // The connection no longer counts the key as signed in, and waiting would not change that.
       return error instanceof AuthorizationError && error.code === "unauthenticated"
         ? reconnect
         : "hold-session";

@@ -54,9 +54,10 @@ export function toErrorData(thrown: unknown): ErrorData {
   return { name: thrown.name, message: thrown.message, ...fieldsOf(thrown) };
 }
 
-/** Rebuilds an error with its class. One without a `retriable` marker is permanent. */
+/** Rebuilds an error with its class. An error that is not marked `retriable` is permanent. */
 export function fromErrorData(data: ErrorData): PosternError {
-  // A stack would show only the code that received it, and costs more than all the rest.
+  // A stack trace would show only the code that received the error, and is most of the cost of
+  // making one.
   const engine = Error as { stackTraceLimit?: number };
   const { stackTraceLimit } = engine;
   engine.stackTraceLimit = 0;
@@ -70,7 +71,7 @@ export function withOutcome(error: PosternError, outcome: WriteOutcome): Postern
   return fromErrorData({ ...toErrorData(error), outcome });
 }
 
-/** A handler's failure, given the spaces in which it had had an effect before it failed. */
+/** A handler's error, with the spaces that the handler had changed before it failed. */
 export function afterChanging(error: ErrorData, changed: readonly DID[] | undefined): ErrorData {
   if (!changed?.length) return error;
   return { ...error, changed, outcome: error.outcome === "unknown" ? "unknown" : "partial" };

@@ -35,7 +35,10 @@ export class PosternError extends Error {
   declare readonly max?: number;
   /** On a failed write, whether it can have been applied. */
   declare readonly outcome?: WriteOutcome;
-  /** On a failed handler, the spaces that it had made or whose access it had changed. That stands. */
+  /**
+   * On a failed handler, the spaces that it had made or whose access it had changed. Those changes
+   * remain.
+   */
   declare readonly changed?: readonly DID[];
   /** On a failed write, what the caller asked for. */
   declare readonly input?: WriteInput;
@@ -59,7 +62,7 @@ export class SessionRevokedError extends PosternError {
   override readonly name = "SessionRevokedError";
 }
 
-/** The server can't be reached, or the link to it broke. */
+/** The server can't be reached, or the connection to it broke. */
 export class ConnectionError extends PosternError {
   /** The class's name. */
   override readonly name = "ConnectionError";
@@ -113,7 +116,10 @@ export class ClosedError extends PosternError {
   override readonly name = "ClosedError";
 }
 
-/** Whether an error is a standing refusal, as opposed to a blip or any other failure. */
+/**
+ * Whether an error is a lasting refusal of access, as opposed to a retriable one or any other
+ * failure.
+ */
 export function isDenial(error: unknown): error is AuthorizationError {
   return error instanceof AuthorizationError && !error.retriable;
 }

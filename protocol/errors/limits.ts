@@ -2,7 +2,7 @@
 export const MAX_NESTING = 256;
 /** Characters in a document's id. */
 export const MAX_ID_LENGTH = 1024;
-/** Characters in the name of a derived document, such as a query. */
+/** Characters in the name of a view, such as a query. */
 export const MAX_VIEW_LENGTH = 16_384;
 
 /** Characters in a login's token. */
@@ -67,5 +67,5 @@ export const DEFAULT_LIMITS: Limits = {
   backlogBytes: 64 * MIB,
 };
 
-/** The least `frameSize`: room for any one request other than a large commit. */
+/** The smallest `frameSize` allowed: room for any one request other than a large commit. */
 export const MIN_FRAME_SIZE = 65_536;

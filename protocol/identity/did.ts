@@ -14,11 +14,14 @@ export function isWellFormedDID(value: unknown): value is DID {
   return typeof value === "string" && value.length <= MAX_DID_LENGTH && DID_SYNTAX.test(value);
 }
 
-/** A DID as someone typed or pasted it. `role` says in an error what it was meant to name. */
+/**
+ * Parses a DID that someone typed or pasted. `role` tells an error what the DID was meant to name.
+ */
 export function parseDID(value: unknown, role: string): DID {
   const trimmed = typeof value === "string" ? value.trim() : value;
   if (typeof trimmed === "string" && ED25519_DID.test(trimmed)) return trimmed as DID;
-  // A key that was cut short or changed in case would name nobody, and a revoke of it do nothing.
+  // A `did:key` that was cut short or changed in case names nobody, so revoking it would do
+  // nothing.
   if (isWellFormedDID(trimmed) && !trimmed.startsWith("did:key:")) return trimmed;
   // What follows a "~" would be the secret of an invite.
   const shown = typeof value === "string" ? value.replace(/~.*/s, "~…") : value;

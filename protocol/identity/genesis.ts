@@ -15,7 +15,7 @@ export function genesisStatement(space: DID, creator: DID, list: AccessList): St
   return encoder.encode(`postern/1 space.create\n${space}\n${creator}\n${digest}`);
 }
 
-/** The request for a new space, whose `key` is then dropped. */
+/** The request to create the space of `key`. The key signs this request and is then discarded. */
 export async function createMessage(
   key: Signer,
   principal: DID,
@@ -25,7 +25,10 @@ export async function createMessage(
   return { type: "space.create", principal, space: key.did, list, signature };
 }
 
-/** Makes a principal's home, unless it exists. Being signed in as them stands for the signature. */
+/**
+ * The request to create a principal's home space, unless it exists. It needs no signature, because
+ * the connection is signed in as that principal.
+ */
 export function homeMessage(principal: DID): CreateMessage {
   return { type: "space.create", principal, space: principal, list: { [principal]: "OWNER" } };
 }

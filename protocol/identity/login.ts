@@ -10,7 +10,7 @@ import { MAX_TOKEN_LENGTH } from "../errors/limits.ts";
 export interface Login {
   /** The principal that the tokens name. */
   readonly did: DID;
-  /** With `refresh`, the last one was refused or is running out. */
+  /** Gets a token. `refresh` means that the last token was refused or is about to expire. */
   token(refresh: boolean): Promise<string>;
 }
 
@@ -23,7 +23,7 @@ export function principalOf(issuer: string, subject: string): DID {
   return `did:postern:user:${bytesToHex(digest.subarray(0, 20))}`;
 }
 
-/** Whom a token claims to name. Only a server can tell whether that is so. */
+/** The issuer and the principal that a token claims, unverified. Only a server can verify them. */
 export function claimsOf(token: unknown): { issuer: string; principal: DID } {
   let claims;
   try {

@@ -3,7 +3,7 @@ import type { DID } from "./did.ts";
 /** Servers that share a store divide the spaces among themselves by slot. Stored data depends on this. */
 export const SLOTS = 256;
 
-/** FNV-1a, with its high bits folded in. */
+/** The slot of a space: the FNV-1a hash of its DID, with the high bits folded in. */
 export function slotOf(space: DID): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < space.length; i++) hash = Math.imul(hash ^ space.charCodeAt(i), 0x01000193);

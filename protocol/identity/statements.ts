@@ -20,7 +20,9 @@ export function tokenStatement(principal: DID, audience: DID, challenge: string)
   return encoder.encode(`postern/1 session-token\n${principal}\n${audience}\n${challenge}`);
 }
 
-/** "I am the router `router`, on the trunk to `audience` that was given `challenge`." */
+/**
+ * "I am the router `router`, on the router connection to `audience` that was given `challenge`."
+ */
 export function routerStatement(router: DID, audience: DID, challenge: string): Statement {
   return encoder.encode(`postern/1 router\n${router}\n${audience}\n${challenge}`);
 }

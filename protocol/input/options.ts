@@ -6,7 +6,10 @@ function invalid(message: string): ValidationError {
   return new ValidationError(message, { code: "option" });
 }
 
-/** Refuses options that are misspelt or misplaced. Ignoring one could share what was to be private. */
+/**
+ * Refuses options that are misspelt or misplaced. An ignored option could expose data that was
+ * meant to be private.
+ */
 export function checkOptions(options: unknown, known: readonly string[], method: string): void {
   if (options === undefined) return;
   const expected = () => `{ ${known.join(", ")} }`;
@@ -45,7 +48,10 @@ export function checkCount(value: unknown, name: string, max: number): number {
   throw invalid(`${name} must be a whole number ${range}: got ${quote(value)}`);
 }
 
-/** Parts a method's options into those of its wait and its own. What is no object stays whole, to be refused. */
+/**
+ * Splits a method's options into the `signal` and the rest. A value that is not a plain object is
+ * passed on whole as the rest, so that a later check refuses it.
+ */
 export function splitSignal<T extends { readonly signal?: AbortSignal }>(
   options: T | undefined,
 ): [{ signal?: AbortSignal } | undefined, Omit<T, "signal"> | undefined] {

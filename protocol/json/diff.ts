@@ -36,7 +36,7 @@ function diffObjects(before: JsonObject, after: JsonObject, path: Path, patch: O
   for (const key of Object.keys(before)) {
     if (key === keys[kept]) kept++;
     else if (!Object.hasOwn(after, key)) gone.push(key);
-    // Edits leave old keys in their order and add new ones last, so they can't make this order.
+    // Operations keep old keys in order and add new keys last, so only a `set` can make this order.
     else return void patch.push(["set", path, after]);
   }
   for (const key of gone) patch.push(["delete", [...path, key]]);

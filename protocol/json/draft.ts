@@ -14,11 +14,14 @@ import type { Operation, Patch } from "./patch.ts";
 /** Hears of each member that leaves or enters a document. `key` is absent for the root. */
 export type Meter = (sign: 1 | -1, member: Json, key?: string | number) => void;
 
-/** A way to look into a document that leaves the rest of it cheap to change. */
+/** Read access to parts of a document, which leaves the other parts cheap to change. */
 export interface DocumentView {
   /** A part of the document, frozen. */
   at(path: Path): Json | undefined;
-  /** The same part for a brief look. It may change afterwards, so it must not be kept. */
+  /**
+   * The same part as `at`, but not frozen. A later patch may change it, so the caller must not keep
+   * it.
+   */
   peek(path: Path): Json | undefined;
 }
 
@@ -35,11 +38,11 @@ function misfit(path: Path, problem: string): ValidationError {
  */
 export class Draft implements DocumentView {
   #root: Json | undefined;
-  /** The copies that nobody else has seen. They alone are not frozen. */
+  /** The copied containers that have not been handed out. No other container is unfrozen. */
   #copies: Container[] = [];
-  /** Whether one of the copies has left the document, and is kept alive only by that list. */
+  /** Whether a copied container has left the document, and is kept alive only by `#copies`. */
   #hasGarbage = false;
-  /** What takes back the last patch, step by step from the end. */
+  /** The steps that undo the last patch, to be run in reverse order. */
   #inverse: (() => void)[] = [];
 
   constructor(value: Json | undefined) {
@@ -91,13 +94,18 @@ export class Draft implements DocumentView {
     }
   }
 
-  /** Takes back the last patch, unless a value was read since. A deleted key comes back last. */
+  /**
+   * Undoes the last patch, unless `value` was read since. A restored key comes last in its object.
+   */
   undo(): void {
     for (let step; (step = this.#inverse.pop());) step();
     this.#hasGarbage = true;
   }
 
-  /** Gives up the chance to `undo`, and with it what the last patch replaced. */
+  /**
+   * Makes the last patch final: `undo` no longer works, and the values that the patch replaced are
+   * freed.
+   */
   keep(): void {
     if (this.#inverse.length > 0) this.#inverse = [];
   }

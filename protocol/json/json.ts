@@ -8,7 +8,7 @@ export type JsonArray = readonly Json[];
 /** An object of JSON values. */
 export type JsonObject = { readonly [key: string]: Json };
 
-/** The keys and indexes that lead to a place in a value. */
+/** The keys and indexes that lead from the root of a value to one of its parts. */
 export type Path = readonly (string | number)[];
 
 export function isJsonObject(value: unknown): value is JsonObject {

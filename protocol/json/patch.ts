@@ -2,7 +2,7 @@ import { quote, ValidationError } from "../errors/errors.ts";
 import { acceptJson, copyJson, type Json, type JsonArray, type Path, tooDeep } from "./json.ts";
 import { MAX_NESTING } from "../errors/limits.ts";
 
-/** One change at one place in a document. The empty path is the document itself. */
+/** One change at one path in a document. The empty path is the document itself. */
 export type Operation =
   | readonly [kind: "set", path: Path, value: Json]
   | readonly [kind: "default", path: Path, value: Json]

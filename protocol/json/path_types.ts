@@ -1,4 +1,4 @@
-// The types of the places in a value, for the cells of the host and of patterns.
+// The types of the paths in a value, for the cells of the host and of patterns.
 
 /**
  * The keys that lead into a `T`.

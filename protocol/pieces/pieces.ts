@@ -21,9 +21,9 @@ export function noSuchPiece(space: DID, id: string): ValidationError {
 
 /** Stands for a cell wherever a value may hold one. It is stored, and sent to the host, as a link. */
 interface Linkable<T = unknown> {
-  /** A link to this place. */
+  /** A link to the cell. */
   readonly link: Link<T>;
-  /** The value there. */
+  /** The cell's value. */
   get(): unknown;
 }
 
@@ -31,7 +31,7 @@ interface Linkable<T = unknown> {
 export interface PatternType<Name extends string = string, Initial = unknown, Outputs = unknown> {
   /** The name under which its pieces are stored. */
   readonly name: Name;
-  /** Never there. It carries the types of a first state and of the outputs. */
+  /** Absent at run time. The field only carries the types of the first state and of the outputs. */
   readonly $types?: { readonly initial: Initial; readonly outputs: Outputs };
 }
 

@@ -10,7 +10,10 @@ export type FieldValue = string | number | boolean | readonly string[];
 
 export type RenderOperation =
   | readonly [kind: "element", node: number, ...Position, tag: string]
-  /** The input is in no form of its own piece. As a radio button it is grouped within `scope`. */
+  /**
+   * Marks an input that is outside its own piece's forms. A radio button is then grouped by
+   * `scope`.
+   */
   | readonly [kind: "scope", node: number, scope: number]
   | readonly [kind: "text", node: number, ...Position, text: string]
   | readonly [kind: "placeholder", node: number, ...Position, space: DID]
@@ -21,9 +24,9 @@ export type RenderOperation =
   | readonly [kind: "attribute", node: number, name: string, value: string | null]
   /** Which listener takes these events from now on, or 0 for none. */
   | readonly [kind: "listen", node: number, type: string, listener: number]
-  /** The value of a two-way input, after the worker has taken `edits` of the user's. */
+  /** The value of a two-way input, after the worker has applied the user's first `edits` edits. */
   | readonly [kind: "value", node: number, value: FieldValue | null, edits: number]
-  /** For the page's console. */
+  /** An error to log in the page's console. */
   | readonly [kind: "error", message: string];
 
 /** The `type` under which a two-way input sends an edit. No DOM event has it. */
@@ -39,11 +42,13 @@ export interface ViewEvent {
   readonly key?: string;
   /** A submitted form's text fields, with the last value of each name. Empty for other events. */
   readonly fields: Readonly<Record<string, string>>;
-  /** The same with every value of each name, as checkboxes and a multiple select give them. */
+  /** As `fields`, but with every value of each name, for checkboxes and multiple selects. */
   readonly lists: Readonly<Record<string, readonly string[]>>;
 }
 
-/** What a mount shows of its target: that piece, or one of that list of pieces. */
+/**
+ * What a mount shows: the piece that is its target, or one piece from the list that is its target.
+ */
 export type MountKind = "render" | "picker";
 
 /** The words on a picker's buttons. */

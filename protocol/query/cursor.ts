@@ -1,4 +1,5 @@
-// A cursor is a place in one order: a short digest of that order, and then an item's key in it.
+// A cursor marks a point in one sort order. It holds a short digest of the order, and then an
+// item's sort key.
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { fromBase64Url, toBase64Url } from "../util/base64url.ts";
@@ -16,7 +17,10 @@ export function cursorOf(order: readonly SortField[], key: string): string {
   return toBase64Url(new TextEncoder().encode(digestOf(order) + key));
 }
 
-/** Throws unless the cursor was made in this order, since in any other its key means nothing. */
+/**
+ * The sort key in a cursor. Throws if the cursor was made for another order, where the key means
+ * nothing.
+ */
 export function keyOfCursor(order: readonly SortField[], cursor: unknown): string {
   const [, digest, key] = CURSOR.exec(decoded(cursor)) ?? [];
   if (digest === digestOf(order)) return key;

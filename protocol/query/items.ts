@@ -6,9 +6,9 @@ import { copyJson, isJsonObject, type Json, memberOf } from "../json/json.ts";
 import { parse } from "../schema/parse.ts";
 import { partsOf, type Schema } from "../schema/parts.ts";
 
-// A collection is the documents whose names start with its own.
+// A collection consists of the documents whose names start with the collection's name.
 
-/** Characters in a collection's name, and in an item's id. */
+/** The most characters in a collection's name, and in an item's id. */
 export const MAX_NAME_LENGTH = 200;
 
 const ITEM = /^((?:(?:key:)?did:\S+ )?(?:user)?:item:[^/]*\/)([^]*)$/;
@@ -36,10 +36,13 @@ export function collectionName(name: string, scope: Scope = "space"): DocumentNa
   throw new ValidationError('A collection\'s scope is "space" or "user"', { code: "scope" });
 }
 
-/** The name of the collection that a piece keeps as `name`. On a server that runs patterns, only it writes those. */
+/**
+ * The full name of a piece's collection `name`. Where the server runs the patterns, only the server
+ * writes to such a collection.
+ */
 export function pieceCollection(piece: string, name: string): string {
   if (!checkName(name, "A collection's name").includes(":")) return `${piece}:${name}`;
-  // A piece's id can, so the name could then be another piece's.
+  // A piece's id may contain ":", so a name with one could collide with another piece's collection.
   throw new ValidationError(
     `The name of a piece's collection can't have a ":": got ${quote(name)}`,
     {
@@ -62,7 +65,10 @@ export function itemDocumentId(collection: DocumentName, id: string): string {
   return idOf(collection) + checkName(id, "An item's id");
 }
 
-/** Splits a document's name, or its key in the store, if it is an item's. */
+/**
+ * The collection and the id in an item's document name or store key. `undefined` for other
+ * documents.
+ */
 export function itemOf(name: string): { collection: string; id: string } | undefined {
   const match = name.includes(":item:") ? ITEM.exec(name) : null;
   return match ? { collection: match[1], id: match[2] } : undefined;
@@ -70,7 +76,10 @@ export function itemOf(name: string): { collection: string; id: string } | undef
 
 let last = 0;
 
-/** Ids that one client makes sort in the order in which it made them, and others' by their clocks. */
+/**
+ * A new id. One client's ids sort in the order in which it made them, and different clients' ids by
+ * their clocks.
+ */
 export function orderedId(clock: Clock): string {
   const now = Math.floor(clock.now()) * 1_000;
   last = last >= now && last < now + 60_000_000 ? last + 1 : now;

@@ -1,6 +1,6 @@
 /**
- * An `orderBy` from the way a URL or a command line gives it: `due:desc,title`. `due desc` and `-due`
- * mean `due:desc`. A plan checks it.
+ * Parses an `orderBy` as a URL or a command line gives it: `due:desc,title`. `due desc` and `-due`
+ * mean `due:desc`. The result is not checked until a `Plan` is made of it.
  */
 export function orderFromText(text: string): Record<string, "asc" | "desc"> {
   return Object.fromEntries(text.split(",").map(sortFieldFromText)) as Record<

@@ -16,9 +16,12 @@ export interface PageOptions {
 
 /** Each window's rows in order. A window is frozen, and only ever read in one order. */
 const sortedRows = new WeakMap<QueryWindow["items"], readonly Row[]>();
-/** The row for each of a window's entries. Those that did not change are the same in the next window. */
+/** The row for each entry of a window. An unchanged entry is the same object in the next window. */
 const rowsByEntry = new WeakMap<object, Row>();
-/** Keeps an item the same object from page to page for as long as its value is. */
+/**
+ * The item last returned for each value, so that an unchanged item is the same object in the next
+ * page.
+ */
 const shown = new WeakMap<object, Item<Json>>();
 
 function rowsOf(plan: Plan, { items }: QueryWindow): readonly Row[] {
@@ -44,8 +47,9 @@ export function isShort(plan: Plan, window: QueryWindow): boolean {
 }
 
 /**
- * The page that a frozen window gives, and whether it is yet to change without any further write: because it shows a
- * pending write, or is short. Throws if an item does not fit the schema.
+ * The page that a frozen window gives, and whether the page is pending: it may still change without
+ * a further write, because it shows a pending write or is short. Throws if an item does not fit the
+ * schema.
  */
 export function pageOf(
   plan: Plan,
@@ -54,7 +58,8 @@ export function pageOf(
 ): [Page<Json>, pending: boolean] {
   const sent = rowsOf(plan, window);
   const own = pending?.sorted ?? [];
-  // Past the window's end there may be items that we don't have, and that would come first.
+  // A pending row past the window's end is left out: items that the server has not sent may precede
+  // it.
   const end = window.more ? sent.at(-1)?.key ?? "" : TOP;
   const kept: Row[] = [];
   let isPending = isShort(plan, window);
@@ -67,7 +72,8 @@ export function pageOf(
     const isReplaced = !isOurs && !!pending?.decides(theirs.id);
     if (isOurs) nextOwn++;
     else nextSent++;
-    // A pending write is in the page, has taken an item out of it, or is all that follows it.
+    // The page is pending if a pending write is in it, has removed an item from it, or is all that
+    // follows it.
     isPending ||= isFull ? isOurs && !window.more : isOurs || isReplaced;
     if (isReplaced) continue;
     if (isFull) hasMore = true;

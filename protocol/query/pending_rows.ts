@@ -2,14 +2,17 @@ import type { Json } from "../json/json.ts";
 import { firstIndex } from "../util/first_index.ts";
 import type { Plan } from "./plan.ts";
 
-/** An item, with its place in a query's order. */
+/** An item, with its sort key in a query's order. */
 export interface Row {
   readonly id: string;
   readonly key: string;
   readonly value: Json;
 }
 
-/** An item that has pending writes. Without a base, they change a part of what is absent or unknown. */
+/**
+ * An item that has pending writes. `hasBase` is false if they change a part of an item that is
+ * absent or unknown.
+ */
 interface PendingItem {
   readonly hasBase: boolean;
   readonly value: Json | undefined;
@@ -17,19 +20,22 @@ interface PendingItem {
 
 export const byKey = (a: Row, b: Row): number => a.key < b.key ? -1 : 1;
 
-/** Past this many changed items, sorting anew is cheaper than moving each into place. */
+/** Past this many changed items, sorting all rows again is cheaper than moving each changed row. */
 const FEW = 32;
 
-/** A collection's pending items as one query has them. A write costs only its own item. */
+/**
+ * A collection's pending items, filtered and sorted for one query. A write recomputes only its own
+ * item.
+ */
 export class PendingRows {
   readonly #plan: Plan;
   readonly #items: ReadonlyMap<string, PendingItem>;
-  /** `null` for an item that its pending writes keep out of the result. */
+  /** The row of each pending item, or `null` if its pending writes keep it out of the result. */
   readonly #rows = new Map<string, Row | null>();
   #sorted: Row[] = [];
   readonly #touched: Set<string>;
 
-  /** `items` is live: call `touch` after each change to one of them. */
+  /** The caller goes on changing `items`, and must call `touch` after each change to an item. */
   constructor(plan: Plan, items: ReadonlyMap<string, PendingItem>) {
     this.#plan = plan;
     this.#items = items;
@@ -47,7 +53,7 @@ export class PendingRows {
     return this.#sorted;
   }
 
-  /** Whether a pending write decides this item, whatever the server's window has of it. */
+  /** Whether pending writes determine this item, overriding its entry in the server's window. */
   decides(id: string): boolean {
     this.#update();
     return this.#rows.has(id);

@@ -19,13 +19,19 @@ const DEFAULT_LIMIT = 100;
 export const MAX_LIMIT = 1_000;
 /** The most items that a live list can come to hold through `more()`. */
 export const MAX_LIST_LENGTH = 10_000;
-/** An index's keys must fit in PostgreSQL's, so it has at most this many fields besides the id. */
+/**
+ * The most fields in an index, besides the id. Index keys must fit PostgreSQL's limit on a key's
+ * size.
+ */
 const MAX_INDEXED = 5;
 const MAX_ORDER = 2;
-/** Each combination of the values in `in` lists is a scan of its own. */
+/**
+ * The most combinations of values in a query's `in` lists. Each combination needs a scan of its
+ * own.
+ */
 const MAX_COMBINATIONS = 100;
 
-/** The keys from one, up to and not including another. */
+/** The sort keys from `from`, up to and not including `to`. */
 export type KeyRange = readonly [from: string, to: string];
 
 type Test = (key: string) => boolean;
@@ -35,12 +41,15 @@ export class Plan {
   /** The query as JSON, the same for all ways of writing it that differ only in the order of `where`. */
   readonly query: Json;
   readonly limit: number;
-  /** The fields that its index starts with, and their keys in each combination that it asks for. */
+  /**
+   * The fields tested for equality, with which the query's index starts. `prefixes` has their
+   * joined sort keys for each combination of values that the query asks for.
+   */
   readonly equal: readonly SortField[];
   readonly prefixes: readonly string[];
-  /** The fields that its index goes on with. The last is the id. */
+  /** The sort fields, which follow `equal` in the index. The last is the id. */
   readonly order: readonly SortField[];
-  /** Where its items lie in that order. */
+  /** The range of sort keys in which the query's items lie. */
   readonly range: KeyRange;
   /** The fields whose conditions the index does not decide. */
   readonly unindexed: readonly string[];
@@ -90,7 +99,10 @@ export class Plan {
     };
   }
 
-  /** The same query, with room for `count` more items. Throws if it has the most already. */
+  /**
+   * The same query, with room for `count` more items. Throws if the limit is already
+   * `MAX_LIST_LENGTH`.
+   */
   longer(count: number): Plan {
     if (this.limit >= MAX_LIST_LENGTH) {
       const message = `A live list holds at most ${MAX_LIST_LENGTH} items: ` +
@@ -101,7 +113,7 @@ export class Plan {
     return new Plan({ ...this.query as object, limit }, MAX_LIST_LENGTH);
   }
 
-  /** An item's place in the order, or `undefined` if it is absent or is not in the result. */
+  /** An item's sort key, or `undefined` if the item is absent or is not in the result. */
   keyOf(id: string, value: Json | undefined): string | undefined {
     if (
       value === undefined ||
@@ -117,7 +129,7 @@ export function isWithin(key: string, [from, to]: KeyRange): boolean {
 }
 
 function orderOf(orderBy: unknown): SortField[] {
-  // No item would have such a field, so the page would quietly come in the order of the ids.
+  // Text such as "-due" would be taken for a field that no item has, and silently sort by id.
   if (typeof orderBy === "string" && /^-|[:\s](asc|desc)\s*$/i.test(orderBy)) {
     throw invalidQuery(`give a direction as in { due: "desc" }: got ${quote(orderBy)}`);
   }

@@ -8,7 +8,7 @@ const PREFIX = 'view:["query",';
 export interface QueryName {
   readonly collection: DocumentName;
   readonly limit: number;
-  /** The same for the queries of a collection that differ only in their limits. */
+  /** A key that is the same for all queries of a collection that differ only in their limits. */
   readonly family: string;
 }
 

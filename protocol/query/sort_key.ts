@@ -1,10 +1,11 @@
-// Values as printable ASCII that sorts as they do. JavaScript, SQLite and PostgreSQL all compare it
-// alike, and no key is the start of another, so keys can be joined. Stored indexes depend on this.
+// A sort key encodes a value as printable ASCII that sorts as the value does. JavaScript, SQLite
+// and PostgreSQL all compare keys alike, and no key is a prefix of another, so keys can be joined.
+// Stored indexes depend on this encoding.
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { type Json, memberOf } from "../json/json.ts";
 
-/** A longer string sorts by this much of its key, and then by its hash. */
+/** A string sorts by at most this many characters of its escaped form, and then by its hash. */
 const LONGEST = 384;
 
 /** Sorts after every character of a key. */
@@ -20,12 +21,15 @@ function escaped(text: string): string {
   });
 }
 
-/** Whether all of a string decides its place in the order. */
+/** Whether a string is short enough to sort by all of its characters, and not by its hash. */
 export function sortsExactly(text: string): boolean {
   return text.length < LONGEST && escaped(text).length < LONGEST;
 }
 
-/** Nothing, then false, true, numbers, strings by UTF-16 code unit, and last any array or object. */
+/**
+ * A value's sort key. The order is: missing or null, false, true, numbers, strings by UTF-16 code
+ * unit, and last any array or object.
+ */
 export function sortKey(value: Json | undefined): string {
   if (value === undefined || value === null) return "0";
   if (typeof value === "boolean") return value ? "2" : "1";

@@ -58,7 +58,7 @@ export interface Item<T> {
 export interface Page<T> {
   /** In the query's order. */
   readonly items: readonly Item<T>[];
-  /** Set if there are more. */
+  /** The cursor of the next page, if there are more items. */
   readonly next?: string;
 }
 

@@ -20,7 +20,10 @@ export function validate(schema: Schema, value: unknown): StandardSchemaV1.Resul
   throw new ValidationError("A schema must be synchronous", { code: "schema" });
 }
 
-/** Stored values are frozen and share what did not change, so their outputs can be remembered. */
+/**
+ * Each schema's output for the values that it has parsed. Stored values are frozen and share their
+ * unchanged parts, so an output stays valid.
+ */
 const outputs = new WeakMap<Schema, WeakMap<object, Json | undefined>>();
 
 /** What `schema` makes of the frozen `value`, which lies at `path`. Throws if it does not fit. */
@@ -48,7 +51,7 @@ export function defaultOf(schema: Schema): Json | undefined {
   return result.issues ? undefined : deepFreeze(structuredCopy(result.value));
 }
 
-/** zod hands out the insides of one default to every document. */
+/** A deep copy. zod shares the nested objects of a default among all the documents that use it. */
 function structuredCopy(value: Json): Json {
   if (Array.isArray(value)) return value.map(structuredCopy);
   if (!isPlainObject(value)) return value;
@@ -114,8 +117,8 @@ function parseParts(parts: Parts, value: JsonArray | JsonObject, above: Path): J
 const merged = new WeakMap<object, { stored: Json; value: Json }>();
 
 /**
- * The schema's view of `stored`, with the fields that it hid put back, such as those of a newer
- * version of the app. An edit that copies an object then carries them along.
+ * `parsed`, with the fields of `stored` that the schema dropped put back, such as the fields of a
+ * newer version of the app. An edit that copies an object then keeps those fields.
  */
 export function withHidden(stored: Json | undefined, parsed: Json | undefined): Json | undefined {
   if (stored === parsed || stored === undefined || typeof parsed !== "object" || !parsed) {

@@ -34,7 +34,10 @@ function plainDefinition(schema: Schema): ZodInternals["def"] | undefined {
   return def?.checks?.length || def?.format ? undefined : def;
 }
 
-/** How `schema` divides `value`, if a value fits it exactly when each of its members fits. */
+/**
+ * The schemas of the members of `value`, or `undefined` unless checking each member is the same as
+ * checking the whole value against `schema`.
+ */
 export function partsOf(schema: Schema, value: Json | undefined): Parts | undefined {
   const def = plainDefinition(schema);
   switch (def?.type) {

@@ -1,4 +1,4 @@
-// Reading and writing one place of a document under its schema.
+// Reading and writing one path of a document under its schema.
 import { equal } from "../json/diff.ts";
 import { type DocumentView, patched } from "../json/draft.ts";
 import { ValidationError } from "../errors/errors.ts";
@@ -11,7 +11,7 @@ import { mayBeAbsent, partsOf, type Schema } from "./parts.ts";
 interface Part {
   readonly schema: Schema;
   readonly path: Path;
-  /** It is an object's key, and so may have a default. */
+  /** Whether the part is a field of an object, and so may have a default. */
   readonly isField: boolean;
 }
 
@@ -37,7 +37,10 @@ export function partAround(schema: Schema, document: DocumentView, path: Path): 
   return { schema, path: depth === path.length ? path : path.slice(0, depth), isField };
 }
 
-/** What is at `path` as the schema gives it, defaults included, and with nothing hidden. */
+/**
+ * The value at `path` as the schema gives it, with its defaults and the fields that the schema
+ * drops.
+ */
 export function readThrough(part: Part, document: DocumentView, path: Path): Json | undefined {
   const stored = document.at(part.path);
   const value = stored !== undefined
@@ -48,7 +51,10 @@ export function readThrough(part: Part, document: DocumentView, path: Path): Jso
   return part.path === path ? value : valueAt(value, path.slice(part.path.length));
 }
 
-/** Checks a write at `path`, and returns it after whatever stores the default that it builds on. */
+/**
+ * Checks a patch at `path` against the schema. Returns the patch, preceded by an operation that
+ * stores the default on which it builds, if there is one.
+ */
 export function checkedPatch(
   schema: Schema,
   document: DocumentView,
@@ -82,7 +88,10 @@ export function checkedPatch(
   return whole;
 }
 
-/** Stores the default of the first place on the way to `path` that is absent, if it has one. */
+/**
+ * A patch that stores the default of the first absent value on the way to `path`, if it has a
+ * default.
+ */
 function defaultFor(part: Part, document: DocumentView, path: Path): Patch {
   for (let length = Math.max(1, part.path.length); length <= path.length; length++) {
     const above = path.slice(0, length);
@@ -100,8 +109,9 @@ function defaultFor(part: Part, document: DocumentView, path: Path): Patch {
 }
 
 /**
- * A write gives the schema's output, which is stored as its input. So a schema that would turn what
- * was written, at `inner`, into something else again is refused.
+ * Checks a part after a write at `inner`. A caller writes the schema's output, but the stored value
+ * is later parsed as its input. So the write is refused if each parse would transform the value
+ * again.
  */
 function checkPart(schema: Schema, value: Json | undefined, above: Path, inner: Path): void {
   const parsed = parse(schema, value, above);

@@ -7,13 +7,18 @@ export interface Work {
   readonly name: string;
 }
 
-/** A longer label is cut. */
+/**
+ * The most characters in a label, which is a `Work`'s three fields joined. A longer label is cut.
+ */
 const LABEL_LENGTH = MAX_DID_LENGTH + 2 * MAX_ID_LENGTH;
 
 /** What a serving runtime is running, in memory that its server can read while that thread is busy. */
 export class Activity {
   readonly buffer: SharedArrayBuffer;
-  /** How often work has begun or ended, which is odd while it runs, and then the lengths of the label's parts. */
+  /**
+   * Element 0 counts the starts and ends of work, so it is odd while work runs. Elements 1 to 3 are
+   * the lengths of the label's parts.
+   */
   readonly #counts: Int32Array;
   readonly #label: Uint16Array;
   #last: Work | undefined;
@@ -24,7 +29,7 @@ export class Activity {
     this.#label = new Uint16Array(buffer, 16);
   }
 
-  /** It changes whenever work begins or ends. */
+  /** A counter that changes whenever work begins or ends. */
   get count(): number {
     return Atomics.load(this.#counts, 0);
   }

@@ -1,4 +1,5 @@
-// Named Comlink calls, with errors that keep their class and waits that end with the other side.
+// Named Comlink calls. Errors keep their class, and waiting calls are rejected when the other side
+// ends.
 import { type Endpoint, expose, releaseProxy, type Remote, wrap } from "comlink";
 import { WorkerError } from "../errors/errors.ts";
 import { type Envelope, fromEnvelope, toEnvelope } from "./envelope.ts";
@@ -8,7 +9,9 @@ type Call = (...args: unknown[]) => Promise<Envelope<unknown>>;
 /** An object whose members are all functions. */
 type Functions<Calls> = Record<keyof Calls, (...args: never[]) => unknown>;
 
-/** Lets the other side call each of `calls` by its name. `beforeReply` runs as each is about to be answered. */
+/**
+ * Lets the other side call each of `calls` by its name. `beforeReply` runs just before each reply.
+ */
 export function exposeCalls<Calls extends Functions<Calls>>(
   calls: Calls,
   port: Endpoint,
@@ -24,7 +27,10 @@ export function exposeCalls<Calls extends Functions<Calls>>(
 /** Makes the calls that the other side exposes. */
 export class Caller<Calls extends Functions<Calls>> {
   readonly #remote: Remote<Record<keyof Calls, Call>>;
-  /** Comlink makes a new proxy each time that a member is read. */
+  /**
+   * The proxy for each call, kept because Comlink makes a new proxy each time that a member is
+   * read.
+   */
   readonly #proxies = new Map<keyof Calls, Call>();
   readonly #waiting = new Set<(error: unknown) => void>();
   #ending: Error | undefined;
@@ -51,14 +57,18 @@ export class Caller<Calls extends Functions<Calls>> {
   stop(error: Error): void {
     if (this.#ending) return;
     this.#ending = error;
-    // Until this, Comlink's finalization registry keeps the port alive, and all that it leads to.
+    // Until the proxy is released, Comlink's finalization registry keeps the port alive, with all
+    // that it refers to.
     this.#remote[releaseProxy]();
     for (const reject of this.#waiting) reject(error);
     this.#waiting.clear();
   }
 }
 
-/** A page and its worker can be cached from different releases, whose calls do not match. */
+/**
+ * The error for a page and a worker that were cached from different releases, whose calls do not
+ * match.
+ */
 export function otherRelease(): WorkerError {
   const message = "The worker and its host come from different releases of Postern";
   return new WorkerError(message, { code: "version" });

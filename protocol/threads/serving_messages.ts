@@ -6,10 +6,14 @@ import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
 import { SERVED_PREFIX } from "../pieces/pieces.ts";
 
-// What a server and its serving runtime say to each other, across their threads. The runtime also
-// has a connection like any client's, whose pieces travel here under the number of their link.
+// The messages between a server and its serving runtime, across their threads. The runtime also has
+// a connection like any client's. Its chunks travel here as "piece" messages, with the connection's
+// number.
 
-/** One open of a session that sends events. The server says who that is, and never the client. */
+/**
+ * One open of a session that sends events. The server states who the sender is; the client has no
+ * say.
+ */
 export interface Sender {
   readonly line: string;
   readonly space: DID;
@@ -19,14 +23,14 @@ export interface Sender {
 /** An event that the server is holding until the runtime has answered it. */
 export interface HeldEvent extends PieceEvent {
   readonly sender: Sender;
-  /** Its number among that session's commits. */
+  /** The event's number among its session's commits. */
   readonly n: number;
-  /** Whether an earlier run of it may have been cut short. */
+  /** Whether an earlier run of the event may have been cut short. */
   readonly resent: boolean;
 }
 
 export interface Demand {
-  /** Stands for the connection that watches. */
+  /** The number of the connection that watches the output. */
   readonly client: number;
   readonly space: DID;
   readonly actor: Actor;
@@ -34,7 +38,7 @@ export interface Demand {
   readonly output: string;
 }
 
-/** What the view of an output holds. With none of these, the output is `undefined`. */
+/** What the view of an output holds. If no field is set, the output is `undefined`. */
 export type ServedOutput = {
   readonly value?: Json;
   readonly error?: ErrorData;
@@ -50,8 +54,8 @@ export interface ServingSettings {
 }
 
 export type ToRuntime =
-  // It gives up all that it had under way, and answers with "started". Before the first, it is posted
-  // the buffer of an `Activity`.
+  // The runtime drops all work under way, and answers with "started". Before the first "start", the
+  // server posts it the buffer of an `Activity`.
   | readonly [kind: "start", settings: ServingSettings]
   | readonly [kind: "piece", link: number, text: string]
   | readonly [kind: "closed", link: number]
@@ -69,7 +73,8 @@ export type FromRuntime =
   | readonly [kind: "dial" | "hang up", link: number]
   | readonly [kind: "piece", link: number, text: string]
   | readonly [kind: "output", id: number, patch: Patch]
-  // Every output shows what had been committed when the oldest unanswered fence was sent.
+  // Answers the oldest unanswered "fence": every output now shows what was committed when that
+  // fence was sent.
   | readonly [kind: "fenced"];
 
 /** The id of the session document that says which of an actor's events has had its effect in a space. */

@@ -10,15 +10,18 @@ export interface Port {
 interface PortHooks<Received> {
   receive(batch: Received[]): void;
   beforeFlush?(): void;
-  /** Sends a long batch in parts of doubling size, so that the other thread can start on it. */
+  /**
+   * Sends a long batch in parts of doubling size, so that the other thread can start on the first
+   * part.
+   */
   readonly inParts?: boolean;
 }
 
 const FIRST_PART = 48;
 
 /**
- * Shares one port between Comlink and a stream of items, in the order in which they were sent. A
- * turn's items travel as one JSON string, which is twice as fast as cloning them.
+ * Shares one port between Comlink and a stream of items, in the order in which they were sent. The
+ * items of one tick travel as one JSON string, which is twice as fast as cloning them.
  */
 export class WorkerPort<Sent, Received> implements Endpoint {
   /** How many batches of items have left, and how many have arrived. */
@@ -52,7 +55,8 @@ export class WorkerPort<Sent, Received> implements Endpoint {
     this.#flush();
   }
 
-  // The rest is for Comlink. Its calls in each direction ignore the messages of the other.
+  // The methods below are Comlink's `Endpoint`. The calls in each direction ignore the other
+  // direction's messages.
 
   postMessage(message: unknown): void {
     this.#flush();

@@ -7,7 +7,7 @@ export class Fifo<T> {
     return this.#items.length - this.#head;
   }
 
-  /** The item that is `index` places from the front. */
+  /** The item at `index`, counted from the front. */
   peek(index = 0): T | undefined {
     return this.#items[this.#head + index];
   }
@@ -34,7 +34,7 @@ export class Fifo<T> {
     else this.#items.splice(this.#head + index, remove, ...items);
   }
 
-  /** Empties it, and returns what it held. */
+  /** Empties the queue, and returns its items. */
   takeAll(): T[] {
     const items = this.toArray();
     this.#items = [];

@@ -1,4 +1,7 @@
-/** The first index below `length` that passes, or `length`. All after one that passes must pass too. */
+/**
+ * Binary search for the first index below `length` that passes, or `length` if none does. Every
+ * index after a passing index must pass too.
+ */
 export function firstIndex(length: number, passes: (index: number) => boolean): number {
   let [low, high] = [0, length];
   while (low < high) {

@@ -1,4 +1,7 @@
-/** Regroups a stream into chunks of `size` bytes and a shorter last one. They share one buffer. */
+/**
+ * Regroups a stream into chunks of `size` bytes, of which the last may be shorter. Each chunk
+ * overwrites the buffer of the chunk before.
+ */
 export async function* inChunks(
   stream: AsyncIterable<Uint8Array>,
   size: number,

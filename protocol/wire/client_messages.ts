@@ -23,11 +23,17 @@ export interface CommitMessage extends Commit {
   readonly type: "commit";
   readonly session: number;
   readonly n: number;
-  /** The client has the outcome of every commit up to this one, or has given up on it. */
+  /**
+   * A commit number. The client has the outcome of every commit up to that number, or has given up
+   * on it.
+   */
   readonly settled: number;
-  /** The server's era when this commit was first sent. Only a resend has it. */
+  /** The server's retention period when this commit was first sent. Only a resend has the field. */
   readonly era?: number;
-  /** The commit did not fit in a frame, and this stands in for it to be rejected in order. */
+  /**
+   * The commit did not fit in a frame. This empty message stands in for it, so that it is rejected
+   * in order.
+   */
   readonly oversize?: boolean;
 }
 
@@ -36,7 +42,9 @@ export interface CreateMessage {
   readonly principal: DID;
   readonly space: DID;
   readonly list: AccessList;
-  /** By the space's key. A home space needs none, since its key is the principal's. */
+  /**
+   * Signed by the space's key. A home space needs no signature, since its key is the principal's.
+   */
   readonly signature?: string;
 }
 

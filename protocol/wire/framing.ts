@@ -1,5 +1,6 @@
-// A frame is a JSON array of messages. A long one travels in chunks, so that a slow link keeps
-// showing signs of life, and so that a server can refuse it before it has all arrived.
+// A frame is a JSON array of messages. A long frame travels in chunks, so that a slow connection
+// keeps showing signs of life, and so that a server can refuse the frame before all of it has
+// arrived.
 
 /** Characters in one chunk. */
 export const CHUNK_SIZE = 131_072;

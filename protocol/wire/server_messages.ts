@@ -15,7 +15,7 @@ export interface Greeting {
   readonly audience: DID;
   readonly challenge: string;
   readonly era: number;
-  /** It changes when the store is restored from a backup. */
+  /** Identifies the store's history, and changes when the store is restored from a backup. */
   readonly generation: string;
   readonly heartbeat: number;
   readonly frameSize: number;
@@ -40,7 +40,10 @@ export type WatchMessage =
   }
   | { readonly type: "watch/refused"; readonly watch: number; readonly error: ErrorData };
 
-/** The outcome of one commit. The answer to a replay of an applied one has no `version`. */
+/**
+ * The outcome of one commit. The answer to a resend of a commit that was already applied has no
+ * `version`.
+ */
 export type OutcomeMessage =
   | {
     readonly type: "commit/applied";
@@ -137,7 +140,9 @@ const serverMessage: z.ZodMiniType<ServerMessage> = z.discriminatedUnion("type",
   z.object({ type: z.literal("commit/failed"), session: count, n: count, error }),
 ]);
 
-/** A view holds documents this many levels down. */
+/**
+ * A view nests documents this many levels down. Those levels don't count against the nesting limit.
+ */
 const WRAPPING = 3;
 
 const parseFrame = frameParser(serverMessage);

@@ -1,26 +1,30 @@
 import type { DID } from "../identity/did.ts";
 
-// A trunk is one socket between a router and a server, with a numbered channel for each client.
-// A message is a letter for its kind, the channel's number, a space, and its content.
+// A router connection (`trunk` in names) is one socket between a router and a server, with a
+// numbered channel for each client. A message is a letter for its kind, the channel's number, a
+// space, and its content.
 
 export const TRUNK_PATH = "/trunk";
 
-/** Kinds that go both ways unless it says otherwise. Those about the trunk itself have channel 0. */
+/**
+ * The kinds of message. Each goes both ways unless its comment says otherwise. Messages about the
+ * router connection itself use channel 0.
+ */
 export const TRUNK = {
   /** The server's challenge, and then the router's `Introduction`. */
   hello: "h",
   /** From the server: its `Announcement`, at first and after each change. */
   announce: "m",
-  /** From the server: why it will not have this router. */
+  /** From the server: why it refuses this router. */
   refuse: "x",
   ping: "p",
-  /** From the router. */
+  /** From the router: opens a channel for a client. */
   open: "o",
   chunk: "d",
   close: "c",
   /** From the server: the answer to the channel's oldest `sync`. */
   synced: "s",
-  /** The server asks, and the router answers once the client has taken all that came before. */
+  /** The server asks, and the router answers once the client has received all earlier messages. */
   drained: "q",
   /** From the server: "1" to stop reading from the client, and "" to go on. */
   pause: "w",
@@ -31,7 +35,7 @@ export type TrunkKind = typeof TRUNK[keyof typeof TRUNK];
 export interface Introduction {
   readonly router: DID;
   readonly signature: string;
-  /** Whether other machines can reach it. */
+  /** Whether other machines can reach the router. */
   readonly exposed: boolean;
 }
 

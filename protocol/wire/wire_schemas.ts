@@ -9,7 +9,7 @@ export const count = z.int().check(z.minimum(0));
 export const token = z.string().check(z.regex(/^[\w.-]{0,128}$/));
 export const path = z.array(z.union([z.string(), count]));
 
-/** Left to `acceptJson`, which bounds the depth that it walks. */
+/** Any value. `acceptJson` checks it later, because it bounds the depth that it walks. */
 export const json = z.any() as z.ZodMiniType<Json>;
 
 export const patch = z.array(z.union([
@@ -39,7 +39,10 @@ export const flags = z.object({
   serving: z.optional(z.boolean()),
 });
 
-/** Compiling takes some milliseconds, which a program that reads a few messages never earns back. */
+/**
+ * How many characters a parser reads before it compiles its schema. Compiling takes some
+ * milliseconds, which would be wasted on a program that reads only a few messages.
+ */
 const INTERPRETED_CHARACTERS = 4096;
 
 /**

@@ -23,7 +23,10 @@ export function grantSpaceAccess(
   change("grantSpaceAccess", target, parseGrant(principal, level, options));
 }
 
-/** In a handler, removes a principal. What the handler writes in that space does not reach them. */
+/**
+ * In a handler, removes a principal. What the handler writes in that space does not reach the
+ * principal.
+ */
 export function revokeSpaceAccess(target: Target, principal: string): void {
   change("revokeSpaceAccess", target, [parseGrantee(principal), null]);
 }
@@ -32,6 +35,7 @@ function change(builder: string, target: Target, change: AccessChange): void {
   const { origin: { runtime }, run } = handlerFrame(`${builder}()`);
   const space = spaceOfTarget(runtime, [target], builder);
   if (space) return run.changeAccess(space, change);
-  // In a run that is waiting for something this is dropped with the rest.
+  // If the run is waiting for a document, this error is dropped with the run, and the handler runs
+  // again.
   throw misuse(`${builder}() was given a target that can't be read, so its space is not known`);
 }

@@ -21,7 +21,10 @@ export interface CollectionOptions<T> {
   readonly schema?: Schema<T>;
   /** Default `"space"`. With `"user"`, each principal has their own. */
   readonly scope?: "space" | "user";
-  /** Default `"piece"`. With `"space"` it is the one that `client.collection` gives, which any writer can change. */
+  /**
+   * Whose collection this is. Default `"piece"`. With `"space"` it is the collection that
+   * `client.collection` gives, which any writer can change.
+   */
   readonly of?: "piece" | "space";
 }
 
@@ -33,7 +36,7 @@ export interface Collection<T, Input = T> {
   cell(id: string): Cell<T | undefined>;
   /**
    * In a computation or a handler, a page of items, or `undefined` while it is loading or denied. A
-   * handler sees only what is committed, and commits only if that is still so.
+   * handler sees only committed items, and commits only if the page is still the same.
    */
   query(query?: Query<T>): LivePage<T> | undefined;
 }
@@ -65,7 +68,8 @@ export function collection<T>(
       const { run } = handlerFrame("add()");
       const id = run.newId();
       run.write(space, prefix + id, [["set", [], newItem(withLinks(value), schema)]]);
-      // The sender of a served event picks what ids start with, and must not aim one at an item.
+      // The sender of a served event picks the prefix of new ids, and must not use it to overwrite
+      // an item.
       (run.builderOf(space).creates ??= []).push(prefix + id);
       return id;
     },

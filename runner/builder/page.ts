@@ -51,11 +51,13 @@ export function readPage(
     pending: replica.pendingRows(name, plan),
     schema,
   });
-  // A handler's commit depends on the page, so unless it only predicts, it sees what is committed.
+  // A handler's commit depends on the page, so except in an optimistic run, it sees only what is
+  // committed.
   const hidesPending = isPending && run && !run.optimistic;
   if (!run) runningAction()!.loading ||= !isWhole;
   else if (hidesPending && !run.isTrial && replica.session.state === "open") {
-    // Its commit would conflict, so it waits once for the writes that are on their way.
+    // The handler's commit would conflict with the pending writes, so the handler waits for them
+    // once.
     if (!isWhole || run.event.firstTime(`writes ${space} ${name}`)) {
       run.waits.push(replica.session.synced());
     }
@@ -67,7 +69,7 @@ export function readPage(
     if (run.waits.length > 0 || !run.event.firstTime(`more ${list}`)) return;
     if (isWhole && page.next) runtime.listLengths.extend(list, plan.longer(declared.limit));
   };
-  // It is not enumerable, so that the page is still JSON.
+  // `more` is not enumerable, so that the page is still JSON.
   const live = Object.freeze(Object.defineProperty({ ...page }, "more", { value: more }));
   noteOrigin(live, space);
   return withLinksNoted(runtime, { space, id: idOf(collection), scope }, live) as LivePage<unknown>;

@@ -15,7 +15,9 @@ import type { Cell, Storable } from "./types.ts";
 
 /** A pattern's name, and the schemas of its documents. Each describes an object. */
 export interface PatternOptions<Name extends string, State, User, Session, Start = State> {
-  /** What its pieces are stored under. Renaming it orphans them. */
+  /**
+   * The name under which the pattern's pieces are stored. Renaming a pattern orphans its pieces.
+   */
   readonly name: Name;
   /** The state that all of the space shares. */
   readonly state: State;
@@ -24,8 +26,8 @@ export interface PatternOptions<Name extends string, State, User, Session, Start
   /** Each running client's own state. Every field needs a default, or must be optional. */
   readonly session?: Session;
   /**
-   * What a client may give `createPiece`. Its output is the first state. Without it, a server that runs
-   * the patterns accepts none.
+   * The schema of the state that a client may give `createPiece`. Its output is the first state.
+   * Without `start`, a server that runs the patterns accepts no state from a client.
    */
   readonly start?: Start;
 }
@@ -46,7 +48,7 @@ type FirstState<Initial> = Record<never, never> extends Initial ? [state?: Stora
 /** A kind of piece. */
 export interface Pattern<Name extends string, Initial, State, Out, Given = Initial>
   extends PatternType<Name, Given, Out> {
-  /** Never there. It carries the type of the state. */
+  /** Absent at run time. The field only carries the type of the state. */
   readonly $state?: State;
   /** In a handler, stores a new piece in the handler's space, and returns its state. */
   create(...state: FirstState<Initial>): Cell<State>;

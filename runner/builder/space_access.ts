@@ -24,8 +24,9 @@ export function currentPrincipal(): DID | undefined {
 }
 
 /**
- * What that principal may do in the space where `target` lives: a level, `"none"`, or `undefined`
- * while that is not known. It is advice for a UI; the server decides what is allowed.
+ * What the current principal may do in the space where `target` lives: a level, `"none"`, or
+ * `undefined` while that is not known. The answer is advice for a UI; the server decides what is
+ * allowed.
  */
 export function spaceAccess(...args: [target: Target]): Access | undefined {
   return standing("spaceAccess", args).access;
@@ -37,7 +38,10 @@ export function spaceMembers(...args: [target: Target]): Members | undefined {
   return list && access !== "none" ? membersOf(list) : undefined;
 }
 
-/** Another principal's level, by the list alone. `undefined` means that the list is not here. */
+/**
+ * Another principal's level, by the access list alone. `undefined` while the list is loading or
+ * denied.
+ */
 export function spaceAccessOf(target: Target, principal: string): Access | undefined {
   const { runtime } = runningFrame("spaceAccessOf()").origin;
   if (!isWellFormedDID(principal)) {
@@ -65,7 +69,10 @@ function principalFor(builder: string): DID | undefined {
   return runtime.homeSpacePrincipalFor();
 }
 
-/** For a brief look. Given a principal, the caller depends only on the entries that decide their level. */
+/**
+ * A space's access list, which the caller must not keep. Given a principal, the caller depends only
+ * on the entries that decide that principal's level.
+ */
 function listOf(runtime: CellRuntime, space: DID, principal?: DID): AccessList | undefined {
   const reader = currentReader(runtime);
   const name = accessListName(space);

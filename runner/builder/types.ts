@@ -3,7 +3,7 @@ import type { ItemOf, KeyOf } from "../../protocol/json/path_types.ts";
 
 /** A value that follows what it was derived from. */
 export interface Computed<T> {
-  /** Its value. The computation or handler that calls this comes to depend on it. */
+  /** The current value. A computation or handler that calls `get` comes to depend on the value. */
   get(): T;
 }
 
@@ -28,11 +28,11 @@ type At<T, Key> = Key extends keyof NonNullable<T> ?
     | (number extends keyof NonNullable<T> ? undefined : never)
   : unknown;
 
-/** A place in a stored document. Reads and writes go through the links on the way to it. */
+/** A path in a stored document. Reads and writes follow the links along the path. */
 export interface Cell<T> extends Computed<Followed<T>> {
-  /** A link to this place, to store or to send. */
+  /** A link to this cell, to store or to send. */
   readonly link: Link<Exclude<T, undefined>>;
-  /** The cell for a key or an index of this one. */
+  /** The cell for a key or an index of this cell. */
   key<Key extends KeyOf<Followed<T>>>(key: Key): Cell<At<Followed<T>, Key>>;
   /** Replaces the value. A link or a cell replaces the link that is here, if there is one. */
   set(value: Storable<NonNullable<T>> | Storable<Exclude<Followed<T>, undefined>>): void;
@@ -48,9 +48,9 @@ export interface Cell<T> extends Computed<Followed<T>> {
 
 /** What runs, as one transaction, for each event. Another handler can call it. */
 export interface Handler<Event = void, Result = void> {
-  /** Runs it as part of the calling handler. */
+  /** Runs the handler as part of the calling handler. */
   (event: Event): Result;
-  /** Never there. It tells a handler from any other function. */
+  /** Absent at run time. The field only tells a handler's type from any other function's. */
   readonly $handler?: true;
 }
 

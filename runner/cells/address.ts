@@ -46,7 +46,8 @@ export function patternNameOf(
 ): string | null | undefined {
   const reader = currentReader(runtime);
   const index = reader.view(space, PIECE_INDEX);
-  // Not a condition of a handler's commit: every new piece in the space would conflict with it.
+  // A handler does not depend on the index, or every new piece in the space would conflict with its
+  // commit.
   if (reader === runtime.sources) reader.depend(space, PIECE_INDEX, [id]);
   const name = index?.peek([id]);
   return typeof name === "string" ? name : index && null;

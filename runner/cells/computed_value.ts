@@ -15,7 +15,10 @@ export class ComputedValue<T> extends Readable<T> {
   readonly action: Action<T>;
   readonly #origin: Origin;
   readonly #compute: () => T;
-  /** What its value may be a part of. */
+  /**
+   * The objects that the last run read through cells. The computed's value may be a part of one of
+   * them.
+   */
   #reads: ValuesRead | undefined;
 
   constructor(origin: Origin, compute: () => T) {

@@ -3,7 +3,10 @@ import { copyJson, isPlainObject, type Json, tooDeep } from "../../protocol/json
 import { MAX_NESTING } from "../../protocol/errors/limits.ts";
 import { Readable } from "./readable.ts";
 
-/** Frozen values that were found to be JSON. Sharing them keeps a comparison with the last short. */
+/**
+ * Frozen values that are known to be JSON. They are returned uncopied, which keeps a diff with the
+ * previous value fast.
+ */
 const plain = new WeakSet<object>();
 
 function convert(value: unknown, path: (string | number)[], strict: boolean): unknown {
@@ -38,7 +41,10 @@ function convert(value: unknown, path: (string | number)[], strict: boolean): un
   return value;
 }
 
-/** A value to store, with a link in place of each cell. It is yet to be checked as JSON. */
+/**
+ * A value to store, with each cell replaced by its link. The caller must still check that it is
+ * JSON.
+ */
 export function withLinks(value: unknown): unknown {
   return convert(value, [], true);
 }

@@ -10,7 +10,7 @@ export type Outputs = Readonly<Record<string, unknown>>;
 /** Where a computation or a handler was made. */
 export interface Origin {
   readonly runtime: CellRuntime;
-  /** The space of its piece, if it belongs to one. */
+  /** The space of the piece in which it was made, if there is a piece. */
   readonly space?: DID;
   /** That piece's id, and once its body has run, its outputs. */
   readonly piece?: { readonly id: string; outputs?: Outputs };
@@ -29,7 +29,10 @@ export function currentFrame(): Frame | undefined {
   return current;
 }
 
-/** The objects that a frame has read through cells, and those that the computeds which it read had. */
+/**
+ * The objects that a frame has read through cells, with a nested list for each computed that it has
+ * read.
+ */
 export type ValuesRead = ({ readonly value: object; readonly space: DID } | ValuesRead)[];
 
 export function valuesRead(): ValuesRead | undefined {
@@ -49,20 +52,22 @@ export function inFrame<T>(frame: Frame, code: () => T): T {
   }
 }
 
-/** The frame of something that needs a running computation or handler. */
+/**
+ * The current frame. Throws unless a computation or a handler is running. `what` names the caller.
+ */
 export function runningFrame(what: string): Exclude<Frame, { kind: "body" }> {
   if (current && current.kind !== "body") return current;
   const why = current ? "A pattern's body is shared by every viewer and runs once, so" : "Here";
   throw misuse(`${why} ${what} has no answer: call it inside computed() or a handler`);
 }
 
-/** The frame of something that writes. */
+/** The current frame, for a caller that writes. Throws unless a handler is running. */
 export function handlerFrame(what: string): Extract<Frame, { kind: "handler" }> {
   if (current?.kind === "handler") return current;
   throw misuse(`${what} changes data, so it must be called inside a handler, and before any await`);
 }
 
-/** Where the pattern code that is running belongs. */
+/** The origin of the pattern code that is running. */
 export function currentOrigin(what: string): Origin {
   if (current) return current.origin;
   throw misuse(`${what} belongs to a piece: call it inside the body of a pattern`);

@@ -70,7 +70,8 @@ function linkAlong(
   ) {
     if (!isLink(node)) continue;
     const at = path.slice(0, depth);
-    // Only where the schema has a link. Otherwise any writer could aim another's handler elsewhere.
+    // Follow a link only where the schema allows one. Otherwise any writer could redirect another
+    // principal's handler.
     const part = schema && partAround(schema, view, at);
     const link = part
       ? valueAt(parse(part.schema, view.at(part.path), part.path), at.slice(part.path.length))

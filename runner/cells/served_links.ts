@@ -1,4 +1,5 @@
-// The server acts for one principal on links that another may have written. These are its limits.
+// The server acts for one principal, on links that another principal may have written. This file
+// limits where it follows such links, and what it writes through them.
 import { AuthorizationError, quote } from "../../protocol/errors/errors.ts";
 import { deepFreeze } from "../../protocol/json/json.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
@@ -10,7 +11,10 @@ import type { CellRuntime } from "./cell_runtime.ts";
 
 type Source = Pick<Address, "space" | "id" | "scope" | "aimedBy">;
 
-/** Where each link that pattern code has read as a value was, if a client could have put it there. */
+/**
+ * The document that held each link which pattern code has read as a value, if a client could have
+ * written the link.
+ */
 const sources = new WeakMap<Link, Source>();
 
 function aimerOf(runtime: CellRuntime, { space, id, scope, aimedBy }: Source): Address["aimedBy"] {
@@ -20,7 +24,10 @@ function aimerOf(runtime: CellRuntime, { space, id, scope, aimedBy }: Source): A
   return scope === "space" ? "any writer" : "the sender";
 }
 
-/** Where a link leads. From one that any writer could set, the server goes only where they could read too. */
+/**
+ * The address that a link leads to. If any writer could have set the link, the server follows it
+ * only to documents that such a writer could read too.
+ */
 export function followed(runtime: CellRuntime, from: Source, to: Address): Address {
   if (!runtime.storage.serves) return to;
   const aimedBy = aimerOf(runtime, from);
@@ -40,23 +47,26 @@ export function followedValue(runtime: CellRuntime, link: Link): Address {
   return from ? followed(runtime, from, addressOf(link)) : addressOf(link);
 }
 
-/** Pass each value that pattern code reads through this. */
+/**
+ * Records where the links in `value` were read. Pass each value that pattern code reads through
+ * this function.
+ */
 export function withLinksNoted<T>(runtime: CellRuntime, from: Source, value: T): T {
   if (!runtime.storage.serves || typeof value !== "object" || !aimerOf(runtime, from)) return value;
   const note = (part: unknown) => {
     if (isLink(part)) sources.set(part, from);
     else if (typeof part === "object" && part) Object.values(part).forEach(note);
   };
-  // The same objects may also be read by a way that can be trusted.
+  // Copy the value, since the same objects may also be read through trusted links.
   const own = from.aimedBy ? deepFreeze(structuredClone(value)) : value;
   note(own);
   return own;
 }
 
 /**
- * A client can aim a link anywhere, and a served handler writes with the server's rights. So through a
- * link it writes only shared documents that belong to no piece, and, if handlers stored every link on the
- * way, its own pattern's pieces.
+ * Checks a write through a link. A client can aim a link anywhere, and a served handler writes with
+ * the server's rights. So the handler may write only shared documents that belong to no piece, and,
+ * if handlers stored every link on the way, pieces of its own pattern.
  */
 export function checkLinkedWrite({ runtime, space, piece }: Origin, target: Address): void {
   if (!runtime.storage.serves) return;
@@ -66,7 +76,7 @@ export function checkLinkedWrite({ runtime, space, piece }: Origin, target: Addr
   const allowed = pattern
     ? !!piece && !target.aimedBy && pattern === patternNameOf(runtime, space!, piece.id)
     : target.scope === "space" && !isReservedId(target.id);
-  // It must still be no piece when the write commits.
+  // The target must still not be a piece when the write commits.
   if (!pattern) currentReader(runtime).depend(target.space, target.name, []);
   if (allowed) return;
   throw new AuthorizationError(

@@ -35,7 +35,8 @@ export function locate(
   }
   const resolved = resolve(runtime, address);
   const { space, name, path } = resolved.address;
-  // A link may be put here later. A handler asks only about now.
+  // A computation must run again if a link is stored here later. A handler needs only the present
+  // value.
   const reader = currentReader(runtime);
   if (resolved.view && reader === runtime.sources) reader.depend(space, name, [...path, "$link"]);
   return resolved;
@@ -57,8 +58,10 @@ export function spaceOfTarget(
   if (origin) return origin;
   const { address, view } = locate(runtime, target, builder) ?? {};
   if (!address || address.space === UNRESOLVED) return undefined;
-  // Most likely it holds no link, and then this space's list is wanted next.
+  // The loading document probably holds no link, so start loading this space's access list, which
+  // is needed next.
   if (!view) currentReader(runtime).view(address.space, accessListName(address.space));
-  // A document that is loading may turn out to hold a link. One that is denied is where the way ends.
+  // A loading document may turn out to hold a link to another space. A denied document ends the
+  // chain of links.
   return view || runtime.storage.spaceAccessError(address.space) ? address.space : undefined;
 }

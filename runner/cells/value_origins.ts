@@ -3,7 +3,10 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type ValuesRead, valuesRead } from "./frame.ts";
 
-/** `null` for an object that was read in more than one space, as a schema's default can be. */
+/**
+ * The space in which each object was read, or `null` if it was read in several, as a schema's
+ * default can be.
+ */
 const origins = new WeakMap<object, DID | null>();
 
 export function noteOrigin(value: unknown, space: DID): void {
@@ -12,9 +15,13 @@ export function noteOrigin(value: unknown, space: DID): void {
   valuesRead()?.push({ value, space });
 }
 
-/** Knows a value that a cell gave, and any object inside one that the running code has read. */
+/**
+ * The space of a value that a cell gave, or of any object inside a value that the running code has
+ * read.
+ */
 export function originOf(value: object): DID | undefined {
-  // Marking everything inside at each read would cost more than the few who ask are worth.
+  // Nested objects are tagged only now. Tagging them at each read would be costly, and few callers
+  // ask.
   markAll(valuesRead() ?? []);
   const origin = origins.get(value);
   if (origin !== null) return origin;

@@ -12,7 +12,10 @@ import { runningAction, Source } from "../graph/graph.ts";
 import type { Reader } from "./reader.ts";
 import type { RunnerStorage, SpaceCopy } from "./runner_storage.ts";
 
-/** One path in a document that actions depend on. They form a tree, so a patch finds its readers. */
+/**
+ * One path in a document that actions depend on. The paths form a tree, so that a patch finds its
+ * readers.
+ */
 class PathSource extends Source {
   children: Map<string, PathSource> | undefined;
   readonly #detach: () => void;
@@ -47,7 +50,8 @@ class PathSource extends Source {
 function invalidate(root: PathSource, patch: Patch, document: DocumentView): void {
   const pushed = patch.reduce((sum, op) => sum + (op[0] === "push" ? op[2].length : 0), 0);
   for (const [kind, path] of patch) {
-    // Removing an item moves those after it, and a change to a link moves all that is read through it.
+    // Removing an item shifts the items after it, and changing a link changes all that is read
+    // through the link.
     const link = path.indexOf("$link");
     const shifts = kind === "delete" && typeof path.at(-1) === "number";
     const depth = link >= 0 ? link : shifts ? path.length - 1 : path.length;
@@ -67,8 +71,9 @@ function invalidate(root: PathSource, patch: Patch, document: DocumentView): voi
 }
 
 /**
- * A replica's copy of a document, or `undefined` if it is loading or denied. So a link into a
- * forbidden space does not fail its reader, while a document that can't be loaded otherwise does.
+ * A replica's copy of a document, or `undefined` if it is loading or denied, so that a link into a
+ * forbidden space does not fail its reader. Throws if the document can't be loaded for another
+ * reason.
  */
 export function copyIn(
   replica: SpaceCopy | undefined,
@@ -92,7 +97,7 @@ export class DocumentSources implements Reader {
   }
 
   view(space: DID, name: DocumentName): DocumentView | undefined {
-    // No patch has this key, so it stands for the document's loading, purging and failing alone.
+    // No patch has this path, so it changes only when the whole document loads, is purged or fails.
     this.depend(space, name, AVAILABILITY);
     const replica = this.#storage.find(space);
     const view = copyIn(replica, name)?.view;

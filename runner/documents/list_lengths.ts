@@ -13,13 +13,16 @@ class Length extends Source {
 }
 
 /**
- * How far `more()` has made each query longer. That is the viewer's own and is not stored, so a
- * reader can do it too. It lasts for as long as a computation shows the query.
+ * How far `more()` has lengthened each query. A length belongs to one viewer and is not stored, so
+ * a member with READ can call `more()` too. It lasts for as long as a computation shows the query.
  */
 export class ListLengths {
   readonly #lengths = new Map<string, Length>();
 
-  /** The query to ask in place of `declared`. The running computation comes to depend on that. */
+  /**
+   * The query to run instead of `declared`. The running computation comes to depend on the query's
+   * length.
+   */
   current(key: string, declared: Plan): Plan {
     let length = this.#lengths.get(key);
     if (!length && runningAction()) {

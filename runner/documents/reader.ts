@@ -10,6 +10,9 @@ export interface Reader {
   view(space: DID, name: DocumentName): DocumentView | undefined;
   /** Notes that the result depends on what is at `path`. */
   depend(space: DID, name: DocumentName, path: Path): void;
-  /** In a handler that runs again, `path` with its indexes moved to the items that it first saw. */
+  /**
+   * In a handler that runs again, `path` with its indexes moved to the items that the first run
+   * saw.
+   */
   follow?(space: DID, name: DocumentName, path: Path, use: PathUse): Path;
 }

@@ -16,7 +16,10 @@ export type SpaceCopy = Pick<
   | "repeatFailedLoads"
 >;
 
-/** What a runtime runs on: a client's storage manager, or the server's view of things for one actor. */
+/**
+ * What a runtime runs on: a client's storage manager, or the server's replicas as one actor sees
+ * them.
+ */
 export interface RunnerStorage extends
   Pick<
     StorageManager,

@@ -1,4 +1,4 @@
-// The dependency graph, on the links and the invalidation of alien-signals.
+// The dependency graph, built on the edges and the invalidation of alien-signals.
 import { createReactiveSystem, type Link, type ReactiveNode } from "alien-signals/system";
 import { narrowerScope, type Scope } from "../../protocol/document/document_name.ts";
 import { ValidationError } from "../../protocol/errors/errors.ts";
@@ -6,9 +6,9 @@ import { ValidationError } from "../../protocol/errors/errors.ts";
 // The library declares its flags only as a `const enum`.
 const MUTABLE = 1;
 const WATCHING = 2;
-/** Something that it read has changed. */
+/** Something that the node read has changed. */
 const DIRTY = 16;
-/** Something further up has changed, which may or may not reach it. */
+/** An indirect dependency has changed, which may or may not affect the node. */
 const PENDING = 32;
 
 abstract class Node implements ReactiveNode {
@@ -17,22 +17,25 @@ abstract class Node implements ReactiveNode {
   subs: Link | undefined;
   subsTail: Link | undefined;
   flags: number = MUTABLE;
-  /** The narrowest scope that its value depends on. */
+  /** The narrowest scope that the node's value depends on. */
   scope: Scope = "space";
-  /** Whether its value was made without a document that is still on its way. */
+  /** Whether the node's value was computed without a document that is still loading. */
   loading = false;
-  /** Nothing reads it any more. */
+  /** Called when nothing reads the node any more. */
   abstract release(): void;
 }
 
-/** Something outside the graph that actions read. It is held only while one depends on it. */
+/**
+ * Something outside the graph that actions read. A source is held only while an action depends on
+ * it.
+ */
 export abstract class Source extends Node {
-  /** Makes the running action depend on this. */
+  /** Makes the running action depend on this source. */
   track(): void {
     dependOn(this);
   }
 
-  /** Call this when what it stands for may have changed. */
+  /** Call this when the value that the source stands for may have changed. */
   changed(): void {
     if (!this.subs) return;
     graph.propagate(this.subs, false);
@@ -43,12 +46,18 @@ export abstract class Source extends Node {
 /** A function whose reads are tracked. It runs only while something demands its result. */
 export class Action<T = unknown> extends Node {
   readonly #compute: () => T;
-  /** Set on a sink, which is the demand at the end of a chain. Told when it may be out of date. */
+  /**
+   * Called when the action may be out of date. Set only on a sink: the action that demands a
+   * chain's result.
+   */
   readonly #stale: (() => void) | undefined;
-  /** It is running, or is waiting for what it read to be brought up to date. */
+  /** Whether the action is running, or is waiting for its dependencies to be brought up to date. */
   #busy = false;
   #failed = false;
-  /** Its last run met a cycle, or read one that did. Such a result is neither kept nor linked to. */
+  /**
+   * Whether the last run met a cycle, or read an action that did. Such a result is not cached, and
+   * readers get no edge to it.
+   */
   #metCycle = false;
   #result: unknown;
   #cleanups: Set<() => void> | undefined;
@@ -60,7 +69,10 @@ export class Action<T = unknown> extends Node {
     this.flags = stale ? DIRTY : MUTABLE | DIRTY;
   }
 
-  /** The current result, or what the function threw. Never one made from a mix of old and new. */
+  /**
+   * Returns the current result, or throws what the function threw. A result never mixes old and new
+   * inputs.
+   */
   get(): T {
     if (this.#busy) {
       running!.#metCycle = true;
@@ -77,8 +89,9 @@ export class Action<T = unknown> extends Node {
   }
 
   /**
-   * Brings what it read up to date, in the order in which it read it, and runs again if any of that
-   * changed. Returns whether its own result did. A loop, since a chain can be deeper than the stack.
+   * Brings the action's dependencies up to date, in the order in which they were read, and runs the
+   * action again if any has changed. Returns whether its result changed. This loops instead of
+   * recursing, since a chain can be deeper than the stack.
    */
   refresh(): boolean {
     let action = this as Action;
@@ -107,7 +120,7 @@ export class Action<T = unknown> extends Node {
     }
   }
 
-  /** Marks it as out of date although nothing that it read has changed. */
+  /** Marks the action as out of date although none of its dependencies has changed. */
   invalidate(): void {
     this.flags |= DIRTY;
     if (this.subs) graph.propagate(this.subs, false);
@@ -166,7 +179,7 @@ export class Action<T = unknown> extends Node {
     unread.push(other);
   }
 
-  /** Unlinks whatever comes after the last thing that this run read. */
+  /** Removes the edges to dependencies that the current run did not read. */
   #dropDependencies(): void {
     let link = this.depsTail ? this.depsTail.nextDep : this.deps;
     while (link) link = graph.unlink(link, this);
@@ -175,13 +188,13 @@ export class Action<T = unknown> extends Node {
 
 let running: Action | undefined;
 let runs = 0;
-/** The links by which the refreshes under way went from a reader to what it read. */
+/** The edges that the refreshes under way have followed, from a reader to its dependency. */
 const descents: Link[] = [];
 /** Nodes that may have lost their last reader. */
 const unread: Node[] = [];
 
 const graph = createReactiveSystem({
-  // The library's own check can't tell a cycle, so `refresh` takes its place.
+  // The library's own check can't detect a cycle, so `refresh` replaces it.
   update: (action) => (action as Action).refresh(),
   notify: (sink) => (sink as Action).notify(),
   unwatched: (node) => void unread.push(node as Node),
@@ -194,7 +207,10 @@ function dependOn(node: Node): void {
   if (node.scope !== "space") running.scope = narrowerScope(running.scope, node.scope);
 }
 
-/** Releases what nothing reads. Inside an action that is put off, since it may be read again. */
+/**
+ * Releases the nodes that nothing reads. While an action runs this is put off, since it may read
+ * them again.
+ */
 export function releaseUnread(candidate?: Action): void {
   if (candidate) unread.push(candidate);
   if (running) return;

@@ -2,7 +2,7 @@ import { callSafely, type Stop } from "../../protocol/async/listeners.ts";
 import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { Action, releaseUnread } from "./graph.ts";
 
-/** What a demanded computation came to. */
+/** The value or the error of a demanded computation. */
 export type Result<T> = { readonly value: T } | { readonly error: unknown };
 
 /** Runs the actions that are demanded, once per batch of changes and in dependency order. */
@@ -17,7 +17,10 @@ export class Scheduler {
     return new Action(compute);
   }
 
-  /** Demands `read`, and reports its result now and after each change, until that is stopped. */
+  /**
+   * Demands `read`, and reports its result now and after each change, until the returned function
+   * is called.
+   */
   sink<T>(read: () => T, listener: (result: Result<T>) => void): Stop {
     let stopped = false;
     let failed: boolean | undefined;
@@ -57,12 +60,14 @@ export class Scheduler {
     action.invalidate();
   }
 
-  /** Runs `job` once the sinks that are being brought up to date have all been told. */
+  /**
+   * Runs `job` once the sinks that are being brought up to date have all called their listeners.
+   */
   afterFlush(job: () => void): void {
     this.#after.push(job);
   }
 
-  /** Brings every sink up to date now. Left alone, that happens at the end of the turn. */
+  /** Brings every sink up to date now. Otherwise that happens at the end of the tick. */
   flush(): void {
     while (this.#queue.length > 0) {
       const queue = this.#queue;

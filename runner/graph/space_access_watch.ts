@@ -24,7 +24,10 @@ export class SpaceAccessWatch {
     return [...this.#waiting.values()].reduce((sum, actions) => sum + actions.size, 0);
   }
 
-  /** Lasts until the next change for `space`, or until nothing demands the action. */
+  /**
+   * Reruns `action` at the next change of access to `space`, unless nothing demands the action by
+   * then.
+   */
   register(space: DID, action: Action): void {
     if (!this.#unsubscribe) return;
     const actions = this.#waiting.get(space) ?? new Map<Action, Stop>();

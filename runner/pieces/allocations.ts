@@ -26,19 +26,27 @@ export function hasUnresolved(): boolean {
   return run ? run.unresolved : !!action && action.loading && unresolvedIn.has(action);
 }
 
-/** How often a client's computation asks the server for a space before it fails. */
+/** How many times a client's computation asks the server for a space before it fails. */
 const SERVER_TRIES = 3;
 
-/** Where a name's record is. */
+/**
+ * The address of a name's record: the space that called `inSpace`, and the record's document there.
+ */
 interface RecordAddress {
   readonly caller: DID;
   readonly record: DocumentName;
 }
 
-/** What a calling space holds for a name. `seeded` is set once the space has its root. */
+/**
+ * The record that a calling space holds for a name. `seeded` is set once the named space has its
+ * root piece.
+ */
 type AllocationRecord = { readonly space?: unknown; readonly seeded?: unknown } | null;
 
-/** Something that a computation has asked for, under one state of the calling space's list. */
+/**
+ * Background work that a computation has started, with the calling space's access list at that
+ * time.
+ */
 interface Job {
   readonly list: unknown;
   error?: unknown;
@@ -58,7 +66,10 @@ export class Allocations {
     this.#runtime = runtime;
   }
 
-  /** The space for `name`, or `UNRESOLVED`, in which case it is made and the caller runs again. */
+  /**
+   * The space for `name`. If there is none yet, returns `UNRESOLVED`, makes the space, and reruns
+   * the caller.
+   */
   resolve(name: string, { grants, seed }: { grants: unknown; seed: Commit }): DID {
     const { origin, run } = runningFrame("inSpace()");
     const { principal, speculates } = this.#runtime.storage;
@@ -68,7 +79,7 @@ export class Allocations {
     const reader = currentReader(this.#runtime);
     const view = reader.view(address.caller, address.record);
     reader.depend(address.caller, address.record, []);
-    // Until the server has answered, our own record may still lose to another's.
+    // Until the server has answered, our pending record may still lose to another client's.
     const record = this.#allocating.join(key)
       ? undefined
       : view?.at([]) as AllocationRecord | undefined;
@@ -104,12 +115,15 @@ export class Allocations {
     return UNRESOLVED;
   }
 
-  /** Resolves when no computation's work in the background is left. */
+  /** Resolves when the background work under way has ended. `undefined` if there is none. */
   idle(): Promise<unknown> | undefined {
     return this.#background.size > 0 ? Promise.all(this.#background) : undefined;
   }
 
-  /** Only the server makes a space, when its own run of the piece's values names it. */
+  /**
+   * Asks the server to derive the piece's values. Where the server runs the patterns, it alone
+   * makes a space, and only when its own run names the space.
+   */
   async #askServer({ caller, record }: RecordAddress, piece: string, name: string): Promise<void> {
     const { storage } = this.#runtime;
     for (let tries = 0; tries < SERVER_TRIES; tries++) {
@@ -130,14 +144,18 @@ export class Allocations {
   }
 
   async #allocate(address: RecordAddress, list: AccessList): Promise<DID> {
-    // A write that changes nothing, so that a space is made only for one who can then record it.
+    // A write that changes nothing, so that a space is made only for a principal who may write its
+    // record.
     await this.#write(address, [["delete", ["probe"]]]);
     const space = await this.#runtime.storage.createSpace(list);
     await this.#write(address, [["default", [], { space }]]);
     return space;
   }
 
-  /** Whoever finds a space without its root gives it one, if they may. */
+  /**
+   * Creates a space's root piece. Any client that finds the root missing tries, and ignores a
+   * denial.
+   */
   async #seed(address: RecordAddress, space: DID, seed: Commit): Promise<void> {
     try {
       await this.#runtime.storage.commit(space, seed);
@@ -148,8 +166,8 @@ export class Allocations {
   }
 
   /**
-   * Does `work` for the running computation, which then runs again, or fails with its error. It is
-   * tried again only when the calling space's list has changed.
+   * Does `work` for the running computation, which then runs again, or fails with the work's error.
+   * The work is repeated only when the calling space's access list has changed.
    */
   #inBackground({ caller }: RecordAddress, key: string, work: () => Promise<unknown>): void {
     const { sources, scheduler } = this.#runtime;
@@ -167,7 +185,8 @@ export class Allocations {
     }
     const job: Job = { list };
     jobs.set(key, job);
-    // Not at once: a commit would invalidate actions while this one is running.
+    // The work starts in a microtask, since a commit would invalidate actions while this action is
+    // running.
     const running: Promise<void> = Promise.resolve().then(work).catch((error) => job.error = error)
       .then(() => {
         this.#background.delete(running);

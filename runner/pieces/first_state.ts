@@ -9,8 +9,9 @@ import type { RunnerStorage } from "../documents/runner_storage.ts";
 import type { Definition } from "./definition.ts";
 
 /**
- * The first state of a piece that a client asks for with `given`. Where the server runs the patterns,
- * it could hold what no handler would write, so the pattern has to say what it accepts.
+ * The first state of a piece, from the state that a client has `given`. A client could give a state
+ * that no handler would write, so where the server runs the patterns, the pattern's `start` must
+ * accept it.
  */
 export function firstStateFrom(
   { name, start }: Definition,
@@ -27,7 +28,7 @@ export function firstStateFrom(
   );
 }
 
-/** The writes that make a piece. They change nothing where it exists already. */
+/** The writes that make a piece. They change nothing if the piece exists already. */
 export function firstWrites(definition: Definition, id: string, state: unknown = {}): Write[] {
   const value = copyJson(withLinks(state), []);
   parse(definition.schemas.space, value, []);

@@ -9,7 +9,7 @@ import { asPosternError } from "../transaction/pattern_errors.ts";
 import { runningAction } from "../graph/graph.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
 
-/** What a derivation comes to at one moment. */
+/** The state of a derivation at one moment. */
 export type Derived =
   | { readonly phase: Phase; readonly value?: Json; readonly error?: undefined }
   | { readonly phase: "failed"; readonly value?: undefined; readonly error: unknown };
@@ -18,8 +18,8 @@ export type Derived =
 export const NO_PIECE: unique symbol = Symbol();
 
 /**
- * Demands a value for someone outside the graph. What is thrown while a document is still loading is
- * no failure, since the code saw `undefined` in its place, and runs again when it arrives.
+ * Demands a value for a listener outside the graph. A throw while a document is still loading is
+ * not a failure: the code read `undefined` for that document, and runs again when it arrives.
  */
 export function sinkDerived(
   runtime: CellRuntime,
@@ -40,7 +40,7 @@ export function sinkDerived(
   return runtime.scheduler.sink(read, (result) => "value" in result && listener(result.value));
 }
 
-/** An output as the server derives it. Watching it is the demand. */
+/** An output as the server derives it. Watching the output's view makes the server derive it. */
 export function servedOutput(
   { sources }: CellRuntime,
   space: DID,

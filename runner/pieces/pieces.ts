@@ -46,7 +46,10 @@ function invalid(code: string, message: string): ValidationError {
 
 /** The patterns that a runtime knows, and the running pieces of them. */
 export class Pieces {
-  /** Whether a value has been asked of the server, which may derive it after it has answered a call. */
+  /**
+   * Whether an output has been asked of the server, which may update outputs only after it has
+   * answered a call.
+   */
   demandsServed = false;
   readonly #runtime: CellRuntime;
   readonly #keeps: boolean;
@@ -74,7 +77,10 @@ export class Pieces {
     return this.#patterns.get(pattern)?.schemas[scope] ?? null;
   }
 
-  /** A piece is `unavailable` until its documents have loaded, and while its space is denied. */
+  /**
+   * Opens a piece. It is `unavailable` until its documents have loaded, and while its space is
+   * denied.
+   */
   open(space: DID, id: string): Opened {
     const reader = currentReader(this.#runtime);
     const state = reader.view(space, documentName(id));
@@ -86,7 +92,7 @@ export class Pieces {
     const scope = action?.scope;
     const others = (["user", "session"] as const)
       .map((scope) => !definition.schemas[scope] || reader.view(space, documentName(id, scope)));
-    // Waiting for a private document is not reading it.
+    // Waiting for a private document is not reading it, so the action's scope must not narrow.
     if (action) action.scope = scope!;
     if (!state || !others.every(Boolean)) return "unavailable";
 
@@ -124,19 +130,20 @@ export class Pieces {
     return exportValue(output instanceof Readable ? output.get() : output);
   }
 
-  /** The part of a transaction that is one action. */
+  /** Performs one `PieceAction` inside the running transaction. */
   perform(space: DID, id: string, action: PieceAction): Json | undefined {
     const { run } = handlerFrame("A call");
     return run.call(space, id, () => action, () => {
       if ("allocate" in action) return undefined;
-      // Even where only the server has the pattern, this waits until it is known that it serves.
+      // Wait for the piece index even if only the server has the pattern: by then the client knows
+      // whether the server runs the patterns.
       if (patternNameOf(this.#runtime, space, id) === undefined) {
         return run.cannotWrite(space) as undefined;
       }
       if ("pattern" in action) {
         return this.create(space, this.definitionOf(action.pattern), { id, state: action.state });
       }
-      // There is no optimistic run to show, so its state need not be loaded.
+      // There is no optimistic run to show, so the piece's state need not be loaded.
       if (this.#isLeftToServer(space, id)) return undefined;
       const opened = this.open(space, id);
       if (opened === "unavailable") return run.cannotWrite(space) as undefined;
@@ -161,10 +168,12 @@ export class Pieces {
     const existing = patternNameOf(this.#runtime, space, id);
     if (given !== undefined) {
       const taken = run.view(space, documentName(id))?.peek([]) !== undefined;
-      // Even an absent piece, so that two creators conflict and the second then finds the first.
+      // Depend on the piece even if it is absent, so that two creators conflict and the second
+      // finds the first's piece.
       run.depend(space, documentName(id));
       if (existing === definition.name) return id;
-      // It could be an item's, and the names of its collections would have the "/" too.
+      // An id with a "/" could be an item's id, and would put a "/" in the names of the piece's
+      // collections.
       if (id.includes("/")) throw invalid("id", `A piece's id can't have a "/": got ${quote(id)}`);
       if (taken || isReservedId(id)) throw idTaken(space, id);
       state = firstStateFrom(definition, state, this.#runtime.storage);

@@ -13,7 +13,7 @@ import { runtimeOf } from "../runtime_of.ts";
 import { Refused } from "./render_tree.ts";
 import { type Child, type Component, type ForProps, Rows, VNode } from "./vnode.ts";
 
-/** The output of a piece, with where its listeners belong. */
+/** The `ui` output of a piece, with the origin in which its listeners run. */
 export class Scoped {
   readonly piece: object;
   readonly origin: Origin;
@@ -65,7 +65,7 @@ function Render({ of }: { of: unknown }): unknown {
   throw misuse(`The pattern ${quote(opened.definition.name)} has no output called ui`);
 }
 
-/** Which item a picker shows. It is the viewer's own, and is not stored. */
+/** Which item a picker shows. The selection belongs to one viewer, and is not stored. */
 class Selection extends Source {
   value = 0;
 

@@ -9,13 +9,19 @@ import { VNode } from "./vnode.ts";
 
 const LISTENER = /^on[A-Z]/;
 
-/** What a built-in tag takes for itself, and not as attributes. */
+/** The props that a built-in tag consumes, and that do not become attributes. */
 const BUILT_IN_PROPS = ["of", "previous", "next"];
 
-/** An event is for the listener that was on screen, which the worker may have replaced since. */
+/**
+ * How many listeners are kept for each event type. An event goes to the listener that was on
+ * screen, which the worker may have replaced since.
+ */
 const LISTENERS_KEPT = 16;
 
-/** Attributes that spell a boolean out. Any other is there or is not. */
+/**
+ * Attributes that take "true" or "false". Any other attribute shows a boolean by being present or
+ * absent.
+ */
 const SPELLED_OUT = /^(aria-|data-|(draggable|spellcheck|contenteditable)$)/;
 
 /** An element, with its attributes, listeners and children. */
@@ -25,7 +31,7 @@ export class ElementPart implements Part {
   #vnode: VNode;
   #children: Part | undefined;
   #subscriptions: Map<string, Subscription> | undefined;
-  /** For each event type, its listener and the ones before, newest last. */
+  /** For each event type, the numbers of the current listener and of earlier ones, newest last. */
   #listeners: Map<string, number[]> | undefined;
 
   constructor(vnode: VNode, context: Context, before: number) {
@@ -71,7 +77,7 @@ export class ElementPart implements Part {
     else if (children !== undefined) {
       this.#children = this.#context.mount(children, this.#context, 0);
     }
-    // Last, since a value depends on the input's type, and on a select's options.
+    // Bind last, since a value depends on the input's type, and on a select's options.
     if (!isSameProp(old.bind, props.bind)) this.#bind(props.bind);
   }
 
@@ -117,7 +123,7 @@ export class ElementPart implements Part {
     for (const number of listeners) this.#context.tree.listeners.delete(number);
   }
 
-  /** Shows a prop's value, and if it is a cell or a computed, each later one. */
+  /** Shows a prop's value, and if the prop is a cell or a computed, each later value. */
   #follow(name: string, value: unknown, show: (value: unknown) => void): void {
     const earlier = this.#subscriptions?.get(name);
     this.#subscriptions?.delete(name);

@@ -31,7 +31,7 @@ export declare namespace JSX {
   type ElementType = string | Component;
   /** What every element and component takes. */
   interface IntrinsicAttributes {
-    /** What tells it from its siblings. */
+    /** Tells an element from its siblings. */
     readonly key?: string | number;
   }
   /** Names the prop that holds the children. */

@@ -15,10 +15,12 @@ const Row = (
   },
 ) => show(item, index);
 
-/** An array of children, or the rows of a `For`. Only the stretch that changed is looked at. */
+/**
+ * An array of children, or the rows of a `For`. An update reconciles only the range that changed.
+ */
 export class ListPart implements Part {
   readonly #context: Context;
-  /** An empty text that marks the end. */
+  /** An empty text node that marks the end of the list. */
   readonly #end: Part;
   #items: readonly unknown[] = [];
   #rows: RowProps | undefined;
@@ -42,7 +44,7 @@ export class ListPart implements Part {
     const comparable = rows?.children === oldRows?.children
       ? Math.min(old.length, items.length)
       : 0;
-    // A row that was given its index must hear when that shifts.
+    // A row function that takes an index must run again when the index shifts.
     const shifted = old.length !== items.length && (rows?.children.length ?? 0) > 1;
     let start = 0;
     let end = 0;
@@ -90,7 +92,7 @@ export class ListPart implements Part {
     const sources = keys.map((key) => waiting.get(key)?.pop());
     for (const unused of waiting.values()) for (const i of unused) unmount(old[i].part, context);
 
-    // Moving a node costs it its focus, so as many as possible stay where they are.
+    // A moved node loses its focus, so as many nodes as possible stay where they are.
     const staying = longestRise(sources);
     const anchors: number[] = [];
     for (let i = children.length - 1; i >= 0; i--) {
@@ -113,7 +115,7 @@ export class ListPart implements Part {
   }
 }
 
-/** The positions of a longest increasing subsequence. */
+/** The indexes of a longest increasing subsequence. */
 function longestRise(values: (number | undefined)[]): Set<number> {
   const ends: number[] = [];
   const previous: number[] = [];

@@ -9,10 +9,13 @@ import { FAILED, Subscription } from "./subscription.ts";
 import { type Context, type Part, Refused } from "./render_tree.ts";
 import { Rows, VNode } from "./vnode.ts";
 
-/** Mounting recurses, and a browser gives a worker a small stack. */
+/** The deepest nesting allowed. Mounting recurses, and a browser gives a worker a small stack. */
 const MAX_DEPTH = 100;
 
-/** A few pieces that each show the next one twice would otherwise hold the worker for good. */
+/**
+ * The most pieces in one mount. A few pieces that each show the next twice would otherwise hang the
+ * worker.
+ */
 const MAX_PIECES = 20_000;
 
 const FAILURE = new VNode("span", {
@@ -81,7 +84,7 @@ function contentOf(child: unknown): string | undefined {
   return child === null || child === undefined || typeof child === "boolean" ? "" : undefined;
 }
 
-/** A part with no node of its own, around one other. */
+/** A part that wraps one other part, and has no node of its own. */
 abstract class Wrapper implements Part {
   protected content!: Part;
 
@@ -100,7 +103,7 @@ abstract class Wrapper implements Part {
   }
 }
 
-/** A cell, a computed or a component. A change to what it reads renders it alone. */
+/** A cell, a computed or a component. A change to what it reads renders only this part again. */
 class BoundaryPart extends Wrapper {
   readonly #subscription: Subscription;
   #source: VNode | Readable<unknown>;

@@ -2,7 +2,9 @@
 import { DocumentCell } from "../cells/cell.ts";
 import type { Context, Part } from "./render_tree.ts";
 
-/** Makes `part` show `child`, and returns the part that then does. */
+/**
+ * Makes `part` show `child`, or replaces the part if it can't. Returns the part that shows `child`.
+ */
 export function reconcile(part: Part, child: unknown, context: Context): Part {
   if (part.update(child)) return part;
   const replacement = context.mount(child, context, part.first);
@@ -15,7 +17,9 @@ export function unmount(part: Part, { tree }: Context): void {
   part.dispose();
 }
 
-/** `key` makes a new cell each time, so cells are compared by where they point. */
+/**
+ * Whether a prop is unchanged. `key` makes a new cell each time, so cells are compared by address.
+ */
 export function isSameProp(a: unknown, b: unknown): boolean {
   if (!(a instanceof DocumentCell && b instanceof DocumentCell)) return Object.is(a, b);
   const [x, y] = [a.address, b.address];

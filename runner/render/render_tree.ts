@@ -10,32 +10,40 @@ import type { Runtime } from "../runtime.ts";
 /** What a child is mounted in. */
 export interface Context {
   readonly tree: RenderTree;
-  /** Mounts any kind of child. It is handed down, since the kinds that have children need it. */
+  /**
+   * Mounts any kind of child. It is passed in the context because the parts that have children need
+   * it.
+   */
   mount(child: unknown, context: Context, before: number): Part;
-  /** The piece whose output it is. */
+  /** The origin of the piece whose output the child belongs to. */
   readonly origin: Origin;
-  /** That piece, and those that show it. */
+  /** The child's piece, and the pieces that enclose it. */
   readonly pieces: readonly object[];
-  /** Names this showing of the piece, for its radio buttons. Inside a form, that groups them instead. */
+  /**
+   * Groups the radio buttons of this rendering of the piece. Absent inside a form, which groups
+   * them itself.
+   */
   readonly radioScope?: number;
-  /** The node that it goes into. */
+  /** The node that the child goes into. */
   readonly parent: number;
-  /** How many boundaries are above it. */
+  /** How many components, cells and computeds enclose the child. */
   readonly depth: number;
 }
 
-/** A mounted child. It always has at least one node, so that a sibling can go ahead of it. */
+/**
+ * A mounted child. It always has at least one node, so that a sibling can be inserted before it.
+ */
 export interface Part {
   readonly first: number;
-  /** Becomes `child` and keeps its nodes, or returns `false` and changes nothing. */
+  /** Shows `child` with the part's existing nodes, or returns `false` and changes nothing. */
   update(child: unknown): boolean;
-  /** Its nodes that are directly in its parent, in order. */
+  /** The part's top-level nodes, in order. */
   nodes(): number[];
-  /** Ends its subscriptions and listeners. */
+  /** Ends the part's subscriptions and listeners. */
   dispose(): void;
 }
 
-/** What is shown in place of a refused space's content. */
+/** What is shown instead of a refused space's content. */
 export class Refused {
   readonly space: DID;
 
@@ -52,10 +60,10 @@ interface Listener {
 /** One mount's nodes, listeners and pending operations. */
 export class RenderTree {
   readonly runtime: Runtime;
-  /** For the pickers that have no words of their own. */
+  /** The labels for pickers that have none of their own. */
   readonly labels: PickerLabels;
   readonly listeners = new Map<number, Listener>();
-  /** How many pieces it shows. */
+  /** How many pieces the tree shows. */
   pieces = 0;
   readonly #send: (operations: RenderOperation[]) => void;
   #operations: RenderOperation[] = [];

@@ -8,7 +8,9 @@ import type { Context } from "./render_tree.ts";
 /** What a subscription shows for code that threw. */
 export const FAILED: unique symbol = Symbol();
 
-/** The boundary between the graph and the nodes: it runs `compute`, and hands on each new result. */
+/**
+ * Connects the dependency graph to the render tree: runs `compute`, and passes on each new result.
+ */
 export class Subscription {
   readonly depth: number;
   readonly #context: Context;
@@ -22,7 +24,9 @@ export class Subscription {
     this.#show = show;
   }
 
-  /** Shows the result of `compute` now, and from now on, in place of any earlier one's. */
+  /**
+   * Shows the result of `compute`, now and after each change, instead of any earlier function's.
+   */
   follow(compute: () => unknown): void {
     const { tree, origin } = this.#context;
     const frame = { kind: "computation", origin } as const;
@@ -30,7 +34,7 @@ export class Subscription {
       try {
         return inFrame(frame, () => refusePromise(compute(), "A component"));
       } catch (error) {
-        // It saw `undefined` for what is still on its way, and will run again.
+        // The code read `undefined` for a document that is still loading, and will run again.
         if (runningAction()!.loading) return undefined;
         throw error;
       }
@@ -43,7 +47,7 @@ export class Subscription {
     });
     first = false;
     this.render();
-    // Only now, so that what both read stays loaded.
+    // Stop the earlier sink last, so that documents which both functions read stay loaded.
     earlier?.();
   }
 

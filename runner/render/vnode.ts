@@ -23,9 +23,9 @@ export type Component<P = never> = (props: P) => Child;
 export class VNode {
   /** A tag or a component. */
   readonly type: string | Component;
-  /** With the children. */
+  /** The props, including `children`. */
   readonly props: Readonly<Record<string, unknown>>;
-  /** What tells it from its siblings. */
+  /** Tells the node from its siblings. */
   readonly key: unknown;
 
   /** Use JSX instead. */
@@ -55,7 +55,7 @@ export interface ElementProps {
 export interface ForProps<T> {
   /** The list. */
   readonly each: readonly T[] | Computed<readonly T[] | undefined> | undefined;
-  /** An item's key. Without it, items are matched by position. */
+  /** An item's key. Without `by`, items are matched by index. */
   readonly by?: (item: T) => unknown;
   /** Shows one item. It runs again only for an item that has changed. */
   readonly children: (item: T, index: number) => Child;

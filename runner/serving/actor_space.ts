@@ -46,7 +46,10 @@ export class ActorSpace implements SpaceCopy {
     this.#admitted = false;
   }
 
-  /** Shows nothing unless the space's list admits `principal`. The list is in order with the data. */
+  /**
+   * Shows nothing unless the space's access list admits `principal`. Changes to the list arrive in
+   * order with the data.
+   */
   guard(principal: DID, changed: (denial: AuthorizationError | undefined) => void): void {
     const replica = this.#replica;
     const name = accessListName(replica.space);

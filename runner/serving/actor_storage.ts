@@ -38,11 +38,17 @@ interface Acting {
   readonly actor: Actor;
   /** The space to which the server has admitted the actor. */
   readonly admittedTo: DID;
-  /** Events run ahead of the store. A value that is sent to a watcher may read no other space. */
+  /**
+   * What the storage is for. Only "events" sees effects that are not durable yet. An "output" is
+   * sent to a watcher, and may read no other space.
+   */
   readonly purpose: "events" | "allocation" | "output";
 }
 
-/** The server's replicas as one actor would have them: their instances, and only spaces that admit them. */
+/**
+ * The server's replicas as one actor sees them: with the actor's own instances of scoped documents,
+ * and only in spaces that admit the actor.
+ */
 export class ActorStorage implements RunnerStorage {
   readonly principal: DID;
   readonly viewer: string;
@@ -66,7 +72,7 @@ export class ActorStorage implements RunnerStorage {
     const { eager, confirmed, settings } = this.#shared;
     const { admittedTo, purpose } = this.#acting;
     if (did === this.principal && did !== admittedTo && purpose !== "output") {
-      // If it fails, the home has no list, and so is denied.
+      // If the creation fails, the home space has no access list, and so is denied.
       eager.createHomeOf(did).catch(() => {});
     }
     space = new ActorSpace(
@@ -95,14 +101,14 @@ export class ActorStorage implements RunnerStorage {
     const qualify = this.#qualify;
     return this.#shared.eager.commit(space, {
       writes: writes.map(([name, patch]) => [qualify(name), patch]),
-      // A copy names itself as it is stored, so its read is qualified already.
+      // A read takes its name from the replica's copy, so the name is already qualified.
       reads,
       access,
       answers,
       during,
       writesOnlyReceipt,
       creates: creates?.map(qualify),
-      // The server knows whose event it is.
+      // A commit that answers an event needs no `as`: the server knows who sent the event.
       as: answers ? undefined : this.principal,
     });
   }
@@ -140,12 +146,12 @@ export class ActorStorage implements RunnerStorage {
     return this.#accessListeners.add(listener);
   }
 
-  /** How many spaces it has looked at. */
+  /** How many spaces are open. */
   get size(): number {
     return this.#spaces.size;
   }
 
-  /** Lets go of them all. Any that is needed again is opened again. */
+  /** Closes every space. A space that is needed later is opened again. */
   close(): void {
     for (const space of this.#spaces.values()) space.close();
     this.#spaces.clear();

@@ -20,7 +20,7 @@ export async function allocateFor(
   const stop = sinkDerived(runtime, () => {
     const opened = runtime.pieces.open(space, piece);
     for (const output of typeof opened === "object" ? Object.values(opened.outputs) : []) {
-      // One that fails must not keep the others from their spaces.
+      // An output that throws must not keep the spaces of the other outputs from being made.
       if (output instanceof Readable) runSynchronously(() => output.get(), "A computation");
     }
     return undefined;

@@ -14,7 +14,10 @@ import { Runtime } from "../runtime.ts";
 import { ActorStorage, type Shared } from "./actor_storage.ts";
 import { Mailbox } from "./mailbox.ts";
 
-/** A mailbox holds every piece and space that it has met, so after this many periods it is made anew. */
+/**
+ * A mailbox holds every piece and space that it has used, so it is replaced after this many `park`
+ * periods.
+ */
 const MAILBOX_PERIODS = 10;
 
 interface Parkable {
@@ -25,9 +28,12 @@ interface Parkable {
 
 interface Demanded {
   stop: Stop;
-  /** Returns whether its value is whole. */
+  /** Brings the output up to date. Returns whether every document that it needs has loaded. */
   flush(): boolean;
-  /** If it has failed, and one of these clients is its watcher, asks again for what it could not load. */
+  /**
+   * If the output has failed and one of `clients` watches it, asks again for the documents that did
+   * not load.
+   */
   retryFor(clients: ReadonlySet<number>): void;
 }
 
@@ -38,7 +44,9 @@ export class Generation {
   readonly #mailboxes = new Map<string, Parkable>();
   readonly #demands = new Map<number, Demanded>();
   #fences = Promise.resolve();
-  /** The clients of the fences that have not been begun. One pass answers them all. */
+  /**
+   * The clients whose fences are waiting for `#answerFences`, which answers them all in one pass.
+   */
   readonly #fencesDue: number[] = [];
   #parking: Timer | undefined;
   #ended = false;
@@ -48,7 +56,7 @@ export class Generation {
     this.#send = (message) => this.#ended || send(message);
   }
 
-  /** Nothing that it has begun has any further effect. */
+  /** Ends the generation. No work that it has begun has any further effect. */
   end(): void {
     this.#ended = true;
     this.#parking?.cancel();
@@ -58,7 +66,7 @@ export class Generation {
     this.#shared.eager.client.close();
   }
 
-  /** `key` names the event's sender and space. */
+  /** Puts an event in its mailbox. `key` names the event's sender and space. */
   deliver(key: string, event: HeldEvent): void {
     let entry = this.#mailboxes.get(key);
     if (!entry) {
@@ -132,11 +140,15 @@ export class Generation {
     });
   }
 
-  /** A value that has begun to load another document needs another round trip. */
+  /**
+   * Answers the fences that are due. An output that starts to load another document costs another
+   * round trip.
+   */
   async #answerFences(): Promise<void> {
     const due = this.#fencesDue.splice(0);
     const clients = new Set(due);
-    // A client's next `get()` of an output that has failed comes here.
+    // A client's next `get()` of a failed output sends a fence, so this is where the output is
+    // retried.
     for (const demand of this.#demands.values()) demand.retryFor(clients);
     for (let round = 0; round < 8; round++) {
       await this.#shared.confirmed.client.barrier();

@@ -17,7 +17,10 @@ import { runTogether } from "./run_together.ts";
 
 type Answer = Pick<EventAnswer, "result" | "error">;
 
-/** The events that came on one open of the sender's session. Once that is over, they are sent again. */
+/**
+ * The events that came on one open of the sender's session. Once that open is `over`, the client
+ * resends them.
+ */
 interface Delivery {
   readonly line: string;
   over: boolean;
@@ -27,18 +30,21 @@ interface QueuedEvent {
   readonly delivery: Delivery;
   readonly event: HeldEvent;
   readonly pending: PendingEvent<Json | undefined>;
-  /** What must be done before its handler runs. */
+  /** The steps that must finish before the event's handler runs. */
   readonly preparations: (() => Promise<unknown>)[];
-  /** Set if it has ended without an effect in its own space. */
+  /** Set if the event has ended without an effect in its own space. */
   answer?: Answer;
-  /** Where an earlier run set out to write. It may be on another server, and still get there. */
+  /**
+   * The space in which an earlier run began to write. That run may be on another server, and its
+   * write may still arrive.
+   */
   intended?: DID;
   /** Whether an earlier run set out to change another space's access. */
   mayHaveChangedAccess?: boolean;
   conflicts: number;
   /** Whether the copies of other spaces are at least as new as the event. */
   fresh: boolean;
-  /** It must have a commit to itself. */
+  /** Whether the event must have a commit to itself. */
   alone: boolean;
 }
 
@@ -53,13 +59,17 @@ const ranDifferently = () =>
     code: "gone",
   });
 
-/** Past this many, the documents that earlier events needed are let go. */
+/**
+ * The most finished events whose documents stay loaded, and the most spaces that stay open between
+ * events.
+ */
 const MAX_KEPT = 1_000;
 const MAX_TOGETHER = 64;
 
 /**
- * Runs one sender's events in one space, in order, each on the effects of those before it. The server
- * takes their effects only in that order, so after a conflict all that followed run again too.
+ * Runs one sender's events in one space, in order, each on the effects of the events before it. The
+ * server accepts their effects only in that order, so after a conflict all later events run again
+ * too.
  */
 export class Mailbox {
   readonly #shared: Shared;
@@ -73,7 +83,7 @@ export class Mailbox {
   #inFlight = 0;
   #blocked = false;
   #whenLanded: (() => void) | undefined;
-  /** Events that arrive together can then run together. */
+  /** Waits for the end of the tick, so that events which arrive together can run together. */
   readonly #pumpSoon = oncePerTick(() => this.#pump());
 
   constructor(shared: Shared, { actor, space: eventSpace }: Sender) {
@@ -165,7 +175,7 @@ export class Mailbox {
     }
   }
 
-  /** Returns whether it has sent the effects of the next few batch as one commit. */
+  /** Tries to run the next few events as one commit. Returns whether that commit was sent. */
   #sendTogether(): boolean {
     const batch: QueuedEvent[] = [];
     const { delivery } = this.#waiting.peek()!;
@@ -173,7 +183,7 @@ export class Mailbox {
       if (next.alone || next.delivery !== delivery || delivery.over) break;
       batch.push(next);
     }
-    // Whatever comes of this, there is no second try.
+    // An event gets one try in a batch. If it has to run again, it runs alone.
     for (const queued of batch) queued.alone = true;
     const together = batch.length > 1 &&
       runTogether(this.#runtime, batch.map(({ event }) => event), this.#perform);
@@ -187,13 +197,15 @@ export class Mailbox {
     return true;
   }
 
-  /** Sends a queued's effects, or returns what to wait for before another attempt. */
+  /** Runs an event and sends its effects, or returns what to wait for before another attempt. */
   #attempt(queued: QueuedEvent): Promise<unknown> | undefined {
-    // Its effect elsewhere would overtake an earlier event that the sender has yet to send again.
+    // The event's effect in another space would overtake an earlier event that the sender has yet
+    // to resend.
     if (queued.delivery.over) queued.answer ??= inDoubt(senderGone());
     if (queued.answer) return this.#send(queued, { writes: [] }, queued.answer);
     if (queued.preparations.length > 0) return queued.preparations.shift()!();
-    // Each event of a sender who is never idle may name more spaces.
+    // Bounds the open spaces of a sender who is never idle, each of whose events may name more
+    // spaces.
     if (this.#runtime.storage.size > MAX_KEPT && queued.pending.loaded === 0) this.#letGo();
     const run = queued.pending.runOnce();
     if ("wait" in run) return run.wait;
@@ -207,14 +219,15 @@ export class Mailbox {
       return this.#send(queued, { writes: [] }, inDoubt(error));
     }
     if ("thrown" in result) {
-      // It counts only if what it read is still so.
+      // The error stands only if the documents that the handler read are unchanged.
       const reads = space === this.#eventSpace ? commit.reads : undefined;
       return this.#send(queued, { writes: [], reads }, {
         error: toErrorData(asPosternError(result.thrown)),
       });
     }
     const isElsewhere = space !== this.#eventSpace;
-    // What is done elsewhere can't be taken back if an earlier event has to run again.
+    // An effect in another space can't be undone if an earlier event has to run again, so wait for
+    // those events.
     if ((before || isElsewhere) && this.#inFlight > 0) {
       return new Promise<void>((resolve) => this.#whenLanded = resolve);
     }
@@ -266,7 +279,8 @@ export class Mailbox {
     }
     this.#whenLanded?.();
     if (!first || ++first.conflicts < CONFLICTS_BEFORE_TURN || this.#blocked) return this.#pump();
-    // Direct writes keep changing what it reads, so they must wait for it.
+    // Direct writes keep changing what the event reads, so take the write turn, which makes them
+    // wait.
     const { session } = this.#runtime.storage.open(this.#eventSpace);
     this.#blocked = true;
     session.takeTurn().then(() => {

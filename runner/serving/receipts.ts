@@ -6,7 +6,10 @@ import { SERVED_PREFIX } from "../../protocol/pieces/pieces.ts";
 import { type HeldEvent, receiptId } from "../../protocol/threads/serving_messages.ts";
 import type { ActorStorage } from "./actor_storage.ts";
 
-/** The event of a sender whose effect in another space is under way, and if that is a write, its space. */
+/**
+ * The document that records which of a sender's events is having an effect in another space. If the
+ * effect is a write, it also records that space.
+ */
 const INTENT = documentName(`${SERVED_PREFIX}intent`, "session");
 
 type Note = { readonly n: number; readonly space?: DID; readonly result?: Json } | undefined;
@@ -18,8 +21,9 @@ interface EarlierRun {
 }
 
 /**
- * Lets one sender's events have effects in other spaces exactly once. The sender's mark is in the
- * event's own space, so each such effect leaves a receipt in the commit that makes it.
+ * Lets one sender's events have effects in other spaces exactly once. The sender's watermark covers
+ * only the event's own space, so each effect elsewhere leaves a receipt in the commit that makes
+ * it.
  */
 export class Receipts {
   readonly #storage: ActorStorage;
@@ -38,7 +42,10 @@ export class Receipts {
     await this.#once(event.n, space, { ...commit, writesOnlyReceipt: true });
   }
 
-  /** Makes an event's writes. A later run would see them, so `find` must come before one. */
+  /**
+   * Commits an event's writes in another space. A rerun of the handler would read those writes, so
+   * call `find` before a rerun.
+   */
   async write(
     event: HeldEvent,
     space: DID,
@@ -49,7 +56,10 @@ export class Receipts {
     return await this.#once(event.n, space, commit, result);
   }
 
-  /** What an earlier run of event `n` set out to do elsewhere, and its answer if it has written. */
+  /**
+   * What an earlier run of event `n` began to do in another space, and that run's answer if its
+   * write was committed.
+   */
   async find(n: number): Promise<EarlierRun> {
     const intent = (await this.#storage.record(this.#eventSpace, INTENT)).value as Note;
     if (intent?.n !== n) return {};
@@ -59,12 +69,18 @@ export class Receipts {
     return { intended: intent.space, answer };
   }
 
-  /** Rejects if the event's space has moved meanwhile, since its new server may have answered it. */
+  /**
+   * Records an event's intent. Rejects if the event's space has moved to another server, which may
+   * have answered the event.
+   */
   #announce({ sender: { line }, n }: HeldEvent, writes: Commit["writes"]): Promise<unknown> {
     return this.#storage.commit(this.#eventSpace, { writes, during: { line, n } });
   }
 
-  /** Makes a commit for event `n`, unless that was done before, and returns the result that it was made with. */
+  /**
+   * Makes a commit for event `n`, unless a receipt shows that it was made before. Returns the
+   * result in the receipt.
+   */
   async #once(n: number, space: DID, commit: Commit, result?: Json): Promise<Json | undefined> {
     const { value, read } = await this.#storage.record(space, this.#name);
     const receipt = value as Note;

@@ -7,16 +7,17 @@ import { inFrame } from "../cells/frame.ts";
 import { HandlerRun } from "../transaction/handler_run.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** A run of events as one transaction. */
+/** The outcome of several events that ran as one transaction. */
 interface Together {
   readonly commit: Commit;
   readonly results: readonly (Json | undefined)[];
 }
 
 /**
- * Runs one sender's events in one transaction, which costs much less than one each. It gives up unless
- * that is sure to have the same effect: each must succeed at once, in its own space, without a change
- * of access, and without a query, which would not see what the others wrote.
+ * Runs one sender's events in one transaction, which costs much less than one transaction each.
+ * Returns `undefined` unless the effect is sure to be the same: each event must succeed at once, in
+ * its own space, without a change of access, and without a query, which would not see what the
+ * other events wrote.
  */
 export function runTogether(
   runtime: Runtime,

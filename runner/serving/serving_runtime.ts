@@ -24,13 +24,19 @@ interface ServingOptions {
   readonly newSpaceKey?: () => Promise<Signer>;
 }
 
-/** The server vouches for its own runtime, so these sign nothing. Each has its own session in a space. */
+/**
+ * The signer for one of the runtime's roles. The server vouches for its own runtime, so the
+ * signature is empty. Each role has its own session in a space.
+ */
 const roleOf = (name: string): Signer => ({
   did: `did:postern:${name}`,
   sign: () => Promise.resolve(new Uint8Array()),
 });
 
-/** Runs patterns for a server, at the other end of `scope`: events as their actors, and values on demand. */
+/**
+ * Runs patterns for the server at the other end of `scope`: each event as its sender, and outputs
+ * on demand.
+ */
 export class ServingRuntime {
   readonly #port: WorkerPort<FromRuntime, ToRuntime>;
   readonly #options: ServingOptions;

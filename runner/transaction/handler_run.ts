@@ -22,9 +22,12 @@ import { misuse } from "./pattern_errors.ts";
 export interface EventMemory {
   /** Starts loading a document, and keeps it until the event ends. */
   load(space: DID, name: DocumentName): Promise<void>;
-  /** Whether no run of the event has asked this with `key` before. */
+  /** Returns `true` only the first time that any run of the event calls it with `key`. */
   firstTime(key: string): boolean;
-  /** The event has made or changed another space, whatever becomes of its own commit. */
+  /**
+   * Records that the event has made or changed another space, which lasts even if the event's own
+   * commit fails.
+   */
   noteChange(space: DID): void;
   anchors(): Anchors;
 }
@@ -41,20 +44,26 @@ const BUSY = Symbol();
 export class HandlerRun implements Reader {
   /** The principal who sent the event. */
   readonly actor: DID;
-  /** If there are any, the run is dropped, and there is another once they have settled. */
+  /**
+   * What the run is waiting for. If there is anything, the run is dropped, and repeated once all
+   * have settled.
+   */
   readonly waits: Promise<unknown>[] = [];
-  /** What gives its root to each space that `inSpace` made. */
+  /** For each space that `inSpace` made, the function that creates its root piece. */
   readonly seeds: Map<DID, () => Promise<void>> = new Map();
-  /** Whether it named a space that does not exist yet. */
+  /** Whether the run named a space that does not exist yet. */
   unresolved = false;
-  /** The one space whose documents it writes, once it has written. */
+  /** The one space whose documents the run writes, set at its first write. */
   writtenSpace: DID | undefined;
   readonly builders: Map<DID, CommitBuilder> = new Map();
   /** Set where the server runs the patterns. */
   readonly optimistic: OptimisticRun | undefined;
-  /** It may be dropped without a trace, so it must start nothing. */
+  /** Whether the run may be dropped without a trace, and so must start no other work. */
   readonly isTrial: boolean;
-  /** What the ids that it makes start with. It is picked when the first is made, unless it was given. */
+  /**
+   * The prefix of the ids that the run makes. Unless it was given, it is picked when the first id
+   * is made.
+   */
   seed: string | undefined;
   readonly event: EventMemory;
   #ids = 0;
@@ -83,13 +92,16 @@ export class HandlerRun implements Reader {
     return (this.seed ??= orderedId(this.#clock)) + `${this.#ids}`.length + this.#ids++;
   }
 
-  /** What follows belongs to another event, with ids of its own. */
+  /** Starts another event within this run, with ids of its own. */
   nextEvent(seed: string | undefined): void {
     this.seed = seed;
     this.#ids = 0;
   }
 
-  /** Runs `code`, which is what `action` does, as a call for the server to make if it runs the patterns. */
+  /**
+   * Runs `code`, which performs `action`. Where the server runs the patterns, also records the call
+   * to send.
+   */
   call<T>(space: DID, id: string, action: () => PieceAction, code: () => T): T {
     return this.optimistic ? this.optimistic.call(space, id, action, code) as T : code();
   }
@@ -129,7 +141,10 @@ export class HandlerRun implements Reader {
     this.#derived = undefined;
   }
 
-  /** A write found no document. If that is for loading, the next run will find it. */
+  /**
+   * Called when a write finds no document. Throws if the space is denied. Otherwise the document is
+   * loading, and the next run will find it.
+   */
   cannotWrite(space: DID): void {
     const denial = this.#storage.authorizationError(space);
     if (denial) throw denial;
@@ -157,13 +172,14 @@ export class HandlerRun implements Reader {
   #copyOf(space: DID, name: DocumentName): DocumentCopy | undefined {
     const replica = this.#storage.find(space);
     const document = replica?.find(name);
-    // Unless the event has loaded it itself, the cause of the failure may be over.
+    // A load that failed before this event may succeed now, so each event tries the load once
+    // itself.
     const failedEarlier = document?.error && this.event.firstTime(`${space} ${name}`);
     const copy = failedEarlier ? undefined : copyIn(replica, name, this.#position);
     // Only a watch brings a borrowed copy up to date.
     if (replica?.denial || (copy && (!document!.borrowed || document!.observed))) return copy;
     const loading = this.event.load(space, name);
-    // An open query may have it.
+    // An open query may hold the document, in which case the load has borrowed it already.
     const borrowed = copyIn(this.#storage.find(space), name, this.#position);
     if (!borrowed) this.waits.push(loading);
     return borrowed;

@@ -4,7 +4,7 @@ import type { PieceAction } from "../../protocol/pieces/pieces.ts";
 import type { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
 import { misuse } from "./pattern_errors.ts";
 
-/** What it needs of the run that it is a part of. */
+/** What an optimistic run needs of the handler run that it belongs to. */
 interface HandlerRun {
   readonly seed: string | undefined;
   readonly unresolved: boolean;
@@ -12,8 +12,9 @@ interface HandlerRun {
 }
 
 /**
- * A client's run of handlers that the server is to run. It notes the calls, and keeps their writes
- * only to show them meanwhile. Whatever it can't foresee, it shows nothing of.
+ * A client's run of handlers that the server is to run. It records the calls to send, and keeps
+ * their writes only to show them until the server answers. If it can't predict the result, it shows
+ * no writes.
  */
 export class OptimisticRun {
   readonly #run: HandlerRun;
@@ -27,7 +28,10 @@ export class OptimisticRun {
     this.#run = run;
   }
 
-  /** Runs `code`, which is what `action` does. Inside another call it is only a part of that. */
+  /**
+   * Records `action` and runs `code`, which performs it. A call nested in another is run but not
+   * recorded.
+   */
   call<T>(space: DID, id: string, action: () => PieceAction, code: () => T): T | undefined {
     if (this.#inCall) return code();
     if ((this.#space ??= space) !== space || this.#changedAccess) throw mixed();
@@ -36,7 +40,8 @@ export class OptimisticRun {
     try {
       return code();
     } catch {
-      // It may have thrown on a copy that is out of date, so the server has the last word.
+      // The handler may have thrown on an outdated copy, so show no writes and let the server
+      // decide.
       this.#withdrawn = true;
     } finally {
       this.#inCall = false;

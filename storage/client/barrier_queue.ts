@@ -18,7 +18,7 @@ export class BarrierQueue {
     return !!this.#sent.peek()?.openings.length;
   }
 
-  /** Makes sure that the next batch ends in a `sync`. */
+  /** Makes sure that the next batch ends in a `sync`, and returns that barrier. */
   want(): Barrier {
     return this.#next ??= { openings: [], waiters: [] };
   }
@@ -28,7 +28,7 @@ export class BarrierQueue {
     return this.#shared ??= new Promise((resolve) => this.want().waiters.push(resolve));
   }
 
-  /** Whether a `sync` must be sent now. If so, it counts as sent. */
+  /** Whether a `sync` must be sent now. If so, its barrier is recorded as sent. */
   take(): boolean {
     if (!this.#next) return false;
     this.#sent.push(this.#next);
@@ -39,7 +39,8 @@ export class BarrierQueue {
   answered(): void {
     const barrier = this.#sent.peek();
     if (!barrier) throw new Error("No sync is waiting for an answer");
-    // It stays queued meanwhile, so that its waiters are not lost if a catch-up fails the connection.
+    // The barrier stays queued during the catch-ups, so that its waiters are not lost if one fails
+    // the connection.
     for (const opening of barrier.openings) opening.session.caughtUp(opening);
     if (this.#sent.peek() === barrier) this.#sent.shift();
     for (const resolve of barrier.waiters) resolve();
@@ -52,7 +53,9 @@ export class BarrierQueue {
     this.#sent = new Fifo();
   }
 
-  /** No answer will come: lets the waiters go on, to find that out. */
+  /**
+   * Releases every waiter when no answer will come. Each then finds out about the failure itself.
+   */
   abandon(): void {
     this.disconnected();
     for (const resolve of this.#next?.waiters ?? []) resolve();

@@ -6,7 +6,10 @@ import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { OutcomeMessage } from "../../protocol/wire/server_messages.ts";
 
-/** How a commit ended. An applied one has no `version` if the server's copies already show it. */
+/**
+ * How a commit ended. An applied commit has no `version` if the documents from the server already
+ * include it.
+ */
 export type Outcome =
   | { readonly version: Version | undefined; readonly result?: Json; readonly error?: undefined }
   | { readonly version?: undefined; readonly result?: undefined; readonly error: PosternError };
@@ -15,7 +18,7 @@ interface Pending {
   readonly n: number;
   readonly commit: Commit;
   readonly settle: (outcome: Outcome) => void;
-  /** The server's era when it was first sent, and `undefined` until then. */
+  /** The server's retention period when the commit was first sent, and `undefined` until then. */
   era: number | undefined;
 }
 
@@ -24,7 +27,7 @@ export class CommitQueue {
   readonly #session: number;
   readonly #pending = new Fifo<Pending>();
   #last: number;
-  /** Commits up to this one went out under an earlier open, whose answers are lost. */
+  /** The number of the last commit that was sent under an earlier open, whose answers are lost. */
   #doubtfulThrough = 0;
   #sentThrough = 0;
 
@@ -65,7 +68,7 @@ export class CommitQueue {
     this.#sentThrough = this.#last;
   }
 
-  /** The open is over, and nothing says what became of the commits that were sent under it. */
+  /** Records that the open has ended, with no word of what became of the commits sent under it. */
   interrupt(): void {
     this.#doubtfulThrough = Math.max(this.#doubtfulThrough, this.#sentThrough);
     this.#sentThrough = 0;
@@ -83,8 +86,9 @@ export class CommitQueue {
   }
 
   /**
-   * Fails them all. A server that ends a session has answered each commit that it took under that
-   * open, so the rest are certainly rejected, unless they are resends.
+   * Fails every unanswered commit. A server that ends a session has answered each commit that it
+   * accepted under that open, so the unanswered commits are certainly rejected, unless they are
+   * resends.
    */
   failAll(error: PosternError): void {
     const sent = this.#sentThrough;

@@ -17,7 +17,10 @@ import {
 } from "../../protocol/wire/server_messages.ts";
 import type { Socket, Transport } from "./transport.ts";
 
-/** What a connection passes on. It deals with the greeting's checks and with failure itself. */
+/**
+ * The messages that a connection passes on. The connection itself checks the greeting and handles
+ * failure.
+ */
 export type ConnectionMessage = Exclude<ServerMessage, { type: "connection/failed" }>;
 
 export interface ConnectionOptions {

@@ -19,7 +19,10 @@ export class Dialer {
   readonly #backoff: Backoff;
   #state: State = { state: "idle" };
   #status: LinkStatus = { status: "connecting" };
-  /** How many connections there have been. It lets a server tell an old socket from its replacement. */
+  /**
+   * How many connections have been dialed. The count lets a server tell an old socket from its
+   * replacement.
+   */
   attempt = 0;
 
   constructor(newConnection: () => Connection, backoff: Backoff) {
@@ -46,7 +49,10 @@ export class Dialer {
     this.#publish({ status: "connecting" });
   }
 
-  /** The connection works. While a session is `held`, the next restart still waits longer than the last. */
+  /**
+   * Reports that the connection works. While a session is `held` the backoff is not reset, so the
+   * next redial still waits longer than the last.
+   */
   working(held: PosternError | undefined): void {
     if (!held) this.#backoff.reset();
     this.#publish(held ? { status: "online", error: held } : { status: "online" });

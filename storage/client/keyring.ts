@@ -7,13 +7,13 @@ import { authStatement, signStatement } from "../../protocol/identity/statements
 /** A key's standing on the current connection. */
 type Standing =
   | { readonly state: "unsigned" | "signing" | "signed" }
-  /** It stays so across connections, until someone asks to try it again. */
+  /** A refused key stays refused across connections, until `enable` is called for it again. */
   | { readonly state: "refused"; readonly error: PosternError };
 
 interface Key {
   readonly signer: Credential;
   standing: Standing;
-  /** A login's last token, until the server refuses it, and then `null`. */
+  /** A login's last token, or `null` once the server has refused that token. */
   token?: string | null;
 }
 
@@ -82,7 +82,8 @@ export class Keyring {
         : { token: await tokenOf(key, signer) };
       return { type: "connection.auth", principal, audience, challenge, ...proof };
     }));
-    // A key whose standing moved on meanwhile was refused, or belongs to a later challenge.
+    // A key whose standing changed during the signing was refused, or is answering a later
+    // challenge.
     const current = messages.filter((_, i) => keys[i].standing === began[i]);
     for (const { principal } of current) this.#keys.get(principal)!.standing = { state: "signed" };
     if (current.length > 0) send(current);
@@ -93,7 +94,10 @@ export class Keyring {
   }
 }
 
-/** While an issuer is down, the last token serves for as long as it lasts. */
+/**
+ * Gets a login's token. While the issuer is down, the last token is used until the server refuses
+ * it.
+ */
 async function tokenOf(key: Key, login: Login): Promise<string> {
   try {
     return key.token = await login.token(key.token === null || key.standing.state === "signed");

@@ -31,9 +31,12 @@ export interface MemoryClientOptions {
   readonly transport: Transport;
   readonly clock?: Clock;
   readonly backoff?: BackoffOptions;
-  /** The only server for which the keys will sign. By default, whichever answers. */
+  /**
+   * The only server for which the keys will sign. By default, they sign for whichever server
+   * answers.
+   */
   readonly audience?: DID;
-  /** Whether to ask for word of a grant after a refusal. Default `true`. */
+  /** Whether to ask the server to announce a grant that follows a refusal. Default `true`. */
   readonly admissionNotice?: boolean;
   /** Names this client in its sessions. Random by default. */
   readonly id?: string;
@@ -42,7 +45,7 @@ export interface MemoryClientOptions {
 /** Runs any number of sessions, for any number of keys, over one connection at a time. */
 export class MemoryClient implements SessionHost {
   era = 0;
-  /** Whether the server runs the patterns. Known before any document is. */
+  /** Whether the server runs the patterns. This is known before any document arrives. */
   serving = false;
   readonly #options: MemoryClientOptions;
   readonly #clock: Clock;
@@ -83,7 +86,10 @@ export class MemoryClient implements SessionHost {
     return this.#dialer.status;
   }
 
-  /** How many sessions, and how many watches, the server allows. Known once it has answered. */
+  /**
+   * How many sessions, and how many watches, the server allows. Known once its greeting has
+   * arrived.
+   */
   get room(): number | undefined {
     return this.#dialer.connection?.greeting?.room;
   }
@@ -219,7 +225,8 @@ export class MemoryClient implements SessionHost {
       case "session/admissible":
         return session?.admissible();
       case "session/available":
-        // The new owner has no record of a refusal, and so could not announce a grant.
+        // The server that now owns the space has no record of a refusal, and so could not announce
+        // a grant.
         if (this.#hearsOfGrants) session?.admissible();
         return session?.available();
       case "turn/granted":
@@ -242,7 +249,10 @@ export class MemoryClient implements SessionHost {
     for (const session of [...this.#sessions.values()]) session.reset(error);
   }
 
-  /** A grant made while we were away could not be announced, and the server has forgotten us. */
+  /**
+   * Reopens the refused sessions on a new connection. The server could not announce a grant while
+   * the client was offline, and has forgotten the refusals.
+   */
   #askAboutRefused(): void {
     for (const session of this.#sessions.values()) {
       if (!this.#keys.refusalOf(session.signer.did)) session.admissible();

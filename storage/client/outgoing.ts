@@ -8,7 +8,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { overLimit } from "../../protocol/errors/errors.ts";
 import { type ChunkSink, sendFrame } from "../../protocol/wire/framing.ts";
 
-/** The most characters that JSON can make of an entry's numbers, version and punctuation. */
+/** An upper bound on the characters of JSON in an entry's numbers, version and punctuation. */
 const ENTRY_OVERHEAD = 200;
 
 /** Cuts `items` into runs that each weigh at most `max`, or hold one item. */
@@ -26,7 +26,7 @@ function* runs<T>(items: readonly T[], max: number, weigh: (item: T) => number):
   if (start < items.length) yield items.slice(start);
 }
 
-/** The requests of one turn. Opens and watches are merged into batches, ahead of the commits. */
+/** The requests of one tick. Opens and watches are merged into batches, ahead of the commits. */
 export class Outgoing {
   readonly #frameSize: number;
   readonly #first: string[] = [];
@@ -39,7 +39,10 @@ export class Outgoing {
     this.#frameSize = frameSize;
   }
 
-  /** A message that this turn's opens may depend on. Throws if it would not fit in a frame. */
+  /**
+   * Adds a message that this tick's opens may depend on. Throws if the message would not fit in a
+   * frame.
+   */
   beforeOpens(message: ClientMessage): void {
     const text = JSON.stringify(message);
     if (text.length + 2 > this.#frameSize) {
@@ -54,7 +57,10 @@ export class Outgoing {
     else this.#opens.set(principal, [entry]);
   }
 
-  /** `parts` only spares the server some sending, so it is left out where it would not fit. */
+  /**
+   * Adds a watch. `parts` only saves the server from resending data, so it is left out if it is too
+   * large.
+   */
   watch(entry: WatchEntry, parts?: WatchEntry[4]): void {
     const fits = parts && JSON.stringify(parts).length < this.#frameSize / 4;
     this.#watches.set(entry[0], fits ? [entry[0], entry[1], entry[2], entry[3], parts] : entry);
@@ -78,7 +84,7 @@ export class Outgoing {
     this.#rest.push(JSON.stringify(message));
   }
 
-  /** Sends it all, in as few frames as the server's limit allows. */
+  /** Sends every message, in as few frames as the server's limit allows. */
   sendTo(sink: ChunkSink, { id, attempt }: { id: string; attempt: number }): void {
     const room = this.#frameSize / 2;
     const batches: ClientMessage[] = [];

@@ -8,7 +8,7 @@ import { homeMessage } from "../../protocol/identity/genesis.ts";
 import type { Outgoing } from "./outgoing.ts";
 
 interface Request {
-  /** The key that must have signed in before it is sent. */
+  /** The key that must have signed in before the request is sent. */
   readonly key: DID;
   readonly message: CreateMessage | QuestionMessage;
   readonly result: PromiseWithResolvers<unknown>;
@@ -16,7 +16,10 @@ interface Request {
   retry?: Timer;
 }
 
-/** Creations of spaces, and questions. Each is harmless to repeat, so it is sent until answered. */
+/**
+ * Requests to create spaces, and questions. Each is safe to repeat, so it is resent until it is
+ * answered.
+ */
 export class Requests {
   readonly #newBackoff: () => Backoff;
   readonly #flush: () => void;
@@ -38,7 +41,10 @@ export class Requests {
     return request.result.promise;
   }
 
-  /** Goes ahead of an open of a principal's home space. If it fails, the open says so. */
+  /**
+   * Creates a principal's home space ahead of an open of that space. If the creation fails, the
+   * open fails too.
+   */
   ensureHome(principal: DID, outgoing: Outgoing): void {
     if (this.#homes.has(principal)) return;
     outgoing.beforeOpens(homeMessage(principal));

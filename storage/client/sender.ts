@@ -8,7 +8,10 @@ import { Outgoing } from "./outgoing.ts";
 import type { Requests } from "./requests.ts";
 import type { SpaceSession } from "./space_session.ts";
 
-/** Many opens go out in parts, none waiting for another, so that the server can start on the first. */
+/**
+ * The number of opens in the first batch. Many opens go out in several batches, none waiting for
+ * another, so that the server can start on the first.
+ */
 const FIRST_PART = 128;
 const LARGEST_PART = 512;
 
@@ -21,9 +24,12 @@ interface SenderOptions {
   readonly requests: Requests;
 }
 
-/** Sends what a client has gathered in one turn: requests, opens, other messages, and a barrier last. */
+/**
+ * Sends what a client has gathered in one tick: requests, opens, other messages, and a barrier
+ * last.
+ */
 export class Sender {
-  /** The connection on which a key has signed. Nothing else may be sent before that. */
+  /** The connection, once a key has signed in on it. Nothing else may be sent until then. */
   ready: Connection | undefined;
   readonly flushSoon: () => void = oncePerTick(() => this.flush());
   readonly #id: string;
@@ -42,7 +48,9 @@ export class Sender {
     this.#requests = requests;
   }
 
-  /** What goes out at the end of this turn. Only while a connection is `ready`. */
+  /**
+   * The messages that go out at the end of this tick. Use it only while a connection is `ready`.
+   */
   get outgoing(): Outgoing {
     this.flushSoon();
     return this.#outgoing ??= new Outgoing(this.ready!.greeting!.frameSize);

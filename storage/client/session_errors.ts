@@ -12,6 +12,6 @@ export function revocation(reason: "unauthorized" | "taken-over", space: DID): P
 
 export function refusal(data: ErrorData, { space, termination }: SpaceSession): PosternError {
   if (data.name !== "AuthorizationError" || data.retriable) return fromErrorData(data);
-  // The server's words are not passed on with a denial, whatever they are.
+  // Every denial gives the same error, so the server's own message is not passed on.
   return termination?.code === "denied" ? termination : accessDenied(space);
 }

@@ -11,16 +11,25 @@ import type { SpaceSession } from "./space_session.ts";
 /** Whoever wants a document. */
 export interface Watcher {
   readonly name: DocumentName;
-  /** Throws if the message does not fit what it holds. */
+  /** Applies a message. Throws if the message does not fit the copy that the watcher holds. */
   receive(message: WatchMessage): void;
 }
 
 export interface SessionConsumer<W extends Watcher = Watcher> {
-  /** The version that a watcher has really applied. Without this, a reopen resends everything. */
+  /**
+   * The version that a watcher has applied. Without this method, the server resends every document
+   * at a reopen.
+   */
   holding?(watcher: W): Version | undefined;
-  /** The versions of what it holds in parts, if it does. */
+  /**
+   * The versions of the parts that a watcher holds, such as a query's items, if its document has
+   * parts.
+   */
   parts?(watcher: W): Record<string, Version> | undefined;
-  /** Every unanswered commit has just failed with `error`. Those that were yet to be sent must too. */
+  /**
+   * Every unanswered commit has just failed with `error`. The consumer must also fail those that it
+   * has yet to send.
+   */
   commitsFailed?(error: PosternError): void;
   /** The session has caught up, or is no longer current. */
   liveChanged?(live: boolean): void;
@@ -32,7 +41,7 @@ export interface SessionConsumer<W extends Watcher = Watcher> {
 
 /** What a session needs of its client. */
 export interface SessionHost {
-  /** This turn's requests. Only for sessions that are opening or open. */
+  /** The requests of this tick. Only for sessions that are opening or open. */
   readonly outgoing: Outgoing;
   readonly era: number;
   newBackoff(): Backoff;
@@ -45,7 +54,10 @@ export interface SessionHost {
   /** Returns the number by which the server will refer to a watch. */
   addWatch(session: SpaceSession): number;
   removeWatch(id: number): void;
-  /** Counts a commit. Numbers start past the count, so a space never sees one twice. */
+  /**
+   * Counts a commit. A new session's commit numbers start above the count, so a space never sees a
+   * number twice.
+   */
   countCommit(): void;
   heldChanged(session: SpaceSession): void;
   remove(session: SpaceSession): void;

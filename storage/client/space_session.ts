@@ -17,19 +17,25 @@ import type { SessionConsumer, SessionHost, Watcher } from "./session_host.ts";
 
 type Update = OutcomeMessage | WatchMessage;
 
-/** An open that has been sent. What it brings is kept back, and applied as one when it is whole. */
+/**
+ * An open that has been sent. Its updates are held back, and applied together once all have
+ * arrived.
+ */
 export interface Opening {
   readonly state: "opening";
   readonly session: SpaceSession;
   updates: Update[] | undefined;
-  /** A notice came meanwhile, so a refusal may be older than the grant. */
+  /**
+   * Whether an admission notice came during the open, in which case a refusal may be older than the
+   * grant.
+   */
   noticed: boolean;
 }
 
 type State =
   | { readonly state: "queued" | "open" }
   | Opening
-  /** Refused for a passing reason. It keeps its commits and its waiters. */
+  /** Refused for a temporary reason. The session keeps its commits and its waiters. */
   | { readonly state: "held"; readonly retry: Timer }
   | { readonly state: "ended" | "closed"; readonly error: PosternError };
 
@@ -47,9 +53,11 @@ export class SpaceSession {
   readonly handle: number;
   readonly space: DID;
   readonly signer: Credential;
-  /** What ended the session. It stays until a reopen succeeds. */
+  /** The error that ended the session. It stays set until a reopen succeeds. */
   termination: PosternError | undefined;
-  /** What is holding the session, from a passing refusal until a reopen gets a verdict. */
+  /**
+   * The temporary refusal that is holding the session. It stays set until a reopen gets a verdict.
+   */
   held: PosternError | undefined;
   readonly #host: SessionHost;
   readonly #consumer: SessionConsumer;
@@ -110,7 +118,10 @@ export class SpaceSession {
     if (this.#onWire) this.#host.outgoing.unwatch(id);
   }
 
-  /** Calls `settle` once: at once if the session has ended, and else in order with the others. */
+  /**
+   * Sends a commit. Calls `settle` once: immediately if the session has ended, and otherwise in
+   * commit order.
+   */
   commit(commit: Commit, settle: (outcome: Outcome) => void): void {
     this.#host.countCommit();
     this.#commits.add(commit, settle);
@@ -118,7 +129,10 @@ export class SpaceSession {
     else if (this.#onWire) this.#commits.send(this.#host.era, this.#host.outgoing);
   }
 
-  /** Resolves when other sessions' writes are waiting for ours, or when that can't be had. */
+  /**
+   * Resolves when the server has granted this session the write turn, or when the session is no
+   * longer open.
+   */
   takeTurn(): Promise<void> {
     if (this.#state !== OPEN) return Promise.resolve();
     if (!this.#turn) this.#host.outgoing.add({ type: "turn.take", session: this.handle });
@@ -143,7 +157,10 @@ export class SpaceSession {
     return this.#onWire ? this.#host.barrier().then(() => this.verdict()) : this.verdict();
   }
 
-  /** The verdict of an admission that the server decides after this call, with at most one open. */
+  /**
+   * Gets a verdict on admission that the server decides after this call. It reopens the session at
+   * most once.
+   */
   async retry(): Promise<PosternError | undefined> {
     // A verdict or a revoke that is already on its way may be older than the caller's news.
     if (this.#onWire && !await this.synced()) return undefined;
@@ -151,7 +168,7 @@ export class SpaceSession {
     return await this.verdict();
   }
 
-  /** Asks once more for a session that has ended. */
+  /** Reopens a session that has ended. */
   reopen(): void {
     if (this.#state.state !== "ended") return;
     this.#host.enableKey(this.signer);
@@ -167,7 +184,7 @@ export class SpaceSession {
     this.#host.remove(this);
   }
 
-  // The rest is called by the client.
+  // The methods below are called by `MemoryClient`.
 
   /** Sends the open, the holdings and the unanswered commits. */
   beginOpen(server: Flags): Opening | undefined {
@@ -207,7 +224,7 @@ export class SpaceSession {
     this.#turn = undefined;
   }
 
-  /** The server says that the list would admit us now. */
+  /** The server says that the access list would now admit this session's principal. */
   admissible(): void {
     if (this.#state.state === "opening") this.#state.noticed = true;
     else if (this.#state.state === "ended" && isDenial(this.termination)) {
@@ -216,13 +233,16 @@ export class SpaceSession {
     }
   }
 
-  /** What was holding the session has passed. */
+  /** The server says that the reason for holding the session has passed. */
   available(): void {
     this.#backoff = undefined;
     if (this.#state.state === "held") this.#queue();
   }
 
-  /** The store has gone back in time. What was written for the state before must not land on this one. */
+  /**
+   * The store was restored from a backup. Commits made for the earlier state must not apply to the
+   * restored state.
+   */
   reset(error: PosternError): void {
     this.#wasReset = true;
     this.#failCommits(error);
@@ -243,12 +263,13 @@ export class SpaceSession {
     this.#host.heldChanged(this);
   }
 
-  /** The server ended the open, after answering every commit that it had taken. */
+  /** The server has ended the open, after answering every commit that it had accepted. */
   refused(error: PosternError): void {
     const was = this.#state;
     if (!this.#onWire) return;
     if (was.state === "opening") {
-      // Their data is being withheld or purged, so the outcomes come without their versions.
+      // The space's documents are being withheld or purged, so the outcomes are passed on without
+      // versions.
       for (const update of was.updates ?? []) {
         if (update.type === "commit/failed") this.#commits.answer(update);
         if (update.type === "commit/applied") {

@@ -11,7 +11,7 @@ const inDeno = "Deno" in globalThis;
 
 /** Reaches the server at a `ws:` or `wss:` URL. */
 export function webSocketTransport(url: string): Transport {
-  // A query may hold a secret, so errors name the host alone.
+  // A URL's query string may hold a secret, so errors name only the host.
   const { host } = new URL(url);
   return {
     canReset: true,
