@@ -2,12 +2,14 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { type Level, parseLevel } from "./access_list.ts";
 import { type Clock, systemClock } from "../async/clock.ts";
-import type { Commit } from "../document/commit.ts";
+import type { Commit, InviteTerms } from "../document/commit.ts";
 import { type DID, isWellFormedDID } from "../identity/did.ts";
 import { ValidationError } from "../errors/errors.ts";
 import { checkCount, checkOptions } from "../input/options.ts";
 import { parseTime, type Time } from "../input/time.ts";
 import type { Question } from "./question.ts";
+
+export type { InviteTerms };
 
 /** What an invite offers, and for how long. */
 export interface InviteOptions {
@@ -20,14 +22,6 @@ export interface InviteOptions {
   /** When the access that the invite gives ends. By default it does not end. */
   readonly accessUntil?: Time;
 }
-
-/** An invite as a commit carries it. */
-export type InviteTerms = {
-  readonly level: Level;
-  readonly uses: number;
-  readonly expires?: number;
-  readonly accessUntil?: number;
-};
 
 /** An invite that can still be accepted. Times are milliseconds since 1970. */
 export interface Invite {

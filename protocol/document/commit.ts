@@ -1,11 +1,10 @@
-import type { AccessChange } from "../access/access_list.ts";
+import type { AccessChange, Level } from "../access/access_list.ts";
 import type { DID } from "../identity/did.ts";
 import type { DocumentName } from "./document_name.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
 import type { PieceAction } from "../pieces/pieces.ts";
-import type { InviteTerms } from "../access/invites.ts";
 
 /** Names one state of a document. Opaque, and compared only for equality. */
 export type Version = string;
@@ -23,6 +22,14 @@ export type Write = readonly [name: DocumentName, patch: Patch];
  * on top of that the session's own unanswered commits, starting at commit number `after`.
  */
 export type Read = readonly [name: DocumentName, version: Version | null, after?: number];
+
+/** An invite as a commit carries it. */
+export type InviteTerms = {
+  readonly level: Level;
+  readonly uses: number;
+  readonly expires?: number;
+  readonly accessUntil?: number;
+};
 
 /** One atomic change to one space. */
 export interface Commit {

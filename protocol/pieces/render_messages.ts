@@ -3,21 +3,21 @@ import type { DID } from "../identity/did.ts";
 import type { Link } from "../document/link.ts";
 
 /** Where a node goes: into `parent`, ahead of `before`, or last if that is 0. */
-type Position = readonly [parent: number, before: number];
+type Insertion = readonly [parent: number, before: number];
 
 /** What an input, a text area or a select holds. */
 export type FieldValue = string | number | boolean | readonly string[];
 
 export type RenderOperation =
-  | readonly [kind: "element", node: number, ...Position, tag: string]
+  | readonly [kind: "element", node: number, ...Insertion, tag: string]
   /**
    * Marks an input that is outside its own piece's forms. A radio button is then grouped by
    * `scope`.
    */
   | readonly [kind: "scope", node: number, scope: number]
-  | readonly [kind: "text", node: number, ...Position, text: string]
-  | readonly [kind: "placeholder", node: number, ...Position, space: DID]
-  | readonly [kind: "move", node: number, ...Position]
+  | readonly [kind: "text", node: number, ...Insertion, text: string]
+  | readonly [kind: "placeholder", node: number, ...Insertion, space: DID]
+  | readonly [kind: "move", node: number, ...Insertion]
   | readonly [kind: "remove", node: number]
   /** The new text of a text node, or the new space of a placeholder. */
   | readonly [kind: "change", node: number, content: string]

@@ -201,13 +201,13 @@ function conditionOf(
 }
 
 function rangeOf(bounds: Bounds, descending: boolean): KeyRange {
-  const turned = (key: string) => descending ? reversed(key) : key;
+  const directed = (key: string) => descending ? reversed(key) : key;
   // A key's first character is its type.
-  let from = turned(bounds[0][1][0]);
+  let from = directed(bounds[0][1][0]);
   let to = from + TOP;
   for (const [operator, key] of bounds) {
     const isLower = operator.startsWith("g") !== descending;
-    const edge = turned(key) + (operator.endsWith("e") === isLower ? "" : TOP);
+    const edge = directed(key) + (operator.endsWith("e") === isLower ? "" : TOP);
     if (isLower && edge > from) from = edge;
     if (!isLower && edge < to) to = edge;
   }

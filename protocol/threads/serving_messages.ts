@@ -57,8 +57,8 @@ export type ToRuntime =
   // The runtime drops all work under way, and answers with "started". Before the first "start", the
   // server posts it the buffer of an `Activity`.
   | readonly [kind: "start", settings: ServingSettings]
-  | readonly [kind: "piece", link: number, text: string]
-  | readonly [kind: "closed", link: number]
+  | readonly [kind: "piece", connection: number, chunk: string]
+  | readonly [kind: "closed", connection: number]
   // The events that follow are this sender's.
   | readonly [kind: "sender", sender: Sender]
   | readonly [kind: "event", n: number, resent: boolean, event: PieceEvent]
@@ -70,8 +70,8 @@ export type ToRuntime =
 export type FromRuntime =
   | readonly [kind: "ready"]
   | readonly [kind: "started" | "pong"]
-  | readonly [kind: "dial" | "hang up", link: number]
-  | readonly [kind: "piece", link: number, text: string]
+  | readonly [kind: "dial" | "hang up", connection: number]
+  | readonly [kind: "piece", connection: number, chunk: string]
   | readonly [kind: "output", id: number, patch: Patch]
   // Answers the oldest unanswered "fence": every output now shows what was committed when that
   // fence was sent.

@@ -20,6 +20,7 @@ export const TRUNK = {
   ping: "p",
   /** From the router: opens a channel for a client. */
   open: "o",
+  /** One chunk of a frame, to or from the channel's client. */
   chunk: "d",
   close: "c",
   /** From the server: the answer to the channel's oldest `sync`. */

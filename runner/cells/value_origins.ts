@@ -11,7 +11,7 @@ const origins = new WeakMap<object, DID | null>();
 
 export function noteOrigin(value: unknown, space: DID): void {
   if (typeof value !== "object" || value === null) return;
-  mark(value, space);
+  tag(value, space);
   valuesRead()?.push({ value, space });
 }
 
@@ -22,28 +22,28 @@ export function noteOrigin(value: unknown, space: DID): void {
 export function originOf(value: object): DID | undefined {
   // Nested objects are tagged only now. Tagging them at each read would be costly, and few callers
   // ask.
-  markAll(valuesRead() ?? []);
+  tagAll(valuesRead() ?? []);
   const origin = origins.get(value);
   if (origin !== null) return origin;
   throw misuse("This value is a default that several spaces share: pass its cell instead");
 }
 
-function mark(value: object, space: DID): void {
+function tag(value: object, space: DID): void {
   const known = origins.get(value);
   if (known !== space) origins.set(value, known === undefined ? space : null);
 }
 
-function markAll(reads: ValuesRead): void {
+function tagAll(reads: ValuesRead): void {
   for (const read of reads.splice(0)) {
-    if (Array.isArray(read)) markAll(read);
-    else markInside(read.value, read.space);
+    if (Array.isArray(read)) tagAll(read);
+    else tagInside(read.value, read.space);
   }
 }
 
-function markInside(container: object, space: DID): void {
+function tagInside(container: object, space: DID): void {
   for (const member of Object.values(container)) {
     if (typeof member !== "object" || member === null) continue;
-    mark(member, space);
-    markInside(member, space);
+    tag(member, space);
+    tagInside(member, space);
   }
 }

@@ -1,5 +1,5 @@
 // The dependency graph, built on the edges and the invalidation of alien-signals.
-import { createReactiveSystem, type Link, type ReactiveNode } from "alien-signals/system";
+import { createReactiveSystem, type Link as Edge, type ReactiveNode } from "alien-signals/system";
 import { narrowerScope, type Scope } from "../../protocol/document/document_name.ts";
 import { ValidationError } from "../../protocol/errors/errors.ts";
 
@@ -12,10 +12,10 @@ const DIRTY = 16;
 const PENDING = 32;
 
 abstract class Node implements ReactiveNode {
-  deps: Link | undefined;
-  depsTail: Link | undefined;
-  subs: Link | undefined;
-  subsTail: Link | undefined;
+  deps: Edge | undefined;
+  depsTail: Edge | undefined;
+  subs: Edge | undefined;
+  subsTail: Edge | undefined;
   flags: number = MUTABLE;
   /** The narrowest scope that the node's value depends on. */
   scope: Scope = "space";
@@ -95,17 +95,17 @@ export class Action<T = unknown> extends Node {
    */
   refresh(): boolean {
     let action = this as Action;
-    let link = this.deps;
+    let edge = this.deps;
     for (this.#busy = true;;) {
-      if (link && !(action.flags & DIRTY)) {
-        const dependency = link.dep as Action;
-        if (!(dependency.flags & (DIRTY | PENDING))) link = link.nextDep;
+      if (edge && !(action.flags & DIRTY)) {
+        const dependency = edge.dep as Action;
+        if (!(dependency.flags & (DIRTY | PENDING))) edge = edge.nextDep;
         else if (dependency.#busy) action.flags |= DIRTY;
         else {
-          descents.push(link);
+          descents.push(edge);
           action = dependency;
           action.#busy = true;
-          link = action.deps;
+          edge = action.deps;
         }
         continue;
       }
@@ -114,9 +114,9 @@ export class Action<T = unknown> extends Node {
       action.flags = action.#stale ? WATCHING : action.#metCycle ? MUTABLE | DIRTY : MUTABLE;
       if (changed && action.subs) graph.shallowPropagate(action.subs);
       if (action === this) return changed;
-      link = descents.pop()!;
-      action = link.sub as Action;
-      link = link.nextDep;
+      edge = descents.pop()!;
+      action = edge.sub as Action;
+      edge = edge.nextDep;
     }
   }
 
@@ -173,7 +173,7 @@ export class Action<T = unknown> extends Node {
   /** Depends on what `other` read instead of on `other`, which keeps the graph free of cycles. */
   #inherit(other: Action): void {
     this.#metCycle = true;
-    for (let link = other.deps; link; link = link.nextDep) dependOn(link.dep as Node);
+    for (let edge = other.deps; edge; edge = edge.nextDep) dependOn(edge.dep as Node);
     this.scope = narrowerScope(this.scope, other.scope);
     this.loading ||= other.loading;
     unread.push(other);
@@ -181,15 +181,15 @@ export class Action<T = unknown> extends Node {
 
   /** Removes the edges to dependencies that the current run did not read. */
   #dropDependencies(): void {
-    let link = this.depsTail ? this.depsTail.nextDep : this.deps;
-    while (link) link = graph.unlink(link, this);
+    let edge = this.depsTail ? this.depsTail.nextDep : this.deps;
+    while (edge) edge = graph.unlink(edge, this);
   }
 }
 
 let running: Action | undefined;
 let runs = 0;
 /** The edges that the refreshes under way have followed, from a reader to its dependency. */
-const descents: Link[] = [];
+const descents: Edge[] = [];
 /** Nodes that may have lost their last reader. */
 const unread: Node[] = [];
 

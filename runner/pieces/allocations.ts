@@ -91,9 +91,9 @@ export class Allocations {
         });
       }
       if (record!.seeded || speculates) return space;
-      const plant = () => this.#seed(address, space, seed);
-      if (run) run.seeds.set(space, plant);
-      else this.#inBackground(address, space, plant);
+      const createRoot = () => this.#seed(address, space, seed);
+      if (run) run.seeds.set(space, createRoot);
+      else this.#inBackground(address, space, createRoot);
       return space;
     }
     const allocate = (): Promise<DID | void> => {

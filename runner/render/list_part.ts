@@ -93,7 +93,7 @@ export class ListPart implements Part {
     for (const unused of waiting.values()) for (const i of unused) unmount(old[i].part, context);
 
     // A moved node loses its focus, so as many nodes as possible stay where they are.
-    const staying = longestRise(sources);
+    const staying = longestIncreasing(sources);
     const anchors: number[] = [];
     for (let i = children.length - 1; i >= 0; i--) {
       anchors[i] = after;
@@ -116,10 +116,10 @@ export class ListPart implements Part {
 }
 
 /** The indexes of a longest increasing subsequence. */
-function longestRise(values: (number | undefined)[]): Set<number> {
+function longestIncreasing(values: (number | undefined)[]): Set<number> {
   const ends: number[] = [];
   const previous: number[] = [];
-  values.forEach((value, position) => {
+  values.forEach((value, index) => {
     if (value === undefined) return;
     let [low, high] = [0, ends.length];
     while (low < high) {
@@ -127,12 +127,12 @@ function longestRise(values: (number | undefined)[]): Set<number> {
       if (values[ends[middle]]! < value) low = middle + 1;
       else high = middle;
     }
-    previous[position] = ends[low - 1];
-    ends[low] = position;
+    previous[index] = ends[low - 1];
+    ends[low] = index;
   });
-  const rise = new Set<number>();
-  for (let position = ends.at(-1); position !== undefined; position = previous[position]) {
-    rise.add(position);
+  const indexes = new Set<number>();
+  for (let index = ends.at(-1); index !== undefined; index = previous[index]) {
+    indexes.add(index);
   }
-  return rise;
+  return indexes;
 }

@@ -77,12 +77,12 @@ export class Mailbox {
   readonly #runtime: Runtime<ActorStorage>;
   readonly #receipts: Receipts;
   #waiting = new Fifo<QueuedEvent>();
-  #again: QueuedEvent[] = [];
+  #toRerun: QueuedEvent[] = [];
   #kept: PendingEvent<unknown>[] = [];
   #delivery: Delivery = { line: "", over: false };
   #inFlight = 0;
   #blocked = false;
-  #whenLanded: (() => void) | undefined;
+  #whenAllAnswered: (() => void) | undefined;
   /** Waits for the end of the tick, so that events which arrive together can run together. */
   readonly #pumpSoon = oncePerTick(() => this.#pump());
 
@@ -138,7 +138,7 @@ export class Mailbox {
   }
 
   close(): void {
-    this.#letGo();
+    this.#releaseDocuments();
     this.#runtime[Symbol.dispose]();
   }
 
@@ -150,13 +150,13 @@ export class Mailbox {
       return this.#shared.activity.run({ space, piece, name }, perform);
     }).at(-1);
 
-  #letGo(): void {
+  #releaseDocuments(): void {
     for (const pending of this.#kept.splice(0)) pending.release();
     this.#runtime.storage.close();
   }
 
   #pump(): void {
-    while (!this.#blocked && this.#again.length === 0 && this.#waiting.size > 0) {
+    while (!this.#blocked && this.#toRerun.length === 0 && this.#waiting.size > 0) {
       if (this.#sendTogether()) continue;
       const queued = this.#waiting.peek()!;
       const wait = this.#attempt(queued);
@@ -206,7 +206,9 @@ export class Mailbox {
     if (queued.preparations.length > 0) return queued.preparations.shift()!();
     // Bounds the open spaces of a sender who is never idle, each of whose events may name more
     // spaces.
-    if (this.#runtime.storage.size > MAX_KEPT && queued.pending.loaded === 0) this.#letGo();
+    if (this.#runtime.storage.size > MAX_KEPT && queued.pending.loaded === 0) {
+      this.#releaseDocuments();
+    }
     const run = queued.pending.runOnce();
     if ("wait" in run) return run.wait;
     if (queued.pending.reachedOut && !queued.fresh) {
@@ -229,7 +231,7 @@ export class Mailbox {
     // An effect in another space can't be undone if an earlier event has to run again, so wait for
     // those events.
     if ((before || isElsewhere) && this.#inFlight > 0) {
-      return new Promise<void>((resolve) => this.#whenLanded = resolve);
+      return new Promise<void>((resolve) => this.#whenAllAnswered = resolve);
     }
     const step = before?.();
     if (step || !isElsewhere) {
@@ -262,22 +264,22 @@ export class Mailbox {
     ).then((error) => {
       if (error?.code === "gone") delivery.over = true;
       if (error instanceof ConflictError || (error && batch.length > 1)) {
-        this.#again.push(...batch);
+        this.#toRerun.push(...batch);
       } else if (pending.loaded > 0 && this.#kept.push(pending) > MAX_KEPT) {
         this.#kept.shift()!.release();
       }
-      if (--this.#inFlight === 0) this.#landed();
+      if (--this.#inFlight === 0) this.#allAnswered();
     });
   }
 
-  #landed(): void {
-    const [first] = this.#again;
+  #allAnswered(): void {
+    const [first] = this.#toRerun;
     if (first) {
       const rest = this.#waiting.toArray();
       this.#waiting = new Fifo();
-      for (const queued of [...this.#again.splice(0), ...rest]) this.#waiting.push(queued);
+      for (const queued of [...this.#toRerun.splice(0), ...rest]) this.#waiting.push(queued);
     }
-    this.#whenLanded?.();
+    this.#whenAllAnswered?.();
     if (!first || ++first.conflicts < CONFLICTS_BEFORE_TURN || this.#blocked) return this.#pump();
     // Direct writes keep changing what the event reads, so take the write turn, which makes them
     // wait.

@@ -12,7 +12,8 @@ import type { ActorStorage } from "./actor_storage.ts";
  */
 const INTENT = documentName(`${SERVED_PREFIX}intent`, "session");
 
-type Note = { readonly n: number; readonly space?: DID; readonly result?: Json } | undefined;
+/** The content of an intent or of a receipt. `n` is the number of the event. */
+type EventRecord = { readonly n: number; readonly space?: DID; readonly result?: Json } | undefined;
 
 interface EarlierRun {
   readonly mayHaveChangedAccess?: boolean;
@@ -38,7 +39,7 @@ export class Receipts {
 
   /** Changes another space's list for an event, unless that was done before. */
   async changeAccess(event: HeldEvent, space: DID, commit: Commit): Promise<void> {
-    await this.#announce(event, [[INTENT, [["set", [], { n: event.n }]]]]);
+    await this.#recordIntent(event, [[INTENT, [["set", [], { n: event.n }]]]]);
     await this.#once(event.n, space, { ...commit, writesOnlyReceipt: true });
   }
 
@@ -52,7 +53,7 @@ export class Receipts {
     commit: Commit,
     result: Json | undefined,
   ): Promise<Json | undefined> {
-    await this.#announce(event, [[INTENT, [["set", [], { n: event.n, space }]]]]);
+    await this.#recordIntent(event, [[INTENT, [["set", [], { n: event.n, space }]]]]);
     return await this.#once(event.n, space, commit, result);
   }
 
@@ -61,10 +62,10 @@ export class Receipts {
    * write was committed.
    */
   async find(n: number): Promise<EarlierRun> {
-    const intent = (await this.#storage.record(this.#eventSpace, INTENT)).value as Note;
+    const intent = (await this.#storage.record(this.#eventSpace, INTENT)).value as EventRecord;
     if (intent?.n !== n) return {};
     if (!intent.space) return { mayHaveChangedAccess: true };
-    const receipt = (await this.#storage.record(intent.space, this.#name)).value as Note;
+    const receipt = (await this.#storage.record(intent.space, this.#name)).value as EventRecord;
     const answer = receipt?.n === n ? { result: receipt.result } : undefined;
     return { intended: intent.space, answer };
   }
@@ -73,7 +74,7 @@ export class Receipts {
    * Records an event's intent. Rejects if the event's space has moved to another server, which may
    * have answered the event.
    */
-  #announce({ sender: { line }, n }: HeldEvent, writes: Commit["writes"]): Promise<unknown> {
+  #recordIntent({ sender: { line }, n }: HeldEvent, writes: Commit["writes"]): Promise<unknown> {
     return this.#storage.commit(this.#eventSpace, { writes, during: { line, n } });
   }
 
@@ -83,12 +84,12 @@ export class Receipts {
    */
   async #once(n: number, space: DID, commit: Commit, result?: Json): Promise<Json | undefined> {
     const { value, read } = await this.#storage.record(space, this.#name);
-    const receipt = value as Note;
+    const receipt = value as EventRecord;
     if (receipt && receipt.n >= n) return receipt.result;
-    const note: Json = result === undefined ? { n } : { n, result };
+    const newReceipt: Json = result === undefined ? { n } : { n, result };
     await this.#storage.commit(space, {
       ...commit,
-      writes: [...commit.writes, [this.#name, [["set", [], note]]]],
+      writes: [...commit.writes, [this.#name, [["set", [], newReceipt]]]],
       reads: [...commit.reads ?? [], read],
     });
     return result;

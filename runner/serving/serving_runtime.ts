@@ -44,7 +44,7 @@ export class ServingRuntime {
   #generation!: Generation;
   #sender!: Sender;
   #mailboxKey = "";
-  #link: { readonly id: number; readonly events?: SocketEvents } = { id: 0 };
+  #connection: { readonly id: number; readonly events?: SocketEvents } = { id: 0 };
 
   constructor(scope: Port, options: ServingOptions) {
     this.#options = options;
@@ -61,20 +61,22 @@ export class ServingRuntime {
   }
 
   close(): void {
-    this.#link = { id: -1 };
+    this.#connection = { id: -1 };
     this.#generation?.end();
   }
 
   #hear(message: ToRuntime): void {
-    if (this.#link.id < 0) return;
+    if (this.#connection.id < 0) return;
     switch (message[0]) {
       case "start":
         return this.#start(message[1]);
       case "piece":
-        return message[1] === this.#link.id ? this.#link.events!.message(message[2]) : undefined;
+        return message[1] === this.#connection.id
+          ? this.#connection.events!.message(message[2])
+          : undefined;
       case "closed":
-        if (message[1] !== this.#link.id) return;
-        return this.#link.events!.closed(
+        if (message[1] !== this.#connection.id) return;
+        return this.#connection.events!.closed(
           new ConnectionError("The server hung up", { retriable: true }),
         );
       case "sender":
@@ -104,10 +106,10 @@ export class ServingRuntime {
     this.#generation?.end();
     this.#port.send(["started"]);
     const dial = (events: SocketEvents): Socket => {
-      const { id } = this.#link = { id: this.#link.id + 1, events };
+      const { id } = this.#connection = { id: this.#connection.id + 1, events };
       this.#port.send(["dial", id]);
       return {
-        send: (piece) => this.#port.send(["piece", id, piece]),
+        send: (chunk) => this.#port.send(["piece", id, chunk]),
         close: () => this.#port.send(["hang up", id]),
       };
     };

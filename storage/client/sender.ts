@@ -12,8 +12,8 @@ import type { SpaceSession } from "./space_session.ts";
  * The number of opens in the first batch. Many opens go out in several batches, none waiting for
  * another, so that the server can start on the first.
  */
-const FIRST_PART = 128;
-const LARGEST_PART = 512;
+const FIRST_BATCH = 128;
+const LARGEST_BATCH = 512;
 
 interface SenderOptions {
   /** The client's id. */
@@ -75,7 +75,7 @@ export class Sender {
     if (!connection) return;
     const isSigned = (principal: DID) => this.#keys.isSigned(principal);
     this.#requests.send(isSigned, this);
-    let partSize = FIRST_PART;
+    let batchSize = FIRST_BATCH;
     for (const session of this.#queued.splice(0)) {
       const principal = session.signer.did;
       if (!isSigned(principal)) {
@@ -85,9 +85,9 @@ export class Sender {
       const opening = session.beginOpen(connection.greeting!.flags);
       if (!opening) continue;
       if (session.space === principal) this.#requests.ensureHome(principal, this.outgoing);
-      if (this.#barriers.want().openings.push(opening) === partSize) {
+      if (this.#barriers.want().openings.push(opening) === batchSize) {
         this.#send(connection);
-        partSize = Math.min(2 * partSize, LARGEST_PART);
+        batchSize = Math.min(2 * batchSize, LARGEST_BATCH);
       }
     }
     this.#send(connection);

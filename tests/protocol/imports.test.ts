@@ -1,4 +1,6 @@
 import { assert, assertEquals } from "@std/assert";
+import { readdirSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
 import { pathToFileURL } from "node:url";
 import { denoOk, ROOT, tempFolder } from "../support/process.ts";
 
@@ -76,4 +78,76 @@ Deno.test("an app's bundled worker gets next to nothing of the host from `./work
   };
   const growth = await sizeFrom("worker.ts") - await sizeFrom("worker/expose_runtime.ts");
   assert(growth < 3_000, `It grew by ${growth} bytes: a host module has a side effect on loading`);
+});
+
+/** The trees whose files form no import circle, counting imports of types. */
+const TREES_WITHOUT_FILE_CIRCLES = ["runner/", "host/", "worker/"];
+
+/** The trees whose folders import one way at run time. */
+const TREES_WITHOUT_FOLDER_CIRCLES = [
+  "protocol/",
+  "runner/",
+  "host/",
+  "worker/",
+  "storage/client/",
+  "storage/replica/",
+];
+
+interface Import {
+  readonly from: string;
+  readonly to: string;
+  readonly isTypeOnly: boolean;
+}
+
+/** A static import, a re-export or an `import()` of a relative path. */
+const RELATIVE_IMPORT =
+  /(?:^(?:import|export)( type)? [\w\s{},*$]+ from |^import |\bimport\()"(\.[^"]+)"/gm;
+
+/** Every import among the source files, with paths from the repository's root. */
+function sourceImports(): Import[] {
+  const files = LAYERS.flatMap((layer) =>
+    readdirSync(ROOT + layer, { recursive: true, encoding: "utf8" })
+      .filter((name) => /\.tsx?$/.test(name))
+      .map((name) => layer + name.replaceAll("\\", "/"))
+  );
+  return files.flatMap((from) =>
+    [...readFileSync(ROOT + from, "utf8").matchAll(RELATIVE_IMPORT)].map(([, type, path]) => ({
+      from,
+      to: posix.join(posix.dirname(from), path),
+      isTypeOnly: type !== undefined,
+    }))
+  );
+}
+
+/** A shortest circle through the first name in `tree` that is in one, as "a → b → a". */
+function circleIn(tree: string, imports: readonly Import[]): string | undefined {
+  const importsByName = Map.groupBy(imports, ({ from }) => from);
+  for (const start of importsByName.keys().filter((name) => name.startsWith(tree))) {
+    const routes = new Map([[start, start]]);
+    for (const [name, route] of routes) {
+      for (const { to } of importsByName.get(name) ?? []) {
+        if (to === start) return `${route} → ${to}`;
+        if (!routes.has(to)) routes.set(to, `${route} → ${to}`);
+      }
+    }
+  }
+}
+
+function assertNoCircles(trees: readonly string[], imports: readonly Import[]): void {
+  for (const tree of trees) {
+    assert(imports.some(({ from }) => from.startsWith(tree)), `Found no imports in ${tree}`);
+    assertEquals(circleIn(tree, imports), undefined);
+  }
+}
+
+Deno.test("files form no import circle, even through types", () => {
+  assertNoCircles(TREES_WITHOUT_FILE_CIRCLES, sourceImports());
+});
+
+Deno.test("folders import one way at run time", () => {
+  const folderOf = (file: string) => `${posix.dirname(file)}/`;
+  const betweenFolders = sourceImports()
+    .map((entry) => ({ ...entry, from: folderOf(entry.from), to: folderOf(entry.to) }))
+    .filter(({ from, to, isTypeOnly }) => !isTypeOnly && from !== to);
+  assertNoCircles(TREES_WITHOUT_FOLDER_CIRCLES, betweenFolders);
 });
