@@ -14,7 +14,8 @@ export const LOCKS = { migration: 0x50737401, slots: 0x50737402, accessLog: 0x50
  * JSON in `text`, because `jsonb` refuses a NUL and changes the order of keys. A document is its
  * `value` with the patches in its `tail` applied.
  */
-const MIGRATIONS: readonly string[] = [`
+const MIGRATIONS: readonly string[] = [
+  `
   CREATE TABLE server (
     format integer NOT NULL, audience text NOT NULL, secret text NOT NULL, era integer NOT NULL,
     era_started double precision NOT NULL, generation text NOT NULL DEFAULT '', unconfirmed integer NOT NULL DEFAULT 0,
@@ -91,7 +92,11 @@ const MIGRATIONS: readonly string[] = [`
       'peers', (SELECT json_agg(url ORDER BY url) FROM members),
       'claims', (SELECT coalesce(json_agg(json_build_array(slot, term) ORDER BY slot), '[]') FROM slots WHERE owner = member)
     );
-  END $$;`];
+  END $$;`,
+  `
+  ALTER TABLE server ADD log_horizon bigint NOT NULL DEFAULT 0;
+  `,
+];
 
 /** Brings a database to the current format in one transaction, and reads what it says of itself. */
 export async function prepareDatabase(db: Database, url: string): Promise<StoreFacts> {

@@ -59,6 +59,9 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX entries_in_order ON entries (name, key);
   ALTER TABLE server ADD served INTEGER NOT NULL DEFAULT 0;
   `,
+  `
+  ALTER TABLE server ADD log_horizon INTEGER NOT NULL DEFAULT 0;
+  `,
 ];
 
 /** A database's format, which is 0 if it is empty. Throws if it is one that we can't use. */
