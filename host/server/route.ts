@@ -8,7 +8,7 @@ import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
 import { SLOTS } from "../../protocol/identity/slots.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
-import { TRUNK_PATH } from "../../protocol/wire/trunk.ts";
+import { TRUNK_PATH } from "../../protocol/wire/router_connection.ts";
 import type { Transport } from "../../storage/client/transport.ts";
 import { webSocketTransport } from "../../storage/client/websocket_transport.ts";
 import { httpRelay } from "../../storage/router/http_relay.ts";

@@ -14,7 +14,7 @@ import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { allowsOrigin } from "../endpoint/origins.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
 import type { Router } from "./router.ts";
-import type { Trunk } from "./trunk.ts";
+import type { Trunk } from "./router_connection.ts";
 
 /** These belong to one hop. */
 const HOP_HEADERS = ["connection", "keep-alive", "upgrade", "expect", "host"];

@@ -13,7 +13,7 @@ import type { Role } from "../endpoint/leases.ts";
 import type { ServerSocket } from "../endpoint/outbox.ts";
 import { NOT_OWNER, UNAUTHENTICATED } from "../endpoint/refusals.ts";
 import type { Router } from "./router.ts";
-import type { Trunk } from "./trunk.ts";
+import type { Trunk } from "./router_connection.ts";
 import { Upstream } from "./upstream.ts";
 
 /** Where a session was last opened. */

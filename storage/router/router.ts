@@ -11,7 +11,7 @@ import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.t
 import { DEFAULT_SETTINGS, type Settings } from "../endpoint/settings.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
 import { RoutedClient } from "./routed_client.ts";
-import { Trunk } from "./trunk.ts";
+import { Trunk } from "./router_connection.ts";
 
 export interface RouterOptions {
   /** The servers to ask first. They name the rest. */

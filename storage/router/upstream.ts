@@ -2,9 +2,9 @@ import type { ClientMessage } from "../../protocol/wire/client_messages.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import { endsFrame, sendFrame } from "../../protocol/wire/framing.ts";
 import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
-import { TRUNK } from "../../protocol/wire/trunk.ts";
+import { TRUNK } from "../../protocol/wire/router_connection.ts";
 import type { RoutedClient } from "./routed_client.ts";
-import type { ChannelEvents, Trunk } from "./trunk.ts";
+import type { ChannelEvents, Trunk } from "./router_connection.ts";
 
 /** One client's connection to one server, over that server's trunk. */
 export class Upstream implements ChannelEvents {

@@ -1,5 +1,5 @@
-import { TRUNK_PATH } from "../../protocol/wire/trunk.ts";
-import { TrunkEnd } from "./cluster/trunk_end.ts";
+import { TRUNK_PATH } from "../../protocol/wire/router_connection.ts";
+import { TrunkEnd } from "./cluster/router_connection_end.ts";
 import { httpApi } from "./http/api.ts";
 import { listen, type Listener } from "../endpoint/listener.ts";
 import type { MemoryServer } from "./memory_server.ts";

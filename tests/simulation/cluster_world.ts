@@ -4,7 +4,7 @@ import { slotOf } from "../../protocol/identity/slots.ts";
 import { ServingRuntime } from "../../runner/serving/serving_runtime.ts";
 import type { Transport } from "../../storage/client/transport.ts";
 import { Router } from "../../storage/router/router.ts";
-import { TrunkEnd } from "../../storage/server/cluster/trunk_end.ts";
+import { TrunkEnd } from "../../storage/server/cluster/router_connection_end.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
 import type { Changes, Store } from "../../storage/server/store/store.ts";
 import { wrapStore } from "../../storage/server/store/wrap_store.ts";

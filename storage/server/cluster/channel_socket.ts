@@ -1,5 +1,5 @@
 import { Fifo } from "../../../protocol/util/fifo.ts";
-import { TRUNK, type TrunkKind } from "../../../protocol/wire/trunk.ts";
+import { TRUNK, type TrunkKind } from "../../../protocol/wire/router_connection.ts";
 import type { ServerSocket } from "../../endpoint/outbox.ts";
 
 /** The router is asked to confirm what a client has taken after this many characters. */

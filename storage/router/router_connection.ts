@@ -10,7 +10,7 @@ import {
   TRUNK,
   type TrunkKind,
   trunkMessage,
-} from "../../protocol/wire/trunk.ts";
+} from "../../protocol/wire/router_connection.ts";
 import type { Socket, Transport } from "../client/transport.ts";
 import type { Announcement } from "../endpoint/announcement.ts";
 

@@ -9,7 +9,7 @@ import {
   TRUNK,
   type TrunkKind,
   trunkMessage,
-} from "../../../protocol/wire/trunk.ts";
+} from "../../../protocol/wire/router_connection.ts";
 import type { Role } from "../../endpoint/leases.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import type { Receiver, ServerSocket } from "../../endpoint/outbox.ts";
