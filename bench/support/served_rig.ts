@@ -14,8 +14,8 @@ const REAL = (["net", "read", "write", "env", "run"] as const)
 export const SETTING = REAL ? "worker, server process, file" : "one thread, in memory";
 
 export interface ServedRig {
-  /** A new principal's client. With `echoes` its worker has the patterns. */
-  connect(options: { echoes: boolean }): Promise<RuntimeClient>;
+  /** A new principal's client. With `optimistic` its worker has the patterns. */
+  connect(options: { optimistic: boolean }): Promise<RuntimeClient>;
   /** A new principal's storage, on this thread. */
   newStorage(): Promise<StorageManager>;
 }
@@ -42,11 +42,11 @@ async function inProcess(): Promise<ServedRig> {
   });
   const worker = () => new Worker(import.meta.resolve("./worker.ts"), { type: "module" });
   return {
-    connect: async ({ echoes }) =>
+    connect: async ({ optimistic }) =>
       RuntimeClient.connect({
         url,
         identity: await Identity.generate(),
-        worker: echoes ? worker() : undefined,
+        worker: optimistic ? worker() : undefined,
       }),
     newStorage: async () => openStorage({ url, identity: await Identity.generate() }),
   };
@@ -60,11 +60,11 @@ function onThisThread(): ServedRig {
   });
   server.runtime!.start();
   return {
-    connect: async ({ echoes }) =>
+    connect: async ({ optimistic }) =>
       RuntimeClient.connect({
         url: "ws://127.0.0.1",
         identity: await Identity.generate(),
-        worker: workerOver(new ChannelTransport(server), echoes ? patterns : []),
+        worker: workerOver(new ChannelTransport(server), optimistic ? patterns : []),
       }),
     newStorage: async () =>
       new StorageManager({

@@ -6,26 +6,26 @@ export function once<T>(make: () => Promise<T>): () => Promise<T> {
   return () => made ??= make();
 }
 
-const senderOf = (echoes: boolean) =>
+const senderOf = (optimistic: boolean) =>
   once(async () => {
-    const client = await (await servedRig()).connect({ echoes });
+    const client = await (await servedRig()).connect({ optimistic });
     const piece = await client.createPiece<typeof Counter>(await client.createSpace(), "counter");
     const plain = client.cell<{ n: number }>(piece.space, "plain");
     await plain.set({ n: 0 });
     return { client, piece, n: plain.key("n") };
   });
-const echoing = senderOf(true);
+const withPatterns = senderOf(true);
 export const thin = senderOf(false);
 
 type Write = (n: number) => Promise<unknown>;
 
 /** The ways to make one durable write, by name. */
 export const WAYS: Record<string, () => Promise<Write>> = {
-  plain: () => echoing().then(({ n }) => (i) => n.set(i)),
-  "served, with an echo": () => echoing().then(({ piece }) => piece.handlers.set),
-  "served, with no echo": () => thin().then(({ piece }) => piece.handlers.set),
+  plain: () => withPatterns().then(({ n }) => (i) => n.set(i)),
+  "served, with an optimistic run": () => withPatterns().then(({ piece }) => piece.handlers.set),
+  "served, on the server alone": () => thin().then(({ piece }) => piece.handlers.set),
   "served, reading what it writes": () =>
-    echoing().then(({ piece }) => () => piece.handlers.next()),
+    withPatterns().then(({ piece }) => () => piece.handlers.next()),
 };
 
 export async function drive(

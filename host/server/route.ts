@@ -8,7 +8,7 @@ import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
 import { SLOTS } from "../../protocol/identity/slots.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
-import { TRUNK_PATH } from "../../protocol/wire/router_connection.ts";
+import { ROUTER_PATH } from "../../protocol/wire/router_connection.ts";
 import type { Transport } from "../../storage/client/transport.ts";
 import { webSocketTransport } from "../../storage/client/websocket_transport.ts";
 import { httpRelay } from "../../storage/router/http_relay.ts";
@@ -42,8 +42,8 @@ export interface RunningRouter extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-export function trunkTransport(url: string): Transport {
-  return webSocketTransport(socketUrl(new URL(TRUNK_PATH, url)));
+export function transportToServer(url: string): Transport {
+  return webSocketTransport(socketUrl(new URL(ROUTER_PATH, url)));
 }
 
 /** Starts a router, and resolves once it is listening, whether or not a server can be reached. */
@@ -65,7 +65,7 @@ export async function route(options: RouteOptions): Promise<RunningRouter> {
     servers: servers.map(serverUrl),
     signer,
     exposed: !isLoopback(hostname),
-    transportTo: trunkTransport,
+    transportTo: transportToServer,
     log,
   });
   const relay = httpRelay(router);

@@ -9,7 +9,7 @@ import { listenFor } from "../../storage/server/front.ts";
 import { listen } from "../../storage/endpoint/listener.ts";
 import { MemoryServer, type ServerStats } from "../../storage/server/memory_server.ts";
 import { resolveOptions, type ServeOptions } from "./options.ts";
-import { trunkTransport } from "./route.ts";
+import { transportToServer } from "./route.ts";
 import { startServingThread } from "./serving_thread.ts";
 import { openStore } from "./stores.ts";
 
@@ -88,7 +88,7 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
     const router = inner = new Router({
       servers: [resolved.advertise ?? listener.url],
       signer: sibling,
-      transportTo: trunkTransport,
+      transportTo: transportToServer,
       log() {},
     });
     server.runtime.accept = (socket) => router.accept(socket, { kind: "serving" });

@@ -1,16 +1,16 @@
 import type { DID } from "../identity/did.ts";
 
-// A router connection (`trunk` in names) is one socket between a router and a server, with a
+// A router connection is one socket between a router and a server, with a
 // numbered channel for each client. A message is a letter for its kind, the channel's number, a
 // space, and its content.
 
-export const TRUNK_PATH = "/trunk";
+export const ROUTER_PATH = "/router";
 
 /**
  * The kinds of message. Each goes both ways unless its comment says otherwise. Messages about the
  * router connection itself use channel 0.
  */
-export const TRUNK = {
+export const KIND = {
   /** The server's challenge, and then the router's `Introduction`. */
   hello: "h",
   /** From the server: its `Announcement`, at first and after each change. */
@@ -31,7 +31,7 @@ export const TRUNK = {
   pause: "w",
 } as const;
 
-export type TrunkKind = typeof TRUNK[keyof typeof TRUNK];
+export type RouterMessageKind = typeof KIND[keyof typeof KIND];
 
 export interface Introduction {
   readonly router: DID;
@@ -40,11 +40,11 @@ export interface Introduction {
   readonly exposed: boolean;
 }
 
-export function trunkMessage(kind: TrunkKind, channel: number, content = ""): string {
+export function routerMessage(kind: RouterMessageKind, channel: number, content = ""): string {
   return `${kind}${channel} ${content}`;
 }
 
-export function readTrunkMessage(text: string): [kind: string, channel: number, content: string] {
+export function readRouterMessage(text: string): [kind: string, channel: number, content: string] {
   const end = text.indexOf(" ");
   return [text[0], Number(text.slice(1, end)), text.slice(end + 1)];
 }

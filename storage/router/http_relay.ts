@@ -14,7 +14,7 @@ import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { allowsOrigin } from "../endpoint/origins.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
 import type { Router } from "./router.ts";
-import type { Trunk } from "./router_connection.ts";
+import type { RouterConnection } from "./router_connection.ts";
 
 /** These belong to one hop. */
 const HOP_HEADERS = ["connection", "keep-alive", "upgrade", "expect", "host"];
@@ -36,15 +36,17 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
     };
     const path = incoming.url!.split("?")[0];
     if (path === "/health") return answer(200, { status: "ok" });
-    const trunk = router.draining ? undefined : ownerOf(router, path);
+    const connection = router.draining ? undefined : ownerOf(router, path);
     if (path === "/ready") {
-      return answer(trunk ? 200 : 503, { status: trunk ? "ready" : "unready" });
+      return answer(connection ? 200 : 503, { status: connection ? "ready" : "unready" });
     }
-    if (!trunk || !path.startsWith("/")) return answer(503, { ...NOT_OWNER, outcome: "rejected" });
+    if (!connection || !path.startsWith("/")) {
+      return answer(503, { ...NOT_OWNER, outcome: "rejected" });
+    }
 
-    const isSecure = trunk.url.startsWith("https:");
+    const isSecure = connection.url.startsWith("https:");
     const headers = without(incoming.headers, HOP_HEADERS);
-    const forward = (isSecure ? httpsRequest : httpRequest)(trunk.url, {
+    const forward = (isSecure ? httpsRequest : httpRequest)(connection.url, {
       path: incoming.url,
       method: incoming.method,
       headers,
@@ -63,7 +65,7 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
     );
     // A server that has gone silent would never end it.
     const stop = router.listeners.add(() =>
-      trunk.announcement || forward.destroy(new Error("The server was lost"))
+      connection.announcement || forward.destroy(new Error("The server was lost"))
     );
     response.once("close", () => {
       stop();
@@ -75,11 +77,11 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
 }
 
 /** A challenge must come back to the server that gave it. Any server can answer what names no space. */
-function ownerOf({ owners }: Router, path: string): Trunk | undefined {
+function ownerOf({ owners }: Router, path: string): RouterConnection | undefined {
   const space = path.match(/^\/api\/spaces\/([^/]+)/)?.[1];
-  if (space) return owners[slotOf(unescape(space).trim() as DID)]?.trunk;
+  if (space) return owners[slotOf(unescape(space).trim() as DID)]?.connection;
   const live = owners.filter((owner) => owner !== undefined);
-  return live[path === TOKEN_PATH ? 0 : Math.floor(Math.random() * live.length)]?.trunk;
+  return live[path === TOKEN_PATH ? 0 : Math.floor(Math.random() * live.length)]?.connection;
 }
 
 function without<Headers extends object>(headers: Headers, names: readonly string[]): Headers {

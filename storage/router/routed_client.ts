@@ -13,7 +13,7 @@ import type { Role } from "../endpoint/leases.ts";
 import type { ServerSocket } from "../endpoint/outbox.ts";
 import { NOT_OWNER, UNAUTHENTICATED } from "../endpoint/refusals.ts";
 import type { Router } from "./router.ts";
-import type { Trunk } from "./router_connection.ts";
+import type { RouterConnection } from "./router_connection.ts";
 import { Upstream } from "./upstream.ts";
 
 /** Where a session was last opened. */
@@ -29,7 +29,7 @@ interface Route {
 export class RoutedClient extends Endpoint {
   readonly #router: Router;
   readonly #routes = new Map<number, Route>();
-  readonly #upstreams = new Map<Trunk, Upstream>();
+  readonly #upstreams = new Map<RouterConnection, Upstream>();
   /** Each key's latest proof, which every server checks for itself. */
   readonly #proofs = new Map<DID, AuthMessage>();
 
@@ -49,7 +49,7 @@ export class RoutedClient extends Endpoint {
   }
 
   upstreamLost(upstream: Upstream): void {
-    this.#upstreams.delete(upstream.trunk);
+    this.#upstreams.delete(upstream.connection);
     for (const [session, route] of this.#routes) {
       if (route.upstream !== upstream) continue;
       route.upstream = route.term = undefined;
@@ -164,10 +164,10 @@ export class RoutedClient extends Endpoint {
   }
 
   #upstreamOf(slot: number): Upstream | undefined {
-    const trunk = this.#router.owners[slot]?.trunk;
-    let upstream = trunk && this.#upstreams.get(trunk);
-    if (upstream || !trunk?.announcement) return upstream;
-    this.#upstreams.set(trunk, upstream = new Upstream(trunk, this));
+    const connection = this.#router.owners[slot]?.connection;
+    let upstream = connection && this.#upstreams.get(connection);
+    if (upstream || !connection?.announcement) return upstream;
+    this.#upstreams.set(connection, upstream = new Upstream(connection, this));
     upstream.add({ type: "hello", flags: this.flags! });
     for (const proof of this.#proofs.values()) {
       upstream.add(proof);

@@ -11,7 +11,7 @@ import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.t
 import { DEFAULT_SETTINGS, type Settings } from "../endpoint/settings.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
 import { RoutedClient } from "./routed_client.ts";
-import { Trunk } from "./router_connection.ts";
+import { RouterConnection } from "./router_connection.ts";
 
 export interface RouterOptions {
   /** The servers to ask first. They name the rest. */
@@ -19,7 +19,7 @@ export interface RouterOptions {
   readonly signer: Signer;
   /** Whether other machines can reach it. */
   readonly exposed?: boolean;
-  /** Reaches the trunk of the server at a URL. */
+  /** Reaches the router connection of the server at a URL. */
   transportTo(url: string): Transport;
   readonly log: Settings["log"];
   readonly clock?: Clock;
@@ -27,7 +27,7 @@ export interface RouterOptions {
 
 /** Who has a slot, and since which claim. */
 interface SlotOwner {
-  readonly trunk: Trunk;
+  readonly connection: RouterConnection;
   readonly term: number;
 }
 
@@ -42,9 +42,9 @@ export class Router {
   readonly listeners = new Listeners();
   readonly #options: RouterOptions;
   readonly #clock: Clock;
-  readonly #trunks = new Map<string, Trunk>();
+  readonly #connections = new Map<string, RouterConnection>();
   /** The last trouble with each server, so that it is logged once. */
-  readonly #troubles = new WeakMap<Trunk, string | undefined>();
+  readonly #troubles = new WeakMap<RouterConnection, string | undefined>();
   readonly #shared = { outboxes: new Outboxes(), handshakes: new Set() };
   #era = 0;
   #closed = false;
@@ -84,51 +84,55 @@ export class Router {
   close(): void {
     this.#closed = true;
     for (const client of this.clients) client.close();
-    for (const trunk of this.#trunks.values()) trunk.close();
+    for (const connection of this.#connections.values()) connection.close();
   }
 
   #follow(urls: readonly string[]): void {
     const { signer, exposed = false, transportTo } = this.#options;
-    for (const [url, trunk] of this.#trunks) {
-      if (!urls.includes(url) && !trunk.announcement && this.#trunks.delete(url)) trunk.close();
+    for (const [url, connection] of this.#connections) {
+      if (!urls.includes(url) && !connection.announcement && this.#connections.delete(url)) {
+        connection.close();
+      }
     }
     for (const url of urls) {
-      if (this.#trunks.has(url)) continue;
-      const changed = (cause?: string) => this.#changed(trunk, cause);
-      const trunk: Trunk = new Trunk(url, {
+      if (this.#connections.has(url)) continue;
+      const changed = (cause?: string) => this.#changed(connection, cause);
+      const connection: RouterConnection = new RouterConnection(url, {
         transport: transportTo(url),
         signer,
         exposed,
         clock: this.#clock,
         changed,
       });
-      this.#trunks.set(url, trunk);
+      this.#connections.set(url, connection);
     }
   }
 
-  #changed(trunk: Trunk, cause: string | undefined): void {
+  #changed(connection: RouterConnection, cause: string | undefined): void {
     const { log, servers } = this.#options;
-    const news = trunk.announcement;
-    const live = () => [...this.#trunks.values()].filter(({ announcement }) => announcement);
+    const news = connection.announcement;
+    const live = () => [...this.#connections.values()].filter(({ announcement }) => announcement);
     if (news && live().some(({ announcement }) => announcement!.audience !== news.audience)) {
-      return trunk.reset("it has another store than the other servers");
+      return connection.reset("it has another store than the other servers");
     }
-    if (!this.#troubles.has(trunk) || cause !== this.#troubles.get(trunk)) {
-      log({ event: cause ? "server.lost" : "server.reached", server: trunk.url, cause });
+    if (!this.#troubles.has(connection) || cause !== this.#troubles.get(connection)) {
+      log({ event: cause ? "server.lost" : "server.reached", server: connection.url, cause });
     }
-    this.#troubles.set(trunk, cause);
+    this.#troubles.set(connection, cause);
     if (news) {
       this.#adopt(news);
       const peers = live().flatMap(({ announcement }) => announcement!.peers);
       if (peers.length > 0) this.#follow([...servers, ...peers]);
     }
     const owners: Router["owners"] = [];
-    const deposed = new Set<Trunk>();
-    for (const trunk of live()) {
-      for (const [slot, term] of trunk.announcement!.claims) {
+    const deposed = new Set<RouterConnection>();
+    for (const connection of live()) {
+      for (const [slot, term] of connection.announcement!.claims) {
         const rival = owners[slot];
-        if (rival && rival.term !== term) deposed.add(rival.term < term ? rival.trunk : trunk);
-        if (!rival || rival.term < term) owners[slot] = { trunk, term };
+        if (rival && rival.term !== term) {
+          deposed.add(rival.term < term ? rival.connection : connection);
+        }
+        if (!rival || rival.term < term) owners[slot] = { connection, term };
       }
     }
     this.owners = owners;

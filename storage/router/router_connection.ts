@@ -6,10 +6,10 @@ import type { Signer } from "../../protocol/identity/identity.ts";
 import { routerStatement, signStatement } from "../../protocol/identity/statements.ts";
 import {
   type Introduction,
-  readTrunkMessage,
-  TRUNK,
-  type TrunkKind,
-  trunkMessage,
+  KIND,
+  readRouterMessage,
+  routerMessage,
+  type RouterMessageKind,
 } from "../../protocol/wire/router_connection.ts";
 import type { Socket, Transport } from "../client/transport.ts";
 import type { Announcement } from "../endpoint/announcement.ts";
@@ -17,11 +17,11 @@ import type { Announcement } from "../endpoint/announcement.ts";
 /** Takes what a server sends on one channel. */
 export interface ChannelEvents {
   heard(kind: string, content: string): void;
-  /** It was closed, or its trunk was lost. */
+  /** It was closed, or its router connection was lost. */
   closed(): void;
 }
 
-interface TrunkOptions {
+interface RouterConnectionOptions {
   readonly transport: Transport;
   readonly signer: Signer;
   readonly exposed: boolean;
@@ -47,17 +47,17 @@ function parseAnnouncement(text: string): Announcement | undefined {
 }
 
 /** A router's link to one server. It redials until it is closed. */
-export class Trunk {
+export class RouterConnection {
   readonly url: string;
   /** What the server last said, while it is reachable. */
   announcement: Announcement | undefined;
-  readonly #options: TrunkOptions;
+  readonly #options: RouterConnectionOptions;
   readonly #backoff: Backoff;
   readonly #channels = new Map<number, ChannelEvents>();
   #state: State = { state: "closed" };
   #lastChannel = 0;
 
-  constructor(url: string, options: TrunkOptions) {
+  constructor(url: string, options: RouterConnectionOptions) {
     this.url = url;
     this.#options = options;
     this.#backoff = new Backoff(options.clock, { initial: 50, max: 1_000 });
@@ -66,14 +66,14 @@ export class Trunk {
 
   open(events: ChannelEvents): number {
     this.#channels.set(++this.#lastChannel, events);
-    this.send(TRUNK.open, this.#lastChannel);
+    this.send(KIND.open, this.#lastChannel);
     return this.#lastChannel;
   }
 
-  send(kind: TrunkKind, channel: number, content?: string): void {
-    if (kind === TRUNK.close) this.#channels.delete(channel);
+  send(kind: RouterMessageKind, channel: number, content?: string): void {
+    if (kind === KIND.close) this.#channels.delete(channel);
     if (this.#state.state === "linked") {
-      this.#state.socket.send(trunkMessage(kind, channel, content));
+      this.#state.socket.send(routerMessage(kind, channel, content));
     }
   }
 
@@ -102,22 +102,22 @@ export class Trunk {
   #heartbeat(interval: number): Heartbeat {
     return new Heartbeat(this.#options.clock, {
       interval,
-      beat: () => this.announcement && this.send(TRUNK.ping, 0),
+      beat: () => this.announcement && this.send(KIND.ping, 0),
       dead: () => this.reset("the server is silent"),
     });
   }
 
   #hear(linked: State & { state: "linked" }, text: string): void {
-    const [kind, id, content] = readTrunkMessage(text);
+    const [kind, id, content] = readRouterMessage(text);
     linked.heartbeat.heard();
     if (id > 0) {
       const channel = this.#channels.get(id);
-      if (kind !== TRUNK.close) return channel?.heard(kind, content);
+      if (kind !== KIND.close) return channel?.heard(kind, content);
       this.#channels.delete(id);
       return channel?.closed();
     }
-    if (kind === TRUNK.refuse) return this.reset(content);
-    if (kind === TRUNK.announce) {
+    if (kind === KIND.refuse) return this.reset(content);
+    if (kind === KIND.announce) {
       const news = parseAnnouncement(content);
       if (!news) return this.reset(NOT_A_SERVER);
       if (!this.announcement) {
@@ -130,9 +130,9 @@ export class Trunk {
       if (this.#state === linked) this.#backoff.reset();
       return;
     }
-    if (kind === TRUNK.hello) {
+    if (kind === KIND.hello) {
       this.#introduce(linked, content).catch((error) => this.reset(messageOf(error)));
-    } else if (kind !== TRUNK.ping) this.reset(NOT_A_SERVER);
+    } else if (kind !== KIND.ping) this.reset(NOT_A_SERVER);
   }
 
   async #introduce(linked: State, hello: string): Promise<void> {
@@ -140,7 +140,7 @@ export class Trunk {
     const { audience, challenge } = JSON.parse(hello);
     const signature = await signStatement(signer, routerStatement(signer.did, audience, challenge));
     const introduction: Introduction = { router: signer.did, signature, exposed };
-    if (this.#state === linked) this.send(TRUNK.hello, 0, JSON.stringify(introduction));
+    if (this.#state === linked) this.send(KIND.hello, 0, JSON.stringify(introduction));
   }
 
   #enter(state: State): void {

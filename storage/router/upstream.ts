@@ -2,13 +2,13 @@ import type { ClientMessage } from "../../protocol/wire/client_messages.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import { endsFrame, sendFrame } from "../../protocol/wire/framing.ts";
 import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
-import { TRUNK } from "../../protocol/wire/router_connection.ts";
+import { KIND } from "../../protocol/wire/router_connection.ts";
 import type { RoutedClient } from "./routed_client.ts";
-import type { ChannelEvents, Trunk } from "./router_connection.ts";
+import type { ChannelEvents, RouterConnection } from "./router_connection.ts";
 
-/** One client's connection to one server, over that server's trunk. */
+/** One client's connection to one server, over that server's router connection. */
 export class Upstream implements ChannelEvents {
-  readonly trunk: Trunk;
+  readonly connection: RouterConnection;
   paused = false;
   /** The requests that it may not have answered, with what to tell the client if it never does. */
   readonly unanswered = new Set<ServerMessage>();
@@ -21,10 +21,10 @@ export class Upstream implements ChannelEvents {
   /** The pieces of a frame so far. They go to the client together, so that no other frame cuts in. */
   #pieces: string[] = [];
 
-  constructor(trunk: Trunk, client: RoutedClient) {
-    this.trunk = trunk;
+  constructor(connection: RouterConnection, client: RoutedClient) {
+    this.connection = connection;
     this.#client = client;
-    this.#channel = trunk.open(this);
+    this.#channel = connection.open(this);
   }
 
   add(message: ClientMessage): void {
@@ -46,7 +46,10 @@ export class Upstream implements ChannelEvents {
 
   flush(): void {
     if (this.#batch.length === 0) return;
-    sendFrame({ send: (piece) => this.trunk.send(TRUNK.chunk, this.#channel, piece) }, this.#batch);
+    sendFrame(
+      { send: (piece) => this.connection.send(KIND.chunk, this.#channel, piece) },
+      this.#batch,
+    );
     this.#batch = [];
     if (this.#asked.length === 0) return;
     // In a frame of its own, since the client's may have been as large as the server allows.
@@ -58,19 +61,19 @@ export class Upstream implements ChannelEvents {
   heard(kind: string, content: string): void {
     const { socket, outbox } = this.#client;
     switch (kind) {
-      case TRUNK.chunk:
+      case KIND.chunk:
         this.#pieces.push(content);
         if (!endsFrame(content)) return;
         outbox.flush();
         for (const piece of this.#pieces.splice(0)) socket.send(piece);
         return;
-      case TRUNK.synced:
+      case KIND.synced:
         return this.#syncs.shift()?.();
-      case TRUNK.drained:
+      case KIND.drained:
         return socket.whenDrained(() =>
-          this.trunk.announcement && this.trunk.send(TRUNK.drained, this.#channel)
+          this.connection.announcement && this.connection.send(KIND.drained, this.#channel)
         );
-      case TRUNK.pause:
+      case KIND.pause:
         this.paused = content !== "";
         return this.#client.pauseChanged();
     }
@@ -83,7 +86,7 @@ export class Upstream implements ChannelEvents {
   }
 
   close(): void {
-    this.trunk.send(TRUNK.close, this.#channel);
+    this.connection.send(KIND.close, this.#channel);
     while (this.#syncs.size > 0) this.#syncs.shift()!();
   }
 }

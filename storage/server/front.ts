@@ -1,5 +1,5 @@
-import { TRUNK_PATH } from "../../protocol/wire/router_connection.ts";
-import { TrunkEnd } from "./cluster/router_connection_end.ts";
+import { ROUTER_PATH } from "../../protocol/wire/router_connection.ts";
+import { RouterConnectionEnd } from "./cluster/router_connection_end.ts";
 import { httpApi } from "./http/api.ts";
 import { listen, type Listener } from "../endpoint/listener.ts";
 import type { MemoryServer } from "./memory_server.ts";
@@ -18,7 +18,7 @@ export function listenFor(
     request: httpApi(server),
     sockets: {
       accept: (socket, { url }) =>
-        url === TRUNK_PATH ? new TrunkEnd(server, socket) : server.accept(socket),
+        url === ROUTER_PATH ? new RouterConnectionEnd(server, socket) : server.accept(socket),
       allowsOrigin: (origin) => allowsOrigin(origins, origin),
     },
   });

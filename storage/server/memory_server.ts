@@ -51,7 +51,7 @@ export class MemoryServer {
   readonly blobs: Blobs;
   readonly membership: Membership | undefined;
   readonly facade: Facade;
-  readonly trunks: Set<Receiver> = new Set();
+  readonly routerConnections: Set<Receiver> = new Set();
   /** The router by which the serving runtimes of the servers on this store reach each other. */
   readonly sibling: DID | undefined;
   readonly runtime: RuntimeBridge | undefined;
@@ -151,7 +151,9 @@ export class MemoryServer {
       this.runtime?.close();
       await this.membership?.leave();
       await rounds.stop();
-      for (const connection of [...this.#connections, ...this.trunks]) connection.close();
+      for (const connection of [...this.#connections, ...this.routerConnections]) {
+        connection.close();
+      }
       commits.stop();
       await context.store.close().catch((error) => logStoreFailure(context, error));
     })();

@@ -16,8 +16,8 @@ Deno.test("the rooms app works served, and shows an offline post once", UNSANITI
 
   await s.stopServer();
   await bob.getByText("Offline").waitFor();
-  await post("Only an echo");
-  const [hers, his] = [alice, bob].map((pane) => pane.getByText("Only an echo"));
+  await post("Only an optimistic run");
+  const [hers, his] = [alice, bob].map((pane) => pane.getByText("Only an optimistic run"));
   await his.waitFor();
   assertEquals(await hers.count(), 0);
   await s.startServer();
@@ -33,7 +33,7 @@ Deno.test("the rooms app works served, and shows an offline post once", UNSANITI
   await bob.getByText("but not post").waitFor();
   await his.waitFor();
 
-  // A room's space is made by the server, so this has no echo.
+  // A room's space is made by the server, so this has no optimistic run.
   await alice.getByLabel("New room's name").fill("Second");
   await page.keyboard.press("Enter");
   await alice.getByRole("heading", { name: "Second" }).waitFor();

@@ -22,7 +22,7 @@ const Hall = pattern({ name: "hall", state: z.object({}) }, () => {
   };
 });
 
-async function hall(where: "on the client" | "served" | "served, with an echo") {
+async function hall(where: "on the client" | "served" | "served, with an optimistic run") {
   const world = new World({ limits: { queryBytes: 1_000 } });
   if (where !== "served") world.patterns = [Hall];
   if (where !== "on the client") world.serve([Hall]);
@@ -33,7 +33,7 @@ async function hall(where: "on the client" | "served" | "served, with an echo") 
   return Object.assign(world, { client, piece, seats: client.collection(piece.space, "seats") });
 }
 
-for (const where of ["on the client", "served", "served, with an echo"] as const) {
+for (const where of ["on the client", "served", "served, with an optimistic run"] as const) {
   Deno.test(`one client's events that query take effect in call order, ${where}`, async () => {
     await using world = await hall(where);
     const { book, move } = world.piece.handlers;
@@ -88,8 +88,8 @@ for (const served of [false, true]) {
   });
 }
 
-Deno.test("an echo sees the echoes before it, so a seat is never shown twice", async () => {
-  await using world = await hall("served, with an echo");
+Deno.test("an optimistic run sees the optimistic runs before it, so a seat is never shown twice", async () => {
+  await using world = await hall("served, with an optimistic run");
   const { handlers: { book }, outputs: { taken } } = world.piece;
   const states = record(taken);
   assertEquals(await Promise.all([book(1), book(1)]), [true, false]);

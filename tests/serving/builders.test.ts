@@ -97,7 +97,7 @@ Deno.test("a value downstream of spaceAccess is each demander's own, and follows
   assertEquals(seen, [["is OWNER"], ["is WRITE", "is READ"]]);
 });
 
-Deno.test("an echo that names an unmade space shows nothing, and one that names a made space shows", async () => {
+Deno.test("an optimistic run that names an unmade space shows nothing, and one that names a made space shows", async () => {
   await using world = await probed(
     {
       served: true,
@@ -121,7 +121,7 @@ Deno.test("an echo that names an unmade space shows nothing, and one that names 
   }
 });
 
-Deno.test("an echo is taken back when the server's run throws", async () => {
+Deno.test("an optimistic run is taken back when the server's run throws", async () => {
   await using world = await probed({
     served: true,
     compute: ({ user }) => user.key("note").get(),
@@ -140,7 +140,7 @@ Deno.test("an echo is taken back when the server's run throws", async () => {
   assertEquals(seen, ["", "mine", ""]);
 });
 
-Deno.test("a piece that a handler creates has the same id in the echo and in the result", async () => {
+Deno.test("a piece that a handler creates has the same id in the optimistic run and in the result", async () => {
   await using world = await probed(
     {
       served: true,
@@ -194,7 +194,7 @@ Deno.test("an oversize result rejects its own event alone", async () => {
   assertEquals(await after, "x");
 });
 
-Deno.test("a full disk rejects an event and takes back its echo, and the next one works", async () => {
+Deno.test("a full disk rejects an event and takes back its optimistic run, and the next one works", async () => {
   const handle = ({ state }: Cells) => state.key("n").increment();
   await using world = await probed({ served: true, compute: n, handle });
   const seen = await record(world);

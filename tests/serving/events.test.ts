@@ -43,7 +43,7 @@ Deno.test("events from two senders all count, each sender's in order and as its 
   assertEquals(world.bob.link.sent.filter(({ writes }) => writes?.length), []);
 });
 
-Deno.test("an echo shows at once, and gives way to the result without a step back", async () => {
+Deno.test("an optimistic run shows at once, and gives way to the result without a step back", async () => {
   await using world = await served();
   const seen: unknown[] = [];
   world.his.outputs.value.subscribe((state) => state.status === "ready" && seen.push(state.value));

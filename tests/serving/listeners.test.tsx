@@ -52,7 +52,7 @@ async function mounted() {
   });
 }
 
-Deno.test("a listener's calls are one event, whose echo is rendered once", async () => {
+Deno.test("a listener's calls are one event, whose optimistic run is rendered once", async () => {
   await using world = await mounted();
   world.runtimeThread!.toWorker.hold();
   const fired = world.fire("click");

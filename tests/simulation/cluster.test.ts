@@ -4,9 +4,9 @@ import { directoryOf } from "../../protocol/access/directory.ts";
 import type { DID } from "../../mod.ts";
 import { MIN_FRAME_SIZE } from "../../protocol/errors/limits.ts";
 import { slotOf } from "../../protocol/identity/slots.ts";
-import { trunkMessage } from "../../protocol/wire/router_connection.ts";
+import { routerMessage } from "../../protocol/wire/router_connection.ts";
 import { Router, type RouterOptions } from "../../storage/router/router.ts";
-import { TrunkEnd } from "../../storage/server/cluster/router_connection_end.ts";
+import { RouterConnectionEnd } from "../../storage/server/cluster/router_connection_end.ts";
 import { holdNext } from "../support/faulty_store.ts";
 import { didOf, signerOf } from "../support/keys.ts";
 import { shown, track } from "../support/observe.ts";
@@ -178,7 +178,7 @@ async function firstNews(world: ClusterWorld, options: Partial<RouterOptions>, s
     log: ({ event, cause }) => news.push(cause ?? event),
     transportTo() {
       world.nextTarget = {
-        accept: (socket) => (says && socket.send(says), new TrunkEnd(server, socket)),
+        accept: (socket) => (says && socket.send(says), new RouterConnectionEnd(server, socket)),
       };
       return world.newLink();
     },
@@ -200,7 +200,7 @@ Deno.test("a server takes only a router that proves a trusted key, and is no mor
 
 Deno.test("a router drops a peer that is not a server, and lives", async () => {
   await using world = await started();
-  for (const says of ["[]", trunkMessage("m", 0, "{"), trunkMessage("m", 0, "null")]) {
+  for (const says of ["[]", routerMessage("m", 0, "{"), routerMessage("m", 0, "null")]) {
     assertMatch(await firstNews(world, {}, says), /does not answer as a Postern server/);
   }
 });

@@ -4,7 +4,7 @@ import { slotOf } from "../../protocol/identity/slots.ts";
 import { ServingRuntime } from "../../runner/serving/serving_runtime.ts";
 import type { Transport } from "../../storage/client/transport.ts";
 import { Router } from "../../storage/router/router.ts";
-import { TrunkEnd } from "../../storage/server/cluster/router_connection_end.ts";
+import { RouterConnectionEnd } from "../../storage/server/cluster/router_connection_end.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
 import type { Changes, Store } from "../../storage/server/store/store.ts";
 import { wrapStore } from "../../storage/server/store/wrap_store.ts";
@@ -41,7 +41,7 @@ export class ClusterWorld extends World {
   /** Where the next link leads, if not to a router. */
   nextTarget: Acceptor | undefined;
   readonly #store = new SharedStore(this.db, this.book);
-  readonly #trunks: TestLink[] = [];
+  readonly #routerConnections: TestLink[] = [];
   #links = 0;
 
   constructor(options?: ServeOptions, seed?: number) {
@@ -83,7 +83,7 @@ export class ClusterWorld extends World {
     const later = (job: () => void) =>
       this.clock.after(pick(random, [100, 5_000, 12_000]) * random(), job);
     const cut = (node: Node) => (node.cutOff = true, later(() => node.cutOff = false));
-    const wire = pick(random, this.#trunks.slice(-12)).wire;
+    const wire = pick(random, this.#routerConnections.slice(-12)).wire;
     const faults = {
       "owner killed": () => this.#kill(node),
       "owner suspended": () => (node.machine.suspend(), later(() => node.machine.resume())),
@@ -93,8 +93,8 @@ export class ClusterWorld extends World {
       "database down":
         () => (this.nodes.forEach(cut), this.book.listeners.forEach(({ doubt }) => doubt())),
       "router killed": () => pick(random, this.routers).machine.kill(),
-      "trunk dropped": () => wire.drop(),
-      "trunk stalled": () => {
+      "router connection dropped": () => wire.drop(),
+      "router connection stalled": () => {
         const pipe = pick(random, [wire.up, wire.down]);
         pipe.hold();
         later(() => pipe.release());
@@ -131,9 +131,9 @@ export class ClusterWorld extends World {
     const transportTo = (url: string): Transport => {
       const link = this.#linkTo(() => {
         const { machine, server } = this.nodes.get(url)!;
-        return machine.gated({ accept: (socket) => new TrunkEnd(server, socket) });
+        return machine.gated({ accept: (socket) => new RouterConnectionEnd(server, socket) });
       });
-      this.#trunks.push(link);
+      this.#routerConnections.push(link);
       return {
         canReset: true,
         dial: (events) =>

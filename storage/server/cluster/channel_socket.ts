@@ -1,5 +1,5 @@
 import { Fifo } from "../../../protocol/util/fifo.ts";
-import { TRUNK, type TrunkKind } from "../../../protocol/wire/router_connection.ts";
+import { KIND, type RouterMessageKind } from "../../../protocol/wire/router_connection.ts";
 import type { ServerSocket } from "../../endpoint/outbox.ts";
 
 /** The router is asked to confirm what a client has taken after this many characters. */
@@ -8,18 +8,18 @@ const CONFIRM_EVERY = 256 * 1024;
 /** One client's socket, as it looks from behind its router. */
 export class ChannelSocket implements ServerSocket {
   backlog = 0;
-  readonly #send: (kind: TrunkKind, content?: string) => void;
+  readonly #send: (kind: RouterMessageKind, content?: string) => void;
   readonly #asked = new Fifo<{ size: number; callback?: () => void }>();
   #unasked = 0;
 
-  constructor(send: (kind: TrunkKind, content?: string) => void) {
+  constructor(send: (kind: RouterMessageKind, content?: string) => void) {
     this.#send = send;
   }
 
-  readonly synced = (): void => this.#send(TRUNK.synced);
+  readonly synced = (): void => this.#send(KIND.synced);
 
   send(chunk: string): void {
-    this.#send(TRUNK.chunk, chunk);
+    this.#send(KIND.chunk, chunk);
     this.backlog += chunk.length;
     if ((this.#unasked += chunk.length) > CONFIRM_EVERY) this.whenDrained();
   }
@@ -27,7 +27,7 @@ export class ChannelSocket implements ServerSocket {
   whenDrained(callback?: () => void): void {
     this.#asked.push({ size: this.#unasked, callback });
     this.#unasked = 0;
-    this.#send(TRUNK.drained);
+    this.#send(KIND.drained);
   }
 
   confirmed(): void {
@@ -37,10 +37,10 @@ export class ChannelSocket implements ServerSocket {
   }
 
   setPaused(paused: boolean): void {
-    this.#send(TRUNK.pause, paused ? "1" : "");
+    this.#send(KIND.pause, paused ? "1" : "");
   }
 
   close(): void {
-    this.#send(TRUNK.close);
+    this.#send(KIND.close);
   }
 }

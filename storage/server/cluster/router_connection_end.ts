@@ -5,10 +5,10 @@ import { messageOf } from "../../../protocol/errors/errors.ts";
 import { routerStatement } from "../../../protocol/identity/statements.ts";
 import {
   type Introduction,
-  readTrunkMessage,
-  TRUNK,
-  type TrunkKind,
-  trunkMessage,
+  KIND,
+  readRouterMessage,
+  routerMessage,
+  type RouterMessageKind,
 } from "../../../protocol/wire/router_connection.ts";
 import type { Role } from "../../endpoint/leases.ts";
 import type { MemoryServer } from "../memory_server.ts";
@@ -17,8 +17,8 @@ import { isSignedBy } from "../../endpoint/signature.ts";
 import { announcementOf } from "../../endpoint/announcement.ts";
 import { ChannelSocket } from "./channel_socket.ts";
 
-/** A server's end of a trunk. Each channel becomes a connection, which checks its client's own signature. */
-export class TrunkEnd implements Receiver {
+/** A server's end of a router connection. Each channel becomes a connection, which checks its client's own signature. */
+export class RouterConnectionEnd implements Receiver {
   readonly #server: MemoryServer;
   readonly #socket: ServerSocket;
   readonly #challenge: string;
@@ -38,28 +38,28 @@ export class TrunkEnd implements Receiver {
       interval: settings.timing.ownership / 3,
       patience: 15,
       beat: () => {
-        this.#send(TRUNK.ping, 0);
+        this.#send(KIND.ping, 0);
         if (this.#role && era !== (era = server.facade.era())) this.#announce();
       },
       dead: () => this.close(),
     });
-    server.trunks.add(this);
+    server.routerConnections.add(this);
     if (server.closed) this.close();
-    else this.#send(TRUNK.hello, 0, JSON.stringify({ audience, challenge: this.#challenge }));
+    else this.#send(KIND.hello, 0, JSON.stringify({ audience, challenge: this.#challenge }));
   }
 
   receive(text: string): void {
     if (this.#closed) return;
-    const [kind, id, content] = readTrunkMessage(text);
+    const [kind, id, content] = readRouterMessage(text);
     if (!this.#role) return this.#introduce(content);
     this.#heartbeat.heard();
     const channel = this.#channels.get(id);
-    if (kind === TRUNK.chunk) channel?.connection.receive(content);
-    else if (kind === TRUNK.drained) channel?.socket.confirmed();
-    else if (kind === TRUNK.close) channel?.connection.close();
-    else if (kind === TRUNK.open && !channel) {
+    if (kind === KIND.chunk) channel?.connection.receive(content);
+    else if (kind === KIND.drained) channel?.socket.confirmed();
+    else if (kind === KIND.close) channel?.connection.close();
+    else if (kind === KIND.open && !channel) {
       const socket = new ChannelSocket((kind, content) => {
-        if (kind === TRUNK.close) this.#channels.delete(id);
+        if (kind === KIND.close) this.#channels.delete(id);
         this.#send(kind, id, content);
       });
       this.#channels.set(id, { socket, connection: this.#server.accept(socket, this.#role) });
@@ -68,7 +68,7 @@ export class TrunkEnd implements Receiver {
 
   fail(error: unknown): void {
     this.#server.context.settings.log({ event: "router.refused", cause: messageOf(error) });
-    this.#send(TRUNK.refuse, 0, messageOf(error));
+    this.#send(KIND.refuse, 0, messageOf(error));
     this.close();
   }
 
@@ -77,7 +77,7 @@ export class TrunkEnd implements Receiver {
     this.#closed = true;
     this.#heartbeat.stop();
     this.#stop?.();
-    this.#server.trunks.delete(this);
+    this.#server.routerConnections.delete(this);
     for (const { connection } of this.#channels.values()) connection.close();
     this.#socket.close();
   }
@@ -111,10 +111,10 @@ export class TrunkEnd implements Receiver {
   }
 
   #announce(): void {
-    this.#send(TRUNK.announce, 0, JSON.stringify(announcementOf(this.#server)));
+    this.#send(KIND.announce, 0, JSON.stringify(announcementOf(this.#server)));
   }
 
-  #send(kind: TrunkKind, channel: number, content?: string): void {
-    if (!this.#closed) this.#socket.send(trunkMessage(kind, channel, content));
+  #send(kind: RouterMessageKind, channel: number, content?: string): void {
+    if (!this.#closed) this.#socket.send(routerMessage(kind, channel, content));
   }
 }
