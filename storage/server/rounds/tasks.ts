@@ -2,7 +2,7 @@ import type { Level } from "../../../protocol/access/access_list.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { StoreError } from "../../../protocol/errors/errors.ts";
-import { FairQueue } from "./fair_queue.ts";
+import { FairQueue } from "../../../protocol/util/fair_queue.ts";
 import type { Context, Lane } from "./context.ts";
 import { demand } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";

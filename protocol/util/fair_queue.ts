@@ -1,4 +1,4 @@
-import { Fifo } from "../../../protocol/util/fifo.ts";
+import { Fifo } from "./fifo.ts";
 
 interface Share<T> {
   readonly items: Fifo<T>;
