@@ -77,7 +77,7 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
         tell("retried", verdicts);
       }),
     createSpace: (list) => storage().createSpace(list),
-    ask: (space, question) => storage().ask(space, question),
+    callServer: (space, call) => storage().callServer(space, call),
     hasVersions: (space, reads) =>
       storage().commit(space, { writes: [], reads }).then(
         () => true,

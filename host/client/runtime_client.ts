@@ -14,9 +14,12 @@ import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
-import { SharingCalls } from "../../protocol/access/calls.ts";
 import { directoryOf, disabling, type SpaceEntry } from "../../protocol/access/directory.ts";
-import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
+import {
+  type HistoryOptions,
+  type HistoryPage,
+  historyRange,
+} from "../../protocol/access/history.ts";
 import {
   acceptance,
   type Invite,
@@ -42,7 +45,8 @@ import type { Transaction } from "../writes/transaction_run.ts";
 import type { LiveView } from "../handles/live_view.ts";
 import { SpacesHandle } from "../handles/spaces.ts";
 import { transact } from "../writes/pending_transaction.ts";
-import { WorkerRoute } from "./sharing_route.ts";
+import { callServer } from "./requests.ts";
+import { SharingCommits } from "./sharing.ts";
 
 /** What a new space starts with. */
 export interface CreateSpaceOptions extends WaitOptions {
@@ -63,8 +67,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   /** The DID that this client acts as. It is also the DID of their home space. */
   readonly principal: DID;
   readonly #core: Core;
-  readonly #route: WorkerRoute;
-  readonly #sharing: SharingCalls;
+  readonly #sharing: SharingCommits;
   readonly #start: StartOptions;
   /**
    * The blob client is imported at first use, which keeps the gate out of a page's first download.
@@ -84,8 +87,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     this.#core = new Core(worker, clock, (event) => this.announce(event));
     cores.set(this, this.#core);
     this.#core.login = login;
-    this.#route = new WorkerRoute(this.#core);
-    this.#sharing = new SharingCalls(this.#route);
+    this.#sharing = new SharingCommits(this.#core);
   }
 
   /** Resolves once the worker is ready, whether or not the server can be reached. */
@@ -254,15 +256,15 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
 
   /** Joins an invite's space. Accepting never lowers a member's level. */
   async acceptInvite(token: string, options?: WaitOptions): Promise<SpaceEntry> {
-    const { space, question } = acceptance(token);
-    const joined = await this.#route.ask(space, question, options) as SpaceEntry;
+    const { space, ...args } = acceptance(token);
+    const joined = await callServer(this.#core, { space, kind: "accept", args }, options);
     await this.retrySpaceAccess(space, options);
     return joined;
   }
 
   /** The invites that can still be accepted, oldest first. It needs OWNER. */
   invites(space: string, options?: WaitOptions): Promise<readonly Invite[]> {
-    return this.#sharing.invites(space, options);
+    return callServer(this.#core, { space, kind: "invites", args: {} }, options);
   }
 
   /** Withdraws an invite, by its id or its token. Those who have accepted it stay. It needs OWNER. */
@@ -271,8 +273,10 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   }
 
   /** Who granted or revoked what, and when, newest first. It needs OWNER. */
-  accessHistory(space: string, options?: HistoryOptions & WaitOptions): Promise<HistoryPage> {
-    return this.#sharing.accessHistory(space, options);
+  async accessHistory(space: string, options?: HistoryOptions & WaitOptions): Promise<HistoryPage> {
+    checkOptions(options, ["limit", "after", "signal"], "accessHistory");
+    const call = { space, kind: "history", args: historyRange(options) } as const;
+    return await callServer(this.#core, call, { signal: options?.signal });
   }
 
   /** The spaces whose lists name this principal, with their level in each, in the order of their DIDs. */
@@ -285,8 +289,9 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
    * again. Only a service DID may call this.
    */
   async setDisabled(principal: string, disabled: boolean, options?: WaitOptions): Promise<void> {
-    const question = disabling(principal, disabled);
-    await this.#route.ask(directoryOf(question.principal), question, options);
+    const args = disabling(principal, disabled);
+    const space = directoryOf(args.principal);
+    await callServer(this.#core, { space, kind: "disable", args }, options);
   }
 
   /** Asks once more for a refused space. All who call while the attempt is in flight share it. */

@@ -2,11 +2,11 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { ABSENT, type Commit } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
-import type { Question } from "../../protocol/access/question.ts";
 import type { DID } from "../../protocol/identity/did.ts";
+import type { CallArguments, CallKind, CallResult } from "../../protocol/wire/server_calls.ts";
 import { workerPrincipals } from "../client/connect_options.ts";
 import { RuntimeClient } from "../client/runtime_client.ts";
-import { WorkerRoute } from "../client/sharing_route.ts";
+import { callServer, sendCommit } from "../client/requests.ts";
 import { coreOf } from "../core/core.ts";
 import type { Cell } from "../handles/cell.ts";
 import { type Output, OutputHandle } from "../handles/output.ts";
@@ -21,9 +21,12 @@ export function connectAs(
   return RuntimeClient.connect(options);
 }
 
-/** Asks the server a question about a space, and resolves with the answer. */
-export function ask(client: RuntimeClient, space: DID, question: Question): Promise<unknown> {
-  return new WorkerRoute(coreOf(client)).ask(space, question, undefined);
+/** Makes one of the server's calls that has no method of the client. */
+export function call<Kind extends CallKind>(
+  client: RuntimeClient,
+  what: { space: DID; kind: Kind; args: CallArguments<Kind> },
+): Promise<CallResult<Kind>> {
+  return callServer(coreOf(client), what);
 }
 
 /** Whether none of these documents exists. It loads none of them. */
@@ -41,11 +44,8 @@ export function commit(
   space: DID,
   made: Omit<Commit, "reads">,
 ): Promise<void> {
-  return new WorkerRoute(coreOf(client)).commit(
-    { kind: "transact", space, value: made },
-    undefined,
-    () => made,
-  );
+  const input = { kind: "transact", space, value: made } as const;
+  return sendCommit(coreOf(client), { input, build: () => made });
 }
 
 /** The live value at a path in a cell's document, read through links. */

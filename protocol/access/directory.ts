@@ -5,7 +5,6 @@ import { type DID, parseDID } from "../identity/did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import type { Json } from "../json/json.ts";
 import { slotOf } from "../identity/slots.ts";
-import type { Question } from "./question.ts";
 
 /** A space, and someone's level in it. */
 export interface SpaceEntry {
@@ -37,9 +36,13 @@ export function spaceEntries(levels: Json): SpaceEntry[] {
   }));
 }
 
-export function disabling(principal: unknown, disabled: unknown): Question & { kind: "disable" } {
+/** Checks the arguments of a call that disables or enables a principal. */
+export function disabling(
+  principal: unknown,
+  disabled: unknown,
+): { principal: DID; disabled: boolean } {
   if (typeof disabled === "boolean") {
-    return { kind: "disable", principal: parseDID(principal, "principal"), disabled };
+    return { principal: parseDID(principal, "principal"), disabled };
   }
   throw new ValidationError(`Say whether to disable with true or false: got ${quote(disabled)}`, {
     code: "option",

@@ -3,7 +3,6 @@ import type { Level } from "./access_list.ts";
 import type { DID } from "../identity/did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import { checkCount } from "../input/options.ts";
-import type { Question } from "./question.ts";
 
 /** One grant or revoke, as the server recorded it. */
 export interface AccessRecord {
@@ -44,14 +43,19 @@ export interface HistoryPage {
 
 export const MAX_HISTORY_PAGE = 1_000;
 
-export function historyQuestion({ limit = 50, after }: HistoryOptions = {}): Question {
+/** The newest `limit` records of those whose positions in the log are lower than `before`. */
+export interface HistoryRange {
+  readonly limit: number;
+  readonly before?: number;
+}
+
+export function historyRange({ limit = 50, after }: HistoryOptions = {}): HistoryRange {
   if (after !== undefined && !/^\d{1,15}$/.test(after)) {
     throw new ValidationError(`after must be the next of an earlier page: got ${quote(after)}`, {
       code: "option",
     });
   }
   return {
-    kind: "history",
     limit: checkCount(limit, "limit", MAX_HISTORY_PAGE),
     before: after === undefined ? undefined : Number(after),
   };

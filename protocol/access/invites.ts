@@ -7,7 +7,6 @@ import { type DID, isWellFormedDID } from "../identity/did.ts";
 import { ValidationError } from "../errors/errors.ts";
 import { checkCount, checkOptions } from "../input/options.ts";
 import { parseTime, type Time } from "../input/time.ts";
-import type { Question } from "./question.ts";
 
 export type { InviteTerms };
 
@@ -90,7 +89,7 @@ export function withdrawal(invite: unknown, space: DID): Commit {
       code: "invite",
     });
   }
-  const id = isId ? text.toLowerCase() : inviteId(acceptance(text, space).question.secret);
+  const id = isId ? text.toLowerCase() : inviteId(acceptance(text, space).secret);
   return { writes: [], invites: [[id, null]] };
 }
 
@@ -98,13 +97,13 @@ export function withdrawal(invite: unknown, space: DID): Commit {
 export function acceptance(
   token: unknown,
   expected?: DID,
-): { space: DID; question: Question & { kind: "accept" } } {
+): { space: DID; secret: string } {
   const text = typeof token === "string" || token instanceof URL ? `${token}` : "";
   const [, space, secret] = text.trim().replace(/%3A|%7E/gi, decodeURIComponent).match(
     /^(?:[^#]*#(?:\w+=)?)?(did:\S+)~([\w-]{32})$/,
   ) ?? [];
   if (isWellFormedDID(space)) {
-    if (space === (expected ?? space)) return { space, question: { kind: "accept", secret } };
+    if (space === (expected ?? space)) return { space, secret };
     throw new ValidationError(`The invite is for space ${space}`, { code: "invite" });
   }
   // The text may hold most of a secret, so the message does not show it.

@@ -2,7 +2,6 @@
 // request that has a reply is a Comlink call. Commands and events are the bulk stream of watches,
 // writes and patches, and those of one tick travel together as one string.
 import type { AccessList } from "../access/access_list.ts";
-import type { Question } from "../access/question.ts";
 import type { RetryResult } from "../access/retry_result.ts";
 import type { BackoffOptions } from "../async/backoff.ts";
 import type { Commit, Read, Version, Write } from "../document/commit.ts";
@@ -15,6 +14,7 @@ import type { Position } from "../optimistic/position.ts";
 import type { PieceAction } from "../pieces/pieces.ts";
 import type { Mounted, RenderOperation, ViewEvent } from "../pieces/render_messages.ts";
 import type { LinkStatus } from "../wire/connection_status.ts";
+import type { ServerCall } from "../wire/server_calls.ts";
 import type { Envelope } from "./envelope.ts";
 
 /**
@@ -44,7 +44,7 @@ export interface WorkerCalls {
   /** Replies with the first verdicts to arrive. Later verdicts reach the host through `retried`. */
   retrySpaceAccess(spaces: DID[]): Promise<RetryVerdict[]>;
   createSpace(list: AccessList): Promise<DID>;
-  ask(space: DID, question: Question): Promise<unknown>;
+  callServer(space: DID, call: ServerCall): Promise<unknown>;
   /** Whether the server has these versions of the documents. It loads none of them. */
   hasVersions(space: DID, reads: Read[]): Promise<boolean>;
   /**

@@ -5,9 +5,8 @@ import type { Commit, Version } from "../document/commit.ts";
 import type { DID } from "../identity/did.ts";
 import { type DocumentName, isDocumentName } from "../document/document_name.ts";
 import type { Flags } from "./flags.ts";
-import { MAX_TOKEN_LENGTH, MAX_VIEW_LENGTH } from "../errors/limits.ts";
-import { MAX_HISTORY_PAGE } from "../access/history.ts";
-import type { Question } from "../access/question.ts";
+import { MAX_TOKEN_LENGTH } from "../errors/limits.ts";
+import type { ServerCall } from "./server_calls.ts";
 import { count, did, error, flags, frameParser, json, patch, token } from "./wire_schemas.ts";
 
 export type OpenEntry = readonly [session: number, space: DID];
@@ -58,12 +57,13 @@ export interface AuthMessage {
   readonly token?: string;
 }
 
-export interface QuestionMessage {
+/** A call. The wire says "question", which is the word that released clients send. */
+export interface CallMessage {
   readonly type: "question";
   readonly id: string;
   readonly principal: DID;
   readonly space: DID;
-  readonly question: Question;
+  readonly question: ServerCall;
 }
 
 export interface OpenMessage {
@@ -80,7 +80,7 @@ export type ClientMessage =
   | { readonly type: "connection.challenge" }
   | AuthMessage
   | CreateMessage
-  | QuestionMessage
+  | CallMessage
   | OpenMessage
   | { readonly type: "session.close" | "turn.take" | "turn.release"; readonly session: number }
   | { readonly type: "watch"; readonly watches: readonly WatchEntry[] }
@@ -93,20 +93,8 @@ const grantee = z.custom<Grantee>(isGrantee, 'expected a DID or "*"');
 
 const level = z.enum(["OWNER", "WRITE", "READ"]);
 
-const question = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("accept"), secret: token }),
-  z.object({ kind: z.literal("invites") }),
-  z.object({
-    kind: z.literal("export"),
-    after: z.optional(z.string().check(z.maxLength(MAX_VIEW_LENGTH))),
-  }),
-  z.object({
-    kind: z.literal("history"),
-    limit: count.check(z.minimum(1), z.maximum(MAX_HISTORY_PAGE)),
-    before: z.optional(count),
-  }),
-  z.object({ kind: z.literal("disable"), principal: did, disabled: z.boolean() }),
-]);
+/** The server's table of calls checks the arguments. */
+const call = z.object({ kind: token });
 
 const action = z.union([
   z.strictObject({ handler: z.string(), event: z.optional(json) }),
@@ -160,7 +148,7 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
       ),
     ),
   }),
-  z.object({ type: z.literal("question"), id: token, principal: did, space: did, question }),
+  z.object({ type: z.literal("question"), id: token, principal: did, space: did, question: call }),
   z.object({ type: z.literal("hello"), flags }),
   z.object({ type: z.literal(["ping", "connection.challenge"]) }),
   z.object({

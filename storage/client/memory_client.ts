@@ -2,7 +2,7 @@ import { Backoff, type BackoffOptions } from "../../protocol/async/backoff.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import type { Stop } from "../../protocol/async/listeners.ts";
 import { classify, type FailureSite } from "../../protocol/errors/classify.ts";
-import type { CreateMessage, QuestionMessage } from "../../protocol/wire/client_messages.ts";
+import type { CallMessage, CreateMessage } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import {
@@ -60,7 +60,7 @@ export class MemoryClient implements SessionHost {
   readonly #sender: Sender;
   #lastHandle = 0;
   #lastWatch = 0;
-  #lastQuestion = 0;
+  #lastCall = 0;
   #commits = 0;
   #generation: string | undefined;
 
@@ -114,16 +114,16 @@ export class MemoryClient implements SessionHost {
     return session;
   }
 
-  /** Creates a space or asks a question, and resolves with the answer. */
+  /** Creates a space or makes a call, and resolves with the answer. */
   request(
     signer: Credential,
-    message: CreateMessage | Omit<QuestionMessage, "id">,
+    message: CreateMessage | Omit<CallMessage, "id">,
   ): Promise<unknown> {
     if (this.#dialer.ending) return Promise.reject(this.#dialer.ending);
     this.enableKey(signer);
     return this.#requests.add(
       signer.did,
-      message.type === "question" ? { ...message, id: `${++this.#lastQuestion}` } : message,
+      message.type === "question" ? { ...message, id: `${++this.#lastCall}` } : message,
     );
   }
 

@@ -1,6 +1,6 @@
 import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
-import type { CreateMessage, QuestionMessage } from "../../protocol/wire/client_messages.ts";
+import type { CallMessage, CreateMessage } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { type ErrorData, fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
@@ -10,14 +10,14 @@ import type { Outgoing } from "./outgoing.ts";
 interface Request {
   /** The key that must have signed in before the request is sent. */
   readonly key: DID;
-  readonly message: CreateMessage | QuestionMessage;
+  readonly message: CreateMessage | CallMessage;
   readonly result: PromiseWithResolvers<unknown>;
   backoff?: Backoff;
   retry?: Timer;
 }
 
 /**
- * Requests to create spaces, and questions. Each is safe to repeat, so it is resent until it is
+ * Requests to create spaces, and calls. Each is safe to repeat, so it is resent until it is
  * answered.
  */
 export class Requests {

@@ -10,7 +10,7 @@ import type { Json } from "../../protocol/json/json.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { createMessage, homeMessage } from "../../protocol/identity/genesis.ts";
-import type { Question } from "../../protocol/access/question.ts";
+import type { ServerCall } from "../../protocol/wire/server_calls.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import { Positions } from "./positions.ts";
 import { RecentDocuments } from "./recent_documents.ts";
@@ -110,13 +110,13 @@ export class StorageManager {
     await this.client.request(this.#owner.signer, homeMessage(principal));
   }
 
-  /** Asks what needs no session, until it is answered. */
-  ask(space: DID, question: Question): Promise<unknown> {
+  /** Sends a call, which needs no session, until it is answered. */
+  callServer(space: DID, call: ServerCall): Promise<unknown> {
     return this.client.request(this.#owner.signer, {
       type: "question",
       principal: this.principal,
       space,
-      question,
+      question: call,
     });
   }
 

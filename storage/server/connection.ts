@@ -1,7 +1,7 @@
 import type {
   AuthMessage,
+  CallMessage,
   CommitMessage,
-  QuestionMessage,
 } from "../../protocol/wire/client_messages.ts";
 import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
 import { overLimit, ProtocolError } from "../../protocol/errors/errors.ts";
@@ -14,10 +14,9 @@ import { UNAUTHENTICATED } from "../endpoint/refusals.ts";
 import { requestOpens, requestWatches } from "./sessions/requests.ts";
 import type { Parts } from "./parts.ts";
 import type { Peer, Session, Watch } from "./sessions/session.ts";
-import { answerQuestion } from "./sharing/questions.ts";
 
-/** A client asks again, after a wait, for those past this many at once. */
-const MAX_QUESTIONS = 64;
+/** How many calls a connection may have unanswered. A client sends further ones again after a wait. */
+const MAX_CALLS = 64;
 
 export interface Owner {
   readonly parts: Parts;
@@ -35,7 +34,7 @@ export class Connection extends Endpoint implements Peer {
   views = 0;
   readonly viewBytes = { used: 0, max: this.settings.limits.openQueryBytes };
   readonly #owner: Owner;
-  #questions = 0;
+  #calls = 0;
 
   constructor(socket: ServerSocket, owner: Owner, role: Role) {
     super(socket, owner.facade, role);
@@ -71,7 +70,7 @@ export class Connection extends Endpoint implements Peer {
           error: UNAUTHENTICATED,
         });
       case "question":
-        return this.#ask(message);
+        return this.#call(message);
       case "session.open": {
         const error = this.leases.covers(message.principal) ? undefined : UNAUTHENTICATED;
         return requestOpens(this, message, { lanes: parts, limits, error });
@@ -117,21 +116,21 @@ export class Connection extends Endpoint implements Peer {
     this.#owner.closed(this);
   }
 
-  #ask(message: QuestionMessage): void {
+  #call(message: CallMessage): void {
     const answer = (fields: { result?: unknown; error?: ErrorData }) =>
       this.outbox.send({ type: "answer", id: message.id, ...fields });
     if (!this.leases.covers(message.principal)) return answer({ error: UNAUTHENTICATED });
-    if (this.#questions >= MAX_QUESTIONS) {
+    if (this.#calls >= MAX_CALLS) {
       return answer({
-        error: toErrorData(overLimit("One more question", "questions", MAX_QUESTIONS, true)),
+        error: toErrorData(overLimit("One more call", "questions", MAX_CALLS, true)),
       });
     }
     const ticket = this.barriers.begin();
-    this.#questions++;
-    answerQuestion(this.#owner.parts.tasks, message)
+    this.#calls++;
+    this.#owner.parts.calls.answer(message.question, message)
       .then((result) => answer({ result }), (error) => answer({ error: toErrorData(error) }))
       .finally(() => {
-        this.#questions--;
+        this.#calls--;
         this.barriers.finish(ticket);
       });
   }

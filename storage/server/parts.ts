@@ -7,8 +7,10 @@ import { accessCommits } from "./access/access_commits.ts";
 import { AccessFeed } from "./access/access_feed.ts";
 import { Blobs } from "./blobs/blobs.ts";
 import { Cache } from "./cache/cache.ts";
+import { CallTable } from "./calls/call_table.ts";
 import type { CommitHook } from "./commit/commit_hook.ts";
 import { Commits } from "./commit/commits.ts";
+import { EXPORT_CALL } from "./export/export_call.ts";
 import { ITEM_COMMITS } from "./queries/item_commits.ts";
 import { Queries } from "./queries/queries.ts";
 import type { Context, Ownership } from "./rounds/context.ts";
@@ -24,6 +26,7 @@ import { Delivery } from "./sessions/delivery.ts";
 import { Retention } from "./sessions/retention.ts";
 import { Directories } from "./sharing/directories.ts";
 import { Expiries } from "./sharing/expiries.ts";
+import { SHARING_CALLS } from "./sharing/sharing_calls.ts";
 import type { Store } from "./store/store.ts";
 import { Views } from "./views/views.ts";
 
@@ -48,6 +51,7 @@ export class Parts {
   readonly views: Views = new Views();
   readonly commits: Commits;
   readonly tasks: Tasks;
+  readonly calls: CallTable;
   readonly retention: Retention;
   readonly expiries: Expiries;
   readonly directories: Directories;
@@ -93,6 +97,8 @@ export class Parts {
     views.sources.set("query", new Queries(context, tasks));
     views.sources.set("spaces", this.directories);
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
+
+    this.calls = new CallTable(context, tasks, [...SHARING_CALLS, EXPORT_CALL]);
 
     const lanes = [
       creation,

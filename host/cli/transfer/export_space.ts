@@ -1,7 +1,7 @@
 import type { ExportedDocument, ExportPage } from "../../../protocol/document/export.ts";
 import { inChunks } from "../../../protocol/util/in_chunks.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
-import { ask } from "../../controller/internals.ts";
+import { call } from "../../controller/internals.ts";
 import { jsonText, print } from "../terminal/output.ts";
 import type { ClientFlags } from "../connection/session.ts";
 import { type Counts, FORMAT } from "./records.ts";
@@ -14,8 +14,7 @@ const PART = 2 ** 19;
 export function exportSpace(flags: ClientFlags): Promise<Counts> {
   return withRemote({ ...flags, intent: "read" }, async (remote) => {
     const { space, client } = remote;
-    const pageAfter = (after?: string) =>
-      ask(client, space, { kind: "export", after }) as Promise<ExportPage>;
+    const pageAfter = (after?: string) => call(client, { space, kind: "export", args: { after } });
     const counts = { documents: 0, blobs: 0 };
     let page: ExportPage | undefined = await pageAfter();
     print(jsonText({ postern: FORMAT, space }));

@@ -6,7 +6,7 @@ import { messageOf, StoreError } from "../../../protocol/errors/errors.ts";
 import { type Claim, slotOf } from "../../../protocol/identity/slots.ts";
 import type { Context, Ownership } from "../rounds/context.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { applyDisabled } from "../sharing/questions.ts";
+import { applyDisabled } from "../sharing/disabling.ts";
 import type { Changes, Store } from "../store/store.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import { interrupt, logStoreFailure } from "../rounds/store_failure.ts";

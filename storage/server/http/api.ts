@@ -11,6 +11,7 @@ import type { MemoryServer } from "../memory_server.ts";
 import { allowsOrigin } from "../../endpoint/origins.ts";
 import { addBlobRoutes } from "./blob_routes.ts";
 import { discardRest } from "./body.ts";
+import { addCallRoutes } from "./call_routes.ts";
 import { addCollectionRoutes } from "./collections.ts";
 import { addDocumentRoutes } from "./documents.ts";
 import { type Env, failure, jsonOf, notFound, SMALL_BODY } from "./exchange.ts";
@@ -97,6 +98,7 @@ export function httpApi(
   addDocumentRoutes(routes, server);
   addCollectionRoutes(routes, server);
   addSharingRoutes(routes, server);
+  addCallRoutes(routes, server.parts.calls);
   addBlobRoutes(routes, server, transfers);
   addStreamRoutes(routes, server, transfers);
 

@@ -12,7 +12,7 @@ import type { MemoryServer } from "../memory_server.ts";
 import type { Receiver } from "../../endpoint/outbox.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 
-interface VisitHooks {
+interface ConnectionHooks {
   message(message: ServerMessage): void;
   /** The connection is over, and nothing more will come. */
   ended(error: PosternError): void;
@@ -31,7 +31,7 @@ export class InProcessConnection {
   constructor(
     server: MemoryServer,
     { principal, space, requests }: { principal: DID; space?: DID; requests: ClientMessage[] },
-    hooks: VisitHooks,
+    hooks: ConnectionHooks,
   ) {
     const reader = new FrameReader();
     let over = false;

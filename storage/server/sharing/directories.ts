@@ -13,6 +13,12 @@ import type { ViewSource } from "../views/views.ts";
 
 const PAGE = 1_024;
 
+/** A principal's level in each space whose list names them. */
+export async function readLevels(store: Store, principal: DID): Promise<Json> {
+  const entries = await store.readMemberships(principal);
+  return Object.fromEntries(entries.map(({ space, level }) => [space, level]));
+}
+
 /** The spaces whose lists name one principal. It is read once, and then follows the log of access. */
 class DirectoryView extends View {
   readonly #owner: { tasks: Tasks; context: Context };
@@ -42,9 +48,7 @@ class DirectoryView extends View {
     if (this.#position === undefined) {
       // The position first: a change that falls between the two is then applied again, and not missed.
       const position = await store.lastAccessPosition(grantee);
-      const levels = Object.fromEntries(
-        (await store.readMemberships(grantee)).map(({ space, level }) => [space, level]),
-      );
+      const levels = await readLevels(store, grantee);
       this.#position = position;
       return this.show([["set", [], levels]], version());
     }

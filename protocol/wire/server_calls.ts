@@ -1,0 +1,35 @@
+// The types of the calls that a client can make on a server. The server's table has a row for each.
+import type { SpaceEntry } from "../access/directory.ts";
+import type { HistoryPage, HistoryRange } from "../access/history.ts";
+import type { Invite } from "../access/invites.ts";
+import type { ExportPage } from "../document/export.ts";
+import type { DID } from "../identity/did.ts";
+
+/**
+ * Each kind of call, as a function from its arguments to its result. A call needs no session, and
+ * is sent again until it is answered, so it must be safe to repeat.
+ */
+interface ServerCalls {
+  accept(args: { readonly secret: string }): SpaceEntry;
+  invites(args: object): readonly Invite[];
+  history(args: HistoryRange): HistoryPage;
+  spaces(args: object): readonly SpaceEntry[];
+  disable(args: { readonly principal: DID; readonly disabled: boolean }): void;
+  export(args: { readonly after?: string }): ExportPage;
+}
+
+export type CallKind = keyof ServerCalls;
+export type CallArguments<Kind extends CallKind> = Parameters<ServerCalls[Kind]>[0];
+export type CallResult<Kind extends CallKind> = ReturnType<ServerCalls[Kind]>;
+
+/** A call as it is sent: its kind, beside its arguments. */
+export interface ServerCall {
+  readonly kind: string;
+}
+
+export function serverCall<Kind extends CallKind>(
+  kind: Kind,
+  args: CallArguments<Kind>,
+): ServerCall {
+  return { ...args, kind };
+}

@@ -1,0 +1,60 @@
+// The seam at which a feature adds a call. The socket and HTTP serve the rows, and name none.
+import type * as z from "zod/mini";
+import type { Level } from "../../../protocol/access/access_list.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { CallArguments, CallKind, CallResult } from "../../../protocol/wire/server_calls.ts";
+import type { Space } from "../cache/space.ts";
+import type { Context } from "../rounds/context.ts";
+
+/** The parts of an HTTP request that a call's arguments can come from. */
+export interface HttpInput {
+  readonly method: string;
+  readonly params: Readonly<Record<string, string>>;
+  readonly query: Readonly<Record<string, string | undefined>>;
+  /** Reads a small body. */
+  json(): Promise<Json>;
+}
+
+/** How a call is made over HTTP. The response is its result as JSON, or a 204 if it has none. */
+export interface HttpRoute<Arguments> {
+  readonly methods: readonly ("GET" | "POST" | "PUT" | "DELETE")[];
+  /** The path of a call about a space starts with `/api/spaces/:space`, which routers go by. */
+  readonly path: string;
+  arguments(input: HttpInput): Arguments | Promise<Arguments>;
+}
+
+/** Who has made a call, and the server that answers it. */
+export interface Caller {
+  readonly principal: DID;
+  readonly context: Context;
+}
+
+interface Row<Kind extends CallKind> {
+  readonly kind: Kind;
+  readonly arguments: z.ZodMiniType<CallArguments<Kind>>;
+  readonly http?: HttpRoute<CallArguments<Kind>>;
+  /** What the answer must still wait for once `handle` is done. It holds up no other work. */
+  beforeAnswer?(args: CallArguments<Kind>, caller: Caller): Promise<void> | undefined;
+}
+
+/** A call about one space. With `"no level"`, its handler must check the caller for itself. */
+interface SpaceRow<Kind extends CallKind> extends Row<Kind> {
+  readonly needs: Level | "no level";
+  handle(
+    args: CallArguments<Kind>,
+    caller: Caller & { readonly space: Space },
+  ): Promise<CallResult<Kind>>;
+}
+
+/** A call about no one space, for a service DID, or for any principal who is not barred. */
+interface ServerRow<Kind extends CallKind> extends Row<Kind> {
+  readonly needs: "service" | "sign-in";
+  handle(args: CallArguments<Kind>, caller: Caller): Promise<CallResult<Kind>>;
+}
+
+/**
+ * One row of the table of calls. Its handler runs as one task in the caller's share, right after the
+ * check of `needs`, so it must be short: a long job is a series of calls with a cursor.
+ */
+export type CallRow<Kind extends CallKind = CallKind> = SpaceRow<Kind> | ServerRow<Kind>;

@@ -1,0 +1,77 @@
+// The rows of the calls about invites, histories and principals.
+import * as z from "zod/mini";
+import { disabling, spaceEntries } from "../../../protocol/access/directory.ts";
+import { historyRange, MAX_HISTORY_PAGE } from "../../../protocol/access/history.ts";
+import { acceptance } from "../../../protocol/access/invites.ts";
+import { parseDID } from "../../../protocol/identity/did.ts";
+import { memberOf } from "../../../protocol/json/json.ts";
+import { count, did, token } from "../../../protocol/wire/wire_schemas.ts";
+import type { CallRow } from "../calls/call_row.ts";
+import { readLevels } from "./directories.ts";
+import { setDisabled } from "./disabling.ts";
+import { readHistoryPage } from "./history.ts";
+import { acceptInvite, listInvites } from "./invites.ts";
+
+const accept: CallRow<"accept"> = {
+  kind: "accept",
+  arguments: z.object({ secret: token }),
+  needs: "no level",
+  handle: ({ secret }, { context, space, principal }) =>
+    acceptInvite(context, space, { principal, secret }),
+  http: {
+    methods: ["POST"],
+    path: "/api/spaces/:space/join",
+    // The token goes in the body, since proxies log paths.
+    arguments: async ({ json, params }) =>
+      acceptance(memberOf(await json(), "token"), parseDID(params.space, "space")),
+  },
+};
+
+const invites: CallRow<"invites"> = {
+  kind: "invites",
+  arguments: z.object({}),
+  needs: "OWNER",
+  handle: (_args, { context, space }) => listInvites(context, space),
+  http: { methods: ["GET"], path: "/api/spaces/:space/invites", arguments: () => ({}) },
+};
+
+const history: CallRow<"history"> = {
+  kind: "history",
+  arguments: z.object({
+    limit: count.check(z.minimum(1), z.maximum(MAX_HISTORY_PAGE)),
+    before: z.optional(count),
+  }),
+  needs: "OWNER",
+  handle: (range, { context, space }) => readHistoryPage(context.store, space.did, range),
+  http: {
+    methods: ["GET"],
+    path: "/api/spaces/:space/history",
+    arguments: ({ query: { limit, after } }) =>
+      historyRange({ limit: limit === undefined ? undefined : Number(limit), after }),
+  },
+};
+
+const spaces: CallRow<"spaces"> = {
+  kind: "spaces",
+  arguments: z.object({}),
+  needs: "sign-in",
+  handle: async (_args, { context, principal }) =>
+    spaceEntries(await readLevels(context.store, principal)),
+  http: { methods: ["GET"], path: "/api/spaces", arguments: () => ({}) },
+};
+
+const disable: CallRow<"disable"> = {
+  kind: "disable",
+  arguments: z.object({ principal: did, disabled: z.boolean() }),
+  needs: "service",
+  handle: (change, { context, principal }) => setDisabled(context, principal, change),
+  beforeAnswer: ({ disabled }, { context }) =>
+    disabled ? context.ownership.allHaveHeard() : undefined,
+  http: {
+    methods: ["PUT", "DELETE"],
+    path: "/api/disabled/:principal",
+    arguments: ({ method, params }) => disabling(params.principal, method === "PUT"),
+  },
+};
+
+export const SHARING_CALLS: readonly CallRow[] = [accept, invites, history, spaces, disable];
