@@ -38,6 +38,7 @@ export {
   RuntimeClient,
 } from "./host/client/runtime_client.ts";
 export type { Transaction, TransactionCell } from "./host/writes/transaction_run.ts";
+export type { LiveHistory } from "./host/handles/sharing.ts";
 export type { LiveView } from "./host/handles/live_view.ts";
 export type { Access, GrantOptions, Level, Members } from "./protocol/access/access_list.ts";
 export type { WaitOptions } from "./protocol/async/abortable.ts";

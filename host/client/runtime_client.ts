@@ -43,6 +43,7 @@ import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "../handle
 import { addressOf, type CellOptions, type CollectionOptions } from "../writes/cell_address.ts";
 import type { Transaction } from "../writes/transaction_run.ts";
 import type { LiveView } from "../handles/live_view.ts";
+import { HistoryHandle, InvitesHandle, type LiveHistory } from "../handles/sharing.ts";
 import { SpacesHandle } from "../handles/spaces.ts";
 import { transact } from "../writes/pending_transaction.ts";
 import { callServer } from "./requests.ts";
@@ -267,6 +268,11 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     return callServer(this.#core, { space, kind: "invites", args: {} }, options);
   }
 
+  /** The same invites, live. The state is `denied` for all but owners. */
+  spaceInvites(space: string): LiveView<readonly Invite[]> {
+    return new InvitesHandle(this.#core, parseDID(space, "space"));
+  }
+
   /** Withdraws an invite, by its id or its token. Those who have accepted it stay. It needs OWNER. */
   withdrawInvite(space: string, invite: string, options?: WaitOptions): Promise<void> {
     return this.#sharing.withdrawInvite(space, invite, options);
@@ -277,6 +283,12 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     checkOptions(options, ["limit", "after", "signal"], "accessHistory");
     const call = { space, kind: "history", args: historyRange(options) } as const;
     return await callServer(this.#core, call, { signal: options?.signal });
+  }
+
+  /** The newest `limit` records of that history, live. The state is `denied` for all but owners. */
+  spaceHistory(space: string, options?: Pick<HistoryOptions, "limit">): LiveHistory {
+    checkOptions(options, ["limit"], "spaceHistory");
+    return new HistoryHandle(this.#core, parseDID(space, "space"), historyRange(options).limit);
   }
 
   /** The spaces whose lists name this principal, with their level in each, in the order of their DIDs. */

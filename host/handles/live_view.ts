@@ -1,4 +1,4 @@
-import type { PosternError } from "../../protocol/errors/errors.ts";
+import { AuthorizationError, type PosternError } from "../../protocol/errors/errors.ts";
 import { equal } from "../../protocol/json/diff.ts";
 import { deepFreeze, type Json } from "../../protocol/json/json.ts";
 import type { Live } from "../live/live.ts";
@@ -25,7 +25,7 @@ export abstract class ViewHandle<T> extends DocumentHandle<T> implements LiveVie
     return this.read(options) as Promise<T>;
   }
 
-  /** The value to show, and whether it is pending. It may throw. */
+  /** The value to show, and whether it is pending. What it throws makes the state `denied` or `failed`. */
   protected abstract shape(entry: DocumentEntry): [value: T, pending: boolean];
 
   protected stateOf(entry: DocumentEntry): CellState<T> {
@@ -45,6 +45,7 @@ export abstract class ViewHandle<T> extends DocumentHandle<T> implements LiveVie
       const isSame = last?.status === "ready" && equal(last.value as Json, value as Json);
       return { status: "ready", value: isSame ? last.value : deepFreeze(value), stale, pending };
     } catch (error) {
+      if (error instanceof AuthorizationError) return { status: "denied", error };
       return { status: "failed", error: error as PosternError };
     }
   }

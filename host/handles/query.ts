@@ -1,8 +1,6 @@
-import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Stop } from "../../protocol/async/listeners.ts";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import { isShort, pageOf } from "../../protocol/query/page.ts";
 import type { Plan } from "../../protocol/query/plan.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
@@ -10,7 +8,8 @@ import type { Page, QueryWindow } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { Core } from "../core/core.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
-import { type LiveView, ViewHandle } from "./live_view.ts";
+import { ListHandle } from "./list_view.ts";
+import type { LiveView } from "./live_view.ts";
 
 /** A live page of a collection's items, which can be made longer. */
 export interface LiveQuery<T> extends LiveView<Page<T>> {
@@ -28,15 +27,12 @@ interface Source {
   readonly schema: Schema | undefined;
 }
 
-export class QueryHandle<T> extends ViewHandle<Page<T>> implements LiveQuery<T> {
+export class QueryHandle<T> extends ListHandle<Page<T>> implements LiveQuery<T> {
   readonly #source: Source;
   /** The limit that it was made with. */
   readonly #step: number;
-  /** For each subscriber, what releases the entry that it is holding. */
-  readonly #subscribers = new Map<() => void, Stop>();
   #plan: Plan;
   #document: { readonly space: DID; readonly name: DocumentName };
-  #growing: Promise<void> | undefined;
 
   constructor(core: Core, source: Source, plan: Plan) {
     super(core);
@@ -45,14 +41,6 @@ export class QueryHandle<T> extends ViewHandle<Page<T>> implements LiveQuery<T> 
     this.#plan = plan;
     this.#document = { space: source.space, name: queryName(source.collection, plan) };
   }
-
-  readonly more = async (options?: WaitOptions): Promise<void> => {
-    checkOptions(options, WAIT_OPTIONS, "more");
-    await abortable(
-      options,
-      () => this.#growing ??= this.#grow().finally(() => this.#growing = undefined),
-    );
-  };
 
   protected get document(): { readonly space: DID; readonly name: DocumentName } {
     return this.#document;
@@ -72,34 +60,8 @@ export class QueryHandle<T> extends ViewHandle<Page<T>> implements LiveQuery<T> 
     return !copy.borrowed || !isShort(this.#plan, copy.value as QueryWindow);
   }
 
-  protected override listen(check: () => void): Stop {
-    this.#subscribers.set(check, super.listen(check));
-    return () => {
-      this.#subscribers.get(check)?.();
-      this.#subscribers.delete(check);
-    };
-  }
-
-  /** One longer window takes the place of the last, so no item can fall between two pages. */
-  async #grow(): Promise<void> {
-    const { mirror } = this.core;
-    const shorter = this.entry();
-    const releases = [mirror.hold(shorter)];
-    try {
-      if (!(await this.get()).next) return;
-      const longer = new QueryHandle(this.core, this.#source, this.#plan.longer(this.#step));
-      releases.push(mirror.hold(longer.entry()));
-      await longer.get();
-      [this.#plan, this.#document] = [longer.#plan, longer.#document];
-      for (const [check, release] of this.#subscribers) {
-        this.#subscribers.set(check, super.listen(check));
-        release();
-      }
-      this.core.notifier.changed(this.entry());
-      this.core.notifier.notify();
-    } finally {
-      for (const release of releases) release();
-    }
-    mirror.discard(shorter);
+  protected longer(): [QueryHandle<T>, () => void] {
+    const longer = new QueryHandle<T>(this.core, this.#source, this.#plan.longer(this.#step));
+    return [longer, () => [this.#plan, this.#document] = [longer.#plan, longer.#document]];
   }
 }

@@ -7,5 +7,4 @@ export { AccessBoundary, type AccessBoundaryProps } from "./access_boundary.ts";
 export * from "./hooks.ts";
 export { type More, useQuery } from "./query.ts";
 export { useResource, useRevalidateOnError } from "./resources.ts";
-export type { AnswerState } from "./owners_answer.ts";
 export * from "./sharing.ts";

@@ -1,11 +1,19 @@
 // @ts-types="@types/react"
 import { useMemo } from "react";
 import type { SpaceEntry } from "../../protocol/access/directory.ts";
-import type { AccessRecord, HistoryPage } from "../../protocol/access/history.ts";
+import type { HistoryPage } from "../../protocol/access/history.ts";
 import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
+import type { AuthorizationError, PosternError } from "../../protocol/errors/errors.ts";
 import type { CellState } from "../handles/cell_state.ts";
+import type { LiveView } from "../handles/live_view.ts";
 import { useClient, useLive } from "./hooks.ts";
-import { type AnswerState, OwnersAnswer } from "./owners_answer.ts";
+
+/** What is known of something that only owners are told. It is `stale` while the connection is down. */
+export type AnswerState<T> =
+  | { readonly status: "loading" }
+  | { readonly status: "ready"; readonly value: T; readonly stale: boolean }
+  | { readonly status: "denied"; readonly error: AuthorizationError }
+  | { readonly status: "failed"; readonly error: PosternError };
 
 /** What changes a space's invites. The list shows a change once its promise has resolved. */
 export interface InviteActions {
@@ -13,15 +21,15 @@ export interface InviteActions {
   create(options?: InviteOptions): Promise<NewInvite>;
   /** As `client.withdrawInvite`. */
   withdraw(invite: string): Promise<void>;
-  /** Picks up what other owners and devices have made or withdrawn, and what has expired. */
+  /** Resolves once the list has all that was committed before. The list is live without it. */
   reload(): Promise<void>;
 }
 
-/** What loads a history. A failure shows in its state, and does not reject. */
+/** What loads a history. A denial or a failure that shows in its state does not reject. */
 export interface HistoryActions {
   /** Adds the next page to `items`. */
   more(): Promise<void>;
-  /** Asks again for the pages that are shown. */
+  /** Resolves once the history has all that was committed before. It is live without it. */
   reload(): Promise<void>;
 }
 
@@ -36,17 +44,17 @@ export function useInvites(
   space: string,
 ): [state: AnswerState<readonly Invite[]>, actions: InviteActions] {
   const client = useClient();
-  const [answer, actions] = useMemo(() => {
-    const answer = new OwnersAnswer(client, space, (signal) => client.invites(space, { signal }));
-    const { reload } = answer;
+  const [invites, actions] = useMemo(() => {
+    const invites = client.spaceInvites(space);
+    const reload = () => caughtUp(invites);
     const actions: InviteActions = {
       create: (options) => client.createInvite(space, options).finally(reload),
       withdraw: (invite) => client.withdrawInvite(space, invite).finally(reload),
       reload,
     };
-    return [answer, actions] as const;
+    return [invites, actions] as const;
   }, [client, space]);
-  return [useLive(answer), actions];
+  return [useAnswer(invites), actions];
 }
 
 /** A space's newest grants and revokes, `limit` to a page. It is `denied` for all but owners. */
@@ -55,20 +63,27 @@ export function useAccessHistory(
   { limit }: { readonly limit?: number } = {},
 ): [state: AnswerState<HistoryPage>, actions: HistoryActions] {
   const client = useClient();
-  const [answer, actions] = useMemo(() => {
-    let pages = 1;
-    // Reload from the newest page each time, so that a new record leaves no gap between two pages.
-    const answer = new OwnersAnswer<HistoryPage>(client, space, async (signal) => {
-      const items: AccessRecord[] = [];
-      for (let read = 1, after: string | undefined;; read++) {
-        const page = await client.accessHistory(space, { limit, after, signal });
-        items.push(...page.items);
-        if (read === pages || !page.next) return { ...page, items };
-        after = page.next;
-      }
-    });
-    const { reload } = answer;
-    return [answer, { more: () => (pages++, reload()), reload }] as const;
+  const [history, actions] = useMemo(() => {
+    const history = client.spaceHistory(space, { limit });
+    const actions: HistoryActions = {
+      more: () => unlessShown(history, history.more()),
+      reload: () => caughtUp(history),
+    };
+    return [history, actions] as const;
   }, [client, space, limit]);
-  return [useLive(answer), actions];
+  return [useAnswer(history), actions];
+}
+
+/** These views are never `absent`. */
+function useAnswer<T>(view: LiveView<T>): AnswerState<T> {
+  return useLive(view) as AnswerState<T>;
+}
+
+function caughtUp(view: LiveView<unknown>): Promise<void> {
+  return unlessShown(view, view.get({ fresh: true }));
+}
+
+/** Waits for `work`, and rejects only if the view's state does not tell of a failure. */
+async function unlessShown(view: LiveView<unknown>, work: Promise<unknown>): Promise<void> {
+  await work.catch((error) => "error" in view.state || Promise.reject(error));
 }

@@ -26,6 +26,9 @@ import { Delivery } from "./sessions/delivery.ts";
 import { Retention } from "./sessions/retention.ts";
 import { Directories } from "./sharing/directories.ts";
 import { Expiries } from "./sharing/expiries.ts";
+import { HISTORY_VIEW } from "./sharing/history_view.ts";
+import { INVITES_VIEW } from "./sharing/invites_view.ts";
+import { OwnerViews } from "./sharing/owner_views.ts";
 import { SHARING_CALLS } from "./sharing/sharing_calls.ts";
 import type { Store } from "./store/store.ts";
 import { Views } from "./views/views.ts";
@@ -96,6 +99,8 @@ export class Parts {
 
     views.sources.set("query", new Queries(context, tasks));
     views.sources.set("spaces", this.directories);
+    views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));
+    views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
 
     this.calls = new CallTable(context, tasks, [...SHARING_CALLS, EXPORT_CALL]);

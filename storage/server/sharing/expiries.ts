@@ -1,5 +1,4 @@
 import type { Grantee } from "../../../protocol/access/access_list.ts";
-import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context, FirstLane } from "../rounds/context.ts";
 import type { Space } from "../cache/space.ts";
 import { interrupt, logStoreFailure } from "../rounds/store_failure.ts";
@@ -8,10 +7,9 @@ import { editAccess } from "../access/access_commits.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import { entryFor, scheduleOf } from "../access/grant_schedule.ts";
 import { loadTerms, TERMS, termsIn } from "../access/terms.ts";
+import { Alarm } from "./alarm.ts";
 
 const MAX_BATCH = 256;
-/** The wall clock can jump, so it is looked at again this often while a grant is waiting to end. */
-const LONGEST_WAIT = 10_000;
 const RETRY = 1_000;
 
 /** Revokes the grants whose time has come. It goes before any other lane, so that nothing later gets ahead of one. */
@@ -21,11 +19,12 @@ export class Expiries implements FirstLane {
   #next = Infinity;
   /** The time at which the current lane began. */
   #now = -Infinity;
-  #timer: Timer | undefined;
+  readonly #alarm: Alarm;
   #stopped = false;
 
   constructor(context: Context) {
     this.#context = context;
+    this.#alarm = new Alarm(context.clock, context.wake);
   }
 
   get hasWork(): boolean {
@@ -44,7 +43,7 @@ export class Expiries implements FirstLane {
   expect(time: number): void {
     if (time >= this.#next) return;
     this.#next = time;
-    this.#arm();
+    if (!this.#stopped) this.#alarm.set(time);
   }
 
   async run(): Promise<void> {
@@ -83,17 +82,7 @@ export class Expiries implements FirstLane {
 
   stop(): void {
     this.#stopped = true;
-    this.#timer?.cancel();
-  }
-
-  #arm(): void {
-    const { clock, wake } = this.#context;
-    this.#timer?.cancel();
-    if (this.#stopped || this.#next === Infinity) return;
-    this.#timer = clock.after(Math.max(0, Math.min(LONGEST_WAIT, this.#next - clock.now())), () => {
-      if (this.#next <= clock.now()) wake();
-      else this.#arm();
-    });
+    this.#alarm.set(Infinity);
   }
 }
 

@@ -94,12 +94,28 @@ export async function acceptInvite(
   return { space: space.did, level: intent.access![0][1]! };
 }
 
-/** Those of a maker who is barred are shown too: they come back with their maker, unless withdrawn. */
-export async function listInvites(context: Context, space: Space): Promise<Invite[]> {
+/** The ids of a space's stored invites, of which some may be dead. */
+export async function inviteIds(context: Context, space: Space): Promise<string[]> {
+  return Object.keys((await termsOf(context, space)).invites ?? {});
+}
+
+/**
+ * The invites that can be accepted, among `ids` or among all. Those of a maker who is barred are
+ * listed too: they come back with their maker, unless withdrawn.
+ */
+export async function listInvites(
+  context: Context,
+  space: Space,
+  ids?: readonly string[],
+): Promise<Invite[]> {
   const { settings, clock } = context;
   const bars = { ...settings.bars, disabled: new Set<DID>(), unconfirmed: false };
   const unbarred = { settings: { ...settings, bars }, clock };
-  return Object.entries((await termsOf(context, space)).invites ?? {})
-    .filter(([, invite]) => !whyDead(unbarred, space, invite))
-    .map(([id, { number: _number, accepted: _accepted, ...invite }]) => ({ id, ...invite }));
+  const { invites = {} } = await termsOf(context, space);
+  return (ids ?? Object.keys(invites))
+    .filter((id) => Object.hasOwn(invites, id) && !whyDead(unbarred, space, invites[id]))
+    .map((id) => {
+      const { number: _number, accepted: _accepted, ...invite } = invites[id];
+      return { id, ...invite };
+    });
 }

@@ -1,0 +1,75 @@
+import { checkCount } from "../../../protocol/input/options.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { Operation, Patch } from "../../../protocol/json/patch.ts";
+import { MAX_LIST_LENGTH } from "../../../protocol/query/plan.ts";
+import type { LoggedAccess } from "../store/store.ts";
+import { recordOf } from "./history.ts";
+import type { RunStep, ViewReader } from "./owner_view.ts";
+import type { OwnerViewKind } from "./owner_views.ts";
+
+/** How many records one task reads. */
+export const RECORDS_IN_A_STEP = 250;
+/** How many it reads first after a change, which has seldom added more. */
+const RECORDS_AFTER_A_CHANGE = 8;
+
+/**
+ * The view `["history", limit]`: `{ records?, more? }`, the newest records by their positions in the
+ * log, and whether there are older ones.
+ */
+export const HISTORY_VIEW: OwnerViewKind = {
+  readersFor([limit]) {
+    const count = checkCount(limit, "limit", MAX_LIST_LENGTH);
+    return () => new HistoryReader(count);
+  },
+  changedIn: ({ access }) => access.map(({ space }) => space),
+};
+
+/** Records never change, so after its first read it reads only those that are new. */
+class HistoryReader implements ViewReader {
+  bytes = 0;
+  readonly #limit: number;
+  /** The size of each record that is shown, by its position, oldest first. */
+  readonly #shown = new Map<number, number>();
+  #newest = -Infinity;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  async read(runStep: RunStep): Promise<Patch> {
+    const added = await this.#readNew(runStep);
+    const patch: Operation[] = [];
+    if (this.#shown.size + added.length > this.#limit) patch.push(["set", ["more"], true]);
+    for (const entry of added.slice(0, this.#limit).reverse()) {
+      const record = recordOf(entry) as unknown as Json;
+      const size = JSON.stringify(record).length;
+      this.#shown.set(this.#newest = entry.position, size);
+      this.bytes += size;
+      patch.push(["set", ["records", `${entry.position}`], record]);
+    }
+    for (const [position, size] of this.#shown) {
+      if (this.#shown.size <= this.#limit) break;
+      this.#shown.delete(position);
+      this.bytes -= size;
+      patch.push(["delete", ["records", `${position}`]]);
+    }
+    return patch;
+  }
+
+  /** The entries after the newest that is shown, newest first, and at most one more than fit. */
+  async #readNew(runStep: RunStep): Promise<LoggedAccess[]> {
+    const added: LoggedAccess[] = [];
+    let step = this.#shown.size > 0 ? RECORDS_AFTER_A_CHANGE : RECORDS_IN_A_STEP;
+    for (; added.length <= this.#limit; step = RECORDS_IN_A_STEP) {
+      const before = added.at(-1)?.position ?? Number.MAX_SAFE_INTEGER;
+      const limit = Math.min(step, this.#limit + 1 - added.length);
+      const entries = await runStep(({ did }, { store }) =>
+        store.readHistory({ space: did, before, limit })
+      );
+      const fresh = entries.filter(({ position }) => position > this.#newest);
+      added.push(...fresh);
+      if (fresh.length < limit) break;
+    }
+    return added;
+  }
+}

@@ -1,0 +1,60 @@
+import type { Invite } from "../../../protocol/access/invites.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
+import { equal } from "../../../protocol/json/diff.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { Operation, Patch } from "../../../protocol/json/patch.ts";
+import { TERMS } from "../access/terms.ts";
+import { inviteIds, listInvites } from "./invites.ts";
+import type { RunStep, ViewReader } from "./owner_view.ts";
+import type { OwnerViewKind } from "./owner_views.ts";
+
+/** How many invites one task looks at. */
+const INVITES_IN_A_STEP = 250;
+
+/** The view `["invites"]`: `{ invites? }`, the invites that can still be accepted, by their ids. */
+export const INVITES_VIEW: OwnerViewKind = {
+  readersFor(parameters) {
+    if (parameters.length === 0) return () => new InvitesReader();
+    throw new ValidationError("The view of invites takes no parameters", { code: "view" });
+  },
+  changedIn: ({ documents }) =>
+    documents.filter(({ key }) => key === TERMS).map(({ space }) => space.did),
+};
+
+class InvitesReader implements ViewReader {
+  bytes = 0;
+  changesAt = Infinity;
+  readonly #shown = new Map<string, Json>();
+
+  async read(runStep: RunStep): Promise<Patch> {
+    const stored = await runStep((space, context) => inviteIds(context, space));
+    const ids = [...new Set([...this.#shown.keys(), ...stored])];
+    const patch: Operation[] = [];
+    this.changesAt = Infinity;
+    for (let start = 0; start < ids.length; start += INVITES_IN_A_STEP) {
+      const slice = ids.slice(start, start + INVITES_IN_A_STEP);
+      await runStep(async (space, context) => {
+        const open = new Map((await listInvites(context, space, slice)).map((it) => [it.id, it]));
+        for (const id of slice) patch.push(...this.#update(id, open.get(id)));
+      });
+    }
+    return patch;
+  }
+
+  #update(id: string, invite: Invite | undefined): Patch {
+    const [before, after] = [this.#shown.get(id), invite as Json | undefined];
+    this.changesAt = Math.min(this.changesAt, invite?.expires ?? Infinity);
+    if (equal(before, after)) return [];
+    this.bytes += sizeOf(id, after) - sizeOf(id, before);
+    if (after === undefined) {
+      this.#shown.delete(id);
+      return [["delete", ["invites", id]]];
+    }
+    this.#shown.set(id, after);
+    return [["set", ["invites", id], after]];
+  }
+}
+
+function sizeOf(id: string, invite: Json | undefined): number {
+  return invite === undefined ? 0 : id.length + JSON.stringify(invite).length;
+}

@@ -1,0 +1,148 @@
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import { ClosedError } from "../../../protocol/errors/errors.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import type { Ticket } from "../../endpoint/barriers.ts";
+import { allows, authorize, needsLevel, type Request } from "../access/policy.ts";
+import type { Space } from "../cache/space.ts";
+import type { Context } from "../rounds/context.ts";
+import type { Tasks } from "../rounds/tasks.ts";
+import type { Session } from "../sessions/session.ts";
+import { View } from "../views/view.ts";
+import { Alarm } from "./alarm.ts";
+
+/** Runs one short step of a read as a task in the watcher's share, if they are still an owner. */
+export type RunStep = <T>(step: (space: Space, context: Context) => Promise<T>) => Promise<T>;
+
+/** Follows the content of one view, which starts as `{}`. */
+export interface ViewReader {
+  /** The size of the content so far, as JSON. */
+  readonly bytes: number;
+  /** When the content next changes without a commit, if it does. */
+  readonly changesAt?: number;
+  /** What has changed since the last call. Calls never overlap. */
+  read(runStep: RunStep): Promise<Patch>;
+}
+
+/** What a view needs of its server and its kind. */
+interface Setup {
+  readonly context: Context;
+  readonly tasks: Tasks;
+  newReader(): ViewReader;
+  stopped(): void;
+}
+
+/** The reads for a principal who has been an owner without a break. */
+interface Following {
+  readonly state: "following";
+  readonly reader: ViewReader;
+  /** One for each change that no finished read covers. Each holds back the connection's `sync`. */
+  readonly tickets: Ticket[];
+}
+
+/**
+ * One session's view of something that only a space's owners may see. For any other member its value
+ * is `{ error }`. The watch stays open meanwhile, so a grant brings the content back.
+ */
+export class OwnerView extends View {
+  readonly #session: Session;
+  readonly #setup: Setup;
+  readonly #alarm: Alarm;
+  #state: Following | { readonly state: "new" | "denied" | "stopped" } = { state: "new" };
+  /** Whether the value that watchers have is the current reader's. */
+  #showsContent = false;
+
+  constructor(session: Session, setup: Setup) {
+    super();
+    this.#session = session;
+    this.#setup = setup;
+    this.#alarm = new Alarm(setup.context.clock, () => this.refresh());
+    this.checkAccess();
+  }
+
+  /** Takes the content away at once, or starts to read it, if the principal's level calls for that. */
+  checkAccess(cause?: Ticket): void {
+    const { state } = this.#state;
+    if (state === "stopped") return;
+    // Only the watch itself is logged as a request, and not each later look at the list.
+    const check = state === "new" ? authorize : allows;
+    const isOwner = check(this.#setup.context.settings, this.#request());
+    if (isOwner && state !== "following") {
+      this.#state = { state: "following", reader: this.#setup.newReader(), tickets: [] };
+      this.refresh(cause);
+    } else if (!isOwner && state !== "denied") {
+      this.#leave("denied");
+      const error = toErrorData(needsLevel(this.#session.space, "OWNER"));
+      this.#show([["set", [], { error } as unknown as Json]]);
+    }
+  }
+
+  /** Reads what has changed. The connection's next `sync` waits for that, or the one behind `cause`. */
+  refresh(cause?: Ticket): void {
+    const following = this.#state;
+    if (following.state !== "following") return;
+    const isIdle = following.tickets.push(this.#session.peer.barriers.begin(cause)) === 1;
+    if (isIdle) this.#follow(following);
+  }
+
+  get session(): Session {
+    return this.#session;
+  }
+
+  protected stop(): void {
+    this.#leave("stopped");
+    this.#setup.stopped();
+  }
+
+  async #follow(following: Following): Promise<void> {
+    const { reader, tickets } = following;
+    const isCurrent = () => this.#state === following;
+    const runStep: RunStep = (step) =>
+      this.#setup.tasks.inSpace(
+        this.#request(),
+        (space, context) =>
+          isCurrent()
+            ? step(space, context)
+            : Promise.reject(new ClosedError("The view has ended")),
+      );
+    try {
+      while (isCurrent() && tickets.length > 0) {
+        const covered = tickets.length;
+        const patch = await reader.read(runStep);
+        if (!isCurrent()) return;
+        this.#alarm.set(reader.changesAt ?? Infinity);
+        this.bytes = reader.bytes;
+        const isFirst = !this.#showsContent;
+        this.#showsContent = true;
+        this.#show(isFirst ? [["set", [], {}], ...patch] : patch);
+        this.#finish(tickets.splice(0, covered));
+      }
+    } catch (error) {
+      if (isCurrent()) this.fail(toErrorData(error));
+    }
+  }
+
+  /** Drops the reader, with whatever it is reading. */
+  #leave(state: "denied" | "stopped"): void {
+    const was = this.#state;
+    this.#state = { state };
+    this.#showsContent = false;
+    this.bytes = 0;
+    this.#alarm.set(Infinity);
+    // Later, so that no `sync` is answered ahead of what the caller is about to send.
+    if (was.state === "following") queueMicrotask(() => this.#finish(was.tickets.splice(0)));
+  }
+
+  #finish(tickets: readonly Ticket[]): void {
+    for (const ticket of tickets) this.#session.peer.barriers.finish(ticket);
+  }
+
+  #show(patch: Patch): void {
+    if (patch.length > 0) this.show(patch, this.#setup.context.clock.token(9));
+  }
+
+  #request(): Request {
+    const { space, openIn, actor: { principal } } = this.#session;
+    return { space, list: openIn?.list ?? "missing", principal, needs: "OWNER" };
+  }
+}

@@ -1,0 +1,60 @@
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { SetMap } from "../../../protocol/util/set_map.ts";
+import type { StagedChanges } from "../commit/commit_hook.ts";
+import type { Context } from "../rounds/context.ts";
+import type { Tasks } from "../rounds/tasks.ts";
+import type { Session } from "../sessions/session.ts";
+import type { View } from "../views/view.ts";
+import type { TellWatchers, ViewSource } from "../views/views.ts";
+import { OwnerView, type ViewReader } from "./owner_view.ts";
+
+/** What sets one kind of view for owners apart from another. */
+export interface OwnerViewKind {
+  /** Checks a view's parameters, and returns what makes its readers. */
+  readersFor(parameters: readonly Json[]): () => ViewReader;
+  /** The spaces in which a batch of commits may have changed the content. */
+  changedIn(changes: StagedChanges): readonly DID[];
+}
+
+/** Opens the views of one kind that only owners may see, and tells them of commits. */
+export class OwnerViews implements ViewSource {
+  readonly #server: { readonly context: Context; readonly tasks: Tasks };
+  readonly #kind: OwnerViewKind;
+  readonly #open = new SetMap<DID, OwnerView>();
+
+  constructor(context: Context, tasks: Tasks, kind: OwnerViewKind) {
+    this.#server = { context, tasks };
+    this.#kind = kind;
+  }
+
+  audienceOf({ actor }: Session): string {
+    return actor.key;
+  }
+
+  open(session: Session, parameters: readonly Json[]): View {
+    const view: OwnerView = new OwnerView(session, {
+      ...this.#server,
+      newReader: this.#kind.readersFor(parameters),
+      stopped: () => this.#open.delete(session.space, view),
+    });
+    this.#open.add(session.space, view);
+    return view;
+  }
+
+  committed(changes: StagedChanges): TellWatchers | undefined {
+    if (this.#open.size === 0) return undefined;
+    const changed = new Set(this.#kind.changedIn(changes));
+    const concerned = new Set([...changed, ...changes.access.map(({ space }) => space)]);
+    if (concerned.size === 0) return undefined;
+    return (causes) => {
+      for (const space of concerned) {
+        for (const view of this.#open.get(space)) {
+          const cause = causes().get(view.session.peer);
+          view.checkAccess(cause);
+          if (changed.has(space)) view.refresh(cause);
+        }
+      }
+    };
+  }
+}
