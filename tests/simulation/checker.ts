@@ -8,27 +8,36 @@ import { type Entry, SpaceModel } from "./model.ts";
 const TOKEN = /#t\d+#/g;
 const PRIVATE = /#only (did:key:\w+)#/g;
 
-interface Write {
+export interface Write {
   readonly space: DID;
   readonly token: string;
-  /** The client and the space that it was sent to, unless it is a transaction, which may run again later. */
-  readonly line?: string;
+  readonly person: Person;
+  /** For a handler's call, the space of its piece. */
+  readonly home?: DID;
   /** Whether it is the effect of an event in another space. */
   readonly away?: boolean;
+  /** The other space whose access it changes first. */
+  readonly shared?: DID;
+  /** The id of the note that it must load before it can show. */
+  readonly reads?: string;
 }
 
 export interface Call {
   readonly what: string;
   readonly fate: ReturnType<typeof track>;
   readonly write?: Write;
+  /** How many calls had been made when its writer first saw it. */
+  shownAfter?: number;
 }
 
-/** Holds clients and the server to promises 1 to 7. */
+/** Holds clients and the server to promises 1 to 7, and collects what the checks of promise 9 find. */
 export class Checker {
   readonly violations: string[] = [];
   /** How often each interesting thing happened. */
   readonly seen: Record<string, number> = {};
   readonly calls: Call[] = [];
+  /** Told of each write, in the same tick as its call. */
+  onWrite?: (call: Call, write: Write) => void;
   readonly #principals: string[];
   readonly #models = new Map<DID, SpaceModel>();
   readonly #spaceOfToken = new Map<string, DID>();
@@ -63,6 +72,11 @@ export class Checker {
     return token;
   }
 
+  /** A token for a write that leaves no entry in a log. `tap` passes it by. */
+  newUnloggedToken(space: DID): string {
+    return this.newToken(space).replace("t", "u");
+  }
+
   durable({ documents }: Changes): void {
     const group = this.#groups.size;
     for (const [space, changed] of Map.groupBy(documents, ({ space }) => space)) {
@@ -77,7 +91,7 @@ export class Checker {
     return this.#groups.get(entry)!;
   }
 
-  isDurable({ space, token }: Write): boolean {
+  isDurable({ space, token }: Pick<Write, "space" | "token">): boolean {
     return this.model(space).positions.has(token);
   }
 
@@ -97,9 +111,11 @@ export class Checker {
   }
 
   /** Follows a call, which must settle in the end. */
-  call(what: string, promise: Promise<unknown>, write?: Write): void {
-    this.calls.push({ what, fate: track(promise), write });
-    if (!write) return;
+  call(what: string, promise: Promise<unknown>, write?: Write): Call {
+    const call = { what, fate: track(promise), write };
+    this.calls.push(call);
+    if (!write) return call;
+    this.onWrite?.(call, write);
     promise.then(() => {
       const position = this.model(write.space).positions.get(write.token);
       if (position === undefined) {
@@ -107,6 +123,7 @@ export class Checker {
       }
       this.#acknowledged.set(write.space, Math.max(position + 1, this.acknowledgedIn(write.space)));
     }, () => {});
+    return call;
   }
 
   /** Checks the result of an event that counted. */
@@ -147,6 +164,7 @@ export class Checker {
   /** Checks every byte that the server sends to a person. */
   tap({ link, did }: Person): void {
     link.onReply = (text) => {
+      if (text.includes("ConflictError")) this.count("conflict");
       for (const [token] of text.matchAll(TOKEN)) {
         if (this.model(this.#spaceOfToken.get(token)!).mayHaveSeen(did, token)) continue;
         this.fail(2, `${token} was sent to a principal who had no access at or after its commit`);
@@ -233,8 +251,8 @@ export class Checker {
       if (error && !(error.input && outcome)) {
         this.fail(6, `${what} failed without its outcome and input`);
       }
-      if (outcome === "rejected" && this.isDurable(write)) {
-        this.fail(6, `${what} was applied and reported as rejected, with ${error}`);
+      if (["rejected", "partial"].includes(outcome) && this.isDurable(write)) {
+        this.fail(6, `${what} was applied and reported as ${outcome}, with ${error}`);
       }
       if (error?.code === "stalled" && !write.away && this.isDurable(write)) {
         this.fail(6, `${write.token} was applied in its own space and reported as stalled`);

@@ -1,13 +1,21 @@
 import type { DID } from "../../mod.ts";
+import { didOf } from "../support/keys.ts";
 import { pick } from "../support/mutate.ts";
 import type { Person } from "../support/world.ts";
+import type { Call, Checker } from "./checker.ts";
 import type { Ledger, Order } from "./ledger.ts";
 import type { Stage } from "./workload.ts";
 
-const HANDLERS = ["push", "count", "misfit", "access", "private", "refuse", "peek"] as const;
+/** The handlers that write their own space, after they have let a guest into the other. */
+export const SHARING = ["share", "share misfit", "share access"] as const;
+const HANDLERS = [
+  ...["push", "count", "misfit", "access", "private", "refuse", "peek"] as const,
+  ...SHARING,
+] as const;
 type Handler = typeof HANDLERS[number];
 
 export const isHandled = (kind: string): kind is Handler => HANDLERS.includes(kind as never);
+export const shares = (kind: string) => SHARING.includes(kind as never);
 
 interface Event extends Pick<Order, "access"> {
   readonly person: Person;
@@ -20,21 +28,42 @@ interface Event extends Pick<Order, "access"> {
 /** Calls a handler of a ledger. Returns what was done. */
 export function send({ checker, people, spaces }: Stage, event: Event): string {
   const { person, home, kind, away, access } = event;
-  const space = away ? spaces.find((other) => other !== home)! : home;
+  const other = spaces.find((space) => space !== home)!;
+  const space = away ? other : home;
   const token = checker.newToken(space);
   const who = people.indexOf(person);
   const what = `client ${who} ${kind} event in space ${spaces.indexOf(home)}` +
     `${away ? ", for the other" : ""} (${token})`;
   const { handlers } = person.client.piece<typeof Ledger>(home);
-  const call: Promise<unknown> = handlers[kind]({ token, away, ...access && { access } });
-  const write = { space, token, away, line: `${who} ${home}` };
+  const guest = shares(kind) ? didOf(`guest ${token}`) : undefined;
+  const order = { token, away, ...access && { access }, ...guest && { guest } };
+  const call: Promise<unknown> = handlers[kind](order);
+  const write = { space, token, person, home, away, shared: guest && other };
   checker.count(away ? "event for another space" : "event");
-  checker.call(what, call, kind === "peek" ? undefined : write);
+  const followed = checker.call(what, call, kind === "peek" ? undefined : write);
+  if (guest) checkGuest(checker, followed, { space: other, guest });
   call.then((result) => {
     if (kind === "count") checker.returned(space, token, result);
     if (kind === "private") checker.once(`${person.did}'s own count ${result} in ${space}`);
   }, () => {});
   return what;
+}
+
+/** The outcome of a call must tell whether it let `guest`, whom no other call names, into `space`. */
+function checkGuest(
+  checker: Checker,
+  { what, fate }: Call,
+  { space, guest }: Record<"space" | "guest", DID>,
+): void {
+  checker.atTheEnd(() => {
+    const { outcome = "applied", changed } = fate.error ?? {};
+    const isIn = checker.model(space).lists(guest);
+    const isToldIn = outcome === "applied" || `${changed}` === space;
+    const isRight = outcome === "unknown"
+      ? isIn || !changed
+      : isIn === isToldIn && (outcome === "partial") === !!changed;
+    if (!isRight) checker.fail(6, `${what} is ${outcome}, and its guest is ${isIn ? "in" : "out"}`);
+  });
 }
 
 /** Sends an event, and at times more behind it, which the runtime may run together. */
@@ -44,7 +73,9 @@ export function sendEvents(stage: Stage, first: Omit<Event, "away">): string[] {
   const kinds = Array.from({ length: more }, () => pick<Handler>(random, ["push", "count"]));
   const odds = pick(random, [0, 0.5]);
   return [first.kind, ...kinds]
-    .map((kind) => send(stage, { ...first, kind, away: kind !== "private" && random() < odds }));
+    .map((kind) =>
+      send(stage, { ...first, kind, away: kind !== "private" && !shares(kind) && random() < odds })
+    );
 }
 
 /** While there are no faults, an event of anyone who may write must take effect. */

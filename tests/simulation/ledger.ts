@@ -1,17 +1,37 @@
 import * as z from "zod";
-import type { DID, Level, RuntimeClient } from "../../mod.ts";
+import type { DID, Level, Query, RuntimeClient } from "../../mod.ts";
 import * as p from "../../runner/builder/mod.ts";
-import type { Entry } from "./model.ts";
+import { type Change, type Entry, numberOf } from "./model.ts";
 
 const link = <T>() => z.custom<p.Link<T>>(p.isLink);
-const Books = z.object({ log: link<Entry[]>(), counter: link<number>() });
+const Books = z.object({
+  log: link<Entry[]>(),
+  counter: link<number>(),
+  status: link<Record<string, string>>(),
+});
 
 export interface Order {
   token: string;
   /** Whether it is for the other space's documents. */
   away: boolean;
   access?: [string, Level | null];
+  guest?: string;
 }
+
+export interface Note {
+  /** The number of its first token. */
+  number: number;
+  tokens: string[];
+}
+
+export const newNote = (token: string): Note => ({ number: numberOf(token), tokens: [token] });
+
+/** The query that a ledger and its host both show. */
+export const NEWEST = {
+  where: { number: { gte: 0 } },
+  orderBy: { number: "desc" },
+  limit: 4,
+} satisfies Query<Note>;
 
 /** Does by handlers what the workload does by direct writes, and to the same documents. */
 export const Ledger = p.pattern({
@@ -29,7 +49,48 @@ export const Ledger = p.pattern({
     append(order, { saw });
     return saw;
   };
+  const misfit = (order: Order) => {
+    count(order);
+    (books(order).key("log") as unknown as p.Cell<number>).increment();
+  };
+  const access = (order: Order) => {
+    const [grantee, level] = order.access!;
+    append(order, { access: order.access });
+    if (level) p.grantSpaceAccess(books(order).key("log"), grantee, level);
+    else p.revokeSpaceAccess(books(order).key("log"), grantee);
+  };
+  const admit = ({ guest }: Order) =>
+    p.grantSpaceAccess(state.key("away").key("log"), guest!, "READ");
+  const notes = p.collection<Note>("notes", { of: "space" });
   return {
+    newest: p.computed(() => notes.query(NEWEST)?.items),
+    note: p.handler(({ token, change: [kind, given] }: { token: string; change: Change }) => {
+      const id = kind === "add" ? notes.add(newNote(token)) : given;
+      const note = notes.cell(id) as p.Cell<Note>;
+      const isGone = kind !== "add" && !note.get();
+      if (kind === "edit" && !isGone) note.key("tokens").push(token);
+      if (kind === "remove" && !isGone) note.delete();
+      append({ token, away: false }, isGone ? {} : { note: [kind, id] });
+    }),
+    status: p.handler(({ key, token }: { key: string; token: string }) => {
+      const status = state.key("here").key("status");
+      // Reading it makes the call conflict with the other clients' writes.
+      status.get();
+      status.key(key).set(token);
+    }),
+    share: p.handler((order: Order) => {
+      admit(order);
+      count(order);
+    }),
+    "share misfit": p.handler((order: Order) => {
+      admit(order);
+      misfit(order);
+    }),
+    // The server refuses its commit unless the actor owns this space too.
+    "share access": p.handler((order: Order) => {
+      admit(order);
+      access(order);
+    }),
     summary: p.computed(() => ({
       log: state.key("here").key("log").get(),
       level: p.spaceAccess(state),
@@ -37,21 +98,13 @@ export const Ledger = p.pattern({
     })),
     push: p.handler((order: Order) => append(order)),
     count: p.handler(count),
-    misfit: p.handler((order: Order) => {
-      count(order);
-      (books(order).key("log") as unknown as p.Cell<number>).increment();
-    }),
+    misfit: p.handler(misfit),
     refuse: p.handler((order: Order) => {
       append(order, { forbidden: true });
       throw new Error("Refused");
     }),
     peek: p.handler((order: Order) => books(order).key("log").get()?.at(-1)?.token),
-    access: p.handler((order: Order) => {
-      const [grantee, level] = order.access!;
-      append(order, { access: order.access });
-      if (level) p.grantSpaceAccess(books(order).key("log"), grantee, level);
-      else p.revokeSpaceAccess(books(order).key("log"), grantee);
-    }),
+    access: p.handler(access),
     private: p.handler((order: Order) => {
       const count = user.key("count").get() + 1;
       user.set({ own: `#only ${p.currentPrincipal()}#`, count });
@@ -66,6 +119,7 @@ export async function createLedgers(client: RuntimeClient, spaces: DID[]): Promi
   const [first, second] = spaces.map((space) => ({
     log: { $link: { space, id: "log" } },
     counter: { $link: { space, id: "counter" } },
+    status: { $link: { space, id: "status" } },
   }));
   await client.createPiece(spaces[0], Ledger, { id: "root", state: { here: first, away: second } });
   await client.createPiece(spaces[1], Ledger, { id: "root", state: { here: second, away: first } });

@@ -1,6 +1,7 @@
 // `deno task simulate [--seeds N] [--from FIRST]`, or `--seed S` to tell one seed's story.
 // With `--served`, the server runs a pattern. With `--cluster`, there are several, and routers.
 // With `--sharing`, there are invites and grants that end. With `--queries`, there are live queries.
+// With `--patterns`, the clients run the pattern, unless it is served, and share notes with it.
 import { parseArgs } from "node:util";
 import { simulate } from "./simulation.ts";
 
@@ -12,6 +13,7 @@ const { values } = parseArgs({
     seeds: text,
     from: text,
     served: flag,
+    patterns: flag,
     cluster: flag,
     sharing: flag,
     queries: flag,
@@ -23,7 +25,7 @@ if (!Number.isSafeInteger(first) || !(count >= 1)) throw new Error("Seeds are wh
 
 const totals: Record<string, number> = {};
 let [seed, failures] = [first, 0];
-const modes = (["served", "cluster", "sharing", "queries"] as const).map((mode) =>
+const modes = (["served", "patterns", "cluster", "sharing", "queries"] as const).map((mode) =>
   values[mode] ? ` --${mode}` : ""
 );
 const replay = () => `Replay it with: deno task simulate --seed ${seed}${modes.join("")}`;

@@ -6,11 +6,34 @@ export interface Entry {
   by: string;
   /** The counter's value that a read-and-write saw. */
   saw?: number;
+  /** The log's length that an `update` saw. */
+  after?: number;
   /** The change to the access list that is in the same commit. */
   access?: [grantee: string, level: string | null];
+  /** What the same commit does to the collection of notes. */
+  note?: Change;
   /** It is in a write that the server must not take. */
   forbidden?: true;
 }
+
+/** An edit adds its write's token to the item's `tokens`. */
+export type Change = [kind: "add" | "edit" | "remove", id: string];
+
+/** The notes that a log leads to, each with its tokens. */
+export function notesAfter(log: readonly Entry[]): Map<string, string[]> {
+  const items = new Map<string, string[]>();
+  for (const { token, note: change } of log) {
+    if (!change) continue;
+    const [kind, id] = change;
+    if (kind === "add") items.set(id, [token]);
+    else if (kind === "edit") items.get(id)?.push(token);
+    else items.delete(id);
+  }
+  return items;
+}
+
+/** Tokens are numbered in the order in which they are made. */
+export const numberOf = (token: string): number => Number(token.slice(2, -1));
 
 const RANKS = ["NONE", "READ", "WRITE", "OWNER"];
 
@@ -41,6 +64,10 @@ export class SpaceModel {
     return this.#list[principal] ?? this.#list["*"] ?? "NONE";
   }
 
+  lists(principal: string): boolean {
+    return principal in this.#list;
+  }
+
   mayHaveSeen(principal: string, token: string): boolean {
     return this.positions.get(token)! < (this.#reach.get(principal) ?? 0);
   }
@@ -54,7 +81,7 @@ export class SpaceModel {
     const patchOf = (key: RegExp) => documents.find((d) => key.test(d.key))?.patch ?? [];
     const listEdits = [...patchOf(/^:of:/)];
     const entries = patchOf(/^:log$/).flatMap((op) =>
-      op[0] === "push" ? op[2] : []
+      op[0] === "push" || op[0] === "splice" ? op[2] : []
     ) as unknown as Entry[];
     const edit = () => {
       const [kind, [grantee], value] = listEdits.shift()!;
@@ -95,6 +122,9 @@ export class SpaceModel {
     if (this.positions.has(entry.token)) this.#fail(6, `${entry.token} was applied twice`);
     if (entry.saw !== undefined && entry.saw !== this.counter++) {
       this.#fail(6, `${entry.token} committed on a stale read`);
+    }
+    if ((entry.after ?? this.log.length) !== this.log.length) {
+      this.#fail(6, `${entry.token} updated a stale log`);
     }
     this.positions.set(entry.token, this.log.push(entry) - 1);
   }

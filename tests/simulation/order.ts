@@ -1,23 +1,43 @@
-import type { Call, Checker } from "./checker.ts";
+import type { Call } from "./checker.ts";
+import type { Stage } from "./workload.ts";
 
-/** Checks that the writes of each line took effect in the order in which they were asked for. */
-export function checkOrder(checker: Checker): void {
-  const applied = checker.calls.filter(({ write }) => write?.line && checker.isDurable(write));
-  for (const calls of Map.groupBy(applied, ({ write }) => write!.line).values()) {
-    calls.forEach((later, i) => {
-      const earlier = calls.slice(0, i).find((earlier) => overtook(checker, later, earlier));
-      if (earlier) checker.fail(6, `${later.what} overtook ${earlier.what}`);
-    });
-  }
+/** The space whose queue a call first stands in. */
+const homeOf = ({ write }: Call) => write!.home ?? write!.space;
+
+/** Whether `later` is allowed to come before `earlier`, which the same client called before it. */
+export function mayOvertake({ checker, served }: Stage, later: Call, earlier: Call): boolean {
+  // A served event stands only in the queue of its piece's space.
+  const isApart = homeOf(later) !== homeOf(earlier);
+  if (served && isApart) return true;
+  if (!earlier.write!.away) return false;
+  // The effect elsewhere of a served event that was given up on may still be on its way.
+  if (served && earlier.fate.error && !later.write!.away) return true;
+  // A handler takes its place in another space only when it has run.
+  return isApart && checker.calls.indexOf(later) < (earlier.shownAfter ?? Infinity);
 }
 
-function overtook(checker: Checker, later: Call, earlier: Call): boolean {
-  const [a, b] = [earlier, later].map(({ write }) => {
-    const { positions, log } = checker.model(write!.space);
-    const position = positions.get(write!.token)!;
-    return { space: write!.space, position, group: checker.groupOf(log[position]) };
+/**
+ * Checks that each client's writes to a space took effect in call order. So must all that it sent to
+ * one served space, wherever the effects are.
+ */
+export function checkOrder(stage: Stage): void {
+  const { checker, served } = stage;
+  const applied = checker.calls.flatMap((call) => {
+    if (!call.write || !checker.isDurable(call.write)) return [];
+    const { person, space, token } = call.write;
+    const { positions, log } = checker.model(space);
+    const position = positions.get(token)!;
+    return [{ call, person, space, position, group: checker.groupOf(log[position]) }];
   });
-  // The effect elsewhere of an event that was given up on may still be on its way.
-  if (earlier.fate.error && earlier.write!.away && !later.write!.away) return false;
-  return a.space === b.space ? b.position < a.position : b.group < a.group;
+  for (const writes of Map.groupBy(applied, ({ person }) => person).values()) {
+    writes.forEach((later, i) => {
+      for (const earlier of writes.slice(0, i)) {
+        const overtook = earlier.space === later.space
+          ? later.position < earlier.position
+          : served && homeOf(earlier.call) === homeOf(later.call) && later.group < earlier.group;
+        if (!overtook || mayOvertake(stage, later.call, earlier.call)) continue;
+        checker.fail(9, `${later.call.what} overtook ${earlier.call.what}`);
+      }
+    });
+  }
 }

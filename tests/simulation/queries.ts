@@ -69,7 +69,7 @@ export class Queries {
         else card.delete();
         tx.cell("log").push({ token, by });
       });
-      checker.call(what, done, { space, token });
+      checker.call(what, done, { space, token, person });
     }
     return what;
   }

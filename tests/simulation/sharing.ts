@@ -58,7 +58,8 @@ export class Sharing {
     } else if (kind === "push") {
       const token = checker.newToken(space);
       this.#asked.set(token, { at: this.#clock.now(), skew: this.#clock.skew });
-      checker.call(what, client.cell<Entry[]>(space, "log").push({ token, by }), { space, token });
+      const pushed = client.cell<Entry[]>(space, "log").push({ token, by });
+      checker.call(what, pushed, { space, token, person });
     } else if (kind === "invite" || !invite) {
       const [expires, accessUntil] = [0.3, 0.5].map((odds) => random() < odds ? soon() : undefined);
       const terms: InviteOptions = { level, uses: pick(random, [1, 1, 2]), expires, accessUntil };

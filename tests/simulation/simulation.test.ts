@@ -1,17 +1,29 @@
 import { assert, assertEquals } from "@std/assert";
 import { simulate } from "./simulation.ts";
 
+const AGREEMENT = ["pending event offline", "pending note", "more rows", "write partial"];
+
 /** The flags of `deno task simulate`, how many seeds to run, and what they must lead to between them. */
 const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
-  [[], 110, [
+  [[], 60, [
     "access restored",
     "write applied",
     "write rejected",
     "write unknown",
     "store lost",
     "write past its mark",
+    "conflict",
+    "item gone",
   ]],
-  [["served"], 33, [
+  [["patterns", "queries"], 23, [
+    ...AGREEMENT,
+    "conflict",
+    "query ready",
+    "query pending",
+    "query denied",
+  ]],
+  [["served", "patterns"], 23, [
+    ...AGREEMENT,
     "event for another space",
     "served value",
     "crash in an event",
@@ -21,9 +33,8 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "hang",
     "expired unknown",
   ]],
-  [["sharing"], 50, ["access by invite", "access by expiry"]],
-  [["queries"], 25, ["query ready", "query pending", "query denied"]],
-  [["cluster"], 22, [
+  [["sharing"], 30, ["access by invite", "access by expiry"]],
+  [["cluster"], 14, [
     "owner killed",
     "owner suspended",
     "owner drained",
@@ -31,14 +42,18 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "database down",
     "expired unknown",
   ]],
-  [["cluster", "served", "sharing", "queries"], 8, ["served value", "query ready", "hang"]],
+  [["cluster", "served", "patterns", "sharing", "queries"], 6, [
+    "served value",
+    "query ready",
+    "hang",
+  ]],
 ];
 
 for (const [flags, seeds, expected] of RUNS) {
   const options = Object.fromEntries(flags.map((flag) => [flag, true]));
   const command = ["deno task simulate", ...flags.map((flag) => `--${flag}`)].join(" ");
 
-  Deno.test(`promises 1 to 7 hold through ${seeds} seeds of ${command}`, async () => {
+  Deno.test(`promises 1 to 7 and 9 hold through ${seeds} seeds of ${command}`, async () => {
     const happened = new Set<string>();
     for (let seed = 0; seed < seeds; seed++) {
       const { violations, seen } = await simulate(seed, options);

@@ -3,15 +3,19 @@ import { didOf } from "../support/keys.ts";
 import { pick } from "../support/mutate.ts";
 import { type Person, World } from "../support/world.ts";
 import { LIFETIME, stayAway } from "./absence.ts";
+import { Agreement } from "./agreement.ts";
 import { Checker } from "./checker.ts";
 import { ClusterWorld } from "./cluster_world.ts";
 import { probe } from "./events.ts";
 import { Faults } from "./faults.ts";
 import { createLedgers, Ledger } from "./ledger.ts";
+import { Notes } from "./notes.ts";
 import { checkOrder } from "./order.ts";
 import { Queries } from "./queries.ts";
 import { Sharing } from "./sharing.ts";
+import { Shelves } from "./shelves.ts";
 import { STALL, Stalls } from "./stalls.ts";
+import { Statuses } from "./statuses.ts";
 import { act } from "./workload.ts";
 
 const NAMES = ["alice", "alice", "bob", "carol"];
@@ -27,11 +31,13 @@ export interface Report {
  * Runs the real server and four whole clients through one seed's work and faults. If it is `served`,
  * most writes are events, and one client of each two lacks the pattern. A `cluster` has three
  * servers behind two routers. With `sharing`, there are invites and grants that end, and with
- * `queries`, live queries. In one seed of 11 marks expire, and in one served seed of 5 a runtime hangs.
+ * `queries`, live queries. With `patterns`, handlers and hosts edit and query the same notes, and
+ * unless it is `served` the handlers run in the clients. In one seed of 11 marks expire, and in one
+ * served seed of 5 a runtime hangs.
  */
 export async function simulate(
   seed: number,
-  { served = false, cluster = false, sharing = false, queries = false } = {},
+  { served = false, patterns = false, cluster = false, sharing = false, queries = false } = {},
 ): Promise<Report> {
   const checker = new Checker([...new Set(NAMES.map(didOf))]);
   const marksExpire = seed % 11 === 0;
@@ -50,11 +56,13 @@ export async function simulate(
   const { random } = clock;
   const shares = sharing ? new Sharing(checker, clock) : undefined;
   const cards = queries ? new Queries(checker) : undefined;
+  const [shelves, statuses] = [new Shelves(checker), new Statuses(checker)];
   world.faults.onDurable = (changes) => {
-    for (const books of [checker, shares, cards]) books?.durable(changes);
+    for (const books of [checker, shares, cards, shelves, statuses]) books?.durable(changes);
   };
   const people: Person[] = [];
-  const echoes = (i: number) => served && (i + (seed >> 1)) % 2 === 0;
+  const hasLedgers = served || patterns;
+  const echoes = (i: number) => served ? (i + (seed >> 1)) % 2 === 0 : patterns;
   if (served) world.serve([Ledger]);
   // The servers share out the slots, and the routers find them.
   if (cluster) await clock.advance(6_000);
@@ -72,9 +80,11 @@ export async function simulate(
     await people[0].client.transact(spaces.at(-1)!, (tx) => {
       tx.cell("log").set([]);
       tx.cell("counter").set(0);
+      tx.cell("shelf").set([]);
+      tx.cell("status").set({});
     });
   }
-  if (served) await createLedgers(people[0].client, spaces);
+  if (hasLedgers) await createLedgers(people[0].client, spaces);
   if (cards) await cards.prepare({ random, people, spaces });
   const farthest = pick(random, [0, 5, 60]);
   world.latency = () => random() * farthest;
@@ -82,11 +92,15 @@ export async function simulate(
     checker.tap(person);
     for (const space of spaces) {
       checker.watch(person, space);
-      if (served) checker.watchSummary(person, space, { echoes: echoes(i) });
+      if (hasLedgers) checker.watchSummary(person, space, { echoes: echoes(i) });
     }
   }
 
-  const stage = { random, checker, people, spaces, served };
+  const stage = { random, checker, people, spaces, hasLedgers, served };
+  const notes = patterns ? new Notes(stage) : undefined;
+  const agreement = new Agreement(stage, { notes, hasPattern: echoes });
+  shelves.watch(stage);
+  statuses.watch(stage);
   // Events run together only once their documents are loaded.
   if (served && seed % 2 === 1) {
     probe(stage);
@@ -101,12 +115,13 @@ export async function simulate(
     checker.count(kind);
     return kind;
   };
-  const work = () =>
-    cards && random() < 0.6
-      ? cards.act(stage)
-      : shares && random() < 0.5
-      ? shares.act(stage)
-      : act(stage);
+  const work = () => {
+    if (random() < 0.1) return shelves.act(stage);
+    if (random() < 0.07) return statuses.act(stage);
+    if (notes && random() < 0.4) return notes.act();
+    if (cards && random() < 0.6) return cards.act(stage);
+    return shares && random() < 0.5 ? shares.act(stage) : act(stage);
+  };
   const finishSharing = shares?.watch(stage, () => clock.advance(1_000));
   const story: string[] = [];
   for (let step = 0; step < 60; step++) {
@@ -117,12 +132,14 @@ export async function simulate(
       ? strike()
       : work();
     story.push(`${clock.elapsed.toFixed(1)} ms: ${deed}`);
-    if (random() < 0.7) await clock.advance(random() * pick(random, [2, 20, 20, 100, 100, 3_000]));
+    if (random() >= 0.7) continue;
+    await clock.advance(random() * pick(random, [2, 20, 20, 100, 100, 3_000]));
+    agreement.check();
   }
 
   // The faults end, dead sockets are found, and the clients come back.
   await clock.advance(60_000);
-  if (served) {
+  if (hasLedgers) {
     await clock.advance(15_000);
     probe(stage);
     await clock.advance(2_000);
@@ -131,8 +148,9 @@ export async function simulate(
   const before = opens();
   await clock.advance(20_000);
   if (opens() > before) checker.fail(4, "a client keeps asking although nothing has changed");
+  agreement.finish();
   checker.finish(people, spaces);
-  checkOrder(checker);
+  checkOrder(stage);
   cards?.finish();
   await finishSharing?.();
   return { violations: [...checker.violations], seen: checker.seen, story };

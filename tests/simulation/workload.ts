@@ -2,7 +2,7 @@ import type { DID, Level } from "../../mod.ts";
 import { pick } from "../support/mutate.ts";
 import type { Person } from "../support/world.ts";
 import type { Checker } from "./checker.ts";
-import { isHandled, sendEvents } from "./events.ts";
+import { isHandled, sendEvents, shares, SHARING } from "./events.ts";
 import type { Entry } from "./model.ts";
 
 export interface Stage {
@@ -10,11 +10,15 @@ export interface Stage {
   readonly checker: Checker;
   readonly people: Person[];
   readonly spaces: DID[];
-  /** Whether the server runs a ledger in each space. */
+  /** Whether there is a ledger in each space. */
+  readonly hasLedgers: boolean;
+  /** Whether the server runs the ledgers. */
   readonly served: boolean;
 }
 
 const LEVELS: (Level | null)[] = [null, null, null, "READ", "WRITE", "WRITE", "WRITE", "OWNER"];
+
+const ONLY_EVENTS = ["refuse", "peek", ...SHARING];
 
 /** What is not left to chance. */
 interface Given {
@@ -26,29 +30,30 @@ interface Given {
 
 /** Has someone do one of the things that apps do. Returns what it was. */
 export function act(stage: Stage, given: Given = {}): string {
-  const { random, checker, people, spaces, served } = stage;
+  const { random, checker, people, spaces, hasLedgers, served } = stage;
   const kind = given.kind ?? pick(random, [
     ...["push", "push", "push", "count", "count", "count", "access", "access"],
     ...["bare access", "misfit", "private", "get", "retry", "synced"],
-    ...served ? ["refuse", "peek", "forge"] : [],
+    ...hasLedgers ? ONLY_EVENTS : [],
+    ...served ? ["forge"] : [],
   ]);
-  // The first two are the first owner's, so that most changes of access are allowed.
-  const person = given.person ?? pick(
-    random,
-    kind.endsWith("access") && random() < 0.8 ? people.slice(0, 2) : people,
-  );
+  // The first two are the first owner's, so that most changes of access are allowed. The third owns
+  // only the second space.
+  const likely = shares(kind) ? people.slice(1, 3) : people.slice(0, 2);
+  const changesAccess = kind.endsWith("access") || shares(kind);
+  const person = given.person ?? pick(random, changesAccess && random() < 0.8 ? likely : people);
   const { client, did: by } = person;
   const space = given.space ?? pick(random, spaces);
   const what = `client ${people.indexOf(person)} ${kind} in space ${spaces.indexOf(space)}`;
   const token = checker.newToken(space);
   const log = client.cell<Entry[]>(space, "log");
-  const write = (promise: Promise<unknown>, line?: string) =>
-    checker.call(`${what} (${token})`, promise, { space, token, line });
+  const write = (promise: Promise<unknown>) =>
+    checker.call(`${what} (${token})`, promise, { space, token, person });
   const [grantee, level] = given.access ?? [
     random() < 0.1 ? "*" : pick(random, people.slice(random() < 0.1 ? 0 : 2)).did,
     pick(random, LEVELS),
   ];
-  const byEvent = served && !given.kind && (kind === "refuse" || kind === "peek" || random() < 0.7);
+  const byEvent = hasLedgers && !given.kind && (ONLY_EVENTS.includes(kind) || random() < 0.7);
   if (byEvent && isHandled(kind)) {
     const sent = sendEvents(stage, { person, home: space, kind, access: [grantee, level] });
     if (sent.length === 1 || by === people[0].did || random() < 0.3) return sent.join("; ");
@@ -58,7 +63,10 @@ export function act(stage: Stage, given: Given = {}): string {
   }
   switch (kind) {
     case "push":
-      write(log.push({ token, by }), `${people.indexOf(person)} ${space}`);
+      write(log.push({ token, by }));
+      break;
+    case "update":
+      write(log.update((entries) => [...entries!, { token, by, after: entries!.length }]));
       break;
     case "forge": {
       const scope = pick(random, ["space", "user"] as const);
