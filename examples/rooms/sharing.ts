@@ -51,12 +51,6 @@ export function handleSharing(panel: HTMLElement, { client, room, nameOf, failed
     link.select();
   }
 
-  async function showHistory(space: string): Promise<void> {
-    const { items } = await client.accessHistory(space, { limit: 20, signal: shown.signal });
-    history.replaceChildren(...items.map((record) => row(record, nameOf)));
-    panel.hidden = false;
-  }
-
   let current: { space?: string; stop?(): void } = {};
   room.subscribe((state) => {
     const space = state.status === "ready" ? state.value?.$link.space : undefined;
@@ -66,9 +60,13 @@ export function handleSharing(panel: HTMLElement, { client, room, nameOf, failed
     empty();
     if (!space) return;
     button.onclick = () => invite(space).catch(report);
-    current.stop = client.spaceMembers(space).subscribe((members) => {
-      if (members?.principals[client.principal] === "OWNER") showHistory(space).catch(report);
-      else empty();
+    current.stop = client.spaceHistory(space, { limit: 20 }).subscribe((records) => {
+      if (records.status === "failed" && records.error.name !== "ClosedError") {
+        failed(records.error);
+      }
+      if (records.status !== "ready") return empty();
+      history.replaceChildren(...records.value.items.map((record) => row(record, nameOf)));
+      panel.hidden = false;
     });
   });
 }

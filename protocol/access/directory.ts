@@ -4,7 +4,7 @@ import type { Level } from "./access_list.ts";
 import { type DID, parseDID } from "../identity/did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import type { Json } from "../json/json.ts";
-import { slotOf } from "../identity/slots.ts";
+import { slotOf, SLOTS } from "../identity/slots.ts";
 
 /** A space, and someone's level in it. */
 export interface SpaceEntry {
@@ -14,18 +14,21 @@ export interface SpaceEntry {
   readonly level: Level;
 }
 
-const DIRECTORY = "did:postern:directory:";
+const directoryFor = (slot: number): DID => `did:postern:directory:${slot}`;
+let directories: ReadonlySet<DID> | undefined;
 
 /**
  * The DID that stands in for a space in calls about a principal. This directory holds no documents,
  * and anyone may read it.
  */
 export function directoryOf(principal: DID): DID {
-  return `${DIRECTORY}${slotOf(principal)}`;
+  return directoryFor(slotOf(principal));
 }
 
+/** Anyone may read a directory, so the whole DID must be one: a DID that only starts alike is not. */
 export function isDirectory(space: DID): boolean {
-  return space.startsWith(DIRECTORY);
+  directories ??= new Set(Array.from({ length: SLOTS }, (_, slot) => directoryFor(slot)));
+  return directories.has(space);
 }
 
 /** A directory's view, which maps spaces to levels, as a list. */

@@ -84,14 +84,7 @@ Deno.test("an app's bundled worker gets next to nothing of the host from `./work
 const TREES_WITHOUT_FILE_CIRCLES = ["runner/", "host/", "worker/"];
 
 /** The trees whose folders import one way at run time. */
-const TREES_WITHOUT_FOLDER_CIRCLES = [
-  "protocol/",
-  "runner/",
-  "host/",
-  "worker/",
-  "storage/client/",
-  "storage/replica/",
-];
+const TREES_WITHOUT_FOLDER_CIRCLES = ["protocol/", "storage/", "runner/", "host/", "worker/"];
 
 interface Import {
   readonly from: string;
@@ -144,10 +137,33 @@ Deno.test("files form no import circle, even through types", () => {
   assertNoCircles(TREES_WITHOUT_FILE_CIRCLES, sourceImports());
 });
 
+const folderOf = (file: string) => `${posix.dirname(file)}/`;
+
 Deno.test("folders import one way at run time", () => {
-  const folderOf = (file: string) => `${posix.dirname(file)}/`;
   const betweenFolders = sourceImports()
     .map((entry) => ({ ...entry, from: folderOf(entry.from), to: folderOf(entry.to) }))
     .filter(({ from, to, isTypeOnly }) => !isTypeOnly && from !== to);
   assertNoCircles(TREES_WITHOUT_FOLDER_CIRCLES, betweenFolders);
 });
+
+/** The server's folders that plug into its seams. */
+const FEATURES = ["queries", "serving", "sharing", "blobs", "export"]
+  .map((name) => `storage/server/${name}/`);
+
+for (const seam of ["commit", "views", "calls"].map((name) => `storage/server/${name}/`)) {
+  Deno.test(`${seam} imports no feature, and loads none through another folder`, () => {
+    const imports = sourceImports();
+    for (const folder of [seam, ...FEATURES]) {
+      assert(imports.some(({ from }) => from.startsWith(folder)), `Found no imports in ${folder}`);
+    }
+    const importsByFile = Map.groupBy(imports, ({ from }) => from);
+    // An import of types counts where the seam itself has it, and is not followed further.
+    const reached = new Set(imports.filter(({ from }) => from.startsWith(seam)));
+    for (const { to, isTypeOnly } of reached) {
+      if (isTypeOnly) continue;
+      for (const next of importsByFile.get(to) ?? []) if (!next.isTypeOnly) reached.add(next);
+    }
+    const ofFeatures = [...reached].filter(({ to }) => FEATURES.some((it) => to.startsWith(it)));
+    assertEquals(ofFeatures.map(({ from, to }) => `${from} → ${to}`), []);
+  });
+}
