@@ -1,7 +1,7 @@
 import { type DocumentView, Draft } from "../../protocol/json/draft.ts";
 import type { Json, Path } from "../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../protocol/json/patch.ts";
-import { tryApply } from "../../protocol/optimistic/optimistic_document.ts";
+import { tryApply } from "../../protocol/optimistic/pending_patch.ts";
 import { parse } from "../../protocol/schema/parse.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { partAround } from "../../protocol/schema/paths.ts";

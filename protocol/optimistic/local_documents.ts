@@ -7,6 +7,7 @@ import type { PendingRows } from "../query/pending_rows.ts";
 import type { Plan } from "../query/plan.ts";
 import { LocalQueries } from "./local_queries.ts";
 import type { OptimisticDocument } from "./optimistic_document.ts";
+import { hasIndexes } from "./pending_patch.ts";
 import type { Position } from "./position.ts";
 
 /** What happened to a local copy. */
@@ -121,7 +122,12 @@ export class LocalDocuments<D extends OptimisticDocument> {
   /** Shows the write at `position`, in place of an earlier run's. Returns whether that changed anything. */
   show(position: Position, writes: readonly Write[]): boolean {
     const before = this.pendingAt(position);
-    if (before ? equal(before.writes as Json, writes as Json) : writes.length === 0) return false;
+    // The same indexes may mean other items in a later run.
+    const isSame = before
+      ? !writes.some(([, patch]) => hasIndexes(patch)) &&
+        equal(before.writes as Json, writes as Json)
+      : writes.length === 0;
+    if (isSame) return false;
     for (const document of before?.documents ?? []) document.settlePending(position, undefined);
     const documents = writes.map(([name]) => this.use(name));
     const areLatest = documents.map((document, i) => document.addPending(position, writes[i][1]));

@@ -3,6 +3,7 @@ import type { DocumentName } from "../document/document_name.ts";
 import { type DocumentView, Draft } from "../json/draft.ts";
 import type { Json, Path } from "../json/json.ts";
 import { type Operation, overwrites, type Patch } from "../json/patch.ts";
+import { hasIndexes, PendingPatch, tryApply } from "./pending_patch.ts";
 import { ByPosition, type Position } from "./position.ts";
 
 /** A document as one run of a transaction or a handler sees it. */
@@ -14,26 +15,15 @@ export interface DocumentCopy {
   readonly read: Read;
 }
 
-interface PendingPatch {
-  readonly position: Position;
-  readonly patch: Patch;
-}
-
 /** The confirmed value with the first `count` pending patches on top. */
 interface Layer {
   readonly draft: Draft;
   count: number;
+  /** Whether a patch shows at other indexes than those at which the server would apply it. */
+  hasMoved: boolean;
 }
 
 const NOTHING: DocumentView = new Draft(undefined);
-
-/** A patch that does not fit is left out of the view. The server has the last word on it. */
-export function tryApply(draft: Draft, patch: Patch): void {
-  try {
-    draft.apply(patch);
-    draft.keep();
-  } catch { /* the draft is unchanged */ }
-}
 
 /**
  * A local copy of a document: what the server confirmed, and on top, in call order, the writes that
@@ -48,6 +38,8 @@ export class OptimisticDocument implements DocumentCopy {
   #pending: ByPosition<PendingPatch> | undefined;
   /** Those of the pending patches that replace the whole document. */
   #overwrites: ByPosition<PendingPatch> | undefined;
+  /** Whether a pending patch may follow its items. */
+  #hasAnchors = false;
   /** With all pending patches, as handles show it. Built when first read. */
   #shown: Layer | undefined;
   /** With those before the write that last ran again. Such runs go in order, so they share it. */
@@ -90,7 +82,9 @@ export class OptimisticDocument implements DocumentCopy {
   }
 
   get read(): Read {
-    return this.#readOf(this.#pending?.size ?? 0);
+    const count = this.#pending?.size ?? 0;
+    if (this.#hasAnchors) this.#shown = this.#extend(this.#shown, count);
+    return this.#readOf(count, this.#shown);
   }
 
   get #draft(): Draft | undefined {
@@ -126,7 +120,7 @@ export class OptimisticDocument implements DocumentCopy {
       : (this.#earlier = this.#extend(this.#earlier, count)).draft;
     return {
       view,
-      read: this.#readOf(count),
+      read: this.#readOf(count, this.#earlier),
       get value() {
         return view.value;
       },
@@ -161,12 +155,19 @@ export class OptimisticDocument implements DocumentCopy {
   /** Adds a pending write. Returns whether it is the latest, so that the value changed by just `patch`. */
   addPending(position: Position, patch: Patch): boolean {
     const pending = this.#pending ??= new ByPosition();
-    const entry = { position, patch };
+    const entry = new PendingPatch(position, patch);
     const index = pending.countBefore(position);
     pending.insert(entry);
     if (overwrites(patch)) (this.#overwrites ??= new ByPosition()).insert(entry);
     this.#dropLayersPast(index);
-    return index === pending.size - 1;
+    const isLatest = index === pending.size - 1;
+    if (hasIndexes(patch) && this.knownBefore(position)) {
+      entry.anchor();
+      this.#hasAnchors = true;
+      if (isLatest) this.#shown = this.#extend(this.#shown, index + 1);
+      else this.#earlier = this.#extend(this.#earlier, index + 1);
+    }
+    return isLatest;
   }
 
   /**
@@ -177,13 +178,14 @@ export class OptimisticDocument implements DocumentCopy {
   settlePending(position: Position, version: Version | undefined): boolean {
     const pending = this.#pending!;
     const index = pending.countBefore(position);
-    const { patch } = pending.remove(position)!;
+    const { patch, hasMoved } = pending.remove(position)!;
     this.#overwrites?.remove(position);
+    if (pending.size === 0) this.#hasAnchors = false;
     if (version === undefined || !this.#confirmed) {
       this.#dropLayersPast(index);
       return false;
     }
-    if (index > 0) this.#shown = this.#earlier = undefined;
+    if (index > 0 || hasMoved) this.#shown = this.#earlier = undefined;
     const shown = this.#shown;
     // Taking the shown draft over keeps the value's identity.
     if (shown?.count === 1 && pending.size === 0) this.#confirmed = shown.draft;
@@ -192,11 +194,11 @@ export class OptimisticDocument implements DocumentCopy {
     if (this.#earlier && --this.#earlier.count <= 0) this.#earlier = undefined;
     // A borrowed copy is not sent others' changes, so this version may hold some that it lacks.
     this.#version = this.borrowed ? UNMATCHED : this.#confirmed.exists ? version : ABSENT;
-    return index === 0;
+    return index === 0 && !hasMoved;
   }
 
-  #readOf(count: number): Read {
-    const version = this.#version ?? null;
+  #readOf(count: number, layer: Layer | undefined): Read {
+    const version = count > 0 && layer?.hasMoved ? UNMATCHED : this.#version ?? null;
     return count > 0 && version !== UNMATCHED
       ? [this.name, version, this.#pending!.peek()!.position]
       : [this.name, version];
@@ -204,8 +206,14 @@ export class OptimisticDocument implements DocumentCopy {
 
   /** `layer` brought to `count` patches, or a new one if it is past that. */
   #extend(layer: Layer | undefined, count: number): Layer {
-    if (!layer || layer.count > count) layer = { draft: new Draft(this.confirmed), count: 0 };
-    while (layer.count < count) tryApply(layer.draft, this.#pending!.peek(layer.count++)!.patch);
+    if (!layer || layer.count > count) {
+      layer = { draft: new Draft(this.confirmed), count: 0, hasMoved: false };
+    }
+    while (layer.count < count) {
+      const pending = this.#pending!.peek(layer.count++)!;
+      pending.showOn(layer.draft);
+      layer.hasMoved ||= pending.hasMoved;
+    }
     return layer;
   }
 

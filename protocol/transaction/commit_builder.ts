@@ -5,7 +5,7 @@ import { type DocumentView, Draft } from "../json/draft.ts";
 import type { DocumentCopy } from "../optimistic/optimistic_document.ts";
 import { type Operation, overwrites, type Patch } from "../json/patch.ts";
 import type { Path } from "../json/json.ts";
-import { type Anchors, hasIndex, IndexTracker, type PathUse } from "./index_tracker.ts";
+import { type Anchors, hasIndex, IndexTracker, type PathUse, revealsAll } from "./index_tracker.ts";
 
 interface Touched {
   operations: Operation[];
@@ -13,9 +13,9 @@ interface Touched {
   draft?: Draft;
   /** Set once the commit depends on the local copy. */
   read?: Read;
-  /** Made when the run first uses an index. Until then `pathsRead` keeps what it will need. */
+  /** Made when the run first uses an index. Until then `knownPaths` keeps what it will need. */
   indexes?: IndexTracker;
-  pathsRead?: Path[];
+  knownPaths?: Path[];
 }
 
 /** Collects what one synchronous run of a transaction reads and writes in one space. */
@@ -72,16 +72,17 @@ export class CommitBuilder {
   /** Pass each path through this before using it: see `IndexTracker`. */
   follow(name: DocumentName, path: Path, use: PathUse): Path {
     const view = hasIndex(path) ? this.view(name) : undefined;
-    if (!view && use !== "read") return path;
     const touched = this.#touch(name);
     if (view && !touched.indexes) {
-      touched.indexes = new IndexTracker(name, this.#anchors());
-      for (const read of touched.pathsRead ?? []) touched.indexes.noteRead(read);
+      const original = overwrites(touched.operations) ? undefined : this.#copyOf(name)?.view;
+      touched.indexes = new IndexTracker(name, this.#anchors(), original);
+      for (const known of touched.knownPaths ?? []) touched.indexes.noteKnown(known);
     }
     const followed = view ? touched.indexes!.follow(view, path, use) : path;
     if (touched.indexes?.hasWritten) this.dependOn(name);
-    if (use === "read" && touched.indexes) touched.indexes.noteRead(path);
-    else if (use === "read") (touched.pathsRead ??= []).push(path);
+    if (!revealsAll(use)) return followed;
+    if (touched.indexes) touched.indexes.noteKnown(path);
+    else (touched.knownPaths ??= []).push(path);
     return followed;
   }
 

@@ -7,14 +7,18 @@ import { isJsonObject, type Json, type JsonArray, memberOf } from "../json/json.
 export interface ItemAnchor {
   readonly index: number;
   readonly length: number;
-  readonly item: Json;
+  /** `undefined` if the index was past the array's end. */
+  readonly item: Json | undefined;
   readonly previous: Json | undefined;
   readonly next: Json | undefined;
   /** Whether the array had another item like it, so that its value alone can't find it. */
   readonly hasTwin: boolean;
 }
 
-/** How far to look for an equal scalar, so that a write costs the same in an array of any length. */
+/** What is to be done: the item itself is deleted, a number in it is incremented, or anything else. */
+export type ItemWrite = "delete" | "increment" | "edit";
+
+/** How far to look for a twin, so that a write costs the same in an array of any length. */
 const TWIN_REACH = 256;
 
 /** `frozen` gives the item at an index in a form that may be kept. */
@@ -23,40 +27,69 @@ export function anchorAt(
   index: number,
   frozen: (index: number) => Json | undefined,
 ): ItemAnchor {
-  const [previous, item, next] = [frozen(index - 1), frozen(index)!, frozen(index + 1)];
-  let hasTwin = isAlike(item, previous) || isAlike(item, next);
+  const [previous, item, next] = [frozen(index - 1), frozen(index), frozen(index + 1)];
+  const isLikeItem = likenessTo(item);
   const end = Math.min(list.length, index + TWIN_REACH);
-  for (let i = Math.max(0, index - TWIN_REACH); i < end; i++) {
-    hasTwin ||= i !== index && list[i] === item;
+  let hasTwin = false;
+  for (let i = Math.max(0, index - TWIN_REACH); i < end && !hasTwin; i++) {
+    hasTwin = i !== index && isLikeItem(list[i]);
   }
   return { index, length: list.length, item, previous, next, hasTwin };
 }
 
-/**
- * The index that the anchored item has in `list`, or `undefined` if it is gone or can't be told.
- * `write` is what is to be done to the item itself, if it is not just a part of it that changes.
- */
-export function findItem(anchor: ItemAnchor, list: JsonArray, write?: string): number | undefined {
+/** The index that the anchored item has in `list`, or `undefined` if it is gone or can't be told. */
+export function findItem(
+  anchor: ItemAnchor,
+  list: JsonArray,
+  write: ItemWrite,
+): number | undefined {
   const { index, length, item, previous, next, hasTwin } = anchor;
-  const hasShrunk = list.length < length;
-  const hasMoved = (neighbour: Json | undefined, from: number) =>
-    neighbour !== undefined && !isAlike(neighbour, list[from]) &&
-    list.some((other) => isAlike(neighbour, other));
+  // An append stays one. Counters that two people start at the same index are the same counter.
+  if (item === undefined) return write === "increment" ? index : list.length + index - length;
   const keptItsPlace = () =>
-    !hasShrunk && !hasMoved(previous, index - 1) && !hasMoved(next, index + 1);
-
+    list.length >= length && !hasLeft(previous, list, index - 1) && !hasLeft(next, list, index + 1);
   if (equal(item, list[index]) && (!hasTwin || list.length === length || keptItsPlace())) {
     return index;
   }
-  // An array of counters: their values say nothing about which is which.
-  if (write === "increment" && !hasShrunk) return index;
+  const isLikeItem = likenessTo(item);
   const found = hasTwin ? undefined : onlyIndex(list, (other) => equal(item, other)) ??
-    onlyIndex(list, (other) => isAlike(item, other));
-  if (found !== undefined || write === "delete" || idOf(item) !== undefined) return found;
+    onlyIndex(list, isLikeItem);
+  if (write === "delete" || idOf(item) !== undefined) return found;
+  if (textsOf(item) === undefined) return findUnnamed(anchor, list, { found, write, keptItsPlace });
   // Someone may have edited it where it stands. At the end, they may instead have put another there.
-  const isEdited = keptItsPlace() &&
-    (textOf(item) === undefined || isAlike(item, list[index]) || isAlike(next, list[index + 1]));
-  return isEdited ? index : undefined;
+  const isEdited = () =>
+    keptItsPlace() && (isLikeItem(list[index]) || likenessTo(next)(list[index + 1]));
+  return found ?? (isEdited() ? index : undefined);
+}
+
+/**
+ * Finds an item that holds only numbers and flags. Its value may be `found` at another index just
+ * because another item has come to have it, so its neighbours must bear that out.
+ */
+function findUnnamed(
+  { index, length, previous, next }: ItemAnchor,
+  list: JsonArray,
+  { found, write, keptItsPlace }: {
+    found: number | undefined;
+    write: ItemWrite;
+    keptItsPlace(): boolean;
+  },
+): number | undefined {
+  const isCounter = write === "increment" && list.length >= length;
+  if (found === undefined) return isCounter || keptItsPlace() ? index : undefined;
+  const neighbours = [previous, next].filter((neighbour) => neighbour !== undefined);
+  const isReordered = neighbours.every((neighbour) => list.some(likenessTo(neighbour)));
+  if (isReordered || list.length < length) return found;
+  const hasCompany = likenessTo(previous)(list[found - 1]) || likenessTo(next)(list[found + 1]);
+  if (!hasCompany) return index;
+  // Either the items have shifted, or a run of them has each taken the value of the next.
+  return list.length > length ? found : isCounter ? index : undefined;
+}
+
+/** Whether a neighbour is in the array, but no longer at its index. */
+function hasLeft(neighbour: Json | undefined, list: JsonArray, index: number): boolean {
+  const isLike = likenessTo(neighbour);
+  return neighbour !== undefined && !isLike(list[index]) && list.some(isLike);
 }
 
 function onlyIndex(list: JsonArray, matches: (item: Json) => boolean): number | undefined {
@@ -64,11 +97,14 @@ function onlyIndex(list: JsonArray, matches: (item: Json) => boolean): number | 
   return index >= 0 && index === list.findLastIndex(matches) ? index : undefined;
 }
 
-/** Whether two values are one item: by their `id`, or else by their text, or else by all they hold. */
-function isAlike(a: Json | undefined, b: Json | undefined): boolean {
-  if (a === undefined || b === undefined) return false;
-  const name = idOf(a) ?? textOf(a);
-  return name === undefined ? equal(a, b) : name === (idOf(b) ?? textOf(b));
+/** Tells whether another value is the same item: by its `id`, or else its text, or else all that it holds. */
+function likenessTo(item: Json | undefined): (other: Json | undefined) => boolean {
+  if (item === undefined) return () => false;
+  const id = idOf(item);
+  if (id !== undefined) return (other) => memberOf(other, "id") === id;
+  const texts = isJsonObject(item) ? textsOf(item) : undefined;
+  if (!texts) return (other) => equal(item, other);
+  return (other) => texts.every(([key, text]) => memberOf(other, key) === text);
 }
 
 function idOf(item: Json): string | number | undefined {
@@ -77,8 +113,8 @@ function idOf(item: Json): string | number | undefined {
 }
 
 /** A string itself, or an object's string fields. Flags and counts change too often to tell items apart. */
-function textOf(item: Json): string | undefined {
-  if (!isJsonObject(item)) return typeof item === "string" ? item : undefined;
+function textsOf(item: Json): [key: string, text: Json][] | undefined {
+  if (!isJsonObject(item)) return typeof item === "string" ? [["", item]] : undefined;
   const texts = Object.entries(item).filter(([, member]) => typeof member === "string");
-  return texts.length > 0 ? JSON.stringify(texts) : undefined;
+  return texts.length > 0 ? texts : undefined;
 }

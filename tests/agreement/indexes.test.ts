@@ -2,7 +2,7 @@ import { assertEquals } from "@std/assert";
 import * as fc from "fast-check";
 import type { Cell, RuntimeClient } from "../../mod.ts";
 import { anchorAt, findItem } from "../../protocol/transaction/item_anchor.ts";
-import { shown, track } from "../support/observe.ts";
+import { record, shown, track } from "../support/observe.ts";
 import { seeded } from "../support/property.ts";
 import { World } from "../support/world.ts";
 import { board } from "./board.ts";
@@ -69,6 +69,50 @@ const CASES: Record<string, [unknown[], Edit, Edit, unknown[], string?]> = {
     (list) => list.key(0).increment(),
     [2, 1],
   ],
+  "both delete the first of two with the same text": [
+    [a, b, { ...a, done: true }],
+    remove(0),
+    remove(0),
+    [b, { ...a, done: true }],
+    GONE,
+  ],
+  "an edit of a blank row that was filled in, while another is still blank": [
+    [{ text: "" }, b, { text: "" }],
+    (list) => list.key(0).key("text").set("z"),
+    finish(0),
+    [{ text: "z", done: true }, b, { text: "" }],
+  ],
+  "a vote, when another option has come to have the count that it had": [
+    [{ votes: 1 }, { votes: 0 }],
+    (list) => list.set([{ votes: 2 }, { votes: 1 }]),
+    (list) => list.key(0).key("votes").increment(),
+    [{ votes: 3 }, { votes: 1 }],
+  ],
+  "a vote after an option was put in front": [
+    [10, 20],
+    (list) => list.set([5, 10, 20]),
+    (list) => list.key(1).increment(),
+    [5, 10, 21],
+  ],
+  "two appends through the index past the end": [
+    ["a"],
+    (list) => list.key(1).set("hers"),
+    (list) => list.key(1).set("his"),
+    ["a", "hers", "his"],
+  ],
+  "a delete where the writer saw nothing": [[], (list) => list.push("hers"), remove(0), ["hers"]],
+  "a swap beside a push": [
+    [a, b],
+    (list) => list.push(c),
+    (list, client) =>
+      client.transact(list.space, (tx) => {
+        const [first, second] = [0, 1].map((i) => tx.cell("list").key(i));
+        const [x, y] = [first.get(), second.get()];
+        first.set(y);
+        second.set(x);
+      }),
+    [b, a, c],
+  ],
   "two moves on one board": [
     ["", "", ""],
     (list) => list.key(0).set("x"),
@@ -113,6 +157,42 @@ for (const [name, [start, hers, his, end, fate = "resolved"]] of Object.entries(
   });
 }
 
+const SHOWN: Record<string, [Edit, Edit, unknown[][]]> = {
+  "an edit stays on its item": [remove(0), finish(1), [
+    [a, { ...b, done: true }],
+    [{ ...b, done: true }],
+  ]],
+  "an update that appends stays behind a push": [
+    (list) => list.push("hers"),
+    (list) => Promise.all([list.push(1), list.update((all) => [...all!, 2])]),
+    [[a, b, 1], [a, b, 1, 2], [a, b, "hers", 1, 2]],
+  ],
+};
+
+for (const [name, [hers, his, expected]] of Object.entries(SHOWN)) {
+  Deno.test(`while a write that has conflicted waits to run again, ${name}`, async () => {
+    await using world = await World.shared("WRITE");
+    const [first, second] = [world.alice, world.bob].map(({ client }) =>
+      client.cell<unknown[]>(world.space, "list")
+    );
+    await first.set([a, b]);
+    await second.get();
+    const states = record(second);
+    world.bob.link.wire.up.hold();
+    const done = his(second, world.bob.client);
+    await hers(first, world.alice.client);
+    await world.idle();
+    await world.bob.link.wire.up.release();
+    await done;
+    const allowed = [[a, b], ...expected].map((list) => JSON.stringify(list));
+    const seen = states.map((state) => JSON.stringify(shown({ state })));
+    assertEquals([seen.filter((list) => !allowed.includes(list)), seen.at(-1)], [
+      [],
+      allowed.at(-1),
+    ]);
+  });
+}
+
 Deno.test("a handler's index means the item that its first run saw", async () => {
   await using world = await board();
   const { bob, hers, his } = world;
@@ -138,7 +218,7 @@ Deno.test("after any inserts, removals and moves of distinct items, an anchor fi
       const expected = after.indexOf(before[index]);
       assertEquals(findItem(anchor, after.map(itemOf) as never, "delete") ?? -1, expected);
       // Without an id, an item that was replaced where it stood can't be told from one that was edited.
-      const found = findItem(anchor, after.map(itemOf) as never) ?? -1;
+      const found = findItem(anchor, after.map(itemOf) as never, "edit") ?? -1;
       assertEquals(found, expected < 0 && !hasIds && found === index ? index : expected);
     }),
     seeded(2_000),
