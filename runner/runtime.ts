@@ -1,3 +1,4 @@
+import type { WaitOptions } from "../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../protocol/async/clock.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import { documentName, type Scope } from "../protocol/document/document_name.ts";
@@ -105,8 +106,12 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
     return run.actor;
   }
 
-  retrySpaceAccess(this: Runtime<StorageManager>, space: DID): Promise<RetryResult> {
-    return this.storage.retrySpaceAccess(space);
+  retrySpaceAccess(
+    this: Runtime<StorageManager>,
+    space: DID,
+    options?: WaitOptions,
+  ): Promise<RetryResult> {
+    return this.storage.retrySpaceAccess(space, options);
   }
 
   [Symbol.dispose](): void {

@@ -102,6 +102,11 @@ export class CommandRunner {
     return client.status.status === "online" && !client.status.error;
   }
 
+  /** Resolves when the host has been sent the answer to each call so far. */
+  async callsAnswered(): Promise<void> {
+    await Promise.all(this.#calls.keys());
+  }
+
   #space(id: number): HostedSpace {
     return this.#spaces.get(id)!;
   }

@@ -1,19 +1,23 @@
 import { ABSENT, type Version, type Write } from "../protocol/document/commit.ts";
 import type { DocumentName } from "../protocol/document/document_name.ts";
 import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
+import type { Position } from "../protocol/optimistic/position.ts";
+import { ChangeTimes } from "./change_times.ts";
 
 /** When a watched document last changed in a way that a run on the host could have missed. */
 export interface LastChanges {
   /** The batch of events that tells of a new confirmed value. */
   confirmed: number;
   /** The batch that tells of a pending write that the host did not make, or of one that was dropped. */
-  pending: number;
+  readonly pending: ChangeTimes;
   /** The count of `rewrites` at which one of the host's own transactions wrote it anew. */
-  rewritten: number;
+  readonly rewritten: ChangeTimes;
 }
 
 /** What a run saw of one document, and when. */
 interface Seen {
+  /** The run saw only the writes before this. */
+  readonly position: Position;
   readonly version: Version | null;
   readonly batches: number;
   readonly rewrites: number;
@@ -27,17 +31,23 @@ export class HostKnowledge {
   /** How often one of the host's transactions has replaced what it showed. */
   rewrites = 0;
   readonly #nextBatch: () => number;
+  readonly #oldestTransaction: () => Position;
   readonly #documents = new Map<DocumentName, LastChanges>();
   /** The latest `pending` of any document, for one that was not being watched at the time. */
   #lastPending = 0;
 
   /** `nextBatch` gives the number of the batch in which an event sent now will reach the host. */
-  constructor(nextBatch: () => number) {
+  constructor(nextBatch: () => number, oldestTransaction: () => Position) {
+    this.#oldestTransaction = oldestTransaction;
     this.#nextBatch = nextBatch;
   }
 
   watch(name: DocumentName): LastChanges {
-    const changes = { confirmed: 0, pending: this.#lastPending, rewritten: 0 };
+    const changes = {
+      confirmed: 0,
+      pending: new ChangeTimes(this.#lastPending),
+      rewritten: new ChangeTimes(),
+    };
     this.#documents.set(name, changes);
     return changes;
   }
@@ -50,26 +60,31 @@ export class HostKnowledge {
     changes.confirmed = this.#nextBatch();
   }
 
-  pendingChanged(writes: readonly Write[]): void {
+  pendingChanged(position: Position, writes: readonly Write[]): void {
     this.#lastPending = this.#nextBatch();
     for (const [name] of writes) {
-      const changes = this.#documents.get(name);
-      if (changes) changes.pending = this.#lastPending;
+      this.#documents.get(name)?.pending.add(
+        position,
+        this.#lastPending,
+        this.#oldestTransaction(),
+      );
     }
   }
 
-  rewritten(writes: readonly Write[]): void {
+  rewritten(position: Position, writes: readonly Write[]): void {
     this.rewrites++;
     for (const [name] of writes) {
-      const changes = this.#documents.get(name);
-      if (changes) changes.rewritten = this.rewrites;
+      this.#documents.get(name)?.rewritten.add(position, this.rewrites, this.#oldestTransaction());
     }
   }
 
   /** What a run has missed, if anything: another's `change`, or one of this client's own `write`s. */
   missedBy(seen: Seen, document: OptimisticDocument): "change" | "write" | undefined {
     const changes = this.#documents.get(document.name);
-    if (!changes || changes.pending > seen.batches || changes.rewritten > seen.rewrites) {
+    if (
+      !changes || changes.pending.lastBefore(seen.position) > seen.batches ||
+      changes.rewritten.lastBefore(seen.position) > seen.rewrites
+    ) {
       return "write";
     }
     // Being sent the version that it had from a query is no change.

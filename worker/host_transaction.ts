@@ -43,7 +43,7 @@ export class HostTransaction implements QueuedWrite {
       const copy = document?.before(this.position);
       // The host had it from a row that has gone since. The queue resumes when it has loaded.
       if (!copy && document && !document.error && !replica.denial) return undefined;
-      const seen = { version, batches, rewrites: this.#reportedAt };
+      const seen = { position: this.position, version, batches, rewrites: this.#reportedAt };
       const missed = copy ? knowledge.missedBy(seen, document!) : "write";
       if (missed === "change") this.conflicts++;
       if (missed) return this.#runAgain();

@@ -58,7 +58,10 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
 
   constructor(id: number, replica: Replica, host: HostOutlet) {
     this.replica = replica;
-    this.knowledge = new HostKnowledge(host.nextBatch);
+    this.knowledge = new HostKnowledge(
+      host.nextBatch,
+      () => this.#transactions?.size ? replica.queue.oldest : Infinity,
+    );
     this.#id = id;
     this.#host = host;
     this.#stops = [replica.hold(), replica.statusListeners.add(() => this.#sendStatus())];
@@ -151,10 +154,10 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
   shown(position: Position, writes: readonly Write[], before: readonly Write[] | undefined): void {
     if (this.#showing === "new") return;
     const touched = before ? [...before, ...writes] : writes;
-    if (this.#showing === "again") return this.knowledge.rewritten(touched);
+    if (this.#showing === "again") return this.knowledge.rewritten(position, touched);
     (this.#relayed ??= new Set()).add(position);
     this.#host.send(["pending", this.#id, position, writes]);
-    this.knowledge.pendingChanged(touched);
+    this.knowledge.pendingChanged(position, touched);
   }
 
   settled(position: Position, writes: readonly Write[], version: Version | undefined): void {
@@ -162,7 +165,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
       const id = this.#id;
       this.#host.send(version ? ["settled", id, position, version] : ["settled", id, position]);
     }
-    if (!version && writes.length > 0) this.knowledge.pendingChanged(writes);
+    if (!version && writes.length > 0) this.knowledge.pendingChanged(position, writes);
   }
 
   #show(position: Position, writes: readonly Write[], showing: "new" | "again"): void {

@@ -36,6 +36,7 @@ const RECENT_QUERIES = 32;
 /** Serves one host on `scope`. The result stops it, for a worker that does not end with its thread. */
 export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Platform): Stop {
   let commands: CommandRunner | undefined;
+  let stopRelayingStatus: Stop | undefined;
   let opened: StorageManager | undefined;
   const port = new WorkerPort<WorkerEvent, Command>(scope, {
     receive(batch) {
@@ -68,7 +69,8 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
       const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
       opened = openStorage(options, signer);
       commands = new CommandRunner(new Runtime(opened, setup), outlet);
-      relayConnection(storage(), outlet, events);
+      stopRelayingStatus = relayStatus(storage(), outlet);
+      relaySpaces(storage(), outlet, events);
       return holdLock?.();
     },
     retrySpaceAccess: (spaces) =>
@@ -89,7 +91,12 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
       storage().repeatFailedLoads();
       return commands!.flush();
     },
-    close,
+    async close() {
+      // Only the worker knows which calls were never sent, so the host must hear of those first.
+      stopRelayingStatus?.();
+      close();
+      await commands?.callsAnswered();
+    },
   };
   exposeCalls(calls, port, () => events.flush());
   tell("ready");
@@ -99,10 +106,10 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
   };
 }
 
-/** Passes on what concerns the connection, or any space whether or not the host is using it. */
-function relayConnection(storage: StorageManager, { send }: HostOutlet, events: SpaceEvents): void {
+/** Passes on the state of the connection. */
+function relayStatus(storage: StorageManager, { send }: HostOutlet): Stop {
   storage.recent.maxQueries = RECENT_QUERIES;
-  storage.client.subscribeStatus(({ status, error }) => {
+  return storage.client.subscribeStatus(({ status, error }) => {
     if (status === "online") {
       const room = storage.client.room!;
       storage.recent.maxQueries = Math.min(RECENT_QUERIES, Math.floor(room / 8));
@@ -110,6 +117,10 @@ function relayConnection(storage: StorageManager, { send }: HostOutlet, events: 
     }
     send(error ? ["connection", status, toErrorData(error)] : ["connection", status]);
   });
+}
+
+/** Passes on what concerns any space, whether or not the host is using it. */
+function relaySpaces(storage: StorageManager, { send }: HostOutlet, events: SpaceEvents): void {
   const announce = (type: SpaceEventType, space: DID) =>
     isDirectory(space) || events.add(type, space);
   storage.subscribeSpaceAccessChange((space, denial) =>

@@ -7,7 +7,7 @@ import {
 import type { DID } from "../../protocol/identity/did.ts";
 import { diff } from "../../protocol/json/diff.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
-import { type DocumentView, Draft } from "../../protocol/json/draft.ts";
+import { type DocumentView, Draft, patchedPart } from "../../protocol/json/draft.ts";
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import { copyJson, type Json } from "../../protocol/json/json.ts";
 import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
@@ -124,14 +124,23 @@ export class TransactionRun implements Transaction {
   update<T>(given: CellAddress, change: (value: T | undefined) => T): T {
     const address = this.#follow(given, "update");
     const edited = change(this.#get(address) as T | undefined);
-    const stored = this.#view(address).at(address.path);
-    this.#apply(address, diff(stored, copyJson(edited, address.path, stored), address.path));
-    return this.#get(address) as T;
+    const { name, path, schema } = address;
+    const document = this.#view(address);
+    const stored = document.at(path);
+    const patch = this.#checked(address, diff(stored, copyJson(edited, path, stored), path));
+    const part = schema && partAround(schema, document, path);
+    const above = part?.path ?? path;
+    const after = patchedPart(above, document.at(above), patch);
+    this.builder.write(name, patch);
+    return (part ? readThrough(part, after, path) : after.at(path)) as T;
   }
 
   write(given: CellAddress, kind: BlindWrite, value?: unknown): void {
     const address = this.#follow(given, kind);
-    this.#apply(address, [operationAt(address.path, kind, value)]);
+    this.builder.write(
+      address.name,
+      this.#checked(address, [operationAt(address.path, kind, value)]),
+    );
   }
 
   #follow(address: CellAddress, use: PathUse): CellAddress {
@@ -140,12 +149,10 @@ export class TransactionRun implements Transaction {
     return path === address.path ? address : { ...address, path };
   }
 
-  #apply(address: CellAddress, patch: Patch): void {
-    if (address.schema) {
-      const document = overwrites(patch) ? new Draft(undefined) : this.#view(address);
-      patch = checkedPatch(address.schema, document, address.path, patch);
-    }
-    this.builder.write(address.name, patch);
+  #checked(address: CellAddress, patch: Patch): Patch {
+    if (!address.schema) return patch;
+    const document = overwrites(patch) ? new Draft(undefined) : this.#view(address);
+    return checkedPatch(address.schema, document, address.path, patch);
   }
 
   #cellAt<T>(address: CellAddress): TransactionCell<T> {

@@ -242,3 +242,18 @@ export function patched(value: Json | undefined, patch: Patch): Json | undefined
   draft.apply(patch);
   return draft.value;
 }
+
+/**
+ * A document that has only the `part` at `path`, after a patch within that part. Objects stand in for
+ * all that is above it, so that nothing large is copied.
+ */
+export function patchedPart(path: Path, part: Json | undefined, patch: Patch): DocumentView {
+  const draft = new Draft(
+    path.reduceRight<Json | undefined>(
+      (inner, key) => inner === undefined ? {} : { [key]: inner },
+      part,
+    ),
+  );
+  draft.apply(patch);
+  return draft;
+}

@@ -1,6 +1,6 @@
 // Reading and writing one path of a document under its schema.
 import { equal } from "../json/diff.ts";
-import { type DocumentView, patched } from "../json/draft.ts";
+import { type DocumentView, patchedPart } from "../json/draft.ts";
 import { ValidationError } from "../errors/errors.ts";
 import { copyJson, formatPath, type Json, memberOf, type Path, valueAt } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
@@ -76,12 +76,7 @@ export function checkedPatch(
   const replaces = direct && (first[0] === "set" || first[0] === "delete");
   const whole = [...defaultFor(part, document, replaces ? path.slice(0, -1) : path), ...patch];
   const before = replaces && part.path === path ? undefined : document.at(part.path);
-  // Only the part is patched. Objects stand in for all that is above it.
-  const skeleton = part.path.reduceRight<Json | undefined>(
-    (inner, key) => inner === undefined ? {} : { [key]: inner },
-    before,
-  );
-  const after = valueAt(patched(skeleton, whole), part.path);
+  const after = patchedPart(part.path, before, whole).peek(part.path);
   if (after !== undefined || (part.isField && !mayBeAbsent(part.schema))) {
     checkPart(part.schema, after, part.path, path.slice(part.path.length));
   }

@@ -51,15 +51,17 @@ export function readPage(
     pending: replica.pendingRows(name, plan),
     schema,
   });
-  // A handler's commit depends on the page, so except in an optimistic run, it sees only what is
-  // committed.
-  const hidesPending = isPending && run && !run.optimistic;
+  // A handler's commit depends on the page, so it sees only what is committed. A client's run that is
+  // only to be shown sees what the user does.
+  const isOnlyShown = run?.optimistic || (run?.isTrial && !runtime.storage.serves);
+  const hidesPending = isPending && run && !isOnlyShown;
   if (!run) runningAction()!.loading ||= !isWhole;
   else if (hidesPending && !run.isTrial && replica.session.state === "open") {
     // The handler's commit would conflict with the pending writes, so the handler waits for them
     // once.
     if (!isWhole || run.event.firstTime(`writes ${space} ${name}`)) {
       run.waits.push(replica.session.synced());
+      run.waitsForWrites = true;
     }
   }
   const page = hidesPending ? pageOf(plan, window, { schema })[0] : shown;

@@ -79,20 +79,23 @@ class HandlerCall<T> {
   #prepare(entry: Entry): Commit | undefined {
     if (this.#waiting || !this.#isNext) return undefined;
     if (entry !== this.#target) return void this.#target.replica.queue.resume();
+    const isFirst = !this.#hasRun;
     this.#hasRun = true;
     const run = this.#event.runOnce();
-    if ("wait" in run) return this.#waitFor(run.wait);
+    if ("wait" in run) {
+      if (isFirst && run.isForWrites) this.#preview();
+      return this.#waitFor(run.wait);
+    }
     this.#show(run);
     if (entry !== this.#target) return undefined;
     const { result, before } = run;
-    if (before && "value" in result) {
-      // What is done elsewhere can't be taken back, so no earlier write may have to run again.
-      const earlier = [...this.#entries.values()]
-        .flatMap(({ replica }) => replica.queue.settledBefore(this.#position) ?? []);
-      if (earlier.length > 0) return this.#waitFor(Promise.all(earlier));
-      const step = before();
-      if (step) return this.#waitFor(step, true);
-    }
+    const hasSteps = before && "value" in result;
+    // One space can't take back what another has done, so nothing that this run built on may be in doubt.
+    const earlier = [...run.unsettled, ...hasSteps ? this.#entries.keys() : []]
+      .flatMap((space) => this.#storage.open(space).queue.settledBefore(this.#position) ?? []);
+    if (earlier.length > 0) return this.#waitFor(Promise.all(earlier));
+    const step = hasSteps && before();
+    if (step) return this.#waitFor(step, true);
     const commit = commitOf(result, run.commit);
     if (!commit) return void this.#end(result);
     this.#result = commit.event ? undefined : result;

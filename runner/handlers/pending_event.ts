@@ -28,12 +28,18 @@ export interface FinishedRun<T> {
   readonly commit: Commit;
   /** The other spaces whose access it changes. */
   readonly others: readonly DID[];
+  /** The other spaces in which it read a write that is still pending. */
+  readonly unsettled: readonly DID[];
   /** Starts the next thing that must be done in another space before the commit, if any is left. */
   readonly before?: () => Promise<unknown> | undefined;
 }
 
 /** One run of a handler. One that lacked something is dropped, and there is another after `wait`. */
-export type Run<T> = FinishedRun<T> | { readonly wait: Promise<unknown> };
+export type Run<T> = FinishedRun<T> | {
+  readonly wait: Promise<unknown>;
+  /** Whether it waits for this client's own writes, which a trial run need not. */
+  readonly isForWrites: boolean;
+};
 
 /** What lasts through all the runs of one event. */
 export class PendingEvent<T> implements EventMemory {
@@ -71,10 +77,12 @@ export class PendingEvent<T> implements EventMemory {
     let result = runSynchronously(() => inFrame(frame, body), "A handler");
     this.#loads = undefined;
     this.#seed = run.seed;
-    if (run.waits.length > 0) return { wait: Promise.all(run.waits) };
+    if (run.waits.length > 0) {
+      return { wait: Promise.all(run.waits), isForWrites: run.waitsForWrites };
+    }
 
     const served = run.optimistic?.finish();
-    if (served) return { result, ...served, others: [] };
+    if (served) return { result, ...served, others: [], unsettled: [] };
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];
     this.reachedOut = spaces.some((other) => other !== own);
@@ -88,7 +96,10 @@ export class PendingEvent<T> implements EventMemory {
     const before = hasSteps ? () => this.#nextElsewhere(run, others) : undefined;
     // Only a trial gets here before the space that it names has been made.
     const commit = run.unresolved && isTrial ? { writes: [] } : run.builderOf(space).commit;
-    return { result, space, commit, others, before };
+    const unsettled = spaces.filter((other) =>
+      other !== space && run.builderOf(other).reads.some(([, , pending]) => pending !== undefined)
+    );
+    return { result, space, commit, others, unsettled, before };
   }
 
   release(): void {

@@ -49,6 +49,8 @@ export class HandlerRun implements Reader {
    * have settled.
    */
   readonly waits: Promise<unknown>[] = [];
+  /** Whether one of `waits` is for this client's pending writes to land. */
+  waitsForWrites = false;
   /** For each space that `inSpace` made, the function that creates its root piece. */
   readonly seeds: Map<DID, () => Promise<void>> = new Map();
   /** Whether the run named a space that does not exist yet. */

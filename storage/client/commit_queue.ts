@@ -74,6 +74,11 @@ export class CommitQueue {
     this.#sentThrough = 0;
   }
 
+  /** Records that the server has refused the open, and so has looked at nothing sent under it. */
+  withdraw(): void {
+    this.#sentThrough = 0;
+  }
+
   answer(message: OutcomeMessage): void {
     if (message.n !== this.#pending.peek()?.n || message.n > this.#sentThrough) {
       throw new Error(`Commit ${message.n} is not the next to be answered`);

@@ -221,7 +221,7 @@ export class MemoryClient implements SessionHost {
       case "session/refused":
         return session && this.#recover("session", refusal(message.error, session), session);
       case "session/revoked":
-        return session?.refused(revocation(message.reason, session.space));
+        return session?.revoked(revocation(message.reason, session.space));
       case "session/admissible":
         return session?.admissible();
       case "session/available":

@@ -263,8 +263,14 @@ export class SpaceSession {
     this.#host.heldChanged(this);
   }
 
-  /** The server has ended the open, after answering every commit that it had accepted. */
+  /** The server has not admitted the session. */
   refused(error: PosternError): void {
+    if (this.#state.state === "opening" && !this.#state.updates?.length) this.#commits.withdraw();
+    this.revoked(error);
+  }
+
+  /** The server has ended the open, after answering every commit that it had accepted. */
+  revoked(error: PosternError): void {
     const was = this.#state;
     if (!this.#onWire) return;
     if (was.state === "opening") {

@@ -39,6 +39,8 @@ export interface ReplicaOwner {
   accessChanged(replica: Replica): void;
   askingAgain(replica: Replica): void;
   reset(replica: Replica): void;
+  /** The connection has as many spaces open as it may. */
+  crowdedOut(replica: Replica): void;
   /** It has neither holders, nor documents, nor pending writes. */
   unused(replica: Replica): void;
 }
@@ -237,5 +239,6 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     const purged = isDenial(error) && this.#watches.purge();
     if (lost || purged || !isDenial(error)) this.statusListeners.emit();
     if (lost) this.#owner.accessChanged(this);
+    if (error.code === "spacesPerConnection") this.#owner.crowdedOut(this);
   }
 }

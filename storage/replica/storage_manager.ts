@@ -1,10 +1,11 @@
 import type { AccessList } from "../../protocol/access/access_list.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
 import type { Commit } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { type AuthorizationError, isDenial } from "../../protocol/errors/errors.ts";
+import { type AuthorizationError, ClosedError, isDenial } from "../../protocol/errors/errors.ts";
 import { Identity, type Signer } from "../../protocol/identity/identity.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
@@ -41,6 +42,8 @@ export class StorageManager {
   readonly #accessListeners = new Listeners<[DID, AuthorizationError | undefined]>();
   readonly #retries = new SingleFlight((space: DID) => this.#retry(space));
   readonly #unused = new Set<Replica>();
+  /** Those that the server had no room for. Each is opened again when another has closed. */
+  readonly #crowdedOut = new Set<Replica>();
   readonly #sweepSoon = oncePerTick(() => this.#sweep());
 
   constructor({ client, signer, newSpaceKey = Identity.generate }: StorageManagerOptions) {
@@ -55,6 +58,10 @@ export class StorageManager {
       accessChanged: ({ space, denial }) => this.#accessListeners.emit(space, denial),
       askingAgain: ({ space, session }) => this.ownRetryListeners.emit(space, session.verdict()),
       reset: ({ space }) => this.resetListeners.emit(space),
+      crowdedOut: (replica) => {
+        this.#crowdedOut.add(replica);
+        this.recent.dropAll();
+      },
       unused: (replica) => {
         this.#unused.add(replica);
         this.#sweepSoon();
@@ -124,13 +131,16 @@ export class StorageManager {
    * Waits until the server has answered every load and commit so far, and has sent what others had
    * committed by then. It is quiet about spaces that were refused or have failed.
    */
-  async synced(): Promise<void> {
-    const replicas = [...this.#replicas.values()];
-    const sessions = replicas.map(({ session }) => session);
-    const writes = replicas.flatMap((replica) => replica.queueSettled() ?? []);
-    if (sessions.some(({ state }) => state !== "ended")) await this.client.barrier();
-    await Promise.all(sessions.filter(({ state }) => state !== "open").map((s) => s.verdict()));
-    await Promise.all(writes);
+  synced(options?: WaitOptions): Promise<void> {
+    return abortable(options, async () => {
+      const replicas = [...this.#replicas.values()];
+      const sessions = replicas.map(({ session }) => session);
+      const writes = replicas.flatMap((replica) => replica.queueSettled() ?? []);
+      if (sessions.some(({ state }) => state !== "ended")) await this.client.barrier();
+      await Promise.all(sessions.filter(({ state }) => state !== "open").map((s) => s.verdict()));
+      await Promise.all(writes);
+      if (this.client.status.status === "closed") throw new ClosedError("The client was closed");
+    });
   }
 
   /** Asks again, in every space, for the documents that the server would not watch. */
@@ -160,8 +170,8 @@ export class StorageManager {
   }
 
   /** Asks once more for a refused space. All who ask while that is in flight share the attempt. */
-  retrySpaceAccess(space: DID): Promise<RetryResult> {
-    return this.#retries.run(space);
+  retrySpaceAccess(space: DID, options?: WaitOptions): Promise<RetryResult> {
+    return options ? abortable(options, () => this.#retries.run(space)) : this.#retries.run(space);
   }
 
   async #retry(space: DID): Promise<RetryResult> {
@@ -176,11 +186,18 @@ export class StorageManager {
   }
 
   #sweep(): void {
+    let freed = 0;
     for (const replica of this.#unused) {
       if (replica.used || this.#replicas.get(replica.space) !== replica) continue;
       this.#replicas.delete(replica.space);
+      if (!this.#crowdedOut.delete(replica) && replica.session.state !== "ended") freed++;
       replica.session.close();
     }
     this.#unused.clear();
+    for (const replica of this.#crowdedOut) {
+      if (freed-- <= 0) break;
+      this.#crowdedOut.delete(replica);
+      replica.session.reopen();
+    }
   }
 }

@@ -61,6 +61,15 @@ export class WriteQueue {
     return this.#unsent.size + this.#sent.size + this.#conflicted.size;
   }
 
+  /** The position of its first write, or `Infinity`. */
+  get oldest(): Position {
+    return Math.min(
+      this.#sent.peek()?.position ?? Infinity,
+      this.#conflicted.peek()?.position ?? Infinity,
+      this.#unsent.peek()?.position ?? Infinity,
+    );
+  }
+
   /** The writes that have not been sent, in order. */
   *unsent(): Iterable<QueuedWrite> {
     for (let i = 0; i < this.#unsent.size; i++) yield this.#unsent.peek(i)!;
@@ -91,7 +100,7 @@ export class WriteQueue {
 
   /** Resolves when the writes before `position` have ended. `undefined` if they have already. */
   settledBefore(position: Position): Promise<void> | undefined {
-    if (this.#oldest >= position) return undefined;
+    if (this.oldest >= position) return undefined;
     return new Promise((resolve) => this.#waiters.insert({ position, resolve }));
   }
 
@@ -119,14 +128,6 @@ export class WriteQueue {
       write.settle({ error: withOutcome(error, "rejected") });
     }
     this.resume();
-  }
-
-  get #oldest(): Position {
-    return Math.min(
-      this.#sent.peek()?.position ?? Infinity,
-      this.#conflicted.peek()?.position ?? Infinity,
-      this.#unsent.peek()?.position ?? Infinity,
-    );
   }
 
   #maySend(write: QueuedWrite): boolean {
@@ -186,7 +187,7 @@ export class WriteQueue {
   #end(position: Position, version: Version | undefined): void {
     this.#space.settle(position, version);
     const waiters = this.#waiters;
-    while (waiters.size > 0 && waiters.peek()!.position <= this.#oldest) waiters.shift()!.resolve();
+    while (waiters.size > 0 && waiters.peek()!.position <= this.oldest) waiters.shift()!.resolve();
     this.#space.checkUse();
   }
 }

@@ -1,4 +1,5 @@
 import { assertEquals } from "@std/assert";
+import { collection } from "../../runner/builder/mod.ts";
 import { record, shown, track } from "../support/observe.ts";
 import { probed } from "../support/probe.ts";
 import { World } from "../support/world.ts";
@@ -165,3 +166,76 @@ Deno.test("writes that were waiting behind a load are rejected by a revoke, and 
     undefined,
   ]);
 });
+
+Deno.test("an update is not kept waiting by the handlers that are called after it", async () => {
+  await using world = await board();
+  const { state, piece: { handlers } } = world.his;
+  await Promise.all([state.get(), handlers.note(0)]);
+  world.latency = () => 100;
+  handlers.note(0);
+  const update = track(state.key("n").update((n = 0) => n + 1));
+  for (let i = 0; i < 100; i++) {
+    handlers.note(i);
+    await world.clock.advance(8);
+  }
+  assertEquals(update.status, "resolved");
+  await world.clock.advance(1_000);
+});
+
+Deno.test("a handler writes to another space only what came of the writes before it", async () => {
+  await using world = await probed({
+    handle({ state }) {
+      // deno-lint-ignore no-explicit-any
+      (state.key("other") as any).key("n").set(state.key("n").get());
+    },
+  });
+  const { alice, bob, hers } = world;
+  const countIn = (space: typeof world.space, { client } = alice) =>
+    client.cell<{ n: number }>(space, "root").key("n");
+  const [near, far] = [countIn(world.space), countIn(world.far.link.$link.space)];
+  await Promise.all([hers.handlers.run(), near.get(), far.get()]);
+  await alice.link.unplug();
+  const writes = [near.update((n = 0) => n + 1), hers.handlers.run()];
+  await countIn(world.space, bob).set(100);
+  await alice.link.plugIn();
+  await Promise.all(writes);
+  assertEquals([shown(near), shown(far)], [101, 101]);
+});
+
+Deno.test("a handler that queries what an earlier call has added shows at once", async () => {
+  const rows = () => collection("rows", { of: "space" });
+  const count = () => rows().query({ limit: 50 })?.items.length;
+  await using world = await probed({
+    compute: count,
+    handle: () => void rows().add({ n: count() }),
+  });
+  const { handlers, outputs } = world.his;
+  record(outputs.value);
+  await outputs.value.get();
+  world.bob.link.wire.up.hold();
+  const calls = [handlers.run(), handlers.run()];
+  await world.idle();
+  assertEquals(shown(outputs.value), 2);
+  await world.bob.link.wire.up.release();
+  await Promise.all(calls);
+});
+
+for (const served of [false, true]) {
+  for (const end of ["close", "revoke"]) {
+    Deno.test(`a ${served ? "served" : "local"} call that was made offline is rejected by a ${end}`, async () => {
+      await using world = await board({ served });
+      const { alice, bob, his: { piece } } = world;
+      await piece.handlers.note(0);
+      await bob.link.unplug();
+      const call = track(piece.handlers.note(1));
+      await world.idle();
+      if (end === "close") await bob.client.close();
+      else {
+        await alice.client.revokeSpaceAccess(world.space, bob.did);
+        await bob.link.plugIn();
+      }
+      await world.idle();
+      assertEquals(call.error?.outcome, "rejected");
+    });
+  }
+}

@@ -1,6 +1,7 @@
 // What a write costs must not grow with the writes before it. These tests count work, not time.
 import { assert, assertEquals, assertLess } from "@std/assert";
 import * as z from "zod";
+import { Draft } from "../../protocol/json/draft.ts";
 import { Plan } from "../../protocol/query/plan.ts";
 import { record, shown } from "../support/observe.ts";
 import { World } from "../support/world.ts";
@@ -85,4 +86,28 @@ Deno.test("a listener that reads a large object hears a long loop of awaits when
   await world.idle();
   assertEquals(sizes.at(-1), COUNT);
   assertLess(sizes.length, 300);
+});
+
+Deno.test("an update of one key does not take a snapshot of its whole document", async () => {
+  await using world = await World.shared();
+  const schema = z.record(z.string(), z.number());
+  const map = world.alice.client.cell(world.space, "map", { schema });
+  await map.set(Object.fromEntries(Array.from({ length: 500 }, (_, i) => [`old${i}`, i])));
+  await map.get();
+  const original = Object.getOwnPropertyDescriptor(Draft.prototype, "value")!;
+  let snapshots = 0;
+  Object.defineProperty(Draft.prototype, "value", {
+    get() {
+      const value = original.get!.call(this);
+      if (value?.old0 === 0) snapshots++;
+      return value;
+    },
+  });
+  try {
+    const updates = Array.from({ length: 200 }, (_, i) => map.key(`k${i}`).update(() => i));
+    assertEquals(await Promise.all(updates), [...Array(200).keys()]);
+  } finally {
+    Object.defineProperty(Draft.prototype, "value", original);
+  }
+  assertLess(snapshots, 20);
 });

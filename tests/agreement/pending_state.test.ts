@@ -1,5 +1,6 @@
 import { assert, assertEquals } from "@std/assert";
 import { record, shown, track } from "../support/observe.ts";
+import { World } from "../support/world.ts";
 import { board, isPending, ranksOf } from "./board.ts";
 
 for (const served of [false, true]) {
@@ -169,4 +170,25 @@ Deno.test("handles whose state is only polled all load, stay current, and go onc
   assertEquals(poll(), new Set(["40,50", "absent"]));
   await world.clock.advance(400_000);
   assertEquals(world.server!.stats.watches - before, 3 + 2 + 4);
+});
+
+Deno.test("spaces that were left offline make room for those that are in use", async () => {
+  await using world = new World({ limits: { spacesPerConnection: 8 } });
+  const { client, link } = await world.join("alice");
+  const cells = [];
+  for (let i = 0; i < 10; i++) {
+    const maker = (await world.join("alice")).client;
+    const space = await maker.createSpace();
+    await maker.cell(space, "n").set(i);
+    cells.push(client.cell(space, "n"));
+  }
+  const stops = cells.slice(0, 6).map((cell) => cell.subscribe(() => {}));
+  await world.idle();
+  await link.unplug();
+  for (const stop of stops) stop();
+  await world.idle();
+  for (const cell of cells.slice(6)) record(cell);
+  await world.idle();
+  await link.plugIn();
+  assertEquals(cells.slice(6).map(shown), [6, 7, 8, 9]);
 });
