@@ -19,6 +19,8 @@ interface Node extends AsyncDisposable {
   readonly log: LogEntry[];
   /** How many slots it last said that it has. */
   readonly slots: number;
+  /** Resolves when its process has ended, for whatever reason. */
+  readonly ended: Promise<unknown>;
   signal(signal: Deno.Signal): void;
   /** Resolves with its exit code. */
   stop(signal: Deno.Signal): Promise<number>;
@@ -26,13 +28,17 @@ interface Node extends AsyncDisposable {
 
 interface NodeOptions {
   readonly env?: Record<string, string>;
+  readonly denoFlags?: readonly string[];
   readonly onLog?: (entry: LogEntry) => void;
 }
 
 /** Runs `postern serve` or `postern router`, and resolves once it is listening. */
-export async function startNode(args: string[], { env, onLog }: NodeOptions = {}): Promise<Node> {
+export async function startNode(
+  args: string[],
+  { env, onLog, denoFlags = [] }: NodeOptions = {},
+): Promise<Node> {
   const child = new Deno.Command(Deno.execPath(), {
-    args: ["run", "-A", COMMAND, ...args, "--json"],
+    args: ["run", "-A", ...denoFlags, COMMAND, ...args, "--json"],
     env,
     stdout: "piped",
     stderr: "piped",
@@ -62,6 +68,7 @@ export async function startNode(args: string[], { env, onLog }: NodeOptions = {}
       return running && log.findLast(({ event }) => event === "slots.changed")?.slots as number ||
         0;
     },
+    ended,
     signal,
     stop,
     [Symbol.asyncDispose]: async () => void await stop("SIGKILL"),

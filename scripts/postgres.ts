@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 /** Debian keeps the server's programs off the PATH. */
 const DEBIAN = "/usr/lib/postgresql";
 
-function program(name: string): string {
+export function postgresProgram(name: string): string {
   const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).map(Number) : [];
   return versions.length > 0 ? `${DEBIAN}/${Math.max(...versions)}/bin/${name}` : name;
 }
@@ -28,7 +28,7 @@ export interface Postgres extends AsyncDisposable {
 }
 
 export async function startPostgres(): Promise<Postgres> {
-  await run(program("initdb"), "--version").catch((cause) => {
+  await run(postgresProgram("initdb"), "--version").catch((cause) => {
     throw new Error('PostgreSQL is not installed: on Debian, "apt-get install postgresql"', {
       cause,
     });
@@ -43,7 +43,7 @@ export async function startPostgres(): Promise<Postgres> {
   probe.close();
   const data = `${folder}/data`;
   const control = (...args: string[]) =>
-    run(program("pg_ctl"), "-D", data, "-l", `${folder}/log`, "-w", ...args);
+    run(postgresProgram("pg_ctl"), "-D", data, "-l", `${folder}/log`, "-w", ...args);
   const start = () => control("-o", `-p ${port} -h 127.0.0.1 -k ${folder}`, "start");
   const stop = () => control("-m", "immediate", "stop");
   const remove = async () => {
@@ -51,7 +51,7 @@ export async function startPostgres(): Promise<Postgres> {
     await Deno.remove(folder, { recursive: true });
   };
   await run(
-    program("initdb"),
+    postgresProgram("initdb"),
     ...["-D", data, "-U", "postern", "-E", "UTF8", "--locale=C", "--no-sync"],
     ...["--auth-local=trust", "--auth-host=scram-sha-256", `--pwfile=${folder}/password`],
   ).then(start).catch((error) => remove().then(() => Promise.reject(error)));
@@ -64,7 +64,7 @@ export async function startPostgres(): Promise<Postgres> {
       const name = `postern${++databases}`;
       const template = copyOf ? ["-T", new URL(copyOf).pathname.slice(1)] : [];
       await run(
-        program("createdb"),
+        postgresProgram("createdb"),
         "-h",
         folder,
         "-p",

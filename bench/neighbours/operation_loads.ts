@@ -1,0 +1,64 @@
+// Loads that work on a whole space or store, or on the serving runtime.
+import { ask } from "../../host/controller/internals.ts";
+import type { ExportPage } from "../../protocol/document/export.ts";
+import { postgresProgram } from "../../scripts/postgres.ts";
+import { isPostgresUrl } from "../../storage/server/store/location.ts";
+import { denoOk } from "../../tests/support/process.ts";
+import { connect, filledSpace, type Load, type Site, task } from "./load.ts";
+import type { Spinner } from "./patterns.ts";
+
+async function backUp({ store, folder }: Site): Promise<unknown> {
+  const file = `${folder}/backup`;
+  if (!isPostgresUrl(store)) {
+    return await denoOk(["run", "-A", "host/cli/mod.ts", "backup", file, "--store", store]);
+  }
+  const args = ["--format=custom", `--file=${file}`, store];
+  const { success, stderr } = await new Deno.Command(postgresProgram("pg_dump"), { args }).output();
+  if (!success) throw new Error(`pg_dump failed: ${new TextDecoder().decode(stderr)}`);
+}
+
+const note = (i: number) => ({ title: `Note ${i}`, text: `${i} `.repeat(200) });
+
+export const OPERATION_LOADS: Record<string, Load> = {
+  "delete-space": {
+    async prepare(site) {
+      const owner = await connect(site);
+      const space = await filledSpace(owner, 200_000, task);
+      return () => owner.deleteSpace(space);
+    },
+  },
+  "export": {
+    async prepare(site) {
+      const owner = await connect(site);
+      const space = await filledSpace(owner, 30_000, note);
+      return async () => {
+        let after: string | undefined;
+        do {
+          const page = await ask(owner, space, { kind: "export", after }) as ExportPage;
+          after = page.next;
+        } while (after);
+      };
+    },
+  },
+  "backup": {
+    async prepare(site) {
+      await filledSpace(await connect(site), 30_000, note);
+      return () => backUp(site);
+    },
+  },
+  "endless-handler": {
+    serveArgs: ["--patterns", import.meta.resolve("./patterns.ts"), "--timing", "stall=1000"],
+    async prepare(site) {
+      const piece = async () => {
+        const client = await connect(site);
+        return await client.createPiece<typeof Spinner>(await client.createSpace(), "spinner");
+      };
+      const [offender, other] = [await piece(), await piece()];
+      return async () => {
+        const hasFailed = await offender.handlers.spin().then(() => false, () => true);
+        if (!hasFailed) throw new Error("The handler was not stopped");
+        await other.handlers.add();
+      };
+    },
+  },
+};
