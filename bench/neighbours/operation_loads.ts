@@ -1,5 +1,5 @@
 // Loads that work on a whole space or store, or on the serving runtime.
-import { ask } from "../../host/controller/internals.ts";
+import { call } from "../../host/controller/internals.ts";
 import type { ExportPage } from "../../protocol/document/export.ts";
 import { postgresProgram } from "../../scripts/postgres.ts";
 import { isPostgresUrl } from "../../storage/server/store/location.ts";
@@ -34,7 +34,7 @@ export const OPERATION_LOADS: Record<string, Load> = {
       return async () => {
         let after: string | undefined;
         do {
-          const page = await ask(owner, space, { kind: "export", after }) as ExportPage;
+          const page: ExportPage = await call(owner, { space, kind: "export", args: { after } });
           after = page.next;
         } while (after);
       };
