@@ -29,6 +29,8 @@ export interface Timing {
   readonly turn: number;
   /** How long an unused session's mark and session-scoped documents are kept. */
   readonly sessionLifetime: number;
+  /** How long a grant or a revoke stays in the access log, for histories and access streams. */
+  readonly accessLog: number;
   /** The longest that a closing server waits for the requests which it has begun. */
   readonly drain: number;
   /** How long the serving runtime keeps a space loaded after its last event. */
@@ -90,6 +92,7 @@ export const DEFAULT_SETTINGS: Settings = {
     storeDeadline: 30_000,
     turn: 2_000,
     sessionLifetime: 7 * 86_400_000,
+    accessLog: 400 * 86_400_000,
     drain: 10_000,
     park: 30_000,
     stall: 30_000,

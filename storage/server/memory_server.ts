@@ -86,7 +86,10 @@ export class MemoryServer {
     this.tasks = parts.tasks;
     this.blobs = parts.blobs;
     this.runtime = parts.runtime;
-    if (!membership) parts.expiries.expect(0);
+    if (!membership) {
+      parts.expiries.expect(0);
+      parts.purges.resume();
+    }
     this.facade = {
       ...parts.context,
       generation,

@@ -11,6 +11,7 @@ import { CallTable } from "./calls/call_table.ts";
 import type { CommitHook } from "./commit/commit_hook.ts";
 import { Commits } from "./commit/commits.ts";
 import { EXPORT_CALL } from "./export/export_call.ts";
+import { Purges } from "./deletion/purges.ts";
 import { ITEM_COMMITS } from "./queries/item_commits.ts";
 import { Queries } from "./queries/queries.ts";
 import type { Context, Ownership } from "./rounds/context.ts";
@@ -56,6 +57,7 @@ export class Parts {
   readonly tasks: Tasks;
   readonly calls: CallTable;
   readonly retention: Retention;
+  readonly purges: Purges;
   readonly expiries: Expiries;
   readonly directories: Directories;
   readonly blobs: Blobs;
@@ -89,13 +91,14 @@ export class Parts {
     const commits = this.commits = new Commits(context, retention);
     const tasks = this.tasks = new Tasks(context);
     this.expiries = new Expiries(context);
+    this.purges = new Purges(context);
     this.blobs = new Blobs(tasks, context);
     this.directories = new Directories(tasks, context);
     const events = serving && new Events(context, commits, retention);
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
 
     commitHooks.push(...events ? [new EventCommits(events), PIECE_GUARD] : [NO_EVENTS]);
-    commitHooks.push(ITEM_COMMITS, accessCommits(context));
+    commitHooks.push(ITEM_COMMITS, accessCommits(context), this.purges.hook);
 
     views.sources.set("query", new Queries(context, tasks));
     views.sources.set("spaces", this.directories);
@@ -112,6 +115,7 @@ export class Parts {
       views,
       ...events ? [events] : [],
       commits,
+      this.purges.lane,
       tasks,
       retention,
     ];

@@ -62,7 +62,8 @@ Deno.test("a server whose slots were taken can neither write, read nor renew", a
       () => old.write(change("after")),
       () => old.readTexts([note]),
       () => old.readSpaces([note.space]),
-      () => old.expire({ era: { number: 1, startedAt: 0 }, open: [], horizon: 0 }),
+      () => old.expire({ era: { number: 1, startedAt: 0 }, open: [], idle: [] }),
+      () => old.purge(note.space),
       () => old.arbiter.renew(HOUR),
     ]
   ) {

@@ -8,15 +8,11 @@ import type { Leasebook } from "./memory_arbiter.ts";
 export class SharedStore {
   readonly #store: SqliteStore;
   readonly #book: Leasebook;
-  #mayExpire = (_space: DID) => false;
 
   constructor(db: DatabaseSync, book: Leasebook) {
     this.#store = new SqliteStore(db);
     this.#book = book;
     book.era = this.#store.facts.era;
-    db.function("may_expire", (space) => Number(this.#mayExpire(space as DID)));
-    db.exec(`CREATE TEMP TRIGGER own_marks BEFORE DELETE ON marks WHEN NOT may_expire(old.space)
-      BEGIN SELECT RAISE(IGNORE); END`);
   }
 
   /** For a server that starts now. No era goes back, and it expires only in the spaces that it owns. */
@@ -32,9 +28,10 @@ export class SharedStore {
             mark: { ...row.mark, era: Math.max(row.mark.era, book.era.number) },
           })),
         }),
+      readIdleSessions: async (horizon: number) =>
+        (await store.readIdleSessions(horizon)).filter(({ space }) => owns(space)),
       expire: (expiry: Expiry) => {
         if (expiry.era.number > book.era.number) book.era = expiry.era;
-        this.#mayExpire = owns;
         return store.expire({ ...expiry, era: book.era });
       },
     };

@@ -6,13 +6,14 @@ import { accessListName } from "../../protocol/document/document_name.ts";
 import { StoreError } from "../../protocol/errors/errors.ts";
 import { actorOf, instanceKey } from "../../protocol/document/instance_key.ts";
 import type { Json } from "../../protocol/json/json.ts";
-import { jsonSize, storedBytes } from "../../storage/server/cache/json_size.ts";
+import { storedBytes } from "../../storage/server/cache/json_size.ts";
 import { NO_WATERMARK, type Watermark } from "../../storage/server/sessions/watermark.ts";
 import type { Changes, DocumentChange, Store } from "../../storage/server/store/store.ts";
 import { didOf } from "../support/keys.ts";
 import { seededRandom } from "../support/manual_clock.ts";
 import { accessSuite } from "./access_suite.ts";
 import { indexSuite } from "./index_suite.ts";
+import { removalSuite, setting } from "./removal_suite.ts";
 
 /** A place that holds a store, empty at first. */
 export interface Place extends AsyncDisposable {
@@ -24,13 +25,7 @@ export interface Place extends AsyncDisposable {
 const [space, other, alice, bob] = ["space", "other", "alice", "bob"].map(didOf);
 const NOTHING: Changes = { documents: [], marks: [], spaces: [] };
 
-const put = (key: string, value: Json, where: DID = space): DocumentChange => ({
-  space: where,
-  key,
-  version: "v1",
-  size: jsonSize(value),
-  patch: [["set", [], value]],
-});
+const put = (key: string, value: Json, where: DID = space) => setting(where, key, value);
 
 /** A store that can be closed and opened again. */
 export class Subject {
@@ -73,6 +68,7 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
 
   accessSuite(test);
   indexSuite(test);
+  removalSuite(test);
 
   test("spaces, their lists and their creators are read in the order asked", async (it) => {
     const { audience } = it.store.facts;
@@ -300,6 +296,10 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       assertEquals([await chunk("kept", 1), await chunk("kept", 2)], ["00", undefined]);
     });
     await it.write({ blobs: [{ space, key: "hash" }] });
+    assertEquals([await it.store.dropChunks("kept"), await it.store.dropChunks("kept")], [
+      true,
+      false,
+    ]);
     assertEquals([await it.store.readBlob({ space, key: "hash" }), await chunk("kept")], [
       undefined,
       undefined,
@@ -319,6 +319,7 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       documents: [put(":new", 2), put(accessListName(space), {})],
       erased: [space],
     });
+    assertEquals(await it.store.purge(space), false);
     await it.lasting(async (store) => {
       const rest = async (where: DID) => [
         ...await it.values([accessListName(where), ":old", ":new"], where),
@@ -346,7 +347,10 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       spaces: [{ space, bytes: 1_000 }],
     });
     const era = { number: 5, startedAt: 1_800_000_000_123 };
-    const expired = await it.store.expire({ era, open: [sessions[1]], horizon: 3 });
+    await it.store.expire({ era, open: [sessions[1]], idle: [] });
+    const expireUpTo = async (horizon: number) =>
+      it.store.expire({ era, open: [], idle: await it.store.readIdleSessions(horizon) });
+    const expired = await expireUpTo(3);
     assertEquals(expired.map(({ space, key, size }) => [space, key, size]), [[space, keys[0], 7]]);
     await it.lasting(async (store) => {
       assertEquals(await it.values(keys), [undefined, "draft", "draft", "draft"]);
@@ -358,7 +362,7 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       assertEquals((await store.readSpaces([space]))[0]?.bytes, 1_000 - storedBytes(keys[0], 7));
     });
     assertEquals(it.store.facts.era, era);
-    const next = await it.store.expire({ era: { ...era, number: 6 }, open: [], horizon: 4 });
+    const next = await expireUpTo(4);
     assertEquals(next.map(({ key }) => key), [keys[2]]);
   });
 

@@ -72,10 +72,7 @@ export class Blobs {
       return { hash, size };
     } finally {
       this.#arriving.add(caller.space, -size);
-      // If this fails too, the next start removes them.
-      if (!mayBeKept && position > 0) {
-        await this.#tasks.add(() => store.dropChunks(upload), caller.principal).catch(() => {});
-      }
+      if (!mayBeKept && position > 0) await this.#dropChunks(upload, caller.principal);
     }
   }
 
@@ -98,11 +95,22 @@ export class Blobs {
     return blob && { size: blob.size, chunks: chunks(blob) };
   }
 
-  delete(caller: Caller, hash: string): Promise<void> {
-    return this.#tasks.inSpace({ ...caller, needs: "WRITE" }, async (space, { store }) => {
-      const blob = await store.readBlob({ space: space.did, key: hash });
-      if (blob) await this.#change(space, hash, { growth: -blob.size - BLOB_OVERHEAD });
-    });
+  async delete(caller: Caller, hash: string): Promise<void> {
+    const removed = await this.#tasks.inSpace(
+      { ...caller, needs: "WRITE" },
+      async (space, { store }) => {
+        const blob = await store.readBlob({ space: space.did, key: hash });
+        if (blob) await this.#change(space, hash, { growth: -blob.size - BLOB_OVERHEAD });
+        return blob;
+      },
+    );
+    if (removed) await this.#dropChunks(removed.upload, caller.principal);
+  }
+
+  /** Removes chunks that belong to no blob. If that fails, the store removes them later by itself. */
+  async #dropChunks(upload: string, principal: DID): Promise<void> {
+    const dropSlice = () => this.#tasks.add(({ store }) => store.dropChunks(upload), principal);
+    while (await dropSlice().catch(() => false));
   }
 
   async #change(

@@ -48,6 +48,7 @@ export class Document extends Cached {
     this.container = container;
     this.space = container.did;
     this.key = key;
+    if (container.isPurging) this.version = ABSENT;
   }
 
   /** Whether the content is here, in `text` and `draft`. */
@@ -110,6 +111,8 @@ export class Space extends Cached {
   /** No grant here ends before this time. */
   due: number;
   bytes: number;
+  /** It was deleted, and the store still has some of its old content. Nobody may use it yet. */
+  isPurging: boolean;
   /** Open sessions, by their actor's key. */
   readonly sessions = new Map<string, Session>();
   /** Refused sessions that are to be told of a grant. */
@@ -123,6 +126,7 @@ export class Space extends Cached {
     this.did = did;
     this.bytes = stored?.bytes ?? 0;
     this.due = stored?.due ?? Infinity;
+    this.isPurging = !!stored?.isPurging;
     this.#forget = forget;
     const document = this.listDocument = new Document(this, accessListName(did));
     this.documents.set(document.key, document);
@@ -162,6 +166,7 @@ export class Space extends Cached {
 
   /** Forgets every document but the list. */
   erase(): void {
+    this.isPurging = true;
     for (const document of this.documents.values()) {
       if (document !== this.listDocument) document.removed();
     }

@@ -203,7 +203,10 @@ export class Membership implements Ownership {
     }
     context.outboxes.flush();
     // Without a slot nothing can fall due, and the store may refuse to be asked.
-    if (claims.length > 0) this.#server.parts.expiries.expect(0);
+    if (claims.length > 0) {
+      this.#server.parts.expiries.expect(0);
+      this.#server.parts.purges.resume();
+    }
     if (before.size !== claims.length) {
       context.settings.log({ event: "slots.changed", slots: claims.length });
     }

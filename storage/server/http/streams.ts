@@ -118,8 +118,8 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
     const { tasks, facade: { generation } } = server;
     const idOf = (position: number) => generation ? `${position}.${generation}` : position;
     const resumes = given !== undefined && (origin === generation || given === "0");
-    const latest = await tasks.add(({ store }) => store.lastAccessPosition(principal), principal);
-    let after = resumes ? Math.min(latest, Number(place)) : latest;
+    const { last } = await tasks.add(({ store }) => store.readLogSpan(), principal);
+    let after = resumes ? Math.min(last, Number(place)) : last;
     const stream = open(exchange);
     // It gives a client that has seen no event yet a place to resume from.
     if (!resumes) stream.send({ type: given ? "reset" : "ready", id: idOf(after), data: "null" });
@@ -131,6 +131,12 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
         reading = false;
         refuseBarred(settings, principal);
         const entries = await store.readAccessLog({ grantee: principal, after, limit: PAGE });
+        // The span is read second, since another server may prune the log in between.
+        const { horizon, last } = await store.readLogSpan();
+        if (after < horizon) {
+          stream.send({ type: "reset", id: idOf(after = last), data: "null" });
+          return catchUp();
+        }
         for (const { position, space, level } of entries) {
           stream.send({
             type: level ? "grant" : "revoke",

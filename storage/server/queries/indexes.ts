@@ -6,6 +6,7 @@ import { ID_FIELD, keyOfItem, type SortField } from "../../../protocol/query/sor
 import type { Document } from "../cache/space.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import type { ChangedDocument, StagedChanges } from "../commit/commit_hook.ts";
+import { indexesOf } from "../store/index_prefix.ts";
 import type { IndexEntry } from "../store/store.ts";
 
 /** The indexes that queries have asked of a collection, by name. One that is being built is kept current too. */
@@ -23,11 +24,6 @@ export function catalogKey(collection: string): string {
 
 const digest = (text: string, length: number): string =>
   createHash("sha256").update(text).digest("base64url").slice(0, length);
-
-/** What the names of all of a space's indexes start with. */
-export function indexesOf(space: DID): string {
-  return digest(space, 16);
-}
 
 export function indexName(space: DID, collection: string, fields: readonly SortField[]): string {
   return indexesOf(space) + digest(JSON.stringify([collection, fields]), 16);

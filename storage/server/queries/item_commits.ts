@@ -3,7 +3,7 @@ import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { overLimit, quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { itemOf, MAX_NAME_LENGTH } from "../../../protocol/query/items.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
-import { catalogKey, entriesFor, indexesOf, itemsAmong } from "./indexes.ts";
+import { catalogKey, entriesFor, itemsAmong } from "./indexes.ts";
 
 /** Checks the writes to a collection's items, and keeps its indexes in step with them. */
 export const ITEM_COMMITS: CommitHook = {
@@ -30,6 +30,5 @@ export const ITEM_COMMITS: CommitHook = {
   },
   derive: (changes) => ({
     entries: entriesFor(itemsAmong(changes)),
-    droppedIndexes: changes.erased.map(indexesOf),
   }),
 };

@@ -62,6 +62,7 @@ export class Tasks implements Lane {
   ): Promise<T> {
     return this.withSpace({ space: did, principal }, async (space, context) => {
       demand(context.settings, { space: did, list: space.list, principal, needs });
+      if (space.isPurging) throw fromErrorData(STORE_UNAVAILABLE);
       return await job(space, context);
     });
   }

@@ -79,6 +79,7 @@ export class Admission implements Lane {
     ) {
       return session.refuse(DENIED, space);
     }
+    if (space.isPurging) return session.refuse(STORE_UNAVAILABLE);
     const rival = space.sessions.get(session.actor.key);
     // A lower attempt comes from a half-open socket that its client has already replaced.
     if (rival && rival.attempt > session.attempt) return session.refuse(SUPERSEDED);

@@ -2,7 +2,10 @@ import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import { storedBytes } from "../cache/json_size.ts";
 import type { Era } from "../store/facts.ts";
-import { interrupt, logStoreFailure, writeFailure } from "../rounds/store_failure.ts";
+import { Chore } from "../rounds/chore.ts";
+import { interrupt, writeFailure } from "../rounds/store_failure.ts";
+import { SLICE } from "../store/slice.ts";
+import type { Address, Expiry } from "../store/store.ts";
 
 /** With the default lifetime of a week, an era is an hour. */
 const ERAS_PER_LIFETIME = 168;
@@ -10,8 +13,8 @@ const ERAS_PER_LIFETIME = 168;
 const MARGIN = 2;
 
 /**
- * Expires sessions that are not used. Age is counted in eras, of which at most one begins per
- * check, so neither downtime nor a jump of the clock can make a mark expire unnoticed.
+ * Expires sessions that are not used, and old entries of the access log. A session's age is counted in
+ * eras, of which at most one begins per check, so neither downtime nor a jump of the clock can make a mark expire unnoticed.
  */
 export class Retention implements Lane {
   readonly #context: Context;
@@ -19,10 +22,11 @@ export class Retention implements Lane {
   #stored: Era;
   #current: number;
   #timer: Timer;
-  hasWork = false;
+  readonly #chore: Chore;
 
   constructor(context: Context) {
     this.#context = context;
+    this.#chore = new Chore(context, () => this.#sweep());
     this.#length = context.settings.timing.sessionLifetime / ERAS_PER_LIFETIME;
     this.#stored = context.store.facts.era;
     this.#current = this.#stored.number;
@@ -39,30 +43,12 @@ export class Retention implements Lane {
     return era !== undefined && era <= this.#current - ERAS_PER_LIFETIME + MARGIN;
   }
 
-  async run(): Promise<void> {
-    const { store, cache, clock, settings } = this.#context;
-    this.hasWork = false;
-    const era = { number: this.#stored.number + 1, startedAt: clock.now() };
-    this.#current = Math.max(this.#current, era.number);
-    const open = [...cache.spaces].flatMap(({ did, sessions }) =>
-      [...sessions.keys()].map((key) => ({ space: did, key }))
-    );
-    try {
-      const expired = await store.expire({ era, open, horizon: era.number - ERAS_PER_LIFETIME });
-      this.#stored = era;
-      for (const { space: did, key, size } of expired) {
-        const space = cache.find(did);
-        if (!space) continue;
-        space.bytes -= storedBytes(key, size);
-        space.documents.get(key)?.removed();
-      }
-      if (expired.length > 0) settings.log({ event: "session.expired", documents: expired.length });
-    } catch (error) {
-      logStoreFailure(this.#context, error);
-      if (!writeFailure(error)) {
-        for (const space of cache.spaces) interrupt(this.#context, space);
-      }
-    }
+  get hasWork(): boolean {
+    return this.#chore.hasWork;
+  }
+
+  run(): Promise<void> {
+    return this.#chore.run();
   }
 
   /** Other servers on the same store have reached this era. */
@@ -73,13 +59,59 @@ export class Retention implements Lane {
 
   stop(): void {
     this.#timer.cancel();
+    this.#chore.stop();
+  }
+
+  /** Begins an era, and removes what has grown too old. */
+  async *#sweep(): AsyncGenerator<void, void> {
+    const { store, cache, clock, settings } = this.#context;
+    const era = { number: this.#stored.number + 1, startedAt: clock.now() };
+    this.#current = Math.max(this.#current, era.number);
+    const open = [...cache.spaces].flatMap(({ did, sessions }) =>
+      [...sessions.keys()].map((key) => ({ space: did, key }))
+    );
+    await this.#expire({ era, open: open.splice(-SLICE.rows), idle: [] });
+    this.#stored = era;
+    while (open.length > 0) {
+      yield;
+      await this.#expire({ era, open: open.splice(-SLICE.rows), idle: [] });
+    }
+    // A session may have been opened again since the last slice.
+    const isOpen = ({ space, key }: Address) => cache.find(space)?.sessions.has(key);
+    let documents = 0;
+    for (;;) {
+      const old = await store.readIdleSessions(era.number - ERAS_PER_LIFETIME);
+      if (old.length === 0) break;
+      const idle = old.filter((session) => !isOpen(session));
+      documents += await this.#expire({ era, open: old.filter(isOpen), idle });
+      yield;
+    }
+    if (documents > 0) settings.log({ event: "session.expired", documents });
+    while (await store.pruneAccessLog(Math.floor(clock.now() - settings.timing.accessLog))) yield;
+  }
+
+  /** Returns how many documents went. */
+  async #expire(expiry: Expiry): Promise<number> {
+    const { store, cache } = this.#context;
+    const expired = await store.expire(expiry).catch((error) => {
+      if (!writeFailure(error)) {
+        for (const space of cache.spaces) interrupt(this.#context, space);
+      }
+      throw error;
+    });
+    for (const { space: did, key, size } of expired) {
+      const space = cache.find(did);
+      if (!space || space.isPurging) continue;
+      space.bytes -= storedBytes(key, size);
+      space.documents.get(key)?.removed();
+    }
+    return expired.length;
   }
 
   #checkAfter(delay: number): Timer {
     return this.#context.clock.after(delay, () => {
       this.#timer = this.#checkAfter(this.#length);
-      this.hasWork = true;
-      this.#context.wake();
+      this.#chore.start();
     });
   }
 }

@@ -25,6 +25,8 @@ export interface StoredSpace {
   readonly bytes: number;
   /** No grant there ends before this time. */
   readonly due?: number;
+  /** It was deleted, and `purge` has yet to remove the last of what it held. */
+  readonly isPurging?: boolean;
   readonly list?: Head & { readonly text: string };
 }
 
@@ -39,7 +41,7 @@ export interface StoredBlob {
   readonly size: number;
 }
 
-/** The `key` is its hash. Without a `blob` it is removed, with its chunks. */
+/** The `key` is its hash. Without a `blob` it is removed, and `dropChunks` must follow. */
 export interface BlobChange extends Address {
   readonly blob?: StoredBlob;
 }
@@ -121,16 +123,26 @@ export interface Changes {
   /** Every index whose name starts with one of these is emptied. None of them has `entries` here. */
   readonly droppedIndexes?: readonly string[];
   readonly blobs?: readonly BlobChange[];
-  /** After the rest, these spaces lose every document but their list, and their blobs. */
+  /**
+   * These spaces lose their blobs, their indexes and every document but their list. Until `purge` has
+   * removed those, nothing but the list may be read or written there.
+   */
   readonly erased?: readonly DID[];
 }
 
+/** One slice of the expiry of sessions. */
 export interface Expiry {
   readonly era: Era;
-  /** The marks of open sessions, which count as used in the new era. */
+  /** The marks of open sessions, which count as used in `era`. */
   readonly open: readonly Address[];
-  /** Marks last used in this era or before it go, and their sessions' documents with them. */
+  /** Sessions that lose a slice of their documents, and their marks once they have none left. */
+  readonly idle: readonly Address[];
+}
+
+/** The access log has every entry after the position `horizon`, up to `last`. */
+export interface LogSpan {
   readonly horizon: number;
+  readonly last: number;
 }
 
 /**
@@ -162,13 +174,23 @@ export interface Store {
   readChunk(chunk: Omit<Chunk, "bytes">): Promise<Uint8Array | undefined>;
   /** A chunk belongs to nothing until `write` has a blob with its upload. */
   writeChunk(chunk: Chunk): Promise<void>;
-  dropChunks(upload: string): Promise<void>;
+  /** Removes a slice of an upload's chunks, and returns whether there may be more. */
+  dropChunks(upload: string): Promise<boolean>;
   /**
    * Makes all the changes durable, or none. If the error is `retriable`, later reads tell which.
    * Otherwise later reads show none, and its `outcome` says whether that holds after a restart too.
    */
   write(changes: Changes): Promise<void>;
-  /** Starts an era, and returns the session-scoped documents that expired. */
+  /** A slice of this server's sessions that were last used in the era `horizon` or before it. */
+  readIdleSessions(horizon: number): Promise<Address[]>;
+  /** Starts the era if it is new, and returns the session-scoped documents that it removed. */
   expire(expiry: Expiry): Promise<(Address & Head)[]>;
+  /** This server's spaces that are waiting for `purge`. */
+  readPurging(limit: number): Promise<DID[]>;
+  /** Removes a slice of what a deleted space held, and returns whether there may be more. */
+  purge(space: DID): Promise<boolean>;
+  /** Removes a slice of the access log's entries from before a time, but never its last. As `purge`. */
+  pruneAccessLog(before: number): Promise<boolean>;
+  readLogSpan(): Promise<LogSpan>;
   close(): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import type { Store } from "./store.ts";
 
-/** The calls that can fail or take long. Each has one argument. */
+/** The calls that can fail or take long. Each has one argument at most. */
 const STORE_CALLS = [
   "readSpaces",
   "readHeads",
@@ -19,7 +19,12 @@ const STORE_CALLS = [
   "writeChunk",
   "dropChunks",
   "write",
+  "readIdleSessions",
   "expire",
+  "readPurging",
+  "purge",
+  "pruneAccessLog",
+  "readLogSpan",
 ] as const;
 
 export type StoreCall = typeof STORE_CALLS[number];

@@ -94,7 +94,13 @@ const MIGRATIONS: readonly string[] = [
     );
   END $$;`,
   `
-  ALTER TABLE server ADD log_horizon bigint NOT NULL DEFAULT 0;
+  -- How far the purge of a deleted space has got in each table, so that no slice walks over dead rows.
+  CREATE TABLE purges (
+    space text COLLATE "C" PRIMARY KEY, slot integer NOT NULL, digest bytea NOT NULL DEFAULT '',
+    name text COLLATE "C" NOT NULL DEFAULT '', item text COLLATE "C" NOT NULL DEFAULT '',
+    hash text COLLATE "C" NOT NULL DEFAULT ''
+  );
+  CREATE INDEX ON marks (era);
   `,
 ];
 

@@ -4,6 +4,8 @@ import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import { DEFAULT_SETTINGS, type Timing } from "../../../endpoint/settings.ts";
 import type { StoreFacts } from "../facts.ts";
+import { indexesOf } from "../index_prefix.ts";
+import { SLICE } from "../slice.ts";
 import type {
   Address,
   Changes,
@@ -16,6 +18,7 @@ import type {
   Listing,
   LoggedAccess,
   LogQuery,
+  LogSpan,
   Store,
   StoredBlob,
   StoredSpace,
@@ -30,9 +33,16 @@ import {
   readDocuments,
   textOf,
 } from "./documents.ts";
-import { expireStatement } from "./expire_statement.ts";
 import { prepareDatabase } from "./format.ts";
 import { each, Reader } from "./reader.ts";
+import {
+  DROP_ABANDONED,
+  DROP_CHUNKS,
+  EXPIRE,
+  IDLE_SESSIONS,
+  PRUNE_LOG,
+  PURGE,
+} from "./removals.ts";
 import { writeStatement } from "./write_statement.ts";
 
 /**
@@ -46,6 +56,8 @@ export class PostgresStore implements Store {
   readonly #reader: Reader;
   /** Documents whose tails the next write folds in first. Their keys are in JSON. */
   #long: Address[] = [];
+  readonly #connectAside: () => Database;
+  #sweep: Promise<void> | undefined;
 
   static async open(url: string, timing: Timing = DEFAULT_SETTINGS.timing): Promise<PostgresStore> {
     await using db = new Database(url);
@@ -60,13 +72,17 @@ export class PostgresStore implements Store {
       timeout: timing.storeDeadline,
       lost: () => this.arbiter.doubt(),
     });
+    this.#connectAside = () => new Database(url, { timeout: timing.storeDeadline });
     this.#reader = new Reader(this.#db, this.arbiter);
   }
 
   async readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
-    const rows = await this.#reader.rowsFor<DocumentRow & { bytes: number; due: number | null }>(
+    const rows = await this.#reader.rowsFor<
+      DocumentRow & { bytes: number; due: number | null; purging: boolean }
+    >(
       each(
-        "s.bytes, version, size, value, tail, (SELECT due FROM dues WHERE dues.space = s.space)",
+        `s.bytes, version, size, value, tail, (SELECT due FROM dues WHERE dues.space = s.space),
+        (SELECT true FROM purges WHERE purges.space = s.space) AS purging`,
         `spaces s LEFT JOIN documents d
         ON d.space = s.space AND d.digest = digest_of(r.key) WHERE s.space = r.space`,
       ),
@@ -76,6 +92,7 @@ export class PostgresStore implements Store {
       row && {
         bytes: row.bytes,
         ...row.due !== null && { due: row.due },
+        ...row.purging && { isPurging: true },
         list: row.version ? { version: row.version, size: row.size, text: textOf(row) } : undefined,
       }
     );
@@ -180,8 +197,8 @@ export class PostgresStore implements Store {
     await this.#db.query("INSERT INTO chunks VALUES ($1, $2, $3)", [upload, position, bytes]);
   }
 
-  async dropChunks(upload: string): Promise<void> {
-    await this.#db.query("DELETE FROM chunks WHERE upload = $1", [upload]);
+  async dropChunks(upload: string): Promise<boolean> {
+    return (await this.#db.query(DROP_CHUNKS, [upload])).length === SLICE.chunks;
   }
 
   async write(changes: Changes): Promise<void> {
@@ -196,20 +213,62 @@ export class PostgresStore implements Store {
     this.#long = long ?? [];
   }
 
-  async expire(expiry: Expiry): Promise<(Address & Head)[]> {
-    const [{ rows }] = await this.#db.query<{ rows: (Address & Head)[] | null }>(
-      ...expireStatement(this.arbiter.member, expiry),
+  readIdleSessions(horizon: number): Promise<Address[]> {
+    return this.#reader.rows(IDLE_SESSIONS, [horizon]);
+  }
+
+  async expire({ era, open, idle }: Expiry): Promise<(Address & Head)[]> {
+    const [{ rows, began }] = await this.#db.query<
+      { rows: (Address & Head)[] | null; began: boolean }
+    >(EXPIRE, [
+      this.arbiter.member,
+      JSON.stringify(open),
+      JSON.stringify(idle),
+      era.number,
+      era.startedAt,
+    ]);
+    if (began) this.#sweep ??= this.#dropAbandoned().finally(() => this.#sweep = undefined);
+    return (rows ?? []).map((row) => ({ ...row, key: JSON.parse(row.key) }));
+  }
+
+  async readPurging(limit: number): Promise<DID[]> {
+    const rows = await this.#reader.rows<{ space: DID }>(
+      "SELECT space FROM purges WHERE slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1)) LIMIT $2",
+      [limit],
     );
-    return (rows ?? []).map(({ space, key, version, size }) => ({
+    return rows.map(({ space }) => space);
+  }
+
+  async purge(space: DID): Promise<boolean> {
+    const [{ more }] = await this.#db.query<{ more: boolean }>(PURGE, [
+      this.arbiter.member,
       space,
-      key: JSON.parse(key),
-      version,
-      size,
-    }));
+      JSON.stringify(accessListName(space)),
+      indexesOf(space),
+    ]);
+    return more;
+  }
+
+  async pruneAccessLog(before: number): Promise<boolean> {
+    return (await this.#db.query(PRUNE_LOG, [before])).length === SLICE.rows;
+  }
+
+  async readLogSpan(): Promise<LogSpan> {
+    return (await this.#reader.rows<LogSpan>(
+      "SELECT coalesce(min(position) - 1, 0) AS horizon, coalesce(max(position), 0) AS last FROM access_log",
+      [],
+    ))[0];
+  }
+
+  /** What a failure leaves goes in the next era. */
+  async #dropAbandoned(): Promise<void> {
+    await using db = this.#connectAside();
+    await db.query(DROP_ABANDONED).catch(() => {});
   }
 
   async close(): Promise<void> {
     await using _arbiter = this.arbiter;
     await using _db = this.#db;
+    await this.#sweep;
   }
 }

@@ -68,10 +68,10 @@ const PARTS = {
   kept:
     `INSERT INTO blobs SELECT * FROM json_to_recordset($) AS r(space text, key text, upload text, size bigint)`,
   removed: `DELETE FROM blobs b USING json_to_recordset($) AS r(space text, key text)
-    WHERE b.space = r.space AND b.hash = coalesce(r.key, b.hash) RETURNING upload),
-    emptied AS (DELETE FROM chunks WHERE upload IN (SELECT upload FROM removed)`,
-  erased: `DELETE FROM documents d USING json_to_recordset($) AS r(space text, list text)
-    WHERE d.space = r.space AND d.key <> r.list`,
+    WHERE b.space = r.space AND b.hash = r.key`,
+  erased:
+    `INSERT INTO purges (space, slot) SELECT * FROM json_to_recordset($) AS r(space text, slot integer)
+    ON CONFLICT DO NOTHING`,
 };
 
 /** A document's row, without its content. */
@@ -134,10 +134,7 @@ export function writeStatement(
   }
   for (const start of changes.droppedIndexes ?? []) add("cleared", { start });
   if (changes.served !== undefined) add("served", { served: Number(changes.served) });
-  for (const space of erased) {
-    add("erased", { space, list: JSON.stringify(accessListName(space)) });
-    add("removed", { space });
-  }
+  for (const space of erased) add("erased", { space, slot: slotOf(space) });
   const used = (Object.keys(PARTS) as (keyof typeof PARTS)[]).filter((part) => rows[part]);
   const parts = used.map((part, i) =>
     `, ${part} AS (${PARTS[part].replace("$", () => `$${i + 2}`)})`

@@ -2,13 +2,21 @@ import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
 import { prepareAll } from "./file.ts";
-import type { Changes, Due, HistoryQuery, LoggedAccess, LogQuery } from "../store.ts";
+import type { Changes, Due, HistoryQuery, LoggedAccess, LogQuery, LogSpan } from "../store.ts";
+import { SLICE } from "../slice.ts";
 
 const STATEMENTS = {
   log: "SELECT * FROM access_log WHERE grantee = ? AND position > ? ORDER BY position LIMIT ?",
   history:
     "SELECT * FROM access_log WHERE space = ? AND position < ? ORDER BY position DESC LIMIT ?",
   last: "SELECT coalesce(max(position), 0) AS position FROM access_log WHERE grantee = ?",
+  span: `SELECT coalesce((SELECT min(position) FROM access_log) - 1, 0) AS horizon,
+    coalesce((SELECT max(position) FROM access_log), 0) AS last`,
+  prune: `WITH oldest AS (SELECT position, at FROM access_log ORDER BY position LIMIT ${
+    SLICE.rows + 1
+  })
+    DELETE FROM access_log
+    WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= ?), max(position)) FROM oldest)`,
   memberships: "SELECT space, level FROM memberships WHERE grantee = ?",
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
@@ -42,6 +50,14 @@ export class SqliteAccess {
 
   last(grantee: string): number {
     return this.#sql.last.get(grantee)!.position as number;
+  }
+
+  span(): LogSpan {
+    return { ...this.#sql.span.get() } as never;
+  }
+
+  prune(before: number): boolean {
+    return this.#sql.prune.run(before).changes === SLICE.rows;
   }
 
   memberships(principal: DID): SpaceEntry[] {

@@ -1,5 +1,5 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import type { DID } from "../../../../protocol/identity/did.ts";
+import { SLICE } from "../slice.ts";
 import { prepareAll } from "./file.ts";
 import type { Address, BlobChange, Chunk, Listing, StoredBlob } from "../store.ts";
 
@@ -7,12 +7,11 @@ const STATEMENTS = {
   blob: "SELECT upload, size FROM blobs WHERE space = ? AND hash = ?",
   hashes: "SELECT hash FROM blobs WHERE space = ? AND hash > ? ORDER BY hash LIMIT ?",
   putBlob: "INSERT INTO blobs VALUES (?, ?, ?, ?)",
-  dropBlob: "DELETE FROM blobs WHERE space = ? AND hash = ? RETURNING upload",
+  dropBlob: "DELETE FROM blobs WHERE space = ? AND hash = ?",
   chunk: "SELECT bytes FROM chunks WHERE upload = ? AND position = ?",
   putChunk: "INSERT INTO chunks VALUES (?, ?, ?)",
-  dropChunks: "DELETE FROM chunks WHERE upload = ?",
-  eraseChunks: "DELETE FROM chunks WHERE upload IN (SELECT upload FROM blobs WHERE space = ?)",
-  eraseBlobs: "DELETE FROM blobs WHERE space = ?",
+  dropChunks: `DELETE FROM chunks WHERE rowid IN
+    (SELECT rowid FROM chunks WHERE upload = ? LIMIT ${SLICE.chunks})`,
   dropOrphans: "DELETE FROM chunks WHERE upload NOT IN (SELECT upload FROM blobs)",
 };
 
@@ -22,7 +21,7 @@ export class SqliteBlobs {
 
   constructor(db: DatabaseSync) {
     this.#sql = prepareAll(db, STATEMENTS);
-    // Uploads that a crash cut short.
+    // Uploads and deletions that a crash cut short.
     this.#sql.dropOrphans.run();
   }
 
@@ -35,8 +34,7 @@ export class SqliteBlobs {
   }
 
   change({ space, key, blob }: BlobChange): void {
-    const old = this.#sql.dropBlob.get(space, key);
-    if (old) this.dropChunks(old.upload as string);
+    this.#sql.dropBlob.run(space, key);
     if (blob) this.#sql.putBlob.run(space, key, blob.upload, blob.size);
   }
 
@@ -48,12 +46,7 @@ export class SqliteBlobs {
     this.#sql.putChunk.run(upload, position, bytes);
   }
 
-  erase(space: DID): void {
-    this.#sql.eraseChunks.run(space);
-    this.#sql.eraseBlobs.run(space);
-  }
-
-  dropChunks(upload: string): void {
-    this.#sql.dropChunks.run(upload);
+  dropChunks(upload: string): boolean {
+    return this.#sql.dropChunks.run(upload).changes === SLICE.chunks;
   }
 }

@@ -42,6 +42,8 @@ class Check {
   readonly #journal = new Journal();
   /** What each space is found to hold. */
   readonly #bytes = new Map<string, number>();
+  /** Deleted spaces whose old rows are still to be removed. */
+  readonly #purging = new Set<unknown>();
   #total = 0;
 
   constructor(db: DatabaseSync, options: ProgressOptions) {
@@ -54,6 +56,9 @@ class Check {
       this.#structure();
       for (const { record } of rowsOf(this.#db, "journal", "position")) {
         this.#journal.add(Journal.decode(record as string), 0);
+      }
+      if (this.#db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'purges'").get()) {
+        for (const { space } of rowsOf(this.#db, "purges")) this.#purging.add(space);
       }
       this.#total = this.#length("documents") + this.#length("blobs");
       this.#documents();
@@ -76,6 +81,7 @@ class Check {
   #documents(): void {
     for (const row of rowsOf(this.#db, "documents")) {
       const address = { space: row.space as DID, key: JSON.parse(row.key as string) };
+      if (this.#purging.has(row.space) && address.key !== accessListName(address.space)) continue;
       if (!this.#journal.documents.get(address)) {
         this.#document(address, row.size as number, () => row.value as string);
       }
@@ -107,6 +113,7 @@ class Check {
   #blobs(): void {
     const chunks = this.#db.prepare("SELECT bytes FROM chunks WHERE upload = ? ORDER BY position");
     for (const { space, hash, upload, size } of rowsOf(this.#db, "blobs")) {
+      if (this.#purging.has(space)) continue;
       this.#count("blobs", space as string, size as number + BLOB_OVERHEAD);
       const digest = createHash("sha256");
       for (const row of chunks.iterate(upload as string)) {

@@ -60,7 +60,8 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE server ADD served INTEGER NOT NULL DEFAULT 0;
   `,
   `
-  ALTER TABLE server ADD log_horizon INTEGER NOT NULL DEFAULT 0;
+  CREATE TABLE purges (space TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+  CREATE INDEX marks_by_era ON marks (era);
   `,
 ];
 

@@ -1,4 +1,5 @@
 import type { Version } from "../../../../protocol/document/commit.ts";
+import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { Draft } from "../../../../protocol/json/draft.ts";
 import { overwrites, type Patch } from "../../../../protocol/json/patch.ts";
@@ -10,6 +11,7 @@ type JournalRecord = readonly [
   documents: readonly (readonly [DID, key: string, Version, size: number, Patch])[],
   marks: Changes["marks"],
   spaces: Changes["spaces"],
+  erased?: Changes["erased"],
 ];
 
 /** A document that has changed since the last checkpoint. */
@@ -43,6 +45,14 @@ class Latest<T extends Address> {
     this.size += items.set(item.key, item).size;
   }
 
+  in(space: DID): T[] {
+    return [...this.#bySpace.get(space)?.values() ?? []];
+  }
+
+  delete({ space, key }: Address): void {
+    if (this.#bySpace.get(space)?.delete(key)) this.size--;
+  }
+
   all(): T[] {
     return [...this.#bySpace.values()].flatMap((items) => [...items.values()]);
   }
@@ -57,16 +67,17 @@ export class Journal {
   #text = 0;
   #documentBytes = 0;
 
-  static encode({ documents, marks, spaces }: Changes): string {
+  static encode({ documents, marks, spaces, erased }: Changes): string {
     const patches = documents.map((d) => [d.space, d.key, d.version, d.size, d.patch] as const);
-    return JSON.stringify([patches, marks, spaces] satisfies JournalRecord);
+    const record: JournalRecord = [patches, marks, spaces];
+    return JSON.stringify(erased?.length ? [...record, erased] : record);
   }
 
   static decode(record: string): Changes {
-    const [patches, marks, spaces]: JournalRecord = JSON.parse(record);
+    const [patches, marks, spaces, erased]: JournalRecord = JSON.parse(record);
     const documents = patches
       .map(([space, key, version, size, patch]) => ({ space, key, version, size, patch }));
-    return { documents, marks, spaces };
+    return { documents, marks, spaces, erased };
   }
 
   /** Whether it is time for a checkpoint. */
@@ -85,6 +96,13 @@ export class Journal {
       patches.push(patch);
       this.documents.put({ space, key, version, size, patches });
       this.#documentBytes += size - (earlier?.size ?? 0);
+    }
+    for (const space of changes.erased ?? []) {
+      for (const changed of this.documents.in(space)) {
+        if (changed.key === accessListName(space)) continue;
+        this.documents.delete(changed);
+        this.#documentBytes -= changed.size;
+      }
     }
     for (const mark of changes.marks) this.marks.put(mark);
     for (const { space, bytes, creator } of changes.spaces) {

@@ -18,6 +18,7 @@ import {
   rowsOf,
   storeTarget,
 } from "./file.ts";
+import { SqlitePurges } from "./purges.ts";
 import { SqliteStore } from "./sqlite_store.ts";
 
 /** How to restore. */
@@ -91,9 +92,15 @@ export function confirmFile(store: string): boolean {
   return db.prepare("UPDATE server SET unconfirmed = 0 WHERE unconfirmed").run().changes > 0;
 }
 
-/** Opens a store with all that it holds in its tables, and nothing in its journal. */
+/** Opens a store with all that it holds in its tables: nothing in its journal, and nothing to purge. */
 export async function openSettled(path: string): Promise<DatabaseSync> {
-  await new SqliteStore(openDatabase(path, systemClock)).close();
+  const db = openDatabase(path, systemClock);
+  const store = new SqliteStore(db);
+  try {
+    new SqlitePurges(db).finish();
+  } finally {
+    await store.close();
+  }
   return openDatabase(path, systemClock);
 }
 

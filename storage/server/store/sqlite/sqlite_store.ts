@@ -10,6 +10,8 @@ import { SqliteAccess } from "./access.ts";
 import { SqliteBlobs } from "./blobs.ts";
 import { inTransaction, lockStore, openDatabase, toStoreError } from "./file.ts";
 import { SqliteIndexes } from "./indexes.ts";
+import { SqlitePurges } from "./purges.ts";
+import { SqliteSessions } from "./sessions.ts";
 import { SqliteTables } from "./tables.ts";
 import type {
   Address,
@@ -23,6 +25,7 @@ import type {
   Listing,
   LoggedAccess,
   LogQuery,
+  LogSpan,
   Store,
   StoredBlob,
   StoredSpace,
@@ -40,6 +43,8 @@ export class SqliteStore implements Store {
   readonly #blobs: SqliteBlobs;
   readonly #access: SqliteAccess;
   readonly #indexes: SqliteIndexes;
+  readonly #sessions: SqliteSessions;
+  readonly #purges: SqlitePurges;
   #journal = new Journal();
 
   static open(path: string, clock: Clock = systemClock): SqliteStore {
@@ -60,6 +65,8 @@ export class SqliteStore implements Store {
     this.#blobs = new SqliteBlobs(db);
     this.#access = new SqliteAccess(db);
     this.#indexes = new SqliteIndexes(db);
+    this.#sessions = new SqliteSessions(db);
+    this.#purges = new SqlitePurges(db);
     this.facts = { ...this.#tables.facts(), disabled: this.#access.disabled() };
     for (const record of this.#tables.journal()) {
       this.#journal.add(Journal.decode(record), record.length);
@@ -77,6 +84,7 @@ export class SqliteStore implements Store {
         return {
           bytes,
           ...due !== undefined && { due },
+          ...(stored?.isPurging ?? this.#purges.has(space)) && { isPurging: true },
           list: recent ? this.#withText(recent) : stored?.list,
         };
       })
@@ -156,7 +164,7 @@ export class SqliteStore implements Store {
     return attempt(() => this.#blobs.putChunk(chunk));
   }
 
-  dropChunks(upload: string): Promise<void> {
+  dropChunks(upload: string): Promise<boolean> {
     return attempt(() => this.#blobs.dropChunks(upload));
   }
 
@@ -164,10 +172,11 @@ export class SqliteStore implements Store {
     return attempt(() => {
       if (this.#journal.full) this.#checkpoint(() => {});
       const record = Journal.encode(changes);
-      if (changes.erased?.length) return this.#erase(changes, record);
-      const { access, blobs, dues, disabled, entries, droppedIndexes } = changes;
+      const { access, blobs, dues, disabled, entries, droppedIndexes, erased } = changes;
       if (
-        ![access, blobs, dues, disabled, entries, droppedIndexes].some((rows) => rows?.length) &&
+        ![access, blobs, dues, disabled, entries, droppedIndexes, erased].some((rows) =>
+          rows?.length
+        ) &&
         changes.served === undefined
       ) {
         this.#tables.append(record);
@@ -181,8 +190,32 @@ export class SqliteStore implements Store {
     });
   }
 
+  readIdleSessions(horizon: number): Promise<Address[]> {
+    return attempt(() =>
+      this.#sessions.idle(horizon).filter((session) =>
+        (this.#journal.marks.get(session)?.mark.era ?? horizon) <= horizon
+      )
+    );
+  }
+
   expire(expiry: Expiry): Promise<(Address & Head)[]> {
-    return attempt(() => this.#checkpoint(() => this.#tables.expire(expiry)));
+    return attempt(() => this.#checkpoint(() => this.#sessions.expire(expiry)));
+  }
+
+  readPurging(limit: number): Promise<DID[]> {
+    return attempt(() => this.#purges.waiting(limit));
+  }
+
+  purge(space: DID): Promise<boolean> {
+    return attempt(() => this.#purges.step(space));
+  }
+
+  pruneAccessLog(before: number): Promise<boolean> {
+    return attempt(() => this.#access.prune(before));
+  }
+
+  readLogSpan(): Promise<LogSpan> {
+    return attempt(() => this.#access.span());
   }
 
   /** Loses nothing if its checkpoint fails: the journal stays, and the next start recovers it. */
@@ -199,20 +232,7 @@ export class SqliteStore implements Store {
     this.#access.write(changes);
     this.#indexes.write(changes);
     for (const blob of changes.blobs ?? []) this.#blobs.change(blob);
-  }
-
-  /** Leaves nothing of the erased spaces in the journal either. */
-  #erase(changes: Changes, record: string): void {
-    const last = new Journal();
-    last.add(changes, record.length);
-    this.#checkpoint(() => {
-      this.#tables.put(last);
-      this.#writeRows(changes);
-      for (const space of changes.erased!) {
-        this.#tables.erase(space);
-        this.#blobs.erase(space);
-      }
-    });
+    for (const space of changes.erased ?? []) this.#purges.begin(space);
   }
 
   #withText(changed: Changed): Head & { text: string } {

@@ -1,20 +1,17 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { ABSENT } from "../../../../protocol/document/commit.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
-import { accessListName } from "../../../../protocol/document/document_name.ts";
-import { sessionKeyPrefix } from "../../../../protocol/document/instance_key.ts";
-import { storedBytes } from "../../cache/json_size.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import { factsOf, type StoreFacts } from "../facts.ts";
 import { type Changed, type Journal, textAfter } from "./journal.ts";
 import { prepareAll } from "./file.ts";
-import type { Address, Expiry, Head, Listing, StoredSpace } from "../store.ts";
+import type { Address, Head, Listing, StoredSpace } from "../store.ts";
 
 const STATEMENTS = {
   server: "SELECT * FROM server",
   // These two take and give a batch as JSON, which halves the cost of a row.
-  spaces:
-    `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value, due)) AS rows
+  spaces: `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value, due,
+      EXISTS (SELECT 1 FROM purges WHERE purges.space = asked.value))) AS rows
     FROM json_each(?) AS asked CROSS JOIN spaces ON spaces.space = asked.value
     LEFT JOIN dues ON dues.space = asked.value
     LEFT JOIN documents ON documents.space = asked.value AND documents.key = '":of:' || asked.value || '"'`,
@@ -33,14 +30,7 @@ const STATEMENTS = {
   putDocument: `INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
     SET version = excluded.version, size = excluded.size, value = excluded.value`,
   dropDocument: "DELETE FROM documents WHERE space = ? AND key = ?",
-  erase: "DELETE FROM documents WHERE space = ? AND key <> ?",
   putMark: "REPLACE INTO marks VALUES (?, ?, ?, ?)",
-  putEra: "UPDATE server SET era = ?, era_started = ?",
-  touchMark: "UPDATE marks SET era = ? WHERE space = ? AND key = ?",
-  dropMarks: "DELETE FROM marks WHERE era <= ? RETURNING space, key",
-  dropRange: `DELETE FROM documents WHERE space = ? AND key >= ? AND key < ?
-    RETURNING key, version, size`,
-  refund: "UPDATE spaces SET bytes = bytes - ? WHERE space = ?",
 };
 
 /** The rows of a SQLite store. Callers put writes in a transaction. */
@@ -58,10 +48,11 @@ export class SqliteTables {
   spaces(spaces: readonly DID[]): (StoredSpace | undefined)[] {
     const found = Array<StoredSpace | undefined>(spaces.length).fill(undefined);
     const { rows } = this.#sql.spaces.get(JSON.stringify(spaces))!;
-    for (const [index, bytes, version, size, text, due] of JSON.parse(rows as string)) {
+    for (const [index, bytes, version, size, text, due, isPurging] of JSON.parse(rows as string)) {
       found[index] = {
         bytes,
         due: due ?? undefined,
+        isPurging: !!isPurging,
         list: text === null ? undefined : { version, size, text },
       };
     }
@@ -130,25 +121,5 @@ export class SqliteTables {
       this.#sql.putSpace.run(space, bytes);
       if (creator) this.#sql.charge.run(creator);
     }
-  }
-
-  erase(space: DID): void {
-    this.#sql.erase.run(space, JSON.stringify(accessListName(space)));
-  }
-
-  expire({ era, open, horizon }: Expiry): (Address & Head)[] {
-    this.#sql.putEra.run(era.number, era.startedAt);
-    for (const { space, key } of open) this.#sql.touchMark.run(era.number, space, key);
-    return this.#sql.dropMarks.all(horizon).flatMap((mark) => {
-      const space = mark.space as DID;
-      // The prefix ends in a space, and "!" is the character after it.
-      const from = `"${sessionKeyPrefix(mark.key as string)}`;
-      return this.#sql.dropRange.all(space, from, `${from.slice(0, -1)}!`).map((row) => {
-        const head = { version: row.version as string, size: row.size as number };
-        const key: string = JSON.parse(row.key as string);
-        this.#sql.refund.run(storedBytes(key, head.size), space);
-        return { space, key, ...head };
-      });
-    });
   }
 }

@@ -1,0 +1,83 @@
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { accessListName } from "../../../../protocol/document/document_name.ts";
+import type { DID } from "../../../../protocol/identity/did.ts";
+import { TOP } from "../../../../protocol/query/sort_key.ts";
+import { indexesOf } from "../index_prefix.ts";
+import { firstSlice, SLICE } from "../slice.ts";
+import { inTransaction, prepareAll } from "./file.ts";
+
+const STATEMENTS = {
+  waiting: "SELECT space FROM purges LIMIT ?",
+  has: "SELECT 1 FROM purges WHERE space = ?",
+  begin: "REPLACE INTO purges VALUES (?)",
+  end: "DELETE FROM purges WHERE space = ?",
+  documents:
+    `SELECT rowid AS id, size FROM documents WHERE space = ? AND key <> ? LIMIT ${SLICE.rows}`,
+  dropDocument: "DELETE FROM documents WHERE rowid = ?",
+  dropEntries: `DELETE FROM entries WHERE (name, item) IN
+    (SELECT name, item FROM entries WHERE name >= ? AND name < ? LIMIT ${SLICE.rows})`,
+  chunks:
+    `SELECT chunks.rowid AS id, length(bytes) AS size FROM blobs CROSS JOIN chunks USING (upload)
+    WHERE space = ?1 AND hash IN (SELECT hash FROM blobs WHERE space = ?1 ORDER BY hash LIMIT ${SLICE.rows})
+    LIMIT ${SLICE.rows}`,
+  dropChunk: "DELETE FROM chunks WHERE rowid = ?",
+  dropEmptyBlobs: `DELETE FROM blobs
+    WHERE space = ?1 AND hash IN (SELECT hash FROM blobs WHERE space = ?1 ORDER BY hash LIMIT ${SLICE.rows})
+    AND NOT EXISTS (SELECT 1 FROM chunks WHERE chunks.upload = blobs.upload)`,
+};
+
+/** Removes the rows of deleted spaces from a SQLite store. */
+export class SqlitePurges {
+  readonly #db: DatabaseSync;
+  readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
+
+  constructor(db: DatabaseSync) {
+    this.#db = db;
+    this.#sql = prepareAll(db, STATEMENTS);
+  }
+
+  waiting(limit: number): DID[] {
+    return this.#sql.waiting.all(limit).map(({ space }) => space as DID);
+  }
+
+  has(space: DID): boolean {
+    return !!this.#sql.has.get(space);
+  }
+
+  /** Call it in the transaction that deletes the space. */
+  begin(space: DID): void {
+    this.#sql.begin.run(space);
+  }
+
+  /** Removes a slice from each table, and returns whether there may be more. */
+  step(space: DID): boolean {
+    return this.has(space) && inTransaction(this.#db, () => this.#step(space));
+  }
+
+  /** Does all that is left, for when no server is waiting. */
+  finish(): void {
+    inTransaction(this.#db, () => {
+      for (const space of this.waiting(-1)) while (this.#step(space));
+    });
+  }
+
+  #step(space: DID): boolean {
+    const sql = this.#sql;
+    const [list, indexes] = [JSON.stringify(accessListName(space)), indexesOf(space)];
+    const more = [
+      dropSlice(sql.documents.all(space, list), sql.dropDocument),
+      sql.dropEntries.run(indexes, indexes + TOP).changes === SLICE.rows,
+      dropSlice(sql.chunks.all(space), sql.dropChunk),
+      sql.dropEmptyBlobs.run(space).changes === SLICE.rows,
+    ].includes(true);
+    if (!more) sql.end.run(space);
+    return more;
+  }
+}
+
+/** Returns whether there may be more. */
+function dropSlice(rows: unknown[], drop: StatementSync): boolean {
+  const slice = firstSlice(rows as { id: number; size: number }[]);
+  for (const { id } of slice) drop.run(id);
+  return slice.length < rows.length || slice.length === SLICE.rows;
+}
