@@ -51,7 +51,7 @@ export class SqlitePurges {
 
   /** Removes a slice from each table, and returns whether there may be more. */
   step(space: DID): boolean {
-    return this.has(space) && inTransaction(this.#db, () => this.#step(space));
+    return inTransaction(this.#db, () => this.#step(space));
   }
 
   /** Does all that is left, for when no server is waiting. */

@@ -207,7 +207,13 @@ export class SqliteStore implements Store {
   }
 
   purge(space: DID): Promise<boolean> {
-    return attempt(() => this.#purges.step(space));
+    return attempt(() => {
+      if (!this.#purges.has(space)) return false;
+      if (this.#purges.step(space)) return true;
+      // The journal's records may still hold some of the content.
+      this.#checkpoint(() => {});
+      return false;
+    });
   }
 
   pruneAccessLog(before: number): Promise<boolean> {
