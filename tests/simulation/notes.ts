@@ -6,7 +6,25 @@ import { type Change, type Entry, notesAfter, numberOf } from "./model.ts";
 import type { Stage } from "./workload.ts";
 
 /** How many rows a list starts with, and gains with each `more()`. */
-const STEP = 2;
+const STEP = 3;
+
+const idOf = (token: string) => `n${numberOf(token)}`;
+
+/** Fills the first space, so that its lists have further pages from the start. */
+export function addFirstNotes(
+  { checker, people: [{ client, did: by }], spaces: [space] }: Pick<
+    Stage,
+    "checker" | "people" | "spaces"
+  >,
+): Promise<void> {
+  const tokens = Array.from({ length: 2 * STEP + 1 }, () => checker.newToken(space));
+  return client.transact(space, (tx) => {
+    for (const token of tokens) {
+      tx.item<Note>("notes", idOf(token)).set(newNote(token));
+      tx.cell("log").push({ token, by, note: ["add", idOf(token)] });
+    }
+  });
+}
 
 /** One client's queries of one space's notes. */
 interface Lists {
@@ -39,7 +57,7 @@ export class Notes {
     const rows = this.idsShown(person, space);
     const kind = rows.length < 2
       ? "add"
-      : pick(random, ["add", "add", "edit", "edit", "remove", "more"] as const);
+      : pick(random, ["add", "add", "edit", "edit", "remove", "more", "more"] as const);
     const what = `client ${people.indexOf(person)} ${kind} of notes in space ${
       spaces.indexOf(space)
     }`;
@@ -49,7 +67,7 @@ export class Notes {
     }
     const { client, did: by } = person;
     const token = checker.newToken(space);
-    const id = kind === "add" ? `n${numberOf(token)}` : pick(random, rows);
+    const id = kind === "add" ? idOf(token) : pick(random, rows);
     const change: Change = [kind, id];
     const write = { space, token, person, reads: kind === "add" ? undefined : id };
     const byHandler = random() < 0.6;

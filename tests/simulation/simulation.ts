@@ -9,7 +9,7 @@ import { ClusterWorld } from "./cluster_world.ts";
 import { probe } from "./events.ts";
 import { Faults } from "./faults.ts";
 import { createLedgers, Ledger } from "./ledger.ts";
-import { Notes } from "./notes.ts";
+import { addFirstNotes, Notes } from "./notes.ts";
 import { checkOrder } from "./order.ts";
 import { Queries } from "./queries.ts";
 import { Sharing } from "./sharing.ts";
@@ -85,6 +85,7 @@ export async function simulate(
     });
   }
   if (hasLedgers) await createLedgers(people[0].client, spaces);
+  if (patterns) await addFirstNotes({ checker, people, spaces });
   if (cards) await cards.prepare({ random, people, spaces });
   const farthest = pick(random, [0, 5, 60]);
   world.latency = () => random() * farthest;
