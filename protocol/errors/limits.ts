@@ -37,6 +37,8 @@ export interface Limits {
   readonly queryBytes: number;
   /** Bytes of JSON in the pages of all of one connection's open queries. */
   readonly openQueryBytes: number;
+  /** Bytes of memory that all open queries may take. It is never more than a quarter of the heap. */
+  readonly queryMemory: number;
   /** Keys that one connection may authenticate. */
   readonly keysPerConnection: number;
   /** Connections, in all, that have not authenticated yet. */
@@ -61,6 +63,7 @@ export const DEFAULT_LIMITS: Limits = {
   queriesPerConnection: 4_000,
   queryBytes: 16 * MIB,
   openQueryBytes: 64 * MIB,
+  queryMemory: 1024 * MIB,
   keysPerConnection: 64,
   unauthenticatedConnections: 2_000,
   requestsPerSecond: 500_000,

@@ -6,7 +6,7 @@ import { invalidQuery } from "./invalid_query.ts";
 import {
   fieldOf,
   ID_FIELD,
-  keyOfItem,
+  joinKeys,
   reversed,
   type SortField,
   sortKey,
@@ -118,11 +118,14 @@ export class Plan {
 
   /** An item's sort key, or `undefined` if the item is absent or is not in the result. */
   keyOf(id: string, value: Json | undefined): string | undefined {
-    if (
-      value === undefined ||
-      !this.#tests.every(([field, test]) => test(sortKey(fieldOf(id, value, field))))
-    ) return undefined;
-    const key = keyOfItem(this.order, id, value);
+    if (value === undefined) return undefined;
+    return this.keyFrom((field) => sortKey(fieldOf(id, value, field)));
+  }
+
+  /** As `keyOf`, given the sort key of each of an item's fields. */
+  keyFrom(keyOfField: (field: string) => string): string | undefined {
+    for (const [field, test] of this.#tests) if (!test(keyOfField(field))) return undefined;
+    const key = joinKeys(this.order, keyOfField);
     return isWithin(key, this.range) ? key : undefined;
   }
 }
@@ -195,11 +198,12 @@ function conditionOf(
     throw invalidQuery(`the bounds on ${quote(field)} must have one type`);
   }
   const range = bounds.length > 0 ? rangeOf(bounds, false) : undefined;
+  const accepted = keys && new Set(keys);
   return {
     field,
     keys,
     bounds: range && bounds,
-    test: (key) => (!keys || keys.includes(key)) && (!range || isWithin(key, range)),
+    test: (key) => (!accepted || accepted.has(key)) && (!range || isWithin(key, range)),
   };
 }
 

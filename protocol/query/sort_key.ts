@@ -50,9 +50,9 @@ export function sortKey(value: Json | undefined): string {
 
 /** A key that sorts the other way. */
 export function reversed(key: string): string {
-  let result = "";
-  for (let i = 0; i < key.length; i++) result += String.fromCharCode(0x9f - key.charCodeAt(i));
-  return result;
+  const codes: number[] = [];
+  for (let i = 0; i < key.length; i++) codes.push(0x9f - key.charCodeAt(i));
+  return String.fromCharCode(...codes);
 }
 
 export const ID_FIELD = "$id";
@@ -69,9 +69,17 @@ export function keyOfItem(
   id: string,
   value: Json | undefined,
 ): string {
+  return joinKeys(fields, (field) => sortKey(fieldOf(id, value, field)));
+}
+
+/** An item's key in an order, given the sort key of each of its fields. */
+export function joinKeys(
+  fields: readonly SortField[],
+  keyOfField: (field: string) => string,
+): string {
   let key = "";
   for (const [field, descending] of fields) {
-    const part = sortKey(fieldOf(id, value, field));
+    const part = keyOfField(field);
     key += descending ? reversed(part) : part;
   }
   return key;

@@ -31,6 +31,8 @@ export interface Timing {
   readonly sessionLifetime: number;
   /** How long a grant or a revoke stays in the access log, for histories and access streams. */
   readonly accessLog: number;
+  /** How long an index that no query uses is kept. */
+  readonly indexLifetime: number;
   /** The longest that a closing server waits for the requests which it has begun. */
   readonly drain: number;
   /** How long the serving runtime keeps a space loaded after its last event. */
@@ -93,6 +95,7 @@ export const DEFAULT_SETTINGS: Settings = {
     turn: 2_000,
     sessionLifetime: 7 * 86_400_000,
     accessLog: 400 * 86_400_000,
+    indexLifetime: 86_400_000,
     drain: 10_000,
     park: 30_000,
     stall: 30_000,

@@ -21,7 +21,12 @@ interface Space {
 }
 
 /** The limits on a connection's watches, which documents that are only kept must not use up. */
-const SHARED_LIMITS = ["watchesPerConnection", "queriesPerConnection", "openQueryBytes"];
+const SHARED_LIMITS = [
+  "watchesPerConnection",
+  "queriesPerConnection",
+  "openQueryBytes",
+  "queryMemory",
+];
 
 /** Keeps the documents of one replica current for as long as they are observed. */
 export class Watches {

@@ -12,7 +12,8 @@ import type { CommitHook } from "./commit/commit_hook.ts";
 import { Commits } from "./commit/commits.ts";
 import { EXPORT_CALL } from "./export/export_call.ts";
 import { Purges } from "./deletion/purges.ts";
-import { ITEM_COMMITS } from "./queries/item_commits.ts";
+import { IndexKeeper } from "./queries/index_keeper.ts";
+import { itemCommits } from "./queries/item_commits.ts";
 import { Queries } from "./queries/queries.ts";
 import type { Context, Ownership } from "./rounds/context.ts";
 import { Rounds } from "./rounds/rounds.ts";
@@ -52,7 +53,7 @@ export class Parts {
   readonly creation: Creation;
   readonly admission: Admission;
   readonly delivery: Delivery;
-  readonly views: Views = new Views();
+  readonly views: Views;
   readonly commits: Commits;
   readonly tasks: Tasks;
   readonly calls: CallTable;
@@ -67,7 +68,7 @@ export class Parts {
     const accessFeed = new AccessFeed();
     const store = accessFeed.observe(given.store);
     const commitHooks: CommitHook[] = [];
-    const { views } = this;
+    const views = this.views = new Views(clock);
     const context = this.context = {
       settings,
       clock,
@@ -94,13 +95,14 @@ export class Parts {
     this.purges = new Purges(context);
     this.blobs = new Blobs(tasks, context);
     this.directories = new Directories(tasks, context);
+    const indexes = new IndexKeeper(context, tasks);
     const events = serving && new Events(context, commits, retention);
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
 
     commitHooks.push(...events ? [new EventCommits(events), PIECE_GUARD] : [NO_EVENTS]);
-    commitHooks.push(ITEM_COMMITS, accessCommits(context), this.purges.hook);
+    commitHooks.push(itemCommits(indexes), accessCommits(context), this.purges.hook);
 
-    views.sources.set("query", new Queries(context, tasks));
+    views.sources.set("query", new Queries(context, tasks, indexes));
     views.sources.set("spaces", this.directories);
     views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));
     views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));
@@ -118,6 +120,7 @@ export class Parts {
       this.purges.lane,
       tasks,
       retention,
+      indexes.sweeper,
     ];
     this.rounds = new Rounds(context, { first: this.expiries, lanes }, defer);
   }

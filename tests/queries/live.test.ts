@@ -212,7 +212,11 @@ Deno.test("an unused index makes way, and deleting a space leaves no entry", asy
   await raw.send({ type: "unwatch", watches: [2] });
   assertEquals((await watch(17))[0].type, "watch/document");
   const entries = () => world.db.prepare("SELECT count(*) AS n FROM entries").get()!.n;
-  assertEquals(entries(), 17 * 300);
+  assertEquals(
+    entries(),
+    17 * 300 + 1,
+    "sixteen indexes, that by id, and the note that the space has some",
+  );
   const catalog = world.server!.context.cache.find(world.space)!.documents
     .get("!indexes :item:tasks/")!.text;
   assertEquals(["f2", "f3", "rank"].map((field) => catalog.includes(`"${field}"`)), [

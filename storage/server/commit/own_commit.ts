@@ -13,7 +13,7 @@ import { interrupt, writeFailure } from "../rounds/store_failure.ts";
 export async function commitOwn(
   context: Context,
   decide: (stage: Stage, space: Space) => Effects,
-  { spaces, droppedIndexes }: { spaces: readonly Space[]; droppedIndexes?: readonly string[] },
+  { spaces }: { spaces: readonly Space[] },
 ): Promise<void> {
   const stage = new Stage(context);
   let effects: Effects[];
@@ -21,7 +21,7 @@ export async function commitOwn(
   try {
     effects = spaces.map((space) => decide(stage, space));
     summary = stage.summary();
-    await context.store.write({ ...stage.changes(summary), droppedIndexes });
+    await context.store.write(stage.changes(summary));
   } catch (error) {
     stage.finish(false);
     if (error instanceof StoreError && !writeFailure(error)) {

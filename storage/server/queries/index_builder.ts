@@ -1,152 +1,95 @@
-import { fromErrorData } from "../../../protocol/errors/error_data.ts";
-import { StoreError } from "../../../protocol/errors/errors.ts";
-import type { Patch } from "../../../protocol/json/patch.ts";
-import { keyOfItem, type SortField, TOP } from "../../../protocol/query/sort_key.ts";
-import type { Context } from "../rounds/context.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
-import { commitOwn } from "../commit/own_commit.ts";
+import { LimitError } from "../../../protocol/errors/errors.ts";
+import { keyOfItem } from "../../../protocol/query/sort_key.ts";
 import { readSome } from "../cache/read_some.ts";
-import type { Document, Space } from "../cache/space.ts";
-import { STORE_UNAVAILABLE, writeFailure } from "../rounds/store_failure.ts";
-import type { Tasks } from "../rounds/tasks.ts";
+import { entryBytes, newRecord } from "./index_ledger.ts";
+import { adopt, freeSome } from "./index_upkeep.ts";
 import type { IndexUsers } from "./index_users.ts";
-import { BY_ID, catalogKey, indexName } from "./indexes.ts";
+import { BY_ID, indexName, type IndexRequest, SLICE_BYTES, SLICE_ITEMS } from "./indexes.ts";
+import type { SpaceIndexes } from "./space_indexes.ts";
 
-/** What one step reads, before other work has its turn. */
-const STEP_ITEMS = 2_000;
-const STEP_BYTES = 16 * 2 ** 20;
+/** How many a collection can have. Each costs every write to it an entry. */
+const MAX_INDEXES = 16;
 
-export interface IndexRequest {
-  readonly space: Space;
-  readonly collection: string;
-  readonly name: string;
-  readonly fields: readonly SortField[];
-}
+/** A build records its size each time that it has written this much of the space's allowance. */
+const RECORDED_SHARE = 1 / 256;
 
-/** Builds an index in steps, while its collection goes on being written. */
+const tooMany = (): LimitError =>
+  new LimitError(
+    `The collection is building ${MAX_INDEXES} indexes already: ask again later, or have queries filter and sort by the same fields`,
+    { code: "indexes", max: MAX_INDEXES },
+  );
+
+/** Builds one index in steps, while its collection goes on being written. */
 export class IndexBuilder {
-  readonly #tasks: Tasks;
+  readonly #request: IndexRequest;
   readonly #users: IndexUsers;
-  readonly #building = new Map<string, Promise<void>>();
+  /** Where in the collection to go on from, once the index is in its catalog. */
+  #from: string | undefined;
+  #unrecorded = 0;
 
-  constructor(tasks: Tasks, users: IndexUsers) {
-    this.#tasks = tasks;
+  constructor(request: IndexRequest, users: IndexUsers) {
+    this.#request = request;
     this.#users = users;
   }
 
-  /** Resolves when the index is ready, or once no query wants it or it was dropped. The next starts over. */
-  build(request: IndexRequest, principal: DID): Promise<void> {
-    const { name } = request;
-    if (!this.#building.has(name)) {
-      this.#building.set(
-        name,
-        this.#build(request, principal).catch(explain).finally(() => this.#building.delete(name)),
-      );
+  /** Does the next step. Returns `false` once the index is ready, unwanted or dropped. */
+  async step(indexes: SpaceIndexes): Promise<boolean> {
+    const { collection, name } = this.#request;
+    if (!this.#users.isInUse(name)) return false;
+    const catalog = await indexes.catalog(collection);
+    if (this.#from === undefined) return !catalog[name]?.ready && await this.#declare(indexes);
+    // It made way for another, or its home space was deleted, and writes since have passed it by.
+    if (!catalog[name] || !indexes.ledger[name]) return false;
+    if (indexes.total <= indexes.allowance) return await this.#fill(indexes, this.#from);
+    await freeSome(indexes, this.#users, name);
+    return true;
+  }
+
+  async #declare(indexes: SpaceIndexes): Promise<true> {
+    const { collection, name, fields } = this.#request;
+    await adopt(indexes, collection);
+    const others = Object.keys(await indexes.catalog(collection)).filter((other) => other !== name);
+    if (indexes.ledger[name]?.dropped) await indexes.clearSome(name);
+    else if (indexes.total > indexes.allowance && !indexes.ledger[name]) {
+      await freeSome(indexes, this.#users);
+    } else {
+      if (others.length >= MAX_INDEXES) {
+        const crowd = { indexes: others, sizeOf: () => 1, error: tooMany() };
+        await indexes.drop(this.#users.makeWay(crowd, name));
+      }
+      const record = newRecord(collection, fields, indexes.context.clock.now());
+      await indexes.declare(name, { ...record, measured: 0 }, { fields, ready: false });
+      this.#from = "";
     }
-    return this.#building.get(name)!;
+    return true;
   }
 
-  async #build(request: IndexRequest, principal: DID): Promise<void> {
-    const { space, name, fields } = request;
-    let [isDeclared, isOver] = [false, false];
-    const step = <T>(job: (context: Context, catalog: Document) => Promise<T>) =>
-      this.#tasks.withSpace({ space: space.did, principal }, async (found, context) => {
-        isOver ||= !this.#users.isInUse(name);
-        if (isOver) return undefined;
-        // Otherwise it has been another server's since the last step.
-        if (found !== space) throw fromErrorData(STORE_UNAVAILABLE);
-        const catalog = await loadCatalog(context, space, request.collection);
-        // It made way for another, or its home space was deleted, and writes since have passed it by.
-        isOver = isDeclared && !catalog.draft.peek([name]);
-        return isOver ? undefined : await job(context, catalog);
-      });
-    await step((context, catalog) => this.#declare(context, catalog, request));
-    isDeclared = true;
-    for (let from: string | undefined = ""; from !== undefined;) {
-      from = await step((context) => fill(context, request, from!));
+  /** Indexes the next items, past the cache. Returns whether there is more to do. */
+  async #fill(indexes: SpaceIndexes, from: string): Promise<boolean> {
+    const { space: { did }, collection, name, fields } = this.#request;
+    const found = await indexes.scan(indexName(did, collection, BY_ID), from, SLICE_ITEMS);
+    const isLast = found.length === 0;
+    if (this.#unrecorded > (isLast ? 0 : RECORDED_SHARE * indexes.allowance)) {
+      const { measured, ...rest } = indexes.ledger[name];
+      const record = { ...rest, measured: (measured ?? 0) + this.#unrecorded };
+      this.#unrecorded = 0;
+      await indexes.record({ [name]: record });
+      return true;
     }
-    await step((context, catalog) =>
-      commitOwn(
-        context,
-        editing(catalog, [["set", [name], { fields, ready: true }]]),
-        { spaces: [space] },
-      )
-    );
+    if (isLast) {
+      await indexes.declare(name, indexes.ledger[name], { fields, ready: true });
+      return false;
+    }
+    const addresses = found.map(({ item }) => ({ space: did, key: collection + item }));
+    const texts = await readSome(indexes.context.store, addresses, SLICE_BYTES);
+    const entries = texts.map((text, i) => ({
+      index: name,
+      item: found[i].item,
+      key: keyOfItem(fields, found[i].item, JSON.parse(text)),
+    }));
+    await indexes.write(entries);
+    for (const entry of entries) this.#unrecorded += entryBytes(entry);
+    this.#from = `${found[texts.length - 1].key}!`;
+    return true;
   }
-
-  #declare(
-    context: Context,
-    catalog: Document,
-    { space, name, fields }: IndexRequest,
-  ): Promise<void> {
-    const others = Object.keys(catalog.draft.peek([]) ?? {}).filter((other) => other !== name);
-    const droppedIndexes = this.#users.makeWay(name, others);
-    const patch: Patch = [...droppedIndexes.map((dropped) => ["delete", [dropped]] as const), [
-      "set",
-      [name],
-      { fields, ready: false },
-    ]];
-    return commitOwn(context, editing(catalog, patch), {
-      spaces: [space],
-      droppedIndexes,
-    });
-  }
-}
-
-function editing({ key }: Document, patch: Patch): Parameters<typeof commitOwn>[1] {
-  return (stage, space) =>
-    stage.applyOwn(space, (attempt) => {
-      attempt.isExempt = true;
-      attempt.write(key, patch);
-    });
-}
-
-function explain(error: unknown): never {
-  if (!writeFailure(error)) throw error;
-  throw new StoreError("The query needs a new index, and the server could not write to its store", {
-    code: "index",
-  });
-}
-
-export async function loadCatalog(
-  { cache }: Context,
-  space: Space,
-  collection: string,
-): Promise<Document> {
-  const catalog = cache.document(space, catalogKey(collection));
-  await cache.loadHeads([catalog]);
-  await cache.loadBodies([catalog]);
-  return catalog;
-}
-
-/** Indexes the next items, past the cache. Returns where to go on from, unless that was the last. */
-async function fill(
-  { store }: Context,
-  { space, collection, name, fields }: IndexRequest,
-  from: string,
-): Promise<string | undefined> {
-  const [found] = await store.scanIndex({
-    index: indexName(space.did, collection, BY_ID),
-    ranges: [[from, TOP]],
-    limit: STEP_ITEMS,
-  });
-  if (found.length === 0) return undefined;
-  const texts = await readSome(
-    store,
-    found.map(({ item }) => ({ space: space.did, key: collection + item })),
-    STEP_BYTES,
-  );
-  const entries = texts.map((text, i) => ({
-    index: name,
-    item: found[i].item,
-    key: keyOfItem(fields, found[i].item, JSON.parse(text)),
-  }));
-  // Naming the space makes the write fail if this server has given it up meanwhile.
-  await store.write({
-    documents: [],
-    marks: [],
-    spaces: [{ space: space.did, bytes: space.bytes }],
-    entries,
-  });
-  return `${found[texts.length - 1].key}!`;
 }

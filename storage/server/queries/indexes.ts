@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { ID_FIELD, keyOfItem, type SortField } from "../../../protocol/query/sort_key.ts";
-import type { Document } from "../cache/space.ts";
+import type { Document, Space } from "../cache/space.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import type { ChangedDocument, StagedChanges } from "../commit/commit_hook.ts";
 import { indexesOf } from "../store/index_prefix.ts";
@@ -13,6 +13,18 @@ import type { IndexEntry } from "../store/store.ts";
 export type Catalog = Readonly<
   Record<string, { readonly fields: readonly SortField[]; readonly ready: boolean }>
 >;
+
+/** An index that a query needs. */
+export interface IndexRequest {
+  readonly space: Space;
+  readonly collection: string;
+  readonly name: string;
+  readonly fields: readonly SortField[];
+}
+
+/** The most that one task reads of a collection, though always one item. */
+export const SLICE_ITEMS = 128;
+export const SLICE_BYTES = 2 ** 18;
 
 /** Every collection has this index from its first item on. The others are built from it. */
 export const BY_ID: readonly SortField[] = [[ID_FIELD, false]];
@@ -44,11 +56,18 @@ export function itemsAmong({ documents }: StagedChanges): ItemChange[] {
   return items;
 }
 
-/** The entries that keep the indexes in step. The collections' catalogs must be loaded. */
-export function entriesFor(changes: readonly ItemChange[]): IndexEntry<string | null>[] {
+/**
+ * The entries that keep the indexes in step. The collections' catalogs must be loaded. `added` hears of
+ * each entry that is put in an index which a query has asked for.
+ */
+export function entriesFor(
+  changes: readonly ItemChange[],
+  added: (change: ItemChange, entry: IndexEntry) => void,
+): IndexEntry<string | null>[] {
   const entries: IndexEntry<string | null>[] = [];
   const indexes = new Map<Document, [string, readonly SortField[]][]>();
-  for (const { space, collection, id, staged, draft } of changes) {
+  for (const change of changes) {
+    const { space, collection, id, staged, draft } = change;
     const catalog = space.documents.get(catalogKey(collection))!;
     if (!indexes.has(catalog)) {
       const asked = Object.entries(catalog.draft.peek([]) as Catalog ?? {});
@@ -64,11 +83,9 @@ export function entriesFor(changes: readonly ItemChange[]): IndexEntry<string | 
       field !== ID_FIELD && patch.some(([, path]) => path.length === 0 || `${path[0]}` === field);
     for (const [index, fields] of indexes.get(catalog)!) {
       if (stays && !fields.some(isTouched)) continue;
-      entries.push({
-        index,
-        item: id,
-        key: value === undefined ? null : keyOfItem(fields, id, value),
-      });
+      const key = value === undefined ? null : keyOfItem(fields, id, value);
+      entries.push({ index, item: id, key });
+      if (key !== null && fields !== BY_ID) added(change, { index, item: id, key });
     }
   }
   return entries;

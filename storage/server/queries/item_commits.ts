@@ -3,10 +3,30 @@ import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { overLimit, quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { itemOf, MAX_NAME_LENGTH } from "../../../protocol/query/items.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
+import type { IndexKeeper } from "./index_keeper.ts";
+import { entryBytes, lastUseEntry, type Ledger, LEDGER_KEY } from "./index_ledger.ts";
 import { catalogKey, entriesFor, itemsAmong } from "./indexes.ts";
 
 /** Checks the writes to a collection's items, and keeps its indexes in step with them. */
-export const ITEM_COMMITS: CommitHook = {
+export function itemCommits(keeper: IndexKeeper): CommitHook {
+  return {
+    ...ITEM_CHECKS,
+    derive(changes) {
+      const entries = entriesFor(
+        itemsAmong(changes),
+        ({ space, collection }, entry) =>
+          keeper.grows(space.did, collection, entry.index, entryBytes(entry)),
+      );
+      for (const { space, key, draft } of changes.documents) {
+        if (key === LEDGER_KEY) entries.push(lastUseEntry(space.did, draft.peek([]) as Ledger));
+      }
+      for (const space of changes.erased) entries.push(lastUseEntry(space));
+      return { entries };
+    },
+  };
+}
+
+const ITEM_CHECKS: CommitHook = {
   needs({ writes }, { actor }, load) {
     for (const [name] of writes) {
       const item = itemOf(instanceKey(name, actor));
@@ -28,7 +48,4 @@ export const ITEM_COMMITS: CommitHook = {
       }
     }
   },
-  derive: (changes) => ({
-    entries: entriesFor(itemsAmong(changes)),
-  }),
 };

@@ -1,38 +1,41 @@
+import type { Version } from "../../../protocol/document/commit.ts";
 import { isDocumentName } from "../../../protocol/document/document_name.ts";
-import { toErrorData } from "../../../protocol/errors/error_data.ts";
-import { LimitError, quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
+import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import { MAX_LIST_LENGTH, Plan } from "../../../protocol/query/plan.ts";
-import type { Context } from "../rounds/context.ts";
-import type { Session } from "../sessions/session.ts";
 import type { Space } from "../cache/space.ts";
-import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
-import type { Tasks } from "../rounds/tasks.ts";
-import type { View } from "../views/view.ts";
-import type { Causes, TellWatchers, ViewSource } from "../views/views.ts";
-import { IndexBuilder } from "./index_builder.ts";
-import { IndexUsers } from "./index_users.ts";
-import { type ItemChange, itemsAmong } from "./indexes.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
-import type { Version } from "../../../protocol/document/commit.ts";
+import type { Context } from "../rounds/context.ts";
+import type { Tasks } from "../rounds/tasks.ts";
+import type { Session } from "../sessions/session.ts";
+import type { View } from "../views/view.ts";
+import type { TellWatchers, ViewSource } from "../views/views.ts";
+import { applyChanges, statesOf } from "./apply_changes.ts";
+import { Filler } from "./filler.ts";
+import type { IndexKeeper } from "./index_keeper.ts";
+import { type ItemChange, itemsAmong } from "./indexes.ts";
+import { ItemPool } from "./item.ts";
 import { LiveCollection } from "./live_collection.ts";
+import type { ItemPatches } from "./page_changes.ts";
+import { QueryMemory } from "./query_memory.ts";
 import { QueryView } from "./query_view.ts";
-import { ResultWindow, type Row } from "./window.ts";
 
 /** Opens queries, and keeps them current as batches of commits land. */
 export class Queries implements ViewSource {
-  readonly #context: Context;
-  readonly #tasks: Tasks;
-  readonly #builder: IndexBuilder;
+  readonly memory: QueryMemory;
+  readonly #maxBytes: number;
+  readonly #indexes: IndexKeeper;
+  readonly #filler: Filler;
   readonly #live = new WeakMap<Space, Map<string, LiveCollection>>();
-  readonly #users = new IndexUsers();
 
-  constructor(context: Context, tasks: Tasks) {
-    this.#context = context;
-    this.#tasks = tasks;
-    this.#builder = new IndexBuilder(tasks, this.#users);
+  constructor(context: Context, tasks: Tasks, indexes: IndexKeeper) {
+    const { queryBytes, queryMemory } = context.settings.limits;
+    this.memory = new QueryMemory(queryMemory);
+    this.#maxBytes = queryBytes;
+    this.#indexes = indexes;
+    this.#filler = new Filler(context, { tasks, indexes, memory: this.memory });
   }
 
   /** The session says whose instance of the collection is meant, so no query can name another's. */
@@ -43,93 +46,71 @@ export class Queries implements ViewSource {
   }
 
   open(session: Session, parameters: readonly Json[]): View {
-    const [space, collection] = [session.openIn!, this.audienceOf(session, parameters)];
-    const window = new ResultWindow(space, collection, new Plan(parameters[1], MAX_LIST_LENGTH));
+    const [space, key] = [session.openIn!, this.audienceOf(session, parameters)];
+    const plan = new Plan(parameters[1], MAX_LIST_LENGTH);
     const collections = this.#live.get(space) ?? new Map<string, LiveCollection>();
-    const live = collections.get(collection) ?? new LiveCollection();
-    const view: QueryView = new QueryView(
-      window,
-      session.actor.principal,
-      this.#context.settings.limits.queryBytes,
-      () => {
-        this.#users.delete(window.index.name, view);
-        live.delete(view);
-        if (live.isEmpty) collections.delete(collection);
-      },
-    );
-    this.#live.set(space, collections.set(collection, live));
-    this.#users.add(window.index.name, view);
-    live.add(view);
-    this.#load(view);
+    const collection = collections.get(key) ??
+      new LiveCollection(space, key, new ItemPool(this.memory.total));
+    const view = new QueryView(collection, plan, session.actor.principal, {
+      maxBytes: this.#maxBytes,
+      watcherLeft: (view) => this.memory.update(view),
+      closed: (view) => this.#closed(view),
+    });
+    this.#live.set(space, collections.set(key, collection));
+    collection.views.add(view);
+    this.#indexes.users.add(view.index.name, view);
+    this.memory.update(view);
+    this.#filler.fill(view);
     return view;
   }
 
+  watched(): void {
+    this.memory.enforce();
+  }
+
   holds(view: View, version: Version | null, staged: () => StagedChanges): boolean {
-    return !view.loading && view.version === version &&
-      !itemsAmong(staged()).some((item) => this.#touchedBy(item).has(view as QueryView));
+    const { collection, window } = view as QueryView;
+    const touches = (change: ItemChange) =>
+      this.#liveOf(change) === collection &&
+      statesOf(collection, change).some((state) => window.placeOf(state) !== undefined);
+    return !view.loading && view.version === version && !itemsAmong(staged()).some(touches);
   }
 
   committed(changes: StagedChanges): Promise<TellWatchers> | undefined {
-    const items = itemsAmong(changes);
-    return items.length > 0 ? this.#update(items) : undefined;
+    const touched: QueryView[] = [];
+    for (const [live, items] of Map.groupBy(itemsAmong(changes), (item) => this.#liveOf(item))) {
+      for (const view of live ? applyChanges(live, items) : []) touched.push(view);
+    }
+    return touched.length > 0 ? this.#refill(touched) : undefined;
   }
 
-  async #update(changes: readonly ItemChange[]): Promise<TellWatchers> {
-    const touched = new Map<QueryView, Omit<Row, "key">[]>();
-    for (const change of changes) {
-      const { id, staged: { version, size }, draft } = change;
-      for (const view of this.#touchedBy(change)) {
-        if (!touched.has(view)) touched.set(view, []);
-        touched.get(view)!.push({ id, version, size, value: draft.value! });
-      }
+  async #refill(touched: readonly QueryView[]): Promise<TellWatchers> {
+    for (const view of touched) {
+      view.collection.noteWindow(view);
+      this.memory.update(view);
     }
-    const outcomes: TellWatchers[] = [];
-    for (const [view, items] of touched) {
-      view.window.put(items);
-      try {
-        const isFull = view.loading || !view.window.isShort ||
-          await view.window.fill(this.#context);
-        outcomes.push((causes) => {
-          if (!isFull) this.#load(view, causes());
-          view.publish();
-        });
-      } catch (error) {
-        if (!(error instanceof LimitError)) logStoreFailure(this.#context, error);
-        outcomes.push(() =>
-          view.fail(error instanceof LimitError ? toErrorData(error) : STORE_UNAVAILABLE)
-        );
+    await this.#filler.fillSome(touched);
+    return (causes) => {
+      const patches: ItemPatches = new Map();
+      this.memory.enforce();
+      for (const view of touched) {
+        if (!view.isOpen) continue;
+        if (!view.loading && view.window.isShort) this.#filler.fill(view, causes());
+        view.publish(patches);
       }
-      this.#liveOf(view.window.index)?.noteWindow(view);
-    }
-    return (causes) => outcomes.forEach((tell) => tell(causes));
+    };
   }
 
-  #liveOf({ space, collection }: { space: Space; collection: string }): LiveCollection | undefined {
+  #closed(view: QueryView): void {
+    const { collection, index } = view;
+    this.#indexes.users.delete(index.name, view);
+    this.memory.update(view);
+    collection.noteWindow(view);
+    collection.views.delete(view);
+    if (collection.views.size === 0) this.#live.get(collection.space)!.delete(collection.key);
+  }
+
+  #liveOf({ space, collection }: ItemChange): LiveCollection | undefined {
     return this.#live.get(space)?.get(collection);
-  }
-
-  #touchedBy(change: ItemChange): ReadonlySet<QueryView> {
-    return this.#liveOf(change)?.touchedBy(change.id, change.draft.peek([])) ?? new Set();
-  }
-
-  async #load(view: QueryView, causes?: ReturnType<Causes>): Promise<void> {
-    const { window, window: { index } } = view;
-    const release = view.holdBarriers(causes);
-    const { principal } = view;
-    const attempt = () =>
-      this.#tasks.add(async (context) => {
-        if (!view.isOpen) return true;
-        view.loading = !await window.fill(context);
-        this.#liveOf(index)?.noteWindow(view);
-        if (!view.loading) view.publish();
-        return !view.loading;
-      }, principal);
-    view.loading = true;
-    try {
-      while (!await attempt()) await this.#builder.build(index, principal);
-    } catch (error) {
-      view.fail(toErrorData(error));
-    }
-    release();
   }
 }

@@ -1,79 +1,119 @@
-import { createHash } from "node:crypto";
-import type { Version } from "../../../protocol/document/commit.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
-import { diff } from "../../../protocol/json/diff.ts";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
-import type { Json } from "../../../protocol/json/json.ts";
-import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import { countWithin } from "../cache/read_some.ts";
+import { LimitError } from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import type { Plan } from "../../../protocol/query/plan.ts";
 import type { Watch } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
-import { type ResultWindow, type Row, tooLarge } from "./window.ts";
+import { heapSize } from "./heap_size.ts";
+import { indexName, type IndexRequest } from "./indexes.ts";
+import type { LiveCollection } from "./live_collection.ts";
+import {
+  type ItemPatches,
+  patchBetween,
+  patchFromVersions,
+  type ShownPage,
+  textOf,
+  versionOf,
+} from "./page_changes.ts";
+import { ResultWindow } from "./window.ts";
+
+/** What an open query takes besides its rows: for itself, and for each combination of `in` values. */
+const VIEW_MEMORY = 6_000;
+const PREFIX_MEMORY = 600;
+/** A query's values are kept in its name, in its plan and as sort keys. */
+const QUERY_COPIES = 4;
+
+const NO_PAGE: ShownPage = { rows: [], more: false, filling: false };
+
+/** What a query needs of whoever opened it. */
+interface Owner {
+  readonly maxBytes: number;
+  /** It has lost a watcher, and has others. */
+  watcherLeft(view: QueryView): void;
+  closed(view: QueryView): void;
+}
 
 /** A live query. Those who watch it are sent what enters, leaves or changes in its page. */
 export class QueryView extends View {
+  readonly collection: LiveCollection;
+  readonly index: IndexRequest;
   readonly window: ResultWindow;
-  /** Who opened it. The work of filling it counts as theirs. */
-  readonly principal: DID;
-  /** Whether its window is being filled by a task. It follows commits meanwhile, with a short page. */
+  /** One of its watchers. The work of filling it and its memory count as theirs. */
+  principal: DID;
+  /** Whether its window is being filled by tasks. It follows commits meanwhile, with a short page. */
   override loading = true;
   isOpen = true;
-  readonly #maxBytes: number;
-  readonly #closed: () => void;
-  #shown = new Map<string, Row>();
-  #more = false;
+  readonly #owner: Owner;
+  readonly #fixedMemory: number;
+  #shown = NO_PAGE;
 
-  constructor(window: ResultWindow, principal: DID, maxBytes: number, closed: () => void) {
+  constructor(collection: LiveCollection, plan: Plan, principal: DID, owner: Owner) {
     super();
-    this.window = window;
+    const { space, key, pool } = this.collection = collection;
+    const fields = [...plan.equal, ...plan.order];
+    this.index = { space, collection: key, fields, name: indexName(space.did, key, fields) };
+    this.window = new ResultWindow(plan, pool);
     this.principal = principal;
-    this.#maxBytes = maxBytes;
-    this.#closed = closed;
+    this.#owner = owner;
+    this.#fixedMemory = plan.prefixes.reduce(
+      (sum, { length }) => sum + PREFIX_MEMORY + length,
+      VIEW_MEMORY + QUERY_COPIES * heapSize(plan.query),
+    );
+  }
+
+  /** The memory that it shares with no other query. */
+  get ownMemory(): number {
+    return this.#fixedMemory + this.window.rowMemory;
+  }
+
+  /** Fails it if its page is too large. Returns whether it is still open. */
+  checkSize(): boolean {
+    const { maxBytes: max } = this.#owner;
+    const { pageBytes, rows, plan } = this.window;
+    if (pageBytes > max && Math.min(rows.length, plan.limit) > 1) {
+      const message = `The query's page is larger than ${max} bytes: lower its limit`;
+      this.fail(toErrorData(new LimitError(message, { code: "queryBytes", max })));
+    }
+    return this.isOpen;
   }
 
   /** Brings what is shown in line with the window. */
-  publish(): void {
-    if (this.loading && this.version === undefined) return;
-    const { rows, isShort, plan: { limit } } = this.window;
-    const page = rows.slice(0, limit);
-    if (countWithin(page, this.#maxBytes) < page.length) {
-      return this.fail(toErrorData(tooLarge(this.#maxBytes)));
-    }
+  publish(patches: ItemPatches = new Map()): void {
+    if (!this.checkSize() || (this.loading && this.version === undefined)) return;
+    const { rows, isShort, pageBytes, plan: { limit } } = this.window;
     const before = this.#shown;
-    this.#shown = new Map(page.map((row) => [row.id, row]));
-    this.bytes = page.reduce((sum, { size }) => sum + size, 0);
-    this.#more = rows.length > limit || isShort;
-    // It follows from the content, so a client that comes back to the same page is sent nothing.
-    const version = createHash("sha256").update(
-      JSON.stringify([this.#more, page.map(({ id, version }) => [id, version])]),
-    ).digest("base64url").slice(0, 22);
+    const page = this.#shown = {
+      rows: rows.slice(0, limit),
+      more: rows.length > limit || isShort,
+      filling: isShort && rows.length === limit,
+    };
+    this.bytes = pageBytes;
+    const version = versionOf(page);
     if (version === this.version) return this.deliverToWaiting();
-    const patch = this.#patchFrom(before);
-    this.show(this.version === undefined ? [["set", [], { items: {} }], ...patch] : patch, version);
+    this.announce(this.version === undefined ? [] : patchBetween(before, page, patches), version);
+  }
+
+  override drop(watch: Watch): void {
+    super.drop(watch);
+    if (!this.isOpen) return;
+    this.principal = this.firstSession!.actor.principal;
+    this.#owner.watcherLeft(this);
   }
 
   protected stop(): void {
+    if (!this.isOpen) return;
     this.isOpen = false;
-    this.#closed();
+    this.#shown = NO_PAGE;
+    this.window.clear();
+    this.#owner.closed(this);
+  }
+
+  protected override text(): string {
+    return textOf(this.#shown);
   }
 
   protected override differenceFor({ parts }: Watch): Patch | undefined {
-    return parts &&
-      this.#patchFrom(new Map(Object.entries(parts).map(([id, version]) => [id, { version }])));
-  }
-
-  #patchFrom(before: ReadonlyMap<string, { version: Version; value?: Json }>): Patch {
-    const patch: Operation[] = [["set", ["more"], this.#more]];
-    for (const id of before.keys()) if (!this.#shown.has(id)) patch.push(["delete", ["items", id]]);
-    for (const [id, { version, value }] of this.#shown) {
-      const old = before.get(id);
-      if (old?.version === version) continue;
-      if (old?.value === undefined) patch.push(["set", ["items", id], [version, value]]);
-      else {
-        patch.push(["set", ["items", id, 0], version]);
-        for (const operation of diff(old.value, value, ["items", id, 1])) patch.push(operation);
-      }
-    }
-    return patch;
+    return parts && patchFromVersions(parts, this.#shown);
   }
 }

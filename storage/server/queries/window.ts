@@ -1,47 +1,49 @@
-import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
-import { LimitError, quote } from "../../../protocol/errors/errors.ts";
-import type { Json } from "../../../protocol/json/json.ts";
 import type { KeyRange, Plan } from "../../../protocol/query/plan.ts";
-import { TOP } from "../../../protocol/query/sort_key.ts";
-import type { Context } from "../rounds/context.ts";
-import { countWithin } from "../cache/read_some.ts";
-import type { Document, Space } from "../cache/space.ts";
-import { type IndexRequest, loadCatalog } from "./index_builder.ts";
-import { BY_ID, indexName } from "./indexes.ts";
+import { firstIndex } from "../../../protocol/util/first_index.ts";
+import type { Candidate, Item, ItemPool } from "./item.ts";
+import type { Slice } from "./slices.ts";
 
 export interface Row {
-  readonly id: string;
-  /** Its place in the query's order. */
+  /** The item's place in the query's order. */
   readonly key: string;
-  readonly version: Version;
-  readonly value: Json;
-  readonly size: number;
+  readonly item: Item;
 }
 
-/** A collection of up to this many is read whole, and gets no index. */
-const SMALL = 256;
-/** How much one attempt to fill a window may read, where the index does not decide every condition. */
-const MAX_SCANNED = 10_000;
-const MAX_SCANNED_BYTES = 64 * 2 ** 20;
+/** What a row takes besides its item and the characters of its key. */
+const ROW_MEMORY = 112;
 
 /** The first items of a query's result, and one more. It is complete for every key below its horizon. */
 export class ResultWindow {
-  /** In order. */
-  rows: Row[] = [];
-  readonly index: IndexRequest;
   readonly plan: Plan;
+  /** The memory of its rows, without their items. */
+  rowMemory = 0;
+  /** The memory of its items, which other windows may hold too. */
+  itemMemory = 0;
+  /** The bytes of its items' JSON. */
+  #bytes = 0;
+  #rows: Row[] = [];
   #horizon: string;
+  readonly #pool: ItemPool;
 
-  constructor(space: Space, collection: string, plan: Plan) {
-    const fields = [...plan.equal, ...plan.order];
-    this.index = { space, collection, fields, name: indexName(space.did, collection, fields) };
+  constructor(plan: Plan, pool: ItemPool) {
     this.plan = plan;
+    this.#pool = pool;
     this.#horizon = plan.range[0];
+  }
+
+  /** In order. */
+  get rows(): readonly Row[] {
+    return this.#rows;
+  }
+
+  /** The bytes of JSON in the items that are shown. */
+  get pageBytes(): number {
+    return this.#bytes - (this.#rows[this.plan.limit]?.item.size ?? 0);
   }
 
   /** Whether there may be items that it needs, and that only the store has. */
   get isShort(): boolean {
-    return this.rows.length <= this.plan.limit && this.#horizon < this.plan.range[1];
+    return this.#rows.length <= this.plan.limit && this.#horizon < this.plan.range[1];
   }
 
   /** The places in the order at which an item would belong in it, if it met the conditions. */
@@ -49,99 +51,69 @@ export class ResultWindow {
     return [this.plan.range[0], this.#horizon];
   }
 
-  /** Takes the new states of items, which need not belong in it. */
-  put(items: readonly Omit<Row, "key">[]): void {
-    const ids = new Set(items.map(({ id }) => id));
-    const rows = this.rows.filter(({ id }) => !ids.has(id));
-    for (const item of items) {
-      const key = item.version === ABSENT ? undefined : this.plan.keyOf(item.id, item.value);
-      if (key !== undefined && key < this.#horizon) rows.push({ ...item, key });
-    }
-    rows.sort((a, b) => a.key < b.key ? -1 : 1);
-    this.#horizon = rows[this.plan.limit + 1]?.key ?? this.#horizon;
-    this.rows = rows.slice(0, this.plan.limit + 1);
+  /** The place of an item that it holds, or would have to hold. */
+  placeOf(candidate: Candidate | undefined): string | undefined {
+    const key = candidate && this.plan.keyFrom(candidate.keyOfField);
+    return key !== undefined && key < this.#horizon ? key : undefined;
   }
 
-  /** Reads on from the horizon until it is not short. Returns `false` if its index has to be built first. */
-  async fill(context: Context): Promise<boolean> {
-    const { space, collection, name } = this.index;
-    const { prefixes, range: [, end], limit, unindexed } = this.plan;
-    const byId = indexName(space.did, collection, BY_ID);
-    const budget = { items: MAX_SCANNED, bytes: MAX_SCANNED_BYTES };
-    if (
-      name !== byId &&
-      !((await loadCatalog(context, space, collection)).draft.peek([name, "ready"]))
-    ) {
-      const [all] = await context.store.scanIndex({
-        index: byId,
-        ranges: [["", TOP]],
-        limit: SMALL + 1,
-      });
-      const documents = all.length > SMALL ? undefined : await this.#heads(context, all);
-      if (!documents || countWithin(documents, MAX_SCANNED_BYTES / 4) < documents.length) {
-        return false;
-      }
-      await this.#take(context, documents, end);
-    }
-    while (this.isShort) {
-      const wanted = Math.max(limit + 1 - this.rows.length, unindexed.length > 0 ? SMALL : 0);
-      const scans = await context.store.scanIndex({
-        index: name,
-        ranges: prefixes.map((prefix) => [prefix + this.#horizon, prefix + end]),
-        limit: wanted,
-      });
-      const found = scans.flatMap((scan, i) =>
-        scan.map(({ item, key }) => ({ item, key: key.slice(prefixes[i].length) }))
-      )
-        .sort((a, b) => a.key < b.key ? -1 : 1);
-      const documents = await this.#heads(context, found.slice(0, wanted));
-      budget.bytes -= documents.reduce((sum, { size }) => sum + size, 0);
-      if (budget.items <= 0 || budget.bytes < 0) throw this.#tooMuch();
-      budget.items -= documents.length;
-      await this.#take(
-        context,
-        documents,
-        found.length < wanted ? end : `${found[wanted - 1].key}!`,
-      );
-    }
+  /** Removes an item, given its old state, if it is here. */
+  remove(candidate: Candidate | undefined): void {
+    const key = this.placeOf(candidate);
+    if (key === undefined) return;
+    const at = this.#indexOf(key);
+    if (this.#rows[at]?.key === key) this.#release(this.#rows.splice(at, 1)[0]);
+  }
+
+  /** Adds an item if it belongs here, and returns whether it does. Call `trim` after the last. */
+  add(candidate: Candidate | undefined): boolean {
+    const key = this.placeOf(candidate);
+    if (key === undefined) return false;
+    const at = this.#indexOf(key);
+    if (this.#rows[at]?.key === key) return true;
+    const row = { key, item: this.#pool.hold(candidate!.item) };
+    this.#rows.splice(at, 0, row);
+    this.#count(row, 1);
     return true;
   }
 
-  async #heads({ cache }: Context, entries: readonly { item: string }[]): Promise<Document[]> {
-    const documents = entries.map(({ item }) =>
-      cache.document(this.index.space, this.index.collection + item)
-    );
-    await cache.loadHeads(documents);
-    return documents;
+  /** Lets go of the rows that it does not need. */
+  trim(): void {
+    const extra = this.#rows.splice(this.plan.limit + 1);
+    this.#horizon = extra[0]?.key ?? this.#horizon;
+    for (const row of extra) this.#release(row);
   }
 
-  async #take({ cache }: Context, documents: readonly Document[], horizon: string): Promise<void> {
-    await cache.loadBodies(documents);
-    this.#horizon = horizon;
-    this.put(
-      documents.map(({ key, version, size, draft }) => ({
-        id: key.slice(this.index.collection.length),
-        version: version!,
-        size,
-        value: draft.value!,
-      })),
-    );
+  /** Takes the items that follow its horizon. Returns those that fail the query's conditions. */
+  extend({ candidates, reached }: Slice): Candidate[] {
+    const end = this.plan.range[1];
+    this.#horizon = reached < end ? reached : end;
+    const skipped = candidates.filter((candidate) => !this.add(candidate));
+    this.trim();
+    return skipped;
   }
 
-  #tooMuch(): LimitError {
-    const [field] = this.plan.unindexed;
-    if (field === undefined) return tooLarge(MAX_SCANNED_BYTES);
-    const message =
-      `The query reads more than ${MAX_SCANNED} items, or ${MAX_SCANNED_BYTES} bytes, to fill its page: order it by ${
-        quote(field)
-      } first, or narrow it with an equality`;
-    return new LimitError(message, { code: "queryScan", max: MAX_SCANNED });
+  /** Empties it, so that it must be filled from the start. */
+  clear(): void {
+    for (const row of this.#rows) this.#release(row);
+    this.#rows = [];
+    this.#horizon = this.plan.range[0];
   }
-}
 
-export function tooLarge(max: number): LimitError {
-  return new LimitError(`The query's page is larger than ${max} bytes: lower its limit`, {
-    code: "queryBytes",
-    max,
-  });
+  #indexOf(key: string): number {
+    const rows = this.#rows;
+    if (rows.length === 0 || rows.at(-1)!.key < key) return rows.length;
+    return firstIndex(rows.length, (i) => rows[i].key >= key);
+  }
+
+  #release(row: Row): void {
+    this.#count(row, -1);
+    this.#pool.release(row.item);
+  }
+
+  #count({ key, item }: Row, sign: 1 | -1): void {
+    this.rowMemory += sign * (ROW_MEMORY + key.length);
+    this.itemMemory += sign * item.memory;
+    this.#bytes += sign * item.size;
+  }
 }

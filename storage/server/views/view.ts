@@ -2,6 +2,7 @@ import type { Version } from "../../../protocol/document/commit.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import type { Peer, Session, Watch } from "../sessions/session.ts";
@@ -14,7 +15,7 @@ export abstract class View {
   version: Version | undefined;
   /** While it is, what it shows lacks something, and a new watch waits. */
   loading = false;
-  /** The stored content that it keeps in memory, which counts against each connection that watches. */
+  /** The bytes of stored content that it shows, which count against each connection that watches. */
   protected bytes = 0;
   readonly #draft = new Draft(undefined);
   readonly #watchers = new Set<Watch>();
@@ -24,6 +25,11 @@ export abstract class View {
   /** Those that watch it, or are waiting to. */
   get sessions(): Session[] {
     return [...this.#watchers, ...this.#waiting].map(({ session }) => session);
+  }
+
+  protected get firstSession(): Session | undefined {
+    const [first] = this.#watchers.size > 0 ? this.#watchers : this.#waiting;
+    return first?.session;
   }
 
   add(watch: Watch): void {
@@ -43,9 +49,14 @@ export abstract class View {
 
   /** Changes it, and tells those who watch. The first patch gives its whole value. */
   show(patch: Patch, version: Version): void {
-    const base = this.version;
     this.#draft.apply(patch);
     this.#draft.keep();
+    this.announce(patch, version);
+  }
+
+  /** As `show`, for a view that keeps its own value and gives its `text`. */
+  protected announce(patch: Patch, version: Version): void {
+    const base = this.version;
     this.version = version;
     for (const watch of this.#watchers) this.#charge(watch);
     if (this.#watchers.size > 0) sendChange(this.#watchers, { base: base!, version, patch });
@@ -60,10 +71,11 @@ export abstract class View {
     return () => held.forEach(([barriers, ticket]) => barriers.finish(ticket));
   }
 
-  /** Ends its watches with a failure, or holds their sessions if that will pass. */
-  fail(error: ErrorData): void {
+  /** Ends its watches with a failure, or holds their sessions if that will pass. It can be for one principal alone. */
+  fail(error: ErrorData, only?: DID): void {
     for (const watch of [...this.#watchers, ...this.#waiting]) {
       if (!watch.session.watches.has(watch)) continue;
+      if (only && watch.session.actor.principal !== only) continue;
       if (error.retriable) watch.session.refuse(error);
       else refuseWatch(watch, error);
     }
@@ -79,6 +91,11 @@ export abstract class View {
 
   /** Nobody watches it any more. */
   protected abstract stop(): void;
+
+  /** Its whole value as JSON. */
+  protected text(): string {
+    return this.#draft.stringify();
+  }
 
   /** What turns the copy that a watch holds into this one, if that can be told. */
   protected differenceFor(_watch: Watch): Patch | undefined {
@@ -108,7 +125,7 @@ export abstract class View {
     if (holding !== version) {
       const patch = holding === undefined ? undefined : this.differenceFor(watch);
       if (patch) sendChange([watch], { base: holding!, version, patch });
-      else sendDocument(watch, version, this.#draft.stringify());
+      else sendDocument(watch, version, this.text());
     }
     this.#watchers.add(watch);
     peer.barriers.finish(watch.ticket);

@@ -2,6 +2,8 @@ import { type DocumentName, idOf } from "../../../protocol/document/document_nam
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { acceptJson, type Json } from "../../../protocol/json/json.ts";
+import type { Clock } from "../../../protocol/async/clock.ts";
+import { FairQueue } from "../../../protocol/util/fair_queue.ts";
 import type { Lane } from "../rounds/context.ts";
 import type { Version } from "../../../protocol/document/commit.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
@@ -9,6 +11,10 @@ import type { StagedChanges, ViewCheck } from "../commit/commit_hook.ts";
 import type { Peer, Session, Watch } from "../sessions/session.ts";
 import { refuseWatch } from "../sessions/watch_messages.ts";
 import type { View } from "./view.ts";
+
+/** After this many milliseconds, or this many watches, the other lanes run. */
+const LONGEST_RUN = 2;
+const MOST_IN_A_RUN = 256;
 
 /** For each connection that has a commit in a batch, the ticket of its first. */
 export type Causes = () => ReadonlyMap<Peer, Ticket>;
@@ -21,6 +27,8 @@ export interface ViewSource {
   /** Watches in one space that have the same audience and name share a view. */
   audienceOf(session: Session, parameters: readonly Json[]): string;
   open(session: Session, parameters: readonly Json[]): View;
+  /** One of its views has a new watch. */
+  watched?(): void;
   /** Hears of each batch of commits once it is durable, before anyone is told. Nothing else runs meanwhile. */
   committed?(changes: StagedChanges): TellWatchers | Promise<TellWatchers> | undefined;
   /** Whether a view still has the version that a commit read. Without this, such a commit conflicts. */
@@ -31,32 +39,28 @@ export interface ViewSource {
 export class Views implements Lane {
   readonly sources = new Map<Json, ViewSource>();
   readonly #open = new Map<string, View>();
-  #waiting: Watch[] = [];
+  readonly #waiting = new FairQueue<Watch>();
+  readonly #clock: Clock;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   get hasWork(): boolean {
-    return this.#waiting.length > 0;
+    return this.#waiting.size > 0;
   }
 
   add(watch: Watch): void {
-    this.#waiting.push(watch);
+    this.#waiting.push(watch.session.actor.principal, watch);
   }
 
   run(): Promise<void> {
-    for (const watch of this.#waiting.splice(0)) {
-      const { session } = watch;
-      if (session.opening) {
-        this.#waiting.push(watch);
-        continue;
-      }
-      try {
-        if (session.watches.has(watch)) {
-          this.#viewOf(watch).add(watch);
-          continue;
-        }
-      } catch (error) {
-        refuseWatch(watch, toErrorData(error));
-      }
-      session.peer.barriers.finish(watch.ticket);
+    const began = this.#clock.now();
+    for (let left = Math.min(MOST_IN_A_RUN, this.#waiting.size); left > 0; left--) {
+      const [, watch] = this.#waiting.shift()!;
+      if (watch.session.opening) this.add(watch);
+      else this.#connect(watch);
+      if (this.#clock.now() - began >= LONGEST_RUN) break;
     }
     return Promise.resolve();
   }
@@ -80,14 +84,23 @@ export class Views implements Lane {
     };
   }
 
-  #viewOf({ session, name }: Watch): View {
-    const { key, source, parameters } = this.#read(session, name);
-    let view = this.#open.get(key);
-    if (!view) {
-      this.#open.set(key, view = source.open(session, parameters));
-      view.onClosed = () => this.#open.delete(key);
+  #connect(watch: Watch): void {
+    const { session, name } = watch;
+    try {
+      if (session.watches.has(watch)) {
+        const { key, source, parameters } = this.#read(session, name);
+        let view = this.#open.get(key);
+        if (!view) {
+          this.#open.set(key, view = source.open(session, parameters));
+          view.onClosed = () => this.#open.delete(key);
+        }
+        view.add(watch);
+        return source.watched?.();
+      }
+    } catch (error) {
+      refuseWatch(watch, toErrorData(error));
     }
-    return view;
+    session.peer.barriers.finish(watch.ticket);
   }
 
   #read(

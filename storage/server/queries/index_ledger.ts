@@ -1,0 +1,72 @@
+// A space's ledger says what each index that a query has asked for takes, and when it was last used.
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Limits } from "../../../protocol/errors/limits.ts";
+import type { SortField } from "../../../protocol/query/sort_key.ts";
+import { jsonSize } from "../cache/json_size.ts";
+import type { IndexEntry } from "../store/store.ts";
+
+export type IndexRecord = {
+  readonly collection: string;
+  /** The bytes that describe it, here and in its catalog. */
+  readonly description: number;
+  /** Its entries' bytes when they were last counted, or `null` if they never were. */
+  readonly measured: number | null;
+  /** The bytes of the entries written since, some of which replaced others. */
+  readonly grown: number;
+  readonly used: number;
+  /** It has left its catalog, and its entries are being deleted. */
+  readonly dropped?: true;
+};
+
+/** By the indexes' names. */
+export type Ledger = Readonly<Record<string, IndexRecord>>;
+
+/** The key of the document, which no client can name, that holds the ledger. */
+export const LEDGER_KEY = "!indexes";
+
+/** The index of the spaces that have a ledger, by the earliest last use of any of their indexes. */
+export const BY_LAST_USE = "!indexed spaces";
+
+/** A space's indexes may take this many times its `spaceBytes`. */
+const ALLOWANCE = 4;
+/** This bounds the length of a ledger. */
+const MOST_INDEXES = 4_096;
+/** Descriptions are documents, which count towards `spaceBytes`. They can take this much of it. */
+const DESCRIPTIONS_SHARE = 1 / 64;
+
+export function allowanceOf({ spaceBytes }: Limits): number {
+  return ALLOWANCE * spaceBytes;
+}
+
+/** What an index takes from its space's allowance. */
+export function chargeOf({ description, measured, grown }: IndexRecord, limits: Limits): number {
+  return Math.max(
+    (measured ?? 0) + grown + description * ALLOWANCE / DESCRIPTIONS_SHARE,
+    allowanceOf(limits) / MOST_INDEXES,
+  );
+}
+
+export function newRecord(
+  collection: string,
+  fields: readonly SortField[],
+  used: number,
+): IndexRecord {
+  const description = 200 + 2 * jsonSize(collection) + jsonSize(fields);
+  return { collection, description, measured: null, grown: 0, used };
+}
+
+/** What an entry takes on disk. A store has it once by its item and once by its key. */
+export function entryBytes({ index, item, key }: IndexEntry): number {
+  return 2 * (index.length + jsonSize(item) + key.length + 16);
+}
+
+export function timeKey(time: number): string {
+  return Math.max(0, Math.floor(time)).toString(16).padStart(12, "0");
+}
+
+/** A space's entry in `BY_LAST_USE`. */
+export function lastUseEntry(space: DID, ledger: Ledger = {}): IndexEntry<string | null> {
+  const times = Object.values(ledger).map(({ used, dropped }) => dropped ? 0 : used);
+  const key = times.length > 0 ? timeKey(Math.min(...times)) + space : null;
+  return { index: BY_LAST_USE, item: space, key };
+}

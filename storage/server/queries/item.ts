@@ -1,0 +1,97 @@
+import { createHash } from "node:crypto";
+import type { Version } from "../../../protocol/document/commit.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { fieldOf, sortKey } from "../../../protocol/query/sort_key.ts";
+import type { Head } from "../store/store.ts";
+import { heapSize } from "./heap_size.ts";
+
+/** What an item takes besides its value and its id: itself, its version and its place in a pool. */
+const OVERHEAD = 280;
+
+/** How many 32-bit words an item's digest has. */
+export const DIGEST_WORDS = 4;
+
+/** One version of a collection's item. All the queries that hold the item share this object. */
+export class Item {
+  readonly id: string;
+  readonly version: Version;
+  /** The bytes of its JSON. */
+  readonly size: number;
+  readonly value: Json;
+  /** How many windows hold it. Only its pool changes this. */
+  holders = 0;
+  #memory: number | undefined;
+  #digest: number[] | undefined;
+
+  constructor(id: string, { version, size }: Head, value: Json) {
+    this.id = id;
+    this.version = version;
+    this.size = size;
+    this.value = value;
+  }
+
+  /** The bytes of heap that holding it takes. */
+  get memory(): number {
+    return this.#memory ??= OVERHEAD + heapSize(this.id) + heapSize(this.value);
+  }
+
+  /** A hash of its id and version, from which a page's version is made. */
+  get digest(): readonly number[] {
+    if (this.#digest) return this.#digest;
+    const hash = createHash("sha256").update(JSON.stringify([this.id, this.version])).digest();
+    return this.#digest = [0, 4, 8, 12].map((offset) => hash.readInt32LE(offset));
+  }
+}
+
+/** An item that is being tested against many queries. It works out each field's sort key once. */
+export class Candidate {
+  readonly item: Item;
+  readonly #keys = new Map<string, string>();
+
+  constructor(item: Item) {
+    this.item = item;
+  }
+
+  readonly keyOfField = (field: string): string => {
+    let key = this.#keys.get(field);
+    if (key !== undefined) return key;
+    key = sortKey(fieldOf(this.item.id, this.item.value, field));
+    // A query can name any field, so only those that the item has are remembered.
+    if (key !== MISSING) this.#keys.set(field, key);
+    return key;
+  };
+}
+
+const MISSING = sortKey(undefined);
+
+/** The items that one collection's windows hold. Each is at its current version. */
+export class ItemPool {
+  readonly #items = new Map<string, Item>();
+  readonly #total: { bytes: number };
+
+  /** `total` is kept up with the memory of the items. */
+  constructor(total: { bytes: number }) {
+    this.#total = total;
+  }
+
+  get(id: string): Item | undefined {
+    return this.#items.get(id);
+  }
+
+  /** Returns the copy of `item` that windows share. */
+  hold(item: Item): Item {
+    const known = this.#items.get(item.id);
+    const shared = known?.version === item.version ? known : item;
+    if (shared.holders++ === 0) {
+      this.#items.set(item.id, shared);
+      this.#total.bytes += shared.memory;
+    }
+    return shared;
+  }
+
+  release(item: Item): void {
+    if (--item.holders > 0) return;
+    this.#total.bytes -= item.memory;
+    if (this.#items.get(item.id) === item) this.#items.delete(item.id);
+  }
+}

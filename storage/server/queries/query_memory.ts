@@ -1,0 +1,68 @@
+import { getHeapStatistics } from "node:v8";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import { LimitError } from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { QueryView } from "./query_view.ts";
+
+/** The most of the heap that open queries may take, whatever the limit says. */
+const HEAP_SHARE = 1 / 4;
+
+interface Account {
+  readonly principal: DID;
+  /** Oldest first. */
+  readonly views: Set<QueryView>;
+  /** What its queries would take if they shared no items. */
+  bytes: number;
+}
+
+/**
+ * Keeps all open queries within the server's memory for them. Anyone may use what is free. When none
+ * is, the principal whose queries are the largest loses their newest, so that nobody is shut out.
+ */
+export class QueryMemory {
+  /** What all queries take now. Items are counted by their pools, once each. */
+  readonly total = { bytes: 0 };
+  readonly #max: number;
+  readonly #accounts = new Map<DID, Account>();
+  readonly #charges = new Map<QueryView, { account: Account; own: number; all: number }>();
+
+  constructor(limit: number) {
+    this.#max = Math.min(limit, Math.floor(HEAP_SHARE * getHeapStatistics().heap_size_limit));
+  }
+
+  /** Call it after a query has opened, changed its window or its principal, or closed. */
+  update(view: QueryView): void {
+    const old = this.#charges.get(view);
+    if (old) {
+      this.total.bytes -= old.own;
+      old.account.bytes -= old.all;
+      if (!view.isOpen || old.account.principal !== view.principal) this.#leave(old.account, view);
+    }
+    if (!view.isOpen) return void this.#charges.delete(view);
+    const { principal, ownMemory: own, window: { itemMemory } } = view;
+    const account = this.#accounts.get(principal) ?? { principal, views: new Set(), bytes: 0 };
+    this.#accounts.set(principal, account);
+    account.views.add(view);
+    account.bytes += own + itemMemory;
+    this.total.bytes += own;
+    this.#charges.set(view, { account, own, all: own + itemMemory });
+  }
+
+  /** Refuses watches until the queries fit. Others who watch the same query keep it. */
+  enforce(): void {
+    const max = this.#max;
+    while (this.total.bytes > max) {
+      const { principal, views } = this.#accounts.values()
+        .reduce((most, account) => account.bytes > most.bytes ? account : most);
+      const message = `Open queries take all of the server's ${max} bytes for them, and this ` +
+        "principal's take the most: close some, or lower their limits";
+      const error = toErrorData(new LimitError(message, { code: "queryMemory", max }));
+      [...views].at(-1)!.fail(error, principal);
+    }
+  }
+
+  #leave(account: Account, view: QueryView): void {
+    account.views.delete(view);
+    if (account.views.size === 0) this.#accounts.delete(account.principal);
+  }
+}
