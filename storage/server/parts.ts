@@ -108,7 +108,7 @@ export class Parts {
     views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
 
-    this.calls = new CallTable(context, tasks, [...SHARING_CALLS, EXPORT_CALL]);
+    this.calls = new CallTable(tasks, [...SHARING_CALLS, EXPORT_CALL]);
 
     const lanes = [
       creation,

@@ -251,11 +251,16 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       assertEquals(page.map(({ cause }) => cause), ["change", "expiry", "invite"]);
       const rest = await store.readHistory({ space, before: page[2].position, limit: 3 });
       assertEquals(rest.map((entry) => ({ ...entry, position: 0 })), [{ ...grant, position: 0 }]);
-      assertEquals((await store.readMemberships(bob)).map((entry) => ({ ...entry })), [{
-        space,
-        level: "WRITE",
-      }]);
-      assertEquals(await store.readMemberships(other), []);
+      assertEquals(
+        (await store.readMemberships({ principal: bob, after: "", limit: 10 })).map((entry) => ({
+          ...entry,
+        })),
+        [{
+          space,
+          level: "WRITE",
+        }],
+      );
+      assertEquals(await store.readMemberships({ principal: other, after: "", limit: 10 }), []);
     });
   });
 

@@ -4,8 +4,7 @@ import type { Level } from "../../../protocol/access/access_list.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { CallArguments, CallKind, CallResult } from "../../../protocol/wire/server_calls.ts";
-import type { Space } from "../cache/space.ts";
-import type { Context } from "../rounds/context.ts";
+import type { RunStep, RunStepInSpace } from "../rounds/steps.ts";
 
 /** The parts of an HTTP request that a call's arguments can come from. */
 export interface HttpInput {
@@ -24,18 +23,16 @@ export interface HttpRoute<Arguments> {
   arguments(input: HttpInput): Arguments | Promise<Arguments>;
 }
 
-/** Who has made a call, and the server that answers it. */
-export interface Caller {
+/** Who has made a call, and the handler's only way to the server's state. Each step checks `needs`. */
+interface Caller<Step> {
   readonly principal: DID;
-  readonly context: Context;
+  readonly runStep: Step;
 }
 
 interface Row<Kind extends CallKind> {
   readonly kind: Kind;
   readonly arguments: z.ZodMiniType<CallArguments<Kind>>;
   readonly http?: HttpRoute<CallArguments<Kind>>;
-  /** What the answer must still wait for once `handle` is done. It holds up no other work. */
-  beforeAnswer?(args: CallArguments<Kind>, caller: Caller): Promise<void> | undefined;
 }
 
 /** A call about one space. With `"no level"`, its handler must check the caller for itself. */
@@ -43,18 +40,15 @@ interface SpaceRow<Kind extends CallKind> extends Row<Kind> {
   readonly needs: Level | "no level";
   handle(
     args: CallArguments<Kind>,
-    caller: Caller & { readonly space: Space },
+    caller: Caller<RunStepInSpace>,
   ): Promise<CallResult<Kind>>;
 }
 
 /** A call about no one space, for a service DID, or for any principal who is not barred. */
 interface ServerRow<Kind extends CallKind> extends Row<Kind> {
   readonly needs: "service" | "sign-in";
-  handle(args: CallArguments<Kind>, caller: Caller): Promise<CallResult<Kind>>;
+  handle(args: CallArguments<Kind>, caller: Caller<RunStep>): Promise<CallResult<Kind>>;
 }
 
-/**
- * One row of the table of calls. Its handler runs as one task in the caller's share, right after the
- * check of `needs`, so it must be short: a long job is a series of calls with a cursor.
- */
+/** One row of the table of calls. */
 export type CallRow<Kind extends CallKind = CallKind> = SpaceRow<Kind> | ServerRow<Kind>;

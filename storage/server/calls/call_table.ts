@@ -4,10 +4,10 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { formatPath, type Path } from "../../../protocol/json/json.ts";
 import type { CallArguments, CallKind, ServerCall } from "../../../protocol/wire/server_calls.ts";
 import { refuseBarred } from "../access/policy.ts";
-import type { Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
+import type { RunStep, RunStepInSpace } from "../rounds/steps.ts";
 import type { Tasks } from "../rounds/tasks.ts";
-import type { Caller, CallRow } from "./call_row.ts";
+import type { CallRow } from "./call_row.ts";
 
 /** Who makes a call, and in which space. */
 interface Origin {
@@ -18,11 +18,9 @@ interface Origin {
 /** Answers calls, however they came: it checks the arguments and the caller, and runs the handler. */
 export class CallTable {
   readonly #rows: ReadonlyMap<string, CallRow>;
-  readonly #context: Context;
   readonly #tasks: Tasks;
 
-  constructor(context: Context, tasks: Tasks, rows: readonly CallRow[]) {
-    this.#context = context;
+  constructor(tasks: Tasks, rows: readonly CallRow[]) {
     this.#tasks = tasks;
     this.#rows = new Map(rows.map((row) => [row.kind, row]));
   }
@@ -38,31 +36,26 @@ export class CallTable {
       throw new ValidationError(`This server has no call ${quote(call.kind)}`, { code: "call" });
     }
     const args = argumentsOf(row, call);
-    const caller = { principal, context: this.#context };
-    const result = await this.#run(row, args, { caller, space });
-    await row.beforeAnswer?.(args, caller);
-    return result;
-  }
-
-  #run(
-    row: CallRow,
-    args: CallArguments<CallKind>,
-    { caller, space }: { caller: Caller; space: DID },
-  ): Promise<unknown> {
-    const { principal } = caller;
-    const handleIn = (found: Space) => row.handle(args, { ...caller, space: found });
+    const tasks = this.#tasks;
     switch (row.needs) {
       case "service":
-      case "sign-in":
-        return this.#tasks.add(() => {
-          if (row.needs === "service") demandService(caller, row.kind);
-          refuseBarred(caller.context.settings, principal);
-          return row.handle(args, caller);
-        }, principal);
-      case "no level":
-        return this.#tasks.withSpace({ space, principal }, handleIn);
-      default:
-        return this.#tasks.inSpace({ space, principal, needs: row.needs }, handleIn);
+      case "sign-in": {
+        const runStep: RunStep = (step) =>
+          tasks.add((context) => {
+            if (row.needs === "service") demandService(context, principal, row.kind);
+            refuseBarred(context.settings, principal);
+            return step(context);
+          }, principal);
+        return await row.handle(args, { principal, runStep });
+      }
+      default: {
+        const { needs } = row;
+        const runStep: RunStepInSpace = (step) =>
+          needs === "no level"
+            ? tasks.withSpace({ space, principal }, step)
+            : tasks.inSpace({ space, principal, needs }, step);
+        return await row.handle(args, { principal, runStep });
+      }
     }
   }
 }
@@ -75,8 +68,8 @@ function argumentsOf(row: CallRow, call: ServerCall): CallArguments<CallKind> {
   throw new ValidationError(message, { code: "call", path });
 }
 
-function demandService({ principal, context }: Caller, kind: string): void {
-  if (context.settings.serviceDids.has(principal)) return;
+function demandService({ settings }: Context, principal: DID, kind: string): void {
+  if (settings.serviceDids.has(principal)) return;
   throw new AuthorizationError(`Only a service DID can make the call ${quote(kind)}`, {
     code: "service",
   });

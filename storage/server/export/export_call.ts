@@ -7,6 +7,6 @@ export const EXPORT_CALL: CallRow<"export"> = {
   kind: "export",
   arguments: z.object({ after: z.optional(z.string().check(z.maxLength(MAX_VIEW_LENGTH))) }),
   needs: "OWNER",
-  handle: ({ after }, { context, space, principal }) =>
-    exportPage(context, { space: space.did, principal, after }),
+  handle: ({ after }, { principal, runStep }) =>
+    runStep(({ did }, context) => exportPage(context, { space: did, principal, after })),
 };

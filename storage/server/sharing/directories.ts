@@ -2,21 +2,28 @@ import type { Stop } from "../../../protocol/async/listeners.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import { isDirectory } from "../../../protocol/access/directory.ts";
+import { isDirectory, type SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Peer, Session } from "../sessions/session.ts";
-import type { Store } from "../store/store.ts";
+import type { RunStep } from "../rounds/steps.ts";
+import type { LoggedAccess } from "../store/store.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import { View } from "../views/view.ts";
 import type { ViewSource } from "../views/views.ts";
 
-const PAGE = 1_024;
+/** How many spaces, or entries of the log, one task reads. */
+export const ROWS_IN_A_STEP = 500;
 
-/** A principal's level in each space whose list names them. */
-export async function readLevels(store: Store, principal: DID): Promise<Json> {
-  const entries = await store.readMemberships(principal);
-  return Object.fromEntries(entries.map(({ space, level }) => [space, level]));
+/** The spaces whose lists name a principal, in the order of their DIDs. */
+export async function listSpaces(runStep: RunStep, principal: DID): Promise<SpaceEntry[]> {
+  const entries: SpaceEntry[] = [];
+  while (true) {
+    const query = { principal, after: entries.at(-1)?.space ?? "", limit: ROWS_IN_A_STEP };
+    const page = await runStep(({ store }) => store.readMemberships(query));
+    entries.push(...page);
+    if (page.length < ROWS_IN_A_STEP) return entries;
+  }
 }
 
 /** The spaces whose lists name one principal. It is read once, and then follows the log of access. */
@@ -25,6 +32,8 @@ class DirectoryView extends View {
   readonly #principal: DID;
   protected readonly stop: Stop;
   #position: number | undefined;
+  /** The last read that was asked for, and the same while it has not begun. */
+  #last = Promise.resolve();
   #queued: Promise<void> | undefined;
 
   constructor(owner: { tasks: Tasks; context: Context }, principal: DID, stop: Stop) {
@@ -36,31 +45,34 @@ class DirectoryView extends View {
 
   /** Resolves when it shows all that has been logged so far. */
   refresh(): Promise<void> {
-    return this.#queued ??= this.#owner.tasks.add(({ store }) => {
+    return this.#queued ??= this.#last = this.#last.then(() => {
       this.#queued = undefined;
-      return this.#read(store);
-    }, this.#principal).catch(() => this.fail(STORE_UNAVAILABLE));
+      return this.#read();
+    }).catch(() => this.fail(STORE_UNAVAILABLE));
   }
 
-  async #read(store: Store): Promise<void> {
+  async #read(): Promise<void> {
     const grantee = this.#principal;
+    const runStep: RunStep = (step) => this.#owner.tasks.add(step, grantee);
     const version = () => this.#owner.context.clock.token(9);
     if (this.#position === undefined) {
       // The position first: a change that falls between the two is then applied again, and not missed.
-      const position = await store.lastAccessPosition(grantee);
-      const levels = await readLevels(store, grantee);
+      const position = await runStep(({ store }) => store.lastAccessPosition(grantee));
+      const spaces = await listSpaces(runStep, grantee);
       this.#position = position;
+      const levels = Object.fromEntries(spaces.map(({ space, level }) => [space, level]));
       return this.show([["set", [], levels]], version());
     }
     while (true) {
-      const entries = await store.readAccessLog({ grantee, after: this.#position!, limit: PAGE });
+      const query = { grantee, after: this.#position!, limit: ROWS_IN_A_STEP };
+      const entries: LoggedAccess[] = await runStep(({ store }) => store.readAccessLog(query));
       if (entries.length === 0) return;
       this.#position = entries.at(-1)!.position;
       this.show(
         entries.map(({ space, level }) => level ? ["set", [space], level] : ["delete", [space]]),
         version(),
       );
-      if (entries.length < PAGE) return;
+      if (entries.length < ROWS_IN_A_STEP) return;
     }
   }
 }

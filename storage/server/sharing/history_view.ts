@@ -4,7 +4,8 @@ import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import { MAX_LIST_LENGTH } from "../../../protocol/query/plan.ts";
 import type { LoggedAccess } from "../store/store.ts";
 import { recordOf } from "./history.ts";
-import type { RunStep, ViewReader } from "./owner_view.ts";
+import type { RunStepInSpace } from "../rounds/steps.ts";
+import type { ViewReader } from "./owner_view.ts";
 import type { OwnerViewKind } from "./owner_views.ts";
 
 /** How many records one task reads. */
@@ -36,7 +37,7 @@ class HistoryReader implements ViewReader {
     this.#limit = limit;
   }
 
-  async read(runStep: RunStep): Promise<Patch> {
+  async read(runStep: RunStepInSpace): Promise<Patch> {
     const added = await this.#readNew(runStep);
     const patch: Operation[] = [];
     if (this.#shown.size + added.length > this.#limit) patch.push(["set", ["more"], true]);
@@ -57,7 +58,7 @@ class HistoryReader implements ViewReader {
   }
 
   /** The entries after the newest that is shown, newest first, and at most one more than fit. */
-  async #readNew(runStep: RunStep): Promise<LoggedAccess[]> {
+  async #readNew(runStep: RunStepInSpace): Promise<LoggedAccess[]> {
     const added: LoggedAccess[] = [];
     let step = this.#shown.size > 0 ? RECORDS_AFTER_A_CHANGE : RECORDS_IN_A_STEP;
     for (; added.length <= this.#limit; step = RECORDS_IN_A_STEP) {

@@ -4,6 +4,7 @@ import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import { type Invite, inviteId } from "../../../protocol/access/invites.ts";
 import type { Context } from "../rounds/context.ts";
+import type { RunStepInSpace } from "../rounds/steps.ts";
 import { allows, barOn } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import type { AccessIntent } from "../access/access_edit.ts";
@@ -12,6 +13,9 @@ import type { Attempt } from "../commit/commit_hook.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import { covers, entryFor, extended, scheduleOf } from "../access/grant_schedule.ts";
 import { loadTerms, type StoredInvite, TERMS, type Terms, termsIn } from "../access/terms.ts";
+
+/** How many invites one task looks at. */
+export const INVITES_IN_A_STEP = 250;
 
 /** The same whatever is wrong with it, and whether or not its space exists. */
 function notValid(): AuthorizationError {
@@ -94,28 +98,25 @@ export async function acceptInvite(
   return { space: space.did, level: intent.access![0][1]! };
 }
 
-/** The ids of a space's stored invites, of which some may be dead. */
-export async function inviteIds(context: Context, space: Space): Promise<string[]> {
-  return Object.keys((await termsOf(context, space)).invites ?? {});
-}
-
 /**
- * The invites that can be accepted, among `ids` or among all. Those of a maker who is barred are
- * listed too: they come back with their maker, unless withdrawn.
+ * The invites that can be accepted, oldest first. Those of a maker who is barred are listed too: they
+ * come back with their maker, unless withdrawn.
  */
-export async function listInvites(
-  context: Context,
-  space: Space,
-  ids?: readonly string[],
-): Promise<Invite[]> {
-  const { settings, clock } = context;
-  const bars = { ...settings.bars, disabled: new Set<DID>(), unconfirmed: false };
-  const unbarred = { settings: { ...settings, bars }, clock };
-  const { invites = {} } = await termsOf(context, space);
-  return (ids ?? Object.keys(invites))
-    .filter((id) => Object.hasOwn(invites, id) && !whyDead(unbarred, space, invites[id]))
-    .map((id) => {
-      const { number: _number, accepted: _accepted, ...invite } = invites[id];
-      return { id, ...invite };
+export async function listInvites(runStep: RunStepInSpace): Promise<Invite[]> {
+  const open: Invite[] = [];
+  let ids: string[] | undefined;
+  for (let start = 0; !ids || start < ids.length; start += INVITES_IN_A_STEP) {
+    await runStep(async (space, context) => {
+      const { settings, clock } = context;
+      const bars = { ...settings.bars, disabled: new Set<DID>(), unconfirmed: false };
+      const unbarred = { settings: { ...settings, bars }, clock };
+      const { invites = {} } = await termsOf(context, space);
+      for (const id of (ids ??= Object.keys(invites)).slice(start, start + INVITES_IN_A_STEP)) {
+        if (!Object.hasOwn(invites, id) || whyDead(unbarred, space, invites[id])) continue;
+        const { number: _number, accepted: _accepted, ...invite } = invites[id];
+        open.push({ id, ...invite });
+      }
     });
+  }
+  return open;
 }

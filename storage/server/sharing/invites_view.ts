@@ -4,12 +4,10 @@ import { equal } from "../../../protocol/json/diff.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import { TERMS } from "../access/terms.ts";
-import { inviteIds, listInvites } from "./invites.ts";
-import type { RunStep, ViewReader } from "./owner_view.ts";
+import { INVITES_IN_A_STEP, listInvites } from "./invites.ts";
+import type { RunStepInSpace } from "../rounds/steps.ts";
+import type { ViewReader } from "./owner_view.ts";
 import type { OwnerViewKind } from "./owner_views.ts";
-
-/** How many invites one task looks at. */
-const INVITES_IN_A_STEP = 250;
 
 /** The view `["invites"]`: `{ invites? }`, the invites that can still be accepted, by their ids. */
 export const INVITES_VIEW: OwnerViewKind = {
@@ -26,17 +24,16 @@ class InvitesReader implements ViewReader {
   changesAt = Infinity;
   readonly #shown = new Map<string, Json>();
 
-  async read(runStep: RunStep): Promise<Patch> {
-    const stored = await runStep((space, context) => inviteIds(context, space));
-    const ids = [...new Set([...this.#shown.keys(), ...stored])];
+  async read(runStep: RunStepInSpace): Promise<Patch> {
+    const open = new Map((await listInvites(runStep)).map((invite) => [invite.id, invite]));
+    const ids = [...new Set([...this.#shown.keys(), ...open.keys()])];
     const patch: Operation[] = [];
     this.changesAt = Infinity;
+    // Comparing costs as much as reading, so it is done in steps too.
     for (let start = 0; start < ids.length; start += INVITES_IN_A_STEP) {
       const slice = ids.slice(start, start + INVITES_IN_A_STEP);
-      await runStep(async (space, context) => {
-        const open = new Map((await listInvites(context, space, slice)).map((it) => [it.id, it]));
-        for (const id of slice) patch.push(...this.#update(id, open.get(id)));
-      });
+      const changes = () => slice.flatMap((id) => this.#update(id, open.get(id)));
+      patch.push(...await runStep(() => Promise.resolve(changes())));
     }
     return patch;
   }

@@ -4,15 +4,12 @@ import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import { allows, authorize, needsLevel, type Request } from "../access/policy.ts";
-import type { Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
+import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Session } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
 import { Alarm } from "./alarm.ts";
-
-/** Runs one short step of a read as a task in the watcher's share, if they are still an owner. */
-export type RunStep = <T>(step: (space: Space, context: Context) => Promise<T>) => Promise<T>;
 
 /** Follows the content of one view, which starts as `{}`. */
 export interface ViewReader {
@@ -20,8 +17,8 @@ export interface ViewReader {
   readonly bytes: number;
   /** When the content next changes without a commit, if it does. */
   readonly changesAt?: number;
-  /** What has changed since the last call. Calls never overlap. */
-  read(runStep: RunStep): Promise<Patch>;
+  /** What has changed since the last call. Calls never overlap, and each step checks the level. */
+  read(runStep: RunStepInSpace): Promise<Patch>;
 }
 
 /** What a view needs of its server and its kind. */
@@ -97,7 +94,7 @@ export class OwnerView extends View {
   async #follow(following: Following): Promise<void> {
     const { reader, tickets } = following;
     const isCurrent = () => this.#state === following;
-    const runStep: RunStep = (step) =>
+    const runStep: RunStepInSpace = (step) =>
       this.#setup.tasks.inSpace(
         this.#request(),
         (space, context) =>

@@ -1,13 +1,13 @@
 // The rows of the calls about invites, histories and principals.
 import * as z from "zod/mini";
-import { disabling, spaceEntries } from "../../../protocol/access/directory.ts";
+import { disabling } from "../../../protocol/access/directory.ts";
 import { historyRange, MAX_HISTORY_PAGE } from "../../../protocol/access/history.ts";
 import { acceptance } from "../../../protocol/access/invites.ts";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { count, did, token } from "../../../protocol/wire/wire_schemas.ts";
 import type { CallRow } from "../calls/call_row.ts";
-import { readLevels } from "./directories.ts";
+import { listSpaces } from "./directories.ts";
 import { setDisabled } from "./disabling.ts";
 import { readHistoryPage } from "./history.ts";
 import { acceptInvite, listInvites } from "./invites.ts";
@@ -16,8 +16,8 @@ const accept: CallRow<"accept"> = {
   kind: "accept",
   arguments: z.object({ secret: token }),
   needs: "no level",
-  handle: ({ secret }, { context, space, principal }) =>
-    acceptInvite(context, space, { principal, secret }),
+  handle: ({ secret }, { principal, runStep }) =>
+    runStep((space, context) => acceptInvite(context, space, { principal, secret })),
   http: {
     methods: ["POST"],
     path: "/api/spaces/:space/join",
@@ -31,7 +31,7 @@ const invites: CallRow<"invites"> = {
   kind: "invites",
   arguments: z.object({}),
   needs: "OWNER",
-  handle: (_args, { context, space }) => listInvites(context, space),
+  handle: (_args, { runStep }) => listInvites(runStep),
   http: { methods: ["GET"], path: "/api/spaces/:space/invites", arguments: () => ({}) },
 };
 
@@ -42,7 +42,8 @@ const history: CallRow<"history"> = {
     before: z.optional(count),
   }),
   needs: "OWNER",
-  handle: (range, { context, space }) => readHistoryPage(context.store, space.did, range),
+  handle: (range, { runStep }) =>
+    runStep(({ did }, { store }) => readHistoryPage(store, did, range)),
   http: {
     methods: ["GET"],
     path: "/api/spaces/:space/history",
@@ -55,8 +56,7 @@ const spaces: CallRow<"spaces"> = {
   kind: "spaces",
   arguments: z.object({}),
   needs: "sign-in",
-  handle: async (_args, { context, principal }) =>
-    spaceEntries(await readLevels(context.store, principal)),
+  handle: (_args, { principal, runStep }) => listSpaces(runStep, principal),
   http: { methods: ["GET"], path: "/api/spaces", arguments: () => ({}) },
 };
 
@@ -64,9 +64,12 @@ const disable: CallRow<"disable"> = {
   kind: "disable",
   arguments: z.object({ principal: did, disabled: z.boolean() }),
   needs: "service",
-  handle: (change, { context, principal }) => setDisabled(context, principal, change),
-  beforeAnswer: ({ disabled }, { context }) =>
-    disabled ? context.ownership.allHaveHeard() : undefined,
+  async handle(change, { principal, runStep }) {
+    const { ownership } = await runStep((context) =>
+      setDisabled(context, principal, change).then(() => context)
+    );
+    if (change.disabled) await ownership.allHaveHeard();
+  },
   http: {
     methods: ["PUT", "DELETE"],
     path: "/api/disabled/:principal",

@@ -105,6 +105,13 @@ export interface Listing {
   readonly limit: number;
 }
 
+/** At most `limit` of a principal's spaces, whose DIDs sort after `after`. */
+export interface MembershipQuery {
+  readonly principal: DID;
+  readonly after: string;
+  readonly limit: number;
+}
+
 /** Everything that one group of commits changes. */
 export interface Changes {
   readonly documents: readonly DocumentChange[];
@@ -162,8 +169,8 @@ export interface Store {
   readAccessLog(query: LogQuery): Promise<LoggedAccess[]>;
   /** A space's entries, newest first. */
   readHistory(query: HistoryQuery): Promise<LoggedAccess[]>;
-  /** The spaces whose lists name a principal. */
-  readMemberships(principal: DID): Promise<SpaceEntry[]>;
+  /** Some of the spaces whose lists name a principal, in the order of their DIDs. */
+  readMemberships(query: MembershipQuery): Promise<SpaceEntry[]>;
   /** So many of this server's spaces in which a grant ends, the earliest first. */
   readDues(limit: number): Promise<Due[]>;
   /** The position of a grantee's last entry, or 0. */

@@ -19,6 +19,7 @@ import type {
   LoggedAccess,
   LogQuery,
   LogSpan,
+  MembershipQuery,
   Store,
   StoredBlob,
   StoredSpace,
@@ -136,10 +137,11 @@ export class PostgresStore implements Store {
     );
   }
 
-  readMemberships(principal: DID): Promise<SpaceEntry[]> {
-    return this.#reader.rows("SELECT space, level FROM memberships WHERE grantee = $2", [
-      principal,
-    ]);
+  readMemberships({ principal, after, limit }: MembershipQuery): Promise<SpaceEntry[]> {
+    return this.#reader.rows(
+      "SELECT space, level FROM memberships WHERE grantee = $2 AND space > $3 ORDER BY space LIMIT $4",
+      [principal, after, limit],
+    );
   }
 
   readDues(limit: number): Promise<Due[]> {

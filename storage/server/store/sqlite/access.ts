@@ -2,7 +2,15 @@ import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
 import { prepareAll } from "./file.ts";
-import type { Changes, Due, HistoryQuery, LoggedAccess, LogQuery, LogSpan } from "../store.ts";
+import type {
+  Changes,
+  Due,
+  HistoryQuery,
+  LoggedAccess,
+  LogQuery,
+  LogSpan,
+  MembershipQuery,
+} from "../store.ts";
 import { SLICE } from "../slice.ts";
 
 const STATEMENTS = {
@@ -17,7 +25,8 @@ const STATEMENTS = {
   })
     DELETE FROM access_log
     WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= ?), max(position)) FROM oldest)`,
-  memberships: "SELECT space, level FROM memberships WHERE grantee = ?",
+  memberships:
+    "SELECT space, level FROM memberships WHERE grantee = ? AND space > ? ORDER BY space LIMIT ?",
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
   disabled: "SELECT principal FROM disabled",
@@ -60,8 +69,8 @@ export class SqliteAccess {
     return this.#sql.prune.run(before).changes === SLICE.rows;
   }
 
-  memberships(principal: DID): SpaceEntry[] {
-    return this.#sql.memberships.all(principal) as never;
+  memberships({ principal, after, limit }: MembershipQuery): SpaceEntry[] {
+    return this.#sql.memberships.all(principal, after, limit) as never;
   }
 
   dues(limit: number): Due[] {

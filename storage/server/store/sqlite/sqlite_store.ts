@@ -26,6 +26,7 @@ import type {
   LoggedAccess,
   LogQuery,
   LogSpan,
+  MembershipQuery,
   Store,
   StoredBlob,
   StoredSpace,
@@ -128,8 +129,8 @@ export class SqliteStore implements Store {
     return attempt(() => this.#access.history(query));
   }
 
-  readMemberships(principal: DID): Promise<SpaceEntry[]> {
-    return attempt(() => this.#access.memberships(principal));
+  readMemberships(query: MembershipQuery): Promise<SpaceEntry[]> {
+    return attempt(() => this.#access.memberships(query));
   }
 
   readDues(limit: number): Promise<Due[]> {
