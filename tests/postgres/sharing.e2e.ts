@@ -22,9 +22,14 @@ Deno.test("invites work on every server, and one's list of spaces covers them al
   for (const server of site.servers) {
     const space = await site.spaceOn(server, alice.client);
     const { token } = await alice.client.createInvite(space, { level: "WRITE" });
+    const [invites, history] = [alice.client.spaceInvites(space), alice.client.spaceHistory(space)];
+    for (const view of [invites, history]) stack.defer(view.subscribe(() => {}));
+    assertEquals((await invites.get()).length, 1);
     if (server === site.servers[2]) await server.close();
     assertEquals(await soon(bob.client.acceptInvite(token)), { space, level: "WRITE" });
     assertEquals((await alice.client.accessHistory(space)).items[0].cause, "invite");
+    assertEquals(await invites.get({ fresh: true }), []);
+    assertEquals((await history.get({ fresh: true })).items[0].cause, "invite");
     spaces.push(space);
     await listed();
   }

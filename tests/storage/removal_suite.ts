@@ -112,6 +112,9 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
     assertEquals(await prune(9_000), [false, SLICE.rows + 2]);
     assertEquals(await prune(9_001), [false, times.length - 1]);
     assertEquals((await it.store.readLogSpan()).last, times.length);
-    assertEquals((await it.store.readMemberships(alice)).length, 1);
+    assertEquals(
+      (await it.store.readMemberships({ principal: alice, after: "", limit: 10 })).length,
+      1,
+    );
   });
 }
