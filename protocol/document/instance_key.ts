@@ -36,6 +36,11 @@ export function sessionKeyPrefix(actorKey: string): string {
   return `@${actorKey} `;
 }
 
+/** The principal whose `user` or `session` document is stored under a key, if it is one. */
+export function principalOfKey(key: string): DID | undefined {
+  return /^@?(did:[^ ]*) /.exec(key)?.[1] as DID | undefined;
+}
+
 /** The key of the actor whose session a stored document belongs to, if it belongs to one. */
 export function sessionOfKey(key: string): string | undefined {
   return key[0] === "@" ? key.slice(1).split(" ", 2).join(" ") : undefined;

@@ -5,6 +5,7 @@ import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.t
 import type { Settings } from "../endpoint/settings.ts";
 import { accessCommits } from "./access/access_commits.ts";
 import { AccessFeed } from "./access/access_feed.ts";
+import { Quota } from "./access/quota.ts";
 import { Blobs } from "./blobs/blobs.ts";
 import { Cache } from "./cache/cache.ts";
 import { CallTable } from "./calls/call_table.ts";
@@ -76,6 +77,7 @@ export class Parts {
       cache: new Cache(store, settings.cacheBytes),
       outboxes: new Outboxes(),
       accessFeed,
+      quota: new Quota(settings, store),
       audience: store.facts.audience,
       ownership,
       commitHooks,

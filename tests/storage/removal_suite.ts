@@ -98,6 +98,32 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
     assertEquals((await it.store.readSpaces([space]))[0]!.bytes, 9);
   });
 
+  test("each principal's personal bytes follow writes, expiry and purges", async (it) => {
+    const actor = actorOf(alice, "tab");
+    const [user, session] = (["user:\0😀", "session:a"] as const).map((name) =>
+      instanceKey(name, actor)
+    );
+    const assertTotal = (bytes: number) =>
+      it.lasting(async (store) => {
+        const found = await store.readPersonalBytes({ space, limit: 9 });
+        assertEquals(found, bytes ? [{ principal: alice, bytes }] : []);
+      });
+    await it.write({
+      documents: [user, session, `:${user}`].map((key) => setting(space, key, 100)),
+      marks: [{ space, key: actor.key, mark: NO_WATERMARK }],
+      spaces: [{ space, bytes: 999 }],
+    });
+    await assertTotal(user.length + session.length + 6);
+    await it.write({ documents: [setting(space, user, 1)] });
+    await assertTotal(user.length + session.length + 4);
+    const idle = await it.store.readIdleSessions(0);
+    await it.store.expire({ era: { number: 1, startedAt: 0 }, open: [], idle });
+    await assertTotal(user.length + 1);
+    await it.write({ erased: [space] });
+    await it.store.purge(space);
+    await assertTotal(0);
+  });
+
   test("the access log is pruned from its start, in slices, and keeps its last entry", async (it) => {
     assertEquals(await it.store.readLogSpan(), { horizon: 0, last: 0 });
     const times = [...numbers(SLICE.rows + 2), 9_000, 0, 0];

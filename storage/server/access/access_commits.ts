@@ -1,6 +1,8 @@
+import type { Commit } from "../../../protocol/document/commit.ts";
 import type { Attempt, CommitHook } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 import { AccessEdit, type AccessIntent } from "./access_edit.ts";
+import { covers, scheduleOf } from "./grant_schedule.ts";
 import { TERMS, termsIn } from "./terms.ts";
 
 /**
@@ -26,13 +28,26 @@ export function accessCommits(context: Context): CommitHook {
       if (!access && !invites) return;
       load.content(openIn!.listDocument.key);
       load.content(TERMS);
+      context.quota.forget(openIn!);
     },
-    check({ access, invites, writes, as }, { actor }, attempt) {
+    check(commit, { actor }, attempt) {
+      const { access, invites, writes, as } = commit;
       if (!access && !invites) return;
+      // Taking access away passes any limit.
+      attempt.isExempt = (writes.length === 0 || !!commit.writesOnlyReceipt) &&
+        givesNothing(commit, attempt);
       editAccess(context, attempt, { access, invites, by: as ?? actor.principal, cause: "change" });
-      // A revoke passes any limit.
-      attempt.isExempt = writes.length === 0 &&
-        ![...access ?? [], ...invites ?? []].some(([, given]) => given);
     },
   };
+}
+
+/** Whether a commit only revokes, lowers, shortens and withdraws. Ask before its edit is made. */
+function givesNothing({ access = [], invites = [] }: Commit, attempt: Attempt): boolean {
+  const list = typeof attempt.list === "object" ? attempt.list : {};
+  const { endings = {} } = termsIn(attempt.document(TERMS));
+  return invites.every(([, terms]) => !terms) && access.every(([grantee, level, until]) => {
+    const entry = Object.hasOwn(list, grantee) ? grantee : "*";
+    return !level ||
+      scheduleOf(list[entry], endings[entry]).some((held) => covers(held, { level, until }));
+  });
 }

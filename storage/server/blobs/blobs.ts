@@ -36,16 +36,17 @@ export class Blobs {
     body: AsyncIterable<Uint8Array>,
     declaredSize = 0,
   ): Promise<{ hash: string; size: number }> {
-    const { clock, settings: { limits } } = this.#context;
+    const { clock, quota, settings: { limits } } = this.#context;
     const upload = clock.token(12);
     const digest = createHash("sha256");
     let [size, position] = [0, 0];
     const asWriter = <T>(bytes: number, job: (space: Space) => Promise<T>) =>
-      this.#tasks.inSpace({ ...caller, needs: "WRITE" }, (space) => {
+      this.#tasks.inSpace({ ...caller, needs: "WRITE" }, async (space) => {
         if (bytes > limits.blobBytes) throw overLimit("The blob", "blobBytes", limits.blobBytes);
-        const others = this.#arriving.get(space.did) - size;
-        if (space.bytes + others + bytes + BLOB_OVERHEAD <= limits.spaceBytes) return job(space);
-        throw overLimit("The space's content", "spaceBytes", limits.spaceBytes);
+        const arriving = this.#arriving.get(space.did) - size + bytes + BLOB_OVERHEAD;
+        await quota.load(space, arriving);
+        quota.check(space, { bytes: space.bytes + arriving });
+        return await job(space);
       });
     const { store } = this.#context;
     let mayBeKept = false;

@@ -7,6 +7,7 @@ import {
   isKeyName,
   isViewName,
 } from "../../../protocol/document/document_name.ts";
+import { principalOfKey } from "../../../protocol/document/instance_key.ts";
 import { overLimit, quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import { acceptPatch, type Patch } from "../../../protocol/json/patch.ts";
@@ -62,19 +63,20 @@ export function checkWrite(
   acceptPatch(patch);
 }
 
-/** Returns how much the space grows. What shrinks passes any limit. */
-export function checkSizes(edits: Edit[], bytes: number, exempt: boolean, limits: Limits): number {
-  const { documentBytes, spaceBytes } = limits;
-  let growth = 0;
+/** Returns how much the space grows, and whether a personal document does. What shrinks passes any limit. */
+export function checkSizes(
+  edits: Edit[],
+  exempt: boolean,
+  { documentBytes }: Limits,
+): { growth: number; isPersonal: boolean } {
+  let [growth, isPersonal] = [0, false];
   for (const [{ document: { key }, draft, size, triedSize }] of edits) {
     const newSize = draft.exists ? triedSize : 0;
     if (newSize > documentBytes && newSize > size && !exempt) {
       throw overLimit(`A document of ${newSize} bytes`, "documentBytes", documentBytes);
     }
     growth += storedBytes(key, newSize) - storedBytes(key, size);
+    isPersonal ||= newSize > size && key[0] !== ":" && !!principalOfKey(key);
   }
-  if (growth > 0 && bytes + growth > spaceBytes && !exempt) {
-    throw overLimit("The space's content", "spaceBytes", spaceBytes);
-  }
-  return growth;
+  return { growth, isPersonal };
 }

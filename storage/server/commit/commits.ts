@@ -129,6 +129,10 @@ export class Commits implements Lane {
       entries.length = count;
       await cache.loadBodies([...bases]);
       await this.loadWatermarks(entries.map(({ session }) => session));
+      for (const { session: { openIn } } of entries) {
+        const loading = openIn && this.#context.quota.load(openIn);
+        if (loading) await loading;
+      }
       return true;
     } catch (error) {
       logStoreFailure(this.#context, error);

@@ -190,9 +190,15 @@ export class Stage {
 
   /** Keeps a commit's edits, unless they pass a limit. */
   #keep({ space, edits, isExempt, listChange }: StagedCommit, author: Author): Effects {
-    const { settings, clock } = this.#context;
+    const { settings, clock, quota } = this.#context;
     const state = this.#stateOf(space);
-    state.bytes += checkSizes(edits, state.bytes, isExempt, settings.limits);
+    const { growth, isPersonal } = checkSizes(edits, isExempt, settings.limits);
+    if (growth > 0 && !isExempt) {
+      const { version } = this.#documents.get(space.listDocument) ?? space.listDocument;
+      const staged = { list: state.list, version: version! };
+      quota.check(space, { bytes: state.bytes + growth, isPersonal, staged });
+    }
+    state.bytes += growth;
     const version = space.nextVersion(clock.token);
     const by = { actor: author.actor, n: author.n, version };
     const changes = edits.map(([staged, patch]) => {

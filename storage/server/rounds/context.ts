@@ -1,6 +1,7 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { AccessFeed } from "../access/access_feed.ts";
+import type { Quota } from "../access/quota.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Outboxes } from "../../endpoint/outbox.ts";
 import type { Settings } from "../../endpoint/settings.ts";
@@ -17,6 +18,7 @@ export interface Context {
   readonly cache: Cache;
   readonly outboxes: Outboxes;
   readonly accessFeed: AccessFeed;
+  readonly quota: Quota;
   readonly audience: DID;
   readonly ownership: Ownership;
   /** The features' parts in each commit, and their kinds of view. */

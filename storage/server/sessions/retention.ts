@@ -92,7 +92,7 @@ export class Retention implements Lane {
 
   /** Returns how many documents went. */
   async #expire(expiry: Expiry): Promise<number> {
-    const { store, cache } = this.#context;
+    const { store, cache, quota } = this.#context;
     const expired = await store.expire(expiry).catch((error) => {
       if (!writeFailure(error)) {
         for (const space of cache.spaces) interrupt(this.#context, space);
@@ -102,6 +102,7 @@ export class Retention implements Lane {
     for (const { space: did, key, size } of expired) {
       const space = cache.find(did);
       if (!space || space.isPurging) continue;
+      quota.forget(space);
       space.bytes -= storedBytes(key, size);
       space.documents.get(key)?.removed();
     }

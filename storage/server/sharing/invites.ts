@@ -93,6 +93,7 @@ export async function acceptInvite(
     cause: "invite",
     by: invite.by,
   };
+  await context.quota.load(space);
   const edit = (attempt: Attempt) => editAccess(context, attempt, intent);
   await commitOwn(context, (stage) => stage.applyOwn(space, edit), { spaces: [space] });
   return { space: space.did, level: intent.access![0][1]! };

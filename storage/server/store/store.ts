@@ -137,6 +137,12 @@ export interface Changes {
   readonly erased?: readonly DID[];
 }
 
+/** What one principal's `user` and `session` documents take from a space's `spaceBytes`. */
+export interface PersonalBytes {
+  readonly principal: DID;
+  readonly bytes: number;
+}
+
 /** One slice of the expiry of sessions. */
 export interface Expiry {
   readonly era: Era;
@@ -164,6 +170,8 @@ export interface Store {
   /** The JSON text of documents that exist. */
   readTexts(documents: readonly Address[]): Promise<string[]>;
   readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]>;
+  /** Of the `limit` principals who hold the most there, and perhaps of some more. */
+  readPersonalBytes(query: { space: DID; limit: number }): Promise<PersonalBytes[]>;
   countSpaces(creators: readonly DID[]): Promise<number[]>;
   /** A grantee's entries in order. Positions rise, and are never used again. */
   readAccessLog(query: LogQuery): Promise<LoggedAccess[]>;

@@ -6,6 +6,7 @@ const STORE_CALLS = [
   "readHeads",
   "readTexts",
   "readWatermarks",
+  "readPersonalBytes",
   "countSpaces",
   "readAccessLog",
   "readHistory",

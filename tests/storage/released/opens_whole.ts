@@ -13,6 +13,11 @@ export async function assertKeepsSessions(store: Store, { space }: Made): Promis
   assertEquals((await store.readWatermarks([bobs]))[0]?.n, 2);
   assertEquals(await store.readTexts([{ space, key: `@${bobs.key} session:draft` }]), ['"unsent"']);
   assertEquals((await store.readDues(9)).map((row) => ({ ...row })), [{ space, due: UNTIL }]);
+  const personal = await store.readPersonalBytes({ space, limit: 9 });
+  assertEquals(Object.fromEntries(personal.map(({ principal, bytes }) => [principal, bytes])), {
+    [didOf("alice")]: `${didOf("alice")} user:mine😀"Alice's"`.length,
+    [didOf("bob")]: `${didOf("bob")} user:mine😀"Bob's"@${bobs.key} session:draft"unsent"`.length,
+  });
   assertEquals(await store.countSpaces([didOf("alice")]), [1]);
 }
 

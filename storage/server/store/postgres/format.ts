@@ -101,6 +101,29 @@ const MIGRATIONS: readonly string[] = [
     hash text COLLATE "C" NOT NULL DEFAULT ''
   );
   CREATE INDEX ON marks (era);
+
+  -- What each principal's user and session documents take in a space.
+  CREATE TABLE personal_bytes (
+    space text COLLATE "C", principal text COLLATE "C", bytes bigint NOT NULL, PRIMARY KEY (space, principal)
+  ) WITH (fillfactor = 70);
+  CREATE FUNCTION principal_of(key text) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN key ^@ '"did:' OR key ^@ '"@did:' THEN ltrim(split_part(key, ' ', 1), '"@') END;
+  INSERT INTO personal_bytes SELECT space, principal_of(key), sum(bytes) FROM documents
+    WHERE principal_of(key) IS NOT NULL GROUP BY 1, 2;
+  CREATE FUNCTION count_personal() RETURNS trigger LANGUAGE plpgsql SET search_path = postern AS $$
+  DECLARE place text := coalesce(new.space, old.space); who text := principal_of(coalesce(new.key, old.key)); total bigint;
+  BEGIN
+    INSERT INTO personal_bytes AS p VALUES (place, who, coalesce(new.bytes, 0) - coalesce(old.bytes, 0))
+      ON CONFLICT (space, principal) DO UPDATE SET bytes = p.bytes + excluded.bytes RETURNING bytes INTO total;
+    IF total = 0 THEN DELETE FROM personal_bytes WHERE space = place AND principal = who; END IF;
+    RETURN NULL;
+  END $$;
+  CREATE TRIGGER personal_insert AFTER INSERT ON documents FOR EACH ROW
+    WHEN (principal_of(new.key) IS NOT NULL) EXECUTE FUNCTION count_personal();
+  CREATE TRIGGER personal_update AFTER UPDATE ON documents FOR EACH ROW
+    WHEN (new.bytes <> old.bytes AND principal_of(new.key) IS NOT NULL) EXECUTE FUNCTION count_personal();
+  CREATE TRIGGER personal_delete AFTER DELETE ON documents FOR EACH ROW
+    WHEN (principal_of(old.key) IS NOT NULL) EXECUTE FUNCTION count_personal();
   `,
 ];
 

@@ -20,6 +20,7 @@ import type {
   LogQuery,
   LogSpan,
   MembershipQuery,
+  PersonalBytes,
   Store,
   StoredBlob,
   StoredSpace,
@@ -113,6 +114,13 @@ export class PostgresStore implements Store {
       sessions,
     );
     return rows.map((row) => row && JSON.parse(row.mark));
+  }
+
+  readPersonalBytes({ space, limit }: { space: DID; limit: number }): Promise<PersonalBytes[]> {
+    return this.#reader.rows(
+      "SELECT principal, bytes FROM personal_bytes WHERE space = $2 ORDER BY bytes DESC LIMIT $3",
+      [space, limit],
+    );
   }
 
   async countSpaces(creators: readonly DID[]): Promise<number[]> {

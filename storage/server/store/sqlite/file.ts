@@ -5,7 +5,7 @@ import { DatabaseSync, type SQLOutputValue, type StatementSync } from "node:sqli
 import type { Clock } from "../../../../protocol/async/clock.ts";
 import { messageOf, StoreError, ValidationError } from "../../../../protocol/errors/errors.ts";
 import { isPostgresUrl } from "../location.ts";
-import { formatOf, migrate } from "./format.ts";
+import { defineFunctions, formatOf, migrate } from "./format.ts";
 
 // Result codes, from https://sqlite.org/rescode.html. The low byte is the primary code.
 const BUSY = 5;
@@ -103,6 +103,7 @@ export function openDatabase(path: string, clock: Clock): DatabaseSync {
     // The cache holds the pages that one step of building an index changes, so each is written once.
     db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
       PRAGMA cache_size = -16384; PRAGMA journal_size_limit = ${64 * 2 ** 20}`);
+    defineFunctions(db);
     inTransaction(db, () => migrate(db, clock));
   });
 }

@@ -2,6 +2,8 @@
 import type { DatabaseSync } from "node:sqlite";
 import type { Clock } from "../../../../protocol/async/clock.ts";
 import { StoreError } from "../../../../protocol/errors/errors.ts";
+import { principalOfKey } from "../../../../protocol/document/instance_key.ts";
+import { storedBytes } from "../../cache/json_size.ts";
 import { newAudience, readableFormat } from "../facts.ts";
 
 /** "Pstn", which marks a SQLite file as ours. */
@@ -62,6 +64,11 @@ export const MIGRATIONS: readonly string[] = [
   `
   CREATE TABLE purges (space TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
   CREATE INDEX marks_by_era ON marks (era);
+  CREATE TABLE personal_bytes (
+    space TEXT NOT NULL, principal TEXT NOT NULL, bytes INTEGER NOT NULL, PRIMARY KEY (space, principal)
+  ) STRICT, WITHOUT ROWID;
+  INSERT INTO personal_bytes SELECT space, principal_of(key) AS principal, sum(stored_bytes(key, size))
+    FROM documents WHERE substr(key, 2, 1) IN ('d', '@') AND principal NOT NULL GROUP BY space, principal;
   `,
 ];
 
@@ -76,6 +83,13 @@ export function formatOf(db: DatabaseSync): number {
     throw new StoreError("it is another program's database", { code: "format" });
   }
   return readableFormat(format as number, MIGRATIONS.length);
+}
+
+/** Defines the SQL functions that migrations and triggers call. Their keys are JSON text. */
+export function defineFunctions(db: DatabaseSync): void {
+  const keyIn = (text: unknown): string => JSON.parse(text as string);
+  db.function("principal_of", (key) => principalOfKey(keyIn(key)) ?? null);
+  db.function("stored_bytes", (key, size) => BigInt(storedBytes(keyIn(key), size as number)));
 }
 
 /** Brings a database to the current format. Call it in a transaction. */

@@ -34,10 +34,6 @@ class Latest<T extends Address> {
     return this.#bySpace.get(space)?.get(key);
   }
 
-  has(space: DID): boolean {
-    return this.#bySpace.has(space);
-  }
-
   put(item: T): void {
     let items = this.#bySpace.get(item.space);
     if (!items) this.#bySpace.set(item.space, items = new Map());

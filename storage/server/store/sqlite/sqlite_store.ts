@@ -10,6 +10,8 @@ import { SqliteAccess } from "./access.ts";
 import { SqliteBlobs } from "./blobs.ts";
 import { inTransaction, lockStore, openDatabase, toStoreError } from "./file.ts";
 import { SqliteIndexes } from "./indexes.ts";
+import { listDocuments } from "./listing.ts";
+import { SqlitePersonalBytes } from "./personal_bytes.ts";
 import { SqlitePurges } from "./purges.ts";
 import { SqliteSessions } from "./sessions.ts";
 import { SqliteTables } from "./tables.ts";
@@ -27,6 +29,7 @@ import type {
   LogQuery,
   LogSpan,
   MembershipQuery,
+  PersonalBytes,
   Store,
   StoredBlob,
   StoredSpace,
@@ -45,6 +48,7 @@ export class SqliteStore implements Store {
   readonly #access: SqliteAccess;
   readonly #indexes: SqliteIndexes;
   readonly #sessions: SqliteSessions;
+  readonly #personal: SqlitePersonalBytes;
   readonly #purges: SqlitePurges;
   #journal = new Journal();
 
@@ -62,6 +66,7 @@ export class SqliteStore implements Store {
   constructor(db: DatabaseSync, lock?: Disposable) {
     this.#lock = lock;
     this.#db = db;
+    this.#personal = new SqlitePersonalBytes(db);
     this.#tables = new SqliteTables(db);
     this.#blobs = new SqliteBlobs(db);
     this.#access = new SqliteAccess(db);
@@ -114,6 +119,10 @@ export class SqliteStore implements Store {
     );
   }
 
+  readPersonalBytes(query: { space: DID; limit: number }): Promise<PersonalBytes[]> {
+    return attempt(() => this.#personal.read(query, this.#journal.documents.in(query.space)));
+  }
+
   countSpaces(creators: readonly DID[]): Promise<number[]> {
     return readEach(
       creators,
@@ -148,8 +157,10 @@ export class SqliteStore implements Store {
   listKeys(listing: Listing): Promise<string[]> {
     return attempt(() => {
       if (listing.of === "blobs") return this.#blobs.hashes(listing);
-      if (this.#journal.documents.has(listing.space)) this.#checkpoint(() => {});
-      return this.#tables.keys(listing);
+      return listDocuments(listing, {
+        stored: (page) => this.#tables.keys(page),
+        recent: this.#journal.documents.in(listing.space),
+      });
     });
   }
 
