@@ -34,6 +34,7 @@ import { INVITES_VIEW } from "./sharing/invites_view.ts";
 import { OwnerViews } from "./sharing/owner_views.ts";
 import { SHARING_CALLS } from "./sharing/sharing_calls.ts";
 import type { Store } from "./store/store.ts";
+import { ViewMemory } from "./views/view_memory.ts";
 import { Views } from "./views/views.ts";
 
 /** What a server is made from. */
@@ -69,7 +70,7 @@ export class Parts {
     const accessFeed = new AccessFeed();
     const store = accessFeed.observe(given.store);
     const commitHooks: CommitHook[] = [];
-    const views = this.views = new Views(clock);
+    const views = this.views = new Views(clock, new ViewMemory(settings.limits.queryMemory));
     const context = this.context = {
       settings,
       clock,

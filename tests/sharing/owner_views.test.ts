@@ -1,5 +1,5 @@
 import { assert, assertEquals, assertInstanceOf, assertRejects, assertThrows } from "@std/assert";
-import { AuthorizationError, type LiveView, ValidationError } from "../../mod.ts";
+import { AuthorizationError, LimitError, type LiveView, ValidationError } from "../../mod.ts";
 import { viewName } from "../../protocol/document/document_name.ts";
 import { RECORDS_IN_A_STEP } from "../../storage/server/sharing/history_view.ts";
 import { World } from "../support/world.ts";
@@ -150,4 +150,21 @@ Deno.test("a long history is read in short steps, and after that only what is ne
   await client.revokeSpaceAccess(space, "did:example:0");
   assertEquals((await history.get({ fresh: true })).items[0].level, null);
   assert(steps.length === 1 && steps[0] < 10, `${steps}`);
+});
+
+Deno.test("long histories count as their watcher's memory, and take no room from a small list", async () => {
+  await using world = await World.shared("READ", { limits: { queryMemory: 300_000 } });
+  const { alice: { client }, bob } = world;
+  const members = Array.from({ length: 300 }, (_, i) => [`did:example:${i}`, "READ"]);
+  const space = await client.createSpace({ grants: Object.fromEntries(members) });
+  const histories = [400, 401, 402].map((limit) => client.spaceHistory(space, { limit }));
+  const stops = histories.map((history) => history.subscribe(() => {}));
+  await world.idle();
+  assertEquals(histories[0].state.status, "ready");
+  assertEquals((await assertRejects(() => histories[2].get(), LimitError)).code, "queryMemory");
+  assertEquals((await bob.client.spaces().get()).length, 1);
+  for (const stop of stops) stop();
+  await Promise.all([client.close(), bob.client.close()]);
+  await world.idle();
+  assertEquals(world.server!.context.views.memory.total.bytes, 0);
 });

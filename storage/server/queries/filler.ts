@@ -6,7 +6,7 @@ import type { Tasks } from "../rounds/tasks.ts";
 import type { Causes } from "../views/views.ts";
 import type { IndexKeeper } from "./index_keeper.ts";
 import type { Candidate } from "./item.ts";
-import type { QueryMemory } from "./query_memory.ts";
+import type { ViewMemory } from "../views/view_memory.ts";
 import type { QueryView } from "./query_view.ts";
 import { SliceReader } from "./slices.ts";
 
@@ -27,12 +27,12 @@ export class Filler {
   readonly #context: Context;
   readonly #tasks: Tasks;
   readonly #indexes: IndexKeeper;
-  readonly #memory: QueryMemory;
+  readonly #memory: ViewMemory;
   readonly #slices: SliceReader;
 
   constructor(
     context: Context,
-    parts: { tasks: Tasks; indexes: IndexKeeper; memory: QueryMemory },
+    parts: { tasks: Tasks; indexes: IndexKeeper; memory: ViewMemory },
   ) {
     this.#context = context;
     this.#tasks = parts.tasks;

@@ -19,20 +19,20 @@ import { type ItemChange, itemsAmong } from "./indexes.ts";
 import { ItemPool } from "./item.ts";
 import { LiveCollection } from "./live_collection.ts";
 import type { ItemPatches } from "./page_changes.ts";
-import { QueryMemory } from "./query_memory.ts";
+import type { ViewMemory } from "../views/view_memory.ts";
 import { QueryView } from "./query_view.ts";
 
 /** Opens queries, and keeps them current as batches of commits land. */
 export class Queries implements ViewSource {
-  readonly memory: QueryMemory;
+  readonly memory: ViewMemory;
   readonly #maxBytes: number;
   readonly #indexes: IndexKeeper;
   readonly #filler: Filler;
   readonly #live = new WeakMap<Space, Map<string, LiveCollection>>();
 
   constructor(context: Context, tasks: Tasks, indexes: IndexKeeper) {
-    const { queryBytes, queryMemory } = context.settings.limits;
-    this.memory = new QueryMemory(queryMemory);
+    const { queryBytes } = context.settings.limits;
+    this.memory = context.views.memory;
     this.#maxBytes = queryBytes;
     this.#indexes = indexes;
     this.#filler = new Filler(context, { tasks, indexes, memory: this.memory });
@@ -62,10 +62,6 @@ export class Queries implements ViewSource {
     this.memory.update(view);
     this.#filler.fill(view);
     return view;
-  }
-
-  watched(): void {
-    this.memory.enforce();
   }
 
   holds(view: View, version: Version | null, staged: () => StagedChanges): boolean {

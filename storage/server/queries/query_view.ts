@@ -67,6 +67,10 @@ export class QueryView extends View {
     return this.#fixedMemory + this.window.rowMemory;
   }
 
+  get sharedMemory(): number {
+    return this.window.itemMemory;
+  }
+
   /** Fails it if its page is too large. Returns whether it is still open. */
   checkSize(): boolean {
     const { maxBytes: max } = this.#owner;

@@ -2,7 +2,6 @@ import { checkCount } from "../../../protocol/input/options.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import { MAX_LIST_LENGTH } from "../../../protocol/query/plan.ts";
-import type { LoggedAccess } from "../store/store.ts";
 import { recordOf } from "./history.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { ViewReader } from "./owner_view.ts";
@@ -25,6 +24,12 @@ export const HISTORY_VIEW: OwnerViewKind = {
   changedIn: ({ access }) => access.map(({ space }) => space),
 };
 
+interface ReadRecord {
+  readonly position: number;
+  readonly record: Json;
+  readonly size: number;
+}
+
 /** Records never change, so after its first read it reads only those that are new. */
 class HistoryReader implements ViewReader {
   bytes = 0;
@@ -41,13 +46,11 @@ class HistoryReader implements ViewReader {
     const added = await this.#readNew(runStep);
     const patch: Operation[] = [];
     if (this.#shown.size + added.length > this.#limit) patch.push(["set", ["more"], true]);
-    for (const entry of added.slice(0, this.#limit).reverse()) {
-      const record = recordOf(entry) as unknown as Json;
-      const size = JSON.stringify(record).length;
-      this.#shown.set(this.#newest = entry.position, size);
-      this.bytes += size;
-      patch.push(["set", ["records", `${entry.position}`], record]);
+    for (const { position, record, size } of added.slice(0, this.#limit).reverse()) {
+      this.#shown.set(this.#newest = position, size);
+      patch.push(["set", ["records", `${position}`], record]);
     }
+    this.bytes -= added[this.#limit]?.size ?? 0;
     for (const [position, size] of this.#shown) {
       if (this.#shown.size <= this.#limit) break;
       this.#shown.delete(position);
@@ -58,18 +61,23 @@ class HistoryReader implements ViewReader {
   }
 
   /** The entries after the newest that is shown, newest first, and at most one more than fit. */
-  async #readNew(runStep: RunStepInSpace): Promise<LoggedAccess[]> {
-    const added: LoggedAccess[] = [];
+  async #readNew(runStep: RunStepInSpace): Promise<ReadRecord[]> {
+    const added: ReadRecord[] = [];
     let step = this.#shown.size > 0 ? RECORDS_AFTER_A_CHANGE : RECORDS_IN_A_STEP;
     for (; added.length <= this.#limit; step = RECORDS_IN_A_STEP) {
       const before = added.at(-1)?.position ?? Number.MAX_SAFE_INTEGER;
       const limit = Math.min(step, this.#limit + 1 - added.length);
-      const entries = await runStep(({ did }, { store }) =>
-        store.readHistory({ space: did, before, limit })
-      );
-      const fresh = entries.filter(({ position }) => position > this.#newest);
-      added.push(...fresh);
-      if (fresh.length < limit) break;
+      const expected = added.length + limit;
+      await runStep(async ({ did }, { store }) => {
+        for (const entry of await store.readHistory({ space: did, before, limit })) {
+          if (entry.position <= this.#newest) break;
+          const record = recordOf(entry) as unknown as Json;
+          const size = JSON.stringify(record).length;
+          added.push({ position: entry.position, record, size });
+          this.bytes += size;
+        }
+      });
+      if (added.length < expected) break;
     }
     return added;
   }

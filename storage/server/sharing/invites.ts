@@ -100,11 +100,13 @@ export async function acceptInvite(
 }
 
 /**
- * The invites that can be accepted, oldest first. Those of a maker who is barred are listed too: they
- * come back with their maker, unless withdrawn.
+ * Hands `take` each invite that can be accepted, oldest first. Those of a maker who is barred count too:
+ * they come back with their maker, unless withdrawn.
  */
-export async function listInvites(runStep: RunStepInSpace): Promise<Invite[]> {
-  const open: Invite[] = [];
+export async function readInvites(
+  runStep: RunStepInSpace,
+  take: (invite: Invite) => void,
+): Promise<void> {
   let ids: string[] | undefined;
   for (let start = 0; !ids || start < ids.length; start += INVITES_IN_A_STEP) {
     await runStep(async (space, context) => {
@@ -115,9 +117,8 @@ export async function listInvites(runStep: RunStepInSpace): Promise<Invite[]> {
       for (const id of (ids ??= Object.keys(invites)).slice(start, start + INVITES_IN_A_STEP)) {
         if (!Object.hasOwn(invites, id) || whyDead(unbarred, space, invites[id])) continue;
         const { number: _number, accepted: _accepted, ...invite } = invites[id];
-        open.push({ id, ...invite });
+        take({ id, ...invite });
       }
     });
   }
-  return open;
 }

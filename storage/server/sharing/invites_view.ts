@@ -4,7 +4,7 @@ import { equal } from "../../../protocol/json/diff.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import { TERMS } from "../access/terms.ts";
-import { INVITES_IN_A_STEP, listInvites } from "./invites.ts";
+import { readInvites } from "./invites.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { ViewReader } from "./owner_view.ts";
 import type { OwnerViewKind } from "./owner_views.ts";
@@ -25,15 +25,15 @@ class InvitesReader implements ViewReader {
   readonly #shown = new Map<string, Json>();
 
   async read(runStep: RunStepInSpace): Promise<Patch> {
-    const open = new Map((await listInvites(runStep)).map((invite) => [invite.id, invite]));
-    const ids = [...new Set([...this.#shown.keys(), ...open.keys()])];
     const patch: Operation[] = [];
+    const open = new Set<string>();
     this.changesAt = Infinity;
-    // Comparing costs as much as reading, so it is done in steps too.
-    for (let start = 0; start < ids.length; start += INVITES_IN_A_STEP) {
-      const slice = ids.slice(start, start + INVITES_IN_A_STEP);
-      const changes = () => slice.flatMap((id) => this.#update(id, open.get(id)));
-      patch.push(...await runStep(() => Promise.resolve(changes())));
+    await readInvites(runStep, (invite) => {
+      open.add(invite.id);
+      patch.push(...this.#update(invite.id, invite));
+    });
+    for (const id of this.#shown.keys()) {
+      if (!open.has(id)) patch.push(...this.#update(id, undefined));
     }
     return patch;
   }

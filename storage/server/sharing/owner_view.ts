@@ -8,12 +8,12 @@ import type { Context } from "../rounds/context.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Session } from "../sessions/session.ts";
-import { View } from "../views/view.ts";
+import { SessionView } from "../views/session_view.ts";
 import { Alarm } from "./alarm.ts";
 
 /** Follows the content of one view, which starts as `{}`. */
 export interface ViewReader {
-  /** The size of the content so far, as JSON. */
+  /** The size of the content as JSON, with what a read that is under way has added. */
   readonly bytes: number;
   /** When the content next changes without a commit, if it does. */
   readonly changesAt?: number;
@@ -41,8 +41,7 @@ interface Following {
  * One session's view of something that only a space's owners may see. For any other member its value
  * is `{ error }`. The watch stays open meanwhile, so a grant brings the content back.
  */
-export class OwnerView extends View {
-  readonly #session: Session;
+export class OwnerView extends SessionView {
   readonly #setup: Setup;
   readonly #alarm: Alarm;
   #state: Following | { readonly state: "new" | "denied" | "stopped" } = { state: "new" };
@@ -50,8 +49,7 @@ export class OwnerView extends View {
   #showsContent = false;
 
   constructor(session: Session, setup: Setup) {
-    super();
-    this.#session = session;
+    super(session, setup.context.views.memory);
     this.#setup = setup;
     this.#alarm = new Alarm(setup.context.clock, () => this.refresh());
     this.checkAccess();
@@ -69,8 +67,9 @@ export class OwnerView extends View {
       this.refresh(cause);
     } else if (!isOwner && state !== "denied") {
       this.#leave("denied");
-      const error = toErrorData(needsLevel(this.#session.space, "OWNER"));
+      const error = toErrorData(needsLevel(this.session.space, "OWNER"));
       this.#show([["set", [], { error } as unknown as Json]]);
+      if (state === "following") this.charge(0);
     }
   }
 
@@ -78,15 +77,12 @@ export class OwnerView extends View {
   refresh(cause?: Ticket): void {
     const following = this.#state;
     if (following.state !== "following") return;
-    const isIdle = following.tickets.push(this.#session.peer.barriers.begin(cause)) === 1;
+    const isIdle = following.tickets.push(this.session.peer.barriers.begin(cause)) === 1;
     if (isIdle) this.#follow(following);
   }
 
-  get session(): Session {
-    return this.#session;
-  }
-
-  protected stop(): void {
+  protected override stop(): void {
+    super.stop();
     this.#leave("stopped");
     this.#setup.stopped();
   }
@@ -95,13 +91,12 @@ export class OwnerView extends View {
     const { reader, tickets } = following;
     const isCurrent = () => this.#state === following;
     const runStep: RunStepInSpace = (step) =>
-      this.#setup.tasks.inSpace(
-        this.#request(),
-        (space, context) =>
-          isCurrent()
-            ? step(space, context)
-            : Promise.reject(new ClosedError("The view has ended")),
-      );
+      this.#setup.tasks.inSpace(this.#request(), async (space, context) => {
+        if (!isCurrent()) throw new ClosedError("The view has ended");
+        const result = await step(space, context);
+        if (isCurrent()) this.charge(reader.bytes);
+        return result;
+      });
     try {
       while (isCurrent() && tickets.length > 0) {
         const covered = tickets.length;
@@ -131,7 +126,7 @@ export class OwnerView extends View {
   }
 
   #finish(tickets: readonly Ticket[]): void {
-    for (const ticket of tickets) this.#session.peer.barriers.finish(ticket);
+    for (const ticket of tickets) this.session.peer.barriers.finish(ticket);
   }
 
   #show(patch: Patch): void {
@@ -139,7 +134,7 @@ export class OwnerView extends View {
   }
 
   #request(): Request {
-    const { space, openIn, actor: { principal } } = this.#session;
+    const { space, openIn, actor: { principal } } = this.session;
     return { space, list: openIn?.list ?? "missing", principal, needs: "OWNER" };
   }
 }

@@ -1,16 +1,16 @@
 // The rows of the calls about invites, histories and principals.
 import * as z from "zod/mini";
-import { disabling } from "../../../protocol/access/directory.ts";
+import { disabling, type SpaceEntry } from "../../../protocol/access/directory.ts";
 import { historyRange, MAX_HISTORY_PAGE } from "../../../protocol/access/history.ts";
-import { acceptance } from "../../../protocol/access/invites.ts";
+import { acceptance, type Invite } from "../../../protocol/access/invites.ts";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { count, did, token } from "../../../protocol/wire/wire_schemas.ts";
 import type { CallRow } from "../calls/call_row.ts";
-import { listSpaces } from "./directories.ts";
+import { readSpaces } from "./directories.ts";
 import { setDisabled } from "./disabling.ts";
 import { readHistoryPage } from "./history.ts";
-import { acceptInvite, listInvites } from "./invites.ts";
+import { acceptInvite, readInvites } from "./invites.ts";
 
 const accept: CallRow<"accept"> = {
   kind: "accept",
@@ -31,7 +31,11 @@ const invites: CallRow<"invites"> = {
   kind: "invites",
   arguments: z.object({}),
   needs: "OWNER",
-  handle: (_args, { runStep }) => listInvites(runStep),
+  async handle(_args, { runStep }) {
+    const open: Invite[] = [];
+    await readInvites(runStep, (invite) => open.push(invite));
+    return open;
+  },
   http: { methods: ["GET"], path: "/api/spaces/:space/invites", arguments: () => ({}) },
 };
 
@@ -56,7 +60,11 @@ const spaces: CallRow<"spaces"> = {
   kind: "spaces",
   arguments: z.object({}),
   needs: "sign-in",
-  handle: (_args, { principal, runStep }) => listSpaces(runStep, principal),
+  async handle(_args, { principal, runStep }) {
+    const entries: SpaceEntry[] = [];
+    await readSpaces(runStep, principal, (page) => entries.push(...page));
+    return entries;
+  },
   http: { methods: ["GET"], path: "/api/spaces", arguments: () => ({}) },
 };
 

@@ -11,6 +11,7 @@ import type { StagedChanges, ViewCheck } from "../commit/commit_hook.ts";
 import type { Peer, Session, Watch } from "../sessions/session.ts";
 import { refuseWatch } from "../sessions/watch_messages.ts";
 import type { View } from "./view.ts";
+import type { ViewMemory } from "./view_memory.ts";
 
 /** After this many milliseconds, or this many watches, the other lanes run. */
 const LONGEST_RUN = 2;
@@ -27,8 +28,6 @@ export interface ViewSource {
   /** Watches in one space that have the same audience and name share a view. */
   audienceOf(session: Session, parameters: readonly Json[]): string;
   open(session: Session, parameters: readonly Json[]): View;
-  /** One of its views has a new watch. */
-  watched?(): void;
   /** Hears of each batch of commits once it is durable, before anyone is told. Nothing else runs meanwhile. */
   committed?(changes: StagedChanges): TellWatchers | Promise<TellWatchers> | undefined;
   /** Whether a view still has the version that a commit read. Without this, such a commit conflicts. */
@@ -38,11 +37,13 @@ export interface ViewSource {
 /** Connects the watches of derived documents to their views, once their sessions are admitted. */
 export class Views implements Lane {
   readonly sources = new Map<Json, ViewSource>();
+  readonly memory: ViewMemory;
   readonly #open = new Map<string, View>();
   readonly #waiting = new FairQueue<Watch>();
   readonly #clock: Clock;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, memory: ViewMemory) {
+    this.memory = memory;
     this.#clock = clock;
   }
 
@@ -95,7 +96,7 @@ export class Views implements Lane {
           view.onClosed = () => this.#open.delete(key);
         }
         view.add(watch);
-        return source.watched?.();
+        return this.memory.enforce();
       }
     } catch (error) {
       refuseWatch(watch, toErrorData(error));

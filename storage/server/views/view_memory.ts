@@ -2,36 +2,45 @@ import { getHeapStatistics } from "node:v8";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import type { QueryView } from "./query_view.ts";
+import type { View } from "./view.ts";
 
 /** The most of the heap that open queries may take, whatever the limit says. */
 const HEAP_SHARE = 1 / 4;
 
+/** A view whose memory counts as one principal's. */
+export interface ChargedView extends Pick<View, "fail"> {
+  readonly principal: DID;
+  readonly isOpen: boolean;
+  readonly ownMemory: number;
+  /** What it may share with other views. Whoever keeps that adds it to the total, once. */
+  readonly sharedMemory: number;
+}
+
 interface Account {
   readonly principal: DID;
   /** Oldest first. */
-  readonly views: Set<QueryView>;
+  readonly views: Set<ChargedView>;
   /** What its queries would take if they shared no items. */
   bytes: number;
 }
 
 /**
- * Keeps all open queries within the server's memory for them. Anyone may use what is free. When none
- * is, the principal whose queries are the largest loses their newest, so that nobody is shut out.
+ * Keeps open queries and other views within the server's memory for them. Anyone may use what is free. When none
+ * is, the principal whose views are the largest loses their newest, so that nobody is shut out.
  */
-export class QueryMemory {
+export class ViewMemory {
   /** What all queries take now. Items are counted by their pools, once each. */
   readonly total = { bytes: 0 };
   readonly #max: number;
   readonly #accounts = new Map<DID, Account>();
-  readonly #charges = new Map<QueryView, { account: Account; own: number; all: number }>();
+  readonly #charges = new Map<ChargedView, { account: Account; own: number; all: number }>();
 
   constructor(limit: number) {
     this.#max = Math.min(limit, Math.floor(HEAP_SHARE * getHeapStatistics().heap_size_limit));
   }
 
-  /** Call it after a query has opened, changed its window or its principal, or closed. */
-  update(view: QueryView): void {
+  /** Call it after a view has opened, changed its content or its principal, or closed. */
+  update(view: ChargedView): void {
     const old = this.#charges.get(view);
     if (old) {
       this.total.bytes -= old.own;
@@ -39,13 +48,13 @@ export class QueryMemory {
       if (!view.isOpen || old.account.principal !== view.principal) this.#leave(old.account, view);
     }
     if (!view.isOpen) return void this.#charges.delete(view);
-    const { principal, ownMemory: own, window: { itemMemory } } = view;
+    const { principal, ownMemory: own, sharedMemory } = view;
     const account = this.#accounts.get(principal) ?? { principal, views: new Set(), bytes: 0 };
     this.#accounts.set(principal, account);
     account.views.add(view);
-    account.bytes += own + itemMemory;
+    account.bytes += own + sharedMemory;
     this.total.bytes += own;
-    this.#charges.set(view, { account, own, all: own + itemMemory });
+    this.#charges.set(view, { account, own, all: own + sharedMemory });
   }
 
   /** Refuses watches until the queries fit. Others who watch the same query keep it. */
@@ -61,7 +70,7 @@ export class QueryMemory {
     }
   }
 
-  #leave(account: Account, view: QueryView): void {
+  #leave(account: Account, view: ChargedView): void {
     account.views.delete(view);
     if (account.views.size === 0) this.#accounts.delete(account.principal);
   }
