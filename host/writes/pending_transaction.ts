@@ -45,6 +45,7 @@ class PendingTransaction<T> implements HostWrite<void> {
   readonly #position: Position;
   readonly #holds = new Map<DocumentEntry, Stop>();
   #anchors: Anchors | undefined;
+  #unseen: Set<DocumentName> | undefined;
   #result: RunResult<T> | undefined;
   #isInQueue = false;
   #stopWaiting: Stop | undefined;
@@ -65,6 +66,7 @@ class PendingTransaction<T> implements HostWrite<void> {
       position: this.#position,
       load: this.#load,
       anchors: () => this.#anchors ??= new Map(),
+      unseen: this.#unseen,
     });
     const result = run.perform(body);
     if (run.missing) return this.#waitFor(run.missing);
@@ -128,6 +130,7 @@ class PendingTransaction<T> implements HostWrite<void> {
     const isSettled = ({ copy, error, space }: DocumentEntry) =>
       copy.knownBefore(this.#position) || !!error || !!space.error;
     const awaited = new Set(entries.filter((entry) => !isSettled(entry)));
+    if (!this.#result) { for (const { key } of awaited) (this.#unseen ??= new Set()).add(key); }
     // Not at once, so that a run sees all that came with its documents.
     const wake = () =>
       queueMicrotask(() => {

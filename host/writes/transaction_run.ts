@@ -70,6 +70,8 @@ interface RunOptions {
   /** Starts loading a document, and keeps it until the transaction ends. */
   load(name: DocumentName): DocumentEntry;
   anchors(): Anchors;
+  /** The documents that had not loaded when it was called. Its indexes there name no items. */
+  readonly unseen: ReadonlySet<DocumentName> | undefined;
 }
 
 /** One run of a transaction's function. */
@@ -81,9 +83,11 @@ export class TransactionRun implements Transaction {
   readonly #load: (name: DocumentName) => DocumentEntry;
   /** The documents for which the function has made cells. */
   readonly #named = new Set<DocumentName>();
+  readonly #unseen: RunOptions["unseen"];
   #over = false;
 
-  constructor({ space, position, load, anchors }: RunOptions) {
+  constructor({ space, position, load, anchors, unseen }: RunOptions) {
+    this.#unseen = unseen;
     this.#space = space;
     this.#load = load;
     this.builder = new CommitBuilder((name) => {
@@ -145,6 +149,7 @@ export class TransactionRun implements Transaction {
 
   #follow(address: CellAddress, use: PathUse): CellAddress {
     this.#checkRunning();
+    if (this.#unseen?.has(address.name)) return address;
     const path = this.builder.follow(address.name, address.path, use);
     return path === address.path ? address : { ...address, path };
   }

@@ -51,6 +51,7 @@ export class PendingEvent<T> implements EventMemory {
   readonly #options: EventOptions<T>;
   #seed: string | undefined;
   #anchors: Anchors | undefined;
+  #hasWaited = false;
   readonly #holds: Stop[] = [];
   #seen: Set<string> | undefined;
   #loads: Map<string, Promise<void>> | undefined;
@@ -74,10 +75,14 @@ export class PendingEvent<T> implements EventMemory {
     const { space: own, body, position } = this.#options;
     const run = new HandlerRun(runtime, this, { seed: this.#seed, position, isTrial });
     const frame = { kind: "handler", origin: { runtime, space: own }, run } as const;
+    // A trial after a load may run ahead of the calls before it, so its indexes name no items yet.
+    const kept = isTrial && this.#hasWaited ? new Map(this.#anchors) : undefined;
     let result = runSynchronously(() => inFrame(frame, body), "A handler");
+    if (kept) this.#anchors = kept;
     this.#loads = undefined;
     this.#seed = run.seed;
     if (run.waits.length > 0) {
+      this.#hasWaited = true;
       return { wait: Promise.all(run.waits), isForWrites: run.waitsForWrites };
     }
 

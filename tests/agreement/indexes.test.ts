@@ -224,3 +224,37 @@ Deno.test("after any inserts, removals and moves of distinct items, an anchor fi
     seeded(2_000),
   );
 });
+
+type Board = Awaited<ReturnType<typeof board>>;
+
+const BEFORE_LOADING: Record<string, [(world: Board) => Promise<unknown>[], string[]]> = {
+  "two handlers that each delete the first": [
+    ({ his }) => [0, 0].map((index) => his.piece.handlers.remove(index)),
+    ["c"],
+  ],
+  "a handler that deletes what another appends": [
+    ({ his: { piece: { handlers } } }) => [handlers.note("d"), handlers.remove(3)],
+    ["a", "b", "c"],
+  ],
+  "a transaction behind a handler": [
+    ({ his, bob, space }) => [
+      his.piece.handlers.remove(0),
+      bob.client.transact(space, (tx) => {
+        const state = tx.cell<{ n: number; log: string[] }>("root");
+        state.key("n").get();
+        state.key("log").key(0).delete();
+      }),
+    ],
+    ["c"],
+  ],
+};
+
+for (const [name, [call, end]] of Object.entries(BEFORE_LOADING)) {
+  Deno.test(`before the array has loaded, an index counts the earlier writes: ${name}`, async () => {
+    await using world = await board({ tasks: 0 });
+    const log = world.hers.state.key("log");
+    await log.set(["a", "b", "c"]);
+    await Promise.all(call(world));
+    assertEquals(await log.get({ fresh: true }), end);
+  });
+}
