@@ -1,7 +1,7 @@
 import type { Stop } from "../protocol/async/listeners.ts";
 import type { Commit, Version, Write } from "../protocol/document/commit.ts";
 import type { DocumentName } from "../protocol/document/document_name.ts";
-import { toErrorData } from "../protocol/errors/error_data.ts";
+import { toErrorData, withOutcome } from "../protocol/errors/error_data.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
 import type { RunReport, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
@@ -101,11 +101,13 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
   }
 
   write(position: Position, commit: Commit): void {
+    if (this.#refuse(position)) return;
     this.#show(position, commit.writes, "new");
     this.replica.queue.add(new PlainWrite(this, position, commit));
   }
 
   transact(position: Position, report: RunReport | undefined): void {
+    if (this.#refuse(position)) return;
     const transaction = new HostTransaction(this, position);
     (this.#transactions ??= new Map()).set(position, transaction);
     if (report) {
@@ -165,7 +167,19 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
       const id = this.#id;
       this.#host.send(version ? ["settled", id, position, version] : ["settled", id, position]);
     }
-    if (!version && writes.length > 0) this.knowledge.pendingChanged(position, writes);
+    if (writes.length === 0) return;
+    if (!version) this.knowledge.pendingChanged(position, writes);
+    // A write that has overtaken earlier ones is now part of what they read.
+    else if (this.#transactions?.size && this.replica.queue.oldest < position) {
+      this.knowledge.pendingChanged(0, writes);
+    }
+  }
+
+  /** A denied replica shows no write, so one that waited for a regrant would be missing from it. */
+  #refuse(position: Position): boolean {
+    const { denial } = this.replica;
+    if (denial) this.answer(position, { error: withOutcome(denial, "rejected") });
+    return !!denial;
   }
 
   #show(position: Position, writes: readonly Write[], showing: "new" | "again"): void {

@@ -239,3 +239,36 @@ for (const served of [false, true]) {
     });
   }
 }
+
+Deno.test("an update does not overwrite a write that was made while its function ran", async () => {
+  await using world = await World.shared();
+  const n = world.alice.client.cell<number>(world.space, "n");
+  await n.set(1);
+  let increment: Promise<void> | undefined;
+  await n.update((value) => {
+    increment ??= n.increment(10);
+    return 2 * value!;
+  });
+  await increment;
+  assertEquals(await n.get({ fresh: true }), 22);
+});
+
+Deno.test("a write that reaches the worker during a denial is not sent after the regrant", async () => {
+  await using world = await World.shared("WRITE");
+  const { alice, bob, space } = world;
+  const [n, note] = [bob.client.cell<number>(space, "n"), bob.client.cell(space, "note")];
+  await Promise.all([n.get(), note.get()]);
+  bob.thread.toHost.hold();
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await world.idle();
+  const fates = [n.update((value = 0) => value + 1), note.set("his")].map(track<unknown>);
+  await world.idle();
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  await world.idle();
+  await bob.thread.toHost.release();
+  await world.idle();
+  assertEquals(
+    [fates.map(({ error }) => error?.outcome), await note.get({ fresh: true })],
+    [["rejected", "rejected"], "hello"],
+  );
+});
