@@ -26,6 +26,7 @@ export class CommandRunner {
   constructor(runtime: Runtime<StorageManager>, host: HostOutlet) {
     this.runtime = runtime;
     this.#host = host;
+    runtime.storage.positions.follow(0);
   }
 
   execute(command: Command): void {

@@ -50,10 +50,20 @@ export class IdleEntries {
   beat(): void {
     this.#beat++;
     for (const [entry, polledAt] of this.#polled) {
-      if (this.#beat - polledAt <= POLLED_BEATS) continue;
-      this.#polled.delete(entry);
-      this.add(entry);
+      if (this.#beat - polledAt > POLLED_BEATS) this.#endPolling(entry);
     }
+  }
+
+  /** Makes room on the server: the polled entries become idle. Returns whether there were any. */
+  releasePolled(): boolean {
+    const polled = [...this.#polled.keys()];
+    for (const entry of polled) this.#endPolling(entry);
+    return polled.length > 0;
+  }
+
+  #endPolling(entry: Entry): void {
+    this.#polled.delete(entry);
+    this.add(entry);
   }
 
   #setOf({ key }: Entry): IdleSet<Entry> {

@@ -1,7 +1,7 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
-import type { PosternError } from "../../protocol/errors/errors.ts";
+import { isCrowdedOut, type PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { patched } from "../../protocol/json/draft.ts";
 import type { DocumentKeeper } from "../../protocol/optimistic/local_documents.ts";
@@ -77,11 +77,7 @@ export class Mirror {
   rewatchFailed(did: DID, only?: DocumentName): void {
     const entries = this.#spaces.get(did)?.entries;
     for (const entry of (only ? [entries?.get(only)] : entries?.values()) ?? []) {
-      if (!(entry instanceof DocumentEntry && entry.error)) continue;
-      this.#unwatch(entry);
-      entry.clear();
-      this.#watch(entry);
-      this.#notifier.changed(entry);
+      if (entry instanceof DocumentEntry && entry.error) this.#rewatch(entry);
     }
     this.#notifier.notify();
   }
@@ -152,8 +148,14 @@ export class Mirror {
     if (!entry) return;
     entry.error = undefined;
     if (event[0] === "failed") {
+      const error = fromErrorData(event[2]);
+      if (isCrowdedOut(error) && this.idle.releasePolled()) {
+        // It may have been let go itself.
+        if (this.#watched.has(entry.watch)) this.#rewatch(entry);
+        return;
+      }
       entry.clear();
-      entry.error = fromErrorData(event[2]);
+      entry.error = error;
     } else if (event[0] === "derived") {
       const derived = entry as DerivedEntry;
       derived.phase = event[3];
@@ -169,6 +171,7 @@ export class Mirror {
   setStatus(space: MirrorSpace, status: SpaceStatus, error?: PosternError): void {
     const repeated = status === "denied" && space.status === "denied";
     if (!repeated) [space.status, space.error] = [status, error];
+    if (isCrowdedOut(error)) this.idle.releasePolled();
     if (status === "denied" || this.#ending) space.documents.purge();
     // After a first denial the handles' states hold no content, and keep their identity.
     if (repeated) return;
@@ -243,6 +246,13 @@ export class Mirror {
         ? ["derive", id, entry.space.id, entry.what]
         : ["watch", id, entry.space.id, entry.key],
     );
+  }
+
+  #rewatch(entry: Entry): void {
+    this.#unwatch(entry);
+    entry.clear();
+    this.#watch(entry);
+    this.#notifier.changed(entry);
   }
 
   #unwatch({ watch }: Entry): void {

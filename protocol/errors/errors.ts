@@ -144,3 +144,16 @@ export function quote(value: unknown): string {
   if (typeof value !== "object" || value === null) return String(value);
   return `an instance of ${value.constructor?.name ?? "Object"}`;
 }
+
+const SHARED_LIMITS = [
+  "spacesPerConnection",
+  "watchesPerConnection",
+  "queriesPerConnection",
+  "openQueryBytes",
+  "queryMemory",
+];
+
+/** Whether a space or a watch was refused only because its connection has too many others. */
+export function isCrowdedOut(error: PosternError | undefined): boolean {
+  return error instanceof LimitError && SHARED_LIMITS.includes(error.code!);
+}

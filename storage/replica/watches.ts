@@ -2,7 +2,7 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import { UNMATCHED, type Version } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
-import { LimitError, type PosternError } from "../../protocol/errors/errors.ts";
+import { isCrowdedOut, type PosternError } from "../../protocol/errors/errors.ts";
 import { patched } from "../../protocol/json/draft.ts";
 import { LocalDocuments } from "../../protocol/optimistic/local_documents.ts";
 import { isQueryName } from "../../protocol/query/query_name.ts";
@@ -19,14 +19,6 @@ interface Space {
   /** A document has gone out of use. */
   checkUse(): void;
 }
-
-/** The limits on a connection's watches, which documents that are only kept must not use up. */
-const SHARED_LIMITS = [
-  "watchesPerConnection",
-  "queriesPerConnection",
-  "openQueryBytes",
-  "queryMemory",
-];
 
 /** Keeps the documents of one replica current for as long as they are observed. */
 export class Watches {
@@ -113,8 +105,7 @@ export class Watches {
 
   #refused(document: ReplicaDocument, error: PosternError): void {
     if (this.#recent.remove(document)) return this.#unwatch(document);
-    const isCrowded = error instanceof LimitError && SHARED_LIMITS.includes(error.code!);
-    if (isCrowded && this.#recent.dropAll()) return this.#rewatch(document);
+    if (isCrowdedOut(error) && this.#recent.dropAll()) return this.#rewatch(document);
     document.error = error;
     this.documents.unload(document);
     document.emit({ kind: "failed", error });

@@ -1,4 +1,6 @@
 import { assert, assertEquals } from "@std/assert";
+import { areAbsent } from "../../host/controller/internals.ts";
+import { documentName } from "../../protocol/document/document_name.ts";
 import { record, shown, track } from "../support/observe.ts";
 import { World } from "../support/world.ts";
 import { board, isPending, ranksOf } from "./board.ts";
@@ -172,6 +174,23 @@ Deno.test("handles whose state is only polled all load, stay current, and go onc
   assertEquals(world.server!.stats.watches - before, 3 + 2 + 4);
 });
 
+for (const limit of ["watchesPerConnection", "queriesPerConnection", "spacesPerConnection"]) {
+  Deno.test(`handles that were polled make room for one in use, at ${limit}`, async () => {
+    await using world = new World({ limits: { [limit]: 8 } });
+    const { client } = await world.join("alice");
+    const queries = [];
+    for (let i = 0; i < 9; i++) {
+      queries.push(client.collection(await client.createSpace(), "tasks").query());
+    }
+    const wanted = queries.pop()!;
+    assertEquals(new Set(queries.map(shown)), new Set(["loading"]));
+    await world.idle();
+    record(wanted);
+    await world.idle();
+    assertEquals(wanted.state.status, "ready");
+  });
+}
+
 Deno.test("spaces that were left offline make room for those that are in use", async () => {
   await using world = new World({ limits: { spacesPerConnection: 8 } });
   const { client, link } = await world.join("alice");
@@ -191,4 +210,18 @@ Deno.test("spaces that were left offline make room for those that are in use", a
   await world.idle();
   await link.plugIn();
   assertEquals(cells.slice(6).map(shown), [6, 7, 8, 9]);
+});
+
+Deno.test("a commit that begins in the worker does not take the place of the host's first write", async () => {
+  await using world = await World.shared("WRITE");
+  const { bob, space } = world;
+  const [note, name] = [bob.client.cell(space, "note"), documentName("note")];
+  await note.get();
+  bob.link.wire.up.hold();
+  const checked = areAbsent(bob.client, space, [name]);
+  await world.idle();
+  const written = note.set("his");
+  await world.idle();
+  await Promise.all([bob.link.wire.up.release(), checked, written]);
+  assertEquals(bob.storage.find(space)!.find(name)!.value, "his");
 });
