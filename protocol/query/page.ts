@@ -41,9 +41,9 @@ function rowsOf(plan: Plan, { items }: QueryWindow): readonly Row[] {
   return rows;
 }
 
-/** Whether the window lacks items that the query asks for, or the word on whether more follow. */
+/** Whether the window lacks items that the query asks for, or the server is still working on it. */
 export function isShort(plan: Plan, window: QueryWindow): boolean {
-  return window.more && (!!window.filling || rowsOf(plan, window).length < plan.limit);
+  return !!window.filling || (window.more && rowsOf(plan, window).length < plan.limit);
 }
 
 /**

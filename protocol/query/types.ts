@@ -66,6 +66,6 @@ export interface Page<T> {
 export type QueryWindow = {
   readonly items: Readonly<Record<string, readonly [version: string, value: Json]>>;
   readonly more: boolean;
-  /** Set while the server has yet to find out whether more do follow. */
+  /** Set while the server has yet to bring it up to date, or to find out whether more do follow. */
   readonly filling?: true;
 };

@@ -225,6 +225,7 @@ Deno.test("an unused index makes way, and deleting a space leaves no entry", asy
     true,
   ]);
   await world.alice.client.deleteSpace(world.space);
+  await world.clock.advance(1_000);
   assertEquals(entries(), 0);
 });
 

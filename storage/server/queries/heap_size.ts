@@ -6,7 +6,7 @@ const NUMBER = 16;
 const CONTAINER = 64;
 const ELEMENT = 8;
 /** A member whose name no other object has takes a hidden class, or a slot in a dictionary. */
-const MEMBER = 96;
+const MEMBER = 120;
 
 const TAKES_TWO_BYTES = /[\u0100-\uffff]/;
 

@@ -3,13 +3,11 @@ import type { Version } from "../../../protocol/document/commit.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { fieldOf, sortKey } from "../../../protocol/query/sort_key.ts";
 import type { Head } from "../store/store.ts";
+import { DIGEST_WORDS } from "./digest_list.ts";
 import { heapSize } from "./heap_size.ts";
 
 /** What an item takes besides its value and its id: itself, its version and its place in a pool. */
 const OVERHEAD = 280;
-
-/** How many 32-bit words an item's digest has. */
-export const DIGEST_WORDS = 4;
 
 /** One version of a collection's item. All the queries that hold the item share this object. */
 export class Item {
@@ -39,7 +37,7 @@ export class Item {
   get digest(): readonly number[] {
     if (this.#digest) return this.#digest;
     const hash = createHash("sha256").update(JSON.stringify([this.id, this.version])).digest();
-    return this.#digest = [0, 4, 8, 12].map((offset) => hash.readInt32LE(offset));
+    return this.#digest = Array.from({ length: DIGEST_WORDS }, (_, i) => hash.readInt32LE(4 * i));
   }
 }
 

@@ -3,31 +3,27 @@ import { createHash } from "node:crypto";
 import type { Version } from "../../../protocol/document/commit.ts";
 import { diff } from "../../../protocol/json/diff.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import { MAX_LIST_LENGTH } from "../../../protocol/query/plan.ts";
-import { DIGEST_WORDS, type Item } from "./item.ts";
+import type { DigestList } from "./digest_list.ts";
+import type { Item } from "./item.ts";
 import type { Row } from "./window.ts";
 
 /** What a view shows. */
 export interface ShownPage {
   readonly rows: readonly Row[];
   readonly more: boolean;
-  /** It has all its items, and whether more follow is not known yet. */
+  /** It is not to be taken as final, although it may have as many items as were asked for. */
   readonly filling: boolean;
 }
 
 /** For each changed item, what turns its last version into it. Queries that show it share that. */
 export type ItemPatches = Map<Item, Patch>;
 
-const words = new Int32Array(1 + DIGEST_WORDS * MAX_LIST_LENGTH);
+export const FILLING: Operation = ["set", ["filling"], true];
+const NOT_FILLING: Operation = ["delete", ["filling"]];
 
 /** It follows from the content, so a client that comes back to the same page is sent nothing. */
-export function versionOf({ rows, more, filling }: ShownPage): Version {
-  let length = 0;
-  words[length++] = Number(more) + Number(filling);
-  for (const { item: { digest } } of rows) {
-    for (let i = 0; i < DIGEST_WORDS; i++) words[length++] = digest[i];
-  }
-  return createHash("sha256").update(new Uint8Array(words.buffer, 0, 4 * length))
+export function versionOf(digests: DigestList, { rows, more, filling }: ShownPage): Version {
+  return createHash("sha256").update(`${+more}${+filling}`).update(digests.first(rows.length))
     .digest("base64url").slice(0, 22);
 }
 
@@ -40,13 +36,13 @@ export function textOf({ rows, more }: ShownPage): string {
 
 export function patchBetween(before: ShownPage, after: ShownPage, shared: ItemPatches): Patch {
   const patch: Operation[] = [["set", ["more"], after.more]];
-  if (after.filling) patch.push(["set", ["filling"], true]);
+  if (after.filling) patch.push(FILLING);
   else if (before.filling) patch.push(NOT_FILLING);
   if (after.rows.length === 0) return [...patch, ["set", ["items"], {}]];
   const [left, entered] = [new Map<string, Item>(), [] as Item[]];
   for (let i = 0, j = 0; i < before.rows.length || j < after.rows.length;) {
     const old = before.rows[i], row = after.rows[j];
-    if (old?.item === row?.item) i++, j++;
+    if (old === row || old?.item === row?.item) i++, j++;
     else if (old && (!row || old.key <= row.key)) left.set(old.item.id, before.rows[i++].item);
     else entered.push(after.rows[j++].item);
   }
@@ -71,8 +67,6 @@ export function patchFromVersions(held: Readonly<Record<string, Version>>, page:
   }
   return [["set", ["more"], page.more], NOT_FILLING, ...left.keys().map(removal), ...additions];
 }
-
-const NOT_FILLING: Operation = ["delete", ["filling"]];
 
 function addition({ id, version, value }: Item): Operation {
   return ["set", ["items", id], [version, value]];

@@ -2,6 +2,7 @@ import type { Version } from "../../../protocol/document/commit.ts";
 import { isDocumentName } from "../../../protocol/document/document_name.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import { MAX_LIST_LENGTH, Plan } from "../../../protocol/query/plan.ts";
@@ -11,7 +12,7 @@ import type { Context } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Session } from "../sessions/session.ts";
 import type { View } from "../views/view.ts";
-import type { TellWatchers, ViewSource } from "../views/views.ts";
+import type { Causes, TellWatchers, ViewSource } from "../views/views.ts";
 import { applyChanges, statesOf } from "./apply_changes.ts";
 import { Filler } from "./filler.ts";
 import type { IndexKeeper } from "./index_keeper.ts";
@@ -21,6 +22,13 @@ import { LiveCollection } from "./live_collection.ts";
 import type { ItemPatches } from "./page_changes.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import { QueryView } from "./query_view.ts";
+
+/**
+ * How many rows the pages have that one principal is sent with a batch's verdicts. Each page counts as
+ * some rows more. Their other pages are marked as pending, and follow in their share.
+ */
+const MOST_ROWS_AT_ONCE = 2 ** 18;
+const ROWS_PER_PAGE = 256;
 
 /** Opens queries, and keeps them current as batches of commits land. */
 export class Queries implements ViewSource {
@@ -86,15 +94,23 @@ export class Queries implements ViewSource {
       this.memory.update(view);
     }
     await this.#filler.fillSome(touched);
-    return (causes) => {
-      const patches: ItemPatches = new Map();
-      this.memory.enforce();
-      for (const view of touched) {
-        if (!view.isOpen) continue;
-        if (!view.loading && view.window.isShort) this.#filler.fill(view, causes());
-        view.publish(patches);
-      }
-    };
+    return (causes) => this.#publish(touched, causes);
+  }
+
+  #publish(touched: readonly QueryView[], causes: Causes): void {
+    const patches: ItemPatches = new Map();
+    const published = new Map<DID, number>();
+    this.memory.enforce();
+    for (const view of touched) {
+      if (!view.isOpen) continue;
+      const { principal, window } = view;
+      const rows = (published.get(principal) ?? 0) + ROWS_PER_PAGE + window.rows.length;
+      published.set(principal, rows);
+      const isPostponed = rows > MOST_ROWS_AT_ONCE;
+      if (!view.loading && (isPostponed || window.isShort)) this.#filler.fill(view, causes());
+      if (isPostponed) view.markBehind();
+      else view.publish(patches);
+    }
   }
 
   #closed(view: QueryView): void {

@@ -9,6 +9,7 @@ import { heapSize } from "./heap_size.ts";
 import { indexName, type IndexRequest } from "./indexes.ts";
 import type { LiveCollection } from "./live_collection.ts";
 import {
+  FILLING,
   type ItemPatches,
   patchBetween,
   patchFromVersions,
@@ -19,7 +20,7 @@ import {
 import { ResultWindow } from "./window.ts";
 
 /** What an open query takes besides its rows: for itself, and for each combination of `in` values. */
-const VIEW_MEMORY = 6_000;
+const VIEW_MEMORY = 4_000;
 const PREFIX_MEMORY = 600;
 /** A query's values are kept in its name, in its plan and as sort keys. */
 const QUERY_COPIES = 4;
@@ -93,9 +94,16 @@ export class QueryView extends View {
       filling: isShort && rows.length === limit,
     };
     this.bytes = pageBytes;
-    const version = versionOf(page);
+    const version = versionOf(this.window.digests, page);
     if (version === this.version) return this.deliverToWaiting();
     this.announce(this.version === undefined ? [] : patchBetween(before, page, patches), version);
+  }
+
+  /** Tells its watchers only that their page is out of date, which takes no time. */
+  markBehind(): void {
+    if (this.version === undefined || this.#shown.filling) return;
+    this.#shown = { ...this.#shown, filling: true };
+    this.announce([FILLING], `${this.version}-`);
   }
 
   override drop(watch: Watch): void {

@@ -1,5 +1,6 @@
 import type { KeyRange, Plan } from "../../../protocol/query/plan.ts";
 import { firstIndex } from "../../../protocol/util/first_index.ts";
+import { DigestList } from "./digest_list.ts";
 import type { Candidate, Item, ItemPool } from "./item.ts";
 import type { Slice } from "./slices.ts";
 
@@ -10,11 +11,13 @@ export interface Row {
 }
 
 /** What a row takes besides its item and the characters of its key. */
-const ROW_MEMORY = 112;
+const ROW_MEMORY = 128;
 
 /** The first items of a query's result, and one more. It is complete for every key below its horizon. */
 export class ResultWindow {
   readonly plan: Plan;
+  /** Those of its rows. */
+  readonly digests = new DigestList();
   /** The memory of its rows, without their items. */
   rowMemory = 0;
   /** The memory of its items, which other windows may hold too. */
@@ -62,7 +65,9 @@ export class ResultWindow {
     const key = this.placeOf(candidate);
     if (key === undefined) return;
     const at = this.#indexOf(key);
-    if (this.#rows[at]?.key === key) this.#release(this.#rows.splice(at, 1)[0]);
+    if (this.#rows[at]?.key !== key) return;
+    this.#release(this.#rows.splice(at, 1)[0]);
+    this.digests.remove(at);
   }
 
   /** Adds an item if it belongs here, and returns whether it does. Call `trim` after the last. */
@@ -73,6 +78,7 @@ export class ResultWindow {
     if (this.#rows[at]?.key === key) return true;
     const row = { key, item: this.#pool.hold(candidate!.item) };
     this.#rows.splice(at, 0, row);
+    this.digests.insert(at, row.item.digest);
     this.#count(row, 1);
     return true;
   }
@@ -81,6 +87,7 @@ export class ResultWindow {
   trim(): void {
     const extra = this.#rows.splice(this.plan.limit + 1);
     this.#horizon = extra[0]?.key ?? this.#horizon;
+    this.digests.truncate(this.#rows.length);
     for (const row of extra) this.#release(row);
   }
 
@@ -95,8 +102,10 @@ export class ResultWindow {
 
   /** Empties it, so that it must be filled from the start. */
   clear(): void {
-    for (const row of this.#rows) this.#release(row);
+    for (const { item } of this.#rows) this.#pool.release(item);
     this.#rows = [];
+    this.digests.truncate(0);
+    this.rowMemory = this.itemMemory = this.#bytes = 0;
     this.#horizon = this.plan.range[0];
   }
 
