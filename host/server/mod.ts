@@ -7,6 +7,7 @@ export type { Limits } from "../../protocol/errors/limits.ts";
 export type { ServerStats } from "../../storage/server/memory_server.ts";
 export type { LogEntry, Mode, Timing } from "../../storage/endpoint/settings.ts";
 export type { ProgressOptions } from "../../storage/server/store/progress.ts";
+export type { FileJobOptions } from "../../storage/server/store/sqlite/copy.ts";
 export type { ServeOptions } from "./options.ts";
 export { serve, type Server } from "./serve.ts";
 export { backupStore } from "../../storage/server/store/sqlite/backup.ts";

@@ -155,7 +155,10 @@ Deno.test("a backup takes no name that is in use, or that SQLite would remove", 
   Deno.writeTextFileSync(taken, "first");
   await assertRejects(() => late, PosternError, "exists already");
   assertEquals(Deno.readTextFileSync(taken), "first");
-  assertEquals([...Deno.readDirSync(folder.path)].filter(({ name }) => /partial/.test(name)), []);
+  assertEquals(
+    [...Deno.readDirSync(folder.path)].filter(({ name }) => /unfinished/.test(name)),
+    [],
+  );
 });
 
 Deno.test("a restore needs a file to go to", async () => {

@@ -4,6 +4,7 @@ import { StoreError } from "../../../protocol/errors/errors.ts";
 import { badInput } from "../terminal/exit.ts";
 import { loadServer } from "./load_server.ts";
 import { dataVerb, storeOption } from "../arguments/options.ts";
+import { interruptibly } from "../terminal/interruption.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
 
@@ -28,7 +29,8 @@ export function addStoreVerbs(program: Command): void {
     const { backupStore } = await loadServer();
     const result = await withProgress(
       "Copying",
-      (onProgress) => backupStore(flags.store, file, { onProgress }),
+      (onProgress) =>
+        interruptibly((signal) => backupStore(flags.store, file, { onProgress, signal })),
     );
     printResult(result, [`Wrote ${result.bytes} bytes to ${file}`], flags);
   });
@@ -74,7 +76,8 @@ async function restore(file: string | undefined, flags: Flags & { confirm?: bool
   }
   const result = await withProgress(
     "Copying, then checking",
-    (onProgress) => restoreStore(file, store, { confirm, onProgress }),
+    (onProgress) =>
+      interruptibly((signal) => restoreStore(file, store, { confirm, onProgress, signal })),
   );
   const kept = result.previous ? [`The old store is now ${result.previous}`] : [];
   printResult(result, [`Restored ${store} from ${file}`, LISTS[result.lists], ...kept], flags);

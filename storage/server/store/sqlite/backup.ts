@@ -6,16 +6,14 @@ import {
   openSync,
   realpathSync,
   renameSync,
-  rmSync,
   statSync,
-  writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { backup, DatabaseSync } from "node:sqlite";
-import { systemClock } from "../../../../protocol/async/clock.ts";
+import { DatabaseSync } from "node:sqlite";
 import { messageOf, StoreError } from "../../../../protocol/errors/errors.ts";
-import type { ProgressOptions } from "../progress.ts";
+import { copyDatabase, type FileJobOptions } from "./copy.ts";
 import { openSnapshot } from "./file.ts";
+import { workFolder } from "./work_folder.ts";
 
 /**
  * Copies a store, as it is at one moment, to a new file. A server may be using it. The file appears
@@ -24,34 +22,27 @@ import { openSnapshot } from "./file.ts";
 export async function backupStore(
   store: string,
   destination: string,
-  { onProgress }: ProgressOptions = {},
+  options: FileJobOptions = {},
 ): Promise<{ bytes: number }> {
-  const failure = (cause: string) =>
-    new StoreError(`Can't write the backup ${JSON.stringify(destination)}: ${cause}`, {
-      code: "backup",
-    });
-  using source = openSnapshot(store);
-  const partial = `${destination}.${systemClock.token(6)}.partial`;
+  openSnapshot(store).close();
   try {
     checkDestination(destination, store);
-    writeFileSync(partial, "", { flag: "wx", mode: 0o600 });
-    await backup(source, partial, {
-      rate: 4096,
-      progress: ({ totalPages, remainingPages }) =>
-        onProgress?.(totalPages - remainingPages, totalPages),
-    });
+    using work = workFolder(destination);
+    await copyDatabase(store, work.file, options);
     // Otherwise reading it would need files beside it, which read-only media can't have.
     {
-      using copy = new DatabaseSync(partial);
+      using copy = new DatabaseSync(work.file);
       copy.exec("PRAGMA journal_mode = DELETE");
     }
+    flush(work.file);
     // Another backup may have taken the name meanwhile.
     checkDestination(destination, store);
-    moveDurably(partial, destination);
+    moveDurably(work.file, destination);
     return { bytes: statSync(destination).size };
   } catch (error) {
-    if (existsSync(partial)) removeDatabase(partial);
-    throw failure(messageOf(error));
+    options.signal?.throwIfAborted();
+    const message = `Can't write the backup ${JSON.stringify(destination)}: ${messageOf(error)}`;
+    throw new StoreError(message, { code: "backup" });
   }
 }
 
@@ -70,18 +61,14 @@ function checkDestination(destination: string, store: string): void {
 /** The endings of the files that make up one database. */
 export const DATABASE_FILES = ["", "-wal", "-shm", "-journal"] as const;
 
-export function removeDatabase(path: string): void {
-  for (const ending of DATABASE_FILES) rmSync(path + ending, { force: true });
-}
-
+/** `from` must have been flushed. */
 export function moveDurably(from: string, to: string): void {
-  flush(from);
   renameSync(from, to);
   // Windows can't open a folder.
   if (Deno.build.os !== "windows") flush(dirname(to));
 }
 
-function flush(path: string): void {
+export function flush(path: string): void {
   const file = openSync(path, "r");
   try {
     fsyncSync(file);

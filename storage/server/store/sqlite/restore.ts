@@ -1,4 +1,4 @@
-import { existsSync, linkSync, renameSync, statSync } from "node:fs";
+import { existsSync, linkSync, renameSync, rmSync, statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue } from "node:sqlite";
 import { systemClock } from "../../../../protocol/async/clock.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
@@ -6,9 +6,9 @@ import { accessListName } from "../../../../protocol/document/document_name.ts";
 import { StoreError } from "../../../../protocol/errors/errors.ts";
 import { storedBytes } from "../../cache/json_size.ts";
 import { TERMS } from "../../access/terms.ts";
-import type { ProgressOptions } from "../progress.ts";
-import { backupStore, DATABASE_FILES, moveDurably, removeDatabase } from "./backup.ts";
+import { backupStore, DATABASE_FILES, flush, moveDurably } from "./backup.ts";
 import { checkStore } from "./check.ts";
+import type { FileJobOptions } from "./copy.ts";
 import {
   inTransaction,
   lockStore,
@@ -20,9 +20,10 @@ import {
 } from "./file.ts";
 import { SqlitePurges } from "./purges.ts";
 import { SqliteStore } from "./sqlite_store.ts";
+import { workFolder } from "./work_folder.ts";
 
 /** How to restore. */
-export interface RestoreOptions extends ProgressOptions {
+export interface RestoreOptions extends FileJobOptions {
   /** Where the old store's access lists can't be read, trust the backup's at once. */
   readonly confirm?: boolean;
 }
@@ -55,32 +56,48 @@ export async function restoreStore(
       code: "open",
     });
   }
-  const copy = `${store}.${systemClock.token(6)}.restoring`;
+  using work = workFolder(store);
+  const copy = work.file;
+  await backupStore(backup, copy, options);
+  const [problem] = (await checkStore(copy, options)).problems;
+  if (problem) {
+    throw new StoreError(`Can't restore ${JSON.stringify(backup)}. ${problem}`, {
+      code: "backup",
+    });
+  }
+  let lists: RestoreResult["lists"] = options.confirm ? "confirmed" : "unconfirmed";
+  {
+    using db = await openSettled(copy);
+    if (exists && await carryAccess(store, db)) lists = "carried";
+    db.prepare("UPDATE server SET generation = ?, unconfirmed = ?")
+      .run(systemClock.token(12), lists === "unconfirmed" ? 1 : 0);
+  }
+  flush(copy);
+  // The steps above block this thread, and an abort that came meanwhile must be heard first.
+  await new Promise<void>((resolve) => systemClock.after(1, resolve));
+  options.signal?.throwIfAborted();
+  const previous = `${store}.before-${new Date().toISOString().replace(/[-:.]/g, "")}`;
+  replaceStore(store, { copy, previous });
+  return exists ? { lists, previous } : { lists };
+}
+
+/** Gives the store's files the name `previous` and `copy` the store's, or on a failure changes nothing. */
+function replaceStore(store: string, { copy, previous }: { copy: string; previous: string }): void {
+  const moved: string[] = [];
   try {
-    await backupStore(backup, copy, options);
-    const [problem] = (await checkStore(copy, options)).problems;
-    if (problem) {
-      throw new StoreError(`Can't restore ${JSON.stringify(backup)}. ${problem}`, {
-        code: "backup",
-      });
-    }
-    let lists: RestoreResult["lists"] = options.confirm ? "confirmed" : "unconfirmed";
-    {
-      using db = await openSettled(copy);
-      if (exists && await carryAccess(store, db)) lists = "carried";
-      db.prepare("UPDATE server SET generation = ?, unconfirmed = ?")
-        .run(systemClock.token(12), lists === "unconfirmed" ? 1 : 0);
-    }
-    const previous = `${store}.before-${new Date().toISOString().replace(/[-:.]/g, "")}`;
     // A link, so that there is no moment at which a server would find no store and make a new one.
-    if (exists) linkSync(store, previous);
-    for (const ending of DATABASE_FILES.slice(1)) {
-      if (existsSync(store + ending)) renameSync(store + ending, previous + ending);
+    if (existsSync(store)) linkSync(store, previous);
+    for (const ending of DATABASE_FILES.slice(1).filter((ending) => existsSync(store + ending))) {
+      renameSync(store + ending, previous + ending);
+      moved.push(ending);
     }
     moveDurably(copy, store);
-    return exists ? { lists, previous } : { lists };
-  } finally {
-    removeDatabase(copy);
+  } catch (error) {
+    if (existsSync(copy)) {
+      for (const ending of moved) renameSync(previous + ending, store + ending);
+      rmSync(previous, { force: true });
+    }
+    throw error;
   }
 }
 
