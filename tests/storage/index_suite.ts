@@ -41,21 +41,20 @@ export function indexSuite(test: (name: string, body: (it: Subject) => Promise<v
     });
   });
 
-  test("an entry moves and leaves, whatever its item is called, and indexes are dropped by prefix", async (it) => {
+  test("an entry moves and leaves, whatever its item is called", async (it) => {
     const entries = (index: string) => ODD.map((item, i) => ({ index, item, key: `${i}` }));
-    await it.write({ entries: ["a_1", "a_2", "ab", "A_1"].flatMap(entries) });
+    await it.write({ entries: ["ab", "Ab"].flatMap(entries) });
     await it.write({
       entries: [{ index: "ab", item: ODD[1], key: "z".repeat(2_300) }, {
         index: "ab",
         item: ODD[3],
         key: null,
       }],
-      droppedIndexes: ["a_"],
     });
     await it.lasting(async (store) => {
       const found = [];
-      for (const index of ["a_1", "a_2", "A_1", "ab"]) found.push(await itemsIn(store, index));
-      assertEquals(found, [[], [], ODD, [ODD[0], ODD[2], ...ODD.slice(4), ODD[1]]]);
+      for (const index of ["Ab", "ab"]) found.push(await itemsIn(store, index));
+      assertEquals(found, [ODD, [ODD[0], ODD[2], ...ODD.slice(4), ODD[1]]]);
     });
   });
 

@@ -6,6 +6,7 @@ import { MemoryClient, type MemoryClientOptions } from "../../storage/client/mem
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
 import type { LogEntry } from "../../storage/endpoint/settings.ts";
+import type { Disk } from "../../storage/server/store/sqlite/disk.ts";
 import { openDatabase } from "../../storage/server/store/sqlite/file.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import type { Store } from "../../storage/server/store/store.ts";
@@ -53,6 +54,8 @@ export class World implements Network, AsyncDisposable {
   patterns: PatternType[] = [];
   /** What the server runs, from its next start. */
   served: PatternType[] | undefined;
+  /** What the store does when its disk is full, from the server's next start. */
+  disk: Disk | undefined;
   runtimeThread: Thread | undefined;
   readonly #devices: Device[] = [];
   readonly #links: TestLink[] = [];
@@ -82,7 +85,7 @@ export class World implements Network, AsyncDisposable {
 
   start(): void {
     const { settings } = resolveOptions({ log: (entry) => this.log.push(entry), ...this.options });
-    this.#store = faultyStore(new SqliteStore(this.db), this.faults);
+    this.#store = faultyStore(new SqliteStore(this.db, { disk: this.disk }), this.faults);
     const defer = (job: () => void) => this.clock.after(0, job);
     const { clock, served: patterns } = this;
     const thread = patterns && new Thread(() => new Pipe(clock, () => this.latency() / 10));

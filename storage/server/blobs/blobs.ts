@@ -122,7 +122,13 @@ export class Blobs {
     const bytes = space.bytes + growth;
     try {
       const [spaces, blobs] = [[{ space: space.did, bytes }], [{ space: space.did, key, blob }]];
-      await this.#context.store.write({ documents: [], marks: [], spaces, blobs });
+      await this.#context.store.write({
+        documents: [],
+        marks: [],
+        spaces,
+        blobs,
+        makesRoom: !blob,
+      });
       space.bytes = bytes;
     } catch (error) {
       if ((error as StoreError).retriable) interrupt(this.#context, space);

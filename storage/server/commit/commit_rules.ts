@@ -35,6 +35,12 @@ export function checkRights(
   demand(settings, { space, list, principal, needs: levelNeededFor(commit, principal, list) });
 }
 
+/** Whether a commit can be seen, before it is applied, to do nothing but delete, revoke and withdraw. */
+export function onlyRemoves({ writes, access = [], invites = [] }: CommitMessage): boolean {
+  return writes.every(([, patch]) => patch.every(([kind]) => kind === "delete")) &&
+    [...access, ...invites].every(([, given]) => !given);
+}
+
 export function checkDistinct(writes: readonly Write[]): void {
   if (writes.length > 1 && new Set(writes.map(([name]) => name)).size < writes.length) {
     throw new ValidationError("A commit may name each document only once", { code: "commit" });

@@ -5,6 +5,7 @@ import { fill } from "../cache/cache.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import type { Retention } from "../sessions/retention.ts";
 import type { Loader, StagedChanges } from "./commit_hook.ts";
+import { onlyRemoves } from "./commit_rules.ts";
 import { CommitBatch } from "./commit_batch.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { NO_WATERMARK } from "../sessions/watermark.ts";
@@ -35,6 +36,8 @@ export class Commits implements Lane {
   readonly #retention: Retention;
   /** Watermarks that record failures which the store could not take. Each goes with its session's next write. */
   readonly #unsaved = new Map<string, Changes["marks"][number]>();
+  /** From a write that the store refused until it takes one that adds something. */
+  #isStoreFull = false;
 
   constructor(context: Context, retention: Retention) {
     this.#context = context;
@@ -63,6 +66,7 @@ export class Commits implements Lane {
     while (entries.length < MAX_COMMITS && queue.peek(entries.length)?.session.opening === false) {
       entries.push(queue.peek(entries.length)!);
     }
+    if (this.#isStoreFull) keepRemovalsApart(entries);
     const [verdicts, durable] = await this.#load(entries)
       ? await this.#decideAndWrite(entries)
       : [[]];
@@ -173,6 +177,7 @@ export class Commits implements Lane {
         for (const mark of changes.marks) this.#unsaved.delete(markId(mark));
       }
       batch.stage.finish(true);
+      this.#isStoreFull &&= !!changes.makesRoom;
     } catch (error) {
       isDurable = false;
       batch.stage.finish(false);
@@ -183,6 +188,7 @@ export class Commits implements Lane {
         for (const verdict of verdicts) if (verdict) interrupt(this.#context, verdict.space);
         return [[]];
       }
+      this.#isStoreFull = true;
       verdicts = decideIn(batch = new CommitBatch(this.#context, this.#retention, failure));
       for (const mark of batch.changes(batch.stage.summary()).marks) {
         this.#unsaved.set(markId(mark), mark);
@@ -191,6 +197,13 @@ export class Commits implements Lane {
     for (const [session, watermark] of batch.watermarks) session.watermark = watermark;
     return [verdicts, isDurable ? summary : undefined];
   }
+}
+
+/** Cuts a batch short, so that commits which make room do not fail together with those that need it. */
+function keepRemovalsApart(entries: Queued[]): void {
+  const removes = ({ commit }: Queued) => !!commit && onlyRemoves(commit);
+  const other = entries.findIndex((entry) => removes(entry) !== removes(entries[0]));
+  if (other > 0) entries.length = other;
 }
 
 /** For each connection that has a commit in the batch, or one that the batch answers, the ticket of its first. */

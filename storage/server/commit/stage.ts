@@ -37,6 +37,8 @@ export class Stage {
   readonly #spaces = new Map<Space, StagedSpace>();
   readonly #accessLog: AccessEntry[] = [];
   readonly #context: Context;
+  /** Whether each commit so far has shrunk its space or taken access away. Unset before the first. */
+  #makesRoom: boolean | undefined;
 
   constructor(context: Context) {
     this.#context = context;
@@ -108,6 +110,7 @@ export class Stage {
       dues,
       access: summary.access,
       erased: summary.erased,
+      makesRoom: this.#makesRoom,
     };
     for (const hook of this.#context.commitHooks) Object.assign(changes, hook.derive?.(summary));
     return changes;
@@ -167,6 +170,7 @@ export class Stage {
       staged.keep(listPatch, { ...SERVER, version });
     }
     this.#stateOf(space).erase(listPatch, storedBytes(staged.document.key, staged.size));
+    this.#makesRoom ??= true;
     const revoked = [...space.sessions.values()];
     for (const open of revoked) this.revoked.add(open);
     return { version, changes: [], revoked };
@@ -199,6 +203,9 @@ export class Stage {
       quota.check(space, { bytes: state.bytes + growth, isPersonal, staged });
     }
     state.bytes += growth;
+    if (edits.length > 0) {
+      this.#makesRoom = (this.#makesRoom ?? true) && (growth < 0 || isExempt && !!listChange);
+    }
     const version = space.nextVersion(clock.token);
     const by = { actor: author.actor, n: author.n, version };
     const changes = edits.map(([staged, patch]) => {

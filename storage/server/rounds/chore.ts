@@ -2,8 +2,10 @@ import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context, Lane } from "./context.ts";
 import { logStoreFailure } from "./store_failure.ts";
 
-/** Milliseconds between two slices, in which the sockets are read. */
-const REST = 1;
+/** After a slice, a chore rests this many times as long as it took, and at least a millisecond. */
+const REST = 2;
+/** A slice that took very long was more likely held up than costly. */
+const LONGEST_REST = 100;
 
 /** Long work of the server's own. It does one short slice up to each `yield`, and others run in between. */
 export type Job = () => AsyncGenerator<void, void>;
@@ -36,9 +38,11 @@ export class Chore implements Lane {
 
   async run(): Promise<void> {
     if (!this.#running) [this.#running, this.#isAsked] = [this.#job(), false];
+    const { clock } = this.#context;
+    const began = clock.now();
     try {
       if ((await this.#running.next()).done) this.#running = undefined;
-      else this.#pause(REST);
+      else this.#pause(Math.max(1, Math.min(LONGEST_REST, REST * (clock.now() - began))));
     } catch (error) {
       logStoreFailure(this.#context, error);
       this.#running = undefined;

@@ -126,9 +126,9 @@ export interface Changes {
   readonly dues?: readonly Due<number | null>[];
   readonly disabled?: readonly { readonly principal: DID; readonly disabled: boolean }[];
   readonly served?: boolean;
+  /** They only delete, shrink or take access away, so on a full disk they may use the room kept for that. */
+  readonly makesRoom?: boolean;
   readonly entries?: readonly IndexEntry<string | null>[];
-  /** Every index whose name starts with one of these is emptied. None of them has `entries` here. */
-  readonly droppedIndexes?: readonly string[];
   readonly blobs?: readonly BlobChange[];
   /**
    * These spaces lose their blobs, their indexes and every document but their list. Until `purge` has

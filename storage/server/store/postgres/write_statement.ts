@@ -63,8 +63,6 @@ const PARTS = {
   unindexed: `DELETE FROM entries e USING json_to_recordset($) AS r(index text, item text)
     WHERE e.name = r.index AND e.item = r.item`,
   served: `UPDATE server SET served = ($::json -> 0 ->> 'served')::integer`,
-  cleared: `DELETE FROM entries e USING json_to_recordset($) AS r(start text)
-    WHERE e.name >= r.start AND e.name < r.start || chr(127)`,
   kept:
     `INSERT INTO blobs SELECT * FROM json_to_recordset($) AS r(space text, key text, upload text, size bigint)`,
   removed: `DELETE FROM blobs b USING json_to_recordset($) AS r(space text, key text)
@@ -132,7 +130,6 @@ export function writeStatement(
       item: JSON.stringify(entry.item),
     });
   }
-  for (const start of changes.droppedIndexes ?? []) add("cleared", { start });
   if (changes.served !== undefined) add("served", { served: Number(changes.served) });
   for (const space of erased) add("erased", { space, slot: slotOf(space) });
   const used = (Object.keys(PARTS) as (keyof typeof PARTS)[]).filter((part) => rows[part]);

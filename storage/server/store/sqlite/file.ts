@@ -11,6 +11,7 @@ import { defineFunctions, formatOf, migrate } from "./format.ts";
 const BUSY = 5;
 const LOCKED = 6;
 const IOERR = 10;
+const FULL = 13;
 const IOERR_WRITE = 778;
 
 function resultCode(error: unknown): number {
@@ -19,6 +20,11 @@ function resultCode(error: unknown): number {
 
 function isContention(error: unknown): boolean {
   return [BUSY, LOCKED].includes(resultCode(error) & 0xff);
+}
+
+/** A user's disk quota that has run out shows only as a failed write. */
+export function isFull(error: unknown): boolean {
+  return [FULL, IOERR_WRITE].includes(resultCode(error));
 }
 
 /** What a failed statement means to the server. */

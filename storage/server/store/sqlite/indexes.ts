@@ -1,5 +1,4 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { TOP } from "../../../../protocol/query/sort_key.ts";
 import { prepareAll } from "./file.ts";
 import type { Changes, IndexScan } from "../store.ts";
 
@@ -9,7 +8,6 @@ const STATEMENTS = {
   put:
     "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET key = excluded.key WHERE key <> excluded.key",
   remove: "DELETE FROM entries WHERE name = ? AND item = ?",
-  drop: "DELETE FROM entries WHERE name >= ? AND name < ?",
 };
 
 /** The indexes of a SQLite store's collections. They bypass its journal. */
@@ -29,8 +27,7 @@ export class SqliteIndexes {
     );
   }
 
-  write({ entries = [], droppedIndexes = [] }: Changes): void {
-    for (const start of droppedIndexes) this.#sql.drop.run(start, start + TOP);
+  write({ entries = [] }: Changes): void {
     for (const { index, item, key } of entries) {
       if (key === null) this.#sql.remove.run(index, JSON.stringify(item));
       else this.#sql.put.run(index, JSON.stringify(item), key);

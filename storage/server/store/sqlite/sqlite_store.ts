@@ -8,11 +8,13 @@ import type { StoreFacts } from "../facts.ts";
 import { type Changed, Journal } from "./journal.ts";
 import { SqliteAccess } from "./access.ts";
 import { SqliteBlobs } from "./blobs.ts";
-import { inTransaction, lockStore, openDatabase, toStoreError } from "./file.ts";
+import { Disk } from "./disk.ts";
+import { inTransaction, lockStore, openDatabase, storeTarget, toStoreError } from "./file.ts";
 import { SqliteIndexes } from "./indexes.ts";
 import { listDocuments } from "./listing.ts";
 import { SqlitePersonalBytes } from "./personal_bytes.ts";
 import { SqlitePurges } from "./purges.ts";
+import { fileReserve } from "./reserve.ts";
 import { SqliteSessions } from "./sessions.ts";
 import { SqliteTables } from "./tables.ts";
 import type {
@@ -42,6 +44,7 @@ import type {
 export class SqliteStore implements Store {
   readonly facts: StoreFacts;
   readonly #lock: Disposable | undefined;
+  readonly #disk: Disk | undefined;
   readonly #db: DatabaseSync;
   readonly #tables: SqliteTables;
   readonly #blobs: SqliteBlobs;
@@ -55,7 +58,11 @@ export class SqliteStore implements Store {
   static open(path: string, clock: Clock = systemClock): SqliteStore {
     const lock = lockStore(path);
     try {
-      return new SqliteStore(openDatabase(path, clock), lock);
+      const reserve = lock && fileReserve(`${storeTarget(path)}-reserve`);
+      // One that a crash left gives room for the recovery.
+      reserve?.release();
+      const db = openDatabase(path, clock);
+      return new SqliteStore(db, { lock, disk: reserve && new Disk(db, reserve, clock) });
     } catch (error) {
       lock?.[Symbol.dispose]();
       throw error;
@@ -63,8 +70,9 @@ export class SqliteStore implements Store {
   }
 
   /** Takes over a database from `openDatabase`, and recovers what a crash left in its journal. */
-  constructor(db: DatabaseSync, lock?: Disposable) {
+  constructor(db: DatabaseSync, { lock, disk }: { lock?: Disposable; disk?: Disk } = {}) {
     this.#lock = lock;
+    this.#disk = disk;
     this.#db = db;
     this.#personal = new SqlitePersonalBytes(db);
     this.#tables = new SqliteTables(db);
@@ -173,22 +181,20 @@ export class SqliteStore implements Store {
   }
 
   writeChunk(chunk: Chunk): Promise<void> {
-    return attempt(() => this.#blobs.putChunk(chunk));
+    return this.#writing(false, () => this.#blobs.putChunk(chunk));
   }
 
   dropChunks(upload: string): Promise<boolean> {
-    return attempt(() => this.#blobs.dropChunks(upload));
+    return this.#writing(true, () => this.#blobs.dropChunks(upload));
   }
 
-  write(changes: Changes): Promise<void> {
-    return attempt(() => {
+  async write(changes: Changes): Promise<void> {
+    await this.#writing(!!changes.makesRoom, () => {
       if (this.#journal.full) this.#checkpoint(() => {});
       const record = Journal.encode(changes);
-      const { access, blobs, dues, disabled, entries, droppedIndexes, erased } = changes;
+      const { access, blobs, dues, disabled, entries, erased } = changes;
       if (
-        ![access, blobs, dues, disabled, entries, droppedIndexes, erased].some((rows) =>
-          rows?.length
-        ) &&
+        ![access, blobs, dues, disabled, entries, erased].some((rows) => rows?.length) &&
         changes.served === undefined
       ) {
         this.#tables.append(record);
@@ -200,6 +206,9 @@ export class SqliteStore implements Store {
       }
       this.#journal.add(changes, record.length);
     });
+    if (!changes.makesRoom || !this.#disk?.isShort) return;
+    // A deleted document's pages are free only once the tables know. If this fails, the next one tries again.
+    await attempt(() => this.#checkpoint(() => {})).catch(() => {});
   }
 
   readIdleSessions(horizon: number): Promise<Address[]> {
@@ -211,7 +220,7 @@ export class SqliteStore implements Store {
   }
 
   expire(expiry: Expiry): Promise<(Address & Head)[]> {
-    return attempt(() => this.#checkpoint(() => this.#sessions.expire(expiry)));
+    return this.#writing(true, () => this.#checkpoint(() => this.#sessions.expire(expiry)));
   }
 
   readPurging(limit: number): Promise<DID[]> {
@@ -219,7 +228,7 @@ export class SqliteStore implements Store {
   }
 
   purge(space: DID): Promise<boolean> {
-    return attempt(() => {
+    return this.#writing(true, () => {
       if (!this.#purges.has(space)) return false;
       if (this.#purges.step(space)) return true;
       // The journal's records may still hold some of the content.
@@ -229,7 +238,7 @@ export class SqliteStore implements Store {
   }
 
   pruneAccessLog(before: number): Promise<boolean> {
-    return attempt(() => this.#access.prune(before));
+    return this.#writing(true, () => this.#access.prune(before));
   }
 
   readLogSpan(): Promise<LogSpan> {
@@ -241,8 +250,13 @@ export class SqliteStore implements Store {
     return attempt(() => {
       using _lock = this.#lock;
       using _db = this.#db;
+      this.#disk?.[Symbol.dispose]();
       this.#checkpoint(() => {});
     });
+  }
+
+  #writing<T>(makesRoom: boolean, job: () => T): Promise<T> {
+    return attempt(() => this.#disk ? this.#disk.write(job, makesRoom) : job());
   }
 
   /** The changes that go straight into their tables. */
