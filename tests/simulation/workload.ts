@@ -33,7 +33,7 @@ export function act(stage: Stage, given: Given = {}): string {
   const { random, checker, people, spaces, hasLedgers, served } = stage;
   const kind = given.kind ?? pick(random, [
     ...["push", "push", "push", "count", "count", "count", "access", "access"],
-    ...["bare access", "misfit", "private", "get", "retry", "synced"],
+    ...["update", "bare access", "misfit", "private", "get", "retry", "synced"],
     ...hasLedgers ? ONLY_EVENTS : [],
     ...served ? ["forge"] : [],
   ]);
