@@ -61,6 +61,9 @@ export function pageOf(
   // A pending row past the window's end is left out: items that the server has not sent may precede
   // it.
   const end = window.more ? sent.at(-1)?.key ?? "" : TOP;
+  // A borrowed copy that belongs in the window and is not there has been changed or deleted since.
+  const isOutdated = ({ id, borrowedKey }: Row) =>
+    borrowedKey !== undefined && borrowedKey <= end && !Object.hasOwn(window.items, id);
   const kept: Row[] = [];
   let isPending = isShort(plan, window);
   let hasMore = false;
@@ -75,7 +78,7 @@ export function pageOf(
     // The page is pending if a pending write is in it, has removed an item from it, or is all that
     // follows it.
     isPending ||= isFull ? isOurs && !window.more : isOurs || isReplaced;
-    if (isReplaced) continue;
+    if (isReplaced || (isOurs && isOutdated(ours))) continue;
     if (isFull) hasMore = true;
     else kept.push(isOurs ? ours : theirs);
   }

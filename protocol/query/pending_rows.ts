@@ -7,6 +7,8 @@ export interface Row {
   readonly id: string;
   readonly key: string;
   readonly value: Json;
+  /** If its pending writes lie on a copy that was borrowed from a query, the key of that copy. */
+  readonly borrowedKey?: string;
 }
 
 /**
@@ -16,6 +18,8 @@ export interface Row {
 interface PendingItem {
   readonly hasBase: boolean;
   readonly value: Json | undefined;
+  readonly borrowed: boolean;
+  readonly confirmed: Json | undefined;
 }
 
 export const byKey = (a: Row, b: Row): number => a.key < b.key ? -1 : 1;
@@ -78,7 +82,9 @@ export class PendingRows {
     if (!item?.hasBase) return undefined;
     const { value } = item;
     const key = this.#plan.keyOf(id, value);
-    return key === undefined ? null : { id, key, value: value! };
+    if (key === undefined) return null;
+    const borrowedKey = item.borrowed ? this.#plan.keyOf(id, item.confirmed) : undefined;
+    return { id, key, value: value!, borrowedKey };
   }
 
   #indexOf({ key }: Row): number {

@@ -225,3 +225,18 @@ Deno.test("a commit that begins in the worker does not take the place of the hos
   await Promise.all([bob.link.wire.up.release(), checked, written]);
   assertEquals(bob.storage.find(space)!.find(name)!.value, "his");
 });
+
+Deno.test("a pending write does not bring back a row that someone else has deleted", async () => {
+  await using world = await board();
+  const { bob, hers, his: { tasks, piece } } = world;
+  const query = tasks.query({ orderBy: "rank", limit: 3 });
+  [query, piece.outputs.ranks].forEach((live) => live.subscribe(() => {}));
+  await world.idle();
+  bob.link.wire.up.hold();
+  const bump = (id: string) =>
+    track(tasks.cell(id).update((task) => ({ ...task!, rank: task!.rank + 1 })));
+  ["t0", "t1"].forEach(bump);
+  await hers.tasks.cell("t1").delete();
+  await world.idle();
+  assertEquals([ranksOf(query), shown(piece.outputs.ranks)], [[1, 20, 30], [1, 20, 30]]);
+});
