@@ -1,4 +1,4 @@
-import type { DID, LiveQuery } from "../../mod.ts";
+import { type DID, type LiveQuery, StoreError } from "../../mod.ts";
 import { pick } from "../support/mutate.ts";
 import type { Person } from "../support/world.ts";
 import { type Ledger, NEWEST, newNote, type Note } from "./ledger.ts";
@@ -32,6 +32,8 @@ interface Lists {
   readonly growing: LiveQuery<Note>;
   /** How many rows `growing` must have, if there are that many notes. */
   length: number;
+  /** Whether the store has failed since they were last live. One that it could not refill is behind. */
+  wasCutOff: boolean;
 }
 
 /**
@@ -96,26 +98,25 @@ export class Notes {
   /** Holds a client's queries, and their rows as cells, to the log that it shows. */
   check(person: Person, space: DID, log: readonly Entry[], fail: (what: string) => void): void {
     const { checker, random } = this.#stage;
-    const { newest, growing, length } = this.#lists.get(person)!.get(space)!;
-    const notes = notesAfter(log);
-    const all = [...notes]
+    const { newest, growing, length, wasCutOff } = this.#lists.get(person)!.get(space)!;
+    const all = [...notesAfter(log)]
       .map(([id, tokens]) => ({ id, value: { number: numberOf(tokens[0]), tokens } }))
       .sort((a, b) => b.value.number - a.value.number);
     const isUnanswered = (token: string) => !checker.isDurable({ space, token });
-    // A row that has left its page may only have moved, so a pending edit keeps it until the server says.
-    const isInDoubt = (id: string) =>
-      !notes.has(id) &&
-      log.some(({ token, note }) => `${note}` === `edit,${id}` && isUnanswered(token));
     // A query can't fill the place of a row whose removal is pending.
     const removals = log.slice(-person.client.connection.state.pendingWrites || log.length)
       .filter(({ note }) => note?.[0] === "remove").length;
-    for (const [{ state }, limit] of [[newest, NEWEST.limit], [growing, length]] as const) {
-      if (state.status !== "ready") continue;
-      const items = state.value.items.filter(({ id }) => !isInDoubt(id));
+    // A list that has grown by its own pending rows lives on the shorter window until its own arrives.
+    const least = growing.state.status === "ready" && growing.state.pending
+      ? Math.max(STEP, length - STEP)
+      : length;
+    for (const [{ state }, limit] of [[newest, NEWEST.limit], [growing, least]] as const) {
+      if (state.status !== "ready" || (state.stale && wasCutOff)) continue;
+      const { items } = state.value;
       if (JSON.stringify(items) !== JSON.stringify(all.slice(0, items.length))) {
         fail(`a query shows ${JSON.stringify(items)}, and the log ${JSON.stringify(all)}`);
       }
-      if (state.value.items.length < Math.min(limit - removals, all.length)) {
+      if (items.length < Math.min(limit - removals, all.length)) {
         fail("a query lacks rows");
       }
       if (items.some(({ value }) => value.tokens.some(isUnanswered))) {
@@ -156,7 +157,15 @@ export class Notes {
       return query;
     });
     client.piece<typeof Ledger>(space).outputs.newest.subscribe(() => {});
-    return { newest, growing, length: STEP };
+    const lists = { newest, growing, length: STEP, wasCutOff: false };
+    const noteCutOff = () => {
+      const isLive = newest.state.status === "ready" && !newest.state.stale;
+      lists.wasCutOff = client.connection.state.error instanceof StoreError ||
+        (lists.wasCutOff && !isLive);
+    };
+    client.connection.subscribe(noteCutOff);
+    newest.subscribe(noteCutOff);
+    return lists;
   }
 
   async #more(lists: Lists): Promise<void> {
