@@ -76,10 +76,12 @@ const someOf = (defaults: object, special: Record<string, z.ZodMiniType> = {}) =
 /** Timers overflow past 2³¹ − 1 ms. */
 const delay = positive.check(z.maximum(2 ** 31 - 1));
 
+const metrics = z.strictObject({ port, hostname: z.optional(text) });
+
 const schema = z.partial(z.strictObject({
   hostname: text,
   port,
-  metrics: z.strictObject({ port, hostname: z.optional(text) }),
+  metrics,
   store: text,
   issuers: z.array(z.strictObject({ issuer: text, audience: text })),
   keys: z.boolean(),
@@ -101,6 +103,7 @@ const schema = z.partial(z.strictObject({
     turn: delay,
     drain: delay,
     park: delay,
+    handler: delay,
     stall: delay.check(z.minimum(100)),
     ownership: delay.check(z.minimum(300)),
     accessLog: positive.check(z.minimum(3_600_000), z.maximum(100 * 365 * 86_400_000)),
@@ -132,6 +135,15 @@ function parseOrigin(origin: string): string {
 function over<T extends object>(defaults: T, given: Partial<T> = {}): T {
   const defined = Object.entries(given).filter(([, value]) => value !== undefined);
   return { ...defaults, ...Object.fromEntries(defined) };
+}
+
+/** Where a server or a router serves its metrics, if it does. */
+export function metricsAddress(given: ServeOptions["metrics"]): ResolvedOptions["metrics"] {
+  if (given === undefined) return undefined;
+  if (z.safeParse(metrics, given).success) return over({ port: 0, hostname: "127.0.0.1" }, given);
+  throw new ValidationError("metrics needs a port up to 65535, and may have a hostname", {
+    code: "option",
+  });
 }
 
 export function resolveOptions(options: ServeOptions): ResolvedOptions {
@@ -179,13 +191,17 @@ export function resolveOptions(options: ServeOptions): ResolvedOptions {
   if (timing.lease < 4 * timing.heartbeat || timing.challenge < 2 * timing.heartbeat) {
     throw invalid("timing.lease must last at least four heartbeats, and timing.challenge two");
   }
+  const handler = options.timing?.handler ?? Math.min(timing.handler, Math.floor(timing.stall / 2));
+  if (timing.stall < 2 * handler) {
+    throw invalid("timing.stall must be at least twice timing.handler");
+  }
   const dids = (list: readonly string[], role: string) =>
     new Set(list.map((did) => parseDID(did, role)));
   return {
     hostname,
     port,
     store: /^\s*:memory:\s*$/i.test(store) ? ":memory:" : shared ? store.trim() : store,
-    metrics: options.metrics && over({ port: 0, hostname: "127.0.0.1" }, options.metrics),
+    metrics: metricsAddress(options.metrics),
     settings: over(DEFAULT_SETTINGS, {
       mode: options.mode,
       issuers,
@@ -199,7 +215,7 @@ export function resolveOptions(options: ServeOptions): ResolvedOptions {
       creators: typeof creators === "object" ? dids(creators, "creator") : creators,
       admissionNotice: options.admissionNotice,
       limits: over(DEFAULT_LIMITS, options.limits),
-      timing,
+      timing: { ...timing, handler },
       cacheBytes: options.cacheBytes,
       log: log && ((entry) => callSafely(log, entry)),
     }),

@@ -2,11 +2,10 @@ import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import { systemClock } from "../../protocol/async/clock.ts";
 import { callSafely } from "../../protocol/async/listeners.ts";
 import { within } from "../../protocol/async/within.ts";
-import { parseDID } from "../../protocol/identity/did.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
-import { SLOTS } from "../../protocol/identity/slots.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
 import { ROUTER_PATH } from "../../protocol/wire/router_connection.ts";
 import type { Transport } from "../../storage/client/transport.ts";
@@ -14,9 +13,10 @@ import { webSocketTransport } from "../../storage/client/websocket_transport.ts"
 import { httpRelay } from "../../storage/router/http_relay.ts";
 import { Router } from "../../storage/router/router.ts";
 import { listen } from "../../storage/endpoint/listener.ts";
+import { isSecureUrl } from "../../storage/endpoint/logins.ts";
 import { allowsOrigin, isLoopback } from "../../storage/endpoint/origins.ts";
 import { DEFAULT_SETTINGS, type LogEntry } from "../../storage/endpoint/settings.ts";
-import { hostnameOf, serverUrl } from "./options.ts";
+import { hostnameOf, metricsAddress, serverUrl } from "./options.ts";
 
 /** How to run a router. */
 export interface RouteOptions {
@@ -24,6 +24,13 @@ export interface RouteOptions {
   readonly servers: readonly string[];
   /** Its key, whose DID the servers must have among their `routers`. Several routers may share one. */
   readonly identity: Identity;
+  /**
+   * The DID that the servers must prove, which is any one's `serverKey`. It can be left out where each of
+   * `servers` is on loopback or has TLS: the router then takes the key that they prove.
+   */
+  readonly serverKey?: string;
+  /** Serves Prometheus metrics on a port of their own, by default on loopback. */
+  readonly metrics?: { readonly port: number; readonly hostname?: string };
   /** Default `"127.0.0.1"`. */
   readonly hostname?: string;
   /** Default 8787. With 0 the system picks a free one. */
@@ -36,6 +43,8 @@ export interface RouteOptions {
 export interface RunningRouter extends AsyncDisposable {
   /** What to give `RuntimeClient.connect`. */
   readonly url: string;
+  /** Where Prometheus can scrape it, if `metrics` was given. */
+  readonly metricsUrl: string | undefined;
   /** Resolves once every space has a server that it can reach. */
   covered(options?: WaitOptions): Promise<void>;
   /** Lets the requests that it has begun be answered, and disconnects the clients. */
@@ -46,9 +55,28 @@ export function transportToServer(url: string): Transport {
   return webSocketTransport(socketUrl(new URL(ROUTER_PATH, url)));
 }
 
+function serverKeyOf({ serverKey }: RouteOptions, urls: readonly string[]): DID | undefined {
+  if (serverKey !== undefined) return parseDID(serverKey, "serverKey");
+  const unproven = urls.find((url) => !isSecureUrl(url));
+  if (!unproven) return undefined;
+  throw new ValidationError(
+    `Anyone on the network could answer at ${unproven}, so give the router the serverKey ` +
+      "(--server-key) that a server prints when it starts",
+    { code: "option" },
+  );
+}
+
 /** Starts a router, and resolves once it is listening, whether or not a server can be reached. */
 export async function route(options: RouteOptions): Promise<RunningRouter> {
-  checkOptions(options ?? null, ["servers", "identity", "hostname", "port", "log"], "route");
+  checkOptions(options ?? null, [
+    "servers",
+    "identity",
+    "serverKey",
+    "metrics",
+    "hostname",
+    "port",
+    "log",
+  ], "route");
   const { servers, identity: signer, port = 8787 } = options;
   const hostname = hostnameOf(options.hostname);
   if (!Array.isArray(servers) || servers.length === 0) {
@@ -60,14 +88,25 @@ export async function route(options: RouteOptions): Promise<RunningRouter> {
     });
   }
   parseDID(signer?.did, "identity");
-  const log = (entry: LogEntry) => callSafely(options.log ?? DEFAULT_SETTINGS.log, entry);
+  const urls = servers.map(serverUrl);
+  const serverKey = serverKeyOf(options, urls);
+  const address = metricsAddress(options.metrics);
+  const metrics = address && new (await import("./router_metrics.ts")).RouterMetrics();
+  const tell = (entry: LogEntry) => callSafely(options.log ?? DEFAULT_SETTINGS.log, entry);
+  const log = metrics?.counting(tell) ?? tell;
+  await using stack = new AsyncDisposableStack();
   const router = new Router({
-    servers: servers.map(serverUrl),
+    servers: urls,
     signer,
+    serverKey,
     exposed: !isLoopback(hostname),
     transportTo: transportToServer,
     log,
   });
+  stack.defer(() => router.close());
+  const metricsListener = metrics &&
+    await listen({ ...address!, request: metrics.routeFor(router) });
+  stack.defer(() => metricsListener?.close());
   const relay = httpRelay(router);
   const listener = await listen({
     hostname,
@@ -77,25 +116,29 @@ export async function route(options: RouteOptions): Promise<RunningRouter> {
       accept: (socket) => router.accept(socket),
       allowsOrigin: (origin) => allowsOrigin(router.facade?.settings.origins ?? [], origin),
     },
-  }).catch((error) => {
-    router.close();
-    throw error;
   });
+  const owned = stack.move();
   let closing: Promise<void> | undefined;
   const close = () =>
     closing ??= (async () => {
       const { drain } = (router.facade?.settings ?? DEFAULT_SETTINGS).timing;
       await within(systemClock, drain, Promise.all([router.drain(), listener.answered()]));
-      router.close();
+      await owned.disposeAsync();
       await listener.close();
       relay.close();
     })();
   const covered = async (options?: WaitOptions) => {
     const { promise, resolve } = Promise.withResolvers<void>();
-    const check = () => router.owners.filter(Boolean).length === SLOTS && resolve();
+    const check = () => router.stats.unownedSlots === 0 && resolve();
     const stop = router.listeners.add(check);
     check();
     await abortable(options, () => promise).finally(stop);
   };
-  return { url: listener.url, covered, close, [Symbol.asyncDispose]: close };
+  return {
+    url: listener.url,
+    metricsUrl: metricsListener && `${metricsListener.url}/metrics`,
+    covered,
+    close,
+    [Symbol.asyncDispose]: close,
+  };
 }

@@ -10,7 +10,7 @@ import { listen } from "../../storage/endpoint/listener.ts";
 import { MemoryServer, type ServerStats } from "../../storage/server/memory_server.ts";
 import { resolveOptions, type ServeOptions } from "./options.ts";
 import { transportToServer } from "./route.ts";
-import { startServingThread } from "./serving_thread.ts";
+import { ServingThread } from "./serving_thread.ts";
 import { openStore } from "./stores.ts";
 
 /** A running server. */
@@ -23,6 +23,8 @@ export interface Server extends AsyncDisposable {
   readonly metricsUrl: string | undefined;
   /** The server's DID, which a client can pin. It stays the same as long as the store does. */
   readonly audience: DID;
+  /** On PostgreSQL: the DID by which routers know the servers on this store. */
+  readonly serverKey: DID | undefined;
   /** What it holds at the moment. */
   readonly stats: ServerStats;
   /** Answers the requests that it has begun, disconnects the clients and closes the store. */
@@ -43,20 +45,20 @@ export interface Server extends AsyncDisposable {
 export async function serve(options: ServeOptions = {}): Promise<Server> {
   const { hostname, port, settings, ...resolved } = resolveOptions(options);
   await using stack = new AsyncDisposableStack();
-  const metrics = resolved.metrics && new (await import("./metrics.ts")).Metrics();
+  const metrics = resolved.metrics && new (await import("./server_metrics.ts")).ServerMetrics();
   const store = await openStore(resolved.store, settings.timing);
   const { secret } = store.facts;
-  const sibling = secret
+  const serverKey = secret
     ? await Identity.fromSeed(createHash("sha256").update(`sibling ${secret}`).digest())
     : undefined;
-  const thread = options.patterns ? startServingThread(options.patterns, settings.log) : undefined;
-  stack.defer(() => thread?.worker.terminate());
+  const thread = options.patterns ? new ServingThread(options.patterns, settings.log) : undefined;
+  stack.defer(() => thread?.close());
   const server = new MemoryServer({
     store: metrics?.timing(store) ?? store,
-    settings: metrics?.counting(settings) ?? settings,
-    runtime: thread?.worker,
+    settings: { ...settings, log: metrics?.counting(settings.log) ?? settings.log },
+    runtime: thread,
     arbiter: store.arbiter,
-    sibling: sibling?.did,
+    serverKey,
   });
   stack.defer(() => server.close());
   if (store.facts.served && options.patterns === undefined) {
@@ -65,7 +67,7 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
       "Give the patterns, or set patterns to false (--no-patterns)";
     throw new ValidationError(message, { code: "option" });
   }
-  if (thread) await Promise.race([server.runtime!.ready, thread.failed]);
+  await thread?.attach(server.runtime!);
 
   const metricsListener = metrics &&
     await listen({ ...resolved.metrics!, request: metrics.routeFor(server) });
@@ -83,11 +85,12 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
     await listener.close();
   });
   await server.membership?.start(resolved.advertise ?? listener.url);
-  if (server.runtime && sibling) {
+  if (server.runtime && serverKey) {
     // A handler may reach into a space that another server owns, so the runtime has a router of its own.
     const router = inner = new Router({
       servers: [resolved.advertise ?? listener.url],
-      signer: sibling,
+      signer: serverKey,
+      serverKey: serverKey.did,
       transportTo: transportToServer,
       log() {},
     });
@@ -108,6 +111,7 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
     port: listener.port,
     metricsUrl: metricsListener && `${metricsListener.url}/metrics`,
     audience: store.facts.audience,
+    serverKey: serverKey?.did,
     get stats() {
       return server.stats;
     },

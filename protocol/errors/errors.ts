@@ -104,7 +104,7 @@ export class WorkerError extends PosternError {
   override readonly name = "WorkerError";
 }
 
-/** A pattern's own code threw, with this message, or has stalled the server's patterns. */
+/** A pattern's own code threw, with this message, or ran too long on the server. */
 export class PatternError extends PosternError {
   /** The class's name. */
   override readonly name = "PatternError";

@@ -27,6 +27,11 @@ export function routerStatement(router: DID, audience: DID, challenge: string): 
   return encoder.encode(`postern/1 router\n${router}\n${audience}\n${challenge}`);
 }
 
+/** "I am a server of `audience`, on the connection from `router` that gave me `challenge`." */
+export function serverStatement(router: DID, audience: DID, challenge: string): Statement {
+  return encoder.encode(`postern/1 server\n${router}\n${audience}\n${challenge}`);
+}
+
 /** A signature as the wire carries it. */
 export async function signStatement(signer: Signer, statement: Statement): Promise<string> {
   return toBase64Url(await signer.sign(statement));

@@ -12,11 +12,11 @@ export interface Work {
  */
 const LABEL_LENGTH = MAX_DID_LENGTH + 2 * MAX_ID_LENGTH;
 
-/** What a serving runtime is running, in memory that its server can read while that thread is busy. */
+/** What a serving runtime is running, in memory that its server can read when that thread is stuck or dead. */
 export class Activity {
   readonly buffer: SharedArrayBuffer;
   /**
-   * Element 0 counts the starts and ends of work, so it is odd while work runs. Elements 1 to 3 are
+   * Element 0 is 1 while work runs. Elements 1 to 3 are
    * the lengths of the label's parts.
    */
   readonly #counts: Int32Array;
@@ -29,13 +29,8 @@ export class Activity {
     this.#label = new Uint16Array(buffer, 16);
   }
 
-  /** A counter that changes whenever work begins or ends. */
-  get count(): number {
-    return Atomics.load(this.#counts, 0);
-  }
-
   get current(): Work | undefined {
-    if (this.count % 2 === 0) return undefined;
+    if (Atomics.load(this.#counts, 0) === 0) return undefined;
     let end = 0;
     const [space, piece, name] = [...this.#counts.subarray(1)].map((length) =>
       String.fromCharCode(...this.#label.subarray(end, end += length))
@@ -52,11 +47,16 @@ export class Activity {
       const label = (space + piece + name).slice(0, LABEL_LENGTH);
       for (let i = 0; i < label.length; i++) this.#label[i] = label.charCodeAt(i);
     }
-    Atomics.add(this.#counts, 0, 1);
+    Atomics.store(this.#counts, 0, 1);
     try {
       return job();
     } finally {
-      Atomics.add(this.#counts, 0, 1);
+      this.clear();
     }
+  }
+
+  /** Says that no work is running. */
+  clear(): void {
+    Atomics.store(this.#counts, 0, 0);
   }
 }

@@ -4,6 +4,7 @@ import type { ErrorData } from "../errors/error_data.ts";
 import type { Actor } from "../document/instance_key.ts";
 import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
+import type { Work } from "./activity.ts";
 import { SERVED_PREFIX } from "../pieces/pieces.ts";
 
 // The messages between a server and its serving runtime, across their threads. The runtime also has
@@ -51,6 +52,18 @@ export interface ServingSettings {
   readonly serviceDids: readonly DID[];
   /** How long an unused space stays loaded. */
   readonly park: number;
+  /** How long one run of pattern code may take. */
+  readonly handler: number;
+}
+
+/** Pattern code that was stopped for running too long. */
+export interface Culprit {
+  readonly work: Work;
+  /** For whom it ran. */
+  readonly principal: DID;
+  readonly error: ErrorData;
+  /** Set if it was deriving an output. */
+  readonly demand?: number;
 }
 
 export type ToRuntime =
@@ -73,9 +86,11 @@ export type FromRuntime =
   | readonly [kind: "dial" | "hang up", connection: number]
   | readonly [kind: "piece", connection: number, chunk: string]
   | readonly [kind: "output", id: number, patch: Patch]
-  // Answers the oldest unanswered "fence": every output now shows what was committed when that
+  // The runtime has dropped all work under way, and waits for a "start".
+  | readonly [kind: "stopped", culprit: Culprit | null]
+  // Answers a client's oldest unanswered "fence": its outputs now show what was committed when that
   // fence was sent.
-  | readonly [kind: "fenced"];
+  | readonly [kind: "fenced", client: number];
 
 /** The id of the session document that says which of an actor's events has had its effect in a space. */
 export function receiptId(eventSpace: DID): string {

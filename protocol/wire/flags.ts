@@ -8,6 +8,8 @@ export interface Flags {
   readonly sessionHoldings?: boolean;
   /** The server tells a refused client when the access list would admit it. */
   readonly admissionNotice?: boolean;
+  /** The client takes `synced/partly` from a router. */
+  readonly partialSync?: boolean;
   /** The server runs the patterns: clients send events, and can't write a piece's state. */
   readonly serving?: boolean;
 }

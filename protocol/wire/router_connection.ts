@@ -13,6 +13,8 @@ export const ROUTER_PATH = "/router";
 export const KIND = {
   /** The server's challenge, and then the router's `Introduction`. */
   hello: "h",
+  /** From the server: its `ServerProof`. The router trusts nothing that comes before it. */
+  proof: "k",
   /** From the server: its `Announcement`, at first and after each change. */
   announce: "m",
   /** From the server: why it refuses this router. */
@@ -38,6 +40,14 @@ export interface Introduction {
   readonly signature: string;
   /** Whether other machines can reach the router. */
   readonly exposed: boolean;
+  /** What the server must sign in turn. */
+  readonly challenge: string;
+}
+
+export interface ServerProof {
+  /** The key that all servers on one store share. */
+  readonly key: DID;
+  readonly signature: string;
 }
 
 export function routerMessage(kind: RouterMessageKind, channel: number, content = ""): string {

@@ -64,6 +64,8 @@ export type ServerMessage =
   | Greeting
   | { readonly type: "ping"; readonly era: number }
   | { readonly type: "synced"; readonly era: number }
+  /** From a router: the oldest `count` unanswered syncs are answered for all sessions but `except`. */
+  | { readonly type: "synced/partly"; readonly count: number; readonly except: readonly number[] }
   | { readonly type: "connection/challenge"; readonly challenge: string }
   | { readonly type: "connection/refused"; readonly principal: DID; readonly error: ErrorData }
   | { readonly type: "connection/failed"; readonly error: ErrorData }
@@ -100,6 +102,7 @@ const serverMessage: z.ZodMiniType<ServerMessage> = z.discriminatedUnion("type",
   }),
   z.object({ type: z.literal("ping"), era: count }),
   z.object({ type: z.literal("synced"), era: count }),
+  z.object({ type: z.literal("synced/partly"), count, except: z.array(count) }),
   z.object({ type: z.literal("connection/challenge"), challenge: token }),
   z.object({ type: z.literal("connection/refused"), principal: did, error }),
   z.object({ type: z.literal("connection/failed"), error }),

@@ -36,6 +36,7 @@ export const flags = z.object({
   dataModel: count,
   sessionHoldings: z.optional(z.boolean()),
   admissionNotice: z.optional(z.boolean()),
+  partialSync: z.optional(z.boolean()),
   serving: z.optional(z.boolean()),
 });
 

@@ -72,3 +72,8 @@ export function currentOrigin(what: string): Origin {
   if (current) return current.origin;
   throw misuse(`${what} belongs to a piece: call it inside the body of a pattern`);
 }
+
+/** Leaves every frame. For use after code was stopped without running its `finally` blocks. */
+export function forgetFrames(): void {
+  current = read = undefined;
+}

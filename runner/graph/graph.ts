@@ -222,6 +222,15 @@ export function runningAction(): Action | undefined {
   return running;
 }
 
+/**
+ * Forgets the refreshes under way, after their code was stopped midway. The actions that took part
+ * must never be used again.
+ */
+export function forgetRunningActions(): void {
+  running = undefined;
+  descents.length = unread.length = 0;
+}
+
 export function cycleError(): ValidationError {
   const message =
     "A computation depends on its own result: break the cycle by reading stored state";

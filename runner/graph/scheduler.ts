@@ -7,11 +7,11 @@ export type Result<T> = { readonly value: T } | { readonly error: unknown };
 
 /** Runs the actions that are demanded, once per batch of changes and in dependency order. */
 export class Scheduler {
-  /** Wraps the work of bringing a sink up to date. */
-  around: ((refresh: () => void) => void) | undefined;
+  /** Decides when stale sinks are brought up to date. By default, at the end of the tick. */
+  defer: (flush: () => void) => void = (flush) => void Promise.resolve().then(flush);
   #queue: (() => void)[] = [];
   #after: (() => void)[] = [];
-  readonly #flushSoon = oncePerTick(() => this.flush());
+  readonly #flushSoon = oncePerTick(() => this.flush(), (flush) => this.defer(flush));
 
   action<T>(compute: () => T): Action<T> {
     return new Action(compute);
@@ -43,8 +43,7 @@ export class Scheduler {
     const update = () => {
       if (stopped) return;
       changed = false;
-      if (this.around) this.around(() => sink.refresh());
-      else sink.refresh();
+      sink.refresh();
       if (changed) callSafely(listener, failed ? { error: latest } : { value: latest as T });
     };
     update();

@@ -43,8 +43,8 @@ export type Run<T> = FinishedRun<T> | {
 
 /** What lasts through all the runs of one event. */
 export class PendingEvent<T> implements EventMemory {
-  /** Whether its last run looked at a space other than its own. */
-  reachedOut = false;
+  /** The spaces other than its own that its last run looked at. */
+  otherSpaces: readonly DID[] = [];
   /** The spaces that it has made or whose access it has changed, which a failure can't take back. */
   changed: DID[] | undefined;
   readonly #runtime: CellRuntime;
@@ -90,7 +90,7 @@ export class PendingEvent<T> implements EventMemory {
     if (served) return { result, ...served, others: [], unsettled: [] };
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];
-    this.reachedOut = spaces.some((other) => other !== own);
+    this.otherSpaces = spaces.filter((other) => other !== own);
     const space = run.writtenSpace ?? spaces.findLast(changesAccess) ?? own;
     const others = spaces.filter((other) => other !== space && changesAccess(other));
     const hasSteps = others.length + run.seeds.size > 0;

@@ -1,5 +1,4 @@
 import type { AccessList } from "../../protocol/access/access_list.ts";
-import type { Activity } from "../../protocol/threads/activity.ts";
 import type { Clock } from "../../protocol/async/clock.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import type { Commit, Read } from "../../protocol/document/commit.ts";
@@ -20,6 +19,8 @@ import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { ListLengths } from "../documents/list_lengths.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
 import { ActorSpace } from "./actor_space.ts";
+import type { Offences } from "./offences.ts";
+import type { TimeShare } from "./time_share.ts";
 
 /** What the runtimes of all actors share. */
 export interface Shared {
@@ -30,7 +31,8 @@ export interface Shared {
   readonly settings: ServingSettings;
   readonly patterns: readonly PatternType[];
   readonly clock: Clock;
-  readonly activity: Activity;
+  readonly time: TimeShare;
+  readonly offences: Offences;
   readonly listLengths: ListLengths;
 }
 
@@ -128,8 +130,13 @@ export class ActorStorage implements RunnerStorage {
     return { value, read: [key, version] };
   }
 
-  synced(): Promise<void> {
-    return this.#shared.confirmed.client.barrier();
+  async synced(): Promise<void> {
+    await this.catchUp([...this.#spaces.keys()]);
+  }
+
+  /** Resolves when the copies of `spaces` show what is committed now. */
+  catchUp(spaces: readonly DID[]): Promise<unknown> {
+    return Promise.all(spaces.map((space) => this.#shared.confirmed.client.barrier(space)));
   }
 
   authorizationError(space: DID): AuthorizationError | undefined {

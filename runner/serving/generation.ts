@@ -1,18 +1,20 @@
-import type { Timer } from "../../protocol/async/clock.ts";
-import type { Stop } from "../../protocol/async/listeners.ts";
-import { diff } from "../../protocol/json/diff.ts";
-import { toErrorData } from "../../protocol/errors/error_data.ts";
-import type { Json } from "../../protocol/json/json.ts";
-import type {
-  Demand,
-  FromRuntime,
-  HeldEvent,
-  ServedOutput,
-} from "../../protocol/threads/serving_messages.ts";
-import { sinkDerived } from "../pieces/output_sink.ts";
-import { Runtime } from "../runtime.ts";
-import { ActorStorage, type Shared } from "./actor_storage.ts";
+import type { Clock, Timer } from "../../protocol/async/clock.ts";
+import { ScopedClock } from "../../protocol/async/scoped_clock.ts";
+import { ConnectionError } from "../../protocol/errors/errors.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
+import type { FromRuntime, HeldEvent } from "../../protocol/threads/serving_messages.ts";
+import { MemoryClient } from "../../storage/client/memory_client.ts";
+import type { Socket, SocketEvents } from "../../storage/client/transport.ts";
+import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import { forgetFrames } from "../cells/frame.ts";
+import { ListLengths } from "../documents/list_lengths.ts";
+import { forgetRunningActions } from "../graph/graph.ts";
+import type { Shared } from "./actor_storage.ts";
+import { Derivations } from "./derivations.ts";
 import { Mailbox } from "./mailbox.ts";
+import type { Suspect } from "./offences.ts";
+import { TimeShare, type Watchdog } from "./time_share.ts";
+import type { Activity } from "../../protocol/threads/activity.ts";
 
 /**
  * A mailbox holds every piece and space that it has used, so it is replaced after this many `park`
@@ -26,44 +28,80 @@ interface Parkable {
   periods: number;
 }
 
-interface Demanded {
-  stop: Stop;
-  /** Brings the output up to date. Returns whether every document that it needs has loaded. */
-  flush(): boolean;
-  /**
-   * If the output has failed and one of `clients` watches it, asks again for the documents that did
-   * not load.
-   */
-  retryFor(clients: ReadonlySet<number>): void;
+interface GenerationOptions extends Pick<Shared, "settings" | "patterns" | "offences"> {
+  readonly clock: Clock;
+  readonly activity: Activity;
+  readonly watchdog: Watchdog;
+  readonly newSpaceKey: (() => Promise<Signer>) | undefined;
+  send(message: FromRuntime): void;
 }
 
-/** All that a serving runtime has under way, from one `start` to the next. */
+/**
+ * The signer for one of the runtime's roles. The server vouches for its own runtime, so the
+ * signature is empty. Each role has its own session in a space.
+ */
+const roleOf = (name: string): Signer => ({
+  did: `did:postern:${name}`,
+  sign: () => Promise.resolve(new Uint8Array()),
+});
+
+/** Connections are numbered across generations, so that none takes what was sent to an earlier one. */
+let connections = 0;
+
+/**
+ * All that a serving runtime has under way, from one `start` to the next: its connection, replicas,
+ * mailboxes and outputs. Code that is stopped midway may leave any of them half changed, so a stop
+ * ends the generation.
+ */
 export class Generation {
+  readonly derivations: Derivations;
+  readonly #options: GenerationOptions;
+  readonly #clock: ScopedClock;
   readonly #shared: Shared;
-  readonly #send: (message: FromRuntime) => void;
   readonly #mailboxes = new Map<string, Parkable>();
-  readonly #demands = new Map<number, Demanded>();
-  #fences = Promise.resolve();
-  /**
-   * The clients whose fences are waiting for `#answerFences`, which answers them all in one pass.
-   */
-  readonly #fencesDue: number[] = [];
+  #connection: { readonly id: number; readonly events: SocketEvents } | undefined;
   #parking: Timer | undefined;
   #ended = false;
 
-  constructor(shared: Shared, send: (message: FromRuntime) => void) {
-    this.#shared = shared;
-    this.#send = (message) => this.#ended || send(message);
+  constructor(options: GenerationOptions) {
+    const { settings, patterns, offences, activity, watchdog, newSpaceKey } = options;
+    const clock = this.#clock = new ScopedClock(options.clock);
+    this.#options = options;
+    const client = new MemoryClient({
+      transport: { canReset: true, dial: (events) => this.#dial(events) },
+      clock,
+      backoff: { initial: 10, max: 1_000 },
+    });
+    const [eager, confirmed] = ["effects", "values"].map((role) =>
+      new StorageManager({ client, signer: roleOf(role), newSpaceKey })
+    );
+    const stopped = (suspect?: Suspect) => this.#stopped(suspect);
+    const time = new TimeShare({ clock, limit: settings.handler, watchdog, activity, stopped });
+    const listLengths = new ListLengths();
+    this.#shared = { eager, confirmed, settings, patterns, clock, time, offences, listLengths };
+    this.derivations = new Derivations(this.#shared, this.#send);
   }
 
-  /** Ends the generation. No work that it has begun has any further effect. */
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  /**
+   * Cuts the generation off from its messages, timers and jobs, so that nothing which it has begun
+   * has any further effect. It closes nothing, since that would run code on half-changed state.
+   */
   end(): void {
     this.#ended = true;
-    this.#parking?.cancel();
-    for (const { mailbox } of this.#mailboxes.values()) mailbox.close();
-    for (const { stop } of this.#demands.values()) stop();
-    this.#demands.clear();
-    this.#shared.eager.client.close();
+    this.#clock.stop();
+    this.#shared.time.end();
+  }
+
+  /** Takes a chunk that the server has sent on a connection, or with none, that connection's end. */
+  receive(connection: number, chunk?: string): void {
+    if (connection !== this.#connection?.id) return;
+    const { events } = this.#connection;
+    if (chunk !== undefined) events.message(chunk);
+    else events.closed(new ConnectionError("The server hung up", { retriable: true }));
   }
 
   /** Puts an event in its mailbox. `key` names the event's sender and space. */
@@ -78,52 +116,37 @@ export class Generation {
     this.#parkLater();
   }
 
-  demand(id: number, { client, space, actor, piece, output }: Demand): void {
-    const storage = new ActorStorage(this.#shared, { actor, admittedTo: space, purpose: "output" });
-    const runtime = new Runtime(storage, this.#shared);
-    const work = { space, piece, name: output };
-    runtime.scheduler.around = (refresh) => this.#shared.activity.run(work, refresh);
-    let sent: Json | undefined;
-    let whole = false;
-    const stop = sinkDerived(
-      runtime,
-      () => runtime.pieces.outputOf(space, piece, output),
-      ({ phase, value, error }) => {
-        whole = phase !== "loading" && phase !== "partial";
-        if (!whole) return;
-        const served: ServedOutput = phase === "failed"
-          ? { error: toErrorData(error) }
-          : phase === "absent"
-          ? { absent: true }
-          : value === undefined
-          ? {}
-          : { value };
-        const patch = diff(sent, sent = served as Json);
-        if (patch.length > 0) this.#send(["output", id, patch]);
-      },
-    );
-    this.#demands.set(id, {
-      retryFor: (clients) =>
-        clients.has(client) && (sent as ServedOutput | undefined)?.error &&
-        storage.open(space).repeatFailedLoads(),
-      flush: () => (runtime.scheduler.flush(), whole),
-      stop() {
-        stop();
-        runtime[Symbol.dispose]();
-        storage.close();
-      },
-    });
+  readonly #send = (message: FromRuntime): void => {
+    if (!this.#ended) this.#options.send(message);
+  };
+
+  #dial(events: SocketEvents): Socket {
+    const { id } = this.#connection = { id: ++connections, events };
+    this.#send(["dial", id]);
+    return {
+      send: (chunk) => this.#send(["piece", id, chunk]),
+      close: () => this.#send(["hang up", id]),
+    };
   }
 
-  release(id: number): void {
-    this.#demands.get(id)!.stop();
-    this.#demands.delete(id);
-  }
-
-  fence(client: number): void {
-    if (this.#fencesDue.push(client) === 1) {
-      this.#fences = this.#fences.then(() => this.#answerFences());
-    }
+  #stopped(suspect: Suspect | undefined): void {
+    const { activity, offences, send } = this.#options;
+    this.end();
+    // The `finally` blocks that would have restored these did not run.
+    forgetFrames();
+    forgetRunningActions();
+    activity.clear();
+    send([
+      "stopped",
+      suspect
+        ? {
+          work: suspect.work,
+          principal: suspect.principal,
+          error: offences.record(suspect),
+          demand: "demand" in suspect ? suspect.demand : undefined,
+        }
+        : null,
+    ]);
   }
 
   /** A space is parked, and costs nothing, once it has neither a mailbox nor a demand. */
@@ -138,22 +161,5 @@ export class Generation {
       }
       if (this.#mailboxes.size > 0) this.#parkLater();
     });
-  }
-
-  /**
-   * Answers the fences that are due. An output that starts to load another document costs another
-   * round trip.
-   */
-  async #answerFences(): Promise<void> {
-    const due = this.#fencesDue.splice(0);
-    const clients = new Set(due);
-    // A client's next `get()` of a failed output sends a fence, so this is where the output is
-    // retried.
-    for (const demand of this.#demands.values()) demand.retryFor(clients);
-    for (let round = 0; round < 8; round++) {
-      await this.#shared.confirmed.client.barrier();
-      if ([...this.#demands.values()].filter((demand) => !demand.flush()).length === 0) break;
-    }
-    for (let i = 0; i < due.length; i++) this.#send(["fenced"]);
   }
 }

@@ -1,7 +1,7 @@
 import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import type { Commit, EventAnswer } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { toErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
+import { fromErrorData, toErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
 import { ConflictError, ConnectionError, type PosternError } from "../../protocol/errors/errors.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Json } from "../../protocol/json/json.ts";
@@ -42,8 +42,8 @@ interface QueuedEvent {
   /** Whether an earlier run set out to change another space's access. */
   mayHaveChangedAccess?: boolean;
   conflicts: number;
-  /** Whether the copies of other spaces are at least as new as the event. */
-  fresh: boolean;
+  /** The other spaces whose copies are at least as new as the event. */
+  fresh?: Set<DID>;
   /** Whether the event must have a commit to itself. */
   alone: boolean;
 }
@@ -51,6 +51,8 @@ interface QueuedEvent {
 const inDoubt = (error: PosternError): Answer => ({
   error: toErrorData(withOutcome(error, "unknown")),
 });
+const failureOf = ({ intended }: QueuedEvent, error: PosternError): Answer =>
+  intended ? inDoubt(error) : { error: toErrorData(error) };
 const senderGone = () =>
   new ConnectionError("The event's sender had gone before it ran", { code: "gone" });
 
@@ -83,12 +85,18 @@ export class Mailbox {
   #inFlight = 0;
   #blocked = false;
   #whenAllAnswered: (() => void) | undefined;
-  /** Waits for the end of the tick, so that events which arrive together can run together. */
-  readonly #pumpSoon = oncePerTick(() => this.#pump());
+  /** Ends the write turn, if the mailbox has taken it for its next job. */
+  #releaseTurn: (() => void) | undefined;
+  /** Asks for one job at a time, so that events which arrive together can run together. */
+  readonly #pumpSoon: () => void;
 
   constructor(shared: Shared, { actor, space: eventSpace }: Sender) {
     const storage = new ActorStorage(shared, { actor, admittedTo: eventSpace, purpose: "events" });
     this.#shared = shared;
+    this.#pumpSoon = oncePerTick(
+      () => this.#pump(),
+      (job) => shared.time.add(actor.principal, job),
+    );
     this.#eventSpace = eventSpace;
     this.#runtime = new Runtime(storage, { ...shared, keepsPieces: true });
     this.#receipts = new Receipts(storage, eventSpace);
@@ -99,11 +107,11 @@ export class Mailbox {
   }
 
   add(event: HeldEvent): void {
-    const { sender, sender: { space, line }, seed, calls, n } = event;
-    const pending = new PendingEvent(this.#runtime, {
+    const { sender: { space, line }, seed, calls, n } = event;
+    const pending: QueuedEvent["pending"] = new PendingEvent(this.#runtime, {
       space,
       seed,
-      body: () => this.#perform(event),
+      body: () => this.#perform(event, pending.changed),
       commitElsewhere: (other, commit) => this.#receipts.changeAccess(event, other, commit),
     });
     if (line !== this.#delivery.line) {
@@ -117,7 +125,6 @@ export class Mailbox {
       pending,
       preparations: [],
       conflicts: 0,
-      fresh: false,
       alone: false,
     };
     if (event.resent) {
@@ -130,7 +137,10 @@ export class Mailbox {
     }
     const allocation = calls.find(([, action]) => "allocate" in action);
     if (allocation) {
-      queued.preparations.push(() => allocateFor(this.#shared, sender, allocation[0]));
+      queued.preparations.push(async () =>
+        this.#shared.offences.refusalOf(event) ??
+          await allocateFor(this.#shared, event, allocation[0])
+      );
     }
     queued.alone = queued.preparations.length > 0;
     this.#waiting.push(queued);
@@ -143,51 +153,67 @@ export class Mailbox {
   }
 
   /** Makes an event's calls, and returns the result of the last. */
-  readonly #perform = ({ sender: { space }, calls }: HeldEvent): Json | undefined =>
-    calls.map(([piece, action]) => {
-      const name = "handler" in action ? action.handler : "create";
+  #perform(event: HeldEvent, changed?: readonly DID[]): Json | undefined {
+    const { space, actor: { principal } } = event.sender;
+    return event.calls.map(([piece, action]) => {
+      const work = { space, piece, name: "handler" in action ? action.handler : "create" };
       const perform = () => this.#runtime.pieces.perform(space, piece, action);
-      return this.#shared.activity.run({ space, piece, name }, perform);
+      return this.#shared.time.runAs({ principal, work, event, changed }, perform);
     }).at(-1);
+  }
 
   #releaseDocuments(): void {
     for (const pending of this.#kept.splice(0)) pending.release();
     this.#runtime.storage.close();
   }
 
-  #pump(): void {
-    while (!this.#blocked && this.#toRerun.length === 0 && this.#waiting.size > 0) {
-      if (this.#sendTogether()) continue;
-      const queued = this.#waiting.peek()!;
-      const wait = this.#attempt(queued);
-      if (!wait) {
-        this.#waiting.shift();
-        continue;
-      }
-      this.#blocked = true;
-      wait.catch((error) => {
-        if (error instanceof ConflictError) return;
-        queued.answer = queued.intended ? inDoubt(error) : { error: toErrorData(error) };
-      }).then(() => {
-        this.#blocked = false;
-        this.#pump();
-      });
-    }
+  get #canRun(): boolean {
+    return !this.#blocked && this.#toRerun.length === 0 && this.#waiting.size > 0;
   }
 
-  /** Tries to run the next few events as one commit. Returns whether that commit was sent. */
-  #sendTogether(): boolean {
+  /** Runs events until the slice of time is over, but at least one. */
+  #pump(): void {
+    while (this.#canRun) {
+      if (!this.#tryTogether()) this.#runNext();
+      if (this.#shared.time.isSliceOver) break;
+    }
+    this.#releaseTurn?.();
+    this.#releaseTurn = undefined;
+    if (this.#canRun) this.#pumpSoon();
+  }
+
+  #runNext(): void {
+    const queued = this.#waiting.peek()!;
+    const wait = this.#attempt(queued);
+    if (!wait) return void this.#waiting.shift();
+    this.#blocked = true;
+    wait.catch((error) => {
+      if (!(error instanceof ConflictError)) queued.answer = failureOf(queued, error);
+    }).then(() => {
+      this.#blocked = false;
+      this.#pumpSoon();
+    });
+  }
+
+  /** Tries to run the next few events as one commit. Returns `false` if no two may share one. */
+  #tryTogether(): boolean {
     const batch: QueuedEvent[] = [];
-    const { delivery } = this.#waiting.peek()!;
+    const { time, offences } = this.#shared;
+    const { delivery, event } = this.#waiting.peek()!;
+    if (offences.refusalOf(event)) return false;
     for (let next; batch.length < MAX_TOGETHER && (next = this.#waiting.peek(batch.length));) {
       if (next.alone || next.delivery !== delivery || delivery.over) break;
       batch.push(next);
     }
+    const together = batch.length > 1 &&
+      runTogether(this.#runtime, batch.map(({ event }) => event), {
+        perform: (event) => this.#perform(event),
+        isTimeUp: () => time.isSliceOver,
+      });
+    if (together) batch.length = together.results.length;
     // An event gets one try in a batch. If it has to run again, it runs alone.
     for (const queued of batch) queued.alone = true;
-    const together = batch.length > 1 &&
-      runTogether(this.#runtime, batch.map(({ event }) => event), this.#perform);
-    if (!together) return false;
+    if (!together) return batch.length > 1;
     const [first, ...followers] = together.results.map((result) => ({ result }));
     batch.forEach(() => this.#waiting.shift());
     this.#commit(batch, {
@@ -204,6 +230,10 @@ export class Mailbox {
     if (queued.delivery.over) queued.answer ??= inDoubt(senderGone());
     if (queued.answer) return this.#send(queued, { writes: [] }, queued.answer);
     if (queued.preparations.length > 0) return queued.preparations.shift()!();
+    const refusal = this.#shared.offences.refusalOf(queued.event);
+    if (refusal) {
+      return this.#send(queued, { writes: [] }, failureOf(queued, fromErrorData(refusal)));
+    }
     // Bounds the open spaces of a sender who is never idle, each of whose events may name more
     // spaces.
     if (this.#runtime.storage.size > MAX_KEPT && queued.pending.loaded === 0) {
@@ -211,9 +241,10 @@ export class Mailbox {
     }
     const run = queued.pending.runOnce();
     if ("wait" in run) return run.wait;
-    if (queued.pending.reachedOut && !queued.fresh) {
-      queued.fresh = true;
-      return this.#runtime.storage.synced();
+    const stale = queued.pending.otherSpaces.filter((space) => !queued.fresh?.has(space));
+    if (stale.length > 0) {
+      queued.fresh = new Set([...queued.fresh ?? [], ...stale]);
+      return this.#runtime.storage.catchUp(stale);
     }
     const { result, space, commit, before } = run;
     if (queued.intended && ("thrown" in result || space !== queued.intended)) {
@@ -280,15 +311,17 @@ export class Mailbox {
       for (const queued of [...this.#toRerun.splice(0), ...rest]) this.#waiting.push(queued);
     }
     this.#whenAllAnswered?.();
-    if (!first || ++first.conflicts < CONFLICTS_BEFORE_TURN || this.#blocked) return this.#pump();
+    if (!first || ++first.conflicts < CONFLICTS_BEFORE_TURN || this.#blocked) {
+      return this.#pumpSoon();
+    }
     // Direct writes keep changing what the event reads, so take the write turn, which makes them
     // wait.
     const { session } = this.#runtime.storage.open(this.#eventSpace);
     this.#blocked = true;
     session.takeTurn().then(() => {
       this.#blocked = false;
-      this.#pump();
-      session.releaseTurn();
+      this.#releaseTurn = () => session.releaseTurn();
+      this.#pumpSoon();
     });
   }
 }

@@ -10,6 +10,7 @@ import type { Runtime } from "../runtime.ts";
 /** The outcome of several events that ran as one transaction. */
 interface Together {
   readonly commit: Commit;
+  /** One for each event that ran. The events after those are left for later. */
   readonly results: readonly (Json | undefined)[];
 }
 
@@ -22,7 +23,7 @@ interface Together {
 export function runTogether(
   runtime: Runtime,
   events: readonly HeldEvent[],
-  perform: (event: HeldEvent) => Json | undefined,
+  { perform, isTimeUp }: { perform(event: HeldEvent): Json | undefined; isTimeUp(): boolean },
 ): Together | undefined {
   const { space } = events[0].sender;
   let isSimple = true;
@@ -42,7 +43,7 @@ export function runTogether(
           run.nextEvent(event.seed);
           results.push(perform(event));
           isSimple &&= !run.unresolved && run.seeds.size === 0 && run.builders.size <= 1;
-          if (!isSimple) return;
+          if (!isSimple || isTimeUp()) return;
         }
       }),
     "A handler",

@@ -1,16 +1,17 @@
+import type { DID } from "../../protocol/identity/did.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Opening } from "./space_session.ts";
 
 /** One `sync`, with all that waits on its answer. */
 interface Barrier {
   readonly openings: Opening[];
-  readonly waiters: (() => void)[];
+  /** By the space that they wait for. Those under `undefined` wait for every space. */
+  readonly waiters: Map<DID | undefined, PromiseWithResolvers<void>>;
 }
 
 /** The `sync` messages that are wanted or on their way. Waiters outlast a connection. */
 export class BarrierQueue {
   #next: Barrier | undefined;
-  #shared: Promise<void> | undefined;
   #sent = new Fifo<Barrier>();
 
   /** Whether the next answer that is due is to a batch of opens. */
@@ -20,19 +21,21 @@ export class BarrierQueue {
 
   /** Makes sure that the next batch ends in a `sync`, and returns that barrier. */
   want(): Barrier {
-    return this.#next ??= { openings: [], waiters: [] };
+    return this.#next ??= { openings: [], waiters: new Map() };
   }
 
-  /** Resolves at the answer to the next `sync`. */
-  wait(): Promise<void> {
-    return this.#shared ??= new Promise((resolve) => this.want().waiters.push(resolve));
+  /** Resolves at the answer to the next `sync`, or once that is answered for `space`. */
+  wait(space?: DID): Promise<void> {
+    const { waiters } = this.want();
+    if (!waiters.has(space)) waiters.set(space, Promise.withResolvers());
+    return waiters.get(space)!.promise;
   }
 
   /** Whether a `sync` must be sent now. If so, its barrier is recorded as sent. */
   take(): boolean {
     if (!this.#next) return false;
     this.#sent.push(this.#next);
-    this.#next = this.#shared = undefined;
+    this.#next = undefined;
     return true;
   }
 
@@ -43,12 +46,23 @@ export class BarrierQueue {
     // the connection.
     for (const opening of barrier.openings) opening.session.caughtUp(opening);
     if (this.#sent.peek() === barrier) this.#sent.shift();
-    for (const resolve of barrier.waiters) resolve();
+    for (const { resolve } of barrier.waiters.values()) resolve();
+  }
+
+  /** The oldest `count` barriers are answered for every space but those in `except`. */
+  answeredPartly(count: number, except: ReadonlySet<DID | undefined>): void {
+    if (count > this.#sent.size) throw new Error("Fewer syncs are waiting for an answer");
+    for (const { openings, waiters } of this.#sent.toArray().slice(0, count)) {
+      for (const opening of openings) {
+        if (!except.has(opening.session.space)) opening.session.caughtUp(opening);
+      }
+      for (const [space, { resolve }] of waiters) if (space && !except.has(space)) resolve();
+    }
   }
 
   disconnected(): void {
     for (const { waiters } of this.#sent.toArray()) {
-      for (const waiter of waiters) this.want().waiters.push(waiter);
+      for (const [space, { resolve }] of waiters) this.wait(space).then(resolve);
     }
     this.#sent = new Fifo();
   }
@@ -58,7 +72,7 @@ export class BarrierQueue {
    */
   abandon(): void {
     this.disconnected();
-    for (const resolve of this.#next?.waiters ?? []) resolve();
-    this.#next = this.#shared = undefined;
+    for (const { resolve } of this.#next?.waiters.values() ?? []) resolve();
+    this.#next = undefined;
   }
 }

@@ -148,10 +148,10 @@ export class MemoryClient implements SessionHost {
     this.#sender.enqueue(session);
   }
 
-  barrier(): Promise<void> {
+  barrier(space?: DID): Promise<void> {
     if (this.#dialer.ending || !this.#keys.usable) return Promise.resolve();
     this.#sender.flushSoon();
-    return this.#barriers.wait();
+    return this.#barriers.wait(space);
   }
 
   addWatch(session: SpaceSession): number {
@@ -183,7 +183,7 @@ export class MemoryClient implements SessionHost {
     return new Connection({
       transport,
       clock: this.#clock,
-      flags: { dataModel: DATA_MODEL, sessionHoldings: true, admissionNotice },
+      flags: { dataModel: DATA_MODEL, sessionHoldings: true, partialSync: true, admissionNotice },
       message: (message) => this.#handle(message),
       failed: (error) => this.#recover("connection", error),
     });
@@ -212,6 +212,10 @@ export class MemoryClient implements SessionHost {
         this.#barriers.answered();
         if (this.#sender.ready && !this.#barriers.opening) this.#working();
         return;
+      case "synced/partly": {
+        const except = message.except.map((handle) => this.#sessions.get(handle)?.space);
+        return this.#barriers.answeredPartly(message.count, new Set(except));
+      }
       case "ping":
         return void (this.era = message.era);
       case "space/created":

@@ -1,4 +1,5 @@
 // The two interfaces that a session sits between.
+import type { DID } from "../../protocol/identity/did.ts";
 import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Version } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
@@ -49,8 +50,8 @@ export interface SessionHost {
   enqueue(session: SpaceSession): void;
   /** Lets a key that was refused be tried again. */
   enableKey(signer: Credential): void;
-  /** Resolves once the server has answered all that was asked so far, and never rejects. */
-  barrier(): Promise<void>;
+  /** Resolves once the server has answered all that was asked so far, or all of that in `space`. Never rejects. */
+  barrier(space?: DID): Promise<void>;
   /** Returns the number by which the server will refer to a watch. */
   addWatch(session: SpaceSession): number;
   removeWatch(id: number): void;

@@ -154,7 +154,9 @@ export class SpaceSession {
 
   /** As `verdict`, once the server has also answered everything that was asked so far. */
   synced(): Promise<PosternError | undefined> {
-    return this.#onWire ? this.#host.barrier().then(() => this.verdict()) : this.verdict();
+    return this.#onWire
+      ? this.#host.barrier(this.space).then(() => this.verdict())
+      : this.verdict();
   }
 
   /**

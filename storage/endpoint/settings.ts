@@ -37,7 +37,9 @@ export interface Timing {
   readonly drain: number;
   /** How long the serving runtime keeps a space loaded after its last event. */
   readonly park: number;
-  /** How long one served handler or output may run, before all events and outputs fail. */
+  /** How long one run of a served handler or output may take, before it is stopped and fails. */
+  readonly handler: number;
+  /** How long the thread that runs the patterns may be silent, before it counts as stuck. */
   readonly stall: number;
   /** How long a server on PostgreSQL keeps its spaces after it has fallen silent. */
   readonly ownership: number;
@@ -98,6 +100,7 @@ export const DEFAULT_SETTINGS: Settings = {
     indexLifetime: 86_400_000,
     drain: 10_000,
     park: 30_000,
+    handler: 2_000,
     stall: 30_000,
     ownership: 3_000,
   },

@@ -12,6 +12,7 @@ import { Endpoint, type RequestMessage } from "../endpoint/endpoint.ts";
 import type { Role } from "../endpoint/leases.ts";
 import type { ServerSocket } from "../endpoint/outbox.ts";
 import { NOT_OWNER, UNAUTHENTICATED } from "../endpoint/refusals.ts";
+import { PartialSyncs } from "./partial_syncs.ts";
 import type { Router } from "./router.ts";
 import type { RouterConnection } from "./router_connection.ts";
 import { Upstream } from "./upstream.ts";
@@ -32,10 +33,15 @@ export class RoutedClient extends Endpoint {
   readonly #upstreams = new Map<RouterConnection, Upstream>();
   /** Each key's latest proof, which every server checks for itself. */
   readonly #proofs = new Map<DID, AuthMessage>();
+  readonly #partialSyncs: PartialSyncs;
 
   constructor(socket: ServerSocket, router: Router, role: Role) {
     super(socket, router.facade!, role);
     this.#router = router;
+    this.#partialSyncs = new PartialSyncs(
+      router.facade!.clock,
+      (count, lagging) => this.#syncedPartly(count, lagging),
+    );
   }
 
   /** Tells the sessions whose spaces have a new owner not to wait out their backoff. */
@@ -57,6 +63,10 @@ export class RoutedClient extends Endpoint {
     }
     for (const answer of upstream.unanswered) this.outbox.send(answer);
     this.pauseChanged();
+  }
+
+  get frames(): Router["frames"] {
+    return this.#router.frames;
   }
 
   pauseChanged(): void {
@@ -90,8 +100,7 @@ export class RoutedClient extends Endpoint {
       case "question":
         return this.#ask(message, (error) => ({ type: "answer", id: message.id, error }));
       case "sync":
-        this.#syncAll();
-        return this.barriers.after(this.synced);
+        return this.#sync();
       default:
         this.#routes.get(message.session)?.upstream?.add(message);
         if (message.type === "session.close") this.#routes.delete(message.session);
@@ -118,13 +127,33 @@ export class RoutedClient extends Endpoint {
   protected closed(): void {
     for (const upstream of this.#upstreams.values()) upstream.close();
     this.#upstreams.clear();
+    this.#partialSyncs.stop();
     this.#router.clients.delete(this);
   }
 
-  #syncAll(): void {
+  #sync(): void {
+    const sync = this.#partialSyncs.begin(this.#upstreams.values());
+    this.#syncAll((upstream) => this.#partialSyncs.answered(sync, upstream));
+    this.barriers.after(() => {
+      this.#partialSyncs.finish();
+      this.synced();
+    });
+  }
+
+  #syncedPartly(count: number, lagging: ReadonlySet<Upstream>): void {
+    if (!this.flags!.partialSync) return;
+    const except = [...this.#routes].filter(([, { upstream }]) => upstream && lagging.has(upstream))
+      .map(([session]) => session);
+    this.outbox.send({ type: "synced/partly", count, except });
+  }
+
+  #syncAll(answered?: (upstream: Upstream) => void): void {
     for (const upstream of this.#upstreams.values()) {
       const ticket = this.barriers.begin();
-      upstream.sync(() => this.barriers.finish(ticket));
+      upstream.sync(() => {
+        answered?.(upstream);
+        this.barriers.finish(ticket);
+      });
     }
   }
 

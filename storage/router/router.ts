@@ -1,7 +1,9 @@
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
 import { sendFrame } from "../../protocol/wire/framing.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { Signer } from "../../protocol/identity/identity.ts";
+import { SLOTS } from "../../protocol/identity/slots.ts";
 import type { Transport } from "../client/transport.ts";
 import type { Announcement } from "../endpoint/announcement.ts";
 import type { Facade } from "../endpoint/endpoint.ts";
@@ -17,12 +19,23 @@ export interface RouterOptions {
   /** The servers to ask first. They name the rest. */
   readonly servers: readonly string[];
   readonly signer: Signer;
+  /** The key that every server must prove. Without it, the first of `servers` to answer names the key. */
+  readonly serverKey?: DID;
   /** Whether other machines can reach it. */
   readonly exposed?: boolean;
   /** Reaches the router connection of the server at a URL. */
   transportTo(url: string): Transport;
   readonly log: Settings["log"];
   readonly clock?: Clock;
+}
+
+/** What a router holds at the moment. */
+interface RouterStats {
+  readonly connections: number;
+  readonly serversUp: number;
+  /** Those that it knows of, and can't reach or trust. */
+  readonly serversDown: number;
+  readonly unownedSlots: number;
 }
 
 /** Who has a slot, and since which claim. */
@@ -38,6 +51,8 @@ export class Router {
   /** Set once a server has answered. */
   facade: Facade | undefined;
   readonly clients = new Set<RoutedClient>();
+  /** How many frames it has relayed in each direction. */
+  readonly frames = { toServers: 0, toClients: 0 };
   /** Told after each change of `owners`. */
   readonly listeners = new Listeners();
   readonly #options: RouterOptions;
@@ -46,12 +61,14 @@ export class Router {
   /** The last trouble with each server, so that it is logged once. */
   readonly #troubles = new WeakMap<RouterConnection, string | undefined>();
   readonly #shared = { outboxes: new Outboxes(), handshakes: new Set() };
+  #serverKey: DID | undefined;
   #era = 0;
   #closed = false;
 
   constructor(options: RouterOptions) {
     this.#options = options;
     this.#clock = options.clock ?? systemClock;
+    this.#serverKey = options.serverKey;
     this.#follow(options.servers);
   }
 
@@ -75,6 +92,16 @@ export class Router {
   async drain(): Promise<void> {
     this.#closed = true;
     await Promise.all([...this.clients].map((client) => client.drain()));
+  }
+
+  get stats(): RouterStats {
+    const up = this.#live.length;
+    return {
+      connections: this.clients.size,
+      serversUp: up,
+      serversDown: this.#connections.size - up,
+      unownedSlots: SLOTS - this.owners.filter(Boolean).length,
+    };
   }
 
   get draining(): boolean {
@@ -103,16 +130,29 @@ export class Router {
         exposed,
         clock: this.#clock,
         changed,
+        objectionTo: (key) => this.#objectionTo(url, key),
       });
       this.#connections.set(url, connection);
     }
   }
 
+  /** Why the server at `url`, which has proved `key`, is not one of ours. */
+  #objectionTo(url: string, key: DID): string | undefined {
+    const { serverKey: given, servers } = this.#options;
+    // With no server left, those that it was given may have come back on another store.
+    if (!given && servers.includes(url) && this.#live.length === 0) this.#serverKey = key;
+    if (key === this.#serverKey) return undefined;
+    return `its key is ${key} and not ${this.#serverKey}, so it has another store, or is an impostor`;
+  }
+
+  get #live(): RouterConnection[] {
+    return [...this.#connections.values()].filter(({ announcement }) => announcement);
+  }
+
   #changed(connection: RouterConnection, cause: string | undefined): void {
     const { log, servers } = this.#options;
     const news = connection.announcement;
-    const live = () => [...this.#connections.values()].filter(({ announcement }) => announcement);
-    if (news && live().some(({ announcement }) => announcement!.audience !== news.audience)) {
+    if (news && this.#live.some(({ announcement }) => announcement!.audience !== news.audience)) {
       return connection.reset("it has another store than the other servers");
     }
     if (!this.#troubles.has(connection) || cause !== this.#troubles.get(connection)) {
@@ -121,12 +161,12 @@ export class Router {
     this.#troubles.set(connection, cause);
     if (news) {
       this.#adopt(news);
-      const peers = live().flatMap(({ announcement }) => announcement!.peers);
+      const peers = this.#live.flatMap(({ announcement }) => announcement!.peers);
       if (peers.length > 0) this.#follow([...servers, ...peers]);
     }
     const owners: Router["owners"] = [];
     const deposed = new Set<RouterConnection>();
-    for (const connection of live()) {
+    for (const connection of this.#live) {
       for (const [slot, term] of connection.announcement!.claims) {
         const rival = owners[slot];
         if (rival && rival.term !== term) {

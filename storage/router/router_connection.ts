@@ -1,11 +1,8 @@
 import { Backoff } from "../../protocol/async/backoff.ts";
-import type { Clock, Timer } from "../../protocol/async/clock.ts";
+import type { Timer } from "../../protocol/async/clock.ts";
 import { DEFAULT_HEARTBEAT, Heartbeat } from "../../protocol/async/heartbeat.ts";
 import { messageOf } from "../../protocol/errors/errors.ts";
-import type { Signer } from "../../protocol/identity/identity.ts";
-import { routerStatement, signStatement } from "../../protocol/identity/statements.ts";
 import {
-  type Introduction,
   KIND,
   readRouterMessage,
   routerMessage,
@@ -13,6 +10,7 @@ import {
 } from "../../protocol/wire/router_connection.ts";
 import type { Socket, Transport } from "../client/transport.ts";
 import type { Announcement } from "../endpoint/announcement.ts";
+import { Handshake, type HandshakeOptions, NOT_A_SERVER } from "./handshake.ts";
 
 /** Takes what a server sends on one channel. */
 export interface ChannelEvents {
@@ -21,21 +19,21 @@ export interface ChannelEvents {
   closed(): void;
 }
 
-interface RouterConnectionOptions {
+interface RouterConnectionOptions extends HandshakeOptions {
   readonly transport: Transport;
-  readonly signer: Signer;
-  readonly exposed: boolean;
-  readonly clock: Clock;
   /** It has a new `announcement`, or has none any more for the given cause. */
   changed(cause?: string): void;
 }
 
 type State =
-  | { readonly state: "linked"; readonly socket: Socket; heartbeat: Heartbeat }
+  | {
+    readonly state: "linked";
+    readonly socket: Socket;
+    readonly handshake: Handshake;
+    heartbeat: Heartbeat;
+  }
   | { readonly state: "waiting"; readonly redial: Timer }
   | { readonly state: "closed" };
-
-const NOT_A_SERVER = "it does not answer as a Postern server does";
 
 function parseAnnouncement(text: string): Announcement | undefined {
   try {
@@ -95,6 +93,7 @@ export class RouterConnection {
         message: (text) => this.#state === linked && this.#hear(linked, text),
         closed: (error) => this.#state === linked && this.reset(error.message),
       }),
+      handshake: new Handshake(this.#options),
       heartbeat: this.#heartbeat(DEFAULT_HEARTBEAT),
     };
   }
@@ -109,6 +108,7 @@ export class RouterConnection {
 
   #hear(linked: State & { state: "linked" }, text: string): void {
     const [kind, id, content] = readRouterMessage(text);
+    if (!linked.handshake.audience) return this.#shakeHands(linked, kind, content);
     linked.heartbeat.heard();
     if (id > 0) {
       const channel = this.#channels.get(id);
@@ -119,7 +119,7 @@ export class RouterConnection {
     if (kind === KIND.refuse) return this.reset(content);
     if (kind === KIND.announce) {
       const news = parseAnnouncement(content);
-      if (!news) return this.reset(NOT_A_SERVER);
+      if (news?.audience !== linked.handshake.audience) return this.reset(NOT_A_SERVER);
       if (!this.announcement) {
         linked.heartbeat.stop();
         linked.heartbeat = this.#heartbeat(news.settings.timing.ownership / 3);
@@ -130,17 +130,21 @@ export class RouterConnection {
       if (this.#state === linked) this.#backoff.reset();
       return;
     }
-    if (kind === KIND.hello) {
-      this.#introduce(linked, content).catch((error) => this.reset(messageOf(error)));
-    } else if (kind !== KIND.ping) this.reset(NOT_A_SERVER);
+    if (kind !== KIND.ping) this.reset(NOT_A_SERVER);
   }
 
-  async #introduce(linked: State, hello: string): Promise<void> {
-    const { signer, exposed } = this.#options;
-    const { audience, challenge } = JSON.parse(hello);
-    const signature = await signStatement(signer, routerStatement(signer.did, audience, challenge));
-    const introduction: Introduction = { router: signer.did, signature, exposed };
-    if (this.#state === linked) this.send(KIND.hello, 0, JSON.stringify(introduction));
+  #shakeHands(linked: State & { state: "linked" }, kind: string, content: string): void {
+    const { handshake } = linked;
+    if (kind === KIND.hello) {
+      handshake.introduce(content).then(
+        (introduction) =>
+          this.#state === linked && this.send(KIND.hello, 0, JSON.stringify(introduction)),
+        (error) => this.#state === linked && this.reset(messageOf(error)),
+      );
+    } else if (kind === KIND.proof) {
+      const fault = handshake.check(content);
+      if (fault) this.reset(fault);
+    } else if (kind !== KIND.ping) this.reset(kind === KIND.refuse ? content : NOT_A_SERVER);
   }
 
   #enter(state: State): void {

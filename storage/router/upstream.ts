@@ -51,6 +51,7 @@ export class Upstream implements ChannelEvents {
       this.#batch,
     );
     this.#batch = [];
+    this.#client.frames.toServers++;
     if (this.#asked.length === 0) return;
     // In a frame of its own, since the client's may have been as large as the server allows.
     const asked = this.#asked.splice(0);
@@ -64,6 +65,7 @@ export class Upstream implements ChannelEvents {
       case KIND.chunk:
         this.#pieces.push(content);
         if (!endsFrame(content)) return;
+        this.#client.frames.toClients++;
         outbox.flush();
         for (const piece of this.#pieces.splice(0)) socket.send(piece);
         return;

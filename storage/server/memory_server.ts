@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
-import type { DID } from "../../protocol/identity/did.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
 import type { Port } from "../../protocol/threads/worker_port.ts";
 import type { Blobs } from "./blobs/blobs.ts";
 import type { Arbiter } from "./cluster/arbiter.ts";
@@ -40,7 +40,7 @@ interface MemoryServerOptions {
   readonly runtime?: Port;
   /** Given where other servers share the store. */
   readonly arbiter?: Arbiter;
-  readonly sibling?: DID;
+  readonly serverKey?: Signer;
 }
 
 /** The sync server, apart from how sockets reach it. It takes over its store. */
@@ -52,8 +52,11 @@ export class MemoryServer {
   readonly membership: Membership | undefined;
   readonly facade: Facade;
   readonly routerConnections: Set<Receiver> = new Set();
-  /** The router by which the serving runtimes of the servers on this store reach each other. */
-  readonly sibling: DID | undefined;
+  /**
+   * The key that all servers on this store share. With it they prove themselves to routers, and their
+   * serving runtimes reach each other.
+   */
+  readonly serverKey: Signer | undefined;
   readonly runtime: RuntimeBridge | undefined;
   readonly #owner: Owner;
   readonly #connections = new Set<Connection>();
@@ -82,7 +85,7 @@ export class MemoryServer {
         { scope: rest.runtime, accept: (socket) => this.accept(socket, { kind: "serving" }) },
     });
     this.context = parts.context;
-    this.sibling = rest.sibling;
+    this.serverKey = rest.serverKey;
     this.tasks = parts.tasks;
     this.blobs = parts.blobs;
     this.runtime = parts.runtime;

@@ -127,4 +127,5 @@ Deno.test("postern router names what is wrong with its flags", async () => {
   assertMatch(await fails(2, key), /at least one server/);
   assertMatch(await fails(2, [...key, "--server", "ftp://x"]), /url must be like/);
   assertMatch(await fails(2, [...key, "--server", "ftp://x", "--port", "70000"]), /65535/);
+  assertMatch(await fails(2, [...key, "--server", "http://server.invalid"]), /--server-key/);
 });

@@ -152,6 +152,30 @@ Deno.test("a router that the servers were not told of is refused, and says why",
   assertEquals(await outcome(fetch(site.url + TOKEN_PATH)), "200");
 });
 
+Deno.test("a router uses only servers with the key that it was given, and counts them in its metrics", async () => {
+  await using site = await startSite(postgres, 1);
+  await using other = await startSite(postgres, 1);
+  await using router = await route({
+    servers: [other.servers[0].url, site.servers[0].url],
+    serverKey: site.servers[0].serverKey,
+    identity: await identityOf("router"),
+    port: 0,
+    metrics: { port: 0 },
+    log: site.note,
+  });
+  await site.logged("server.lost", /impostor/);
+  await soon(router.covered());
+  await using alice = await join(router.url, "alice");
+  await alice.client.cell(alice.did, "note").set("hello");
+  const metrics = await (await fetch(router.metricsUrl!)).text();
+  const names = ["connections", "servers_up", "servers_down", "unowned_slots"];
+  const valueOf = (name: string) =>
+    Number(metrics.split(`\npostern_router_${name} `)[1].split("\n")[0]);
+  assertEquals(names.map(valueOf), [1, 1, 1, 0]);
+  for (const to of ["server", "client"]) assert(valueOf(`frames_total{to="${to}"}`) > 0);
+  assert(metrics.includes('postern_events_total{event="server.lost"}'));
+});
+
 Deno.test("a router will not mix the servers of two stores, or use one on SQLite", async () => {
   await using site = await startSite(postgres, 1);
   await using other = await startSite(postgres, 1);

@@ -99,16 +99,6 @@ Deno.test("an event that failed in a stall does not go on to write another space
   assertEquals(await far.get({ fresh: true }), 9);
 });
 
-Deno.test("a runtime that gets through one handler after another has not stalled", async () => {
-  await using world = await stuck();
-  const activity = new Activity(world.runtimeThread!.posted[0] as SharedArrayBuffer);
-  for (let i = 0; i < 5; i++) {
-    await world.clock.advance(20_000);
-    activity.run({ space: world.space, piece: "root", name: "run" }, () => {});
-  }
-  assertEquals(await world.server!.ready(), true);
-});
-
 Deno.test("the runtime shows which handler or output is running, and none in between", async () => {
   const seen: unknown[] = [];
   const activity = () => new Activity(world.runtimeThread!.posted[0] as SharedArrayBuffer);

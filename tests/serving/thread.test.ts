@@ -1,7 +1,7 @@
-import { assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
+import { assertEquals, assertLess, assertRejects, assertStringIncludes } from "@std/assert";
 import { deadline } from "@std/async";
 import { existsSync } from "node:fs";
-import { serve } from "../../host/server/mod.ts";
+import { serve, type Server } from "../../host/server/mod.ts";
 import {
   AuthorizationError,
   Identity,
@@ -14,10 +14,16 @@ import { serverProcess, tempFolder } from "../support/process.ts";
 import type { Slow } from "./fixture/slow.ts";
 
 const patterns = new URL("./fixture/slow.ts", import.meta.url);
-const options = { port: 0, store: ":memory:", patterns, log() {} };
+const options = { port: 0, store: ":memory:", patterns, log() {}, timing: { handler: 15_000 } };
 
 const connect = async (url: string) =>
   RuntimeClient.connect({ url, identity: await Identity.generate(), backoff: { max: 200 } });
+
+async function healthOf(url: string): Promise<number> {
+  const response = await fetch(`${url}/health`);
+  await response.body?.cancel();
+  return response.status;
+}
 
 /** Calls the handler that spins, and returns once it is running. */
 async function spin(piece: { handlers: { spin(folder: string): Promise<void> } }, folder: string) {
@@ -62,17 +68,49 @@ Deno.test("an event counts once when postern serve is killed inside its handler"
   assertEquals(await piece.outputs.n.get(), 100);
 });
 
-Deno.test("a call fails when its handler does not return, and SIGTERM still ends the server", async () => {
+Deno.test("a handler that does not return is stopped, and the next call runs", async () => {
   using folder = tempFolder();
-  const args = ["--store", ":memory:", "--patterns", "tests/serving/fixture/slow.ts"];
-  await using server = await serverProcess(["--port", "0", "--timing", "stall=5000", ...args]);
+  await using server = await serve({ ...options, timing: { handler: 1_000 } });
   await using alice = await connect(server.url);
   const piece = await alice.createPiece<typeof Slow>(alice.principal, "slow");
-  await assertRejects(() => piece.handlers.spin(folder.path), PatternError, "has not returned");
-  const ready = await fetch(`${server.url}/ready`);
-  assertEquals([ready.status, await ready.json()], [503, { status: "unready" }]);
-  assertEquals((await server.stop("SIGTERM")).code, 0);
+  await assertRejects(() => piece.handlers.spin(folder.path), PatternError, 'stopped "spin"');
+  await piece.handlers.add();
+  assertEquals([await piece.outputs.n.get(), await healthOf(server.url)], [1, 200]);
+});
+
+Deno.test("a thread that is stuck fails the health check, and is replaced", async () => {
+  using folder = tempFolder();
+  const [stalled, resumed] = [Promise.withResolvers<number>(), Promise.withResolvers<void>()];
+  await using server: Server = await serve({
+    ...options,
+    timing: { stall: 2_000 },
+    log({ event }) {
+      if (event === "patterns.stalled") stalled.resolve(healthOf(server.url));
+      if (event === "patterns.resumed") resumed.resolve();
+    },
+  });
+  await using alice = await connect(server.url);
+  const piece = await alice.createPiece<typeof Slow>(alice.principal, "slow");
+  await piece.handlers.jam(folder.path);
+  assertEquals(await deadline(stalled.promise, 60_000), 503);
+  await deadline(resumed.promise, 60_000);
+  await piece.handlers.add();
+  assertEquals([await piece.outputs.n.get(), await healthOf(server.url)], [1, 200]);
   assertEquals(existsSync(`${folder.path}/ended`), false);
+});
+
+Deno.test("a handler that runs out of memory ends its thread, and the server goes on", async () => {
+  const args = ["--store", ":memory:", "--patterns", "tests/serving/fixture/slow.ts"];
+  await using server = await serverProcess(
+    ["--port", "0", "--timing", "handler=15000", ...args],
+    ["--v8-flags=--max-old-space-size=128"],
+  );
+  await using alice = await connect(server.url);
+  const piece = await alice.createPiece<typeof Slow>(alice.principal, "slow");
+  await assertRejects(() => piece.handlers.hoard(), PatternError, "has died");
+  for (let tries = 0; await healthOf(server.url) !== 200; tries++) assertLess(tries, 100_000);
+  await piece.handlers.add();
+  assertEquals([await piece.outputs.n.get(), (await server.stop("SIGTERM")).code], [1, 0]);
 });
 
 Deno.test("a rejection that a pattern leaves behind is logged, and the runtime goes on", async () => {

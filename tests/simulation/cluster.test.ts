@@ -7,6 +7,8 @@ import { slotOf } from "../../protocol/identity/slots.ts";
 import { routerMessage } from "../../protocol/wire/router_connection.ts";
 import { Router, type RouterOptions } from "../../storage/router/router.ts";
 import { RouterConnectionEnd } from "../../storage/server/cluster/router_connection_end.ts";
+import { announcementOf } from "../../storage/endpoint/announcement.ts";
+import { probePattern } from "../support/probe.ts";
 import { holdNext } from "../support/faulty_store.ts";
 import { didOf, signerOf } from "../support/keys.ts";
 import { shown, track } from "../support/observe.ts";
@@ -197,6 +199,54 @@ Deno.test("a server takes only a router that proves a trusted key, and is no mor
   assertMatch(await firstNews(world, { signer: forger }), /signature is not valid/);
   assertMatch(await firstNews(world, { exposed: true }), /who may create spaces/);
 });
+
+Deno.test("a router takes only a server that proves the key which it was given", async () => {
+  await using world = await started();
+  const serverKey = didOf("server key");
+  assertEquals(await firstNews(world, { serverKey }), "server.reached");
+  assertMatch(await firstNews(world, { serverKey: didOf("stranger") }), /or is an impostor/);
+  const { server } = world.nodes.get("a")!;
+  const announcement = routerMessage("m", 0, JSON.stringify(announcementOf(server)));
+  assertMatch(await firstNews(world, { serverKey }, announcement), /does not answer as/);
+  Object.assign(server, { serverKey: { ...signerOf("stranger"), did: serverKey } });
+  assertMatch(await firstNews(world, { serverKey }), /server's signature is not valid/);
+});
+
+for (const served of [false, true]) {
+  Deno.test(`a server that hangs delays nothing in the spaces of others (served: ${served})`, async () => {
+    await using world = new ClusterWorld({ timing: { ownership: 60_000 } });
+    const Probe = probePattern({ compute: ({ state }) => state.key("n").get() });
+    if (served) world.serve([Probe]);
+    await world.clock.advance(120_000);
+    const { client, link } = await world.join("alice");
+    const hung = await client.createSpace();
+    let healthy: DID;
+    do healthy = await client.createSpace(); while (world.ownerOf(healthy) === world.ownerOf(hung));
+    const [far, near] = [hung, healthy].map((space) => client.cell(space, "note"));
+    for (const cell of [far, near]) await (cell.subscribe(() => {}), cell.set("old"));
+    const output = served && (await client.createPiece(healthy, Probe)).outputs.value;
+    if (output) await (output.subscribe(() => {}), output.get());
+    await (await world.join("alice")).client.cell(healthy, "note").set("new");
+
+    world.ownerOf(hung)!.machine.suspend();
+    const waits = async () => {
+      const all = [
+        near.get({ fresh: true }),
+        client.synced(healthy),
+        far.get({ fresh: true }),
+        client.synced(),
+      ].map(track);
+      await world.clock.advance(1_000);
+      return all.map(({ status }) => status);
+    };
+    assertEquals(await waits(), ["resolved", "resolved", "waiting", "waiting"]);
+    link.wire.drop();
+    await world.idle();
+    assertEquals(await waits(), ["resolved", "resolved", "waiting", "waiting"]);
+    world.ownerOf(hung)!.machine.resume();
+    assertEquals([await waits(), shown(near)], [Array(4).fill("resolved"), "new"]);
+  });
+}
 
 Deno.test("a router drops a peer that is not a server, and lives", async () => {
   await using world = await started();

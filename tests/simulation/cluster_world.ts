@@ -176,7 +176,7 @@ export class ClusterWorld extends World {
       defer: (job) => clock.after(0, job),
       runtime: thread?.worker,
       arbiter,
-      sibling: didOf("sibling"),
+      serverKey: signerOf("server key"),
     });
     const node: Node = { machine, server, thread, cutOff: false };
     this.nodes.set(url, node);
@@ -184,7 +184,7 @@ export class ClusterWorld extends World {
     if (!thread) return;
     const runtime = new ServingRuntime(thread.scope, { patterns, clock });
     thread.onTerminate = () => runtime.close();
-    const inner = this.#router(machine, "sibling", [url]);
+    const inner = this.#router(machine, "server key", [url]);
     server.runtime!.accept = (socket) => inner.accept(socket, { kind: "serving" });
     server.runtime!.start();
   }

@@ -2,6 +2,7 @@ import type { DatabaseSync } from "node:sqlite";
 import { type DID, Identity, type Level, type PatternType, RuntimeClient } from "../../mod.ts";
 import { resolveOptions, type ServeOptions } from "../../host/server/options.ts";
 import { ServingRuntime } from "../../runner/serving/serving_runtime.ts";
+import type { Watchdog } from "../../runner/serving/time_share.ts";
 import { MemoryClient, type MemoryClientOptions } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
@@ -57,6 +58,8 @@ export class World implements Network, AsyncDisposable {
   /** What the store does when its disk is full, from the server's next start. */
   disk: Disk | undefined;
   runtimeThread: Thread | undefined;
+  /** Stops served code that runs too long, from the next start. */
+  watchdog: Watchdog | undefined;
   readonly #devices: Device[] = [];
   readonly #links: TestLink[] = [];
   readonly #people: Person[] = [];
@@ -95,6 +98,7 @@ export class World implements Network, AsyncDisposable {
         patterns,
         clock,
         newSpaceKey: this.#newSpaceKey,
+        watchdog: this.watchdog,
       });
       thread.onTerminate = () => runtime.close();
     }

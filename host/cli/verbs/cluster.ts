@@ -5,9 +5,10 @@ import { loadServer } from "./load_server.ts";
 import { dataVerb, repeated, setting, wholeNumber } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
 import { withProgress } from "../terminal/progress.ts";
-import { stopSignal } from "./serve.ts";
+import { type MetricsFlags, metricsOption, stopSignal } from "./serve.ts";
 
-interface RouterFlags {
+interface RouterFlags extends MetricsFlags {
+  readonly serverKey?: string;
   readonly server?: string[];
   readonly identity?: string;
   readonly hostname?: string;
@@ -19,14 +20,18 @@ export function addClusterVerbs(program: Command): void {
   dataVerb(program, "router", {
     summary: "relay clients to the servers that share a PostgreSQL store",
     examples: [
-      "router --identity router.key --server http://10.0.0.1:8787 --server http://10.0.0.2:8787",
+      "router --identity router.key --server http://10.0.0.1:8787 --server-key did:key:z6Mk…",
     ],
   })
     .option("--server <url>", "a server to ask first, which names the rest; repeatable", repeated)
     .addOption(setting("-i, --identity <file>", "its key file, whose DID the servers were given"))
+    .option("--server-key <did>", "the key that servers must prove, which each prints at its start")
     .option("--hostname <host>", "the address to listen on, by default 127.0.0.1")
     .option("--port <port>", "by default 8787; 0 picks a free one", wholeNumber)
-    .action(async ({ server: servers = [], identity: file, hostname, port, json }: RouterFlags) => {
+    .option("--metrics-port <port>", "serve Prometheus metrics on this port", wholeNumber)
+    .option("--metrics-hostname <host>", "their address, by default 127.0.0.1")
+    .action(async (flags: RouterFlags) => {
+      const { server: servers = [], identity: file, serverKey, hostname, port } = flags;
       if (!file) {
         throw badInput('Name the router\'s key file with --identity: "postern id new" makes one');
       }
@@ -36,9 +41,13 @@ export function addClusterVerbs(program: Command): void {
         identity: await readKeyFile(file),
         hostname,
         port,
+        serverKey,
+        metrics: metricsOption(flags),
       });
       const stopped = stopSignal();
-      printResult({ url: router.url }, [`The router is listening on ${router.url}`], { json });
+      const { url, metricsUrl } = router;
+      const metrics = metricsUrl ? [`Its metrics are at ${metricsUrl}`] : [];
+      printResult({ url, metricsUrl }, [`The router is listening on ${url}`, ...metrics], flags);
       await stopped;
     });
 

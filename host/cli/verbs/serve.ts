@@ -12,8 +12,15 @@ import {
 } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
 
+export interface MetricsFlags {
+  readonly metricsPort?: number;
+  readonly metricsHostname?: string;
+}
+
 interface Flags
-  extends Pick<ServeOptions, "hostname" | "port" | "store" | "mode" | "cacheBytes" | "patterns"> {
+  extends
+    Pick<ServeOptions, "hostname" | "port" | "store" | "mode" | "cacheBytes" | "patterns">,
+    MetricsFlags {
   readonly creator?: string[];
   readonly origin?: string[];
   readonly serviceDid?: string[];
@@ -25,8 +32,6 @@ interface Flags
   readonly admissionNotice: boolean;
   readonly limit?: ServeOptions["limits"];
   readonly timing?: ServeOptions["timing"];
-  readonly metricsPort?: number;
-  readonly metricsHostname?: string;
   readonly json?: boolean;
 }
 
@@ -47,12 +52,15 @@ function issuersOf({ issuer = [], audience = [] }: Flags): ServeOptions["issuers
   }));
 }
 
+export function metricsOption(
+  { metricsPort: port, metricsHostname: hostname }: MetricsFlags,
+): ServeOptions["metrics"] {
+  if (port !== undefined) return { port, hostname };
+  if (hostname !== undefined) throw badInput("--metrics-hostname needs --metrics-port");
+}
+
 function serveOptions(flags: Flags): ServeOptions {
   const { hostname, port, store, mode, cacheBytes, admissionNotice, timing, patterns } = flags;
-  const { metricsPort, metricsHostname } = flags;
-  if (metricsHostname !== undefined && metricsPort === undefined) {
-    throw badInput("--metrics-hostname needs --metrics-port");
-  }
   return {
     ...{ hostname, port, store, mode, cacheBytes, admissionNotice, timing, patterns },
     creators: listOr("anyone", flags.creator),
@@ -63,9 +71,7 @@ function serveOptions(flags: Flags): ServeOptions {
     routers: flags.router,
     advertise: flags.advertise,
     limits: flags.limit,
-    metrics: metricsPort === undefined
-      ? undefined
-      : { port: metricsPort, hostname: metricsHostname },
+    metrics: metricsOption(flags),
   };
 }
 
@@ -111,10 +117,11 @@ export function addServeVerb(program: Command): void {
       const server = await serve(serveOptions(flags));
       try {
         const stopped = stopSignal();
-        const { url, audience, metricsUrl } = server;
+        const { url, audience, serverKey, metricsUrl } = server;
         const metrics = metricsUrl ? [`Its metrics are at ${metricsUrl}`] : [];
         const lines = [`Postern is listening on ${url}`, ...metrics];
-        printResult({ url, audience, metricsUrl }, lines, flags);
+        if (serverKey) lines.push(`Routers know it by --server-key ${serverKey}`);
+        printResult({ url, audience, serverKey, metricsUrl }, lines, flags);
         await stopped;
       } finally {
         await server.close();

@@ -2,13 +2,18 @@ import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import { isWellFormedDID } from "../../../protocol/identity/did.ts";
 import { messageOf } from "../../../protocol/errors/errors.ts";
-import { routerStatement } from "../../../protocol/identity/statements.ts";
+import {
+  routerStatement,
+  serverStatement,
+  signStatement,
+} from "../../../protocol/identity/statements.ts";
 import {
   type Introduction,
   KIND,
   readRouterMessage,
   routerMessage,
   type RouterMessageKind,
+  type ServerProof,
 } from "../../../protocol/wire/router_connection.ts";
 import type { Role } from "../../endpoint/leases.ts";
 import type { MemoryServer } from "../memory_server.ts";
@@ -26,6 +31,7 @@ export class RouterConnectionEnd implements Receiver {
   readonly #channels = new Map<number, { socket: ChannelSocket; connection: Receiver }>();
   #role: Role | undefined;
   #stop: Stop | undefined;
+  #proving = false;
   #closed = false;
 
   constructor(server: MemoryServer, socket: ServerSocket) {
@@ -51,7 +57,11 @@ export class RouterConnectionEnd implements Receiver {
   receive(text: string): void {
     if (this.#closed) return;
     const [kind, id, content] = readRouterMessage(text);
-    if (!this.#role) return this.#introduce(content);
+    if (!this.#role) {
+      return this.#proving
+        ? this.fail("the router did not wait for the server's proof")
+        : this.#introduce(content);
+    }
     this.#heartbeat.heard();
     const channel = this.#channels.get(id);
     if (kind === KIND.chunk) channel?.connection.receive(content);
@@ -83,20 +93,20 @@ export class RouterConnectionEnd implements Receiver {
   }
 
   #introduce(content: string): void {
-    const { context: { audience, settings }, membership, sibling } = this.#server;
+    const { context: { audience, settings }, membership, serverKey } = this.#server;
     let introduction: Partial<Introduction> | undefined;
     try {
       introduction = JSON.parse(content);
     } catch { /* refused below */ }
-    const { router, signature, exposed } = introduction ?? {};
+    const { router, signature, exposed, challenge } = introduction ?? {};
     if (
       !isWellFormedDID(router) ||
       !isSignedBy(router, routerStatement(router, audience, this.#challenge), String(signature))
     ) {
       return this.fail("the router's signature is not valid");
     }
-    if (!membership) return this.fail("this server's store is not PostgreSQL");
-    if (router !== sibling && !settings.routers.has(router)) {
+    if (!membership || !serverKey) return this.fail("this server's store is not PostgreSQL");
+    if (router !== serverKey.did && !settings.routers.has(router)) {
       return this.fail(`${router} is not among this server's routers`);
     }
     if (exposed && settings.localOnly) {
@@ -104,10 +114,18 @@ export class RouterConnectionEnd implements Receiver {
         "the router can be reached from other machines, so the server must be told who may create spaces",
       );
     }
-    this.#role = router === sibling ? { kind: "serving" } : { kind: "routed", router };
-    this.#stop = membership.listeners.add(() => this.#announce());
-    membership.verify();
-    this.#announce();
+    this.#proving = true;
+    signStatement(serverKey, serverStatement(router, audience, String(challenge))).then(
+      (signature) => {
+        if (this.#closed) return;
+        const proof: ServerProof = { key: serverKey.did, signature };
+        this.#send(KIND.proof, 0, JSON.stringify(proof));
+        this.#role = router === serverKey.did ? { kind: "serving" } : { kind: "routed", router };
+        this.#stop = membership.listeners.add(() => this.#announce());
+        membership.verify();
+        this.#announce();
+      },
+    ).catch((error) => this.fail(error));
   }
 
   #announce(): void {

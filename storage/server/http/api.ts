@@ -54,7 +54,13 @@ export function httpApi(
     throw new AuthorizationError("Pages from this origin are not allowed", { code: "origin" });
   });
 
-  routes.get("/health", (exchange) => exchange.json({ status: "ok" }));
+  routes.get(
+    "/health",
+    (exchange) =>
+      server.runtime?.stalled
+        ? exchange.json({ status: "stalled" }, 503)
+        : exchange.json({ status: "ok" }),
+  );
   routes.get(
     "/ready",
     async (exchange) =>

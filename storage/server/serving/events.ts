@@ -18,8 +18,11 @@ interface Line {
   /** The events that the serving runtime has been given. Their numbers follow each other. */
   readonly running: Fifo<QueuedCommit>;
   readonly waiting: Fifo<QueuedCommit>;
-  /** Set once the runtime has given up those that are running, until they have been taken back. */
-  lost?: ErrorData;
+  /**
+   * Set once the runtime has given up those that are running, until they have been taken back: their
+   * failure, or that they are to run again.
+   */
+  lost?: ErrorData | "rerun";
 }
 
 /**
@@ -52,15 +55,8 @@ export class Events implements Lane {
   hold(entry: QueuedCommit): boolean {
     const { session, commit } = entry;
     let line = this.#lines.size > 0 ? this.#lines.get(session) : undefined;
-    if (!line) {
-      if (!commit.event) return false;
-      const sender = this.#senders.get(session) ??
-        { line: this.#context.clock.token(12), space: session.space, actor: session.actor };
-      this.#senders.set(session, sender);
-      this.#lines.set(session, line = { sender, running: new Fifo(), waiting: new Fifo() });
-      this.#linesByName.set(sender.line, line);
-      session.onLeave = () => this.#stir(session);
-    }
+    if (!line && !commit.event) return false;
+    line ??= this.#openLine(session);
     line.waiting.push(entry);
     // Not waiting for a round lets the runtime work while this thread does.
     if (session.openIn && session.watermark) this.#advance(session);
@@ -100,6 +96,14 @@ export class Events implements Lane {
     }
   }
 
+  /** Gives the running events to the runtime again, which has dropped them. */
+  rerun(): void {
+    for (const [session, line] of this.#lines) {
+      line.lost ??= "rerun";
+      this.#stir(session);
+    }
+  }
+
   async run(): Promise<void> {
     const sessions = [...this.#due].filter((session) => !session.opening);
     for (const session of sessions) this.#due.delete(session);
@@ -117,10 +121,34 @@ export class Events implements Lane {
     }
   }
 
+  #openLine(session: Session): Line {
+    const sender = this.#senders.get(session) ??
+      { line: this.#context.clock.token(12), space: session.space, actor: session.actor };
+    const line: Line = { sender, running: new Fifo(), waiting: new Fifo() };
+    this.#senders.set(session, sender);
+    this.#lines.set(session, line);
+    this.#linesByName.set(sender.line, line);
+    session.onLeave = () => this.#stir(session);
+    return line;
+  }
+
+  /** Queues a line's events as if their sender had resent them. A new name voids the old line's answers. */
+  #resend(session: Session, { sender, running, waiting }: Line): void {
+    this.#senders.delete(session);
+    this.#linesByName.delete(sender.line);
+    const line = this.#openLine(session);
+    for (const { commit, ...entry } of running.toArray()) {
+      const era = commit.era ?? this.#retention.current;
+      line.waiting.push({ ...entry, commit: { ...commit, era } });
+    }
+    for (const entry of waiting.toArray()) line.waiting.push(entry);
+  }
+
   /** Only between batches, since one that is being written may have answered them. */
   #takeBack(session: Session): void {
     const line = this.#lines.get(session);
     if (!line?.lost) return;
+    if (line.lost === "rerun") return this.#resend(session, line);
     // Their handlers may have had an effect in another space.
     const refusal: ErrorData = { ...line.lost, outcome: "unknown" };
     while (line.running.size > 0) this.#commits.turns.add({ ...line.running.shift()!, refusal });

@@ -33,7 +33,8 @@ export class Outputs implements ViewSource {
   readonly #views = new Map<number, OutputView>();
   /** For each connection, its outputs and its fences that are under way. */
   readonly #interest = new WeakMap<Peer, { readonly client: number; count: number }>();
-  readonly #fences = new Fifo<() => void>();
+  /** The unanswered fences of each client that has any. */
+  readonly #fences = new Map<number, Fifo<() => void>>();
   #count = 0;
   #failure: ErrorData | undefined;
 
@@ -71,7 +72,9 @@ export class Outputs implements ViewSource {
     const interest = this.#interest.get(peer);
     if (this.#failure || !interest?.count) return callback();
     interest.count++;
-    this.#fences.push(() => {
+    const fences = this.#fences.get(interest.client) ?? new Fifo();
+    this.#fences.set(interest.client, fences);
+    fences.push(() => {
       interest.count--;
       callback();
     });
@@ -82,23 +85,35 @@ export class Outputs implements ViewSource {
     this.#views.get(id)?.show(patch, this.#clock.token(9));
   }
 
-  fenced(): void {
-    this.#fences.shift()!();
+  fenced(client: number): void {
+    const fences = this.#fences.get(client)!;
+    if (fences.size === 1) this.#fences.delete(client);
+    fences.shift()!();
   }
 
   /** With a failure, every output shows that. Without, each is demanded of a runtime that has started afresh. */
   setFailure(failure: ErrorData | undefined): void {
     this.#failure = failure;
     for (const [id, view] of this.#views) this.#demand(id, view);
-    while (this.#fences.size > 0) this.fenced();
+    for (const [client, fences] of this.#fences) {
+      for (let left = fences.size; left > 0; left--) {
+        if (failure) this.fenced(client);
+        else this.#send(["fence", client]);
+      }
+    }
   }
 
-  /** Ends the watches of one output, so that it is derived again only when a client asks anew. */
+  /** Ends the watches of one demand, so that it is derived again only when its client asks anew. */
+  fail(id: number, error: ErrorData): void {
+    this.#views.get(id)?.fail(error);
+    this.#views.delete(id);
+  }
+
+  /** As `fail`, for every client that watches an output. */
   refuse({ space, piece, name }: Work, error: ErrorData): void {
-    for (const view of this.#views.values()) {
-      const { demand } = view;
+    for (const [id, { demand }] of this.#views) {
       if (demand.space === space && demand.piece === piece && demand.output === name) {
-        view.fail(error);
+        this.fail(id, error);
       }
     }
   }

@@ -2,7 +2,12 @@ import { Activity } from "../../../protocol/threads/activity.ts";
 import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
-import type { FromRuntime, Sender, ToRuntime } from "../../../protocol/threads/serving_messages.ts";
+import type {
+  Culprit,
+  FromRuntime,
+  Sender,
+  ToRuntime,
+} from "../../../protocol/threads/serving_messages.ts";
 import { type Port, WorkerPort } from "../../../protocol/threads/worker_port.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Receiver, ServerSocket } from "../../endpoint/outbox.ts";
@@ -11,7 +16,7 @@ import { Outputs } from "./outputs.ts";
 
 const STALLED: ErrorData = {
   name: "PatternError",
-  message: "The server's patterns are not answering: a handler or a computation has not returned",
+  message: "The thread that runs the server's patterns is stuck or has died",
   code: "stalled",
 };
 
@@ -33,11 +38,13 @@ export class RuntimeBridge {
   readonly outputs: Outputs;
   /** Connects the runtime to the spaces. A server that owns only some of them replaces it. */
   accept: (socket: ServerSocket) => Receiver;
+  /** Asks for a new thread behind `scope`, in place of one that is stuck or dead. */
+  replaceThread: (() => void) | undefined;
   readonly #context: Context;
   readonly #events: Events;
   readonly #port: WorkerPort<ToRuntime, FromRuntime>;
   readonly #links = new Map<number, Receiver>();
-  readonly #activity = new Activity();
+  #activity = new Activity();
   #state: State = { state: "loading" };
   #lastSender: Sender | undefined;
 
@@ -54,8 +61,9 @@ export class RuntimeBridge {
         if (this.#state.state === "running") this.#state.heartbeat.heard();
         for (const message of batch) {
           if (message[0] === "ready") resolve();
-          else if (!this.stalled) this.#hear(message);
-          else if (message[0] === "started") this.#resume();
+          if (this.#state.state === "running") this.#hear(message);
+          else if (this.stalled && message[0] === "started") this.#resume();
+          else if (this.stalled && message[0] === "ready") this.#greet();
         }
       },
     });
@@ -68,9 +76,26 @@ export class RuntimeBridge {
 
   /** Call it once the runtime is ready, and before any client connects. */
   start(): void {
-    this.#port.postMessage(this.#activity.buffer);
-    this.#startAfresh();
+    this.#greet();
     this.#watch();
+  }
+
+  /**
+   * Fails all events and outputs until a thread answers: the one that was stuck, or a new one. Without
+   * a `cause`, the thread has fallen silent.
+   */
+  threadFailed(cause?: string): void {
+    if (this.#state.state !== "running") return;
+    this.#state.heartbeat.stop();
+    this.#state = { state: "stalled" };
+    const culprit = this.#activity.current;
+    this.#context.settings.log({ event: "patterns.stalled", ...culprit, ...cause && { cause } });
+    this.#startAfresh();
+    this.#events.setFailure(STALLED);
+    this.outputs.setFailure(STALLED);
+    // It would fail the next thread too.
+    if (culprit) this.outputs.refuse(culprit, STALLED);
+    this.replaceThread?.();
   }
 
   close(): void {
@@ -78,10 +103,19 @@ export class RuntimeBridge {
     this.#state = { state: "closed" };
   }
 
+  /** Each thread gets its own `Activity`, since one that was given up may still be running. */
+  #greet(): void {
+    this.#activity = new Activity();
+    this.#port.postMessage(this.#activity.buffer);
+    this.#startAfresh();
+  }
+
   #startAfresh(): void {
-    const { mode, serviceDids, timing: { park } } = this.#context.settings;
+    const { mode, serviceDids, timing: { park, handler } } = this.#context.settings;
     const enforces = mode === "enforce";
-    this.#port.send(["start", { enforces, serviceDids: [...serviceDids], park }]);
+    for (const link of this.#links.values()) link.close();
+    this.#lastSender = undefined;
+    this.#port.send(["start", { enforces, serviceDids: [...serviceDids], park, handler }]);
   }
 
   #dispatch(sender: Sender, { n, era, event }: CommitMessage): void {
@@ -91,32 +125,23 @@ export class RuntimeBridge {
 
   #watch(): void {
     const { clock, settings } = this.#context;
-    let { count } = this.#activity;
-    const heartbeat: Heartbeat = new Heartbeat(clock, {
+    const heartbeat = new Heartbeat(clock, {
       interval: settings.timing.stall / 10,
       patience: 10,
-      beat: () => {
-        // A long run of handlers answers no ping, although each of them returns.
-        if (count !== (count = this.#activity.count)) heartbeat.heard();
-        this.#port.send(["ping"]);
-      },
-      dead: () => this.#stall(),
+      beat: () => this.#port.send(["ping"]),
+      dead: () => this.threadFailed(),
     });
     this.#state = { state: "running", heartbeat };
   }
 
-  /** Deno can't end a thread that never yields, so a second one would only add to the load. */
-  #stall(): void {
-    this.#state = { state: "stalled" };
-    const culprit = this.#activity.current;
-    this.#context.settings.log({ event: "patterns.stalled", ...culprit });
-    // Or else each change to what it watches would pile up unread.
-    for (const link of this.#links.values()) link.close();
+  /** The runtime has dropped all of its work. It fails the event that it stopped, when it is given that again. */
+  #stopped(culprit: Culprit | null): void {
+    const { work, principal, demand, error } = culprit ?? {};
+    this.#context.settings.log({ event: "pattern.stopped", ...work, principal });
     this.#startAfresh();
-    this.#events.setFailure(STALLED);
-    this.outputs.setFailure(STALLED);
-    // One that is merely slow would stall it again as soon as it had returned.
-    if (culprit) this.outputs.refuse(culprit, STALLED);
+    this.#events.rerun();
+    if (demand !== undefined) this.outputs.fail(demand, error!);
+    this.outputs.setFailure(undefined);
   }
 
   #resume(): void {
@@ -126,7 +151,7 @@ export class RuntimeBridge {
     this.outputs.setFailure(undefined);
   }
 
-  #hear(message: Exclude<FromRuntime, readonly ["ready"]>): void {
+  #hear(message: FromRuntime): void {
     switch (message[0]) {
       case "dial":
         return this.#dial(message[1]);
@@ -137,7 +162,9 @@ export class RuntimeBridge {
       case "output":
         return this.outputs.changed(message[1], message[2]);
       case "fenced":
-        return this.outputs.fenced();
+        return this.outputs.fenced(message[1]);
+      case "stopped":
+        return this.#stopped(message[1]);
     }
   }
 
