@@ -3,7 +3,7 @@ import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
 import type { Context, FirstLane, Lane } from "./context.ts";
 
 /** Deno reads no socket between up to 60 immediates, so after this many milliseconds a round waits for a timer. */
-const LONGEST_BUSY = 20;
+const LONGEST_BUSY = 2;
 
 /**
  * The server's one thread of control. Connections only queue requests; a round runs one lane after
