@@ -1,7 +1,7 @@
 // How a batch of commits changes the windows of one collection's queries.
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import type { ItemChange } from "./indexes.ts";
+import type { ItemChange } from "../indexes/indexes.ts";
 import { Candidate, Item } from "./item.ts";
 import { familyOf, type LiveCollection } from "./live_collection.ts";
 import type { QueryView } from "./query_view.ts";

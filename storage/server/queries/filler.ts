@@ -4,7 +4,7 @@ import type { Context } from "../rounds/context.ts";
 import { logStoreFailure } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Causes } from "../views/views.ts";
-import type { IndexKeeper } from "./index_keeper.ts";
+import type { IndexKeeper } from "../indexes/index_keeper.ts";
 import type { Candidate } from "./item.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import type { QueryView } from "./query_view.ts";

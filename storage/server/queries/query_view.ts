@@ -6,7 +6,7 @@ import type { Plan } from "../../../protocol/query/plan.ts";
 import type { Watch } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
 import { heapSize } from "./heap_size.ts";
-import { indexName, type IndexRequest } from "./indexes.ts";
+import { indexName, type IndexRequest } from "../indexes/indexes.ts";
 import type { LiveCollection } from "./live_collection.ts";
 import {
   FILLING,

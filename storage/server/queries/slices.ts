@@ -2,7 +2,7 @@ import type { KeyRange } from "../../../protocol/query/plan.ts";
 import { TOP } from "../../../protocol/query/sort_key.ts";
 import { countWithin } from "../cache/read_some.ts";
 import type { Context } from "../rounds/context.ts";
-import { BY_ID, indexName, SLICE_BYTES, SLICE_ITEMS } from "./indexes.ts";
+import { BY_ID, indexName, SLICE_BYTES, SLICE_ITEMS } from "../indexes/indexes.ts";
 import { Candidate, Item } from "./item.ts";
 import type { LiveCollection } from "./live_collection.ts";
 

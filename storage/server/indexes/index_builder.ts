@@ -4,7 +4,7 @@ import { readSome } from "../cache/read_some.ts";
 import { entryBytes, newRecord } from "./index_ledger.ts";
 import { adopt, freeSome } from "./index_upkeep.ts";
 import type { IndexUsers } from "./index_users.ts";
-import { BY_ID, indexName, type IndexRequest, SLICE_BYTES, SLICE_ITEMS } from "./indexes.ts";
+import { BY_ID, indexName, type IndexRequest, SLICE_BYTES, WRITTEN_ITEMS } from "./indexes.ts";
 import type { SpaceIndexes } from "./space_indexes.ts";
 
 /** How many a collection can have. Each costs every write to it an entry. */
@@ -67,7 +67,7 @@ export class IndexBuilder {
   /** Indexes the next items, past the cache. Returns whether there is more to do. */
   async #fill(indexes: SpaceIndexes, from: string): Promise<boolean> {
     const { space: { did }, collection, name, fields } = this.#request;
-    const found = await indexes.scan(indexName(did, collection, BY_ID), from, SLICE_ITEMS);
+    const found = await indexes.scan(indexName(did, collection, BY_ID), from, WRITTEN_ITEMS);
     const isLast = found.length === 0;
     if (this.#unrecorded > (isLast ? 0 : RECORDED_SHARE * indexes.allowance)) {
       const { measured, ...rest } = indexes.ledger[name];

@@ -25,6 +25,8 @@ export interface IndexRequest {
 /** The most that one task reads of a collection, though always one item. */
 export const SLICE_ITEMS = 128;
 export const SLICE_BYTES = 2 ** 18;
+/** The most index entries that one task writes. Each can land on a page of its own. */
+export const WRITTEN_ITEMS = 64;
 
 /** Every collection has this index from its first item on. The others are built from it. */
 export const BY_ID: readonly SortField[] = [[ID_FIELD, false]];

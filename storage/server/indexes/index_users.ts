@@ -1,7 +1,7 @@
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import type { LimitError } from "../../../protocol/errors/errors.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
-import type { QueryView } from "./query_view.ts";
+import type { View } from "../views/view.ts";
 
 /** Indexes that do not all fit. */
 interface Crowd {
@@ -14,7 +14,7 @@ interface Crowd {
 }
 
 /** The open queries, by the name of their index. It decides which index makes way for another. */
-export class IndexUsers extends SetMap<string, QueryView> {
+export class IndexUsers extends SetMap<string, View> {
   isInUse(index: string): boolean {
     return this.get(index).size > 0;
   }
@@ -39,7 +39,7 @@ export class IndexUsers extends SetMap<string, QueryView> {
     return first.index;
   }
 
-  #waitingFor(index: string): QueryView[] {
+  #waitingFor(index: string): View[] {
     return [...this.get(index)].filter(({ loading }) => loading);
   }
 

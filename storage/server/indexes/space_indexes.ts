@@ -11,7 +11,7 @@ import {
   type Ledger,
   LEDGER_KEY,
 } from "./index_ledger.ts";
-import { type Catalog, catalogKey, SLICE_ITEMS } from "./indexes.ts";
+import { type Catalog, catalogKey, WRITTEN_ITEMS } from "./indexes.ts";
 
 type CatalogEntry = { readonly fields: readonly SortField[]; readonly ready: boolean };
 
@@ -96,7 +96,7 @@ export class SpaceIndexes {
 
   /** Deletes a slice of a dropped index's entries, or its record if it has none left. */
   async clearSome(index: string): Promise<void> {
-    const found = await this.scan(index, "", SLICE_ITEMS);
+    const found = await this.scan(index, "", WRITTEN_ITEMS);
     if (found.length > 0) await this.write(found.map(({ item }) => ({ index, item, key: null })));
     else await this.#commit([[LEDGER_KEY, without(this.ledger, index)]]);
   }
