@@ -14,6 +14,7 @@ export class Rounds {
   readonly #context: Context;
   readonly #first: FirstLane;
   readonly #lanes: readonly Lane[];
+  readonly #defer: (job: () => void) => void;
   #running: Promise<void> | undefined;
   #stopped = false;
   /** Milliseconds spent in rounds since the sockets were last known to be read. */
@@ -28,6 +29,7 @@ export class Rounds {
   ) {
     this.#context = context;
     this.#first = first;
+    this.#defer = defer;
     this.#lanes = [first, ...lanes];
     this.wake = oncePerTick(() => {
       if (!this.#stopped) this.#running ??= this.#round();
@@ -73,5 +75,7 @@ export class Rounds {
     this.#busy += Math.max(0, this.#context.clock.now() - began);
     this.#running = undefined;
     if (this.#lanes.some((lane) => lane.hasWork)) this.wake();
+    // If nothing has asked for a round by then, the thread is idle and reads its sockets anyway.
+    else if (this.#busy >= LONGEST_BUSY) this.#defer(() => this.#busy = 0);
   }
 }
