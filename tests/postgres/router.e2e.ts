@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { route, serve } from "../../host/server/mod.ts";
-// Loaded before the tests, since the metrics library opens a channel that it never closes.
-import "../../host/server/metrics.ts";
+// It opens a channel as it loads, which would count as a leak of the test that asks for metrics.
+import "@prometheus-io/client";
 import { AuthorizationError } from "../../mod.ts";
 import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identity/statements.ts";
 import { eventsOf } from "../http/events.ts";
