@@ -92,6 +92,23 @@ Deno.test("an access stream that resumes on a restored store says so", async () 
   assertEquals(types, ["reset", "revoke", "grant"]);
 });
 
+Deno.test("an access stream that resumes from before the log's horizon is reset", async () => {
+  await using site = await sharedSite();
+  const { alice, bob, server, clock } = site;
+  const first = async (id?: string) => {
+    await using events = await eventsOf(bob.fetch("/api/events", id ? after(id) : {}));
+    return (await events.next())!;
+  };
+  const { id } = await first();
+  await alice.write(site.bobsEntry);
+  await alice.write(`${site.base}/access/did:example:carol`, { level: "READ" });
+  assertEquals((await first(id)).type, "revoke");
+  await server.tasks.add(({ store }) => store.pruneAccessLog(clock.now() + 1));
+  const reset = await first(id);
+  await alice.write(site.bobsEntry, { level: "READ" });
+  assertEquals([reset.type, (await first(reset.id)).type], ["reset", "grant"]);
+});
+
 Deno.test("a change to * is on no access stream, and ends the streams of those it shuts out", async () => {
   await using site = await sharedSite("none");
   const { alice, bob, space } = site;

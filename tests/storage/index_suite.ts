@@ -5,6 +5,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { TOP } from "../../protocol/query/sort_key.ts";
 import type { Listing, Store } from "../../storage/server/store/store.ts";
 import { didOf } from "../support/keys.ts";
+import { setting } from "./removal_suite.ts";
 import type { Subject } from "./store_suite.ts";
 
 const [space, other] = ["space", "other"].map(didOf);
@@ -56,6 +57,20 @@ export function indexSuite(test: (name: string, body: (it: Subject) => Promise<v
       for (const index of ["Ab", "ab"]) found.push(await itemsIn(store, index));
       assertEquals(found, [ODD, [ODD[0], ODD[2], ...ODD.slice(4), ODD[1]]]);
     });
+  });
+
+  test("a listing shows recent additions and deletions among older documents", async (it) => {
+    const keys = ["a", "b", "c", "d", "e", "\uffff", "😀", "é", "\0", '"'].map((id) => `:${id}`);
+    const set = (key: string) => setting(space, key, 1);
+    await it.write({ documents: keys.filter((_, i) => i % 3 > 0).map(set) });
+    await it.restart();
+    const removal = { version: ABSENT, size: 0, patch: [["delete", []]] } as const;
+    await it.write({
+      documents: keys.flatMap((key, i) =>
+        i === 1 || i === 2 ? { ...set(key), ...removal } : i % 3 === 0 || i === 4 ? set(key) : []
+      ),
+    });
+    assertEquals(await listAll(it.store, "documents"), keys.toSpliced(1, 2).sort());
   });
 
   test("a space's documents and blobs are each listed once, in pages", async (it) => {

@@ -28,6 +28,8 @@ const SESSION = [
   "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
   // Rows are always found by their keys, and a plan that was prepared for a small table must stay good as it grows.
   "SET jit = off; SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off",
+  // Likewise a page is read in an index's order. Without statistics the planner would sort the whole range.
+  "SET enable_bitmapscan = off; SET enable_sort = off; SET enable_incremental_sort = off",
   // Until PostgreSQL notices that a machine has vanished, its connections keep their places and their locks.
   `SET tcp_keepalives_idle = ${PROBE_AFTER / 1_000}; SET tcp_keepalives_interval = 2`,
   "SET tcp_keepalives_count = 5",

@@ -3,34 +3,33 @@ import { SLICE } from "../slice.ts";
 
 const { rows: ROWS, bytes: BYTES } = SLICE;
 
-/** Those rows of a step, which have a `size`, that make up its first slice. */
-const firstSlice = (step: string): string =>
-  `SELECT * FROM (SELECT *, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM ${step}) sized
-  WHERE before < ${BYTES}`;
+/**
+ * Matches the rows in the first slice of a step that selects `id` and `size`. A row is named by its
+ * `ctid`, which leaves the planner no choice: a table that has just been filled has no statistics.
+ */
+const idsIn = (step: string): string =>
+  `ANY(ARRAY(SELECT id FROM (SELECT id, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM ${step}) sized
+  WHERE before < ${BYTES}))`;
 
 const count = (step: string): string => `(SELECT count(*) FROM ${step})`;
 
 /** `$2` is the space, `$3` the key of its list and `$4` the prefix of its indexes. */
 export const PURGE = `WITH fenced AS (SELECT fence($1)),
   purge AS (SELECT * FROM purges WHERE space = $2),
-  found AS (SELECT digest, size FROM documents
+  found AS (SELECT ctid AS id, size FROM documents
     WHERE space = $2 AND digest > (SELECT digest FROM purge) AND key <> $3 ORDER BY digest LIMIT ${ROWS}),
-  gone AS (DELETE FROM documents
-    WHERE space = $2 AND digest = ANY(ARRAY(SELECT digest FROM (${
-  firstSlice("found")
-}) slice)) RETURNING digest),
+  gone AS (DELETE FROM documents WHERE ctid = ${idsIn("found")} RETURNING digest),
   unindexed AS (DELETE FROM entries WHERE ctid = ANY(ARRAY(SELECT ctid FROM entries
     WHERE (name, item) >= ((SELECT greatest(name, $4) FROM purge), (SELECT item FROM purge))
     AND name < $4 || chr(127) ORDER BY name, item LIMIT ${ROWS})) RETURNING name, item),
-  files AS (SELECT hash, upload FROM blobs
+  files AS (SELECT ctid AS id, hash, upload FROM blobs
     WHERE space = $2 AND hash >= (SELECT hash FROM purge) ORDER BY hash LIMIT ${ROWS}),
-  parts AS (SELECT upload, position, octet_length(bytes) AS size FROM files JOIN chunks USING (upload) LIMIT ${ROWS}),
-  cut AS (DELETE FROM chunks WHERE (upload, position) IN (SELECT upload, position FROM (${
-  firstSlice("parts")
-}) slice)
-    RETURNING upload, position),
-  emptied AS (DELETE FROM blobs b WHERE space = $2 AND hash = ANY(ARRAY(SELECT hash FROM files))
-    AND NOT EXISTS (SELECT FROM chunks c WHERE c.upload = b.upload AND (upload, position) NOT IN (TABLE cut))
+  parts AS (SELECT c.* FROM files, LATERAL (
+    SELECT ctid AS id, octet_length(bytes) AS size FROM chunks WHERE upload = files.upload LIMIT ${ROWS}
+  ) c LIMIT ${ROWS}),
+  cut AS (DELETE FROM chunks WHERE ctid = ${idsIn("parts")} RETURNING ctid AS id),
+  emptied AS (DELETE FROM blobs WHERE ctid = ANY(ARRAY(SELECT id FROM files
+    WHERE (SELECT 1 FROM chunks WHERE upload = files.upload AND ctid NOT IN (TABLE cut) LIMIT 1) IS NULL))
     RETURNING hash),
   outcome AS (SELECT ${count("gone")} < ${count("found")} OR ${count("emptied")} < ${count("files")}
     OR ${ROWS} IN (${["found", "unindexed", "files"].map(count)}) AS more),
@@ -47,24 +46,24 @@ export const PURGE = `WITH fenced AS (SELECT fence($1)),
 export const IDLE_SESSIONS = `SELECT space, key FROM marks
   WHERE era <= $2 AND slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1)) LIMIT ${ROWS}`;
 
+const marksIn = (sessions: string): string =>
+  `SELECT m.* FROM json_to_recordset(${sessions}) AS r(space text, key text), LATERAL (
+    SELECT ctid AS id, space, key, slot FROM marks WHERE space = r.space AND key = r.key LIMIT 1) m`;
+
 /** `$2` and `$3` are the open and the idle sessions, and `$4` and `$5` the era. */
-export const EXPIRE =
-  `WITH open AS (SELECT * FROM json_to_recordset($2) AS r(space text, key text)),
-  idle AS (SELECT * FROM json_to_recordset($3) AS r(space text, key text)
-    WHERE (SELECT slot FROM marks m WHERE m.space = r.space AND m.key = r.key)
-      = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1))),
+export const EXPIRE = `WITH open AS (${marksIn("$2")}),
+  idle AS (${marksIn("$3")} WHERE slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1))),
   began AS (UPDATE server SET era = $4, era_started = $5 WHERE era < $4 RETURNING era),
-  touched AS (UPDATE marks SET era = greatest(era, $4) WHERE (space, key) IN (TABLE open)),
+  touched AS (UPDATE marks SET era = greatest(era, $4) WHERE ctid = ANY(ARRAY(SELECT id FROM open))),
   found AS (SELECT d.* FROM idle, LATERAL (
-    SELECT space, digest, size FROM documents WHERE space = idle.space AND session = idle.key LIMIT ${ROWS}
+    SELECT ctid AS id, size FROM documents WHERE space = idle.space AND session = idle.key LIMIT ${ROWS}
   ) d LIMIT ${ROWS}),
-  gone AS (DELETE FROM documents WHERE (space, digest) IN (SELECT space, digest FROM (${
-    firstSlice("found")
-  }) slice)
-    RETURNING space, digest, key, version, size, bytes),
-  aged AS (DELETE FROM marks m WHERE (space, key) IN (TABLE idle) AND NOT EXISTS (
-    SELECT FROM documents d WHERE d.space = m.space AND d.session = m.key
-    AND (space, digest) NOT IN (SELECT space, digest FROM gone))),
+  gone AS (DELETE FROM documents WHERE ctid = ${
+  idsIn("found")
+} RETURNING ctid AS id, space, key, version, size, bytes),
+  aged AS (DELETE FROM marks WHERE ctid = ANY(ARRAY(SELECT id FROM idle WHERE (
+    SELECT 1 FROM documents WHERE space = idle.space AND session = idle.key AND ctid NOT IN (SELECT id FROM gone) LIMIT 1
+  ) IS NULL))),
   refunded AS (UPDATE spaces s SET bytes = s.bytes - freed
     FROM (SELECT space, sum(bytes) AS freed FROM gone GROUP BY space) g
     WHERE g.space = s.space AND NOT EXISTS (SELECT FROM purges p WHERE p.space = s.space))

@@ -3,7 +3,10 @@ import { ABSENT } from "../../../../protocol/document/commit.ts";
 import type { Address, Head, Listing } from "../store.ts";
 
 /** A key as SQLite orders it: by the bytes of its JSON. One character stands for each byte. */
-const rankOf = (key: string): string => Buffer.from(JSON.stringify(key)).toString("latin1");
+function rankOf(key: string): string {
+  const json = JSON.stringify(key);
+  return /[^ -~]/.test(json) ? Buffer.from(json).toString("latin1") : json;
+}
 
 /**
  * A page of a space's keys: those in the tables, with the journal's changes on top. It writes nothing,
@@ -16,11 +19,13 @@ export function listDocuments(
   if (recent.length === 0) return stored(listing);
   const { after, limit } = listing;
   const start = after === undefined ? "" : rankOf(after);
-  const later = recent.filter(({ key }) => rankOf(key) > start);
+  const later = recent.map(({ key, version }) => ({ key, version, rank: rankOf(key) }))
+    .filter(({ rank }) => rank > start);
   const removed = later.filter(({ version }) => version === ABSENT);
-  const keys = new Set(stored({ ...listing, limit: limit + removed.length }));
-  for (const { key } of later) keys.add(key);
-  for (const { key } of removed) keys.delete(key);
-  return [...keys].map((key) => ({ key, rank: rankOf(key) }))
-    .sort((a, b) => a.rank < b.rank ? -1 : 1).slice(0, limit).map(({ key }) => key);
+  const page = stored({ ...listing, limit: limit + removed.length });
+  const end = page.length === limit + removed.length ? rankOf(page.at(-1)!) : undefined;
+  const keys = new Map(page.map((key) => [rankOf(key), key]));
+  for (const { key, rank } of later) if (end === undefined || rank < end) keys.set(rank, key);
+  for (const { rank } of removed) keys.delete(rank);
+  return [...keys.keys()].sort().slice(0, limit).map((rank) => keys.get(rank)!);
 }
