@@ -19,6 +19,10 @@ Deno.test("a deleted home shows nothing old while its rows wait, and a restart g
   const items = client.collection(home, "items");
   await Promise.all(times(2 * SLICE.rows + 1, (i) => items.add({ i })));
   await client.cell(home, "note").set("old");
+  // This moves it all from the journal into the tables.
+  await world.server!.tasks.add(({ store }) =>
+    store.expire({ ...store.facts, open: [], idle: [] })
+  );
   world.faults.intercept = failing("purge", storeBusy);
   const deletion = track(client.deleteSpace(home));
   await world.idle();

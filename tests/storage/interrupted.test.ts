@@ -42,7 +42,7 @@ Deno.test("a backup removes what a killed one left, spares one that is running, 
   // A kill leaves the files, and releases the lock.
   const left = `${site.path}/.postern-unfinished-killed`;
   Deno.mkdirSync(left);
-  for (const name of ["copy", "copy-lock"]) Deno.writeTextFileSync(`${left}/${name}`, "");
+  Deno.writeTextFileSync(`${left}/copy-lock`, "");
   let hasTurned = false;
   setTimeout(() => hasTurned = true);
   await backupStore(site.store, site.backup);

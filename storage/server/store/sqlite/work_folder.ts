@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { lockStore } from "./file.ts";
 
@@ -25,8 +25,6 @@ const fileIn = (folder: string): string => join(folder, "copy");
 const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });
 
 function removeIfAbandoned(folder: string): void {
-  // Its maker may be about to lock it. It holds nothing until then.
-  if (!existsSync(fileIn(folder))) return;
   try {
     lockStore(fileIn(folder))![Symbol.dispose]();
     remove(folder);
