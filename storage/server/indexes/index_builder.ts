@@ -1,6 +1,7 @@
 import { LimitError } from "../../../protocol/errors/errors.ts";
 import { keyOfItem } from "../../../protocol/query/sort_key.ts";
 import { readSome } from "../cache/read_some.ts";
+import type { IndexEntry } from "../store/store.ts";
 import { entryBytes, newRecord } from "./index_ledger.ts";
 import { adopt, freeSome } from "./index_upkeep.ts";
 import type { IndexUsers } from "./index_users.ts";
@@ -9,6 +10,9 @@ import type { SpaceIndexes } from "./space_indexes.ts";
 
 /** How many a collection can have. Each costs every write to it an entry. */
 const MAX_INDEXES = 16;
+
+/** A step stops at this many bytes of entries. */
+const WRITTEN_BYTES = 2 ** 15;
 
 /** A build records its size each time that it has written this much of the space's allowance. */
 const RECORDED_SHARE = 1 / 256;
@@ -82,14 +86,16 @@ export class IndexBuilder {
     }
     const addresses = found.map(({ item }) => ({ space: did, key: collection + item }));
     const texts = await readSome(indexes.context.store, addresses, SLICE_BYTES);
-    const entries = texts.map((text, i) => ({
-      index: name,
-      item: found[i].item,
-      key: keyOfItem(fields, found[i].item, JSON.parse(text)),
-    }));
+    const entries: IndexEntry[] = [];
+    let bytes = 0;
+    for (let i = 0; i < texts.length && bytes < WRITTEN_BYTES; i++) {
+      const { item } = found[i];
+      entries.push({ index: name, item, key: keyOfItem(fields, item, JSON.parse(texts[i])) });
+      bytes += entryBytes(entries[i]);
+    }
     await indexes.write(entries);
-    for (const entry of entries) this.#unrecorded += entryBytes(entry);
-    this.#from = `${found[texts.length - 1].key}!`;
+    this.#unrecorded += bytes;
+    this.#from = `${found[entries.length - 1].key}!`;
     return true;
   }
 }

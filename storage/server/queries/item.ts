@@ -9,6 +9,12 @@ import { heapSize } from "./heap_size.ts";
 /** What an item takes besides its value and its id: itself, its version and its place in a pool. */
 const OVERHEAD = 280;
 
+export interface Row {
+  /** The item's place in a query's order. */
+  readonly key: string;
+  readonly item: Item;
+}
+
 /** One version of a collection's item. All the queries that hold the item share this object. */
 export class Item {
   readonly id: string;
@@ -20,6 +26,7 @@ export class Item {
   holders = 0;
   #memory: number | undefined;
   #digest: number[] | undefined;
+  #row: Row | undefined;
 
   constructor(id: string, { version, size }: Head, value: Json) {
     this.id = id;
@@ -31,6 +38,11 @@ export class Item {
   /** The bytes of heap that holding it takes. */
   get memory(): number {
     return this.#memory ??= OVERHEAD + heapSize(this.id) + heapSize(this.value);
+  }
+
+  /** Queries with the same order mostly get the same object, which leaves the collector less to mark. */
+  rowAt(key: string): Row {
+    return this.#row?.key === key ? this.#row : this.#row = { key, item: this };
   }
 
   /** A hash of its id and version, from which a page's version is made. */

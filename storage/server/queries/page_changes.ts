@@ -4,8 +4,7 @@ import type { Version } from "../../../protocol/document/commit.ts";
 import { diff } from "../../../protocol/json/diff.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import type { DigestList } from "./digest_list.ts";
-import type { Item } from "./item.ts";
-import type { Row } from "./window.ts";
+import type { Item, Row } from "./item.ts";
 
 /** What a view shows. */
 export interface ShownPage {

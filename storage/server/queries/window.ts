@@ -1,16 +1,10 @@
 import type { KeyRange, Plan } from "../../../protocol/query/plan.ts";
 import { firstIndex } from "../../../protocol/util/first_index.ts";
 import { DigestList } from "./digest_list.ts";
-import type { Candidate, Item, ItemPool } from "./item.ts";
+import type { Candidate, ItemPool, Row } from "./item.ts";
 import type { Slice } from "./slices.ts";
 
-export interface Row {
-  /** The item's place in the query's order. */
-  readonly key: string;
-  readonly item: Item;
-}
-
-/** What a row takes besides its item and the characters of its key. */
+/** The most that a row takes besides its item and the characters of its key. */
 const ROW_MEMORY = 128;
 
 /** The first items of a query's result, and one more. It is complete for every key below its horizon. */
@@ -76,7 +70,7 @@ export class ResultWindow {
     if (key === undefined) return false;
     const at = this.#indexOf(key);
     if (this.#rows[at]?.key === key) return true;
-    const row = { key, item: this.#pool.hold(candidate!.item) };
+    const row = this.#pool.hold(candidate!.item).rowAt(key);
     this.#rows.splice(at, 0, row);
     this.digests.insert(at, row.item.digest);
     this.#count(row, 1);
