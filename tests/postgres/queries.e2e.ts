@@ -16,6 +16,9 @@ for (const size of [10, 250, 600]) {
     for (const { space } of await alice.client.spaces().get()) {
       await alice.client.deleteSpace(space);
     }
-    assertEquals(await sql(site.store, "SELECT item FROM entries LIMIT 1"), []);
+    // A deleted space's rows go in slices, and no client hears when the last has gone.
+    const left = () => sql(site.store, "SELECT item FROM entries LIMIT 1");
+    for (let asked = 0; asked < 500 && (await left()).length > 0;) asked++;
+    assertEquals(await left(), []);
   });
 }
