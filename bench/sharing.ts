@@ -22,7 +22,7 @@ async function fill(rig: Rig, spaces: number, ownerOf: (i: number) => DID): Prom
           version: "a.1",
           patch: [["set", [], list]],
         })),
-        marks: [],
+        watermarks: [],
         spaces: batch.map(({ space, owner, key, size }) => ({
           space,
           creator: owner,

@@ -99,7 +99,7 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
   const served = !!thread;
   if (served !== store.facts.served) {
     await server.tasks.add(({ store }) =>
-      store.write({ documents: [], marks: [], spaces: [], served })
+      store.write({ documents: [], watermarks: [], spaces: [], served })
     );
   }
   server.runtime?.start();

@@ -1,7 +1,7 @@
 // Where a scoped document is stored. The instance follows from the authenticated session alone, so
 // no request can name another's. DIDs and session ids hold no spaces, so keys can't collide.
 import type { DID } from "../identity/did.ts";
-import { type DocumentName, idOf, isKeyName, scopeOf } from "./document_name.ts";
+import { type DocumentName, idOf, isDocumentName, isKeyName, scopeOf } from "./document_name.ts";
 
 /** One running client acting as one principal. With a space, it names a session. */
 export interface Actor {
@@ -29,6 +29,14 @@ export function instanceKey(name: DocumentName, actor: Actor): string {
     case "session":
       return sessionKeyPrefix(actor.key) + name;
   }
+}
+
+/** The name by which a principal reaches a stored document from any session, if they can reach it. */
+export function nameOfKey(key: string, principal: DID): DocumentName | undefined {
+  const name = key[0] === ":" ? key : key.slice(key.indexOf(" ") + 1);
+  if (!isDocumentName(name) || scopeOf(name) === "session") return undefined;
+  // The whole key must be the one that the principal's own request would reach.
+  return instanceKey(name, actorOf(principal, "")) === key ? name : undefined;
 }
 
 /** What the keys of one session's documents start with. */

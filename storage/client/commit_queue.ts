@@ -19,7 +19,7 @@ interface Pending {
   readonly commit: Commit;
   readonly settle: (outcome: Outcome) => void;
   /** The server's retention period when the commit was first sent, and `undefined` until then. */
-  era: number | undefined;
+  retentionPeriod: number | undefined;
 }
 
 /** A session's unanswered commits. Each is settled exactly once, in order. */
@@ -47,11 +47,11 @@ export class CommitQueue {
   }
 
   add(commit: Commit, settle: Pending["settle"]): void {
-    this.#pending.push({ n: ++this.#last, commit, settle, era: undefined });
+    this.#pending.push({ n: ++this.#last, commit, settle, retentionPeriod: undefined });
   }
 
   /** Passes on each commit that has not gone out under the current open. */
-  send(era: number, sink: { commit(message: CommitMessage): void }): void {
+  send(retentionPeriod: number, sink: { commit(message: CommitMessage): void }): void {
     const oldest = this.#pending.peek();
     if (!oldest) return;
     for (let i = Math.max(0, this.#sentThrough + 1 - oldest.n); i < this.#pending.size; i++) {
@@ -62,8 +62,8 @@ export class CommitQueue {
         : pending.commit;
       const session = this.#session;
       const settled = oldest.n - 1;
-      sink.commit({ type: "commit", session, n, settled, era: pending.era, ...commit });
-      pending.era ??= era;
+      sink.commit({ type: "commit", session, n, settled, era: pending.retentionPeriod, ...commit });
+      pending.retentionPeriod ??= retentionPeriod;
     }
     this.#sentThrough = this.#last;
   }

@@ -44,7 +44,7 @@ export interface MemoryClientOptions {
 
 /** Runs any number of sessions, for any number of keys, over one connection at a time. */
 export class MemoryClient implements SessionHost {
-  era = 0;
+  retentionPeriod = 0;
   /** Whether the server runs the patterns. This is known before any document arrives. */
   serving = false;
   readonly #options: MemoryClientOptions;
@@ -197,7 +197,7 @@ export class MemoryClient implements SessionHost {
       case "commit/failed":
         return session?.receive(message);
       case "hello":
-        this.era = message.era;
+        this.retentionPeriod = message.era;
         this.#noteGeneration(message.generation);
         this.serving = message.flags.serving === true;
         if (this.#hearsOfGrants) this.#askAboutRefused();
@@ -208,7 +208,7 @@ export class MemoryClient implements SessionHost {
         this.#keys.doubt(message.principal);
         return this.#recover("key", fromErrorData(message.error), message.principal);
       case "synced":
-        this.era = message.era;
+        this.retentionPeriod = message.era;
         this.#barriers.answered();
         if (this.#sender.ready && !this.#barriers.opening) this.#working();
         return;
@@ -217,7 +217,7 @@ export class MemoryClient implements SessionHost {
         return this.#barriers.answeredPartly(message.count, new Set(except));
       }
       case "ping":
-        return void (this.era = message.era);
+        return void (this.retentionPeriod = message.era);
       case "space/created":
         return this.#requests.answered(message.space, message);
       case "answer":

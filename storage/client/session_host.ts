@@ -44,7 +44,7 @@ export interface SessionConsumer<W extends Watcher = Watcher> {
 export interface SessionHost {
   /** The requests of this tick. Only for sessions that are opening or open. */
   readonly outgoing: Outgoing;
-  readonly era: number;
+  readonly retentionPeriod: number;
   newBackoff(): Backoff;
   /** Opens the session with the next batch. */
   enqueue(session: SpaceSession): void;

@@ -126,7 +126,7 @@ export class SpaceSession {
     this.#host.countCommit();
     this.#commits.add(commit, settle);
     if ("error" in this.#state) this.#commits.failAll(this.#state.error);
-    else if (this.#onWire) this.#commits.send(this.#host.era, this.#host.outgoing);
+    else if (this.#onWire) this.#commits.send(this.#host.retentionPeriod, this.#host.outgoing);
   }
 
   /**
@@ -196,10 +196,10 @@ export class SpaceSession {
       const message = "The server can't take the versions that a reopened session holds";
       return void this.end(new ProtocolError(message, { code: "sessionHoldings" }));
     }
-    const { outgoing, era } = this.#host;
+    const { outgoing, retentionPeriod } = this.#host;
     outgoing.open(this.signer.did, [this.handle, this.space]);
     for (const [id, watcher] of this.#watches) this.#sendWatch(id, watcher);
-    this.#commits.send(era, outgoing);
+    this.#commits.send(retentionPeriod, outgoing);
     return this.#state = { state: "opening", session: this, updates: undefined, noticed: false };
   }
 

@@ -23,7 +23,7 @@ export function announcementOf({ facade, membership }: MemoryServer): Announceme
     peers: membership!.peers,
     audience: facade.audience,
     generation: facade.generation,
-    era: facade.era(),
+    era: facade.retentionPeriod(),
     settings: { admissionNotice, serving, origins, limits, timing, issuers },
   };
 }

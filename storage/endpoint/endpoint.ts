@@ -35,7 +35,7 @@ export interface Facade {
   readonly logins: Logins;
   /** The connections that have yet to authenticate. */
   readonly handshakes: Set<unknown>;
-  era(): number;
+  retentionPeriod(): number;
 }
 
 /** What is left for a subclass once the handshake has been dealt with. */
@@ -100,7 +100,7 @@ export abstract class Endpoint implements Receiver {
       flags: { dataModel: DATA_MODEL, sessionHoldings: true, admissionNotice, serving },
       audience,
       challenge: this.leases.issueChallenge(),
-      era: this.#facade.era(),
+      era: this.#facade.retentionPeriod(),
       generation,
       heartbeat: timing.heartbeat,
       frameSize: limits.frameSize,
@@ -166,7 +166,7 @@ export abstract class Endpoint implements Receiver {
   protected readonly synced = (): void => {
     this.intake.caughtUp();
     if (this.socket.synced) this.outbox.afterFlush(this.socket.synced);
-    else this.outbox.send({ type: "synced", era: this.#facade.era() });
+    else this.outbox.send({ type: "synced", era: this.#facade.retentionPeriod() });
   };
 
   #guarded(job: () => void): void {
@@ -244,7 +244,7 @@ export abstract class Endpoint implements Receiver {
     if (this.socket.synced) return;
     if (due) this.#challenge();
     if (!this.outbox.busy) {
-      this.outbox.send({ type: "ping", era: this.#facade.era() });
+      this.outbox.send({ type: "ping", era: this.#facade.retentionPeriod() });
       this.outbox.flush();
     }
     this.outbox.busy = false;

@@ -27,7 +27,7 @@ export interface Timing {
   readonly storeDeadline: number;
   /** The longest that a contended transaction may keep other writers of its space waiting. */
   readonly turn: number;
-  /** How long an unused session's mark and session-scoped documents are kept. */
+  /** How long an unused session's watermark and session-scoped documents are kept. */
   readonly sessionLifetime: number;
   /** How long a grant or a revoke stays in the access log, for histories and access streams. */
   readonly accessLog: number;

@@ -62,7 +62,7 @@ export class Router {
   readonly #troubles = new WeakMap<RouterConnection, string | undefined>();
   readonly #shared = { outboxes: new Outboxes(), handshakes: new Set() };
   #serverKey: DID | undefined;
-  #era = 0;
+  #retentionPeriod = 0;
   #closed = false;
 
   constructor(options: RouterOptions) {
@@ -185,13 +185,13 @@ export class Router {
   #adopt({ audience, generation, era, settings }: Announcement): void {
     const was = this.facade;
     const isSame = was?.audience === audience && was.generation === generation;
-    this.#era = isSame ? Math.max(this.#era, era) : era;
+    this.#retentionPeriod = isSame ? Math.max(this.#retentionPeriod, era) : era;
     this.facade = {
       ...this.#shared,
       audience,
       generation,
       clock: this.#clock,
-      era: () => this.#era,
+      retentionPeriod: () => this.#retentionPeriod,
       logins: was && JSON.stringify(was.settings.issuers) === JSON.stringify(settings.issuers)
         ? was.logins
         : new Logins(settings.issuers, this.#clock, this.#options.log),

@@ -98,7 +98,7 @@ export class MemoryServer {
       generation,
       handshakes: new Set(),
       logins: new Logins(settings.issuers, clock, settings.log),
-      era: () => parts.retention.current,
+      retentionPeriod: () => parts.retention.current,
     };
     this.#owner = {
       parts,

@@ -15,7 +15,7 @@ const note = { space: didOf("space"), key: ":note" };
 
 const change = (version: string, patch: Patch = [["set", [], version]]): Changes => ({
   documents: [{ ...note, version, size: 1, patch }],
-  marks: [],
+  watermarks: [],
   spaces: [],
 });
 
@@ -62,7 +62,7 @@ Deno.test("a server whose slots were taken can neither write, read nor renew", a
       () => old.write(change("after")),
       () => old.readTexts([note]),
       () => old.readSpaces([note.space]),
-      () => old.expire({ era: { number: 1, startedAt: 0 }, open: [], idle: [] }),
+      () => old.expire({ period: { number: 1, startedAt: 0 }, open: [], idle: [] }),
       () => old.purge(note.space),
       () => old.arbiter.renew(HOUR),
     ]

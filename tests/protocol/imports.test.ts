@@ -147,7 +147,7 @@ Deno.test("folders import one way at run time", () => {
 });
 
 /** The server's folders that plug into its seams. */
-const FEATURES = ["queries", "serving", "sharing", "blobs", "export", "deletion"]
+const FEATURES = ["queries", "indexes", "serving", "sharing", "blobs", "export", "deletion"]
   .map((name) => `storage/server/${name}/`);
 
 for (const seam of ["commit", "views", "calls"].map((name) => `storage/server/${name}/`)) {

@@ -70,7 +70,7 @@ Deno.test("long lists of invites and of spaces are read whole, in several tasks"
         at: 0,
       } as const
     ));
-    await store.write({ documents: [], marks: [], spaces: [], access });
+    await store.write({ documents: [], watermarks: [], spaces: [], access });
     steps = 0;
     const listed = await bob.storage.callServer(space, { kind: "spaces" }) as SpaceEntry[];
     assertEquals([listed.length, steps], [ROWS_IN_A_STEP + 1, 2]);

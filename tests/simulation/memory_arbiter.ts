@@ -17,7 +17,7 @@ export class Leasebook {
     () => ({ owner: undefined as Member | undefined, term: 0 }),
   );
   readonly listeners = new Set<ArbiterEvents>();
-  era = { number: 0, startedAt: 0 };
+  period = { number: 0, startedAt: 0 };
 
   constructor(readonly clock: ManualClock, readonly disabled: () => readonly DID[]) {}
 
@@ -44,7 +44,7 @@ export class Leasebook {
     }
     return {
       share,
-      era: this.era.number,
+      era: this.period.number,
       disabled: this.disabled(),
       peers: [...this.members].map(({ url }) => url).sort(),
       claims: this.slots.flatMap(({ owner, term }, slot) =>

@@ -12,27 +12,27 @@ export class SharedStore {
   constructor(db: DatabaseSync, book: Leasebook) {
     this.#store = new SqliteStore(db);
     this.#book = book;
-    book.era = this.#store.facts.era;
+    book.period = this.#store.facts.period;
   }
 
-  /** For a server that starts now. No era goes back, and it expires only in the spaces that it owns. */
+  /** For a server that starts now. No retention period goes back, and it expires only in the spaces that it owns. */
   open(owns: (space: DID) => boolean): Store {
     const [store, book] = [this.#store, this.#book];
     const own = {
-      facts: { ...store.facts, era: book.era },
+      facts: { ...store.facts, period: book.period },
       write: (changes: Changes) =>
         store.write({
           ...changes,
-          marks: changes.marks.map((row) => ({
+          watermarks: changes.watermarks.map((row) => ({
             ...row,
-            mark: { ...row.mark, era: Math.max(row.mark.era, book.era.number) },
+            mark: { ...row.mark, era: Math.max(row.mark.era, book.period.number) },
           })),
         }),
       readIdleSessions: async (horizon: number) =>
         (await store.readIdleSessions(horizon)).filter(({ space }) => owns(space)),
       expire: (expiry: Expiry) => {
-        if (expiry.era.number > book.era.number) book.era = expiry.era;
-        return store.expire({ ...expiry, era: book.era });
+        if (expiry.period.number > book.period.number) book.period = expiry.period;
+        return store.expire({ ...expiry, period: book.period });
       },
     };
     return new Proxy(store, {

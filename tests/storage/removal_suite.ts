@@ -83,7 +83,7 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
       documents: numbers(SLICE.rows + 1).map((i) =>
         setting(space, instanceKey(`session:${i}`, actor), 1)
       ),
-      marks: [{ space, key: actor.key, mark: NO_WATERMARK }],
+      watermarks: [{ space, key: actor.key, mark: NO_WATERMARK }],
       spaces: [{ space, bytes: 9 }],
     });
     await it.restart();
@@ -91,8 +91,8 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
     await it.write({ erased: [space] });
     const slice = async () => {
       const idle = await it.store.readIdleSessions(0);
-      const era = { number: 1, startedAt: 0 };
-      return [idle.length, (await it.store.expire({ era, open: [], idle })).length];
+      const period = { number: 1, startedAt: 0 };
+      return [idle.length, (await it.store.expire({ period, open: [], idle })).length];
     };
     assertEquals([await slice(), await slice(), await slice()], [[1, SLICE.rows], [1, 1], [0, 0]]);
     assertEquals((await it.store.readSpaces([space]))[0]!.bytes, 9);
@@ -110,14 +110,14 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
       });
     await it.write({
       documents: [user, session, `:${user}`].map((key) => setting(space, key, 100)),
-      marks: [{ space, key: actor.key, mark: NO_WATERMARK }],
+      watermarks: [{ space, key: actor.key, mark: NO_WATERMARK }],
       spaces: [{ space, bytes: 999 }],
     });
     await assertTotal(user.length + session.length + 6);
     await it.write({ documents: [setting(space, user, 1)] });
     await assertTotal(user.length + session.length + 4);
     const idle = await it.store.readIdleSessions(0);
-    await it.store.expire({ era: { number: 1, startedAt: 0 }, open: [], idle });
+    await it.store.expire({ period: { number: 1, startedAt: 0 }, open: [], idle });
     await assertTotal(user.length + 1);
     await it.write({ erased: [space] });
     await it.store.purge(space);

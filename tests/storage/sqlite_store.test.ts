@@ -18,7 +18,7 @@ Deno.test("a second store on one file is refused, and the first goes on", async 
     assertThrows(() => SqliteStore.open(path), StoreError, "another server").code,
     "locked",
   );
-  await first.write({ documents: [], marks: [], spaces: [{ space: didOf("a"), bytes: 7 }] });
+  await first.write({ documents: [], watermarks: [], spaces: [{ space: didOf("a"), bytes: 7 }] });
   await first.close();
   const again = SqliteStore.open(path);
   assertEquals([again.facts.audience, (await again.readSpaces([didOf("a")]))[0]?.bytes], [

@@ -23,7 +23,7 @@ export interface Place extends AsyncDisposable {
 }
 
 const [space, other, alice, bob] = ["space", "other", "alice", "bob"].map(didOf);
-const NOTHING: Changes = { documents: [], marks: [], spaces: [] };
+const NOTHING: Changes = { documents: [], watermarks: [], spaces: [] };
 
 const put = (key: string, value: Json, where: DID = space) => setting(where, key, value);
 
@@ -194,8 +194,8 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       failures: [[2, 3]],
       results: [[9, "\0\ud800"]],
     };
-    await it.write({ marks: [{ space, key, mark: NO_WATERMARK }] });
-    await it.write({ marks: [{ space, key, mark }] });
+    await it.write({ watermarks: [{ space, key, mark: NO_WATERMARK }] });
+    await it.write({ watermarks: [{ space, key, mark }] });
     await it.lasting(async (store) =>
       assertEquals(await store.readWatermarks([{ space: other, key }, { space, key }]), [
         undefined,
@@ -345,16 +345,16 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
     ];
     await it.write({
       documents: keys.map((key) => put(key, "draft")),
-      marks: sessions.map((session, i) => ({
+      watermarks: sessions.map((session, i) => ({
         ...session,
         mark: { ...NO_WATERMARK, n: 1, era: i === 2 ? 4 : 0 },
       })),
       spaces: [{ space, bytes: 1_000 }],
     });
-    const era = { number: 5, startedAt: 1_800_000_000_123 };
-    await it.store.expire({ era, open: [sessions[1]], idle: [] });
+    const period = { number: 5, startedAt: 1_800_000_000_123 };
+    await it.store.expire({ period, open: [sessions[1]], idle: [] });
     const expireUpTo = async (horizon: number) =>
-      it.store.expire({ era, open: [], idle: await it.store.readIdleSessions(horizon) });
+      it.store.expire({ period, open: [], idle: await it.store.readIdleSessions(horizon) });
     const expired = await expireUpTo(3);
     assertEquals(expired.map(({ space, key, size }) => [space, key, size]), [[space, keys[0], 7]]);
     await it.lasting(async (store) => {
@@ -366,7 +366,7 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       ]);
       assertEquals((await store.readSpaces([space]))[0]?.bytes, 1_000 - storedBytes(keys[0], 7));
     });
-    assertEquals(it.store.facts.era, era);
+    assertEquals(it.store.facts.period, period);
     const next = await expireUpTo(4);
     assertEquals(next.map(({ key }) => key), [keys[2]]);
   });

@@ -124,7 +124,7 @@ export class Blobs {
       const [spaces, blobs] = [[{ space: space.did, bytes }], [{ space: space.did, key, blob }]];
       await this.#context.store.write({
         documents: [],
-        marks: [],
+        watermarks: [],
         spaces,
         blobs,
         makesRoom: !blob,

@@ -89,7 +89,7 @@ export class Membership implements Ownership {
       throw error;
     };
     const write = (changes: Changes) =>
-      [changes.documents, changes.marks, changes.spaces].every((rows) =>
+      [changes.documents, changes.watermarks, changes.spaces].every((rows) =>
           rows.every(({ space }) => this.owns(space))
         )
         ? store.write(changes).catch(failed)
@@ -103,7 +103,7 @@ export class Membership implements Ownership {
     this.#state = { state: "left" };
     this.#next?.cancel();
     if (was.state === "in") was.expiry?.cancel();
-    // Between groups, so that what is being written gets its answer.
+    // Between commit batches, so that what is being written gets its answer.
     await this.#server.tasks.add(() => Promise.resolve(this.#serve([]))).catch(() => {});
     // Their callers ask again, of another server.
     for (const timer of this.#waits) timer.cancel();

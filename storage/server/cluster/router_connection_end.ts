@@ -39,13 +39,13 @@ export class RouterConnectionEnd implements Receiver {
     this.#server = server;
     this.#socket = socket;
     this.#challenge = clock.token(16);
-    let era = server.facade.era();
+    let period = server.facade.retentionPeriod();
     this.#heartbeat = new Heartbeat(clock, {
       interval: settings.timing.ownership / 3,
       patience: 15,
       beat: () => {
         this.#send(KIND.ping, 0);
-        if (this.#role && era !== (era = server.facade.era())) this.#announce();
+        if (this.#role && period !== (period = server.facade.retentionPeriod())) this.#announce();
       },
       dead: () => this.close(),
     });

@@ -53,11 +53,11 @@ export class CommitBatch implements Decisions {
 
   /** What the store must hold before any verdict goes out. */
   changes(summary: StagedChanges): Changes {
-    const marks: Changes["marks"][number][] = [];
+    const watermarks: Changes["watermarks"][number][] = [];
     for (const [{ space, actor, peer }, mark] of this.watermarks) {
-      if (!peer.isInProcess) marks.push({ space, key: actor.key, mark });
+      if (!peer.isInProcess) watermarks.push({ space, key: actor.key, mark });
     }
-    return this.stage.changes(summary, marks);
+    return this.stage.changes(summary, watermarks);
   }
 
   // The steps of a decision: see `Decisions`.

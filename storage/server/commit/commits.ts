@@ -27,15 +27,15 @@ const MAX_BYTES = 16 * 2 ** 20;
 
 type Verdicts = (Verdict | undefined)[];
 
-const markId = ({ space, key }: Address): string => `${space} ${key}`;
+const watermarkId = ({ space, key }: Address): string => `${space} ${key}`;
 
-/** Group commit: decides the waiting commits of all spaces, writes them once, and then tells. */
+/** Decides the waiting commits of all spaces, writes them once, and then tells. */
 export class Commits implements Lane {
   readonly turns: Turns;
   readonly #context: Context;
   readonly #retention: Retention;
   /** Watermarks that record failures which the store could not take. Each goes with its session's next write. */
-  readonly #unsaved = new Map<string, Changes["marks"][number]>();
+  readonly #unsaved = new Map<string, Changes["watermarks"][number]>();
   /** From a write that the store refused until it takes one that adds something. */
   #isStoreFull = false;
 
@@ -153,8 +153,8 @@ export class Commits implements Lane {
           sessions.map(({ space, actor: { key } }) => ({ space, key })),
         ),
       keep: (session, stored) => {
-        const id = markId({ space: session.space, key: session.actor.key });
-        // A write that was in doubt may have landed since, with a later mark.
+        const id = watermarkId({ space: session.space, key: session.actor.key });
+        // A write that was in doubt may have landed since, with a later watermark.
         if (stored && stored.n >= (this.#unsaved.get(id)?.mark.n ?? 0)) this.#unsaved.delete(id);
         session.watermark = this.#unsaved.get(id)?.mark ?? stored ?? NO_WATERMARK;
       },
@@ -174,7 +174,7 @@ export class Commits implements Lane {
     try {
       await this.#context.store.write(changes);
       if (this.#unsaved.size > 0) {
-        for (const mark of changes.marks) this.#unsaved.delete(markId(mark));
+        for (const mark of changes.watermarks) this.#unsaved.delete(watermarkId(mark));
       }
       batch.stage.finish(true);
       this.#isStoreFull &&= !!changes.makesRoom;
@@ -190,8 +190,8 @@ export class Commits implements Lane {
       }
       this.#isStoreFull = true;
       verdicts = decideIn(batch = new CommitBatch(this.#context, this.#retention, failure));
-      for (const mark of batch.changes(batch.stage.summary()).marks) {
-        this.#unsaved.set(markId(mark), mark);
+      for (const mark of batch.changes(batch.stage.summary()).watermarks) {
+        this.#unsaved.set(watermarkId(mark), mark);
       }
     }
     for (const [session, watermark] of batch.watermarks) session.watermark = watermark;

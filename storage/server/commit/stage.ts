@@ -61,7 +61,9 @@ export class Stage {
     const attempt = this.#attemptIn(session.openIn!);
     try {
       checkRights(commit, session, attempt.list, this.#context.settings);
-      if (commit.erase) return this.#erase(attempt.space, commit.as ?? session.actor.principal);
+      if (commit.erase) {
+        return this.#retentionPeriodse(attempt.space, commit.as ?? session.actor.principal);
+      }
       if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
       for (const hook of this.#context.commitHooks) hook.check?.(commit, session, attempt);
       const { writes, creates } = commit;
@@ -92,7 +94,7 @@ export class Stage {
   }
 
   /** What the store must hold before anyone is told. */
-  changes(summary: StagedChanges, marks: Changes["marks"] = []): Changes {
+  changes(summary: StagedChanges, watermarks: Changes["watermarks"] = []): Changes {
     const documents: DocumentChange[] = [];
     const spaces: Changes["spaces"][number][] = [];
     const dues: Due<number | null>[] = [];
@@ -105,7 +107,7 @@ export class Stage {
     }
     const changes = {
       documents,
-      marks,
+      watermarks,
       spaces,
       dues,
       access: summary.access,
@@ -149,7 +151,7 @@ export class Stage {
   };
 
   /** Ends every session, a service's too. A home space is left empty, for its owner to open again. */
-  #erase(space: Space, by: DID): Effects {
+  #retentionPeriodse(space: Space, by: DID): Effects {
     const list = this.#listOf(space);
     const before = typeof list === "object" ? list : {};
     const after: AccessList = before[space.did] === "OWNER" ? { [space.did]: "OWNER" } : {};

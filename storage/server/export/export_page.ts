@@ -6,6 +6,7 @@ import {
   scopeOf,
 } from "../../../protocol/document/document_name.ts";
 import type { ExportPage } from "../../../protocol/document/export.ts";
+import { nameOfKey } from "../../../protocol/document/instance_key.ts";
 import { SERVED_PREFIX } from "../../../protocol/pieces/pieces.ts";
 import type { Context } from "../rounds/context.ts";
 import { readSome } from "../cache/read_some.ts";
@@ -37,9 +38,7 @@ export async function exportPage(
   const { exported, skipped = exported } = parseCursor(after);
   const keys = await store.listKeys({ space, of: "documents", after: skipped, limit: PAGE });
   for (const key of keys) {
-    const name = key.startsWith(`${principal} user:`)
-      ? key.slice(principal.length + 1)
-      : key[0] === ":" && key;
+    const name = nameOfKey(key, principal);
     if (name && name !== accessListName(space) && !idOf(name).startsWith(SERVED_PREFIX)) {
       own.push({ space, key, name });
     }

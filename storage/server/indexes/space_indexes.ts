@@ -110,7 +110,7 @@ export class SpaceIndexes {
     // Naming the space makes the write fail if this server has given it up meanwhile.
     return this.context.store.write({
       documents: [],
-      marks: [],
+      watermarks: [],
       spaces: [{ space, bytes }],
       entries,
     });

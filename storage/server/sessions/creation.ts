@@ -160,7 +160,7 @@ export class Creation implements Lane {
     const at = Math.floor(clock.now());
     await store.write({
       documents: [...made.values()].map(({ list }) => list),
-      marks: [],
+      watermarks: [],
       access: [...made.values()].flatMap(({ message: { space, list, principal: by } }) =>
         Object.entries(list).flatMap(([grantee, level]) =>
           isLevel(level)

@@ -1,25 +1,25 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import { storedBytes } from "../cache/json_size.ts";
-import type { Era } from "../store/facts.ts";
+import type { RetentionPeriod } from "../store/facts.ts";
 import { Chore } from "../rounds/chore.ts";
 import { interrupt, writeFailure } from "../rounds/store_failure.ts";
 import { SLICE } from "../store/slice.ts";
 import type { Address, Expiry } from "../store/store.ts";
 
-/** With the default lifetime of a week, an era is an hour. */
-const ERAS_PER_LIFETIME = 168;
-/** The store's era can be one behind the one that clients were told, if a write of it failed. */
+/** With the default lifetime of a week, a retention period is an hour. */
+const PERIODS_PER_LIFETIME = 168;
+/** The store's retention period can be one behind the one that clients were told, if a write of it failed. */
 const MARGIN = 2;
 
 /**
  * Expires sessions that are not used, and old entries of the access log. A session's age is counted in
- * eras, of which at most one begins per check, so neither downtime nor a jump of the clock can make a mark expire unnoticed.
+ * retention periods, of which at most one begins per check, so neither downtime nor a jump of the clock can make a watermark expire unnoticed.
  */
 export class Retention implements Lane {
   readonly #context: Context;
   readonly #length: number;
-  #stored: Era;
+  #stored: RetentionPeriod;
   #current: number;
   #timer: Timer;
   readonly #chore: Chore;
@@ -27,8 +27,8 @@ export class Retention implements Lane {
   constructor(context: Context) {
     this.#context = context;
     this.#chore = new Chore(context, () => this.#sweep());
-    this.#length = context.settings.timing.sessionLifetime / ERAS_PER_LIFETIME;
-    this.#stored = context.store.facts.era;
+    this.#length = context.settings.timing.sessionLifetime / PERIODS_PER_LIFETIME;
+    this.#stored = context.store.facts.period;
     this.#current = this.#stored.number;
     const remaining = this.#stored.startedAt + this.#length - context.clock.now();
     this.#timer = this.#checkAfter(Math.max(0, Math.min(this.#length, remaining)));
@@ -38,9 +38,9 @@ export class Retention implements Lane {
     return this.#current;
   }
 
-  /** Whether the mark of a commit that was first sent in `era` could be gone by now. */
-  mayHaveExpired(era: number | undefined): boolean {
-    return era !== undefined && era <= this.#current - ERAS_PER_LIFETIME + MARGIN;
+  /** Whether the watermark of a commit that was first sent in `period` could be gone by now. */
+  mayHaveExpired(period: number | undefined): boolean {
+    return period !== undefined && period <= this.#current - PERIODS_PER_LIFETIME + MARGIN;
   }
 
   get hasWork(): boolean {
@@ -51,10 +51,10 @@ export class Retention implements Lane {
     return this.#chore.run();
   }
 
-  /** Other servers on the same store have reached this era. */
-  catchUp(era: number): void {
-    this.#current = Math.max(this.#current, era);
-    if (era > this.#stored.number + 1) this.#stored = { ...this.#stored, number: era - 1 };
+  /** Other servers on the same store have reached this retention period. */
+  catchUp(period: number): void {
+    this.#current = Math.max(this.#current, period);
+    if (period > this.#stored.number + 1) this.#stored = { ...this.#stored, number: period - 1 };
   }
 
   stop(): void {
@@ -62,28 +62,28 @@ export class Retention implements Lane {
     this.#chore.stop();
   }
 
-  /** Begins an era, and removes what has grown too old. */
+  /** Begins a retention period, and removes what has grown too old. */
   async *#sweep(): AsyncGenerator<void, void> {
     const { store, cache, clock, settings } = this.#context;
-    const era = { number: this.#stored.number + 1, startedAt: clock.now() };
-    this.#current = Math.max(this.#current, era.number);
+    const period = { number: this.#stored.number + 1, startedAt: clock.now() };
+    this.#current = Math.max(this.#current, period.number);
     const open = [...cache.spaces].flatMap(({ did, sessions }) =>
       [...sessions.keys()].map((key) => ({ space: did, key }))
     );
-    await this.#expire({ era, open: open.splice(-SLICE.rows), idle: [] });
-    this.#stored = era;
+    await this.#expire({ period, open: open.splice(-SLICE.rows), idle: [] });
+    this.#stored = period;
     while (open.length > 0) {
       yield;
-      await this.#expire({ era, open: open.splice(-SLICE.rows), idle: [] });
+      await this.#expire({ period, open: open.splice(-SLICE.rows), idle: [] });
     }
     // A session may have been opened again since the last slice.
     const isOpen = ({ space, key }: Address) => cache.find(space)?.sessions.has(key);
     let documents = 0;
     for (;;) {
-      const old = await store.readIdleSessions(era.number - ERAS_PER_LIFETIME);
+      const old = await store.readIdleSessions(period.number - PERIODS_PER_LIFETIME);
       if (old.length === 0) break;
       const idle = old.filter((session) => !isOpen(session));
-      documents += await this.#expire({ era, open: old.filter(isOpen), idle });
+      documents += await this.#expire({ period, open: old.filter(isOpen), idle });
       yield;
     }
     if (documents > 0) settings.log({ event: "session.expired", documents });

@@ -25,7 +25,7 @@ export interface Peer {
   readonly viewBytes: { used: number; readonly max: number };
   /** Whether both sides agreed on `admissionNotice`. */
   readonly wantsNotices: boolean;
-  /** It is an HTTP request, which never resends, so its sessions need no marks. */
+  /** It is an HTTP request, which never resends, so its sessions need no watermarks. */
   readonly isInProcess: boolean;
   /** It is the server's own serving runtime, which is admitted everywhere and writes for others. */
   readonly isServing: boolean;
@@ -66,7 +66,7 @@ export class Session {
   readonly watches = new Set<Watch>();
   /** Read from the store at the first commit. */
   watermark: Watermark | undefined;
-  /** How many of its commits are in the queue for a group. */
+  /** How many of its commits are in the queue for a batch. */
   queued = 0;
   /** Called when it is no longer opening or open. */
   onLeave: (() => void) | undefined;

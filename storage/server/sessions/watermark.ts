@@ -9,7 +9,7 @@ type FailedRun = readonly [first: number, last: number, error?: ErrorData];
 export interface Watermark {
   /** The last commit that was decided. */
   readonly n: number;
-  /** The era in which that was. */
+  /** The retention period in which that was. The field has its stored name. */
   readonly era: number;
   /** The last commit that failed, which takes down those that had read it. */
   readonly lastFailed: number;
@@ -47,8 +47,8 @@ export const FORGOTTEN: ErrorData = {
 };
 
 /** The first answer to commit `n`: its error, or `undefined` if it was applied. */
-export function recordedFailure(mark: Watermark, n: number): ErrorData | undefined {
-  const run = mark.failures.find((run) => n <= run[1]);
+export function recordedFailure(watermark: Watermark, n: number): ErrorData | undefined {
+  const run = watermark.failures.find((run) => n <= run[1]);
   return run && run[0] <= n ? run[2] ?? REJECTED : undefined;
 }
 
@@ -60,21 +60,21 @@ export function followsConflict(
   return follows !== undefined && follows <= lastConflict;
 }
 
-/** The mark after a commit that failed with `error`, or was applied. */
+/** The watermark after a commit that failed with `error`, or was applied. */
 export function advance(
-  mark: Watermark,
+  watermark: Watermark,
   { n, settled }: { n: number; settled: number },
   { era, error, result }: { era: number; error: ErrorData | undefined; result?: Json },
 ): Watermark {
-  let failures = mark.failures;
+  let failures = watermark.failures;
   if (failures.length > 0 && failures[0][1] <= settled) {
     failures = failures.filter(([, last]) => last > settled);
   }
-  const results = mark.results || result !== undefined
-    ? withResult(mark, { n, settled }, result)
+  const results = watermark.results || result !== undefined
+    ? withResult(watermark, { n, settled }, result)
     : undefined;
-  const lastConflict = error?.name === "ConflictError" ? n : mark.lastConflict;
-  if (!error) return { n, era, lastFailed: mark.lastFailed, lastConflict, failures, results };
+  const lastConflict = error?.name === "ConflictError" ? n : watermark.lastConflict;
+  if (!error) return { n, era, lastFailed: watermark.lastFailed, lastConflict, failures, results };
 
   const runs = [...failures];
   const previous = runs.at(-1);
@@ -90,11 +90,11 @@ export function advance(
 }
 
 function withResult(
-  mark: Watermark,
+  watermark: Watermark,
   { n, settled }: { n: number; settled: number },
   result: Json | undefined,
 ): Watermark["results"] {
-  let results = mark.results?.filter(([at]) => at > settled) ?? [];
+  let results = watermark.results?.filter(([at]) => at > settled) ?? [];
   if (result !== undefined && jsonSize(result) > MAX_RESULT_BYTES) results = [[n]];
   else if (result !== undefined && results.push([n, result]) > MAX_RESULTS) {
     results.splice(0, 2, [results[1][0]]);

@@ -17,7 +17,12 @@ export async function setDisabled(
       { code: "service" },
     );
   }
-  await store.write({ documents: [], marks: [], spaces: [], disabled: [{ principal, disabled }] });
+  await store.write({
+    documents: [],
+    watermarks: [],
+    spaces: [],
+    disabled: [{ principal, disabled }],
+  });
   log({ event: disabled ? "principal.disabled" : "principal.enabled", principal, by });
   bars.changedHere.push(principal);
   const changed = new Set([principal]);

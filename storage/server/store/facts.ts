@@ -4,7 +4,7 @@ import { type DID, didOfPublicKey } from "../../../protocol/identity/did.ts";
 import { StoreError } from "../../../protocol/errors/errors.ts";
 
 /** A stretch of time, by which sessions age. */
-export interface Era {
+export interface RetentionPeriod {
   readonly number: number;
   readonly startedAt: number;
 }
@@ -13,7 +13,7 @@ export interface Era {
 export interface StoreFacts {
   /** The server's own DID, the same after every restart. */
   readonly audience: DID;
-  readonly era: Era;
+  readonly period: RetentionPeriod;
   /** It changes when the store is restored from a backup. */
   readonly generation: string;
   /** Its lists came from a backup, and may admit people who were revoked since. */
@@ -29,7 +29,7 @@ export interface StoreFacts {
 export function factsOf(row: Record<string, unknown>): StoreFacts {
   return {
     audience: row.audience as DID,
-    era: { number: row.era as number, startedAt: row.era_started as number },
+    period: { number: row.era as number, startedAt: row.era_started as number },
     generation: row.generation as string,
     unconfirmed: !!row.unconfirmed,
     served: !!row.served,

@@ -6,9 +6,9 @@ import type { KeyRange } from "../../../protocol/query/plan.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Watermark } from "../sessions/watermark.ts";
-import type { Era, StoreFacts } from "./facts.ts";
+import type { RetentionPeriod, StoreFacts } from "./facts.ts";
 
-/** A document instance or a session's mark, by its space and its key there. */
+/** A document instance or a session's watermark, by its space and its key there. */
 export interface Address {
   readonly space: DID;
   readonly key: string;
@@ -112,10 +112,10 @@ export interface MembershipQuery {
   readonly limit: number;
 }
 
-/** Everything that one group of commits changes. */
+/** Everything that one commit batch changes. */
 export interface Changes {
   readonly documents: readonly DocumentChange[];
-  readonly marks: readonly (Address & { readonly mark: Watermark })[];
+  readonly watermarks: readonly (Address & { readonly mark: Watermark })[];
   /** A `creator` is given once, when the space is made, and is charged with it. */
   readonly spaces: readonly {
     readonly space: DID;
@@ -145,10 +145,10 @@ export interface PersonalBytes {
 
 /** One slice of the expiry of sessions. */
 export interface Expiry {
-  readonly era: Era;
-  /** The marks of open sessions, which count as used in `era`. */
+  readonly period: RetentionPeriod;
+  /** The watermarks of open sessions, which count as used in `period`. */
   readonly open: readonly Address[];
-  /** Sessions that lose a slice of their documents, and their marks once they have none left. */
+  /** Sessions that lose a slice of their documents, and their watermarks once they have none left. */
   readonly idle: readonly Address[];
 }
 
@@ -196,9 +196,9 @@ export interface Store {
    * Otherwise later reads show none, and its `outcome` says whether that holds after a restart too.
    */
   write(changes: Changes): Promise<void>;
-  /** A slice of this server's sessions that were last used in the era `horizon` or before it. */
+  /** A slice of this server's sessions that were last used in the retention period `horizon` or before it. */
   readIdleSessions(horizon: number): Promise<Address[]>;
-  /** Starts the era if it is new, and returns the session-scoped documents that it removed. */
+  /** Starts the retention period if it is new, and returns the session-scoped documents that it removed. */
   expire(expiry: Expiry): Promise<(Address & Head)[]>;
   /** This server's spaces that are waiting for `purge`. */
   readPurging(limit: number): Promise<DID[]>;

@@ -227,15 +227,15 @@ export class PostgresStore implements Store {
     return this.#reader.rows(IDLE_SESSIONS, [horizon]);
   }
 
-  async expire({ era, open, idle }: Expiry): Promise<(Address & Head)[]> {
+  async expire({ period, open, idle }: Expiry): Promise<(Address & Head)[]> {
     const [{ rows, began }] = await this.#db.query<
       { rows: (Address & Head)[] | null; began: boolean }
     >(EXPIRE, [
       this.arbiter.member,
       JSON.stringify(open),
       JSON.stringify(idle),
-      era.number,
-      era.startedAt,
+      period.number,
+      period.startedAt,
     ]);
     if (began) this.#sweep ??= this.#dropAbandoned().finally(() => this.#sweep = undefined);
     return (rows ?? []).map((row) => ({ ...row, key: JSON.parse(row.key) }));
@@ -270,7 +270,7 @@ export class PostgresStore implements Store {
     ))[0];
   }
 
-  /** What a failure leaves goes in the next era. */
+  /** What a failure leaves goes in the next retention period. */
   async #dropAbandoned(): Promise<void> {
     await using db = this.#connectAside();
     await db.query(DROP_ABANDONED).catch(() => {});

@@ -50,7 +50,7 @@ const marksIn = (sessions: string): string =>
   `SELECT m.* FROM json_to_recordset(${sessions}) AS r(space text, key text), LATERAL (
     SELECT ctid AS id, space, key, slot FROM marks WHERE space = r.space AND key = r.key LIMIT 1) m`;
 
-/** `$2` and `$3` are the open and the idle sessions, and `$4` and `$5` the era. */
+/** `$2` and `$3` are the open and the idle sessions, and `$4` and `$5` the retention period. */
 export const EXPIRE = `WITH open AS (${marksIn("$2")}),
   idle AS (${marksIn("$3")} WHERE slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1))),
   began AS (UPDATE server SET era = $4, era_started = $5 WHERE era < $4 RETURNING era),

@@ -98,13 +98,13 @@ export async function copyToPostgres(
       onProgress?.(++done, total);
     }
     await db.query("SELECT setval('access_log_position_seq', max(position)) FROM access_log");
-    // With these and the marks, clients go on as after a restart.
-    const { audience, era, generation, unconfirmed, served } = factsOf(
+    // With these and the watermarks, clients go on as after a restart.
+    const { audience, period, generation, unconfirmed, served } = factsOf(
       source.prepare("SELECT * FROM server").get()!,
     );
     await db.query(
       "UPDATE server SET audience = $1, era = $2, era_started = $3, generation = $4, unconfirmed = $5, served = $6",
-      [audience, era.number, era.startedAt, generation, Number(unconfirmed), Number(served)],
+      [audience, period.number, period.startedAt, generation, Number(unconfirmed), Number(served)],
     );
   });
   return counts;

@@ -85,14 +85,14 @@ export function documentRow({ space, key, version, size }: Address & Head): obje
 }
 
 /**
- * One fenced statement that makes all of a group's changes, so that it takes one round trip and can't
+ * One fenced statement that makes all of a batch's changes, so that it takes one round trip and can't
  * be left half done. It returns the documents whose tails have grown long.
  */
 export function writeStatement(
   member: string,
   changes: Changes,
 ): [text: string, values: unknown[]] {
-  const { marks, spaces, access = [], blobs = [], erased = [] } = changes;
+  const { watermarks, spaces, access = [], blobs = [], erased = [] } = changes;
   const rows: { [Part in keyof typeof PARTS]?: object[] } = {};
   const add = (part: keyof typeof PARTS, row: object) => (rows[part] ??= []).push(row);
   for (const change of changes.documents) {
@@ -106,7 +106,7 @@ export function writeStatement(
       });
     } else add("patched", { ...documentRow(change), text: `,${JSON.stringify(patch)}` });
   }
-  for (const { space, key, mark } of marks) {
+  for (const { space, key, mark } of watermarks) {
     add("marked", { space, key, slot: slotOf(space), era: mark.era, mark: JSON.stringify(mark) });
   }
   for (const row of spaces) {

@@ -6,10 +6,10 @@ import { overwrites, type Patch } from "../../../../protocol/json/patch.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import type { Address, Changes, Head } from "../store.ts";
 
-/** One group of commits in the journal. */
+/** One commit batch in the journal. */
 type JournalRecord = readonly [
   documents: readonly (readonly [DID, key: string, Version, size: number, Patch])[],
-  marks: Changes["marks"],
+  watermarks: Changes["watermarks"],
   spaces: Changes["spaces"],
   erased?: Changes["erased"],
 ];
@@ -57,29 +57,29 @@ class Latest<T extends Address> {
 /** The sum of the records in the journal: what the next checkpoint has to move into the tables. */
 export class Journal {
   readonly documents = new Latest<Changed>();
-  readonly marks = new Latest<Address & { readonly mark: Watermark }>();
+  readonly watermarks = new Latest<Address & { readonly mark: Watermark }>();
   readonly spaces = new Map<DID, Changes["spaces"][number]>();
   readonly created = new Map<DID, number>();
   #text = 0;
   #documentBytes = 0;
 
-  static encode({ documents, marks, spaces, erased }: Changes): string {
+  static encode({ documents, watermarks, spaces, erased }: Changes): string {
     const patches = documents.map((d) => [d.space, d.key, d.version, d.size, d.patch] as const);
-    const record: JournalRecord = [patches, marks, spaces];
+    const record: JournalRecord = [patches, watermarks, spaces];
     return JSON.stringify(erased?.length ? [...record, erased] : record);
   }
 
   static decode(record: string): Changes {
-    const [patches, marks, spaces, erased]: JournalRecord = JSON.parse(record);
+    const [patches, watermarks, spaces, erased]: JournalRecord = JSON.parse(record);
     const documents = patches
       .map(([space, key, version, size, patch]) => ({ space, key, version, size, patch }));
-    return { documents, marks, spaces, erased };
+    return { documents, watermarks, spaces, erased };
   }
 
   /** Whether it is time for a checkpoint. */
   get full(): boolean {
     return this.#text > MAX_TEXT || this.#documentBytes > MAX_DOCUMENT_BYTES ||
-      this.documents.size + this.marks.size + this.spaces.size > MAX_ROWS;
+      this.documents.size + this.watermarks.size + this.spaces.size > MAX_ROWS;
   }
 
   /** Counts in a record, of `length` characters, that is durable. */
@@ -100,7 +100,7 @@ export class Journal {
         this.#documentBytes -= changed.size;
       }
     }
-    for (const mark of changes.marks) this.marks.put(mark);
+    for (const mark of changes.watermarks) this.watermarks.put(mark);
     for (const { space, bytes, creator } of changes.spaces) {
       this.spaces.set(space, { space, bytes, creator: creator ?? this.spaces.get(space)?.creator });
       if (creator) this.created.set(creator, (this.created.get(creator) ?? 0) + 1);

@@ -7,9 +7,9 @@ import { prepareAll } from "./file.ts";
 
 const STATEMENTS = {
   idle: `SELECT space, key FROM marks WHERE era <= ? LIMIT ${SLICE.rows}`,
-  putEra: "UPDATE server SET era = ?, era_started = ?",
-  touchMark: "UPDATE marks SET era = ? WHERE space = ? AND key = ?",
-  dropMark: "DELETE FROM marks WHERE space = ? AND key = ?",
+  putPeriod: "UPDATE server SET era = ?, era_started = ?",
+  touchWatermark: "UPDATE marks SET era = ? WHERE space = ? AND key = ?",
+  dropWatermark: "DELETE FROM marks WHERE space = ? AND key = ?",
   documents: `SELECT key, version, size FROM documents WHERE space = ? AND key >= ? AND key < ?
     LIMIT ${SLICE.rows}`,
   dropDocument: "DELETE FROM documents WHERE space = ? AND key = ?",
@@ -31,17 +31,17 @@ export class SqliteSessions {
   }
 
   /** The journal must be empty. */
-  expire({ era, open, idle }: Expiry): (Address & Head)[] {
+  expire({ period, open, idle }: Expiry): (Address & Head)[] {
     const sql = this.#sql;
-    sql.putEra.run(era.number, era.startedAt);
-    for (const { space, key } of open) sql.touchMark.run(era.number, space, key);
+    sql.putPeriod.run(period.number, period.startedAt);
+    for (const { space, key } of open) sql.touchWatermark.run(period.number, space, key);
     const emptied: Address[] = [];
     const removed = firstSlice(this.#documentsOf(idle, emptied));
     for (const { space, key, size } of removed) {
       sql.dropDocument.run(space, JSON.stringify(key));
       sql.refund.run(storedBytes(key, size), space);
     }
-    for (const { space, key } of emptied) sql.dropMark.run(space, key);
+    for (const { space, key } of emptied) sql.dropWatermark.run(space, key);
     return removed;
   }
 

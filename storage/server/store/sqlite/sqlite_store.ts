@@ -123,7 +123,7 @@ export class SqliteStore implements Store {
   readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]> {
     return readEach(
       sessions,
-      (address) => this.#journal.marks.get(address)?.mark ?? this.#tables.mark(address),
+      (address) => this.#journal.watermarks.get(address)?.mark ?? this.#tables.mark(address),
     );
   }
 
@@ -214,7 +214,7 @@ export class SqliteStore implements Store {
   readIdleSessions(horizon: number): Promise<Address[]> {
     return attempt(() =>
       this.#sessions.idle(horizon).filter((session) =>
-        (this.#journal.marks.get(session)?.mark.era ?? horizon) <= horizon
+        (this.#journal.watermarks.get(session)?.mark.era ?? horizon) <= horizon
       )
     );
   }

@@ -30,7 +30,7 @@ const STATEMENTS = {
   putDocument: `INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
     SET version = excluded.version, size = excluded.size, value = excluded.value`,
   dropDocument: "DELETE FROM documents WHERE space = ? AND key = ?",
-  putMark: "REPLACE INTO marks VALUES (?, ?, ?, ?)",
+  putWatermark: "REPLACE INTO marks VALUES (?, ?, ?, ?)",
 };
 
 /** The rows of a SQLite store. Callers put writes in a transaction. */
@@ -114,8 +114,8 @@ export class SqliteTables {
       if (version === ABSENT) this.#sql.dropDocument.run(space, key);
       else this.#sql.putDocument.run(space, key, version, size, this.textAfter(changed));
     }
-    for (const { space, key, mark } of journal.marks.all()) {
-      this.#sql.putMark.run(space, key, mark.era, JSON.stringify(mark));
+    for (const { space, key, mark } of journal.watermarks.all()) {
+      this.#sql.putWatermark.run(space, key, mark.era, JSON.stringify(mark));
     }
     for (const { space, bytes, creator } of journal.spaces.values()) {
       this.#sql.putSpace.run(space, bytes);
