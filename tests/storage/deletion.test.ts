@@ -79,7 +79,13 @@ Deno.test("an export passes others' documents in short pages, and its cursor doe
 
 Deno.test("the history loses what is older than timing.accessLog, and the lists stay", async () => {
   const HOUR = 3_600_000;
-  const timing = { accessLog: HOUR, heartbeat: HOUR, challenge: 2 * HOUR, lease: 4 * HOUR };
+  const timing = {
+    accessLog: HOUR,
+    sessionLifetime: 24 * HOUR,
+    heartbeat: HOUR,
+    challenge: 2 * HOUR,
+    lease: 4 * HOUR,
+  };
   await using world = await World.shared("READ", { timing });
   const { alice: { client }, bob, space } = world;
   const levels = async () => (await client.accessHistory(space)).items.map(({ level }) => level);

@@ -130,10 +130,11 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
     await it.write({
       access: times.map((at) => ({ space, grantee: alice, level: "READ", cause: "change", at })),
     });
-    const prune = async (before: number) => [
-      await it.store.pruneAccessLog(before),
+    const prune = async (time: number, era = 1) => [
+      await it.store.pruneAccessLog({ time, era }),
       (await it.store.readLogSpan()).horizon,
     ];
+    assertEquals(await prune(9_000, 0), [false, 0]);
     assertEquals(await prune(9_000), [true, SLICE.rows]);
     assertEquals(await prune(9_000), [false, SLICE.rows + 2]);
     assertEquals(await prune(9_001), [false, times.length - 1]);

@@ -87,7 +87,12 @@ export class Retention implements Lane {
       yield;
     }
     if (documents > 0) settings.log({ event: "session.expired", documents });
-    while (await store.pruneAccessLog(Math.floor(clock.now() - settings.timing.accessLog))) yield;
+    const { accessLog } = settings.timing;
+    const cutoff = {
+      time: Math.floor(clock.now() - accessLog),
+      era: Math.max(0, era.number - Math.ceil(accessLog / this.#length)),
+    };
+    while (await store.pruneAccessLog(cutoff)) yield;
   }
 
   /** Returns how many documents went. */

@@ -65,6 +65,9 @@ export interface AccessEntry {
 
 export type LoggedAccess = AccessEntry & { readonly position: number };
 
+/** The columns of a `LoggedAccess`, in both databases. */
+export const LOGGED: string = "position, space, grantee, level, cause, by, at, until";
+
 export interface HistoryQuery {
   readonly space: DID;
   readonly before: number;
@@ -152,6 +155,15 @@ export interface Expiry {
   readonly idle: readonly Address[];
 }
 
+/**
+ * An entry of the access log is old once it is from before this time and from before this era. A clock
+ * that is wrong can't make eras pass.
+ */
+export interface LogCutoff {
+  readonly time: number;
+  readonly era: number;
+}
+
 /** The access log has every entry after the position `horizon`, up to `last`. */
 export interface LogSpan {
   readonly horizon: number;
@@ -204,8 +216,8 @@ export interface Store {
   readPurging(limit: number): Promise<DID[]>;
   /** Removes a slice of what a deleted space held, and returns whether there may be more. */
   purge(space: DID): Promise<boolean>;
-  /** Removes a slice of the access log's entries from before a time, but never its last. As `purge`. */
-  pruneAccessLog(before: number): Promise<boolean>;
+  /** Removes a slice of the access log's old entries, but never its last. As `purge`. */
+  pruneAccessLog(cutoff: LogCutoff): Promise<boolean>;
   readLogSpan(): Promise<LogSpan>;
   close(): Promise<void>;
 }

@@ -22,9 +22,7 @@ export async function assertKeepsSessions(store: Store, { space }: Made): Promis
 }
 
 export async function assertServesAll(store: string, { space, token, hash }: Made): Promise<void> {
-  // The dump grows older, and its history must not be pruned.
-  const timing = { accessLog: 100 * 365 * 86_400_000 };
-  await using server = await serve({ port: 0, store, timing, log() {} });
+  await using server = await serve({ port: 0, store, log() {} });
   const join = async (name: string) =>
     RuntimeClient.connect({ url: server.url, identity: await Identity.fromSeed(seedOf(name)) });
   await using alice = await join("alice");

@@ -100,6 +100,7 @@ const MIGRATIONS: readonly string[] = [
     name text COLLATE "C" NOT NULL DEFAULT '', item text COLLATE "C" NOT NULL DEFAULT '',
     hash text COLLATE "C" NOT NULL DEFAULT ''
   );
+  ALTER TABLE access_log ADD era integer NOT NULL DEFAULT 0;
   CREATE INDEX ON marks (era);
 
   -- What each principal's user and session documents take in a space.

@@ -5,6 +5,7 @@ import type { Watermark } from "../../sessions/watermark.ts";
 import { DEFAULT_SETTINGS, type Timing } from "../../../endpoint/settings.ts";
 import type { StoreFacts } from "../facts.ts";
 import { indexesOf } from "../index_prefix.ts";
+import { LOGGED } from "../store.ts";
 import { SLICE } from "../slice.ts";
 import type {
   Address,
@@ -16,6 +17,7 @@ import type {
   HistoryQuery,
   IndexScan,
   Listing,
+  LogCutoff,
   LoggedAccess,
   LogQuery,
   LogSpan,
@@ -133,14 +135,14 @@ export class PostgresStore implements Store {
 
   readAccessLog({ grantee, after, limit }: LogQuery): ReturnType<Store["readAccessLog"]> {
     return this.#reader.rows(
-      "SELECT * FROM access_log WHERE grantee = $2 AND position > $3 ORDER BY position LIMIT $4",
+      `SELECT ${LOGGED} FROM access_log WHERE grantee = $2 AND position > $3 ORDER BY position LIMIT $4`,
       [grantee, after, limit],
     );
   }
 
   readHistory({ space, before, limit }: HistoryQuery): Promise<LoggedAccess[]> {
     return this.#reader.rows(
-      "SELECT * FROM access_log WHERE space = $2 AND position < $3 ORDER BY position DESC LIMIT $4",
+      `SELECT ${LOGGED} FROM access_log WHERE space = $2 AND position < $3 ORDER BY position DESC LIMIT $4`,
       [space, before, limit],
     );
   }
@@ -259,8 +261,8 @@ export class PostgresStore implements Store {
     return more;
   }
 
-  async pruneAccessLog(before: number): Promise<boolean> {
-    return (await this.#db.query(PRUNE_LOG, [before])).length === SLICE.rows;
+  async pruneAccessLog(cutoff: LogCutoff): Promise<boolean> {
+    return (await this.#db.query(PRUNE_LOG, [cutoff.time, cutoff.era])).length === SLICE.rows;
   }
 
   async readLogSpan(): Promise<LogSpan> {

@@ -70,11 +70,11 @@ export const EXPIRE = `WITH open AS (${marksIn("$2")}),
   SELECT fence($1), EXISTS (TABLE began) AS began,
     (SELECT json_agg(removed) FROM (SELECT space, key, version, size FROM gone) removed) AS rows`;
 
-/** `$1` is the time. The log loses a run of its oldest entries, so that it has no holes. */
+/** `$1` and `$2` are the cutoff. The log loses a run of its oldest entries, so that it has no holes. */
 export const PRUNE_LOG =
-  `WITH oldest AS (SELECT position, at FROM access_log ORDER BY position LIMIT ${ROWS + 1})
+  `WITH oldest AS (SELECT position, at, era FROM access_log ORDER BY position LIMIT ${ROWS + 1})
   DELETE FROM access_log WHERE position = ANY(ARRAY(SELECT position FROM oldest
-    WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= $1), max(position)) FROM oldest)))
+    WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= $1 OR era >= $2), max(position)) FROM oldest)))
   RETURNING position`;
 
 /** `$1` is the upload. */

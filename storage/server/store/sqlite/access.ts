@@ -6,32 +6,35 @@ import type {
   Changes,
   Due,
   HistoryQuery,
+  LogCutoff,
   LoggedAccess,
   LogQuery,
   LogSpan,
   MembershipQuery,
 } from "../store.ts";
+import { LOGGED } from "../store.ts";
 import { SLICE } from "../slice.ts";
 
 const STATEMENTS = {
-  log: "SELECT * FROM access_log WHERE grantee = ? AND position > ? ORDER BY position LIMIT ?",
+  log:
+    `SELECT ${LOGGED} FROM access_log WHERE grantee = ? AND position > ? ORDER BY position LIMIT ?`,
   history:
-    "SELECT * FROM access_log WHERE space = ? AND position < ? ORDER BY position DESC LIMIT ?",
+    `SELECT ${LOGGED} FROM access_log WHERE space = ? AND position < ? ORDER BY position DESC LIMIT ?`,
   last: "SELECT coalesce(max(position), 0) AS position FROM access_log WHERE grantee = ?",
   span: `SELECT coalesce((SELECT min(position) FROM access_log) - 1, 0) AS horizon,
     coalesce((SELECT max(position) FROM access_log), 0) AS last`,
-  prune: `WITH oldest AS (SELECT position, at FROM access_log ORDER BY position LIMIT ${
+  prune: `WITH oldest AS (SELECT position, at, era FROM access_log ORDER BY position LIMIT ${
     SLICE.rows + 1
   })
     DELETE FROM access_log
-    WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= ?), max(position)) FROM oldest)`,
+    WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= ? OR era >= ?), max(position)) FROM oldest)`,
   memberships:
     "SELECT space, level FROM memberships WHERE grantee = ? AND space > ? ORDER BY space LIMIT ?",
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
   disabled: "SELECT principal FROM disabled",
-  append:
-    "INSERT INTO access_log (space, grantee, level, cause, by, at, until) VALUES (?, ?, ?, ?, ?, ?, ?)",
+  append: `INSERT INTO access_log (space, grantee, level, cause, by, at, until, era)
+    SELECT ?, ?, ?, ?, ?, ?, ?, era FROM server`,
   join: "REPLACE INTO memberships VALUES (?, ?, ?)",
   leave: "DELETE FROM memberships WHERE grantee = ? AND space = ?",
   setDue: "REPLACE INTO dues VALUES (?, ?)",
@@ -65,8 +68,8 @@ export class SqliteAccess {
     return { ...this.#sql.span.get() } as never;
   }
 
-  prune(before: number): boolean {
-    return this.#sql.prune.run(before).changes === SLICE.rows;
+  prune({ time, era }: LogCutoff): boolean {
+    return this.#sql.prune.run(time, era).changes === SLICE.rows;
   }
 
   memberships({ principal, after, limit }: MembershipQuery): SpaceEntry[] {

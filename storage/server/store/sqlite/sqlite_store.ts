@@ -27,6 +27,7 @@ import type {
   HistoryQuery,
   IndexScan,
   Listing,
+  LogCutoff,
   LoggedAccess,
   LogQuery,
   LogSpan,
@@ -237,8 +238,8 @@ export class SqliteStore implements Store {
     });
   }
 
-  pruneAccessLog(before: number): Promise<boolean> {
-    return this.#writing(true, () => this.#access.prune(before));
+  pruneAccessLog(cutoff: LogCutoff): Promise<boolean> {
+    return this.#writing(true, () => this.#access.prune(cutoff));
   }
 
   readLogSpan(): Promise<LogSpan> {
