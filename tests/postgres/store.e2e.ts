@@ -99,6 +99,24 @@ Deno.test("a long tail is folded into its document", async () => {
   assertEquals(JSON.parse((await store.readTexts([note]))[0]).length, 50);
 });
 
+Deno.test("a large document is folded over several writes, and keeps the edits that come meanwhile", async () => {
+  const url = await postgres.newDatabase();
+  await using store = await member(url);
+  const write = (patch: Patch) => {
+    const changes = change("v", patch);
+    return store.write({ ...changes, documents: [{ ...changes.documents[0], size: 1e6 }] });
+  };
+  const tail = async () => (await store.readContent(note)).tail.length;
+  const text = 'é"'.repeat(300_000);
+  await write([["set", [], { text }], ["set", ["n"], 0]]);
+  await write([["set", ["more"], "x".repeat(70_000)]]);
+  let writes = 0;
+  for (; await tail() > 70_000 && writes < 100; writes++) await write([["increment", ["n"], 1]]);
+  assert(writes > 2 && writes < 30, `The fold took ${writes} writes`);
+  const value = JSON.parse((await store.readTexts([note]))[0]);
+  assertEquals([value.n, value.text === text, value.more.length], [writes, true, 70_000]);
+});
+
 Deno.test("a write that fails in one part changes nothing", async () => {
   await using store = await member(await postgres.newDatabase());
   const blobs = ["a", "b"].map((key) => ({ ...note, key, blob: { upload: "same", size: 1 } }));

@@ -80,7 +80,7 @@ Deno.test("patches in the journal are recovered onto checkpointed documents", as
   await client.cell(did, "filler 0").delete();
   await list.push(2);
   await list.push(3);
-  assert(world.db.prepare("SELECT count(*) AS n FROM documents").get()!.n as number > 4000);
+  assert(world.db.prepare("SELECT count(*) AS n FROM documents").get()!.n as number > 500);
   await world.restart();
   const reader = (await world.join("alice")).client;
   const read = (id: string) => reader.cell(did, id).get();

@@ -2,7 +2,7 @@
 import type { Steps } from "../../../protocol/async/steps.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
-import { StepwiseParser } from "../../../protocol/json/stepwise_parser.ts";
+import { STEP_LENGTH, StepwiseParser } from "../../../protocol/json/stepwise_parser.ts";
 import { encodeInSteps, encodePatch, encodeValue } from "../cache/large_values.ts";
 
 /** A document as a store has it. */
@@ -61,4 +61,21 @@ export function* parseInSteps(
     yield;
   }
   return { draft, heap: parser.heap + tailParser.heap };
+}
+
+/** Applies a large document's tail to its value, a little at each of a store's writes. */
+export class Fold {
+  readonly #steps: Steps<string>;
+
+  constructor(content: Content) {
+    this.#steps = textInSteps(content);
+  }
+
+  /** Goes on for about `length` characters. Returns the document's JSON once it is done. */
+  advance(length: number): string | undefined {
+    do {
+      const step = this.#steps.next();
+      if (step.done) return step.value;
+    } while ((length -= 2 * STEP_LENGTH) > 0);
+  }
 }

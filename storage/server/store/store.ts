@@ -6,7 +6,8 @@ import type { KeyRange } from "../../../protocol/query/plan.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Watermark } from "../sessions/watermark.ts";
-import type { RetentionPeriod, StoreFacts } from "./facts.ts";
+import type { Content } from "./content.ts";
+import type { Era, StoreFacts } from "./facts.ts";
 
 /** A document instance or a session's watermark, by its space and its key there. */
 export interface Address {
@@ -181,6 +182,8 @@ export interface Store {
   readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]>;
   /** The JSON text of documents that exist. */
   readTexts(documents: readonly Address[]): Promise<string[]>;
+  /** One document that exists, with its patches left for the caller to apply in steps. */
+  readContent(document: Address): Promise<Content>;
   readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]>;
   /** Of the `limit` principals who hold the most there, and perhaps of some more. */
   readPersonalBytes(query: { space: DID; limit: number }): Promise<PersonalBytes[]>;

@@ -5,6 +5,7 @@ const STORE_CALLS = [
   "readSpaces",
   "readHeads",
   "readTexts",
+  "readContent",
   "readWatermarks",
   "readPersonalBytes",
   "countSpaces",

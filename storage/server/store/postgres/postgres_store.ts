@@ -29,14 +29,9 @@ import type {
 } from "../store.ts";
 import { PostgresArbiter } from "./arbiter.ts";
 import { Database } from "./database.ts";
-import {
-  DOCUMENT,
-  type DocumentRow,
-  foldTails,
-  inJson,
-  readDocuments,
-  textOf,
-} from "./documents.ts";
+import { type Content, textOf } from "../content.ts";
+import { type LongTail, Tails } from "./tails.ts";
+import { DOCUMENT, type DocumentRow, inJson, readDocuments } from "./documents.ts";
 import { prepareDatabase } from "./format.ts";
 import { each, Reader } from "./reader.ts";
 import {
@@ -58,8 +53,7 @@ export class PostgresStore implements Store {
   readonly arbiter: PostgresArbiter;
   readonly #db: Database;
   readonly #reader: Reader;
-  /** Documents whose tails the next write folds in first. Their keys are in JSON. */
-  #long: Address[] = [];
+  readonly #tails: Tails;
   readonly #connectAside: () => Database;
   #sweep: Promise<void> | undefined;
 
@@ -78,6 +72,7 @@ export class PostgresStore implements Store {
     });
     this.#connectAside = () => new Database(url, { timeout: timing.storeDeadline });
     this.#reader = new Reader(this.#db, this.arbiter);
+    this.#tails = new Tails(this.#db, this.#reader);
   }
 
   async readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
@@ -108,6 +103,10 @@ export class PostgresStore implements Store {
 
   async readTexts(documents: readonly Address[]): Promise<string[]> {
     return (await readDocuments(this.#reader, documents.map(inJson))).map((row) => textOf(row!));
+  }
+
+  async readContent(document: Address): Promise<Content> {
+    return (await this.#reader.content(inJson(document)))!;
   }
 
   async readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]> {
@@ -216,13 +215,11 @@ export class PostgresStore implements Store {
   async write(changes: Changes): Promise<void> {
     // The changes were decided under this membership, and another may start during the fold.
     const { member } = this.arbiter;
-    if (this.#long.length > 0) {
-      await foldTails(this.#long.splice(0), { db: this.#db, reader: this.#reader });
-    }
-    const [{ long }] = await this.#db.query<{ long: Address[] | null }>(
+    await this.#tails.foldSome();
+    const [{ long }] = await this.#db.query<{ long: LongTail[] | null }>(
       ...writeStatement(member, changes),
     );
-    this.#long = long ?? [];
+    this.#tails.add(long ?? []);
   }
 
   readIdleSessions(horizon: number): Promise<Address[]> {

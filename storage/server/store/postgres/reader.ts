@@ -1,3 +1,4 @@
+import type { Content } from "../content.ts";
 import type { Address } from "../store.ts";
 import type { PostgresArbiter } from "./arbiter.ts";
 import type { Database } from "./database.ts";
@@ -26,6 +27,16 @@ export class Reader {
       0
     ]
       .rows ?? [];
+  }
+
+  /** One document, whose key is in JSON. Its text is not wrapped in more JSON, as `rows` would do. */
+  async content({ space, key }: Address): Promise<Content | undefined> {
+    const [row] = await this.#db.query<Content>(
+      `SELECT is_member($1), value, tail FROM (SELECT) fenced
+      LEFT JOIN documents ON space = $2 AND digest = digest_of($3)`,
+      [this.#arbiter.member, space, key],
+    );
+    return row.tail === null ? undefined : { value: row.value, tail: row.tail };
   }
 
   /** The row, if any, for each address. `select` comes from `each`. */

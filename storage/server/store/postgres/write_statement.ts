@@ -4,7 +4,8 @@ import { sessionOfKey } from "../../../../protocol/document/instance_key.ts";
 import { overwrites } from "../../../../protocol/json/patch.ts";
 import { slotOf } from "../../../../protocol/identity/slots.ts";
 import { storedBytes } from "../../cache/json_size.ts";
-import { textAfter } from "../sqlite/journal.ts";
+import { encodePatch, LARGE } from "../../cache/large_values.ts";
+import { contentAfter, textOf } from "../content.ts";
 import type { Address, Changes, Head } from "../store.ts";
 import { LOCKS } from "./format.ts";
 
@@ -13,17 +14,18 @@ const TAIL = "greatest(1024, least(65536, size / 2))";
 
 /** Each takes its rows as JSON in `$`. Parts of one statement can't see each other's changes. */
 const PARTS = {
-  put: `INSERT INTO documents (space, key, digest, version, size, bytes, value, session)
-    SELECT space, key, digest_of(key), version, size, bytes, text, session FROM json_to_recordset($)
-    AS r(space text, key text, version text, size integer, bytes integer, text text, session text)
+  put: `INSERT INTO documents (space, key, digest, version, size, bytes, value, tail, session)
+    SELECT space, key, digest_of(key), version, size, bytes, coalesce(text, LARGE_VALUE), tail, session
+    FROM json_to_recordset($) AS r(space text, key text, version text, size integer, bytes integer,
+      text text, large integer, tail text, session text)
     ON CONFLICT (space, digest) DO UPDATE
-    SET version = excluded.version, size = excluded.size, bytes = excluded.bytes, value = excluded.value, tail = ''`,
+    SET version = excluded.version, size = excluded.size, bytes = excluded.bytes, value = excluded.value, tail = excluded.tail`,
   patched: `INSERT INTO documents AS d (space, key, digest, version, size, bytes, tail, session)
     SELECT space, key, digest_of(key), version, size, bytes, text, session FROM json_to_recordset($)
     AS r(space text, key text, version text, size integer, bytes integer, text text, session text)
     ON CONFLICT (space, digest) DO UPDATE
     SET version = excluded.version, size = excluded.size, bytes = excluded.bytes, tail = d.tail || excluded.tail
-    RETURNING space, key, octet_length(tail) > ${TAIL} AS long`,
+    RETURNING space, key, size, octet_length(tail) > ${TAIL} AS long`,
   dropped: `DELETE FROM documents d USING json_to_recordset($) AS r(space text, key text)
     WHERE d.space = r.space AND d.digest = digest_of(r.key)`,
   marked:
@@ -95,16 +97,18 @@ export function writeStatement(
   const { watermarks, spaces, access = [], blobs = [], erased = [] } = changes;
   const rows: { [Part in keyof typeof PARTS]?: object[] } = {};
   const add = (part: keyof typeof PARTS, row: object) => (rows[part] ??= []).push(row);
+  // A large value is a parameter of its own, so that neither side has to escape or parse it.
+  const large: (string | null)[] = [];
   for (const change of changes.documents) {
     const { space, key, version, patch } = change;
     if (erased.includes(space) && key !== accessListName(space)) continue;
     if (version === ABSENT) add("dropped", documentRow(change));
     else if (overwrites(patch)) {
-      add("put", {
-        ...documentRow(change),
-        text: textAfter({ patches: [patch] }, () => undefined),
-      });
-    } else add("patched", { ...documentRow(change), text: `,${JSON.stringify(patch)}` });
+      const content = contentAfter(patch);
+      const row = documentRow(change);
+      if (change.size <= LARGE) add("put", { ...row, text: textOf(content), tail: "" });
+      else add("put", { ...row, large: large.push(content.value), tail: content.tail });
+    } else add("patched", { ...documentRow(change), text: `,${encodePatch(patch)}` });
   }
   for (const { space, key, mark } of watermarks) {
     add("marked", { space, key, slot: slotOf(space), era: mark.era, mark: JSON.stringify(mark) });
@@ -133,11 +137,14 @@ export function writeStatement(
   if (changes.served !== undefined) add("served", { served: Number(changes.served) });
   for (const space of erased) add("erased", { space, slot: slotOf(space) });
   const used = (Object.keys(PARTS) as (keyof typeof PARTS)[]).filter((part) => rows[part]);
-  const parts = used.map((part, i) =>
-    `, ${part} AS (${PARTS[part].replace("$", () => `$${i + 2}`)})`
-  );
+  const choices = large.map((_, i) => `WHEN ${i + 1} THEN $${used.length + i + 2}::text`);
+  const largeValue = large.length > 0 ? `CASE large ${choices.join(" ")} END` : "NULL";
+  const parts = used.map((part, i) => {
+    const statement = PARTS[part].replace("$", () => `$${i + 2}`);
+    return `, ${part} AS (${statement.replace("LARGE_VALUE", () => largeValue)})`;
+  });
   const long = rows.patched ? "(SELECT json_agg(patched) FROM patched WHERE long)" : "NULL";
   const steps = `WITH fenced AS (SELECT fence($1))${parts.join("")}`;
   const text = `${steps} SELECT ${long} AS long FROM fenced`;
-  return [text, [member, ...used.map((part) => JSON.stringify(rows[part]))]];
+  return [text, [member, ...used.map((part) => JSON.stringify(rows[part])), ...large]];
 }

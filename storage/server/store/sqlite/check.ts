@@ -8,7 +8,9 @@ import type { Json } from "../../../../protocol/json/json.ts";
 import { BLOB_OVERHEAD } from "../../blobs/blobs.ts";
 import { jsonSize, storedBytes } from "../../cache/json_size.ts";
 import { listStateOf } from "../../cache/list_state.ts";
-import { Journal, textAfter } from "./journal.ts";
+import { textOf } from "../content.ts";
+import { Journal } from "./journal.ts";
+import { decodeRecord } from "./journal_record.ts";
 import type { ProgressOptions } from "../progress.ts";
 import { openSnapshot, rowsOf } from "./file.ts";
 import type { Address } from "../store.ts";
@@ -55,7 +57,7 @@ class Check {
     try {
       this.#structure();
       for (const { record } of rowsOf(this.#db, "journal", "position")) {
-        this.#journal.add(Journal.decode(record as string), 0);
+        this.#journal.add(decodeRecord(record as string));
       }
       if (this.#db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'purges'").get()) {
         for (const { space } of rowsOf(this.#db, "purges")) this.#purging.add(space);
@@ -90,7 +92,8 @@ class Check {
     for (const changed of this.#journal.documents.all()) {
       const { space, key, size, version } = changed;
       const before = () => stored.get(space, JSON.stringify(key))?.value as string | undefined;
-      if (version !== ABSENT) this.#document(changed, size, () => textAfter(changed, before));
+      const { value = before() ?? null, tail } = changed;
+      if (version !== ABSENT) this.#document(changed, size, () => textOf({ value, tail }));
     }
   }
 

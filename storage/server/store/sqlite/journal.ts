@@ -1,29 +1,25 @@
-import type { Version } from "../../../../protocol/document/commit.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
-import { Draft } from "../../../../protocol/json/draft.ts";
-import { overwrites, type Patch } from "../../../../protocol/json/patch.ts";
-import type { Watermark } from "../../sessions/watermark.ts";
-import type { Address, Changes, Head } from "../store.ts";
+import { Fifo } from "../../../../protocol/util/fifo.ts";
+import type { Address, Changes } from "../store.ts";
+import { type Changed, isInTables, type JournalRecord } from "./journal_record.ts";
 
-/** One commit batch in the journal. */
-type JournalRecord = readonly [
-  documents: readonly (readonly [DID, key: string, Version, size: number, Patch])[],
-  watermarks: Changes["watermarks"],
-  spaces: Changes["spaces"],
-  erased?: Changes["erased"],
-];
+/** Past these, the oldest records are moved into the tables. They bound memory and the work of recovery. */
+export const JOURNAL_LIMITS = { text: 4 * 2 ** 20, rows: 4096 };
 
-/** A document that has changed since the last checkpoint. */
-export interface Changed extends Address, Head {
-  /** What turns the value in the tables into the current one. */
-  readonly patches: Patch[];
+/** What the journal keeps of one row of its table. */
+export interface Logged {
+  readonly length: number;
+  /** What the tables had up to date until this record. They must have it again before the record goes. */
+  readonly spaces: DID[];
+  readonly marks: Address[];
+  readonly documents: Address[];
+  /** Who is to be charged with a space when the record goes. */
+  readonly creators: DID[];
 }
 
-/** These bound the memory held, the pause at a checkpoint and the work of recovery. */
-const MAX_TEXT = 2 * 2 ** 20;
-const MAX_DOCUMENT_BYTES = 32 * 2 ** 20;
-const MAX_ROWS = 4096;
+/** A changed document, and the oldest record that has a patch of it. */
+export type Pending = Changed & { readonly since: Logged };
 
 /** The latest of something, by space and key. */
 class Latest<T extends Address> {
@@ -46,7 +42,9 @@ class Latest<T extends Address> {
   }
 
   delete({ space, key }: Address): void {
-    if (this.#bySpace.get(space)?.delete(key)) this.size--;
+    const items = this.#bySpace.get(space);
+    if (items?.delete(key)) this.size--;
+    if (items?.size === 0) this.#bySpace.delete(space);
   }
 
   all(): T[] {
@@ -54,67 +52,65 @@ class Latest<T extends Address> {
   }
 }
 
-/** The sum of the records in the journal: what the next checkpoint has to move into the tables. */
+/** The sum of the records in the journal table: all that the other tables do not have yet. */
 export class Journal {
-  readonly documents = new Latest<Changed>();
-  readonly watermarks = new Latest<Address & { readonly mark: Watermark }>();
-  readonly spaces = new Map<DID, Changes["spaces"][number]>();
+  readonly documents = new Latest<Pending>();
+  readonly marks = new Latest<Changes["marks"][number]>();
+  readonly spaces = new Map<DID, { readonly space: DID; readonly bytes: number }>();
   readonly created = new Map<DID, number>();
+  /** Oldest first. */
+  readonly records = new Fifo<Logged>();
   #text = 0;
-  #documentBytes = 0;
 
-  static encode({ documents, watermarks, spaces, erased }: Changes): string {
-    const patches = documents.map((d) => [d.space, d.key, d.version, d.size, d.patch] as const);
-    const record: JournalRecord = [patches, watermarks, spaces];
-    return JSON.stringify(erased?.length ? [...record, erased] : record);
+  /** How full it is, as a share of its limits. */
+  fullness(limits: typeof JOURNAL_LIMITS): number {
+    const rows = this.documents.size + this.marks.size + this.spaces.size;
+    return Math.max(this.#text / limits.text, rows / limits.rows);
   }
 
-  static decode(record: string): Changes {
-    const [patches, watermarks, spaces, erased]: JournalRecord = JSON.parse(record);
-    const documents = patches
-      .map(([space, key, version, size, patch]) => ({ space, key, version, size, patch }));
-    return { documents, watermarks, spaces, erased };
-  }
-
-  /** Whether it is time for a checkpoint. */
-  get full(): boolean {
-    return this.#text > MAX_TEXT || this.#documentBytes > MAX_DOCUMENT_BYTES ||
-      this.documents.size + this.watermarks.size + this.spaces.size > MAX_ROWS;
-  }
-
-  /** Counts in a record, of `length` characters, that is durable. */
-  add(changes: Changes, length: number): void {
+  /** Counts in a record that is durable. */
+  add(record: JournalRecord): void {
+    const { length } = record.text;
+    const logged: Logged = { length, spaces: [], marks: [], documents: [], creators: [] };
+    this.records.push(logged);
     this.#text += length;
-    for (const change of changes.documents) {
-      const { space, key, version, size, patch } = change;
-      const earlier = this.documents.get(change);
-      const patches = !earlier || overwrites(patch) ? [] : earlier.patches;
-      patches.push(patch);
-      this.documents.put({ space, key, version, size, patches });
-      this.#documentBytes += size - (earlier?.size ?? 0);
-    }
-    for (const space of changes.erased ?? []) {
+    for (const changed of record.documents) this.#change(changed, logged);
+    for (const space of record.erased ?? []) {
       for (const changed of this.documents.in(space)) {
-        if (changed.key === accessListName(space)) continue;
-        this.documents.delete(changed);
-        this.#documentBytes -= changed.size;
+        if (changed.key !== accessListName(space)) this.documents.delete(changed);
       }
     }
-    for (const mark of changes.watermarks) this.watermarks.put(mark);
-    for (const { space, bytes, creator } of changes.spaces) {
-      this.spaces.set(space, { space, bytes, creator: creator ?? this.spaces.get(space)?.creator });
-      if (creator) this.created.set(creator, (this.created.get(creator) ?? 0) + 1);
+    for (const mark of record.marks) {
+      if (!this.marks.get(mark)) logged.marks.push(mark);
+      this.marks.put(mark);
+    }
+    for (const { space, bytes, creator } of record.spaces) {
+      if (!this.spaces.has(space)) logged.spaces.push(space);
+      this.spaces.set(space, { space, bytes });
+      if (!creator) continue;
+      logged.creators.push(creator);
+      this.created.set(creator, (this.created.get(creator) ?? 0) + 1);
     }
   }
-}
 
-/** The JSON of a changed document that exists, given a way to read what the tables hold. */
-export function textAfter(
-  { patches }: Pick<Changed, "patches">,
-  stored: () => string | undefined,
-): string {
-  const text = overwrites(patches[0]) ? undefined : stored();
-  const draft = new Draft(text && JSON.parse(text));
-  for (const patch of patches) draft.apply(patch);
-  return draft.stringify();
+  /** The oldest record has been deleted, and its creators charged. */
+  shift(): void {
+    const { length, creators } = this.records.shift()!;
+    this.#text -= length;
+    for (const creator of creators) {
+      const left = this.created.get(creator)! - 1;
+      if (left > 0) this.created.set(creator, left);
+      else this.created.delete(creator);
+    }
+  }
+
+  #change(changed: Changed, logged: Logged): void {
+    if (isInTables(changed)) return this.documents.delete(changed);
+    const { space, key, version, size } = changed;
+    let { value, tail } = changed;
+    const earlier = this.documents.get(changed);
+    if (!earlier) logged.documents.push({ space, key });
+    else if (value === undefined) [value, tail] = [earlier.value, earlier.tail + tail];
+    this.documents.put({ space, key, version, size, value, tail, since: earlier?.since ?? logged });
+  }
 }

@@ -1,11 +1,16 @@
 import type { DatabaseSync } from "node:sqlite";
 import { type Clock, systemClock } from "../../../../protocol/async/clock.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
+import type { Json } from "../../../../protocol/json/json.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import type { StoreFacts } from "../facts.ts";
-import { type Changed, Journal } from "./journal.ts";
+import { encodeValue, LARGE } from "../../cache/large_values.ts";
+import { type Content, textOf } from "../content.ts";
+import { Checkpoints } from "./checkpoints.ts";
+import type { Journal, JOURNAL_LIMITS } from "./journal.ts";
+import { type Changed, encodeRecord, inTables } from "./journal_record.ts";
 import { SqliteAccess } from "./access.ts";
 import { SqliteBlobs } from "./blobs.ts";
 import { Disk } from "./disk.ts";
@@ -21,6 +26,7 @@ import type {
   Address,
   Changes,
   Chunk,
+  DocumentChange,
   Due,
   Expiry,
   Head,
@@ -40,7 +46,7 @@ import type {
 
 /**
  * A store in one SQLite file. A write appends one row of patches to a journal table, so it costs
- * what it changes; from time to time a checkpoint writes out the documents and empties the journal.
+ * what it changes; `Checkpoints` moves the oldest patches into the documents.
  */
 export class SqliteStore implements Store {
   readonly facts: StoreFacts;
@@ -54,7 +60,7 @@ export class SqliteStore implements Store {
   readonly #sessions: SqliteSessions;
   readonly #personal: SqlitePersonalBytes;
   readonly #purges: SqlitePurges;
-  #journal = new Journal();
+  readonly #checkpoints: Checkpoints;
 
   static open(path: string, clock: Clock = systemClock): SqliteStore {
     const lock = lockStore(path);
@@ -71,7 +77,14 @@ export class SqliteStore implements Store {
   }
 
   /** Takes over a database from `openDatabase`, and recovers what a crash left in its journal. */
-  constructor(db: DatabaseSync, { lock, disk }: { lock?: Disposable; disk?: Disk } = {}) {
+  constructor(
+    db: DatabaseSync,
+    { lock, disk, journalLimits }: {
+      lock?: Disposable;
+      disk?: Disk;
+      journalLimits?: typeof JOURNAL_LIMITS;
+    } = {},
+  ) {
     this.#lock = lock;
     this.#disk = disk;
     this.#db = db;
@@ -83,9 +96,11 @@ export class SqliteStore implements Store {
     this.#sessions = new SqliteSessions(db);
     this.#purges = new SqlitePurges(db);
     this.facts = { ...this.#tables.facts(), disabled: this.#access.disabled() };
-    for (const record of this.#tables.journal()) {
-      this.#journal.add(Journal.decode(record), record.length);
-    }
+    this.#checkpoints = new Checkpoints(db, this.#tables, journalLimits);
+  }
+
+  get #journal(): Journal {
+    return this.#checkpoints.journal;
   }
 
   readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
@@ -115,10 +130,11 @@ export class SqliteStore implements Store {
   }
 
   readTexts(documents: readonly Address[]): Promise<string[]> {
-    return readEach(documents, (address) => {
-      const recent = this.#journal.documents.get(address);
-      return (recent ? this.#withText(recent) : this.#tables.document(address)!).text;
-    });
+    return readEach(documents, (address) => textOf(this.#content(address)));
+  }
+
+  readContent(document: Address): Promise<Content> {
+    return attempt(() => this.#content(document));
   }
 
   readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]> {
@@ -191,25 +207,30 @@ export class SqliteStore implements Store {
 
   async write(changes: Changes): Promise<void> {
     await this.#writing(!!changes.makesRoom, () => {
-      if (this.#journal.full) this.#checkpoint(() => {});
-      const record = Journal.encode(changes);
+      const large = changes.documents.filter(isLargeValue);
+      const documents = changes.documents.map((d) => isLargeValue(d) ? inTables(d) : d);
+      const record = encodeRecord({ ...changes, documents });
+      this.#checkpoints.makeRoom(documents.length + changes.marks.length, record.text.length);
       const { access, blobs, dues, disabled, entries, erased } = changes;
       if (
-        ![access, blobs, dues, disabled, entries, erased].some((rows) => rows?.length) &&
+        ![large, access, blobs, dues, disabled, entries, erased].some((rows) => rows?.length) &&
         changes.served === undefined
       ) {
-        this.#tables.append(record);
+        this.#tables.append(record.text);
       } else {
         inTransaction(this.#db, () => {
-          this.#tables.append(record);
+          this.#tables.append(record.text);
+          for (const document of large) {
+            this.#tables.putDocument(document, encodeValue(document.patch[0][2] as Json));
+          }
           this.#writeRows(changes);
         });
       }
-      this.#journal.add(changes, record.length);
+      this.#journal.add(record);
     });
     if (!changes.makesRoom || !this.#disk?.isShort) return;
     // A deleted document's pages are free only once the tables know. If this fails, the next one tries again.
-    await attempt(() => this.#checkpoint(() => {})).catch(() => {});
+    await attempt(() => this.#checkpoints.empty(() => {}, { keepEdits: true })).catch(() => {});
   }
 
   readIdleSessions(horizon: number): Promise<Address[]> {
@@ -221,7 +242,10 @@ export class SqliteStore implements Store {
   }
 
   expire(expiry: Expiry): Promise<(Address & Head)[]> {
-    return this.#writing(true, () => this.#checkpoint(() => this.#sessions.expire(expiry)));
+    return this.#writing(
+      true,
+      () => this.#checkpoints.empty(() => this.#sessions.expire(expiry), { keepEdits: true }),
+    );
   }
 
   readPurging(limit: number): Promise<DID[]> {
@@ -233,7 +257,7 @@ export class SqliteStore implements Store {
       if (!this.#purges.has(space)) return false;
       if (this.#purges.step(space)) return true;
       // The journal's records may still hold some of the content.
-      this.#checkpoint(() => {});
+      this.#checkpoints.empty(() => {}, { keepEdits: true });
       return false;
     });
   }
@@ -252,7 +276,7 @@ export class SqliteStore implements Store {
       using _lock = this.#lock;
       using _db = this.#db;
       this.#disk?.[Symbol.dispose]();
-      this.#checkpoint(() => {});
+      this.#checkpoints.empty(() => {}, { keepEdits: false });
     });
   }
 
@@ -269,19 +293,24 @@ export class SqliteStore implements Store {
   }
 
   #withText(changed: Changed): Head & { text: string } {
-    return { version: changed.version, size: changed.size, text: this.#tables.textAfter(changed) };
+    return { version: changed.version, size: changed.size, text: textOf(this.#content(changed)) };
   }
 
-  /** Moves the journal into the tables, and runs `then` in the same transaction. */
-  #checkpoint<T>(then: () => T): T {
-    const result = inTransaction(this.#db, () => {
-      this.#tables.put(this.#journal);
-      this.#tables.clearJournal();
-      return then();
-    });
-    this.#journal = new Journal();
-    return result;
+  #content(address: Address): Content {
+    const recent = this.#journal.documents.get(address);
+    return recent
+      ? this.#tables.content(recent)
+      : { value: this.#tables.document(address)!.text, tail: "" };
   }
+}
+
+/**
+ * Whether a change only sets a large value, which goes straight into its table and so is written once.
+ * An access list can't, since it is read through its space's row, which may still be in the journal.
+ */
+function isLargeValue({ space, key, size, patch }: DocumentChange): boolean {
+  return size > LARGE && patch.length === 1 && patch[0][0] === "set" && patch[0][1].length === 0 &&
+    key !== accessListName(space);
 }
 
 function attempt<T>(job: () => T): Promise<T> {

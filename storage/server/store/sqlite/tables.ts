@@ -3,7 +3,8 @@ import { ABSENT } from "../../../../protocol/document/commit.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import { factsOf, type StoreFacts } from "../facts.ts";
-import { type Changed, type Journal, textAfter } from "./journal.ts";
+import { type Content, textOf } from "../content.ts";
+import type { Changed } from "./journal_record.ts";
 import { prepareAll } from "./file.ts";
 import type { Address, Head, Listing, StoredSpace } from "../store.ts";
 
@@ -24,7 +25,8 @@ const STATEMENTS = {
   mark: "SELECT mark FROM marks WHERE space = ? AND key = ?",
   journal: "SELECT record FROM journal ORDER BY position",
   append: "INSERT INTO journal (record) VALUES (?)",
-  clearJournal: "DELETE FROM journal",
+  dropRecords:
+    "DELETE FROM journal WHERE position IN (SELECT position FROM journal ORDER BY position LIMIT ?)",
   putSpace: "REPLACE INTO spaces VALUES (?, ?)",
   charge: "INSERT INTO creators VALUES (?, 1) ON CONFLICT DO UPDATE SET spaces = spaces + 1",
   putDocument: `INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
@@ -98,28 +100,35 @@ export class SqliteTables {
     this.#sql.append.run(record);
   }
 
-  clearJournal(): void {
-    this.#sql.clearJournal.run();
+  /** Deletes so many of the oldest. */
+  dropRecords(count: number): void {
+    if (count > 0) this.#sql.dropRecords.run(count);
   }
 
-  /** The JSON of a document that exists, with the journal's patches applied. */
-  textAfter(changed: Changed): string {
-    return textAfter(changed, () => this.document(changed)?.text);
+  /** A changed document that exists. */
+  content(changed: Changed): Content {
+    const { value = this.document(changed)?.text ?? null, tail } = changed;
+    return { value, tail };
   }
 
-  put(journal: Journal): void {
-    for (const changed of journal.documents.all()) {
-      const { space, version, size } = changed;
-      const key = JSON.stringify(changed.key);
-      if (version === ABSENT) this.#sql.dropDocument.run(space, key);
-      else this.#sql.putDocument.run(space, key, version, size, this.textAfter(changed));
-    }
-    for (const { space, key, mark } of journal.watermarks.all()) {
-      this.#sql.putWatermark.run(space, key, mark.era, JSON.stringify(mark));
-    }
-    for (const { space, bytes, creator } of journal.spaces.values()) {
-      this.#sql.putSpace.run(space, bytes);
-      if (creator) this.#sql.charge.run(creator);
-    }
+  putChanged(changed: Changed): void {
+    if (changed.version !== ABSENT) this.putDocument(changed, textOf(this.content(changed)));
+    else this.#sql.dropDocument.run(changed.space, JSON.stringify(changed.key));
+  }
+
+  putDocument({ space, key, version, size }: Address & Head, text: string): void {
+    this.#sql.putDocument.run(space, JSON.stringify(key), version, size, text);
+  }
+
+  putMark({ space, key, mark }: Address & { readonly mark: Watermark }): void {
+    this.#sql.putMark.run(space, key, mark.era, JSON.stringify(mark));
+  }
+
+  putSpace(space: DID, bytes: number): void {
+    this.#sql.putSpace.run(space, bytes);
+  }
+
+  charge(creator: DID): void {
+    this.#sql.charge.run(creator);
   }
 }
