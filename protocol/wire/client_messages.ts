@@ -7,7 +7,17 @@ import { type DocumentName, isDocumentName } from "../document/document_name.ts"
 import type { Flags } from "./flags.ts";
 import { MAX_TOKEN_LENGTH } from "../errors/limits.ts";
 import type { ServerCall } from "./server_calls.ts";
-import { count, did, error, flags, frameParser, json, patch, token } from "./wire_schemas.ts";
+import {
+  count,
+  did,
+  error,
+  flags,
+  type FrameParser,
+  frameParser,
+  json,
+  patch,
+  token,
+} from "./wire_schemas.ts";
 
 export type OpenEntry = readonly [session: number, space: DID];
 export type WatchEntry = readonly [
@@ -184,4 +194,4 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
   z.object({ type: z.literal("sync") }),
 ]);
 
-export const parseClientFrame: (text: string) => ClientMessage[] = frameParser(clientMessage);
+export const parseClientFrame: FrameParser<ClientMessage> = frameParser(clientMessage);

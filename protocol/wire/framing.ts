@@ -18,15 +18,29 @@ export interface ChunkSink {
 export function sendFrame(sink: ChunkSink, messages: readonly string[]): void {
   const text = `[${messages.join(",")}]`;
   if (text.length <= CHUNK_SIZE) return sink.send(text);
-  let start = 0;
-  while (text.length - start > CHUNK_SIZE) {
-    let end = start + CHUNK_SIZE;
-    // Half of a surrogate pair has no UTF-8 form.
-    if (text.codePointAt(end - 1)! > 0xffff) end--;
-    sink.send(MORE + text.slice(start, end));
-    start = end;
+  for (const chunk of chunksOf([text])) sink.send(chunk);
+}
+
+/** The chunks of the frame that `parts` add up to. It never joins them, which would copy them all. */
+export function* chunksOf(parts: readonly string[]): Generator<string, void, void> {
+  let [chunk, isFirst] = ["", true];
+  for (const part of parts) {
+    let start = 0;
+    while (chunk.length + part.length - start > CHUNK_SIZE) {
+      let end = start + CHUNK_SIZE - chunk.length;
+      // Half of a surrogate pair has no UTF-8 form.
+      if (part.codePointAt(end - 1)! > 0xffff) end--;
+      yield MORE + chunk + part.slice(start, end);
+      [chunk, isFirst, start] = ["", false, end];
+    }
+    chunk += part.slice(start);
   }
-  sink.send(LAST + text.slice(start));
+  yield isFirst ? chunk : LAST + chunk;
+}
+
+/** The text that a chunk adds to its frame. */
+export function contentOf(chunk: string): string {
+  return chunk[0] === MORE || chunk[0] === LAST ? chunk.slice(1) : chunk;
 }
 
 export function endsFrame(chunk: string): boolean {
@@ -37,15 +51,10 @@ export function endsFrame(chunk: string): boolean {
 export class FrameReader {
   #start = "";
 
-  /** The size that the frame would have with `chunk` added. */
-  sizeWith(chunk: string): number {
-    return this.#start.length + chunk.length - (chunk[0] === MORE || chunk[0] === LAST ? 1 : 0);
-  }
-
   /** The frame's text, if `chunk` completes one. */
   add(chunk: string): string | undefined {
-    if (chunk[0] === MORE) return void (this.#start += chunk.slice(1));
-    const text = this.#start + (chunk[0] === LAST ? chunk.slice(1) : chunk);
+    if (!endsFrame(chunk)) return void (this.#start += contentOf(chunk));
+    const text = this.#start + contentOf(chunk);
     this.#start = "";
     return text;
   }

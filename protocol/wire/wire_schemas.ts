@@ -46,32 +46,46 @@ export const flags = z.object({
  */
 const INTERPRETED_CHARACTERS = 4096;
 
-/**
- * Makes the reader of one direction's frames. It returns the messages, or throws a `ProtocolError`
- * that says what is wrong with the first bad one. Where code can't be compiled, zod interprets.
- */
-export function frameParser<Message>(schema: z.ZodMiniType<Message>): (text: string) => Message[] {
-  let compiled: z.ZodMiniType | undefined;
-  let read = 0;
-  return (text) => {
-    if (!compiled && (read += text.length) > INTERPRETED_CHARACTERS) compiled = z.compile(schema);
-    return parseFrame(text, compiled ?? schema);
-  };
+/** Reads one direction's frames. Each method throws a `ProtocolError` that says what is wrong. */
+export interface FrameParser<Message> {
+  (text: string): Message[];
+  /** For messages that are parsed already, and that start at index `first` of a long frame. */
+  check(messages: unknown[], first: number): Message[];
 }
 
-function parseFrame<Message>(text: string, schema: z.ZodMiniType): Message[] {
+/** Makes the reader of one direction's frames. Where code can't be compiled, zod interprets. */
+export function frameParser<Message>(schema: z.ZodMiniType<Message>): FrameParser<Message> {
+  let compiled: z.ZodMiniType | undefined;
+  let read = 0;
+  const schemaAfter = (length: number) =>
+    compiled ?? ((read += length) > INTERPRETED_CHARACTERS ? compiled = z.compile(schema) : schema);
+  const parse = (text: string) => checkAll<Message>(parseArray(text), 0, schemaAfter(text.length));
+  const check = (messages: unknown[], first: number) =>
+    checkAll<Message>(messages, first, schemaAfter(Infinity));
+  return Object.assign(parse, { check });
+}
+
+export function notJson(error: unknown): ProtocolError {
+  return malformed(`it is not JSON (${messageOf(error).slice(0, 100)})`);
+}
+
+function parseArray(text: string): unknown[] {
   let frame: unknown;
   try {
     frame = JSON.parse(text);
   } catch (error) {
-    throw malformed(`it is not JSON (${messageOf(error).slice(0, 100)})`);
+    throw notJson(error);
   }
   if (!Array.isArray(frame)) throw malformed("it is not an array of messages");
-  for (let i = 0; i < frame.length; i++) {
-    if (z.validate(schema, frame[i])) continue;
-    throw malformed(describeFault(frame[i], i, schema));
-  }
   return frame;
+}
+
+function checkAll<Message>(messages: unknown[], first: number, schema: z.ZodMiniType): Message[] {
+  for (let i = 0; i < messages.length; i++) {
+    if (z.validate(schema, messages[i])) continue;
+    throw malformed(describeFault(messages[i], first + i, schema));
+  }
+  return messages as Message[];
 }
 
 function describeFault(message: unknown, index: number, schema: z.ZodMiniType): string {

@@ -16,7 +16,7 @@ import {
 import { DATA_MODEL, dataModelMismatch, type Flags } from "../../protocol/wire/flags.ts";
 import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 import { Barriers } from "./barriers.ts";
-import { Intake } from "./intake.ts";
+import { Intake, type LongFrame } from "./intake.ts";
 import { Leases, type Role } from "./leases.ts";
 import type { Logins } from "./logins.ts";
 import { Outbox, type Outboxes, type Receiver, type ServerSocket } from "./outbox.ts";
@@ -59,7 +59,7 @@ export abstract class Endpoint implements Receiver {
   readonly #heartbeat: Heartbeat;
   #state: "open" | "draining" | "closed" = "open";
   #keyRefused = false;
-  /** Set while a token is being checked: the chunks that have come since. */
+  /** Set while a token is being checked or a long frame is being read: the chunks that have come since. */
   #deferred: string[] | undefined;
 
   constructor(socket: ServerSocket, facade: Facade, role: Role) {
@@ -116,13 +116,16 @@ export abstract class Endpoint implements Receiver {
     this.#heartbeat.heard();
     if (this.#state !== "open") return;
     if (this.#deferred) return void this.#deferred.push(chunk);
-    this.#guarded(() => {
-      const text = this.intake.read(chunk, this.leases.size > 0);
-      if (text === undefined) return;
-      const messages = parseClientFrame(text);
-      this.intake.charge(messages.reduce((sum, message) => sum + costOf(message), 0) || 1);
-      this.#takeAll(messages, text.length / messages.length);
-    });
+    try {
+      const frame = this.intake.read(chunk, this.leases.size > 0);
+      const taking = typeof frame === "string"
+        ? this.#takeText(frame)
+        : frame && this.takeLong(frame);
+      if (taking) this.#deferUntil(taking);
+    } catch (error) {
+      this.fail(error);
+    }
+    this.frameEnded();
   }
 
   /** Reads no more, and closes once all that it has read is answered. The client resends the rest. */
@@ -147,6 +150,7 @@ export abstract class Endpoint implements Receiver {
     this.#facade.handshakes.delete(this);
     // A socket that is paused would not see the other side's close.
     if (this.#deferred) this.socket.setPaused(false);
+    this.intake.close();
     this.outbox.close(last);
     this.closed();
   }
@@ -169,29 +173,52 @@ export abstract class Endpoint implements Receiver {
     else this.outbox.send({ type: "synced", era: this.#facade.retentionPeriod() });
   };
 
-  #guarded(job: () => void): void {
-    try {
-      job();
-    } catch (error) {
-      this.fail(error);
-    }
-    this.frameEnded();
+  protected get isOpen(): boolean {
+    return this.#state === "open";
+  }
+
+  /** Reads from the client again, unless something else is being waited for. */
+  protected resume(): void {
+    if (!this.#deferred) this.socket.setPaused(false);
+  }
+
+  /** If this returns a promise, later chunks wait for it. */
+  protected takeLong(frame: LongFrame): void | Promise<void> {
+    return this.#takeText(frame.text());
+  }
+
+  /** Takes a frame's messages, or the next few of a long one. `size` is each one's share of the frame. */
+  protected takeMessages(messages: readonly ClientMessage[], size: number): void | Promise<void> {
+    if (!this.isOpen) return;
+    this.intake.charge(messages.reduce((sum, message) => sum + costOf(message), 0) || 1);
+    return this.#takeAll(messages, size);
+  }
+
+  #takeText(text: string): void | Promise<void> {
+    const messages = parseClientFrame(text);
+    return this.takeMessages(messages, text.length / messages.length);
+  }
+
+  #deferUntil(taking: Promise<void>): void {
+    const deferred: string[] = this.#deferred = [];
+    this.socket.setPaused(true);
+    taking.catch((error) => this.fail(error)).then(() => {
+      this.#deferred = undefined;
+      if (!this.isOpen) return;
+      this.socket.setPaused(this.paused);
+      this.frameEnded();
+      for (const chunk of deferred) this.receive(chunk);
+    });
   }
 
   /** What follows a token may depend on it, so that waits until the token has been checked. */
-  #takeAll(messages: readonly ClientMessage[], size: number): void {
+  #takeAll(messages: readonly ClientMessage[], size: number): void | Promise<void> {
     for (let i = 0; i < messages.length; i++) {
       const checking = this.#take(messages[i], size);
       if (!checking) continue;
-      const deferred: string[] = this.#deferred = [];
-      this.socket.setPaused(true);
-      return void checking.then(() => {
-        this.#deferred = undefined;
-        if (this.#state !== "open") return;
-        this.socket.setPaused(this.paused);
-        this.#guarded(() => this.#takeAll(messages.slice(i + 1), size));
-        for (const chunk of deferred) this.receive(chunk);
-      });
+      return checking.then(() =>
+        this.isOpen ? this.#takeAll(messages.slice(i + 1), size) : undefined
+      );
     }
     if (this.#keyRefused && this.leases.size === 0) this.close();
   }

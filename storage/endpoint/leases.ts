@@ -61,6 +61,11 @@ export class Leases {
     return this.#granted.size;
   }
 
+  /** The principal whose share of the server the connection's own work counts against. */
+  get first(): DID | undefined {
+    return this.#granted.keys().next().value;
+  }
+
   covers(principal: DID): boolean {
     return this.#granted.has(principal) || this.#role.kind === "serving";
   }

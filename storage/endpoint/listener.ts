@@ -6,6 +6,8 @@ import { ConnectionError, ProtocolError } from "../../protocol/errors/errors.ts"
 import { CHUNK_SIZE } from "../../protocol/wire/framing.ts";
 import { MAX_TOKEN_LENGTH } from "../../protocol/errors/limits.ts";
 import type { Receiver, ServerSocket } from "./outbox.ts";
+import { systemClock } from "../../protocol/async/clock.ts";
+import { PacedSender, Pacer } from "./paced_sender.ts";
 
 interface ListenOptions {
   readonly hostname: string;
@@ -72,9 +74,10 @@ export async function listen(
         );
       },
     });
+    const pacer = new Pacer(systemClock);
     http.on("upgrade", (incoming, stream, head) => {
       upgrader.handleUpgrade(incoming, stream, head, (socket) => {
-        keep(open, attach(sockets.accept(new WsSocket(socket), incoming), socket));
+        keep(open, attach(sockets.accept(new WsSocket(socket, pacer), incoming), socket));
       });
     });
   }
@@ -116,22 +119,29 @@ function attach(connection: Receiver, socket: WebSocket): Promise<void> {
 
 class WsSocket implements ServerSocket {
   readonly #socket: WebSocket;
+  readonly #sender: PacedSender;
 
-  constructor(socket: WebSocket) {
+  constructor(socket: WebSocket, pacer: Pacer) {
     this.#socket = socket;
+    this.#sender = new PacedSender(pacer, (chunk) => socket.send(chunk));
+    socket.on("close", () => this.#sender.drop());
   }
 
   get backlog(): number {
-    return this.#socket.bufferedAmount;
+    return this.#socket.bufferedAmount + this.#sender.backlog;
   }
 
   send(chunk: string): void {
-    this.#socket.send(chunk);
+    this.#sender.send(chunk);
+  }
+
+  sendLong(chunks: Iterator<string>, length: number): void {
+    this.#sender.sendLong(chunks, length);
   }
 
   whenDrained(callback: () => void): void {
     // An empty frame, whose callback comes when it and all before it have been written.
-    this.#socket.send("[]", () => callback());
+    this.#sender.afterAll(() => this.#socket.send("[]", () => callback()));
   }
 
   setPaused(paused: boolean): void {
@@ -140,6 +150,6 @@ class WsSocket implements ServerSocket {
   }
 
   close(): void {
-    this.#socket.close();
+    this.#sender.afterAll(() => this.#socket.close());
   }
 }

@@ -1,5 +1,5 @@
 import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
-import { sendFrame } from "../../protocol/wire/framing.ts";
+import { CHUNK_SIZE, chunksOf, sendFrame } from "../../protocol/wire/framing.ts";
 import type { ServerMessage } from "../../protocol/wire/server_messages.ts";
 
 /** The server's end of one client's socket. */
@@ -7,6 +7,8 @@ export interface ServerSocket {
   /** Bytes that were sent and that the client has not taken yet. */
   readonly backlog: number;
   send(chunk: string): void;
+  /** Sends the chunks of a long frame over time, still ahead of what is sent later. */
+  sendLong?(chunks: Iterator<string>, length: number): void;
   /** Calls back, once, when what has been sent so far has left. */
   whenDrained(callback: () => void): void;
   /** Stops or resumes reading from the client. */
@@ -48,6 +50,8 @@ export class Outbox {
   readonly #maxBacklog: number;
   readonly #overflow: () => void;
   #messages: string[] = [];
+  /** The long ends of some of those messages, by index. Other clients are sent the same strings. */
+  #ends: Map<number, readonly string[]> | undefined;
   #afterFlush: (() => void)[] = [];
   #closed = false;
   /** Whether a frame has gone out since the last heartbeat. */
@@ -72,6 +76,13 @@ export class Outbox {
     if (!this.#closed && this.#messages.push(message) === 1) this.#all.add(this);
   }
 
+  /** Sends the message `start + shared + "}"`, without making a copy of a long `shared`. */
+  sendShared(start: string, shared: string): void {
+    if (shared.length <= 2 * CHUNK_SIZE || this.#closed) return this.sendText(`${start}${shared}}`);
+    (this.#ends ??= new Map()).set(this.#messages.length, [shared, "}"]);
+    this.sendText(start);
+  }
+
   /** Calls back once what has been sent so far is with the socket. */
   afterFlush(callback: () => void): void {
     if (this.#messages.length > 0) this.#afterFlush.push(callback);
@@ -81,10 +92,13 @@ export class Outbox {
   flush(): void {
     const messages = this.#messages;
     if (messages.length === 0) return;
+    const ends = this.#ends;
     this.#messages = [];
+    this.#ends = undefined;
     if (!this.#closed && this.#socket.backlog > this.#maxBacklog) return this.#overflow();
     this.busy = true;
-    sendFrame(this.#socket, messages);
+    if (ends) this.#sendLong(messages, ends);
+    else sendFrame(this.#socket, messages);
     if (this.#afterFlush.length > 0) {
       for (const callback of this.#afterFlush.splice(0)) {
         callback();
@@ -98,5 +112,13 @@ export class Outbox {
     this.#closed = true;
     this.flush();
     this.#socket.close();
+  }
+
+  #sendLong(messages: readonly string[], ends: ReadonlyMap<number, readonly string[]>): void {
+    const parts = messages.flatMap((start, i) => [i > 0 ? "," : "[", start, ...ends.get(i) ?? []]);
+    parts.push("]");
+    const length = parts.reduce((sum, part) => sum + part.length, 0);
+    if (this.#socket.sendLong) this.#socket.sendLong(chunksOf(parts), length);
+    else for (const chunk of chunksOf(parts)) this.#socket.send(chunk);
   }
 }

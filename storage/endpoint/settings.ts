@@ -1,3 +1,4 @@
+import { getHeapStatistics } from "node:v8";
 import { DEFAULT_HEARTBEAT } from "../../protocol/async/heartbeat.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { DEFAULT_LIMITS, type Limits } from "../../protocol/errors/limits.ts";
@@ -73,6 +74,8 @@ export interface Settings {
   readonly limits: Limits;
   readonly timing: Timing;
   readonly cacheBytes: number;
+  /** The heap that each of these may take: the cache, one document, and the frames being read. */
+  readonly heapShare: number;
   readonly log: (entry: LogEntry) => void;
 }
 
@@ -105,6 +108,7 @@ export const DEFAULT_SETTINGS: Settings = {
     ownership: 3_000,
   },
   cacheBytes: 128 * 2 ** 20,
+  heapShare: Math.floor(getHeapStatistics().heap_size_limit / 8),
   log: (entry) => console.error(JSON.stringify({ time: new Date(), ...entry })),
 };
 

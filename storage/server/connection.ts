@@ -14,6 +14,7 @@ import { UNAUTHENTICATED } from "../endpoint/refusals.ts";
 import { requestOpens, requestWatches } from "./sessions/requests.ts";
 import type { Parts } from "./parts.ts";
 import type { Peer, Session, Watch } from "./sessions/session.ts";
+import type { LongFrame } from "../endpoint/intake.ts";
 
 /** How many calls a connection may have unanswered. A client sends further ones again after a wait. */
 const MAX_CALLS = 64;
@@ -34,6 +35,8 @@ export class Connection extends Endpoint implements Peer {
   views = 0;
   readonly viewBytes = { used: 0, max: this.settings.limits.openQueryBytes };
   readonly #owner: Owner;
+  /** Why each commit that could not be read is to fail. */
+  readonly #failures = new WeakMap<object, ErrorData>();
   #calls = 0;
 
   constructor(socket: ServerSocket, owner: Owner, role: Role) {
@@ -49,7 +52,7 @@ export class Connection extends Endpoint implements Peer {
   }
 
   commitFinished(): void {
-    this.intake.commitFinished();
+    if (this.intake.commitFinished()) this.resume();
   }
 
   protected handle(message: RequestMessage, size: number): void {
@@ -60,8 +63,14 @@ export class Connection extends Endpoint implements Peer {
       case "commit":
         if (!session) return;
         this.#checkCommit(message);
-        this.intake.commitQueued(size);
-        return parts.commits.add({ session, commit: message, size, ticket: this.barriers.begin() });
+        this.intake.commitQueued(size, parts.commits.isMemoryShort && !this.isServing);
+        return parts.commits.add({
+          session,
+          commit: message,
+          size,
+          ticket: this.barriers.begin(),
+          failure: this.#failures.get(message),
+        });
       case "space.create":
         if (this.leases.covers(message.principal)) return parts.creation.add(this, message);
         return this.outbox.send({
@@ -99,8 +108,23 @@ export class Connection extends Endpoint implements Peer {
     }
   }
 
+  protected override takeLong(frame: LongFrame): Promise<void> {
+    const { longFrames, rounds } = this.#owner.parts;
+    return longFrames.read(frame, {
+      principal: this.leases.first ?? "",
+      isServing: this.isServing,
+      isOpen: () => this.isOpen,
+      answered: () => this.intake.answered(),
+      take: (messages, size, failure) => {
+        if (failure) { for (const message of messages) this.#failures.set(message, failure); }
+        rounds.wake();
+        return this.takeMessages(messages, size);
+      },
+    });
+  }
+
   protected frameEnded(): void {
-    this.#owner.parts.rounds.heard();
+    this.#owner.parts.rounds.heard(this);
   }
 
   protected keyChecked({ principal }: AuthMessage, accepted: boolean): void {

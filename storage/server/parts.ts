@@ -36,6 +36,8 @@ import { SHARING_CALLS } from "./sharing/sharing_calls.ts";
 import type { Store } from "./store/store.ts";
 import { ViewMemory } from "./views/view_memory.ts";
 import { Views } from "./views/views.ts";
+import { LargeDocuments } from "./rounds/large_documents.ts";
+import { LongFrames } from "./commit/long_frames.ts";
 
 /** What a server is made from. */
 interface Materials {
@@ -58,6 +60,7 @@ export class Parts {
   readonly views: Views;
   readonly commits: Commits;
   readonly tasks: Tasks;
+  readonly longFrames: LongFrames;
   readonly calls: CallTable;
   readonly retention: Retention;
   readonly purges: Purges;
@@ -71,11 +74,13 @@ export class Parts {
     const store = accessFeed.observe(given.store);
     const commitHooks: CommitHook[] = [];
     const views = this.views = new Views(clock, new ViewMemory(settings.limits.queryMemory));
+    const cache = new Cache(store, Math.min(settings.cacheBytes, settings.heapShare));
     const context = this.context = {
       settings,
       clock,
       store,
-      cache: new Cache(store, settings.cacheBytes),
+      cache,
+      largeDocuments: new LargeDocuments(cache, () => this.tasks, settings.heapShare),
       outboxes: new Outboxes(),
       accessFeed,
       quota: new Quota(settings, store),
@@ -94,6 +99,7 @@ export class Parts {
     const retention = this.retention = new Retention(context);
     const commits = this.commits = new Commits(context, retention);
     const tasks = this.tasks = new Tasks(context);
+    this.longFrames = new LongFrames(tasks, settings.heapShare);
     this.expiries = new Expiries(context);
     this.purges = new Purges(context);
     this.blobs = new Blobs(tasks, context);

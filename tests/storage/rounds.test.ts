@@ -22,6 +22,9 @@ Deno.test("a run of slow tasks pauses for a timer, so that the sockets are read"
     await clock.advance(10);
     return [before, done];
   };
+  assertEquals(await doneWithoutTimers(3), [4, 5]);
+  // With two clients it pauses sooner.
+  for (const connection of [{}, {}]) server.parts.rounds.heard(connection);
   assertEquals([await doneWithoutTimers(0.25), await doneWithoutTimers(3)], [[5, 5], [1, 5]]);
   await server.close();
 });

@@ -57,6 +57,8 @@ export class World implements Network, AsyncDisposable {
   served: PatternType[] | undefined;
   /** What the store does when its disk is full, from the server's next start. */
   disk: Disk | undefined;
+  /** Stands in for a small heap, from the server's next start. */
+  heapShare: number | undefined;
   runtimeThread: Thread | undefined;
   /** Stops served code that runs too long, from the next start. */
   watchdog: Watchdog | undefined;
@@ -104,7 +106,7 @@ export class World implements Network, AsyncDisposable {
     }
     this.server = new MemoryServer({
       store: this.#store,
-      settings,
+      settings: { ...settings, heapShare: this.heapShare ?? settings.heapShare },
       clock,
       defer,
       runtime: thread?.worker,

@@ -97,7 +97,7 @@ export class Cache {
       lacks: (document) => !document.loaded,
       read: (missing) => this.#store.readTexts(missing),
       keep: (document, text) => {
-        document.load(text);
+        document.loadText(text);
         this.touch(document);
       },
     });

@@ -25,8 +25,12 @@ export function jsonSize(value: Json): number {
 
 /** What a member adds to its object or array, or with no `key`, the size of a whole document. */
 export function memberSize(member: Json, key?: string | number): number {
-  const frame = key === undefined ? 0 : typeof key === "number" ? 1 : stringSize(key) + 2;
-  return frame + jsonSize(member);
+  return frameSize(key) + jsonSize(member);
+}
+
+/** What a member's key and punctuation add. */
+export function frameSize(key: string | number | undefined): number {
+  return key === undefined ? 0 : typeof key === "number" ? 1 : stringSize(key) + 2;
 }
 
 /** What a document takes from its space's `spaceBytes`. An absent one has size 0. */

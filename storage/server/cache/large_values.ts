@@ -5,7 +5,7 @@ import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
 import { acceptJson, type Json, type JsonObject, tooDeep } from "../../../protocol/json/json.ts";
 import { MAX_NESTING } from "../../../protocol/errors/limits.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import { jsonSize } from "./json_size.ts";
+import { frameSize, jsonSize } from "./json_size.ts";
 
 /** Bytes of JSON past which a document or a frame is parsed and encoded in steps. */
 export const LARGE = 256 * 1024;
@@ -75,7 +75,7 @@ export function* encodeInSteps(value: Json, depth = 0): Steps<Encoded> {
       part = { text: text.slice(1, -1), size: size - 2, heap };
     } else {
       const label = keys ? `${JSON.stringify(keys[to])}:` : "";
-      const frame = keys ? jsonSize(keys[to]) + 2 : 1;
+      const frame = frameSize(keys?.[to] ?? to);
       const { text, size, heap } = yield* encodeInSteps(memberAt(to++), depth + 1);
       part = { text: label + text, size: frame + size, heap: label.length + heap };
     }

@@ -9,6 +9,8 @@ import type { Patch } from "../../../protocol/json/patch.ts";
 import { type ListState, listStateOf } from "./list_state.ts";
 import type { Session, Watch } from "../sessions/session.ts";
 import type { Head, StoredSpace } from "../store/store.ts";
+import { heapSize } from "../../../protocol/json/heap_size.ts";
+import { knownText, LARGE } from "./large_values.ts";
 
 /** Something that the cache can be asked to let go of. */
 export abstract class Cached {
@@ -37,6 +39,10 @@ export class Document extends Cached {
   /** `undefined` until it has been read from the store. */
   version: Version | undefined;
   size = 0;
+  /** About how much heap `draft` takes, while it is parsed. */
+  heap = 0;
+  /** A loan has it, so it is neither evicted nor changed by others' commits. */
+  isLent = false;
   run: Run | undefined;
   /** The watches that are sent each change. */
   readonly watchers = new Set<Watch>();
@@ -56,9 +62,35 @@ export class Document extends Cached {
     return this.version === ABSENT || this.#text !== undefined || this.#draft !== undefined;
   }
 
+  get hasText(): boolean {
+    return this.version === ABSENT || this.#text !== undefined;
+  }
+
+  get isParsed(): boolean {
+    return this.version === ABSENT || this.#draft !== undefined;
+  }
+
+  /** Whether `draft` would take too long for a lane. Lists are always in memory, and are left out. */
+  get isSlowToParse(): boolean {
+    return this.size > LARGE && !this.isParsed && this !== this.container.listDocument;
+  }
+
+  /** Whether `text` would take too long for a lane. */
+  get isSlowToSend(): boolean {
+    return this.size > LARGE && !this.hasText;
+  }
+
+  /** Whether it is still its space's copy of the document, and so hears of each change. */
+  get isCached(): boolean {
+    return this.container.documents.get(this.key) === this;
+  }
+
   /** The content, to change in place. If it is not loaded, the first patch must overwrite it. */
   get draft(): Draft {
-    return this.#draft ??= new Draft(this.#text === undefined ? undefined : JSON.parse(this.#text));
+    if (this.#draft) return this.#draft;
+    const value = this.#text === undefined ? undefined : JSON.parse(this.#text);
+    this.heap = heapSize(value ?? null);
+    return this.#draft = new Draft(value);
   }
 
   get text(): string {
@@ -66,20 +98,27 @@ export class Document extends Cached {
   }
 
   get footprint(): number {
-    // The text and the parsed value may both be there.
-    return OVERHEAD + (this.loaded ? 2 * this.size : 0);
+    // One character outside Latin-1 makes all of a text take two bytes each.
+    const text = this.#text?.length ?? 0;
+    return OVERHEAD + 2 * this.key.length + (this.#draft ? Math.max(this.heap, this.size) : 0) +
+      2 * text;
   }
 
-  load(text: string): void {
+  loadText(text: string): void {
     this.#text = text;
-    this.#draft = undefined;
+  }
+
+  loadValue({ draft, heap }: { draft: Draft; heap: number }): void {
+    this.#draft = draft;
+    this.heap = heap;
   }
 
   /** What `draft` holds has become durable. */
-  changed({ version, size }: Head): void {
+  changed({ version, size, heap = this.heap }: Head & { heap?: number }): void {
     this.version = version;
     this.size = size;
-    this.#text = undefined;
+    this.heap = heap;
+    this.#text = size > LARGE ? knownText(this.#draft?.peek([])) : undefined;
     this.#draft?.keep();
   }
 
@@ -93,12 +132,13 @@ export class Document extends Cached {
   /** Leaves the content to be read from the store again. */
   unload(): void {
     this.#text = this.#draft = undefined;
+    this.heap = 0;
   }
 
   evict(): void {
-    if (this === this.container.listDocument) return;
+    if (this === this.container.listDocument || this.isLent) return;
     this.unload();
-    if (this.watchers.size === 0) this.container.documents.delete(this.key);
+    if (this.watchers.size === 0 && this.isCached) this.container.documents.delete(this.key);
   }
 }
 
@@ -132,12 +172,12 @@ export class Space extends Cached {
     this.documents.set(document.key, document);
     document.changed(stored?.list ?? { version: ABSENT, size: 0 });
     if (!stored?.list) return;
-    document.load(stored.list.text);
+    document.loadText(stored.list.text);
     try {
       this.list = listStateOf(JSON.parse(stored.list.text));
     } catch {
       this.list = "malformed";
-      document.load("null");
+      document.loadText("null");
     }
   }
 

@@ -47,6 +47,7 @@ export class CommitBatch implements Decisions {
     const { session, commit } = entry;
     if (!this.isOpen(session)) return undefined;
     let verdict = this.withoutApplying(session, commit);
+    if (entry.failure) return verdict ?? this.conclude(session, commit, entry.failure);
     for (const hook of this.#context.commitHooks) verdict ??= hook.decide?.(entry, this);
     return verdict ?? this.conclude(session, commit, this.apply(session, commit));
   }

@@ -18,6 +18,7 @@ import { demand, levelNeededFor } from "../access/policy.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { StagedDocument } from "./staged_document.ts";
+import { knownMeasures } from "../cache/large_values.ts";
 
 /** A patch that has been attempted on a document. */
 export type Edit = readonly [StagedDocument, Patch];
@@ -66,7 +67,8 @@ export function checkWrite(
     throw idTaken(session.space, idOf(name));
   }
   if (patch.length === 0) throw new ValidationError("A patch is empty", { code: "commit" });
-  acceptPatch(patch);
+  // A value that has been measured was checked then.
+  acceptPatch(patch.filter((operation) => !knownMeasures(operation[2])));
 }
 
 /** Returns how much the space grows, and whether a personal document does. What shrinks passes any limit. */

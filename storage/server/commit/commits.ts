@@ -1,17 +1,14 @@
-import { isViewName } from "../../../protocol/document/document_name.ts";
-import { overwrites } from "../../../protocol/json/patch.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import { fill } from "../cache/cache.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import type { Retention } from "../sessions/retention.ts";
-import type { Loader, StagedChanges } from "./commit_hook.ts";
-import { onlyRemoves } from "./commit_rules.ts";
+import type { StagedChanges } from "./commit_hook.ts";
 import { CommitBatch } from "./commit_batch.ts";
-import { instanceKey } from "../../../protocol/document/instance_key.ts";
+import { loadBatch, MAX_COMMITS } from "./batch_loader.ts";
+import type { Waiting } from "./commit_queue.ts";
 import { NO_WATERMARK } from "../sessions/watermark.ts";
 import { publish, type Verdict } from "./publish.ts";
 import type { Peer, Session } from "../sessions/session.ts";
-import type { Document } from "../cache/space.ts";
 import {
   interrupt,
   logStoreFailure,
@@ -20,10 +17,10 @@ import {
 } from "../rounds/store_failure.ts";
 import type { Address, Changes } from "../store/store.ts";
 import { type Queued, type QueuedCommit, Turns } from "./turns.ts";
+import { onlyRemoves } from "./commit_rules.ts";
 
-/** Bounds on a batch: its commits, and their text plus the documents that it must read. */
-const MAX_COMMITS = 4096;
-const MAX_BYTES = 16 * 2 ** 20;
+/** About how much heap a waiting commit takes for each character that it came as. */
+const HEAP_PER_CHARACTER = 16;
 
 type Verdicts = (Verdict | undefined)[];
 
@@ -43,10 +40,19 @@ export class Commits implements Lane {
     this.#context = context;
     this.#retention = retention;
     this.turns = new Turns(context);
+    context.largeDocuments.listeners.add(() => {
+      this.turns.queue.unblock();
+      if (this.hasWork) context.wake();
+    });
   }
 
   get hasWork(): boolean {
-    return this.turns.queue.size > 0;
+    return this.turns.queue.hasWork;
+  }
+
+  /** Whether the waiting commits take so much memory that their senders should be read no further. */
+  get isMemoryShort(): boolean {
+    return this.turns.queue.length * HEAP_PER_CHARACTER > this.#context.settings.heapShare;
   }
 
   /** Takes a commit as it arrives. */
@@ -62,20 +68,18 @@ export class Commits implements Lane {
   async run(): Promise<void> {
     const { queue } = this.turns;
     const { views, commitHooks } = this.#context;
-    const entries: Queued[] = [];
-    while (entries.length < MAX_COMMITS && queue.peek(entries.length)?.session.opening === false) {
-      entries.push(queue.peek(entries.length)!);
-    }
-    if (this.#isStoreFull) keepRemovalsApart(entries);
-    const [verdicts, durable] = await this.#load(entries)
-      ? await this.#decideAndWrite(entries)
-      : [[]];
+    const [batch, isLoaded] = await this.#load();
+    const entries = batch.map(({ entry, loan }): Queued =>
+      loan?.error && entry.commit ? { ...entry, failure: loan.error } : entry
+    );
+    const [verdicts, durable] = isLoaded ? await this.#decideAndWrite(entries) : [[]];
     const tellViews = durable && await views.committed(durable);
     for (const verdict of verdicts) if (verdict) publish(this.#context, verdict);
     // After the revokes, and ahead of any barrier that waits for these commits.
     tellViews?.(() => causesIn(entries, verdicts));
     entries.forEach((entry, i) => {
-      queue.shift();
+      queue.remove(batch[i]);
+      batch[i].loan?.release();
       const { peer, handle, openIn } = entry.session;
       if (!entry.commit) {
         return openIn && peer.outbox.send({ type: "turn/granted", session: handle });
@@ -87,61 +91,31 @@ export class Commits implements Lane {
     });
   }
 
-  /** Loads what the commits need, and cuts `entries` down to what fits. Holds them if it can't. */
-  async #load(entries: Queued[]): Promise<boolean> {
-    const { cache } = this.#context;
-    const named: Document[] = [];
-    const patched = entries.map(({ session, commit }) => {
-      if (session.openIn && this.#context.isOverdue(session.openIn)) {
-        interrupt(this.#context, session.openIn);
-      }
-      const space = session.openIn;
-      const bases: Document[] = [];
-      if (!space || !commit) return bases;
-      const head = (key: string) => {
-        const document = cache.document(space, key);
-        named.push(document);
-        return document;
-      };
-      const load: Loader = {
-        head,
-        content(key) {
-          const document = head(key);
-          if (!document.loaded) bases.push(document);
-        },
-      };
-      for (const [name] of commit.reads ?? []) {
-        if (!isViewName(name)) head(instanceKey(name, session.actor));
-      }
-      for (const [name, patch] of commit.writes) {
-        load[overwrites(patch) ? "head" : "content"](instanceKey(name, session.actor));
-      }
-      for (const hook of this.#context.commitHooks) hook.needs?.(commit, session, load);
-      return bases;
-    });
+  /** The next batch, and whether what it needs is loaded. If that fails, its sessions are held. */
+  async #load(): Promise<[Waiting[], boolean]> {
+    const { queue } = this.turns;
+    const front = queue.front(MAX_COMMITS);
+    if (this.#isStoreFull) {
+      const entries = front.map(({ entry }) => entry);
+      keepRemovalsApart(entries);
+      front.length = entries.length;
+    }
     try {
-      await cache.loadHeads(named);
-      const bases = new Set<Document>();
-      let count = 0;
-      for (let bytes = 0; count < entries.length && bytes < MAX_BYTES; count++) {
-        const entry = entries[count];
-        if (entry.commit) bytes += entry.size;
-        for (const base of patched[count]) {
-          if (!bases.has(base)) bytes += bases.add(base) && base.size;
-        }
-      }
-      entries.length = count;
-      await cache.loadBodies([...bases]);
-      await this.loadWatermarks(entries.map(({ session }) => session));
-      for (const { session: { openIn } } of entries) {
+      const batch = await loadBatch(this.#context, queue, front);
+      const sessions = batch.map(({ entry }) => entry.session);
+      await this.loadWatermarks(sessions);
+      for (const { openIn } of sessions) {
         const loading = openIn && this.#context.quota.load(openIn);
         if (loading) await loading;
       }
-      return true;
+      return [batch, true];
     } catch (error) {
       logStoreFailure(this.#context, error);
-      for (const { session } of entries) if (session.openIn) session.refuse(STORE_UNAVAILABLE);
-      return false;
+      queue.unblock();
+      for (const { entry: { session } } of front) {
+        if (session.openIn) session.refuse(STORE_UNAVAILABLE);
+      }
+      return [front, false];
     }
   }
 

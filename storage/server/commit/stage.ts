@@ -20,6 +20,7 @@ import type { Effects } from "./publish.ts";
 import { StagedCommit } from "./staged_commit.ts";
 import { StagedDocument } from "./staged_document.ts";
 import { StagedSpace } from "./staged_space.ts";
+import { memoryError } from "../cache/memory.ts";
 
 /** Whose commit it is. A commit that the server makes itself breaks any session's run. */
 type Author = { readonly actor: string; readonly n: number };
@@ -197,6 +198,10 @@ export class Stage {
   /** Keeps a commit's edits, unless they pass a limit. */
   #keep({ space, edits, isExempt, listChange }: StagedCommit, author: Author): Effects {
     const { settings, clock, quota } = this.#context;
+    for (const [{ triedHeap, heap }] of edits) {
+      if (triedHeap <= Math.max(heap!, settings.heapShare) || isExempt) continue;
+      throw memoryError("The document", settings.heapShare);
+    }
     const state = this.#stateOf(space);
     const { growth, isPersonal } = checkSizes(edits, isExempt, settings.limits);
     if (growth > 0 && !isExempt) {

@@ -1,9 +1,14 @@
 import { ABSENT, type Read, type Version } from "../../../protocol/document/commit.ts";
 import type { Draft, Meter } from "../../../protocol/json/draft.ts";
 import { type Operation, overwrites, type Patch } from "../../../protocol/json/patch.ts";
-import { memberSize } from "../cache/json_size.ts";
+import { frameSize, memberSize } from "../cache/json_size.ts";
 import type { Document, Run } from "../cache/space.ts";
 import type { DocumentChange } from "../store/store.ts";
+import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
+import { knownMeasures } from "../cache/large_values.ts";
+
+/** The heap of a key that a patch adds to an object, besides its characters. */
+const KEY_HEAP = 72;
 
 /**
  * A document as the commits of a batch, which is not durable yet, would leave it. It patches
@@ -16,6 +21,9 @@ export class StagedDocument {
   run: Run | undefined;
   /** The size with the patch that is being tried. */
   triedSize = 0;
+  /** About how much heap its value takes, from its first patch on. */
+  heap: number | undefined;
+  triedHeap = 0;
   /** Whether the document's draft was patched, and whether a patch was taken back. */
   #state: "untouched" | "patched" | "undone" = "untouched";
   #operations: Operation[] = [];
@@ -54,9 +62,11 @@ export class StagedDocument {
   /** Applies a patch for now. Unless it throws, it is followed by `keep` or by `undo`. */
   attempt(patch: Patch): void {
     const was = this.#state;
+    const { draft } = this;
     this.triedSize = this.size;
+    this.triedHeap = this.heap ??= this.document.heap;
     this.#state = "undone";
-    this.draft.apply(patch, this.#meter);
+    draft.apply(patch, this.#meter);
     if (was !== "undone") this.#state = "patched";
   }
 
@@ -82,12 +92,18 @@ export class StagedDocument {
     }
     this.version = this.draft.exists ? by.version : ABSENT;
     this.size = this.draft.exists ? this.triedSize : 0;
+    this.heap = this.triedHeap;
     if (overwrites(patch)) this.#operations = [];
     for (const operation of patch) this.#operations.push(operation);
   }
 
   readonly #meter: Meter = (sign, member, key) => {
-    if (key !== undefined) this.triedSize += sign * memberSize(member, key);
-    else this.triedSize = sign === 1 ? memberSize(member) : 0;
+    if (key === undefined) this.triedSize = this.triedHeap = 0;
+    if (key === undefined && sign === -1) return;
+    const known = knownMeasures(member);
+    const size = known ? frameSize(key) + known.size : memberSize(member, key);
+    const slot = typeof key === "string" ? KEY_HEAP + key.length : SLOT;
+    this.triedSize += sign * size;
+    this.triedHeap += sign * (slot + (known?.heap ?? heapSize(member)));
   };
 }

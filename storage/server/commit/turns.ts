@@ -2,11 +2,11 @@ import type { Timer } from "../../../protocol/async/clock.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
-import { Fifo } from "../../../protocol/util/fifo.ts";
 import { mayWrite } from "../sessions/admission.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Session } from "../sessions/session.ts";
+import { CommitQueue } from "./commit_queue.ts";
 
 export interface QueuedCommit {
   readonly session: Session;
@@ -16,6 +16,8 @@ export interface QueuedCommit {
   readonly size: number;
   /** Set for an event that the serving runtime will not answer. */
   readonly refusal?: ErrorData;
+  /** Set if it, or what it changes, does not fit in memory. */
+  readonly failure?: ErrorData;
 }
 
 /** An entry in the order of commits: one of them, or the point at which a turn begins. */
@@ -34,7 +36,7 @@ interface Contest {
  * which other sessions' commits to that space wait; they all go through before the next turn.
  */
 export class Turns {
-  readonly queue = new Fifo<Queued>();
+  readonly queue = new CommitQueue();
   readonly #context: Context;
   readonly #contests = new Map<DID, Contest>();
 

@@ -9,6 +9,7 @@ import type { CommitHook } from "../commit/commit_hook.ts";
 import type { Views } from "../views/views.ts";
 import type { Space } from "../cache/space.ts";
 import type { Store } from "../store/store.ts";
+import type { LargeDocuments } from "./large_documents.ts";
 
 /** What the parts of one server share. */
 export interface Context {
@@ -16,6 +17,7 @@ export interface Context {
   readonly clock: Clock;
   readonly store: Store;
   readonly cache: Cache;
+  readonly largeDocuments: LargeDocuments;
   readonly outboxes: Outboxes;
   readonly accessFeed: AccessFeed;
   readonly quota: Quota;

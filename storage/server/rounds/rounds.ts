@@ -2,8 +2,13 @@ import type { Timer } from "../../../protocol/async/clock.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
 import type { Context, FirstLane, Lane } from "./context.ts";
 
-/** Deno reads no socket between up to 60 immediates, so after this many milliseconds a round waits for a timer. */
-const LONGEST_BUSY = 2;
+/**
+ * Deno reads no socket between up to 60 immediates, so after so many milliseconds a round waits for a
+ * timer. That idles for a millisecond, so it is done less often while one client has the server to itself.
+ */
+const LONGEST_BUSY = { shared: 2, alone: 12 };
+/** The server counts as shared for this many milliseconds after frames from two connections. */
+const SHARED_FOR = 5_000;
 
 /**
  * The server's one thread of control. Connections only queue requests; a round runs one lane after
@@ -20,6 +25,8 @@ export class Rounds {
   /** Milliseconds spent in rounds since the sockets were last known to be read. */
   #busy = 0;
   #rest: Timer | undefined;
+  #lastHeard: unknown;
+  #sharedUntil = 0;
 
   /** `defer` should run its job after pending I/O, so that requests which came together share it. */
   constructor(
@@ -34,14 +41,16 @@ export class Rounds {
     this.wake = oncePerTick(() => {
       if (!this.#stopped) this.#running ??= this.#round();
     }, (run) => {
-      if (this.#busy < LONGEST_BUSY || this.#stopped) return defer(run);
+      if (!this.#isRestDue || this.#stopped) return defer(run);
       this.#busy = 0;
       this.#rest = context.clock.after(1, run);
     });
   }
 
   /** A connection has read a frame. */
-  heard(): void {
+  heard(connection: unknown): void {
+    if (connection !== this.#lastHeard) this.#sharedUntil = this.#context.clock.now() + SHARED_FOR;
+    this.#lastHeard = connection;
     this.#busy = 0;
     this.wake();
   }
@@ -52,6 +61,11 @@ export class Rounds {
     this.#rest?.cancel();
     await this.#running;
     for (const lane of this.#lanes) lane.stop?.();
+  }
+
+  get #isRestDue(): boolean {
+    const isShared = this.#context.clock.now() < this.#sharedUntil;
+    return this.#busy >= LONGEST_BUSY[isShared ? "shared" : "alone"];
   }
 
   async #round(): Promise<void> {
@@ -76,6 +90,6 @@ export class Rounds {
     this.#running = undefined;
     if (this.#lanes.some((lane) => lane.hasWork)) this.wake();
     // If nothing has asked for a round by then, the thread is idle and reads its sockets anyway.
-    else if (this.#busy >= LONGEST_BUSY) this.#defer(() => this.#busy = 0);
+    else if (this.#isRestDue) this.#defer(() => this.#busy = 0);
   }
 }

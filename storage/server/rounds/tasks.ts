@@ -8,6 +8,7 @@ import { demand } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import { logStoreFailure, STORE_UNAVAILABLE, writeFailure } from "./store_failure.ts";
+import type { Steps } from "../../../protocol/async/steps.ts";
 
 /** After this many milliseconds, or this many tasks, the other lanes run. */
 const LONGEST_RUN = 2;
@@ -53,6 +54,22 @@ export class Tasks implements Lane {
       if (this.#stopped) this.stop();
       else this.#context.wake();
     });
+  }
+
+  /** Runs long work that needs no store as a series of tasks in the share of `principal`. */
+  async inSteps<T>(steps: Steps<T>, principal: string): Promise<T> {
+    const someSteps = ({ clock }: Context) => {
+      const end = clock.now() + LONGEST_RUN;
+      let step = steps.next();
+      for (let left = MOST_IN_A_RUN; !step.done && --left > 0 && clock.now() < end;) {
+        step = steps.next();
+      }
+      return Promise.resolve(step);
+    };
+    for (;;) {
+      const step = await this.add(someSteps, principal);
+      if (step.done) return step.value;
+    }
   }
 
   /** As `add`, for a job that `principal` may do only with a level in a space. */

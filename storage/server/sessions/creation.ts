@@ -178,7 +178,7 @@ export class Creation implements Lane {
       space.bytes = bytes;
       space.changeList(list.patch);
       space.listDocument.changed(list);
-      space.listDocument.load(JSON.stringify(message.list));
+      space.listDocument.loadText(JSON.stringify(message.list));
       cache.touch(space);
       // Outside `enforce` a space can have sessions before it has a list. They catch up by reopening.
       for (const session of space.sessions.values()) session.refuse(STORE_UNAVAILABLE);

@@ -6,24 +6,33 @@ import type { Peer, Watch } from "./session.ts";
 import type { Document } from "../cache/space.ts";
 import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import { sendDocument } from "./watch_messages.ts";
+import type { Loan } from "../rounds/large_documents.ts";
 
-/** What one round sends to one client and to all of them, though always at least one document. */
-const CLIENT_BYTES = 2 * 2 ** 20;
-const ROUND_BYTES = 16 * 2 ** 20;
-/** Watches that one round looks at for one client: at most, and after it has run out of bytes. */
-const MAX_WATCHES = 16_384;
+/** What one round sends for one principal and for all of them, though always at least one document. */
+const PRINCIPAL_BYTES = 512 * 1024;
+const ROUND_BYTES = 2 ** 20;
+/** A client is sent no more while so many bytes are on their way to it. */
+const BACKLOG = 2 * 2 ** 20;
+/** Watches that one round looks at for one principal: at most, and after it has run out of bytes. */
+const MAX_WATCHES = 4_096;
 const FEW_WATCHES = 256;
 
 interface Debt {
   readonly peer: Peer;
   readonly watches: Fifo<Watch>;
+  /** Whose share it is sent from: the principal of the watch that began it. */
+  readonly principal: string;
   window: number;
+  /** The text of the large document that its first watch needs. */
+  loan?: Loan;
 }
 
 /** The watches at the front of a debt, each with its document unless it has been cancelled. */
 interface Slice {
   readonly debt: Debt;
   readonly documents: (Document | undefined)[];
+  /** The document after those, if it has to be borrowed before it can be sent. */
+  large?: Document;
 }
 
 /**
@@ -35,9 +44,19 @@ export class Delivery implements Lane {
   readonly #debts = new Map<Peer, Debt>();
   /** The debts whose clients can take more, longest waiting first. */
   readonly #ready = new Set<Debt>();
+  /** The debts that wait for their loans. */
+  readonly #borrowing = new Set<Debt>();
 
   constructor(context: Context) {
     this.#context = context;
+    context.largeDocuments.listeners.add(() => {
+      for (const debt of this.#borrowing) {
+        if (!debt.loan!.isReady) continue;
+        this.#borrowing.delete(debt);
+        this.#ready.add(debt);
+        context.wake();
+      }
+    });
   }
 
   get hasWork(): boolean {
@@ -45,23 +64,27 @@ export class Delivery implements Lane {
   }
 
   add(watch: Watch): void {
-    const { peer } = watch.session;
+    const { peer, actor: { principal } } = watch.session;
     let debt = this.#debts.get(peer);
     if (!debt) {
-      this.#debts.set(peer, debt = { peer, watches: new Fifo(), window: MAX_WATCHES });
+      this.#debts.set(peer, debt = { peer, principal, watches: new Fifo(), window: MAX_WATCHES });
       this.#ready.add(debt);
     }
     debt.watches.push(watch);
   }
 
   forget(peer: Peer): void {
-    this.#ready.delete(this.#debts.get(peer)!);
+    const debt = this.#debts.get(peer);
+    if (!debt) return;
+    debt.loan?.release();
+    this.#ready.delete(debt);
+    this.#borrowing.delete(debt);
     this.#debts.delete(peer);
   }
 
   async run(): Promise<void> {
     const { cache } = this.#context;
-    let slices = [...this.#ready].flatMap((debt) => this.#slice(debt));
+    let slices = this.#slices();
     try {
       await cache.loadHeads(slices.flatMap(({ documents }) => documents.filter((d) => !!d)));
       const toSend: Document[] = [];
@@ -70,24 +93,48 @@ export class Delivery implements Lane {
     } catch (error) {
       logStoreFailure(this.#context, error);
     }
-    for (const { debt, documents } of slices) {
+    for (const { debt, documents, large } of slices) {
       for (const document of documents) deliver(debt.watches.shift()!, document);
       if (this.#debts.get(debt.peer) !== debt) continue;
+      endLoan(debt);
+      this.#ready.delete(debt);
       if (debt.watches.size === 0) this.forget(debt.peer);
-      else if (this.#ready.delete(debt)) this.#ready.add(debt);
+      else if (!large) this.#ready.add(debt);
+      else {
+        debt.loan = this.#context.largeDocuments.lendText(large, debt.principal);
+        this.#borrowing.add(debt);
+      }
     }
   }
 
-  #slice(debt: Debt): Slice[] {
+  /** The front of each ready debt, for as long as its principal and the round have watches left. */
+  #slices(): Slice[] {
+    const slices: Slice[] = [];
+    const looked = new Map<string, number>();
+    let total = 0;
+    for (const debt of this.#ready) {
+      if (total >= 2 * MAX_WATCHES) break;
+      const before = looked.get(debt.principal) ?? 0;
+      const slice = before < MAX_WATCHES && this.#slice(debt);
+      if (!slice) continue;
+      slices.push(slice);
+      looked.set(debt.principal, before + slice.documents.length);
+      total += slice.documents.length;
+    }
+    return slices;
+  }
+
+  #slice(debt: Debt): Slice | undefined {
     const { cache, settings } = this.#context;
-    if (debt.peer.socket.backlog > Math.min(CLIENT_BYTES, settings.limits.backlogBytes / 2)) {
+    if (debt.peer.socket.backlog > Math.min(BACKLOG, settings.limits.backlogBytes / 2)) {
+      endLoan(debt);
       this.#ready.delete(debt);
       debt.peer.socket.whenDrained(() => {
         if (!this.#debts.has(debt.peer)) return;
         this.#ready.add(debt);
         this.#context.wake();
       });
-      return [];
+      return undefined;
     }
     const documents: Slice["documents"] = [];
     for (let i = 0; i < debt.window; i++) {
@@ -97,26 +144,40 @@ export class Delivery implements Lane {
       const space = session.watches.has(watch) ? session.openIn : undefined;
       documents.push(space && cache.document(space, instanceKey(name, session.actor)));
     }
-    return [{ debt, documents }];
+    return { debt, documents };
   }
+}
+
+function endLoan(debt: Debt): void {
+  debt.loan?.release();
+  debt.loan = undefined;
 }
 
 /** Cuts the slices down to what this round may send, and lists the documents that it will. */
 function fitToBudget(slices: Slice[], toSend: Document[]): Slice[] {
+  const sent = new Map<string, number>();
   let roundBytes = 0;
-  return slices.filter(({ debt, documents }) => {
-    if (roundBytes >= ROUND_BYTES) return false;
+  return slices.filter((slice) => {
+    const { debt, documents } = slice;
+    const before = sent.get(debt.principal) ?? 0;
+    if (roundBytes >= ROUND_BYTES || before >= PRINCIPAL_BYTES) return false;
     let bytes = 0;
     let count = 0;
-    for (; count < documents.length && bytes < CLIENT_BYTES; count++) {
+    for (; count < documents.length && before + bytes < PRINCIPAL_BYTES; count++) {
       const document = documents[count];
       if (!document || isHeld(debt.watches.peek(count)!, document)) continue;
+      if (document.isSlowToSend && !(debt.loan && count === 0)) {
+        slice.large = document;
+        break;
+      }
       toSend.push(document);
       bytes += document.size;
     }
     debt.window = Math.min(MAX_WATCHES, Math.max(FEW_WATCHES, 2 * count));
     documents.length = count;
-    roundBytes += bytes;
+    sent.set(debt.principal, before + bytes);
+    // A large document's text is ready, and goes out over time.
+    roundBytes += Math.min(bytes, PRINCIPAL_BYTES);
     return true;
   });
 }
@@ -141,6 +202,8 @@ function deliver(watch: Watch, document: Document | undefined): void {
           document.version === ABSENT ? undefined : document.text,
         );
       }
+      // Its text may have just been made.
+      if (!held) session.peer.cache.touch(document);
       watch.document = document;
       document.watchers.add(watch);
     } else session.refuse(STORE_UNAVAILABLE);

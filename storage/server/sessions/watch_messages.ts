@@ -2,6 +2,7 @@ import type { Version } from "../../../protocol/document/commit.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Session, Watch } from "./session.ts";
+import { encodePatch } from "../cache/large_values.ts";
 
 // What a watch is sent. These are written by hand, so that a value is encoded once for all.
 
@@ -10,10 +11,9 @@ export function sendDocument(
   version: Version,
   text: string | undefined,
 ): void {
-  const value = text === undefined ? "" : `,"value":${text}`;
-  session.peer.outbox.sendText(
-    `{"type":"watch/document","watch":${id},"version":"${version}"${value}}`,
-  );
+  const start = `{"type":"watch/document","watch":${id},"version":"${version}"`;
+  if (text === undefined) session.peer.outbox.sendText(`${start}}`);
+  else session.peer.outbox.sendShared(`${start},"value":`, text);
 }
 
 export function sendChange(
@@ -24,8 +24,8 @@ export function sendChange(
   let tail: string | undefined;
   for (const { id, session } of watches) {
     if (session === except) continue;
-    tail ??= `,"base":"${base}","version":"${version}","patch":${JSON.stringify(patch)}}`;
-    session.peer.outbox.sendText(`{"type":"watch/change","watch":${id}${tail}`);
+    tail ??= `,"base":"${base}","version":"${version}","patch":${encodePatch(patch)}`;
+    session.peer.outbox.sendShared(`{"type":"watch/change","watch":${id}`, tail);
   }
 }
 

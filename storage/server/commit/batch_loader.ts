@@ -1,0 +1,102 @@
+// Chooses the commits of the next batch, and loads what they need.
+import { isViewName } from "../../../protocol/document/document_name.ts";
+import { instanceKey } from "../../../protocol/document/instance_key.ts";
+import { overwrites } from "../../../protocol/json/patch.ts";
+import type { Document } from "../cache/space.ts";
+import type { Context } from "../rounds/context.ts";
+import { interrupt } from "../rounds/store_failure.ts";
+import type { Loader } from "./commit_hook.ts";
+import type { CommitQueue, Waiting } from "./commit_queue.ts";
+
+/** Bounds on a batch, which keep it to a few milliseconds: its commits, and their work in bytes of JSON. */
+export const MAX_COMMITS = 512;
+const MAX_WORK = 512 * 1024;
+/** The work of sending a change to one watcher. */
+const WATCHER_WORK = 16;
+
+/** The documents of one commit. */
+interface Needs {
+  readonly named: Document[];
+  /** Those of them whose content it reads or patches. */
+  readonly bases: Document[];
+}
+
+/**
+ * Returns those of `front` that go in this batch, in the order in which they came. A commit that needs a
+ * large document waits while that is loaded outside the lane, and so do its principal's later ones.
+ */
+export async function loadBatch(
+  context: Context,
+  queue: CommitQueue,
+  front: readonly Waiting[],
+): Promise<Waiting[]> {
+  const { cache } = context;
+  const needs = front.map((waiting) => needsOf(context, waiting));
+  await cache.loadHeads(needs.flatMap(({ named }) => named));
+  const batch: Waiting[] = [];
+  const passedOver = new Set<string>();
+  const bases = new Set<Document>();
+  const large: Document[] = [];
+  let total = 0;
+  for (let i = 0; i < front.length && total < MAX_WORK; i++) {
+    const waiting = front[i];
+    if (passedOver.has(waiting.principal)) continue;
+    const work = workOf(waiting, needs[i], bases);
+    // A commit that fills a batch by itself has one of its own.
+    if ((work >= MAX_WORK && batch.length > 0) || mustWait(context, queue, waiting, needs[i])) {
+      passedOver.add(waiting.principal);
+      continue;
+    }
+    total += work;
+    batch.push(waiting);
+    if (!waiting.loan?.error) { for (const base of needs[i].bases) bases.add(base); }
+    for (const document of needs[i].named) if (document.isSlowToParse) large.push(document);
+  }
+  // These are at most overwritten, and their text would be parsed for nothing.
+  for (const document of large) if (!bases.has(document)) document.unload();
+  await cache.loadBodies([...bases]);
+  return batch.sort((a, b) => a.arrival - b.arrival);
+}
+
+function needsOf(context: Context, { entry: { session, commit } }: Waiting): Needs {
+  if (session.openIn && context.isOverdue(session.openIn)) interrupt(context, session.openIn);
+  const space = session.openIn;
+  const needs: Needs = { named: [], bases: [] };
+  if (!space || !commit) return needs;
+  const load: Loader = {
+    head: (key) => needs.named.push(context.cache.document(space, key)),
+    content(key) {
+      load.head(key);
+      needs.bases.push(needs.named.at(-1)!);
+    },
+  };
+  for (const [name] of commit.reads ?? []) {
+    if (!isViewName(name)) load.head(instanceKey(name, session.actor));
+  }
+  for (const [name, patch] of commit.writes) {
+    load[overwrites(patch) ? "head" : "content"](instanceKey(name, session.actor));
+  }
+  for (const hook of context.commitHooks) hook.needs?.(commit, session, load);
+  return needs;
+}
+
+function workOf({ entry }: Waiting, { named, bases }: Needs, loading: Set<Document>): number {
+  let work = entry.commit ? entry.size : 0;
+  for (const document of named) work += WATCHER_WORK * document.watchers.size;
+  for (const base of bases) if (!base.isParsed && !loading.has(base)) work += base.size;
+  return work;
+}
+
+/** Whether a commit waits for a loan: its own, or another's that has one of its documents. */
+function mustWait(context: Context, queue: CommitQueue, waiting: Waiting, needs: Needs): boolean {
+  const { largeDocuments } = context;
+  if (waiting.loan?.isReady) return false;
+  let unparsed = 0;
+  for (const base of needs.bases) if (!base.isParsed) unparsed += base.size;
+  const needsLoan = unparsed > MAX_WORK || needs.bases.some((base) => base.isSlowToParse);
+  if (!waiting.loan && !needsLoan && !needs.named.some((named) => named.isLent)) return false;
+  if (!queue.isFirst(waiting)) return true;
+  queue.block(waiting);
+  if (needsLoan) waiting.loan ??= largeDocuments.lendValues(needs.bases, waiting.principal);
+  return true;
+}

@@ -1,0 +1,93 @@
+import { Fifo } from "../../../protocol/util/fifo.ts";
+import type { Loan } from "../rounds/large_documents.ts";
+import type { Queued } from "./turns.ts";
+
+/** An entry in its principal's queue. */
+export interface Waiting {
+  readonly entry: Queued;
+  readonly principal: string;
+  /** Counts up in the order of arrival. */
+  readonly arrival: number;
+  /** The large documents that are being loaded for it. */
+  loan?: Loan;
+}
+
+/** The commits that wait for a batch. Each principal's keep their order, and principals take turns. */
+export class CommitQueue {
+  /** The characters of all the commits that wait. */
+  length = 0;
+  /** Longest unserved first. None is empty. */
+  readonly #queues = new Map<string, Fifo<Waiting>>();
+  readonly #blocked = new Set<string>();
+  #arrivals = 0;
+
+  get hasWork(): boolean {
+    return this.#queues.size > this.#blocked.size;
+  }
+
+  push(entry: Queued): void {
+    const { principal } = entry.session.actor;
+    let queue = this.#queues.get(principal);
+    if (!queue) this.#queues.set(principal, queue = new Fifo());
+    queue.push({ entry, principal, arrival: this.#arrivals++ });
+    if (entry.commit) this.length += entry.size;
+  }
+
+  /** Up to `count` entries that could go next: each principal's first, then each one's second, and so on. */
+  front(count: number): Waiting[] {
+    const front: Waiting[] = [];
+    let queues: Fifo<Waiting>[] = [];
+    for (const [principal, queue] of this.#queues) {
+      if (!this.#blocked.has(principal) && queues.push(queue) >= count) break;
+    }
+    for (let depth = 0; queues.length > 0 && front.length < count; depth++) {
+      queues = queues.filter((queue) => {
+        const waiting = queue.peek(depth);
+        return waiting && this.#mayGo(waiting) && front.push(waiting);
+      });
+    }
+    front.length = Math.min(front.length, count);
+    return front;
+  }
+
+  isFirst(waiting: Waiting): boolean {
+    return this.#queues.get(waiting.principal)!.peek() === waiting;
+  }
+
+  /** Removes a principal's first entry. */
+  remove({ entry, principal }: Waiting): void {
+    const queue = this.#queues.get(principal)!;
+    queue.shift();
+    if (entry.commit) this.length -= entry.size;
+    if (queue.size === 0) this.#queues.delete(principal);
+    else if (this.#queues.size > 1) {
+      this.#queues.delete(principal);
+      this.#queues.set(principal, queue);
+    }
+  }
+
+  /** Leaves a principal's entries alone until `unblock`. */
+  block({ principal }: Waiting): void {
+    this.#blocked.add(principal);
+  }
+
+  unblock(): void {
+    this.#blocked.clear();
+  }
+
+  /** A turn begins only after the commits to its space that came before it. */
+  #mayGo(waiting: Waiting): boolean {
+    const { entry: { session, commit }, principal, arrival } = waiting;
+    if (session.opening) return false;
+    if (commit) return true;
+    for (const [other, queue] of this.#queues) {
+      if (other === principal) continue;
+      for (let i = 0; (queue.peek(i)?.arrival ?? Infinity) < arrival; i++) {
+        if (queue.peek(i)!.entry.session.space !== session.space) continue;
+        if (this.#blocked.has(other) && this.isFirst(waiting)) this.block(waiting);
+        return false;
+      }
+    }
+    return true;
+  }
+}
