@@ -12,7 +12,7 @@ const DEEPEST = MAX_NESTING + 16;
 const SPACE = /[ \t\r\n]*/y;
 const LITERAL = /[\w.+-]*/y;
 /** The next stretch of a string's content, which never ends inside an escape. */
-const STRING_STRETCH = /(?:[^"\\]{1,128}|\\u[^]{4}|\\[^u]){0,256}/y;
+const STRING_STRETCH = /(?:[^"\\]{1,128}|\\u[^]{4}|\\[^u]){0,128}/y;
 
 const [QUOTE, COMMA, BACKSLASH] = [34, 44, 92];
 const opens = (code: number): boolean => code === 91 || code === 123;
@@ -120,9 +120,11 @@ export class StepwiseParser {
   *#string(): Steps<string> {
     this.#expect('"');
     let value = "";
-    for (let stretch = this.#match(STRING_STRETCH); stretch;) {
+    for (let began = this.#at, stretch; (stretch = this.#match(STRING_STRETCH));) {
       value += JSON.parse(`"${stretch}"`);
-      if ((stretch = this.#match(STRING_STRETCH))) yield;
+      if (this.#at - began < STEP_LENGTH / 2) continue;
+      began = this.#at;
+      yield;
     }
     this.#expect('"');
     this.heap += heapSize(value);
