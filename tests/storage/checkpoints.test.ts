@@ -40,7 +40,11 @@ class Subject implements Disposable {
     const head = value === undefined
       ? { version: ABSENT, size: 0 }
       : { version: "v", size: jsonSize(value) };
-    return this.store.write({ documents: [{ space, key, patch, ...head }], marks: [], spaces });
+    return this.store.write({
+      documents: [{ space, key, patch, ...head }],
+      watermarks: [],
+      spaces,
+    });
   }
 
   async crashAndCompare(): Promise<void> {
@@ -67,7 +71,7 @@ Deno.test("small edits write out no document, whatever the documents' sizes add 
     patch: [["increment", ["n"], 1]] as const,
   });
   for (let i = 0; i < 300; i++) {
-    await subject.store.write({ documents: [edit(i)], marks: [], spaces: [] });
+    await subject.store.write({ documents: [edit(i)], watermarks: [], spaces: [] });
   }
   assertEquals([subject.count("written"), subject.count("journal")], [0, 300]);
 });
@@ -114,7 +118,7 @@ Deno.test("a crash at any point of the checkpoints applies each patch and charge
     await subject.write(key, patch, [{ space: `${space}${i}`, bytes: i, creator }]);
     if (i % 90 === 45) {
       await subject.store.expire(
-        { era: { number: i, startedAt: 0 }, open: [], idle: [] },
+        { period: { number: i, startedAt: 0 }, open: [], idle: [] },
       );
     }
     if (i % 23 === 0) await subject.crashAndCompare();

@@ -63,7 +63,7 @@ export class Stage {
     try {
       checkRights(commit, session, attempt.list, this.#context.settings);
       if (commit.erase) {
-        return this.#retentionPeriodse(attempt.space, commit.as ?? session.actor.principal);
+        return this.#erase(attempt.space, commit.as ?? session.actor.principal);
       }
       if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
       for (const hook of this.#context.commitHooks) hook.check?.(commit, session, attempt);
@@ -152,7 +152,7 @@ export class Stage {
   };
 
   /** Ends every session, a service's too. A home space is left empty, for its owner to open again. */
-  #retentionPeriodse(space: Space, by: DID): Effects {
+  #erase(space: Space, by: DID): Effects {
     const list = this.#listOf(space);
     const before = typeof list === "object" ? list : {};
     const after: AccessList = before[space.did] === "OWNER" ? { [space.did]: "OWNER" } : {};

@@ -7,7 +7,7 @@ import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Watermark } from "../sessions/watermark.ts";
 import type { Content } from "./content.ts";
-import type { Era, StoreFacts } from "./facts.ts";
+import type { RetentionPeriod, StoreFacts } from "./facts.ts";
 
 /** A document instance or a session's watermark, by its space and its key there. */
 export interface Address {

@@ -22,7 +22,7 @@ const OVERFULL = 8;
 /** What one transaction moves into the tables. */
 interface Move {
   readonly documents: Changed[];
-  readonly marks: Changes["marks"][number][];
+  readonly watermarks: Changes["watermarks"][number][];
   readonly spaces: DID[];
   /** How many of the oldest records are then of no more use. */
   records: number;
@@ -68,9 +68,9 @@ export class Checkpoints {
       (isKept ? kept : documents).push(changed);
     }
     const record = recordOf(kept.map((changed) => changeOf(changed, changed.tail)));
-    const [marks, spaces] = [journal.marks.all(), [...journal.spaces.keys()]];
+    const [watermarks, spaces] = [journal.watermarks.all(), [...journal.spaces.keys()]];
     const result = inTransaction(this.#db, () => {
-      this.#put({ documents, marks, spaces, records: journal.records.size });
+      this.#put({ documents, watermarks, spaces, records: journal.records.size });
       if (kept.length > 0) this.#tables.append(record.text);
       return then();
     });
@@ -82,14 +82,17 @@ export class Checkpoints {
 
   #slice(budget: number): void {
     const { journal } = this;
-    const move: Move = { documents: [], marks: [], spaces: [], records: 0 };
+    const move: Move = { documents: [], watermarks: [], spaces: [], records: 0 };
     let large: Pending | undefined;
     for (; budget > 0 && move.records < journal.records.size; move.records++) {
       const record = journal.records.peek(move.records)!;
       // A space's row goes no later than its list, which is read through it.
       move.spaces.push(...record.spaces.filter((space) => journal.spaces.has(space)));
-      move.marks.push(...record.marks.flatMap((address) => journal.marks.get(address) ?? []));
-      budget -= RECORD + record.length / 8 + ROW * (record.spaces.length + record.marks.length);
+      move.watermarks.push(
+        ...record.watermarks.flatMap((address) => journal.watermarks.get(address) ?? []),
+      );
+      budget -= RECORD + record.length / 8 +
+        ROW * (record.spaces.length + record.watermarks.length);
       const waiting = record.documents.flatMap((address) => {
         const changed = journal.documents.get(address);
         return changed?.since === record ? changed : [];
@@ -105,7 +108,7 @@ export class Checkpoints {
       }
       if (waiting.length > 0) break;
     }
-    if (move.records + move.documents.length + move.marks.length + move.spaces.length > 0) {
+    if (move.records + move.documents.length + move.watermarks.length + move.spaces.length > 0) {
       this.#move(move);
     }
     if (large) this.#fold(large, budget);
@@ -121,16 +124,16 @@ export class Checkpoints {
       if (isNoted) this.#tables.append(record.text);
     });
     for (const changed of move.documents) journal.documents.delete(changed);
-    for (const mark of move.marks) journal.marks.delete(mark);
+    for (const mark of move.watermarks) journal.watermarks.delete(mark);
     for (const space of move.spaces) journal.spaces.delete(space);
     for (let i = 0; i < move.records; i++) journal.shift();
     if (isNoted) journal.add(record);
   }
 
-  #put({ documents, marks, spaces, records }: Move): void {
+  #put({ documents, watermarks, spaces, records }: Move): void {
     const { journal } = this;
     for (const changed of documents) this.#tables.putChanged(changed);
-    for (const mark of marks) this.#tables.putMark(mark);
+    for (const mark of watermarks) this.#tables.putWatermark(mark);
     for (const space of spaces) this.#tables.putSpace(space, journal.spaces.get(space)!.bytes);
     for (let i = 0; i < records; i++) {
       for (const creator of journal.records.peek(i)!.creators) this.#tables.charge(creator);
@@ -176,5 +179,5 @@ function changeOf(changed: Changed, tail: string): DocumentChange {
 }
 
 function recordOf(documents: DocumentChange[]): ReturnType<typeof encodeRecord> {
-  return encodeRecord({ documents, marks: [], spaces: [] });
+  return encodeRecord({ documents, watermarks: [], spaces: [] });
 }

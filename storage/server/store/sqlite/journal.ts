@@ -12,7 +12,7 @@ export interface Logged {
   readonly length: number;
   /** What the tables had up to date until this record. They must have it again before the record goes. */
   readonly spaces: DID[];
-  readonly marks: Address[];
+  readonly watermarks: Address[];
   readonly documents: Address[];
   /** Who is to be charged with a space when the record goes. */
   readonly creators: DID[];
@@ -55,7 +55,7 @@ class Latest<T extends Address> {
 /** The sum of the records in the journal table: all that the other tables do not have yet. */
 export class Journal {
   readonly documents = new Latest<Pending>();
-  readonly marks = new Latest<Changes["marks"][number]>();
+  readonly watermarks = new Latest<Changes["watermarks"][number]>();
   readonly spaces = new Map<DID, { readonly space: DID; readonly bytes: number }>();
   readonly created = new Map<DID, number>();
   /** Oldest first. */
@@ -64,14 +64,14 @@ export class Journal {
 
   /** How full it is, as a share of its limits. */
   fullness(limits: typeof JOURNAL_LIMITS): number {
-    const rows = this.documents.size + this.marks.size + this.spaces.size;
+    const rows = this.documents.size + this.watermarks.size + this.spaces.size;
     return Math.max(this.#text / limits.text, rows / limits.rows);
   }
 
   /** Counts in a record that is durable. */
   add(record: JournalRecord): void {
     const { length } = record.text;
-    const logged: Logged = { length, spaces: [], marks: [], documents: [], creators: [] };
+    const logged: Logged = { length, spaces: [], watermarks: [], documents: [], creators: [] };
     this.records.push(logged);
     this.#text += length;
     for (const changed of record.documents) this.#change(changed, logged);
@@ -80,9 +80,9 @@ export class Journal {
         if (changed.key !== accessListName(space)) this.documents.delete(changed);
       }
     }
-    for (const mark of record.marks) {
-      if (!this.marks.get(mark)) logged.marks.push(mark);
-      this.marks.put(mark);
+    for (const mark of record.watermarks) {
+      if (!this.watermarks.get(mark)) logged.watermarks.push(mark);
+      this.watermarks.put(mark);
     }
     for (const { space, bytes, creator } of record.spaces) {
       if (!this.spaces.has(space)) logged.spaces.push(space);

@@ -8,7 +8,7 @@ import type { Address, Changes, DocumentChange, Head } from "../store.ts";
 
 type Stored = readonly [
   documents: readonly (readonly [DID, key: string, Version, size: number, Patch])[],
-  marks: Changes["marks"],
+  watermarks: Changes["watermarks"],
   spaces: Changes["spaces"],
   erased?: Changes["erased"],
 ];
@@ -20,7 +20,7 @@ export interface Changed extends Address, Head {
   readonly tail: string;
 }
 
-export interface JournalRecord extends Pick<Changes, "marks" | "spaces" | "erased"> {
+export interface JournalRecord extends Pick<Changes, "watermarks" | "spaces" | "erased"> {
   readonly text: string;
   readonly documents: readonly Changed[];
 }
@@ -35,7 +35,7 @@ export function isInTables({ value, tail }: Changed): boolean {
 }
 
 export function encodeRecord(changes: Changes): JournalRecord {
-  const { marks, spaces, erased } = changes;
+  const { watermarks, spaces, erased } = changes;
   let rows = "";
   const documents = changes.documents.map((change) => {
     const changed = changedBy(change);
@@ -45,15 +45,15 @@ export function encodeRecord(changes: Changes): JournalRecord {
     rows += `${rows && ","}${JSON.stringify([space, key, version, size]).slice(0, -1)},${patch}]`;
     return changed;
   });
-  const rest = JSON.stringify(erased?.length ? [marks, spaces, erased] : [marks, spaces]);
-  return { text: `[[${rows}],${rest.slice(1)}`, documents, marks, spaces, erased };
+  const rest = JSON.stringify(erased?.length ? [watermarks, spaces, erased] : [watermarks, spaces]);
+  return { text: `[[${rows}],${rest.slice(1)}`, documents, watermarks, spaces, erased };
 }
 
 export function decodeRecord(text: string): JournalRecord {
-  const [rows, marks, spaces, erased]: Stored = JSON.parse(text);
+  const [rows, watermarks, spaces, erased]: Stored = JSON.parse(text);
   const documents = rows
     .map(([space, key, version, size, patch]) => changedBy({ space, key, version, size, patch }));
-  return { text, documents, marks, spaces, erased };
+  return { text, documents, watermarks, spaces, erased };
 }
 
 function changedBy({ space, key, version, size, patch }: DocumentChange): Changed {

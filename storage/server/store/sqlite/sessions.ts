@@ -30,8 +30,8 @@ export class SqliteSessions {
     return this.#sql.idle.all(horizon).map((row) => ({ ...row })) as never;
   }
 
-  /** The journal must hold no marks, sizes of spaces or documents of sessions. */
-  expire({ era, open, idle }: Expiry): (Address & Head)[] {
+  /** The journal must hold no watermarks, sizes of spaces or documents of sessions. */
+  expire({ period, open, idle }: Expiry): (Address & Head)[] {
     const sql = this.#sql;
     sql.putPeriod.run(period.number, period.startedAt);
     for (const { space, key } of open) sql.touchWatermark.run(period.number, space, key);

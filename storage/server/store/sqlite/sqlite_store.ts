@@ -210,7 +210,7 @@ export class SqliteStore implements Store {
       const large = changes.documents.filter(isLargeValue);
       const documents = changes.documents.map((d) => isLargeValue(d) ? inTables(d) : d);
       const record = encodeRecord({ ...changes, documents });
-      this.#checkpoints.makeRoom(documents.length + changes.marks.length, record.text.length);
+      this.#checkpoints.makeRoom(documents.length + changes.watermarks.length, record.text.length);
       const { access, blobs, dues, disabled, entries, erased } = changes;
       if (
         ![large, access, blobs, dues, disabled, entries, erased].some((rows) => rows?.length) &&

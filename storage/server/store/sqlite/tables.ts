@@ -120,8 +120,8 @@ export class SqliteTables {
     this.#sql.putDocument.run(space, JSON.stringify(key), version, size, text);
   }
 
-  putMark({ space, key, mark }: Address & { readonly mark: Watermark }): void {
-    this.#sql.putMark.run(space, key, mark.era, JSON.stringify(mark));
+  putWatermark({ space, key, mark }: Address & { readonly mark: Watermark }): void {
+    this.#sql.putWatermark.run(space, key, mark.era, JSON.stringify(mark));
   }
 
   putSpace(space: DID, bytes: number): void {
