@@ -123,7 +123,12 @@ class HandlerCall<T> {
     this.#waiting = { until, isStep };
     until.then(() => {
       this.#waiting = undefined;
-      if (!this.#hasEnded) this.#target.replica.queue.resume();
+      if (this.#hasEnded) return;
+      this.#target.replica.queue.resume();
+      if (isStep || this.#isNext) return;
+      // An earlier write has come before it meanwhile, so it must show until its turn comes again.
+      this.#hasRun = false;
+      this.#preview();
     }, (thrown) => this.#end({ thrown }));
   }
 

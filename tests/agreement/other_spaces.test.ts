@@ -2,6 +2,7 @@ import { assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError, type DID, PatternError } from "../../mod.ts";
 import { grantSpaceAccess } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
+import { shown, track } from "../support/observe.ts";
 import { probed, probePattern } from "../support/probe.ts";
 
 const GUEST = didOf("guest");
@@ -87,3 +88,30 @@ for (const served of [false, true]) {
     assertEquals([error.outcome, error.changed], ["partial", [made]]);
   });
 }
+
+Deno.test("a handler that was loading shows, although an earlier one from another space comes before it", async () => {
+  await using world = await probed({
+    handle({ state }, entry: string) {
+      const target = entry === "first" ? state.key("other") as unknown as typeof state : state;
+      target.key("log").set([...target.key("log").get(), entry]);
+    },
+  });
+  const { client, link, thread } = await world.join("alice");
+  const far = world.far.link.$link.space!;
+  client.cell(world.space, "root").subscribe(() => {});
+  await world.idle();
+  await link.unplug();
+  const log = client.cell<{ log: string[] }>(far, "root").key("log");
+  log.subscribe(() => {});
+  // It keeps the first handler waiting, since its next run does not reach the worker.
+  track(client.transact(world.space, (tx) => tx.cell("not loaded").get()));
+  track(client.piece<typeof world.Probe>(world.space).handlers.run("first"));
+  track(client.piece<typeof world.Probe>(far).handlers.run("second"));
+  await world.idle();
+  thread.toWorker.hold();
+  await link.plugIn();
+  await world.idle();
+  const showing = shown(log);
+  await thread.toWorker.release();
+  assertEquals(showing, ["first", "second"]);
+});
