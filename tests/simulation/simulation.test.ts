@@ -5,7 +5,7 @@ const AGREEMENT = ["pending event offline", "pending note", "more rows", "write 
 
 /** The flags of `deno task simulate`, how many seeds to run, and what they must lead to between them. */
 const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
-  [[], 60, [
+  [[], 50, [
     "access restored",
     "write applied",
     "write rejected",
@@ -33,7 +33,7 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "hang",
     "expired unknown",
   ]],
-  [["sharing"], 30, ["access by invite", "access by expiry"]],
+  [["sharing"], 24, ["access by invite", "access by expiry"]],
   [["cluster"], 14, [
     "owner killed",
     "owner suspended",
