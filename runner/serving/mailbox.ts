@@ -88,12 +88,12 @@ export class Mailbox {
   /** Ends the write turn, if the mailbox has taken it for its next job. */
   #releaseTurn: (() => void) | undefined;
   /** Asks for one job at a time, so that events which arrive together can run together. */
-  readonly #pumpSoon: () => void;
+  readonly #requestJob: () => void;
 
   constructor(shared: Shared, { actor, space: eventSpace }: Sender) {
     const storage = new ActorStorage(shared, { actor, admittedTo: eventSpace, purpose: "events" });
     this.#shared = shared;
-    this.#pumpSoon = oncePerTick(
+    this.#requestJob = oncePerTick(
       () => this.#pump(),
       (job) => shared.time.add(actor.principal, job),
     );
@@ -171,6 +171,10 @@ export class Mailbox {
     return !this.#blocked && this.#toRerun.length === 0 && this.#waiting.size > 0;
   }
 
+  #pumpSoon(): void {
+    if (this.#canRun || this.#releaseTurn) this.#requestJob();
+  }
+
   /** Runs events until the slice of time is over, but at least one. */
   #pump(): void {
     while (this.#canRun) {
@@ -179,7 +183,7 @@ export class Mailbox {
     }
     this.#releaseTurn?.();
     this.#releaseTurn = undefined;
-    if (this.#canRun) this.#pumpSoon();
+    this.#pumpSoon();
   }
 
   #runNext(): void {

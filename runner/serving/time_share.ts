@@ -77,6 +77,7 @@ export class TimeShare {
     if (this.#state !== "idle" || this.#queue.size === 0) return;
     const { clock, limit, watchdog, stopped } = this.#options;
     this.#state = "running";
+    this.#suspect = undefined;
     this.#sliceStart = clock.now();
     try {
       if (watchdog(() => this.#runJobs(), limit + SLICE)) return;

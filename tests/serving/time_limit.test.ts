@@ -15,9 +15,9 @@ function hang(): void {
 }
 
 /** A served probe under the real watchdog. Its clients have no patterns, so only the server runs its code. */
-async function watched(code: Parameters<typeof probed>[0]) {
+async function watched(code: Parameters<typeof probed>[0], hangsFirst = () => false) {
   const world = await probed(code);
-  world.watchdog = (job) => watchdog(job, 400);
+  world.watchdog = (job) => watchdog(hangsFirst() ? hang : job, 400);
   world.serve(world.patterns);
   world.patterns = [];
   await world.clock.advance(10_000);
@@ -67,20 +67,22 @@ Deno.test("a handler that does not return fails alone, and the calls around it c
   ]);
 });
 
-Deno.test("an event's write in another space counts once, wherever in it another's handler is stopped", async () => {
+Deno.test("an event that has written another space when a stop comes does not run again", async () => {
+  let stopsNext = false;
   await using world = await watched({
-    handle: ({ state }, loops) => loops ? hang() : state.key("other").key("n").increment(),
-  });
-  world.latency = () => 10;
-  const calls = Array.from({ length: 8 }, () => track(world.alices.handlers.run(false)));
-  for (const wait of [15, 17]) {
-    await world.clock.advance(wait);
-    track(world.bobs.handlers.run(true));
-  }
-  await world.clock.advance(2_000);
-  world.latency = () => 0;
-  assertEquals([calls.map(fateOf), world.stops().length], [Array(8).fill("resolved"), 2]);
-  assertEquals(await world.stored(world.far.space), 7 + 8);
+    handle({ state }) {
+      const n = state.key("other").key("n");
+      if (n.get() === 8) throw new Error("It has read its own write");
+      n.increment();
+    },
+  }, () => stopsNext && !(stopsNext = false));
+  world.faults.onDurable = (changes) => {
+    if (!JSON.stringify(changes.documents).includes("receipt")) return;
+    world.faults.onDurable = undefined;
+    stopsNext = true;
+  };
+  await world.alices.handlers.run();
+  assertEquals([await world.stored(world.far.space), world.stops().length], [7 + 1, 1]);
 });
 
 Deno.test("a principal whose calls are stopped again is refused for a while, and others are not", async () => {
