@@ -5,6 +5,7 @@ import type { ErrorData } from "../errors/error_data.ts";
 import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
 import type { PieceAction } from "../pieces/pieces.ts";
+import type { ItemAnchor } from "../transaction/item_anchor.ts";
 
 /** Names one state of a document. Opaque, and compared only for equality. */
 export type Version = string;
@@ -78,6 +79,8 @@ export interface PieceEvent {
    */
   readonly seed?: string;
   readonly calls: readonly (readonly [piece: string, action: PieceAction])[];
+  /** The array items that the optimistic run wrote through an index. */
+  readonly anchors?: readonly (readonly [key: string, anchor: ItemAnchor])[];
 }
 
 export interface EventAnswer {

@@ -65,7 +65,9 @@ export class IndexTracker {
         const write = itemWrite(use, depth === path.length - 1);
         const found = this.#found.get(key) ??
           (Array.isArray(list) ? findItem(anchor, list, write) : undefined);
-        if (found === undefined) throw itemGone(path.slice(0, depth + 1));
+        if (found === undefined || (anchor.isUntrusted && found !== index)) {
+          throw itemGone(path.slice(0, depth + 1));
+        }
         this.#found.set(key, followed[depth] = found);
       } else if (Array.isArray(list)) {
         this.#anchors.set(key, anchorAt(list, index, (i) => view.at([...above, i])));
@@ -90,6 +92,6 @@ function itemWrite(use: PathUse, isOfItem: boolean): ItemWrite {
 }
 
 function itemGone(path: Path): ValidationError {
-  const message = `The item that was at ${formatPath(path)} has been removed or replaced`;
+  const message = `The item that was at ${formatPath(path)} has been removed, replaced or moved`;
   return new ValidationError(message, { code: "absent", path });
 }

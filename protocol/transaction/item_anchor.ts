@@ -8,11 +8,13 @@ export interface ItemAnchor {
   readonly index: number;
   readonly length: number;
   /** `undefined` if the index was past the array's end. */
-  readonly item: Json | undefined;
-  readonly previous: Json | undefined;
-  readonly next: Json | undefined;
+  readonly item?: Json;
+  readonly previous?: Json;
+  readonly next?: Json;
   /** Whether the array had another item like it, so that its value alone can't find it. */
   readonly hasTwin: boolean;
+  /** Set on a client's anchor at the server. It may stop a served write, but must not steer one. */
+  readonly isUntrusted?: boolean;
 }
 
 /** What is to be done: the item itself is deleted, a number in it is incremented, or anything else. */

@@ -112,6 +112,15 @@ const action = z.union([
   z.strictObject({ allocate: z.literal(true) }),
 ]);
 
+const anchor = z.object({
+  index: count,
+  length: count,
+  item: z.optional(json),
+  previous: z.optional(json),
+  next: z.optional(json),
+  hasTwin: z.boolean(),
+});
+
 const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("commit"),
@@ -124,7 +133,11 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
     erase: z.optional(z.boolean()),
     creates: z.optional(z.array(name)),
     event: z.optional(
-      z.object({ seed: z.optional(token), calls: z.array(z.tuple([z.string(), action])) }),
+      z.object({
+        seed: z.optional(token),
+        calls: z.array(z.tuple([z.string(), action])),
+        anchors: z.optional(z.array(z.tuple([z.string(), anchor]))),
+      }),
     ),
     as: z.optional(did),
     writesOnlyReceipt: z.optional(z.boolean()),

@@ -1,5 +1,5 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import type { Commit } from "../../protocol/document/commit.ts";
+import type { Commit, PieceEvent } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
@@ -16,6 +16,8 @@ interface EventOptions<T> {
   readonly position?: Position;
   /** What the ids of its new pieces start with. Random by default. */
   readonly seed?: string;
+  /** The items that its sender saw, if it is served. */
+  readonly anchors?: PieceEvent["anchors"];
   /** Commits a change to the list of a space that it does not write to. */
   commitElsewhere(space: DID, commit: Commit): Promise<unknown>;
 }
@@ -62,6 +64,9 @@ export class PendingEvent<T> implements EventMemory {
     this.#runtime = runtime;
     this.#options = options;
     this.#seed = options.seed;
+    for (const [key, anchor] of options.anchors ?? []) {
+      this.anchors().set(key, { ...anchor, isUntrusted: true });
+    }
   }
 
   /** How many documents it is keeping loaded. */
@@ -86,7 +91,7 @@ export class PendingEvent<T> implements EventMemory {
       return { wait: Promise.all(run.waits), isForWrites: run.waitsForWrites };
     }
 
-    const served = run.optimistic?.finish();
+    const served = run.optimistic?.finish(this.#anchors);
     if (served) return { result, ...served, others: [], unsettled: [] };
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];

@@ -107,10 +107,11 @@ export class Mailbox {
   }
 
   add(event: HeldEvent): void {
-    const { sender: { space, line }, seed, calls, n } = event;
+    const { sender: { space, line }, seed, calls, anchors, n } = event;
     const pending: QueuedEvent["pending"] = new PendingEvent(this.#runtime, {
       space,
       seed,
+      anchors,
       body: () => this.#perform(event, pending.changed),
       commitElsewhere: (other, commit) => this.#receipts.changeAccess(event, other, commit),
     });
@@ -142,7 +143,7 @@ export class Mailbox {
           await allocateFor(this.#shared, event, allocation[0])
       );
     }
-    queued.alone = queued.preparations.length > 0;
+    queued.alone = queued.preparations.length > 0 || anchors !== undefined;
     this.#waiting.push(queued);
     this.#pumpSoon();
   }

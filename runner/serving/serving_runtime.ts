@@ -84,6 +84,7 @@ export class ServingRuntime {
           resent: message[2],
           seed: message[3].seed,
           calls: message[3].calls,
+          anchors: message[3].anchors,
         });
       case "demand":
         return generation.derivations.demand(message[1], message[2]);

@@ -2,6 +2,7 @@ import type { Commit, PieceEvent } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { PieceAction } from "../../protocol/pieces/pieces.ts";
 import type { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
+import type { Anchors } from "../../protocol/transaction/index_tracker.ts";
 import { misuse } from "./pattern_errors.ts";
 
 /** What an optimistic run needs of the handler run that it belongs to. */
@@ -62,11 +63,15 @@ export class OptimisticRun {
   }
 
   /** The event and the writes to show until it is answered, if anything was called. */
-  finish(): { space: DID; commit: Commit } | undefined {
+  finish(anchors: Anchors | undefined): { space: DID; commit: Commit } | undefined {
     const [run, space] = [this.#run, this.#space];
     if (!space) return undefined;
     const writes = this.#withdrawn || run.unresolved ? [] : run.builderOf(space).commit.writes;
-    return { space, commit: { writes, event: { seed: run.seed, calls: this.#calls } } };
+    const seen = anchors?.size ? [...anchors] : undefined;
+    return {
+      space,
+      commit: { writes, event: { seed: run.seed, calls: this.#calls, anchors: seen } },
+    };
   }
 }
 

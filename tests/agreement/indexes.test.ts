@@ -258,3 +258,16 @@ for (const [name, [call, end]] of Object.entries(BEFORE_LOADING)) {
     assertEquals(await log.get({ fresh: true }), end);
   });
 }
+
+Deno.test("a served handler's write is rejected unless its index still has the item that its caller saw", async () => {
+  await using world = await board({ served: true });
+  const { bob, hers, his } = world;
+  for (const entry of "abcd") await hers.piece.handlers.note(entry);
+  await Promise.all([his.state.get(), his.piece.outputs.ranks.get(), his.piece.handlers.remove(3)]);
+  await bob.link.unplug();
+  const fates = [2, 0].map((index) => track(his.piece.handlers.remove(index)));
+  await hers.piece.handlers.remove(0);
+  await bob.link.plugIn();
+  assertEquals(shown(his.state.key("log")), ["b", "c"]);
+  assertEquals(fates.map(({ error }) => `${error?.code} ${error?.outcome}`), [GONE, GONE]);
+});
