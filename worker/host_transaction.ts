@@ -54,6 +54,21 @@ export class HostTransaction implements QueuedWrite {
     this.settle({ version: undefined });
   }
 
+  /** If it must wait behind other writes, and has missed one, it runs again now so that it shows rightly. */
+  catchUp(): void {
+    const { replica, knowledge } = this.#space;
+    if (!this.#report || replica.queue.isNext(this) || !replica.queue.hasUnsent(this)) return;
+    const { commit: { reads = [] }, batches } = this.#report;
+    const hasMissed = reads.some(([name, version]) => {
+      const document = replica.find(name);
+      const seen = { position: this.position, version, batches, rewrites: this.#reportedAt };
+      return document && knowledge.missedBy(seen, document) === "write";
+    });
+    if (!hasMissed) return;
+    this.#report = undefined;
+    this.#space.rerun([this.position]);
+  }
+
   settle(outcome: Outcome): void {
     this.#space.answer(this.position, outcome);
   }

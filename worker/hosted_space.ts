@@ -115,6 +115,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
       transaction.take(report);
     }
     this.replica.queue.add(transaction);
+    transaction.catchUp();
   }
 
   /** Takes a later run of a transaction, unless that has failed meanwhile. */

@@ -80,6 +80,11 @@ export class WriteQueue {
     return this.#conflicted.size === 0 && this.#unsent.peek() === write;
   }
 
+  /** Whether this write is still waiting to be sent. */
+  hasUnsent(write: QueuedWrite): boolean {
+    return this.#unsent.peek(this.#unsent.countBefore(write.position)) === write;
+  }
+
   /** Gives a write its place, and does not look at it yet. */
   insert(write: QueuedWrite): void {
     this.#unsent.insert(write);
