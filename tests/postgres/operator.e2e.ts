@@ -16,7 +16,7 @@ const start = (store: string, port = 0) =>
 function rowsOf(file: string): Record<string, unknown> {
   using db = new DatabaseSync(file);
   const tables = db.prepare(
-    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('server', 'journal', 'sqlite_sequence')",
+    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('server', 'journal', 'purges', 'personal_bytes', 'sqlite_sequence')",
   ).all();
   return Object.fromEntries(
     tables.map(({ name }) => [name, db.prepare(`SELECT count(*) AS n FROM ${name}`).get()!.n]),
@@ -48,6 +48,10 @@ Deno.test("postern migrate moves a store whole, and a client carries on", async 
   const offline = Promise.all(cells.map((cell) => cell.key("\0").push("later")));
   const copied = JSON.parse(await ok(["migrate", file, "--store", store, "--json"]));
   assertEquals(copied, rowsOf(file));
+  // PostgreSQL adds these up for itself.
+  assertEquals(await sql(store, "SELECT principal FROM personal_bytes"), [{
+    principal: alice.did,
+  }]);
   assertMatch((await run(["migrate", file, "--store", store])).stderr, /has spaces already/);
 
   await using server = await start(store, old.port);

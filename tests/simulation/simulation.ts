@@ -49,8 +49,6 @@ export async function simulate(
       storeDeadline: 3_000,
       park: seed % 2 === 0 ? 200 : undefined,
       stall: STALL,
-      // Longer than any jump of the clock, which would otherwise shorten the histories.
-      accessLog: 1e12,
       sessionLifetime: marksExpire ? LIFETIME : undefined,
     },
   }, seed);
