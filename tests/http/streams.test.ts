@@ -103,7 +103,7 @@ Deno.test("an access stream that resumes from before the log's horizon is reset"
   await alice.write(site.bobsEntry);
   await alice.write(`${site.base}/access/did:example:carol`, { level: "READ" });
   assertEquals((await first(id)).type, "revoke");
-  await server.tasks.add(({ store }) => store.pruneAccessLog({ time: clock.now() + 1, era: 1 }));
+  await server.tasks.add(({ store }) => store.pruneAccessLog({ time: clock.now() + 1, period: 1 }));
   const reset = await first(id);
   await alice.write(site.bobsEntry, { level: "READ" });
   assertEquals([reset.type, (await first(reset.id)).type], ["reset", "grant"]);

@@ -130,8 +130,8 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
     await it.write({
       access: times.map((at) => ({ space, grantee: alice, level: "READ", cause: "change", at })),
     });
-    const prune = async (time: number, era = 1) => [
-      await it.store.pruneAccessLog({ time, era }),
+    const prune = async (time: number, period = 1) => [
+      await it.store.pruneAccessLog({ time, period }),
       (await it.store.readLogSpan()).horizon,
     ];
     assertEquals(await prune(9_000, 0), [false, 0]);

@@ -90,7 +90,7 @@ export class Retention implements Lane {
     const { accessLog } = settings.timing;
     const cutoff = {
       time: Math.floor(clock.now() - accessLog),
-      era: Math.max(0, period.number - Math.ceil(accessLog / this.#length)),
+      period: Math.max(0, period.number - Math.ceil(accessLog / this.#length)),
     };
     while (await store.pruneAccessLog(cutoff)) yield;
   }

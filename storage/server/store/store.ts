@@ -157,12 +157,12 @@ export interface Expiry {
 }
 
 /**
- * An entry of the access log is old once it is from before this time and from before this era. A clock
- * that is wrong can't make eras pass.
+ * An entry of the access log is old once it is from before this time and from before this retention
+ * period. A clock that is wrong can't make periods pass.
  */
 export interface LogCutoff {
   readonly time: number;
-  readonly era: number;
+  readonly period: number;
 }
 
 /** The access log has every entry after the position `horizon`, up to `last`. */

@@ -259,7 +259,7 @@ export class PostgresStore implements Store {
   }
 
   async pruneAccessLog(cutoff: LogCutoff): Promise<boolean> {
-    return (await this.#db.query(PRUNE_LOG, [cutoff.time, cutoff.era])).length === SLICE.rows;
+    return (await this.#db.query(PRUNE_LOG, [cutoff.time, cutoff.period])).length === SLICE.rows;
   }
 
   async readLogSpan(): Promise<LogSpan> {

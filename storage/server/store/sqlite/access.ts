@@ -68,8 +68,8 @@ export class SqliteAccess {
     return { ...this.#sql.span.get() } as never;
   }
 
-  prune({ time, era }: LogCutoff): boolean {
-    return this.#sql.prune.run(time, era).changes === SLICE.rows;
+  prune({ time, period }: LogCutoff): boolean {
+    return this.#sql.prune.run(time, period).changes === SLICE.rows;
   }
 
   memberships({ principal, after, limit }: MembershipQuery): SpaceEntry[] {
