@@ -81,6 +81,8 @@ export interface OpenMessage {
   readonly principal: DID;
   readonly id: string;
   readonly attempt: number;
+  /** Rises with each batch that the client sends. A router names it when it ends the open. */
+  readonly batch?: number;
   readonly sessions: readonly OpenEntry[];
 }
 
@@ -194,6 +196,7 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
     principal: did,
     id: token,
     attempt: count,
+    batch: z.optional(count),
     sessions: z.array(z.tuple([count, did])),
   }),
   z.object({ type: z.literal(["session.close", "turn.take", "turn.release"]), session: count }),

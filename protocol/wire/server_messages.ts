@@ -76,7 +76,13 @@ export type ServerMessage =
     readonly error?: ErrorData;
   }
   | { readonly type: "space/created"; readonly space: DID; readonly error?: ErrorData }
-  | { readonly type: "session/refused"; readonly session: number; readonly error: ErrorData }
+  | {
+    readonly type: "session/refused";
+    readonly session: number;
+    readonly error: ErrorData;
+    /** From a router that has lost a server: the `batch` of the open that it ends. */
+    readonly batch?: number;
+  }
   | {
     readonly type: "session/revoked";
     readonly session: number;
@@ -113,7 +119,12 @@ const serverMessage: z.ZodMiniType<ServerMessage> = z.discriminatedUnion("type",
     error: z.optional(error),
   }),
   z.object({ type: z.literal("space/created"), space: did, error: z.optional(error) }),
-  z.object({ type: z.literal("session/refused"), session: count, error }),
+  z.object({
+    type: z.literal("session/refused"),
+    session: count,
+    error,
+    batch: z.optional(count),
+  }),
   z.object({
     type: z.literal("session/revoked"),
     session: count,

@@ -223,7 +223,9 @@ export class MemoryClient implements SessionHost {
       case "answer":
         return this.#requests.answered(message.id, message);
       case "session/refused":
-        return session && this.#recover("session", refusal(message.error, session), session);
+        // A router's word on an earlier open may have crossed the latest on the wire.
+        if (!session || (message.batch ?? Infinity) < session.batch) return;
+        return this.#recover("session", refusal(message.error, session), session);
       case "session/revoked":
         return session?.revoked(revocation(message.reason, session.space));
       case "session/admissible":

@@ -2,6 +2,7 @@ import type {
   ClientMessage,
   CommitMessage,
   OpenEntry,
+  OpenMessage,
   WatchEntry,
 } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -85,7 +86,7 @@ export class Outgoing {
   }
 
   /** Sends every message, in as few frames as the server's limit allows. */
-  sendTo(sink: ChunkSink, { id, attempt }: { id: string; attempt: number }): void {
+  sendTo(sink: ChunkSink, opener: Pick<OpenMessage, "id" | "attempt" | "batch">): void {
     const room = this.#frameSize / 2;
     const batches: ClientMessage[] = [];
     for (const watches of runs(this.#unwatches, room, () => 20)) {
@@ -93,7 +94,7 @@ export class Outgoing {
     }
     for (const [principal, entries] of this.#opens) {
       for (const sessions of runs(entries, room, ([, space]) => space.length + ENTRY_OVERHEAD)) {
-        batches.push({ type: "session.open", principal, id, attempt, sessions });
+        batches.push({ type: "session.open", principal, ...opener, sessions });
       }
     }
     // An escape in JSON takes up to six characters.

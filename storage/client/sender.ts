@@ -39,6 +39,8 @@ export class Sender {
   readonly #requests: Requests;
   readonly #queued: SpaceSession[] = [];
   #outgoing: Outgoing | undefined;
+  /** The number of the batch that is being gathered, which its opens carry. */
+  #batch = 1;
 
   constructor({ id, dialer, keys, barriers, requests }: SenderOptions) {
     this.#id = id;
@@ -82,7 +84,7 @@ export class Sender {
         if (session.state === "queued") this.#queued.push(session);
         continue;
       }
-      const opening = session.beginOpen(connection.greeting!.flags);
+      const opening = session.beginOpen(connection.greeting!.flags, this.#batch);
       if (!opening) continue;
       if (session.space === principal) this.#requests.ensureHome(principal, this.outgoing);
       if (this.#barriers.want().openings.push(opening) === batchSize) {
@@ -97,6 +99,10 @@ export class Sender {
     if (this.#barriers.take()) this.outgoing.add({ type: "sync" });
     const outgoing = this.#outgoing;
     this.#outgoing = undefined;
-    outgoing?.sendTo(connection, { id: this.#id, attempt: this.#dialer.attempt });
+    outgoing?.sendTo(connection, {
+      id: this.#id,
+      attempt: this.#dialer.attempt,
+      batch: this.#batch++,
+    });
   }
 }

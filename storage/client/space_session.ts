@@ -59,6 +59,8 @@ export class SpaceSession {
    * The temporary refusal that is holding the session. It stays set until a reopen gets a verdict.
    */
   held: PosternError | undefined;
+  /** The number of the batch in which its latest open was sent. */
+  batch = 0;
   readonly #host: SessionHost;
   readonly #consumer: SessionConsumer;
   readonly #commits: CommitQueue;
@@ -189,7 +191,7 @@ export class SpaceSession {
   // The methods below are called by `MemoryClient`.
 
   /** Sends the open, the holdings and the unanswered commits. */
-  beginOpen(server: Flags): Opening | undefined {
+  beginOpen(server: Flags, batch: number): Opening | undefined {
     if (this.#state !== QUEUED) return undefined;
     const consumer = this.#consumer;
     if (consumer.holding && this.#hasBeenOpen && !server.sessionHoldings) {
@@ -197,6 +199,7 @@ export class SpaceSession {
       return void this.end(new ProtocolError(message, { code: "sessionHoldings" }));
     }
     const { outgoing, retentionPeriod } = this.#host;
+    this.batch = batch;
     outgoing.open(this.signer.did, [this.handle, this.space]);
     for (const [id, watcher] of this.#watches) this.#sendWatch(id, watcher);
     this.#commits.send(retentionPeriod, outgoing);

@@ -20,6 +20,7 @@ import { Upstream } from "./upstream.ts";
 /** Where a session was last opened. */
 interface Route {
   readonly slot: number;
+  readonly batch: number | undefined;
   /** Not set while its slot has no owner, or after that owner was lost. */
   upstream: Upstream | undefined;
   /** The claim on the slot that the client knows to try. */
@@ -59,7 +60,12 @@ export class RoutedClient extends Endpoint {
     for (const [session, route] of this.#routes) {
       if (route.upstream !== upstream) continue;
       route.upstream = route.term = undefined;
-      this.outbox.send({ type: "session/refused", session, error: NOT_OWNER });
+      this.outbox.send({
+        type: "session/refused",
+        session,
+        error: NOT_OWNER,
+        batch: route.batch,
+      });
     }
     for (const answer of upstream.unanswered) this.outbox.send(answer);
     this.pauseChanged();
@@ -173,7 +179,12 @@ export class RoutedClient extends Endpoint {
       if (earlier?.upstream !== upstream) {
         earlier?.upstream?.add({ type: "session.close", session });
       }
-      this.#routes.set(session, { slot, upstream, term: this.#router.owners[slot]?.term });
+      this.#routes.set(session, {
+        slot,
+        upstream,
+        batch: message.batch,
+        term: this.#router.owners[slot]?.term,
+      });
       if (!upstream) this.outbox.send({ type: "session/refused", session, error: NOT_OWNER });
       return upstream;
     });

@@ -269,3 +269,20 @@ Deno.test("a frame of requests that is as large as a server allows passes throug
   const answers = await client.send(...Array(count).fill(request));
   assertEquals(answers.map(({ type, error }) => error ?? type), Array(count).fill("space/created"));
 });
+
+Deno.test("the loss of a server does not end an open that was already on its way to the next", async () => {
+  await using world = await started();
+  const { client, link } = await world.join("bob");
+  const note = client.cell(world.space, "note");
+  note.subscribe(() => {});
+  await world.idle();
+  link.clearRecord();
+  link.tamperUp = () => [];
+  track(client.retrySpaceAccess(world.space));
+  await world.idle();
+  world.ownerOf(world.space)!.machine.kill();
+  await world.clock.advance(5_000);
+  // With two opens under way, the first one's denial would be taken for the second's.
+  assertEquals(link.count("session.open"), 1);
+  assertEquals(link.count("session/refused"), 1);
+});
