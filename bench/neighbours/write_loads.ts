@@ -53,7 +53,7 @@ export const WRITE_LOADS: Record<string, Load> = {
       for (const cell of cells) await cell.set({ n: 0, list });
       let next = 0;
       const edit = () => cells[next++ % cells.length].key("n").increment();
-      return () => drive(edit, { total: 4_000, inFlight: 10 });
+      return () => drive(edit, { total: 480, inFlight: 10 });
     },
   },
   "commit-flood": {
