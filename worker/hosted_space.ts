@@ -67,7 +67,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     this.#stops = [replica.hold(), replica.statusListeners.add(() => this.#sendStatus())];
     if (replica.live || replica.denial || replica.failure) this.#sendStatus();
     replica.pendingObserver = this;
-    for (const [position, { writes }] of replica.pendingWrites) {
+    for (const { position, writes } of replica.pendingWrites) {
       this.shown(position, writes, undefined);
     }
   }

@@ -42,16 +42,9 @@ export function stateAt(entry: DocumentEntry, address: CellAddress): State {
 function read(entry: DocumentEntry, address: CellAddress, last: Reading | undefined): Reading {
   const { copy, revision } = entry;
   const { schema, path } = address;
-  const lastState = last?.isLazy && !last.snapshot!.isMade ? undefined : last?.state;
-  const plain = (state: State, snapshot?: Snapshot): Reading => {
-    state = stableState(lastState, state);
-    return state === last?.state && revision === last.revision
-      ? last
-      : { revision, state, snapshot };
-  };
   const unreadable = unreadableState(entry);
-  if (unreadable) return plain(unreadable);
-  if (schema ? !copy.known : !copy.knows(path)) return plain(LOADING);
+  if (unreadable) return settled(last, revision, unreadable);
+  if (schema ? !copy.known : !copy.knows(path)) return settled(last, revision, LOADING);
   const [stale, pending] = [isStale(entry), copy.pending];
 
   if (last?.isLazy && last.revision === revision) {
@@ -71,16 +64,33 @@ function read(entry: DocumentEntry, address: CellAddress, last: Reading | undefi
   let value: Json | undefined;
   if (schema) {
     const parsed = parsedBy(schema, entry);
-    if (parsed.error) return plain({ status: "failed", error: parsed.error });
+    if (parsed.error) return settled(last, revision, { status: "failed", error: parsed.error });
     value = valueAt(parsed.value, path);
     // A schema makes new objects each time, even of what did not change.
+    const lastState = madeState(last);
     if (lastState?.status === "ready" && equal(lastState.value, value)) value = lastState.value;
   } else value = copy.view.at(path);
-  if (value === undefined) return plain({ status: "absent", stale, pending });
+  if (value === undefined) return settled(last, revision, { status: "absent", stale, pending });
   const snapshot = last?.revision === revision
     ? last.snapshot
     : patches && Snapshot.ifLarge(entry, path, patches);
-  return plain({ status: "ready", value, stale, pending }, snapshot);
+  return settled(last, revision, { status: "ready", value, stale, pending }, snapshot);
+}
+
+/** A reading's state, unless its value has never been worked out. */
+function madeState(reading: Reading | undefined): State | undefined {
+  return reading?.isLazy && !reading.snapshot!.isMade ? undefined : reading?.state;
+}
+
+/** The reading that has `state`. It is `last` if nothing has changed. */
+function settled(
+  last: Reading | undefined,
+  revision: number,
+  state: State,
+  snapshot?: Snapshot,
+): Reading {
+  state = stableState(madeState(last), state);
+  return state === last?.state && revision === last.revision ? last : { revision, state, snapshot };
 }
 
 function lazyState(

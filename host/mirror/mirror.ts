@@ -187,7 +187,7 @@ export class Mirror {
   end(error: PosternError): void {
     this.#ending = error;
     for (const space of this.#spaces.values()) {
-      for (const [position] of space.documents.pendingWrites) {
+      for (const { position } of space.documents.pendingWrites) {
         space.documents.settle(position, undefined);
       }
       this.setStatus(space, "failed", error);

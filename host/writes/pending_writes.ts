@@ -5,6 +5,7 @@ import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Command } from "../../protocol/threads/worker_messages.ts";
+import { Numbered } from "../../protocol/util/numbered.ts";
 import type { MirrorSpace } from "../mirror/entries.ts";
 import type { Mirror } from "../mirror/mirror.ts";
 import type { Notifier } from "../mirror/notifier.ts";
@@ -28,8 +29,7 @@ export class PendingWrites {
   readonly #mirror: Mirror;
   readonly #notifier: Notifier;
   readonly #send: (command: Command) => void;
-  readonly #writes = new Map<Position, HostWrite>();
-  #lastPosition = 0;
+  readonly #writes = new Numbered<HostWrite>();
   /** Writers to tell once the listeners have seen the new state. */
   #outcomes: (() => void)[] = [];
   readonly #publishSoon = oncePerTick(() => this.publish());
@@ -42,8 +42,7 @@ export class PendingWrites {
 
   /** Takes a write, which must be holding its space, and returns its position. */
   add<T>(write: HostWrite<T>): Position {
-    this.#writes.set(++this.#lastPosition, write as HostWrite);
-    return this.#lastPosition;
+    return this.#writes.add(write as HostWrite);
   }
 
   /** Shows and sends a write that needs no read. Throws if the space is known to be out of reach. */
@@ -73,7 +72,7 @@ export class PendingWrites {
 
   /** The worker is gone, and no write will be answered. */
   failAll(error: PosternError): void {
-    for (const [position, { isUnsent }] of this.#writes) {
+    for (const [position, { isUnsent }] of this.#writes.entries()) {
       this.fail(position, withOutcome(error, isUnsent ? "rejected" : "unknown"));
     }
   }
@@ -92,8 +91,7 @@ export class PendingWrites {
   }
 
   #take(position: Position, version: Version | undefined): HostWrite | undefined {
-    const write = this.#writes.get(position);
-    this.#writes.delete(position);
+    const write = this.#writes.take(position);
     if (write?.space) {
       write.space.documents.settle(position, version);
       this.#mirror.releaseSpace(write.space);

@@ -8,7 +8,7 @@ import type { Plan } from "../query/plan.ts";
 import { LocalQueries } from "./local_queries.ts";
 import type { OptimisticDocument } from "./optimistic_document.ts";
 import { hasIndexes } from "./pending_patch.ts";
-import type { Position } from "./position.ts";
+import { ByPosition, type Position } from "./position.ts";
 
 /** What happened to a local copy. */
 export type DocumentEvent =
@@ -37,6 +37,7 @@ export interface DocumentKeeper<D> {
 
 /** A write that the server has not answered, with the document of each of its parts. */
 export interface PendingWrite<D> {
+  readonly position: Position;
   readonly writes: readonly Write[];
   readonly documents: readonly D[];
   /** Its number in the session, once the replica has sent it. */
@@ -50,7 +51,8 @@ export interface PendingWrite<D> {
 export class LocalDocuments<D extends OptimisticDocument> {
   readonly #keeper: DocumentKeeper<D>;
   readonly #documents = new Map<DocumentName, D>();
-  #pending: Map<Position, PendingWrite<D>> | undefined;
+  /** Not a `Map`, for the reason that `Numbered` gives. */
+  #pending: ByPosition<PendingWrite<D>> | undefined;
   /** Made at the first query or item, which most spaces never have. */
   #queries: LocalQueries<D> | undefined;
 
@@ -112,11 +114,11 @@ export class LocalDocuments<D extends OptimisticDocument> {
   }
 
   pendingAt(position: Position): PendingWrite<D> | undefined {
-    return this.#pending?.get(position);
+    return this.#pending?.find(position);
   }
 
-  get pendingWrites(): Iterable<[Position, PendingWrite<D>]> {
-    return this.#pending ?? [];
+  get pendingWrites(): readonly PendingWrite<D>[] {
+    return this.#pending?.toArray() ?? [];
   }
 
   /** Shows the write at `position`, in place of an earlier run's. Returns whether that changed anything. */
@@ -128,25 +130,27 @@ export class LocalDocuments<D extends OptimisticDocument> {
         equal(before.writes as Json, writes as Json)
       : writes.length === 0;
     if (isSame) return false;
-    for (const document of before?.documents ?? []) document.settlePending(position, undefined);
+    const replaced = before?.documents;
+    for (const document of replaced ?? []) document.settlePending(position, undefined);
     const documents = writes.map(([name]) => this.use(name));
     const areLatest = documents.map((document, i) => document.addPending(position, writes[i][1]));
-    (this.#pending ??= new Map()).set(position, { writes, documents });
+    const write = { position, writes, documents, commit: undefined };
+    if (before) Object.assign(before, write);
+    else (this.#pending ??= new ByPosition()).insert(write);
     documents.forEach((document, i) =>
       this.#changed(
         document,
         areLatest[i] && !before ? { kind: "written", patch: writes[i][1] } : LOCAL,
       )
     );
-    for (const document of before?.documents ?? []) this.#settled(document, LOCAL);
+    for (const document of replaced ?? []) this.#settled(document, LOCAL);
     return true;
   }
 
   /** Ends the write at `position`: see `OptimisticDocument.settlePending`. Returns it, if it showed. */
   settle(position: Position, version: Version | undefined): PendingWrite<D> | undefined {
-    const write = this.pendingAt(position);
+    const write = this.#pending?.remove(position);
     if (!write) return undefined;
-    this.#pending!.delete(position);
     const areSame = write.documents.map((document) => document.settlePending(position, version));
     write.documents.forEach((document, i) =>
       this.#settled(document, areSame[i] ? ACKNOWLEDGED : LOCAL)

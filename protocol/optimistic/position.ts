@@ -14,7 +14,13 @@ export class ByPosition<T extends { readonly position: Position }> extends Fifo<
     const { size } = this;
     if (size === 0 || this.peek(size - 1)!.position < position) return size;
     if (this.peek()!.position >= position) return 0;
+    if (this.peek(size - 1)!.position === position) return size - 1;
     return firstIndex(size, (i) => this.peek(i)!.position >= position);
+  }
+
+  find(position: Position): T | undefined {
+    const item = this.peek(this.countBefore(position));
+    return item?.position === position ? item : undefined;
   }
 
   insert(item: T): void {

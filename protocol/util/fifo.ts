@@ -12,6 +12,10 @@ export class Fifo<T> {
     return this.#items[this.#head + index];
   }
 
+  set(index: number, item: T): void {
+    this.#items[this.#head + index] = item;
+  }
+
   push(item: T): void {
     this.#items.push(item);
   }

@@ -12,6 +12,9 @@ import { type ChunkSink, sendFrame } from "../../protocol/wire/framing.ts";
 /** An upper bound on the characters of JSON in an entry's numbers, version and punctuation. */
 const ENTRY_OVERHEAD = 200;
 
+/** A server reads a frame of this many characters at once, and a much longer one in slower steps. */
+const USUAL_FRAME = 128 * 1024;
+
 /** Cuts `items` into runs that each weigh at most `max`, or hold one item. */
 function* runs<T>(items: readonly T[], max: number, weigh: (item: T) => number): Iterable<T[]> {
   let start = 0;
@@ -85,9 +88,10 @@ export class Outgoing {
     this.#rest.push(JSON.stringify(message));
   }
 
-  /** Sends every message, in as few frames as the server's limit allows. */
+  /** Sends every message, in frames of the usual size unless one message is longer. */
   sendTo(sink: ChunkSink, opener: Pick<OpenMessage, "id" | "attempt" | "batch">): void {
-    const room = this.#frameSize / 2;
+    // Entries are weighed at several times their usual length.
+    const room = Math.min(this.#frameSize / 2, 4 * USUAL_FRAME);
     const batches: ClientMessage[] = [];
     for (const watches of runs(this.#unwatches, room, () => 20)) {
       batches.push({ type: "unwatch", watches });
@@ -104,7 +108,13 @@ export class Outgoing {
       batches.push({ type: "watch", watches });
     }
     const texts = this.#first.concat(batches.map((batch) => JSON.stringify(batch)), this.#rest);
-    for (const frame of runs(texts, this.#frameSize - 1, (text) => text.length + 1)) {
+    for (
+      const frame of runs(
+        texts,
+        Math.min(this.#frameSize - 1, USUAL_FRAME),
+        (text) => text.length + 1,
+      )
+    ) {
       sendFrame(sink, frame);
     }
   }

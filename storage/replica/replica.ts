@@ -91,7 +91,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     return this.#queue ??= new WriteQueue(this);
   }
 
-  get pendingWrites(): Iterable<[Position, PendingWrite<unknown>]> {
+  get pendingWrites(): readonly PendingWrite<unknown>[] {
     return this.#documents.pendingWrites;
   }
 
