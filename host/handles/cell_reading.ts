@@ -52,7 +52,7 @@ function read(entry: DocumentEntry, address: CellAddress, last: Reading | undefi
     if (shown.stale === stale && shown.pending === pending) return last;
     return { ...last, state: lazyState(last.snapshot!, address, stale, pending) };
   }
-  const patches = last && last.revision !== revision
+  const patches = last && last.revision !== revision && entry.mayBeLarge()
     ? entry.patchesSince(last.revision)
     : undefined;
   const deferred = patches && last!.snapshot?.after(patches, schema);

@@ -45,6 +45,8 @@ export class MirrorDocument extends OptimisticDocument {
   entry: DocumentEntry | undefined;
 }
 
+const WEIGH_EVERY = 16;
+
 export class DocumentEntry extends Entry {
   readonly copy: MirrorDocument;
   /** It rises whenever the value, or a query's page, may have changed. */
@@ -53,6 +55,7 @@ export class DocumentEntry extends Entry {
   isLarge = false;
   /** The patches of its latest revisions, until its listeners have been told. */
   #patches: Patch[] | undefined;
+  #readings = 0;
 
   constructor(space: MirrorSpace, copy: MirrorDocument) {
     super(space, copy.name);
@@ -62,6 +65,11 @@ export class DocumentEntry extends Entry {
 
   get isLoaded(): boolean {
     return this.copy.known;
+  }
+
+  /** Weighing a document costs about as much as copying it, so a small one is weighed only now and then. */
+  mayBeLarge(): boolean {
+    return this.isLarge || ++this.#readings % WEIGH_EVERY === 0;
   }
 
   /** The patches that have changed the value since `revision`, if that is all that happened to it. */
