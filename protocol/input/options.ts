@@ -19,9 +19,12 @@ export function checkOptions(options: unknown, known: readonly string[], method:
   ) {
     throw invalid(`The last argument of ${method} must be ${expected()}: got ${quote(options)}`);
   }
-  const unknown = isPlainObject(options) &&
-    Object.keys(options).find((key) => !known.includes(key));
-  if (unknown) throw invalid(`${method} has no option ${quote(unknown)}: it takes ${expected()}`);
+  const unknown = isPlainObject(options)
+    ? Object.keys(options).find((key) => !known.includes(key))
+    : undefined;
+  if (unknown !== undefined) {
+    throw invalid(`${method} has no option ${quote(unknown)}: it takes ${expected()}`);
+  }
   const { signal } = options as { signal?: unknown };
   if (signal !== undefined && !(signal instanceof AbortSignal)) {
     throw invalid(`The signal must be an AbortSignal: got ${quote(signal)}`);

@@ -1,5 +1,8 @@
 import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
+import { stub } from "@std/testing/mock";
 import { Buffer } from "node:buffer";
+import { wholeNumber } from "../../host/cli/arguments/options.ts";
+import { timeOrDuration } from "../../host/cli/arguments/times.ts";
 import { parseJson, readJson } from "../../host/cli/terminal/input.ts";
 import { createKeyFile, readKeyFile } from "../../host/cli/connection/key_file.ts";
 import { ValidationError } from "../../mod.ts";
@@ -64,4 +67,23 @@ Deno.test("a module's patterns are loaded, and one without any is refused with t
   await refused("export const a = null", "exports nothing that pattern() made");
   await refused("export const a = { inSpace() {} }", "another copy of Postern");
   await refused("throw new Error(['no', 'good'].join())", "no,good");
+});
+
+Deno.test("a number that would change is refused in JSON and in an option", async () => {
+  const error = await assertRejects(
+    () => readJson('{"id": 9007199254740993}'),
+    ValidationError,
+    "$.id",
+  );
+  assertEquals(error.path, ["id"]);
+  assertThrows(() => wholeNumber("9007199254740993"), Error, "at most");
+});
+
+Deno.test("a duration's unit is never guessed", () => {
+  assertThrows(() => timeOrDuration("6M"), Error, "minutes or months");
+  for (const text of ["6mo", "1Y"]) {
+    assertThrows(() => timeOrDuration(text), Error, "vary in length");
+  }
+  using _now = stub(Date, "now", () => 0);
+  assertEquals(["6m", " 1.5 H"].map(timeOrDuration), [360_000, 5_400_000]);
 });

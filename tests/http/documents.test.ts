@@ -96,3 +96,18 @@ Deno.test("a full disk is a 503 that says the write was rejected, and keeps its 
   assert(!error.message.includes("disk") && JSON.stringify(site.log).includes("disk"));
   assertEquals(await site.alice.read(site.note), "hello");
 });
+
+Deno.test("a number that would change is refused in a body and in a query", async () => {
+  await using site = await sharedSite();
+  const json = '{"n": 9007199254740993}';
+  for (
+    const response of [
+      await site.alice.fetch(site.note, { method: "PUT", body: json }),
+      await site.alice.fetch(`${site.base}/collections/a/query?where=${encodeURIComponent(json)}`),
+    ]
+  ) {
+    const { code, path } = await response.json();
+    assertEquals([response.status, code, path], [400, "json", ["n"]]);
+  }
+  assertEquals(await site.alice.read(site.note), "hello");
+});

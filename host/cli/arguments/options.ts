@@ -58,8 +58,9 @@ export function word(text: string): string {
 }
 
 export function wholeNumber(text: string): number {
-  if (/^\s*\d+\s*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number.");
+  if (!/^\s*\d+\s*$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
+  if (Number.isSafeInteger(Number(text))) return Number(text);
+  throw new InvalidArgumentError(`It must be at most ${Number.MAX_SAFE_INTEGER}.`);
 }
 
 /** Parses a repeatable `NAME=VALUE` option into an object. */

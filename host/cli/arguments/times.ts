@@ -1,13 +1,24 @@
 import { InvalidArgumentError } from "commander";
 import { parseTime } from "../../../protocol/input/time.ts";
 
-const UNITS = { s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const UNITS = new Map(
+  Object.entries({ s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 }),
+);
 
 /** Parses an option that is an ISO 8601 time, or a duration from now. */
 export function timeOrDuration(text: string): number {
-  const [, count, unit] = text.trim().toLowerCase().match(/^(\d+(?:\.\d+)?) ?([smhdw])$/) ?? [];
+  const [, count, written = ""] = text.trim().match(/^(\d+(?:\.\d+)?) ?([a-z]+)$/i) ?? [];
+  if (written === "M") {
+    throw new InvalidArgumentError(
+      `"M" could mean minutes or months. Write ${count}m for minutes, or give months in days, like 30d.`,
+    );
+  }
+  if (/^(mos?|months?|y|yrs?|years?)$/i.test(written)) {
+    throw new InvalidArgumentError("Months and years vary in length. Give it in days, like 30d.");
+  }
+  const unit = UNITS.get(written.toLowerCase());
   try {
-    return parseTime(unit ? Date.now() + +count * UNITS[unit as keyof typeof UNITS] : text, "It");
+    return parseTime(unit ? Date.now() + +count * unit : text, "It");
   } catch {
     throw new InvalidArgumentError(
       "It must be a time with its zone, like 2030-01-31T17:00Z, or a duration in s, m, h, d or w, like 7d.",

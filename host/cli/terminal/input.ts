@@ -1,5 +1,6 @@
 // Text and JSON as people supply them: in an argument, in a file from any editor, or on stdin.
-import { messageOf } from "../../../protocol/errors/errors.ts";
+import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
+import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { badInput } from "./exit.ts";
 
 /** UTF-8, or the UTF-16 that Windows tools save, going by how a text starts. */
@@ -48,13 +49,19 @@ async function readStdin(): Promise<string> {
   return decode(await new Response(Deno.stdin.readable).bytes(), "stdin");
 }
 
-export function parseJson(text: string, source: string, firstLine = 1): unknown {
+/** `line` is the number of the line that `text` is, if it is one line of its source. */
+export function parseJson(text: string, source: string, line?: number): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactJson(text);
   } catch (error) {
+    if (error instanceof ValidationError) {
+      const place = line === undefined ? `In ${source}` : `Line ${line} of ${source}`;
+      throw new ValidationError(`${place}: ${error.message}`, { code: "json", path: error.path });
+    }
+    if (!(error instanceof SyntaxError)) throw error;
     const offset = faultIn(text, messageOf(error));
     const lines = text.slice(0, offset).split("\n");
-    const where = `line ${firstLine + lines.length - 1}, column ${lines.at(-1)!.length + 1}`;
+    const where = `line ${(line ?? 1) + lines.length - 1}, column ${lines.at(-1)!.length + 1}`;
     const found = offset < text.length ? JSON.stringify(text[offset]) : "end";
     const hint = /^\s*[a-z]/i.test(text) ? `. A string needs its quotes, as in '"hi"'` : "";
     throw badInput(`Broken JSON in ${source}: unexpected ${found} at ${where}${hint}`);

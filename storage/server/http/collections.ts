@@ -1,6 +1,7 @@
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
+import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import { orderedId } from "../../../protocol/query/items.ts";
 import { pageOf } from "../../../protocol/query/page.ts";
@@ -58,8 +59,9 @@ export function queryOf(
 
 function parseWhere(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactJson(text);
   } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
     throw new ValidationError(`where is not JSON: ${messageOf(error)}`, { code: "json" });
   }
 }

@@ -11,10 +11,11 @@ import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import {
   messageOf,
   overLimit,
-  type PosternError,
+  PosternError,
   quote,
   ValidationError,
 } from "../../../protocol/errors/errors.ts";
+import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { acceptJson, type Json } from "../../../protocol/json/json.ts";
 import { collectionName, itemDocumentId } from "../../../protocol/query/items.ts";
 import { bodyOf } from "./body.ts";
@@ -79,10 +80,11 @@ export async function jsonOf(
   }
   let value: Json;
   try {
-    value = JSON.parse(
+    value = parseExactJson(
       new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(parts).bytes()),
     );
   } catch (error) {
+    if (error instanceof PosternError) throw error;
     throw new ValidationError(`The body is not JSON in UTF-8: ${messageOf(error)}`, {
       code: "json",
     });

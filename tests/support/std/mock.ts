@@ -4,10 +4,17 @@ export interface Stub extends Disposable {
   readonly calls: { args: unknown[] }[];
 }
 
-/** Replaces a method with one that records its calls, until it is disposed of. */
-export function stub<Self>(self: Self, property: keyof Self): Stub {
+/** Replaces a method with one that records its calls and runs `fake`, until it is disposed of. */
+export function stub<Self>(
+  self: Self,
+  property: keyof Self,
+  fake?: (...args: never[]) => unknown,
+): Stub {
   const original = self[property];
   const calls: Stub["calls"] = [];
-  self[property] = ((...args: unknown[]) => void calls.push({ args })) as Self[keyof Self];
+  self[property] = ((...args: unknown[]) => {
+    calls.push({ args });
+    return fake?.(...args as never[]);
+  }) as Self[keyof Self];
   return { calls, [Symbol.dispose]: () => void (self[property] = original) };
 }
