@@ -122,3 +122,14 @@ Deno.test("a bad line is named before anything is written", async () => {
   }
   assertEquals(await owner.read("good"), undefined);
 });
+
+Deno.test("an import that stopped is finished, once its line is corrected, without doubling", async () => {
+  await using scene = await startScene({ limits: { frameSize: 65_536 } });
+  const { alice, owner } = scene;
+  const fileOf = (...values: string[]) =>
+    values.map((value) => JSON.stringify({ collection: "tasks", value })).join("\n");
+  const stdin = fileOf("a", "a", "x".repeat(70_000), "c");
+  assertMatch(await fails(1, ["import", "-"], { ...alice, stdin }), /Line 3 [^]*--overwrite/);
+  await ok(["import", "-", "--overwrite"], { ...alice, stdin: fileOf("a", "a", "b", "c") });
+  assertEquals((await owner.query("tasks")).items.map(({ value }) => value), ["a", "a", "b", "c"]);
+});

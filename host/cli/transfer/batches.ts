@@ -14,6 +14,11 @@ export class Batches {
   readonly #records = new Map<DocumentName, DocumentRecord>();
   #length = 0;
   #unanswered = 0;
+  /**
+   * The first batch goes alone. Items' ids depend on the first line, so nothing may be stored while
+   * that line may yet be refused and corrected.
+   */
+  #hasSent = false;
 
   constructor(mostCharacters: number, send: (records: DocumentRecord[]) => Promise<unknown>) {
     this.#most = mostCharacters;
@@ -25,7 +30,8 @@ export class Batches {
     const length = record.length + record.name.length + OVERHEAD;
     // A commit names each document once.
     if (this.#length + length > this.#most || this.#records.has(record.name)) {
-      await this.#flush(IN_FLIGHT * this.#most);
+      await this.#flush(this.#hasSent ? IN_FLIGHT * this.#most : 0);
+      this.#hasSent = true;
     }
     this.#records.set(record.name, record);
     this.#length += length;

@@ -73,7 +73,8 @@ async function write(file: LineFile, remote: Remote, { overwrite }: Flags): Prom
     const data = toErrorData(error);
     const where = first === last ? `Line ${first}` : `Lines ${first} to ${last}`;
     const message =
-      `${where} of ${file.name}: ${data.message}\nOther lines may have been imported.`;
+      `${where} of ${file.name}: ${data.message}\nOther lines may have been imported. ` +
+      `To finish, run it again with --overwrite. Correct or empty a line if need be, but move none.`;
     throw fromErrorData({ ...data, message });
   };
   const batches = new Batches(BATCH_LENGTH, (records) =>

@@ -18,10 +18,20 @@ export async function openLines(path: string): Promise<LineFile> {
   try {
     const given = path === "-" ? undefined : await Deno.open(path);
     const file = given?.statSync().isFile ? given : await spool((given ?? Deno.stdin).readable);
-    return { name, lines: () => linesOf(file, name), [Symbol.dispose]: () => file.close() };
+    const opened = stampOf(file);
+    const lines = function* () {
+      yield* linesOf(file, name);
+      if (stampOf(file) !== opened) throw badInput(`${name} changed while it was being read`);
+    };
+    return { name, lines, [Symbol.dispose]: () => file.close() };
   } catch (error) {
     throw badInput(`Can't read ${name}: ${fileProblem(error)}`);
   }
+}
+
+function stampOf(file: Deno.FsFile): string {
+  const { size, mtime } = file.statSync();
+  return `${size} ${mtime?.getTime()}`;
 }
 
 async function spool(source: ReadableStream<Uint8Array>): Promise<Deno.FsFile> {

@@ -1,21 +1,24 @@
 // The lines of an export, read and checked. `docs/queries.md` describes them.
 import { createHash, type Hash } from "node:crypto";
-import { systemClock } from "../../../protocol/async/clock.ts";
 import { parseHash } from "../../../protocol/input/blob_hash.ts";
 import { type DID, parseDID } from "../../../protocol/identity/did.ts";
 import {
   accessListName,
   type DocumentName,
   documentName,
+  idOf,
 } from "../../../protocol/document/document_name.ts";
 import { messageOf, quote } from "../../../protocol/errors/errors.ts";
 import { acceptJson, isJsonObject, type Json } from "../../../protocol/json/json.ts";
+import { equal } from "../../../protocol/json/diff.ts";
 import { isLink } from "../../../protocol/document/link.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
-import { collectionName, itemDocumentId, orderedId } from "../../../protocol/query/items.ts";
+import { collectionName, itemDocumentId, itemOf } from "../../../protocol/query/items.ts";
+import { SERVED_PREFIX } from "../../../protocol/pieces/pieces.ts";
 import { badInput } from "../terminal/exit.ts";
 import { parseJson } from "../terminal/input.ts";
 import { word } from "../arguments/options.ts";
+import { itemIdsFor } from "./item_ids.ts";
 import type { LineFile } from "./lines.ts";
 
 export const FORMAT = 1;
@@ -46,6 +49,9 @@ type Fields = Readonly<Record<string, Json | undefined>>;
 export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord | BlobPart> {
   /** The space that the lines came from, between an export's first line and its last. */
   let origin: DID | undefined;
+  /** What has been read since the export's first line. */
+  let seen = { documents: 0, blobs: 0 };
+  let newId: ReturnType<typeof itemIdsFor> | undefined;
   let blob: { hash: string; size: number; sum: Hash } | undefined;
 
   function partOf(fields: Fields): Omit<BlobPart, "line"> {
@@ -57,7 +63,10 @@ export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord
     const bytes = Uint8Array.fromBase64(fields.data as string);
     blob.size += bytes.length;
     const isLast = blob.sum.update(bytes).copy().digest("hex") === hash;
-    if (isLast) blob = undefined;
+    if (isLast) {
+      blob = undefined;
+      seen.blobs++;
+    }
     return { bytes, isLast };
   }
 
@@ -68,14 +77,24 @@ export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord
       if (!isJsonObject(fields)) throw new Error(`It must be an object: got ${quote(fields)}`);
       if ("blob" in fields) record = { line, ...partOf(fields) };
       else if (blob) throw new Error(notWhole(blob.hash));
-      else if ("end" in fields) origin = undefined;
-      else if ("postern" in fields) {
+      else if ("end" in fields) {
+        checkEnd(fields, origin && seen);
+        origin = undefined;
+      } else if ("postern" in fields) {
+        checkOptions(fields, ["postern", "space"], "an export's first line");
         if (origin) throw new Error("Another export starts before this one has ended");
         if (fields.postern !== FORMAT) throw new Error(`This release reads format ${FORMAT} only`);
         origin = parseDID(fields.space, "space");
+        seen = { documents: 0, blobs: 0 };
       } else {
+        newId ??= itemIdsFor(fields as Json);
+        const needsId = "collection" in fields && !("id" in fields);
+        const id = needsId ? newId(line, fields as Json) : fields.id;
         if (origin && text.includes(origin)) relink(fields.value, { from: origin, to: space });
-        record = { line, length: text.length, ...documentOf(fields, space) };
+        record = { line, length: text.length, ...documentOf({ ...fields, id }, space) };
+        // An export has names as programs made them, and those programs can reach them.
+        if (!origin) checkReachable(record.name);
+        seen.documents++;
       }
     } catch (error) {
       throw badInput(`Line ${line} of ${file.name}: ${messageOf(error)}`);
@@ -89,10 +108,40 @@ export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord
 const notWhole = (hash: string): string =>
   `The blob ${hash} is cut short, or does not match its hash`;
 
+/** `seen` is what the export had, or `undefined` if none has started. */
+function checkEnd(fields: Fields, seen: Counts | undefined): void {
+  if (!seen) {
+    throw new Error(
+      'It has "end", but no export has started. Data goes under "value", as in {"id": "a", "value": {"end": 1}}',
+    );
+  }
+  checkOptions(fields, ["end"], "an export's last line");
+  if (equal(fields.end, { ...seen })) return;
+  throw new Error(
+    `The export's last line does not count the lines before it, which have ${
+      JSON.stringify(seen)
+    }. ` +
+      `If they were changed on purpose, correct its "end"`,
+  );
+}
+
+/** Refuses a name under which the command would not find, query or export what is stored. */
+function checkReachable(name: DocumentName): void {
+  const id = idOf(name);
+  if (id.trim() === "") throw new Error("Its id is blank");
+  if (id.startsWith(SERVED_PREFIX)) throw new Error(`The id ${quote(id)} is the server's own`);
+  const item = itemOf(`:${id}`);
+  if (!item) return;
+  const collection = item.collection.slice(":item:".length, -1);
+  itemDocumentId(collectionName(collection), item.id);
+  if (collection !== collection.trim()) {
+    throw new Error(`The collection ${quote(collection)} has spaces around its name`);
+  }
+}
+
 function documentOf(fields: Fields, space: DID): { name: DocumentName; value: Json } {
   checkOptions(fields, ["collection", "id", "scope", "value"], "a document's line");
-  const { collection, value, id = collection === undefined ? undefined : orderedId(systemClock) } =
-    fields;
+  const { collection, value, id } = fields;
   const scope = word(`${fields.scope ?? "space"}`);
   if (scope !== "space" && scope !== "user") throw new Error('A scope is "space" or "user"');
   if (value === undefined) throw new Error('It has no "value"');
