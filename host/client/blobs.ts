@@ -2,12 +2,7 @@ import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { parseHash } from "../../protocol/input/blob_hash.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { type ErrorData, fromErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
-import {
-  ConnectionError,
-  type PosternError,
-  quote,
-  ValidationError,
-} from "../../protocol/errors/errors.ts";
+import { ConnectionError, type PosternError, ProtocolError } from "../../protocol/errors/errors.ts";
 import { Identity } from "../../protocol/identity/identity.ts";
 import type { Login } from "../../protocol/identity/login.ts";
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
@@ -15,17 +10,9 @@ import { AuthGate } from "../gate/auth_gate.ts";
 import { HttpError } from "../gate/http_error.ts";
 import { identityToken } from "../gate/identity_token.ts";
 import type { TokenSource } from "../gate/options.ts";
+import { type BlobContent, type BlobInfo, uploadOf } from "./blob_upload.ts";
 
-/** What can be stored as a blob. A stream is sent as it is read, but can't be sent again after a 401. */
-export type BlobContent = Blob | BufferSource | string | ReadableStream<Uint8Array>;
-
-/** A stored blob. */
-export interface BlobInfo {
-  /** The hex SHA-256 of its content, which is its address in its space. */
-  readonly hash: string;
-  /** In bytes. */
-  readonly size: number;
-}
+export type { BlobContent, BlobInfo };
 
 /** A client's blobs, which go over HTTP so that they hold up nothing on its socket. */
 export class BlobClient {
@@ -42,17 +29,23 @@ export class BlobClient {
     this.#gate = new AuthGate({ url, token, healthPath: null });
   }
 
-  async put(space: DID, body: BlobContent, options: WaitOptions | undefined): Promise<BlobInfo> {
-    const isContent = typeof body === "string" || ArrayBuffer.isView(body) ||
-      [Blob, ArrayBuffer, ReadableStream].some((type) => body instanceof type);
-    if (!isContent) {
-      throw new ValidationError(
-        `A blob must be a Blob, bytes, a string or a stream: got ${quote(body)}`,
-        { code: "option" },
-      );
-    }
-    return await this.#fetch(space, "", { method: "POST", body }, options)
-      .then((response) => response!.json()).catch(this.#writeFailed);
+  /** Resolves only if the server has stored the very bytes of `content`. */
+  async put(space: DID, content: BlobContent, options: WaitOptions | undefined): Promise<BlobInfo> {
+    const { body, measure } = uploadOf(content);
+    const stored: Partial<BlobInfo> | null = await this.#fetch(
+      space,
+      "",
+      { method: "POST", body },
+      options,
+    )
+      .then((response) => response!.json())
+      .catch((error) => error instanceof SyntaxError ? null : this.#writeFailed(error));
+    const own = await measure();
+    if (own && stored?.hash === own.hash && stored.size === own.size) return own;
+    throw new ProtocolError(
+      "The upload was changed on its way: the answer does not have the blob's hash and size",
+      { code: "hash", outcome: "unknown" },
+    );
   }
 
   get(space: DID, hash: string, options: WaitOptions | undefined): Promise<Response | undefined> {
@@ -95,7 +88,7 @@ export class BlobClient {
       if (error.code === "absent" && !init.method) return undefined;
       const data = error.body as Partial<ErrorData> | undefined;
       // A body that is not one of the server's own errors came from a proxy.
-      throw data?.name && data.message
+      throw data?.name && typeof data.message === "string"
         ? fromErrorData(data as ErrorData)
         : new ConnectionError(error.message, { code: "unreachable" });
     }

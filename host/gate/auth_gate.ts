@@ -1,5 +1,5 @@
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
-import type { Timer } from "../../protocol/async/clock.ts";
+import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { ClosedError } from "../../protocol/errors/errors.ts";
 import { checkFunction } from "../../protocol/input/options.ts";
 import { baseUrl } from "../../protocol/input/socket_url.ts";
@@ -46,6 +46,11 @@ export class AuthGate extends GuardedEventTarget<GateEvents> implements Disposab
   /** The base URL that is in use. */
   get url(): string {
     return this.#host.epoch.url;
+  }
+
+  /** @internal */
+  get clock(): Clock {
+    return this.#settings.clock;
   }
 
   /**

@@ -1,10 +1,11 @@
-import type { Stop } from "../../protocol/async/listeners.ts";
+import type { Timer } from "../../protocol/async/clock.ts";
+import { callSafely, type Stop } from "../../protocol/async/listeners.ts";
 import { onPageReturn } from "../live/page_return.ts";
 import type { AuthGate } from "./auth_gate.ts";
 
 /**
  * The least time between retries that a gate causes. Two resources that keep failing could
- * otherwise trigger each other without pause.
+ * otherwise trigger each other without pause. A comeback within the gap waits for its end.
  */
 const LEAST_GAP = 1_000;
 
@@ -18,11 +19,20 @@ export function onComeback(retry: () => void, gate?: AuthGate): Stop {
   // Node's global object is no event target.
   globalThis.addEventListener?.("online", () => retry(), { signal });
   onPageReturn(retry, signal);
-  let last = -Infinity;
-  gate?.addEventListener("connectsettled", ({ connected }) => {
-    if (!connected || performance.now() - last < LEAST_GAP) return;
-    last = performance.now();
+  let gap: { readonly end: Timer; hasComeback: boolean } | undefined;
+  const cameBack = () => {
+    if (gap) return void (gap.hasComeback = true);
+    const end = gate!.clock.after(LEAST_GAP, () => {
+      const { hasComeback } = gap!;
+      gap = undefined;
+      if (hasComeback) callSafely(cameBack);
+    });
+    gap = { end, hasComeback: false };
     retry();
-  }, { signal });
-  return () => stopped.abort();
+  };
+  gate?.addEventListener("connectsettled", ({ connected }) => connected && cameBack(), { signal });
+  return () => {
+    stopped.abort();
+    gap?.end.cancel();
+  };
 }

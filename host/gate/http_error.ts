@@ -1,5 +1,5 @@
 import { PosternError } from "../../protocol/errors/errors.ts";
-import { isJsonObject } from "../../protocol/json/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../protocol/json/json.ts";
 
 /** A response whose status is not in the 200s. */
 export class HttpError extends PosternError {
@@ -12,12 +12,23 @@ export class HttpError extends PosternError {
 
   /** The message is the body's `message`, or else its `error`. The `code` is its `code`, or else its `error`. */
   constructor(status: number, body: unknown) {
-    const [message, error, code] = ["message", "error", "code"]
-      .map((key) => isJsonObject(body) && typeof body[key] === "string" ? body[key] : undefined);
-    super(message ?? error ?? `HTTP ${status}`, { code: code ?? error });
+    const { message, error, code } = isJsonObject(body) ? body : {} as JsonObject;
+    // An `error` such as `true` or 404 says less than the status does.
+    const reason = typeof error === "string" || typeof error === "object" ? error : undefined;
+    super(textOf(message) ?? textOf(reason) ?? `HTTP ${status}`, {
+      code: [code, error].find((member) => typeof member === "string"),
+    });
     this.status = status;
     this.body = body;
   }
+}
+
+/** A string as it is, a list of strings joined, and any other value as JSON. */
+function textOf(value: Json | undefined): string | undefined {
+  if (value === undefined || value === null) return undefined;
+  const parts = [value].flat();
+  const isText = parts.every((part) => typeof part === "string");
+  return (isText ? parts.join("; ") : JSON.stringify(value)) || undefined;
 }
 
 /** Reads a failed response. */

@@ -2,7 +2,15 @@ import { abortable } from "../../protocol/async/abortable.ts";
 import { ClosedError, ConnectionError } from "../../protocol/errors/errors.ts";
 import { type Epoch, type Token, unreachable } from "./epoch.ts";
 import type { GateSettings, TokenSource } from "./options.ts";
-import { checkAhead, headersOf, isOneShot, mistakeIn, unpack } from "./request_init.ts";
+import {
+  canStreamBodies,
+  checkAhead,
+  headersOf,
+  isOneShot,
+  mistakeIn,
+  readBody,
+  unpack,
+} from "./request_init.ts";
 
 /** What `send`, which serves `fetch`, `fetchRaw` and the event streams, needs of its gate. */
 export interface RequestHost {
@@ -52,6 +60,7 @@ export async function send(
   gate.epoch.ended.signal.throwIfAborted();
   // Read before any wait: a request belongs to whoever was the user when it was made.
   const { source } = gate.epoch;
+  if (isOneShot(init.body) && !canStreamBodies()) init = { ...init, body: await readBody(init) };
   if (input instanceof Request) [input, init] = [input.url, await unpack(input, init)];
   const target = String(input);
   const absolute = /^https?:/i.test(target);

@@ -1,4 +1,5 @@
 // Making a caller's arguments fit to send, and telling a mistake in them from a network failure.
+import { abortable } from "../../protocol/async/abortable.ts";
 import { messageOf, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Token } from "./epoch.ts";
 
@@ -50,6 +51,27 @@ export function headersOf(init: RequestInit, token?: Token): Record<string, stri
 /** Whether a body can be read only once: a stream, or in Deno and Node any async iterable. */
 export function isOneShot(body: RequestInit["body"]): boolean {
   return !!body && (body instanceof ReadableStream || Symbol.asyncIterator in Object(body));
+}
+
+/**
+ * Whether `fetch` can send a body as it is read. No browser is sure to: Firefox sends the text
+ * "[object ReadableStream]" in its place, and Chromium needs HTTP/2.
+ */
+export function canStreamBodies(): boolean {
+  return /^(Deno|Node\.js|Bun)\//.test(globalThis.navigator?.userAgent);
+}
+
+/** All of a body that can be read only once. */
+export async function readBody({ body, signal }: RequestInit): Promise<Blob> {
+  const options = { signal: signal ?? undefined };
+  try {
+    return body instanceof ReadableStream
+      ? await new Response(body.pipeThrough(new TransformStream(), options)).blob()
+      : new Blob(await abortable(options, () => Array.fromAsync(body as unknown as BlobPart[])));
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw invalid(`its body could not be read: ${messageOf(error)}`);
+  }
 }
 
 /** A request's parts under `init`, with a body that can be sent twice. */

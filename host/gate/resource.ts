@@ -22,6 +22,8 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
   /** Fires when the user for whom the value was loaded leaves. */
   #user: AbortSignal | undefined;
   #stopWatching: Stop | undefined;
+  /** A comeback came during the load that is under way, which may still fail from the outage. */
+  #cameBackMeanwhile = false;
 
   /**
    * With a `gate`, the gate's `connectsettled` counts as a comeback too, and a change of user
@@ -44,6 +46,7 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
    */
   reload(): Promise<void> {
     this.#forgetLastUser();
+    this.#cameBackMeanwhile = false;
     return this.load();
   }
 
@@ -52,7 +55,7 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
     if ("value" in result) return { status: "resolved", value: result.value };
     const [{ error }, last] = [result, this.current];
     const denied = isDenial(error) ||
-      (error instanceof HttpError && [401, 403].includes(error.status));
+      (error instanceof HttpError && error.status === 403);
     return { status: "errored", error, ...!denied && "value" in last && { value: last.value } };
   }
 
@@ -71,6 +74,12 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
   protected override changed(): void {
     this.#watch();
     super.changed();
+    if (this.#cameBackMeanwhile && this.#stopWatching) this.#loadUnlessLoading();
+  }
+
+  #cameBack(): void {
+    if (this.isLoading) this.#cameBackMeanwhile = true;
+    else this.reload();
   }
 
   #loadUnlessLoading(): void {
@@ -99,7 +108,7 @@ export class Resource<T> extends AsyncValue<T, ResourceState<T>> {
     // Listen only while errored, so that a comeback from before the error can't delay the next
     // comeback.
     if (this.isSubscribed && this.current.status === "errored") {
-      this.#stopWatching ??= onComeback(() => this.#loadUnlessLoading(), this.#gate);
+      this.#stopWatching ??= onComeback(() => this.#cameBack(), this.#gate);
     } else {
       this.#stopWatching?.();
       this.#stopWatching = undefined;

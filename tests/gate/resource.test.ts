@@ -45,15 +45,13 @@ for (const [name, comeBack] of Object.entries(COMEBACKS)) {
 }
 
 Deno.test("failures keep the last good value, and a denial drops it for good", async () => {
-  for (const denial of [401, 403]) {
-    using api = new FakeApi();
-    using plan = await watch(api);
-    for (const status of [500, 500, denial, 500]) {
-      api.answer = () => Response.json("an error's body", { status });
-      await plan.resource.reload();
-    }
-    assertEquals(plan.states.slice(2), ["errored fine", "errored fine", "errored", "errored"]);
+  using api = new FakeApi();
+  using plan = await watch(api);
+  for (const status of [500, 401, 403, 500]) {
+    api.answer = () => Response.json("an error's body", { status });
+    await plan.resource.reload();
   }
+  assertEquals(plan.states.slice(2), ["errored fine", "errored fine", "errored", "errored"]);
 });
 
 Deno.test("a recovery right after the first connect is not missed", async () => {
@@ -128,4 +126,38 @@ Deno.test("without a subscriber, neither a value nor a late answer outlives its 
   late.resolve("hers");
   await loads[1];
   assertEquals(resources.map(({ state }) => state.status), ["unresolved", "unresolved"]);
+});
+
+Deno.test("comebacks that follow another within a second load once, when that second is over", async () => {
+  using api = new FakeApi();
+  api.answer = () => new Response("", { status: 500 });
+  using plan = await watch(api);
+  await api.gate.forceReconnect();
+  await turn();
+  api.answer = () => Response.json("fine");
+  for (let i = 0; i < 2; i++) await api.gate.forceReconnect(), await turn();
+  assertEquals(api.sent.length, 2);
+  await api.clock.advance(1_000);
+  await turn();
+  assertEquals([plan.states.at(-1), api.sent.length], ["resolved fine", 3]);
+});
+
+Deno.test("a comeback during a load that then fails loads again", async () => {
+  using api = new FakeApi();
+  api.down = true;
+  using plan = await watch(api);
+  api.down = false;
+  await api.gate.connect();
+  await turn();
+  api.answer = () => new Response("", { status: 500 });
+  await plan.resource.reload();
+  const late = Promise.withResolvers<Response>();
+  api.answer = () => late.promise;
+  plan.resource.reload();
+  await turn();
+  api.answer = () => Response.json("back");
+  dispatchEvent(new Event("online"));
+  late.resolve(new Response("", { status: 500 }));
+  await turn();
+  assertEquals(plan.states.at(-1), "resolved back");
 });

@@ -8,7 +8,10 @@ Deno.test("a failure is thrown with its status, body and code, and its message f
   const cases: [body: unknown, message: string, code?: string][] = [
     [{ error: "FULL", message: "No room" }, "No room", "FULL"],
     [{ error: "No room", code: "full" }, "No room", "full"],
-    [{ message: { nested: true } }, "HTTP 413"],
+    [{ message: { nested: true } }, '{"nested":true}'],
+    [{ message: ["Too long", "Too wide"], error: "BIG" }, "Too long; Too wide", "BIG"],
+    [{ error: { message: "No room" } }, '{"message":"No room"}'],
+    [{ message: null, error: true }, "HTTP 413"],
     [null, "HTTP 413"],
     ["<h1>Too large</h1>", "HTTP 413"],
   ];

@@ -1,9 +1,11 @@
 import { assertEquals, assertRejects } from "@std/assert";
+import { stub } from "@std/testing/mock";
 import {
   AuthorizationError,
   ClosedError,
   Identity,
   LimitError,
+  ProtocolError,
   RuntimeClient,
   ValidationError,
 } from "../../mod.ts";
@@ -74,4 +76,38 @@ Deno.test("a client and HTTP share documents, and a patch reaches a stream as th
   assertEquals(await note.get(), { count: 1, text: "a" });
   await note.key("count").increment();
   assertEquals((await events.take(2))[1], ["document", { count: 2, text: "a" }]);
+});
+
+/** Makes `fetch` pass each upload's body through `change`. */
+function changeUploads(change: (body: BodyInit) => BodyInit): Disposable {
+  const real = fetch;
+  return stub(
+    globalThis,
+    "fetch",
+    (url: string | URL | Request, init?: RequestInit) =>
+      real(url, `${url}`.endsWith("/blobs") ? { ...init, body: change(init!.body!) } : init),
+  );
+}
+
+Deno.test("a stream is stored whole in Firefox, whose fetch makes a string of it", async () => {
+  await using site = await sharedSite();
+  await using alice = await connect(site.url, "alice");
+  using _fetch = changeUploads((body) => body instanceof ReadableStream ? `${body}` : body);
+  Object.defineProperty(navigator, "userAgent", { value: "Mozilla/5.0", configurable: true });
+  try {
+    const { hash } = await alice.putBlob(site.space, new Blob(["one", "two"]).stream());
+    assertEquals(await (await alice.getBlob(site.space, hash))?.text(), "onetwo");
+  } finally {
+    Reflect.deleteProperty(navigator, "userAgent");
+  }
+});
+
+Deno.test("an upload that was changed on its way is not reported as stored", async () => {
+  await using site = await sharedSite();
+  await using alice = await connect(site.url, "alice");
+  using _fetch = changeUploads(() => "wrong");
+  for (const content of ["right", new Blob(["right"]).stream()]) {
+    const error = await assertRejects(() => alice.putBlob(site.space, content), ProtocolError);
+    assertEquals(error.code, "hash");
+  }
 });
