@@ -61,6 +61,15 @@ export interface PatternTest<Name extends string> extends AsyncDisposable {
 const keyOf = (name: string): Promise<Identity> =>
   Identity.fromSeed(sha256(new TextEncoder().encode(`postern test: ${name}`)));
 
+/** A step that is not awaited rejects when its test ends first, which must not end the process. */
+function safeToIgnore(step: () => Promise<void>): () => Promise<void> {
+  return () => {
+    const done = step();
+    done.catch(() => {});
+    return done;
+  };
+}
+
 /** Starts a server, a space and its participants. It needs no permissions, except for a `store`. */
 export async function startTest<Name extends string = "user">(
   options: TestOptions<Name> = {},
@@ -90,14 +99,14 @@ export async function startTest<Name extends string = "user">(
   return {
     space,
     participants: participants as Record<Name, Participant>,
-    async settled() {
+    settled: safeToIgnore(async () => {
       const online = everyone.filter(({ connection }) => connection.state.status === "online");
       // One round each for the writes to commit, for changes and notices to arrive, and for
       // regranted spaces to load.
       for (let round = 0; round < 3; round++) {
         await Promise.all(online.map((client) => client.synced()));
       }
-    },
+    }),
     [Symbol.asyncDispose]: () => owned.disposeAsync(),
   };
 }
@@ -115,15 +124,18 @@ async function join(
     worker,
     backoff: { initial: 0, max: 0 },
   });
+  /** Resolves when the client has noticed the last cut. Until then it still says that it is online. */
+  let noticed: Promise<unknown> | undefined;
   return Object.assign(client, {
-    async cutLink() {
+    cutLink: safeToIgnore(async () => {
       transport.cut();
-      await firstState(client.connection, ({ status }) => status !== "online");
-    },
-    restoreLink() {
+      await (noticed = firstState(client.connection, ({ status }) => status !== "online"));
+    }),
+    restoreLink: safeToIgnore(async () => {
       transport.restore();
-      return client.online();
-    },
+      await noticed;
+      await client.online();
+    }),
   });
 }
 

@@ -8,6 +8,7 @@ import { MAX_TOKEN_LENGTH } from "../../protocol/errors/limits.ts";
 import type { Receiver, ServerSocket } from "./outbox.ts";
 import { systemClock } from "../../protocol/async/clock.ts";
 import { PacedSender, Pacer } from "./paced_sender.ts";
+import { STREAM_PATH } from "./stream_path.ts";
 
 interface ListenOptions {
   readonly hostname: string;
@@ -49,7 +50,7 @@ export async function listen(
     headersTimeout: 60_000,
     maxHeaderSize: 2 * MAX_TOKEN_LENGTH,
   }, (incoming, response) => {
-    if (!/\/events(\?|$)/.test(incoming.url!)) {
+    if (incoming.method !== "GET" || !STREAM_PATH.test(incoming.url!.split("?", 1)[0])) {
       keep(
         requests,
         new Promise((resolve) => response.once("close", resolve)),

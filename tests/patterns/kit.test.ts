@@ -69,3 +69,15 @@ Deno.test("a controller checks its space once, loads it on request, and runs its
   controller.close();
   await assertRejects(() => unanswered, ClosedError);
 });
+
+Deno.test("steps that are not awaited leave no unhandled rejection when the test ends", async () => {
+  await using test = await startTest();
+  const { user } = test.participants;
+  await user.close();
+  user.restoreLink();
+  user.cutLink();
+  await assertRejects(() => user.restoreLink(), ClosedError);
+  const other = await startTest();
+  other.settled();
+  await other[Symbol.asyncDispose]();
+});

@@ -17,7 +17,8 @@ import { addDocumentRoutes } from "./documents.ts";
 import { type Env, failure, jsonOf, notFound, SMALL_BODY } from "./exchange.ts";
 import { RequestRates } from "./request_rates.ts";
 import { addSharingRoutes } from "./sharing.ts";
-import { addStreamRoutes, STREAM_PATH } from "./streams.ts";
+import { addStreamRoutes } from "./streams.ts";
+import { STREAM_PATH } from "../../endpoint/stream_path.ts";
 import { Tokens } from "./tokens.ts";
 import { Transfers } from "./transfers.ts";
 
@@ -89,6 +90,7 @@ export function httpApi(
   // Ahead of every route below, so that a 401 never follows a side effect.
   routes.use("/api/*", async (exchange, next) => {
     const { req } = exchange;
+    // Only a stream takes a token in its query, since `EventSource` can't send headers.
     const inQuery = req.method === "GET" && STREAM_PATH.test(req.path)
       ? req.query("token")
       : undefined;

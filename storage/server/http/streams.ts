@@ -16,10 +16,6 @@ import { callerOf, COLLECTION, DOCUMENTS, type Exchange, nameOf, type Routes } f
 import type { Transfers } from "./transfers.ts";
 import { InProcessConnection } from "./in_process_connection.ts";
 
-/** The only routes that take a token in their query, since `EventSource` can't send headers. */
-export const STREAM_PATH: RegExp =
-  /^\/api\/(spaces\/[^/]+\/(documents\/[^/]+|collections\/[^/]+\/(query|items\/[^/]+))\/)?events$/;
-
 const PAGE = 256;
 /** A place in the access log, and the store's generation, since a restored log uses places again. */
 const ACCESS_ID = /^(\d{1,15})(?:\.([\w-]{1,64}))?$/;
