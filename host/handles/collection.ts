@@ -5,7 +5,7 @@ import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
 import { collectionName, itemDocumentId, newItem, orderedId } from "../../protocol/query/items.ts";
-import { Plan } from "../../protocol/query/plan.ts";
+import { planOf } from "../../protocol/query/schema_plan.ts";
 import type { Query } from "../../protocol/query/types.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import type { Core } from "../core/core.ts";
@@ -74,6 +74,6 @@ export class CollectionHandle<T> implements Collection<T> {
 
   query(query?: Query<T>): LiveQuery<T> {
     const source = { space: this.space, collection: this.#prefix, schema: this.#options.schema };
-    return new QueryHandle(this.#core, source, new Plan(query));
+    return new QueryHandle(this.#core, source, planOf(query, source.schema));
   }
 }

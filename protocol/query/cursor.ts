@@ -10,7 +10,9 @@ import type { SortField } from "./sort_key.ts";
 const CURSOR = /^([0-9a-f]{6})([!-~]{3,2000})$/;
 
 function digestOf(order: readonly SortField[]): string {
-  return bytesToHex(sha256(new TextEncoder().encode(JSON.stringify(order))).subarray(0, 3));
+  // A place in an order is the same with and without defaults.
+  const text = JSON.stringify(order.map((field) => field.slice(0, 2)));
+  return bytesToHex(sha256(new TextEncoder().encode(text)).subarray(0, 3));
 }
 
 export function cursorOf(order: readonly SortField[], key: string): string {

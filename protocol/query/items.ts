@@ -5,6 +5,7 @@ import { overLimit, quote, ValidationError } from "../errors/errors.ts";
 import { copyJson, isJsonObject, type Json, memberOf } from "../json/json.ts";
 import { parse } from "../schema/parse.ts";
 import { partsOf, type Schema } from "../schema/parts.ts";
+import { withGenerated } from "../schema/stored_defaults.ts";
 
 // A collection consists of the documents whose names start with the collection's name.
 
@@ -86,10 +87,10 @@ export function orderedId(clock: Clock): string {
   return last.toString(36).padStart(11, "0") + clock.token(9);
 }
 
-/** A new item as it is stored. A query sees only what is stored, so its schema's defaults are filled in. */
+/** A new item as it is stored. Its schema's defaults are filled in, for readers that have no schema. */
 export function newItem(value: unknown, schema: Schema | undefined): Json {
-  const stored = copyJson(value, []);
-  if (!schema) return stored;
+  if (!schema) return copyJson(value, []);
+  const stored = withGenerated(schema, copyJson(value, []));
   const parsed = parse(schema, stored, []);
   if (!isJsonObject(stored) || !isJsonObject(parsed)) return stored;
   const addsOnlyDefaults = partsOf(schema, stored) !== undefined;

@@ -2,10 +2,11 @@
 import { messageOf, type PosternError, quote, ValidationError } from "../errors/errors.ts";
 import type { Json } from "../json/json.ts";
 import { parse } from "../schema/parse.ts";
-import type { Schema } from "../schema/parts.ts";
+import { definitionOf, type Schema } from "../schema/parts.ts";
 import { cursorOf } from "./cursor.ts";
 import { byKey, type PendingRows, type Row } from "./pending_rows.ts";
 import type { Plan } from "./plan.ts";
+import { changedField } from "./schema_plan.ts";
 import { keyOfItem, TOP } from "./sort_key.ts";
 import type { Item, Page, QueryWindow } from "./types.ts";
 
@@ -83,6 +84,13 @@ export function pageOf(
     else kept.push(isOurs ? ours : theirs);
   }
   const items = Object.freeze(kept.map(({ id, value }) => itemFor(id, value, schema)));
+  // Only zod says beforehand which fields a schema changes.
+  if (schema && !definitionOf(schema)) {
+    items.forEach(({ value }, i) => {
+      const field = plan.changedField(kept[i].value, value);
+      if (field !== undefined) throw changedField(field);
+    });
+  }
   const last = hasMore ? kept.at(-1)!.key : window.more && end;
   return [Object.freeze(last ? { items, next: cursorOf(plan.order, last) } : { items }), isPending];
 }

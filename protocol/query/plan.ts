@@ -1,12 +1,14 @@
 import { LimitError, quote } from "../errors/errors.ts";
-import { copyJson, isPlainObject, type Json } from "../json/json.ts";
+import { copyJson, isPlainObject, type Json, type JsonObject, memberOf } from "../json/json.ts";
 import { checkCount, checkOptions } from "../input/options.ts";
 import { keyOfCursor } from "./cursor.ts";
 import { invalidQuery } from "./invalid_query.ts";
 import {
-  fieldOf,
+  fieldKey,
   ID_FIELD,
   joinKeys,
+  type KeyOfField,
+  MISSING,
   reversed,
   type SortField,
   sortKey,
@@ -61,17 +63,35 @@ export class Plan {
   readonly range: KeyRange;
   /** The fields whose conditions the index does not decide. */
   readonly unindexed: readonly string[];
-  readonly #tests: readonly (readonly [field: string, Test])[];
+  /** The fields that it tests or sorts by, other than the id. */
+  readonly fields: readonly string[];
+  readonly #defaults: JsonObject | undefined;
+  readonly #tests: readonly (readonly [field: string, Test, fallback: string])[];
 
-  constructor(query: unknown = {}, maxLimit: number = MAX_LIMIT) {
+  /** The plan whose `query` is `json`. */
+  static from(json: unknown): Plan {
+    if (!isPlainObject(json)) return new Plan(json);
+    const { defaults, ...query } = json;
+    if (defaults === undefined || isPlainObject(defaults)) {
+      return new Plan(query, MAX_LIST_LENGTH, defaults);
+    }
+    throw invalidQuery(`defaults must be an object: got ${quote(defaults)}`);
+  }
+
+  /** An item that lacks a field counts as having its value in `defaults`. */
+  constructor(query: unknown = {}, maxLimit: number = MAX_LIMIT, defaults?: JsonObject) {
+    this.#defaults = defaults;
     checkOptions(query, ["where", "orderBy", "limit", "after"], "query");
     const { where = {}, orderBy, limit = DEFAULT_LIMIT, after } = query as Query;
     if (!isPlainObject(where)) throw invalidQuery(`where must be an object: got ${quote(where)}`);
     const conditions = Object.keys(where).sort().map((field) => conditionOf(field, where[field]));
-    const order = orderOf(orderBy ?? conditions.find(({ bounds }) => bounds)?.field ?? ID_FIELD);
+    const order = orderOf(orderBy ?? conditions.find(({ bounds }) => bounds)?.field ?? ID_FIELD)
+      .map(([field, descending]) => this.#sortField(field, descending));
+    this.fields = [...new Set([...Object.keys(where).sort(), ...order.map(([field]) => field)])]
+      .filter((field) => field !== ID_FIELD);
     this.limit = checkCount(limit, "limit", maxLimit);
     this.order = order.at(-1)![0] === ID_FIELD ? order : [...order, [ID_FIELD, order.at(-1)![1]]];
-    this.#tests = conditions.map(({ field, test }) => [field, test]);
+    this.#tests = conditions.map(({ field, test }) => [field, test, this.#fallback(field)]);
 
     const equal = conditions.filter(({ keys }) => keys).slice(
       0,
@@ -83,7 +103,7 @@ export class Plan {
         { code: "queryCombinations", max: MAX_COMBINATIONS },
       );
     }
-    this.equal = equal.map(({ field }) => [field, false]);
+    this.equal = equal.map(({ field }) => this.#sortField(field, false));
     this.prefixes = equal.reduce(
       (prefixes, { keys }) => prefixes.flatMap((prefix) => keys!.map((key) => prefix + key)),
       [""],
@@ -104,6 +124,7 @@ export class Plan {
       ),
       limit,
       ...after !== undefined && { after },
+      ...defaults && { defaults },
     };
   }
 
@@ -113,20 +134,39 @@ export class Plan {
    */
   longer(count: number): Plan {
     const limit = longerLimit(this.limit, count);
-    return new Plan({ ...this.query as object, limit }, MAX_LIST_LENGTH);
+    return Plan.from({ ...this.query as object, limit });
   }
 
   /** An item's sort key, or `undefined` if the item is absent or is not in the result. */
   keyOf(id: string, value: Json | undefined): string | undefined {
     if (value === undefined) return undefined;
-    return this.keyFrom((field) => sortKey(fieldOf(id, value, field)));
+    return this.keyFrom((field) => fieldKey(id, value, field));
   }
 
   /** As `keyOf`, given the sort key of each of an item's fields. */
-  keyFrom(keyOfField: (field: string) => string): string | undefined {
-    for (const [field, test] of this.#tests) if (!test(keyOfField(field))) return undefined;
+  keyFrom(keyOfField: KeyOfField): string | undefined {
+    for (const [field, test, fallback] of this.#tests) {
+      if (!test(keyOfField(field) ?? fallback)) return undefined;
+    }
     const key = joinKeys(this.order, keyOfField);
     return isWithin(key, this.range) ? key : undefined;
+  }
+
+  /** A field that it names, and that compares differently in an item as it is stored and as it is shown. */
+  changedField(stored: Json, shown: Json): string | undefined {
+    return this.fields.find((field) =>
+      (fieldKey("", stored, field) ?? this.#fallback(field)) !==
+        (fieldKey("", shown, field) ?? MISSING)
+    );
+  }
+
+  #fallback(field: string): string {
+    return sortKey(memberOf(this.#defaults, field));
+  }
+
+  #sortField(field: string, descending: boolean): SortField {
+    const fallback = this.#fallback(field);
+    return fallback === MISSING ? [field, descending] : [field, descending, fallback];
   }
 }
 

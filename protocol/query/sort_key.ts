@@ -57,11 +57,24 @@ export function reversed(key: string): string {
 
 export const ID_FIELD = "$id";
 
-/** A field, and whether it sorts downwards. */
-export type SortField = readonly [field: string, descending: boolean];
+/** A field, whether it sorts downwards, and the sort key of its default if it has one. */
+export type SortField =
+  | readonly [field: string, descending: boolean]
+  | readonly [field: string, descending: boolean, fallback: string];
 
-export function fieldOf(id: string, value: Json | undefined, field: string): Json | undefined {
-  return field === ID_FIELD ? id : Array.isArray(value) ? undefined : memberOf(value, field);
+/** Gives the sort key of an item's field, or `undefined` if the item lacks the field. */
+export type KeyOfField = (field: string) => string | undefined;
+
+/** The sort key of a field that is missing and has no default. */
+export const MISSING: string = sortKey(null);
+
+export function fieldKey(id: string, value: Json | undefined, field: string): string | undefined {
+  const member = field === ID_FIELD
+    ? id
+    : Array.isArray(value)
+    ? undefined
+    : memberOf(value, field);
+  return member === undefined ? undefined : sortKey(member);
 }
 
 export function keyOfItem(
@@ -69,17 +82,17 @@ export function keyOfItem(
   id: string,
   value: Json | undefined,
 ): string {
-  return joinKeys(fields, (field) => sortKey(fieldOf(id, value, field)));
+  return joinKeys(fields, (field) => fieldKey(id, value, field));
 }
 
 /** An item's key in an order, given the sort key of each of its fields. */
 export function joinKeys(
   fields: readonly SortField[],
-  keyOfField: (field: string) => string,
+  keyOfField: KeyOfField,
 ): string {
   let key = "";
-  for (const [field, descending] of fields) {
-    const part = keyOfField(field);
+  for (const [field, descending, fallback = MISSING] of fields) {
+    const part = keyOfField(field) ?? fallback;
     key += descending ? reversed(part) : part;
   }
   return key;

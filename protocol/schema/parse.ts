@@ -11,6 +11,7 @@ import {
   type Path,
   setMember,
 } from "../json/json.ts";
+import { steadyOutput, withoutGenerated } from "./generated.ts";
 import { mayBeAbsent, type Parts, partsOf, type Schema } from "./parts.ts";
 
 export function validate(schema: Schema, value: unknown): StandardSchemaV1.Result<Json> {
@@ -45,10 +46,45 @@ export function parseDocument(schema: Schema, value: Json | undefined): Json | u
   return value === undefined ? undefined : parse(schema, value, []);
 }
 
-/** The default of a key that may be absent, if it has one. */
+/** What `schema` makes of a value, generated defaults included, or `undefined` if it does not fit. */
+export function outputOf(schema: Schema, value: Json | undefined): Json | undefined {
+  const result = validate(schema, value);
+  return result.issues ? undefined : result.value;
+}
+
+/** For each schema of a key, what shows where the key is absent. */
+const defaults = new WeakMap<Schema, { shown: Json | undefined; isGenerated: boolean }>();
+
+function probedDefault(schema: Schema): { shown: Json | undefined; isGenerated: boolean } {
+  let known = defaults.get(schema);
+  if (known) return known;
+  const make = () => outputOf(schema, undefined);
+  const [began, made] = [Date.now(), make()];
+  const shown = made === undefined ? made : withoutGenerated(undefined, made, make, began);
+  defaults.set(schema, known = { shown, isGenerated: !Object.is(shown, made) });
+  return known;
+}
+
+/** The default of a key that may be absent, if it has one. A read leaves out what is generated. */
 export function defaultOf(schema: Schema): Json | undefined {
-  const result = validate(schema, undefined);
-  return result.issues ? undefined : deepFreeze(structuredCopy(result.value));
+  return deepFreeze(structuredCopy(probedDefault(schema).shown!));
+}
+
+/** Whether the default of a key differs from one parse to the next. */
+export function isGenerated(schema: Schema): boolean {
+  try {
+    return mayBeAbsent(schema) && probedDefault(schema).isGenerated;
+  } catch {
+    // A transform that expects a value has no default.
+    return false;
+  }
+}
+
+/** The outputs that leave out a generated default, at any depth, because none is stored. */
+const incomplete = new WeakSet<object>();
+
+export function lacksGenerated(output: Json | undefined): boolean {
+  return incomplete.has(output as object);
 }
 
 /** A deep copy. zod shares the nested objects of a default among all the documents that use it. */
@@ -61,8 +97,20 @@ function structuredCopy(value: Json): Json {
 }
 
 function parseWhole(schema: Schema, value: Json | undefined, above: Path): Json | undefined {
+  const began = typeof value === "object" && value ? Date.now() : undefined;
   const result = validate(schema, value);
-  if (!result.issues) return deepFreeze(result.value);
+  if (!result.issues) {
+    if (began === undefined) return deepFreeze(result.value);
+    const shown = steadyOutput(
+      schema,
+      value,
+      result.value,
+      (again) => outputOf(schema, again),
+      began,
+    );
+    if (!Object.is(shown, result.value)) incomplete.add(shown as object);
+    return deepFreeze(shown);
+  }
   const [{ message, path: steps = [] }] = result.issues;
   const path = [
     ...above,
@@ -90,7 +138,9 @@ function parseParts(parts: Parts, value: JsonArray | JsonObject, above: Path): J
     let changed: Json[] | undefined;
     for (let i = 0; i < items.length; i++) {
       const item = known?.get(items[i] as object) ?? member(parts.item, i, items[i])!;
-      if (item !== items[i]) (changed ??= [...items])[i] = item;
+      if (item === items[i]) continue;
+      (changed ??= [...items])[i] = item;
+      if (lacksGenerated(item)) incomplete.add(changed);
     }
     return changed ? Object.freeze(changed) : items;
   }
@@ -103,13 +153,15 @@ function parseParts(parts: Parts, value: JsonArray | JsonObject, above: Path): J
     const parsed = schema ? member(schema, key, stored) : undefined;
     if (parsed !== undefined) setMember(output, key, parsed);
     same &&= parsed === stored;
+    if (parsed !== stored && lacksGenerated(parsed)) incomplete.add(output);
   }
   for (const [key, schema] of parts.kind === "object" ? Object.entries(parts.shape) : []) {
     if (Object.hasOwn(value, key)) continue;
     if (!mayBeAbsent(schema)) return undefined;
     const fallback = defaultOf(schema);
     if (fallback !== undefined) setMember(output, key, fallback);
-    same &&= fallback === undefined;
+    if (isGenerated(schema)) incomplete.add(output);
+    same &&= fallback === undefined && !isGenerated(schema);
   }
   return same ? value : Object.freeze(output);
 }

@@ -15,7 +15,16 @@ interface ZodInternals {
   readonly optin?: string;
   readonly def: {
     readonly type: string;
-    readonly checks?: readonly unknown[];
+    readonly checks?: readonly Schema[];
+    readonly check?: string;
+    readonly coerce?: boolean;
+    readonly transform?: unknown;
+    readonly options?: readonly Schema[];
+    readonly getter?: () => Schema;
+    readonly in?: Schema;
+    readonly out?: Schema;
+    readonly left?: Schema;
+    readonly right?: Schema;
     readonly format?: string;
     readonly catchall?: Schema;
     readonly shape: Record<string, Schema>;
@@ -29,8 +38,13 @@ interface ZodInternals {
 const internals = (schema: Schema): ZodInternals | undefined =>
   (schema as { _zod?: ZodInternals })._zod;
 
+/** What zod says of a schema, or of one of its checks. */
+export function definitionOf(schema: Schema): ZodInternals["def"] | undefined {
+  return internals(schema)?.def;
+}
+
 function plainDefinition(schema: Schema): ZodInternals["def"] | undefined {
-  const def = internals(schema)?.def;
+  const def = definitionOf(schema);
   return def?.checks?.length || def?.format ? undefined : def;
 }
 

@@ -6,6 +6,7 @@ import { copyJson, formatPath, type Json, memberOf, type Path, valueAt } from ".
 import type { Patch } from "../json/patch.ts";
 import { defaultOf, parse, validate, withHidden } from "./parse.ts";
 import { mayBeAbsent, partsOf, type Schema } from "./parts.ts";
+import { defaultsAbove, defaultsWithin, withGenerated } from "./stored_defaults.ts";
 
 /** The smallest part of a document that can be checked by itself. */
 interface Part {
@@ -53,7 +54,8 @@ export function readThrough(part: Part, document: DocumentView, path: Path): Jso
 
 /**
  * Checks a patch at `path` against the schema. Returns the patch, preceded by an operation that
- * stores the default on which it builds, if there is one.
+ * stores the default on which it builds, if there is one, and with the generated defaults that the
+ * written value and the objects that hold it lack.
  */
 export function checkedPatch(
   schema: Schema,
@@ -71,7 +73,8 @@ export function checkedPatch(
   if (direct && first[0] === "push" && list && list.kind === "array") {
     const { length } = document.peek(path) as Json[];
     first[2].forEach((item, i) => checkPart(list.item, item, [...path, length + i], []));
-    return patch;
+    const items = first[2].map((item) => withGenerated(list.item, item));
+    return [["push", first[1], items], ...defaultsAbove(schema, document, path)];
   }
   const replaces = direct && (first[0] === "set" || first[0] === "delete");
   const whole = [...defaultFor(part, document, replaces ? path.slice(0, -1) : path), ...patch];
@@ -80,7 +83,27 @@ export function checkedPatch(
   if (after !== undefined || (part.isField && !mayBeAbsent(part.schema))) {
     checkPart(part.schema, after, part.path, path.slice(part.path.length));
   }
-  return whole;
+  const within = after !== undefined || part.isField
+    ? defaultsWithin(part.schema, after, part.path)
+    : [];
+  if (within.length > 0) {
+    parse(part.schema, patchedPart(part.path, after, within).peek(part.path), part.path);
+  }
+  // Others may be moving or removing the containers beside the path, so those are left as they are.
+  const near = within.filter(([, at]) =>
+    at.slice(0, -1).every((key, i) => i >= path.length || key === path[i]) ||
+    document.peek(at.slice(0, -1)) === undefined
+  );
+  if (direct && first[0] === "push" && near.length > 0) {
+    // The server decides the index of a pushed item, so its defaults must go inside it.
+    const list = valueAt(after, path.slice(part.path.length)) as Json[];
+    const start = list.length - first[2].length;
+    const inside = near.filter(([, at]) => at[path.length] as number >= start);
+    const filled = patchedPart(path, list, inside).at(path) as Json[];
+    whole[whole.length - 1] = ["push", first[1], filled.slice(start)];
+    whole.push(...near.filter(([, at]) => typeof at[path.length] !== "number"));
+  } else for (const operation of near) whole.push(operation);
+  return whole.concat(defaultsAbove(schema, document, part.path));
 }
 
 /**

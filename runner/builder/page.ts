@@ -1,7 +1,7 @@
 import { type DocumentName, idOf, type Scope } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { isShort, pageOf } from "../../protocol/query/page.ts";
-import { Plan } from "../../protocol/query/plan.ts";
+import { planOf } from "../../protocol/query/schema_plan.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
 import type { Page, QueryWindow } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
@@ -35,7 +35,7 @@ export function readPage(
 ): LivePage<unknown> | undefined {
   const { origin, run } = runningFrame("query()");
   const runtime = runtimeOf(origin);
-  const declared = new Plan(query);
+  const declared = planOf(query, schema);
   const declaredName = queryName(collection, declared);
   const list = `${runtime.storage.viewer} ${space} ${declaredName}`;
   const plan = runtime.listLengths.current(list, declared);

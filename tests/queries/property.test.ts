@@ -14,3 +14,17 @@ for (const size of [10, 250, 600]) {
     }
   });
 }
+
+for (const size of [10, 300]) {
+  Deno.test(`live queries of ${size} items agree with the defaults that the items show`, async () => {
+    for (const [seed, defaults] of [{ a: 1, b: "a" }, { a: "a", b: false }].entries()) {
+      await using world = new World();
+      await checkLiveQueries(
+        [(await world.join("alice")).client, (await world.join("bob")).client],
+        seed + size,
+        size,
+        defaults,
+      );
+    }
+  });
+}

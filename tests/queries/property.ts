@@ -1,5 +1,6 @@
 import { assertEquals } from "@std/assert";
-import type { Collection, Page, Query, RuntimeClient } from "../../mod.ts";
+import * as z from "zod";
+import type { Collection, Page, Query, RuntimeClient, Schema } from "../../mod.ts";
 import { seededRandom } from "../support/manual_clock.ts";
 import { pick } from "../support/mutate.ts";
 
@@ -79,13 +80,16 @@ export async function checkLiveQueries(
   clients: [writer: RuntimeClient, reader: RuntimeClient],
   seed: number,
   size: number,
+  defaults?: Record<string, string | number | boolean>,
 ): Promise<void> {
   const random = seededRandom(seed);
+  // zod has no field called `__proto__`.
+  const names = defaults ? FIELDS.slice(0, -1) : FIELDS;
   const some = <T>(most: number, make: () => T) =>
     Array.from({ length: Math.floor(random() * (most + 1)) }, make);
   const scalar = () => pick(random, random() < 0.6 ? [1, 2, "a"] : SCALARS);
   const newValue = (): Value =>
-    Object.fromEntries(some(6, () => [pick(random, FIELDS), random() < 0.05 ? [1] : scalar()]));
+    Object.fromEntries(some(6, () => [pick(random, names), random() < 0.05 ? [1] : scalar()]));
   const range = () => {
     const isNumeric = random() < 0.5;
     const pool = SCALARS.filter((bound) => rank(bound) === (isNumeric ? 3 : 4));
@@ -101,14 +105,14 @@ export async function checkLiveQueries(
         some(
           2,
           () => [
-            pick(random, FIELDS),
+            pick(random, names),
             pick(random, [scalar, range, () => ({ in: some(4, scalar) })])(),
           ],
         ),
       ),
       orderBy: Object.fromEntries(
         [0, ...some(1, () => 0)].map(
-          () => [pick(random, [...FIELDS, "$id"]), pick(random, ["asc", "desc"])],
+          () => [pick(random, [...names, "$id"]), pick(random, ["asc", "desc"])],
         ),
       ),
       limit: pick(random, [1, 3, 10, 50]),
@@ -127,9 +131,18 @@ export async function checkLiveQueries(
   };
 
   const space = await clients[0].createSpace({ grants: { [clients[1].principal]: "READ" } });
-  const [mine, theirs]: Collection[] = clients.map((client) => client.collection(space, "things"));
+  const schema: Schema | undefined = defaults && z.object(Object.fromEntries(
+    names.map((field) => [
+      field,
+      field in defaults ? z.unknown().default(defaults[field]) : z.unknown().optional(),
+    ]),
+  ));
+  const [mine, theirs]: Collection[] = clients.map((client) =>
+    client.collection(space, "things", { schema })
+  );
+  const plain: Collection = clients[0].collection(space, "things");
   const model = new Map<string, Value>();
-  const put = (id: string, value = newValue()) => (model.set(id, value), mine.cell(id).set(value));
+  const put = (id: string, value = newValue()) => (model.set(id, value), plain.cell(id).set(value));
   let made = 0;
   const newId = () => `${pick(random, SCALARS)}/${made++}`;
   await Promise.all(Array.from({ length: size }, () => put(newId())));
@@ -142,9 +155,19 @@ export async function checkLiveQueries(
   const rowsOf = ({ items }: Page<unknown>) => items.map(({ id, value }) => [id, value]);
   for (let round = 0; round < 12; round++) {
     await Promise.all(clients.map((client) => client.synced()));
+    const showing = new Map(
+      [...model].map((
+        [id, value],
+      ) => [id, {
+        ...value,
+        ...Object.fromEntries(
+          Object.entries(defaults ?? {}).filter(([field]) => !(field in value)),
+        ),
+      }]),
+    );
     const shown: string[] = [];
     for (const [query, live] of open) {
-      const [page, expected] = [await live.get(), evaluate(model, query)];
+      const [page, expected] = [await live.get(), evaluate(showing, query)];
       assertEquals(
         JSON.stringify([rowsOf(page), !!page.next]),
         JSON.stringify([expected.slice(0, query.limit), expected.length > query.limit!]),
@@ -164,7 +187,12 @@ export async function checkLiveQueries(
       const kind = model.has(id) ? pick(random, ["set", "field", "delete"]) : "set";
       if (kind === "set") return put(id);
       if (kind === "delete") return model.delete(id) && mine.cell(id).delete();
-      const [field, value] = [pick(random, FIELDS), scalar()];
+      const [field, value] = [pick(random, names), scalar()];
+      if (schema && random() < 0.3) {
+        const { [field]: _, ...rest } = model.get(id)!;
+        model.set(id, rest);
+        return mine.cell(id).key(field).delete();
+      }
       model.set(id, { ...model.get(id), [field]: value });
       return mine.cell(id).key(field).set(value);
     }));

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Version } from "../../../protocol/document/commit.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import { fieldOf, sortKey } from "../../../protocol/query/sort_key.ts";
+import { fieldKey, type KeyOfField } from "../../../protocol/query/sort_key.ts";
 import type { Head } from "../store/store.ts";
 import { DIGEST_WORDS } from "./digest_list.ts";
 import { heapSize } from "./heap_size.ts";
@@ -62,17 +62,15 @@ export class Candidate {
     this.item = item;
   }
 
-  readonly keyOfField = (field: string): string => {
+  readonly keyOfField: KeyOfField = (field) => {
     let key = this.#keys.get(field);
     if (key !== undefined) return key;
-    key = sortKey(fieldOf(this.item.id, this.item.value, field));
+    key = fieldKey(this.item.id, this.item.value, field);
     // A query can name any field, so only those that the item has are remembered.
-    if (key !== MISSING) this.#keys.set(field, key);
+    if (key !== undefined) this.#keys.set(field, key);
     return key;
   };
 }
-
-const MISSING = sortKey(undefined);
 
 /** The items that one collection's windows hold. Each is at its current version. */
 export class ItemPool {

@@ -5,7 +5,7 @@ import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
-import { MAX_LIST_LENGTH, Plan } from "../../../protocol/query/plan.ts";
+import { Plan } from "../../../protocol/query/plan.ts";
 import type { Space } from "../cache/space.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
@@ -55,7 +55,7 @@ export class Queries implements ViewSource {
 
   open(session: Session, parameters: readonly Json[]): View {
     const [space, key] = [session.openIn!, this.audienceOf(session, parameters)];
-    const plan = new Plan(parameters[1], MAX_LIST_LENGTH);
+    const plan = Plan.from(parameters[1]);
     const collections = this.#live.get(space) ?? new Map<string, LiveCollection>();
     const collection = collections.get(key) ??
       new LiveCollection(space, key, new ItemPool(this.memory.total));
