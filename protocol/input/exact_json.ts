@@ -2,8 +2,13 @@ import { ValidationError } from "../errors/errors.ts";
 import { MAX_NESTING } from "../errors/limits.ts";
 import { formatPath, type Json, tooDeep } from "../json/json.ts";
 
-/** A number with at most 15 digits and an exponent under 100 always reads back as it was written. */
-const MAY_CHANGE = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;
+/**
+ * A number with at most 15 digits and an exponent under 100 always reads back as it was written. The
+ * digits are spelled out because V8 then skips through a long text, which it does not for `{16}`.
+ */
+const MANY_DIGITS = new RegExp("[\\d.]".repeat(16));
+const LARGE_EXPONENT = /\d[eE][+-]?\d\d\d/;
+const mayChange = (text: string): boolean => MANY_DIGITS.test(text) || LARGE_EXPONENT.test(text);
 const NUMBER = /[-+.\deE]+/y;
 
 /**
@@ -13,7 +18,7 @@ const NUMBER = /[-+.\deE]+/y;
  */
 export function parseExactJson(text: string): Json {
   const value = JSON.parse(text);
-  if (MAY_CHANGE.test(text)) checkNumbers(text);
+  if (mayChange(text)) checkNumbers(text);
   return value;
 }
 
@@ -58,7 +63,7 @@ function endOfString(text: string, start: number): number {
 }
 
 function wouldChange(written: string): boolean {
-  if (!MAY_CHANGE.test(written)) return false;
+  if (!mayChange(written)) return false;
   const number = Number(written);
   const readBack = `${number}`;
   if (readBack === written) return false;

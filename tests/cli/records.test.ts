@@ -26,6 +26,8 @@ function namesIn(...lines: string[]): string[] {
 Deno.test("a line that an import would skip, miss or store out of reach is an error", () => {
   const cases: [string[], string][] = [
     [['{"id": "trip", "value": 1, "end": "May"}'], "no export has started"],
+    [[], "is empty"],
+    [["[", NOTE, "]"], "starts an array"],
     [[NOTE, end(1)], "no export has started"],
     [[START, '{"id": "trip", "value": 1, "end": "May"}', end(1)], '"id"'],
     [[START.replace("}", ', "value": 1}'), end(0)], '"value"'],

@@ -70,7 +70,14 @@ export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord
     return { bytes, isLast };
   }
 
+  let isEmpty = true;
   for (const [line, text] of file.lines()) {
+    isEmpty = false;
+    if (text.trim() === "[") {
+      throw badInput(
+        `Line ${line} of ${file.name} starts an array: put one object on each line, as jq -c '.[]' does`,
+      );
+    }
     const fields = parseJson(text, file.name, line) as Fields;
     let record: DocumentRecord | BlobPart | undefined;
     try {
@@ -101,6 +108,8 @@ export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord
     }
     if (record) yield record;
   }
+  // A failed export leaves an empty file.
+  if (isEmpty) throw badInput(`There is nothing to import: ${file.name} is empty`);
   if (blob) throw badInput(`At the end of ${file.name}: ${notWhole(blob.hash)}`);
   if (origin) throw badInput(`The export in ${file.name} was cut short: it has no "end" line`);
 }
