@@ -24,7 +24,7 @@ function percentile(samples: readonly number[], fraction: number): number {
 }
 
 function printRow(cells: readonly string[]): void {
-  const widths = [15, 8, 13, 13, 13, 10, 7, 3];
+  const widths = [15, 8, 13, 13, 13, 10, 7, 6, 3];
   console.log(`| ${cells.map((cell, i) => cell.padEnd(widths[i] ?? 0)).join(" | ")} |`);
 }
 
@@ -41,6 +41,7 @@ function report(name: string, store: string, { ending, seconds, measurement }: T
     ...figures.map((pair) => measurement ? pair.map(Math.round).join(" / ") : ""),
     measurement?.serverCpu.toFixed(0) ?? "",
     seconds.toFixed(1),
+    `${measurement?.latencies.blob.length ?? ""}`,
     isMet ? "yes" : "NO",
     failure ? `${ending}; the bystander's ${failure}` : ending,
   ]);
@@ -48,7 +49,18 @@ function report(name: string, store: string, { ending, seconds, measurement }: T
 }
 
 console.log(`A bystander's p99 / worst, in ms. The target is ${TARGET.p99} / ${TARGET.worst}.\n`);
-printRow(["Load", "Store", "Write", "Query", "Blob", "Server CPU", "Seconds", "Met", "Ending"]);
+printRow([
+  "Load",
+  "Store",
+  "Write",
+  "Query",
+  "Blob",
+  "Server CPU",
+  "Seconds",
+  "Probes",
+  "Met",
+  "Ending",
+]);
 for (const kind of flags.store ? [flags.store] : STORES) {
   await using postgres = kind === "postgres" ? await startPostgres() : undefined;
   for (const name of names) {

@@ -1,4 +1,6 @@
 // Loads that work on a whole space or store, or on the serving runtime.
+import { DatabaseSync } from "node:sqlite";
+import { setTimeout as pause } from "node:timers/promises";
 import { call } from "../../host/controller/internals.ts";
 import type { ExportPage } from "../../protocol/document/export.ts";
 import { postgresProgram } from "../../scripts/postgres.ts";
@@ -12,9 +14,24 @@ async function backUp({ store, folder }: Site): Promise<unknown> {
   if (!isPostgresUrl(store)) {
     return await denoOk(["run", "-A", "host/cli/mod.ts", "backup", file, "--store", store]);
   }
-  const args = ["--format=custom", `--file=${file}`, store];
-  const { success, stderr } = await new Deno.Command(postgresProgram("pg_dump"), { args }).output();
-  if (!success) throw new Error(`pg_dump failed: ${new TextDecoder().decode(stderr)}`);
+  return await runPostgres("pg_dump", ["--format=custom", `--file=${file}`, store]);
+}
+
+/** Whether the store still has rows of a deleted space. */
+async function isPurging({ store }: Site): Promise<boolean> {
+  if (isPostgresUrl(store)) {
+    return await runPostgres("psql", ["-XAtc", "SELECT 1 FROM postern.purges", store]) !== "";
+  }
+  using db = new DatabaseSync(store, { readOnly: true });
+  return !!db.prepare("SELECT 1 FROM purges").get();
+}
+
+/** Runs one of PostgreSQL's programs, and returns what it printed. */
+async function runPostgres(program: string, args: string[]): Promise<string> {
+  const { success, stdout, stderr } = await new Deno.Command(postgresProgram(program), { args })
+    .output();
+  if (!success) throw new Error(`${program} failed: ${new TextDecoder().decode(stderr)}`);
+  return new TextDecoder().decode(stdout);
 }
 
 const note = (i: number) => ({ title: `Note ${i}`, text: `${i} `.repeat(200) });
@@ -24,7 +41,12 @@ export const OPERATION_LOADS: Record<string, Load> = {
     async prepare(site) {
       const owner = await connect(site);
       const space = await filledSpace(owner, 200_000, task);
-      return () => owner.deleteSpace(space);
+      return async () => {
+        await owner.deleteSpace(space);
+        // The answer comes before the rows are removed.
+        if (!await isPurging(site)) throw new Error("The removal of the rows was not seen");
+        while (await isPurging(site)) await pause(500);
+      };
     },
   },
   "export": {
