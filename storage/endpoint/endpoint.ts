@@ -87,6 +87,10 @@ export abstract class Endpoint implements Receiver {
     this.#heartbeat.stop();
   }
 
+  get payer(): string | undefined {
+    return this.role.kind === "client" ? this.leases.first : undefined;
+  }
+
   /** Our half of the handshake. It does not wait for the client's, which saves a round trip. */
   greet(): void {
     const { audience, generation, handshakes } = this.#facade;

@@ -7,6 +7,8 @@ import { CHUNK_SIZE } from "../../protocol/wire/framing.ts";
 import { MAX_TOKEN_LENGTH } from "../../protocol/errors/limits.ts";
 import type { Receiver, ServerSocket } from "./outbox.ts";
 import { systemClock } from "../../protocol/async/clock.ts";
+import { PacedReader } from "./paced_reader.ts";
+import { ReadShares } from "./read_shares.ts";
 import { PacedSender, Pacer } from "./paced_sender.ts";
 import { STREAM_PATH } from "./stream_path.ts";
 
@@ -75,10 +77,11 @@ export async function listen(
         );
       },
     });
-    const pacer = new Pacer(systemClock);
+    const pacing = { pacer: new Pacer(systemClock), shares: new ReadShares(systemClock) };
     http.on("upgrade", (incoming, stream, head) => {
       upgrader.handleUpgrade(incoming, stream, head, (socket) => {
-        keep(open, attach(sockets.accept(new WsSocket(socket, pacer), incoming), socket));
+        const ours = new WsSocket(socket, pacing);
+        keep(open, ours.attach(sockets.accept(ours, incoming)));
       });
     });
   }
@@ -108,24 +111,35 @@ function keep(unsettled: Set<Promise<unknown>>, promise: Promise<unknown>): void
   promise.then(() => unsettled.delete(promise));
 }
 
-function attach(connection: Receiver, socket: WebSocket): Promise<void> {
-  socket.on("message", (data, isBinary) => {
-    if (!isBinary) connection.receive(data.toString());
-    else connection.fail(new ProtocolError("Frames must be text", { code: "malformed" }));
-  });
-  // `ws` has already closed the socket with the code that names the fault.
-  socket.on("error", (error) => connection.fail(error));
-  return new Promise((resolve) => socket.on("close", () => resolve(connection.close())));
-}
-
 class WsSocket implements ServerSocket {
   readonly #socket: WebSocket;
   readonly #sender: PacedSender;
+  readonly #reader: PacedReader;
+  #receiver: Receiver | undefined;
 
-  constructor(socket: WebSocket, pacer: Pacer) {
+  constructor(socket: WebSocket, { pacer, shares }: { pacer: Pacer; shares: ReadShares }) {
     this.#socket = socket;
     this.#sender = new PacedSender(pacer, (chunk) => socket.send(chunk));
     socket.on("close", () => this.#sender.drop());
+    this.#reader = new PacedReader(shares, {
+      principal: () => this.#receiver!.payer,
+      receive: (chunk) => this.#receiver!.receive(chunk),
+      setPaused: (paused) => paused ? socket.pause() : socket.resume(),
+    });
+  }
+
+  /** Hands what arrives to `receiver`, and resolves when the socket has closed. */
+  async attach(receiver: Receiver): Promise<void> {
+    this.#receiver = receiver;
+    this.#socket.on("message", (data, isBinary) => {
+      if (!isBinary) this.#reader.arrived(data.toString());
+      else receiver.fail(new ProtocolError("Frames must be text", { code: "malformed" }));
+    });
+    // `ws` has already closed the socket with the code that names the fault.
+    this.#socket.on("error", (error) => receiver.fail(error));
+    await new Promise<void>((resolve) => this.#socket.on("close", () => resolve()));
+    this.#reader.flush();
+    receiver.close();
   }
 
   get backlog(): number {
@@ -146,8 +160,7 @@ class WsSocket implements ServerSocket {
   }
 
   setPaused(paused: boolean): void {
-    if (paused) this.#socket.pause();
-    else this.#socket.resume();
+    this.#reader.setPaused(paused);
   }
 
   close(): void {

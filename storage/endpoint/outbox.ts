@@ -21,6 +21,8 @@ export interface ServerSocket {
 
 /** Takes what arrives on one socket. */
 export interface Receiver {
+  /** The principal in whose share of the time the socket is read, if it is a client's. */
+  readonly payer?: string;
   receive(chunk: string): void;
   fail(error: unknown): void;
   close(): void;

@@ -1,23 +1,24 @@
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import { CHUNK_SIZE } from "../../protocol/wire/framing.ts";
+import { Pauses } from "./pauses.ts";
 
 /** The characters that are sent, to all sockets together, before the thread does something else. */
 const SLICE = 4 * CHUNK_SIZE;
 
 /** Sends long frames a slice at a time. The sockets that have some waiting take turns. */
 export class Pacer {
-  readonly #clock: Clock;
+  readonly #pauses: Pauses;
   readonly #senders = new Set<PacedSender>();
   #timer: Timer | undefined;
 
   constructor(clock: Clock) {
-    this.#clock = clock;
+    this.#pauses = Pauses.of(clock);
   }
 
   add(sender: PacedSender): void {
     this.#senders.add(sender);
-    this.#timer ??= this.#clock.after(1, () => this.#sendSlice());
+    this.#timer ??= this.#pauses.after(() => this.#sendSlice());
   }
 
   remove(sender: PacedSender): void {

@@ -103,7 +103,7 @@ Deno.test("a flood on several connections leaves another principal's commit in t
   await bob.send(bob.commit(":bystander", 1));
   held.resolve();
   await Promise.all(writes);
-  assertEquals(batches.map((keys) => keys.length), [1, 512, 512, 177]);
+  assertEquals(batches.map((keys) => keys.length), [1, 129, ...Array(8).fill(128), 48]);
   assert(batches[1].includes(":bystander"));
 });
 

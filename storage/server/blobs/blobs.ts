@@ -10,6 +10,8 @@ import type { StoredBlob } from "../store/store.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 
 const CHUNK_BYTES = 2 ** 20;
+/** A blob of up to this size is read in the step that finds it, which saves it a wait for a round. */
+const SMALL_BYTES = 64 * 2 ** 10;
 /** What a blob takes from its space's `spaceBytes` besides its content. */
 export const BLOB_OVERHEAD = 256;
 
@@ -81,11 +83,18 @@ export class Blobs {
   async get(
     caller: Caller,
     hash: string,
-  ): Promise<{ size: number; chunks: AsyncIterable<Uint8Array> } | undefined> {
+  ): Promise<{ size: number; content: Uint8Array | AsyncIterable<Uint8Array> } | undefined> {
     const { store } = this.#context;
     const asReader = <T>(job: () => Promise<T>) =>
       this.#tasks.inSpace({ ...caller, needs: "READ" }, job);
-    const blob = await asReader(() => store.readBlob({ space: caller.space, key: hash }));
+    const [blob, whole] = await asReader(async () => {
+      const blob = await store.readBlob({ space: caller.space, key: hash });
+      const isSmall = blob && blob.size > 0 && blob.size <= SMALL_BYTES;
+      return [
+        blob,
+        isSmall && await store.readChunk({ upload: blob.upload, position: 0 }),
+      ] as const;
+    });
     async function* chunks({ upload, size }: StoredBlob): AsyncIterable<Uint8Array> {
       for (let position = 0; position * CHUNK_BYTES < size; position++) {
         const bytes = await asReader(() => store.readChunk({ upload, position }));
@@ -93,7 +102,7 @@ export class Blobs {
         yield bytes;
       }
     }
-    return blob && { size: blob.size, chunks: chunks(blob) };
+    return blob && { size: blob.size, content: whole || chunks(blob) };
   }
 
   async delete(caller: Caller, hash: string): Promise<void> {

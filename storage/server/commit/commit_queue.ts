@@ -2,6 +2,10 @@ import { Fifo } from "../../../protocol/util/fifo.ts";
 import type { Loan } from "../rounds/large_documents.ts";
 import type { Queued } from "./turns.ts";
 
+/** One principal's commits in a batch, for so many batches after another principal's came. */
+export const SHARED_DEPTH = 128;
+const SHARED_BATCHES = 32;
+
 /** An entry in its principal's queue. */
 export interface Waiting {
   readonly entry: Queued;
@@ -20,6 +24,8 @@ export class CommitQueue {
   readonly #queues = new Map<string, Fifo<Waiting>>();
   readonly #blocked = new Set<string>();
   #arrivals = 0;
+  #lastPrincipal: string | undefined;
+  #sharedBatches = 0;
 
   get hasWork(): boolean {
     return this.#queues.size > this.#blocked.size;
@@ -27,6 +33,8 @@ export class CommitQueue {
 
   push(entry: Queued): void {
     const { principal } = entry.session.actor;
+    if (principal !== (this.#lastPrincipal ?? principal)) this.#sharedBatches = SHARED_BATCHES;
+    this.#lastPrincipal = principal;
     let queue = this.#queues.get(principal);
     if (!queue) this.#queues.set(principal, queue = new Fifo());
     queue.push({ entry, principal, arrival: this.#arrivals++ });
@@ -40,7 +48,8 @@ export class CommitQueue {
     for (const [principal, queue] of this.#queues) {
       if (!this.#blocked.has(principal) && queues.push(queue) >= count) break;
     }
-    for (let depth = 0; queues.length > 0 && front.length < count; depth++) {
+    const deepest = this.#sharedBatches-- > 0 ? SHARED_DEPTH : count;
+    for (let depth = 0; depth < deepest && queues.length > 0 && front.length < count; depth++) {
       queues = queues.filter((queue) => {
         const waiting = queue.peek(depth);
         return waiting && this.#mayGo(waiting) && front.push(waiting);

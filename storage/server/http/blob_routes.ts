@@ -36,7 +36,10 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
     };
     if (exchange.req.method === "HEAD") return new Response(null, { headers });
     whenClosed(exchange, transfers.begin(caller.principal));
-    const chunks = blob.chunks[Symbol.asyncIterator]();
+    if (blob.content instanceof Uint8Array) {
+      return new Response(blob.content as Uint8Array<ArrayBuffer>, { headers });
+    }
+    const chunks = blob.content[Symbol.asyncIterator]();
     const body = new ReadableStream({
       async pull(controller) {
         // A refusal can't be told any more. Cutting the connection shows that the body is not whole.

@@ -1,10 +1,11 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
+import { Pauses } from "../../endpoint/pauses.ts";
 import type { Context, FirstLane, Lane } from "./context.ts";
 
 /**
  * Deno reads no socket between up to 60 immediates, so after so many milliseconds a round waits for a
- * timer. That idles for a millisecond, so it is done less often while one client has the server to itself.
+ * pause. That idles for a millisecond, so it is done less often while one client has the server to itself.
  */
 const LONGEST_BUSY = { shared: 2, alone: 12 };
 /** The server counts as shared for this many milliseconds after frames from two connections. */
@@ -15,13 +16,15 @@ const SHARED_FOR = 5_000;
  * another, so no check and the act that depends on it are ever parted by a change to an access list.
  */
 export class Rounds {
-  readonly wake: () => void;
+  readonly #schedule: () => void;
   readonly #context: Context;
+  readonly #pauses: Pauses;
   readonly #first: FirstLane;
   readonly #lanes: readonly Lane[];
   readonly #defer: (job: () => void) => void;
   #running: Promise<void> | undefined;
   #stopped = false;
+  #wasWoken = false;
   /** Milliseconds spent in rounds since the sockets were last known to be read. */
   #busy = 0;
   #rest: Timer | undefined;
@@ -35,23 +38,31 @@ export class Rounds {
     defer: (job: () => void) => void,
   ) {
     this.#context = context;
+    this.#pauses = Pauses.of(context.clock);
     this.#first = first;
     this.#defer = defer;
     this.#lanes = [first, ...lanes];
-    this.wake = oncePerTick(() => {
+    this.#schedule = oncePerTick(() => {
       if (!this.#stopped) this.#running ??= this.#round();
     }, (run) => {
       if (!this.#isRestDue || this.#stopped) return defer(run);
       this.#busy = 0;
-      this.#rest = context.clock.after(1, run);
+      this.#rest = this.#pauses.after(run);
     });
   }
+
+  /** Asks for a round. One that is under way schedules it as it ends, so that a rest is not spent working. */
+  readonly wake = (): void => {
+    if (this.#running) this.#wasWoken = true;
+    else this.#schedule();
+  };
 
   /** A connection has read a frame. */
   heard(connection: unknown): void {
     if (connection !== this.#lastHeard) this.#sharedUntil = this.#context.clock.now() + SHARED_FOR;
     this.#lastHeard = connection;
-    this.#busy = 0;
+    // A frame that had waited for a pause does not show that the sockets have just been read.
+    if (!this.#pauses.isInUse) this.#busy = 0;
     this.wake();
   }
 
@@ -72,6 +83,7 @@ export class Rounds {
     // Waiting first makes sure that `#running` is set before the end of this method clears it.
     await undefined;
     const began = this.#context.clock.now();
+    this.#wasWoken = false;
     this.#first.look();
     for (const lane of this.#lanes) {
       if (!lane.hasWork) continue;
@@ -88,7 +100,7 @@ export class Rounds {
     this.#context.cache.trim();
     this.#busy += Math.max(0, this.#context.clock.now() - began);
     this.#running = undefined;
-    if (this.#lanes.some((lane) => lane.hasWork)) this.wake();
+    if (this.#wasWoken || this.#lanes.some((lane) => lane.hasWork)) this.wake();
     // If nothing has asked for a round by then, the thread is idle and reads its sockets anyway.
     else if (this.#isRestDue) this.#defer(() => this.#busy = 0);
   }

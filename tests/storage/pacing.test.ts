@@ -1,0 +1,89 @@
+import { assert, assertEquals } from "@std/assert";
+import { PacedReader } from "../../storage/endpoint/paced_reader.ts";
+import { Pauses } from "../../storage/endpoint/pauses.ts";
+import { ReadShares } from "../../storage/endpoint/read_shares.ts";
+import { CommitQueue, SHARED_DEPTH } from "../../storage/server/commit/commit_queue.ts";
+import type { Queued } from "../../storage/server/commit/turns.ts";
+import { ManualClock } from "../support/manual_clock.ts";
+
+/** Sockets on which each chunk takes three milliseconds to read. */
+function slowSockets() {
+  const clock = new ManualClock();
+  const shares = new ReadShares(clock);
+  const read: string[] = [];
+  const open = (principal?: string) => {
+    const socket = { isPaused: false };
+    const reader = new PacedReader(shares, {
+      principal: () => principal,
+      receive: (chunk) => (read.push(chunk), clock.skew += 3),
+      setPaused: (paused) => socket.isPaused = paused,
+    });
+    return Object.assign(socket, { reader });
+  };
+  return { clock, read, open };
+}
+
+Deno.test("a principal's sockets share one part of the time, and others are read meanwhile", async () => {
+  const { clock, read, open } = slowSockets();
+  const flood = ["a", "b", "c"].map((name) => ({ name, socket: open("flood") }));
+  for (const { name, socket } of flood) for (const n of [1, 2, 3]) socket.reader.arrived(name + n);
+  open("bystander").reader.arrived("small");
+  assertEquals(read, ["a1", "a2", "small"]);
+  assert(flood.every(({ socket }) => socket.isPaused));
+  await clock.advance(1);
+  assert(read.length <= 5);
+  await clock.advance(100);
+  assertEquals(read.slice(3), ["a3", "b1", "c1", "b2", "c2", "b3", "c3"]);
+  assert(flood.every(({ socket }) => !socket.isPaused));
+});
+
+Deno.test("a socket stays paused while either its share or its receiver says so", async () => {
+  const { clock, open } = slowSockets();
+  const socket = open("flood");
+  for (const chunk of "abc") socket.reader.arrived(chunk);
+  socket.reader.setPaused(false);
+  assert(socket.isPaused);
+  socket.reader.setPaused(true);
+  await clock.advance(100);
+  assert(socket.isPaused);
+  socket.reader.setPaused(false);
+  assert(!socket.isPaused);
+});
+
+Deno.test("chunks that wait are read once when their socket closes, or the clock is set back", async () => {
+  const { clock, read, open } = slowSockets();
+  const [closing, staying] = [open("flood"), open("flood")];
+  for (const chunk of "abcd") closing.reader.arrived(chunk);
+  staying.reader.arrived("e");
+  closing.reader.flush();
+  clock.skew -= 3_600_000;
+  await clock.advance(100);
+  assertEquals(read.join(""), "abcde");
+});
+
+Deno.test("a pause starts over when more work joins it, but only a few times", async () => {
+  const clock = new ManualClock();
+  const resumed: number[] = [];
+  for (let i = 0; i < 5; i++) {
+    Pauses.of(clock).after(() => resumed.push(i));
+    await clock.advance(0.75);
+  }
+  assertEquals(resumed, []);
+  Pauses.of(clock).after(() => resumed.push(5));
+  await clock.advance(0.25);
+  assertEquals(resumed, [0, 1, 2, 3, 4, 5]);
+});
+
+Deno.test("a batch takes fewer of one principal's commits while another is writing too", () => {
+  const queue = new CommitQueue();
+  const push = (principal: string) =>
+    queue.push({ session: { actor: { principal } }, commit: {}, size: 1 } as unknown as Queued);
+  for (let i = 0; i < 600; i++) push("flood");
+  assertEquals(queue.front(512).length, 512);
+  push("bystander");
+  const front = queue.front(512);
+  assertEquals(front.length, SHARED_DEPTH + 1);
+  queue.remove(front[1]);
+  const later = Array.from({ length: 40 }, () => queue.front(512).length);
+  assertEquals([later[0], later.at(-1)], [SHARED_DEPTH, 512]);
+});
