@@ -128,6 +128,11 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     });
   }
 
+  /** Gives a deleted space an owner, with whatever a restore brought back. It needs a service DID. */
+  recoverSpace(space: string, owner: string, options?: WaitOptions): Promise<void> {
+    return this.#sharing.recoverSpace(space, owner, options);
+  }
+
   /** Deletes a space's documents and blobs for good, and removes everyone from it. It needs OWNER. */
   async deleteSpace(space: string, options?: WaitOptions): Promise<void> {
     await this.#sharing.deleteSpace(space, options);

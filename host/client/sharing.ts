@@ -57,6 +57,15 @@ export class SharingCommits {
     return sendCommit(this.#core, { input: { kind: "withdrawInvite", space }, build }, options);
   }
 
+  recoverSpace(space: string, owner: string, options?: WaitOptions): Promise<void> {
+    const build = (): Commit => ({
+      writes: [],
+      access: [[parseDID(owner, "owner"), "OWNER"]],
+      recover: true,
+    });
+    return sendCommit(this.#core, { input: { kind: "recoverSpace", space }, build }, options);
+  }
+
   deleteSpace(space: string, options?: WaitOptions): Promise<void> {
     const build = (): Commit => ({ writes: [], erase: true });
     return sendCommit(this.#core, { input: { kind: "deleteSpace", space }, build }, options);

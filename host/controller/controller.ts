@@ -195,6 +195,11 @@ export class PiecesController implements Disposable {
     return this.#client.deleteSpace(this.space, options);
   }
 
+  /** Gives the deleted space an owner. It needs a service DID. */
+  recoverSpace(owner: string, options?: WaitOptions): Promise<void> {
+    return this.#client.recoverSpace(this.space, owner, options);
+  }
+
   /** The name of each piece's pattern, by the piece's id. */
   async list(options?: WaitOptions): Promise<Record<string, string>> {
     return await this.read(idOf(PIECE_INDEX), options) as Record<string, string> ?? {};

@@ -53,6 +53,8 @@ export interface Commit {
   readonly invites?: readonly (readonly [id: string, terms: InviteTerms | null])[];
   /** Deletes the space. Such a commit does nothing else. */
   readonly erase?: boolean;
+  /** Brings a deleted space back, with `access` as its list. Only a service DID may. */
+  readonly recover?: boolean;
   /**
    * An event for the serving runtime to run. `writes` then holds the result of the client's
    * optimistic run, and is not sent.

@@ -21,7 +21,10 @@ export type WriteInput =
     readonly handler: string;
     readonly value: unknown;
   }
-  | { readonly kind: "deleteSpace" | "createInvite" | "withdrawInvite"; readonly space: string }
+  | {
+    readonly kind: "deleteSpace" | "recoverSpace" | "createInvite" | "withdrawInvite";
+    readonly space: string;
+  }
   | { readonly kind: "transact"; readonly space: string; readonly value: unknown }
   | {
     readonly kind: "grant" | "revoke";

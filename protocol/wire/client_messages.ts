@@ -133,6 +133,7 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
     follows: z.optional(count),
     oversize: z.optional(z.boolean()),
     erase: z.optional(z.boolean()),
+    recover: z.optional(z.boolean()),
     creates: z.optional(z.array(name)),
     event: z.optional(
       z.object({

@@ -89,8 +89,37 @@ Deno.test("a service can bring back a space that was deleted after the backup", 
   await as(alice, (client) => client.deleteSpace(site.space));
   await restoreStore(site.backup, site.store);
   assertEquals(await notesSeen(site.store, site.space), ["denied", "denied", "early"]);
-  await as(service, (client) => client.grantSpaceAccess(site.space, alice.did, "OWNER"));
+  await as(service, async (client) => {
+    for (
+      const change of [
+        () => client.cell(site.space, "note").set("as if it lived"),
+        () => client.putBlob(site.space, "a file"),
+        () => client.grantSpaceAccess(site.space, alice.did, "OWNER"),
+      ]
+    ) await assertRejects(change, AuthorizationError, "was deleted");
+    await client.recoverSpace(site.space, alice.did);
+    await assertRejects(() => client.recoverSpace(site.space, bob.did), Error, "Only a deleted");
+  });
   assertEquals(await notesSeen(site.store, site.space), ["early", "denied", "early"]);
+});
+
+Deno.test("a restore does not show a deleted space to those who joined it afterwards", async () => {
+  using site = await backedUp();
+  const backup = `${site.backup}2`;
+  {
+    await using server = await start(site.store, { serviceDids: [service.did] });
+    await using client = await connect(server.url, alice);
+    await using admin = await connect(server.url, service);
+    await client.cell(alice.did, "note").set("private");
+    await backupStore(site.store, backup);
+    for (const space of [alice.did, site.space]) await client.deleteSpace(space);
+    await client.grantSpaceAccess(alice.did, bob.did, "READ");
+    await admin.recoverSpace(site.space, bob.did);
+  }
+  assertEquals((await restoreStore(backup, site.store)).lists, "carried");
+  assertEquals(await notesSeen(site.store, alice.did), ["private", "denied", "private"]);
+  assertEquals(await notesSeen(site.store, site.space), ["denied", "denied", "late"]);
+  assertEquals((await checkStore(site.store)).problems, []);
 });
 
 Deno.test("a damaged backup is found, and replaces nothing", async () => {
@@ -227,7 +256,7 @@ Deno.test("a store of an earlier format is migrated whole, or not at all", async
     const put = old.prepare("INSERT INTO documents VALUES (?, ?, 'v.1', 7, ?)");
     put.run(bob.did, `":of:${bob.did}"`, list);
     put.run(bob.did, '":note"', '"early"');
-    const schema = () => old.prepare("SELECT sql FROM sqlite_schema").all();
+    const schema = () => old.prepare("SELECT sql FROM sqlite_schema ORDER BY name").all();
     const before = schema();
     if (obstacle) {
       assertThrows(() => SqliteStore.open(path), StoreError, "duplicate column");

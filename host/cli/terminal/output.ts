@@ -3,6 +3,9 @@
 /** What a terminal would act on or reorder text for, and would not show. */
 const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
+/** A mistyped flag or a misplaced argument is quoted, and may be a database's URL. */
+const DATABASE_PASSWORD = /(postgres(?:ql)?:\/\/[^:\s]*:).*@/gi;
+
 const encoder = new TextEncoder();
 
 /** One line of anyone's text, with each control character spelt out as JSON would. */
@@ -51,7 +54,7 @@ export function printResult(data: unknown, lines: string[], { json }: { json?: b
 /** Writes to stderr what the caller has made printable. Having no reader there stops no work. */
 export function writeMessage(text: string, end = "\n"): void {
   try {
-    write(Deno.stderr, text + end);
+    write(Deno.stderr, text.replace(DATABASE_PASSWORD, "$1…@") + end);
   } catch (error) {
     if (!isOutputClosed(error)) throw error;
   }

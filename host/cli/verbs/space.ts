@@ -12,7 +12,7 @@ import {
 } from "../connection/session.ts";
 
 export function addSpaceVerbs(program: Command): void {
-  const group = program.command("space").description("list, create or delete spaces");
+  const group = program.command("space").description("list, create, delete or recover spaces");
 
   clientVerb(group, "ls", {
     summary: "list the spaces that name you, with your level",
@@ -47,4 +47,11 @@ export function addSpaceVerbs(program: Command): void {
       if (!flags.yes) throw badInput("Deleting a space can't be undone: add --yes to go ahead");
       await withSpace({ ...flags, intent: "write" }, (controller) => controller.deleteSpace());
     });
+
+  spaceVerb(group, "recover <owner>", {
+    summary: "as a service DID, give a deleted space an owner",
+    examples: ['space recover "$ALICE" --space "$OLD" --identity admin.key'],
+  }).action(async (owner: string, flags: ClientFlags) => {
+    await withSpace({ ...flags, intent: "write" }, (controller) => controller.recoverSpace(owner));
+  });
 }

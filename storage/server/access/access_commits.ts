@@ -33,9 +33,9 @@ export function accessCommits(context: Context): CommitHook {
     check(commit, { actor }, attempt) {
       const { access, invites, writes, as } = commit;
       if (!access && !invites) return;
-      // Taking access away passes any limit.
+      // Taking access away passes any limit, unless it adds an entry for someone who is not even here.
       attempt.isExempt = (writes.length === 0 || !!commit.writesOnlyReceipt) &&
-        givesNothing(commit, attempt);
+        givesNothing(commit, attempt) && namesNoStranger(commit, attempt);
       editAccess(context, attempt, { access, invites, by: as ?? actor.principal, cause: "change" });
     },
   };
@@ -50,4 +50,16 @@ function givesNothing({ access = [], invites = [] }: Commit, attempt: Attempt): 
     return !level ||
       scheduleOf(list[entry], endings[entry]).some((held) => covers(held, { level, until }));
   });
+}
+
+/** Whether everyone whose access a commit changes is on the list or has the space open. */
+function namesNoStranger({ access = [] }: Commit, { list, space }: Attempt): boolean {
+  const unnamed = new Set<string>(
+    access.map(([grantee]) => grantee).filter((grantee) =>
+      grantee !== "*" && !(typeof list === "object" && Object.hasOwn(list, grantee))
+    ),
+  );
+  if (unnamed.size === 0) return true;
+  for (const { actor } of space.sessions.values()) unnamed.delete(actor.principal);
+  return unnamed.size === 0;
 }

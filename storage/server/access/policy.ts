@@ -68,17 +68,31 @@ export function authorize(settings: Settings, request: Request): boolean {
 
 /** As `authorize`, and throws the refusal. One who may not even read learns nothing more. */
 export function demand(settings: Settings, request: Request): void {
-  if (authorize(settings, request)) return;
+  if (authorize(settings, request)) {
+    if (request.needs === "WRITE") refuseDeleted(settings, request);
+    return;
+  }
   const { space, needs } = request;
   throw allows(settings, { ...request, needs: "READ" })
     ? needsLevel(space, needs)
     : accessDenied(space);
 }
 
+/** A service DID may read what a restore brought back into a deleted space, and may not change it. */
+export function refuseDeleted({ mode }: Settings, { space, list }: Request): void {
+  if (list !== "deleted" || mode === "off") return;
+  const message =
+    `Space ${space} was deleted: bring it back with recoverSpace or "postern space recover"`;
+  throw new AuthorizationError(message, { code: "deleted", space });
+}
+
 export function levelNeededFor(commit: Commit, principal: DID, list: ListState): Level {
   const leaves = ([grantee, level]: AccessChange) =>
     grantee === principal && level === null && typeof list === "object" && isLevel(list[principal]);
-  if (commit.erase || commit.invites || commit.access && !commit.access.every(leaves)) {
+  if (
+    commit.erase || commit.recover || commit.invites ||
+    commit.access && !commit.access.every(leaves)
+  ) {
     return "OWNER";
   }
   if (commit.event || commit.answers) return "WRITE";

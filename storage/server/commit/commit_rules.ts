@@ -14,7 +14,7 @@ import { acceptPatch, type Patch } from "../../../protocol/json/patch.ts";
 import { idTaken } from "../../../protocol/pieces/pieces.ts";
 import { storedBytes } from "../cache/json_size.ts";
 import type { ListState } from "../cache/list_state.ts";
-import { demand, levelNeededFor } from "../access/policy.ts";
+import { demand, levelNeededFor, refuseDeleted } from "../access/policy.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { StagedDocument } from "./staged_document.ts";
@@ -33,7 +33,14 @@ export function checkRights(
 ): void {
   const principal = commit.as ?? actor.principal;
   if (commit.oversize) throw overLimit("The write", "frameSize", settings.limits.frameSize);
-  demand(settings, { space, list, principal, needs: levelNeededFor(commit, principal, list) });
+  const request = { space, list, principal, needs: levelNeededFor(commit, principal, list) };
+  demand(settings, request);
+  if (!commit.recover) {
+    if (request.needs === "OWNER" && !commit.erase) refuseDeleted(settings, request);
+  } else if (list !== "deleted" || !commit.access?.length) {
+    const message = "Only a deleted space can be recovered, and it needs an owner";
+    throw new ValidationError(message, { code: "commit", space });
+  }
 }
 
 /** Whether a commit can be seen, before it is applied, to do nothing but delete, revoke and withdraw. */

@@ -3,6 +3,7 @@ import { Client } from "pg";
 import { systemClock } from "../../../../protocol/async/clock.ts";
 import { within } from "../../../../protocol/async/within.ts";
 import { messageOf, StoreError, ValidationError } from "../../../../protocol/errors/errors.ts";
+import { requireSignatures } from "./certificates.ts";
 
 interface DatabaseOptions {
   /** The longest that connecting, or one statement, may take. */
@@ -41,6 +42,29 @@ async function survived(client: Client, severity: string | undefined): Promise<b
   return severity === "ERROR" || await client.query({ text: "" }).then(() => true, () => false);
 }
 
+/** Reads the URL, and the files that it names. It does not connect yet. */
+function newClient(url: string, timeout?: number): Client {
+  try {
+    const client = new Client({
+      connectionString: url,
+      connectionTimeoutMillis: timeout ?? 30_000,
+      query_timeout: timeout,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: PROBE_AFTER,
+      fallback_application_name: "postern",
+    });
+    if (typeof client.ssl === "object") requireSignatures(client.ssl);
+    return client;
+  } catch (error) {
+    // A parser's error quotes the URL, so it is not passed on, even as a cause.
+    const isUnparsed = error instanceof TypeError || error instanceof URIError;
+    const cause = isUnparsed
+      ? "check its host and port, and percent-encode its password"
+      : messageOf(error);
+    throw new ValidationError(`The store's URL can't be used: ${cause}`, { code: "option" });
+  }
+}
+
 /** One connection to PostgreSQL, which is made again by the first statement after it has broken. */
 export class Database implements AsyncDisposable {
   readonly #url: string;
@@ -59,6 +83,7 @@ export class Database implements AsyncDisposable {
         { code: "option" },
       );
     }
+    newClient(url);
     this.#url = url;
     this.#options = options;
   }
@@ -114,14 +139,7 @@ export class Database implements AsyncDisposable {
   async #connect(): Promise<Client> {
     if (this.#closed) throw new Error("The store is closed");
     const { timeout, notified } = this.#options;
-    const client = new Client({
-      connectionString: this.#url,
-      connectionTimeoutMillis: timeout ?? 30_000,
-      query_timeout: timeout,
-      keepAlive: true,
-      keepAliveInitialDelayMillis: PROBE_AFTER,
-      fallback_application_name: "postern",
-    });
+    const client = newClient(this.#url, timeout);
     await client.connect();
     const own = this.#connection;
     client.on("error", () => own && this.#drop(own));

@@ -1,4 +1,5 @@
 // The parts of `pg` that we use. `@types/pg` would bring a second `@types/node`, as with `ws`.
+import type { ConnectionOptions } from "node:tls";
 
 export class Client {
   constructor(
@@ -12,6 +13,8 @@ export class Client {
     },
   );
   readonly connection: { stream: { destroy(): void } };
+  /** What it will pass to `tls.connect`. */
+  readonly ssl: boolean | ConnectionOptions;
   connect(): Promise<void>;
   query(
     query: { text: string; values?: unknown[]; name?: string },

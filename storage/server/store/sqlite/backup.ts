@@ -12,7 +12,7 @@ import { basename, dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { messageOf, StoreError } from "../../../../protocol/errors/errors.ts";
 import { copyDatabase, type FileJobOptions } from "./copy.ts";
-import { openSnapshot } from "./file.ts";
+import { openSnapshot, refuseUrl } from "./file.ts";
 import { workFolder } from "./work_folder.ts";
 
 /**
@@ -24,6 +24,7 @@ export async function backupStore(
   destination: string,
   options: FileJobOptions = {},
 ): Promise<{ bytes: number }> {
+  refuseUrl(destination);
   openSnapshot(store).close();
   try {
     checkDestination(destination, store);

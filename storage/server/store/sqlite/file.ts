@@ -4,7 +4,8 @@ import { dirname, resolve } from "node:path";
 import { DatabaseSync, type SQLOutputValue, type StatementSync } from "node:sqlite";
 import type { Clock } from "../../../../protocol/async/clock.ts";
 import { messageOf, StoreError, ValidationError } from "../../../../protocol/errors/errors.ts";
-import { isPostgresUrl } from "../location.ts";
+import { isPostgresUrl, mayHoldPassword } from "../location.ts";
+import { eraseLeftovers, FIRST_ERASING_FORMAT } from "./erasure.ts";
 import { defineFunctions, formatOf, migrate } from "./format.ts";
 
 // Result codes, from https://sqlite.org/rescode.html. The low byte is the primary code.
@@ -88,11 +89,11 @@ function opened(
  * Keeps every other writer from the store at `path`, until it is disposed of or the process ends.
  * The lock is on a file beside the store, so that a backup can read the store itself.
  */
-export function lockStore(path: string): Disposable | undefined {
+export function lockStore(path: string): DatabaseSync | undefined {
   refuseUrl(path);
   if (path === ":memory:") return undefined;
   return opened(
-    `${storeTarget(path)}-lock`,
+    lockPath(path),
     false,
     (db) => {
       run(db, "PRAGMA journal_mode = MEMORY");
@@ -102,10 +103,18 @@ export function lockStore(path: string): Disposable | undefined {
   );
 }
 
+export function lockPath(store: string): string {
+  return `${storeTarget(store)}-lock`;
+}
+
 /** Opens or creates a store, in the current format. A file that is not ours is left untouched. */
 export function openDatabase(path: string, clock: Clock): DatabaseSync {
   return opened(path, false, (db) => {
-    formatOf(db);
+    const format = formatOf(db);
+    // On macOS a plain `fsync` leaves the data in the drive's cache.
+    db.exec("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON");
+    if (format > 0 && format < FIRST_ERASING_FORMAT) eraseLeftovers(db);
+    db.exec("PRAGMA secure_delete = ON");
     // The cache holds the pages that one step of building an index changes, so each is written once.
     db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
       PRAGMA cache_size = -16384; PRAGMA journal_size_limit = ${64 * 2 ** 20}`);
@@ -132,10 +141,12 @@ export function requireFile(path: string): void {
 }
 
 /** A URL may hold a password, so the message does not show it. */
-function refuseUrl(path: string): void {
-  if (!isPostgresUrl(path)) return;
+export function refuseUrl(path: string): void {
+  if (!mayHoldPassword(path)) return;
   throw new ValidationError(
-    "This works on a SQLite file: for PostgreSQL, use its own tools, such as pg_dump",
+    isPostgresUrl(path)
+      ? "This works on a SQLite file: for PostgreSQL, use its own tools, such as pg_dump"
+      : "A store must be a file's path or a postgres:// URL",
     { code: "option" },
   );
 }

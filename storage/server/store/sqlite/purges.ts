@@ -49,6 +49,10 @@ export class SqlitePurges {
     this.#sql.begin.run(space);
   }
 
+  end(space: DID): void {
+    this.#sql.end.run(space);
+  }
+
   /** Removes a slice from each table, and returns whether there may be more. */
   step(space: DID): boolean {
     return inTransaction(this.#db, () => this.#step(space));
@@ -57,21 +61,22 @@ export class SqlitePurges {
   /** Does all that is left, for when no server is waiting. */
   finish(): void {
     inTransaction(this.#db, () => {
-      for (const space of this.waiting(-1)) while (this.#step(space));
+      for (const space of this.waiting(-1)) {
+        while (this.#step(space));
+        this.end(space);
+      }
     });
   }
 
   #step(space: DID): boolean {
     const sql = this.#sql;
     const [list, indexes] = [JSON.stringify(accessListName(space)), indexesOf(space)];
-    const more = [
+    return [
       dropSlice(sql.documents.all(space, list), sql.dropDocument),
       sql.dropEntries.run(indexes, indexes + TOP).changes === SLICE.rows,
       dropSlice(sql.chunks.all(space), sql.dropChunk),
       sql.dropEmptyBlobs.run(space).changes === SLICE.rows,
     ].includes(true);
-    if (!more) sql.end.run(space);
-    return more;
   }
 }
 

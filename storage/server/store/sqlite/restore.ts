@@ -1,12 +1,9 @@
 import { existsSync, linkSync, renameSync, rmSync, statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue } from "node:sqlite";
 import { systemClock } from "../../../../protocol/async/clock.ts";
-import type { DID } from "../../../../protocol/identity/did.ts";
-import { accessListName } from "../../../../protocol/document/document_name.ts";
 import { StoreError } from "../../../../protocol/errors/errors.ts";
-import { storedBytes } from "../../cache/json_size.ts";
-import { TERMS } from "../../access/terms.ts";
 import { backupStore, DATABASE_FILES, flush, moveDurably } from "./backup.ts";
+import { carryLists } from "./carried_lists.ts";
 import { checkStore } from "./check.ts";
 import type { FileJobOptions } from "./copy.ts";
 import {
@@ -139,31 +136,11 @@ async function carryAccess(oldStore: string, db: DatabaseSync): Promise<boolean>
         db.exec(`DELETE FROM ${table}`);
         copyRows(rowsOf(old, table), db, table);
       }
-      carryLists(old, db);
+      carryLists(old, db, ours.position as number);
     });
     return true;
   } catch {
     return false;
-  }
-}
-
-/** A space that is newer than the backup keeps its members, and is empty. */
-function carryLists(old: DatabaseSync, db: DatabaseSync): void {
-  const read = old.prepare("SELECT * FROM documents WHERE space = ? AND key = ?");
-  const drop = db.prepare("DELETE FROM documents WHERE space = ? AND key = ? RETURNING size");
-  const grow = db.prepare(`INSERT INTO spaces (space, bytes) VALUES (?, ?)
-    ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes`);
-  const spacesOf = (side: DatabaseSync) =>
-    side.prepare("SELECT space FROM spaces").all().map(({ space }) => space as DID);
-  for (const space of new Set([...spacesOf(old), ...spacesOf(db)])) {
-    for (const key of [accessListName(space), TERMS]) {
-      const [newer, older] = [read, drop].map((sql) => sql.get(space, JSON.stringify(key)));
-      const [gained, lost] = [newer, older].map((row) =>
-        storedBytes(key, row?.size as number ?? 0)
-      );
-      if (newer) copyRows([newer], db, "documents");
-      grow.run(space, gained - lost);
-    }
   }
 }
 

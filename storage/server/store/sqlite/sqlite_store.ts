@@ -14,12 +14,13 @@ import { type Changed, encodeRecord, inTables } from "./journal_record.ts";
 import { SqliteAccess } from "./access.ts";
 import { SqliteBlobs } from "./blobs.ts";
 import { Disk } from "./disk.ts";
-import { inTransaction, lockStore, openDatabase, storeTarget, toStoreError } from "./file.ts";
+import { LogEraser } from "./erasure.ts";
+import { inTransaction, lockPath, lockStore, openDatabase, toStoreError } from "./file.ts";
 import { SqliteIndexes } from "./indexes.ts";
 import { listDocuments } from "./listing.ts";
 import { SqlitePersonalBytes } from "./personal_bytes.ts";
 import { SqlitePurges } from "./purges.ts";
-import { fileReserve } from "./reserve.ts";
+import { reserveIn } from "./reserve.ts";
 import { SqliteSessions } from "./sessions.ts";
 import { SqliteTables } from "./tables.ts";
 import type {
@@ -61,25 +62,27 @@ export class SqliteStore implements Store {
   readonly #personal: SqlitePersonalBytes;
   readonly #purges: SqlitePurges;
   readonly #checkpoints: Checkpoints;
+  readonly #log: LogEraser;
 
   static open(path: string, clock: Clock = systemClock): SqliteStore {
-    const lock = lockStore(path);
-    try {
-      const reserve = lock && fileReserve(`${storeTarget(path)}-reserve`);
-      // One that a crash left gives room for the recovery.
-      reserve?.release();
-      const db = openDatabase(path, clock);
-      return new SqliteStore(db, { lock, disk: reserve && new Disk(db, reserve, clock) });
-    } catch (error) {
-      lock?.[Symbol.dispose]();
-      throw error;
-    }
+    using stack = new DisposableStack();
+    const lock = stack.use(lockStore(path));
+    const reserve = lock && stack.use(reserveIn(lock, lockPath(path)));
+    // One that a crash left gives room for the recovery.
+    reserve?.release();
+    const db = openDatabase(path, clock);
+    const disk = reserve && new Disk(db, reserve, clock);
+    const held = new DisposableStack();
+    const store = new SqliteStore(db, { lock: held, disk, clock });
+    held.use(stack.move());
+    return store;
   }
 
   /** Takes over a database from `openDatabase`, and recovers what a crash left in its journal. */
   constructor(
     db: DatabaseSync,
-    { lock, disk, journalLimits }: {
+    { lock, disk, journalLimits, clock = systemClock }: {
+      clock?: Clock;
       lock?: Disposable;
       disk?: Disk;
       journalLimits?: typeof JOURNAL_LIMITS;
@@ -97,6 +100,9 @@ export class SqliteStore implements Store {
     this.#purges = new SqlitePurges(db);
     this.facts = { ...this.#tables.facts(), disabled: this.#access.disabled() };
     this.#checkpoints = new Checkpoints(db, this.#tables, journalLimits);
+    this.#log = new LogEraser(db, clock);
+    // A crash may have come between a purge and this.
+    if (lock) this.#log.erase();
   }
 
   get #journal(): Journal {
@@ -257,7 +263,8 @@ export class SqliteStore implements Store {
       if (!this.#purges.has(space)) return false;
       if (this.#purges.step(space)) return true;
       // The journal's records may still hold some of the content.
-      this.#checkpoints.empty(() => {}, { keepEdits: true });
+      this.#checkpoints.empty(() => this.#purges.end(space), { keepEdits: true });
+      this.#log.erase();
       return false;
     });
   }
@@ -275,6 +282,7 @@ export class SqliteStore implements Store {
     return attempt(() => {
       using _lock = this.#lock;
       using _db = this.#db;
+      using _log = this.#log;
       this.#disk?.[Symbol.dispose]();
       this.#checkpoints.empty(() => {}, { keepEdits: false });
     });
