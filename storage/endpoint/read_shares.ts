@@ -2,11 +2,13 @@ import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { Pauses } from "./pauses.ts";
 
 /** Reading for one principal may take one part in so many of the time. */
-const PARTS = 2;
+const PARTS = { alone: 2, shared: 5 };
+/** The time counts as shared for this many milliseconds after chunks from two principals. */
+const SHARED_FOR = 250;
 /** How many milliseconds a principal may be ahead of that share before their sockets wait. */
 const BURST = 4;
 /** The most that they wait for, so that a jump of the clock, or a stall, does not silence them. */
-const MOST_AHEAD = 25;
+const MOST_AHEAD = 50;
 /** About how many characters the socket's own code takes in a millisecond, before we see them. */
 const CHARACTERS_PER_MILLISECOND = 400_000;
 
@@ -29,6 +31,8 @@ export class ReadShares {
   readonly #clock: Clock;
   /** Oldest first. */
   readonly #shares = new Map<string, Share>();
+  #lastRead: string | undefined;
+  #sharedUntil = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -45,7 +49,10 @@ export class ReadShares {
     read();
     const cost = Math.max(0, this.#clock.now() - began) + length / CHARACTERS_PER_MILLISECOND;
     const share = this.#shareOf(principal);
-    share.evenAt = Math.max(share.evenAt, began) + PARTS * cost;
+    if (principal !== (this.#lastRead ?? principal)) this.#sharedUntil = began + SHARED_FOR;
+    this.#lastRead = principal;
+    const parts = PARTS[began < this.#sharedUntil ? "shared" : "alone"];
+    share.evenAt = Math.max(share.evenAt, began) + parts * cost;
   }
 
   /** Calls `reader` once, in its turn. */

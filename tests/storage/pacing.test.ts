@@ -32,7 +32,7 @@ Deno.test("a principal's sockets share one part of the time, and others are read
   assert(flood.every(({ socket }) => socket.isPaused));
   await clock.advance(1);
   assert(read.length <= 5);
-  await clock.advance(100);
+  await clock.advance(200);
   assertEquals(read.slice(3), ["a3", "b1", "c1", "b2", "c2", "b3", "c3"]);
   assert(flood.every(({ socket }) => !socket.isPaused));
 });
@@ -44,7 +44,7 @@ Deno.test("a socket stays paused while either its share or its receiver says so"
   socket.reader.setPaused(false);
   assert(socket.isPaused);
   socket.reader.setPaused(true);
-  await clock.advance(100);
+  await clock.advance(200);
   assert(socket.isPaused);
   socket.reader.setPaused(false);
   assert(!socket.isPaused);
@@ -57,7 +57,7 @@ Deno.test("chunks that wait are read once when their socket closes, or the clock
   staying.reader.arrived("e");
   closing.reader.flush();
   clock.skew -= 3_600_000;
-  await clock.advance(100);
+  await clock.advance(200);
   assertEquals(read.join(""), "abcde");
 });
 
@@ -86,4 +86,16 @@ Deno.test("a batch takes fewer of one principal's commits while another is writi
   queue.remove(front[1]);
   const later = Array.from({ length: 40 }, () => queue.front(512).length);
   assertEquals([later[0], later.at(-1)], [SHARED_DEPTH, 512]);
+});
+
+Deno.test("a principal's part of the time for reading is smaller while another is sending too", async () => {
+  const readIn60 = async (isShared: boolean) => {
+    const { clock, read, open } = slowSockets();
+    if (isShared) open("bystander").reader.arrived("");
+    const { reader } = open("flood");
+    for (let i = 0; i < 50; i++) reader.arrived("chunk");
+    while (clock.elapsed + clock.skew < 60) await clock.advance(1);
+    return read.filter(Boolean).length;
+  };
+  assertEquals([await readIn60(false), await readIn60(true)], [11, 5]);
 });
