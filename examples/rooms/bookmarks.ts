@@ -1,5 +1,6 @@
-import { currentPrincipal, handler, pattern } from "@postern/runtime/pattern";
+import { handler, pattern } from "@postern/runtime/pattern";
 import * as z from "zod";
+import { inMyHome } from "./in_my_home.ts";
 
 const Places = z.object({ upTo: z.record(z.string(), z.number().nullable()).default({}) });
 
@@ -18,5 +19,5 @@ export const Bookmarks = pattern(
 );
 
 export function myBookmarks() {
-  return Bookmarks.at({ $link: { space: currentPrincipal()!, id: "bookmarks" } });
+  return Bookmarks.at(inMyHome("bookmarks"));
 }

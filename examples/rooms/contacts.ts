@@ -1,5 +1,6 @@
 import { currentPrincipal, handler, pattern } from "@postern/runtime/pattern";
 import * as z from "zod";
+import { inMyHome } from "./in_my_home.ts";
 import { unnamed } from "./unnamed.ts";
 
 const ContactsState = z.object({ names: z.record(z.string(), z.string()).default({}) });
@@ -14,7 +15,7 @@ export const Contacts = pattern({ name: "contacts", state: ContactsState }, (sta
 
 /** The viewer's own names for people, by DID. */
 export function myContacts(): Record<string, string> {
-  return Contacts.at({ $link: { space: currentPrincipal()!, id: "contacts" } })?.names.get() ?? {};
+  return Contacts.at(inMyHome("contacts"))?.names.get() ?? {};
 }
 
 export function nameOf(did: string): string {

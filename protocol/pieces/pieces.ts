@@ -64,6 +64,9 @@ export type PieceAction =
 /** What the ids of the serving runtime's own records start with. */
 export const SERVED_PREFIX = "served:";
 
+/** The document that says of a space from `inSpace` that its root has an id, but no first state yet. */
+export const ROOT_RESERVED: string = documentName(`${SERVED_PREFIX}reserved`);
+
 /** Whether an id is one that Postern keeps for itself, and that no piece can have. */
 export function isReservedId(id: string): boolean {
   return documentName(id) === PIECE_INDEX || id.startsWith(ALLOCATION_PREFIX) ||

@@ -84,6 +84,6 @@ export function collection<T>(
         schema: schema ?? null,
       }) as never;
     },
-    query: (query) => readPage({ space, collection: prefix, scope, schema }, query) as LivePage<T>,
+    query: (query) => readPage({ space, collection: prefix, schema }, query) as LivePage<T>,
   };
 }

@@ -13,6 +13,7 @@ export type { Child, Component, ElementProps } from "../render/vnode.ts";
 export { grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";
 export { type Collection, collection, type CollectionOptions } from "./collection.ts";
 export { computed, lift } from "./computed.ts";
+export { follow, type LinkCheck, type LinkTarget } from "./follow.ts";
 export { handler } from "./handler.ts";
 export type { LivePage } from "./page.ts";
 export { type Pattern, pattern, type PatternOptions, type StateOf } from "./pattern.ts";

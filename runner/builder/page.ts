@@ -1,4 +1,4 @@
-import { type DocumentName, idOf, type Scope } from "../../protocol/document/document_name.ts";
+import { type DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { isShort, pageOf } from "../../protocol/query/page.ts";
 import { planOf } from "../../protocol/query/schema_plan.ts";
@@ -7,7 +7,6 @@ import type { Page, QueryWindow } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { currentReader } from "../cells/address.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
-import { withLinksNoted } from "../cells/served_links.ts";
 import { noteOrigin } from "../cells/value_origins.ts";
 import { runningAction } from "../graph/graph.ts";
 import { runtimeOf } from "../runtime_of.ts";
@@ -24,13 +23,12 @@ export interface LivePage<T> extends Page<T> {
 interface PageSource {
   readonly space: DID;
   readonly collection: DocumentName;
-  readonly scope: Scope;
   readonly schema: Schema | undefined;
 }
 
 /** A query's page for the running computation or handler, or `undefined` while it is loading or denied. */
 export function readPage(
-  { space, collection, scope, schema }: PageSource,
+  { space, collection, schema }: PageSource,
   query: unknown,
 ): LivePage<unknown> | undefined {
   const { origin, run } = runningFrame("query()");
@@ -74,5 +72,5 @@ export function readPage(
   // `more` is not enumerable, so that the page is still JSON.
   const live = Object.freeze(Object.defineProperty({ ...page }, "more", { value: more }));
   noteOrigin(live, space);
-  return withLinksNoted(runtime, { space, id: idOf(collection), scope }, live) as LivePage<unknown>;
+  return live as LivePage<unknown>;
 }

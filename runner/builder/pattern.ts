@@ -5,6 +5,7 @@ import type { Link } from "../../protocol/document/link.ts";
 import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import { type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
+import { refuseSteered } from "../cells/link_rule.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type Definition, definitions } from "../pieces/definition.ts";
 import type { Outputs } from "../cells/frame.ts";
@@ -117,10 +118,15 @@ function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", 
       checkOptions(options, ["grants"], "inSpace");
       if (typeof name !== "string") throw misuse(`inSpace() needs a name: got ${quote(name)}`);
       const create = (state?: unknown) => {
-        const { pieces, allocations } = runtimeOf(runningFrame("inSpace()").origin);
+        const { origin, run } = runningFrame("inSpace()");
+        if (!run) refuseSteered("inSpace()", origin.space);
+        const { pieces, allocations } = runtimeOf(origin);
         pieces.definitionOf(definition.name);
-        const seed = { writes: firstWrites(definition, ROOT_PIECE, state) };
-        const space = allocations.resolve(name, { grants: options?.grants, seed });
+        const root = {
+          pattern: definition.name,
+          writes: firstWrites(definition, ROOT_PIECE, state),
+        };
+        const space = allocations.resolve(name, { grants: options?.grants, root });
         return pieces.cellOf(definition, space, ROOT_PIECE);
       };
       return { create };

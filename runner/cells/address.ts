@@ -21,8 +21,8 @@ export interface Address {
   readonly path: Path;
   /** The document's schema, `null` if it has none, and `undefined` if that must be looked up. */
   readonly schema?: Schema | null;
-  /** On the server, who could have set a link on the way here without a handler. */
-  readonly aimedBy?: "any writer" | "the sender";
+  /** Set if a link led here: by itself, or because the pattern checked it with `follow()`. */
+  readonly via?: "link" | "follow";
 }
 
 /** The space of a piece whose `inSpace` name is not resolved yet. Nothing can be read in it. */

@@ -5,7 +5,7 @@ import { type BlindWrite, operationAt, type Patch, pathTo } from "../../protocol
 import { checkedPatch } from "../../protocol/schema/paths.ts";
 import { withLinks } from "./export_value.ts";
 import { handlerFrame } from "./frame.ts";
-import { checkLinkedWrite, withLinksNoted } from "./served_links.ts";
+import { checkLinkedWrite } from "./linked_write.ts";
 import { Readable } from "./readable.ts";
 import type { Address } from "./address.ts";
 import { readResolved, resolve, type Resolved } from "./resolve.ts";
@@ -62,11 +62,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
 
   protected read(): T {
     const resolved = resolve(this.runtime, this.address, "read");
-    const value = withLinksNoted(
-      this.runtime,
-      resolved.address,
-      readResolved(this.runtime, resolved),
-    );
+    const value = readResolved(this.runtime, resolved);
     noteOrigin(value, resolved.address.space);
     return value as T;
   }
@@ -83,9 +79,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     const { run, origin } = handlerFrame("A write");
     const { space, name, path, schema } = address;
     if (!view) return run.cannotWrite(space);
-    if (address.aimedBy || space !== this.address.space || name !== this.address.name) {
-      checkLinkedWrite(origin, address);
-    }
+    if (address.via) checkLinkedWrite(origin, address);
     let patch = schema ? checkedPatch(schema, view, path, makePatch()) : makePatch();
     if (unwritten && patch.length > 0) patch = [["default", [], {}], ...patch];
     run.write(space, name, patch);

@@ -9,7 +9,7 @@ import { partAround, readThrough } from "../../protocol/schema/paths.ts";
 import type { PathUse } from "../../protocol/transaction/index_tracker.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
 import { type Address, addressOf, currentReader, patternNameOf, UNRESOLVED } from "./address.ts";
-import { followed } from "./served_links.ts";
+import { followed } from "./link_rule.ts";
 
 const MAX_HOPS = 32;
 

@@ -1,12 +1,13 @@
 import type { DID } from "../../protocol/identity/did.ts";
 import { accessListName } from "../../protocol/document/document_name.ts";
 import { quote } from "../../protocol/errors/errors.ts";
-import { isLink } from "../../protocol/document/link.ts";
+import { isLink, type Link } from "../../protocol/document/link.ts";
 import { DocumentCell } from "./cell.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
-import { followedValue } from "./served_links.ts";
+import { currentFrame } from "./frame.ts";
+import { followed } from "./link_rule.ts";
 import { Readable } from "./readable.ts";
-import { currentReader, UNRESOLVED } from "./address.ts";
+import { type Address, addressOf, currentReader, UNRESOLVED } from "./address.ts";
 import { resolve, type Resolved } from "./resolve.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
 import { originOf } from "./value_origins.ts";
@@ -15,6 +16,18 @@ function unwrap(target: unknown): unknown {
   return target instanceof Readable && !(target instanceof DocumentCell)
     ? unwrap(target.get())
     : target;
+}
+
+/**
+ * Where a link that the code holds as a value leads. Such a value may have come from anywhere, so it
+ * counts as standing in the shared state of the running piece, and of the space where it was read.
+ */
+function followedValue(runtime: CellRuntime, link: Link): Address {
+  const holders = [currentFrame()?.origin.space, originOf(link.$link)];
+  return holders.reduce(
+    (to: Address, space) => space ? followed(runtime, { space, scope: "space" }, to) : to,
+    addressOf(link),
+  );
 }
 
 /** Where a cell or a link leads, after following the links that are there. */

@@ -1,5 +1,6 @@
 import type { AccessList } from "../../protocol/access/access_list.ts";
 import type { DID } from "../../protocol/identity/did.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
 import type { Replica } from "../../storage/replica/replica.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 
@@ -26,6 +27,7 @@ export interface RunnerStorage extends
     | "principal"
     | "speculates"
     | "commit"
+    | "newSpaceKey"
     | "synced"
     | "authorizationError"
     | "spaceAccessError"
@@ -37,5 +39,5 @@ export interface RunnerStorage extends
   readonly viewer?: string;
   open(space: DID): SpaceCopy;
   find(space: DID): SpaceCopy | undefined;
-  createSpace(list: AccessList): Promise<DID>;
+  createSpace(list: AccessList, key: Signer): Promise<DID>;
 }

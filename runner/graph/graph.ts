@@ -21,6 +21,8 @@ abstract class Node implements ReactiveNode {
   scope: Scope = "space";
   /** Whether the node's value was computed without a document that is still loading. */
   loading = false;
+  /** Whether the node's value was read through an unchecked link that left its space's shared data. */
+  steered = false;
   /** Called when nothing reads the node any more. */
   abstract release(): void;
 }
@@ -152,10 +154,14 @@ export class Action<T = unknown> extends Node {
     const caller = running;
     const result = this.#result;
     const failed = this.#failed;
-    const { scope, loading } = this;
+    const { scope, loading, steered } = this;
     running = this;
     runs++;
-    this.#metCycle = this.#failed = this.loading = false;
+    this.#metCycle =
+      this.#failed =
+      this.loading =
+      this.steered =
+        false;
     this.depsTail = undefined;
     this.scope = "space";
     try {
@@ -167,7 +173,7 @@ export class Action<T = unknown> extends Node {
     running = caller;
     this.#dropDependencies();
     return this.#result !== result || this.#failed !== failed || this.scope !== scope ||
-      this.loading !== loading || this.#metCycle;
+      this.loading !== loading || this.steered !== steered || this.#metCycle;
   }
 
   /** Depends on what `other` read instead of on `other`, which keeps the graph free of cycles. */
@@ -176,6 +182,7 @@ export class Action<T = unknown> extends Node {
     for (let edge = other.deps; edge; edge = edge.nextDep) dependOn(edge.dep as Node);
     this.scope = narrowerScope(this.scope, other.scope);
     this.loading ||= other.loading;
+    this.steered ||= other.steered;
     unread.push(other);
   }
 
@@ -204,6 +211,7 @@ function dependOn(node: Node): void {
   if (!running) return;
   graph.link(node, running, runs);
   if (node.loading) running.loading = true;
+  if (node.steered) running.steered = true;
   if (node.scope !== "space") running.scope = narrowerScope(running.scope, node.scope);
 }
 

@@ -1,6 +1,10 @@
-import { type AccessList, firstList } from "../../protocol/access/access_list.ts";
+import {
+  type AccessChange,
+  type AccessList,
+  firstList,
+} from "../../protocol/access/access_list.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
-import type { Commit } from "../../protocol/document/commit.ts";
+import type { Write } from "../../protocol/document/commit.ts";
 import { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
 import {
   accessListName,
@@ -9,12 +13,23 @@ import {
 } from "../../protocol/document/document_name.ts";
 import { isDenial, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
-import { ALLOCATION_PREFIX } from "../../protocol/pieces/pieces.ts";
+import {
+  ALLOCATION_PREFIX,
+  PIECE_INDEX,
+  ROOT_PIECE,
+  ROOT_RESERVED,
+} from "../../protocol/pieces/pieces.ts";
+import {
+  signRecord,
+  type SpaceName,
+  type SpaceRecord,
+} from "../../protocol/pieces/space_record.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { runningFrame } from "../cells/frame.ts";
 import { type Action, runningAction } from "../graph/graph.ts";
 import { currentReader, UNRESOLVED } from "../cells/address.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
+import { RecordChecks } from "./record_checks.ts";
 
 /** The actions whose current run has named a space that does not exist yet. */
 const unresolvedIn = new WeakSet<Action>();
@@ -26,22 +41,30 @@ export function hasUnresolved(): boolean {
   return run ? run.unresolved : !!action && action.loading && unresolvedIn.has(action);
 }
 
+/** Notes that the running code has named a space that is not known yet. */
+function unresolved(): DID {
+  const { run } = runningFrame("inSpace()");
+  if (run) run.unresolved = true;
+  else {
+    unresolvedIn.add(runningAction()!);
+    runningAction()!.loading = true;
+  }
+  return UNRESOLVED;
+}
+
 /** How many times a client's computation asks the server for a space before it fails. */
 const SERVER_TRIES = 3;
 
-/**
- * The address of a name's record: the space that called `inSpace`, and the record's document there.
- */
-interface RecordAddress {
-  readonly caller: DID;
+/** A name, and the document that holds its record in the calling space. */
+interface RecordAddress extends SpaceName {
   readonly record: DocumentName;
 }
 
-/**
- * The record that a calling space holds for a name. `seeded` is set once the named space has its
- * root piece.
- */
-type AllocationRecord = { readonly space?: unknown; readonly seeded?: unknown } | null;
+/** The root piece of a new space: its pattern's name, and the writes that make it. */
+interface Root {
+  readonly pattern: string;
+  readonly writes: readonly Write[];
+}
 
 /**
  * Background work that a computation has started, with the calling space's access list at that
@@ -55,6 +78,7 @@ interface Job {
 /** The spaces that `inSpace` names. A calling space holds one record for each name. */
 export class Allocations {
   readonly #runtime: CellRuntime;
+  readonly #checks: RecordChecks;
   readonly #requests = new Map<string, () => Promise<DID>>();
   readonly #allocating = new SingleFlight((key: string) =>
     this.#requests.get(key)!().finally(() => this.#requests.delete(key))
@@ -64,25 +88,24 @@ export class Allocations {
 
   constructor(runtime: CellRuntime) {
     this.#runtime = runtime;
+    this.#checks = new RecordChecks(runtime);
   }
 
   /**
    * The space for `name`. If there is none yet, returns `UNRESOLVED`, makes the space, and reruns
    * the caller.
    */
-  resolve(name: string, { grants, seed }: { grants: unknown; seed: Commit }): DID {
+  resolve(name: string, { grants, root }: { grants: unknown; root: Root }): DID {
     const { origin, run } = runningFrame("inSpace()");
     const { principal, speculates } = this.#runtime.storage;
     const list = firstList(principal, grants);
-    const address = { caller: origin.space!, record: documentName(ALLOCATION_PREFIX + name) };
+    const address = { caller: origin.space!, name, record: documentName(ALLOCATION_PREFIX + name) };
     const key = `${address.caller} ${address.record}`;
     const reader = currentReader(this.#runtime);
     const view = reader.view(address.caller, address.record);
     reader.depend(address.caller, address.record, []);
     // Until the server has answered, our pending record may still lose to another client's.
-    const record = this.#allocating.join(key)
-      ? undefined
-      : view?.at([]) as AllocationRecord | undefined;
+    const record = this.#allocating.join(key) ? undefined : view?.at([]) as SpaceRecord | undefined;
     if (record !== undefined) {
       const space = record?.space;
       if (!isWellFormedDID(space)) {
@@ -90,29 +113,32 @@ export class Allocations {
           code: "piece",
         });
       }
-      if (record!.seeded || speculates) return space;
-      const createRoot = () => this.#seed(address, space, seed);
+      const verify = this.#checks.check(record, address);
+      if (verify) {
+        if (run) run.waits.push(verify());
+        else this.#inBackground(address, JSON.stringify([key, space, record.signature]), verify);
+        return unresolved();
+      }
+      if (record.seeded || speculates) return space;
+      const createRoot = () => this.#seed(address, space, root);
       if (run) run.seeds.set(space, createRoot);
       else this.#inBackground(address, space, createRoot);
       return space;
     }
     const allocate = (): Promise<DID | void> => {
-      if (speculates) return this.#askServer(address, origin.piece?.id ?? "", name);
-      if (!this.#requests.has(key)) this.#requests.set(key, () => this.#allocate(address, list));
+      if (speculates) return this.#askServer(address, origin.piece?.id ?? "");
+      if (!this.#requests.has(key)) {
+        this.#requests.set(key, () => this.#allocate(address, list, root));
+      }
       return this.#allocating.run(key);
     };
     if (run) {
-      run.unresolved = true;
       if (!view) run.cannotWrite(address.caller);
       else if (!speculates && !run.isTrial) {
         run.waits.push(allocate().then((made) => made && run.event.noteChange(made)));
       }
-    } else {
-      if (view) this.#inBackground(address, key, allocate);
-      unresolvedIn.add(runningAction()!);
-      runningAction()!.loading = true;
-    }
-    return UNRESOLVED;
+    } else if (view) this.#inBackground(address, key, allocate);
+    return unresolved();
   }
 
   /** Resolves when the background work under way has ended. `undefined` if there is none. */
@@ -124,7 +150,7 @@ export class Allocations {
    * Asks the server to derive the piece's values. Where the server runs the patterns, it alone
    * makes a space, and only when its own run names the space.
    */
-  async #askServer({ caller, record }: RecordAddress, piece: string, name: string): Promise<void> {
+  async #askServer({ caller, name, record }: RecordAddress, piece: string): Promise<void> {
     const { storage } = this.#runtime;
     for (let tries = 0; tries < SERVER_TRIES; tries++) {
       await storage.commit(caller, {
@@ -143,22 +169,44 @@ export class Allocations {
     return this.#runtime.storage.commit(caller, { writes: [[record, patch]] });
   }
 
-  async #allocate(address: RecordAddress, list: AccessList): Promise<DID> {
+  async #allocate(address: RecordAddress, list: AccessList, root: Root): Promise<DID> {
     // A write that changes nothing, so that a space is made only for a principal who may write its
     // record.
     await this.#write(address, [["delete", ["probe"]]]);
-    const space = await this.#runtime.storage.createSpace(list);
-    await this.#write(address, [["default", [], { space }]]);
-    return space;
+    const { storage } = this.#runtime;
+    const key = await storage.newSpaceKey();
+    const record = await signRecord(key, address);
+    this.#checks.remember(record, address, true);
+    await storage.createSpace(storage.serves ? firstList(storage.principal) : list, key);
+    if (storage.serves) await this.#admitGuests(key.did, list, root);
+    await this.#write(address, [["default", [], record]]);
+    return key.did;
+  }
+
+  /**
+   * Lets the guests of a served space in with the commit that reserves its root's id, so that none
+   * can take the id. Unserved, a writer can replace any piece anyway.
+   */
+  #admitGuests(space: DID, list: AccessList, { pattern }: Root): Promise<unknown> {
+    return this.#runtime.storage.commit(space, {
+      writes: [[PIECE_INDEX, [["set", [ROOT_PIECE], pattern]]], [ROOT_RESERVED, [[
+        "set",
+        [],
+        true,
+      ]]]],
+      access: Object.entries(list) as AccessChange[],
+    });
   }
 
   /**
    * Creates a space's root piece. Any client that finds the root missing tries, and ignores a
    * denial.
    */
-  async #seed(address: RecordAddress, space: DID, seed: Commit): Promise<void> {
+  async #seed(address: RecordAddress, space: DID, { writes }: Root): Promise<void> {
+    const { storage } = this.#runtime;
+    const release: Write[] = storage.serves ? [[ROOT_RESERVED, [["delete", []]]]] : [];
     try {
-      await this.#runtime.storage.commit(space, seed);
+      await storage.commit(space, { writes: [...writes, ...release] });
       await this.#write(address, [["set", ["seeded"], true]]);
     } catch (error) {
       if (!isDenial(error)) throw error;

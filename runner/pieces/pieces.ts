@@ -8,6 +8,8 @@ import {
   noSuchPiece,
   type PatternType,
   type PieceAction,
+  ROOT_PIECE,
+  ROOT_RESERVED,
 } from "../../protocol/pieces/pieces.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { refusePromise } from "../../protocol/transaction/run.ts";
@@ -95,6 +97,12 @@ export class Pieces {
     // Waiting for a private document is not reading it, so the action's scope must not narrow.
     if (action) action.scope = scope!;
     if (!state || !others.every(Boolean)) return "unavailable";
+    if (id === ROOT_PIECE && this.#runtime.storage.serves && state.peek([]) === undefined) {
+      const reserved = reader.view(space, ROOT_RESERVED);
+      reader.depend(space, ROOT_RESERVED, []);
+      if (!reserved) return "unavailable";
+      if (reserved.peek([])) return "absent";
+    }
 
     const key = `${space} ${id}`;
     let instance = this.#instances.get(key);

@@ -1,5 +1,6 @@
 import { EDIT, type FieldValue, type ViewEvent } from "../../protocol/pieces/render_messages.ts";
 import { DocumentCell } from "../cells/cell.ts";
+import { refuseSteered } from "../cells/link_rule.ts";
 import { Readable } from "../cells/readable.ts";
 import { BUILT_IN } from "./builtins.ts";
 import { isSameProp, reconcile } from "./reconcile.ts";
@@ -134,7 +135,11 @@ export class ElementPart implements Part {
         (shown) => show(shown === FAILED ? undefined : shown),
       );
       (this.#subscriptions ??= new Map()).set(name, subscription);
-      subscription.follow(() => value.get());
+      subscription.follow(() => {
+        const shown = value.get();
+        refuseSteered(`the attribute ${name}`, context.origin.space);
+        return shown;
+      });
     } else show(value);
     earlier?.stop();
   }

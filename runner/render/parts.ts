@@ -1,5 +1,7 @@
 // Mounting each kind of child.
 import { quote } from "../../protocol/errors/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { refuseSteered } from "../cells/link_rule.ts";
 import { Readable } from "../cells/readable.ts";
 import { Scoped, shownValue } from "./builtins.ts";
 import { ElementPart } from "./element_part.ts";
@@ -106,12 +108,14 @@ abstract class Wrapper implements Part {
 /** A cell, a computed or a component. A change to what it reads renders only this part again. */
 class BoundaryPart extends Wrapper {
   readonly #subscription: Subscription;
+  readonly #space: DID | undefined;
   #source: VNode | Readable<unknown>;
 
   constructor(source: VNode | Readable<unknown>, outer: Context, before: number) {
     super();
     const context = { ...outer, depth: outer.depth + 1 };
     this.#source = source;
+    this.#space = outer.origin.space;
     this.#subscription = new Subscription(context, (value) => {
       const child = value === FAILED ? FAILURE : value;
       this.content = this.content
@@ -148,9 +152,14 @@ class BoundaryPart extends Wrapper {
       if (this.#subscription.depth > MAX_DEPTH) {
         throw new Error(`Components, cells and pieces are nested more than ${MAX_DEPTH} deep`);
       }
-      return source instanceof VNode
+      const child = source instanceof VNode
         ? Reflect.apply(source.type as () => unknown, null, [source.props])
         : shownValue(source);
+      // An element could send what was read, in a URL or through a listener. Text can't, and a
+      // piece's `ui` is made from that piece's own reads.
+      const isInert = contentOf(child) !== undefined || child instanceof Scoped;
+      if (!isInert) refuseSteered("this JSX", this.#space);
+      return child;
     });
   }
 }

@@ -23,6 +23,7 @@ export function unmount(part: Part, { tree }: Context): void {
 export function isSameProp(a: unknown, b: unknown): boolean {
   if (!(a instanceof DocumentCell && b instanceof DocumentCell)) return Object.is(a, b);
   const [x, y] = [a.address, b.address];
-  return x.space === y.space && x.name === y.name && x.path.length === y.path.length &&
+  return x.space === y.space && x.name === y.name && x.via === y.via &&
+    x.path.length === y.path.length &&
     x.path.every((key, i) => key === y.path[i]);
 }

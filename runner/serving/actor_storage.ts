@@ -12,6 +12,7 @@ import {
 } from "../../protocol/document/document_name.ts";
 import { type AuthorizationError, ValidationError } from "../../protocol/errors/errors.ts";
 import { type Actor, instanceKey } from "../../protocol/document/instance_key.ts";
+import type { Signer } from "../../protocol/identity/identity.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { ServingSettings } from "../../protocol/threads/serving_messages.ts";
@@ -115,8 +116,12 @@ export class ActorStorage implements RunnerStorage {
     });
   }
 
-  createSpace(list: AccessList): Promise<DID> {
-    return this.#shared.eager.createSpace(list, this.principal);
+  newSpaceKey(): Promise<Signer> {
+    return this.#shared.eager.newSpaceKey();
+  }
+
+  createSpace(list: AccessList, key: Signer): Promise<DID> {
+    return this.#shared.eager.createSpace(list, key, this.principal);
   }
 
   /** One of the actor's own documents, as it is committed, whatever the space's list says. */

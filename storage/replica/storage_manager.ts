@@ -37,7 +37,7 @@ export class StorageManager {
   /** The documents that are kept after their last use. */
   readonly recent: RecentDocuments = new RecentDocuments();
   readonly #owner: ReplicaOwner;
-  readonly #newSpaceKey: () => Promise<Signer>;
+  readonly newSpaceKey: () => Promise<Signer>;
   readonly #replicas = new Map<DID, Replica>();
   readonly #accessListeners = new Listeners<[DID, AuthorizationError | undefined]>();
   readonly #retries = new SingleFlight((space: DID) => this.#retry(space));
@@ -49,7 +49,7 @@ export class StorageManager {
   constructor({ client, signer, newSpaceKey = Identity.generate }: StorageManagerOptions) {
     this.client = client;
     this.principal = signer.did;
-    this.#newSpaceKey = newSpaceKey;
+    this.newSpaceKey = newSpaceKey;
     this.#owner = {
       client,
       signer,
@@ -106,8 +106,8 @@ export class StorageManager {
   }
 
   /** Creates a space with a key that signs its first list and is then dropped. */
-  async createSpace(list: AccessList, creator: DID = this.principal): Promise<DID> {
-    const message = await createMessage(await this.#newSpaceKey(), creator, list);
+  async createSpace(list: AccessList, key?: Signer, creator: DID = this.principal): Promise<DID> {
+    const message = await createMessage(key ?? await this.newSpaceKey(), creator, list);
     await this.client.request(this.#owner.signer, message);
     return message.space;
   }

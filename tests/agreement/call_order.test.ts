@@ -1,7 +1,7 @@
 import { assertEquals } from "@std/assert";
 import { collection } from "../../runner/builder/mod.ts";
 import { record, shown, track } from "../support/observe.ts";
-import { probed } from "../support/probe.ts";
+import { otherOf, probed } from "../support/probe.ts";
 import { World } from "../support/world.ts";
 import { board } from "./board.ts";
 
@@ -129,7 +129,7 @@ Deno.test("a transaction does not commit on what a served call was only predicte
 
 Deno.test("handlers in two spaces that write to each other's wait for neither", async () => {
   await using world = await probed({
-    handle: ({ state }, entry) => state.key("other").key("log" as never).push(entry as never),
+    handle: ({ state }, entry) => otherOf(state).key("log").push(entry),
   });
   const { alice, space, far } = world;
   await alice.client.cell(far.space, "root").key("other").set({ $link: { space, id: "root" } });
@@ -185,8 +185,7 @@ Deno.test("an update is not kept waiting by the handlers that are called after i
 Deno.test("a handler writes to another space only what came of the writes before it", async () => {
   await using world = await probed({
     handle({ state }) {
-      // deno-lint-ignore no-explicit-any
-      (state.key("other") as any).key("n").set(state.key("n").get());
+      otherOf(state).key("n").set(state.key("n").get());
     },
   });
   const { alice, bob, hers } = world;

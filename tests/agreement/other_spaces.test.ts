@@ -1,9 +1,9 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError, type DID, PatternError } from "../../mod.ts";
-import { grantSpaceAccess } from "../../runner/builder/mod.ts";
+import { follow, grantSpaceAccess } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
 import { shown, track } from "../support/observe.ts";
-import { probed, probePattern } from "../support/probe.ts";
+import { otherOf, probed, probePattern } from "../support/probe.ts";
 
 const GUEST = didOf("guest");
 
@@ -11,7 +11,9 @@ async function granting(served: boolean) {
   const world = await probed({
     served,
     handle({ state }, spaces: DID[]) {
-      for (const space of spaces) grantSpaceAccess({ $link: { space, id: "root" } }, GUEST, "READ");
+      for (const space of spaces) {
+        grantSpaceAccess(follow({ $link: { space, id: "root" } }, () => true), GUEST, "READ");
+      }
       state.key("n").increment();
     },
   });
@@ -92,7 +94,7 @@ for (const served of [false, true]) {
 Deno.test("a handler that was loading shows, although an earlier one from another space comes before it", async () => {
   await using world = await probed({
     handle({ state }, entry: string) {
-      const target = entry === "first" ? state.key("other") as unknown as typeof state : state;
+      const target = entry === "first" ? otherOf(state) : state;
       target.key("log").set([...target.key("log").get(), entry]);
     },
   });

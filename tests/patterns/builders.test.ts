@@ -16,7 +16,7 @@ import {
 import { Runtime } from "../../runner/runtime.ts";
 import { didOf } from "../support/keys.ts";
 import { record, shown, track } from "../support/observe.ts";
-import { probed } from "../support/probe.ts";
+import { otherOf, probed } from "../support/probe.ts";
 import { World } from "../support/world.ts";
 
 const CAROL = didOf("carol");
@@ -198,7 +198,7 @@ Deno.test("another space's list changes first, and its refusal drops the writes"
   await using world = await probed({
     handle({ state }) {
       state.key("log").push("invited");
-      grantSpaceAccess(state.key("other"), CAROL, "READ");
+      grantSpaceAccess(otherOf(state), CAROL, "READ");
     },
   });
   const { alice, bob, space, far, hers, his } = world;
@@ -263,7 +263,7 @@ for (const by of ["the host", "a handler"]) {
     await using world = await probed({
       handle({ state }, event) {
         if (event === "revoke") revokeSpaceAccess(state, didOf("bob"));
-        else if (event) state.key("other").key("n").set(event);
+        else if (event) otherOf(state).key("n").set(event);
       },
     });
     const { alice, bob, far, hers } = world;

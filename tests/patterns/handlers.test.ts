@@ -2,7 +2,7 @@ import { assert, assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError, PatternError, ValidationError, WorkerError } from "../../mod.ts";
 import { computed } from "../../runner/builder/mod.ts";
 import { record, shown, track } from "../support/observe.ts";
-import { probed } from "../support/probe.ts";
+import { otherOf, probed } from "../support/probe.ts";
 
 Deno.test("handlers under contention each commit once, and return their result", async () => {
   await using world = await probed({
@@ -40,7 +40,7 @@ Deno.test("a handler that fails in any way writes nothing, and blocks no other",
       if (how === "async") return Promise.resolve();
       if (how === "schema") state.key("rows").push({ text: 1 } as never);
       if (how === "json") state.key("rows").push({ text: "", more: undefined } as never);
-      if (how === "two spaces") state.key("other").key("n").increment();
+      if (how === "two spaces") otherOf(state).key("n").increment();
     },
   });
   const calls = ["throw", "async", "schema", "json", "two spaces", "fine"].map((how) =>
@@ -61,7 +61,7 @@ Deno.test("a handler that fails in any way writes nothing, and blocks no other",
 
 Deno.test("a write goes through a link, if the actor may write there", async () => {
   await using world = await probed({
-    handle: ({ state }) => state.key("other").key("n").increment(),
+    handle: ({ state }) => otherOf(state).key("n").increment(),
   });
   await world.hers.handlers.run();
   await assertRejects(() => world.his.handlers.run(), AuthorizationError);

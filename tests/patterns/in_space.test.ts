@@ -4,7 +4,7 @@ import { AuthorizationError, type Link } from "../../mod.ts";
 import { pattern, spaceOf } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
 import { record, shown } from "../support/observe.ts";
-import { type Cells, probed } from "../support/probe.ts";
+import { type Cells, otherOf, probed } from "../support/probe.ts";
 
 const Child = pattern(
   { name: "child", state: z.object({ n: z.number() }) },
@@ -19,7 +19,7 @@ Deno.test("the run that names a new space is dropped, and the next one knows its
   await using world = await probed(
     {
       handle({ state }, name) {
-        if (!name) return spaceOf(state.key("other"));
+        if (!name) return spaceOf(otherOf(state));
         const child = shared(name).create({ n: 1 });
         seen.push([spaceOf(child), spaceOf(state)]);
         state.key("other").set(child);

@@ -1,6 +1,8 @@
 import { assertEquals } from "@std/assert";
 import * as fc from "fast-check";
 import type { RenderOperation } from "../../protocol/pieces/render_messages.ts";
+import type { DocumentCell } from "../../runner/cells/cell.ts";
+import { follow } from "../../runner/builder/follow.ts";
 import { For, Scoped } from "../../runner/render/builtins.ts";
 import { jsx } from "../../runner/render/jsx_runtime.ts";
 import { mount } from "../../runner/render/parts.ts";
@@ -140,4 +142,29 @@ Deno.test("a mount shows 20,000 pieces and no more, and those that go make room"
   ]);
   show(null);
   assertEquals(tally(pieces(2)), [2, 0]);
+});
+
+Deno.test("what a planted link leads to shows as text, and reaches no attribute or listener", async () => {
+  await using world = await World.shared("WRITE");
+  const { alice, bob, space } = world;
+  await alice.client.cell(alice.did, "diary").set("secret");
+  await bob.client.cell(space, "pin").set({ $link: { space: alice.did, id: "diary" } });
+  using runtime = new Runtime(alice.storage);
+  const pin = runtime.cell<string>(space, "pin");
+  const shown = async (child: unknown) => {
+    const { show } = surface(runtime);
+    show(child);
+    await world.idle();
+    return show(child);
+  };
+  const image = (cell: () => unknown) =>
+    jsx("img", { src: runtime.computed(() => `/${(cell() as DocumentCell | undefined)?.get()}`) });
+  const Button = () => {
+    const text = pin.get();
+    return jsx("button", { onClick: () => text });
+  };
+  assertEquals(await shown(pin), "root(secret())");
+  assertEquals(await shown(image(() => pin)), "root(img())");
+  assertEquals(await shown(jsx(Button, {})), "root(spanalert(This could not be shown()))");
+  assertEquals(await shown(image(() => follow(pin as never, () => true))), "root(img/secret())");
 });

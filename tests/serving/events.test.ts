@@ -2,7 +2,7 @@ import { assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError, PatternError } from "../../mod.ts";
 import { currentPrincipal, grantSpaceAccess, revokeSpaceAccess } from "../../runner/builder/mod.ts";
 import { track } from "../support/observe.ts";
-import { type Cells, probed } from "../support/probe.ts";
+import { type Cells, otherOf, probed } from "../support/probe.ts";
 import { RawClient } from "../support/raw_client.ts";
 
 /** Counts by reading and writing, so that a run on a stale copy would lose a count. */
@@ -121,7 +121,7 @@ for (const lost of ["the event", "its answer"]) {
 
 Deno.test("a write to another space needs the actor's rights there, and lands once across a crash", async () => {
   await using world = await served(({ state }) => {
-    const n = state.key("other").key("n");
+    const n = otherOf(state).key("n");
     n.set(n.get()! + 1);
     return n.get();
   });
@@ -139,7 +139,7 @@ Deno.test("a write to another space needs the actor's rights there, and lands on
 });
 
 Deno.test("a handler reads another space only as far as its actor may", async () => {
-  await using world = await served(({ state }) => state.key("other").key("n").get() ?? "hidden");
+  await using world = await served(({ state }) => otherOf(state).key("n").get() ?? "hidden");
   assertEquals([await world.hers.handlers.run(), await world.his.handlers.run()], [7, "hidden"]);
   await world.alice.client.grantSpaceAccess(world.far.space, world.bob.did, "READ");
   assertEquals(await world.his.handlers.run(), 7);
@@ -196,7 +196,7 @@ Deno.test("a handler's read of its actor's own state is checked, across that act
 
 Deno.test("events for another space keep their order and results when their sender is away", async () => {
   await using world = await served(({ state }) => {
-    const n = state.key("other").key("n");
+    const n = otherOf(state).key("n");
     n.set(n.get()! + 1);
     return n.get();
   });

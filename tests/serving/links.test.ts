@@ -5,20 +5,20 @@ import { startTest } from "../../host/testing/mod.ts";
 import { AuthorizationError } from "../../mod.ts";
 import {
   collection,
-  grantSpaceAccess,
+  follow,
   handler,
   isLink,
   type Link,
   pattern,
 } from "../../runner/builder/mod.ts";
-import { didOf } from "../support/keys.ts";
 import { probed } from "../support/probe.ts";
 import { World } from "../support/world.ts";
 
 const State = z.object({ to: z.custom<Link<unknown>>(isLink).optional(), n: z.int().default(0) });
 const Pin = pattern({ name: "pin", state: State, start: State }, (state) => ({
   n: state.key("n"),
-  put: handler((value: unknown) => state.key("to").set(value as never)),
+  put: handler((value: unknown) => follow(state.key("to"), () => true)!.set(value as never)),
+  putUnchecked: handler((value: unknown) => state.key("to").set(value as never)),
 }));
 
 Deno.test("a link can't aim a handler at another pattern's state, or at the server's records", async () => {
@@ -48,6 +48,9 @@ Deno.test("a link can't aim a handler at another pattern's state, or at the serv
   assertEquals(await poll.outputs.tally.get(), [1, 0]);
 
   const peer = await user.createPiece(space, Pin);
+  const to = { $link: { space, id: peer.id, path: ["n"] } };
+  const { handlers } = await user.createPiece(space, Pin, { state: { to } });
+  await assertRejects(() => handlers.putUnchecked(9), AuthorizationError, "through a link");
   await put({ id: peer.id, path: ["n"] }, 3);
   await put({ id: "note" }, "plain");
   assertEquals([await peer.outputs.n.get(), await user.cell(space, "note").get()], [3, "plain"]);
@@ -115,29 +118,8 @@ Deno.test("nor an output that makes a space, while a link in one's own document 
   const plant = (scope: "space" | "user", $link: Link["$link"]) =>
     client.cell(space, "item:notes/a", { scope }).set({ text: { $link } });
   await plant("space", { space, id: "root", scope: "user", path: ["note"] });
-  await assertRejects(() => outputs.value.get(), AuthorizationError, "Any writer");
+  await assertRejects(() => outputs.value.get(), AuthorizationError, "follow()");
   await plant("user", { ...far.link.$link, path: ["n"] });
   assertEquals(await handlers.run("read"), 7);
-  await assertRejects(() => handlers.run("write"), AuthorizationError, "a client set the link");
-});
-
-Deno.test("nor a grant, when the link is read as a value", async () => {
-  const notes = () => collection<{ to: Link; other?: Link }>("notes", { of: "space" });
-  await using world = await probed({
-    served: true,
-    handle({ state }, by) {
-      if (by === "own state") return grantSpaceAccess(state.get().other!, didOf("bob"), "READ");
-      const { to, other = to } = by === "cell"
-        ? notes().cell("a").get()!
-        : notes().query()!.items[0].value;
-      grantSpaceAccess(other, didOf("bob"), "READ");
-    },
-  });
-  await world.bob.client.cell(world.space, "item:notes/a").set({ to: world.far.link });
-  for (const by of ["cell", "query"]) {
-    await assertRejects(() => world.hers.handlers.run(by), AuthorizationError, "Any writer");
-  }
-  await world.bob.client.cell(world.space, "item:notes/a").set(world.his.link);
-  await assertRejects(() => world.hers.handlers.run("cell"), AuthorizationError, "Any writer");
-  await world.hers.handlers.run("own state");
+  await assertRejects(() => handlers.run("write"), AuthorizationError, "through a link");
 });

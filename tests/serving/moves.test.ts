@@ -3,7 +3,7 @@ import { grantSpaceAccess } from "../../runner/builder/mod.ts";
 import { ClusterWorld } from "../simulation/cluster_world.ts";
 import { didOf } from "../support/keys.ts";
 import { track } from "../support/observe.ts";
-import { probePattern } from "../support/probe.ts";
+import { otherOf, probePattern } from "../support/probe.ts";
 
 /** Bob sends an event. Its server's runtime is held up, the space moves, and then that runtime goes on. */
 async function overtaken(when: "before it runs" | "on its way to the far space", event: string) {
@@ -11,7 +11,7 @@ async function overtaken(when: "before it runs" | "on its way to the far space",
   let isSecondRun = false;
   const Probe = probePattern({
     handle({ state }, event) {
-      const far = state.key("other");
+      const far = otherOf(state);
       if (isSecondRun && event.endsWith("throw")) throw new Error("Too late");
       if (isSecondRun && event.endsWith("stay home")) state.key("n").increment();
       else if (event.startsWith("grant")) {

@@ -1,7 +1,7 @@
 import { assertEquals } from "@std/assert";
 import { grantSpaceAccess } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
-import { probed } from "../support/probe.ts";
+import { otherOf, probed } from "../support/probe.ts";
 
 /** Stalls the runtime once an event's effect in the far space is durable, before it can answer. */
 async function stallAfterFarEffect(world: Awaited<ReturnType<typeof probed>>): Promise<void> {
@@ -18,7 +18,7 @@ Deno.test("a resent event does not run on its own effect in another space", asyn
   await using world = await probed({
     served: true,
     handle({ state }) {
-      const n = state.key("other").key("n");
+      const n = otherOf(state).key("n");
       if (n.get() !== 7) throw new Error("taken");
       n.set(8);
       return "mine";
@@ -35,7 +35,7 @@ Deno.test("a resent event does not repeat a grant in another space that was revo
     served: true,
     compute: ({ state }) => state.key("n").get(),
     handle({ state }) {
-      grantSpaceAccess(state.key("other"), didOf("carol"), "READ");
+      grantSpaceAccess(otherOf(state), didOf("carol"), "READ");
       state.key("n").increment();
     },
   });

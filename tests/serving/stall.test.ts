@@ -2,7 +2,7 @@ import { assertEquals } from "@std/assert";
 import { Activity } from "../../protocol/threads/activity.ts";
 import { spaceMembers } from "../../runner/builder/mod.ts";
 import { shown, track } from "../support/observe.ts";
-import { probed, probePattern } from "../support/probe.ts";
+import { otherOf, probed, probePattern } from "../support/probe.ts";
 import { World } from "../support/world.ts";
 import { holdNext } from "../support/faulty_store.ts";
 import { didOf } from "../support/keys.ts";
@@ -79,7 +79,7 @@ Deno.test("an event that failed in a stall does not go on to write another space
     served: true,
     handle({ state }) {
       runs++;
-      state.key("other").key("n").increment();
+      otherOf(state).key("n").increment();
     },
   });
   await world.hers.handlers.run();

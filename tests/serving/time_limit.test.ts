@@ -7,7 +7,7 @@ import { currentFrame } from "../../runner/cells/frame.ts";
 import { runningAction } from "../../runner/graph/graph.ts";
 import { didOf } from "../support/keys.ts";
 import { shown, track } from "../support/observe.ts";
-import { probed } from "../support/probe.ts";
+import { otherOf, probed } from "../support/probe.ts";
 
 /** Never returns. It sleeps, so that it costs the tests no CPU. */
 function hang(): void {
@@ -71,7 +71,7 @@ Deno.test("an event that has written another space when a stop comes does not ru
   let stopsNext = false;
   await using world = await watched({
     handle({ state }) {
-      const n = state.key("other").key("n");
+      const n = otherOf(state).key("n");
       if (n.get() === 8) throw new Error("It has read its own write");
       n.increment();
     },

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Level, RuntimeClient } from "../../mod.ts";
-import { computed, handler, isLink, type Link, pattern } from "../../runner/builder/mod.ts";
+import { computed, follow, handler, isLink, type Link, pattern } from "../../runner/builder/mod.ts";
 import type { Cell } from "../../runner/builder/types.ts";
 import { World } from "./world.ts";
 
@@ -60,4 +60,9 @@ export async function probed(
     hers: rootOf(alice),
     his: rootOf(bob),
   });
+}
+
+/** The probe that `other` links to, wherever it is. */
+export function otherOf(state: Cells["state"]): Cells["state"] {
+  return follow(state.key("other"), () => true) as never;
 }
