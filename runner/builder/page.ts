@@ -1,4 +1,4 @@
-import { type DocumentName } from "../../protocol/document/document_name.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { isShort, pageOf } from "../../protocol/query/page.ts";
 import { planOf } from "../../protocol/query/schema_plan.ts";

@@ -40,27 +40,30 @@ export const Ledger = p.pattern({
   start: z.object({ here: Books, away: Books }),
   user: z.object({ own: z.string().default(""), count: z.number().default(0) }),
 }, (state, { user }) => {
-  const books = ({ away }: Order) => state.key(away ? "away" : "here");
+  const books = (away: boolean) => state.key(away ? "away" : "here");
+  const logOf = ({ away }: Pick<Order, "away">) =>
+    p.follow(books(away).key("log"), ({ id }) => id === "log")!;
+  const counterOf = ({ away }: Order) =>
+    p.follow(books(away).key("counter"), ({ id }) => id === "counter")!;
   const append = (order: Order, more: Partial<Entry> = {}) =>
-    books(order).key("log").push({ token: order.token, by: p.currentPrincipal()!, ...more });
+    logOf(order).push({ token: order.token, by: p.currentPrincipal()!, ...more });
   const count = (order: Order) => {
-    const saw = books(order).key("counter").get()!;
-    books(order).key("counter").set(saw + 1);
+    const saw = counterOf(order).get()!;
+    counterOf(order).set(saw + 1);
     append(order, { saw });
     return saw;
   };
   const misfit = (order: Order) => {
     count(order);
-    (books(order).key("log") as unknown as p.Cell<number>).increment();
+    (logOf(order) as unknown as p.Cell<number>).increment();
   };
   const access = (order: Order) => {
     const [grantee, level] = order.access!;
     append(order, { access: order.access });
-    if (level) p.grantSpaceAccess(books(order).key("log"), grantee, level);
-    else p.revokeSpaceAccess(books(order).key("log"), grantee);
+    if (level) p.grantSpaceAccess(logOf(order), grantee, level);
+    else p.revokeSpaceAccess(logOf(order), grantee);
   };
-  const admit = ({ guest }: Order) =>
-    p.grantSpaceAccess(state.key("away").key("log"), guest!, "READ");
+  const admit = ({ guest }: Order) => p.grantSpaceAccess(logOf({ away: true }), guest!, "READ");
   const notes = p.collection<Note>("notes", { of: "space" });
   return {
     newest: p.computed(() => notes.query(NEWEST)?.items),
@@ -103,7 +106,7 @@ export const Ledger = p.pattern({
       append(order, { forbidden: true });
       throw new Error("Refused");
     }),
-    peek: p.handler((order: Order) => books(order).key("log").get()?.at(-1)?.token),
+    peek: p.handler((order: Order) => logOf(order).get()?.at(-1)?.token),
     access: p.handler(access),
     private: p.handler((order: Order) => {
       const count = user.key("count").get() + 1;
