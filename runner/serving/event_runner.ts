@@ -1,0 +1,182 @@
+import type { Commit } from "../../protocol/document/commit.ts";
+import { fromErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import { ConnectionError } from "../../protocol/errors/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { HeldEvent, Sender } from "../../protocol/threads/serving_messages.ts";
+import { PendingEvent } from "../handlers/pending_event.ts";
+import { Runtime } from "../runtime.ts";
+import { asPosternError } from "../transaction/pattern_errors.ts";
+import { ActorStorage, type Shared } from "./actor_storage.ts";
+import { allocateFor } from "./allocate.ts";
+import {
+  type Answer,
+  type Delivery,
+  failureOf,
+  inDoubt,
+  type QueuedEvent,
+} from "./queued_event.ts";
+import { Receipts } from "./receipts.ts";
+
+const senderGone = () =>
+  new ConnectionError("The event's sender had gone before it ran", { code: "gone" });
+
+const ranDifferently = () =>
+  new ConnectionError("An earlier run of the event may have written to another space", {
+    code: "gone",
+  });
+
+/**
+ * The most finished events whose documents stay loaded, and the most spaces that stay open between
+ * events.
+ */
+const MAX_KEPT = 1_000;
+
+/** Where the effects of events go, in order. */
+interface Outbox {
+  commit(batch: readonly QueuedEvent[], commit: Commit): void;
+  /** Resolves when every commit so far is answered. `undefined` if they all are. */
+  allAnswered(): Promise<void> | undefined;
+}
+
+/** Runs one event of a sender, as that sender, and decides its answer. The mailbox decides when. */
+export class EventRunner {
+  readonly runtime: Runtime<ActorStorage>;
+  readonly #shared: Shared;
+  readonly #eventSpace: DID;
+  readonly #outbox: Outbox;
+  readonly #receipts: Receipts;
+  readonly #kept: PendingEvent<unknown>[] = [];
+
+  constructor(shared: Shared, { actor, space: eventSpace }: Sender, outbox: Outbox) {
+    const storage = new ActorStorage(shared, { actor, admittedTo: eventSpace, purpose: "events" });
+    this.runtime = new Runtime(storage, { ...shared, keepsPieces: true });
+    this.#shared = shared;
+    this.#eventSpace = eventSpace;
+    this.#outbox = outbox;
+    this.#receipts = new Receipts(storage, eventSpace);
+  }
+
+  prepare(event: HeldEvent, delivery: Delivery): QueuedEvent {
+    const { sender: { space }, seed, calls, anchors, n } = event;
+    const pending: QueuedEvent["pending"] = new PendingEvent(this.runtime, {
+      space,
+      seed,
+      anchors,
+      body: () => this.perform(event, pending.changed),
+      commitElsewhere: (other, commit) => this.#receipts.changeAccess(event, other, commit),
+    });
+    const queued: QueuedEvent = {
+      delivery,
+      event,
+      pending,
+      preparations: [],
+      conflicts: 0,
+      alone: false,
+    };
+    if (event.resent) {
+      queued.preparations.push(() =>
+        this.#receipts.find(n).then(
+          (earlier) => Object.assign(queued, earlier),
+          (error) => queued.answer = inDoubt(error),
+        )
+      );
+    }
+    const allocation = calls.find(([, action]) => "allocate" in action);
+    if (allocation) {
+      queued.preparations.push(async () =>
+        this.#shared.offences.refusalOf(event) ??
+          await allocateFor(this.#shared, event, allocation[0])
+      );
+    }
+    queued.alone = queued.preparations.length > 0 || anchors !== undefined;
+    return queued;
+  }
+
+  /** Makes an event's calls, and returns the result of the last. */
+  perform(event: HeldEvent, changed?: readonly DID[]): Json | undefined {
+    const { space, actor: { principal } } = event.sender;
+    return event.calls.map(([piece, action]) => {
+      const work = { space, piece, name: "handler" in action ? action.handler : "create" };
+      const perform = () => this.runtime.pieces.perform(space, piece, action);
+      return this.#shared.time.runAs({ principal, work, event, changed }, perform);
+    }).at(-1);
+  }
+
+  /** Runs an event and sends its effects, or returns what to wait for before another attempt. */
+  attempt(queued: QueuedEvent): Promise<unknown> | undefined {
+    // The event's effect in another space would overtake an earlier event that the sender has yet
+    // to resend.
+    if (queued.delivery.over) queued.answer ??= inDoubt(senderGone());
+    if (queued.answer) return this.#send(queued, { writes: [] }, queued.answer);
+    if (queued.preparations.length > 0) return queued.preparations.shift()!();
+    const refusal = this.#shared.offences.refusalOf(queued.event);
+    if (refusal) {
+      return this.#send(queued, { writes: [] }, failureOf(queued, fromErrorData(refusal)));
+    }
+    // Bounds the open spaces of a sender who is never idle, each of whose events may name more
+    // spaces.
+    if (this.runtime.storage.size > MAX_KEPT && queued.pending.loaded === 0) {
+      this.#releaseDocuments();
+    }
+    const run = queued.pending.runOnce();
+    if ("wait" in run) return run.wait;
+    const stale = queued.pending.otherSpaces.filter((space) => !queued.fresh?.has(space));
+    if (stale.length > 0) {
+      queued.fresh = new Set([...queued.fresh ?? [], ...stale]);
+      return this.runtime.storage.catchUp(stale);
+    }
+    const { result, space, commit, before } = run;
+    if (queued.intended && ("thrown" in result || space !== queued.intended)) {
+      const error = "thrown" in result ? asPosternError(result.thrown) : ranDifferently();
+      return this.#send(queued, { writes: [] }, inDoubt(error));
+    }
+    if ("thrown" in result) {
+      // The error stands only if the documents that the handler read are unchanged.
+      const reads = space === this.#eventSpace ? commit.reads : undefined;
+      return this.#send(queued, { writes: [], reads }, {
+        error: toErrorData(asPosternError(result.thrown)),
+      });
+    }
+    const isElsewhere = space !== this.#eventSpace;
+    // An effect in another space can't be undone if an earlier event has to run again, so wait for
+    // those events.
+    const earlier = (before || isElsewhere) && this.#outbox.allAnswered();
+    if (earlier) return earlier;
+    const step = before?.();
+    if (step || !isElsewhere) {
+      return step ?? this.#send(queued, commit, { result: result.value });
+    }
+    return this.#receipts.write(queued.event, space, commit, result.value)
+      .then((result) => queued.answer = { result });
+  }
+
+  #send(queued: QueuedEvent, effects: Commit, answer: Answer): undefined {
+    this.#outbox.commit([queued], {
+      ...effects,
+      answers: {
+        line: queued.delivery.line,
+        n: queued.event.n,
+        changed: queued.pending.changed,
+        ...answer,
+        ...answer.error && queued.mayHaveChangedAccess &&
+          { error: { ...answer.error, outcome: "unknown" } },
+      },
+    });
+  }
+
+  /** Keeps a finished event's documents loaded, for the events after it. */
+  keep(pending: PendingEvent<unknown>): void {
+    if (pending.loaded > 0 && this.#kept.push(pending) > MAX_KEPT) this.#kept.shift()!.release();
+  }
+
+  close(): void {
+    this.#releaseDocuments();
+    this.runtime[Symbol.dispose]();
+  }
+
+  #releaseDocuments(): void {
+    for (const pending of this.#kept.splice(0)) pending.release();
+    this.runtime.storage.close();
+  }
+}
