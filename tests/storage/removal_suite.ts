@@ -65,8 +65,8 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
     await it.write({ erased: [space] });
     const slice = async () => {
       const found: unknown[] = [await it.store.purge(space)];
-      for (const  of of["documents", "blobs"] as const) {
-        found.push((await it.store.listKeys({ space, of, limit: 9 })).length);
+      for (const kind of ["documents", "blobs"] as const) {
+        found.push((await it.store.listKeys({ space, of: kind, limit: 9 })).length);
       }
       let chunks = 0;
       for (const position of numbers(3)) {
