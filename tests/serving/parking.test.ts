@@ -1,11 +1,10 @@
 import { assertEquals } from "@std/assert";
-import { probed } from "../support/probe.ts";
+import { otherOf, probed } from "../support/probe.ts";
 
 Deno.test("a sender who never pauses does not keep loaded a space that they have done with", async () => {
   await using world = await probed({
     served: true,
-    handle: ({ state }, far) =>
-      far ? state.key("other").key("n").get() : state.key("n").increment(),
+    handle: ({ state }, far) => far ? otherOf(state).key("n").get() : state.key("n").increment(),
   });
   await world.clock.advance(61_000);
   const keepSending = async (periods: number) => {
