@@ -33,6 +33,29 @@ Deno.test("a deleted space is in none of a running store's files, nor in a later
   assertEquals(filesWithSecret(folder.path), []);
 });
 
+Deno.test("a backup leaves out the copies that SQLite left when it moved rows", async () => {
+  using folder = tempFolder();
+  const [store, backup] = [`${folder.path}/store.db`, `${folder.path}/backup.db`];
+  {
+    using db = openDatabase(store, systemClock);
+    const put = db.prepare(
+      `INSERT INTO journal VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record`,
+    );
+    db.exec("BEGIN");
+    for (let i = 0, n = 1; i < 12_000; i++) {
+      const row = (n = n * 48_271 % 2_147_483_647) % 4_000;
+      put.run(row, (row % 2 ? SECRET : "public") + "x".repeat((n >> 12) % 400));
+    }
+    db.exec("DELETE FROM journal WHERE position % 2; COMMIT");
+  }
+  await backupStore(store, backup);
+  assertEquals(filesWithSecret(folder.path), ["store.db"]);
+  using copy = new DatabaseSync(backup), original = new DatabaseSync(store);
+  assertEquals(copy.prepare("PRAGMA integrity_check").get()!.integrity_check, "ok");
+  const rows = "SELECT * FROM journal";
+  assertEquals(copy.prepare(rows).all(), original.prepare(rows).all());
+});
+
 Deno.test("the log is erased once a reader has let go of it", async () => {
   using folder = tempFolder();
   await using world = new World();

@@ -12,10 +12,11 @@ export interface FileJobOptions extends ProgressOptions {
  * end would hold up the server's own.
  */
 const COPIER = `
-  import { closeSync, fdatasyncSync, openSync } from "node:fs";
+  import { Buffer } from "node:buffer";
+  import { closeSync, fdatasyncSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
   import { backup, DatabaseSync } from "node:sqlite";
   async function copy({ from, to, stop }) {
-    const file = openSync(to, "wx", 0o600);
+    const file = openSync(to, "wx+", 0o600);
     let source;
     try {
       source = new DatabaseSync(from, { readOnly: true });
@@ -27,9 +28,31 @@ const COPIER = `
         postMessage({ progress: [totalPages - remainingPages, totalPages] });
       };
       await backup(source, to, { rate: 1024, progress });
+      clearGaps(file, stop);
     } finally {
       source?.close();
       closeSync(file);
+    }
+  }
+  // The gap between a b-tree page's pointers and its cells can hold old copies of rows, since deleted.
+  // The layout is in https://sqlite.org/fileformat.html.
+  function clearGaps(file, stop) {
+    const slice = Buffer.alloc(4 * 2 ** 20), zeros = Buffer.alloc(2 ** 16);
+    readSync(file, slice, 0, 100, 0);
+    const size = slice.readUInt16BE(16), length = fstatSync(file).size;
+    // With pages of 64 KiB, pointer maps or this many pages, a first byte does not tell a b-tree page.
+    if (size < 512 || slice.readUInt32BE(52) !== 0 || length / size >= 2 ** 25) return;
+    for (let at = size, read; (read = readSync(file, slice, 0, slice.length, at)) > 0; at += read) {
+      if (Atomics.load(stop, 0)) throw new Error("it was stopped");
+      if (read % size !== 0) throw new Error("its copy could not be read back");
+      for (let page = 0; page < read; page += size) {
+        const header = { 2: 12, 5: 12, 10: 8, 13: 8 }[slice[page]];
+        const start = header + 2 * slice.readUInt16BE(page + 3), end = slice.readUInt16BE(page + 5);
+        if (!header || start >= end || end > size) continue;
+        if (slice.subarray(page + start, page + end).equals(zeros.subarray(start, end))) continue;
+        writeSync(file, zeros, 0, end - start, at + page + start);
+      }
+      fdatasyncSync(file);
     }
   }
   onmessage = ({ data }) =>
