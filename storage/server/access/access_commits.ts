@@ -33,9 +33,10 @@ export function accessCommits(context: Context): CommitHook {
     check(commit, { actor }, attempt) {
       const { access, invites, writes, as } = commit;
       if (!access && !invites) return;
-      // Taking access away passes any limit, unless it adds an entry for someone who is not even here.
+      // Taking access away passes any limit, except that strangers can't be added to a list that is full.
       attempt.isExempt = (writes.length === 0 || !!commit.writesOnlyReceipt) &&
-        givesNothing(commit, attempt) && namesNoStranger(commit, attempt);
+        givesNothing(commit, attempt) &&
+        (hasRoom(context, attempt) || namesNoStranger(commit, attempt));
       editAccess(context, attempt, { access, invites, by: as ?? actor.principal, cause: "change" });
     },
   };
@@ -50,6 +51,12 @@ function givesNothing({ access = [], invites = [] }: Commit, attempt: Attempt): 
     return !level ||
       scheduleOf(list[entry], endings[entry]).some((held) => covers(held, { level, until }));
   });
+}
+
+function hasRoom({ settings }: Context, attempt: Attempt): boolean {
+  return [attempt.space.listDocument.key, TERMS].every((key) =>
+    attempt.document(key).size < settings.limits.documentBytes
+  );
 }
 
 /** Whether everyone whose access a commit changes is on the list or has the space open. */
