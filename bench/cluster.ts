@@ -87,6 +87,7 @@ async function reconnect(url: string): Promise<Sample> {
   let drop = () => {};
   const transport: Transport = {
     canReset: true,
+    host: new URL(url).host,
     dial(events) {
       drop = () => events.closed(new ConnectionError("Dropped", { retriable: true }));
       return webSocketTransport(socketUrl(url)).dial(events);

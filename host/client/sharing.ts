@@ -3,7 +3,7 @@ import {
   type GrantOptions,
   type Level,
   parseGrant,
-  parseGrantee,
+  parseRevoked,
 } from "../../protocol/access/access_list.ts";
 import {
   type InviteOptions,
@@ -40,7 +40,7 @@ export class SharingCommits {
   }
 
   revoke(space: string, principal: string, options?: WaitOptions): Promise<void> {
-    const build = (): Commit => ({ writes: [], access: [[parseGrantee(principal), null]] });
+    const build = (): Commit => ({ writes: [], access: [[parseRevoked(principal), null]] });
     return sendCommit(this.#core, { input: { kind: "revoke", space, principal }, build }, options);
   }
 

@@ -5,6 +5,7 @@ import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identi
 import { unreachable } from "./epoch.ts";
 import { httpErrorOf } from "./http_error.ts";
 import type { TokenSource } from "./options.ts";
+import { hostOf } from "../../protocol/identity/host.ts";
 
 /** Trades an `Identity` for a Postern server's tokens. Given an `audience`, it signs for no other server. */
 export function identityToken(
@@ -27,13 +28,14 @@ export function identityToken(
       }
     };
     const { audience, challenge } = await exchange();
+    const host = hostOf(url);
     const signature = await signStatement(
       identity,
-      tokenStatement(principal, pinned ?? audience, challenge),
+      tokenStatement(principal, { audience: pinned ?? audience, challenge, host }),
     );
     return (await exchange({
       method: "POST",
-      body: JSON.stringify({ principal, challenge, signature }),
+      body: JSON.stringify({ principal, challenge, host, signature }),
     })).token;
   };
 }

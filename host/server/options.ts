@@ -15,6 +15,7 @@ import {
 import { callSafely } from "../../protocol/async/listeners.ts";
 import { type Path, valueAt } from "../../protocol/json/json.ts";
 import { isPostgresUrl } from "../../storage/server/store/location.ts";
+import { type Hosts, parseHosts } from "../../storage/endpoint/hosts.ts";
 
 /** How to run a server. Every default is the safe choice. */
 export interface ServeOptions {
@@ -22,6 +23,11 @@ export interface ServeOptions {
   readonly hostname?: string;
   /** Default 8787. With 0 the system picks a free one. */
   readonly port?: number;
+  /**
+   * The hosts that clients dial, such as `"sync.example"`, with any port and path prefix. A key's
+   * signature for another is refused. By default, where it listens, under any of loopback's names.
+   */
+  readonly hosts?: readonly string[];
   /** A file's path, a `postgres://` URL, or `":memory:"` to keep nothing. Default `"postern.db"`. */
   readonly store?: string;
   /** Default `"enforce"`. */
@@ -45,8 +51,8 @@ export interface ServeOptions {
   readonly patterns?: string | URL | false;
   /** The OpenID providers whose people may log in. */
   readonly issuers?: readonly Issuer[];
-  /** With `false`, only logins and service DIDs can sign in. Default `true`. */
-  readonly keys?: boolean;
+  /** The keys that can sign in besides service DIDs: all, none or those listed. By default all, or with `issuers` none. */
+  readonly keys?: boolean | readonly string[];
   /** On PostgreSQL: the DIDs of the routers that may relay clients to it. */
   readonly routers?: readonly string[];
   /** On PostgreSQL: the URL at which routers and other servers reach it. By default, where it listens. */
@@ -60,6 +66,7 @@ export interface ServeOptions {
 interface ResolvedOptions {
   readonly hostname: string;
   readonly port: number;
+  readonly hosts: Hosts | undefined;
   readonly store: string;
   readonly settings: Settings;
   readonly metrics: { readonly port: number; readonly hostname: string } | undefined;
@@ -84,7 +91,8 @@ const schema = z.partial(z.strictObject({
   metrics,
   store: text,
   issuers: z.array(z.strictObject({ issuer: text, audience: text })),
-  keys: z.boolean(),
+  hosts: z.array(z.string()),
+  keys: z.union([z.boolean(), z.array(z.string())], "expected true, false or DIDs"),
   routers: z.array(z.string()),
   advertise: text,
   patterns: z.union(
@@ -185,7 +193,8 @@ export function resolveOptions(options: ServeOptions): ResolvedOptions {
       `an issuer must be an https: URL, or be on loopback: got ${quote(insecure.issuer)}`,
     );
   }
-  if (options.keys === false && issuers.length === 0) {
+  const { keys = issuers.length === 0 } = options;
+  if (keys === false && issuers.length === 0) {
     throw invalid("with keys off and no issuers, nobody could sign in");
   }
   const timing = over(DEFAULT_SETTINGS.timing, options.timing);
@@ -201,12 +210,13 @@ export function resolveOptions(options: ServeOptions): ResolvedOptions {
   return {
     hostname,
     port,
+    hosts: parseHosts(options.hosts),
     store: /^\s*:memory:\s*$/i.test(store) ? ":memory:" : shared ? store.trim() : store,
     metrics: metricsAddress(options.metrics),
     settings: over(DEFAULT_SETTINGS, {
       mode: options.mode,
       issuers,
-      keys: options.keys,
+      keys: keys === true || dids(keys || [], "key"),
       origins: typeof origins === "object"
         ? origins.map(parseOrigin)
         : origins ?? (isLoopback(hostname) ? "loopback" : []),

@@ -17,6 +17,8 @@ import { isSecureUrl } from "../../storage/endpoint/logins.ts";
 import { allowsOrigin, isLoopback } from "../../storage/endpoint/origins.ts";
 import { DEFAULT_SETTINGS, type LogEntry } from "../../storage/endpoint/settings.ts";
 import { hostnameOf, metricsAddress, serverUrl } from "./options.ts";
+import { ownHosts, parseHosts } from "../../storage/endpoint/hosts.ts";
+import { hostOf } from "../../protocol/identity/host.ts";
 
 /** How to run a router. */
 export interface RouteOptions {
@@ -33,6 +35,8 @@ export interface RouteOptions {
   readonly metrics?: { readonly port: number; readonly hostname?: string };
   /** Default `"127.0.0.1"`. */
   readonly hostname?: string;
+  /** The hosts that clients dial, as for `serve`. By default, where it listens. */
+  readonly hosts?: readonly string[];
   /** Default 8787. With 0 the system picks a free one. */
   readonly port?: number;
   /** Takes each log entry. By default they go to stderr as lines of JSON. */
@@ -52,7 +56,7 @@ export interface RunningRouter extends AsyncDisposable {
 }
 
 export function transportToServer(url: string): Transport {
-  return webSocketTransport(socketUrl(new URL(ROUTER_PATH, url)));
+  return { ...webSocketTransport(socketUrl(new URL(ROUTER_PATH, url))), host: hostOf(url) };
 }
 
 function serverKeyOf({ serverKey }: RouteOptions, urls: readonly string[]): DID | undefined {
@@ -74,6 +78,7 @@ export async function route(options: RouteOptions): Promise<RunningRouter> {
     "serverKey",
     "metrics",
     "hostname",
+    "hosts",
     "port",
     "log",
   ], "route");
@@ -88,6 +93,7 @@ export async function route(options: RouteOptions): Promise<RunningRouter> {
     });
   }
   parseDID(signer?.did, "identity");
+  const hosts = parseHosts(options.hosts);
   const urls = servers.map(serverUrl);
   const serverKey = serverKeyOf(options, urls);
   const address = metricsAddress(options.metrics);
@@ -95,28 +101,34 @@ export async function route(options: RouteOptions): Promise<RunningRouter> {
   const tell = (entry: LogEntry) => callSafely(options.log ?? DEFAULT_SETTINGS.log, entry);
   const log = metrics?.counting(tell) ?? tell;
   await using stack = new AsyncDisposableStack();
-  const router = new Router({
-    servers: urls,
-    signer,
-    serverKey,
-    exposed: !isLoopback(hostname),
-    transportTo: transportToServer,
-    log,
-  });
-  stack.defer(() => router.close());
-  const metricsListener = metrics &&
-    await listen({ ...address!, request: metrics.routeFor(router) });
-  stack.defer(() => metricsListener?.close());
-  const relay = httpRelay(router);
+  // The router tells its servers its hosts, which depend on the port, so the listener comes first.
   const listener = await listen({
     hostname,
     port,
-    request: relay.request,
+    request: (request, response) => relay.request(request, response),
     sockets: {
       accept: (socket) => router.accept(socket),
       allowsOrigin: (origin) => allowsOrigin(router.facade?.settings.origins ?? [], origin),
     },
   });
+  const router: Router = new Router({
+    servers: urls,
+    signer,
+    serverKey,
+    exposed: !isLoopback(hostname),
+    hosts: hosts ?? ownHosts(listener.url),
+    transportTo: transportToServer,
+    log,
+  });
+  const relay = httpRelay(router);
+  stack.defer(async () => {
+    router.close();
+    await listener.close();
+    relay.close();
+  });
+  const metricsListener = metrics &&
+    await listen({ ...address!, request: metrics.routeFor(router) });
+  stack.defer(() => metricsListener?.close());
   const owned = stack.move();
   let closing: Promise<void> | undefined;
   const close = () =>
@@ -124,8 +136,6 @@ export async function route(options: RouteOptions): Promise<RunningRouter> {
       const { drain } = (router.facade?.settings ?? DEFAULT_SETTINGS).timing;
       await within(systemClock, drain, Promise.all([router.drain(), listener.answered()]));
       await owned.disposeAsync();
-      await listener.close();
-      relay.close();
     })();
   const covered = async (options?: WaitOptions) => {
     const { promise, resolve } = Promise.withResolvers<void>();

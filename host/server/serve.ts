@@ -72,7 +72,7 @@ export async function serve(options: ServeOptions = {}): Promise<Server> {
   const metricsListener = metrics &&
     await listen({ ...resolved.metrics!, request: metrics.routeFor(server) });
   stack.defer(() => metricsListener?.close());
-  const listener = await listenFor(server, { hostname, port });
+  const listener = await listenFor(server, { hostname, port, ...resolved });
   let inner: Router | undefined;
   stack.defer(async () => {
     await within(

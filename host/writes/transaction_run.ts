@@ -2,7 +2,7 @@ import {
   type GrantOptions,
   type Level,
   parseGrant,
-  parseGrantee,
+  parseRevoked,
 } from "../../protocol/access/access_list.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { diff } from "../../protocol/json/diff.ts";
@@ -121,7 +121,7 @@ export class TransactionRun implements Transaction {
 
   revokeSpaceAccess(principal: string): void {
     this.#checkRunning();
-    this.builder.access.push([parseGrantee(principal), null]);
+    this.builder.access.push([parseRevoked(principal), null]);
   }
 
   /** Writes only the difference that `change` makes. */

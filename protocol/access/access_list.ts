@@ -1,4 +1,4 @@
-import { type DID, isWellFormedDID, parseDID } from "../identity/did.ts";
+import { type DID, hasDIDSyntax, isWellFormedDID, parseDID } from "../identity/did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import { isJsonObject, isPlainObject } from "../json/json.ts";
 import { checkOptions } from "../input/options.ts";
@@ -43,13 +43,20 @@ export function isLevel(value: unknown): value is Level {
   return value === "OWNER" || value === "WRITE" || value === "READ";
 }
 
+/** Whether a stored list may have this key. `checkGrant` is stricter about new entries. */
 export function isGrantee(value: unknown): value is Grantee {
-  return value === "*" || isWellFormedDID(value);
+  return value === "*" || hasDIDSyntax(value);
+}
+
+/** The level that `"*"` gives. A stored `"*": "OWNER"` counts as WRITE. */
+function levelOfAnyone(list: AccessList): Level | undefined {
+  const entry = list["*"];
+  return entry === "OWNER" ? "WRITE" : isLevel(entry) ? entry : undefined;
 }
 
 /** The one rule for a principal's level: their own entry, even a lower one, and else `"*"`. */
 export function resolveAccess(list: AccessList, principal: DID): Access {
-  const entry = list[principal] ?? list["*"];
+  const entry = list[principal] ?? levelOfAnyone(list);
   return isLevel(entry) ? entry : "none";
 }
 
@@ -80,7 +87,8 @@ export function membersOf(list: AccessList): Members {
     if (grantee !== "*" && isLevel(entry)) principals[grantee] = entry;
   }
   Object.freeze(principals);
-  return Object.freeze(isLevel(list["*"]) ? { principals, anyone: list["*"] } : { principals });
+  const anyone = levelOfAnyone(list);
+  return Object.freeze(anyone ? { principals, anyone } : { principals });
 }
 
 /** The operations that make `changes` to `list`. A revoked principal never falls back on `"*"`. */
@@ -94,7 +102,7 @@ export function listOperations(
   );
   return changes.map(([grantee, level]) => {
     if (level !== null) return ["set", [grantee], level];
-    const barred = grantee !== "*" && (endsOpen || list[grantee] === "NONE");
+    const barred = isWellFormedDID(grantee) && (endsOpen || list[grantee] === "NONE");
     return barred ? ["set", [grantee], "NONE"] : ["delete", [grantee]];
   });
 }
@@ -112,6 +120,40 @@ export function parseGrantee(value: unknown): Grantee {
   return typeof value === "string" && value.trim() === "*" ? "*" : parseDID(value, "principal");
 }
 
+/**
+ * Whom to revoke, as someone typed it. A stored list may have a malformed DID, which must be removable,
+ * so it is the server that refuses one.
+ */
+export function parseRevoked(value: unknown): Grantee {
+  const trimmed = typeof value === "string" ? value.trim() : value;
+  return isGrantee(trimmed) ? trimmed : parseGrantee(value);
+}
+
+/** Refuses an end for an OWNER, who could remove it or let in another key of theirs. */
+export function checkOwnerLasts(level: Level, end: number | undefined): void {
+  if (level !== "OWNER" || end === undefined) return;
+  throw new ValidationError(
+    "An OWNER's access can't have an end, since an OWNER could remove it: give WRITE instead",
+    { code: "level" },
+  );
+}
+
+/** Throws unless an entry may be added to a list. */
+export function checkGrant(grantee: string, level: AccessList[string], until?: number): void {
+  if (parseGrantee(grantee) !== grantee) {
+    throw new ValidationError(`A login's DID is in lower case: got ${quote(grantee)}`, {
+      code: "did",
+    });
+  }
+  if (level !== "OWNER") return;
+  checkOwnerLasts(level, until);
+  if (grantee !== "*") return;
+  throw new ValidationError(
+    '"*" can\'t be OWNER, since a stranger could then delete the space: give WRITE instead',
+    { code: "level" },
+  );
+}
+
 /** The list of a new space, from its creator and the grants that they asked for. */
 export function firstList(creator: DID, grants: unknown = {}): AccessList {
   if (!isPlainObject(grants)) {
@@ -119,7 +161,10 @@ export function firstList(creator: DID, grants: unknown = {}): AccessList {
     throw new ValidationError(message, { code: "option" });
   }
   const list: Record<string, Level> = { [creator]: "OWNER" };
-  for (const grantee in grants) list[parseGrantee(grantee)] = parseLevel(grants[grantee]);
+  for (const given in grants) {
+    const [grantee, level] = parseGrant(given, grants[given]);
+    list[grantee] = level!;
+  }
   if (hasNamedOwner(list)) return list;
   throw new ValidationError("A space needs at least one named OWNER", { code: "lastOwner" });
 }
@@ -132,5 +177,7 @@ export function parseGrant(
 ): AccessChange {
   checkOptions(options, ["until"], "a grant");
   const grant = [parseGrantee(grantee), parseLevel(level)] as const;
-  return options?.until === undefined ? grant : [...grant, parseTime(options.until, "until")];
+  const until = options?.until === undefined ? undefined : parseTime(options.until, "until");
+  checkGrant(...grant, until);
+  return until === undefined ? grant : [...grant, until];
 }

@@ -1,6 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { type Level, parseLevel } from "./access_list.ts";
+import { checkOwnerLasts, type Level, parseLevel } from "./access_list.ts";
 import { type Clock, systemClock } from "../async/clock.ts";
 import type { Commit, InviteTerms } from "../document/commit.ts";
 import { type DID, isWellFormedDID } from "../identity/did.ts";
@@ -75,6 +75,7 @@ export function newInvite(
     expires: time("expires"),
     accessUntil: time("accessUntil"),
   };
+  checkOwnerLasts(terms.level, terms.accessUntil);
   const secret = clock.token(SECRET_BYTES);
   const id = inviteId(secret);
   return [{ id, token: `${space}~${secret}` }, { writes: [], invites: [[id, terms]] }];

@@ -1,4 +1,4 @@
-import { type DID, isWellFormedDID } from "../identity/did.ts";
+import { type DID, hasDIDSyntax } from "../identity/did.ts";
 import type { Scope } from "./document_name.ts";
 import { isJsonObject, type Path } from "../json/json.ts";
 import { MAX_ID_LENGTH } from "../errors/limits.ts";
@@ -25,7 +25,7 @@ const isKey = (key: unknown): boolean =>
 export function isLink(value: unknown): value is Link<never> {
   if (!isJsonObject(value) || !isJsonObject(value.$link)) return false;
   const { space, id, scope = "space", path = [] } = value.$link;
-  return isWellFormedDID(space) && typeof id === "string" && id.length <= MAX_ID_LENGTH &&
+  return hasDIDSyntax(space) && typeof id === "string" && id.length <= MAX_ID_LENGTH &&
     ["space", "user", "session"].includes(scope as string) && Array.isArray(path) &&
     path.every(isKey);
 }

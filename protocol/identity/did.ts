@@ -9,24 +9,48 @@ const DID_SYNTAX = /^did:[a-z0-9]+:(?:[\w.:-]|%[\dA-Fa-f]{2})+(?<!:)$/;
 
 const ED25519_DID = /^did:key:z6Mk[1-9A-HJ-NP-Za-km-z]{44}$/;
 
+const LOGIN_DID = /^did:postern:user:[\da-f]{40}$/;
+
+/** The runtime's own names, such as a directory's. */
+const INTERNAL_DID = /^did:postern:(?:directory:.+|(?!user)[a-z]+)$/;
+
 /** Whether `value` has the syntax of a W3C DID, without a path, query or fragment. */
-export function isWellFormedDID(value: unknown): value is DID {
+export function hasDIDSyntax(value: unknown): value is DID {
   return typeof value === "string" && value.length <= MAX_DID_LENGTH && DID_SYNTAX.test(value);
+}
+
+/**
+ * Whether `value` is a DID, without a path, query or fragment. A key's or a login's must be whole and
+ * in the right letter case, since otherwise it names nobody.
+ */
+export function isWellFormedDID(value: unknown): value is DID {
+  if (!hasDIDSyntax(value)) return false;
+  if (value.startsWith("did:key:")) return ED25519_DID.test(value);
+  return !value.startsWith("did:postern:") || LOGIN_DID.test(value) || INTERNAL_DID.test(value);
+}
+
+/** The DID that someone means by `value`, if that is clear. A login's is the same in any letter case. */
+export function intendedDID(value: unknown): DID | undefined {
+  if (typeof value !== "string") return undefined;
+  const trimmed = value.trim();
+  if (isWellFormedDID(trimmed)) return trimmed;
+  const lowered = trimmed.toLowerCase();
+  return LOGIN_DID.test(lowered) ? lowered as DID : undefined;
 }
 
 /**
  * Parses a DID that someone typed or pasted. `role` tells an error what the DID was meant to name.
  */
 export function parseDID(value: unknown, role: string): DID {
-  const trimmed = typeof value === "string" ? value.trim() : value;
-  if (typeof trimmed === "string" && ED25519_DID.test(trimmed)) return trimmed as DID;
-  // A `did:key` that was cut short or changed in case names nobody, so revoking it would do
-  // nothing.
-  if (isWellFormedDID(trimmed) && !trimmed.startsWith("did:key:")) return trimmed;
+  const did = intendedDID(value);
+  if (did) return did;
   // What follows a "~" would be the secret of an invite.
   const shown = typeof value === "string" ? value.replace(/~.*/s, "~…") : value;
+  const example = typeof value === "string" && /^\s*did:postern:/i.test(value)
+    ? '"did:postern:user:" and 40 hex digits'
+    : '"did:key:z6Mk" and 44 more characters';
   throw new ValidationError(
-    `The ${role} must be a DID, such as "did:key:z6Mk" and 44 more characters: got ${quote(shown)}`,
+    `The ${role} must be a DID, such as ${example}: got ${quote(shown)}`,
     { code: "did" },
   );
 }

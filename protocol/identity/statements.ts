@@ -2,29 +2,44 @@
 import { toBase64Url } from "../util/base64url.ts";
 import type { DID } from "./did.ts";
 import type { Signer } from "./identity.ts";
+import { ProtocolError } from "../errors/errors.ts";
 
 export type Statement = Uint8Array<ArrayBuffer>;
 
 const encoder = new TextEncoder();
 
-/** "I am `principal`, on the connection to `audience` that was given `challenge`." */
-export function authStatement(principal: DID, audience: DID, challenge: string): Statement {
-  return encoder.encode(`postern/1 connection.auth\n${principal}\n${audience}\n${challenge}`);
+/** A server's challenge, and where the signer found that server. */
+export interface Offer {
+  readonly audience: DID;
+  readonly challenge: string;
+  /** From `hostOf`. The signer knows it for itself, so a server can't pass on another's challenge. */
+  readonly host: string;
+}
+
+function answer(purpose: string, signer: DID, { audience, challenge, host }: Offer): Statement {
+  // The other lines come from the server, which must not be able to write the last one with them.
+  if (`${audience}${challenge}`.includes("\n")) {
+    throw new ProtocolError("A challenge must be one line", { code: "malformed" });
+  }
+  return encoder.encode(`postern/2 ${purpose}\n${signer}\n${audience}\n${challenge}\n${host}`);
+}
+
+/** "I am `principal`, on the connection that was given this offer." */
+export function authStatement(principal: DID, offer: Offer): Statement {
+  return answer("connection.auth", principal, offer);
 }
 
 /** Where a server trades a signed challenge for a bearer token. */
 export const TOKEN_PATH = "/api/auth/session-token";
 
-/** "Give the bearer of this a token for `principal` at `audience`." */
-export function tokenStatement(principal: DID, audience: DID, challenge: string): Statement {
-  return encoder.encode(`postern/1 session-token\n${principal}\n${audience}\n${challenge}`);
+/** "Give the bearer of this a token for `principal`, at the server that made this offer." */
+export function tokenStatement(principal: DID, offer: Offer): Statement {
+  return answer("session-token", principal, offer);
 }
 
-/**
- * "I am the router `router`, on the router connection to `audience` that was given `challenge`."
- */
-export function routerStatement(router: DID, audience: DID, challenge: string): Statement {
-  return encoder.encode(`postern/1 router\n${router}\n${audience}\n${challenge}`);
+/** "I am the router `router`, on the router connection that was given this offer." */
+export function routerStatement(router: DID, offer: Offer): Statement {
+  return answer("router", router, offer);
 }
 
 /** "I am a server of `audience`, on the connection from `router` that gave me `challenge`." */

@@ -18,6 +18,7 @@ import {
   patch,
   token,
 } from "./wire_schemas.ts";
+import { MAX_HOST_LENGTH } from "../identity/host.ts";
 
 export type OpenEntry = readonly [session: number, space: DID];
 export type WatchEntry = readonly [
@@ -62,6 +63,8 @@ export interface AuthMessage {
   readonly principal: DID;
   readonly audience: DID;
   readonly challenge: string;
+  /** The host that the client dialed, which a key signs too. */
+  readonly host?: string;
   /** A key signs the challenge, and a login shows its token. */
   readonly signature?: string;
   readonly token?: string;
@@ -182,6 +185,7 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
     principal: did,
     audience: did,
     challenge: token,
+    host: z.optional(z.string().check(z.maxLength(MAX_HOST_LENGTH))),
     signature: z.optional(token),
     token: z.optional(z.string().check(z.maxLength(MAX_TOKEN_LENGTH))),
   }),

@@ -38,6 +38,10 @@ export type RouterMessageKind = typeof KIND[keyof typeof KIND];
 export interface Introduction {
   readonly router: DID;
   readonly signature: string;
+  /** The server's host that the router dialed and signed. */
+  readonly host: string;
+  /** The hosts at which clients reach the router, for which the server then issues HTTP tokens. */
+  readonly hosts: readonly string[];
   /** Whether other machines can reach the router. */
   readonly exposed: boolean;
   /** What the server must sign in turn. */

@@ -1,10 +1,10 @@
 // The parts that messages in both directions are made of, and the reader of a frame.
 import * as z from "zod/mini";
-import { type DID, isWellFormedDID } from "../identity/did.ts";
+import { type DID, hasDIDSyntax } from "../identity/did.ts";
 import { messageOf, ProtocolError } from "../errors/errors.ts";
 import { formatPath, type Json, type Path } from "../json/json.ts";
 
-export const did = z.custom<DID>(isWellFormedDID, "expected a DID");
+export const did = z.custom<DID>(hasDIDSyntax, "expected a DID");
 export const count = z.int().check(z.minimum(0));
 export const token = z.string().check(z.regex(/^[\w.-]{0,128}$/));
 export const path = z.array(z.union([z.string(), count]));

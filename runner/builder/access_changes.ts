@@ -3,7 +3,7 @@ import {
   type GrantOptions,
   type Level,
   parseGrant,
-  parseGrantee,
+  parseRevoked,
 } from "../../protocol/access/access_list.ts";
 import { handlerFrame } from "../cells/frame.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
@@ -28,7 +28,7 @@ export function grantSpaceAccess(
  * principal.
  */
 export function revokeSpaceAccess(target: Target, principal: string): void {
-  change("revokeSpaceAccess", target, [parseGrantee(principal), null]);
+  change("revokeSpaceAccess", target, [parseRevoked(principal), null]);
 }
 
 function change(builder: string, target: Target, change: AccessChange): void {

@@ -2,7 +2,7 @@ import type { AuthMessage } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { Credential, Login } from "../../protocol/identity/login.ts";
-import { authStatement, signStatement } from "../../protocol/identity/statements.ts";
+import { authStatement, type Offer, signStatement } from "../../protocol/identity/statements.ts";
 
 /** A key's standing on the current connection. */
 type Standing =
@@ -68,7 +68,7 @@ export class Keyring {
 
   /** Signs a challenge once with each usable key, and calls `send` with the results. */
   async answer(
-    { audience, challenge }: { audience: DID; challenge: string },
+    offer: Offer,
     send: (messages: AuthMessage[]) => void,
   ): Promise<void> {
     const keys = this.#all().filter(({ standing }) => standing.state !== "refused");
@@ -78,9 +78,9 @@ export class Keyring {
     const messages = await Promise.all(keys.map(async (key): Promise<AuthMessage> => {
       const { signer, signer: { did: principal } } = key;
       const proof = "sign" in signer
-        ? { signature: await signStatement(signer, authStatement(principal, audience, challenge)) }
+        ? { signature: await signStatement(signer, authStatement(principal, offer)) }
         : { token: await tokenOf(key, signer) };
-      return { type: "connection.auth", principal, audience, challenge, ...proof };
+      return { type: "connection.auth", principal, ...offer, ...proof };
     }));
     // A key whose standing changed during the signing was refused, or is answering a later
     // challenge.

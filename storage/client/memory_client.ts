@@ -26,6 +26,7 @@ import type { SessionHost } from "./session_host.ts";
 import { Requests } from "./requests.ts";
 import { type SessionOptions, SpaceSession } from "./space_session.ts";
 import type { Transport } from "./transport.ts";
+import { IN_PROCESS } from "../../protocol/identity/host.ts";
 
 export interface MemoryClientOptions {
   readonly transport: Transport;
@@ -268,7 +269,8 @@ export class MemoryClient implements SessionHost {
   #authenticate(challenge: string): void {
     const connection = this.#dialer.connection!;
     const audience = this.#options.audience ?? connection.greeting!.audience;
-    this.#keys.answer({ audience, challenge }, (messages) => {
+    const { host = IN_PROCESS } = this.#options.transport;
+    this.#keys.answer({ audience, challenge, host }, (messages) => {
       connection.sendNow(messages);
       if (this.#keys.needsChallenge) connection.sendNow([{ type: "connection.challenge" }]);
       if (!this.#sender.ready) this.#barriers.want();

@@ -16,5 +16,7 @@ export interface Socket {
 export interface Transport {
   /** Whether `dial` can be called again, to replace a connection that failed. */
   readonly canReset: boolean;
+  /** What keys sign as the host that was dialed. A transport that uses no network has none. */
+  readonly host?: string;
   dial(events: SocketEvents): Socket;
 }

@@ -2,6 +2,7 @@
 import NodeWebSocket from "ws";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { Transport } from "./transport.ts";
+import { hostOf } from "../../protocol/identity/host.ts";
 
 /**
  * Deno's own client leaves Nagle's algorithm on, which stalls a batch of writes for 44 ms, so there
@@ -15,6 +16,7 @@ export function webSocketTransport(url: string): Transport {
   const { host } = new URL(url);
   return {
     canReset: true,
+    host: hostOf(url),
     dial(events) {
       const socket = inDeno
         ? new NodeWebSocket(url, { perMessageDeflate: false })

@@ -1,18 +1,24 @@
 import type { Clock } from "../../protocol/async/clock.ts";
 import type { AuthMessage } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { AuthorizationError, overLimit, type PosternError } from "../../protocol/errors/errors.ts";
+import {
+  AuthorizationError,
+  ConnectionError,
+  overLimit,
+  type PosternError,
+} from "../../protocol/errors/errors.ts";
 import { authStatement } from "../../protocol/identity/statements.ts";
 import type { Facade } from "./endpoint.ts";
 import type { Logins } from "./logins.ts";
 import type { Settings } from "./settings.ts";
 import { checkKey } from "./signature.ts";
+import { hostMismatch, type Hosts, NOT_LISTENING } from "./hosts.ts";
 
 /** Who is at the other end of a connection, as far as is known before it has said anything. */
 export type Role =
-  /** At a router, `router` is that router's DID. */
-  | { readonly kind: "client"; readonly router?: DID }
-  /** A client at a trusted router, which has given it its challenge. */
+  /** `hosts` are those of the listener that it came by. At a router, `router` is that router's DID. */
+  | { readonly kind: "client"; readonly hosts?: Hosts; readonly router?: DID }
+  /** A client at a trusted router, which has given it its challenge and checked its host. */
   | { readonly kind: "routed"; readonly router: DID }
   /** An HTTP request that has shown a token, and needs neither handshake nor heartbeat. */
   | { readonly kind: "in-process"; readonly principal: DID }
@@ -136,7 +142,7 @@ export class Leases {
   }
 
   #check(
-    { principal, audience, challenge, signature = "", token }: AuthMessage,
+    { principal, audience, challenge, host, signature = "", token }: AuthMessage,
   ): PosternError | undefined {
     if (this.#role.kind === "serving") return undefined;
     const { limits: { keysPerConnection }, timing } = this.#settings;
@@ -154,8 +160,12 @@ export class Leases {
       return overLimit("One more key", "keysPerConnection", keysPerConnection);
     }
     if (token === undefined) {
+      const mismatch = this.#role.kind === "client" &&
+        hostMismatch(this.#role.hosts ?? NOT_LISTENING, host);
+      // This says nothing of access, so the client keeps its copies and writes, and tries again.
+      if (mismatch) return new ConnectionError(mismatch, { code: "host", retriable: true });
       const error = checkKey(this.#settings, principal, {
-        statement: authStatement(principal, audience, challenge),
+        statement: authStatement(principal, { audience, challenge, host: host ?? "" }),
         signature,
       });
       if (error) return error;

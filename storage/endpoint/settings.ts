@@ -65,8 +65,8 @@ export interface Settings {
   /** Whether it has the defaults that are safe only where other machines can't reach it. */
   readonly localOnly: boolean;
   readonly issuers: readonly Issuer[];
-  /** Whether a key alone is enough to sign in. A service's always is. */
-  readonly keys: boolean;
+  /** The keys that can sign in, or `true` for all. A service's always can. */
+  readonly keys: true | ReadonlySet<DID>;
   readonly mode: Mode;
   readonly serviceDids: ReadonlySet<DID>;
   readonly creators: "anyone" | ReadonlySet<DID>;

@@ -31,8 +31,11 @@ export function checkKey(
       code: "signature",
     });
   }
-  if (keys || serviceDids.has(principal)) return undefined;
-  return new AuthorizationError("This server takes only logins, and no bare keys", {
-    code: "keys",
-  });
+  if (keys === true || keys.has(principal) || serviceDids.has(principal)) return undefined;
+  return new AuthorizationError(
+    `This server takes logins, and only the keys that it lists in keys (--key): ${principal} is not one`,
+    {
+      code: "keys",
+    },
+  );
 }

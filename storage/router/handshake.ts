@@ -8,12 +8,16 @@ import {
 } from "../../protocol/identity/statements.ts";
 import type { Introduction, ServerProof } from "../../protocol/wire/router_connection.ts";
 import { isSignedBy } from "../endpoint/signature.ts";
+import { IN_PROCESS } from "../../protocol/identity/host.ts";
+import type { Hosts } from "../endpoint/hosts.ts";
 
 export const NOT_A_SERVER = "it does not answer as a Postern server does";
 
 export interface HandshakeOptions {
   readonly signer: Signer;
   readonly exposed: boolean;
+  /** The router's own hosts. */
+  readonly hosts: Hosts;
   readonly clock: Clock;
   /** Why a server that has proved `key` is not to be trusted, if it is not. */
   objectionTo(key: DID): string | undefined;
@@ -38,16 +42,26 @@ export class Handshake {
     this.#options = options;
   }
 
-  /** Answers the server's hello. */
-  async introduce(hello: string): Promise<Introduction> {
-    const { signer, exposed, clock } = this.#options;
+  /** Answers the hello of the server that was dialed at `host`. */
+  async introduce(hello: string, host = IN_PROCESS): Promise<Introduction> {
+    const { signer, exposed, hosts, clock } = this.#options;
     const { audience, challenge } = parse<{ audience: DID; challenge: string }>(hello);
     if (this.#asked || !isWellFormedDID(audience) || typeof challenge !== "string") {
       throw new Error(NOT_A_SERVER);
     }
     this.#asked = { audience, challenge: clock.token(16) };
-    const signature = await signStatement(signer, routerStatement(signer.did, audience, challenge));
-    return { router: signer.did, signature, exposed, challenge: this.#asked.challenge };
+    const signature = await signStatement(
+      signer,
+      routerStatement(signer.did, { audience, challenge, host }),
+    );
+    return {
+      router: signer.did,
+      signature,
+      host,
+      hosts,
+      exposed,
+      challenge: this.#asked.challenge,
+    };
   }
 
   /** Takes the server's proof. Returns what is wrong with it, if anything is. */

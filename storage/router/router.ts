@@ -14,6 +14,7 @@ import { DEFAULT_SETTINGS, type Settings } from "../endpoint/settings.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
 import { RoutedClient } from "./routed_client.ts";
 import { RouterConnection } from "./router_connection.ts";
+import type { Hosts } from "../endpoint/hosts.ts";
 
 export interface RouterOptions {
   /** The servers to ask first. They name the rest. */
@@ -23,6 +24,8 @@ export interface RouterOptions {
   readonly serverKey?: DID;
   /** Whether other machines can reach it. */
   readonly exposed?: boolean;
+  /** The hosts at which clients reach it, if it listens. */
+  readonly hosts?: Hosts;
   /** Reaches the router connection of the server at a URL. */
   transportTo(url: string): Transport;
   readonly log: Settings["log"];
@@ -75,7 +78,7 @@ export class Router {
   /** Serves a new socket. */
   accept(
     socket: ServerSocket,
-    role: Role = { kind: "client", router: this.#options.signer.did },
+    role: Role = { kind: "client", hosts: this.#options.hosts, router: this.#options.signer.did },
   ): Receiver {
     if (!this.facade || this.#closed) {
       sendFrame(socket, [JSON.stringify({ type: "connection/failed", error: NOT_OWNER })]);
@@ -115,7 +118,7 @@ export class Router {
   }
 
   #follow(urls: readonly string[]): void {
-    const { signer, exposed = false, transportTo } = this.#options;
+    const { signer, exposed = false, hosts = [], transportTo } = this.#options;
     for (const [url, connection] of this.#connections) {
       if (!urls.includes(url) && !connection.announcement && this.#connections.delete(url)) {
         connection.close();
@@ -128,6 +131,7 @@ export class Router {
         transport: transportTo(url),
         signer,
         exposed,
+        hosts,
         clock: this.#clock,
         changed,
         objectionTo: (key) => this.#objectionTo(url, key),

@@ -136,7 +136,7 @@ export class RouterConnection {
   #shakeHands(linked: State & { state: "linked" }, kind: string, content: string): void {
     const { handshake } = linked;
     if (kind === KIND.hello) {
-      handshake.introduce(content).then(
+      handshake.introduce(content, this.#options.transport.host).then(
         (introduction) =>
           this.#state === linked && this.send(KIND.hello, 0, JSON.stringify(introduction)),
         (error) => this.#state === linked && this.reset(messageOf(error)),

@@ -51,7 +51,7 @@ export class MemoryServer {
   readonly blobs: Blobs;
   readonly membership: Membership | undefined;
   readonly facade: Facade;
-  readonly routerConnections: Set<Receiver> = new Set();
+  readonly routerConnections: Set<Receiver & { readonly hosts: readonly string[] }> = new Set();
   /**
    * The key that all servers on this store share. With it they prove themselves to routers, and their
    * serving runtimes reach each other.

@@ -22,11 +22,14 @@ Deno.test("a page boots with no 401, and its own EventSource works", UNSANITIZED
     Promise.all([1, 2, 3, 4, 5].map(async () => (await t.gate.fetch("${path}")).text()))`);
   assertEquals(bodies.filter((body) => body.includes("first")).length, 5);
 
-  await page.evaluate(`t.heard = [];
-    t.stream = new EventSource(new URL("${path}/events?token=" + t.token, "${url}"));
+  await page.evaluate(`(async () => {
+    t.heard = [];
+    const { ticket } = await (await t.gate.fetch("${path}/events", { method: "POST" })).json();
+    t.stream = new EventSource(new URL("${path}/events?ticket=" + ticket, "${url}"));
     for (const type of ["document", "denied"]) {
       t.stream.addEventListener(type, () => t.heard.push(type));
-    }`);
+    }
+  })()`);
   await page.waitForFunction("t.heard.length === 1");
   await cell.set("second");
   await page.waitForFunction("t.heard.length === 2");

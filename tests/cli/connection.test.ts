@@ -38,8 +38,11 @@ async function startRelay(port: number) {
   });
 }
 
+/** A relay has a port of its own. */
+const hosts = ["127.0.0.1:*"];
+
 Deno.test("a server that is down exits with 4, also for watch", async () => {
-  await using scene = await startScene();
+  await using scene = await startScene({ hosts });
   await using relay = await startRelay(scene.server.port);
   relay.open = false;
   for (const args of [["set", "note", "1"], ["watch", "note"]]) {
@@ -51,7 +54,7 @@ Deno.test("a server that is down exits with 4, also for watch", async () => {
 });
 
 Deno.test("a write outlasts a blip, and its outcome is unknown if the server stays away", async () => {
-  await using scene = await startScene();
+  await using scene = await startScene({ hosts });
   await using relay = await startRelay(scene.server.port);
   relay.onAnswer(relay.cut);
   await using blip = start(["set", "note", "1", ...relay.url], scene.alice);
@@ -67,7 +70,7 @@ Deno.test("a write outlasts a blip, and its outcome is unknown if the server sta
 });
 
 Deno.test("a wedged server is found by the heartbeat", async () => {
-  await using scene = await startScene({ timing: { heartbeat: 250 } });
+  await using scene = await startScene({ hosts, timing: { heartbeat: 250 } });
   await using relay = await startRelay(scene.server.port);
   relay.onAnswer(() => relay.silent = true);
   const said = await fails(4, ["set", "note", "1", "--json", ...relay.url], scene.alice);
@@ -77,7 +80,7 @@ Deno.test("a wedged server is found by the heartbeat", async () => {
 });
 
 Deno.test("watch rides out an outage, and exits with 3 when it loses access", async () => {
-  await using scene = await startScene();
+  await using scene = await startScene({ hosts });
   await using relay = await startRelay(scene.server.port);
   const { owner, bob } = scene;
   await using watch = start(["watch", "note", "--json", ...relay.url], bob);
@@ -114,4 +117,13 @@ Deno.test("watch ends quietly when its reader goes, or its count is reached", as
   await scene.owner.write("note", 2);
   assertEquals(await piped.ended, { code: 0, stdout: "1\n", stderr: "" });
   assertEquals(await counted.ended, { code: 0, stdout: "1\n2\n", stderr: "" });
+});
+
+Deno.test("a host that the server does not answer to exits with 4, and says what to set", async () => {
+  await using scene = await startScene();
+  await using relay = await startRelay(scene.server.port);
+  assertMatch(
+    await fails(4, ["get", "note", ...relay.url], scene.alice),
+    /add it to hosts \(--host\)/,
+  );
 });

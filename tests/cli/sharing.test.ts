@@ -90,3 +90,23 @@ Deno.test("a login's token comes from a file or a variable, and is never shown",
     assert(complaint.includes(cause) && !complaint.includes("eyJ"), complaint);
   }
 });
+
+Deno.test("a removal that changes nothing says so", async () => {
+  await using scene = await startScene();
+  const { alice, bob } = scene;
+  const login = principalOf("https://login.example", "carol");
+  const changes = async (did: string) =>
+    !(await run(["acl", "remove", did], alice)).stderr.includes("Nothing changed");
+  await ok(["acl", "set", login, "read"], alice);
+  assertEquals([await changes(login.toUpperCase()), await changes(login)], [true, false]);
+  await ok(["acl", "set", "*", "read"], alice);
+  assertEquals([await changes(login), await changes(login), await changes(bob.did)], [
+    true,
+    false,
+    true,
+  ]);
+  assertStringIncludes(
+    await fails(2, ["acl", "remove", login.slice(0, -1)], alice),
+    "40 hex digits",
+  );
+});

@@ -82,7 +82,7 @@ Deno.test("a server that runs patterns is sent nothing of a file that has pieces
 
 Deno.test("a login imports and exports its home space, blobs included", async () => {
   await using issuer = await startIssuer();
-  await using scene = await startScene({ issuers: [issuer.options] });
+  await using scene = await startScene({ issuers: [issuer.options], keys: true });
   const env = {
     POSTERN_URL: scene.server.url,
     POSTERN_SPACE: "home",

@@ -69,7 +69,10 @@ Deno.test("a query's stream sends each new page, resumes, and ends with a revoke
   await using site = await board();
   const { alice, bob, tasks } = site;
   const path = `${tasks}/query/events?orderBy=rank&limit=2`;
-  await using events = await eventsOf(fetch(`${site.url}${path}&token=${bob.token}`));
+  const { ticket } = await (await bob.fetch(path, { method: "POST" })).json();
+  const another = fetch(`${site.url}${path}&scope=user&ticket=${ticket}`);
+  assertEquals((await another.then((response) => response.json())).code, "unauthenticated");
+  await using events = await eventsOf(fetch(`${site.url}${path}&ticket=${ticket}`));
   const first = (await events.next())!;
   await using resumed = await eventsOf(bob.fetch(`${path}&lastEventId=${first.id}`));
   await alice.write(`${tasks}/items/t9`, { rank: 9 });

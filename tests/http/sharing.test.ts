@@ -90,7 +90,7 @@ Deno.test("only a service disables a principal, whose token then opens nothing",
 
 Deno.test("a login's token is a bearer token until it expires", async () => {
   await using issuer = await startIssuer();
-  await using site = await startSite({ issuers: [issuer.options] });
+  await using site = await startSite({ issuers: [issuer.options], keys: true });
   const did = principalOf(issuer.options.issuer, "ada");
   const ada = new Caller(
     site.url,

@@ -78,9 +78,11 @@ export async function startSite(options: ServeOptions = {}) {
   /** What `name` would post for a token, signed by `signer`. */
   async function proof(name: string, signer = name, otherAudience?: DID) {
     const { audience, challenge } = await (await fetch(url + TOKEN_PATH)).json();
-    const statement = tokenStatement(didOf(name), otherAudience ?? audience, challenge);
+    const { host } = new URL(url);
+    const offer = { audience: otherAudience ?? audience, challenge, host };
+    const statement = tokenStatement(didOf(name), offer);
     const signature = await signStatement(signerOf(signer), statement);
-    return { principal: didOf(name), challenge: challenge as string, signature };
+    return { principal: didOf(name), challenge: challenge as string, host, signature };
   }
   const trade = (body: unknown) =>
     fetch(url + TOKEN_PATH, { method: "POST", body: JSON.stringify(body) });

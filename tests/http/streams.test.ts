@@ -123,26 +123,34 @@ Deno.test("a change to * is on no access stream, and ends the streams of those i
   assertEquals(await access.take(1), [["grant", { space, level: "WRITE" }]]);
 });
 
-Deno.test("a token in the query opens streams and nothing else, and is never logged", async () => {
+Deno.test("a URL takes no token, and a ticket opens one stream for ten seconds", async () => {
   await using site = await sharedSite("none");
   const { alice, bob, base, note } = site;
-  const ask = (path: string, token: string, init?: RequestInit) =>
-    outcome(fetch(`${site.url}${path}?token=${token}`, init));
-  assertEquals(await ask(`${note}/events`, alice.token), "200");
-  assertEquals(await ask("/api/events", alice.token), "200");
-  const blob = `${base}/blobs/${"0".repeat(64)}`;
-  for (
-    const path of [note, `${note}%2Fevents`, `${base}/documents/events`, `${base}/access`, blob]
-  ) {
-    assertEquals(await ask(path, alice.token), "401 unauthenticated");
-  }
-  assertEquals(await ask(note, alice.token, { method: "DELETE" }), "401 unauthenticated");
+  const stream = `${note}/events`;
+  const ticketOf = async (who: typeof alice, path: string): Promise<string> =>
+    (await (await who.fetch(path, { method: "POST" })).json()).ticket;
+  const ask = (path: string, ticket: string, init?: RequestInit) =>
+    outcome(fetch(`${site.url}${path}?ticket=${ticket}`, init));
+  assertEquals(await outcome(fetch(`${site.url}${stream}?token=${alice.token}`)), "401 token");
+  assertEquals(await ask(stream, alice.token), "401 unauthenticated");
 
-  assertEquals(await ask(`${note}/events`, bob.token), "403 denied");
+  const ticket = await ticketOf(alice, stream);
+  assertEquals(await ask(stream, ticket), "200");
+  for (const path of [note, `${note}%2Fevents`, `${base}/documents/a/events`, "/api/events"]) {
+    assertEquals(await ask(path, ticket), "401 unauthenticated");
+  }
+  assertEquals(await ask(stream, ticket, { method: "POST" }), "401 unauthenticated");
+  const headers = { authorization: `Bearer ${ticket}` };
+  assertEquals(await outcome(fetch(site.url + note, { headers })), "401 unauthenticated");
+  assertEquals(await ask(stream, await ticketOf(bob, stream)), "403 denied");
+  await site.clock.advance(10_000);
+  assertEquals(await ask(stream, ticket), "401 unauthenticated");
+
+  const bobs = await ticketOf(bob, "/api/events");
   site.faults.intercept = () => Promise.reject(new TypeError("a bug"));
-  assertEquals(await ask("/api/events", bob.token), "500 PosternError");
+  assertEquals(await ask("/api/events", bobs), "500 PosternError");
   assertEquals(site.log.map(({ event }) => event), ["access.denied", "request.failed"]);
-  for (const { token } of [alice, bob]) assert(!JSON.stringify(site.log).includes(token));
+  for (const secret of [ticket, bobs]) assert(!JSON.stringify(site.log).includes(secret));
 });
 
 Deno.test("open streams count towards a principal's limit until they are closed", async () => {

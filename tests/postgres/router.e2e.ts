@@ -17,11 +17,12 @@ const postgres = await postgresForFile();
 async function signIn(url: string, name: string): Promise<Caller> {
   const principal = didOf(name);
   const { audience, challenge } = await (await fetch(url + TOKEN_PATH)).json();
+  const { host } = new URL(url);
   const signature = await signStatement(
     signerOf(name),
-    tokenStatement(principal, audience, challenge),
+    tokenStatement(principal, { audience, challenge, host }),
   );
-  const body = JSON.stringify({ principal, challenge, signature });
+  const body = JSON.stringify({ principal, challenge, host, signature });
   const { token } = await (await fetch(url + TOKEN_PATH, { method: "POST", body })).json();
   return new Caller(url, principal, token);
 }

@@ -109,7 +109,11 @@ Deno.test("a login works on every server, by socket and by HTTP, where keys are 
 Deno.test("a login is renewed on every server, with no blip", async () => {
   await using issuer = await startIssuer();
   const timing = { heartbeat: 500, lease: 2_000 };
-  await using site = await startSite(postgres, 2, { issuers: [issuer.options], timing });
+  await using site = await startSite(postgres, 2, {
+    issuers: [issuer.options],
+    keys: true,
+    timing,
+  });
   const renewed = Promise.withResolvers<void>();
   let issued = 0;
   const token = () => (++issued === 5 && renewed.resolve(), issuer.token("ada"));

@@ -19,7 +19,8 @@ Deno.test("a bad seed is refused without being shown", async () => {
 
 Deno.test("a signature holds for its key and its statement alone", async () => {
   const identity = await Identity.generate();
-  const statement = (challenge: string) => authStatement(identity.did, didOf("server"), challenge);
+  const statement = (challenge: string) =>
+    authStatement(identity.did, { audience: didOf("server"), challenge, host: "a.example" });
   const signature = await signStatement(identity, statement("one"));
   assert(isSignedBy(identity.did, statement("one"), signature));
   assert(!isSignedBy(identity.did, statement("two"), signature));

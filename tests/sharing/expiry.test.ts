@@ -107,9 +107,9 @@ Deno.test("the last owner can't expire, and a time must be clear and ahead", asy
   await assertRejects(
     () => client.grantSpaceAccess(space, did, "OWNER", { until }),
     ValidationError,
-    "does not expire",
+    "can't have an end",
   );
-  await client.grantSpaceAccess(space, bob.did, "OWNER", { until });
+  await client.grantSpaceAccess(space, bob.did, "WRITE", { until });
   await assertRejects(
     () => client.revokeSpaceAccess(space, did),
     ValidationError,

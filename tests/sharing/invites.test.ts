@@ -138,10 +138,10 @@ async function levelsAfter(
 
 Deno.test("invites add up: a member has the highest level that has not ended", async () => {
   const cases: [Level | "none", [Level, number?][], string][] = [
-    ["READ", [["WRITE", 1], ["OWNER", 2]], "OWNER OWNER READ READ"],
-    ["READ", [["WRITE", 2], ["OWNER", 1]], "OWNER WRITE READ READ"],
+    ["READ", [["WRITE", 1], ["WRITE", 2]], "WRITE WRITE READ READ"],
+    ["none", [["READ", 2], ["WRITE", 1]], "WRITE READ none none"],
     ["none", [["WRITE", 1], ["WRITE", 3]], "WRITE WRITE WRITE none"],
-    ["none", [["OWNER", 1], ["READ"], ["WRITE", 2]], "OWNER WRITE READ READ"],
+    ["none", [["WRITE", 1], ["READ"], ["WRITE", 2]], "WRITE WRITE READ READ"],
   ];
   for (const [first, grants, expected] of cases) {
     await using world = await World.shared(first);

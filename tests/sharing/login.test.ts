@@ -125,7 +125,7 @@ Deno.test("so is a key without an id, and tokens of the old one pass while it is
 
 Deno.test("an issuer that is down is not asked again for each request", async () => {
   await using issuer = await startIssuer();
-  await using world = new World({ issuers: [issuer.options] });
+  await using world = new World({ issuers: [issuer.options], keys: true });
   const token = await issuer.token("ada", { exp: 2 ** 32 });
   const verify = () => world.server!.facade.logins.verify(token);
   issuer.down = true;
@@ -171,9 +171,17 @@ Deno.test("nothing goes out under the token of the next person", async () => {
   assertEquals(at.server.stats.sessions, 0);
 });
 
-Deno.test("with keys off, only a service signs in with one", async () => {
+Deno.test("with issuers, only a service and the listed keys sign in with a key", async () => {
   const [service, other] = [await Identity.generate(), await Identity.generate()];
-  await using at = await site({ keys: false, serviceDids: [service.did] });
+  await using at = await site({ serviceDids: [service.did] });
+  await using listing = await site({ keys: [other.did] });
+  await using listed = await RuntimeClient.connect({ url: listing.server.url, identity: other });
+  await listed.createSpace();
+  await using unlisted = await RuntimeClient.connect({
+    url: listing.server.url,
+    identity: service,
+  });
+  assertEquals((await assertRejects(() => unlisted.online(), AuthorizationError)).code, "keys");
   await using allowed = await RuntimeClient.connect({ url: at.server.url, identity: service });
   await allowed.online();
   await using refused = await RuntimeClient.connect({ url: at.server.url, identity: other });

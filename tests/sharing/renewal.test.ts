@@ -10,7 +10,7 @@ import { startIssuer } from "./issuer.ts";
 async function loggedIn() {
   const stack = new AsyncDisposableStack();
   const issuer = stack.use(await startIssuer());
-  const world = stack.use(new World({ issuers: [issuer.options] }));
+  const world = stack.use(new World({ issuers: [issuer.options], keys: true }));
   const { clock } = world;
   // Signing and checking take real time, during which the world's must stand still.
   let busy = 0;

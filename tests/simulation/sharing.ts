@@ -54,7 +54,10 @@ export class Sharing {
     const what = `client ${people.indexOf(person)} ${kind}`;
     if (kind === "lend") {
       const { did } = pick(random, people.slice(1));
-      checker.call(what, client.grantSpaceAccess(space, did, level, { until: soon() }));
+      checker.call(
+        what,
+        client.grantSpaceAccess(space, did, level === "OWNER" ? "WRITE" : level, { until: soon() }),
+      );
     } else if (kind === "push") {
       const token = checker.newToken(space);
       this.#asked.set(token, { at: this.#clock.now(), skew: this.#clock.skew });
@@ -62,7 +65,12 @@ export class Sharing {
       checker.call(what, pushed, { space, token, person });
     } else if (kind === "invite" || !invite) {
       const [expires, accessUntil] = [0.3, 0.5].map((odds) => random() < odds ? soon() : undefined);
-      const terms: InviteOptions = { level, uses: pick(random, [1, 1, 2]), expires, accessUntil };
+      const terms: InviteOptions = {
+        level,
+        uses: pick(random, [1, 1, 2]),
+        expires,
+        accessUntil: level === "OWNER" ? undefined : accessUntil,
+      };
       const made = client.createInvite(space, terms);
       checker.call(what, made.then((invite) => this.#invites.push({ ...invite, space })));
     } else if (kind === "accept") {
@@ -184,7 +192,7 @@ export class Sharing {
     for (const offer of level && rank(level) >= rank(before?.level) ? [] : offers.values()) {
       offer.barred.add(grantee);
       if (
-        offer.by === grantee && before?.level === "OWNER" && entries.get("*")?.level !== "OWNER"
+        offer.by === grantee && before?.level === "OWNER"
       ) {
         offer.dead = "lost its maker";
       }

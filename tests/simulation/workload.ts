@@ -49,10 +49,11 @@ export function act(stage: Stage, given: Given = {}): string {
   const log = client.cell<Entry[]>(space, "log");
   const write = (promise: Promise<unknown>) =>
     checker.call(`${what} (${token})`, promise, { space, token, person });
-  const [grantee, level] = given.access ?? [
+  const [grantee, drawn] = given.access ?? [
     random() < 0.1 ? "*" : pick(random, people.slice(random() < 0.1 ? 0 : 2)).did,
     pick(random, LEVELS),
   ];
+  const level = grantee === "*" && drawn === "OWNER" ? "WRITE" : drawn;
   const byEvent = hasLedgers && !given.kind && (ONLY_EVENTS.includes(kind) || random() < 0.7);
   if (byEvent && isHandled(kind)) {
     const sent = sendEvents(stage, { person, home: space, kind, access: [grantee, level] });

@@ -11,7 +11,7 @@ import { serverProcess } from "../support/process.ts";
 import { authMessage, open } from "../support/raw_client.ts";
 
 /** A real socket on which "bob" has authenticated. */
-async function rawSocket(url: string) {
+async function rawSocket(url: string, host = new URL(url).host) {
   let wanted = { type: "", found: (_message: Message) => {} };
   const socket = webSocketTransport(url.replace("http", "ws")).dial({
     message(piece) {
@@ -24,7 +24,10 @@ async function rawSocket(url: string) {
   const send = (...messages: unknown[]) =>
     sendFrame(socket, messages.map((m) => JSON.stringify(m)));
   const next = (type: string) => new Promise<Message>((found) => wanted = { type, found });
-  send({ type: "hello", flags: { dataModel: 1 } }, await authMessage("bob", await next("hello")));
+  send(
+    { type: "hello", flags: { dataModel: 1 } },
+    await authMessage("bob", await next("hello"), host),
+  );
   return { socket, send, next, [Symbol.dispose]: () => socket.close() };
 }
 
@@ -92,7 +95,10 @@ Deno.test("each default limit holds just over its value, in a server with 256 MB
     });
     const closed = new Promise((resolve) => far.on("close", resolve));
     await once(relay.listen(0, "127.0.0.1"), "listening");
-    using raw = await rawSocket(`ws://127.0.0.1:${(relay.address() as { port: number }).port}`);
+    using raw = await rawSocket(
+      `ws://127.0.0.1:${(relay.address() as { port: number }).port}`,
+      `127.0.0.1:${server.port}`,
+    );
     raw.send(open("bob", space), { type: "watch", watches: [[1, 1, ":stream"]] }, { type: "sync" });
     await raw.next("synced");
     far.unpipe().pause();

@@ -4,6 +4,7 @@ import { authStatement, signStatement } from "../../protocol/identity/statements
 import { didOf, signerOf } from "./keys.ts";
 import type { Message, TestLink } from "./network.ts";
 import type { World } from "./world.ts";
+import { IN_PROCESS } from "../../protocol/identity/host.ts";
 
 /** Speaks the wire protocol by hand, and heeds nothing that it is told. */
 export class RawClient {
@@ -37,8 +38,8 @@ export class RawClient {
     return client;
   }
 
-  auth(name: string): Promise<Message> {
-    return authMessage(name, this.link.received[0]);
+  auth(name: string, host?: string): Promise<Message> {
+    return authMessage(name, this.link.received[0], host);
   }
 
   /** The next commit of session 1, which sets a document. */
@@ -71,9 +72,10 @@ export function open(name: string, space: DID, fields: Partial<Message> = {}): M
 export async function authMessage(
   name: string,
   { audience, challenge }: Message,
+  host = IN_PROCESS,
 ): Promise<Message> {
   const principal = didOf(name);
-  const statement = authStatement(principal, audience, challenge);
+  const statement = authStatement(principal, { audience, challenge, host });
   const signature = await signStatement(signerOf(name), statement);
-  return { type: "connection.auth", principal, audience, challenge, signature };
+  return { type: "connection.auth", principal, audience, challenge, host, signature };
 }

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import { parseGrantee, parseLevel } from "../../../protocol/access/access_list.ts";
+import { parseGrant, parseRevoked } from "../../../protocol/access/access_list.ts";
 import type { AccessRecord, HistoryOptions } from "../../../protocol/access/history.ts";
 import { wholeNumber, word } from "../arguments/options.ts";
 import { printResult, say } from "../terminal/output.ts";
 import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
 import { timeOrDuration, timeText } from "../arguments/times.ts";
+import { intendedDID } from "../../../protocol/identity/did.ts";
 
 function lineOf({ at, level, principal, until, cause, by }: AccessRecord): string {
   return [
@@ -28,15 +29,15 @@ export function addAccessVerbs(program: Command): void {
     });
 
   spaceVerb(acl, "set <did> <level>", {
-    summary: "give a principal, or '*' for everyone else, READ, WRITE or OWNER",
+    summary: "give a principal READ, WRITE or OWNER, or '*' (everyone else) READ or WRITE",
     examples: ['acl set "$BOB" write', "acl set '*' read --until 7d"],
   })
     .option("--until <time>", "when it ends: an ISO 8601 time, or a duration", timeOrDuration)
     .action(async (did: string, given: string, flags: ClientFlags & { until?: number }) => {
-      const [grantee, level] = [parseGrantee(did), parseLevel(given)];
+      const [grantee, level] = parseGrant(did, given, { until: flags.until });
       await withSpace(
         { ...flags, intent: "write" },
-        (space) => space.grant(grantee, level, { until: flags.until }),
+        (space) => space.grant(grantee, level!, { until: flags.until }),
       );
     });
 
@@ -44,8 +45,18 @@ export function addAccessVerbs(program: Command): void {
     summary: "revoke a principal's access",
     examples: ['acl remove "$BOB"'],
   }).action(async (did: string, flags: ClientFlags) => {
-    const grantee = parseGrantee(did);
-    await withSpace({ ...flags, intent: "write" }, (space) => space.revoke(grantee));
+    const grantee = parseRevoked(did);
+    const changed = await withSpace({ ...flags, intent: "write" }, async (space) => {
+      const { principals, anyone } = await space.members();
+      const isListed = grantee === "*" ? anyone : principals[intendedDID(grantee) ?? grantee];
+      if (isListed) return await space.revoke(grantee).then(() => true);
+      // Where "*" lets everyone in, a revoke bars someone who is not listed. The history shows that.
+      const latest = async () => JSON.stringify((await space.accessHistory({ limit: 1 })).items);
+      const before = await latest();
+      await space.revoke(grantee);
+      return before !== await latest();
+    });
+    if (!changed) say(`Nothing changed: the access list gave ${grantee} no access`);
   });
 
   spaceVerb(acl, "history", {

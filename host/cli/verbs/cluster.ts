@@ -12,6 +12,7 @@ interface RouterFlags extends MetricsFlags {
   readonly server?: string[];
   readonly identity?: string;
   readonly hostname?: string;
+  readonly host?: string[];
   readonly port?: number;
   readonly json?: boolean;
 }
@@ -28,6 +29,7 @@ export function addClusterVerbs(program: Command): void {
     .option("--server-key <did>", "the key that servers must prove, which each prints at its start")
     .option("--hostname <host>", "the address to listen on, by default 127.0.0.1")
     .option("--port <port>", "by default 8787; 0 picks a free one", wholeNumber)
+    .option("--host <host>", "a host that clients dial, if not that address; repeatable", repeated)
     .option("--metrics-port <port>", "serve Prometheus metrics on this port", wholeNumber)
     .option("--metrics-hostname <host>", "their address, by default 127.0.0.1")
     .action(async (flags: RouterFlags) => {
@@ -41,6 +43,7 @@ export function addClusterVerbs(program: Command): void {
         identity: await readKeyFile(file),
         hostname,
         port,
+        hosts: flags.host,
         serverKey,
         metrics: metricsOption(flags),
       });

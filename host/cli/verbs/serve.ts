@@ -26,6 +26,8 @@ interface Flags
   readonly serviceDid?: string[];
   readonly issuer?: string[];
   readonly audience?: string[];
+  readonly host?: string[];
+  readonly key?: string[];
   readonly keys: boolean;
   readonly router?: string[];
   readonly advertise?: string;
@@ -52,6 +54,12 @@ function issuersOf({ issuer = [], audience = [] }: Flags): ServeOptions["issuers
   }));
 }
 
+function keysOf({ key, keys }: Flags): ServeOptions["keys"] {
+  if (!keys && key) throw badInput("Give --key or --no-keys, and not both");
+  const listed = listOr("any", key);
+  return keys && (listed === "any" || listed);
+}
+
 export function metricsOption(
   { metricsPort: port, metricsHostname: hostname }: MetricsFlags,
 ): ServeOptions["metrics"] {
@@ -67,7 +75,8 @@ function serveOptions(flags: Flags): ServeOptions {
     origins: listOr("any", flags.origin),
     serviceDids: flags.serviceDid,
     issuers: issuersOf(flags),
-    keys: flags.keys,
+    hosts: flags.host,
+    keys: keysOf(flags),
     routers: flags.router,
     advertise: flags.advertise,
     limits: flags.limit,
@@ -94,6 +103,7 @@ export function addServeVerb(program: Command): void {
   })
     .option("--hostname <host>", "the address to listen on, by default 127.0.0.1")
     .option("--port <port>", "by default 8787; 0 picks a free one", wholeNumber)
+    .option("--host <host>", "a host that clients dial, if not that address; repeatable", repeated)
     .addOption(storeOption())
     .option("-p, --patterns <module>", "run the patterns that this module exports")
     .option("--no-patterns", "stop running them, so that clients can write pieces again")
@@ -103,6 +113,11 @@ export function addServeVerb(program: Command): void {
     .option("--service-did <did>", "an OWNER of every space; repeatable", repeated)
     .option("--issuer <url>", "an OpenID provider whose tokens log in; repeatable", repeated)
     .option("--audience <aud>", "what its tokens for this app have in aud; repeatable", repeated)
+    .option(
+      "--key <did>",
+      'a key that can sign in, or "any"; with --issuer, none by default',
+      repeated,
+    )
     .option("--no-keys", "let only service DIDs sign in with a key")
     .option("--router <did>", "on PostgreSQL, a router to trust; repeatable", repeated)
     .option("--advertise <url>", "on PostgreSQL, where routers and other servers reach this one")

@@ -7,7 +7,12 @@ import {
   resolveAccess,
 } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
+import {
+  type DID,
+  intendedDID,
+  isWellFormedDID,
+  parseDID,
+} from "../../../protocol/identity/did.ts";
 import { equal } from "../../../protocol/json/diff.ts";
 import { ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
@@ -18,10 +23,13 @@ import type { Settings } from "../../endpoint/settings.ts";
 import type { AccessEntry } from "../store/store.ts";
 import type { EntryChange } from "./grant_schedule.ts";
 import type { Ending, StoredInvite, Terms } from "./terms.ts";
+import { checkGifts, endOfOwner } from "./owner_rules.ts";
+
+type Change = readonly [Grantee, ...EntryChange];
 
 /** A change to a space's list and to what goes with it. */
 export interface AccessIntent {
-  readonly access?: readonly (readonly [Grantee, ...EntryChange])[];
+  readonly access?: readonly Change[];
   readonly invites?: Commit["invites"];
   /** More to do to the terms. */
   readonly also?: Patch;
@@ -64,16 +72,31 @@ export class AccessEdit {
     this.#terms = state.terms;
     this.#intent = intent;
     this.#list = typeof state.list === "object" ? state.list : {};
+    if (intent.cause === "change") {
+      const giversEnd = intent.by &&
+        endOfOwner(settings, { list: this.#list, terms: state.terms }, intent.by);
+      checkGifts(intent, { space: state.space, giversEnd });
+    }
     if (intent.access?.length) {
       // A list that is missing or malformed is replaced by one that holds just these changes.
       if (typeof state.list !== "object") this.listPatch.push(["set", [], {}]);
-      this.#changeEntries(intent.access);
+      this.#changeEntries(intent.access.flatMap((change) => this.#meantBy(change)));
     }
     if (intent.invites?.length) this.#changeInvites(intent.invites);
     this.termsPatch.push(...intent.also ?? []);
   }
 
-  #changeEntries(access: NonNullable<AccessIntent["access"]>): void {
+  /** A revoke of a malformed DID removes an entry that is stored so, and the login that it spells. */
+  #meantBy(change: Change): Change[] {
+    const [grantee, level] = change;
+    if (level || grantee === "*" || isWellFormedDID(grantee)) return [change];
+    if (this.#intent.cause !== "change") return [change];
+    if (!Object.hasOwn(this.#list, grantee)) return [[parseDID(grantee, "principal"), null]];
+    const login = intendedDID(grantee);
+    return login ? [change, [login, null]] : [change];
+  }
+
+  #changeEntries(access: readonly Change[]): void {
     const [list, { endings = {}, made }, { cause, by }] = [this.#list, this.#terms, this.#intent];
     listOperations(list, access).forEach((usual, i) => {
       const [grantee, level, at, afterwards] = access[i];

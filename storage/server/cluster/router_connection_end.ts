@@ -21,9 +21,13 @@ import type { Receiver, ServerSocket } from "../../endpoint/outbox.ts";
 import { isSignedBy } from "../../endpoint/signature.ts";
 import { announcementOf } from "../../endpoint/announcement.ts";
 import { ChannelSocket } from "./channel_socket.ts";
+import { hostMismatch, type Hosts, NOT_LISTENING } from "../../endpoint/hosts.ts";
 
 /** A server's end of a router connection. Each channel becomes a connection, which checks its client's own signature. */
 export class RouterConnectionEnd implements Receiver {
+  /** The hosts at which clients reach the router, once it is trusted. */
+  hosts: Hosts = [];
+  readonly #ownHosts: Hosts;
   readonly #server: MemoryServer;
   readonly #socket: ServerSocket;
   readonly #challenge: string;
@@ -34,8 +38,9 @@ export class RouterConnectionEnd implements Receiver {
   #proving = false;
   #closed = false;
 
-  constructor(server: MemoryServer, socket: ServerSocket) {
+  constructor(server: MemoryServer, socket: ServerSocket, ownHosts: Hosts = NOT_LISTENING) {
     const { clock, settings, audience } = server.context;
+    this.#ownHosts = ownHosts;
     this.#server = server;
     this.#socket = socket;
     this.#challenge = clock.token(16);
@@ -98,10 +103,13 @@ export class RouterConnectionEnd implements Receiver {
     try {
       introduction = JSON.parse(content);
     } catch { /* refused below */ }
-    const { router, signature, exposed, challenge } = introduction ?? {};
+    const { router, signature, exposed, challenge, host, hosts } = introduction ?? {};
+    const mismatch = hostMismatch(this.#ownHosts, host);
+    if (mismatch) return this.fail(mismatch);
+    const offer = { audience, challenge: this.#challenge, host: host! };
     if (
       !isWellFormedDID(router) ||
-      !isSignedBy(router, routerStatement(router, audience, this.#challenge), String(signature))
+      !isSignedBy(router, routerStatement(router, offer), String(signature))
     ) {
       return this.fail("the router's signature is not valid");
     }
@@ -114,6 +122,7 @@ export class RouterConnectionEnd implements Receiver {
         "the router can be reached from other machines, so the server must be told who may create spaces",
       );
     }
+    if (Array.isArray(hosts)) this.hosts = hosts;
     this.#proving = true;
     signStatement(serverKey, serverStatement(router, audience, String(challenge))).then(
       (signature) => {

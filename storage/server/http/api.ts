@@ -19,8 +19,10 @@ import { RequestRates } from "./request_rates.ts";
 import { addSharingRoutes } from "./sharing.ts";
 import { addStreamRoutes } from "./streams.ts";
 import { STREAM_PATH } from "../../endpoint/stream_path.ts";
-import { Tokens } from "./tokens.ts";
+import { TICKET_LIFETIME, Tokens } from "./tokens.ts";
 import { Transfers } from "./transfers.ts";
+import { streamOf, ticketIn } from "./stream_tickets.ts";
+import type { Hosts } from "../../endpoint/hosts.ts";
 
 /** Nothing that is served may be cached, where a revoke could not reach it, or be run as a page. */
 const HEADERS = {
@@ -40,6 +42,7 @@ const DRAINING: ErrorData = {
 /** The HTTP API of a server. `docs/http.md` describes it. */
 export function httpApi(
   server: MemoryServer,
+  hosts: () => Hosts,
 ): RequestListener {
   const { audience, clock, settings } = server.context;
   const tokens = new Tokens(server.context);
@@ -76,32 +79,37 @@ export function httpApi(
   routes.get(TOKEN_PATH, (exchange) => exchange.json({ audience, challenge: tokens.challenge() }));
   routes.post(TOKEN_PATH, async (exchange) => {
     const body = await jsonOf(exchange, SMALL_BODY);
-    const [challenge, signature] = ["challenge", "signature"]
+    const [challenge = "", signature = "", host] = ["challenge", "signature", "host"]
       .map((key) => memberOf(body, key))
-      .map((value) => typeof value === "string" ? value : "");
+      .map((value) => typeof value === "string" ? value : undefined);
     const token = tokens.issue({
       principal: parseDID(memberOf(body, "principal"), "principal"),
       challenge,
+      host,
       signature,
-    });
+    }, hosts());
     return exchange.json({ token, expiresIn: settings.timing.lease / 1000 });
   });
 
   // Ahead of every route below, so that a 401 never follows a side effect.
   routes.use("/api/*", async (exchange, next) => {
     const { req } = exchange;
-    // Only a stream takes a token in its query, since `EventSource` can't send headers.
-    const inQuery = req.method === "GET" && STREAM_PATH.test(req.path)
-      ? req.query("token")
-      : undefined;
-    const token = req.header("authorization")?.match(/^bearer +(\S+)/i)?.[1] ?? inQuery;
+    const isStream = STREAM_PATH.test(req.path);
+    const token = req.header("authorization")?.match(/^bearer +(\S+)/i)?.[1];
+    const ticket = !token && isStream && req.method === "GET" && ticketIn(exchange);
     // A JWT has three parts, and our own tokens have two.
-    const bearer = token?.split(".").length === 3
+    const bearer = ticket
+      ? tokens.verifyTicket(ticket, streamOf(exchange))
+      : token?.split(".").length === 3
       ? await server.facade.logins.verify(token)
       : tokens.verify(token);
     rates.charge(bearer.principal);
     exchange.set("bearer", bearer);
-    return next();
+    if (!isStream || req.method !== "POST") return next();
+    return exchange.json({
+      ticket: tokens.ticket(bearer, streamOf(exchange)),
+      expiresIn: TICKET_LIFETIME / 1000,
+    });
   });
   addDocumentRoutes(routes, server);
   addCollectionRoutes(routes, server);

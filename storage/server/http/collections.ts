@@ -14,7 +14,7 @@ import { COLLECTION, collectionOf, type Exchange, jsonOf, type Routes } from "./
 import { commit, read } from "./one_shot.ts";
 
 /** A misspelt one would otherwise give a page that looks right. */
-const PARAMETERS = ["where", "orderBy", "limit", "after", "scope", "token", "lastEventId"];
+const PARAMETERS = ["where", "orderBy", "limit", "after", "scope", "ticket", "lastEventId"];
 
 /** Adds the routes that add to a collection and query it. A single item has a document's routes. */
 export function addCollectionRoutes(routes: Routes, server: MemoryServer): void {

@@ -2,8 +2,8 @@ import {
   type AccessList,
   membersOf,
   parseGrant,
-  parseGrantee,
   parseLevel,
+  parseRevoked,
 } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import { accessListName } from "../../../protocol/document/document_name.ts";
@@ -35,9 +35,9 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
         code: "option",
       });
     }
-    const grantee = parseGrantee(exchange.req.param("principal"));
+    const grantee = exchange.req.param("principal");
     if (exchange.req.method === "DELETE") {
-      return await change(exchange, { writes: [], access: [[grantee, null]] });
+      return await change(exchange, { writes: [], access: [[parseRevoked(grantee), null]] });
     }
     const body = await jsonOf(exchange, SMALL_BODY);
     const level = parseLevel(memberOf(body, "level"));

@@ -1,28 +1,40 @@
 import { Buffer } from "node:buffer";
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { DID } from "../../../protocol/identity/did.ts";
-import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import { AuthorizationError, ValidationError } from "../../../protocol/errors/errors.ts";
 import { tokenStatement } from "../../../protocol/identity/statements.ts";
 import type { Context } from "../rounds/context.ts";
 import { checkKey } from "../../endpoint/signature.ts";
+import { hostMismatch, type Hosts } from "../../endpoint/hosts.ts";
 
 export interface Bearer {
   readonly principal: DID;
   readonly expiresAt: number;
 }
 
-/** Challenges and bearer tokens. Each is its own record, sealed with a key that only the server has. */
+export interface Proof {
+  readonly principal: DID;
+  readonly challenge: string;
+  readonly host: string | undefined;
+  readonly signature: string;
+}
+
+/** How long a ticket can open its stream. It is short, since a proxy may log the URL that holds it. */
+export const TICKET_LIFETIME = 10_000;
+
+/** Challenges, bearer tokens and tickets. Each is its own record, sealed with a key that only the server has. */
 export class Tokens {
   readonly #context: Context;
-  readonly #keys: Record<string, string>;
+  readonly #ownKey: string;
+  readonly #sharedKey: string;
   /** The challenges that have been signed, with their expiry, oldest first. */
   readonly #used = new Map<string, number>();
 
   constructor(context: Context) {
     this.#context = context;
-    const own = context.clock.token(32);
     // Only this process knows which of its challenges were used, but any server can take a token.
-    this.#keys = { challenge: own, token: context.store.facts.secret ?? own };
+    this.#ownKey = context.clock.token(32);
+    this.#sharedKey = context.store.facts.secret ?? this.#ownKey;
   }
 
   challenge(): string {
@@ -31,9 +43,7 @@ export class Tokens {
   }
 
   /** Trades a signed challenge, once, for a token that names the principal and nothing else. */
-  issue(
-    { principal, challenge, signature }: { principal: DID; challenge: string; signature: string },
-  ): string {
+  issue({ principal, challenge, host, signature }: Proof, hosts: Hosts): string {
     const { audience, clock, settings } = this.#context;
     const opened = this.#open("challenge", challenge);
     if (!opened || this.#used.has(opened.subject)) {
@@ -42,8 +52,13 @@ export class Tokens {
         retriable: true,
       });
     }
+    const cause = hostMismatch(hosts, host);
+    if (cause) {
+      settings.log({ event: "key.refused", principal, cause });
+      throw new ValidationError(cause, { code: "host" });
+    }
     const error = checkKey(settings, principal, {
-      statement: tokenStatement(principal, audience, challenge),
+      statement: tokenStatement(principal, { audience, challenge, host: host! }),
       signature,
     });
     if (error) throw error;
@@ -64,8 +79,24 @@ export class Tokens {
     throw new AuthorizationError(message, { code: "unauthenticated", retriable: true });
   }
 
+  /** Stands in for a bearer's token in the URL of one stream, and is good for nothing else. */
+  ticket({ principal, expiresAt }: Bearer, stream: string): string {
+    return this.#seal(`ticket ${stream}`, `${principal},${expiresAt}`, TICKET_LIFETIME);
+  }
+
+  verifyTicket(ticket: string, stream: string): Bearer {
+    const [principal, end] = this.#open(`ticket ${stream}`, ticket)?.subject.split(",") ?? [];
+    const expiresAt = Number(end);
+    if (expiresAt > this.#context.clock.now()) return { principal: principal as DID, expiresAt };
+    throw new AuthorizationError("The ticket has expired, or is not this stream's", {
+      code: "unauthenticated",
+      retriable: true,
+    });
+  }
+
   #mac(purpose: string, payload: string): string {
-    return createHmac("sha256", this.#keys[purpose]).update(`${purpose} ${payload}`).digest(
+    const key = purpose === "challenge" ? this.#ownKey : this.#sharedKey;
+    return createHmac("sha256", key).update(`${purpose} ${payload}`).digest(
       "base64url",
     );
   }

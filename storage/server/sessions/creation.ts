@@ -25,6 +25,7 @@ import {
   writeFailure,
 } from "../rounds/store_failure.ts";
 import type { DocumentChange } from "../store/store.ts";
+import { type AccessList, checkGrant } from "../../../protocol/access/access_list.ts";
 
 interface Request {
   readonly peer: Peer;
@@ -65,7 +66,7 @@ export class Creation implements Lane {
 
   add(peer: Peer, message: CreateMessage): void {
     const request: Request = { peer, message, ticket: peer.barriers.begin() };
-    const error = this.#checkClaim(message);
+    const error = this.#checkClaim(message) ?? faultIn(message.list);
     if (error) return answer({ ...request, error: toErrorData(error) });
     this.#waiting.push(request);
     this.#named.add(message.space);
@@ -194,4 +195,13 @@ function isHome({ space, principal }: CreateMessage): boolean {
 function answer({ peer, message, ticket, error }: Request): void {
   peer.outbox.send({ type: "space/created", space: message.space, error });
   peer.barriers.finish(ticket);
+}
+
+/** Why a first list can't be taken, if it can't. */
+function faultIn(list: AccessList): unknown {
+  try {
+    for (const grantee in list) checkGrant(grantee, list[grantee]);
+  } catch (error) {
+    return error;
+  }
 }

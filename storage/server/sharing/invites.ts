@@ -13,6 +13,7 @@ import type { Attempt } from "../commit/commit_hook.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import { covers, entryFor, extended, scheduleOf } from "../access/grant_schedule.ts";
 import { loadTerms, type StoredInvite, TERMS, type Terms, termsIn } from "../access/terms.ts";
+import { endOfOwner } from "../access/owner_rules.ts";
 
 /** How many invites one task looks at. */
 export const INVITES_IN_A_STEP = 250;
@@ -66,7 +67,15 @@ export async function acceptInvite(
   const isLowered = lowered[principal] > invite.number;
   const isNamed = Object.hasOwn(space.list, principal);
   const schedule = scheduleOf(space.list[principal], endings[principal]);
-  const offer = { level: invite.level, until: invite.accessUntil };
+  const makersEnd = endOfOwner(
+    context.settings,
+    { list: space.list, terms: { endings } },
+    invite.by,
+  );
+  const until = makersEnd
+    ? Math.min(makersEnd, invite.accessUntil ?? Infinity)
+    : invite.accessUntil;
+  const offer = { level: invite.level, until };
   // An entry of their own would hide a higher level that they have by "*".
   const addsNothing = isLowered
     ? permits(had, invite.level)
