@@ -190,7 +190,7 @@ Deno.test("only an owner changes the list, a member may leave, and an owner rema
   );
   await assertRejects(() => bob.client.revokeSpaceAccess(space, alice.did), AuthorizationError);
   await assertRejects(() => bob.client.cell(space, `of:${space}`).set({}), ValidationError);
-  await alice.client.grantSpaceAccess(space, "*", "OWNER");
+  await alice.client.grantSpaceAccess(space, "*", "WRITE");
   await assertRejects(
     () => alice.client.revokeSpaceAccess(space, alice.did),
     ValidationError,
