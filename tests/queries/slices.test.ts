@@ -1,5 +1,6 @@
 import { assert, assertEquals } from "@std/assert";
 import type { Query } from "../../mod.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import { record } from "../support/observe.ts";
 import { idOf, watching, withItems } from "./support.ts";
 
@@ -66,6 +67,24 @@ Deno.test("a write that changes very many of one principal's pages marks the las
   const marked = his.link.received.filter(({ patch }) => `${patch}` === "set,filling,true");
   assertEquals([marked.length, his.link.receivedText.split('"new"').length - 1], [80, 1_100]);
   assertEquals(own.map(({ type }) => type), ["commit/applied", "watch/change"]);
+});
+
+Deno.test("a page that fell behind and one that did not each get their own edit of an item", async () => {
+  const text = "x".repeat(200);
+  await using world = await withItems(2, (i): Json => i === 0 ? { n: 0 } : { text, x: 1, y: 1 });
+  await world.his.send(watching(times(1_100, (i) => ({ where: { n: { gte: -i } } }))));
+  const queries = [world.alice, world.bob].map(({ client }, i) =>
+    client.collection(world.space, "items").query({ limit: 7 + i })
+  );
+  queries.forEach((query) => record(query));
+  await Promise.all(queries.map((query) => query.get()));
+  const last = { text, x: 2, y: 1 };
+  const first = world.setting(2, (i): Json => i === 0 ? { n: 1 } : { text, x: 2, y: 2 });
+  const second = [world.hers.commit(`:item:items/${idOf(1)}`, last)];
+  // It is in the next batch, before Bob's last pages have caught up.
+  world.onCall("write", () => second.length > 0 && world.hers.send(second.pop()!));
+  await world.hers.send(first);
+  for (const query of queries) assertEquals((await query.get()).items[1].value, last);
 });
 
 Deno.test("a large write empties pages that would take too long to follow it, and they fill again", async () => {

@@ -14,8 +14,11 @@ export interface ShownPage {
   readonly filling: boolean;
 }
 
-/** For each changed item, what turns its last version into it. Queries that show it share that. */
-export type ItemPatches = Map<Item, Patch>;
+/**
+ * For each changed item, what turns an earlier version into it. Queries that showed the same version share
+ * that. A page that has fallen behind may show an older one than the others.
+ */
+export type ItemPatches = Map<Item, Map<Version, Patch>>;
 
 export const FILLING: Operation = ["set", ["filling"], true];
 const NOT_FILLING: Operation = ["delete", ["filling"]];
@@ -50,8 +53,9 @@ export function patchBetween(before: ShownPage, after: ShownPage, shared: ItemPa
     left.delete(item.id);
     if (!old) return [addition(item)];
     if (old.version === item.version) return [];
-    if (!shared.has(item)) shared.set(item, edit(old, item));
-    return shared.get(item)!;
+    const byBase = shared.get(item) ?? new Map<Version, Patch>();
+    if (!byBase.has(old.version)) shared.set(item, byBase.set(old.version, edit(old, item)));
+    return byBase.get(old.version)!;
   });
   return [...patch, ...Array.from(left.keys(), removal), ...edits];
 }
