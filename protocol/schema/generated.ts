@@ -9,9 +9,19 @@ const SAMPLES = 24;
 /** Over a year, and no whole number of weeks, days, hours, minutes or seconds. */
 const CLOCK_SHIFT = 34_567_891_234;
 
+/** The real `Date`, while another stands in for it. */
+let realDate: DateConstructor | undefined;
+
+/** Puts the real `Date` back. For use after code was stopped without running its `finally` blocks. */
+export function restoreDate(): void {
+  if (realDate) globalThis.Date = realDate;
+  realDate = undefined;
+}
+
 /** What `make` returns while `Date` tells another time. */
 function atAnotherTime<T>(make: () => T): T {
-  const real = Date;
+  const [real, isNested] = [Date, !!realDate];
+  realDate ??= real;
   const now = () => real.now() + CLOCK_SHIFT;
   globalThis.Date = new Proxy(real, {
     get: (_, key) => key === "now" ? now : Reflect.get(real, key),
@@ -20,7 +30,8 @@ function atAnotherTime<T>(make: () => T): T {
   try {
     return make();
   } finally {
-    globalThis.Date = real;
+    if (isNested) globalThis.Date = real;
+    else restoreDate();
   }
 }
 

@@ -6,6 +6,7 @@ import type { FromRuntime, HeldEvent } from "../../protocol/threads/serving_mess
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
+import { restoreDate } from "../../protocol/schema/generated.ts";
 import { forgetFrames } from "../cells/frame.ts";
 import { ListLengths } from "../documents/list_lengths.ts";
 import { forgetRunningActions } from "../graph/graph.ts";
@@ -135,6 +136,7 @@ export class Generation {
     // The `finally` blocks that would have restored these did not run.
     forgetFrames();
     forgetRunningActions();
+    restoreDate();
     activity.clear();
     send([
       "stopped",

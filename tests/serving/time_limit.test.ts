@@ -1,7 +1,9 @@
 import { assertEquals, assertLess, assertThrows } from "@std/assert";
+import * as z from "zod";
 import { resolveOptions } from "../../host/server/options.ts";
 import { watchdog } from "../../host/server/watchdog.ts";
 import { ValidationError } from "../../mod.ts";
+import { defaultOf } from "../../protocol/schema/parse.ts";
 import { currentPrincipal } from "../../runner/builder/mod.ts";
 import { currentFrame } from "../../runner/cells/frame.ts";
 import { runningAction } from "../../runner/graph/graph.ts";
@@ -159,4 +161,15 @@ Deno.test("a principal's slow calls do not keep another's waiting behind them al
 Deno.test("the time limit must leave the thread time to answer before it counts as stuck", () => {
   assertThrows(() => resolveOptions({ timing: { handler: 20_000 } }), ValidationError, "twice");
   assertEquals(resolveOptions({ timing: { stall: 1_000 } }).settings.timing.handler, 500);
+});
+
+Deno.test("a stop while a schema's default is being probed leaves the real Date in place", async () => {
+  const real = Date;
+  const schema = z.int().default(() => (Date !== real && hang(), 0));
+  await using world = await watched({ handle: () => defaultOf(schema) });
+  const call = track(world.alices.handlers.run());
+  await world.clock.advance(100);
+  const left = Date;
+  globalThis.Date = real;
+  assertEquals([fateOf(call), left === real], ["timeout rejected", true]);
 });
