@@ -35,6 +35,7 @@ Deno.test("a line that an import would skip, miss or store out of reach is an er
     [[START, NOTE, '{"end": true}'], "does not count"],
     [['{"": 0, "colection": "tasks", "id": "a", "value": 1}'], 'no option ""'],
     [['{"id": " ", "value": 1}'], "blank"],
+    [['{"id": "a", "value": 1, "id": "b", "value": 2}'], "twice"],
     [['{"id": "served:a", "value": 1}'], "the server's own"],
     [['{"id": "item:tasks/", "value": 1}'], "not empty"],
     [['{"collection": "tasks ", "value": 1}'], "spaces around"],
@@ -69,4 +70,12 @@ Deno.test("a file that changes between an import's two readings is an error", as
   assertEquals([...file.lines()].length, 2);
   Deno.writeTextFileSync(path, NOTE);
   assertThrows(() => [...file.lines()], ValidationError, "changed");
+});
+
+Deno.test("an export's items may have longer names than a collection takes", () => {
+  const long = "x".repeat(201);
+  const lines = [["a", long], [long, "b"]]
+    .map(([collection, id]) => JSON.stringify({ collection, id, value: 1 }));
+  assertEquals(namesIn(START, ...lines, end(2)), [`:item:a/${long}`, `:item:${long}/b`]);
+  for (const line of lines) assertThrows(() => namesIn(line), ValidationError, "nameLength");
 });

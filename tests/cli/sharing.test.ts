@@ -55,6 +55,24 @@ Deno.test("a service disables and enables a principal", async () => {
   assertEquals(JSON.parse(await ok(["space", "ls", "--json"], bob)), [{ space, level: "READ" }]);
 });
 
+Deno.test("a service recovers a space, and only one that was deleted", async () => {
+  using folder = tempFolder();
+  const key = `${folder.path}/service.key`;
+  await using scene = await startScene({ serviceDids: [(await createKeyFile(key)).did] });
+  const { alice, bob, space, owner } = scene;
+  const recover = ["space", "recover", bob.did];
+  assertStringIncludes(await fails(2, [...recover, "-i", key], alice), "Only a deleted space");
+  await ok(["set", "note", "1"], alice);
+  await owner.deleteSpace();
+  await fails(3, recover, alice);
+  const grant = ["acl", "set", bob.did, "owner", "-i", key];
+  assertStringIncludes(await fails(3, grant, alice), "postern space recover");
+  await ok([...recover, "-i", key], alice);
+  assertEquals(await ok(["space", "ls"], bob), `OWNER ${space}`);
+  assertStringIncludes(await ok(["export"], bob), '"documents":0');
+  await fails(3, ["get", "note"], alice);
+});
+
 Deno.test("a login's token comes from a file or a variable, and is never shown", async () => {
   using folder = tempFolder();
   await using issuer = await startIssuer();

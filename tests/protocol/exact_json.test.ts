@@ -23,3 +23,17 @@ Deno.test("a number that would change is refused, with its path", () => {
   }
   assertThrows(() => parseExactJson(`${"[".repeat(2000)}1e999${"]".repeat(2000)}`), LimitError);
 });
+
+Deno.test("a key that one object has twice is refused, with its path", () => {
+  const parse = (text: string) => parseExactJson(text, { uniqueKeys: true });
+  const places: [string, (string | number)[]][] = [
+    ['{"a": 1, "a" : 1}', ["a"]],
+    ['{"a": [{}, {"b": {"c": 1}, "\\u0062": 2}]}', ["a", 1, "b"]],
+    ['{"__proto__": 1, "__proto__": 2}', ["__proto__"]],
+  ];
+  for (const [text, path] of places) {
+    assertEquals(assertThrows(() => parse(text), ValidationError, "twice").path, path);
+  }
+  const text = '{"a": {"a": ":", "b": "\\"a\\": 1"}, "b": [{"a": 1}, {}, "a", {"a": 2}]}';
+  assertEquals(parse(text), JSON.parse(text));
+});

@@ -52,7 +52,7 @@ async function readStdin(): Promise<string> {
 /** `line` is the number of the line that `text` is, if it is one line of its source. */
 export function parseJson(text: string, source: string, line?: number): unknown {
   try {
-    return parseExactJson(text);
+    return parseExactJson(text, { uniqueKeys: true });
   } catch (error) {
     if (error instanceof ValidationError) {
       const place = line === undefined ? `In ${source}` : `Line ${line} of ${source}`;

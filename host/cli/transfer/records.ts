@@ -99,7 +99,7 @@ export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord
         const id = needsId ? newId(line, fields as Json) : fields.id;
         if (origin && text.includes(origin)) relink(fields.value, { from: origin, to: space });
         record = { line, length: text.length, ...documentOf({ ...fields, id }, space) };
-        // An export has names as programs made them, and those programs can reach them.
+        // An export has names as programs made them, of any length, and those programs can reach them.
         if (!origin) checkReachable(record.name);
         seen.documents++;
       }
@@ -155,14 +155,20 @@ function documentOf(fields: Fields, space: DID): { name: DocumentName; value: Js
   if (scope !== "space" && scope !== "user") throw new Error('A scope is "space" or "user"');
   if (value === undefined) throw new Error('It has no "value"');
   const name = documentName(
-    collection === undefined
-      ? id as string
-      : itemDocumentId(collectionName(collection as string), id as string),
+    collection === undefined ? id as string : idOfItem(collection as string, id as string),
     scope,
   );
   if (name === accessListName(space)) throw new Error("An access list can't be imported");
   acceptJson(value, 0);
   return { name, value };
+}
+
+/** Takes names that are longer than a collection takes, since a cell can store such an item. */
+function idOfItem(collection: string, id: string): string {
+  const joined = `item:${collection}/${id}`;
+  const isWellFormed = id && collection && itemOf(`:${joined}`)?.id === id &&
+    typeof collection === "string";
+  return isWellFormed ? joined : itemDocumentId(collectionName(collection), id);
 }
 
 /** Turns the links within the exported space into links within the new one, in place. */
