@@ -4,6 +4,8 @@ import { Pauses } from "../../storage/endpoint/pauses.ts";
 import { ReadShares } from "../../storage/endpoint/read_shares.ts";
 import { CommitQueue, SHARED_DEPTH } from "../../storage/server/commit/commit_queue.ts";
 import type { Queued } from "../../storage/server/commit/turns.ts";
+import type { Context } from "../../storage/server/rounds/context.ts";
+import { Tasks } from "../../storage/server/rounds/tasks.ts";
 import { ManualClock } from "../support/manual_clock.ts";
 
 /** Sockets on which each chunk takes three milliseconds to read. */
@@ -98,4 +100,15 @@ Deno.test("a principal's part of the time for reading is smaller while another i
     return read.filter(Boolean).length;
   };
   assertEquals([await readIn60(false), await readIn60(true)], [11, 5]);
+});
+
+Deno.test("tasks get as much of a round as the lanes before them took, within a bound", async () => {
+  const doneAfter = async (elapsed: number) => {
+    const clock = new ManualClock();
+    const tasks = new Tasks({ clock, wake() {} } as unknown as Context);
+    for (let i = 0; i < 16; i++) tasks.add(() => Promise.resolve(clock.skew += 5), "reader");
+    await tasks.run(elapsed);
+    return clock.skew / 5;
+  };
+  assertEquals([await doneAfter(0), await doneAfter(20), await doneAfter(1_000)], [1, 4, 10]);
 });

@@ -38,8 +38,8 @@ export interface Context {
 /** One kind of work. Lanes run one at a time, so each has the cache and the store to itself as it runs. */
 export interface Lane {
   readonly hasWork: boolean;
-  /** Does a bounded amount of it. */
-  run(): Promise<void>;
+  /** Does a bounded amount of it. `elapsed` is the milliseconds that the round has taken so far. */
+  run(elapsed?: number): Promise<void>;
   /** The server is closing. */
   stop?(): void;
 }

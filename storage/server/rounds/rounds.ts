@@ -95,7 +95,7 @@ export class Rounds {
         this.#first.look();
       }
       this.#context.ownership.verify();
-      await lane.run();
+      await lane.run(this.#context.clock.now() - began);
     }
     this.#context.cache.trim();
     this.#busy += Math.max(0, this.#context.clock.now() - began);

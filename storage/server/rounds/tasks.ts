@@ -13,6 +13,8 @@ import type { Steps } from "../../../protocol/async/steps.ts";
 /** After this many milliseconds, or this many tasks, the other lanes run. */
 const LONGEST_RUN = 2;
 const MOST_IN_A_RUN = 16;
+/** Tasks get as long as the lanes before them took, up to this, so that slow commits can't starve them. */
+const LONGEST_CATCH_UP = 50;
 
 /** What the server does by itself has a share of its own. */
 const SERVER = "";
@@ -98,7 +100,8 @@ export class Tasks implements Lane {
     }, principal);
   }
 
-  async run(): Promise<void> {
+  async run(elapsed = 0): Promise<void> {
+    const allowed = Math.max(LONGEST_RUN, Math.min(elapsed, LONGEST_CATCH_UP));
     const { clock } = this.#context;
     const began = clock.now();
     for (let left = Math.min(MOST_IN_A_RUN, this.#queue.size), last = began; left > 0; left--) {
@@ -106,7 +109,7 @@ export class Tasks implements Lane {
       await task(false);
       this.#queue.charge(principal, Math.max(0, clock.now() - last));
       last = clock.now();
-      if (last - began >= LONGEST_RUN) return;
+      if (last - began >= allowed) return;
     }
   }
 
