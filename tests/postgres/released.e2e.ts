@@ -1,3 +1,6 @@
+import { assertEquals } from "@std/assert";
+import { TOP } from "../../protocol/query/sort_key.ts";
+import { UNLISTED_CATALOGS } from "../../storage/server/indexes/index_ledger.ts";
 import { PostgresStore } from "../../storage/server/store/postgres/postgres_store.ts";
 import { readDump } from "../storage/released/content.ts";
 import { assertKeepsSessions, assertServesAll } from "../storage/released/opens_whole.ts";
@@ -10,11 +13,21 @@ Deno.test("a PostgreSQL store of format 1 opens whole, with the patches in its t
   const dump = readDump("postgres_1.sql");
   await sql(url, dump.sql);
   await sql(url, "DELETE FROM members");
+  await sql(
+    url,
+    `INSERT INTO documents VALUES ('${dump.space}', '"!indexes :item:old/"', '', 'v', 2, 0, '{}')`,
+  );
   const store = await PostgresStore.open(url);
   try {
     await store.arbiter.join("a", 60_000);
     await store.arbiter.renew(60_000);
     await assertKeepsSessions(store, dump);
+    const [found] = await store.scanIndex({
+      index: UNLISTED_CATALOGS,
+      ranges: [["", TOP]],
+      limit: 9,
+    });
+    assertEquals(found.map(({ item }) => item), [`${dump.space} :item:old/`]);
     await store.arbiter.leave();
   } finally {
     await store.close();

@@ -2,6 +2,7 @@ import { assertEquals } from "@std/assert";
 import type { Query } from "../../mod.ts";
 import { commitOwn } from "../../storage/server/commit/own_commit.ts";
 import { LEDGER_KEY } from "../../storage/server/indexes/index_ledger.ts";
+import { MIGRATIONS } from "../../storage/server/store/sqlite/format.ts";
 import type { World } from "../support/world.ts";
 import { fatesIn, idOf, watching, withItems } from "./support.ts";
 
@@ -71,11 +72,11 @@ Deno.test("an index goes a lifetime after its last use, also if nobody opens its
   assertEquals(world.db.prepare("SELECT count(*) AS n FROM entries").get()!.n, COUNT);
 });
 
-Deno.test("an index from before there were ledgers answers without a rebuild, and then expires", async () => {
-  await using world = await withItems(COUNT, (n) => ({ n: -n }), SHORT_LIVED);
-  const { his } = world;
-  await his.send(watching([by("n")]));
-  await his.send({ type: "unwatch", watches: [10] });
+/** A space with an index by `n`, and no ledger. */
+async function withOldIndex() {
+  const world = await withItems(COUNT, (n) => ({ n: -n }), SHORT_LIVED);
+  await world.his.send(watching([by("n")]));
+  await world.his.send({ type: "unwatch", watches: [10] });
   await world.clock.advance(2_000);
   const { context } = world.server!;
   await commitOwn(
@@ -83,6 +84,27 @@ Deno.test("an index from before there were ledgers answers without a rebuild, an
     (stage, space) => stage.applyOwn(space, (own) => own.write(LEDGER_KEY, [["delete", []]])),
     { spaces: [context.cache.find(world.space)!] },
   );
+  return world;
+}
+
+Deno.test("an index from before there were ledgers expires, also if it is never used again", async () => {
+  await using world = await withOldIndex();
+  // This moves the journal into the tables.
+  await world.server!.context.store.expire({
+    period: { number: 0, startedAt: 0 },
+    open: [],
+    idle: [],
+  });
+  world.db.exec(/INSERT INTO entries[^;]*/.exec(MIGRATIONS[4])![0]);
+  await world.clock.advance(LIFETIME - 2_000);
+  assertEquals(indexCount(world), 1);
+  await world.clock.advance(6_000);
+  assertEquals(world.db.prepare("SELECT count(*) AS n FROM entries").get()!.n, COUNT);
+});
+
+Deno.test("an index from before there were ledgers answers without a rebuild, and then expires", async () => {
+  await using world = await withOldIndex();
+  const { his } = world;
   let writes = 0;
   world.onCall("write", () => writes++);
   const [{ value }] = await his.send(watching([by("n")], 11));

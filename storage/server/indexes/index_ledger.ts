@@ -27,6 +27,12 @@ export const LEDGER_KEY = "!indexes";
 /** The index of the spaces that have a ledger, by the earliest last use of any of their indexes. */
 export const BY_LAST_USE = "!indexed spaces";
 
+/**
+ * The index of the collections whose indexes are older than ledgers. A store's migration fills it. An item
+ * is a space and a collection, with a blank between them.
+ */
+export const UNLISTED_CATALOGS = "!unlisted catalogs";
+
 /** A space's indexes may take this many times its `spaceBytes`. */
 const ALLOWANCE = 4;
 /** This bounds the length of a ledger. */

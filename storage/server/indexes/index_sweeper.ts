@@ -1,9 +1,12 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import { TOP } from "../../../protocol/query/sort_key.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
-import { BY_LAST_USE, timeKey } from "./index_ledger.ts";
+import { BY_LAST_USE, timeKey, UNLISTED_CATALOGS } from "./index_ledger.ts";
+import { adopt } from "./index_upkeep.ts";
 import { SLICE_ITEMS } from "./indexes.ts";
+import { SpaceIndexes } from "./space_indexes.ts";
 
 /** With the default lifetime of a day, there is a sweep each hour. */
 const SWEEPS_PER_LIFETIME = 24;
@@ -53,17 +56,32 @@ export class IndexSweeper implements Lane {
 
   async #sweep(): Promise<void> {
     const { clock, settings, ownership } = this.#context;
+    for await (const item of this.#itemsOf(UNLISTED_CATALOGS, TOP)) {
+      const space = item.slice(0, item.indexOf(" ")) as DID;
+      if (!ownership.owns(space)) continue;
+      // One space's failure does not hold up the others.
+      await this.#tasks.withSpace({ space }, async (loaded, context) => {
+        const indexes = await SpaceIndexes.load(context, loaded);
+        await adopt(indexes, item.slice(space.length + 1));
+        await indexes.write([{ index: UNLISTED_CATALOGS, item, key: null }]);
+      }).catch(() => {});
+    }
     for (const space of this.#keeper.spacesWithNotes()) await this.#keeper.tend(space);
     const horizon = timeKey(clock.now() - settings.timing.indexLifetime);
+    for await (const space of this.#itemsOf(BY_LAST_USE, horizon)) {
+      if (ownership.owns(space as DID)) await this.#keeper.tend(space as DID);
+    }
+  }
+
+  /** The items of an index whose keys are below `to`, read a slice at a time. */
+  async *#itemsOf(index: string, to: string): AsyncGenerator<string> {
     for (let from = "";;) {
-      const [due] = await this.#tasks.add(({ store }) =>
-        store.scanIndex({ index: BY_LAST_USE, ranges: [[from, horizon]], limit: SLICE_ITEMS })
+      const [found] = await this.#tasks.add(({ store }) =>
+        store.scanIndex({ index, ranges: [[from, to]], limit: SLICE_ITEMS })
       );
-      for (const { item } of due) {
-        if (ownership.owns(item as DID)) await this.#keeper.tend(item as DID);
-      }
-      if (due.length < SLICE_ITEMS) return;
-      from = `${due.at(-1)!.key}!`;
+      for (const { item } of found) yield item;
+      if (found.length < SLICE_ITEMS) return;
+      from = `${found.at(-1)!.key}!`;
     }
   }
 }

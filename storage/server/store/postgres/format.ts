@@ -125,6 +125,11 @@ const MIGRATIONS: readonly string[] = [
     WHEN (new.bytes <> old.bytes AND principal_of(new.key) IS NOT NULL) EXECUTE FUNCTION count_personal();
   CREATE TRIGGER personal_delete AFTER DELETE ON documents FOR EACH ROW
     WHEN (principal_of(old.key) IS NOT NULL) EXECUTE FUNCTION count_personal();
+
+  -- The collections whose indexes no ledger has yet. An index's row can't hold a much longer name.
+  INSERT INTO entries
+    SELECT '!unlisted catalogs', '"' || space || ' ' || substr(key, 11), space || row_number() OVER ()
+    FROM documents WHERE key ^@ '"!indexes ' AND octet_length(key) < 2000;
   `,
 ];
 

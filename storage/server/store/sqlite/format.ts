@@ -70,6 +70,9 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT, WITHOUT ROWID;
   INSERT INTO personal_bytes SELECT space, principal_of(key) AS principal, sum(stored_bytes(key, size))
     FROM documents WHERE substr(key, 2, 1) IN ('d', '@') AND principal NOT NULL GROUP BY space, principal;
+  INSERT INTO entries
+    SELECT '!unlisted catalogs', '"' || space || ' ' || substr(key, 11), space || row_number() OVER ()
+    FROM documents WHERE key GLOB '"!indexes *';
   `,
 ];
 
