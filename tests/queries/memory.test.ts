@@ -1,7 +1,9 @@
-import { assert, assertEquals } from "@std/assert";
-import type { Query } from "../../mod.ts";
+import { assert, assertEquals, assertRejects } from "@std/assert";
+import * as z from "zod";
+import { LimitError, type Query } from "../../mod.ts";
+import { collection, computed, pattern } from "../../runner/builder/mod.ts";
 import type { Queries } from "../../storage/server/queries/queries.ts";
-import type { World } from "../support/world.ts";
+import { World } from "../support/world.ts";
 import { fatesIn, watching, withItems } from "./support.ts";
 
 const memoryOf = (world: World) =>
@@ -50,4 +52,24 @@ Deno.test("a query that its first watcher loses stays open for another", async (
   assertEquals(his.link.received.find(({ watch }) => watch === 17)!.error.code, "queryMemory");
   assertEquals(own.map(({ type }) => type), ["commit/applied", "watch/change"]);
   assert(memoryOf(world) <= 200_000);
+});
+
+const Lists = pattern({ name: "lists", state: z.object({}) }, () => {
+  const items = collection("items", { of: "space" });
+  const sizes = (queries: Query[]) => queries.map((query) => items.query(query)?.items.length);
+  return { many: computed(() => sizes(pages(20))), few: computed(() => sizes(pages(2))) };
+});
+
+Deno.test("served queries that fill the memory make way for those of another space", async () => {
+  await using world = new World({ limits: { queryMemory: 195_000 } });
+  world.serve([Lists]);
+  const outputsOf = async (name: string) => {
+    const { client } = await world.join(name);
+    return (await client.createPiece(await client.createSpace(), Lists)).outputs;
+  };
+  const [{ many }, { few }] = [await outputsOf("alice"), await outputsOf("bob")];
+  many.subscribe(() => {});
+  assertEquals((await many.get())!.length, 20);
+  assertEquals(await few.get(), [0, 0]);
+  await assertRejects(() => many.get({ fresh: true }), LimitError);
 });

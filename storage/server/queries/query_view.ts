@@ -63,6 +63,10 @@ export class QueryView extends View {
     );
   }
 
+  get servedIn(): DID | undefined {
+    return this.firstSession?.peer.isServing ? this.collection.space.did : undefined;
+  }
+
   /** The memory that it shares with no other query. */
   get ownMemory(): number {
     return this.#fixedMemory + this.window.rowMemory;

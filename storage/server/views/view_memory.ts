@@ -10,6 +10,8 @@ const HEAP_SHARE = 1 / 4;
 /** A view whose memory counts as one principal's. */
 export interface ChargedView extends Pick<View, "fail"> {
   readonly principal: DID;
+  /** Its space, if its principal is the serving runtime, which watches for the members of all spaces. */
+  readonly servedIn?: DID;
   readonly isOpen: boolean;
   readonly ownMemory: number;
   /** What it may share with other views. Whoever keeps that adds it to the total, once. */
@@ -66,7 +68,7 @@ export class ViewMemory {
       const message = `Open queries take all of the server's ${max} bytes for them, and this ` +
         "principal's take the most: close some, or lower their limits";
       const error = toErrorData(new LimitError(message, { code: "queryMemory", max }));
-      [...views].at(-1)!.fail(error, principal);
+      firstToGo(views).fail(error, principal);
     }
   }
 
@@ -74,4 +76,14 @@ export class ViewMemory {
     account.views.delete(view);
     if (account.views.size === 0) this.#accounts.delete(account.principal);
   }
+}
+
+/** The newest of a principal's views. Of served ones, the newest in the space whose views are the largest. */
+function firstToGo(views: Iterable<ChargedView>): ChargedView {
+  return Map.groupBy(views, ({ servedIn }) => servedIn).values()
+    .map((group) => ({
+      newest: group.at(-1)!,
+      bytes: group.reduce((sum, view) => sum + view.ownMemory + view.sharedMemory, 0),
+    }))
+    .reduce((most, group) => group.bytes > most.bytes ? group : most).newest;
 }
