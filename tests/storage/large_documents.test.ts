@@ -72,6 +72,45 @@ Deno.test("a value that would not fit in the heap is a LimitError, and the conne
   assertEquals(await world.bob.client.cell(world.space, "tiny").get(), {});
 });
 
+Deno.test("a long frame whose commit has to wait keeps no more memory from others than it takes", async () => {
+  await using world = await twoWriters(8 * 2 ** 20);
+  const { alice, bob, space } = world;
+  const elsewhere = await bob.client.createSpace();
+  await alice.client.synced(space);
+  const holder = await RawClient.inSpace(world, "alice", space);
+  await holder.send({ type: "turn.take", session: 1 });
+  const done: string[] = [];
+  const write = ({ client }: typeof bob, to: typeof space) =>
+    client.cell(to, "large").set(list.slice(0, 300)).then(() => done.push(to));
+  const parked = write(alice, space);
+  await world.idle();
+  const free = write(bob, elsewhere);
+  await world.idle();
+  const duringTurn = [...done];
+  await holder.send({ type: "turn.release", session: 1 });
+  await Promise.all([parked, free]);
+  assertEquals(duringTurn, [elsewhere]);
+});
+
+Deno.test("a catalog that a commit needs for each of its items counts once against the heap", async () => {
+  await using world = await twoWriters(2 * 2 ** 20);
+  const add = async (length: number) => {
+    const raw = await RawClient.inSpace(world, "alice", world.space);
+    const writes = Array.from({ length }, (_, i) => [`:item:items/${i}`, [["set", [], i]]]);
+    const [{ type, error }] = await raw.send(
+      raw.commit("", null, { writes, n: length, settled: length - 1 }),
+    );
+    return error?.code ?? type;
+  };
+  await add(260);
+  const items = world.bob.client.collection(world.space, "items");
+  for (const field of "abcd") await items.query({ orderBy: field.repeat(200), limit: 1 }).get();
+  // Bob's queries would load the catalog again.
+  await world.bob.link.unplug();
+  await world.restart();
+  assertEquals(await add(800), "commit/applied");
+});
+
 Deno.test("the cache charges tiny values at their heap, and not at their JSON", async () => {
   await using world = await twoWriters();
   const before = world.server!.stats.cacheBytes;

@@ -77,7 +77,8 @@ function needsOf(context: Context, { entry: { session, commit } }: Waiting): Nee
     load[overwrites(patch) ? "head" : "content"](instanceKey(name, session.actor));
   }
   for (const hook of context.commitHooks) hook.needs?.(commit, session, load);
-  return needs;
+  // A hook may ask for one document many times, as for a collection's catalog with each item.
+  return needs.bases.length > 1 ? { ...needs, bases: [...new Set(needs.bases)] } : needs;
 }
 
 function workOf({ entry }: Waiting, { named, bases }: Needs, loading: Set<Document>): number {

@@ -15,6 +15,8 @@ import type { Tasks } from "../rounds/tasks.ts";
 
 /** The most heap that one character of JSON can take once it is parsed. */
 const HEAP_PER_CHARACTER = 32;
+/** What it takes as text: in the frame, and once more encoded for the store. */
+const TEXT_PER_CHARACTER = 4;
 
 /** The connection that a long frame came on. */
 export interface FrameTaker {
@@ -30,7 +32,7 @@ export interface FrameTaker {
 
 /**
  * Reads long frames in steps, in their principals' shares of the time. A frame waits its turn until there
- * is memory for what it may become, and keeps that memory until its commits are answered.
+ * is memory for what it may become. Once it is read, it keeps what it does take until its commits are answered.
  */
 export class LongFrames {
   readonly #tasks: Tasks;
@@ -45,18 +47,27 @@ export class LongFrames {
 
   /** Resolves once all its messages are taken. */
   async read(frame: LongFrame, taker: FrameTaker): Promise<void> {
-    const heap = taker.isServing ? 0 : HEAP_PER_CHARACTER * frame.length;
+    let heap = taker.isServing ? 0 : HEAP_PER_CHARACTER * frame.length;
     if (heap > 0) await this.#reserve(heap, taker.principal);
     const forgetTexts: (() => void)[] = [];
     try {
-      if (taker.isOpen()) await this.#takeAll(frame, taker, forgetTexts);
+      if (!taker.isOpen()) return;
+      const values = await this.#takeAll(frame, taker, forgetTexts);
+      // Its commits may wait for long, behind a turn or a handler, and others' frames must not wait with them.
+      const spare = Math.max(0, heap - values - TEXT_PER_CHARACTER * frame.length);
+      heap -= spare;
+      this.#release(spare);
     } finally {
       taker.answered().then(() => {
         for (const forget of forgetTexts) forget();
-        this.#reserved -= heap;
-        this.#admit();
+        this.#release(heap);
       });
     }
+  }
+
+  #release(heap: number): void {
+    this.#reserved -= heap;
+    this.#admit();
   }
 
   #reserve(heap: number, principal: string): Promise<void> {
@@ -70,13 +81,19 @@ export class LongFrames {
     while (this.#waiting.size > 0 && this.#reserved < this.#maxHeap) this.#waiting.shift()![1]();
   }
 
-  async #takeAll(frame: LongFrame, taker: FrameTaker, forgetTexts: (() => void)[]): Promise<void> {
+  /** Returns the heap of the values whose commits may not be answered yet. */
+  async #takeAll(
+    frame: LongFrame,
+    taker: FrameTaker,
+    forgetTexts: (() => void)[],
+  ): Promise<number> {
     const parser = new StepwiseParser(frame.text(), taker.isServing ? Infinity : this.#maxHeap);
     const items = parser.items();
     const inSteps = <T>(steps: Steps<T>) => this.#tasks.inSteps(steps, taker.principal);
-    for (let [start, index, unanswered] = [0, 0, 0]; taker.isOpen(); start = parser.position) {
+    let unanswered = 0;
+    for (let [start, index] = [0, 0]; taker.isOpen(); start = parser.position) {
       const run = await inSteps(nextRun(items));
-      if (!run) return;
+      if (!run) break;
       const isTooLarge = parser.isOverLimit;
       const given = isTooLarge ? run.map((item) => standIn(item, this.#maxHeap)) : run;
       const messages = parseClientFrame.check(given, index);
@@ -90,6 +107,7 @@ export class LongFrames {
       await taker.answered();
       unanswered = 0;
     }
+    return unanswered;
   }
 }
 
