@@ -1,6 +1,9 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
+import * as z from "zod";
 import { LimitError } from "../../mod.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import { CHUNK_SIZE, chunksOf, FrameReader } from "../../protocol/wire/framing.ts";
+import { collection, handler, pattern } from "../../runner/builder/mod.ts";
 import { PacedSender, Pacer } from "../../storage/endpoint/paced_sender.ts";
 import { ManualClock } from "../support/manual_clock.ts";
 import { RawClient } from "../support/raw_client.ts";
@@ -109,6 +112,27 @@ Deno.test("a catalog that a commit needs for each of its items counts once again
   await world.bob.link.unplug();
   await world.restart();
   assertEquals(await add(800), "commit/applied");
+});
+
+Deno.test("a served handler whose effects would not fit in the heap fails, and the next one runs", async () => {
+  const Heavy = pattern({ name: "heavy", state: z.object({}) }, () => {
+    const parts = collection<{ n: number; list: Json }>("parts", { of: "space" });
+    return { bump: handler((id: string) => parts.cell(id).key("n").increment()) };
+  });
+  await using world = new World();
+  world.serve([Heavy]);
+  const { client } = await world.join("alice");
+  const { space, handlers } = await client.createPiece(await client.createSpace(), Heavy);
+  await client.collection(space, "parts").cell("large").set({ n: 0, list: list.slice(0, 300) });
+  await client.collection(space, "parts").cell("small").set({ n: 0 });
+  world.heapShare = 100_000;
+  await world.restart();
+  const outcomes: string[] = [];
+  for (const id of ["large", "small"]) {
+    handlers.bump(id).then(() => "done", ({ code }) => code).then((code) => outcomes.push(code));
+  }
+  await world.clock.advance(5_000);
+  assertEquals(outcomes, ["memory", "done"]);
 });
 
 Deno.test("the cache charges tiny values at their heap, and not at their JSON", async () => {

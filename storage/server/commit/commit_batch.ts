@@ -32,14 +32,16 @@ export class CommitBatch implements Decisions {
   readonly stage: Stage;
   readonly #context: Context;
   readonly #retention: Retention;
-  readonly #failure: ErrorData | undefined;
+  readonly #batchFailure: ErrorData | undefined;
+  /** What the commit that is being decided fails with, if that is known beforehand. */
+  #failure: ErrorData | undefined;
 
   /** With a `failure`, every commit that is not a replay fails with it. */
   constructor(context: Context, retention: Retention, failure?: ErrorData) {
     this.#context = context;
     this.#retention = retention;
     this.stage = new Stage(context);
-    this.#failure = failure;
+    this.#batchFailure = failure;
   }
 
   /** Decides the next commit. One whose session is over by then gets no verdict and has no effect. */
@@ -47,7 +49,8 @@ export class CommitBatch implements Decisions {
     const { session, commit } = entry;
     if (!this.isOpen(session)) return undefined;
     let verdict = this.withoutApplying(session, commit);
-    if (entry.failure) return verdict ?? this.conclude(session, commit, entry.failure);
+    // The hooks see a commit that is to fail too, since others may be waiting for its verdict.
+    this.#failure = entry.failure ?? this.#batchFailure;
     for (const hook of this.#context.commitHooks) verdict ??= hook.decide?.(entry, this);
     return verdict ?? this.conclude(session, commit, this.apply(session, commit));
   }
