@@ -11,6 +11,7 @@ import type { Schema } from "../../protocol/schema/parts.ts";
 import { DocumentCell } from "../cells/cell.ts";
 import { withLinks } from "../cells/export_value.ts";
 import { currentOrigin, handlerFrame } from "../cells/frame.ts";
+import { checkStoredLinks } from "../cells/stored_links.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type LivePage, readPage } from "./page.ts";
 import type { Cell, Storable } from "./types.ts";
@@ -67,7 +68,9 @@ export function collection<T>(
     add(value) {
       const { run } = handlerFrame("add()");
       const id = run.newId();
-      run.write(space, prefix + id, [["set", [], newItem(withLinks(value), schema)]]);
+      const item = newItem(withLinks(value), schema);
+      checkStoredLinks(runtime, { space, scope }, value);
+      run.write(space, prefix + id, [["set", [], item]]);
       // The sender of a served event picks the prefix of new ids, and must not use it to overwrite
       // an item.
       (run.builderOf(space).creates ??= []).push(prefix + id);

@@ -1,7 +1,7 @@
 import { checkFunction } from "../../protocol/input/options.ts";
 import { refusePromise } from "../../protocol/transaction/run.ts";
 import { exportValue } from "../cells/export_value.ts";
-import { currentOrigin, handlerFrame, inFrame } from "../cells/frame.ts";
+import { currentOrigin, handlerFrame, inFrame, valuesRead } from "../cells/frame.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { handlerFunctions } from "../pieces/definition.ts";
 import type { Outputs } from "../cells/frame.ts";
@@ -18,7 +18,9 @@ export function handler<Event = void, Result = void>(
   const origin = currentOrigin("handler()");
   const handled = (event: Event): Result => {
     const frame = { ...handlerFrame("A handler"), origin };
-    const code = () => refusePromise(inFrame(frame, () => handle(event)), "A handler");
+    // A link in the event or in the result keeps the origin that it had where it was read.
+    const reads = valuesRead();
+    const code = () => refusePromise(inFrame(frame, () => handle(event), reads), "A handler");
     const action = () => ({
       handler: nameAmong(origin.piece?.outputs, handled),
       event: exportValue(event),

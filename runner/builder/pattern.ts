@@ -6,6 +6,7 @@ import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/o
 import { type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
 import { refuseSteered } from "../cells/link_rule.ts";
+import { checkStoredLinks } from "../cells/stored_links.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type Definition, definitions } from "../pieces/definition.ts";
 import type { Outputs } from "../cells/frame.ts";
@@ -112,6 +113,7 @@ function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", 
       const { origin, origin: { space } } = handlerFrame("create()");
       const { pieces } = runtimeOf(origin);
       pieces.definitionOf(definition.name);
+      checkStoredLinks(origin.runtime, { space: space!, scope: "space" }, state);
       return pieces.cellOf(definition, space!, pieces.create(space!, definition, { state }));
     },
     inSpace(name: string, options?: { grants?: unknown }) {

@@ -10,6 +10,7 @@ import { Readable } from "./readable.ts";
 import type { Address } from "./address.ts";
 import { readResolved, resolve, type Resolved } from "./resolve.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
+import { checkStoredLinks, linkOfCell } from "./stored_links.ts";
 import { noteOrigin } from "./value_origins.ts";
 
 /** A document, or a part of one. It reads as `undefined` while absent, loading or denied. */
@@ -23,9 +24,12 @@ export class DocumentCell<T = unknown> extends Readable<T> {
 
   get link(): Link<T> {
     const { space, id, scope, path } = this.address;
-    return {
-      $link: { space, id, ...scope !== "space" && { scope }, ...path.length > 0 && { path } },
-    };
+    return linkOfCell({
+      space,
+      id,
+      ...scope !== "space" && { scope },
+      ...path.length > 0 && { path },
+    });
   }
 
   key(...keys: [string | number]): DocumentCell {
@@ -36,7 +40,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
   }
 
   set(value: unknown): void {
-    this.#write("set", withLinks(value));
+    this.#write("set", value);
   }
 
   delete(): void {
@@ -44,7 +48,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
   }
 
   push(item: unknown): void {
-    this.#write("push", withLinks(item));
+    this.#write("push", item);
   }
 
   increment(amount = 1): void {
@@ -54,10 +58,11 @@ export class DocumentCell<T = unknown> extends Readable<T> {
   update(change: (value: T) => unknown): void {
     handlerFrame("update()");
     const resolved = resolve(this.runtime, this.address, "update");
-    const edited = resolved.view && withLinks(change(readResolved(this.runtime, resolved) as T));
+    const given = resolved.view && change(readResolved(this.runtime, resolved) as T);
+    const edited = withLinks(given);
     const { path } = resolved.address;
     const stored = resolved.view?.at(path);
-    this.#commit(resolved, () => diff(stored, copyJson(edited, path, stored), path));
+    this.#commit(resolved, given, () => diff(stored, copyJson(edited, path, stored), path));
   }
 
   protected read(): T {
@@ -67,19 +72,21 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     return value as T;
   }
 
-  #write(kind: BlindWrite, value: unknown): void {
+  #write(kind: BlindWrite, given: unknown): void {
     handlerFrame(`${kind}()`);
+    const value = withLinks(given);
     // A link is replaced or removed as a whole. Any other write goes through it.
     const toSlot = kind === "delete" || (kind === "set" && isLink(value as Json));
     const resolved = resolve(this.runtime, this.address, kind, toSlot);
-    this.#commit(resolved, () => [operationAt(resolved.address.path, kind, value)]);
+    this.#commit(resolved, given, () => [operationAt(resolved.address.path, kind, value)]);
   }
 
-  #commit({ address, view, unwritten }: Resolved, makePatch: () => Patch): void {
+  #commit({ address, view, unwritten }: Resolved, given: unknown, makePatch: () => Patch): void {
     const { run, origin } = handlerFrame("A write");
     const { space, name, path, schema } = address;
     if (!view) return run.cannotWrite(space);
     if (address.via) checkLinkedWrite(origin, address);
+    checkStoredLinks(this.runtime, address, given, () => view.peek([]));
     let patch = schema ? checkedPatch(schema, view, path, makePatch()) : makePatch();
     if (unwritten && patch.length > 0) patch = [["default", [], {}], ...patch];
     run.write(space, name, patch);

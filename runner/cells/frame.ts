@@ -39,11 +39,12 @@ export function valuesRead(): ValuesRead | undefined {
   return current && (read ??= []);
 }
 
-export function inFrame<T>(frame: Frame, code: () => T): T {
+/** Runs `code` in a frame, which adds to `reads` if they are given. */
+export function inFrame<T>(frame: Frame, code: () => T, reads?: ValuesRead): T {
   const outer = current;
   const outerRead = read;
   current = frame;
-  read = undefined;
+  read = reads;
   try {
     return code();
   } finally {

@@ -4,8 +4,7 @@ import { quote } from "../../protocol/errors/errors.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { DocumentCell } from "./cell.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
-import { currentFrame } from "./frame.ts";
-import { followed } from "./link_rule.ts";
+import { followed, holdersOf } from "./link_rule.ts";
 import { Readable } from "./readable.ts";
 import { type Address, addressOf, currentReader, UNRESOLVED } from "./address.ts";
 import { resolve, type Resolved } from "./resolve.ts";
@@ -18,14 +17,10 @@ function unwrap(target: unknown): unknown {
     : target;
 }
 
-/**
- * Where a link that the code holds as a value leads. Such a value may have come from anywhere, so it
- * counts as standing in the shared state of the running piece, and of the space where it was read.
- */
+/** Where a link that the code holds as a value leads. */
 function followedValue(runtime: CellRuntime, link: Link): Address {
-  const holders = [currentFrame()?.origin.space, originOf(link.$link)];
-  return holders.reduce(
-    (to: Address, space) => space ? followed(runtime, { space, scope: "space" }, to) : to,
+  return holdersOf(link).reduce(
+    (to: Address, holder) => followed(runtime, holder, to),
     addressOf(link),
   );
 }

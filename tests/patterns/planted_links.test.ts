@@ -22,11 +22,16 @@ const BoardState = z.object({
   pinned: z.custom<NoteLink>(p.isLink).optional(),
   copies: z.array(z.unknown()).default([]),
 });
+const Own = Note.extend({ saved: z.any().optional() });
 
 /** Each handler is innocent: it does what its name says with a link that any member may have set. */
-const Board = p.pattern({ name: "board", state: BoardState, user: Note }, (state, { user }) => {
+const Board = p.pattern({ name: "board", state: BoardState, user: Own }, (state, { user }) => {
   const notes = p.collection<{ to: NoteLink }>("notes", { of: "space" });
   const [pinned, noted] = [state.key("pinned"), notes.cell("a").key("to")];
+  const [saved, drafts] = [
+    user.key("saved") as p.Cell<unknown>,
+    p.collection("drafts", { scope: "user" }),
+  ];
   const text = p.computed(() => pinned.key("text").get());
   const publish = (value: unknown) => state.key("copies").push(value ?? null);
   const invite = (target: p.Target) => p.grantSpaceAccess(target, GUEST, "WRITE");
@@ -53,6 +58,18 @@ const Board = p.pattern({ name: "board", state: BoardState, user: Note }, (state
       return p.spaceOf(room);
     }),
     other: p.handler(() => p.spaceOf(Room.inSpace("other").create({ text: SECRET }))),
+    pinnedLink: p.handler(() => state.get().pinned),
+    save: p.handler(() => saved.set(state.get().pinned)),
+    saveByUpdate: p.handler(() => user.update((own) => ({ ...own, saved: state.get().pinned }))),
+    saveInParts: p.handler(() => {
+      saved.set({});
+      user.key("saved").key("$link").set(state.get().pinned!.$link);
+    }),
+    saveComputed: p.handler(() => saved.set([p.computed(() => state.get().pinned)])),
+    saveItem: p.handler(() => drafts.add({ to: state.get().pinned })),
+    saveChecked: p.handler(() => saved.set(p.follow(pinned, () => true))),
+    rename: p.handler(() => user.update((own) => ({ ...own, text: "new" }))),
+    copySaved: p.handler(() => publish(saved.get())),
     copyFrom: p.handler((space: DID) =>
       publish(p.follow(pinned, (to) => to.space === space)?.get())
     ),
@@ -74,10 +91,25 @@ const USES = [
   "remove",
 ] as const;
 
+const SAVES = ["save", "saveByUpdate", "saveInParts", "saveComputed", "saveItem"] as const;
+
+/** A piece of a home, whose handlers take a link from a board. */
+const Shelf = p.pattern({ name: "shelf", state: BoardState }, (state) => {
+  const linkOn = (board: NoteLink) => Board.at(p.follow(board, () => true))?.pinnedLink();
+  return {
+    keep: p.handler((board: NoteLink) => state.key("copies").push(linkOn(board) ?? null)),
+    make: p.handler((board: NoteLink) => void Board.create({ pinned: linkOn(board) })),
+    invite: p.handler((board: NoteLink) => {
+      const link = linkOn(board);
+      if (link) p.grantSpaceAccess(link, GUEST, "READ");
+    }),
+  };
+});
+
 /** Bob can write Alice's board. She has secrets at home, in a space with Carol, and on the board. */
 async function boardWorld(served: boolean) {
   const world = new World();
-  world.patterns = [Board, Room];
+  world.patterns = [Board, Room, Shelf];
   if (served) world.serve(world.patterns);
   const [{ client: alice }, { client: bob }] = [await world.join("alice"), await world.join("bob")];
   const space = await alice.createSpace({ grants: { [bob.principal]: "WRITE" } });
@@ -88,8 +120,7 @@ async function boardWorld(served: boolean) {
     await alice.createPiece(own, Room, { id: "root", state: { text: SECRET } });
   }
   const hidden = [alice.principal, far, await board.handlers.other() as DID];
-  const read = (space: DID, id: string, scope?: "user") =>
-    alice.cell(space, id, { scope }).get({ fresh: true });
+  const read = (space: DID, id: string) => alice.cell(space, id).get({ fresh: true });
   return Object.assign(world, {
     alice,
     bob,
@@ -102,7 +133,9 @@ async function boardWorld(served: boolean) {
     published: async () => JSON.stringify(await bob.cell(space, "root").get({ fresh: true })),
     privateState: () =>
       Promise.all([
-        read(space, "root", "user"),
+        alice.cell<{ text: string }>(space, "root", { scope: "user" }).key("text").get({
+          fresh: true,
+        }),
         ...hidden.flatMap((own) => [read(own, "root"), read(own, `of:${own}`)]),
       ]),
   });
@@ -132,6 +165,52 @@ for (const served of [false, true]) {
     assertEquals((await world.published()).includes(SECRET), true);
   });
 
+  Deno.test(`a handler can't copy a planted link to where it would be trusted, ${mode}`, async () => {
+    await using world = await boardWorld(served);
+    const { alice, board: { handlers }, space, far } = world;
+    const shelf = await alice.createPiece(alice.principal, Shelf);
+    await world.pin(rootOf(far));
+    await alice.synced();
+    for (const save of SAVES) {
+      await assertRejects(() => handlers[save](), AuthorizationError, "follow()");
+    }
+    for (const use of ["invite", "keep", "make"] as const) {
+      await assertRejects(
+        () => shelf.handlers[use](rootOf(space)),
+        AuthorizationError,
+        "follow()",
+      );
+    }
+    await Promise.all([handlers.saveChecked(), handlers.rename(), handlers.copySaved()]);
+    assertEquals((await world.published()).includes(SECRET), true);
+
+    await world.pin({ $link: { space, id: "hop" } });
+    await alice.synced();
+    await Promise.all([handlers.save(), handlers.saveItem(), shelf.handlers.keep(rootOf(space))]);
+  });
+
+  Deno.test(`a link in a home leads anywhere, until the home has had another writer, ${mode}`, async () => {
+    await using world = await boardWorld(served);
+    const { alice, alice: { principal: home }, bob, far } = world;
+    const { handlers } = await alice.createPiece(home, Board);
+    await handlers.pin(rootOf(far));
+    await alice.grantSpaceAccess(home, "*", "READ");
+    await alice.revokeSpaceAccess(home, didOf("carol"));
+    await Promise.all([handlers.copy(), handlers.inviteByValue()]);
+    const joins = [
+      () => alice.grantSpaceAccess(home, bob.principal, "WRITE"),
+      async () => bob.acceptInvite((await alice.createInvite(home, { level: "WRITE" })).token),
+    ];
+    for (const join of joins) {
+      await join();
+      await assertRejects(() => handlers.copy(), AuthorizationError, "follow()");
+      await alice.grantSpaceAccess(home, bob.principal, "READ");
+      await assertRejects(() => handlers.copy(), AuthorizationError, "follow()");
+      await alice.cell(home, "home:hadWriters", { scope: "user" }).delete();
+      await handlers.copy();
+    }
+  });
+
   Deno.test(`random links and records move nothing private and change no access, ${mode}`, async () => {
     await using world = await boardWorld(served);
     const { bob, space, hidden, board: { handlers } } = world;
@@ -147,7 +226,10 @@ for (const served of [false, true]) {
     }).map((made) => structuredClone(made));
     const record = fc.tuple(target, fc.constantFrom({}, { seeded: true }, signed))
       .map(([space, rest]) => ({ ...rest, space }));
-    const uses = fc.shuffledSubarray([...USES, "pinNote", "standup"] as const, { minLength: 4 });
+    const uses = fc.shuffledSubarray(
+      [...USES, ...SAVES, "copySaved", "pinNote", "standup"] as const,
+      { minLength: 4 },
+    );
     const property = fc.asyncProperty(link, link, link, record, uses, async (a, b, c, d, uses) => {
       await Promise.allSettled([
         world.pin(a),
@@ -164,17 +246,6 @@ for (const served of [false, true]) {
     await fc.assert(property, { ...seeded(15), endOnFailure: true });
   });
 }
-
-Deno.test("a link in a home leads anywhere, until another member can write there", async () => {
-  await using world = await boardWorld(false);
-  const { alice, bob, far } = world;
-  const { handlers } = await alice.createPiece(alice.principal, Board);
-  await handlers.pin(rootOf(far));
-  await alice.grantSpaceAccess(alice.principal, bob.principal, "READ");
-  await Promise.all([handlers.copy(), handlers.inviteByValue()]);
-  await alice.grantSpaceAccess(alice.principal, bob.principal, "WRITE");
-  await assertRejects(() => handlers.copy(), AuthorizationError, "follow()");
-});
 
 Deno.test("no link leads a write to an access list or a record", async () => {
   await using world = await boardWorld(false);

@@ -3,6 +3,7 @@ import type { Attempt, CommitHook } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 import { AccessEdit, type AccessIntent } from "./access_edit.ts";
 import { covers, scheduleOf } from "./grant_schedule.ts";
+import { hadWritersKey, noteHomeWriters } from "./home_writers.ts";
 import { TERMS, termsIn } from "./terms.ts";
 
 /**
@@ -16,6 +17,7 @@ export function editAccess(context: Context, attempt: Attempt, intent: AccessInt
     terms: termsIn(attempt.document(TERMS)),
   };
   const edit = new AccessEdit(context, state, intent);
+  noteHomeWriters(attempt, edit);
   attempt.changeList(edit);
   if (edit.termsPatch.length > 0) attempt.write(TERMS, edit.termsPatch);
   return edit.due;
@@ -28,6 +30,7 @@ export function accessCommits(context: Context): CommitHook {
       if (!access && !invites) return;
       load.content(openIn!.listDocument.key);
       load.content(TERMS);
+      load.content(hadWritersKey(openIn!.did));
       context.quota.forget(openIn!);
     },
     check(commit, { actor }, attempt) {

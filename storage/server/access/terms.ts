@@ -4,6 +4,7 @@ import type { Draft } from "../../../protocol/json/draft.ts";
 import type { InviteTerms } from "../../../protocol/access/invites.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Space } from "../cache/space.ts";
+import { hadWritersKey } from "./home_writers.ts";
 
 /** The key of the document, which no client can name, that holds what goes with a space's list. */
 export const TERMS = "!terms";
@@ -46,7 +47,13 @@ export function termsIn({ draft }: { readonly draft: Draft }): Terms {
 
 /** Loads what a change of access reads. */
 export async function loadTerms({ cache }: Context, spaces: readonly Space[]): Promise<void> {
-  const documents = spaces.flatMap((space) => [space.listDocument, cache.document(space, TERMS)]);
+  const documents = spaces.flatMap((
+    space,
+  ) => [
+    space.listDocument,
+    cache.document(space, TERMS),
+    cache.document(space, hadWritersKey(space.did)),
+  ]);
   await cache.loadHeads(documents);
   await cache.loadBodies(documents);
 }
