@@ -88,6 +88,18 @@ Deno.test("a full journal is shortened a slice at a time, and keeps pace", async
   assert(subject.count("documents") >= 299);
 });
 
+Deno.test("the documents of one long record are moved in whole slices", async () => {
+  using subject = new Subject({ text: 2 ** 30, rows: 1_000 });
+  const patch: Patch = [["set", [], "x".repeat(2_000)]];
+  const documents = Array.from({ length: 1_500 }, (_, i) => (
+    { space, key: `:${i}`, version: "v", size: 2_002, patch }
+  ));
+  await subject.store.write({ documents, watermarks: [], spaces: [] });
+  await subject.write(":small", [["set", [], 1]]);
+  const moved = subject.count("written");
+  assert(moved > 50 && moved < 100, `one write moved ${moved} documents`);
+});
+
 Deno.test("a large document is folded over several writes, and keeps the edits that come meanwhile", async () => {
   using subject = new Subject({ text: 2_000, rows: 100 });
   await subject.write(":large", [["set", [], { n: 0, text: "x".repeat(2 * LARGE) }]]);
@@ -101,6 +113,21 @@ Deno.test("a large document is folded over several writes, and keeps the edits t
   assert(writes > 2 && writes < 20, `the fold took ${writes} writes`);
   await subject.compare();
   await subject.crashAndCompare();
+});
+
+Deno.test("a large document that is written again with the same content during its fold keeps its new version", async () => {
+  using subject = new Subject({ text: 8 * LARGE, rows: 100 });
+  const patch: Patch = [["set", [], { text: "x".repeat(9 * LARGE) }], ["set", ["n"], 1]];
+  const document = { space, key: ":large", size: jsonSize(patched(undefined, patch)!), patch };
+  const write = (version: string) =>
+    subject.store.write({ documents: [{ ...document, version }], watermarks: [], spaces: [] });
+  await write("first");
+  await subject.write(":small", [["set", [], 1]]);
+  await write("second");
+  assertEquals(subject.count("documents"), 0);
+  for (let i = 0; i < 100; i++) await subject.write(":small", [["set", [], i]]);
+  assert(subject.count("documents") > 0);
+  assertEquals((await subject.store.readHeads([document]))[0]?.version, "second");
 });
 
 Deno.test("a crash at any point of the checkpoints applies each patch and charges each space once", async () => {

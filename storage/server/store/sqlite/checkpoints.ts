@@ -88,11 +88,6 @@ export class Checkpoints {
       const record = journal.records.peek(move.records)!;
       // A space's row goes no later than its list, which is read through it.
       move.spaces.push(...record.spaces.filter((space) => journal.spaces.has(space)));
-      move.watermarks.push(
-        ...record.watermarks.flatMap((address) => journal.watermarks.get(address) ?? []),
-      );
-      budget -= RECORD + record.length / 8 +
-        ROW * (record.spaces.length + record.watermarks.length);
       const waiting = record.documents.flatMap((address) => {
         const changed = journal.documents.get(address);
         return changed?.since === record ? changed : [];
@@ -107,6 +102,12 @@ export class Checkpoints {
         budget -= ROW + changed.size;
       }
       if (waiting.length > 0) break;
+      // Only now, or a long record would use up each slice before any of its documents.
+      move.watermarks.push(
+        ...record.watermarks.flatMap((address) => journal.watermarks.get(address) ?? []),
+      );
+      budget -= RECORD + record.length / 8 +
+        ROW * (record.spaces.length + record.watermarks.length);
     }
     if (move.records + move.documents.length + move.watermarks.length + move.spaces.length > 0) {
       this.#move(move);
@@ -157,7 +158,8 @@ export class Checkpoints {
     const later = current.tail.slice(changed.tail.length);
     const record = recordOf([inTables(changed), ...later ? [changeOf(current, later)] : []]);
     inTransaction(this.#db, () => {
-      this.#tables.putDocument(changed, text);
+      // It may have been written again with the same content, and so have a later version.
+      this.#tables.putDocument(later ? changed : current, text);
       this.#tables.append(record.text);
     });
     this.journal.add(record);
