@@ -28,6 +28,8 @@ interface OpenQuery<D> extends QueryName {
 
 interface Collection<D> {
   readonly queries: Set<OpenQuery<D>>;
+  /** The same queries, by family. */
+  readonly families: Map<string, Set<OpenQuery<D>>>;
   /** The items that have pending writes, by id. */
   readonly pending: Map<string, D>;
 }
@@ -59,7 +61,9 @@ export class LocalQueries<D extends OptimisticDocument> {
     if (isQueryName(document.name)) {
       const query = { ...readQueryName(document.name), document };
       this.#queries.set(document, query);
-      this.#collection(query.collection).queries.add(query);
+      const { queries, families } = this.#collection(query.collection);
+      queries.add(query);
+      families.set(query.family, (families.get(query.family) ?? new Set()).add(query));
     } else this.#items.set(document, itemOf(document.name)!);
     this.borrowFor(document);
   }
@@ -68,7 +72,11 @@ export class LocalQueries<D extends OptimisticDocument> {
     const query = this.#queries.get(document);
     if (!query) return void this.#items.delete(document);
     this.#queries.delete(document);
-    this.#collection(query.collection).queries.delete(query);
+    const { queries, families } = this.#collection(query.collection);
+    const family = this.#familyOf(query);
+    queries.delete(query);
+    family.delete(query);
+    if (family.size === 0) families.delete(query.family);
     this.#dropIfEmpty(query.collection);
   }
 
@@ -123,9 +131,9 @@ export class LocalQueries<D extends OptimisticDocument> {
   }
 
   #windowChanged(query: OpenQuery<D>, patch: Patch | undefined): void {
-    const { queries, pending } = this.#collection(query.collection);
-    for (const { family, document } of queries) {
-      if (family === query.family && !wasSent(document)) this.borrowFor(document);
+    const { pending } = this.#collection(query.collection);
+    for (const { document } of this.#familyOf(query)) {
+      if (!wasSent(document)) this.borrowFor(document);
     }
     const ids = patch
       ? patch.flatMap(([, [field, id]]) => field === "items" ? [id] : [])
@@ -141,17 +149,22 @@ export class LocalQueries<D extends OptimisticDocument> {
   /** Of the queries that differ from this one only in their limits, the longest that the server has sent. */
   #longestSibling(query: OpenQuery<D>): OpenQuery<D> | undefined {
     let longest: OpenQuery<D> | undefined;
-    for (const other of this.#collection(query.collection).queries) {
-      if (other === query || other.family !== query.family || !wasSent(other.document)) continue;
+    for (const other of this.#familyOf(query)) {
+      if (other === query || !wasSent(other.document)) continue;
       if (!longest || other.limit > longest.limit) longest = other;
     }
     return longest;
   }
 
+  #familyOf({ collection, family }: OpenQuery<D>): Set<OpenQuery<D>> {
+    return this.#collection(collection).families.get(family)!;
+  }
+
   #collection(name: DocumentName): Collection<D> {
     let collection = this.#collections.get(name);
     if (!collection) {
-      this.#collections.set(name, collection = { queries: new Set(), pending: new Map() });
+      collection = { queries: new Set(), families: new Map(), pending: new Map() };
+      this.#collections.set(name, collection);
     }
     return collection;
   }
