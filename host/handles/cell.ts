@@ -5,7 +5,7 @@ import { checkFunction } from "../../protocol/input/options.ts";
 import { Draft } from "../../protocol/json/draft.ts";
 import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
-import { checkedPatch } from "../../protocol/schema/paths.ts";
+import { checkedWrite } from "../../protocol/query/item_writes.ts";
 import { hasIndex } from "../../protocol/transaction/index_tracker.ts";
 import type { Core } from "../core/core.ts";
 import type { Live } from "../live/live.ts";
@@ -125,7 +125,7 @@ export class CellHandle<T> extends DocumentHandle<T> implements Cell<T> {
           signal: mustLoad ? options?.signal : undefined,
         });
       }
-      if (schema) patch = checkedPatch(schema, copy?.view ?? new Draft(undefined), path, patch);
+      if (schema) patch = checkedWrite(schema, copy?.view ?? new Draft(undefined), address, patch);
       // We know all of this document now, and `state` should not fall back to loading.
       if (whole && !mirror.refusalOf(space)) mirror.document(space, name);
       core.pending.commit(space, { writes: [[name, patch]] }, ending);

@@ -13,7 +13,8 @@ import { copyJson, type Json } from "../../protocol/json/json.ts";
 import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
 import { collectionName, itemDocumentId } from "../../protocol/query/items.ts";
-import { checkedPatch, partAround, readThrough } from "../../protocol/schema/paths.ts";
+import { checkedWrite } from "../../protocol/query/item_writes.ts";
+import { partAround, readThrough } from "../../protocol/schema/paths.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Anchors, PathUse } from "../../protocol/transaction/index_tracker.ts";
 import { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
@@ -157,7 +158,7 @@ export class TransactionRun implements Transaction {
   #checked(address: CellAddress, patch: Patch): Patch {
     if (!address.schema) return patch;
     const document = overwrites(patch) ? new Draft(undefined) : this.#view(address);
-    return checkedPatch(address.schema, document, address.path, patch);
+    return checkedWrite(address.schema, document, address, patch);
   }
 
   #cellAt<T>(address: CellAddress): TransactionCell<T> {

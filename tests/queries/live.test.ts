@@ -320,6 +320,20 @@ Deno.test("paging on and on leaves few queries open", async () => {
   assertEquals(world.server!.stats.watches - before, 3 + 32);
 });
 
+Deno.test("an edit of an item that is known to be absent says so, through a schema too", async () => {
+  await using world = await board();
+  const codeOf = async (write: () => Promise<unknown>) =>
+    (await assertRejects(write, ValidationError)).code;
+  const gone = world.his.cell("gone");
+  const edit = () => gone.key("note").set("too late");
+  // The first waits for the item to load, and the second has it.
+  assertEquals(await codeOf(edit), "absent");
+  await gone.get();
+  assertEquals(await codeOf(edit), "absent");
+  assertEquals(await codeOf(() => gone.set({} as Task)), "schema");
+  assertEquals(await codeOf(() => world.his.cell("t1").key("note").set(1 as never)), "schema");
+});
+
 Deno.test("an edit that lands after its item was deleted brings no fragment back", async () => {
   await using world = await board();
   await world.his.cell("t1").get();

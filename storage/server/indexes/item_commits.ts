@@ -1,6 +1,7 @@
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
-import { overLimit, quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import { overLimit } from "../../../protocol/errors/errors.ts";
+import { noSuchItem } from "../../../protocol/query/item_writes.ts";
 import { itemOf, MAX_NAME_LENGTH } from "../../../protocol/query/items.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
 import type { IndexKeeper } from "./index_keeper.ts";
@@ -43,8 +44,7 @@ const ITEM_CHECKS: CommitHook = {
       // Someone may have just deleted it, and a fragment of it would fit no schema.
       const changesPart = patch[0]?.[1].length > 0 && patch.some(([kind]) => kind !== "delete");
       if (changesPart && attempt.document(instanceKey(name, actor)).version === ABSENT) {
-        const message = `There is no item ${quote(item.id)} to change: it may have been deleted`;
-        throw new ValidationError(message, { code: "absent", space });
+        throw noSuchItem(space, item.id);
       }
     }
   },
