@@ -124,9 +124,17 @@ export function isDenial(error: unknown): error is AuthorizationError {
   return error instanceof AuthorizationError && !error.retriable;
 }
 
+/** What a caller can do about the limits that ordinary use reaches. */
+const REMEDIES: Readonly<Record<string, string>> = {
+  documentBytes: "Keep less in one document, or raise the server's limit",
+  spaceBytes: "Delete documents or blobs, or raise the server's limit",
+  queriesPerConnection: "Close queries that are not in use",
+};
+
 /** The error for `what` passing the limit called `limit`. */
 export function overLimit(what: string, limit: string, max: number, retriable = false): LimitError {
-  const message = `${what} is over the limit: ${limit} is ${max}`;
+  const message = `${what} is over the limit: ${limit} is ${max}` +
+    (limit in REMEDIES ? `. ${REMEDIES[limit]}` : "");
   return new LimitError(message, { code: limit, max, retriable });
 }
 

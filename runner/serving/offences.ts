@@ -64,8 +64,13 @@ export class Offences {
     };
     if ("event" in suspect) {
       const { event, changed } = suspect;
-      this.#count(principal).events.set(eventKey(event), afterChanging(error, changed));
-    } else for (const key of outputKeys(principal, work)) this.#count(key);
+      this.#count(principal, "this principal's calls", work).events
+        .set(eventKey(event), afterChanging(error, changed));
+    } else {
+      const [watcher, output] = outputKeys(principal, work);
+      this.#count(watcher, "this principal's outputs", work);
+      this.#count(output, "this output", work);
+    }
     return error;
   }
 
@@ -82,7 +87,7 @@ export class Offences {
       .find(Boolean);
   }
 
-  #count(key: string): Offender {
+  #count(key: string, what: string, work: Work): Offender {
     const offender: Offender = this.#offenders.get(key) ?? { stops: 0, events: new Map() };
     this.#offenders.set(key, offender);
     offender.forget?.cancel();
@@ -90,8 +95,9 @@ export class Offences {
     if (++offender.stops === 1) return offender;
     const length = Math.min(2 ** (offender.stops - 1), LONGEST_PENALTY);
     const { promise: over, resolve } = Promise.withResolvers<void>();
-    const message = `The server has stopped code like this ${offender.stops} times ` +
-      `for running too long, and refuses it for ${length * this.#limit} ms`;
+    const message = `The server has stopped ${what} ${offender.stops} times for running too ` +
+      `long, last in ${quote(work.name)} of the piece ${quote(work.piece)}. ` +
+      `Try again in ${length * this.#limit} ms`;
     offender.penalty = { error: { name: "PatternError", code: "backoff", message }, over };
     this.#after(length, () => {
       offender.penalty = undefined;

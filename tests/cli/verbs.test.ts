@@ -128,7 +128,7 @@ Deno.test("serve takes limits and periods by name, and refuses one that it does 
   await using server = start([...args, "--limit", "documentBytes=500", "--timing", "turn=100"]);
   const { url } = JSON.parse((await server.stdout.shows(/.*\n/))[0]);
   const big = ["set", "note", `"${"x".repeat(600)}"`, "--space", "home", "--url", url];
-  assertMatch(await fails(1, big, scene.alice), /^LimitError: .*documentBytes is 500/);
+  assertMatch(await fails(1, big, scene.alice), /^LimitError: .*documentBytes is 500\. Keep less/);
   assertEquals((await server.stop("SIGINT")).code, 0);
   assertStringIncludes(await fails(2, [...args, "--limit", "bytes=1"]), "bytes");
 });

@@ -1,4 +1,4 @@
-import { assertEquals, assertLess, assertThrows } from "@std/assert";
+import { assertEquals, assertLess, assertRejects, assertThrows } from "@std/assert";
 import * as z from "zod";
 import { resolveOptions } from "../../host/server/options.ts";
 import { watchdog } from "../../host/server/watchdog.ts";
@@ -94,6 +94,11 @@ Deno.test("a principal whose calls are stopped again is refused for a while, and
   assertEquals(
     calls.map(fateOf),
     ["timeout", "timeout", "backoff", "backoff"].map((code) => `${code} rejected`),
+  );
+  await assertRejects(
+    () => world.bobs.handlers.run(1),
+    Error,
+    `this principal's calls 2 times for running too long, last in "run"`,
   );
   await world.alices.handlers.run(10);
   await world.clock.advance(4_000);
