@@ -107,7 +107,7 @@ export const DEFAULT_SETTINGS: Settings = {
     stall: 30_000,
     ownership: 3_000,
   },
-  cacheBytes: 128 * 2 ** 20,
+  cacheBytes: 384 * 2 ** 20,
   heapShare: Math.floor(getHeapStatistics().heap_size_limit / 8),
   log: (entry) => console.error(JSON.stringify({ time: new Date(), ...entry })),
 };

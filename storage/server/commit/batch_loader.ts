@@ -32,7 +32,9 @@ export async function loadBatch(
 ): Promise<Waiting[]> {
   const { cache } = context;
   const needs = front.map((waiting) => needsOf(context, waiting));
-  await cache.loadHeads(needs.flatMap(({ named }) => named));
+  const named: Document[] = [];
+  for (const need of needs) for (const document of need.named) named.push(document);
+  await cache.loadHeads(named);
   const batch: Waiting[] = [];
   const passedOver = new Set<string>();
   const bases = new Set<Document>();

@@ -5,6 +5,8 @@ import type { Queued } from "./turns.ts";
 /** One principal's commits in a batch, for so many batches after another principal's came. */
 export const SHARED_DEPTH = 128;
 const SHARED_BATCHES = 32;
+/** A batch may be this many times as long while only one principal is writing. */
+const ALONE = 4;
 
 /** An entry in its principal's queue. */
 export interface Waiting {
@@ -41,14 +43,16 @@ export class CommitQueue {
     if (entry.commit) this.length += entry.size;
   }
 
-  /** Up to `count` entries that could go next: each principal's first, then each one's second, and so on. */
-  front(count: number): Waiting[] {
+  /** About `usual` entries that could go next: each principal's first, then each one's second, and so on. */
+  front(usual: number): Waiting[] {
+    const isShared = this.#sharedBatches-- > 0 || this.#queues.size > 1;
+    const count = isShared ? usual : ALONE * usual;
     const front: Waiting[] = [];
     let queues: Fifo<Waiting>[] = [];
     for (const [principal, queue] of this.#queues) {
       if (!this.#blocked.has(principal) && queues.push(queue) >= count) break;
     }
-    const deepest = this.#sharedBatches-- > 0 ? SHARED_DEPTH : count;
+    const deepest = isShared ? SHARED_DEPTH : count;
     for (let depth = 0; depth < deepest && queues.length > 0 && front.length < count; depth++) {
       queues = queues.filter((queue) => {
         const waiting = queue.peek(depth);
