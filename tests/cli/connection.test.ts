@@ -123,7 +123,7 @@ Deno.test("a host that the server does not answer to exits with 4, and says what
   await using scene = await startScene();
   await using relay = await startRelay(scene.server.port);
   assertMatch(
-    await fails(4, ["get", "note", ...relay.url], scene.alice),
-    /add it to hosts \(--host\)/,
+    await fails(4, ["get", "note", "--json", ...relay.url], scene.alice),
+    /add it to hosts \(--host\).*"code":"host"/,
   );
 });

@@ -94,7 +94,8 @@ export class ConnectionMonitor {
 
   #giveUp(cause: unknown): void {
     const inFlight = this.#intent === "write" && this.#cameUp;
-    const fields = { code: "unreachable", ...inFlight && { outcome: "unknown" as const } };
+    const code = cause instanceof ConnectionError && cause.code === "host" ? "host" : "unreachable";
+    const fields = { code, ...inFlight && { outcome: "unknown" as const } };
     this.#lost.reject(new ConnectionError(messageOf(cause), fields));
   }
 }
