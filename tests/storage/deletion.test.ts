@@ -1,4 +1,4 @@
-import { assert, assertEquals, assertRejects } from "@std/assert";
+import { assert, assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import { AuthorizationError } from "../../mod.ts";
 import { exportPage } from "../../storage/server/export/export_page.ts";
 import { SLICE } from "../../storage/server/store/slice.ts";
@@ -43,6 +43,13 @@ Deno.test("a deleted home shows nothing old while its rows wait, and a restart g
   await bob.client.cell(space, "note").set("others go on");
   await world.clock.advance(1_000);
   assertEquals([call, ...reads].map(({ status }) => status), ["rejected", "waiting", "waiting"]);
+  assertStringIncludes(laptop.connection.state.error!.message, "still erasing");
+  await assertRejects(
+    () => tasks.inSpace(asOwner, () => Promise.resolve()),
+    Error,
+    "still erasing",
+  );
+  assert(!JSON.stringify(world.log).includes("still erasing"), "This is no failure of the store");
 
   let slices = 0;
   world.crash();

@@ -12,6 +12,12 @@ export const STORE_UNAVAILABLE: ErrorData = {
   retriable: true,
 };
 
+/** Holds a session in the same way, until a deleted space's rows are gone. */
+export const STILL_PURGING: ErrorData = {
+  ...STORE_UNAVAILABLE,
+  message: "The space was deleted, and the server is still erasing its content",
+};
+
 export function logStoreFailure({ settings }: Context, error: unknown): void {
   settings.log({ event: "store.failed", cause: messageOf(error) });
 }

@@ -7,7 +7,12 @@ import type { Context, Lane } from "./context.ts";
 import { demand } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
-import { logStoreFailure, STORE_UNAVAILABLE, writeFailure } from "./store_failure.ts";
+import {
+  logStoreFailure,
+  STILL_PURGING,
+  STORE_UNAVAILABLE,
+  writeFailure,
+} from "./store_failure.ts";
 import type { Steps } from "../../../protocol/async/steps.ts";
 
 /** After this many milliseconds, or this many tasks, the other lanes run. */
@@ -18,6 +23,9 @@ const LONGEST_CATCH_UP = 50;
 
 /** What the server does by itself has a share of its own. */
 const SERVER = "";
+
+/** Refuses a task in a space that is being erased. The store is well, so nothing is logged. */
+class PurgingError extends StoreError {}
 
 /**
  * Runs other work on the store between batches of commits, and so in order with changes of access.
@@ -48,7 +56,7 @@ export class Tasks implements Lane {
         try {
           resolve(await job(this.#context));
         } catch (error) {
-          if (!(error instanceof StoreError)) return reject(error);
+          if (!(error instanceof StoreError) || error instanceof PurgingError) return reject(error);
           logStoreFailure(this.#context, error);
           reject(fromErrorData(writeFailure(error) ?? STORE_UNAVAILABLE));
         }
@@ -81,7 +89,7 @@ export class Tasks implements Lane {
   ): Promise<T> {
     return this.withSpace({ space: did, principal }, async (space, context) => {
       demand(context.settings, { space: did, list: space.list, principal, needs });
-      if (space.isPurging) throw fromErrorData(STORE_UNAVAILABLE);
+      if (space.isPurging) throw new PurgingError(STILL_PURGING.message, STILL_PURGING);
       return await job(space, context);
     });
   }

@@ -8,7 +8,7 @@ import type { Session } from "./session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { Space } from "../cache/space.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
-import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
+import { logStoreFailure, STILL_PURGING, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 
 /** The same for a missing, a malformed and a forbidden space. */
 const DENIED: ErrorData = {
@@ -79,7 +79,7 @@ export class Admission implements Lane {
     ) {
       return session.refuse(DENIED, space);
     }
-    if (space.isPurging) return session.refuse(STORE_UNAVAILABLE);
+    if (space.isPurging) return session.refuse(STILL_PURGING);
     const rival = space.sessions.get(session.actor.key);
     // A lower attempt comes from a half-open socket that its client has already replaced.
     if (rival && rival.attempt > session.attempt) return session.refuse(SUPERSEDED);
