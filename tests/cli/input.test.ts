@@ -1,4 +1,10 @@
-import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
+import {
+  assert,
+  assertEquals,
+  assertRejects,
+  assertStringIncludes,
+  assertThrows,
+} from "@std/assert";
 import { stub } from "@std/testing/mock";
 import { Buffer } from "node:buffer";
 import { wholeNumber } from "../../host/cli/arguments/options.ts";
@@ -8,6 +14,7 @@ import { createKeyFile, readKeyFile } from "../../host/cli/connection/key_file.t
 import { ValidationError } from "../../mod.ts";
 import { loadPatterns } from "../../runner/pieces/load_patterns.ts";
 import { tempFolder } from "../support/process.ts";
+import { fails } from "./command.ts";
 
 /** One text as various editors save it. */
 function savedForms(text: string): Uint8Array[] {
@@ -86,4 +93,10 @@ Deno.test("a duration's unit is never guessed", () => {
   }
   using _now = stub(Date, "now", () => 0);
   assertEquals(["6m", " 1.5 H"].map(timeOrDuration), [360_000, 5_400_000]);
+});
+
+Deno.test("a mistyped flag does not show a password that is a URL's parameter", async () => {
+  const complaint = await fails(2, ["serve", "--stor=postgres://127.0.0.1/db?password=hunter2"]);
+  assertStringIncludes(complaint, "unknown option");
+  assertEquals(complaint.includes("hunter2"), false);
 });

@@ -5,6 +5,7 @@ const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
 /** A mistyped flag or a misplaced argument is quoted, and may be a database's URL. */
 const DATABASE_PASSWORD = /(postgres(?:ql)?:\/\/[^:\s]*:).*@/gi;
+const PASSWORD_PARAMETER = /((?:[\s?&;]|='?)(?:ssl)?password\s*=).*/gi;
 
 const encoder = new TextEncoder();
 
@@ -54,7 +55,10 @@ export function printResult(data: unknown, lines: string[], { json }: { json?: b
 /** Writes to stderr what the caller has made printable. Having no reader there stops no work. */
 export function writeMessage(text: string, end = "\n"): void {
   try {
-    write(Deno.stderr, text.replace(DATABASE_PASSWORD, "$1…@") + end);
+    write(
+      Deno.stderr,
+      text.replace(DATABASE_PASSWORD, "$1…@").replace(PASSWORD_PARAMETER, "$1…") + end,
+    );
   } catch (error) {
     if (!isOutputClosed(error)) throw error;
   }
