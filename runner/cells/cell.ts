@@ -58,7 +58,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
   update(change: (value: T) => unknown): void {
     handlerFrame("update()");
     const resolved = resolve(this.runtime, this.address, "update");
-    const given = resolved.view && change(readResolved(this.runtime, resolved) as T);
+    const given = resolved.view && change(this.#valueAt(resolved));
     const edited = withLinks(given);
     const { path } = resolved.address;
     const stored = resolved.view?.at(path);
@@ -66,7 +66,10 @@ export class DocumentCell<T = unknown> extends Readable<T> {
   }
 
   protected read(): T {
-    const resolved = resolve(this.runtime, this.address, "read");
+    return this.#valueAt(resolve(this.runtime, this.address, "read"));
+  }
+
+  #valueAt(resolved: Resolved): T {
     const value = readResolved(this.runtime, resolved);
     noteOrigin(value, resolved.address.space);
     return value as T;

@@ -99,6 +99,14 @@ const Shelf = p.pattern({ name: "shelf", state: BoardState }, (state) => {
   return {
     keep: p.handler((board: NoteLink) => state.key("copies").push(linkOn(board) ?? null)),
     make: p.handler((board: NoteLink) => void Board.create({ pinned: linkOn(board) })),
+    inviteInUpdate: p.handler((board: NoteLink) =>
+      p.follow(board as p.Link as p.Link<z.output<typeof BoardState>>, () => true).update(
+        (value) => {
+          p.grantSpaceAccess(value!.pinned, GUEST, "READ");
+          return value;
+        },
+      )
+    ),
     invite: p.handler((board: NoteLink) => {
       const link = linkOn(board);
       if (link) p.grantSpaceAccess(link, GUEST, "READ");
@@ -174,7 +182,10 @@ for (const served of [false, true]) {
     for (const save of SAVES) {
       await assertRejects(() => handlers[save](), AuthorizationError, "follow()");
     }
-    for (const use of ["invite", "keep", "make"] as const) {
+    for (const use of ["invite", "inviteInUpdate", "keep", "make"] as const) {
+      // Each use gets a link that no other has read.
+      await world.pin(rootOf(far));
+      await alice.synced();
       await assertRejects(
         () => shelf.handlers[use](rootOf(space)),
         AuthorizationError,
