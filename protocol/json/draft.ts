@@ -3,6 +3,7 @@ import {
   deepFreeze,
   formatPath,
   isJsonObject,
+  isNumbered,
   type Json,
   memberOf,
   type Path,
@@ -161,7 +162,7 @@ export class Draft implements DocumentView {
       let own = node as Container | undefined;
       if (own === undefined || !Object.isExtensible(own)) {
         // Spread, because `slice` is a hundred times slower on a frozen array.
-        if (own) own = Array.isArray(own) ? [...own] : { ...own };
+        if (own) own = Array.isArray(own) ? [...own] : copyObject(own);
         else {
           own = depth === length - 1 && empty ? empty : {};
           meter?.(1, own, memberKey(parent, path[depth]));
@@ -212,6 +213,16 @@ export class Draft implements DocumentView {
   #noteRemoved(member: Json | undefined): void {
     if (Object.isExtensible(member)) this.#hasGarbage = true;
   }
+}
+
+function copyObject(object: Record<string, Json>): Record<string, Json> {
+  const keys = Object.keys(object);
+  // Numbered keys come first, in order. A spread makes room for every number below them.
+  const highest = isNumbered(keys[0] ?? "") ? Number(keys.findLast(isNumbered)) : 0;
+  if (highest <= 4 * keys.length) return { ...object };
+  const copy = {};
+  for (const key of keys) setMember(copy, key, object[key]);
+  return copy;
 }
 
 interface Range {

@@ -26,8 +26,25 @@ export function valueAt(value: Json | undefined, path: Path): Json | undefined {
   return value;
 }
 
+/** Once an object has had this key, V8 keeps its numbered members in a hash table for good. */
+const FAR_INDEX = 2 ** 30;
+
+/** Whether a key is a whole number, which V8 stores apart from an object's other keys. */
+export function isNumbered(key: string | number): boolean {
+  return typeof key === "number" || (key.charCodeAt(0) <= 57 && `${Number(key) >>> 0}` === key);
+}
+
+function leavesGap(target: object, index: number): boolean {
+  return index > 0 && !Array.isArray(target) && !(index in target || index - 1 in target);
+}
+
 /** Assigns an own property, even one called `__proto__`. */
 export function setMember(target: object, key: string | number, value: unknown): void {
+  // Otherwise the key "1000" would give the object an array of 12 KB.
+  if (isNumbered(key) && leavesGap(target, Number(key)) && !(FAR_INDEX in target)) {
+    (target as Record<number, unknown>)[FAR_INDEX] = null;
+    delete (target as Record<number, unknown>)[FAR_INDEX];
+  }
   if (key !== "__proto__") (target as Record<string, unknown>)[key] = value;
   else {
     const attributes = { enumerable: true, writable: true, configurable: true };

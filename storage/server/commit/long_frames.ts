@@ -14,7 +14,7 @@ import { memoryError, tooMuchMemory } from "../cache/memory.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 
 /** The most heap that one character of JSON can take once it is parsed. */
-const HEAP_PER_CHARACTER = 32;
+const HEAP_PER_CHARACTER = 42;
 /** What it takes as text: in the frame, and once more encoded for the store. */
 const TEXT_PER_CHARACTER = 4;
 

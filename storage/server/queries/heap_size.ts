@@ -7,6 +7,8 @@ const CONTAINER = 64;
 const ELEMENT = 8;
 /** A member whose name no other object has takes a hidden class, or a slot in a dictionary. */
 const MEMBER = 120;
+/** Members whose names are numbers come first, and are kept apart. */
+const NUMBERED = 3 * CONTAINER;
 
 const TAKES_TWO_BYTES = /[\u0100-\uffff]/;
 
@@ -29,13 +31,8 @@ export function heapSize(value: Json): number {
   } else {
     const keys = Object.keys(value);
     for (const key of keys) size += MEMBER + heapSize(key) + heapSize((value as JsonObject)[key]);
-    size += numberedStorage(Number(keys[0]));
+    if (Number(keys[0]) >= 0) size += NUMBERED;
   }
   if (size >= LARGE) known.set(value, size);
   return size;
-}
-
-/** Members whose names are numbers come first, and are kept apart: in an array, unless that would start with a long gap. */
-function numberedStorage(first: number): number {
-  return first >= 0 ? 3 * CONTAINER + (first < 1_024 ? 1.5 * ELEMENT * first : 0) : 0;
 }
