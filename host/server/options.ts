@@ -44,7 +44,7 @@ export interface ServeOptions {
   readonly limits?: Partial<Limits>;
   /** Replaces some of the default periods. */
   readonly timing?: Partial<Timing>;
-  /** The memory for recently used documents. Default 128 MiB. */
+  /** The heap for recently used documents. Default 384 MiB. */
   readonly cacheBytes?: number;
   /** The path or URL of a module that exports patterns. The server then runs them, on a thread of their own.
    * A store that was served needs this from then on, or `false` to let clients write its pieces again. */

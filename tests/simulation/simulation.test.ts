@@ -45,7 +45,6 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
   [["cluster", "served", "patterns", "sharing", "queries"], 6, [
     "served value",
     "query ready",
-    "hang",
   ]],
 ];
 
