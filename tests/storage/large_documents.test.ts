@@ -75,6 +75,18 @@ Deno.test("a value that would not fit in the heap is a LimitError, and the conne
   assertEquals(await world.bob.client.cell(world.space, "tiny").get(), {});
 });
 
+Deno.test("a commit whose paths would make too many objects is stopped, and changes nothing", async () => {
+  await using world = await twoWriters(100_000);
+  const raw = await RawClient.inSpace(world, "alice", world.space);
+  const patch = [["set", Array(100).fill("a"), 0]];
+  const writes = Array.from({ length: 20 }, (_, i) => [`:${i}`, patch]);
+  const [refused] = await raw.send(raw.commit("", null, { writes }));
+  assertEquals(refused.error?.code, "memory");
+  assertEquals(await world.bob.client.cell(world.space, "0").get(), undefined);
+  const [verdict] = await raw.send(raw.commit("", null, { writes: writes.slice(0, 2) }));
+  assertEquals(verdict.type, "commit/applied");
+});
+
 Deno.test("a long frame whose commit has to wait keeps no more memory from others than it takes", async () => {
   await using world = await twoWriters(8 * 2 ** 20);
   const { alice, bob, space } = world;

@@ -132,7 +132,8 @@ export class Stage {
   }
 
   #attemptIn(space: Space): StagedCommit {
-    return new StagedCommit(space, this.#listOf(space), this.#staged);
+    const maxHeap = this.#context.settings.heapShare;
+    return new StagedCommit(space, this.#listOf(space), { stagedOf: this.#staged, maxHeap });
   }
 
   #stateOf(space: Space): StagedSpace {

@@ -1,5 +1,6 @@
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { ListState } from "../cache/list_state.ts";
+import { memoryError } from "../cache/memory.ts";
 import type { Document, Space } from "../cache/space.ts";
 import type { Attempt, ListChange } from "./commit_hook.ts";
 import type { Edit } from "./commit_rules.ts";
@@ -13,8 +14,15 @@ export class StagedCommit implements Attempt {
   isExempt = false;
   listChange: ListChange | undefined;
   readonly #stagedOf: (document: Document) => StagedDocument;
+  readonly #maxHeap: number;
+  #addedHeap = 0;
 
-  constructor(space: Space, list: ListState, stagedOf: (document: Document) => StagedDocument) {
+  constructor(
+    space: Space,
+    list: ListState,
+    { stagedOf, maxHeap }: { stagedOf(document: Document): StagedDocument; maxHeap: number },
+  ) {
+    this.#maxHeap = maxHeap;
     this.space = space;
     this.list = list;
     this.#stagedOf = stagedOf;
@@ -29,7 +37,7 @@ export class StagedCommit implements Attempt {
   }
 
   edit(staged: StagedDocument, patch: Patch): void {
-    staged.attempt(patch);
+    staged.attempt(patch, this.#added);
     this.edits.push([staged, patch]);
   }
 
@@ -42,4 +50,12 @@ export class StagedCommit implements Attempt {
   undo(): void {
     for (const [staged] of this.edits) staged.undo();
   }
+
+  /** A path makes an object for each of its keys, so a patch can take far more heap than its frame did. */
+  readonly #added = (heap: number): void => {
+    this.#addedHeap += heap;
+    if (this.#addedHeap > this.#maxHeap && !this.isExempt) {
+      throw memoryError("The write", this.#maxHeap);
+    }
+  };
 }

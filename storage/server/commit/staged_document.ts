@@ -27,6 +27,7 @@ export class StagedDocument {
   /** Whether the document's draft was patched, and whether a patch was taken back. */
   #state: "untouched" | "patched" | "undone" = "untouched";
   #operations: Operation[] = [];
+  #added: ((heap: number) => void) | undefined;
 
   constructor(document: Document) {
     this.document = document;
@@ -59,8 +60,12 @@ export class StagedDocument {
     return run.first < after || version === null || version === run.base;
   }
 
-  /** Applies a patch for now. Unless it throws, it is followed by `keep` or by `undo`. */
-  attempt(patch: Patch): void {
+  /**
+   * Applies a patch for now. Unless it throws, it is followed by `keep` or by `undo`. `added` hears how much
+   * heap each new member takes, and may throw to stop the patch.
+   */
+  attempt(patch: Patch, added?: (heap: number) => void): void {
+    this.#added = added;
     const was = this.#state;
     const { draft } = this;
     this.triedSize = this.size;
@@ -104,6 +109,8 @@ export class StagedDocument {
     const size = known ? frameSize(key) + known.size : memberSize(member, key);
     const slot = typeof key === "string" ? KEY_HEAP + key.length : SLOT;
     this.triedSize += sign * size;
-    this.triedHeap += sign * (slot + (known?.heap ?? heapSize(member)));
+    const heap = slot + (known?.heap ?? heapSize(member));
+    this.triedHeap += sign * heap;
+    if (sign === 1) this.#added?.(heap);
   };
 }
