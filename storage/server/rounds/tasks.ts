@@ -24,8 +24,8 @@ const LONGEST_CATCH_UP = 50;
 /** What the server does by itself has a share of its own. */
 const SERVER = "";
 
-/** Refuses a task in a space that is being erased. The store is well, so nothing is logged. */
-class PurgingError extends StoreError {}
+/** Refuses a task in a space that has moved or is being erased. The store is well, so nothing is logged. */
+class Refusal extends StoreError {}
 
 /**
  * Runs other work on the store between batches of commits, and so in order with changes of access.
@@ -56,7 +56,7 @@ export class Tasks implements Lane {
         try {
           resolve(await job(this.#context));
         } catch (error) {
-          if (!(error instanceof StoreError) || error instanceof PurgingError) return reject(error);
+          if (!(error instanceof StoreError) || error instanceof Refusal) return reject(error);
           logStoreFailure(this.#context, error);
           reject(fromErrorData(writeFailure(error) ?? STORE_UNAVAILABLE));
         }
@@ -89,7 +89,7 @@ export class Tasks implements Lane {
   ): Promise<T> {
     return this.withSpace({ space: did, principal }, async (space, context) => {
       demand(context.settings, { space: did, list: space.list, principal, needs });
-      if (space.isPurging) throw new PurgingError(STILL_PURGING.message, STILL_PURGING);
+      if (space.isPurging) throw new Refusal(STILL_PURGING.message, STILL_PURGING);
       return await job(space, context);
     });
   }
@@ -102,7 +102,7 @@ export class Tasks implements Lane {
     return this.add(async (context) => {
       await context.cache.loadSpaces([did]);
       const space = context.cache.find(did);
-      if (!space || !context.ownership.owns(did)) throw fromErrorData(NOT_OWNER);
+      if (!space || !context.ownership.owns(did)) throw new Refusal(NOT_OWNER.message, NOT_OWNER);
       if (context.isOverdue(space)) throw fromErrorData(STORE_UNAVAILABLE);
       return await job(space, context);
     }, principal);
