@@ -12,7 +12,7 @@ import { backupStore, checkStore, serve } from "../../host/server/mod.ts";
 import { AuthorizationError, Identity, PosternError, RuntimeClient } from "../../mod.ts";
 import { PiecesController } from "../../worker.ts";
 import { serverProcess, tempFolder } from "../support/process.ts";
-import { fails, ok, run } from "./command.ts";
+import { fails, ok, run } from "../cli/command.ts";
 
 /** Adds one to two documents in each commit until it is stopped, or has done so 20,000 times. */
 function startLoad(client: RuntimeClient, space: string) {

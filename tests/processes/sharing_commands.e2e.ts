@@ -4,7 +4,7 @@ import { timeOrDuration } from "../../host/cli/arguments/times.ts";
 import { principalOf } from "../../mod.ts";
 import { startIssuer } from "../sharing/issuer.ts";
 import { tempFolder } from "../support/process.ts";
-import { fails, ok, run, start, startScene } from "./command.ts";
+import { fails, ok, run, start, startScene } from "../cli/command.ts";
 
 Deno.test("a duration counts from now, in any letter case", () => {
   const before = Date.now();

@@ -11,9 +11,9 @@ import {
 } from "../../mod.ts";
 import { fails } from "../cli/command.ts";
 import { serverProcess, tempFolder } from "../support/process.ts";
-import type { Slow } from "./fixture/slow.ts";
+import type { Slow } from "../serving/fixture/slow.ts";
 
-const patterns = new URL("./fixture/slow.ts", import.meta.url);
+const patterns = new URL("../serving/fixture/slow.ts", import.meta.url);
 const options = { port: 0, store: ":memory:", patterns, log() {}, timing: { handler: 15_000 } };
 
 const connect = async (url: string) =>
