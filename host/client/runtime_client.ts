@@ -364,7 +364,12 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   }
 
   async #blobsAfterWrites(space: string, options: WaitOptions | undefined): Promise<BlobClient> {
-    const [{ BlobClient }] = await Promise.all([import("./blobs.ts"), this.synced(space, options)]);
+    const { connection, mirror } = this.#core;
+    const isIdle = connection.pendingWrites === 0 && mirror.isLive(parseDID(space, "space"));
+    const [{ BlobClient }] = await Promise.all([
+      import("./blobs.ts"),
+      isIdle ? checkOptions(options, WAIT_OPTIONS, "A blob's call") : this.synced(space, options),
+    ]);
     const { bridge, login } = this.#core;
     if (bridge.ending) throw bridge.ending;
     return this.#blobs ??= new BlobClient(this.#start, login);

@@ -54,6 +54,11 @@ export class Mirror {
     this.#notifier = notifier;
   }
 
+  /** Whether a space is open, and confirmed on the current connection. */
+  isLive(did: DID): boolean {
+    return this.#spaces.get(did)?.status === "live";
+  }
+
   /** Opens a space if need be, and keeps it open until `releaseSpace`. */
   holdSpace(did: DID): MirrorSpace {
     const space = this.#space(did);
