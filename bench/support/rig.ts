@@ -5,6 +5,7 @@ import { Identity, RuntimeClient } from "../../mod.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
+import type { Role } from "../../storage/endpoint/leases.ts";
 import type { ServerSocket } from "../../storage/endpoint/outbox.ts";
 import { DEFAULT_SETTINGS } from "../../storage/endpoint/settings.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
@@ -21,17 +22,17 @@ class BenchServer extends MemoryServer {
   newest: ServerSocket | undefined;
   gate: { arrived(greet: () => void): void } | undefined;
 
-  override accept(socket: ServerSocket): ReturnType<MemoryServer["accept"]> {
+  override accept(socket: ServerSocket, role?: Role): ReturnType<MemoryServer["accept"]> {
     this.newest = socket;
     const { gate } = this;
-    if (!gate) return super.accept(socket);
+    if (!gate) return super.accept(socket, role);
     this.gate = undefined;
     const send = socket.send.bind(socket);
     socket.send = (hello) => {
       socket.send = send;
       gate.arrived(() => send(hello));
     };
-    return super.accept(socket);
+    return super.accept(socket, role);
   }
 }
 
