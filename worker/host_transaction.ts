@@ -1,4 +1,5 @@
-import type { Commit, Read } from "../protocol/document/commit.ts";
+import type { Commit, Read, Version } from "../protocol/document/commit.ts";
+import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
 import type { RunReport } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
@@ -35,16 +36,15 @@ export class HostTransaction implements QueuedWrite {
 
   prepare(): Commit | undefined {
     if (!this.#report) return undefined;
-    const { commit, batches, isLocal } = this.#report;
-    const { replica, knowledge } = this.#space;
+    const { commit, isLocal } = this.#report;
+    const { replica } = this.#space;
     const reads: Read[] = [];
     for (const [name, version] of commit.reads ?? []) {
       const document = replica.find(name);
       const copy = document?.before(this.position);
       // The host had it from a row that has gone since. The queue resumes when it has loaded.
       if (!copy && document && !document.error && !replica.denial) return undefined;
-      const seen = { position: this.position, version, batches, rewrites: this.#reportedAt };
-      const missed = copy ? knowledge.missedBy(seen, document!) : "write";
+      const missed = copy ? this.#missedIn(document!, version) : "write";
       if (missed === "change") this.conflicts++;
       if (missed) return this.#runAgain();
       reads.push(copy!.read);
@@ -56,13 +56,12 @@ export class HostTransaction implements QueuedWrite {
 
   /** If it must wait behind other writes, and has missed one, it runs again now so that it shows rightly. */
   catchUp(): void {
-    const { replica, knowledge } = this.#space;
+    const { replica } = this.#space;
     if (!this.#report || replica.queue.isNext(this) || !replica.queue.hasUnsent(this)) return;
-    const { commit: { reads = [] }, batches } = this.#report;
+    const { reads = [] } = this.#report.commit;
     const hasMissed = reads.some(([name, version]) => {
       const document = replica.find(name);
-      const seen = { position: this.position, version, batches, rewrites: this.#reportedAt };
-      return document && knowledge.missedBy(seen, document) === "write";
+      return document && this.#missedIn(document, version) === "write";
     });
     if (!hasMissed) return;
     this.#report = undefined;
@@ -71,6 +70,13 @@ export class HostTransaction implements QueuedWrite {
 
   settle(outcome: Outcome): void {
     this.#space.answer(this.position, outcome);
+  }
+
+  /** What its last run has missed in a document that it read at `version`, if anything. */
+  #missedIn(document: OptimisticDocument, version: Version | null): "change" | "write" | undefined {
+    const { batches } = this.#report!;
+    const seen = { position: this.position, version, batches, rewrites: this.#reportedAt };
+    return this.#space.knowledge.missedBy(seen, document);
   }
 
   /** Those behind it may have read its writes, so they run again with it, up to the next handler. */

@@ -171,7 +171,7 @@ export class StorageManager {
 
   /** Asks once more for a refused space. All who ask while that is in flight share the attempt. */
   retrySpaceAccess(space: DID, options?: WaitOptions): Promise<RetryResult> {
-    return options ? abortable(options, () => this.#retries.run(space)) : this.#retries.run(space);
+    return abortable(options, () => this.#retries.run(space));
   }
 
   async #retry(space: DID): Promise<RetryResult> {

@@ -82,7 +82,7 @@ export class WriteQueue {
 
   /** Whether this write is still waiting to be sent. */
   hasUnsent(write: QueuedWrite): boolean {
-    return this.#unsent.peek(this.#unsent.countBefore(write.position)) === write;
+    return this.#unsent.find(write.position) === write;
   }
 
   /** Gives a write its place, and does not look at it yet. */
