@@ -77,7 +77,7 @@ export async function listen(
         );
       },
     });
-    const pacing = { pacer: new Pacer(systemClock), shares: new ReadShares(systemClock) };
+    const pacing = { pacer: new Pacer(), shares: new ReadShares(systemClock) };
     http.on("upgrade", (incoming, stream, head) => {
       upgrader.handleUpgrade(incoming, stream, head, (socket) => {
         const ours = new WsSocket(socket, pacing);

@@ -1,34 +1,30 @@
-import type { Clock, Timer } from "../../protocol/async/clock.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import { CHUNK_SIZE } from "../../protocol/wire/framing.ts";
-import { Pauses } from "./pauses.ts";
+import { afterIo } from "./after_io.ts";
 
 /** The characters that are sent, to all sockets together, before the thread does something else. */
 const SLICE = 4 * CHUNK_SIZE;
 
 /** Sends long frames a slice at a time. The sockets that have some waiting take turns. */
 export class Pacer {
-  readonly #pauses: Pauses;
   readonly #senders = new Set<PacedSender>();
-  #timer: Timer | undefined;
+  readonly #sendSoon: () => void;
 
-  constructor(clock: Clock) {
-    this.#pauses = Pauses.of(clock);
+  constructor(defer: (job: () => void) => void = afterIo) {
+    this.#sendSoon = oncePerTick(() => this.#sendSlice(), defer);
   }
 
   add(sender: PacedSender): void {
     this.#senders.add(sender);
-    this.#timer ??= this.#pauses.after(() => this.#sendSlice());
+    this.#sendSoon();
   }
 
   remove(sender: PacedSender): void {
-    if (!this.#senders.delete(sender) || this.#senders.size > 0) return;
-    this.#timer?.cancel();
-    this.#timer = undefined;
+    this.#senders.delete(sender);
   }
 
   #sendSlice(): void {
-    this.#timer = undefined;
     let left = SLICE;
     // A set's iterator also visits what is put back at its end.
     for (const sender of this.#senders) {

@@ -1,5 +1,4 @@
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
-import { Pauses } from "./pauses.ts";
 
 /** Reading for one principal may take one part in so many of the time. */
 const PARTS = { alone: 2, shared: 5 };
@@ -67,7 +66,7 @@ export class ReadShares {
   }
 
   #schedule(share: Share): void {
-    share.timer ??= Pauses.of(this.#clock).after(() => {
+    share.timer ??= this.#clock.after(1, () => {
       share.evenAt = Math.min(share.evenAt, this.#clock.now() + MOST_AHEAD);
       // A set's iterator also visits what is put back at its end.
       for (const reader of share.waiting) {

@@ -124,7 +124,7 @@ export class Connection extends Endpoint implements Peer {
   }
 
   protected frameEnded(): void {
-    this.#owner.parts.rounds.heard(this);
+    this.#owner.parts.rounds.wake();
   }
 
   protected keyChecked({ principal }: AuthMessage, accepted: boolean): void {

@@ -178,13 +178,13 @@ Deno.test("a flood on several connections leaves another principal's commit in t
   await bob.send(bob.commit(":bystander", 1));
   held.resolve();
   await Promise.all(writes);
-  assertEquals(batches.map((keys) => keys.length), [1, 129, ...Array(8).fill(128), 48]);
+  assertEquals(batches.map((keys) => keys.length), [1, 65, ...Array(17).fill(64), 48]);
   assert(batches[1].includes(":bystander"));
 });
 
 Deno.test("long frames go out a slice at a time, by turns, and ahead of what follows them", async () => {
   const clock = new ManualClock();
-  const pacer = new Pacer(clock);
+  const pacer = new Pacer((job) => clock.after(1, job));
   const parts = ["[", "😀".repeat(4 * CHUNK_SIZE), "]"];
   const sockets = [0, 1].map(() => {
     const chunks: string[] = [];

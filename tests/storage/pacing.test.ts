@@ -1,6 +1,8 @@
 import { assert, assertEquals } from "@std/assert";
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { afterIo } from "../../storage/endpoint/after_io.ts";
 import { PacedReader } from "../../storage/endpoint/paced_reader.ts";
-import { Pauses } from "../../storage/endpoint/pauses.ts";
 import { ReadShares } from "../../storage/endpoint/read_shares.ts";
 import { CommitQueue, SHARED_DEPTH } from "../../storage/server/commit/commit_queue.ts";
 import type { Queued } from "../../storage/server/commit/turns.ts";
@@ -63,17 +65,23 @@ Deno.test("chunks that wait are read once when their socket closes, or the clock
   assertEquals(read.join(""), "abcde");
 });
 
-Deno.test("a pause starts over when more work joins it, but only a few times", async () => {
-  const clock = new ManualClock();
-  const resumed: number[] = [];
+Deno.test("work that waits for the sockets goes on only after they have been read", async () => {
+  await using server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const sender = connect((server.address() as { port: number }).port, "127.0.0.1").setNoDelay();
+  const [[receiver]] = await Promise.all([once(server, "connection"), once(sender, "connect")]);
+  let read = 0;
+  receiver.on("data", (bytes: Uint8Array) => read += bytes.length);
+  sender.write("x");
+  await once(receiver, "data");
+  const seen = [];
   for (let i = 0; i < 5; i++) {
-    Pauses.of(clock).after(() => resumed.push(i));
-    await clock.advance(0.75);
+    sender.write("x");
+    seen.push(await new Promise((resolve) => afterIo(() => resolve(read))));
   }
-  assertEquals(resumed, []);
-  Pauses.of(clock).after(() => resumed.push(5));
-  await clock.advance(0.25);
-  assertEquals(resumed, [0, 1, 2, 3, 4, 5]);
+  sender.end();
+  await Promise.all([once(sender, "close"), once(receiver, "close")]);
+  assertEquals(seen, [2, 3, 4, 5, 6]);
 });
 
 Deno.test("a batch takes fewer of one principal's commits while another is writing too", () => {

@@ -4,27 +4,21 @@ import { DEFAULT_SETTINGS } from "../../storage/endpoint/settings.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { ManualClock, turn } from "../support/manual_clock.ts";
 
-Deno.test("a run of slow tasks pauses for a timer, so that the sockets are read", async () => {
+Deno.test("after a slow round, the next lets enough turns pass for the sockets to be read", async () => {
   const clock = new ManualClock(0);
-  const store = SqliteStore.open(":memory:", clock);
+  let turns = 0;
   const server = new MemoryServer({
-    store,
+    store: SqliteStore.open(":memory:", clock),
     settings: DEFAULT_SETTINGS,
     clock,
-    defer: queueMicrotask,
+    defer: (job) => (turns++, queueMicrotask(job)),
   });
-  const doneWithoutTimers = async (milliseconds: number) => {
-    let done = 0;
-    const task = () => Promise.resolve(void (done++, clock.skew += milliseconds));
-    for (let i = 0; i < 5; i++) server.tasks.add(task);
+  const turnsAfter = async (milliseconds: number) => {
     await turn();
-    const before = done;
-    await clock.advance(10);
-    return [before, done];
+    await server.tasks.add(() => Promise.resolve(clock.skew += milliseconds));
+    const before = turns;
+    return await server.tasks.add(() => Promise.resolve(turns - before));
   };
-  assertEquals(await doneWithoutTimers(3), [4, 5]);
-  // With two clients it pauses sooner.
-  for (const connection of [{}, {}]) server.parts.rounds.heard(connection);
-  assertEquals([await doneWithoutTimers(0.25), await doneWithoutTimers(3)], [[5, 5], [1, 5]]);
+  assertEquals([await turnsAfter(0.25), await turnsAfter(3)], [1, 62]);
   await server.close();
 });

@@ -3,7 +3,7 @@ import type { Loan } from "../rounds/large_documents.ts";
 import type { Queued } from "./turns.ts";
 
 /** One principal's commits in a batch, for so many batches after another principal's came. */
-export const SHARED_DEPTH = 128;
+export const SHARED_DEPTH = 64;
 const SHARED_BATCHES = 32;
 /** A batch may be this many times as long while only one principal is writing. */
 const ALONE = 4;

@@ -14,7 +14,7 @@ import type { Address } from "../store/store.ts";
 import { formatCursor, parseCursor } from "./cursor.ts";
 
 /** A page looks at so many keys and reads so many bytes, which takes a few milliseconds. */
-const PAGE = 250;
+const PAGE = 125;
 const PAGE_BYTES = 256 * 2 ** 10;
 
 /**

@@ -1,15 +1,9 @@
-import type { Timer } from "../../../protocol/async/clock.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
-import { Pauses } from "../../endpoint/pauses.ts";
+import { afterIo } from "../../endpoint/after_io.ts";
 import type { Context, FirstLane, Lane } from "./context.ts";
 
-/**
- * Deno reads no socket between up to 60 immediates, so after so many milliseconds a round waits for a
- * pause. That idles for a millisecond, so it is done less often while one client has the server to itself.
- */
-const LONGEST_BUSY = { shared: 2, alone: 12 };
-/** The server counts as shared for this many milliseconds after frames from two connections. */
-const SHARED_FOR = 5_000;
+/** After so many milliseconds of rounds, the next one waits until the sockets have been read. */
+const LONGEST_BUSY = 2;
 
 /**
  * The server's one thread of control. Connections only queue requests; a round runs one lane after
@@ -18,18 +12,13 @@ const SHARED_FOR = 5_000;
 export class Rounds {
   readonly #schedule: () => void;
   readonly #context: Context;
-  readonly #pauses: Pauses;
   readonly #first: FirstLane;
   readonly #lanes: readonly Lane[];
-  readonly #defer: (job: () => void) => void;
   #running: Promise<void> | undefined;
   #stopped = false;
   #wasWoken = false;
   /** Milliseconds spent in rounds since the sockets were last known to be read. */
   #busy = 0;
-  #rest: Timer | undefined;
-  #lastHeard: unknown;
-  #sharedUntil = 0;
 
   /** `defer` should run its job after pending I/O, so that requests which came together share it. */
   constructor(
@@ -38,45 +27,28 @@ export class Rounds {
     defer: (job: () => void) => void,
   ) {
     this.#context = context;
-    this.#pauses = Pauses.of(context.clock);
     this.#first = first;
-    this.#defer = defer;
     this.#lanes = [first, ...lanes];
     this.#schedule = oncePerTick(() => {
       if (!this.#stopped) this.#running ??= this.#round();
     }, (run) => {
-      if (!this.#isRestDue || this.#stopped) return defer(run);
+      if (this.#busy < LONGEST_BUSY) return defer(run);
       this.#busy = 0;
-      this.#rest = this.#pauses.after(run);
+      afterIo(run, defer);
     });
   }
 
-  /** Asks for a round. One that is under way schedules it as it ends, so that a rest is not spent working. */
+  /** Asks for a round. One that is under way schedules it as it ends. */
   readonly wake = (): void => {
     if (this.#running) this.#wasWoken = true;
     else this.#schedule();
   };
 
-  /** A connection has read a frame. */
-  heard(connection: unknown): void {
-    if (connection !== this.#lastHeard) this.#sharedUntil = this.#context.clock.now() + SHARED_FOR;
-    this.#lastHeard = connection;
-    // A frame that had waited for a pause does not show that the sockets have just been read.
-    if (!this.#pauses.isInUse) this.#busy = 0;
-    this.wake();
-  }
-
   /** Lets the round in progress end, and starts no other. */
   async stop(): Promise<void> {
     this.#stopped = true;
-    this.#rest?.cancel();
     await this.#running;
     for (const lane of this.#lanes) lane.stop?.();
-  }
-
-  get #isRestDue(): boolean {
-    const isShared = this.#context.clock.now() < this.#sharedUntil;
-    return this.#busy >= LONGEST_BUSY[isShared ? "shared" : "alone"];
   }
 
   async #round(): Promise<void> {
@@ -101,7 +73,5 @@ export class Rounds {
     this.#busy += Math.max(0, this.#context.clock.now() - began);
     this.#running = undefined;
     if (this.#wasWoken || this.#lanes.some((lane) => lane.hasWork)) this.wake();
-    // If nothing has asked for a round by then, the thread is idle and reads its sockets anyway.
-    else if (this.#isRestDue) this.#defer(() => this.#busy = 0);
   }
 }

@@ -31,6 +31,8 @@ const SESSION = [
   "SET jit = off; SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off",
   // Likewise a page is read in an index's order. Without statistics the planner would sort the whole range.
   "SET enable_bitmapscan = off; SET enable_sort = off; SET enable_incremental_sort = off",
+  // Where it has it, PostgreSQL compresses a large value several times faster with lz4, and others wait less.
+  "SELECT set_config(name, 'lz4', false) FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)",
   // Until PostgreSQL notices that a machine has vanished, its connections keep their places and their locks.
   `SET tcp_keepalives_idle = ${PROBE_AFTER / 1_000}; SET tcp_keepalives_interval = 2`,
   "SET tcp_keepalives_count = 5",
