@@ -3,6 +3,8 @@ import * as floors from "./floors.ts";
 import * as own from "./own.ts";
 import * as shapes from "./shapes.ts";
 import * as shared from "./shared.ts";
+import { SERVES_BANK, transfers } from "./transfers/postern.ts";
+import { storedProcedure } from "./transfers/postgres.ts";
 
 export interface Row {
   readonly title: string;
@@ -90,6 +92,17 @@ export const ROWS: Record<string, Row> = {
   bigList: row("A grant among 5,000 members, until a member list shows it", "ms", shapes.bigList),
   increments: row("50 writers on one counter, by `increment`", "/s", shapes.counter("increment")),
   updates: row("50 writers on one counter, by `update`", "/s", shapes.counter("update")),
+  served: row(
+    "Served transfers between 100,000 accounts",
+    "/s",
+    transfers("handler", "uniform"),
+    SERVES_BANK,
+  ),
+  transact: row("… by the host's `transact`", "/s", transfers("transact", "uniform")),
+  procedure: row("… by a PostgreSQL procedure", "/s", storedProcedure("uniform")),
+  servedZipf: row("Served transfers, Zipf 1.5", "/s", transfers("handler", "zipf"), SERVES_BANK),
+  transactZipf: row("… by the host's `transact`", "/s", transfers("transact", "zipf")),
+  procedureZipf: row("… by a PostgreSQL procedure", "/s", storedProcedure("zipf")),
   wide: row("Set 10,000 keys of one document, a write each", "ms", shapes.wideDocument),
   connections: row("Server memory for each of 5,000 connections †", "KB", own.connectionMemory),
   store10: row(
