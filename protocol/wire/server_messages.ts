@@ -1,13 +1,10 @@
 // What a server sends. `docs/protocol.md` gives the meaning of each message.
-import * as z from "zod/mini";
-import { ABSENT, type Version } from "../document/commit.ts";
+import type { Version } from "../document/commit.ts";
 import type { DID } from "../identity/did.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { Flags } from "./flags.ts";
-import { acceptJson, type Json } from "../json/json.ts";
-import { MIN_FRAME_SIZE } from "../errors/limits.ts";
-import { acceptPatch, type Patch } from "../json/patch.ts";
-import { count, did, error, flags, frameParser, json, patch, token } from "./wire_schemas.ts";
+import type { Json } from "../json/json.ts";
+import type { Patch } from "../json/patch.ts";
 
 export interface Greeting {
   readonly type: "hello";
@@ -93,80 +90,3 @@ export type ServerMessage =
   | { readonly type: "turn/granted"; readonly session: number }
   | WatchMessage
   | OutcomeMessage;
-
-const serverMessage: z.ZodMiniType<ServerMessage> = z.discriminatedUnion("type", [
-  z.object({
-    type: z.literal("hello"),
-    flags,
-    audience: did,
-    challenge: token,
-    era: count,
-    generation: token,
-    heartbeat: z.int().check(z.minimum(1), z.maximum(2 ** 31 - 1)),
-    frameSize: z.int().check(z.minimum(MIN_FRAME_SIZE)),
-    room: count,
-  }),
-  z.object({ type: z.literal("ping"), era: count }),
-  z.object({ type: z.literal("synced"), era: count }),
-  z.object({ type: z.literal("synced/partly"), count, except: z.array(count) }),
-  z.object({ type: z.literal("connection/challenge"), challenge: token }),
-  z.object({ type: z.literal("connection/refused"), principal: did, error }),
-  z.object({ type: z.literal("connection/failed"), error }),
-  z.object({
-    type: z.literal("answer"),
-    id: token,
-    result: z.optional(json),
-    error: z.optional(error),
-  }),
-  z.object({ type: z.literal("space/created"), space: did, error: z.optional(error) }),
-  z.object({
-    type: z.literal("session/refused"),
-    session: count,
-    error,
-    batch: z.optional(count),
-  }),
-  z.object({
-    type: z.literal("session/revoked"),
-    session: count,
-    reason: z.enum(["unauthorized", "taken-over"]),
-  }),
-  z.object({ type: z.literal("session/admissible"), session: count }),
-  z.object({ type: z.literal("session/available"), session: count }),
-  z.object({ type: z.literal("turn/granted"), session: count }),
-  z.object({
-    type: z.literal("watch/document"),
-    watch: count,
-    version: token,
-    value: z.optional(json),
-  }).check(z.refine(
-    ({ version, value }) => (version === ABSENT) === (value === undefined),
-    "expected a value exactly when there is a version",
-  )),
-  z.object({ type: z.literal("watch/change"), watch: count, base: token, version: token, patch }),
-  z.object({ type: z.literal("watch/refused"), watch: count, error }),
-  z.object({
-    type: z.literal("commit/applied"),
-    session: count,
-    n: count,
-    version: z.optional(token),
-    result: z.optional(json),
-  }),
-  z.object({ type: z.literal("commit/failed"), session: count, n: count, error }),
-]);
-
-/**
- * A view nests documents this many levels down. Those levels don't count against the nesting limit.
- */
-const WRAPPING = 3;
-
-const parseFrame = frameParser(serverMessage);
-
-/** A server's frame, checked whole before any of it is acted on. */
-export function parseServerFrame(text: string): ServerMessage[] {
-  const messages = parseFrame(text);
-  for (const message of messages) {
-    if (message.type === "watch/change") acceptPatch(message.patch, -WRAPPING);
-    else if (message.type === "watch/document") acceptJson(message.value ?? null, -WRAPPING);
-  }
-  return messages;
-}

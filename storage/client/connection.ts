@@ -10,11 +10,8 @@ import {
 } from "../../protocol/errors/errors.ts";
 import { dataModelMismatch, type Flags } from "../../protocol/wire/flags.ts";
 import { FrameReader, sendFrame } from "../../protocol/wire/framing.ts";
-import {
-  type Greeting,
-  parseServerFrame,
-  type ServerMessage,
-} from "../../protocol/wire/server_messages.ts";
+import { parseServerFrame } from "../../protocol/wire/server_frame.ts";
+import type { Greeting, ServerMessage } from "../../protocol/wire/server_messages.ts";
 import type { Socket, Transport } from "./transport.ts";
 
 /**

@@ -31,7 +31,7 @@ const SERVER = /^(storage\/server|host\/server|node:)/;
 
 const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
   ["mod.ts", "host/core/core.ts", /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/],
-  ["worker/main.ts", "runner/graph/scheduler.ts", SERVER],
+  ["worker/main.ts", "runner/graph/scheduler.ts", new RegExp(`${SERVER.source}|^npm:zod`)],
   ["worker.ts", "host/controller/controller.ts", SERVER],
   ["runner/builder/mod.ts", "runner/graph/graph.ts", /^(storage|worker|host|node:|npm:(zod|ws))/],
   ["host/testing/mod.ts", "node:sqlite", /^npm:ws/],

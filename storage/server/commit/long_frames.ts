@@ -7,7 +7,7 @@ import {
   type CommitMessage,
   parseClientFrame,
 } from "../../../protocol/wire/client_messages.ts";
-import { notJson } from "../../../protocol/wire/wire_schemas.ts";
+import { notJson } from "../../../protocol/wire/frame_text.ts";
 import type { LongFrame } from "../../endpoint/intake.ts";
 import { prepareOperation } from "../cache/large_values.ts";
 import { memoryError, tooMuchMemory } from "../cache/memory.ts";
