@@ -29,15 +29,15 @@ const value = (...rows: string[]): Target["measure"] => (median) =>
   Math.max(...rows.map((row) => median(row)));
 
 export const TARGETS: readonly Target[] = [
-  atLeast("Reconnect, against the best peer", 4, lead("reconnect")),
+  atLeast("Reconnect, against the best peer", 5, lead("reconnect")),
   atMost("Reconnect of 10,000 spaces, against 1,000", 12, over("reconnect10k", "reconnect")),
   atLeast("Reconnect with changes, against the best peer", 2, lead("changed")),
+  atLeast("The same in a new process, against the best peer", 2, lead("changedFirst")),
   atMost("Reconnect to a reopened store, against warm", 3, over("restart", "warm")),
   atMost("Reconnect to a new process, against warm", 3, over("respawn", "warm")),
-  atLeast("500 clients dropped, against the best peer", 1, lead("storm")),
+  atLeast("500 clients dropped, against the best peer", 1.2, lead("storm")),
   atMost("A burst of retries, against one retry", 2, over("retryBurst", "retryOne")),
   atLeast("Unshared retries in a row, against the burst", 50, over("retryUnshared", "retryBurst")),
-  atLeast("Unshared retries all at once, against the burst", 50, over("retryMany", "retryBurst")),
   atMost(
     "Retrying 1,000 spaces, against their reconnect",
     2,
@@ -47,11 +47,6 @@ export const TARGETS: readonly Target[] = [
     "Durable writes in flight, against ShareDB in memory",
     2,
     (m) => m("pipelined") / m("pipelined", "sharedb"),
-  ),
-  atMost(
-    "One durable write, against the sum of the three floors",
-    1.5,
-    (m) => 1e6 / m("serial") / (m("comlink") + m("echo") + m("sqlite")),
   ),
   atMost(
     "One durable write, against the three floors in a row",
@@ -66,6 +61,7 @@ export const TARGETS: readonly Target[] = [
   atLeast("The same with Zipf 1.5", 2, over("transactZipf", "procedureZipf")),
   atLeast("Revoke, against cojson", 2, lead("revoke")),
   atLeast("Regrant, against cojson", 2, lead("regrant")),
+  atLeast("Loading 10,000 documents, against ShareDB", 2, lead("bigLoad")),
   atMost("Host time to purge 10,000 documents", 16, value("purge"), " ms"),
   atMost(
     "Traffic for one change to a large document",

@@ -1,4 +1,4 @@
-// The least that a server can do: send each message back, at `/commit` after storing it.
+// The least that a server can do: send each message back after storing it.
 import { once } from "node:events";
 import { DatabaseSync } from "node:sqlite";
 import { WebSocket, WebSocketServer } from "ws";
@@ -8,7 +8,7 @@ import type { StartServer } from "../system.ts";
 const MESSAGE = "x".repeat(100);
 
 /** Returns what makes one durable row in a new database. */
-export function bareCommit(folder: string): () => void {
+function bareCommit(folder: string): () => void {
   const db = new DatabaseSync(`${folder}/floor.db`);
   db.exec(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     CREATE TABLE rows (text TEXT)`);
@@ -27,10 +27,9 @@ export async function echoOn(url: string): Promise<() => Promise<void>> {
 export const start: StartServer = async ({ port, folder }) => {
   const commit = bareCommit(folder);
   const server = new WebSocketServer({ host: "127.0.0.1", port });
-  server.on("connection", (socket: InstanceType<typeof WebSocket>, { url }: { url: string }) => {
-    const durable = url.endsWith("/commit");
+  server.on("connection", (socket: InstanceType<typeof WebSocket>) => {
     socket.on("message", (data: unknown) => {
-      if (durable) commit();
+      commit();
       socket.send(String(data));
     });
   });

@@ -5,7 +5,7 @@ let echo: () => Promise<void> | void = () => {};
 
 const calls = {
   dial: async (url: string): Promise<void> => void (echo = await echoOn(url)),
-  /** Returns at once, or after `dial`, when the server has answered. */
+  /** After `dial`, returns when the server has answered. */
   echo: (): Promise<void> | void => echo(),
 };
 export type FloorCalls = typeof calls;

@@ -4,7 +4,6 @@ import { type Remote, wrap } from "comlink";
 import { Source } from "../../../runner/graph/graph.ts";
 import { Scheduler } from "../../../runner/graph/scheduler.ts";
 import { ServerProcess } from "../server_process.ts";
-import { bareCommit, echoOn } from "../systems/floor_server.ts";
 import type { FloorCalls } from "./floor_worker.ts";
 import { sample, time, times } from "./measure.ts";
 import type { Workload } from "./shared.ts";
@@ -21,29 +20,12 @@ function microseconds(step: () => unknown): Promise<number[]> {
 const floorWorker = (): Remote<FloorCalls> =>
   wrap(new Worker(import.meta.resolve("./floor_worker.ts"), { type: "module" }));
 
-export const comlinkCall: Workload = () => {
-  const remote = floorWorker();
-  return microseconds(() => remote.echo());
-};
-
-export const socketEcho: Workload = async () => {
-  await using server = await ServerProcess.start("floor");
-  return await microseconds(await echoOn(server.url));
-};
-
-/** All three in a row, as a write goes: each hop then has to wake a thread that was idle. */
+/** A Comlink call, a WebSocket echo and a SQLite commit in a row, as a write goes. */
 export const chained: Workload = async () => {
   await using server = await ServerProcess.start("floor");
   const remote = floorWorker();
-  await remote.dial(`${server.url}/commit`);
+  await remote.dial(server.url);
   return await microseconds(() => remote.echo());
-};
-
-export const sqliteCommit: Workload = async () => {
-  const folder = Deno.makeTempDirSync({ prefix: "postern-bench-" });
-  const samples = await microseconds(bareCommit(folder));
-  await Deno.remove(folder, { recursive: true });
-  return samples;
 };
 
 type Read = () => number;

@@ -23,6 +23,13 @@ export async function sample(one: () => Promise<number>, least = 7): Promise<num
   return await fill(BUDGET, least);
 }
 
+/** Takes nine samples with no warm-up, which is about as many reconnects as a real client has. */
+export async function firstNine(one: () => Promise<number>): Promise<number[]> {
+  const samples: number[] = [];
+  while (samples.length < 9) samples.push(await one());
+  return samples;
+}
+
 /** Times `job`, and then rests as long, so that no exchange that follows it runs into the next. */
 export async function timeAndRest(job: () => Promise<unknown>): Promise<number> {
   const taken = await time(job);

@@ -1,5 +1,6 @@
 import { bundle } from "./bundles.ts";
 import * as floors from "./floors.ts";
+import { firstNine, sample } from "./measure.ts";
 import * as own from "./own.ts";
 import * as shapes from "./shapes.ts";
 import * as shared from "./shared.ts";
@@ -31,7 +32,18 @@ const pipelined = shared.writes(100, "createTogether");
 
 export const ROWS: Record<string, Row> = {
   reconnect: row("Reconnect 1,000 spaces, from the drop", "ms", shared.reconnect(1_000), SYNC),
-  changed: row("The same with 10% changed, from the redial", "ms", shared.reconnectChanged, SYNC),
+  changed: row(
+    "The same with 10% changed, from the redial",
+    "ms",
+    shared.reconnectChanged(sample),
+    SYNC,
+  ),
+  changedFirst: row(
+    "The same, the first nine of a new process",
+    "ms",
+    shared.reconnectChanged(firstNine),
+    SYNC,
+  ),
   storm: row("500 clients × 4 spaces dropped at once †", "ms", shared.storm, SYNC),
   pipelined: row("Writes, 100 in flight on 100 documents", "/s", pipelined, SYNC),
   serial: row("Writes, one at a time", "/s", shared.writes(1, "create"), SYNC),
@@ -118,8 +130,9 @@ export const ROWS: Record<string, Row> = {
     [shape, row(`Scheduler, a ${shape} of 1,000`, "µs", floors.graph(shape, "postern"))],
     [`${shape}Floor`, row("… on alien-signals alone", "µs", floors.graph(shape, "alien"))],
   ])),
-  comlink: row("Floor: one Comlink call", "µs", floors.comlinkCall),
-  echo: row("Floor: one WebSocket echo", "µs", floors.socketEcho),
-  sqlite: row("Floor: one SQLite commit", "µs", floors.sqliteCommit),
-  chained: row("Floor: those three in a row", "µs", floors.chained),
+  chained: row(
+    "Floor: a Comlink call, a WebSocket echo and a SQLite commit in a row",
+    "µs",
+    floors.chained,
+  ),
 };

@@ -51,13 +51,13 @@ export async function fromRedial(
   return timeAndRest(() => Promise.all([reconnected, also, server.order("open")]));
 }
 
-export const reconnectChanged: Workload = async (bench) => {
+export const reconnectChanged = (take: typeof sample): Workload => async (bench) => {
   const latch = new Latch();
   let round = 0;
   const { owner, ids, client } = await reader(bench, 1_000, (n) => n === round && latch.count());
   const changed = ids.filter((_, i) => i % 10 === 0);
   await owner.watch(changed);
-  return sample(() =>
+  return take(() =>
     fromRedial(bench, client, async () => {
       await bench.server.order("drop");
       round++;
