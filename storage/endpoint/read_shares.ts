@@ -4,8 +4,11 @@ import type { Clock, Timer } from "../../protocol/async/clock.ts";
 const PARTS = { alone: 2, shared: 5 };
 /** The time counts as shared for this many milliseconds after chunks from two principals. */
 const SHARED_FOR = 250;
-/** How many milliseconds a principal may be ahead of that share before their sockets wait. */
-const BURST = 4;
+/**
+ * How many milliseconds a principal may be ahead of that share before their sockets wait. It lets one
+ * who has been quiet reopen a few thousand spaces without a pause.
+ */
+const BURST = 25;
 /** The most that they wait for, so that a jump of the clock, or a stall, does not silence them. */
 const MOST_AHEAD = 50;
 /** About how many characters the socket's own code takes in a millisecond, before we see them. */
@@ -28,12 +31,14 @@ interface Share {
 /** Bounds the time that reading takes for each principal, however many sockets they send on. */
 export class ReadShares {
   readonly #clock: Clock;
+  readonly #burst: number;
   /** Oldest first. */
   readonly #shares = new Map<string, Share>();
   #lastRead: string | undefined;
   #sharedUntil = 0;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, burst = BURST) {
+    this.#burst = burst;
     this.#clock = clock;
   }
 
@@ -62,7 +67,7 @@ export class ReadShares {
   }
 
   #isOver({ evenAt }: Share): boolean {
-    return evenAt - this.#clock.now() > BURST;
+    return evenAt - this.#clock.now() > this.#burst;
   }
 
   #schedule(share: Share): void {

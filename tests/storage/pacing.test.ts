@@ -11,9 +11,9 @@ import { Tasks } from "../../storage/server/rounds/tasks.ts";
 import { ManualClock } from "../support/manual_clock.ts";
 
 /** Sockets on which each chunk takes three milliseconds to read. */
-function slowSockets() {
+function slowSockets({ burst }: { burst?: number } = { burst: 4 }) {
   const clock = new ManualClock();
-  const shares = new ReadShares(clock);
+  const shares = new ReadShares(clock, burst);
   const read: string[] = [];
   const open = (principal?: string) => {
     const socket = { isPaused: false };
@@ -39,6 +39,15 @@ Deno.test("a principal's sockets share one part of the time, and others are read
   await clock.advance(200);
   assertEquals(read.slice(3), ["a3", "b1", "c1", "b2", "c2", "b3", "c3"]);
   assert(flood.every(({ socket }) => !socket.isPaused));
+});
+
+Deno.test("a principal who has been quiet may send a few frames without a pause, but no flood", () => {
+  const { read, open } = slowSockets({});
+  const socket = open("returning");
+  for (const chunk of "abcd") socket.reader.arrived(chunk);
+  assertEquals([read.length, socket.isPaused], [4, false]);
+  for (const chunk of "efghijklmn") socket.reader.arrived(chunk);
+  assert(socket.isPaused && read.length < 10);
 });
 
 Deno.test("a socket stays paused while either its share or its receiver says so", async () => {
