@@ -9,9 +9,11 @@ export interface LastChanges {
   /** The batch of events that tells of a new confirmed value. */
   confirmed: number;
   /** The batch that tells of a pending write that the host did not make, or of one that was dropped. */
-  readonly pending: ChangeTimes;
+  pending: ChangeTimes | undefined;
+  /** What stands for `pending` until there is one: the latest such batch before the watch began. */
+  readonly earlierPending: number;
   /** The count of `rewrites` at which one of the host's own transactions wrote it anew. */
-  readonly rewritten: ChangeTimes;
+  rewritten: ChangeTimes | undefined;
 }
 
 /** What a run saw of one document, and when. */
@@ -45,8 +47,9 @@ export class HostKnowledge {
   watch(name: DocumentName): LastChanges {
     const changes = {
       confirmed: 0,
-      pending: new ChangeTimes(this.#lastPending),
-      rewritten: new ChangeTimes(),
+      pending: undefined,
+      earlierPending: this.#lastPending,
+      rewritten: undefined,
     };
     this.#documents.set(name, changes);
     return changes;
@@ -63,18 +66,20 @@ export class HostKnowledge {
   pendingChanged(position: Position, writes: readonly Write[]): void {
     this.#lastPending = this.#nextBatch();
     for (const [name] of writes) {
-      this.#documents.get(name)?.pending.add(
-        position,
-        this.#lastPending,
-        this.#oldestTransaction(),
-      );
+      const changes = this.#documents.get(name);
+      if (!changes) continue;
+      changes.pending ??= new ChangeTimes(changes.earlierPending);
+      changes.pending.add(position, this.#lastPending, this.#oldestTransaction());
     }
   }
 
   rewritten(position: Position, writes: readonly Write[]): void {
     this.rewrites++;
     for (const [name] of writes) {
-      this.#documents.get(name)?.rewritten.add(position, this.rewrites, this.#oldestTransaction());
+      const changes = this.#documents.get(name);
+      if (!changes) continue;
+      changes.rewritten ??= new ChangeTimes();
+      changes.rewritten.add(position, this.rewrites, this.#oldestTransaction());
     }
   }
 
@@ -82,8 +87,9 @@ export class HostKnowledge {
   missedBy(seen: Seen, document: OptimisticDocument): "change" | "write" | undefined {
     const changes = this.#documents.get(document.name);
     if (
-      !changes || changes.pending.lastBefore(seen.position) > seen.batches ||
-      changes.rewritten.lastBefore(seen.position) > seen.rewrites
+      !changes ||
+      (changes.pending?.lastBefore(seen.position) ?? changes.earlierPending) > seen.batches ||
+      (changes.rewritten?.lastBefore(seen.position) ?? 0) > seen.rewrites
     ) {
       return "write";
     }

@@ -80,10 +80,8 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
       if (event.kind === "failed") this.#host.send(["failed", id, toErrorData(event.error)]);
       else if (event.kind === "changed") this.#host.send(["change", id, version, event.patch]);
       else if (event.kind === "loaded" && !document.error) {
-        const [kind, value] = [
-          document.borrowed ? "borrowed" : "document",
-          document.confirmed,
-        ] as const;
+        const kind = document.borrowed ? "borrowed" : "document";
+        const value = document.confirmed;
         this.#host.send(value === undefined ? [kind, id, version] : [kind, id, version, value]);
       } else return;
       this.knowledge.confirmedChanged(changes);

@@ -5,6 +5,7 @@ import { type Json, valueAt } from "../../protocol/json/json.ts";
 import { parseDocument } from "../../protocol/schema/parse.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
+import { Memos } from "../mirror/memos.ts";
 import type { CellAddress } from "../writes/cell_address.ts";
 import { type CellState, isStale, LOADING, stableState, unreadableState } from "./cell_state.ts";
 import { Snapshot } from "./snapshot.ts";
@@ -30,7 +31,7 @@ interface Parsed {
 
 /** A cell's state, which is the same object as last time unless it has changed. */
 export function stateAt(entry: DocumentEntry, address: CellAddress): State {
-  const memos = entry.memos ??= new WeakMap();
+  const memos = entry.memos ??= new Memos(entry);
   // All plain handles of a whole document have the same states, so they share them.
   const key = address.schema || address.path.length > 0 ? address : entry;
   const last = memos.get(key) as Reading | undefined;
@@ -45,7 +46,8 @@ function read(entry: DocumentEntry, address: CellAddress, last: Reading | undefi
   const unreadable = unreadableState(entry);
   if (unreadable) return settled(last, revision, unreadable);
   if (schema ? !copy.known : !copy.knows(path)) return settled(last, revision, LOADING);
-  const [stale, pending] = [isStale(entry), copy.pending];
+  const stale = isStale(entry);
+  const { pending } = copy;
 
   if (last?.isLazy && last.revision === revision) {
     const shown = last.state as State & { status: "ready" };

@@ -21,13 +21,15 @@ interface Wait<State> extends WaitOptions {
 /** A live value whose state follows from one entry of the mirror. Making one costs nothing until it is used. */
 export abstract class Handle<State, E extends Entry> implements Live<State> {
   readonly #core: Core;
+  /** Its entry, while a subscription is known to hold that. It saves a look-up at each change. */
+  #held: E | undefined;
 
   constructor(core: Core) {
     this.#core = core;
   }
 
   get state(): State {
-    const entry = this.entry();
+    const entry = this.#held ?? this.entry();
     if (entry.holds === 0) this.#core.mirror.idle.poll(entry);
     return this.stateOf(entry);
   }
@@ -47,7 +49,11 @@ export abstract class Handle<State, E extends Entry> implements Live<State> {
 
   /** Keeps the value current, and calls `check` when it may have changed. */
   protected listen(check: () => void): Stop {
-    return this.#core.mirror.hold(this.entry(), check);
+    const release = this.#core.mirror.hold(this.#held = this.entry(), check);
+    return () => {
+      this.#held = undefined;
+      release();
+    };
   }
 
   /** Keeps the value current until its state is final, and returns that state. */

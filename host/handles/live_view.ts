@@ -3,6 +3,7 @@ import { equal } from "../../protocol/json/diff.ts";
 import { deepFreeze, type Json } from "../../protocol/json/json.ts";
 import type { Live } from "../live/live.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
+import { Memos } from "../mirror/memos.ts";
 import { type CellState, isStale, LOADING, stableState, unreadableState } from "./cell_state.ts";
 import { DocumentHandle } from "./document_handle.ts";
 import type { GetOptions } from "./handle.ts";
@@ -29,7 +30,7 @@ export abstract class ViewHandle<T> extends DocumentHandle<T> implements LiveVie
   protected abstract shape(entry: DocumentEntry): [value: T, pending: boolean];
 
   protected stateOf(entry: DocumentEntry): CellState<T> {
-    const memos = entry.memos ??= new WeakMap();
+    const memos = entry.memos ??= new Memos(entry);
     const last = memos.get(this) as Memo<T> | undefined;
     const unshaped = unreadableState(entry) ?? (entry.copy.known ? undefined : LOADING);
     const state = stableState(last?.state, unshaped ?? this.#shaped(entry, last));

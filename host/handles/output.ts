@@ -7,6 +7,7 @@ import { LOADING, stableState, unreadableState } from "./cell_state.ts";
 import type { Core } from "../core/core.ts";
 import type { Live } from "../live/live.ts";
 import type { DerivedEntry } from "../mirror/entries.ts";
+import { Memos } from "../mirror/memos.ts";
 import { GET_OPTIONS, type GetOptions, Handle } from "./handle.ts";
 
 /**
@@ -59,7 +60,7 @@ export class OutputHandle<T> extends Handle<OutputState<T>, DerivedEntry> implem
 
   protected stateOf(entry: DerivedEntry): OutputState<T> {
     // All handles of one output have the same states, so they share them.
-    const memos = entry.memos ??= new WeakMap();
+    const memos = entry.memos ??= new Memos(entry);
     const last = memos.get(entry) as OutputState<T> | undefined;
     const state = stableState(last, nextState(entry, last?.status === "ready") as OutputState<T>);
     memos.set(entry, state);

@@ -11,6 +11,7 @@ import {
 } from "../../protocol/optimistic/local_documents.ts";
 import { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
 import type { Derivation, Phase, SpaceStatus } from "../../protocol/threads/worker_messages.ts";
+import type { Memos } from "./memos.ts";
 
 /** Something that the worker is keeping current for the host. */
 export abstract class Entry {
@@ -26,7 +27,7 @@ export abstract class Entry {
   /** Whether it is in the list of those whose listeners are yet to be told. */
   dirty = false;
   /** What handles have made of it, such as their last states. It is kept here so that a purge reaches it. */
-  memos: WeakMap<object, unknown> | undefined;
+  memos: Memos | undefined;
 
   constructor(space: MirrorSpace, key: string) {
     this.space = space;

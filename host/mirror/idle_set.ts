@@ -5,6 +5,7 @@ export class IdleSet<T> {
   readonly #evict: (item: T) => void;
   /** A set's iterator is live. Keeping one avoids walking over deleted slots at every eviction. */
   #oldest: Iterator<T> | undefined;
+  /** It is kept out of `#items`, since most items are put to use right after they are added. */
   #newest: T | undefined;
 
   constructor(max: number, evict: (item: T) => void) {
@@ -15,7 +16,8 @@ export class IdleSet<T> {
   add(item: T): void {
     if (item === this.#newest) return;
     this.delete(item);
-    this.#items.add(this.#newest = item);
+    if (this.#newest !== undefined) this.#items.add(this.#newest);
+    this.#newest = item;
     this.#trim();
   }
 
@@ -28,11 +30,11 @@ export class IdleSet<T> {
   delete(item: T): void {
     if (item === this.#newest) this.#newest = undefined;
     // An iterator that is not advanced would keep each of the set's old tables alive.
-    if (this.#items.delete(item)) this.#oldest = undefined;
+    else if (this.#items.size > 0 && this.#items.delete(item)) this.#oldest = undefined;
   }
 
   #trim(): void {
-    while (this.#items.size > this.#max) {
+    while (this.#items.size + (this.#newest === undefined ? 0 : 1) > this.#max) {
       const oldest: T = (this.#oldest ??= this.#items.values()).next().value;
       this.#items.delete(oldest);
       this.#evict(oldest);

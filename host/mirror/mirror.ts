@@ -175,7 +175,10 @@ export class Mirror {
 
   setStatus(space: MirrorSpace, status: SpaceStatus, error?: PosternError): void {
     const repeated = status === "denied" && space.status === "denied";
-    if (!repeated) [space.status, space.error] = [status, error];
+    if (!repeated) {
+      space.status = status;
+      space.error = error;
+    }
     if (isCrowdedOut(error)) this.idle.releasePolled();
     if (status === "denied" || this.#ending) space.documents.purge();
     // After a first denial the handles' states hold no content, and keep their identity.

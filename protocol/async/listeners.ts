@@ -18,19 +18,42 @@ function logThrown(error: unknown): void {
   console.error("Postern: a listener threw", error);
 }
 
-/** A set of callbacks. If one throws, the others are still called. */
+interface Link<Args extends unknown[]> {
+  /** Unset once it has been removed. It keeps its `next`, for an `emit` that has reached it. */
+  listener: ((...args: Args) => void) | undefined;
+  previous: Link<Args> | undefined;
+  next: Link<Args> | undefined;
+}
+
+/**
+ * Callbacks, in the order in which they were added. If one throws, the others are still called. They
+ * are a linked list, because each document has its own and a `Set` is much larger.
+ */
 export class Listeners<Args extends unknown[] = []> {
-  #entries: Set<{ readonly listener: (...args: Args) => void }> | undefined;
+  #first: Link<Args> | undefined;
+  #last: Link<Args> | undefined;
 
   add(listener: (...args: Args) => void): Stop {
-    const entry = { listener };
-    const entries = this.#entries ??= new Set();
-    entries.add(entry);
-    return () => void entries.delete(entry);
+    const link: Link<Args> = { listener, previous: this.#last, next: undefined };
+    if (this.#last) this.#last.next = link;
+    else this.#first = link;
+    this.#last = link;
+    return () => this.#remove(link);
   }
 
   emit(...args: Args): void {
-    if (!this.#entries) return;
-    for (const { listener } of this.#entries) callSafely(listener, ...args);
+    for (let link = this.#first; link; link = link.next) {
+      if (link.listener) callSafely(link.listener, ...args);
+    }
+  }
+
+  #remove(link: Link<Args>): void {
+    if (!link.listener) return;
+    const { previous, next } = link;
+    if (previous) previous.next = next;
+    else this.#first = next;
+    if (next) next.previous = previous;
+    else this.#last = previous;
+    link.listener = link.previous = undefined;
   }
 }

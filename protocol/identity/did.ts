@@ -5,7 +5,7 @@ import { MAX_DID_LENGTH } from "../errors/limits.ts";
 /** A decentralized identifier, which names a principal or a space. */
 export type DID = `did:${string}`;
 
-const DID_SYNTAX = /^did:[a-z0-9]+:(?:[\w.:-]|%[\dA-Fa-f]{2})+(?<!:)$/;
+const DID_SYNTAX = /^did:[a-z0-9]+:[\w.:-]*(?:%[\dA-Fa-f]{2}[\w.:-]*)*(?<!:)$/;
 
 const ED25519_DID = /^did:key:z6Mk[1-9A-HJ-NP-Za-km-z]{44}$/;
 
@@ -24,8 +24,8 @@ export function hasDIDSyntax(value: unknown): value is DID {
  * in the right letter case, since otherwise it names nobody.
  */
 export function isWellFormedDID(value: unknown): value is DID {
-  if (!hasDIDSyntax(value)) return false;
-  if (value.startsWith("did:key:")) return ED25519_DID.test(value);
+  if (typeof value === "string" && ED25519_DID.test(value)) return true;
+  if (!hasDIDSyntax(value) || value.startsWith("did:key:")) return false;
   return !value.startsWith("did:postern:") || LOGIN_DID.test(value) || INTERNAL_DID.test(value);
 }
 

@@ -11,13 +11,14 @@ interface PortHooks<Received> {
   receive(batch: Received[]): void;
   beforeFlush?(): void;
   /**
-   * Sends a long batch in parts of doubling size, so that the other thread can start on the first
+   * Sends a long batch in parts of growing size, so that the other thread can start on the first
    * part.
    */
   readonly inParts?: boolean;
 }
 
 const FIRST_PART = 48;
+const LARGEST_PART = 512;
 
 /**
  * Shares one port between Comlink and a stream of items, in the order in which they were sent. The
@@ -51,7 +52,7 @@ export class WorkerPort<Sent, Received> implements Endpoint {
     const size = this.#batch.push(item);
     if (size === 1) this.#flushSoon();
     if (size < this.#partSize || !this.#hooks.inParts) return;
-    this.#partSize *= 2;
+    this.#partSize = Math.min(2 * this.#partSize, LARGEST_PART);
     this.#flush();
   }
 

@@ -1,4 +1,3 @@
-import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DocumentEvent } from "../../protocol/optimistic/local_documents.ts";
@@ -43,9 +42,13 @@ export class ReplicaDocument extends OptimisticDocument implements Watcher {
     return this.#observers.length > 0;
   }
 
-  observe(observer: DocumentObserver): Stop {
-    this.#observers = [...this.#observers, observer];
-    return () => void (this.#observers = this.#observers.filter((other) => other !== observer));
+  observe(observer: DocumentObserver): void {
+    // A spread would leave room for 16 more, in each of many thousands of documents.
+    this.#observers = this.#observers.concat(observer);
+  }
+
+  unobserve(observer: DocumentObserver): void {
+    this.#observers = this.#observers.filter((other) => other !== observer);
   }
 
   emit(event: ReplicaEvent): void {

@@ -29,6 +29,8 @@ export class Watches {
   });
   readonly #space: Space;
   readonly #recent: RecentDocuments;
+  /** Whether the server has ever refused one of the watches. */
+  #hasFailed = false;
 
   constructor(space: Space, recent: RecentDocuments) {
     this.#space = space;
@@ -39,14 +41,14 @@ export class Watches {
     const { session } = this.#space;
     const document = this.documents.use(name);
     if (!document.observed) this.#recent.remove(document);
-    const stop = document.observe(observer);
+    document.observe(observer);
     if (document.watch === undefined) {
       document.watch = session.watch(document);
       // Wanting a document that was never asked for is an event on which to ask again.
       session.reopen();
     }
     return () => {
-      stop();
+      document.unobserve(observer);
       if (!document.observed && document.watch !== undefined && !this.#keep(document)) {
         this.#unwatch(document);
       }
@@ -55,6 +57,7 @@ export class Watches {
 
   /** Asks again for the documents that the server would not watch, or for one of them. */
   repeatFailed(only?: DocumentName): void {
+    if (!this.#hasFailed) return;
     for (const document of only ? [this.documents.find(only)] : this.documents.all()) {
       if (document?.error && document.watch !== undefined) this.#rewatch(document);
     }
@@ -107,6 +110,7 @@ export class Watches {
     if (this.#recent.remove(document)) return this.#unwatch(document);
     if (isCrowdedOut(error) && this.#recent.dropAll()) return this.#rewatch(document);
     document.error = error;
+    this.#hasFailed = true;
     this.documents.unload(document);
     document.emit({ kind: "failed", error });
   }
