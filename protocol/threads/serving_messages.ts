@@ -54,6 +54,12 @@ export interface ServingSettings {
   readonly park: number;
   /** How long one run of pattern code may take. */
   readonly handler: number;
+  /** The most that stays loaded after the events that needed it. */
+  readonly resident: {
+    readonly bytes: number;
+    readonly documents: number;
+    readonly queries: number;
+  };
 }
 
 /** Pattern code that was stopped for running too long. */

@@ -10,7 +10,7 @@ import type { Query } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { DocumentCell } from "../cells/cell.ts";
 import { withLinks } from "../cells/export_value.ts";
-import { currentOrigin, handlerFrame } from "../cells/frame.ts";
+import { currentFrame, currentOrigin, handlerFrame } from "../cells/frame.ts";
 import { checkStoredLinks } from "../cells/stored_links.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type LivePage, readPage } from "./page.ts";
@@ -78,14 +78,10 @@ export function collection<T>(
     },
     cell(item) {
       const id = itemDocumentId(prefix, item);
-      return new DocumentCell(runtime, {
-        space,
-        id,
-        scope,
-        name: prefix + item,
-        path: [],
-        schema: schema ?? null,
-      }) as never;
+      const address = { space, id, scope, name: prefix + item, path: [], schema: schema ?? null };
+      const frame = currentFrame();
+      if (frame?.kind === "handler") frame.run.expect(address);
+      return new DocumentCell(runtime, address) as never;
     },
     query: (query) => readPage({ space, collection: prefix, schema }, query) as LivePage<T>,
   };

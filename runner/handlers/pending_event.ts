@@ -1,13 +1,14 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { Commit, PieceEvent } from "../../protocol/document/commit.ts";
-import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { type DocumentName, isViewName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Anchors } from "../../protocol/transaction/index_tracker.ts";
 import { type RunResult, runSynchronously } from "../../protocol/transaction/run.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { inFrame } from "../cells/frame.ts";
-import { type EventMemory, HandlerRun } from "../transaction/handler_run.ts";
+import type { SpaceCopy } from "../documents/runner_storage.ts";
+import { type EventMemory, HandlerRun, trialMemory } from "../transaction/handler_run.ts";
 
 interface EventOptions<T> {
   readonly space: DID;
@@ -43,6 +44,13 @@ export type Run<T> = FinishedRun<T> | {
   readonly isForWrites: boolean;
 };
 
+/** A document that an event keeps loaded. */
+interface Load {
+  readonly replica: SpaceCopy;
+  readonly name: DocumentName;
+  readonly stop: Stop;
+}
+
 /** What lasts through all the runs of one event. */
 export class PendingEvent<T> implements EventMemory {
   /** The spaces other than its own that its last run looked at. */
@@ -54,9 +62,10 @@ export class PendingEvent<T> implements EventMemory {
   #seed: string | undefined;
   #anchors: Anchors | undefined;
   #hasWaited = false;
-  readonly #holds: Stop[] = [];
+  readonly #loads: Load[] = [];
   #seen: Set<string> | undefined;
-  #loads: Map<string, Promise<void>> | undefined;
+  /** The loads that the current run has asked for. */
+  #asked: Map<string, Promise<void>> | undefined;
   /** The steps in other spaces that have been started. */
   #started: Set<string> | undefined;
 
@@ -69,9 +78,9 @@ export class PendingEvent<T> implements EventMemory {
     }
   }
 
-  /** How many documents it is keeping loaded. */
-  get loaded(): number {
-    return this.#holds.length / 2;
+  /** The documents that it is keeping loaded. */
+  get loads(): readonly Omit<Load, "stop">[] {
+    return this.#loads;
   }
 
   /** A trial run is only to show its writes, and starts nothing but loads. */
@@ -84,7 +93,7 @@ export class PendingEvent<T> implements EventMemory {
     const kept = isTrial && this.#hasWaited ? new Map(this.#anchors) : undefined;
     let result = runSynchronously(() => inFrame(frame, body), "A handler");
     if (kept) this.#anchors = kept;
-    this.#loads = undefined;
+    this.#asked = undefined;
     this.#seed = run.seed;
     if (run.waits.length > 0) {
       this.#hasWaited = true;
@@ -112,8 +121,26 @@ export class PendingEvent<T> implements EventMemory {
     return { result, space, commit, others, unsettled, before };
   }
 
+  /**
+   * Runs `body` out of turn, only to start loading the documents of the event's own space that it
+   * reads. Returns those loads, if there are any.
+   */
+  loadAhead(body: () => unknown): Promise<unknown> | undefined {
+    const runtime = this.#runtime;
+    const { space: own, seed } = this.#options;
+    const loads: Promise<void>[] = [];
+    const memory = trialMemory((space, name) => {
+      if (space === own && name && !isViewName(name)) loads.push(this.load(space, name));
+    });
+    const run = new HandlerRun(runtime, memory, { seed, isTrial: true });
+    const frame = { kind: "handler", origin: { runtime, space: own }, run } as const;
+    runSynchronously(() => inFrame(frame, body), "A handler");
+    this.#asked = undefined;
+    return loads.length > 0 ? Promise.all(loads) : undefined;
+  }
+
   release(): void {
-    for (const stop of this.#holds) stop();
+    for (const { stop } of this.#loads.splice(0)) stop();
   }
 
   // What its runs use: see `EventMemory`.
@@ -130,9 +157,9 @@ export class PendingEvent<T> implements EventMemory {
   }
 
   load(space: DID, name: DocumentName): Promise<void> {
-    const loads = this.#loads ??= new Map<string, Promise<void>>();
+    const asked = this.#asked ??= new Map<string, Promise<void>>();
     const key = `${space} ${name}`;
-    if (loads.has(key)) return loads.get(key)!;
+    if (asked.has(key)) return asked.get(key)!;
     const replica = this.#runtime.storage.open(space);
     this.firstTime(key);
     replica.repeatFailedLoads(name);
@@ -142,8 +169,10 @@ export class PendingEvent<T> implements EventMemory {
       const isKnown = document.knownBefore(this.#options.position ?? Infinity);
       if (isKnown || document.error || replica.denial || replica.failure) resolve();
     };
-    this.#holds.push(replica.statusListeners.add(check), replica.observe(name, check));
-    loads.set(key, promise);
+    const stopStatus = replica.statusListeners.add(check);
+    const stopDocument = replica.observe(name, check);
+    this.#loads.push({ replica, name, stop: () => (stopStatus(), stopDocument()) });
+    asked.set(key, promise);
     return promise;
   }
 

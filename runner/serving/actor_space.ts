@@ -28,6 +28,7 @@ export class ActorSpace implements SpaceCopy {
   readonly #stops: Stop[];
   #withheld: PosternError | undefined;
   #admitted = true;
+  #isGuarded = false;
 
   constructor(replica: Replica, qualify: (name: DocumentName) => DocumentName) {
     this.#replica = replica;
@@ -67,6 +68,7 @@ export class ActorSpace implements SpaceCopy {
       changed(this.denial);
     };
     this.#admitted = false;
+    this.#isGuarded = true;
     this.#stops.push(replica.observe(name, check));
     check();
   }
@@ -86,6 +88,7 @@ export class ActorSpace implements SpaceCopy {
 
   observe(name: DocumentName, observer: DocumentObserver): Stop {
     if (this.#withheld) return () => {};
+    if (!this.#isGuarded) return this.#replica.observe(this.#qualify(name), observer);
     const stops = [
       this.#observers.add(observer),
       this.#replica.observe(this.#qualify(name), observer),

@@ -21,6 +21,7 @@ import type { ListLengths } from "../documents/list_lengths.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
 import { ActorSpace } from "./actor_space.ts";
 import type { Offences } from "./offences.ts";
+import type { ResidentDocuments } from "./resident_documents.ts";
 import type { TimeShare } from "./time_share.ts";
 
 /** What the runtimes of all actors share. */
@@ -35,6 +36,7 @@ export interface Shared {
   readonly time: TimeShare;
   readonly offences: Offences;
   readonly listLengths: ListLengths;
+  readonly resident: ResidentDocuments;
 }
 
 interface Acting {

@@ -26,11 +26,8 @@ const ranDifferently = () =>
     code: "gone",
   });
 
-/**
- * The most finished events whose documents stay loaded, and the most spaces that stay open between
- * events.
- */
-const MAX_KEPT = 1_000;
+/** The most spaces that stay open between events. */
+const MAX_SPACES = 1_000;
 
 /** Where the effects of events go, in order. */
 interface Outbox {
@@ -46,7 +43,6 @@ export class EventRunner {
   readonly #eventSpace: DID;
   readonly #outbox: Outbox;
   readonly #receipts: Receipts;
-  readonly #kept: PendingEvent<unknown>[] = [];
 
   constructor(shared: Shared, { actor, space: eventSpace }: Sender, outbox: Outbox) {
     const storage = new ActorStorage(shared, { actor, admittedTo: eventSpace, purpose: "events" });
@@ -63,7 +59,7 @@ export class EventRunner {
       space,
       seed,
       anchors,
-      body: () => this.perform(event, pending.changed),
+      body: () => this.perform(event, { changed: pending.changed }),
       commitElsewhere: (other, commit) => this.#receipts.changeAccess(event, other, commit),
     });
     const queued: QueuedEvent = {
@@ -73,6 +69,7 @@ export class EventRunner {
       preparations: [],
       conflicts: 0,
       alone: false,
+      documents: "unknown",
     };
     if (event.resent) {
       queued.preparations.push(() =>
@@ -94,13 +91,21 @@ export class EventRunner {
   }
 
   /** Makes an event's calls, and returns the result of the last. */
-  perform(event: HeldEvent, changed?: readonly DID[]): Json | undefined {
+  perform(
+    event: HeldEvent,
+    { changed, isAhead }: { changed?: readonly DID[]; isAhead?: boolean } = {},
+  ): Json | undefined {
     const { space, actor: { principal } } = event.sender;
     return event.calls.map(([piece, action]) => {
       const work = { space, piece, name: "handler" in action ? action.handler : "create" };
       const perform = () => this.runtime.pieces.perform(space, piece, action);
-      return this.#shared.time.runAs({ principal, work, event, changed }, perform);
+      return this.#shared.time.runAs({ principal, work, event, changed, isAhead }, perform);
     }).at(-1);
+  }
+
+  /** Starts loading what an event that is not next will read. Returns the wait for that, if any. */
+  loadAhead({ event, pending }: QueuedEvent): Promise<unknown> | undefined {
+    return pending.loadAhead(() => this.perform(event, { isAhead: true }));
   }
 
   /** Runs an event and sends its effects, or returns what to wait for before another attempt. */
@@ -116,11 +121,13 @@ export class EventRunner {
     }
     // Bounds the open spaces of a sender who is never idle, each of whose events may name more
     // spaces.
-    if (this.runtime.storage.size > MAX_KEPT && queued.pending.loaded === 0) {
+    if (this.runtime.storage.size > MAX_SPACES && !queued.hasRun) {
       this.#releaseDocuments();
     }
+    queued.hasRun = true;
     const run = queued.pending.runOnce();
     if ("wait" in run) return run.wait;
+    queued.alone = true;
     const stale = queued.pending.otherSpaces.filter((space) => !queued.fresh?.has(space));
     if (stale.length > 0) {
       queued.fresh = new Set([...queued.fresh ?? [], ...stale]);
@@ -167,7 +174,9 @@ export class EventRunner {
 
   /** Keeps a finished event's documents loaded, for the events after it. */
   keep(pending: PendingEvent<unknown>): void {
-    if (pending.loaded > 0 && this.#kept.push(pending) > MAX_KEPT) this.#kept.shift()!.release();
+    const { resident } = this.#shared;
+    for (const { replica, name } of pending.loads) resident.keep(this, replica, name);
+    pending.release();
   }
 
   close(): void {
@@ -176,7 +185,7 @@ export class EventRunner {
   }
 
   #releaseDocuments(): void {
-    for (const pending of this.#kept.splice(0)) pending.release();
+    this.#shared.resident.release(this);
     this.runtime.storage.close();
   }
 }

@@ -14,6 +14,7 @@ import type { Shared } from "./actor_storage.ts";
 import { Derivations } from "./derivations.ts";
 import { Mailbox } from "./mailbox.ts";
 import type { Suspect } from "./offences.ts";
+import { ResidentDocuments } from "./resident_documents.ts";
 import { TimeShare, type Watchdog } from "./time_share.ts";
 import type { Activity } from "../../protocol/threads/activity.ts";
 
@@ -78,8 +79,17 @@ export class Generation {
     );
     const stopped = (suspect?: Suspect) => this.#stopped(suspect);
     const time = new TimeShare({ clock, limit: settings.handler, watchdog, activity, stopped });
-    const listLengths = new ListLengths();
-    this.#shared = { eager, confirmed, settings, patterns, clock, time, offences, listLengths };
+    this.#shared = {
+      eager,
+      confirmed,
+      settings,
+      patterns,
+      clock,
+      time,
+      offences,
+      listLengths: new ListLengths(),
+      resident: new ResidentDocuments(settings.resident),
+    };
     this.derivations = new Derivations(this.#shared, this.#send);
   }
 

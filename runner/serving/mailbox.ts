@@ -7,9 +7,10 @@ import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/run.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Shared } from "./actor_storage.ts";
 import { EventRunner } from "./event_runner.ts";
-import { type Delivery, failureOf, type QueuedEvent } from "./queued_event.ts";
+import { type Delivery, failureOf, mayJoin, type QueuedEvent } from "./queued_event.ts";
 import { runTogether } from "./run_together.ts";
 
+/** The most events that share a commit, or whose documents load at one time. */
 const MAX_TOGETHER = 64;
 
 /**
@@ -69,7 +70,7 @@ export class Mailbox {
   }
 
   #pumpSoon(): void {
-    if (this.#canRun || this.#releaseTurn) this.#requestJob();
+    if (this.#canRun || this.#releaseTurn || this.#nextToLoad()) this.#requestJob();
   }
 
   /** Runs events until the slice of time is over, but at least one. */
@@ -80,7 +81,33 @@ export class Mailbox {
     }
     this.#releaseTurn?.();
     this.#releaseTurn = undefined;
+    for (let next; !this.#shared.time.isSliceOver && (next = this.#nextToLoad());) {
+      this.#loadAhead(next);
+    }
     this.#pumpSoon();
+  }
+
+  /**
+   * While the first event waits for documents, the next event whose own have yet to be looked for. So
+   * the events of a queue wait for the server together, and not one after another.
+   */
+  #nextToLoad(): QueuedEvent | undefined {
+    const first = this.#waiting.peek();
+    if (first?.documents !== "loading" || first.alone || !this.#blocked) return undefined;
+    if (this.#shared.offences.isKnown(first.event.sender.actor.principal)) return undefined;
+    for (let i = 1, next; i < MAX_TOGETHER && (next = this.#waiting.peek(i)); i++) {
+      if (!next.alone && (next.documents === "unknown" || next.documents === "missing")) {
+        return next;
+      }
+    }
+  }
+
+  #loadAhead(queued: QueuedEvent): void {
+    const loading = this.#runner.loadAhead(queued);
+    queued.documents = loading ? "loading" : "present";
+    loading?.then(() => {
+      if (queued !== this.#waiting.peek()) queued.documents = "unknown";
+    });
   }
 
   #runNext(): void {
@@ -88,10 +115,13 @@ export class Mailbox {
     const wait = this.#runner.attempt(queued);
     if (!wait) return void this.#waiting.shift();
     this.#blocked = true;
+    queued.documents = "loading";
     wait.catch((error) => {
+      queued.alone = true;
       if (!(error instanceof ConflictError)) queued.answer = failureOf(queued, error);
     }).then(() => {
       this.#blocked = false;
+      queued.documents = "unknown";
       this.#pumpSoon();
     });
   }
@@ -103,19 +133,24 @@ export class Mailbox {
     const { delivery, event } = this.#waiting.peek()!;
     if (offences.refusalOf(event)) return false;
     for (let next; batch.length < MAX_TOGETHER && (next = this.#waiting.peek(batch.length));) {
-      if (next.alone || next.delivery !== delivery || delivery.over) break;
+      if (!mayJoin(next) || next.delivery !== delivery || delivery.over) break;
       batch.push(next);
     }
-    const together = batch.length > 1 &&
-      runTogether(this.#runner.runtime, batch.map(({ event }) => event), {
-        perform: (event) => this.#runner.perform(event),
-        isTimeUp: () => time.isSliceOver,
-      });
-    if (together) batch.length = together.results.length;
-    // An event gets one try in a batch. If it has to run again, it runs alone.
-    for (const queued of batch) queued.alone = true;
-    if (!together) return batch.length > 1;
+    if (batch.length < 2) return false;
+    const together = runTogether(this.#runner.runtime, batch.map(({ event }) => event), {
+      perform: (event) => this.#runner.perform(event),
+      isTimeUp: () => time.isSliceOver,
+    });
+    if ("at" in together) {
+      const { at, isCold } = together;
+      if (isCold) batch[at!].documents = "missing";
+      else for (const queued of at === undefined ? batch : [batch[at]]) queued.alone = true;
+      return true;
+    }
+    batch.length = together.results.length;
     const [first, ...followers] = together.results.map((result) => ({ result }));
+    // If the commit fails, each of its events runs again alone.
+    for (const queued of batch) queued.alone = true;
     batch.forEach(() => this.#waiting.shift());
     this.#commit(batch, {
       ...together.commit,
@@ -125,7 +160,7 @@ export class Mailbox {
   }
 
   #commit(batch: readonly QueuedEvent[], commit: Commit): void {
-    const [{ delivery, pending }] = batch;
+    const [{ delivery }] = batch;
     this.#inFlight++;
     this.#runner.runtime.storage.commit(this.#eventSpace, commit).then(
       () => undefined,
@@ -134,7 +169,7 @@ export class Mailbox {
       if (error?.code === "gone") delivery.over = true;
       if (error instanceof ConflictError || (error && batch.length > 1)) {
         this.#toRerun.push(...batch);
-      } else this.#runner.keep(pending);
+      } else for (const { pending } of batch) this.#runner.keep(pending);
       if (--this.#inFlight === 0) this.#allAnswered();
     });
   }

@@ -9,7 +9,12 @@ import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
 export type Suspect =
   & { readonly principal: DID; readonly work: Work }
   & (
-    | { readonly event: HeldEvent; readonly changed?: readonly DID[] }
+    | {
+      readonly event: HeldEvent;
+      readonly changed?: readonly DID[];
+      /** Set if the event runs out of turn, only to find the documents that it reads. */
+      readonly isAhead?: boolean;
+    }
     | { readonly demand: number }
   );
 
@@ -62,7 +67,10 @@ export class Offences {
       message: `The server stopped ${quote(work.name)} of the piece ${quote(work.piece)}, ` +
         `which ran for more than timing.handler (${this.#limit} ms)`,
     };
-    if ("event" in suspect) {
+    if ("event" in suspect && suspect.isAhead) {
+      // The event ran without the effects of those before it, so its own run may well return.
+      this.#remember(principal);
+    } else if ("event" in suspect) {
       const { event, changed } = suspect;
       this.#count(principal, "this principal's calls", work).events
         .set(eventKey(event), afterChanging(error, changed));
@@ -72,6 +80,11 @@ export class Offences {
       this.#count(output, "this output", work);
     }
     return error;
+  }
+
+  /** Whether a call of this principal's was stopped lately. None of theirs then runs out of turn. */
+  isKnown(principal: DID): boolean {
+    return this.#offenders.has(principal);
   }
 
   /** Why an event must not run, if it was stopped before or its sender is backed off. */
@@ -87,11 +100,16 @@ export class Offences {
       .find(Boolean);
   }
 
-  #count(key: string, what: string, work: Work): Offender {
+  #remember(key: string): Offender {
     const offender: Offender = this.#offenders.get(key) ?? { stops: 0, events: new Map() };
     this.#offenders.set(key, offender);
     offender.forget?.cancel();
     offender.forget = this.#after(MEMORY, () => this.#offenders.delete(key));
+    return offender;
+  }
+
+  #count(key: string, what: string, work: Work): Offender {
+    const offender = this.#remember(key);
     if (++offender.stops === 1) return offender;
     const length = Math.min(2 ** (offender.stops - 1), LONGEST_PENALTY);
     const { promise: over, resolve } = Promise.withResolvers<void>();

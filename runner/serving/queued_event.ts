@@ -34,10 +34,17 @@ export interface QueuedEvent {
   /** Whether an earlier run set out to change another space's access. */
   mayHaveChangedAccess?: boolean;
   conflicts: number;
+  /** Whether the event has had a run of its own, in its turn. */
+  hasRun?: boolean;
   /** The other spaces whose copies are at least as new as the event. */
   fresh?: Set<DID>;
   /** Whether the event must have a commit to itself. */
   alone: boolean;
+  /**
+   * What is known of the documents that the event reads. They are `"unknown"` until a trial has
+   * found some `"missing"`, and again after those have loaded, since they may lead to more.
+   */
+  documents: "unknown" | "missing" | "loading" | "present";
 }
 
 export const inDoubt = (error: PosternError): Answer => ({
@@ -45,3 +52,8 @@ export const inDoubt = (error: PosternError): Answer => ({
 });
 export const failureOf = ({ intended }: QueuedEvent, error: PosternError): Answer =>
   intended ? inDoubt(error) : { error: toErrorData(error) };
+
+/** Whether an event may be tried in one transaction with others. */
+export function mayJoin({ alone, documents, pending }: QueuedEvent): boolean {
+  return !alone && !pending.changed && documents !== "missing" && documents !== "loading";
+}

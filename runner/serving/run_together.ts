@@ -4,7 +4,7 @@ import type { Json } from "../../protocol/json/json.ts";
 import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
 import { runSynchronously } from "../../protocol/transaction/run.ts";
 import { inFrame } from "../cells/frame.ts";
-import { HandlerRun } from "../transaction/handler_run.ts";
+import { HandlerRun, trialMemory } from "../transaction/handler_run.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** The outcome of several events that ran as one transaction. */
@@ -14,9 +14,17 @@ interface Together {
   readonly results: readonly (Json | undefined)[];
 }
 
+/** Why several events could not run as one transaction. */
+interface Obstacle {
+  /** The index of the event that can't take part, or `undefined` if it may be any of them. */
+  readonly at: number | undefined;
+  /** Whether that event lacks a document, and may take part once it has loaded. */
+  readonly isCold: boolean;
+}
+
 /**
  * Runs one sender's events in one transaction, which costs much less than one transaction each.
- * Returns `undefined` unless the effect is sure to be the same: each event must succeed at once, in
+ * Returns an obstacle unless the effect is sure to be the same: each event must succeed at once, in
  * its own space, without a change of access, and without a query, which would not see what the
  * other events wrote.
  */
@@ -24,34 +32,35 @@ export function runTogether(
   runtime: Runtime,
   events: readonly HeldEvent[],
   { perform, isTimeUp }: { perform(event: HeldEvent): Json | undefined; isTimeUp(): boolean },
-): Together | undefined {
+): Together | Obstacle {
   const { space } = events[0].sender;
-  let isSimple = true;
-  const giveUp = () => (isSimple = false, Promise.resolve());
-  const memory = {
-    load: giveUp,
-    noteChange: giveUp,
-    firstTime: () => isSimple = false,
-    anchors: () => new Map(),
-  };
+  let [isSimple, isCold] = [true, false];
+  const memory = trialMemory((other, name) => {
+    if (other === space && !isViewName(name!)) isCold = true;
+    else isSimple = false;
+  });
   const run = new HandlerRun(runtime, memory, { isTrial: true });
+  const builder = run.builderOf(space);
   const results: (Json | undefined)[] = [];
   const outcome = runSynchronously(
     () =>
       inFrame({ kind: "handler", origin: { runtime, space }, run }, () => {
         for (const event of events) {
           run.nextEvent(event.seed);
-          results.push(perform(event));
-          isSimple &&= !run.unresolved && run.seeds.size === 0 && run.builders.size <= 1;
-          if (!isSimple || isTimeUp()) return;
+          const result = perform(event);
+          isSimple &&= !run.unresolved && run.seeds.size === 0 && run.builders.size === 1 &&
+            builder.access.length === 0;
+          if (!isSimple || isCold) return;
+          results.push(result);
+          if (isTimeUp()) return;
         }
       }),
     "A handler",
   );
-  const { commit } = run.builderOf(space);
-  if (
-    !isSimple || "thrown" in outcome || commit.access ||
-    commit.reads?.some(([name]) => isViewName(name))
-  ) return undefined;
+  if (!isSimple || isCold || "thrown" in outcome) {
+    return { at: results.length, isCold: isCold && isSimple };
+  }
+  const { commit } = builder;
+  if (commit.reads?.some(([name]) => isViewName(name))) return { at: undefined, isCold: false };
   return { commit, results };
 }

@@ -32,6 +32,21 @@ export interface EventMemory {
   anchors(): Anchors;
 }
 
+const SETTLED = Promise.resolve();
+
+/**
+ * The memory of a trial that leaves no trace on its events. `lacks` hears of each document that the
+ * trial finds missing, and with no `name` of anything else that only a real run can do.
+ */
+export function trialMemory(lacks: (space?: DID, name?: DocumentName) => void): EventMemory {
+  return {
+    load: (space, name) => (lacks(space, name), SETTLED),
+    noteChange: () => lacks(),
+    firstTime: () => (lacks(), false),
+    anchors: () => new Map(),
+  };
+}
+
 interface RunOptions {
   readonly seed?: string;
   readonly position?: Position;
@@ -39,6 +54,9 @@ interface RunOptions {
 }
 
 const BUSY = Symbol();
+
+/** The most documents that a run loads only because it has made cells for them. */
+const MAX_EXPECTED = 64;
 
 /** One run of a handler: what it has read and written so far, and what it found missing. */
 export class HandlerRun implements Reader {
@@ -73,6 +91,7 @@ export class HandlerRun implements Reader {
   readonly #clock: Clock;
   readonly #position: Position | undefined;
   #derived: Map<object, unknown> | undefined;
+  readonly #expected: { readonly space: DID; readonly name: DocumentName }[] = [];
 
   constructor(
     { storage, clock }: { storage: RunnerStorage; clock: Clock },
@@ -98,6 +117,12 @@ export class HandlerRun implements Reader {
   nextEvent(seed: string | undefined): void {
     this.seed = seed;
     this.#ids = 0;
+    this.#expected.length = 0;
+  }
+
+  /** Notes a document that the run is likely to read. If the run has to wait, that one loads meanwhile. */
+  expect(address: { readonly space: DID; readonly name: DocumentName }): void {
+    if (this.#expected.length < MAX_EXPECTED) this.#expected.push(address);
   }
 
   /**
@@ -183,7 +208,10 @@ export class HandlerRun implements Reader {
     const loading = this.event.load(space, name);
     // An open query may hold the document, in which case the load has borrowed it already.
     const borrowed = copyIn(this.#storage.find(space), name, this.#position);
-    if (!borrowed) this.waits.push(loading);
-    return borrowed;
+    if (borrowed) return borrowed;
+    this.waits.push(loading);
+    for (const { space, name } of this.#expected.splice(0)) {
+      if (!this.#storage.find(space)?.find(name)?.known) this.event.load(space, name);
+    }
   }
 }

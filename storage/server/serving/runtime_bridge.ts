@@ -111,11 +111,24 @@ export class RuntimeBridge {
   }
 
   #startAfresh(): void {
-    const { mode, serviceDids, timing: { park, handler } } = this.#context.settings;
+    const { settings } = this.#context;
+    const { mode, serviceDids, timing: { park, handler } } = settings;
     const enforces = mode === "enforce";
+    // The rest of the runtime's watches are for the events under way, and for outputs.
+    const resident = {
+      bytes: Math.floor(Math.min(settings.cacheBytes / 3, settings.heapShare)),
+      documents: Math.floor(settings.limits.watchesPerConnection / 2),
+      queries: Math.floor(settings.limits.queriesPerConnection / 4),
+    };
     for (const link of this.#links.values()) link.close();
     this.#lastSender = undefined;
-    this.#port.send(["start", { enforces, serviceDids: [...serviceDids], park, handler }]);
+    this.#port.send(["start", {
+      enforces,
+      serviceDids: [...serviceDids],
+      park,
+      handler,
+      resident,
+    }]);
   }
 
   #dispatch(sender: Sender, { n, era, event }: CommitMessage): void {
