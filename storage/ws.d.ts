@@ -7,7 +7,7 @@ export class WebSocket {
   onmessage: (event: { data: unknown }) => void;
   onerror: (event: { message?: string }) => void;
   onclose: (event: { code: number }) => void;
-  on(event: "message", listener: (data: { toString(): string }, isBinary: boolean) => void): void;
+  on(event: "message", listener: (data: Uint8Array, isBinary: boolean) => void): void;
   on(event: "error", listener: (error: Error) => void): void;
   on(event: "close", listener: () => void): void;
   send(text: string, written?: () => void): void;

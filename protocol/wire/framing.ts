@@ -38,6 +38,13 @@ export function* chunksOf(parts: readonly string[]): Generator<string, void, voi
   yield isFirst ? chunk : LAST + chunk;
 }
 
+/** One frame with the messages of two chunks, if both are whole frames with some, and `max` allows. */
+export function joinFrames(first: string, second: string, max: number): string | undefined {
+  const fits = first.length + second.length <= max && first.startsWith("[{") &&
+    second.startsWith("[{");
+  return fits ? `${first.slice(0, -1)},${second.slice(1)}` : undefined;
+}
+
 /** The text that a chunk adds to its frame. */
 export function contentOf(chunk: string): string {
   return chunk[0] === MORE || chunk[0] === LAST ? chunk.slice(1) : chunk;

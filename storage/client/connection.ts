@@ -9,7 +9,7 @@ import {
   ProtocolError,
 } from "../../protocol/errors/errors.ts";
 import { dataModelMismatch, type Flags } from "../../protocol/wire/flags.ts";
-import { FrameReader, sendFrame } from "../../protocol/wire/framing.ts";
+import { FrameReader, joinFrames, sendFrame } from "../../protocol/wire/framing.ts";
 import { parseServerFrame } from "../../protocol/wire/server_frame.ts";
 import type { Greeting, ServerMessage } from "../../protocol/wire/server_messages.ts";
 import type { Socket, Transport } from "./transport.ts";
@@ -19,6 +19,9 @@ import type { Socket, Transport } from "./transport.ts";
  * failure.
  */
 export type ConnectionMessage = Exclude<ServerMessage, { type: "connection/failed" }>;
+
+/** The longest that two frames are joined to. A server takes twice this before a key has signed in. */
+const JOINED_FRAME = 32_768;
 
 export interface ConnectionOptions {
   readonly transport: Transport;
@@ -37,6 +40,8 @@ export class Connection {
   readonly #socket: Socket;
   readonly #reader = new FrameReader();
   #heartbeat: Heartbeat;
+  /** A chunk that waits for the next, during `sendWith`. */
+  #held: string | undefined;
   #closed = false;
   #saidHello = false;
   #sentSinceBeat = false;
@@ -55,15 +60,23 @@ export class Connection {
   }
 
   send(chunk: string): void {
-    this.#sentSinceBeat = true;
-    if (!this.#closed) this.#socket.send(chunk);
+    const held = this.#held;
+    if (held === undefined) return this.#write(chunk);
+    this.#held = undefined;
+    const joined = joinFrames(held, chunk, JOINED_FRAME);
+    if (joined === undefined) this.#write(held);
+    this.#write(joined ?? chunk);
   }
 
   sendNow(messages: readonly ClientMessage[]): void {
-    // Our `hello` travels with whatever is sent first.
-    if (!this.#saidHello) messages = [{ type: "hello", flags: this.#options.flags }, ...messages];
-    this.#saidHello = true;
-    sendFrame(this, messages.map((message) => JSON.stringify(message)));
+    sendFrame(this, this.#encode(messages));
+  }
+
+  /** Sends `messages` and then what `sendMore` sends, in one frame if they are short. */
+  sendWith(messages: readonly ClientMessage[], sendMore: () => void): void {
+    sendFrame({ send: (chunk) => (this.#release(), this.#held = chunk) }, this.#encode(messages));
+    sendMore();
+    this.#release();
   }
 
   fail(error: PosternError): void {
@@ -77,6 +90,24 @@ export class Connection {
     this.#closed = true;
     this.#heartbeat.stop();
     this.#socket.close();
+  }
+
+  #encode(messages: readonly ClientMessage[]): string[] {
+    // Our `hello` travels with whatever is sent first.
+    if (!this.#saidHello) messages = [{ type: "hello", flags: this.#options.flags }, ...messages];
+    this.#saidHello = true;
+    return messages.map((message) => JSON.stringify(message));
+  }
+
+  #release(): void {
+    const held = this.#held;
+    this.#held = undefined;
+    if (held !== undefined) this.#write(held);
+  }
+
+  #write(chunk: string): void {
+    this.#sentSinceBeat = true;
+    if (!this.#closed) this.#socket.send(chunk);
   }
 
   #receive(chunk: string): void {

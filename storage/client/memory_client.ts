@@ -271,11 +271,12 @@ export class MemoryClient implements SessionHost {
     const audience = this.#options.audience ?? connection.greeting!.audience;
     const { host = IN_PROCESS } = this.#options.transport;
     this.#keys.answer({ audience, challenge, host }, (messages) => {
-      connection.sendNow(messages);
-      if (this.#keys.needsChallenge) connection.sendNow([{ type: "connection.challenge" }]);
-      if (!this.#sender.ready) this.#barriers.want();
-      this.#sender.ready = connection;
-      this.#sender.flush();
+      connection.sendWith(messages, () => {
+        if (this.#keys.needsChallenge) connection.sendNow([{ type: "connection.challenge" }]);
+        if (!this.#sender.ready) this.#barriers.want();
+        this.#sender.ready = connection;
+        this.#sender.flush();
+      });
     }).catch((error) => {
       const message = `Can't sign in: ${messageOf(error)}`;
       connection.fail(new ConnectionError(message, { code: "signer", retriable: true }));

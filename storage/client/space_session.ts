@@ -18,12 +18,15 @@ import type { SessionConsumer, SessionHost, Watcher } from "./session_host.ts";
 type Update = OutcomeMessage | WatchMessage;
 
 /**
- * An open that has been sent. Its updates are held back, and applied together once all have
- * arrived.
+ * An open that has been sent. A reopen's updates are held back, and applied together once all have
+ * arrived. A first open has no old copies and no replays, so it is live from its first document on.
  */
 export interface Opening {
   readonly state: "opening";
   readonly session: SpaceSession;
+  readonly isFirst: boolean;
+  /** Whether its updates are applied as they come. */
+  isLive: boolean;
   updates: Update[] | undefined;
   /**
    * Whether an admission notice came during the open, in which case a refusal may be older than the
@@ -41,6 +44,10 @@ type State =
 
 const QUEUED: State = { state: "queued" };
 const OPEN: State = { state: "open" };
+
+function isLive(state: State): boolean {
+  return state === OPEN || (state.state === "opening" && state.isLive);
+}
 
 export interface SessionOptions {
   readonly space: DID;
@@ -199,29 +206,41 @@ export class SpaceSession {
       return void this.end(new ProtocolError(message, { code: "sessionHoldings" }));
     }
     const { outgoing, retentionPeriod } = this.#host;
+    const isFirst = this.batch === 0;
     this.batch = batch;
     outgoing.open(this.signer.did, [this.handle, this.space]);
     for (const [id, watcher] of this.#watches) this.#sendWatch(id, watcher);
     this.#commits.send(retentionPeriod, outgoing);
-    return this.#state = { state: "opening", session: this, updates: undefined, noticed: false };
+    return this.#state = {
+      state: "opening",
+      session: this,
+      isFirst,
+      isLive: false,
+      updates: undefined,
+      noticed: false,
+    };
   }
 
   /** The server has answered everything that was sent with `opening`, and did not refuse it. */
   caughtUp(opening: Opening): void {
     if (this.#state !== opening) return;
-    for (const update of opening.updates ?? []) this.#apply(update);
-    this.#hasBeenOpen = true;
-    this.termination = undefined;
+    this.#admitted(opening);
     this.#enter(OPEN);
     this.#announce(undefined);
-    this.#consumer.liveChanged?.(true);
+    if (!opening.isLive) this.#consumer.liveChanged?.(true);
     if (this.#wasReset) this.#consumer.reset?.();
     this.#wasReset = false;
   }
 
   receive(update: Update): void {
-    if (this.#state === OPEN) this.#apply(update);
-    else if (this.#state.state === "opening") (this.#state.updates ??= []).push(update);
+    const state = this.#state;
+    if (isLive(state)) return this.#apply(update);
+    if (state.state !== "opening") return;
+    (state.updates ??= []).push(update);
+    if (!state.isFirst || update.type !== "watch/document") return;
+    this.#admitted(state);
+    state.isLive = true;
+    this.#consumer.liveChanged?.(true);
   }
 
   turnGranted(): void {
@@ -270,7 +289,8 @@ export class SpaceSession {
 
   /** The server has not admitted the session. */
   refused(error: PosternError): void {
-    if (this.#state.state === "opening" && !this.#state.updates?.length) this.#commits.withdraw();
+    const state = this.#state;
+    if (state.state === "opening" && !state.isLive && !state.updates) this.#commits.withdraw();
     this.revoked(error);
   }
 
@@ -312,6 +332,13 @@ export class SpaceSession {
     this.#consumer.commitsFailed?.(error);
   }
 
+  #admitted(opening: Opening): void {
+    if (opening.updates) { for (const update of opening.updates) this.#apply(update); }
+    opening.updates = undefined;
+    this.#hasBeenOpen = true;
+    this.termination = undefined;
+  }
+
   #apply(update: Update): void {
     if ("watch" in update) this.#watches.get(update.watch)?.receive(update);
     else this.#commits.answer(update);
@@ -346,7 +373,7 @@ export class SpaceSession {
     const was = this.#state;
     this.#state = state;
     if (was.state === "held") was.retry.cancel();
-    if (was !== OPEN) return;
+    if (!isLive(was) || state === OPEN) return;
     this.turnGranted();
     this.#consumer.liveChanged?.(false);
   }

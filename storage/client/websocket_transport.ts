@@ -1,6 +1,7 @@
 // @ts-types="../ws.d.ts"
 import NodeWebSocket from "ws";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
+import { messageText } from "../../protocol/wire/message_text.ts";
 import type { Transport } from "./transport.ts";
 import { hostOf } from "../../protocol/identity/host.ts";
 
@@ -28,7 +29,8 @@ export function webSocketTransport(url: string): Transport {
           code: "unreachable",
           retriable: true,
         }));
-      socket.onmessage = ({ data }) => events.message(String(data));
+      if (inDeno) socket.on("message", (data) => events.message(messageText(data)));
+      else socket.onmessage = ({ data }) => events.message(String(data));
       socket.onerror = ({ message }) => closed(message ?? "the WebSocket failed");
       socket.onclose = ({ code }) => closed(`the WebSocket closed with code ${code}`);
       return {

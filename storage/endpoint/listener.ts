@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
 import { ConnectionError, ProtocolError } from "../../protocol/errors/errors.ts";
 import { CHUNK_SIZE } from "../../protocol/wire/framing.ts";
+import { messageText } from "../../protocol/wire/message_text.ts";
 import { MAX_TOKEN_LENGTH } from "../../protocol/errors/limits.ts";
 import type { Receiver, ServerSocket } from "./outbox.ts";
 import { systemClock } from "../../protocol/async/clock.ts";
@@ -79,10 +80,13 @@ export async function listen(
     });
     const pacing = { pacer: new Pacer(), shares: new ReadShares(systemClock) };
     http.on("upgrade", (incoming, stream, head) => {
+      // The answer to the upgrade and the greeting leave in one write.
+      stream.cork();
       upgrader.handleUpgrade(incoming, stream, head, (socket) => {
         const ours = new WsSocket(socket, pacing);
         keep(open, ours.attach(sockets.accept(ours, incoming)));
       });
+      queueMicrotask(() => stream.uncork());
     });
   }
   await new Promise<void>((resolve, reject) => {
@@ -132,7 +136,7 @@ class WsSocket implements ServerSocket {
   async attach(receiver: Receiver): Promise<void> {
     this.#receiver = receiver;
     this.#socket.on("message", (data, isBinary) => {
-      if (!isBinary) this.#reader.arrived(data.toString());
+      if (!isBinary) this.#reader.arrived(messageText(data));
       else receiver.fail(new ProtocolError("Frames must be text", { code: "malformed" }));
     });
     // `ws` has already closed the socket with the code that names the fault.

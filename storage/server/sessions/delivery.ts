@@ -11,6 +11,10 @@ import type { Loan } from "../rounds/large_documents.ts";
 /** What one round sends for one principal and for all of them, though always at least one document. */
 const PRINCIPAL_BYTES = 512 * 1024;
 const ROUND_BYTES = 2 ** 20;
+/** Documents leave in frames of about this size, which need no chunks and can be read as they come. */
+const FRAME_BYTES = 96 * 1024;
+/** About what a message adds to its document. */
+const MESSAGE_BYTES = 72;
 /** A client is sent no more while so many bytes are on their way to it. */
 const BACKLOG = 2 * 2 ** 20;
 /** Watches that one round looks at for one principal: at most, and after it has run out of bytes. */
@@ -94,7 +98,13 @@ export class Delivery implements Lane {
       logStoreFailure(this.#context, error);
     }
     for (const { debt, documents, large } of slices) {
-      for (const document of documents) deliver(debt.watches.shift()!, document);
+      let unsent = 0;
+      for (const document of documents) {
+        unsent += deliver(debt.watches.shift()!, document);
+        if (unsent < FRAME_BYTES) continue;
+        debt.peer.outbox.flush();
+        unsent = 0;
+      }
       if (this.#debts.get(debt.peer) !== debt) continue;
       endLoan(debt);
       this.#ready.delete(debt);
@@ -188,25 +198,26 @@ function isHeld({ holding, session }: Watch, { version }: Document): boolean {
   return version !== undefined && holding === version && (version !== ABSENT || !session.watermark);
 }
 
-function deliver(watch: Watch, document: Document | undefined): void {
+/** Returns about how many bytes it has sent. */
+function deliver(watch: Watch, document: Document | undefined): number {
   const { session } = watch;
-  const { barriers } = session.peer;
+  const { barriers, cache } = session.peer;
+  let bytes = 0;
   // A session that ended while the store was read has no watches left.
   if (document && session.watches.has(watch)) {
     const held = isHeld(watch, document);
     if (held || document.loaded) {
       if (!held) {
-        sendDocument(
-          watch,
-          document.version!,
-          document.version === ABSENT ? undefined : document.text,
-        );
+        const version = document.version!;
+        sendDocument(watch, version, version === ABSENT ? undefined : document.text);
+        bytes = MESSAGE_BYTES + document.size;
+        // Its text may have just been made.
+        cache.touch(document);
       }
-      // Its text may have just been made.
-      if (!held) session.peer.cache.touch(document);
       watch.document = document;
       document.watchers.add(watch);
     } else session.refuse(STORE_UNAVAILABLE);
   }
   barriers.finish(watch.ticket);
+  return bytes;
 }
