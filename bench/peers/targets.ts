@@ -74,6 +74,12 @@ export const TARGETS: readonly Target[] = [
   ),
   atMost("Memory for each connection", 50, value("connections"), " KB"),
   atMost("Peak memory for four times the store", 1.25, over("store40", "store10")),
-  atMost("Page bundle", 15, value("page"), " KB"),
-  atMost("Worker bundle", 60, value("worker"), " KB"),
+  atMost("First load of a page that uses cells", 15, value("page"), " KB"),
+  atMost("The worker's whole bundle", 45, value("worker"), " KB"),
+  atMost("First value in Deno, against an empty worker", 1.5, over("start", "startFloor")),
+  atMost(
+    "First value in Chromium, against an empty worker",
+    1.5,
+    over("startPage", "startPageFloor"),
+  ),
 ];

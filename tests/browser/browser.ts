@@ -1,19 +1,8 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import { servePage } from "../../examples/rooms/serve_page.ts";
 import { serve, type ServeOptions } from "../../host/server/mod.ts";
 import { tempFolder } from "../support/process.ts";
-
-function findChromium(): string {
-  const onPath = Deno.env.get("PATH")!.split(delimiter)
-    .flatMap((folder) =>
-      ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name))
-    );
-  const path = Deno.env.get("CHROMIUM") ?? onPath.find(existsSync);
-  if (!path) throw new Error("Chromium was not found: put it on PATH, or set CHROMIUM to its path");
-  return path;
-}
+import { findChromium } from "./find_chromium.ts";
 
 /** Playwright's own timers and sockets outlive a test. */
 export const UNSANITIZED = { sanitizeOps: false, sanitizeResources: false };

@@ -1,4 +1,3 @@
-import { deadline } from "@std/async";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../../", import.meta.url));
@@ -43,7 +42,8 @@ export async function serverProcess(args: string[], denoFlags: string[] = []) {
     return status;
   };
   const reader = child.stdout.getReader();
-  const { value } = await deadline(reader.read(), 60_000).catch(() => ({ value: undefined }));
+  const patience = setTimeout(() => reader.cancel(), 60_000);
+  const { value } = await reader.read().finally(() => clearTimeout(patience));
   await reader.cancel();
   const url = new TextDecoder().decode(value).match(/http:\S+/)?.[0];
   if (!url) throw new Error(`The server did not start: ${JSON.stringify(await stop())}`);

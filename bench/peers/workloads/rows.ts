@@ -1,4 +1,4 @@
-import { bundle } from "./bundles.ts";
+import * as bundles from "./bundles.ts";
 import * as floors from "./floors.ts";
 import { firstNine, sample } from "./measure.ts";
 import * as own from "./own.ts";
@@ -124,8 +124,13 @@ export const ROWS: Record<string, Row> = {
     SMALL,
   ),
   store40: row("The same, reading 40 times its cache †", "MB", own.storeMemory(40), SMALL),
-  page: row("Page bundle, gzipped", "KB", bundle("mod.ts")),
-  worker: row("Worker bundle, gzipped", "KB", bundle("worker/main.ts")),
+  page: row("First load of a page that uses cells, gzipped", "KB", bundles.page),
+  workerFirst: row("First load of the worker, gzipped", "KB", bundles.workerFirstLoad),
+  worker: row("The worker's whole bundle, gzipped", "KB", bundles.wholeWorker),
+  start: row("From `connect` to the first value, in Deno", "ms", bundles.startInDeno),
+  startFloor: row("Floor: an empty Comlink worker in Deno", "ms", bundles.floorInDeno),
+  startPage: row("From `connect` to the first value, in Chromium", "ms", bundles.startInChromium),
+  startPageFloor: row("Floor: an empty Comlink worker in Chromium", "ms", bundles.floorInChromium),
   ...Object.fromEntries((["chain", "fan", "diamond"] as const).flatMap((shape) => [
     [shape, row(`Scheduler, a ${shape} of 1,000`, "µs", floors.graph(shape, "postern"))],
     [`${shape}Floor`, row("… on alien-signals alone", "µs", floors.graph(shape, "alien"))],
