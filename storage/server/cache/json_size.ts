@@ -3,6 +3,11 @@ import type { Json, JsonObject } from "../../../protocol/json/json.ts";
 
 const NEEDS_ENCODING = /[^\x20\x21\x23-\x5b\x5d-\x7e]/;
 
+/** As `JSON.stringify`, and quicker for a string that needs no escape. */
+export function quoted(text: string): string {
+  return NEEDS_ENCODING.test(text) ? JSON.stringify(text) : `"${text}"`;
+}
+
 function stringSize(text: string): number {
   return NEEDS_ENCODING.test(text) ? Buffer.byteLength(JSON.stringify(text)) : text.length + 2;
 }
