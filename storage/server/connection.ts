@@ -124,7 +124,9 @@ export class Connection extends Endpoint implements Peer {
   }
 
   protected frameEnded(): void {
-    this.#owner.parts.rounds.wake();
+    const { rounds } = this.#owner.parts;
+    if (!this.isInProcess && !this.isServing) rounds.socketRead();
+    rounds.wake();
   }
 
   protected keyChecked({ principal }: AuthMessage, accepted: boolean): void {

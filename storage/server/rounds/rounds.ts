@@ -17,6 +17,7 @@ export class Rounds {
   #running: Promise<void> | undefined;
   #stopped = false;
   #wasWoken = false;
+  #isScheduled = false;
   /** Milliseconds spent in rounds since the sockets were last known to be read. */
   #busy = 0;
 
@@ -30,8 +31,10 @@ export class Rounds {
     this.#first = first;
     this.#lanes = [first, ...lanes];
     this.#schedule = oncePerTick(() => {
+      this.#isScheduled = false;
       if (!this.#stopped) this.#running ??= this.#round();
     }, (run) => {
+      this.#isScheduled = true;
       if (this.#busy < LONGEST_BUSY) return defer(run);
       this.#busy = 0;
       afterIo(run, defer);
@@ -43,6 +46,11 @@ export class Rounds {
     if (this.#running) this.#wasWoken = true;
     else this.#schedule();
   };
+
+  /** Notes that a socket was read. If no round was due, the thread has been waiting on all of them. */
+  socketRead(): void {
+    if (!this.#running && !this.#isScheduled) this.#busy = 0;
+  }
 
   /** Lets the round in progress end, and starts no other. */
   async stop(): Promise<void> {
