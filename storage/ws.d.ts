@@ -3,6 +3,8 @@
 
 export class WebSocket {
   constructor(url: string, options: { perMessageDeflate: boolean });
+  readonly OPEN: number;
+  readonly readyState: number;
   readonly bufferedAmount: number;
   onmessage: (event: { data: unknown }) => void;
   onerror: (event: { message?: string }) => void;

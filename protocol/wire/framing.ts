@@ -16,7 +16,7 @@ export interface ChunkSink {
 
 /** Sends messages that are already JSON as one frame. */
 export function sendFrame(sink: ChunkSink, messages: readonly string[]): void {
-  const text = `[${messages.join(",")}]`;
+  const text = `[${messages.length === 1 ? messages[0] : messages.join(",")}]`;
   if (text.length <= CHUNK_SIZE) return sink.send(text);
   for (const chunk of chunksOf([text])) sink.send(chunk);
 }

@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Writable } from "node:stream";
 // @ts-types="../ws.d.ts"
 import { type WebSocket, WebSocketServer } from "ws";
 import { ConnectionError, ProtocolError } from "../../protocol/errors/errors.ts";
@@ -11,6 +12,7 @@ import { systemClock } from "../../protocol/async/clock.ts";
 import { PacedReader } from "./paced_reader.ts";
 import { ReadShares } from "./read_shares.ts";
 import { PacedSender, Pacer } from "./paced_sender.ts";
+import { shortMessage } from "./short_message.ts";
 import { STREAM_PATH } from "./stream_path.ts";
 
 interface ListenOptions {
@@ -83,7 +85,7 @@ export async function listen(
       // The answer to the upgrade and the greeting leave in one write.
       stream.cork();
       upgrader.handleUpgrade(incoming, stream, head, (socket) => {
-        const ours = new WsSocket(socket, pacing);
+        const ours = new WsSocket(socket, stream, pacing);
         keep(open, ours.attach(sockets.accept(ours, incoming)));
       });
       queueMicrotask(() => stream.uncork());
@@ -121,9 +123,17 @@ class WsSocket implements ServerSocket {
   readonly #reader: PacedReader;
   #receiver: Receiver | undefined;
 
-  constructor(socket: WebSocket, { pacer, shares }: { pacer: Pacer; shares: ReadShares }) {
+  constructor(
+    socket: WebSocket,
+    stream: Writable,
+    { pacer, shares }: { pacer: Pacer; shares: ReadShares },
+  ) {
     this.#socket = socket;
-    this.#sender = new PacedSender(pacer, (chunk) => socket.send(chunk));
+    this.#sender = new PacedSender(pacer, (chunk) => {
+      const message = socket.readyState === socket.OPEN && shortMessage(chunk);
+      if (message) stream.write(message, "latin1");
+      else socket.send(chunk);
+    });
     socket.on("close", () => this.#sender.drop());
     this.#reader = new PacedReader(shares, {
       principal: () => this.#receiver!.payer,
