@@ -51,9 +51,12 @@ export class WorkerPort<Sent, Received> implements Endpoint {
   send(item: Sent): void {
     const size = this.#batch.push(item);
     if (size === 1) this.#flushSoon();
-    if (size < this.#partSize || !this.#hooks.inParts) return;
+    // Each part costs the server a flush, so none is cut off that would leave only a few items.
+    if (size < 1.5 * this.#partSize || !this.#hooks.inParts) return;
+    const rest = this.#batch.splice(this.#partSize);
     this.#partSize = Math.min(2 * this.#partSize, LARGEST_PART);
     this.#flush();
+    this.#batch = rest;
   }
 
   // The methods below are Comlink's `Endpoint`. The calls in each direction ignore the other
