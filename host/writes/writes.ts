@@ -10,18 +10,24 @@ import type { Notifier } from "../mirror/notifier.ts";
 
 /** A promise that knows whether anyone has waited for it. */
 class WritePromise<T> extends Promise<T> {
-  static override get [Symbol.species](): PromiseConstructor {
-    return Promise;
-  }
-
   awaited = false;
 
-  override then<A = T, B = never>(
-    resolved?: ((value: T) => A | PromiseLike<A>) | null,
-    rejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
-  ): Promise<A | B> {
-    this.awaited = true;
-    return super.then(resolved, rejected);
+  static {
+    // `await`, `then` and `Promise.all` all read this first. Told that it is a plain promise, they
+    // take it as it is, where an override of `then` would cost them two more promises.
+    Object.defineProperty(this.prototype, "constructor", {
+      get(this: WritePromise<unknown>) {
+        if (Object.hasOwn(this, "awaited")) this.awaited = true;
+        return Promise;
+      },
+    });
+  }
+
+  /** Nobody has to await a write, so a failure must not be an unhandled rejection. */
+  markHandled(): void {
+    const { awaited } = this;
+    this.catch(ignore);
+    this.awaited = awaited;
   }
 }
 
@@ -56,8 +62,7 @@ export class Writes {
     let caller: Ending<T>;
     const promise = new WritePromise<T>((resolve, reject) => caller = { resolve, reject });
     const reject = (error: unknown) => {
-      // Nobody has to await a write, so a failure must not be an unhandled rejection.
-      Promise.prototype.then.call(promise, undefined, ignore);
+      promise.markHandled();
       caller.reject(error);
     };
     let aborted = false;

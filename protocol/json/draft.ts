@@ -26,7 +26,17 @@ export interface DocumentView {
   peek(path: Path): Json | undefined;
 }
 
-type Container = Json[] | Record<string, Json>;
+type Key = Path[number];
+type Members = Record<string, Json>;
+type Container = Json[] | Members;
+
+/** What takes back one step of a patch, and then the steps before it. */
+type Undo =
+  & { readonly earlier: Undo | undefined }
+  & (
+    | { readonly list: Json[]; readonly range: Range }
+    | { readonly parent: Members | undefined; readonly key: Key; readonly old: Json | undefined }
+  );
 
 function misfit(path: Path, problem: string): ValidationError {
   const message = `Can't change ${formatPath(path)}: ${problem}`;
@@ -40,11 +50,11 @@ function misfit(path: Path, problem: string): ValidationError {
 export class Draft implements DocumentView {
   #root: Json | undefined;
   /** The copied containers that have not been handed out. No other container is unfrozen. */
-  #copies: Container[] = [];
+  #copies: Container[] | undefined;
   /** Whether a copied container has left the document, and is kept alive only by `#copies`. */
   #hasGarbage = false;
-  /** The steps that undo the last patch, to be run in reverse order. */
-  #inverse: (() => void)[] = [];
+  /** The last step of the last patch. */
+  #undo: Undo | undefined;
 
   constructor(value: Json | undefined) {
     this.#root = deepFreeze(value);
@@ -52,11 +62,11 @@ export class Draft implements DocumentView {
 
   /** The document now, or `undefined` if it is absent. */
   get value(): Json | undefined {
-    if (this.#copies.length > 0) {
+    if (this.#copies) {
       for (const copy of this.#copies) Object.freeze(copy);
-      this.#copies = [];
-      this.#hasGarbage = false;
+      this.#copies = undefined;
     }
+    this.#hasGarbage = false;
     this.keep();
     return this.#root;
   }
@@ -70,7 +80,7 @@ export class Draft implements DocumentView {
     const part = valueAt(this.#root, path);
     if (!Object.isExtensible(part)) return part;
     deepFreeze(part);
-    this.#copies = this.#copies.filter(Object.isExtensible);
+    this.#copies = this.#copies?.filter(Object.isExtensible);
     return part;
   }
 
@@ -99,7 +109,11 @@ export class Draft implements DocumentView {
    * Undoes the last patch, unless `value` was read since. A restored key comes last in its object.
    */
   undo(): void {
-    for (let step; (step = this.#inverse.pop());) step();
+    for (let step = this.#undo; step; step = step.earlier) {
+      if ("list" in step) splice(step.list, step.range);
+      else this.#assign(step.parent, step.key, step.old);
+    }
+    this.#undo = undefined;
     this.#hasGarbage = true;
   }
 
@@ -108,17 +122,16 @@ export class Draft implements DocumentView {
    * freed.
    */
   keep(): void {
-    if (this.#inverse.length > 0) this.#inverse = [];
+    this.#undo = undefined;
   }
 
   #perform(operation: Operation, meter?: Meter): void {
     const path = operation[1];
+    if (operation[0] === "set") return this.#put(path, deepFreeze(operation[2]), meter);
     const old = valueAt(this.#root, path);
     switch (operation[0]) {
       case "default":
         return old === undefined ? this.#put(path, deepFreeze(operation[2]), meter) : undefined;
-      case "set":
-        return this.#put(path, deepFreeze(operation[2]), meter);
       case "delete":
         return old === undefined ? undefined : this.#put(path, undefined, meter);
       case "increment": {
@@ -167,7 +180,8 @@ export class Draft implements DocumentView {
           own = depth === length - 1 && empty ? empty : {};
           meter?.(1, own, memberKey(parent, path[depth]));
         }
-        this.#copies.push(own);
+        if (this.#copies) this.#copies.push(own);
+        else this.#copies = [own];
         this.#attach(parent, path, depth, own);
       }
       parent = own;
@@ -182,7 +196,7 @@ export class Draft implements DocumentView {
     depth: number,
     value: Json | undefined,
   ): Json | undefined {
-    const key = path[depth];
+    const key = parent ? path[depth] : "";
     if (Array.isArray(parent)) {
       if (typeof key !== "number" || key > parent.length) {
         throw misfit(path, `an array of ${parent.length} has no such index`);
@@ -191,27 +205,29 @@ export class Draft implements DocumentView {
       return this.#splice(parent, { index: key, remove: key < parent.length ? 1 : 0, items })[0];
     }
     const old = parent ? memberOf(parent, key) : this.#root;
-    const assign = (member: Json | undefined) => {
-      if (!parent) this.#root = member;
-      else if (member === undefined) delete parent[key];
-      else setMember(parent, key, member);
-    };
-    assign(value);
-    this.#inverse.push(() => assign(old));
+    this.#assign(parent, key, value);
+    this.#undo = { earlier: this.#undo, parent, key, old };
     this.#noteRemoved(old);
     return old;
+  }
+
+  #assign(parent: Members | undefined, key: Key, member: Json | undefined): void {
+    if (!parent) this.#root = member;
+    else if (member === undefined) delete parent[key];
+    else setMember(parent, key, member);
   }
 
   #splice(list: Json[], range: Range): Json[] {
     const removed = splice(list, range);
     const { index, items } = range;
-    this.#inverse.push(() => splice(list, { index, remove: items.length, items: removed }));
+    const back = { index, remove: items.length, items: removed };
+    this.#undo = { earlier: this.#undo, list, range: back };
     for (const item of removed) this.#noteRemoved(item);
     return removed;
   }
 
   #noteRemoved(member: Json | undefined): void {
-    if (Object.isExtensible(member)) this.#hasGarbage = true;
+    if (typeof member === "object" && Object.isExtensible(member)) this.#hasGarbage = true;
   }
 }
 

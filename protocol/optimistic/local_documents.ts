@@ -23,6 +23,7 @@ export type DocumentEvent =
   /** Anything else after which the value may differ, such as a rollback or a purge. */
   | { readonly kind: "local" };
 
+const NONE: readonly never[] = [];
 const LOADED: DocumentEvent = { kind: "loaded" };
 const ACKNOWLEDGED: DocumentEvent = { kind: "acknowledged" };
 export const LOCAL: DocumentEvent = { kind: "local" };
@@ -130,20 +131,21 @@ export class LocalDocuments<D extends OptimisticDocument> {
         equal(before.writes as Json, writes as Json)
       : writes.length === 0;
     if (isSame) return false;
-    const replaced = before?.documents;
-    for (const document of replaced ?? []) document.settlePending(position, undefined);
-    const documents = writes.map(([name]) => this.use(name));
-    const areLatest = documents.map((document, i) => document.addPending(position, writes[i][1]));
+    const replaced = before?.documents ?? NONE;
+    for (const document of replaced) document.settlePending(position, undefined);
+    const documents = new Array<D>(writes.length);
+    const events = new Array<DocumentEvent>(writes.length);
+    for (let i = 0; i < writes.length; i++) documents[i] = this.use(writes[i][0]);
+    for (let i = 0; i < writes.length; i++) {
+      const patch = writes[i][1];
+      const isLatest = documents[i].addPending(position, patch);
+      events[i] = isLatest && !before ? { kind: "written", patch } : LOCAL;
+    }
     const write = { position, writes, documents, commit: undefined };
     if (before) Object.assign(before, write);
     else (this.#pending ??= new ByPosition()).insert(write);
-    documents.forEach((document, i) =>
-      this.#changed(
-        document,
-        areLatest[i] && !before ? { kind: "written", patch: writes[i][1] } : LOCAL,
-      )
-    );
-    for (const document of replaced ?? []) this.#settled(document, LOCAL);
+    for (let i = 0; i < writes.length; i++) this.#changed(documents[i], events[i]);
+    for (const document of replaced) this.#settled(document, LOCAL);
     return true;
   }
 
@@ -151,10 +153,12 @@ export class LocalDocuments<D extends OptimisticDocument> {
   settle(position: Position, version: Version | undefined): PendingWrite<D> | undefined {
     const write = this.#pending?.remove(position);
     if (!write) return undefined;
-    const areSame = write.documents.map((document) => document.settlePending(position, version));
-    write.documents.forEach((document, i) =>
-      this.#settled(document, areSame[i] ? ACKNOWLEDGED : LOCAL)
-    );
+    const { documents } = write;
+    const events = new Array<DocumentEvent>(documents.length);
+    for (let i = 0; i < documents.length; i++) {
+      events[i] = documents[i].settlePending(position, version) ? ACKNOWLEDGED : LOCAL;
+    }
+    for (let i = 0; i < documents.length; i++) this.#settled(documents[i], events[i]);
     return write;
   }
 

@@ -37,7 +37,7 @@ export class PendingPatch {
 }
 
 export function hasIndexes(patch: Patch): boolean {
-  return patch.some(([kind, path]) => kind === "splice" || hasIndex(path));
+  return patch.some((operation) => operation[0] === "splice" || hasIndex(operation[1]));
 }
 
 /** A patch that does not fit is left out of the view. The server has the last word on it. */

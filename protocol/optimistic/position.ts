@@ -31,6 +31,7 @@ export class ByPosition<T extends { readonly position: Position }> extends Fifo<
 
   /** Removes and returns the one at `position`, if there is one. */
   remove(position: Position): T | undefined {
+    if (this.peek()?.position === position) return this.shift();
     const index = this.countBefore(position);
     const item = this.peek(index);
     if (item?.position !== position) return undefined;

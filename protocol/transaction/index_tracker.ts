@@ -11,7 +11,9 @@ export type PathUse = BlindWrite | "update" | "read" | "look";
 export type Anchors = Map<string, ItemAnchor>;
 
 export function hasIndex(path: Path): boolean {
-  return path.some((key) => typeof key === "number");
+  // `some` is slow on a frozen array.
+  for (let i = 0; i < path.length; i++) if (typeof path[i] === "number") return true;
+  return false;
 }
 
 /** Whether this use of a path leaves the run knowing all that is under it. */

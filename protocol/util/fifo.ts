@@ -9,7 +9,9 @@ export class Fifo<T> {
 
   /** The item at `index`, counted from the front. */
   peek(index = 0): T | undefined {
-    return this.#items[this.#head + index];
+    const at = this.#head + index;
+    // A read past the end would send every queue's reads down V8's slow path.
+    return at < this.#items.length ? this.#items[at] : undefined;
   }
 
   set(index: number, item: T): void {

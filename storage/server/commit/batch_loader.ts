@@ -2,7 +2,8 @@
 import { isViewName } from "../../../protocol/document/document_name.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { overwrites } from "../../../protocol/json/patch.ts";
-import type { Document } from "../cache/space.ts";
+import type { Cache } from "../cache/cache.ts";
+import type { Document, Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
 import { interrupt } from "../rounds/store_failure.ts";
 import type { Loader } from "./commit_hook.ts";
@@ -14,11 +15,27 @@ const MAX_WORK = 512 * 1024;
 /** The work of sending a change to one watcher. */
 const WATCHER_WORK = 16;
 
-/** The documents of one commit. */
-interface Needs {
-  readonly named: Document[];
+/** The documents of one commit in a space. */
+class Needs implements Loader {
+  readonly named: Document[] = [];
   /** Those of them whose content it reads or patches. */
-  readonly bases: Document[];
+  bases: Document[] = [];
+  readonly #cache: Cache;
+  readonly #space: Space | undefined;
+
+  constructor(cache: Cache, space: Space | undefined) {
+    this.#cache = cache;
+    this.#space = space;
+  }
+
+  head(key: string): void {
+    this.named.push(this.#cache.document(this.#space!, key));
+  }
+
+  content(key: string): void {
+    this.head(key);
+    this.bases.push(this.named[this.named.length - 1]);
+  }
 }
 
 /**
@@ -57,30 +74,27 @@ export async function loadBatch(
   // These are at most overwritten, and their text would be parsed for nothing.
   for (const document of large) if (!bases.has(document)) document.unload();
   await cache.loadBodies([...bases]);
-  return batch.sort((a, b) => a.arrival - b.arrival);
+  const isInOrder = batch.every(({ arrival }, i) => i === 0 || batch[i - 1].arrival < arrival);
+  return isInOrder ? batch : batch.sort((a, b) => a.arrival - b.arrival);
 }
 
 function needsOf(context: Context, { entry: { session, commit } }: Waiting): Needs {
   if (session.openIn && context.isOverdue(session.openIn)) interrupt(context, session.openIn);
   const space = session.openIn;
-  const needs: Needs = { named: [], bases: [] };
+  const needs = new Needs(context.cache, space);
   if (!space || !commit) return needs;
-  const load: Loader = {
-    head: (key) => needs.named.push(context.cache.document(space, key)),
-    content(key) {
-      load.head(key);
-      needs.bases.push(needs.named.at(-1)!);
-    },
-  };
   for (const [name] of commit.reads ?? []) {
-    if (!isViewName(name)) load.head(instanceKey(name, session.actor));
+    if (!isViewName(name)) needs.head(instanceKey(name, session.actor));
   }
-  for (const [name, patch] of commit.writes) {
-    load[overwrites(patch) ? "head" : "content"](instanceKey(name, session.actor));
+  for (const write of commit.writes) {
+    const key = instanceKey(write[0], session.actor);
+    if (overwrites(write[1])) needs.head(key);
+    else needs.content(key);
   }
-  for (const hook of context.commitHooks) hook.needs?.(commit, session, load);
+  for (const hook of context.commitHooks) hook.needs?.(commit, session, needs);
   // A hook may ask for one document many times, as for a collection's catalog with each item.
-  return needs.bases.length > 1 ? { ...needs, bases: [...new Set(needs.bases)] } : needs;
+  if (needs.bases.length > 1) needs.bases = [...new Set(needs.bases)];
+  return needs;
 }
 
 function workOf({ entry }: Waiting, { named, bases }: Needs, loading: Set<Document>): number {

@@ -48,18 +48,22 @@ export class CommitQueue {
     const isShared = this.#sharedBatches-- > 0 || this.#queues.size > 1;
     const count = isShared ? usual : ALONE * usual;
     const front: Waiting[] = [];
-    let queues: Fifo<Waiting>[] = [];
+    const queues: Fifo<Waiting>[] = [];
     for (const [principal, queue] of this.#queues) {
       if (!this.#blocked.has(principal) && queues.push(queue) >= count) break;
     }
     const deepest = isShared ? SHARED_DEPTH : count;
     for (let depth = 0; depth < deepest && queues.length > 0 && front.length < count; depth++) {
-      queues = queues.filter((queue) => {
+      let kept = 0;
+      for (const queue of queues) {
         const waiting = queue.peek(depth);
-        return waiting && this.#mayGo(waiting) && front.push(waiting);
-      });
+        if (!waiting || !this.#mayGo(waiting)) continue;
+        front.push(waiting);
+        queues[kept++] = queue;
+      }
+      if (kept < queues.length) queues.length = kept;
     }
-    front.length = Math.min(front.length, count);
+    if (front.length > count) front.length = count;
     return front;
   }
 

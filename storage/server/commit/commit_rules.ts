@@ -75,7 +75,11 @@ export function checkWrite(
   }
   if (patch.length === 0) throw new ValidationError("A patch is empty", { code: "commit" });
   // A value that has been measured was checked then.
-  acceptPatch(patch.filter((operation) => !knownMeasures(operation[2])));
+  acceptPatch(patch.every(isUnmeasured) ? patch : patch.filter(isUnmeasured));
+}
+
+function isUnmeasured(operation: Patch[number]): boolean {
+  return !knownMeasures(operation[2]);
 }
 
 /** Returns how much the space grows, and whether a personal document does. What shrinks passes any limit. */

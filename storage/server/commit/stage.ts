@@ -37,6 +37,7 @@ export class Stage {
   readonly #documents = new Map<Document, StagedDocument>();
   readonly #spaces = new Map<Space, StagedSpace>();
   readonly #accessLog: AccessEntry[] = [];
+  readonly #erased: DID[] = [];
   readonly #context: Context;
   /** Whether each commit so far has shrunk its space or taken access away. Unset before the first. */
   #makesRoom: boolean | undefined;
@@ -48,13 +49,13 @@ export class Stage {
   /** What the commits so far have changed. Call it before `finish`. */
   readonly summary = (): StagedChanges => {
     const documents: ChangedDocument[] = [];
-    for (const [{ container: space, key }, staged] of this.#documents) {
-      if (staged.isChanged && !this.#spaces.get(space)!.erased) {
+    for (const staged of this.#documents.values()) {
+      const { container: space, key } = staged.document;
+      if (staged.isChanged && !(this.#erased.length > 0 && this.#spaces.get(space)!.erased)) {
         documents.push({ space, key, staged, draft: staged.draft });
       }
     }
-    const erased = [...this.#spaces].flatMap(([{ did }, { erased }]) => erased ? [did] : []);
-    return { documents, access: this.#accessLog, erased };
+    return { documents, access: this.#accessLog, erased: [...this.#erased] };
   };
 
   /** Applies the commit of an open session, or changes nothing and returns why not. */
@@ -100,12 +101,12 @@ export class Stage {
     const spaces: Changes["spaces"][number][] = [];
     const dues: Due<number | null>[] = [];
     for (const { change } of this.#documents.values()) if (change) documents.push(change);
-    for (const [was, state] of this.#spaces) {
+    this.#spaces.forEach((state, was) => {
       const { did: space } = was;
       const { bytes, due = was.due } = state;
       if (bytes !== was.bytes) spaces.push({ space, bytes });
       if (due !== was.due) dues.push({ space, due: due === Infinity ? null : due });
-    }
+    });
     const changes = {
       documents,
       watermarks,
@@ -173,6 +174,7 @@ export class Stage {
       staged.attempt(listPatch);
       staged.keep(listPatch, { ...SERVER, version });
     }
+    if (!this.#stateOf(space).erased) this.#erased.push(space.did);
     this.#stateOf(space).erase(listPatch, storedBytes(staged.document.key, staged.size));
     this.#makesRoom ??= true;
     const revoked = [...space.sessions.values()];
