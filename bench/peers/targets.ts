@@ -45,12 +45,13 @@ export const TARGETS: readonly Target[] = [
   ),
   atLeast(
     "Durable writes in flight, against ShareDB in memory",
-    2,
+    3,
     (m) => m("pipelined") / m("pipelined", "sharedb"),
   ),
+  atLeast("The same in 100 spaces", 3, (m) => m("spread") / m("spread", "sharedb")),
   atMost(
     "One durable write, against the three floors in a row",
-    1.5,
+    1.2,
     (m) => 1e6 / m("serial") / m("chained"),
   ),
   atLeast("Fan-out in lockstep, against the best peer", 1.3, lead("lockstep")),
