@@ -1,21 +1,12 @@
 import type { DID, Query, RuntimeClient } from "../mod.ts";
 import { fixture, SETTING } from "./support/rig.ts";
 import { drive } from "./support/served_writes.ts";
-
-const task = (i: number) => ({
-  title: `Task ${i}`,
-  owner: i % 1_000,
-  rank: i * 7_919 % 200_003,
-  done: i % 2 === 0,
-});
-type Task = ReturnType<typeof task>;
+import { addTasks, type Task, task } from "./support/tasks.ts";
 
 /** A space whose collection has `size` tasks. */
 async function filled(client: RuntimeClient, size: number): Promise<DID> {
   const space = await client.createSpace({ grants: { "*": "READ" } });
-  const tasks = client.collection<Task>(space, "tasks");
-  let made = 0;
-  await drive(() => tasks.add(task(made++)), { total: size, inFlight: 1_000 });
+  await addTasks(client, space, size);
   return space;
 }
 
@@ -35,7 +26,7 @@ const sized = fixture(async ({ owner, guest }) => {
       if (page.items.length !== 50) throw new Error("The page is short");
     };
     await first();
-    ways.push({ first, space, guest });
+    ways.push({ first });
   }
   for (let i = 0; i < 500; i++) for (const { first } of ways) await first();
   return ways;
@@ -47,20 +38,6 @@ SIZES.forEach((size, i) => {
     baseline: i === 0,
     n: 500,
   }, async () => await (await sized())[i].first());
-});
-
-SIZES.forEach((size, i) => {
-  Deno.bench(`${size.toLocaleString("en")} items`, {
-    group: `a first query, which builds an index (${SETTING})`,
-    n: 1,
-    warmup: 0,
-  }, async (timer) => {
-    const { guest, space } = (await sized())[i];
-    const orderBy = { rank: "desc", [`unset ${asked++}`]: "asc" } as const;
-    timer.start();
-    await guest.collection(space, "tasks").query({ orderBy, limit: 50 }).get();
-    timer.end();
-  });
 });
 
 const byRange = (i: number) => ({
@@ -111,25 +88,3 @@ for (const inFlight of [1, 100]) {
     }, async () => await drive((await watched()).get(name)!, { total: 500, inFlight }));
   }
 }
-
-const adding = fixture(async ({ owner }) => {
-  const [plain, bare, indexed] = await Promise.all([0, 1, 2].map(() => filled(owner, 1_000)));
-  const into = (space: DID) => owner.collection<Task>(space, "tasks");
-  for (const orderBy of ["rank", "owner"] as const) await into(indexed).query({ orderBy }).get();
-  let n = 0;
-  const ways = [
-    () => owner.cell(plain, `task ${n}`).set(task(n++)),
-    ...[bare, indexed].map(into).map((tasks) => () => tasks.add(task(n++))),
-  ];
-  for (const write of ways) await drive(write, { total: 5_000, inFlight: 100 });
-  return ways;
-});
-
-["plain documents", "items", "items with two indexes"].forEach((name, i) => {
-  Deno.bench(name, {
-    group: `1,000 new documents, 100 in flight (${SETTING})`,
-    baseline: i === 0,
-    n: 20,
-    warmup: 1,
-  }, async () => await drive((await adding())[i], { total: 1_000, inFlight: 100 }));
-});

@@ -63,6 +63,8 @@ export const TARGETS: readonly Target[] = [
   atLeast("Revoke, against cojson", 2, lead("revoke")),
   atLeast("Regrant, against cojson", 2, lead("regrant")),
   atLeast("Loading 10,000 documents, against ShareDB", 2, lead("bigLoad")),
+  atMost("The first index, against SQLite's own", 4, over("firstIndex", "sqliteIndex")),
+  atLeast("Items under two indexes, against plain documents", 0.7, over("addIndexed", "addPlain")),
   atMost("Host time to purge 10,000 documents", 16, value("purge"), " ms"),
   atMost(
     "Traffic for one change to a large document",

@@ -12,6 +12,9 @@ const LONGEST = 384;
 export const TOP = "\x7f";
 
 const bits = new DataView(new ArrayBuffer(8));
+const DIGITS = "0123456789abcdef";
+/** The characters of a number's key: "3", and its bits in hexadecimal. */
+const numberCodes = Array<number>(17).fill(0x33);
 const hex = (value: number, digits: number): string => value.toString(16).padStart(digits, "0");
 
 function escaped(text: string): string {
@@ -36,10 +39,13 @@ export function sortKey(value: Json | undefined): string {
   if (typeof value === "object") return "5";
   if (typeof value === "number") {
     bits.setFloat64(0, value + 0);
-    const flip = value < 0 ? -1 : 0;
-    return `3${hex((bits.getUint32(0) ^ (flip || 1 << 31)) >>> 0, 8)}${
-      hex((bits.getUint32(4) ^ flip) >>> 0, 8)
-    }`;
+    const flip = value < 0 ? 0xff : 0;
+    for (let i = 0; i < 8; i++) {
+      const byte = bits.getUint8(i) ^ (flip || (i === 0 ? 0x80 : 0));
+      numberCodes[2 * i + 1] = DIGITS.charCodeAt(byte >> 4);
+      numberCodes[2 * i + 2] = DIGITS.charCodeAt(byte & 15);
+    }
+    return String.fromCharCode.apply(null, numberCodes);
   }
   const start = escaped(value.slice(0, LONGEST));
   if (start.length < LONGEST) return `4${start}!`;

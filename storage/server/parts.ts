@@ -109,7 +109,7 @@ export class Parts {
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
 
     commitHooks.push(...events ? [new EventCommits(events), PIECE_GUARD] : [NO_EVENTS]);
-    commitHooks.push(itemCommits(indexes), accessCommits(context), this.purges.hook);
+    commitHooks.push(itemCommits(context, indexes), accessCommits(context), this.purges.hook);
 
     views.sources.set("query", new Queries(context, tasks, indexes));
     views.sources.set("spaces", this.directories);

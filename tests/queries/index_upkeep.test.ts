@@ -1,10 +1,11 @@
 import { assertEquals } from "@std/assert";
 import type { Query } from "../../mod.ts";
 import { commitOwn } from "../../storage/server/commit/own_commit.ts";
+import { noteLedger } from "../../storage/server/indexes/entry_changes.ts";
 import { LEDGER_KEY } from "../../storage/server/indexes/index_ledger.ts";
 import { MIGRATIONS } from "../../storage/server/store/sqlite/format.ts";
 import type { World } from "../support/world.ts";
-import { fatesIn, idOf, watching, withItems } from "./support.ts";
+import { ENTRIES, fatesIn, idOf, watching, withItems } from "./support.ts";
 
 const COUNT = 260;
 const LIFETIME = 24_000;
@@ -16,7 +17,7 @@ const long = (i: number) => `${i}`.padEnd(100, "é");
 
 /** How many indexes have entries, besides the one by id. */
 function indexCount({ db }: World): number {
-  const sql = "SELECT count(DISTINCT name) AS n FROM entries WHERE name NOT LIKE '!%'";
+  const sql = `SELECT count(DISTINCT name) AS n FROM ${ENTRIES} WHERE name NOT LIKE '!%'`;
   return db.prepare(sql).get()!.n as number - 1;
 }
 
@@ -69,7 +70,7 @@ Deno.test("an index goes a lifetime after its last use, also if nobody opens its
   await world.bob.link.unplug();
   await world.restart();
   await world.clock.advance(LIFETIME);
-  assertEquals(world.db.prepare("SELECT count(*) AS n FROM entries").get()!.n, COUNT);
+  assertEquals(world.db.prepare(`SELECT count(*) AS n FROM ${ENTRIES}`).get()!.n, COUNT);
 });
 
 /** A space with an index by `n`, and no ledger. */
@@ -81,7 +82,11 @@ async function withOldIndex() {
   const { context } = world.server!;
   await commitOwn(
     context,
-    (stage, space) => stage.applyOwn(space, (own) => own.write(LEDGER_KEY, [["delete", []]])),
+    (stage, space) =>
+      stage.applyOwn(space, (own) => {
+        noteLedger(own.document(LEDGER_KEY));
+        own.write(LEDGER_KEY, [["delete", []]]);
+      }),
     { spaces: [context.cache.find(world.space)!] },
   );
   return world;
@@ -99,7 +104,7 @@ Deno.test("an index from before there were ledgers expires, also if it is never 
   await world.clock.advance(LIFETIME - 2_000);
   assertEquals(indexCount(world), 1);
   await world.clock.advance(6_000);
-  assertEquals(world.db.prepare("SELECT count(*) AS n FROM entries").get()!.n, COUNT);
+  assertEquals(world.db.prepare(`SELECT count(*) AS n FROM ${ENTRIES}`).get()!.n, COUNT);
 });
 
 Deno.test("an index from before there were ledgers answers without a rebuild, and then expires", async () => {

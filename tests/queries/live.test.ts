@@ -13,6 +13,7 @@ import { diskFull, failing } from "../support/faulty_store.ts";
 import { probed } from "../support/probe.ts";
 import { RawClient } from "../support/raw_client.ts";
 import { World } from "../support/world.ts";
+import { ENTRIES } from "./support.ts";
 
 const Task = z.object({
   rank: z.number(),
@@ -142,21 +143,6 @@ Deno.test("a query that can't be served is refused with what to change", async (
   his.query({ where: { rank: { gt: "1" } } });
 });
 
-Deno.test("an index that is built while items change, or is cut short by a crash, is right", async () => {
-  await using world = await board(5_000);
-  const last = world.his.query({ orderBy: { rank: "desc" }, limit: 2 });
-  last.subscribe(() => {});
-  let scans = 0;
-  world.faults.intercept = (call, perform) => {
-    if (call === "scanIndex" && ++scans === 3) world.crash();
-    if (call === "scanIndex" && scans === 6) world.hers.cell("t0").key("rank").set(1e6);
-    return perform();
-  };
-  await world.idle();
-  await world.restart();
-  assertEquals([scans > 6, ranksOf(last.state)], [true, [1e6, 49_990]]);
-});
-
 Deno.test("a query whose index does not fit on the disk fails, and works when it is asked again", async () => {
   await using world = await board();
   const last = () => world.his.query({ orderBy: { rank: "desc" }, limit: 1 }).get();
@@ -211,7 +197,7 @@ Deno.test("an unused index makes way, and deleting a space leaves no entry", asy
   for (let i = 2; i < 17; i++) assertEquals((await watch(i))[0].type, "watch/document");
   await raw.send({ type: "unwatch", watches: [2] });
   assertEquals((await watch(17))[0].type, "watch/document");
-  const entries = () => world.db.prepare("SELECT count(*) AS n FROM entries").get()!.n;
+  const entries = () => world.db.prepare(`SELECT count(*) AS n FROM ${ENTRIES}`).get()!.n;
   assertEquals(
     entries(),
     17 * 300 + 1,

@@ -103,10 +103,12 @@ Deno.test("a large write empties pages that would take too long to follow it, an
   ]);
 });
 
-Deno.test("an index is built in small writes", async () => {
-  await using world = await withItems(300, (n) => ({ n }));
-  const sizes: number[] = [];
-  world.faults.onDurable = ({ entries = [] }) => entries.length > 1 && sizes.push(entries.length);
+Deno.test("an index is built in small writes, in the order of its keys", async () => {
+  await using world = await withItems(1_100, (n) => ({ n: n * 7 % 1_100 }));
+  const writes: string[][] = [];
+  world.faults.onDurable = ({ entries = [] }) =>
+    entries.length > 2 && writes.push(entries.map(({ key }) => key));
   await world.his.send(watching([{ orderBy: "n" }]));
-  assertEquals(sizes, [64, 64, 64, 64, 44]);
+  assertEquals(writes.map(({ length }) => length), [1_024, 76]);
+  assertEquals(writes.flat(), writes.flat().sort());
 });

@@ -38,3 +38,6 @@ export async function withItems(count: number, item: (i: number) => Json, option
     world.faults.intercept = (call, perform) => (call === kind && listener(), perform());
   return Object.assign(world, { hers, his, setting, onCall });
 }
+
+/** SQL for a SQLite store's entries, with those that only its log has. */
+export const ENTRIES = "(SELECT * FROM entries UNION SELECT * FROM pending_entries)";

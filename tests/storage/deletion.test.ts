@@ -4,6 +4,7 @@ import { exportPage } from "../../storage/server/export/export_page.ts";
 import { SLICE } from "../../storage/server/store/slice.ts";
 import { failing, storeBusy } from "../support/faulty_store.ts";
 import { track } from "../support/observe.ts";
+import { ENTRIES } from "../queries/support.ts";
 import { World } from "../support/world.ts";
 
 const times = <T>(length: number, make: (i: number) => T) =>
@@ -28,7 +29,7 @@ Deno.test("a deleted home shows nothing old while its rows wait, and a restart g
   await world.idle();
   await world.restart();
 
-  assert(rowsIn(world, "entries") > 2 * SLICE.rows);
+  assert(rowsIn(world, ENTRIES) > 2 * SLICE.rows);
   await assertRejects(() => bob.client.cell(home, "note").get(), AuthorizationError);
   await assertRejects(() => bob.client.acceptInvite(token), AuthorizationError);
   const { tasks } = world.server!;
@@ -57,7 +58,7 @@ Deno.test("a deleted home shows nothing old while its rows wait, and a restart g
   world.start();
   await world.clock.advance(60_000);
   assertEquals(deletion.status, "resolved");
-  assertEquals([await note, (await page).items, slices, rowsIn(world, "entries")], [
+  assertEquals([await note, (await page).items, slices, rowsIn(world, ENTRIES)], [
     undefined,
     [],
     3,

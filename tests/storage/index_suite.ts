@@ -1,5 +1,5 @@
 // What every `Store` must do for queries and exports. `storeSuite` runs it.
-import { assertEquals } from "@std/assert";
+import { assert, assertEquals } from "@std/assert";
 import { ABSENT } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { TOP } from "../../protocol/query/sort_key.ts";
@@ -46,16 +46,56 @@ export function indexSuite(test: (name: string, body: (it: Subject) => Promise<v
     const entries = (index: string) => ODD.map((item, i) => ({ index, item, key: `${i}` }));
     await it.write({ entries: ["ab", "Ab"].flatMap(entries) });
     await it.write({
-      entries: [{ index: "ab", item: ODD[1], key: "z".repeat(2_300) }, {
-        index: "ab",
-        item: ODD[3],
-        key: null,
-      }],
+      entries: [
+        { index: "ab", key: "1", item: null },
+        { index: "ab", key: "z".repeat(2_300), item: ODD[1] },
+        { index: "ab", key: "3", item: null },
+      ],
     });
     await it.lasting(async (store) => {
       const found = [];
       for (const index of ["Ab", "ab"]) found.push(await itemsIn(store, index));
       assertEquals(found, [ODD, [ODD[0], ODD[2], ...ODD.slice(4), ODD[1]]]);
+    });
+  });
+
+  test("a scan of a collection has each item once, in slices within their bounds", async (it) => {
+    const collection = ":item:é/";
+    const ids = [...ODD.slice(1), "\uffff", '"', "/"];
+    const put = (id: string, value: number) => ({
+      ...setting(space, collection + id, value),
+      size: 10,
+    });
+    const neighbours = [":item:é", ":item:é0/a", ":item:é./a"].map((key) => setting(space, key, 0));
+    await it.write({ documents: [...neighbours, ...ids.slice(3).map((id) => put(id, 1))] });
+    await it.restart();
+    const gone = ids.pop()!;
+    await it.write({
+      documents: [
+        ...ids.slice(0, 5).map((id) => put(id, 2)),
+        { space, key: collection + gone, version: ABSENT, size: 0, patch: [["delete", []]] },
+      ],
+      entries: ids.map((item, i) => ({ index: "ids", key: `${i}.`, item })),
+    });
+    await it.lasting(async (store) => {
+      for (const [limit, bytes] of [[2, 1_000], [100, 20], [100, 1]]) {
+        const found = [];
+        let after: string | undefined;
+        do {
+          const slice = await store.scanItems({
+            space,
+            collection,
+            index: "ids",
+            after,
+            limit,
+            bytes,
+          });
+          assert(slice.items.length <= 4);
+          found.push(...slice.items);
+          after = slice.next;
+        } while (after !== undefined);
+        assertEquals(found.sort(), ids.map((id, i) => [id, i < 5 ? 2 : 1] as const).sort());
+      }
     });
   });
 

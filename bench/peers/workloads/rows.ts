@@ -1,4 +1,6 @@
 import * as bundles from "./bundles.ts";
+import { bundle } from "./bundles.ts";
+import * as collections from "./collections.ts";
 import * as floors from "./floors.ts";
 import { firstNine, sample } from "./measure.ts";
 import * as own from "./own.ts";
@@ -116,6 +118,11 @@ export const ROWS: Record<string, Row> = {
   transactZipf: row("… by the host's `transact`", "/s", transfers("transact", "zipf")),
   procedureZipf: row("… by a PostgreSQL procedure", "/s", storedProcedure("zipf")),
   wide: row("Set 10,000 keys of one document, a write each", "ms", shapes.wideDocument),
+  firstIndex: row("The first index on 200,000 items", "ms", collections.firstIndex),
+  sqliteIndex: row("Floor: SQLite's own index on the same rows", "ms", collections.sqliteIndex),
+  addPlain: row("New plain documents, 100 in flight", "/s", collections.adding("plain")),
+  addItems: row("… as items", "/s", collections.adding("items")),
+  addIndexed: row("… under two indexes", "/s", collections.adding("items", ["rank", "owner"])),
   connections: row("Server memory for each of 5,000 connections †", "KB", own.connectionMemory),
   store10: row(
     "Server's peak memory, reading 10 times its 32 MiB cache †",

@@ -28,6 +28,8 @@ export interface CommitHook {
   check?(commit: Commit, session: Session, attempt: Attempt): void;
   /** What the store must write besides the documents, in the same transaction. */
   derive?(changes: StagedChanges): Partial<Changes> | undefined;
+  /** What `derive` added is durable. */
+  written?(changes: Changes): void;
   /** A commit has left the queue. It has no verdict if its session had ended. */
   finished?(entry: QueuedCommit, verdict: Verdict | undefined): void;
 }

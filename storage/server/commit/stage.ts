@@ -41,6 +41,7 @@ export class Stage {
   readonly #context: Context;
   /** Whether each commit so far has shrunk its space or taken access away. Unset before the first. */
   #makesRoom: boolean | undefined;
+  #changes: Changes | undefined;
 
   constructor(context: Context) {
     this.#context = context;
@@ -117,7 +118,7 @@ export class Stage {
       makesRoom: this.#makesRoom,
     };
     for (const hook of this.#context.commitHooks) Object.assign(changes, hook.derive?.(summary));
-    return changes;
+    return this.#changes = changes;
   }
 
   /** Brings the cache in line with the store, once the write has succeeded or failed. */
@@ -130,6 +131,7 @@ export class Stage {
     for (const { due } of this.#spaces.values()) this.#context.expectExpiry(due ?? Infinity);
     if (!durable) return;
     for (const state of this.#spaces.values()) state.keep();
+    for (const hook of this.#context.commitHooks) hook.written?.(this.#changes!);
   }
 
   #attemptIn(space: Space): StagedCommit {

@@ -1,18 +1,20 @@
 import { LimitError } from "../../../protocol/errors/errors.ts";
 import { keyOfItem } from "../../../protocol/query/sort_key.ts";
-import { readSome } from "../cache/read_some.ts";
-import type { IndexEntry } from "../store/store.ts";
 import { entryBytes, newRecord } from "./index_ledger.ts";
 import { adopt, freeSome } from "./index_upkeep.ts";
 import type { IndexUsers } from "./index_users.ts";
-import { BY_ID, indexName, type IndexRequest, SLICE_BYTES, WRITTEN_ITEMS } from "./indexes.ts";
+import { BY_ID, indexName, type IndexRequest, SLICE_BYTES } from "./indexes.ts";
+import { SortedRun } from "./sorted_run.ts";
 import type { SpaceIndexes } from "./space_indexes.ts";
 
 /** How many a collection can have. Each costs every write to it an entry. */
 const MAX_INDEXES = 16;
 
-/** A step stops at this many bytes of entries. */
-const WRITTEN_BYTES = 2 ** 15;
+/** The most items that a step reads, and the most entries and characters that it writes. */
+const STEP_ITEMS = 1_024;
+const WRITTEN_LENGTH = 2 ** 16;
+/** A step can write this many entries even if each lands on a page of its own. */
+const SCATTERED_ENTRIES = 64;
 
 /** A build records its size each time that it has written this much of the space's allowance. */
 const RECORDED_SHARE = 1 / 256;
@@ -23,12 +25,23 @@ const tooMany = (): LimitError =>
     { code: "indexes", max: MAX_INDEXES },
   );
 
-/** Builds one index in steps, while its collection goes on being written. */
+type Phase =
+  | { readonly name: "declaring" }
+  | { readonly name: "reading"; readonly after?: string }
+  | { readonly name: "writing"; readonly next: string | undefined };
+
+/**
+ * Builds one index in steps, while its collection goes on being written. It reads items until its run of
+ * entries has taken its share of memory, writes that run in order, and goes on with the next.
+ */
 export class IndexBuilder {
+  readonly run: SortedRun = new SortedRun();
   readonly #request: IndexRequest;
   readonly #users: IndexUsers;
-  /** Where in the collection to go on from, once the index is in its catalog. */
-  #from: string | undefined;
+  #phase: Phase = { name: "declaring" };
+  /** How many entries it has read for the present run, and for all so far. */
+  #inRun = 0;
+  #inAll = 0;
   #unrecorded = 0;
 
   constructor(request: IndexRequest, users: IndexUsers) {
@@ -37,15 +50,17 @@ export class IndexBuilder {
   }
 
   /** Does the next step. Returns `false` once the index is ready, unwanted or dropped. */
-  async step(indexes: SpaceIndexes): Promise<boolean> {
+  async step(indexes: SpaceIndexes, memory: number): Promise<boolean> {
     const { collection, name } = this.#request;
     if (!this.#users.isInUse(name)) return false;
     const catalog = await indexes.catalog(collection);
-    if (this.#from === undefined) return !catalog[name]?.ready && await this.#declare(indexes);
+    const phase = this.#phase;
+    if (phase.name === "declaring") return !catalog[name]?.ready && await this.#declare(indexes);
     // It made way for another, or its home space was deleted, and writes since have passed it by.
     if (!catalog[name] || !indexes.ledger[name]) return false;
-    if (indexes.total <= indexes.allowance) return await this.#fill(indexes, this.#from);
-    await freeSome(indexes, this.#users, name);
+    if (indexes.total > indexes.allowance) await freeSome(indexes, this.#users, name);
+    else if (phase.name === "reading") await this.#read(indexes, phase.after, memory);
+    else return await this.#write(indexes, phase.next);
     return true;
   }
 
@@ -63,39 +78,52 @@ export class IndexBuilder {
       }
       const record = newRecord(collection, fields, indexes.context.clock.now());
       await indexes.declare(name, { ...record, measured: 0 }, { fields, ready: false });
-      this.#from = "";
+      this.#phase = { name: "reading" };
     }
     return true;
   }
 
-  /** Indexes the next items, past the cache. Returns whether there is more to do. */
-  async #fill(indexes: SpaceIndexes, from: string): Promise<boolean> {
-    const { space: { did }, collection, name, fields } = this.#request;
-    const found = await indexes.scan(indexName(did, collection, BY_ID), from, WRITTEN_ITEMS);
-    const isLast = found.length === 0;
+  /** Adds the next items to the run, past the cache. */
+  async #read(indexes: SpaceIndexes, after: string | undefined, memory: number): Promise<void> {
+    const { space: { did: space }, collection, fields } = this.#request;
+    const { items, next } = await indexes.context.store.scanItems({
+      space,
+      collection,
+      index: indexName(space, collection, BY_ID),
+      after,
+      limit: STEP_ITEMS,
+      bytes: SLICE_BYTES,
+    });
+    this.run.add(items.map(([item, value]) => ({ item, key: keyOfItem(fields, item, value) })));
+    this.#inRun += items.length;
+    this.#inAll += items.length;
+    const goesOn = next !== undefined && this.run.memory < memory;
+    this.#phase = goesOn ? { name: "reading", after: next } : { name: "writing", next };
+  }
+
+  /** Writes the run's next entries. Returns whether there is more to do. */
+  async #write(indexes: SpaceIndexes, next: string | undefined): Promise<boolean> {
+    const { name, fields } = this.#request;
+    const isLast = this.run.isEmpty && next === undefined;
     if (this.#unrecorded > (isLast ? 0 : RECORDED_SHARE * indexes.allowance)) {
       const { measured, ...rest } = indexes.ledger[name];
       const record = { ...rest, measured: (measured ?? 0) + this.#unrecorded };
       this.#unrecorded = 0;
       await indexes.record({ [name]: record });
-      return true;
-    }
-    if (isLast) {
+    } else if (isLast) {
       await indexes.declare(name, indexes.ledger[name], { fields, ready: true });
       return false;
+    } else if (this.run.isEmpty) {
+      this.#inRun = 0;
+      this.#phase = { name: "reading", after: next };
+    } else {
+      // A later run's entries land among the earlier ones', and so on more pages.
+      const count = Math.max(SCATTERED_ENTRIES, STEP_ITEMS * this.#inRun / this.#inAll);
+      const length = Math.min(WRITTEN_LENGTH, RECORDED_SHARE * indexes.allowance);
+      const entries = this.run.take(name, { count, length });
+      if (entries.length > 0) await indexes.write(entries);
+      for (const entry of entries) this.#unrecorded += entryBytes(entry);
     }
-    const addresses = found.map(({ item }) => ({ space: did, key: collection + item }));
-    const texts = await readSome(indexes.context.store, addresses, SLICE_BYTES);
-    const entries: IndexEntry[] = [];
-    let bytes = 0;
-    for (let i = 0; i < texts.length && bytes < WRITTEN_BYTES; i++) {
-      const { item } = found[i];
-      entries.push({ index: name, item, key: keyOfItem(fields, item, JSON.parse(texts[i])) });
-      bytes += entryBytes(entries[i]);
-    }
-    await indexes.write(entries);
-    this.#unrecorded += bytes;
-    this.#from = `${found[entries.length - 1].key}!`;
     return true;
   }
 }

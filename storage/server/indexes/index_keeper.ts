@@ -5,6 +5,7 @@ import { equal } from "../../../protocol/json/diff.ts";
 import type { Context } from "../rounds/context.ts";
 import { STORE_UNAVAILABLE, writeFailure } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
+import type { EntryChange } from "../store/store.ts";
 import { IndexBuilder } from "./index_builder.ts";
 import { allowanceOf } from "./index_ledger.ts";
 import { IndexSweeper } from "./index_sweeper.ts";
@@ -15,6 +16,10 @@ import { loadCatalog, SpaceIndexes } from "./space_indexes.ts";
 
 /** Growth of this much of a space's allowance is recorded at once, and less at the next sweep. */
 const RECORDED_SHARE = 1 / 64;
+
+/** All builds together hold this much of `heapShare` in their runs, in even shares, and no more than `MOST_IN_RUNS`. */
+const RUNS_SHARE = 1 / 2;
+const MOST_IN_RUNS = 32 * 2 ** 20;
 
 /** What the upkeep of one space has yet to deal with. */
 interface Backlog {
@@ -34,6 +39,7 @@ export class IndexKeeper {
   readonly #context: Context;
   readonly #tasks: Tasks;
   readonly #building = new Map<string, Promise<void>>();
+  readonly #builders = new Map<string, IndexBuilder>();
   readonly #backlogs = new Map<DID, Backlog>();
 
   constructor(context: Context, tasks: Tasks) {
@@ -62,6 +68,14 @@ export class IndexKeeper {
     }
   }
 
+  /** Commits have made these changes durable. A build must not bring back what they removed. */
+  written(entries: readonly EntryChange[]): void {
+    if (this.#builders.size === 0) return;
+    for (const { index, key, item } of entries) {
+      if (item === null) this.#builders.get(index)?.run.outdate(key);
+    }
+  }
+
   /** Resolves when the index is ready, or once no query wants it or it was dropped. The next starts over. */
   build(request: IndexRequest, principal: DID): Promise<void> {
     const { name } = request;
@@ -77,13 +91,18 @@ export class IndexKeeper {
   async #build(request: IndexRequest, principal: DID): Promise<void> {
     const { space, name } = request;
     const builder = new IndexBuilder(request, this.users);
+    const memory = Math.min(MOST_IN_RUNS, RUNS_SHARE * this.#context.settings.heapShare);
+    this.#builders.set(name, builder);
     try {
       await this.#repeat({ space: space.did, principal }, (indexes) => {
-        // Otherwise it has been another server's since the last step.
-        if (indexes.space === space || !this.users.isInUse(name)) return builder.step(indexes);
-        throw fromErrorData(STORE_UNAVAILABLE);
+        // It has been another server's since the last step, or a write to it was in doubt.
+        if (indexes.space !== space && this.users.isInUse(name)) {
+          throw fromErrorData(STORE_UNAVAILABLE);
+        }
+        return builder.step(indexes, memory / this.#builders.size);
       });
     } finally {
+      this.#builders.delete(name);
       this.#backlogOf(space.did).abandoned.add(name);
       this.#tend(space.did, principal);
     }

@@ -61,7 +61,7 @@ export function newRecord(
   return { collection, description, measured: null, grown: 0, used };
 }
 
-/** What an entry takes on disk. A store has it once by its item and once by its key. */
+/** What an entry can take on disk. PostgreSQL has it twice, and SQLite's pages can be half empty. */
 export function entryBytes({ index, item, key }: IndexEntry): number {
   return 2 * (index.length + jsonSize(item) + key.length + 16);
 }
@@ -70,9 +70,8 @@ export function timeKey(time: number): string {
   return Math.max(0, Math.floor(time)).toString(16).padStart(12, "0");
 }
 
-/** A space's entry in `BY_LAST_USE`. */
-export function lastUseEntry(space: DID, ledger: Ledger = {}): IndexEntry<string | null> {
+/** A space's key in `BY_LAST_USE`, if it has one. */
+export function lastUseKey(space: DID, ledger: Ledger = {}): string | undefined {
   const times = Object.values(ledger).map(({ used, dropped }) => dropped ? 0 : used);
-  const key = times.length > 0 ? timeKey(Math.min(...times)) + space : null;
-  return { index: BY_LAST_USE, item: space, key };
+  return times.length > 0 ? timeKey(Math.min(...times)) + space : undefined;
 }

@@ -3,6 +3,7 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { TOP } from "../../../protocol/query/sort_key.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
+import type { IndexEntry } from "../store/store.ts";
 import { BY_LAST_USE, timeKey, UNLISTED_CATALOGS } from "./index_ledger.ts";
 import { adopt } from "./index_upkeep.ts";
 import { SLICE_ITEMS } from "./indexes.ts";
@@ -56,30 +57,30 @@ export class IndexSweeper implements Lane {
 
   async #sweep(): Promise<void> {
     const { clock, settings, ownership } = this.#context;
-    for await (const item of this.#itemsOf(UNLISTED_CATALOGS, TOP)) {
+    for await (const { item, key } of this.#entriesOf(UNLISTED_CATALOGS, TOP)) {
       const space = item.slice(0, item.indexOf(" ")) as DID;
       if (!ownership.owns(space)) continue;
       // One space's failure does not hold up the others.
       await this.#tasks.withSpace({ space }, async (loaded, context) => {
         const indexes = await SpaceIndexes.load(context, loaded);
         await adopt(indexes, item.slice(space.length + 1));
-        await indexes.write([{ index: UNLISTED_CATALOGS, item, key: null }]);
+        await indexes.write([{ index: UNLISTED_CATALOGS, key, item: null }]);
       }).catch(() => {});
     }
     for (const space of this.#keeper.spacesWithNotes()) await this.#keeper.tend(space);
     const horizon = timeKey(clock.now() - settings.timing.indexLifetime);
-    for await (const space of this.#itemsOf(BY_LAST_USE, horizon)) {
+    for await (const { item: space } of this.#entriesOf(BY_LAST_USE, horizon)) {
       if (ownership.owns(space as DID)) await this.#keeper.tend(space as DID);
     }
   }
 
-  /** The items of an index whose keys are below `to`, read a slice at a time. */
-  async *#itemsOf(index: string, to: string): AsyncGenerator<string> {
+  /** The entries of an index whose keys are below `to`, read a slice at a time. */
+  async *#entriesOf(index: string, to: string): AsyncGenerator<Omit<IndexEntry, "index">> {
     for (let from = "";;) {
       const [found] = await this.#tasks.add(({ store }) =>
         store.scanIndex({ index, ranges: [[from, to]], limit: SLICE_ITEMS })
       );
-      for (const { item } of found) yield item;
+      yield* found;
       if (found.length < SLICE_ITEMS) return;
       from = `${found.at(-1)!.key}!`;
     }

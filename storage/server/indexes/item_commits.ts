@@ -4,48 +4,60 @@ import { overLimit } from "../../../protocol/errors/errors.ts";
 import { noSuchItem } from "../../../protocol/query/item_writes.ts";
 import { itemOf, MAX_NAME_LENGTH } from "../../../protocol/query/items.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
+import type { Context } from "../rounds/context.ts";
+import { itemEntries, ledgerEntries, mayHaveIndexes, noteItem } from "./entry_changes.ts";
 import type { IndexKeeper } from "./index_keeper.ts";
-import { entryBytes, lastUseEntry, type Ledger, LEDGER_KEY } from "./index_ledger.ts";
-import { catalogKey, entriesFor, itemsAmong } from "./indexes.ts";
+import { BY_LAST_USE, entryBytes, lastUseKey, type Ledger, LEDGER_KEY } from "./index_ledger.ts";
+import { catalogKey, itemsAmong } from "./indexes.ts";
 
 /** Checks the writes to a collection's items, and keeps its indexes in step with them. */
-export function itemCommits(keeper: IndexKeeper): CommitHook {
+export function itemCommits(context: Context, keeper: IndexKeeper): CommitHook {
   return {
     ...ITEM_CHECKS,
     derive(changes) {
-      const entries = entriesFor(
+      const entries = itemEntries(
         itemsAmong(changes),
         ({ space, collection }, entry) =>
           keeper.grows(space.did, collection, entry.index, entryBytes(entry)),
       );
-      for (const { space, key, draft } of changes.documents) {
-        if (key === LEDGER_KEY) entries.push(lastUseEntry(space.did, draft.peek([]) as Ledger));
+      for (const { key, staged } of changes.documents) {
+        if (key === LEDGER_KEY) entries.push(...ledgerEntries(staged));
       }
-      for (const space of changes.erased) entries.push(lastUseEntry(space));
+      for (const space of changes.erased) {
+        const ledger = context.cache.find(space)?.documents.get(LEDGER_KEY);
+        const key = lastUseKey(space, ledger?.draft.peek([]) as Ledger);
+        if (key !== undefined) entries.push({ index: BY_LAST_USE, key, item: null });
+      }
       return { entries };
     },
+    written: ({ entries = [] }) => keeper.written(entries),
   };
 }
 
 const ITEM_CHECKS: CommitHook = {
-  needs({ writes }, { actor }, load) {
+  needs({ writes, erase }, { actor, openIn }, load) {
+    if (erase) load.content(LEDGER_KEY);
     for (const [name] of writes) {
-      const item = itemOf(instanceKey(name, actor));
-      if (item) load.content(catalogKey(item.collection));
+      const key = instanceKey(name, actor);
+      const item = itemOf(key);
+      if (!item) continue;
+      load.content(catalogKey(item.collection));
+      if (mayHaveIndexes(openIn!, item.collection)) load.content(key);
     }
   },
   check({ writes }, { actor, space }, attempt) {
     for (const [name, patch] of writes) {
-      const item = itemOf(name);
+      const key = instanceKey(name, actor);
+      const item = itemOf(key);
       if (!item) continue;
       if (item.id.length > MAX_NAME_LENGTH) {
         throw overLimit("An item's id", "nameLength", MAX_NAME_LENGTH);
       }
       // Someone may have just deleted it, and a fragment of it would fit no schema.
       const changesPart = patch[0]?.[1].length > 0 && patch.some(([kind]) => kind !== "delete");
-      if (changesPart && attempt.document(instanceKey(name, actor)).version === ABSENT) {
-        throw noSuchItem(space, item.id);
-      }
+      const staged = attempt.document(key);
+      if (changesPart && staged.version === ABSENT) throw noSuchItem(space, item.id);
+      noteItem(staged, item);
     }
   },
 };

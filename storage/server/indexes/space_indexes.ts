@@ -3,7 +3,8 @@ import { type SortField, TOP } from "../../../protocol/query/sort_key.ts";
 import type { Document, Space } from "../cache/space.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import type { Context } from "../rounds/context.ts";
-import type { IndexEntry } from "../store/store.ts";
+import type { EntryChange, IndexEntry } from "../store/store.ts";
+import { noteLedger } from "./entry_changes.ts";
 import {
   allowanceOf,
   chargeOf,
@@ -11,7 +12,7 @@ import {
   type Ledger,
   LEDGER_KEY,
 } from "./index_ledger.ts";
-import { type Catalog, catalogKey, WRITTEN_ITEMS } from "./indexes.ts";
+import { type Catalog, catalogKey, SLICE_ITEMS } from "./indexes.ts";
 
 type CatalogEntry = { readonly fields: readonly SortField[]; readonly ready: boolean };
 
@@ -96,8 +97,8 @@ export class SpaceIndexes {
 
   /** Deletes a slice of a dropped index's entries, or its record if it has none left. */
   async clearSome(index: string): Promise<void> {
-    const found = await this.scan(index, "", WRITTEN_ITEMS);
-    if (found.length > 0) await this.write(found.map(({ item }) => ({ index, item, key: null })));
+    const found = await this.scan(index, "", 2 * SLICE_ITEMS);
+    if (found.length > 0) await this.write(found.map(({ key }) => ({ index, key, item: null })));
     else await this.#commit([[LEDGER_KEY, without(this.ledger, index)]]);
   }
 
@@ -105,7 +106,7 @@ export class SpaceIndexes {
     return (await this.context.store.scanIndex({ index, ranges: [[from, TOP]], limit }))[0];
   }
 
-  write(entries: readonly IndexEntry<string | null>[]): Promise<void> {
+  write(entries: readonly EntryChange[]): Promise<void> {
     const { did: space, bytes } = this.space;
     // Naming the space makes the write fail if this server has given it up meanwhile.
     return this.context.store.write({
@@ -120,6 +121,7 @@ export class SpaceIndexes {
     return commitOwn(this.context, (stage, space) =>
       stage.applyOwn(space, (attempt) => {
         attempt.isExempt = true;
+        noteLedger(attempt.document(LEDGER_KEY));
         for (const [key, patch] of writes) attempt.write(key, patch);
       }), { spaces: [this.space] });
   }

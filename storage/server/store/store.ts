@@ -1,6 +1,7 @@
 import type { Grantee, Level } from "../../../protocol/access/access_list.ts";
 import type { Version } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { KeyRange } from "../../../protocol/query/plan.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
@@ -87,11 +88,34 @@ export interface LogQuery {
   readonly limit: number;
 }
 
-/** An item's place in an index. With the key `null` it leaves the index. */
-export interface IndexEntry<Key = string> {
+/** An item's place in an index. No two items have the same key there, and one item may have several. */
+export interface IndexEntry<Item = string> {
   readonly index: string;
-  readonly item: string;
-  readonly key: Key;
+  readonly key: string;
+  readonly item: Item;
+}
+
+/** With the item `null`, the entry leaves its index. One write names each entry at most once. */
+export type EntryChange = IndexEntry<string | null>;
+
+/** A slice of a collection, in an order of the store's own. It has one item even if that is past `bytes`. */
+export interface ItemScan {
+  readonly space: DID;
+  /** What the keys of its documents start with. It ends in "/". */
+  readonly collection: string;
+  /** The name of its index by id. */
+  readonly index: string;
+  /** The `next` of the slice before. */
+  readonly after?: string;
+  /** About the most items to read. */
+  readonly limit: number;
+  readonly bytes: number;
+}
+
+export interface ScannedItems {
+  readonly items: readonly (readonly [id: string, value: Json])[];
+  /** Absent at the end of the collection. */
+  readonly next?: string;
 }
 
 /** The first `limit` entries of each range, in order. Names and keys are ASCII. */
@@ -132,7 +156,7 @@ export interface Changes {
   readonly served?: boolean;
   /** They only delete, shrink or take access away, so on a full disk they may use the room kept for that. */
   readonly makesRoom?: boolean;
-  readonly entries?: readonly IndexEntry<string | null>[];
+  readonly entries?: readonly EntryChange[];
   readonly blobs?: readonly BlobChange[];
   /**
    * These spaces lose their blobs, their indexes and every document but their list. Until `purge` has
@@ -199,6 +223,7 @@ export interface Store {
   /** The position of a grantee's last entry, or 0. */
   lastAccessPosition(grantee: Grantee): Promise<number>;
   scanIndex(scan: IndexScan): Promise<Omit<IndexEntry, "index">[][]>;
+  scanItems(scan: ItemScan): Promise<ScannedItems>;
   listKeys(listing: Listing): Promise<string[]>;
   readBlob(blob: Address): Promise<StoredBlob | undefined>;
   readChunk(chunk: Omit<Chunk, "bytes">): Promise<Uint8Array | undefined>;

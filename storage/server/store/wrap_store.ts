@@ -14,6 +14,7 @@ const STORE_CALLS = [
   "readMemberships",
   "readDues",
   "scanIndex",
+  "scanItems",
   "listKeys",
   "lastAccessPosition",
   "readBlob",

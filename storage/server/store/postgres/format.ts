@@ -97,7 +97,7 @@ const MIGRATIONS: readonly string[] = [
   -- How far the purge of a deleted space has got in each table, so that no slice walks over dead rows.
   CREATE TABLE purges (
     space text COLLATE "C" PRIMARY KEY, slot integer NOT NULL, digest bytea NOT NULL DEFAULT '',
-    name text COLLATE "C" NOT NULL DEFAULT '', item text COLLATE "C" NOT NULL DEFAULT '',
+    name text COLLATE "C" NOT NULL DEFAULT '', key text COLLATE "C" NOT NULL DEFAULT '',
     hash text COLLATE "C" NOT NULL DEFAULT ''
   );
   ALTER TABLE access_log ADD era integer NOT NULL DEFAULT 0;
@@ -125,6 +125,9 @@ const MIGRATIONS: readonly string[] = [
     WHEN (new.bytes <> old.bytes AND principal_of(new.key) IS NOT NULL) EXECUTE FUNCTION count_personal();
   CREATE TRIGGER personal_delete AFTER DELETE ON documents FOR EACH ROW
     WHEN (principal_of(old.key) IS NOT NULL) EXECUTE FUNCTION count_personal();
+
+  DROP INDEX entries_name_key_idx;
+  ALTER TABLE entries DROP CONSTRAINT entries_pkey, ADD PRIMARY KEY (name, key);
 
   -- The collections whose indexes no ledger has yet. An index's row can't hold a much longer name.
   INSERT INTO entries

@@ -1,5 +1,7 @@
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
+import { TOP } from "../../../../protocol/query/sort_key.ts";
+import { readSome } from "../../cache/read_some.ts";
 import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import { DEFAULT_SETTINGS, type Timing } from "../../../endpoint/settings.ts";
@@ -16,6 +18,7 @@ import type {
   Head,
   HistoryQuery,
   IndexScan,
+  ItemScan,
   Listing,
   LogCutoff,
   LoggedAccess,
@@ -177,6 +180,18 @@ export class PostgresStore implements Store {
     const found = ranges.map((): { item: string; key: string }[] => []);
     for (const { i, item, key } of rows) found[i - 1].push({ item: JSON.parse(item), key });
     return found;
+  }
+
+  /** Documents are in the order of their digests, so a collection is found through its index by id. */
+  async scanItems(scan: ItemScan): ReturnType<Store["scanItems"]> {
+    const { space, collection, index, after = "" } = scan;
+    const limit = Math.min(scan.limit, SLICE.rows);
+    const [found] = await this.scanIndex({ index, ranges: [[after, TOP]], limit });
+    if (found.length === 0) return { items: [] };
+    const addresses = found.map(({ item }) => ({ space, key: collection + item }));
+    const texts = await readSome(this, addresses, scan.bytes);
+    const items = texts.map((text, i) => [found[i].item, JSON.parse(text)] as const);
+    return { items, next: `${found[items.length - 1].key}!` };
   }
 
   async listKeys({ space, of, after, limit }: Listing): Promise<string[]> {

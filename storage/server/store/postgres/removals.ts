@@ -20,8 +20,8 @@ export const PURGE = `WITH fenced AS (SELECT fence($1)),
     WHERE space = $2 AND digest > (SELECT digest FROM purge) AND key <> $3 ORDER BY digest LIMIT ${ROWS}),
   gone AS (DELETE FROM documents WHERE ctid = ${idsIn("found")} RETURNING digest),
   unindexed AS (DELETE FROM entries WHERE ctid = ANY(ARRAY(SELECT ctid FROM entries
-    WHERE (name, item) >= ((SELECT greatest(name, $4) FROM purge), (SELECT item FROM purge))
-    AND name < $4 || chr(127) ORDER BY name, item LIMIT ${ROWS})) RETURNING name, item),
+    WHERE (name, key) >= ((SELECT greatest(name, $4) FROM purge), (SELECT key FROM purge))
+    AND name < $4 || chr(127) ORDER BY name, key LIMIT ${ROWS})) RETURNING name, key),
   files AS (SELECT ctid AS id, hash, upload FROM blobs
     WHERE space = $2 AND hash >= (SELECT hash FROM purge) ORDER BY hash LIMIT ${ROWS}),
   parts AS (SELECT c.* FROM files, LATERAL (
@@ -37,7 +37,7 @@ export const PURGE = `WITH fenced AS (SELECT fence($1)),
   moved AS (UPDATE purges p SET
     digest = coalesce((SELECT digest FROM gone ORDER BY digest DESC LIMIT 1), p.digest),
     name = coalesce((SELECT max(name) FROM unindexed), p.name),
-    item = coalesce((SELECT item FROM unindexed ORDER BY name DESC, item DESC LIMIT 1), p.item),
+    key = coalesce((SELECT key FROM unindexed ORDER BY name DESC, key DESC LIMIT 1), p.key),
     hash = coalesce((SELECT min(hash) FROM files), p.hash)
     WHERE space = $2 AND (TABLE outcome))
   SELECT more FROM fenced, outcome`;

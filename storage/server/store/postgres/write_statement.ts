@@ -60,10 +60,10 @@ const PARTS = {
   announced:
     `UPDATE server SET disablings = disablings + json_array_length($) RETURNING pg_notify('postern', '')::text`,
   indexed:
-    `INSERT INTO entries AS e SELECT * FROM json_to_recordset($) AS r(index text, item text, key text)
-    ON CONFLICT (name, item) DO UPDATE SET key = excluded.key WHERE e.key <> excluded.key`,
-  unindexed: `DELETE FROM entries e USING json_to_recordset($) AS r(index text, item text)
-    WHERE e.name = r.index AND e.item = r.item`,
+    `INSERT INTO entries SELECT * FROM json_to_recordset($) AS r(index text, item text, key text)
+    ON CONFLICT DO NOTHING`,
+  unindexed: `DELETE FROM entries e USING json_to_recordset($) AS r(index text, key text)
+    WHERE e.name = r.index AND e.key = r.key`,
   served: `UPDATE server SET served = ($::json -> 0 ->> 'served')::integer`,
   kept:
     `INSERT INTO blobs SELECT * FROM json_to_recordset($) AS r(space text, key text, upload text, size bigint)`,
@@ -129,7 +129,7 @@ export function writeStatement(
   }
   for (const { space, key, blob } of blobs) add(blob ? "kept" : "removed", { space, key, ...blob });
   for (const entry of changes.entries ?? []) {
-    add(entry.key === null ? "unindexed" : "indexed", {
+    add(entry.item === null ? "unindexed" : "indexed", {
       ...entry,
       item: JSON.stringify(entry.item),
     });

@@ -70,6 +70,11 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT, WITHOUT ROWID;
   INSERT INTO personal_bytes SELECT space, principal_of(key) AS principal, sum(stored_bytes(key, size))
     FROM documents WHERE substr(key, 2, 1) IN ('d', '@') AND principal NOT NULL GROUP BY space, principal;
+  ALTER TABLE entries RENAME TO entries_by_item;
+  CREATE TABLE entries (name TEXT NOT NULL, item TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (name, key)) STRICT, WITHOUT ROWID;
+  INSERT OR IGNORE INTO entries SELECT * FROM entries_by_item ORDER BY name, key;
+  DROP TABLE entries_by_item;
+  CREATE TABLE entry_log (position INTEGER PRIMARY KEY, name TEXT NOT NULL, record TEXT NOT NULL) STRICT;
   INSERT INTO entries
     SELECT '!unlisted catalogs', '"' || space || ' ' || substr(key, 11), space || row_number() OVER ()
     FROM documents WHERE key GLOB '"!indexes *';

@@ -1,36 +1,56 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
+import type { Changes, EntryChange, IndexScan } from "../store.ts";
+import { EntryInserter } from "./entry_inserter.ts";
+import { EntryLog, type EntryRecord } from "./entry_log.ts";
 import { prepareAll } from "./file.ts";
-import type { Changes, IndexScan } from "../store.ts";
+
+const rangeOf = (table: string): string =>
+  `SELECT key, item FROM ${table} WHERE name = :index AND key >= :from AND key < :to`;
 
 const STATEMENTS = {
-  scan:
-    "SELECT item, key FROM entries WHERE name = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?",
-  put:
-    "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET key = excluded.key WHERE key <> excluded.key",
-  remove: "DELETE FROM entries WHERE name = ? AND item = ?",
+  scan: `${rangeOf("entries")} UNION ${rangeOf("pending_entries")} ORDER BY key LIMIT :limit`,
+  remove: "DELETE FROM entries WHERE name = ? AND key = ?",
 };
 
-/** The indexes of a SQLite store's collections. They bypass its journal. */
+/** The indexes of a SQLite store's collections: the table `entries`, and what its log has yet to add. */
 export class SqliteIndexes {
+  readonly log: EntryLog;
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
+  readonly #entries: EntryInserter;
 
-  constructor(db: DatabaseSync) {
+  constructor(db: DatabaseSync, logLimit?: number) {
+    this.log = new EntryLog(db, logLimit);
     this.#sql = prepareAll(db, STATEMENTS);
+    this.#entries = new EntryInserter(db, "entries");
   }
 
   scan({ index, ranges, limit }: IndexScan): { item: string; key: string }[][] {
     return ranges.map(([from, to]) =>
-      this.#sql.scan.all(index, from, to, limit).map(({ item, key }) => ({
+      this.#sql.scan.all({ index, from, to, limit }).map(({ item, key }) => ({
         item: JSON.parse(item as string),
         key: key as string,
       }))
     );
   }
 
-  write({ entries = [] }: Changes): void {
-    for (const { index, item, key } of entries) {
-      if (key === null) this.#sql.remove.run(index, JSON.stringify(item));
-      else this.#sql.put.run(index, JSON.stringify(item), key);
+  /** Call it in a transaction. Removals are never put off, or a scan would have to step over them. */
+  write({ documents, entries = [] }: Changes): void {
+    for (const [name, [added, removedKeys]] of recordsOf(entries)) {
+      for (const key of removedKeys) this.#sql.remove.run(name, key);
+      // Entries without documents are a build's, and in order already.
+      if (documents.length === 0) this.#entries.insert(name, added.splice(0));
+      if (added.length + removedKeys.length > 0) this.log.append(name, [added, removedKeys]);
     }
   }
+}
+
+function recordsOf(entries: readonly EntryChange[]): Map<string, EntryRecord> {
+  const records = new Map<string, EntryRecord>();
+  for (const { index, item, key } of entries) {
+    let record = records.get(index);
+    if (!record) records.set(index, record = [[], []]);
+    if (item === null) record[1].push(key);
+    else record[0].push(JSON.stringify(item), key);
+  }
+  return records;
 }

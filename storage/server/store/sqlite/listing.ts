@@ -3,7 +3,7 @@ import { ABSENT } from "../../../../protocol/document/commit.ts";
 import type { Address, Head, Listing } from "../store.ts";
 
 /** A key as SQLite orders it: by the bytes of its JSON. One character stands for each byte. */
-function rankOf(key: string): string {
+export function rankOf(key: string): string {
   const json = JSON.stringify(key);
   return /[^ -~]/.test(json) ? Buffer.from(json).toString("latin1") : json;
 }

@@ -14,8 +14,11 @@ const STATEMENTS = {
   documents:
     `SELECT rowid AS id, size FROM documents WHERE space = ? AND key <> ? LIMIT ${SLICE.rows}`,
   dropDocument: "DELETE FROM documents WHERE rowid = ?",
-  dropEntries: `DELETE FROM entries WHERE (name, item) IN
-    (SELECT name, item FROM entries WHERE name >= ? AND name < ? LIMIT ${SLICE.rows})`,
+  dropEntries: `DELETE FROM entries WHERE (name, key) IN
+    (SELECT name, key FROM entries WHERE name >= ? AND name < ? LIMIT ${SLICE.rows})`,
+  // The log's limit bounds these two.
+  dropPending: "DELETE FROM pending_entries WHERE name >= ? AND name < ?",
+  dropLogged: "DELETE FROM entry_log WHERE name >= ? AND name < ?",
   chunks:
     `SELECT chunks.rowid AS id, length(bytes) AS size FROM blobs CROSS JOIN chunks USING (upload)
     WHERE space = ?1 AND hash IN (SELECT hash FROM blobs WHERE space = ?1 ORDER BY hash LIMIT ${SLICE.rows})
@@ -26,7 +29,7 @@ const STATEMENTS = {
     AND NOT EXISTS (SELECT 1 FROM chunks WHERE chunks.upload = blobs.upload)`,
 };
 
-/** Removes the rows of deleted spaces from a SQLite store. */
+/** Removes the rows of deleted spaces from a SQLite store. Its `SqliteIndexes` must be made first. */
 export class SqlitePurges {
   readonly #db: DatabaseSync;
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
@@ -71,6 +74,7 @@ export class SqlitePurges {
   #step(space: DID): boolean {
     const sql = this.#sql;
     const [list, indexes] = [JSON.stringify(accessListName(space)), indexesOf(space)];
+    for (const drop of [sql.dropPending, sql.dropLogged]) drop.run(indexes, indexes + TOP);
     return [
       dropSlice(sql.documents.all(space, list), sql.dropDocument),
       sql.dropEntries.run(indexes, indexes + TOP).changes === SLICE.rows,

@@ -17,6 +17,7 @@ import { Disk } from "./disk.ts";
 import { LogEraser } from "./erasure.ts";
 import { inTransaction, lockPath, lockStore, openDatabase, toStoreError } from "./file.ts";
 import { SqliteIndexes } from "./indexes.ts";
+import { ItemScans } from "./item_scans.ts";
 import { listDocuments } from "./listing.ts";
 import { SqlitePersonalBytes } from "./personal_bytes.ts";
 import { SqlitePurges } from "./purges.ts";
@@ -33,6 +34,7 @@ import type {
   Head,
   HistoryQuery,
   IndexScan,
+  ItemScan,
   Listing,
   LogCutoff,
   LoggedAccess,
@@ -58,6 +60,7 @@ export class SqliteStore implements Store {
   readonly #blobs: SqliteBlobs;
   readonly #access: SqliteAccess;
   readonly #indexes: SqliteIndexes;
+  readonly #items: ItemScans;
   readonly #sessions: SqliteSessions;
   readonly #personal: SqlitePersonalBytes;
   readonly #purges: SqlitePurges;
@@ -81,10 +84,11 @@ export class SqliteStore implements Store {
   /** Takes over a database from `openDatabase`, and recovers what a crash left in its journal. */
   constructor(
     db: DatabaseSync,
-    { lock, disk, journalLimits, clock = systemClock }: {
+    { lock, disk, journalLimits, entryLogLimit, clock = systemClock }: {
       clock?: Clock;
       lock?: Disposable;
       disk?: Disk;
+      entryLogLimit?: number;
       journalLimits?: typeof JOURNAL_LIMITS;
     } = {},
   ) {
@@ -95,7 +99,8 @@ export class SqliteStore implements Store {
     this.#tables = new SqliteTables(db);
     this.#blobs = new SqliteBlobs(db);
     this.#access = new SqliteAccess(db);
-    this.#indexes = new SqliteIndexes(db);
+    this.#indexes = new SqliteIndexes(db, entryLogLimit);
+    this.#items = new ItemScans(db);
     this.#sessions = new SqliteSessions(db);
     this.#purges = new SqlitePurges(db);
     this.facts = { ...this.#tables.facts(), disabled: this.#access.disabled() };
@@ -185,6 +190,15 @@ export class SqliteStore implements Store {
     return attempt(() => this.#indexes.scan(scan));
   }
 
+  scanItems(scan: ItemScan): ReturnType<Store["scanItems"]> {
+    return attempt(() =>
+      this.#items.read(scan, {
+        recent: this.#journal.documents.in(scan.space),
+        textOf: (document) => textOf(this.#content(document)),
+      })
+    );
+  }
+
   listKeys(listing: Listing): Promise<string[]> {
     return attempt(() => {
       if (listing.of === "blobs") return this.#blobs.hashes(listing);
@@ -218,6 +232,10 @@ export class SqliteStore implements Store {
       const record = encodeRecord({ ...changes, documents });
       this.#checkpoints.makeRoom(documents.length + changes.watermarks.length, record.text.length);
       const { access, blobs, dues, disabled, entries, erased } = changes;
+      // A sweep takes room, which a full disk keeps for the removal itself.
+      if (entries?.length && !(changes.makesRoom && this.#disk?.isShort)) {
+        this.#indexes.log.makeRoom(changes.documents.length > 0 ? entries.length : 0);
+      }
       if (
         ![large, access, blobs, dues, disabled, entries, erased].some((rows) => rows?.length) &&
         changes.served === undefined
@@ -285,6 +303,7 @@ export class SqliteStore implements Store {
       using _log = this.#log;
       this.#disk?.[Symbol.dispose]();
       this.#checkpoints.empty(() => {}, { keepEdits: false });
+      this.#indexes.log.empty();
     });
   }
 
