@@ -5,17 +5,16 @@ import { documentName, type Scope } from "../protocol/document/document_name.ts"
 import type { PatternType, PieceAction } from "../protocol/pieces/pieces.ts";
 import type { RetryResult } from "../protocol/access/retry_result.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
+import type { DocumentSchema } from "./cells/document_schema.ts";
 import { DocumentCell } from "./cells/cell.ts";
 import { ComputedValue } from "./cells/computed_value.ts";
 import { DocumentSources } from "./documents/document_sources.ts";
-import type { Schema } from "../protocol/schema/parts.ts";
 import type { Json } from "../protocol/json/json.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
 import type { CellRuntime } from "./cells/cell_runtime.ts";
 import { ListLengths } from "./documents/list_lengths.ts";
 import { callHandler } from "./handlers/handler_call.ts";
 import type { HandlerRun } from "./transaction/handler_run.ts";
-import { Allocations } from "./pieces/allocations.ts";
 import { Pieces } from "./pieces/pieces.ts";
 import type { RunnerStorage } from "./documents/runner_storage.ts";
 import { Scheduler } from "./graph/scheduler.ts";
@@ -44,7 +43,6 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
   readonly spaceAccessWatch: SpaceAccessWatch;
   readonly listLengths: ListLengths;
   readonly pieces: Pieces;
-  readonly allocations: Allocations;
 
   constructor(
     storage: Storage,
@@ -57,7 +55,6 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
     this.sources = new DocumentSources(storage);
     this.spaceAccessWatch = new SpaceAccessWatch(storage, this.scheduler);
     this.listLengths = listLengths;
-    this.allocations = new Allocations(this);
   }
 
   /** A document as it is stored, without a schema. */
@@ -74,7 +71,7 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
     return new ComputedValue({ runtime: this }, compute);
   }
 
-  schemaOf(pattern: string, scope: Scope): Schema | null {
+  schemaOf(pattern: string, scope: Scope): DocumentSchema | null {
     return this.pieces.schemaOf(pattern, scope);
   }
 

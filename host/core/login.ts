@@ -4,7 +4,8 @@ import { SingleFlight } from "../../protocol/async/single_flight.ts";
 import { tookTooLong, withTimeout } from "../../protocol/async/with_timeout.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { ClosedError, ValidationError } from "../../protocol/errors/errors.ts";
-import { claimsOf, type Login } from "../../protocol/identity/login.ts";
+import { claimsOf } from "../../protocol/identity/claims.ts";
+import type { Login } from "../../protocol/identity/login.ts";
 import { checkFunction } from "../../protocol/input/options.ts";
 import type { TokenSource } from "../gate/options.ts";
 

@@ -8,6 +8,7 @@ import {
 } from "../../protocol/query/items.ts";
 import type { Query } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
+import { DocumentSchema } from "../cells/document_schema.ts";
 import { DocumentCell } from "../cells/cell.ts";
 import { withLinks } from "../cells/export_value.ts";
 import { currentFrame, currentOrigin, handlerFrame } from "../cells/frame.ts";
@@ -59,6 +60,7 @@ export function collection<T>(
   checkOptions(options, ["schema", "scope", "of"], "collection");
   const { schema, scope = "space", of = "piece" } = options;
   if (schema !== undefined) checkSchema(schema);
+  const itemSchema = schema ? new DocumentSchema(schema) : null;
   const { runtime, space, piece } = currentOrigin("collection()");
   if (!space || !(of === "space" || (of === "piece" && piece))) {
     throw misuse('collection() belongs in the body of a pattern, and is of "piece" or "space"');
@@ -78,7 +80,7 @@ export function collection<T>(
     },
     cell(item) {
       const id = itemDocumentId(prefix, item);
-      const address = { space, id, scope, name: prefix + item, path: [], schema: schema ?? null };
+      const address = { space, id, scope, name: prefix + item, path: [], schema: itemSchema };
       const frame = currentFrame();
       if (frame?.kind === "handler") frame.run.expect(address);
       return new DocumentCell(runtime, address) as never;

@@ -4,10 +4,12 @@ import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Link } from "../../protocol/document/link.ts";
 import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import { type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
+import { DocumentSchema } from "../cells/document_schema.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
 import { refuseSteered } from "../cells/link_rule.ts";
 import { checkStoredLinks } from "../cells/stored_links.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
+import { allocationsOf } from "../pieces/allocations.ts";
 import { type Definition, definitions } from "../pieces/definition.ts";
 import type { Outputs } from "../cells/frame.ts";
 import { firstWrites } from "../pieces/first_state.ts";
@@ -93,13 +95,18 @@ export function pattern<
   if (typeof name !== "string" || !name) {
     throw new ValidationError(`A pattern needs a name: got ${quote(name)}`, { code: "pattern" });
   }
-  const schemas = { space: state, ...user && { user }, ...session && { session } };
-  Object.values(schemas).forEach(checkSchema);
-  if (start !== undefined) checkSchema(start);
+  const checked = (schema: StandardSchemaV1) => {
+    checkSchema(schema);
+    return new DocumentSchema(schema);
+  };
   const definition: Definition = {
     name,
-    schemas,
-    start,
+    schemas: {
+      space: checked(state),
+      ...user && { user: checked(user) },
+      ...session && { session: checked(session) },
+    },
+    start: start === undefined ? undefined : checked(start),
     body: (cells) => body(cells.space as never, cells as never) as Outputs,
   };
   const made = { name, ...methodsOf(definition) };
@@ -122,13 +129,16 @@ function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", 
       const create = (state?: unknown) => {
         const { origin, run } = runningFrame("inSpace()");
         if (!run) refuseSteered("inSpace()", origin.space);
-        const { pieces, allocations } = runtimeOf(origin);
+        const { pieces } = runtimeOf(origin);
         pieces.definitionOf(definition.name);
         const root = {
           pattern: definition.name,
           writes: firstWrites(definition, ROOT_PIECE, state),
         };
-        const space = allocations.resolve(name, { grants: options?.grants, root });
+        const space = allocationsOf(origin.runtime).resolve(name, {
+          grants: options?.grants,
+          root,
+        });
         return pieces.cellOf(definition, space, ROOT_PIECE);
       };
       return { create };

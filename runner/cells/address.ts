@@ -8,8 +8,8 @@ import type { Link } from "../../protocol/document/link.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Path } from "../../protocol/json/json.ts";
 import { PIECE_INDEX } from "../../protocol/pieces/pieces.ts";
-import type { Schema } from "../../protocol/schema/parts.ts";
 import type { Reader } from "../documents/reader.ts";
+import type { DocumentSchema } from "./document_schema.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
 import { currentFrame } from "./frame.ts";
 
@@ -20,7 +20,7 @@ export interface Address {
   readonly name: DocumentName;
   readonly path: Path;
   /** The document's schema, `null` if it has none, and `undefined` if that must be looked up. */
-  readonly schema?: Schema | null;
+  readonly schema?: DocumentSchema | null;
   /** Set if a link led here: by itself, or because the pattern checked it with `follow()`. */
   readonly via?: "link" | "follow";
 }

@@ -2,7 +2,6 @@ import { diff } from "../../protocol/json/diff.ts";
 import { copyJson, type Json } from "../../protocol/json/json.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type BlindWrite, operationAt, type Patch, pathTo } from "../../protocol/json/patch.ts";
-import { checkedWrite } from "../../protocol/query/item_writes.ts";
 import { withLinks } from "./export_value.ts";
 import { handlerFrame } from "./frame.ts";
 import { checkLinkedWrite } from "./linked_write.ts";
@@ -90,7 +89,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     if (!view) return run.cannotWrite(space);
     if (address.via) checkLinkedWrite(origin, address);
     checkStoredLinks(this.runtime, address, given, () => view.peek([]));
-    let patch = schema ? checkedWrite(schema, view, address, makePatch()) : makePatch();
+    let patch = schema ? schema.checkedWrite(view, address, makePatch()) : makePatch();
     if (unwritten && patch.length > 0) patch = [["default", [], {}], ...patch];
     run.write(space, name, patch);
   }

@@ -1,6 +1,6 @@
 import type { Clock } from "../../protocol/async/clock.ts";
 import type { Scope } from "../../protocol/document/document_name.ts";
-import type { Schema } from "../../protocol/schema/parts.ts";
+import type { DocumentSchema } from "./document_schema.ts";
 import type { DocumentSources } from "../documents/document_sources.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
 import type { Scheduler } from "../graph/scheduler.ts";
@@ -12,5 +12,5 @@ export interface CellRuntime<Storage extends RunnerStorage = RunnerStorage> {
   readonly scheduler: Scheduler;
   readonly sources: DocumentSources;
   /** The schema of a pattern's state in one scope, or `null` if there is none here. */
-  schemaOf(pattern: string, scope: Scope): Schema | null;
+  schemaOf(pattern: string, scope: Scope): DocumentSchema | null;
 }

@@ -2,10 +2,8 @@
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import { type DocumentView, Draft } from "../../protocol/json/draft.ts";
-import { type Json, memberOf, valueAt } from "../../protocol/json/json.ts";
+import { type Json, memberOf } from "../../protocol/json/json.ts";
 import { itemOf } from "../../protocol/query/items.ts";
-import { parse } from "../../protocol/schema/parse.ts";
-import { partAround, readThrough } from "../../protocol/schema/paths.ts";
 import type { PathUse } from "../../protocol/transaction/index_tracker.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
 import { type Address, addressOf, currentReader, patternNameOf, UNRESOLVED } from "./address.ts";
@@ -72,10 +70,7 @@ function linkAlong(
     const at = path.slice(0, depth);
     // Follow a link only where the schema allows one. Otherwise any writer could redirect another
     // principal's handler.
-    const part = schema && partAround(schema, view, at);
-    const link = part
-      ? valueAt(parse(part.schema, view.at(part.path), part.path), at.slice(part.path.length))
-      : view.at(at);
+    const link = schema ? schema.parseLink(view, at) : view.at(at);
     if (isLink(link)) return { link, depth };
   }
 }
@@ -84,7 +79,8 @@ function linkAlong(
 export function readResolved(runtime: CellRuntime, { address, view }: Resolved): Json | undefined {
   if (!view) return undefined;
   const { space, name, path, schema } = address;
-  const part = schema && partAround(schema, view, path);
-  currentReader(runtime).depend(space, name, part ? part.path : path);
-  return part ? readThrough(part, view, path) : view.at(path);
+  const reader = currentReader(runtime);
+  if (schema) return schema.read(view, path, (read) => reader.depend(space, name, read));
+  reader.depend(space, name, path);
+  return view.at(path);
 }

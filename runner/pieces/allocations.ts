@@ -76,7 +76,7 @@ interface Job {
 }
 
 /** The spaces that `inSpace` names. A calling space holds one record for each name. */
-export class Allocations {
+class Allocations {
   readonly #runtime: CellRuntime;
   readonly #checks: RecordChecks;
   readonly #requests = new Map<string, () => Promise<DID>>();
@@ -242,4 +242,12 @@ export class Allocations {
       });
     this.#background.add(running);
   }
+}
+
+const allocations = new WeakMap<CellRuntime, Allocations>();
+
+/** A `Runtime` does not hold these itself, so that a worker without patterns need not bundle them. */
+export function allocationsOf(runtime: CellRuntime): Allocations {
+  if (!allocations.has(runtime)) allocations.set(runtime, new Allocations(runtime));
+  return allocations.get(runtime)!;
 }

@@ -1,16 +1,18 @@
 import type { Scope } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
-import type { Schema } from "../../protocol/schema/parts.ts";
+import type { DocumentSchema } from "../cells/document_schema.ts";
 import type { DocumentCell } from "../cells/cell.ts";
 import type { Outputs } from "../cells/frame.ts";
 
 /** What a runtime needs of a pattern. */
 export interface Definition {
   readonly name: string;
-  readonly schemas: Readonly<Partial<Record<Scope, Schema>>> & { readonly space: Schema };
+  readonly schemas: Readonly<Partial<Record<Scope, DocumentSchema>>> & {
+    readonly space: DocumentSchema;
+  };
   /** Turns what a client gives for a new piece into its first state. */
-  readonly start?: Schema;
+  readonly start?: DocumentSchema;
   body(cells: Readonly<Partial<Record<Scope, DocumentCell>>>): Outputs;
 }
 

@@ -3,8 +3,6 @@ import { documentName } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { copyJson, isPlainObject } from "../../protocol/json/json.ts";
 import { PIECE_INDEX } from "../../protocol/pieces/pieces.ts";
-import { parse } from "../../protocol/schema/parse.ts";
-import { withGenerated } from "../../protocol/schema/stored_defaults.ts";
 import { withLinks } from "../cells/export_value.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
 import type { Definition } from "./definition.ts";
@@ -19,7 +17,7 @@ export function firstStateFrom(
   given: unknown = {},
   { serves, speculates }: Pick<RunnerStorage, "serves" | "speculates">,
 ): unknown {
-  if (start) return parse(start, withGenerated(start, copyJson(given, [])), []);
+  if (start) return start.parse(start.withGenerated(copyJson(given, [])));
   if (!(serves || speculates)) return given;
   if (isPlainObject(given) && Object.keys(given).length === 0) return given;
   throw new ValidationError(
@@ -31,7 +29,7 @@ export function firstStateFrom(
 
 /** The writes that make a piece. They change nothing if the piece exists already. */
 export function firstWrites(definition: Definition, id: string, state: unknown = {}): Write[] {
-  const value = withGenerated(definition.schemas.space, copyJson(withLinks(state), []));
+  const value = definition.schemas.space.withGenerated(copyJson(withLinks(state), []));
   return [
     [documentName(id), [["default", [], value]]],
     [PIECE_INDEX, [["default", [id], definition.name]]],

@@ -11,8 +11,8 @@ import {
   ROOT_PIECE,
   ROOT_RESERVED,
 } from "../../protocol/pieces/pieces.ts";
-import type { Schema } from "../../protocol/schema/parts.ts";
 import { refusePromise } from "../../protocol/transaction/run.ts";
+import type { DocumentSchema } from "../cells/document_schema.ts";
 import { DocumentCell } from "../cells/cell.ts";
 import { exportValue } from "../cells/export_value.ts";
 import { handlerFrame, inFrame, type Origin } from "../cells/frame.ts";
@@ -75,7 +75,7 @@ export class Pieces {
     );
   }
 
-  schemaOf(pattern: string, scope: Scope): Schema | null {
+  schemaOf(pattern: string, scope: Scope): DocumentSchema | null {
     return this.#patterns.get(pattern)?.schemas[scope] ?? null;
   }
 

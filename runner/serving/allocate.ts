@@ -1,5 +1,6 @@
 import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
 import { runSynchronously } from "../../protocol/transaction/run.ts";
+import { allocationsOf } from "../pieces/allocations.ts";
 import { sinkDerived } from "../pieces/output_sink.ts";
 import { Readable } from "../cells/readable.ts";
 import { Runtime } from "../runtime.ts";
@@ -37,8 +38,8 @@ export async function allocateFor(
         ({ phase }) => loading = phase === "loading" || phase === "partial",
       ),
   );
-  for (let round = 0; round < MAX_ROUNDS && (loading || runtime.allocations.idle()); round++) {
-    await runtime.allocations.idle();
+  for (let round = 0; round < MAX_ROUNDS && (loading || allocationsOf(runtime).idle()); round++) {
+    await allocationsOf(runtime).idle();
     await storage.synced();
     await shared.time.run(suspect, () => runtime.scheduler.flush());
   }

@@ -10,7 +10,7 @@ import {
   PosternError,
   quote,
 } from "../../protocol/errors/errors.ts";
-import { claimsOf } from "../../protocol/identity/login.ts";
+import { claimsOf } from "../../protocol/identity/claims.ts";
 import type { Bearer } from "../server/http/tokens.ts";
 import { isLoopback } from "./origins.ts";
 import type { Settings } from "./settings.ts";

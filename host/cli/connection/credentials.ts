@@ -2,7 +2,8 @@
 import type { Command } from "commander";
 import { decodeJwt } from "jose/jwt/decode";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
-import { claimsOf, type Credential } from "../../../protocol/identity/login.ts";
+import { claimsOf } from "../../../protocol/identity/claims.ts";
+import type { Credential } from "../../../protocol/identity/login.ts";
 import { HostLogin } from "../../core/login.ts";
 import { badInput } from "../terminal/exit.ts";
 import { readText } from "../terminal/input.ts";
