@@ -1,4 +1,3 @@
-import { base58 } from "@scure/base";
 import { quote, ValidationError } from "../errors/errors.ts";
 import { MAX_DID_LENGTH } from "../errors/limits.ts";
 
@@ -55,17 +54,28 @@ export function parseDID(value: unknown, role: string): DID {
   );
 }
 
+// An Ed25519 `did:key` ends in one number in base 58: the key's multicodec, and then its 32 bytes.
 const KEY_PREFIX = "did:key:z";
-const ED25519_MULTICODEC = [0xed, 0x01];
+const ED25519_MULTICODEC = "ed01";
+const DIGITS = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 
 /** The `did:key` of an Ed25519 public key. */
 export function didOfPublicKey(publicKey: Uint8Array): DID {
-  return `${KEY_PREFIX}${base58.encode(new Uint8Array([...ED25519_MULTICODEC, ...publicKey]))}`;
+  let digits = "";
+  for (let rest = BigInt(`0x${ED25519_MULTICODEC}${publicKey.toHex()}`); rest > 0n; rest /= 58n) {
+    digits = DIGITS[Number(rest % 58n)] + digits;
+  }
+  return `${KEY_PREFIX}${digits}`;
 }
 
 /** The Ed25519 public key in a `did:key`, or `undefined` for any other DID. */
 export function publicKeyOf(did: DID): Uint8Array | undefined {
   if (!ED25519_DID.test(did)) return undefined;
-  const bytes = base58.decode(did.slice(KEY_PREFIX.length));
-  return ED25519_MULTICODEC.every((byte, i) => bytes[i] === byte) ? bytes.subarray(2) : undefined;
+  let number = 0n;
+  for (const digit of did.slice(KEY_PREFIX.length)) {
+    number = number * 58n + BigInt(DIGITS.indexOf(digit));
+  }
+  const hex = number.toString(16);
+  if (!hex.startsWith(ED25519_MULTICODEC)) return undefined;
+  return Uint8Array.fromHex(hex.slice(ED25519_MULTICODEC.length));
 }
