@@ -37,6 +37,7 @@ const RECENT_QUERIES = 32;
 export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Platform): Stop {
   let commands: CommandRunner | undefined;
   let stopRelayingStatus: Stop | undefined;
+  let started: Promise<string | undefined> | undefined;
   let opened: StorageManager | undefined;
   const port = new WorkerPort<WorkerEvent, Command>(scope, {
     receive(batch) {
@@ -60,19 +61,20 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
     commands?.runtime[Symbol.dispose]();
     opened?.client.close();
   };
+  const start = async (options: StartOptions) => {
+    if (options.protocol !== WORKER_PROTOCOL) throw otherRelease();
+    const { did, privateKey } = options.identity;
+    const token = (refresh: boolean) => host.call("token", refresh);
+    const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
+    opened = openStorage(options, signer);
+    commands = new CommandRunner(new Runtime(opened, setup), outlet);
+    stopRelayingStatus = relayStatus(storage(), outlet);
+    relaySpaces(storage(), outlet, events);
+    return await holdLock?.();
+  };
   const calls: WorkerCalls = {
     ping() {},
-    start(options) {
-      if (options.protocol !== WORKER_PROTOCOL) throw otherRelease();
-      const { did, privateKey } = options.identity;
-      const token = (refresh: boolean) => host.call("token", refresh);
-      const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
-      opened = openStorage(options, signer);
-      commands = new CommandRunner(new Runtime(opened, setup), outlet);
-      stopRelayingStatus = relayStatus(storage(), outlet);
-      relaySpaces(storage(), outlet, events);
-      return holdLock?.();
-    },
+    start: (options) => started ??= start(options),
     retrySpaceAccess: (spaces) =>
       retrySpaces(spaces, (space) => commands!.runtime.retrySpaceAccess(space), (verdicts) => {
         events.flush();

@@ -40,7 +40,8 @@ export class WorkerBridge {
   readonly #ready = Promise.withResolvers<void>();
   readonly #stopped = new AbortController();
   #heartbeat: Heartbeat;
-  #hasStarted = false;
+  /** The events that arrive before `start` has shown that the worker is of this release. */
+  #early: WorkerEvent[][] | undefined = [];
 
   constructor(worker: Worker, clock: Clock, hooks: BridgeHooks) {
     this.#worker = worker;
@@ -65,8 +66,11 @@ export class WorkerBridge {
     let lock: string | undefined;
     try {
       // A worker that is listening already answers the ping. One that is not loses it, and says when it is.
-      await Promise.race([this.call("ping"), this.#ready.promise]);
-      this.#hasStarted = true;
+      const listening = Promise.race([this.call("ping"), this.#ready.promise]);
+      // Most workers get this call, and so can dial without waiting for this thread, which is often
+      // busy while a page loads. The second call has the same result.
+      this.call("start", options).catch(() => {});
+      await listening;
       lock = await this.call("start", options);
     } catch (error) {
       // Comlink itself throws when the worker has no such call.
@@ -77,6 +81,9 @@ export class WorkerBridge {
     this.#heartbeat = this.#startHeartbeat(RUNNING_PATIENCE);
     const gone = () => this.#die("terminated", "The worker was terminated");
     if (lock) watchLifeLock(lock, this.#stopped.signal, gone);
+    const early = this.#early!;
+    this.#early = undefined;
+    for (const batch of early) this.#receive(batch);
   }
 
   send(command: Command): void {
@@ -103,9 +110,10 @@ export class WorkerBridge {
   #receive(batch: WorkerEvent[]): void {
     if (this.ending) return;
     this.#heartbeat.heard();
-    // Only another release speaks first in this way, and `start` will find that out.
-    if (this.#hasStarted) this.#hooks.events(batch);
-    else this.#ready.resolve();
+    if (!this.#early) return this.#hooks.events(batch);
+    this.#early.push(batch);
+    // Another release may say in this way that it is listening.
+    this.#ready.resolve();
   }
 
   #startHeartbeat(patience: number): Heartbeat {

@@ -39,8 +39,11 @@ export type RetryVerdict = readonly [space: DID, verdict: Envelope<RetryResult>]
 export interface WorkerCalls {
   /** The reply arrives after the events that all earlier commands have caused. */
   ping(): void;
-  /** Returns the name of a Web Lock that the worker holds for as long as it lives, if it has one. */
-  start(options: StartOptions): Promise<string> | undefined;
+  /**
+   * Returns the name of a Web Lock that the worker holds for as long as it lives, if it has one. A
+   * second call only repeats the result of the first.
+   */
+  start(options: StartOptions): Promise<string | undefined>;
   /** Replies with the first verdicts to arrive. Later verdicts reach the host through `retried`. */
   retrySpaceAccess(spaces: DID[]): Promise<RetryVerdict[]>;
   createSpace(list: AccessList): Promise<DID>;
