@@ -3,8 +3,13 @@ import { bundle, gzippedKB, PAGE, WORKER } from "../bench/startup/bundle.ts";
 
 /** In KB, minified and gzipped. */
 const BUDGETS = [
-  { title: "The first load of a page that uses cells", entry: PAGE, part: "firstLoad", limit: 40 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 52 },
+  {
+    title: "The first load of a page that uses cells",
+    entry: PAGE,
+    part: "firstLoad",
+    limit: 39,
+  },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 46 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
