@@ -91,6 +91,8 @@ for (const step of ["readSpaces", "readHeads", "readTexts"] as const) {
   Deno.test(`a revoke that arrives while an open waits on ${step} ends it denied`, async () => {
     await using world = await World.shared("READ", { cacheBytes: 1 });
     const { alice, bob, space } = world;
+    // A small document's text would come with its head.
+    await alice.client.cell(space, "note").set("long ".repeat(1_000));
     await alice.link.unplug();
     await world.restart();
     const owner = await RawClient.as(world, "alice");

@@ -154,6 +154,10 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
         (await store.readHeads(asked)).map((head) => head?.version),
         ids.map((_, i) => `v${i}`),
       );
+      // A store need not give a text with a head, but one that it gives must be current.
+      const texts = await store.readTexts(asked);
+      const heads = await store.readHeads(asked.map((one) => ({ ...one, withText: true })));
+      assertEquals(heads.map((head, i) => head!.text ?? texts[i]), texts);
       assertEquals(await it.values([":null", ":zero", ":none", ":empty"]), [
         null,
         0,

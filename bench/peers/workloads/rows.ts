@@ -83,6 +83,7 @@ export const ROWS: Record<string, Row> = {
     own.cold("restart"),
   ),
   respawn: row("The same to a new server process", "ms", own.cold("respawn")),
+  coldLoad: row("Load 1,000 spaces of 20 documents from a reopened store", "ms", shapes.coldLoad),
   retryOne: row("One retry", "ms", own.retryBurst(1)),
   retryBurst: row("A burst of 1,000 retries of one space", "ms", own.retryBurst(1_000)),
   retryUnshared: row("1,000 retries, one after another", "ms", own.retryUnshared),

@@ -19,6 +19,18 @@ export const bigSpace = (timed: "load" | "reconnect"): Workload => async (bench)
   return sample(() => time(() => Promise.all([client.reconnected(), bench.server.order("drop")])));
 };
 
+/** A new client loads many small spaces from a server that has just reopened its store. */
+export const coldLoad: Workload = async (bench) => {
+  const owner = await connect(bench, "owner");
+  const ids = (await Promise.all(times(1_000, () => owner.createTogether(20)))).flat();
+  await owner.close();
+  return sample(async () => {
+    await bench.server.order("restart");
+    const client = await bench.system.connect!(bench.server.url, "reader");
+    return time(() => client.watch(ids)).finally(() => client.close());
+  }, 3);
+};
+
 /** A grant, until a member who is showing the list has it. */
 export const bigList: Workload = async (bench) => {
   const [owner, guest] = await pair(bench);

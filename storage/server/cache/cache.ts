@@ -80,13 +80,20 @@ export class Cache {
     });
   }
 
-  loadHeads(documents: readonly Document[]): Promise<void> | undefined {
+  /** `withText` says that their bodies will be wanted, so that the store can save a second read. */
+  loadHeads(documents: readonly Document[], withText = false): Promise<void> | undefined {
     return fill(documents, {
       lacks: (document) => document.version === undefined,
-      read: (missing) => this.#store.readHeads(missing),
+      read: (missing) =>
+        this.#store.readHeads(
+          withText ? missing.map(({ space, key }) => ({ space, key, withText })) : missing,
+        ),
       keep: (document, head) => {
         document.version = head?.version ?? ABSENT;
         document.size = head?.size ?? 0;
+        if (head?.text === undefined) return;
+        document.loadText(head.text);
+        this.touch(document);
       },
     });
   }

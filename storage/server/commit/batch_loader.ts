@@ -51,7 +51,7 @@ export async function loadBatch(
   const needs = front.map((waiting) => needsOf(context, waiting));
   const named: Document[] = [];
   for (const need of needs) for (const document of need.named) named.push(document);
-  await cache.loadHeads(named);
+  await cache.loadHeads(named, needs.some(({ bases }) => bases.length > 0));
   const batch: Waiting[] = [];
   const passedOver = new Set<string>();
   const bases = new Set<Document>();

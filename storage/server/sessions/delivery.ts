@@ -3,6 +3,7 @@ import { Fifo } from "../../../protocol/util/fifo.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import type { Peer, Watch } from "./session.ts";
+import type { Cache } from "../cache/cache.ts";
 import type { Document } from "../cache/space.ts";
 import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import { sendDocument } from "./watch_messages.ts";
@@ -90,7 +91,7 @@ export class Delivery implements Lane {
     const { cache } = this.#context;
     let slices = this.#slices();
     try {
-      await cache.loadHeads(slices.flatMap(({ documents }) => documents.filter((d) => !!d)));
+      await loadHeads(cache, slices);
       const toSend: Document[] = [];
       slices = fitToBudget(slices, toSend);
       await cache.loadBodies(toSend);
@@ -156,6 +157,20 @@ export class Delivery implements Lane {
     }
     return { debt, documents };
   }
+}
+
+/** Reads the heads that are unknown, and if their clients mostly hold nothing, small bodies too. */
+function loadHeads(cache: Cache, slices: readonly Slice[]): Promise<void> | undefined {
+  const unknown: Document[] = [];
+  let unheld = 0;
+  for (const { debt, documents } of slices) {
+    documents.forEach((document, i) => {
+      if (!document || document.version !== undefined) return;
+      unknown.push(document);
+      if (debt.watches.peek(i)!.holding === undefined) unheld++;
+    });
+  }
+  return cache.loadHeads(unknown, 2 * unheld > unknown.length);
 }
 
 function endLoan(debt: Debt): void {

@@ -16,6 +16,15 @@ export interface Address {
   readonly key: string;
 }
 
+/** A document whose head is wanted. */
+export interface HeadRequest extends Address {
+  /** Its text will be wanted too. A store may give that with the head, if it is small. */
+  readonly withText?: boolean;
+}
+
+/** A head, with the document's JSON if the store has read that too. */
+export type HeadAndText = Head & { readonly text?: string };
+
 /** What is known of a stored document without reading it. */
 export interface Head {
   readonly version: Version;
@@ -203,7 +212,7 @@ export interface Store {
   readonly facts: StoreFacts;
   readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]>;
   /** An absent document has no head, or one with the version `ABSENT`. */
-  readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]>;
+  readHeads(documents: readonly HeadRequest[]): Promise<(HeadAndText | undefined)[]>;
   /** The JSON text of documents that exist. */
   readTexts(documents: readonly Address[]): Promise<string[]>;
   /** One document that exists, with its patches left for the caller to apply in steps. */

@@ -32,6 +32,8 @@ import type {
   Due,
   Expiry,
   Head,
+  HeadAndText,
+  HeadRequest,
   HistoryQuery,
   IndexScan,
   ItemScan,
@@ -46,6 +48,9 @@ import type {
   StoredBlob,
   StoredSpace,
 } from "../store.ts";
+
+/** A text of this size is on the page that has its head, so reading it too costs next to nothing. */
+const SMALL = 2_048;
 
 /**
  * A store in one SQLite file. A write appends one row of patches to a journal table, so it costs
@@ -132,9 +137,10 @@ export class SqliteStore implements Store {
     );
   }
 
-  readHeads(documents: readonly Address[]): Promise<(Head | undefined)[]> {
+  readHeads(documents: readonly HeadRequest[]): Promise<(HeadAndText | undefined)[]> {
+    const longest = documents.some(({ withText }) => withText) ? SMALL : -1;
     return attempt(() =>
-      this.#tables.heads(documents).map((stored, i) =>
+      this.#tables.documents(documents, longest).map((stored, i) =>
         this.#journal.documents.get(documents[i]) ?? stored
       )
     );

@@ -6,19 +6,21 @@ import { factsOf, type StoreFacts } from "../facts.ts";
 import { type Content, textOf } from "../content.ts";
 import type { Changed } from "./journal_record.ts";
 import { prepareAll } from "./file.ts";
-import type { Address, Head, Listing, StoredSpace } from "../store.ts";
+import type { Address, Head, HeadAndText, Listing, StoredSpace } from "../store.ts";
 
 const STATEMENTS = {
   server: "SELECT * FROM server",
-  // These two take and give a batch as JSON, which halves the cost of a row.
+  // This takes and gives a batch as JSON, which halves the cost of a row.
   spaces: `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value, due,
       EXISTS (SELECT 1 FROM purges WHERE purges.space = asked.value))) AS rows
     FROM json_each(?) AS asked CROSS JOIN spaces ON spaces.space = asked.value
     LEFT JOIN dues ON dues.space = asked.value
     LEFT JOIN documents ON documents.space = asked.value AND documents.key = '":of:' || asked.value || '"'`,
-  heads: `SELECT json_group_array(json_array(asked.key, version, size)) AS rows
-    FROM json_each(?) AS asked
-    CROSS JOIN documents ON documents.space = asked.value ->> 0 AND documents.key = asked.value ->> 1`,
+  // Each that is asked for is a space, a blank and a key. A DID has no blanks.
+  documents: `SELECT asked.key, version, size, CASE WHEN size <= :longest THEN documents.value END
+    FROM json_each(:asked) AS asked CROSS JOIN documents
+    ON documents.space = substr(asked.value, 1, instr(asked.value, ' ') - 1)
+      AND documents.key = substr(asked.value, instr(asked.value, ' ') + 1)`,
   created: "SELECT spaces FROM creators WHERE creator = ?",
   document: "SELECT version, size, value AS text FROM documents WHERE space = ? AND key = ?",
   keys: "SELECT key FROM documents WHERE space = ? AND key > ? ORDER BY key LIMIT ?",
@@ -35,12 +37,16 @@ const STATEMENTS = {
   putWatermark: "REPLACE INTO marks VALUES (?, ?, ?, ?)",
 };
 
+type DocumentRow = [index: number, version: string, size: number, text: string | null];
+
 /** The rows of a SQLite store. Callers put writes in a transaction. */
 export class SqliteTables {
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
 
   constructor(db: DatabaseSync) {
     this.#sql = prepareAll(db, STATEMENTS);
+    // Older versions of `@types/node`, which an app may bring, lack this method.
+    (this.#sql.documents as unknown as { setReturnArrays(on: true): void }).setReturnArrays(true);
   }
 
   facts(): StoreFacts {
@@ -65,12 +71,15 @@ export class SqliteTables {
     return this.#sql.created.get(creator)?.spaces as number | undefined ?? 0;
   }
 
-  heads(documents: readonly Address[]): (Head | undefined)[] {
-    const found = Array<Head | undefined>(documents.length).fill(undefined);
-    const asked = documents.map(({ space, key }) => [space, JSON.stringify(key)]);
-    const { rows } = this.#sql.heads.get(JSON.stringify(asked))!;
-    for (const [index, version, size] of JSON.parse(rows as string)) {
-      found[index] = { version, size };
+  /** The heads of documents, with the texts of those whose size is at most `longest`. */
+  documents(documents: readonly Address[], longest: number): (HeadAndText | undefined)[] {
+    const found = Array<HeadAndText | undefined>(documents.length).fill(undefined);
+    const asked = JSON.stringify(
+      documents.map(({ space, key }) => `${space} ${JSON.stringify(key)}`),
+    );
+    const rows = this.#sql.documents.all({ asked, longest }) as unknown as DocumentRow[];
+    for (const [index, version, size, text] of rows) {
+      found[index] = text === null ? { version, size } : { version, size, text };
     }
     return found;
   }
