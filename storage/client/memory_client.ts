@@ -201,8 +201,10 @@ export class MemoryClient implements SessionHost {
         this.retentionPeriod = message.era;
         this.#noteGeneration(message.generation);
         this.serving = message.flags.serving === true;
+        // The rest is done while the keys sign.
+        this.#authenticate(message.challenge);
         if (this.#hearsOfGrants) this.#askAboutRefused();
-        return this.#authenticate(message.challenge);
+        return;
       case "connection/challenge":
         return this.#authenticate(message.challenge);
       case "connection/refused":
