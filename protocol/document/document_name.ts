@@ -24,12 +24,14 @@ export function documentName(id: string, scope: Scope = "space"): DocumentName {
   return PREFIXES[scope] + id;
 }
 
-const NAME_SYNTAX = new RegExp(
-  `^(?:(?:user|session)?:[^]{0,${MAX_ID_LENGTH}}|(?:view|key):[^]{0,${MAX_VIEW_LENGTH}})$`,
-);
-
 export function isDocumentName(value: unknown): value is DocumentName {
-  return typeof value === "string" && NAME_SYNTAX.test(value);
+  if (typeof value !== "string") return false;
+  const colon = value.indexOf(":");
+  if (colon < 0) return false;
+  const length = value.length - colon - 1;
+  const prefix = value.slice(0, colon);
+  if (prefix === "" || prefix === "user" || prefix === "session") return length <= MAX_ID_LENGTH;
+  return (prefix === "view" || prefix === "key") && length <= MAX_VIEW_LENGTH;
 }
 
 export function scopeOf(name: DocumentName): Scope {
