@@ -98,13 +98,13 @@ Deno.test("a batch takes fewer of one principal's commits while another is writi
   const push = (principal: string) =>
     queue.push({ session: { actor: { principal } }, commit: {}, size: 1 } as unknown as Queued);
   for (let i = 0; i < 3_000; i++) push("flood");
-  assertEquals(queue.front(512).length, 2_048);
+  assertEquals(queue.front(512).length, 1_024);
   push("bystander");
   const front = queue.front(512);
   assertEquals(front.length, SHARED_DEPTH + 1);
   queue.remove(front[1]);
   const later = Array.from({ length: 40 }, () => queue.front(512).length);
-  assertEquals([later[0], later.at(-1)], [SHARED_DEPTH, 2_048]);
+  assertEquals([later[0], later.at(-1)], [SHARED_DEPTH, 1_024]);
 });
 
 Deno.test("a principal's part of the time for reading is smaller while another is sending too", async () => {

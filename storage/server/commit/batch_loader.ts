@@ -1,4 +1,5 @@
 // Chooses the commits of the next batch, and loads what they need.
+import { ABSENT } from "../../../protocol/document/commit.ts";
 import { isViewName } from "../../../protocol/document/document_name.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { overwrites } from "../../../protocol/json/patch.ts";
@@ -14,6 +15,8 @@ export const MAX_COMMITS = 512;
 const MAX_WORK = 512 * 1024;
 /** The work of sending a change to one watcher. */
 const WATCHER_WORK = 16;
+/** The work of giving a document its row in the store, or of finding the row, whatever its size. */
+const ROW_WORK = 1024;
 
 /** The documents of one commit in a space. */
 class Needs implements Loader {
@@ -99,7 +102,10 @@ function needsOf(context: Context, { entry: { session, commit } }: Waiting): Nee
 
 function workOf({ entry }: Waiting, { named, bases }: Needs, loading: Set<Document>): number {
   let work = entry.commit ? entry.size : 0;
-  for (const document of named) work += WATCHER_WORK * document.watchers.size;
+  for (const document of named) {
+    work += WATCHER_WORK * document.watchers.size;
+    if (document.version === ABSENT || !document.isParsed) work += ROW_WORK;
+  }
   for (const base of bases) if (!base.isParsed && !loading.has(base)) work += base.size;
   return work;
 }

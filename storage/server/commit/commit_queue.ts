@@ -6,7 +6,7 @@ import type { Queued } from "./turns.ts";
 export const SHARED_DEPTH = 64;
 const SHARED_BATCHES = 32;
 /** A batch may be this many times as long while only one principal is writing. */
-const ALONE = 4;
+const ALONE = 2;
 
 /** An entry in its principal's queue. */
 export interface Waiting {

@@ -51,7 +51,7 @@ export class Checkpoints {
   /** Call it before a write of so many rows and characters. It does more than enough to keep pace. */
   makeRoom(rows: number, length: number): void {
     if (this.journal.fullness(this.#limits) <= 1) return void (this.#folding = undefined);
-    this.#slice(SLICE + Math.min(2 * (rows * ROW + length), 4 * SLICE));
+    this.#slice(SLICE + Math.min(rows * ROW + length, 4 * SLICE));
     while (this.journal.fullness(this.#limits) > OVERFULL) this.#slice(SLICE);
   }
 
