@@ -4,6 +4,7 @@ import type { DID } from "../protocol/identity/did.ts";
 import type { Json } from "../protocol/json/json.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
 import type { Mounted } from "../protocol/pieces/render_messages.ts";
+import { commitOf } from "../protocol/threads/edit_command.ts";
 import type { Command } from "../protocol/threads/worker_messages.ts";
 import { callHandler } from "../runner/handlers/handler_call.ts";
 import { mountTree } from "../runner/render/mount.ts";
@@ -60,6 +61,8 @@ export class CommandRunner {
     const position = command[1];
     runtime.storage.positions.follow(position);
     switch (command[0]) {
+      case "edit":
+        return this.#space(command[2]).write(position, commitOf(command));
       case "write":
         return this.#space(command[2]).write(position, command[3]);
       case "transact":

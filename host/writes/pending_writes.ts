@@ -4,6 +4,7 @@ import { withOutcome } from "../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
+import { editCommand } from "../../protocol/threads/edit_command.ts";
 import type { Command } from "../../protocol/threads/worker_messages.ts";
 import { Numbered } from "../../protocol/util/numbered.ts";
 import type { MirrorSpace } from "../mirror/entries.ts";
@@ -52,7 +53,7 @@ export class PendingWrites {
     const space = this.#mirror.holdSpace(did);
     const position = this.add({ space, resolve, reject });
     space.documents.show(position, commit.writes);
-    this.#send(["write", position, space.id, commit]);
+    this.#send(editCommand(position, space.id, commit) ?? ["write", position, space.id, commit]);
   }
 
   rerun(position: Position): void {

@@ -15,6 +15,7 @@ import type { PieceAction } from "../pieces/pieces.ts";
 import type { Mounted, RenderOperation, ViewEvent } from "../pieces/render_messages.ts";
 import type { LinkStatus } from "../wire/connection_status.ts";
 import type { ServerCall } from "../wire/server_calls.ts";
+import type { EditCommand } from "./edit_command.ts";
 import type { Envelope } from "./envelope.ts";
 
 /**
@@ -118,6 +119,7 @@ export type Command =
   | readonly [kind: "unwatch", watch: number]
   // A write whose commit has no `reads`, so the worker can send it again unchanged.
   | readonly [kind: "write", position: Position, space: number, commit: Commit]
+  | EditCommand
   // Reserves a transaction's position. The report is absent if the run is waiting for documents.
   // While the worker lacks a report, the host owes it exactly one `report` or `withdraw`.
   | readonly [kind: "transact", position: Position, space: number, report?: RunReport]
