@@ -16,27 +16,60 @@ const ENTRY_OVERHEAD = 200;
 const USUAL_FRAME = 128 * 1024;
 
 /** Cuts `items` into runs that each weigh at most `max`, or hold one item. */
-function* runs<T>(items: readonly T[], max: number, weigh: (item: T) => number): Iterable<T[]> {
+function runs<T>(items: T[], max: number, weigh: (item: T) => number): T[][] {
+  const found: T[][] = [];
   let start = 0;
   let weight = 0;
   for (let i = 0; i < items.length; i++) {
     const next = weigh(items[i]);
     if (i > start && weight + next > max) {
-      yield items.slice(start, i);
+      found.push(items.slice(start, i));
       [start, weight] = [i, 0];
     }
     weight += next;
   }
-  if (start < items.length) yield items.slice(start);
+  if (start < items.length) found.push(start > 0 ? items.slice(start) : items);
+  return found;
 }
 
-/** The requests of one tick. Opens and watches are merged into batches, ahead of the commits. */
+const lengthInFrame = (text: string): number => text.length + 1;
+
+type Opener = Pick<OpenMessage, "id" | "attempt" | "batch">;
+
+/** The opens and watches of one tick, which are merged into batches. */
+class Entries {
+  readonly unwatches: number[] = [];
+  readonly opens = new Map<DID, OpenEntry[]>();
+  readonly watches = new Map<number, WatchEntry>();
+
+  batches(frameSize: number, opener: Opener): ClientMessage[] {
+    // Entries are weighed at several times their usual length.
+    const room = Math.min(frameSize / 2, 4 * USUAL_FRAME);
+    const batches: ClientMessage[] = [];
+    for (const watches of runs(this.unwatches, room, () => 20)) {
+      batches.push({ type: "unwatch", watches });
+    }
+    for (const [principal, entries] of this.opens) {
+      for (const sessions of runs(entries, room, ([, space]) => space.length + ENTRY_OVERHEAD)) {
+        batches.push({ type: "session.open", principal, ...opener, sessions });
+      }
+    }
+    // An escape in JSON takes up to six characters.
+    const weigh = (entry: WatchEntry) =>
+      6 * entry[2].length + ENTRY_OVERHEAD + (entry[4] ? JSON.stringify(entry[4]).length : 0);
+    for (const watches of runs([...this.watches.values()], room, weigh)) {
+      batches.push({ type: "watch", watches });
+    }
+    return batches;
+  }
+}
+
+/** The requests of one tick. Opens and watches go ahead of the commits. */
 export class Outgoing {
   readonly #frameSize: number;
   readonly #first: string[] = [];
-  readonly #unwatches: number[] = [];
-  readonly #opens = new Map<DID, OpenEntry[]>();
-  readonly #watches = new Map<number, WatchEntry>();
+  /** Made when first needed: most ticks have only commits. */
+  #entries: Entries | undefined;
   readonly #rest: string[] = [];
 
   constructor(frameSize: number) {
@@ -56,9 +89,9 @@ export class Outgoing {
   }
 
   open(principal: DID, entry: OpenEntry): void {
-    const entries = this.#opens.get(principal);
+    const entries = this.#batched.opens.get(principal);
     if (entries) entries.push(entry);
-    else this.#opens.set(principal, [entry]);
+    else this.#batched.opens.set(principal, [entry]);
   }
 
   /**
@@ -67,11 +100,14 @@ export class Outgoing {
    */
   watch(entry: WatchEntry, parts?: WatchEntry[4]): void {
     const fits = parts && JSON.stringify(parts).length < this.#frameSize / 4;
-    this.#watches.set(entry[0], fits ? [entry[0], entry[1], entry[2], entry[3], parts] : entry);
+    this.#batched.watches.set(
+      entry[0],
+      fits ? [entry[0], entry[1], entry[2], entry[3], parts] : entry,
+    );
   }
 
   unwatch(id: number): void {
-    if (!this.#watches.delete(id)) this.#unwatches.push(id);
+    if (!this.#batched.watches.delete(id)) this.#batched.unwatches.push(id);
   }
 
   commit(message: CommitMessage): void {
@@ -89,33 +125,14 @@ export class Outgoing {
   }
 
   /** Sends every message, in frames of the usual size unless one message is longer. */
-  sendTo(sink: ChunkSink, opener: Pick<OpenMessage, "id" | "attempt" | "batch">): void {
-    // Entries are weighed at several times their usual length.
-    const room = Math.min(this.#frameSize / 2, 4 * USUAL_FRAME);
-    const batches: ClientMessage[] = [];
-    for (const watches of runs(this.#unwatches, room, () => 20)) {
-      batches.push({ type: "unwatch", watches });
-    }
-    for (const [principal, entries] of this.#opens) {
-      for (const sessions of runs(entries, room, ([, space]) => space.length + ENTRY_OVERHEAD)) {
-        batches.push({ type: "session.open", principal, ...opener, sessions });
-      }
-    }
-    // An escape in JSON takes up to six characters.
-    const weigh = (entry: WatchEntry) =>
-      6 * entry[2].length + ENTRY_OVERHEAD + (entry[4] ? JSON.stringify(entry[4]).length : 0);
-    for (const watches of runs([...this.#watches.values()], room, weigh)) {
-      batches.push({ type: "watch", watches });
-    }
+  sendTo(sink: ChunkSink, opener: Opener): void {
+    const batches = this.#entries?.batches(this.#frameSize, opener) ?? [];
     const texts = this.#first.concat(batches.map((batch) => JSON.stringify(batch)), this.#rest);
-    for (
-      const frame of runs(
-        texts,
-        Math.min(this.#frameSize - 1, USUAL_FRAME),
-        (text) => text.length + 1,
-      )
-    ) {
-      sendFrame(sink, frame);
-    }
+    const room = Math.min(this.#frameSize - 1, USUAL_FRAME);
+    for (const frame of runs(texts, room, lengthInFrame)) sendFrame(sink, frame);
+  }
+
+  get #batched(): Entries {
+    return this.#entries ??= new Entries();
   }
 }

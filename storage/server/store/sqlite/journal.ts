@@ -30,11 +30,13 @@ class Latest<T extends Address> {
     return this.#bySpace.get(space)?.get(key);
   }
 
-  put(item: T): void {
+  /** Returns whether there was none before. */
+  put(item: T): boolean {
     let items = this.#bySpace.get(item.space);
     if (!items) this.#bySpace.set(item.space, items = new Map());
-    this.size -= items.size;
-    this.size += items.set(item.key, item).size;
+    const isNew = items.size < items.set(item.key, item).size;
+    if (isNew) this.size++;
+    return isNew;
   }
 
   in(space: DID): T[] {
@@ -81,8 +83,7 @@ export class Journal {
       }
     }
     for (const mark of record.watermarks) {
-      if (!this.watermarks.get(mark)) logged.watermarks.push(mark);
-      this.watermarks.put(mark);
+      if (this.watermarks.put(mark)) logged.watermarks.push(mark);
     }
     for (const { space, bytes, creator } of record.spaces) {
       if (!this.spaces.has(space)) logged.spaces.push(space);

@@ -235,7 +235,7 @@ export class SqliteStore implements Store {
     await this.#writing(!!changes.makesRoom, () => {
       const large = changes.documents.filter(isLargeValue);
       const documents = changes.documents.map((d) => isLargeValue(d) ? inTables(d) : d);
-      const record = encodeRecord({ ...changes, documents });
+      const record = encodeRecord(large.length > 0 ? { ...changes, documents } : changes);
       this.#checkpoints.makeRoom(documents.length + changes.watermarks.length, record.text.length);
       const { access, blobs, dues, disabled, entries, erased } = changes;
       // A sweep takes room, which a full disk keeps for the removal itself.
