@@ -41,6 +41,33 @@ for (const count of [1, 300]) {
   });
 }
 
+Deno.test("a first open shows its documents before its barrier, and a reopen only after", async () => {
+  await using world = await World.shared();
+  const { alice, space } = world;
+  const { client, link } = await world.join("bob");
+  await world.idle();
+  link.tamperDown = (message) => message.type === "synced" ? [] : message;
+  const note = client.cell(space, "note");
+  record(note);
+  const synced = track(client.synced());
+  await world.idle();
+  const hello = { status: "ready", value: "hello", pending: false } as const;
+  assertEquals([note.state, synced.status], [{ ...hello, stale: false }, "waiting"]);
+
+  await link.unplug();
+  assertEquals(note.state, { ...hello, stale: true });
+  await alice.client.cell(space, "note").set("new");
+  link.clearRecord();
+  await link.plugIn();
+  assert(link.count("watch/document") > 0);
+  assertEquals(note.state, { ...hello, stale: true });
+
+  await link.unplug();
+  link.tamperDown = undefined;
+  await link.plugIn();
+  assertEquals([shown(note), synced.status], ["new", "resolved"]);
+});
+
 Deno.test("a blip and a restart keep the content, mark it stale, and report no loss", async () => {
   await using world = await World.shared();
   const { bob, space } = world;
