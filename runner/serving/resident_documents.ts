@@ -83,7 +83,7 @@ export class ResidentDocuments {
     const { bytes, documents, queries } = this.#budget;
     const { name, view } = resident.document;
     const least = Math.ceil(bytes / Math.max(1, isViewName(name) ? queries : documents));
-    const weight = Math.max(least, WATCH_HEAP + heapSize(view.peek([]) ?? null, bytes));
+    const weight = Math.max(least, WATCH_HEAP + heapSize(view.peek([]) ?? null, { limit: bytes }));
     this.#setWeight(resident, weight);
     resident.patched = 0;
     if (this.#weight > bytes) this.#trimSoon();

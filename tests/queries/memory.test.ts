@@ -61,7 +61,7 @@ const Lists = pattern({ name: "lists", state: z.object({}) }, () => {
 });
 
 Deno.test("served queries that fill the memory make way for those of another space", async () => {
-  await using world = new World({ limits: { queryMemory: 195_000 } });
+  await using world = new World({ limits: { queryMemory: 185_000 } });
   world.serve([Lists]);
   const outputsOf = async (name: string) => {
     const { client } = await world.join(name);

@@ -2,6 +2,7 @@
 // commit then finds the results here, and need not walk the value.
 import type { Steps } from "../../../protocol/async/steps.ts";
 import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
+import { Shape } from "../../../protocol/json/shape.ts";
 import { acceptJson, type Json, type JsonObject, tooDeep } from "../../../protocol/json/json.ts";
 import { MAX_NESTING } from "../../../protocol/errors/limits.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
@@ -48,7 +49,9 @@ export function encodePatch(patch: Patch): string {
 
 /** Checks, measures and encodes an operation's value if that is large. Returns what forgets the text. */
 export function* prepareOperation([, path, value]: Operation): Steps<(() => void) | undefined> {
-  if (typeof value !== "object" || !value || heapSize(value, STEP_HEAP) <= STEP_HEAP) return;
+  if (typeof value !== "object" || !value || heapSize(value, { limit: STEP_HEAP }) <= STEP_HEAP) {
+    return;
+  }
   texts.set(value, (yield* encodeInSteps(value, path.length)).text);
   return () => texts.delete(value);
 }
@@ -63,8 +66,9 @@ export function* encodeInSteps(value: Json, depth = 0): Steps<Encoded> {
   const memberAt = (i: number) => (value as JsonObject)[keys ? keys[i] : i];
   const whole = { text: "", size: 2, heap: 0 };
   for (let from = 0, to = 0; from < count; from = to) {
+    const options = { limit: STEP_HEAP, shapes: new Shape() };
     for (let heap = 0; to < count; to++) {
-      heap += SLOT + (keys?.[to].length ?? 0) + heapSize(memberAt(to), STEP_HEAP);
+      heap += SLOT + (keys?.[to].length ?? 0) + heapSize(memberAt(to), options);
       if (heap > STEP_HEAP) break;
     }
     let part: Encoded;

@@ -10,6 +10,7 @@ import { type ListState, listStateOf } from "./list_state.ts";
 import type { Session, Watch } from "../sessions/session.ts";
 import type { Head, StoredSpace } from "../store/store.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
+import type { Shape } from "../../../protocol/json/shape.ts";
 import { knownText, LARGE } from "./large_values.ts";
 
 /** Something that the cache can be asked to let go of. */
@@ -41,6 +42,8 @@ export class Document extends Cached {
   size = 0;
   /** About how much heap `draft` takes, while it is parsed. */
   heap = 0;
+  /** The shapes of the objects that patches have added to `draft`, which `heap` has counted. */
+  shapes: Shape | undefined;
   /** A loan has it, so it is neither evicted nor changed by others' commits. */
   isLent = false;
   run: Run | undefined;
@@ -131,7 +134,7 @@ export class Document extends Cached {
 
   /** Leaves the content to be read from the store again. */
   unload(): void {
-    this.#text = this.#draft = undefined;
+    this.#text = this.#draft = this.shapes = undefined;
     this.heap = 0;
   }
 

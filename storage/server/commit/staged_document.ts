@@ -5,6 +5,8 @@ import { frameSize, memberSize } from "../cache/json_size.ts";
 import type { Document, Run } from "../cache/space.ts";
 import type { DocumentChange } from "../store/store.ts";
 import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { Shape } from "../../../protocol/json/shape.ts";
 import { knownMeasures } from "../cache/large_values.ts";
 
 /** The heap of a key that a patch adds to an object, besides its characters. */
@@ -103,14 +105,24 @@ export class StagedDocument {
   }
 
   readonly #meter: Meter = (sign, member, key) => {
-    if (key === undefined) this.triedSize = this.triedHeap = 0;
+    if (key === undefined) {
+      this.triedSize = this.triedHeap = 0;
+      this.document.shapes = undefined;
+    }
     if (key === undefined && sign === -1) return;
     const known = knownMeasures(member);
     const size = known ? frameSize(key) + known.size : memberSize(member, key);
     const slot = typeof key === "string" ? KEY_HEAP + key.length : SLOT;
     this.triedSize += sign * size;
-    const heap = slot + (known?.heap ?? heapSize(member));
+    const heap = slot +
+      (known?.heap ?? (key === undefined ? heapSize(member) : this.#heapOf(member, sign)));
     this.triedHeap += sign * heap;
     if (sign === 1) this.#added?.(heap);
   };
+
+  /** Members that are added one by one share their shapes, as they would if they were parsed together. */
+  #heapOf(member: Json, sign: number): number {
+    if (typeof member !== "object" || member === null) return heapSize(member);
+    return heapSize(member, { shapes: this.document.shapes ??= new Shape(), isLeaving: sign < 0 });
+  }
 }

@@ -4,7 +4,9 @@ import type { Json } from "../../../protocol/json/json.ts";
 import { fieldKey, type KeyOfField } from "../../../protocol/query/sort_key.ts";
 import type { Head } from "../store/store.ts";
 import { DIGEST_WORDS } from "./digest_list.ts";
-import { heapSize } from "./heap_size.ts";
+import { heapSize } from "../../../protocol/json/heap_size.ts";
+
+const knownSizes = new WeakMap<object, number>();
 
 /** What an item takes besides its value and its id: itself, its version and its place in a pool. */
 const OVERHEAD = 280;
@@ -37,7 +39,8 @@ export class Item {
 
   /** The bytes of heap that holding it takes. */
   get memory(): number {
-    return this.#memory ??= OVERHEAD + heapSize(this.id) + heapSize(this.value);
+    return this.#memory ??= OVERHEAD + heapSize(this.id) +
+      heapSize(this.value, { known: knownSizes });
   }
 
   /** Queries with the same order mostly get the same object, which leaves the collector less to mark. */

@@ -5,7 +5,7 @@ import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Plan } from "../../../protocol/query/plan.ts";
 import type { Watch } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
-import { heapSize } from "./heap_size.ts";
+import { heapSize } from "../../../protocol/json/heap_size.ts";
 import { indexName, type IndexRequest } from "../indexes/indexes.ts";
 import type { LiveCollection } from "./live_collection.ts";
 import {
