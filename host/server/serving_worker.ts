@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers";
 import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../../protocol/errors/errors.ts";
 import type { Port } from "../../protocol/threads/worker_port.ts";
@@ -14,7 +15,7 @@ const scope: Port = {
 };
 try {
   const patterns = await loadPatterns(workerData);
-  new ServingRuntime(scope, { patterns, watchdog });
+  new ServingRuntime(scope, { patterns, watchdog, defer: setImmediate });
   setInterval(() => {
     if (wasCutShort()) scope.postMessage({ failed: "the thread has run out of memory" });
   }, 250);

@@ -1,6 +1,6 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { Commit, PieceEvent } from "../../protocol/document/commit.ts";
-import { type DocumentName, isViewName } from "../../protocol/document/document_name.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Anchors } from "../../protocol/transaction/index_tracker.ts";
@@ -8,7 +8,7 @@ import { type RunResult, runSynchronously } from "../../protocol/transaction/run
 import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { inFrame } from "../cells/frame.ts";
 import type { SpaceCopy } from "../documents/runner_storage.ts";
-import { type EventMemory, HandlerRun, trialMemory } from "../transaction/handler_run.ts";
+import { type EventMemory, HandlerRun } from "../transaction/handler_run.ts";
 
 interface EventOptions<T> {
   readonly space: DID;
@@ -121,22 +121,11 @@ export class PendingEvent<T> implements EventMemory {
     return { result, space, commit, others, unsettled, before };
   }
 
-  /**
-   * Runs `body` out of turn, only to start loading the documents of the event's own space that it
-   * reads. Returns those loads, if there are any.
-   */
-  loadAhead(body: () => unknown): Promise<unknown> | undefined {
-    const runtime = this.#runtime;
-    const { space: own, seed } = this.#options;
-    const loads: Promise<void>[] = [];
-    const memory = trialMemory((space, name) => {
-      if (space === own && name && !isViewName(name)) loads.push(this.load(space, name));
-    });
-    const run = new HandlerRun(runtime, memory, { seed, isTrial: true });
-    const frame = { kind: "handler", origin: { runtime, space: own }, run } as const;
-    runSynchronously(() => inFrame(frame, body), "A handler");
+  /** Loads documents of its own space that a trial has found missing, ahead of its next run. */
+  preload(names: readonly DocumentName[]): Promise<unknown> {
+    const loads = names.map((name) => this.load(this.#options.space, name));
     this.#asked = undefined;
-    return loads.length > 0 ? Promise.all(loads) : undefined;
+    return Promise.all(loads);
   }
 
   release(): void {

@@ -17,6 +17,7 @@ import {
   type QueuedEvent,
 } from "./queued_event.ts";
 import { Receipts } from "./receipts.ts";
+import { type Obstacle, runTogether, type Together } from "./run_together.ts";
 
 const senderGone = () =>
   new ConnectionError("The event's sender had gone before it ran", { code: "gone" });
@@ -59,7 +60,7 @@ export class EventRunner {
       space,
       seed,
       anchors,
-      body: () => this.perform(event, { changed: pending.changed }),
+      body: () => this.#perform(event, { changed: pending.changed }),
       commitElsewhere: (other, commit) => this.#receipts.changeAccess(event, other, commit),
     });
     const queued: QueuedEvent = {
@@ -91,7 +92,7 @@ export class EventRunner {
   }
 
   /** Makes an event's calls, and returns the result of the last. */
-  perform(
+  #perform(
     event: HeldEvent,
     { changed, isAhead }: { changed?: readonly DID[]; isAhead?: boolean } = {},
   ): Json | undefined {
@@ -103,9 +104,12 @@ export class EventRunner {
     }).at(-1);
   }
 
-  /** Starts loading what an event that is not next will read. Returns the wait for that, if any. */
-  loadAhead({ event, pending }: QueuedEvent): Promise<unknown> | undefined {
-    return pending.loadAhead(() => this.perform(event, { isAhead: true }));
+  /** Runs events as one transaction, until the slice of time is over: see `runTogether`. */
+  runTogether(batch: readonly QueuedEvent[], options?: { isAhead: boolean }): Together | Obstacle {
+    return runTogether(this.runtime, batch.map(({ event }) => event), {
+      perform: (event) => this.#perform(event, options),
+      isTimeUp: () => this.#shared.time.isSliceOver,
+    });
   }
 
   /** Runs an event and sends its effects, or returns what to wait for before another attempt. */

@@ -34,6 +34,7 @@ interface GenerationOptions extends Pick<Shared, "settings" | "patterns" | "offe
   readonly clock: Clock;
   readonly activity: Activity;
   readonly watchdog: Watchdog;
+  readonly defer: ((job: () => void) => void) | undefined;
   readonly newSpaceKey: (() => Promise<Signer>) | undefined;
   send(message: FromRuntime): void;
 }
@@ -66,7 +67,7 @@ export class Generation {
   #ended = false;
 
   constructor(options: GenerationOptions) {
-    const { settings, patterns, offences, activity, watchdog, newSpaceKey } = options;
+    const { settings, patterns, offences, activity, watchdog, defer, newSpaceKey } = options;
     const clock = this.#clock = new ScopedClock(options.clock);
     this.#options = options;
     const client = new MemoryClient({
@@ -78,7 +79,14 @@ export class Generation {
       new StorageManager({ client, signer: roleOf(role), newSpaceKey })
     );
     const stopped = (suspect?: Suspect) => this.#stopped(suspect);
-    const time = new TimeShare({ clock, limit: settings.handler, watchdog, activity, stopped });
+    const time = new TimeShare({
+      clock,
+      limit: settings.handler,
+      watchdog,
+      defer,
+      activity,
+      stopped,
+    });
     this.#shared = {
       eager,
       confirmed,

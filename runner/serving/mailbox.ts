@@ -7,8 +7,15 @@ import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/run.ts";
 import { Fifo } from "../../protocol/util/fifo.ts";
 import type { Shared } from "./actor_storage.ts";
 import { EventRunner } from "./event_runner.ts";
-import { type Delivery, failureOf, mayJoin, type QueuedEvent } from "./queued_event.ts";
-import { runTogether } from "./run_together.ts";
+import {
+  type Delivery,
+  failureOf,
+  mayJoin,
+  preload,
+  type QueuedEvent,
+  whileLoading,
+} from "./queued_event.ts";
+import type { Obstacle } from "./run_together.ts";
 
 /** The most events that share a commit, or whose documents load at one time. */
 const MAX_TOGETHER = 64;
@@ -21,12 +28,14 @@ const MAX_TOGETHER = 64;
 export class Mailbox {
   readonly #shared: Shared;
   readonly #eventSpace: DID;
+  readonly #principal: DID;
   readonly #runner: EventRunner;
   #waiting = new Fifo<QueuedEvent>();
   #toRerun: QueuedEvent[] = [];
   #delivery: Delivery = { line: "", over: false };
   #inFlight = 0;
-  #blocked = false;
+  /** What the first event is waiting for, if anything. */
+  #blocked: "documents" | "other" | undefined;
   #whenAllAnswered: (() => void) | undefined;
   /** Ends the write turn, if the mailbox has taken it for its next job. */
   #releaseTurn: (() => void) | undefined;
@@ -40,6 +49,7 @@ export class Mailbox {
       (job) => shared.time.add(sender.actor.principal, job),
     );
     this.#eventSpace = sender.space;
+    this.#principal = sender.actor.principal;
     this.#runner = new EventRunner(shared, sender, {
       commit: (batch, commit) => this.#commit(batch, commit),
       allAnswered: () =>
@@ -88,40 +98,38 @@ export class Mailbox {
   }
 
   /**
-   * While the first event waits for documents, the next event whose own have yet to be looked for. So
+   * While the mailbox waits for documents, the next event whose own have yet to be looked for. So
    * the events of a queue wait for the server together, and not one after another.
    */
   #nextToLoad(): QueuedEvent | undefined {
-    const first = this.#waiting.peek();
-    if (first?.documents !== "loading" || first.alone || !this.#blocked) return undefined;
-    if (this.#shared.offences.isKnown(first.event.sender.actor.principal)) return undefined;
-    for (let i = 1, next; i < MAX_TOGETHER && (next = this.#waiting.peek(i)); i++) {
-      if (!next.alone && (next.documents === "unknown" || next.documents === "missing")) {
-        return next;
-      }
+    if (this.#blocked !== "documents" || this.#shared.offences.isKnown(this.#principal)) return;
+    for (let i = 0, next; i < MAX_TOGETHER && (next = this.#waiting.peek(i)); i++) {
+      if (mayJoin(next) && next.documents === "unknown") return next;
     }
   }
 
+  /** Runs an event out of turn, only to start loading what it reads. */
   #loadAhead(queued: QueuedEvent): void {
-    const loading = this.#runner.loadAhead(queued);
-    queued.documents = loading ? "loading" : "present";
-    loading?.then(() => {
-      if (queued !== this.#waiting.peek()) queued.documents = "unknown";
-    });
+    const trial = this.#runner.runTogether([queued], { isAhead: true });
+    if ("missing" in trial && trial.missing.length > 0) preload(queued, trial.missing);
+    else queued.documents = "present";
   }
 
   #runNext(): void {
     const queued = this.#waiting.peek()!;
     const wait = this.#runner.attempt(queued);
     if (!wait) return void this.#waiting.shift();
-    this.#blocked = true;
-    queued.documents = "loading";
-    wait.catch((error) => {
+    const ended = wait.catch((error) => {
       queued.alone = true;
       if (!(error instanceof ConflictError)) queued.answer = failureOf(queued, error);
-    }).then(() => {
-      this.#blocked = false;
-      queued.documents = "unknown";
+    });
+    this.#block(queued.alone ? "other" : "documents", whileLoading(queued, ended));
+  }
+
+  #block(cause: "documents" | "other", until: Promise<unknown>): void {
+    this.#blocked = cause;
+    until.then(() => {
+      this.#blocked = undefined;
       this.#pumpSoon();
     });
   }
@@ -129,24 +137,15 @@ export class Mailbox {
   /** Tries to run the next few events as one commit. Returns `false` if no two may share one. */
   #tryTogether(): boolean {
     const batch: QueuedEvent[] = [];
-    const { time, offences } = this.#shared;
     const { delivery, event } = this.#waiting.peek()!;
-    if (offences.refusalOf(event)) return false;
+    if (this.#shared.offences.refusalOf(event)) return false;
     for (let next; batch.length < MAX_TOGETHER && (next = this.#waiting.peek(batch.length));) {
       if (!mayJoin(next) || next.delivery !== delivery || delivery.over) break;
       batch.push(next);
     }
     if (batch.length < 2) return false;
-    const together = runTogether(this.#runner.runtime, batch.map(({ event }) => event), {
-      perform: (event) => this.#runner.perform(event),
-      isTimeUp: () => time.isSliceOver,
-    });
-    if ("at" in together) {
-      const { at, isCold } = together;
-      if (isCold) batch[at!].documents = "missing";
-      else for (const queued of at === undefined ? batch : [batch[at]]) queued.alone = true;
-      return true;
-    }
+    const together = this.#runner.runTogether(batch);
+    if ("at" in together) return this.#clear(together, batch), true;
     batch.length = together.results.length;
     const [first, ...followers] = together.results.map((result) => ({ result }));
     // If the commit fails, each of its events runs again alone.
@@ -157,6 +156,20 @@ export class Mailbox {
       answers: { line: delivery.line, n: batch[0].event.n, ...first, followers },
     });
     return true;
+  }
+
+  /** Deals with what kept a batch from running, so that the next try gets further. */
+  #clear({ at, missing }: Obstacle, batch: readonly QueuedEvent[]): void {
+    if (at === undefined) return batch.forEach((queued) => queued.alone = true);
+    if (missing.length === 0) return void (batch[at].alone = true);
+    const loading = preload(batch[at], missing);
+    if (at > 0 && batch[0].hasYielded) return;
+    // A load costs less than a commit, so the events before the cold one wait to share its commit.
+    for (const queued of batch.slice(0, at)) {
+      queued.hasYielded = true;
+      queued.documents = "present";
+    }
+    this.#block("documents", loading);
   }
 
   #commit(batch: readonly QueuedEvent[], commit: Commit): void {
@@ -188,11 +201,7 @@ export class Mailbox {
     // Direct writes keep changing what the event reads, so take the write turn, which makes them
     // wait.
     const { session } = this.#runner.runtime.storage.open(this.#eventSpace);
-    this.#blocked = true;
-    session.takeTurn().then(() => {
-      this.#blocked = false;
-      this.#releaseTurn = () => session.releaseTurn();
-      this.#pumpSoon();
-    });
+    const turn = session.takeTurn().then(() => this.#releaseTurn = () => session.releaseTurn());
+    this.#block("other", turn);
   }
 }

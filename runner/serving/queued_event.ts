@@ -1,5 +1,6 @@
 // An event while it is in a mailbox, and the answers that it can get.
 import type { EventAnswer } from "../../protocol/document/commit.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { toErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -41,10 +42,12 @@ export interface QueuedEvent {
   /** Whether the event must have a commit to itself. */
   alone: boolean;
   /**
-   * What is known of the documents that the event reads. They are `"unknown"` until a trial has
-   * found some `"missing"`, and again after those have loaded, since they may lead to more.
+   * What trials have found of the documents that the event reads. They are `"unknown"` again after
+   * a load, since they may lead to more.
    */
-  documents: "unknown" | "missing" | "loading" | "present";
+  documents: "unknown" | "loading" | "present";
+  /** Whether the event has waited in a batch for the documents of a later one, which it does once. */
+  hasYielded?: boolean;
 }
 
 export const inDoubt = (error: PosternError): Answer => ({
@@ -55,5 +58,16 @@ export const failureOf = ({ intended }: QueuedEvent, error: PosternError): Answe
 
 /** Whether an event may be tried in one transaction with others. */
 export function mayJoin({ alone, documents, pending }: QueuedEvent): boolean {
-  return !alone && !pending.changed && documents !== "missing" && documents !== "loading";
+  return !alone && !pending.changed && documents !== "loading";
+}
+
+/** Marks an event's documents as loading until `wait` is over. */
+export function whileLoading(queued: QueuedEvent, wait: Promise<unknown>): Promise<unknown> {
+  queued.documents = "loading";
+  return wait.then(() => queued.documents = "unknown");
+}
+
+/** Loads the documents that a trial of an event has found missing. */
+export function preload(queued: QueuedEvent, missing: readonly DocumentName[]): Promise<unknown> {
+  return whileLoading(queued, queued.pending.preload(missing));
 }

@@ -1,5 +1,5 @@
 import type { Commit } from "../../protocol/document/commit.ts";
-import { isViewName } from "../../protocol/document/document_name.ts";
+import { type DocumentName, isViewName } from "../../protocol/document/document_name.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
 import { runSynchronously } from "../../protocol/transaction/run.ts";
@@ -8,18 +8,18 @@ import { HandlerRun, trialMemory } from "../transaction/handler_run.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** The outcome of several events that ran as one transaction. */
-interface Together {
+export interface Together {
   readonly commit: Commit;
   /** One for each event that ran. The events after those are left for later. */
   readonly results: readonly (Json | undefined)[];
 }
 
 /** Why several events could not run as one transaction. */
-interface Obstacle {
+export interface Obstacle {
   /** The index of the event that can't take part, or `undefined` if it may be any of them. */
   readonly at: number | undefined;
-  /** Whether that event lacks a document, and may take part once it has loaded. */
-  readonly isCold: boolean;
+  /** The documents that the event lacks. If there are any, it may take part once they have loaded. */
+  readonly missing: readonly DocumentName[];
 }
 
 /**
@@ -34,9 +34,10 @@ export function runTogether(
   { perform, isTimeUp }: { perform(event: HeldEvent): Json | undefined; isTimeUp(): boolean },
 ): Together | Obstacle {
   const { space } = events[0].sender;
-  let [isSimple, isCold] = [true, false];
+  let isSimple = true;
+  const missing: DocumentName[] = [];
   const memory = trialMemory((other, name) => {
-    if (other === space && !isViewName(name!)) isCold = true;
+    if (other === space && !isViewName(name!)) missing.push(name!);
     else isSimple = false;
   });
   const run = new HandlerRun(runtime, memory, { isTrial: true });
@@ -50,17 +51,17 @@ export function runTogether(
           const result = perform(event);
           isSimple &&= !run.unresolved && run.seeds.size === 0 && run.builders.size === 1 &&
             builder.access.length === 0;
-          if (!isSimple || isCold) return;
+          if (!isSimple || missing.length > 0) return;
           results.push(result);
           if (isTimeUp()) return;
         }
       }),
     "A handler",
   );
-  if (!isSimple || isCold || "thrown" in outcome) {
-    return { at: results.length, isCold: isCold && isSimple };
+  if (!isSimple || missing.length > 0 || "thrown" in outcome) {
+    return { at: results.length, missing: isSimple ? missing : [] };
   }
   const { commit } = builder;
-  if (commit.reads?.some(([name]) => isViewName(name))) return { at: undefined, isCold: false };
+  if (commit.reads?.some(([name]) => isViewName(name))) return { at: undefined, missing };
   return { commit, results };
 }

@@ -22,6 +22,8 @@ interface ServingOptions {
   readonly newSpaceKey?: () => Promise<Signer>;
   /** Stops pattern code that runs too long. Without it, as in a pattern's tests, none is stopped. */
   readonly watchdog?: Watchdog;
+  /** Runs a job once the messages that have come are read. By default, at the end of the tick. */
+  readonly defer?: (job: () => void) => void;
 }
 
 const UNWATCHED: Watchdog = (job) => (job(), true);
@@ -96,7 +98,7 @@ export class ServingRuntime {
   }
 
   #start(settings: ServingSettings): void {
-    const { patterns, newSpaceKey, watchdog = UNWATCHED } = this.#options;
+    const { patterns, newSpaceKey, defer, watchdog = UNWATCHED } = this.#options;
     this.#generation?.end();
     this.#port.send(["started"]);
     this.#generation = new Generation({
@@ -104,6 +106,7 @@ export class ServingRuntime {
       patterns,
       newSpaceKey,
       watchdog,
+      defer,
       clock: this.#clock,
       activity: this.#activity,
       offences: this.#offences ??= new Offences(this.#clock, settings.handler),

@@ -22,6 +22,8 @@ interface TimeShareOptions {
   /** How long one job may run, in milliseconds. */
   readonly limit: number;
   readonly watchdog: Watchdog;
+  /** Runs a job once the messages that have come are read, so that their events share a slice. */
+  readonly defer?: (job: () => void) => void;
   readonly activity: Activity;
   /** Called when a slice was stopped, with the pattern code that its last job ran, if any. */
   stopped(suspect: Suspect | undefined): void;
@@ -36,13 +38,14 @@ export class TimeShare {
   readonly #queue = new FairQueue<() => void>();
   /** For each principal who is resting, the jobs that have come due since. */
   readonly #resting = new Map<string, (() => void)[]>();
-  readonly #runSoon = oncePerTick(() => this.#runSlice());
+  readonly #runSoon: () => void;
   #state: "idle" | "running" | "paused" | "ended" = "idle";
   #sliceStart = 0;
   #suspect: Suspect | undefined;
 
   constructor(options: TimeShareOptions) {
     this.#options = options;
+    this.#runSoon = oncePerTick(() => this.#runSlice(), options.defer);
   }
 
   /** Whether the running job should put off the rest of its work to another job. */
