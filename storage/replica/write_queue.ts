@@ -49,6 +49,11 @@ export class WriteQueue {
   /** How many of the sent commits can conflict, and the number of the first since there were none. */
   #conditional = { count: 0, since: 0 };
   #turn: Turn | undefined;
+  /**
+   * Whether the last turn was needed: a write that was sent in it had been overtaken by another's.
+   * The next write that can conflict then asks for a turn at once, and spares the runs that would fail.
+   */
+  #isContended = false;
   #isSending = false;
   /** Looks at the first unsent write again, once the rest of the server's frame has been applied. */
   readonly resume: () => void = oncePerTick(() => this.send());
@@ -139,7 +144,10 @@ export class WriteQueue {
     if (this.#conflicted.size > 0 || this.#turn?.state === "asked") return false;
     // A handler from another space may arrive late. It can't read past later writes until they have landed.
     if (this.#sent.countBefore(write.position) < this.#sent.size) return false;
-    if (write.conflicts < CONFLICTS_BEFORE_TURN || this.#turn) return true;
+    const needsTurn = write.conflicts >= CONFLICTS_BEFORE_TURN ||
+      (this.#isContended && !write.isFixed);
+    if (!needsTurn || this.#turn) return true;
+    this.#isContended = false;
     this.#turn = { state: "asked" };
     this.#space.session.takeTurn().then(() => {
       const through = this.#unsent.peek(this.#unsent.size - 1)?.position ?? 0;
@@ -155,6 +163,7 @@ export class WriteQueue {
   }
 
   #send(write: QueuedWrite, commit: Commit): void {
+    if (this.#turn && write.conflicts > 0) this.#isContended = true;
     const conditional = this.#conditional;
     const follows = conditional.count > 0 ? conditional.since : undefined;
     if (commit.reads && conditional.count++ === 0) {
