@@ -16,7 +16,7 @@ import { Account, type Bank, move, type Transfer } from "./bank.ts";
 export const SERVES_BANK = { env: { PATTERNS: import.meta.resolve("./bank.ts") } };
 
 /** The load runs for so many periods of `PERIOD` milliseconds, of which the first are not counted. */
-const [PERIODS, WARM_UP, PERIOD] = [8, 2, 500];
+const [PERIODS, WARM_UP, PERIOD] = [12, 6, 500];
 const PAGE = 1_000;
 
 type Teller = (transfer: Transfer) => Promise<unknown>;
@@ -39,14 +39,13 @@ export const transfers = (by: "handler" | "transact", keys: Keys): Workload => a
   return samples;
 };
 
-async function openAccounts(client: RuntimeClient, space: DID): Promise<void> {
-  for (let first = 1; first <= ACCOUNTS; first += PAGE) {
-    await client.transact(space, (tx) => {
-      for (let i = first; i < first + PAGE; i++) {
-        tx.item("accounts", `${i}`).set({ balance: OPENING_BALANCE });
+function openAccounts(client: RuntimeClient, space: DID): Promise<unknown> {
+  return Promise.all(times(ACCOUNTS / PAGE, (page) =>
+    client.transact(space, (tx) => {
+      for (let i = 1; i <= PAGE; i++) {
+        tx.item("accounts", `${page * PAGE + i}`).set({ balance: OPENING_BALANCE });
       }
-    });
-  }
+    })));
 }
 
 async function throughBank(clients: RuntimeClient[], space: DID): Promise<Teller[]> {

@@ -29,7 +29,8 @@ const BOOKS = `SELECT sum(balance)::float8 AS total,
 
 /** A pgbench script has no loops, so it draws a pair of different accounts in this many tries. */
 const DRAWS = 8;
-const SECONDS = 4;
+/** The load runs for so many seconds, of which the first are not counted. */
+const [SECONDS, WARM_UP] = [6, 3];
 
 function scriptFor(keys: Keys): string {
   const pick = keys === "zipf"
@@ -57,12 +58,12 @@ export const storedProcedure = (keys: Keys): Workload => async () => {
   }
 };
 
-/** The rate in each second but the first. */
+/** The rate in each second after the warm-up. */
 async function pgbench(url: URL, password: string, script: string): Promise<number[]> {
   const child = new Deno.Command(postgresProgram("pgbench"), {
     args: [
       ...["--no-vacuum", "--protocol=prepared", "--file=-", "--progress=1", "--jobs=2"],
-      ...[`--client=${IN_FLIGHT}`, `--time=${SECONDS + 1}`, url.href],
+      ...[`--client=${IN_FLIGHT}`, `--time=${SECONDS}`, url.href],
     ],
     env: { PGPASSWORD: password },
     stdin: "piped",
@@ -72,5 +73,5 @@ async function pgbench(url: URL, password: string, script: string): Promise<numb
   await new Blob([script]).stream().pipeTo(child.stdin);
   const report = await new Response(child.stderr).text();
   if (!(await child.status).success) throw new Error(`pgbench failed: ${report}`);
-  return [...report.matchAll(/([\d.]+) tps/g)].slice(1).map(([, rate]) => Number(rate));
+  return [...report.matchAll(/([\d.]+) tps/g)].slice(WARM_UP).map(([, rate]) => Number(rate));
 }
