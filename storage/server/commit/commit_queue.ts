@@ -67,6 +67,15 @@ export class CommitQueue {
     return front;
   }
 
+  /** Removes the turns that have nothing left to wait for, and returns their sessions. */
+  takeDueTurns(): Queued["session"][] {
+    const due = [...this.#queues.values()].map((queue) => queue.peek()!).filter((waiting) =>
+      !waiting.entry.commit && !this.#blocked.has(waiting.principal) && this.#mayGo(waiting)
+    );
+    for (const waiting of due) this.remove(waiting);
+    return due.map(({ entry }) => entry.session);
+  }
+
   isFirst(waiting: Waiting): boolean {
     return this.#queues.get(waiting.principal)!.peek() === waiting;
   }

@@ -80,15 +80,15 @@ export class Commits implements Lane {
     entries.forEach((entry, i) => {
       queue.remove(batch[i]);
       batch[i].loan?.release();
-      const { peer, handle, openIn } = entry.session;
-      if (!entry.commit) {
-        return openIn && peer.outbox.send({ type: "turn/granted", session: handle });
-      }
+      if (!entry.commit) return grantTurn(entry.session);
+      const { peer } = entry.session;
       peer.barriers.finish(entry.ticket);
       peer.commitFinished();
       entry.session.queued--;
       for (const hook of commitHooks) hook.finished?.(entry, verdicts[i]);
     });
+    // A turn that waited for this batch is granted in the frame that carries the batch's changes.
+    if (this.turns.isContested) queue.takeDueTurns().forEach(grantTurn);
   }
 
   /** The next batch, and whether what it needs is loaded. If that fails, its sessions are held. */
@@ -171,6 +171,10 @@ export class Commits implements Lane {
     for (const [session, watermark] of batch.watermarks) session.watermark = watermark;
     return [verdicts, isDurable ? summary : undefined];
   }
+}
+
+function grantTurn({ peer, handle, openIn }: Session): void {
+  if (openIn) peer.outbox.send({ type: "turn/granted", session: handle });
 }
 
 /** Cuts a batch short, so that commits which make room do not fail together with those that need it. */

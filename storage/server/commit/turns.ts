@@ -44,6 +44,11 @@ export class Turns {
     this.#context = context;
   }
 
+  /** Whether any session holds a turn. */
+  get isContested(): boolean {
+    return this.#contests.size > 0;
+  }
+
   add(entry: QueuedCommit): void {
     const { session, commit } = entry;
     session.queued++;
