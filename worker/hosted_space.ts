@@ -14,6 +14,7 @@ import { HostTransaction, type TransactionSpace } from "./host_transaction.ts";
 /** The worker's way to its host. */
 export interface HostOutlet {
   send(event: WorkerEvent): void;
+  sendStatus(space: number, status: "live" | "stale"): void;
   /** The number of the batch in which an event sent now will arrive. */
   nextBatch(): number;
   /** Call it before the status of a space is sent. */
@@ -191,10 +192,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     const { denial, failure, live } = this.replica;
     const error = denial ?? failure;
     this.#host.statusChanging(this.replica);
-    this.#host.send(
-      error
-        ? ["space", this.#id, denial ? "denied" : "failed", toErrorData(error)]
-        : ["space", this.#id, live ? "live" : "stale"],
-    );
+    if (!error) return this.#host.sendStatus(this.#id, live ? "live" : "stale");
+    this.#host.send(["refused", this.#id, denial ? "denied" : "failed", toErrorData(error)]);
   }
 }

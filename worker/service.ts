@@ -53,6 +53,11 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
   const events = new SpaceEvents((type, spaces) => tell(type, spaces));
   const outlet: HostOutlet = {
     send: (event) => port.send(event),
+    sendStatus(space, status) {
+      const last = port.lastUnsent;
+      if (last?.[0] === "spaces" && last[2] === status) last[1].push(space);
+      else port.send(["spaces", [space], status]);
+    },
     nextBatch: () => port.batchesSent + 1,
     statusChanging: ({ space }) => events.flushIfAbout(space),
   };

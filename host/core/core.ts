@@ -153,9 +153,15 @@ export class Core {
         return callSafely(() => this.#surfaces.get(event[1])?.apply(event[2]));
       case "room":
         return mirror.fitIdleInto(event[1]);
-      case "space": {
+      case "spaces":
+        for (const id of event[1]) {
+          const space = mirror.spaceById(id);
+          if (space) mirror.setStatus(space, event[2]);
+        }
+        return;
+      case "refused": {
         const space = mirror.spaceById(event[1]);
-        return space && mirror.setStatus(space, event[2], event[3] && fromErrorData(event[3]));
+        return space && mirror.setStatus(space, event[2], fromErrorData(event[3]));
       }
       case "retrying":
         return this.retries.began(event[1]);

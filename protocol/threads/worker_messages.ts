@@ -133,7 +133,9 @@ export type SpaceStatus = "live" | "stale" | "denied" | "failed";
 export type WorkerEvent =
   | readonly [kind: "connection", status: LinkStatus["status"], error?: ErrorData]
   | readonly [kind: "room", sessionsOrWatches: number]
-  | readonly [kind: "space", space: number, status: SpaceStatus, error?: ErrorData]
+  // Spaces that take the same status one after another, as at a reconnect, share an event.
+  | readonly [kind: "spaces", spaces: number[], status: "live" | "stale"]
+  | readonly [kind: "refused", space: number, status: "denied" | "failed", error: ErrorData]
   // The start and the end of a retry that the host did not ask for.
   | readonly [kind: "retrying" | "retried", did: DID]
   // A confirmed value: from the document's own watch, or borrowed from a query until the watch

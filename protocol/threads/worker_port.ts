@@ -48,6 +48,11 @@ export class WorkerPort<Sent, Received> implements Endpoint {
     });
   }
 
+  /** The item that was sent last, if it has not left yet. */
+  get lastUnsent(): Sent | undefined {
+    return this.#batch.at(-1);
+  }
+
   send(item: Sent): void {
     const size = this.#batch.push(item);
     if (size === 1) this.#flushSoon();
