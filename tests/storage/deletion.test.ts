@@ -82,7 +82,7 @@ Deno.test("an export passes others' documents in short pages, and its cursor doe
     after = page.next;
     assert(!after?.includes(alice.did));
   }
-  assertEquals([values, pages], [["hello", ...times(2 * SLICE.rows, () => bob.did)], 6]);
+  assertEquals([values, pages], [["hello", ...times(2 * SLICE.rows, () => bob.did)], 10]);
 });
 
 Deno.test("the history loses what is older than timing.accessLog, and the lists stay", async () => {
