@@ -54,7 +54,7 @@ export function readPage(
   const isOnlyShown = run?.optimistic || (run?.isTrial && !runtime.storage.serves);
   const hidesPending = isPending && run && !isOnlyShown;
   if (!run) runningAction()!.loading ||= !isWhole;
-  else if (hidesPending && !run.isTrial && replica.session.state === "open") {
+  else if (hidesPending && !run.isTrial && replica.session.isLive) {
     // The handler's commit would conflict with the pending writes, so the handler waits for them
     // once.
     if (!isWhole || run.event.firstTime(`writes ${space} ${name}`)) {

@@ -48,6 +48,7 @@ class HandlerCall<T> {
   #result: RunResult<T> | undefined;
   /** What it is waiting for before it runs again. A `step` changes another space. */
   #waiting: { readonly until: Promise<unknown>; readonly isStep: boolean } | undefined;
+  /** Whether its queue has run it since it last waited for a load or for other writes. */
   #hasRun = false;
   #hasEnded = false;
 
@@ -62,18 +63,25 @@ class HandlerCall<T> {
     });
     this.#main = this.#target = this.#newEntry(space);
     this.#main.replica.queue.add(this.#main);
-    if (!this.#hasRun) this.#preview();
+    this.#preview();
   }
 
   get #isNext(): boolean {
     return [this.#main, this.#target].every((entry) => entry.replica.queue.isNext(entry));
   }
 
-  /** Shows what it would write if the writes before it came out as they show now. */
+  /**
+   * Unless its queue has run it, shows what it would write if the writes before it came out as they
+   * show now.
+   */
   #preview(): void {
+    if (!this.#hasRun && !this.#hasEnded) this.#showTrial();
+  }
+
+  #showTrial(): void {
     const run = this.#event.runOnce(true);
     if (!("wait" in run)) return this.#show(run);
-    run.wait.then(() => this.#hasRun || this.#hasEnded || this.#preview(), () => {});
+    run.wait.then(() => this.#preview(), () => {});
   }
 
   #prepare(entry: Entry): Commit | undefined {
@@ -83,7 +91,7 @@ class HandlerCall<T> {
     this.#hasRun = true;
     const run = this.#event.runOnce();
     if ("wait" in run) {
-      if (isFirst && run.isForWrites) this.#preview();
+      if (isFirst && run.isForWrites) this.#showTrial();
       return this.#waitFor(run.wait);
     }
     this.#show(run);
@@ -125,10 +133,11 @@ class HandlerCall<T> {
       this.#waiting = undefined;
       if (this.#hasEnded) return;
       this.#target.replica.queue.resume();
-      if (isStep || this.#isNext) return;
-      // An earlier write has come before it meanwhile, so it must show until its turn comes again.
+      if (isStep) return;
+      // The queue looks at it first. If an earlier write or a request for the turn has got in its way
+      // by then, it must show meanwhile.
       this.#hasRun = false;
-      this.#preview();
+      queueMicrotask(() => this.#preview());
     }, (thrown) => this.#end({ thrown }));
   }
 

@@ -45,10 +45,6 @@ type State =
 const QUEUED: State = { state: "queued" };
 const OPEN: State = { state: "open" };
 
-function isLive(state: State): boolean {
-  return state === OPEN || (state.state === "opening" && state.isLive);
-}
-
 export interface SessionOptions {
   readonly space: DID;
   readonly signer: Credential;
@@ -91,6 +87,11 @@ export class SpaceSession {
 
   get state(): State["state"] {
     return this.#state.state;
+  }
+
+  /** Whether the server has admitted the session, and its updates are applied as they come. */
+  get isLive(): boolean {
+    return this.#state === OPEN || (this.#state.state === "opening" && this.#state.isLive);
   }
 
   get pendingCommits(): number {
@@ -140,18 +141,16 @@ export class SpaceSession {
 
   /**
    * Resolves when the server has granted this session the write turn, or when the session is no
-   * longer open.
+   * longer live.
    */
   takeTurn(): Promise<void> {
-    if (this.#state !== OPEN) return Promise.resolve();
+    if (!this.isLive) return Promise.resolve();
     if (!this.#turn) this.#host.outgoing.add({ type: "turn.take", session: this.handle });
     return (this.#turn ??= Promise.withResolvers()).promise;
   }
 
   releaseTurn(): void {
-    if (this.#state === OPEN) {
-      this.#host.outgoing.add({ type: "turn.release", session: this.handle });
-    }
+    if (this.isLive) this.#host.outgoing.add({ type: "turn.release", session: this.handle });
   }
 
   /** The error that has ended the session, or `undefined` once it is open. */
@@ -233,10 +232,11 @@ export class SpaceSession {
   }
 
   receive(update: Update): void {
+    if (this.isLive) return this.#apply(update);
     const state = this.#state;
-    if (isLive(state)) return this.#apply(update);
     if (state.state !== "opening") return;
     (state.updates ??= []).push(update);
+    // Only an admitted session is sent a document.
     if (!state.isFirst || update.type !== "watch/document") return;
     this.#admitted(state);
     state.isLive = true;
@@ -333,7 +333,7 @@ export class SpaceSession {
   }
 
   #admitted(opening: Opening): void {
-    if (opening.updates) { for (const update of opening.updates) this.#apply(update); }
+    for (const update of opening.updates ?? []) this.#apply(update);
     opening.updates = undefined;
     this.#hasBeenOpen = true;
     this.termination = undefined;
@@ -370,10 +370,10 @@ export class SpaceSession {
   }
 
   #enter(state: State): void {
-    const was = this.#state;
+    const wasLive = this.isLive;
+    if (this.#state.state === "held") this.#state.retry.cancel();
     this.#state = state;
-    if (was.state === "held") was.retry.cancel();
-    if (!isLive(was) || state === OPEN) return;
+    if (!wasLive || this.isLive) return;
     this.turnGranted();
     this.#consumer.liveChanged?.(false);
   }
