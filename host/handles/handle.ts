@@ -21,7 +21,7 @@ interface Wait<State> extends WaitOptions {
 /** A live value whose state follows from one entry of the mirror. Making one costs nothing until it is used. */
 export abstract class Handle<State, E extends Entry> implements Live<State> {
   readonly #core: Core;
-  /** Its entry, while a subscription is known to hold that. It saves a look-up at each change. */
+  /** The entry that a subscription holds, which saves a look-up at each change. Any release unsets it. */
   #held: E | undefined;
 
   constructor(core: Core) {

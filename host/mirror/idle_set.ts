@@ -5,7 +5,7 @@ export class IdleSet<T> {
   readonly #evict: (item: T) => void;
   /** A set's iterator is live. Keeping one avoids walking over deleted slots at every eviction. */
   #oldest: Iterator<T> | undefined;
-  /** It is kept out of `#items`, since most items are put to use right after they are added. */
+  /** The item that was added last. It is kept out of `#items`, since most items are put to use right after they are added. */
   #newest: T | undefined;
 
   constructor(max: number, evict: (item: T) => void) {

@@ -34,11 +34,15 @@ export class Listeners<Args extends unknown[] = []> {
   #last: Link<Args> | undefined;
 
   add(listener: (...args: Args) => void): Stop {
-    const link: Link<Args> = { listener, previous: this.#last, next: undefined };
+    let link: Link<Args> | undefined = { listener, previous: this.#last, next: undefined };
     if (this.#last) this.#last.next = link;
     else this.#first = link;
     this.#last = link;
-    return () => this.#remove(link);
+    return () => {
+      if (link) this.#remove(link);
+      // A removed link leads to later ones, which a caller who keeps this function must not keep alive.
+      link = undefined;
+    };
   }
 
   emit(...args: Args): void {
@@ -48,7 +52,6 @@ export class Listeners<Args extends unknown[] = []> {
   }
 
   #remove(link: Link<Args>): void {
-    if (!link.listener) return;
     const { previous, next } = link;
     if (previous) previous.next = next;
     else this.#first = next;

@@ -38,7 +38,7 @@ export function* chunksOf(parts: readonly string[]): Generator<string, void, voi
   yield isFirst ? chunk : LAST + chunk;
 }
 
-/** One frame with the messages of two chunks, if both are whole frames with some, and `max` allows. */
+/** Two chunks as one frame, if each is a whole frame that is not empty, and together they fit `max`. */
 export function joinFrames(first: string, second: string, max: number): string | undefined {
   const fits = first.length + second.length <= max && first.startsWith("[{") &&
     second.startsWith("[{");

@@ -2,7 +2,7 @@
 import { ABSENT } from "../document/commit.ts";
 import { MIN_FRAME_SIZE } from "../errors/limits.ts";
 import { hasDIDSyntax } from "../identity/did.ts";
-import { acceptJson } from "../json/json.ts";
+import { acceptJson, isJsonObject } from "../json/json.ts";
 import { acceptPatch } from "../json/patch.ts";
 import { malformed, messagesIn } from "./frame_text.ts";
 import type { ServerMessage } from "./server_messages.ts";
@@ -13,7 +13,6 @@ import {
   isCount,
   isErrorData,
   isFlags,
-  isObject,
   isOperation,
   isToken,
   type Validity,
@@ -103,7 +102,7 @@ export function parseServerFrame(text: string): ServerMessage[] {
   let check: Check<unknown> | undefined;
   for (let index = 0; index < messages.length; index++) {
     const message = messages[index];
-    if (!isObject(message)) throw malformed(`[${index}]: expected an object`);
+    if (!isJsonObject(message)) throw malformed(`[${index}]: expected an object`);
     if (message.type !== type) check = CHECKS_BY_TYPE.get(type = message.type);
     if (!check) throw malformed(`[${index}].type: expected the type of a server's message`);
     const field = firstInvalid(check(message));

@@ -2,7 +2,7 @@
 // that a client's worker need not download one.
 import type { ErrorData } from "../errors/error_data.ts";
 import { hasDIDSyntax } from "../identity/did.ts";
-import type { Path } from "../json/json.ts";
+import { isJsonObject, type Path } from "../json/json.ts";
 import type { Operation } from "../json/patch.ts";
 import type { Flags } from "./flags.ts";
 
@@ -18,10 +18,6 @@ export function isCount(value: unknown): value is number {
 
 export function isToken(value: unknown): value is string {
   return isString(value) && TOKEN.test(value);
-}
-
-export function isObject(value: unknown): value is Readonly<Record<string, unknown>> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 export function isArrayOf(check: (item: unknown) => boolean, value: unknown): boolean {
@@ -65,7 +61,7 @@ export function isOperation(value: unknown): value is Operation {
 const OUTCOMES: readonly unknown[] = ["rejected", "partial", "unknown"];
 
 export function isErrorData(value: unknown): value is ErrorData {
-  if (!isObject(value)) return false;
+  if (!isJsonObject(value)) return false;
   const fields: Validity<ErrorData> = {
     name: isString(value.name),
     message: isString(value.message),
@@ -81,7 +77,7 @@ export function isErrorData(value: unknown): value is ErrorData {
 }
 
 export function isFlags(value: unknown): value is Flags {
-  if (!isObject(value)) return false;
+  if (!isJsonObject(value)) return false;
   const fields: Validity<Flags> = {
     dataModel: isCount(value.dataModel),
     sessionHoldings: isAbsentOr(isBoolean, value.sessionHoldings),

@@ -246,7 +246,7 @@ class Allocations {
 
 const allocations = new WeakMap<CellRuntime, Allocations>();
 
-/** A `Runtime` does not hold these itself, so that a worker without patterns need not bundle them. */
+/** A runtime's allocations. They are no field of it, so that a worker without patterns need not bundle them. */
 export function allocationsOf(runtime: CellRuntime): Allocations {
   if (!allocations.has(runtime)) allocations.set(runtime, new Allocations(runtime));
   return allocations.get(runtime)!;

@@ -8,6 +8,7 @@ import {
   type PosternError,
   ProtocolError,
 } from "../../protocol/errors/errors.ts";
+import { MIN_FRAME_SIZE } from "../../protocol/errors/limits.ts";
 import { dataModelMismatch, type Flags } from "../../protocol/wire/flags.ts";
 import { FrameReader, joinFrames, sendFrame } from "../../protocol/wire/framing.ts";
 import { parseServerFrame } from "../../protocol/wire/server_frame.ts";
@@ -20,8 +21,8 @@ import type { Socket, Transport } from "./transport.ts";
  */
 export type ConnectionMessage = Exclude<ServerMessage, { type: "connection/failed" }>;
 
-/** The longest that two frames are joined to. A server takes twice this before a key has signed in. */
-const JOINED_FRAME = 32_768;
+/** The longest frame that joining two may make: half of what a server takes before a key has signed in. */
+const JOINED_FRAME = MIN_FRAME_SIZE / 2;
 
 export interface ConnectionOptions {
   readonly transport: Transport;
@@ -74,9 +75,13 @@ export class Connection {
 
   /** Sends `messages` and then what `sendMore` sends, in one frame if they are short. */
   sendWith(messages: readonly ClientMessage[], sendMore: () => void): void {
-    sendFrame({ send: (chunk) => (this.#release(), this.#held = chunk) }, this.#encode(messages));
+    const hold = (chunk: string) => {
+      this.#sendHeld();
+      this.#held = chunk;
+    };
+    sendFrame({ send: hold }, this.#encode(messages));
     sendMore();
-    this.#release();
+    this.#sendHeld();
   }
 
   fail(error: PosternError): void {
@@ -99,7 +104,7 @@ export class Connection {
     return messages.map((message) => JSON.stringify(message));
   }
 
-  #release(): void {
+  #sendHeld(): void {
     const held = this.#held;
     this.#held = undefined;
     if (held !== undefined) this.#write(held);

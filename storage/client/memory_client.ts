@@ -201,7 +201,7 @@ export class MemoryClient implements SessionHost {
         this.retentionPeriod = message.era;
         this.#noteGeneration(message.generation);
         this.serving = message.flags.serving === true;
-        // The rest is done while the keys sign.
+        // Signing starts first, so that the refused sessions are queued while it runs.
         this.#authenticate(message.challenge);
         if (this.#hearsOfGrants) this.#askAboutRefused();
         return;
