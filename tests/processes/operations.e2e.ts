@@ -136,6 +136,31 @@ Deno.test("a damaged backup is found, and replaces nothing", async () => {
   await assertRejects(() => restoreStore(site.backup, site.store), StoreError, "another server");
 });
 
+Deno.test("a backup has the index entries that were only in the log, and a check reads them", async () => {
+  using site = await backedUp();
+  const backup = `${site.backup}.indexed`;
+  const lowest = async (client: RuntimeClient) =>
+    (await client.collection(site.space, "items").query({ orderBy: "n", limit: 1 }).get()).items[0];
+  {
+    await using server = await start(site.store);
+    await using client = await connect(server.url, alice);
+    const items = client.collection(site.space, "items");
+    await Promise.all(Array.from({ length: 300 }, (_, n) => items.cell(`${n}`).set({ n })));
+    await lowest(client);
+    await items.cell("299").set({ n: -1 });
+    await backupStore(site.store, backup);
+  }
+  await restoreStore(backup, site.store);
+  {
+    await using server = await start(site.store);
+    await using client = await connect(server.url, alice);
+    assertEquals((await lowest(client)).id, "299");
+    using db = new DatabaseSync(backup);
+    db.exec("UPDATE entry_log SET record = substr(record, 2)");
+  }
+  assertStringIncludes((await checkStore(backup)).problems[0], "of the indexes' log");
+});
+
 Deno.test("after a restore, unanswered writes are handed back and the space is reset", async () => {
   await using world = await World.shared("WRITE");
   const { bob, space } = world;

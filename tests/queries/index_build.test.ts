@@ -1,6 +1,8 @@
 import { assert, assertEquals } from "@std/assert";
+import { z } from "zod";
 import { TOP } from "../../protocol/query/sort_key.ts";
 import { BY_ID, indexName } from "../../storage/server/indexes/indexes.ts";
+import { SortedRun } from "../../storage/server/indexes/sorted_run.ts";
 import type { StoreCall } from "../../storage/server/store/wrap_store.ts";
 import { diskFull } from "../support/faulty_store.ts";
 import { idOf, watching, withItems } from "./support.ts";
@@ -72,4 +74,40 @@ Deno.test("overwriting and deleting items that are not cached removes their entr
   const items = world.alice.client.collection<{ n: number }>(world.space, "items");
   await Promise.all([items.cell(idOf(298)).set({ n: -1 }), items.cell(idOf(299)).delete()]);
   assertEquals(await indexed(world), [idOf(298), ...upTo(298)]);
+});
+
+Deno.test("the keys that writers remove during a build take no more memory than its run", () => {
+  const run = new SortedRun();
+  for (const keys of ["eca", "fdb"]) run.add([...keys].map((key) => ({ key, item: key })));
+  const before = run.memory;
+  for (const key of ["a", "d", ...upTo(1_000), "e"]) {
+    run.outdate(key);
+    assert(run.memory <= 2 * before);
+  }
+  const left = run.take("index", { count: 9, length: 99 });
+  assertEquals([left.map(({ item }) => item), run.memory], [["b", "c", "f"], 0]);
+});
+
+Deno.test("many builds at once hold no more than their memory together", async () => {
+  const fields = Array.from({ length: 12 }, (_, i) => `f${i}`);
+  await using world = await withItems(300, (n) => ({ n }));
+  world.heapShare = 400_000;
+  await world.restart();
+  const runs = new Set<SortedRun>();
+  let most = 0;
+  const { add } = SortedRun.prototype;
+  using stack = new DisposableStack();
+  stack.defer(() => SortedRun.prototype.add = add);
+  SortedRun.prototype.add = function (entries) {
+    add.call(this, entries);
+    most = Math.max(most, runs.add(this).values().reduce((sum, run) => sum + run.memory, 0));
+  };
+  // A default makes each key long, though the items are short.
+  const schema = z.object(
+    Object.fromEntries(fields.map((field) => [field, z.string().default("x".repeat(300))])),
+  );
+  const items = world.bob.client.collection(world.space, "items", { schema });
+  await Promise.all(fields.map((orderBy) => items.query({ orderBy, limit: 1 }).get()));
+  assertEquals(runs.size, fields.length);
+  assert(most < world.heapShare, `${most}`);
 });

@@ -12,11 +12,11 @@ const space = didOf("space");
 const INDEXES = ["a", "b"].map((name) => indexesOf(space) + name);
 const LIMIT = 12_000;
 
-function opened() {
+function opened(entryLogLimit = LIMIT) {
   const db = openDatabase(":memory:", systemClock);
   const site = {
-    store: new SqliteStore(db, { entryLogLimit: LIMIT }),
-    crash: () => site.store = new SqliteStore(db, { entryLogLimit: LIMIT }),
+    store: new SqliteStore(db, { entryLogLimit }),
+    crash: () => site.store = new SqliteStore(db, { entryLogLimit }),
     read: (sql: string) => Object.values(db.prepare(sql).get()!)[0] as number,
     write: (entries: EntryChange[], isCommit = true) =>
       site.store.write({
@@ -53,6 +53,17 @@ Deno.test("indexes are right through sweeps, builds and crashes, and their log s
     });
     assertEquals(found.map(({ item }) => item).join(), [...models[i]].sort().join());
     assert(site.read("SELECT total(length(record)) FROM entry_log") < 2 * LIMIT);
+  }
+});
+
+Deno.test("long keys that follow many short ones do not outrun the sweep", async () => {
+  using site = opened(100_000);
+  const entries = (count: number, key: (i: number) => string) =>
+    Array.from({ length: count }, (_, i) => ({ index: INDEXES[0], key: key(i), item: "a" }));
+  await site.write(entries(8_000, (i) => `z${i}.`));
+  for (let step = 0; step < 30; step++) {
+    await site.write(entries(20, (i) => `${step} ${i}`.padEnd(2_000, ".")));
+    assert(site.read("SELECT total(length(record)) FROM entry_log") < 600_000);
   }
 });
 

@@ -67,7 +67,7 @@ export class CommitQueue {
     return front;
   }
 
-  /** Removes the turns that have nothing left to wait for, and returns their sessions. */
+  /** Removes the turns that are first in their queues and wait for no commit, and returns their sessions. */
   takeDueTurns(): Queued["session"][] {
     const due = [...this.#queues.values()].map((queue) => queue.peek()!).filter((waiting) =>
       !waiting.entry.commit && !this.#blocked.has(waiting.principal) && this.#mayGo(waiting)

@@ -13,6 +13,8 @@ const MAX_INDEXES = 16;
 /** The most items that a step reads, and the most entries and characters that it writes. */
 const STEP_ITEMS = 1_024;
 const WRITTEN_LENGTH = 2 ** 16;
+/** A step reads one item for so many bytes of the build's memory, which is about the longest entry. */
+const LONGEST_ENTRY = 3 * 1_024;
 /** A step can write this many entries even if each lands on a page of its own. */
 const SCATTERED_ENTRIES = 64;
 
@@ -49,7 +51,10 @@ export class IndexBuilder {
     this.#users = users;
   }
 
-  /** Does the next step. Returns `false` once the index is ready, unwanted or dropped. */
+  /**
+   * Does the next step, with about `memory` bytes of heap for the run. Returns `false` once the index is
+   * ready, unwanted or dropped.
+   */
   async step(indexes: SpaceIndexes, memory: number): Promise<boolean> {
     const { collection, name } = this.#request;
     if (!this.#users.isInUse(name)) return false;
@@ -91,7 +96,7 @@ export class IndexBuilder {
       collection,
       index: indexName(space, collection, BY_ID),
       after,
-      limit: STEP_ITEMS,
+      limit: Math.min(STEP_ITEMS, Math.ceil(memory / LONGEST_ENTRY)),
       bytes: SLICE_BYTES,
     });
     this.run.add(items.map(([item, value]) => ({ item, key: keyOfItem(fields, item, value) })));

@@ -17,7 +17,7 @@ import { loadCatalog, SpaceIndexes } from "./space_indexes.ts";
 /** Growth of this much of a space's allowance is recorded at once, and less at the next sweep. */
 const RECORDED_SHARE = 1 / 64;
 
-/** All builds together hold this much of `heapShare` in their runs, in even shares, and no more than `MOST_IN_RUNS`. */
+/** The builds' runs share this much of `heapShare` evenly, up to `MOST_IN_RUNS` bytes. */
 const RUNS_SHARE = 1 / 2;
 const MOST_IN_RUNS = 32 * 2 ** 20;
 

@@ -1,4 +1,4 @@
-// What a collection's indexes are called, and what a change to an item does to them.
+// What a collection's indexes are called, and which changes are to items.
 import { createHash } from "node:crypto";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { ID_FIELD, type SortField } from "../../../protocol/query/sort_key.ts";

@@ -1,22 +1,29 @@
+import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
 import type { IndexEntry } from "../store/store.ts";
-
-/** The heap of a string in an array, besides its characters. */
-const STRING = 32;
 
 /** Joins a key and its item. It sorts before every character of a key. */
 const SEPARATOR = " ";
+/** The heap of a place in a set. */
+const SET_SLOT = 4 * SLOT;
+
+const keyIn = (joined: string): string => joined.slice(0, joined.indexOf(SEPARATOR));
 
 /**
  * Entries that wait in memory, so that they can be written in the order of their keys: each page of the
- * index is then written once. It sorts each batch as it comes and merges them as it is emptied, so no
- * call takes long.
+ * index is then written once. It sorts each batch as it comes and merges them as it is emptied, so it
+ * never sorts all of them at once.
  */
 export class SortedRun {
-  /** About how much heap it takes. It starts from nothing each time that it has been emptied. */
-  memory = 0;
   /** Each batch has its lowest entry last, and the batch with the lowest of those is last. */
   readonly #batches: string[][] = [];
+  /** The keys that commits have removed since they were read, or may have. */
   readonly #outdated = new Set<string>();
+  readonly #heap = { added: 0, outdated: 0 };
+
+  /** About how much heap it has taken since it was last empty: at most twice that of its entries. */
+  get memory(): number {
+    return this.#heap.added + this.#heap.outdated;
+  }
 
   get isEmpty(): boolean {
     return this.#batches.length === 0;
@@ -25,7 +32,7 @@ export class SortedRun {
   add(entries: readonly Omit<IndexEntry, "index">[]): void {
     // Unlike `+`, `join` makes a flat string, which keeps neither part alive.
     const batch = entries.map(({ key, item }) => [key, item].join(SEPARATOR));
-    for (const { length } of batch) this.memory += STRING + length;
+    for (const joined of batch) this.#heap.added += SLOT + heapSize(joined);
     this.#insert(batch.sort().reverse());
   }
 
@@ -33,7 +40,8 @@ export class SortedRun {
   outdate(key: string): void {
     if (this.isEmpty || this.#outdated.has(key)) return;
     this.#outdated.add(key);
-    this.memory += 2 * STRING + key.length;
+    this.#heap.outdated += SET_SLOT + heapSize(key);
+    if (this.#heap.outdated > this.#heap.added) this.#dropOutdated();
   }
 
   /** Removes so many of the lowest entries, or about so many characters, and returns those that still hold. */
@@ -44,13 +52,22 @@ export class SortedRun {
       const joined = batch.pop()!;
       this.#insert(batch);
       length -= joined.length;
-      const end = joined.indexOf(SEPARATOR);
-      const key = joined.slice(0, end);
+      const key = keyIn(joined);
       if (this.#outdated.size > 0 && this.#outdated.has(key)) continue;
-      entries.push({ index, key, item: joined.slice(end + 1) });
+      entries.push({ index, key, item: joined.slice(key.length + SEPARATOR.length) });
     }
-    if (this.isEmpty) this.#outdated.clear(), this.memory = 0;
+    if (this.isEmpty) this.#dropOutdated();
     return entries;
+  }
+
+  /** Lets go of the outdated keys, which writers could otherwise pile up for as long as a build lasts. */
+  #dropOutdated(): void {
+    for (const batch of this.#batches.splice(0)) {
+      this.#insert(batch.filter((joined) => !this.#outdated.has(keyIn(joined))));
+    }
+    this.#outdated.clear();
+    this.#heap.outdated = 0;
+    if (this.isEmpty) this.#heap.added = 0;
   }
 
   #insert(batch: string[]): void {

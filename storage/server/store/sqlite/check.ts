@@ -59,9 +59,8 @@ class Check {
       for (const { record } of rowsOf(this.#db, "journal", "position")) {
         this.#journal.add(decodeRecord(record as string));
       }
-      if (this.#db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'purges'").get()) {
-        for (const { space } of rowsOf(this.#db, "purges")) this.#purging.add(space);
-      }
+      for (const { space } of this.#rowsIfAny("purges")) this.#purging.add(space);
+      this.#entryLog();
       this.#total = this.#length("documents") + this.#length("blobs");
       this.#documents();
       this.#blobs();
@@ -77,6 +76,17 @@ class Check {
     for (const line of verdicts.flatMap((row) => String(row.integrity_check).split("\n"))) {
       // SQLite heads its findings with the database's name, between stars.
       if (line !== "ok" && !line.startsWith("***")) this.#fault(`The file is damaged: ${line}`);
+    }
+  }
+
+  /** A server could not start with a record that it can't read. */
+  #entryLog(): void {
+    for (const { position, record } of this.#rowsIfAny("entry_log")) {
+      try {
+        JSON.parse(record as string);
+      } catch {
+        this.#fault(`Record ${position} of the indexes' log can't be read as JSON`);
+      }
     }
   }
 
@@ -150,6 +160,12 @@ class Check {
     this.#bytes.set(space, (this.#bytes.get(space) ?? 0) + bytes);
     const done = this.#report.documents + this.#report.blobs;
     this.#options.onProgress?.(Math.min(done, this.#total), this.#total);
+  }
+
+  /** A store of an earlier format lacks some tables. */
+  #rowsIfAny(table: string): ReturnType<typeof rowsOf> {
+    const exists = this.#db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?").get(table);
+    return exists ? rowsOf(this.#db, table) : [];
   }
 
   #length(table: string): number {

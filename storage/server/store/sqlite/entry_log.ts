@@ -1,4 +1,5 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
+import type { EntryChange } from "../store.ts";
 import { EntryInserter } from "./entry_inserter.ts";
 import { inTransaction, prepareAll } from "./file.ts";
 
@@ -10,10 +11,12 @@ export type EntryRecord = readonly [
 ];
 
 /** A sweep begins once the log has grown by this many characters. That bounds memory and recovery. */
-export const ENTRY_LOG_LIMIT = 2 * 2 ** 20;
+const ENTRY_LOG_LIMIT = 2 * 2 ** 20;
 
 /** The fewest entries that a slice of a sweep moves. */
 const SLICE = 256;
+/** A slice also moves an entry for so many characters that its write adds, so long keys can't outrun it. */
+const CHARACTERS_PER_MOVE = 32;
 
 /** The entries that only the log has. Temporary tables are in memory, and take part in transactions. */
 const PENDING = `CREATE TEMP TABLE IF NOT EXISTS pending_entries (
@@ -79,11 +82,13 @@ export class EntryLog {
     this.#apply(name, record, text);
   }
 
-  /** Call it before a write of so many entries. It moves more than enough to keep pace. */
-  makeRoom(entries: number): void {
+  /** Call it before a write that appends these. It moves more than enough to keep pace. */
+  makeRoom(entries: readonly EntryChange[]): void {
     if (!this.#sweep && this.#grown > this.#limit) this.#begin();
     if (!this.#sweep) return;
-    const end = this.#sql.sliceEnd.get(...this.#sweep.after, Math.max(SLICE, 2 * entries) - 1);
+    const length = entries.reduce((sum, { key }) => sum + key.length, 0);
+    const count = Math.max(SLICE, 2 * entries.length, Math.ceil(length / CHARACTERS_PER_MOVE));
+    const end = this.#sql.sliceEnd.get(...this.#sweep.after, count - 1);
     this.#moveUpTo(end ? [end.name as string, end.key as string] : LAST);
   }
 

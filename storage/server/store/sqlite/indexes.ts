@@ -14,12 +14,12 @@ const STATEMENTS = {
 
 /** The indexes of a SQLite store's collections: the table `entries`, and what its log has yet to add. */
 export class SqliteIndexes {
-  readonly log: EntryLog;
+  readonly #log: EntryLog;
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
   readonly #entries: EntryInserter;
 
   constructor(db: DatabaseSync, logLimit?: number) {
-    this.log = new EntryLog(db, logLimit);
+    this.#log = new EntryLog(db, logLimit);
     this.#sql = prepareAll(db, STATEMENTS);
     this.#entries = new EntryInserter(db, "entries");
   }
@@ -33,15 +33,29 @@ export class SqliteIndexes {
     );
   }
 
+  /** Call it before `write`, outside its transaction. */
+  makeRoom(changes: Changes): void {
+    if (changes.entries?.length) this.#log.makeRoom(isCommit(changes) ? changes.entries : []);
+  }
+
+  /** Leaves every entry in `entries`, and the log empty. */
+  settle(): void {
+    this.#log.empty();
+  }
+
   /** Call it in a transaction. Removals are never put off, or a scan would have to step over them. */
-  write({ documents, entries = [] }: Changes): void {
-    for (const [name, [added, removedKeys]] of recordsOf(entries)) {
+  write(changes: Changes): void {
+    for (const [name, [added, removedKeys]] of recordsOf(changes.entries ?? [])) {
       for (const key of removedKeys) this.#sql.remove.run(name, key);
-      // Entries without documents are a build's, and in order already.
-      if (documents.length === 0) this.#entries.insert(name, added.splice(0));
-      if (added.length + removedKeys.length > 0) this.log.append(name, [added, removedKeys]);
+      if (!isCommit(changes)) this.#entries.insert(name, added.splice(0));
+      if (added.length + removedKeys.length > 0) this.#log.append(name, [added, removedKeys]);
     }
   }
+}
+
+/** Entries that come without documents are a build's. They are in order already, and skip the log. */
+function isCommit({ documents }: Changes): boolean {
+  return documents.length > 0;
 }
 
 function recordsOf(entries: readonly EntryChange[]): Map<string, EntryRecord> {

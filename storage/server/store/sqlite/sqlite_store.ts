@@ -51,6 +51,8 @@ import type {
 
 /** A text of this size is on the page that has its head, so reading it too costs next to nothing. */
 const SMALL = 2_048;
+/** The most text that comes with one call's heads, whose caller can't yet tell what they weigh. */
+const TEXT_WITH_HEADS = 4 * 2 ** 20;
 
 /**
  * A store in one SQLite file. A write appends one row of patches to a journal table, so it costs
@@ -138,7 +140,9 @@ export class SqliteStore implements Store {
   }
 
   readHeads(documents: readonly HeadRequest[]): Promise<(HeadAndText | undefined)[]> {
-    const longest = documents.some(({ withText }) => withText) ? SMALL : -1;
+    const longest = documents.some(({ withText }) => withText)
+      ? Math.min(SMALL, TEXT_WITH_HEADS / documents.length)
+      : -1;
     return attempt(() =>
       this.#tables.documents(documents, longest).map((stored, i) =>
         this.#journal.documents.get(documents[i]) ?? stored
@@ -239,9 +243,7 @@ export class SqliteStore implements Store {
       this.#checkpoints.makeRoom(documents.length + changes.watermarks.length, record.text.length);
       const { access, blobs, dues, disabled, entries, erased } = changes;
       // A sweep takes room, which a full disk keeps for the removal itself.
-      if (entries?.length && !(changes.makesRoom && this.#disk?.isShort)) {
-        this.#indexes.log.makeRoom(changes.documents.length > 0 ? entries.length : 0);
-      }
+      if (!(changes.makesRoom && this.#disk?.isShort)) this.#indexes.makeRoom(changes);
       if (
         ![large, access, blobs, dues, disabled, entries, erased].some((rows) => rows?.length) &&
         changes.served === undefined
@@ -309,7 +311,7 @@ export class SqliteStore implements Store {
       using _log = this.#log;
       this.#disk?.[Symbol.dispose]();
       this.#checkpoints.empty(() => {}, { keepEdits: false });
-      this.#indexes.log.empty();
+      this.#indexes.settle();
     });
   }
 
