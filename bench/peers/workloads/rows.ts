@@ -8,6 +8,7 @@ import * as shapes from "./shapes.ts";
 import * as shared from "./shared.ts";
 import { SERVES_BANK, transfers } from "./transfers/postern.ts";
 import { storedProcedure } from "./transfers/postgres.ts";
+import * as untuned from "./untuned.ts";
 
 export interface Row {
   readonly title: string;
@@ -124,6 +125,18 @@ export const ROWS: Record<string, Row> = {
   addPlain: row("New plain documents, 100 in flight", "/s", collections.adding("plain")),
   addItems: row("… as items", "/s", collections.adding("items")),
   addIndexed: row("… under two indexes", "/s", collections.adding("items", ["rank", "owner"])),
+  bookings: row(
+    "Served calls that query and then add, 20 in flight",
+    "/s",
+    untuned.bookings,
+    untuned.SERVES_HALL,
+  ),
+  scrolling: row(
+    "Scroll through 5,000 items with `more()`, 50 at a time",
+    "ms",
+    untuned.scrolling(5_000),
+  ),
+  overview: row("Open a query in each of 200 spaces", "ms", untuned.overview(200)),
   connections: row("Server memory for each of 5,000 connections †", "KB", own.connectionMemory),
   store10: row(
     "Server's peak memory, reading 10 times its 32 MiB cache †",
