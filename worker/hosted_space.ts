@@ -3,6 +3,8 @@ import type { Commit, Version, Write } from "../protocol/document/commit.ts";
 import type { DocumentName } from "../protocol/document/document_name.ts";
 import { toErrorData, withOutcome } from "../protocol/errors/error_data.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
+import { isQueryName } from "../protocol/query/query_name.ts";
+import type { QueryWindow } from "../protocol/query/types.ts";
 import type { RunReport, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
 import type { PendingObserver, Replica } from "../storage/replica/replica.ts";
@@ -10,6 +12,7 @@ import type { ReplicaEvent } from "../storage/replica/replica_document.ts";
 import type { QueuedWrite } from "../storage/replica/write_queue.ts";
 import { HostKnowledge } from "./host_knowledge.ts";
 import { HostTransaction, type TransactionSpace } from "./host_transaction.ts";
+import { WindowRelay } from "./window_relay.ts";
 
 /** The worker's way to its host. */
 export interface HostOutlet {
@@ -51,6 +54,8 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
   readonly #id: number;
   readonly #host: HostOutlet;
   readonly #stops: Stop[];
+  /** Made at the first query, which most spaces never have. */
+  #windows: WindowRelay | undefined;
   #transactions: Map<Position, HostTransaction> | undefined;
   /** The pending writes that the host knows only because it was told of them. */
   #relayed: Set<Position> | undefined;
@@ -83,7 +88,10 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
       else if (event.kind === "loaded" && !document.error) {
         const kind = document.borrowed ? "borrowed" : "document";
         const value = document.confirmed;
-        this.#host.send(value === undefined ? [kind, id, version] : [kind, id, version, value]);
+        const isWindow = isQueryName(name);
+        if (isWindow) this.#sendWindow(id, value as QueryWindow);
+        const isBare = isWindow || value === undefined;
+        this.#host.send(isBare ? [kind, id, version] : [kind, id, version, value]);
       } else return;
       this.knowledge.confirmedChanged(changes);
       if (event.kind !== "changed" && this.#transactions?.size) this.replica.queue.resume();
@@ -95,6 +103,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     if (document.version !== undefined) relay({ kind: "loaded" });
     return () => {
       this.knowledge.unwatch(name);
+      this.#windows?.forget(id);
       stop();
     };
   }
@@ -188,11 +197,17 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     this.#showing = undefined;
   }
 
+  #sendWindow(watch: number, window: QueryWindow): void {
+    this.#windows ??= new WindowRelay((patch) => this.#host.send(["window", this.#id, patch]));
+    this.#windows.send(watch, window);
+  }
+
   #sendStatus(): void {
     const { denial, failure, live } = this.replica;
     const error = denial ?? failure;
     this.#host.statusChanging(this.replica);
     if (!error) return this.#host.sendStatus(this.#id, live ? "live" : "stale");
+    this.#windows?.forget();
     this.#host.send(["refused", this.#id, denial ? "denied" : "failed", toErrorData(error)]);
   }
 }

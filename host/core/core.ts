@@ -149,6 +149,8 @@ export class Core {
         return void mirror.spaceById(event[1])?.documents.show(event[2], event[3]);
       case "settled":
         return void mirror.spaceById(event[1])?.documents.settle(event[2], event[3]);
+      case "window":
+        return mirror.changeWindow(event[1], event[2]);
       case "render":
         return callSafely(() => this.#surfaces.get(event[1])?.apply(event[2]));
       case "room":

@@ -133,6 +133,8 @@ export class MirrorSpace {
   error: PosternError | undefined;
   /** The writes and requests that are under way. */
   holds = 0;
+  /** The window of a query that the worker sent last. The next comes as a patch on it. */
+  lastWindow: Json | undefined;
 
   constructor(id: number, did: DID, keeper: DocumentKeeper<MirrorDocument>) {
     this.id = id;

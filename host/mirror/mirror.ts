@@ -4,7 +4,9 @@ import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import { isCrowdedOut, type PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { patched } from "../../protocol/json/draft.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
 import type { DocumentKeeper } from "../../protocol/optimistic/local_documents.ts";
+import { isQueryName } from "../../protocol/query/query_name.ts";
 import type {
   Command,
   Derivation,
@@ -166,11 +168,19 @@ export class Mirror {
       derived.phase = event[3];
       derived.value = patched(derived.value, event[2]);
     } else {
-      const { copy, space: { documents } } = entry as DocumentEntry;
+      const { copy, space: { documents, lastWindow } } = entry as DocumentEntry;
       if (event[0] === "change") documents.change(copy, event[2], event[3]);
-      else documents.load(copy, event[2], event[3], event[0] === "borrowed");
+      else {
+        const value = isQueryName(copy.name) ? lastWindow : event[3];
+        documents.load(copy, event[2], value, event[0] === "borrowed");
+      }
     }
     this.#notifier.changed(entry);
+  }
+
+  changeWindow(spaceId: number, patch: Patch): void {
+    const space = this.#spacesById.get(spaceId);
+    if (space) space.lastWindow = patched(space.lastWindow, patch);
   }
 
   setStatus(space: MirrorSpace, status: SpaceStatus, error?: PosternError): void {
@@ -181,6 +191,7 @@ export class Mirror {
     }
     if (isCrowdedOut(error)) this.idle.releasePolled();
     if (status === "denied" || this.#ending) space.documents.purge();
+    if (this.#ending) space.lastWindow = undefined;
     // After a first denial the handles' states hold no content, and keep their identity.
     if (repeated) return;
     for (const entry of space.entries.values()) {

@@ -137,13 +137,22 @@ export class LocalQueries<D extends OptimisticDocument> {
     }
     const ids = patch
       ? patch.flatMap(([, [field, id]]) => field === "items" ? [id] : [])
-      : [...Object.keys(query.document.view.peek(["items"]) ?? {}), ...pending.keys()];
+      : [...this.#idsToVisit(query), ...pending.keys()];
     for (const id of ids) {
       const item = this.#documents.find(query.collection + id);
       if (!item || wasSent(item) || this.borrowFor(item)) continue;
       // It has left the page, perhaps by deletion. If it is watched, the server is about to say.
       if (item.borrowed && !this.#documents.isWatched(item)) this.#documents.unload(item);
     }
+  }
+
+  /** The ids in a window that may have local copies. It goes through the copies if they are fewer. */
+  #idsToVisit({ document, collection, limit }: OpenQuery<D>): string[] {
+    const rows = document.view.peek(["items"]) as QueryWindow["items"] | undefined ?? {};
+    if (this.#items.size >= limit) return Object.keys(rows);
+    return [...this.#items.values()]
+      .filter((item) => item.collection === collection && Object.hasOwn(rows, item.id))
+      .map(({ id }) => id);
   }
 
   /** Of the queries that differ from this one only in their limits, the longest that the server has sent. */

@@ -139,8 +139,10 @@ export type WorkerEvent =
   // The start and the end of a retry that the host did not ask for.
   | readonly [kind: "retrying" | "retried", did: DID]
   // A confirmed value: from the document's own watch, or borrowed from a query until the watch
-  // answers.
+  // answers. A query's comes without its value, which is the space's last window.
   | readonly [kind: "document" | "borrowed", watch: number, version: Version, value?: Json]
+  // A change to the space's last window.
+  | readonly [kind: "window", space: number, patch: Patch]
   | readonly [kind: "change", watch: number, version: Version, patch: Patch]
   | readonly [kind: "derived", watch: number, patch: Patch, phase: Phase]
   | readonly [kind: "render", mount: number, operations: readonly RenderOperation[]]

@@ -38,6 +38,17 @@ Deno.test("more() brings only the new items, keeps one query open, and passes a 
   assertEquals(bob.link.receivedText.match(/"rank"/g)!.length, 100);
 });
 
+Deno.test("the items that a list had before more() stay the same objects", async () => {
+  await using world = await board({ tasks: 700 });
+  const list = world.his.tasks.query({ orderBy: "rank", limit: 100 });
+  for (let i = 0; i < 4; i++) await list.more();
+  const before = (await list.get()).items;
+  await list.more();
+  const { items } = await list.get();
+  assertEquals(ranksOf(list), Array.from({ length: 600 }, (_, i) => 10 * i));
+  assert(before.every((item, i) => item === items[i]));
+});
+
 Deno.test("a list says when it can grow no further", () => {
   let plan = new Plan({ limit: 900 });
   for (let i = 0; i < 11; i++) plan = plan.longer(900);

@@ -112,3 +112,14 @@ Deno.test("an index is built in small writes, in the order of its keys", async (
   assertEquals(writes.map(({ length }) => length), [1_024, 76]);
   assertEquals(writes.flat(), writes.flat().sort());
 });
+
+Deno.test("a query reads only the items that an open one with a lower limit lacks", async () => {
+  await using world = await withItems(640, (i) => ({ p: i }));
+  await world.hers.send(watching([{ orderBy: "p", limit: 500 }]));
+  let scans = 0;
+  world.onCall("scanIndex", () => scans++);
+  world.his.link.clearRecord();
+  await world.his.send(watching([{ orderBy: "p", limit: 600 }]));
+  const sent = world.his.link.receivedText.match(/(?<="p":)\d+/g)!.map(Number);
+  assertEquals([sent, scans], [times(600, (i) => i), 1]);
+});

@@ -5,6 +5,7 @@ import { logStoreFailure } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Causes } from "../views/views.ts";
 import type { IndexKeeper } from "../indexes/index_keeper.ts";
+import { SLICE_ITEMS } from "../indexes/indexes.ts";
 import type { Candidate } from "./item.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import type { QueryView } from "./query_view.ts";
@@ -65,6 +66,7 @@ export class Filler {
     const release = view.holdBarriers(causes);
     const skipped = { items: 0, bytes: 0 };
     const task = async () => {
+      this.#startFromShorter(view);
       const found = view.window.isShort ? await this.#step(view) : [];
       for (const { item } of found ?? []) skipped.items++, skipped.bytes += item.size;
       this.#memory.enforce();
@@ -88,6 +90,17 @@ export class Filler {
       view.fail(toErrorData(error));
     }
     release();
+  }
+
+  /** A list that `more()` makes longer need not read again the items that it has. */
+  #startFromShorter(view: QueryView): void {
+    const { collection, window } = view;
+    if (!view.isOpen || window.rows.length > 0 || window.plan.limit <= SLICE_ITEMS) return;
+    const shorter = collection.longestWithin(view);
+    if (!shorter) return;
+    window.startFrom(shorter.window);
+    collection.noteWindow(view);
+    this.#memory.update(view);
   }
 
   /** Reads one slice into a window. Returns the items that it skipped, or nothing if it has no index. */

@@ -59,6 +59,16 @@ export class LiveCollection {
     else this.#families.delete(name);
   }
 
+  /** Of the open queries that differ from `view` only by a lower limit, the one with the most rows. */
+  longestWithin({ list, window: { plan } }: QueryView): QueryView | undefined {
+    let longest: QueryView | undefined;
+    for (const other of this.views) {
+      if (other.window.plan.limit >= plan.limit || other.list !== list) continue;
+      if (other.window.rows.length > (longest?.window.rows.length ?? 0)) longest = other;
+    }
+    return longest;
+  }
+
   /** Adds to `found` the views whose windows cover the place of an item. */
   collect({ keyOfField }: Candidate, found: Set<QueryView>): void {
     for (const { plan, byPrefix } of this.#families.values()) {

@@ -1,7 +1,7 @@
 import type { KeyRange, Plan } from "../../../protocol/query/plan.ts";
 import { firstIndex } from "../../../protocol/util/first_index.ts";
 import { DigestList } from "./digest_list.ts";
-import type { Candidate, ItemPool, Row } from "./item.ts";
+import type { Candidate, Item, ItemPool, Row } from "./item.ts";
 import type { Slice } from "./slices.ts";
 
 /** The most that a row takes besides its item and the characters of its key. */
@@ -70,11 +70,14 @@ export class ResultWindow {
     if (key === undefined) return false;
     const at = this.#indexOf(key);
     if (this.#rows[at]?.key === key) return true;
-    const row = this.#pool.hold(candidate!.item).rowAt(key);
-    this.#rows.splice(at, 0, row);
-    this.digests.insert(at, row.item.digest);
-    this.#count(row, 1);
+    this.#insert(at, key, candidate!.item);
     return true;
+  }
+
+  /** Gives an empty window the rows of one whose query differs only by a lower limit. */
+  startFrom(shorter: ResultWindow): void {
+    for (const { key, item } of shorter.#rows) this.#insert(this.#rows.length, key, item);
+    this.#horizon = shorter.#horizon;
   }
 
   /** Lets go of the rows that it does not need. */
@@ -107,6 +110,14 @@ export class ResultWindow {
     const rows = this.#rows;
     if (rows.length === 0 || rows.at(-1)!.key < key) return rows.length;
     return firstIndex(rows.length, (i) => rows[i].key >= key);
+  }
+
+  #insert(at: number, key: string, item: Item): void {
+    const row = this.#pool.hold(item).rowAt(key);
+    if (at === this.#rows.length) this.#rows.push(row);
+    else this.#rows.splice(at, 0, row);
+    this.digests.insert(at, row.item.digest);
+    this.#count(row, 1);
   }
 
   #release(row: Row): void {
