@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
@@ -22,8 +23,8 @@ import { ResultWindow } from "./window.ts";
 /** What an open query takes besides its rows: for itself, and for each combination of `in` values. */
 const VIEW_MEMORY = 4_000;
 const PREFIX_MEMORY = 600;
-/** A query's values are kept in its name, in its `list`, in its plan and as sort keys. */
-const QUERY_COPIES = 5;
+/** A query's values are kept in its name, in its plan and as sort keys. */
+const QUERY_COPIES = 4;
 
 const NO_PAGE: ShownPage = { rows: [], more: false, filling: false };
 
@@ -40,7 +41,7 @@ export class QueryView extends View {
   readonly collection: LiveCollection;
   readonly index: IndexRequest;
   readonly window: ResultWindow;
-  /** The same for all queries that differ only in their limits. */
+  /** A hash that is the same for all queries that differ only in their limits. */
   readonly list: string;
   /** One of its watchers. The work of filling it and its memory count as theirs. */
   principal: DID;
@@ -57,7 +58,8 @@ export class QueryView extends View {
     const fields = [...plan.equal, ...plan.order];
     this.index = { space, collection: key, fields, name: indexName(space.did, key, fields) };
     this.window = new ResultWindow(plan, pool);
-    this.list = JSON.stringify({ ...plan.query as object, limit: undefined });
+    this.list = createHash("sha256").update(JSON.stringify({ ...plan.query as object, limit: 0 }))
+      .digest("base64");
     this.principal = principal;
     this.#owner = owner;
     this.#fixedMemory = plan.prefixes.reduce(
