@@ -80,3 +80,4 @@ export type {
 export type { Invite, InviteOptions, NewInvite } from "./protocol/access/invites.ts";
 export type { Time } from "./protocol/input/time.ts";
 export type { WriteInput } from "./protocol/errors/write_input.ts";
+export type { AccessExplanation, AccessReason, ListEntry } from "./protocol/access/explanation.ts";

@@ -5,7 +5,7 @@ import type { DID } from "../protocol/identity/did.ts";
 import { diff } from "../protocol/json/diff.ts";
 import type { Json } from "../protocol/json/json.ts";
 import type { Derivation, WorkerEvent } from "../protocol/threads/worker_messages.ts";
-import { spaceAccess, spaceMembers } from "../runner/builder/space_access.ts";
+import { membersIn, ownAccess } from "../runner/builder/space_access.ts";
 import { DocumentCell } from "../runner/cells/cell.ts";
 import { type NO_PIECE, sinkDerived } from "../runner/pieces/output_sink.ts";
 import type { Runtime } from "../runner/runtime.ts";
@@ -32,9 +32,8 @@ function readerOf(
   switch (what[0]) {
     case "access":
     case "members": {
-      const list = runtime.cell(space, `of:${space}`);
-      const builder = what[0] === "access" ? spaceAccess : spaceMembers;
-      const standing = runtime.computed(() => builder(list) as Json | undefined);
+      const builder = what[0] === "access" ? ownAccess : membersIn;
+      const standing = runtime.computed(() => builder(space) as Json | undefined);
       return () => standing.get();
     }
     case "follow": {

@@ -13,6 +13,7 @@ import { ClosedError } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
+import type { AccessExplanation } from "../../protocol/access/explanation.ts";
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { directoryOf, disabling, type SpaceEntry } from "../../protocol/access/directory.ts";
 import {
@@ -51,8 +52,10 @@ import { SharingCommits } from "./sharing.ts";
 
 /** What a new space starts with. */
 export interface CreateSpaceOptions extends WaitOptions {
-  /** Levels by DID, or by `"*"` for everyone else. The creator is an OWNER. */
+  /** Levels by DID, by `group:` and a space's DID, or by `"*"` for everyone else. The creator is an OWNER. */
   readonly grants?: Readonly<Record<string, Level>>;
+  /** The space to make it in, for good. That needs WRITE there, and its owners own the new space too. */
+  readonly parent?: string;
 }
 
 /** What a new piece starts with. */
@@ -118,8 +121,9 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
 
   /** Creates a space, and returns its DID once it is durable. */
   async createSpace(options: CreateSpaceOptions = {}): Promise<DID> {
-    checkOptions(options, ["grants", "signal"], "createSpace");
-    const list = firstList(this.principal, options.grants);
+    checkOptions(options, ["grants", "parent", "signal"], "createSpace");
+    const parent = options.parent === undefined ? undefined : parseDID(options.parent, "parent");
+    const list = firstList(this.principal, options.grants, parent);
     const { bridge, writes } = this.#core;
     if (writes.closing) throw writes.closing;
     return await abortable(options, () => {
@@ -133,7 +137,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     return this.#sharing.recoverSpace(space, owner, options);
   }
 
-  /** Deletes a space's documents and blobs for good, and removes everyone from it. It needs OWNER. */
+  /** Deletes a space and its descendants for good, and removes everyone from them. It needs OWNER. */
   async deleteSpace(space: string, options?: WaitOptions): Promise<void> {
     await this.#sharing.deleteSpace(space, options);
     // A deleted home space starts again empty, and the next call should find it open.
@@ -239,7 +243,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   }
 
   /**
-   * Gives a level to a principal, or with `"*"` to everyone else. A grant can also lower a level.
+   * Gives a level to a principal, to a group, or with `"*"` to everyone else. A grant can also lower a level.
    */
   grantSpaceAccess(
     space: string,
@@ -250,9 +254,24 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     return this.#sharing.grant({ space, principal, level }, options);
   }
 
-  /** Removes a principal. Nothing that is committed afterwards reaches them. */
+  /** Removes a principal from a space and its descendants. Nothing that is committed afterwards reaches them. */
   revokeSpaceAccess(space: string, principal: string, options?: WaitOptions): Promise<void> {
     return this.#sharing.revoke(space, principal, options);
+  }
+
+  /** Removes an entry, or the mark that a revoke has left, so that groups and `"*"` decide again. It needs OWNER. */
+  clearSpaceAccess(space: string, principal: string, options?: WaitOptions): Promise<void> {
+    return this.#sharing.clear(space, principal, options);
+  }
+
+  /** A principal's level, and the entries that decide it. Anyone but an OWNER is told only their own level. */
+  async explainAccess(
+    space: string,
+    principal: string = this.principal,
+    options?: WaitOptions,
+  ): Promise<AccessExplanation> {
+    const args = { principal: parseDID(principal, "principal") };
+    return await callServer(this.#core, { space, kind: "explain", args }, options);
   }
 
   /** Makes an invite, which lets whoever has its token join. It needs OWNER. */
@@ -285,7 +304,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
 
   /** Who granted or revoked what, and when, newest first. It needs OWNER. */
   async accessHistory(space: string, options?: HistoryOptions & WaitOptions): Promise<HistoryPage> {
-    checkOptions(options, ["limit", "after", "signal"], "accessHistory");
+    checkOptions(options, ["limit", "after", "principal", "signal"], "accessHistory");
     const call = { space, kind: "history", args: historyRange(options) } as const;
     return await callServer(this.#core, call, { signal: options?.signal });
   }
@@ -296,7 +315,7 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     return new HistoryHandle(this.#core, parseDID(space, "space"), historyRange(options).limit);
   }
 
-  /** The spaces whose lists name this principal, with their level in each, in the order of their DIDs. */
+  /** The spaces that admit this principal other than by `"*"`, with their level in each, in the order of their DIDs. */
   spaces(): LiveView<readonly SpaceEntry[]> {
     return new SpacesHandle(this.#core, this.principal);
   }

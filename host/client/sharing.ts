@@ -1,10 +1,6 @@
 // The commits that change who may use a space.
-import {
-  type GrantOptions,
-  type Level,
-  parseGrant,
-  parseRevoked,
-} from "../../protocol/access/access_list.ts";
+import { type GrantOptions, type Level, parseGrant } from "../../protocol/access/access_list.ts";
+import { parseRevoked } from "../../protocol/access/grantees.ts";
 import {
   type InviteOptions,
   type NewInvite,
@@ -42,6 +38,11 @@ export class SharingCommits {
   revoke(space: string, principal: string, options?: WaitOptions): Promise<void> {
     const build = (): Commit => ({ writes: [], access: [[parseRevoked(principal), null]] });
     return sendCommit(this.#core, { input: { kind: "revoke", space, principal }, build }, options);
+  }
+
+  clear(space: string, principal: string, options?: WaitOptions): Promise<void> {
+    const build = (): Commit => ({ writes: [], access: [[parseRevoked(principal), "CLEAR"]] });
+    return sendCommit(this.#core, { input: { kind: "clear", space, principal }, build }, options);
   }
 
   async createInvite(space: string, options?: InviteOptions & WaitOptions): Promise<NewInvite> {

@@ -1,18 +1,12 @@
-import {
-  type AccessList,
-  type GrantOptions,
-  type Level,
-  type Members,
-  membersOf,
-} from "../../protocol/access/access_list.ts";
+import type { GrantOptions, Level, Members } from "../../protocol/access/access_list.ts";
 import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
 import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import { accessListName, idOf } from "../../protocol/document/document_name.ts";
+import { idOf } from "../../protocol/document/document_name.ts";
 import { isDenial } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
-import { isJsonObject, type Path } from "../../protocol/json/json.ts";
+import type { Path } from "../../protocol/json/json.ts";
 import { PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
@@ -152,8 +146,8 @@ export class PiecesController implements Disposable {
 
   /** Who is on the space's access list. */
   async members(options?: WaitOptions): Promise<Members> {
-    const list = await this.read(idOf(accessListName(this.space)), options);
-    return membersOf(isJsonObject(list) ? list as AccessList : {});
+    await this.#client.synced(this.space, options);
+    return await this.#client.spaceMembers(this.space).get(options) ?? { principals: {} };
   }
 
   /** Gives a principal, or with `"*"` everyone else, a level. It can also lower one. */

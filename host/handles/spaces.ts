@@ -7,7 +7,7 @@ import type { DocumentEntry } from "../mirror/entries.ts";
 import { GET_OPTIONS, type GetOptions } from "./handle.ts";
 import { ViewHandle } from "./live_view.ts";
 
-/** The spaces whose lists name a principal. */
+/** The spaces that admit a principal. */
 export class SpacesHandle extends ViewHandle<readonly SpaceEntry[]> {
   readonly #principal: DID;
 

@@ -4,12 +4,7 @@
  * @module
  */
 import { sha256 } from "@noble/hashes/sha2.js";
-import {
-  type Access,
-  firstList,
-  hasNamedOwner,
-  parseLevel,
-} from "../../protocol/access/access_list.ts";
+import { type Access, firstList, hasOwner, parseLevel } from "../../protocol/access/access_list.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
@@ -147,7 +142,7 @@ async function createSpace(server: MemoryServer, grants: Record<string, Access>)
   const signer = await keyOf("creator");
   const client = new MemoryClient({ transport: new ChannelTransport(server) });
   // A list needs an owner, so where no participant is one, the space's creator stays.
-  const list = hasNamedOwner(grants as never) ? grants as never : firstList(signer.did, grants);
+  const list = hasOwner(grants as never) ? grants as never : firstList(signer.did, grants);
   try {
     return await new StorageManager({ client, signer, newSpaceKey: () => keyOf("space") })
       .createSpace(list);

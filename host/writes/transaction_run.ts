@@ -1,9 +1,5 @@
-import {
-  type GrantOptions,
-  type Level,
-  parseGrant,
-  parseRevoked,
-} from "../../protocol/access/access_list.ts";
+import { type GrantOptions, type Level, parseGrant } from "../../protocol/access/access_list.ts";
+import { parseRevoked } from "../../protocol/access/grantees.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { diff } from "../../protocol/json/diff.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
@@ -54,10 +50,12 @@ export interface Transaction {
     id: string,
     options?: CollectionOptions<T>,
   ): TransactionCell<T>;
-  /** Gives a principal, or with `"*"` everyone else, a level. */
+  /** Gives a principal, a group, or with `"*"` everyone else, a level. */
   grantSpaceAccess(principal: string, level: Level, options?: GrantOptions): void;
   /** Removes a principal. The transaction's own writes do not reach them. */
   revokeSpaceAccess(principal: string): void;
+  /** Removes an entry, or the mark of a revoke, so that groups and `"*"` decide again. */
+  clearSpaceAccess(principal: string): void;
 }
 
 /** Stops a run that needs a document which is not loaded. The function runs again when it is. */
@@ -123,6 +121,11 @@ export class TransactionRun implements Transaction {
   revokeSpaceAccess(principal: string): void {
     this.#checkRunning();
     this.builder.access.push([parseRevoked(principal), null]);
+  }
+
+  clearSpaceAccess(principal: string): void {
+    this.#checkRunning();
+    this.builder.access.push([parseRevoked(principal), "CLEAR"]);
   }
 
   /** Writes only the difference that `change` makes. */

@@ -1,8 +1,17 @@
-import { type DID, hasDIDSyntax, isWellFormedDID, parseDID } from "../identity/did.ts";
+import { type DID, hasDIDSyntax } from "../identity/did.ts";
+import { isChildDID, rootOf } from "../identity/space_did.ts";
+import {
+  type Grantee,
+  groupIn,
+  isGrantee,
+  isNamed,
+  parentIn,
+  parentKey,
+  parseGrantee,
+} from "./grantees.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import { isJsonObject, isPlainObject } from "../json/json.ts";
 import { checkOptions } from "../input/options.ts";
-import type { Operation } from "../json/patch.ts";
 import { parseTime, type Time } from "../input/time.ts";
 
 /** What a member may do. Each level includes those below it. */
@@ -11,14 +20,18 @@ export type Level = "OWNER" | "WRITE" | "READ";
 /** A principal's standing in a space. */
 export type Access = Level | "none";
 
-/** Who an entry is about: one principal, or with `"*"` anyone whom the list does not name. */
-export type Grantee = DID | "*";
+/** What a list says of a grantee. `NONE` is the mark of a revoke, which outranks every other way in. */
+export type Entry = Level | "NONE";
 
-/** A space's access list. `NONE` keeps a revoked principal out of a space that has `"*"`. */
-export type AccessList = Readonly<Record<string, Level | "NONE">>;
+/** A space's access list. */
+export type AccessList = Readonly<Record<string, Entry>>;
 
-/** A grant, which may end at a time, or with `null` a revoke. */
-export type AccessChange = readonly [grantee: Grantee, level: Level | null, until?: number];
+/** A grant, which may end at a time, with `null` a revoke, or with `"CLEAR"` the removal of an entry or a mark. */
+export type AccessChange = readonly [
+  grantee: Grantee,
+  level: Level | null | "CLEAR",
+  until?: number,
+];
 
 /** How long a grant lasts. */
 export interface GrantOptions {
@@ -31,8 +44,12 @@ export interface GrantOptions {
 
 /** The members of a space. */
 export interface Members {
-  /** Each principal whom the list names, with their level. */
+  /** The level of each principal whom the list names, unless they were revoked in an ancestor. */
   readonly principals: Readonly<Record<DID, Level>>;
+  /** The level of each group, by its space, if the list has any. */
+  readonly groups?: Readonly<Record<DID, Level>>;
+  /** The space's parent, if it has one. Its owners own this space too. */
+  readonly parent?: DID;
   /** The level of everyone else, if the list has a `"*"` entry. */
   readonly anyone?: Level;
 }
@@ -43,67 +60,52 @@ export function isLevel(value: unknown): value is Level {
   return value === "OWNER" || value === "WRITE" || value === "READ";
 }
 
-/** Whether a stored list may have this key. `checkGrant` is stricter about new entries. */
-export function isGrantee(value: unknown): value is Grantee {
-  return value === "*" || hasDIDSyntax(value);
+/** The level that one entry gives. A stored `"*": "OWNER"` counts as WRITE. */
+export function levelOfEntry(list: AccessList, grantee: Grantee): Access {
+  const entry = list[grantee];
+  return entry === "OWNER" && grantee === "*" ? "WRITE" : isLevel(entry) ? entry : "none";
 }
 
-/** The level that `"*"` gives. A stored `"*": "OWNER"` counts as WRITE. */
-function levelOfAnyone(list: AccessList): Level | undefined {
-  const entry = list["*"];
-  return entry === "OWNER" ? "WRITE" : isLevel(entry) ? entry : undefined;
-}
-
-/** The one rule for a principal's level: their own entry, even a lower one, and else `"*"`. */
-export function resolveAccess(list: AccessList, principal: DID): Access {
-  const entry = list[principal] ?? levelOfAnyone(list);
-  return isLevel(entry) ? entry : "none";
-}
-
-export function permits(access: Access, needed: Level): boolean {
+export function permits(access: Access, needed: Access): boolean {
   return RANKS[access] >= RANKS[needed];
 }
 
-export function hasNamedOwner(list: AccessList): boolean {
-  for (const grantee in list) if (list[grantee] === "OWNER" && grantee !== "*") return true;
+/** Whether an entry is one that a space can rely on for an owner: a named OWNER, or its parent. */
+export function isOwnerEntry(key: string, entry: Entry | undefined): boolean {
+  return entry === "OWNER" && (isNamed(key) || !!parentIn(key));
+}
+
+export function hasOwner(list: AccessList): boolean {
+  for (const key in list) if (isOwnerEntry(key, list[key])) return true;
   return false;
 }
 
-/** Whether a value is a list that can admit anyone: well-formed, and with a named owner. */
+/** Whether a value is a list that can admit anyone: well-formed, and with an owner. */
 export function isUsableList(value: unknown): value is AccessList {
   if (!isJsonObject(value)) return false;
-  for (const grantee in value) {
-    if (!isGrantee(grantee) || !(isLevel(value[grantee]) || value[grantee] === "NONE")) {
-      return false;
-    }
+  for (const key in value) {
+    if (!isGrantee(key) && !hasDIDSyntax(parentIn(key))) return false;
+    if (!isLevel(value[key]) && value[key] !== "NONE") return false;
   }
-  return hasNamedOwner(value as AccessList);
+  return hasOwner(value as AccessList);
 }
 
-export function membersOf(list: AccessList): Members {
-  const principals: Record<string, Level> = {};
-  for (const grantee in list) {
-    const entry = list[grantee];
-    if (grantee !== "*" && isLevel(entry)) principals[grantee] = entry;
+export function membersOf(list: AccessList, revokedAbove: object = {}): Members {
+  const [principals, groups]: Record<string, Level>[] = [{}, {}];
+  let parent: DID | undefined;
+  for (const key in list) {
+    const entry = list[key];
+    if (!isLevel(entry) || key in revokedAbove) continue;
+    if (isNamed(key)) principals[key] = entry;
+    else if (groupIn(key)) groups[groupIn(key)!] = entry;
+    else parent ??= parentIn(key);
   }
-  Object.freeze(principals);
-  const anyone = levelOfAnyone(list);
-  return Object.freeze(anyone ? { principals, anyone } : { principals });
-}
-
-/** The operations that make `changes` to `list`. A revoked principal never falls back on `"*"`. */
-export function listOperations(
-  list: AccessList,
-  changes: readonly (readonly [Grantee, Level | null, ...unknown[]])[],
-): Operation[] {
-  const endsOpen = changes.reduce(
-    (open, [grantee, level]) => grantee === "*" ? level !== null : open,
-    isLevel(list["*"]),
-  );
-  return changes.map(([grantee, level]) => {
-    if (level !== null) return ["set", [grantee], level];
-    const barred = isWellFormedDID(grantee) && (endsOpen || list[grantee] === "NONE");
-    return barred ? ["set", [grantee], "NONE"] : ["delete", [grantee]];
+  const anyone = levelOfEntry(list, "*");
+  return Object.freeze({
+    principals: Object.freeze(principals),
+    ...Object.keys(groups).length > 0 && { groups: Object.freeze(groups) },
+    ...parent && { parent },
+    ...anyone !== "none" && { anyone },
   });
 }
 
@@ -113,20 +115,6 @@ export function parseLevel(value: unknown): Level {
   if (isLevel(level)) return level;
   const message = `A level must be "OWNER", "WRITE" or "READ": got ${quote(value)}`;
   throw new ValidationError(message, { code: "level" });
-}
-
-/** A grantee as someone typed it. */
-export function parseGrantee(value: unknown): Grantee {
-  return typeof value === "string" && value.trim() === "*" ? "*" : parseDID(value, "principal");
-}
-
-/**
- * Whom to revoke, as someone typed it. A stored list may have a malformed DID, which must be removable,
- * so it is the server that refuses one.
- */
-export function parseRevoked(value: unknown): Grantee {
-  const trimmed = typeof value === "string" ? value.trim() : value;
-  return isGrantee(trimmed) ? trimmed : parseGrantee(value);
 }
 
 /** Refuses an end for an OWNER, who could remove it or let in another key of theirs. */
@@ -139,11 +127,19 @@ export function checkOwnerLasts(level: Level, end: number | undefined): void {
 }
 
 /** Throws unless an entry may be added to a list. */
-export function checkGrant(grantee: string, level: AccessList[string], until?: number): void {
+export function checkGrant(grantee: string, level: Entry, until?: number): void {
   if (parseGrantee(grantee) !== grantee) {
     throw new ValidationError(`A login's DID is in lower case: got ${quote(grantee)}`, {
       code: "did",
     });
+  }
+  if (isChildDID(grantee)) {
+    throw new ValidationError(
+      `That DID is a space's: to admit its members, grant "group:${grantee}"`,
+      {
+        code: "did",
+      },
+    );
   }
   if (level !== "OWNER") return;
   checkOwnerLasts(level, until);
@@ -154,8 +150,16 @@ export function checkGrant(grantee: string, level: AccessList[string], until?: n
   );
 }
 
+/** The refusal of a group entry. It is the same whether or not the space exists in some other tree. */
+export function notInTree(group: DID): ValidationError {
+  return new ValidationError(
+    `A group must be a space of the same tree, and ${group} is not: make both with a parent under one root`,
+    { code: "group" },
+  );
+}
+
 /** The list of a new space, from its creator and the grants that they asked for. */
-export function firstList(creator: DID, grants: unknown = {}): AccessList {
+export function firstList(creator: DID, grants: unknown = {}, parent?: DID): AccessList {
   if (!isPlainObject(grants)) {
     const message = `The grants must be an object of levels by DID: got ${quote(grants)}`;
     throw new ValidationError(message, { code: "option" });
@@ -163,9 +167,12 @@ export function firstList(creator: DID, grants: unknown = {}): AccessList {
   const list: Record<string, Level> = { [creator]: "OWNER" };
   for (const given in grants) {
     const [grantee, level] = parseGrant(given, grants[given]);
-    list[grantee] = level!;
+    const group = groupIn(grantee);
+    if (group && (!parent || rootOf(group) !== rootOf(parent))) throw notInTree(group);
+    list[grantee] = level;
   }
-  if (hasNamedOwner(list)) return list;
+  if (parent) list[parentKey(parent)] = "OWNER";
+  if (hasOwner(list)) return list;
   throw new ValidationError("A space needs at least one named OWNER", { code: "lastOwner" });
 }
 
@@ -174,7 +181,7 @@ export function parseGrant(
   grantee: unknown,
   level: unknown,
   options?: { readonly until?: unknown },
-): AccessChange {
+): readonly [Grantee, Level, until?: number] {
   checkOptions(options, ["until"], "a grant");
   const grant = [parseGrantee(grantee), parseLevel(level)] as const;
   const until = options?.until === undefined ? undefined : parseTime(options.until, "until");

@@ -12,6 +12,8 @@ export interface SpaceEntry {
   readonly space: DID;
   /** What they may do there. */
   readonly level: Level;
+  /** The space's parent, if it has one. */
+  readonly parent?: DID;
 }
 
 const directoryFor = (slot: number): DID => `did:postern:directory:${slot}`;
@@ -31,12 +33,10 @@ export function isDirectory(space: DID): boolean {
   return directories.has(space);
 }
 
-/** A directory's view, which maps spaces to levels, as a list. */
-export function spaceEntries(levels: Json): SpaceEntry[] {
-  return Object.keys(levels!).sort().map((space) => ({
-    space: space as DID,
-    level: (levels as Record<string, Level>)[space],
-  }));
+/** A directory's view, which has each space's level and parent by its DID, as a list. */
+export function spaceEntries(view: Json): SpaceEntry[] {
+  const bySpace = view as Record<string, Omit<SpaceEntry, "space">>;
+  return Object.keys(bySpace).sort().map((space) => ({ space: space as DID, ...bySpace[space] }));
 }
 
 /** Checks the arguments of a call that disables or enables a principal. */

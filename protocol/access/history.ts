@@ -1,14 +1,17 @@
 // A space's history of access.
 import type { Level } from "./access_list.ts";
+import { type Grantee, parseGrantee } from "./grantees.ts";
 import type { DID } from "../identity/did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import { checkCount } from "../input/options.ts";
 
 /** One grant or revoke, as the server recorded it. */
 export interface AccessRecord {
-  /** Whose entry changed, or `"*"`. */
+  /** The space whose list changed. Only a history of one principal has it. */
+  readonly space?: DID;
+  /** Whose entry changed: a DID, a group, `"*"`, or `parent:` and the DID of the space's parent. */
   readonly principal: string;
-  /** Their new level, or `null` for a revoke. */
+  /** Their new level, or `null` for a revoke or a cleared entry. */
   readonly level: Level | null;
   /** What caused the change. */
   readonly cause: AccessCause;
@@ -23,7 +26,7 @@ export interface AccessRecord {
 }
 
 /** Why an entry changed. `change` is a grant, a revoke or a member's leaving. */
-export type AccessCause = "creation" | "change" | "invite" | "expiry" | "deletion";
+export type AccessCause = "creation" | "change" | "clear" | "invite" | "expiry" | "deletion";
 
 /** Which page of a history to read. */
 export interface HistoryOptions {
@@ -31,6 +34,8 @@ export interface HistoryOptions {
   readonly limit?: number;
   /** The `next` of the page before. */
   readonly after?: string;
+  /** Only the records of this principal, group or `"*"`, in the space and in its descendants. */
+  readonly principal?: string;
 }
 
 /** Records, newest first. */
@@ -47,9 +52,10 @@ export const MAX_HISTORY_PAGE = 1_000;
 export interface HistoryRange {
   readonly limit: number;
   readonly before?: number;
+  readonly grantee?: Grantee;
 }
 
-export function historyRange({ limit = 50, after }: HistoryOptions = {}): HistoryRange {
+export function historyRange({ limit = 50, after, principal }: HistoryOptions = {}): HistoryRange {
   if (after !== undefined && !/^\d{1,15}$/.test(after)) {
     throw new ValidationError(`after must be the next of an earlier page: got ${quote(after)}`, {
       code: "option",
@@ -58,5 +64,6 @@ export function historyRange({ limit = 50, after }: HistoryOptions = {}): Histor
   return {
     limit: checkCount(limit, "limit", MAX_HISTORY_PAGE),
     before: after === undefined ? undefined : Number(after),
+    grantee: principal === undefined ? undefined : parseGrantee(principal),
   };
 }

@@ -51,7 +51,7 @@ export interface Commit {
   readonly creates?: readonly DocumentName[];
   /** Invites to make, or with `null` to withdraw, by their ids. */
   readonly invites?: readonly (readonly [id: string, terms: InviteTerms | null])[];
-  /** Deletes the space. Such a commit does nothing else. */
+  /** Deletes the space and its descendants. Such a commit does nothing else. */
   readonly erase?: boolean;
   /** Brings a deleted space back, with `access` as its list. Only a service DID may. */
   readonly recover?: boolean;
@@ -71,6 +71,11 @@ export interface Commit {
    * to this event.
    */
   readonly during?: Pick<EventAnswer, "line" | "n">;
+}
+
+/** Whether a commit revokes, clears or deletes. */
+export function takesAccess({ access, erase }: Pick<Commit, "access" | "erase">): boolean {
+  return !!erase || !!access?.some(([, level]) => level === null || level === "CLEAR");
 }
 
 /** Calls that are to run as one transaction. */

@@ -27,6 +27,16 @@ export interface Limits {
   readonly transfersPerPrincipal: number;
   /** Spaces that one principal may create, not counting their home space. */
   readonly spacesPerCreator: number;
+  /** Spaces in one tree, which is a root and its descendants. */
+  readonly spacesPerTree: number;
+  /** Ancestors that a space may have. */
+  readonly treeDepth: number;
+  /** Entries in all the access lists of one tree. */
+  readonly entriesPerTree: number;
+  /** Group entries in one access list. */
+  readonly groupsPerList: number;
+  /** Spaces of one tree that are used as groups, plus the group entries on their own lists. */
+  readonly groupsPerTree: number;
   /** Spaces that one connection may have open or be refused. */
   readonly spacesPerConnection: number;
   /** Documents that one connection may watch. */
@@ -58,6 +68,11 @@ export const DEFAULT_LIMITS: Limits = {
   blobBytes: 256 * MIB,
   transfersPerPrincipal: 256,
   spacesPerCreator: 100_000,
+  spacesPerTree: 25_000,
+  treeDepth: 32,
+  entriesPerTree: 250_000,
+  groupsPerList: 1_000,
+  groupsPerTree: 20_000,
   spacesPerConnection: 50_000,
   watchesPerConnection: 250_000,
   queriesPerConnection: 4_000,

@@ -27,7 +27,7 @@ export type WriteInput =
   }
   | { readonly kind: "transact"; readonly space: string; readonly value: unknown }
   | {
-    readonly kind: "grant" | "revoke";
+    readonly kind: "grant" | "revoke" | "clear";
     readonly space: string;
     readonly principal: string;
     readonly level?: string;

@@ -1,5 +1,6 @@
 import { quote, ValidationError } from "../errors/errors.ts";
 import { MAX_DID_LENGTH } from "../errors/limits.ts";
+import { isChildDID, keyOfSpace, rootOf } from "./space_did.ts";
 
 /** A decentralized identifier, which names a principal or a space. */
 export type DID = `did:${string}`;
@@ -25,6 +26,10 @@ export function hasDIDSyntax(value: unknown): value is DID {
 export function isWellFormedDID(value: unknown): value is DID {
   if (typeof value === "string" && ED25519_DID.test(value)) return true;
   if (!hasDIDSyntax(value) || value.startsWith("did:key:")) return false;
+  if (isChildDID(value)) {
+    const root = rootOf(value);
+    return ED25519_DID.test(keyOfSpace(value)) && (ED25519_DID.test(root) || LOGIN_DID.test(root));
+  }
   return !value.startsWith("did:postern:") || LOGIN_DID.test(value) || INTERNAL_DID.test(value);
 }
 
@@ -45,7 +50,9 @@ export function parseDID(value: unknown, role: string): DID {
   if (did) return did;
   // What follows a "~" would be the secret of an invite.
   const shown = typeof value === "string" ? value.replace(/~.*/s, "~…") : value;
-  const example = typeof value === "string" && /^\s*did:postern:/i.test(value)
+  const example = typeof value === "string" && /^\s*did:postern:space/i.test(value)
+    ? '"did:postern:space:", its root and its own key of 48 characters'
+    : typeof value === "string" && /^\s*did:postern:/i.test(value)
     ? '"did:postern:user:" and 40 hex digits'
     : '"did:key:z6Mk" and 44 more characters';
   throw new ValidationError(

@@ -1,6 +1,7 @@
 // What a client sends. `docs/protocol.md` gives the meaning of each message.
 import * as z from "zod/mini";
-import { type AccessList, type Grantee, isGrantee, isUsableList } from "../access/access_list.ts";
+import { type AccessList, isUsableList } from "../access/access_list.ts";
+import { type Grantee, isGrantee } from "../access/grantees.ts";
 import type { Commit, Version } from "../document/commit.ts";
 import type { DID } from "../identity/did.ts";
 import { type DocumentName, isDocumentName } from "../document/document_name.ts";
@@ -104,7 +105,7 @@ export type ClientMessage =
   | { readonly type: "sync" };
 
 const name = z.custom<DocumentName>(isDocumentName, "expected a document name");
-const grantee = z.custom<Grantee>(isGrantee, 'expected a DID or "*"');
+const grantee = z.custom<Grantee>(isGrantee, 'expected a DID, a group or "*"');
 
 const level = z.enum(["OWNER", "WRITE", "READ"]);
 
@@ -160,7 +161,15 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
     ),
     writes: z.array(z.tuple([name, patch])),
     reads: z.optional(z.array(z.tuple([name, z.nullable(token), z.optional(count)]))),
-    access: z.optional(z.array(z.tuple([grantee, z.nullable(level), z.optional(count)]))),
+    access: z.optional(
+      z.array(
+        z.tuple([
+          grantee,
+          z.nullable(z.enum(["OWNER", "WRITE", "READ", "CLEAR"])),
+          z.optional(count),
+        ]),
+      ),
+    ),
     invites: z.optional(
       z.array(
         z.tuple([

@@ -1,4 +1,6 @@
 // The types of the calls that a client can make on a server. The server's table has a row for each.
+import type { Members } from "../access/access_list.ts";
+import type { AccessExplanation } from "../access/explanation.ts";
 import type { SpaceEntry } from "../access/directory.ts";
 import type { HistoryPage, HistoryRange } from "../access/history.ts";
 import type { Invite } from "../access/invites.ts";
@@ -13,7 +15,9 @@ interface ServerCalls {
   accept(args: { readonly secret: string }): SpaceEntry;
   invites(args: object): readonly Invite[];
   history(args: HistoryRange): HistoryPage;
-  spaces(args: object): readonly SpaceEntry[];
+  explain(args: { readonly principal: DID }): AccessExplanation;
+  members(args: object): Members;
+  spaces(args: { readonly principal?: DID }): readonly SpaceEntry[];
   disable(args: { readonly principal: DID; readonly disabled: boolean }): void;
   export(args: { readonly after?: string }): ExportPage;
 }

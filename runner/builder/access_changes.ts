@@ -3,15 +3,15 @@ import {
   type GrantOptions,
   type Level,
   parseGrant,
-  parseRevoked,
 } from "../../protocol/access/access_list.ts";
+import { parseRevoked } from "../../protocol/access/grantees.ts";
 import { handlerFrame } from "../cells/frame.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { spaceOfTarget } from "../cells/target.ts";
 import type { Target } from "./types.ts";
 
 /**
- * In a handler, gives a principal (or `"*"`) a level in the space where `target` lives. The server
+ * In a handler, gives a principal, a group or `"*"` a level in the space where `target` lives. The server
  * checks it against the actor's own rights, and if it refuses, the handler's writes are dropped.
  */
 export function grantSpaceAccess(
@@ -29,6 +29,11 @@ export function grantSpaceAccess(
  */
 export function revokeSpaceAccess(target: Target, principal: string): void {
   change("revokeSpaceAccess", target, [parseRevoked(principal), null]);
+}
+
+/** In a handler, removes an entry or the mark of a revoke, so that groups and `"*"` decide again. */
+export function clearSpaceAccess(target: Target, principal: string): void {
+  change("clearSpaceAccess", target, [parseRevoked(principal), "CLEAR"]);
 }
 
 function change(builder: string, target: Target, change: AccessChange): void {

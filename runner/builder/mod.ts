@@ -10,7 +10,7 @@ export type { Item, Page, Query } from "../../protocol/query/types.ts";
 export type { FieldValue, ViewEvent } from "../../protocol/pieces/render_messages.ts";
 export { For } from "../render/builtins.ts";
 export type { Child, Component, ElementProps } from "../render/vnode.ts";
-export { grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";
+export { clearSpaceAccess, grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";
 export { type Collection, collection, type CollectionOptions } from "./collection.ts";
 export { computed, lift } from "./computed.ts";
 export { follow, type LinkCheck, type LinkTarget } from "./follow.ts";

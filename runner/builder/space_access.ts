@@ -3,12 +3,17 @@ import {
   type AccessList,
   type Members,
   membersOf,
-  resolveAccess,
 } from "../../protocol/access/access_list.ts";
+import { levelViewName, REVOKED_ABOVE } from "../../protocol/access/access_views.ts";
+import { isChildDID } from "../../protocol/identity/space_did.ts";
 import { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
-import { accessListName, narrowerScope } from "../../protocol/document/document_name.ts";
+import {
+  accessListName,
+  type DocumentName,
+  narrowerScope,
+} from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
-import { isJsonObject } from "../../protocol/json/json.ts";
+import { isJsonObject, type Json } from "../../protocol/json/json.ts";
 import { runningFrame } from "../cells/frame.ts";
 import { runningAction } from "../graph/graph.ts";
 import { hasUnresolved } from "../pieces/allocations.ts";
@@ -29,18 +34,41 @@ export function currentPrincipal(): DID | undefined {
  * allowed.
  */
 export function spaceAccess(...args: [target: Target]): Access | undefined {
-  return standing("spaceAccess", args).access;
+  return ownAccess(spaceAskedAbout("spaceAccess", args));
+}
+
+/** As `spaceAccess`, for a space that is known by its DID. */
+export function ownAccess(space: DID | undefined): Access | undefined {
+  const principal = principalFor("spaceAccess");
+  const { origin, run } = runningFrame("spaceAccess()");
+  const runtime = runtimeOf(origin);
+  if (!space || !principal) return undefined;
+  if (!run) runtime.spaceAccessWatch.register(space, runningAction()!);
+  const level = read(runtime, space, levelViewName(principal));
+  return runtime.storage.spaceAccessError(space) ? "none" : level as Access ?? undefined;
 }
 
 /** The members of the space where `target` lives, or `undefined` unless the principal is let in. */
 export function spaceMembers(...args: [target: Target]): Members | undefined {
-  const { access, list } = standing("spaceMembers", args, true);
-  return list && access !== "none" ? membersOf(list) : undefined;
+  return membersIn(spaceAskedAbout("spaceMembers", args));
+}
+
+/** As `spaceMembers`, for a space that is known by its DID. */
+export function membersIn(space: DID | undefined): Members | undefined {
+  const access = ownAccess(space);
+  if (!space) return undefined;
+  const { runtime } = runningFrame("spaceMembers()").origin;
+  const list = read(runtime, space, accessListName(space));
+  const revoked = isChildDID(space) ? read(runtime, space, REVOKED_ABOVE) : {};
+  if (!access || access === "none") return undefined;
+  return isJsonObject(list) && isJsonObject(revoked)
+    ? membersOf(list as AccessList, revoked)
+    : undefined;
 }
 
 /**
- * Another principal's level, by the access list alone. `undefined` while the list is loading or
- * denied.
+ * Another principal's level. It is `undefined` while it is loading or denied. In a space that has a parent
+ * or groups, only an OWNER and code that the server runs can learn it, and for others it stays `undefined`.
  */
 export function spaceAccessOf(target: Target, principal: string): Access | undefined {
   const { runtime } = runningFrame("spaceAccessOf()").origin;
@@ -49,13 +77,12 @@ export function spaceAccessOf(target: Target, principal: string): Access | undef
     throw new ValidationError(message, { code: "did" });
   }
   const space = spaceOfTarget(runtime, [target], "spaceAccessOf");
-  const list = space && listOf(runtime, space, principal);
-  return list && resolveAccess(list, principal);
+  return space && (read(runtime, space, levelViewName(principal)) as Access ?? undefined);
 }
 
 /** The DID of the space where `target` lives, or `undefined` while that is not known. */
 export function spaceOf(...args: [target: Target]): DID | undefined {
-  const space = spaceOfTarget(runningFrame("spaceOf()").origin.runtime, args, "spaceOf");
+  const space = spaceAskedAbout("spaceOf", args);
   return hasUnresolved() ? undefined : space;
 }
 
@@ -69,30 +96,14 @@ function principalFor(builder: string): DID | undefined {
   return runtime.homeSpacePrincipalFor();
 }
 
-/**
- * A space's access list, which the caller must not keep. Given a principal, the caller depends only
- * on the entries that decide that principal's level.
- */
-function listOf(runtime: CellRuntime, space: DID, principal?: DID): AccessList | undefined {
+/** A document that the caller depends on, and must not keep. */
+function read(runtime: CellRuntime, space: DID, name: DocumentName): Json | undefined {
   const reader = currentReader(runtime);
-  const name = accessListName(space);
-  const list = reader.view(space, name)?.peek([]);
-  for (const path of principal ? [[principal], ["*"]] : [[]]) reader.depend(space, name, path);
-  return isJsonObject(list) ? list as AccessList : undefined;
+  const value = reader.view(space, name)?.peek([]);
+  reader.depend(space, name, []);
+  return value;
 }
 
-function standing(
-  builder: string,
-  args: readonly unknown[],
-  readsAll = false,
-): { access?: Access; list?: AccessList } {
-  const principal = principalFor(builder);
-  const { origin, run } = runningFrame(builder);
-  const runtime = runtimeOf(origin);
-  const space = spaceOfTarget(runtime, args, builder);
-  if (!space || !principal) return {};
-  const list = listOf(runtime, space, readsAll ? undefined : principal);
-  if (!run) runtime.spaceAccessWatch.register(space, runningAction()!);
-  if (runtime.storage.spaceAccessError(space)) return { access: "none" };
-  return list ? { access: resolveAccess(list, principal), list } : {};
+function spaceAskedAbout(builder: string, args: readonly unknown[]): DID | undefined {
+  return spaceOfTarget(runningFrame(`${builder}()`).origin.runtime, args, builder);
 }

@@ -1,5 +1,5 @@
 import type { DID } from "../../protocol/identity/did.ts";
-import { accessListName } from "../../protocol/document/document_name.ts";
+import { levelViewName } from "../../protocol/access/access_views.ts";
 import { quote } from "../../protocol/errors/errors.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { DocumentCell } from "./cell.ts";
@@ -66,9 +66,9 @@ export function spaceOfTarget(
   if (origin) return origin;
   const { address, view } = locate(runtime, target, builder) ?? {};
   if (!address || address.space === UNRESOLVED) return undefined;
-  // The loading document probably holds no link, so start loading this space's access list, which
+  // The loading document probably holds no link, so start loading the principal's level there, which
   // is needed next.
-  if (!view) currentReader(runtime).view(address.space, accessListName(address.space));
+  if (!view) currentReader(runtime).view(address.space, levelViewName(runtime.storage.principal));
   // A loading document may turn out to hold a link to another space. A denied document ends the
   // chain of links.
   return view || runtime.storage.spaceAccessError(address.space) ? address.space : undefined;

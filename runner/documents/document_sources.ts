@@ -1,6 +1,6 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { type DocumentName, scopeOf } from "../../protocol/document/document_name.ts";
+import { type DocumentName, isViewName, scopeOf } from "../../protocol/document/document_name.ts";
 import type { DocumentView } from "../../protocol/json/draft.ts";
 import type { Path } from "../../protocol/json/json.ts";
 import type { DocumentCopy } from "../../protocol/optimistic/optimistic_document.ts";
@@ -111,7 +111,8 @@ export class DocumentSources implements Reader {
     const key = `${space} ${name}`;
     let source = this.#roots.get(key) ?? this.#follow(key, this.#storage.open(space), name);
     for (const step of path) source = source.child(String(step));
-    source.scope = scopeOf(isQueryName(name) ? readQueryName(name).collection : name);
+    if (isQueryName(name)) source.scope = scopeOf(readQueryName(name).collection);
+    else source.scope = isViewName(name) ? "space" : scopeOf(name);
     source.track();
   }
 

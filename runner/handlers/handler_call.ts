@@ -62,6 +62,7 @@ class HandlerCall<T> {
       commitElsewhere: (other, commit) => storage.commit(other, commit),
     });
     this.#main = this.#target = this.#newEntry(space);
+    this.#main.replica.queue.setMayRevoke(this.#position, true);
     this.#main.replica.queue.add(this.#main);
     this.#preview();
   }
@@ -112,7 +113,7 @@ class HandlerCall<T> {
     return commit;
   }
 
-  #show({ result, space, commit, others }: FinishedRun<T>): void {
+  #show({ result, space, commit, revokes, others }: FinishedRun<T>): void {
     const isKnown = this.#entries.has(space);
     const target = this.#entries.get(space) ?? this.#newEntry(space);
     if (target !== this.#target) {
@@ -125,6 +126,9 @@ class HandlerCall<T> {
       this.#newEntry(other)
     );
     for (const entry of isKnown ? added : [target, ...added]) entry.replica.queue.insert(entry);
+    for (const { replica } of this.#entries.values()) {
+      replica.queue.setMayRevoke(this.#position, revokes);
+    }
   }
 
   #waitFor(until: Promise<unknown>, isStep = false): undefined {

@@ -1,5 +1,5 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import type { Commit, PieceEvent } from "../../protocol/document/commit.ts";
+import { type Commit, type PieceEvent, takesAccess } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
@@ -29,6 +29,8 @@ export interface FinishedRun<T> {
   /** The space that `commit` is for. */
   readonly space: DID;
   readonly commit: Commit;
+  /** Whether it takes access away in any space. */
+  readonly revokes: boolean;
   /** The other spaces whose access it changes. */
   readonly others: readonly DID[];
   /** The other spaces in which it read a write that is still pending. */
@@ -100,8 +102,9 @@ export class PendingEvent<T> implements EventMemory {
       return { wait: Promise.all(run.waits), isForWrites: run.waitsForWrites };
     }
 
+    const revokes = run.builders.values().some(takesAccess);
     const served = run.optimistic?.finish(this.#anchors);
-    if (served) return { result, ...served, others: [], unsettled: [] };
+    if (served) return { result, ...served, revokes, others: [], unsettled: [] };
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];
     this.otherSpaces = spaces.filter((other) => other !== own);
@@ -118,7 +121,7 @@ export class PendingEvent<T> implements EventMemory {
     const unsettled = spaces.filter((other) =>
       other !== space && run.builderOf(other).reads.some(([, , pending]) => pending !== undefined)
     );
-    return { result, space, commit, others, unsettled, before };
+    return { result, space, commit, revokes, others, unsettled, before };
   }
 
   /** Loads documents of its own space that a trial has found missing, ahead of its next run. */

@@ -3,14 +3,11 @@ import {
   type AccessList,
   firstList,
 } from "../../protocol/access/access_list.ts";
+import { levelViewName } from "../../protocol/access/access_views.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
 import type { Write } from "../../protocol/document/commit.ts";
 import { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
-import {
-  accessListName,
-  type DocumentName,
-  documentName,
-} from "../../protocol/document/document_name.ts";
+import { type DocumentName, documentName } from "../../protocol/document/document_name.ts";
 import { isDenial, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
 import {
@@ -67,11 +64,11 @@ interface Root {
 }
 
 /**
- * Background work that a computation has started, with the calling space's access list at that
+ * Background work that a computation has started, with the principal's level at that
  * time.
  */
 interface Job {
-  readonly list: unknown;
+  readonly level: unknown;
   error?: unknown;
 }
 
@@ -215,23 +212,24 @@ class Allocations {
 
   /**
    * Does `work` for the running computation, which then runs again, or fails with the work's error.
-   * The work is repeated only when the calling space's access list has changed.
+   * The work is repeated only when the principal's level in the calling space has changed.
    */
   #inBackground({ caller }: RecordAddress, key: string, work: () => Promise<unknown>): void {
-    const { sources, scheduler } = this.#runtime;
+    const { sources, scheduler, storage } = this.#runtime;
     const action = runningAction()!;
-    const list = sources.view(caller, accessListName(caller))?.at([]);
-    sources.depend(caller, accessListName(caller), []);
-    if (list === undefined && action.loading) return;
+    const name = levelViewName(storage.principal);
+    const level = sources.view(caller, name)?.at([]);
+    sources.depend(caller, name, []);
+    if (level === undefined && action.loading) return;
     const jobs = this.#jobs.get(action) ?? new Map<string, Job>();
     if (!this.#jobs.has(action)) action.onRelease(() => this.#jobs.delete(action));
     this.#jobs.set(action, jobs);
     const known = jobs.get(key);
-    if (known && known.list === list) {
+    if (known && known.level === level) {
       if (known.error) throw known.error;
       return;
     }
-    const job: Job = { list };
+    const job: Job = { level };
     jobs.set(key, job);
     // The work starts in a microtask, since a commit would invalidate actions while this action is
     // running.

@@ -1,10 +1,10 @@
-import { type AccessList, resolveAccess } from "../../protocol/access/access_list.ts";
+import { levelViewName } from "../../protocol/access/access_views.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { accessListName, type DocumentName } from "../../protocol/document/document_name.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { accessDenied } from "../../protocol/errors/error_data.ts";
 import type { AuthorizationError, PosternError } from "../../protocol/errors/errors.ts";
-import { isJsonObject } from "../../protocol/json/json.ts";
+import { isLevel } from "../../protocol/access/access_list.ts";
 import type { SpaceSession } from "../../storage/client/space_session.ts";
 import type { Replica } from "../../storage/replica/replica.ts";
 import { LOCAL } from "../../protocol/optimistic/local_documents.ts";
@@ -48,17 +48,15 @@ export class ActorSpace implements SpaceCopy {
   }
 
   /**
-   * Shows nothing unless the space's access list admits `principal`. Changes to the list arrive in
+   * Shows nothing unless the space admits `principal`. Changes of their level arrive in
    * order with the data.
    */
   guard(principal: DID, changed: (denial: AuthorizationError | undefined) => void): void {
     const replica = this.#replica;
-    const name = accessListName(replica.space);
+    const name = levelViewName(principal);
     const check = () => {
       const { known, view } = replica.find(name)!;
-      const list = view.peek([]);
-      const admitted = isJsonObject(list) &&
-        resolveAccess(list as AccessList, principal) !== "none";
+      const admitted = isLevel(view.peek([]));
       const denied = known && !admitted;
       if (admitted === this.#admitted && denied === !!this.denial) return;
       this.#admitted = admitted;

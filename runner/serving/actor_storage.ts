@@ -15,6 +15,7 @@ import { type Actor, instanceKey } from "../../protocol/document/instance_key.ts
 import type { Signer } from "../../protocol/identity/identity.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
+import { isQueryName } from "../../protocol/query/query_name.ts";
 import type { ServingSettings } from "../../protocol/threads/serving_messages.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { ListLengths } from "../documents/list_lengths.ts";
@@ -175,6 +176,7 @@ export class ActorStorage implements RunnerStorage {
     if (!isViewName(name)) {
       return scopeOf(name) === "space" ? name : `key:${instanceKey(name, this.#acting.actor)}`;
     }
+    if (!isQueryName(name)) return name;
     const [kind, collection, query] = JSON.parse(idOf(name));
     return viewName(kind, this.#qualify(collection), query);
   };

@@ -4,7 +4,7 @@ import type { CallMessage, CreateMessage } from "../../protocol/wire/client_mess
 import type { DID } from "../../protocol/identity/did.ts";
 import { type ErrorData, fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
-import { homeMessage } from "../../protocol/identity/genesis.ts";
+import { homeMessage } from "../../protocol/access/genesis.ts";
 import type { Outgoing } from "./outgoing.ts";
 
 interface Request {

@@ -28,6 +28,7 @@ import type { Positions } from "./positions.ts";
 import { type PullError, toPullError } from "./pull_error.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
 import type { DocumentObserver, ReplicaDocument } from "./replica_document.ts";
+import type { RevokeOrder } from "./revoke_order.ts";
 import { Watches } from "./watches.ts";
 import { WriteQueue } from "./write_queue.ts";
 
@@ -36,6 +37,7 @@ export interface ReplicaOwner {
   readonly signer: Credential;
   readonly positions: Positions;
   readonly recent: RecentDocuments;
+  readonly revokeOrder: RevokeOrder;
   accessChanged(replica: Replica): void;
   askingAgain(replica: Replica): void;
   reset(replica: Replica): void;
@@ -88,7 +90,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
 
   /** The client's writes to this space, in call order. */
   get queue(): WriteQueue {
-    return this.#queue ??= new WriteQueue(this);
+    return this.#queue ??= new WriteQueue(this, this.#owner.revokeOrder);
   }
 
   get pendingWrites(): readonly PendingWrite<unknown>[] {

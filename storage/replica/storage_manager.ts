@@ -10,12 +10,13 @@ import { Identity, type Signer } from "../../protocol/identity/identity.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
-import { createMessage, homeMessage } from "../../protocol/identity/genesis.ts";
+import { createMessage, homeMessage } from "../../protocol/access/genesis.ts";
 import type { ServerCall } from "../../protocol/wire/server_calls.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import { Positions } from "./positions.ts";
 import { RecentDocuments } from "./recent_documents.ts";
 import { Replica, type ReplicaOwner } from "./replica.ts";
+import { RevokeOrder } from "./revoke_order.ts";
 
 interface StorageManagerOptions {
   readonly client: MemoryClient;
@@ -55,6 +56,7 @@ export class StorageManager {
       signer,
       positions: this.positions,
       recent: this.recent,
+      revokeOrder: new RevokeOrder(),
       accessChanged: ({ space, denial }) => this.#accessListeners.emit(space, denial),
       askingAgain: ({ space, session }) => this.ownRetryListeners.emit(space, session.verdict()),
       reset: ({ space }) => this.resetListeners.emit(space),

@@ -2,10 +2,12 @@ import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import type { Commit, Version } from "../../protocol/document/commit.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import { ConflictError, type PosternError } from "../../protocol/errors/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import { ByPosition, type Position } from "../../protocol/optimistic/position.ts";
 import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/run.ts";
 import type { Outcome } from "../client/commit_queue.ts";
 import type { SpaceSession } from "../client/space_session.ts";
+import type { RevokeOrder } from "./revoke_order.ts";
 
 /** A write in a space's queue: a plain one, a transaction or a handler's call. It shows itself. */
 export interface QueuedWrite {
@@ -25,6 +27,7 @@ export interface QueuedWrite {
 
 /** What the queue needs of its replica. */
 interface Space {
+  readonly space: DID;
   readonly session: SpaceSession;
   send(position: Position, commit: Commit, answered: (outcome: Outcome) => void): void;
   settle(position: Position, version: Version | undefined): void;
@@ -41,6 +44,7 @@ type Turn = { readonly state: "asked" } | { readonly state: "held"; readonly thr
  */
 export class WriteQueue {
   readonly #space: Space;
+  readonly #revokeOrder: RevokeOrder;
   readonly #unsent = new ByPosition<QueuedWrite>();
   readonly #sent = new ByPosition<QueuedWrite>();
   /** Those that have conflicted. Nothing is sent until the rest are answered, and they are unsent again. */
@@ -58,8 +62,9 @@ export class WriteQueue {
   /** Looks at the first unsent write again, once the rest of the server's frame has been applied. */
   readonly resume: () => void = oncePerTick(() => this.send());
 
-  constructor(space: Space) {
+  constructor(space: Space, revokeOrder: RevokeOrder) {
     this.#space = space;
+    this.#revokeOrder = revokeOrder;
   }
 
   get size(): number {
@@ -88,6 +93,11 @@ export class WriteQueue {
   /** Whether this write is still waiting to be sent. */
   hasUnsent(write: QueuedWrite): boolean {
     return this.#unsent.find(write.position) === write;
+  }
+
+  /** Says whether a write may take access away, as one may that has not run yet. See `RevokeOrder`. */
+  setMayRevoke(position: Position, mayRevoke: boolean): void {
+    this.#revokeOrder.set(this.#space.space, position, mayRevoke);
   }
 
   /** Gives a write its place, and does not look at it yet. */
@@ -144,6 +154,7 @@ export class WriteQueue {
     if (this.#conflicted.size > 0 || this.#turn?.state === "asked") return false;
     // A handler from another space may arrive late. It can't read past later writes until they have landed.
     if (this.#sent.countBefore(write.position) < this.#sent.size) return false;
+    if (this.#revokeOrder.holdsBack(this.#space.space, write, this.resume)) return false;
     const needsTurn = write.conflicts >= CONFLICTS_BEFORE_TURN ||
       (this.#isContended && !write.isFixed);
     if (!needsTurn || this.#turn) return true;
@@ -200,6 +211,7 @@ export class WriteQueue {
 
   #end(position: Position, version: Version | undefined): void {
     this.#space.settle(position, version);
+    this.setMayRevoke(position, false);
     const waiters = this.#waiters;
     while (waiters.size > 0 && waiters.peek()!.position <= this.oldest) waiters.shift()!.resolve();
     this.#space.checkUse();

@@ -13,6 +13,12 @@ import type { CommitHook } from "./commit/commit_hook.ts";
 import { Commits } from "./commit/commits.ts";
 import { EXPORT_CALL } from "./export/export_call.ts";
 import { Purges } from "./deletion/purges.ts";
+import { Directories } from "./directory/directories.ts";
+import { directoryCalls } from "./directory/directory_calls.ts";
+import { LEVEL_CALLS } from "./levels/level_calls.ts";
+import { LevelViews } from "./levels/level_views.ts";
+import { RevokedViews } from "./levels/revoked_views.ts";
+import { TreeLoader } from "./rounds/tree_loader.ts";
 import { IndexKeeper } from "./indexes/index_keeper.ts";
 import { itemCommits } from "./indexes/item_commits.ts";
 import { Queries } from "./queries/queries.ts";
@@ -27,7 +33,6 @@ import { Admission } from "./sessions/admission.ts";
 import { Creation } from "./sessions/creation.ts";
 import { Delivery } from "./sessions/delivery.ts";
 import { Retention } from "./sessions/retention.ts";
-import { Directories } from "./sharing/directories.ts";
 import { Expiries } from "./sharing/expiries.ts";
 import { HISTORY_VIEW } from "./sharing/history_view.ts";
 import { INVITES_VIEW } from "./sharing/invites_view.ts";
@@ -81,6 +86,7 @@ export class Parts {
       store,
       cache,
       largeDocuments: new LargeDocuments(cache, () => this.tasks, settings.heapShare),
+      treeLoader: new TreeLoader(cache, () => this.tasks),
       outboxes: new Outboxes(),
       accessFeed,
       quota: new Quota(settings, store),
@@ -112,12 +118,19 @@ export class Parts {
     commitHooks.push(itemCommits(context, indexes), accessCommits(context), this.purges.hook);
 
     views.sources.set("query", new Queries(context, tasks, indexes));
+    views.sources.set("level", new LevelViews(settings));
+    views.sources.set("revokedAbove", new RevokedViews(clock));
     views.sources.set("spaces", this.directories);
     views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));
     views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
 
-    this.calls = new CallTable(tasks, [...SHARING_CALLS, EXPORT_CALL]);
+    this.calls = new CallTable(tasks, [
+      ...SHARING_CALLS,
+      ...LEVEL_CALLS,
+      ...directoryCalls(this.directories),
+      EXPORT_CALL,
+    ]);
 
     const lanes = [
       creation,

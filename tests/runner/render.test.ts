@@ -45,7 +45,14 @@ function surface(runtime: Runtime) {
   const print = ({ label, title, children }: Node): string =>
     label && `${label}${title ?? ""}(${children.map(print).join("")})`;
   const tree = new RenderTree(runtime, (operations) => operations.forEach(apply));
-  const context = { tree, mount, origin: { runtime }, pieces: [], parent: 0, depth: 0 };
+  const context = {
+    tree,
+    mount,
+    origin: { runtime, space: runtime.storage.principal },
+    pieces: [],
+    parent: 0,
+    depth: 0,
+  };
   let part = mount("", context, 0);
   return {
     tree,

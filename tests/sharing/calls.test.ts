@@ -2,7 +2,7 @@ import { assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError, type DID, type SpaceEntry, ValidationError } from "../../mod.ts";
 import { directoryOf } from "../../protocol/access/directory.ts";
 import { serverCall } from "../../protocol/wire/server_calls.ts";
-import { ROWS_IN_A_STEP } from "../../storage/server/sharing/directories.ts";
+import { ROWS_IN_A_STEP } from "../../storage/server/directory/log_follower.ts";
 import { INVITES_IN_A_STEP } from "../../storage/server/sharing/invites.ts";
 import { World } from "../support/world.ts";
 
@@ -71,9 +71,11 @@ Deno.test("long lists of invites and of spaces are read whole, in several tasks"
       } as const
     ));
     await store.write({ documents: [], watermarks: [], spaces: [], access });
-    steps = 0;
+    const [readMemberships, pages] = [store.readMemberships, [] as number[]];
+    store.readMemberships = (query) =>
+      readMemberships(query).then((rows) => (pages.push(rows.length), rows));
     const listed = await bob.storage.callServer(space, { kind: "spaces" }) as SpaceEntry[];
-    assertEquals([listed.length, steps], [ROWS_IN_A_STEP + 1, 2]);
+    assertEquals([listed.length, pages.filter(Boolean)], [ROWS_IN_A_STEP + 1, [ROWS_IN_A_STEP, 1]]);
     assertEquals(await bob.client.spaces().get(), listed);
   });
 });

@@ -1,7 +1,7 @@
 import { assert, assertEquals, assertInstanceOf, assertRejects, assertThrows } from "@std/assert";
 import { AuthorizationError, LimitError, type LiveView, ValidationError } from "../../mod.ts";
 import { viewName } from "../../protocol/document/document_name.ts";
-import { RECORDS_IN_A_STEP } from "../../storage/server/sharing/history_view.ts";
+import { RECORDS_IN_A_STEP } from "../../storage/server/sharing/history.ts";
 import { World } from "../support/world.ts";
 
 /** The states that a view goes through, with each value as `describe` puts it. */

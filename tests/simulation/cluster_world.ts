@@ -199,8 +199,8 @@ export class ClusterWorld extends World {
         const perform = async () => {
           this.book.fence(member);
           const result = call();
-          for (const { grantee } of name === "write" && (argument as Changes).access || []) {
-            for (const listener of this.book.listeners) listener.access(grantee);
+          if (name === "write" && (argument as Changes).access?.length) {
+            for (const listener of this.book.listeners) listener.access();
           }
           if (name === "write") this.faults.onDurable?.(argument as Changes);
           return await result;

@@ -72,7 +72,7 @@ export class MemoryArbiter implements Arbiter {
     this.book.listeners.add({
       changed: () => this.line.hear(events.changed),
       doubt: () => this.line.hear(events.doubt),
-      access: (grantee) => this.line.hear(() => events.access(grantee)),
+      access: () => this.line.hear(() => events.access()),
     });
   }
 

@@ -49,13 +49,13 @@ export function accessSuite(test: (name: string, body: (it: Subject) => Promise<
       ],
     });
     await it.lasting(async (store) => {
-      const levels = (await store.readMemberships({ principal: bob, after: "", limit: 10 })).map((
+      const levels = (await store.readMemberships({ grantees: [bob], after: "", limit: 10 })).map((
         { space, level },
       ) => [space, level]);
       assertEquals(Object.fromEntries(levels), { [space]: "WRITE", [third]: "READ" });
       const [first, second] = [space, third].sort();
       for (const [after, expected] of [["", first], [first, second]]) {
-        const page = await store.readMemberships({ principal: bob, after, limit: 1 });
+        const page = await store.readMemberships({ grantees: [bob], after, limit: 1 });
         assertEquals(page.map((entry) => entry.space), [expected]);
       }
     });

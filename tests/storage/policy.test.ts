@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError } from "../../mod.ts";
-import { genesisStatement } from "../../protocol/identity/genesis.ts";
+import { genesisStatement } from "../../protocol/access/genesis.ts";
 import { signStatement } from "../../protocol/identity/statements.ts";
 import { didOf, signerOf } from "../support/keys.ts";
 import { open, RawClient } from "../support/raw_client.ts";

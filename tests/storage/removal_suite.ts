@@ -140,7 +140,7 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
     assertEquals(await prune(9_001), [false, times.length - 1]);
     assertEquals((await it.store.readLogSpan()).last, times.length);
     assertEquals(
-      (await it.store.readMemberships({ principal: alice, after: "", limit: 10 })).length,
+      (await it.store.readMemberships({ grantees: [alice], after: "", limit: 10 })).length,
       1,
     );
   });

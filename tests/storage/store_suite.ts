@@ -222,12 +222,21 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       })),
     });
     await it.lasting(async (store) => {
-      const first = await store.readAccessLog({ grantee: bob, after: 0, limit: 3 });
+      const first = await store.readAccessLog({ grantees: [bob], after: 0, limit: 3 });
       assertEquals(first.map(({ level }) => level), [...levels]);
-      const rest = await store.readAccessLog({ grantee: bob, after: first[2].position, limit: 3 });
+      const rest = await store.readAccessLog({
+        grantees: [bob],
+        after: first[2].position,
+        limit: 3,
+      });
       assertEquals(rest.map(({ space, level }) => [space, level]), [[other, "WRITE"]]);
-      assertEquals(await store.lastAccessPosition(bob), rest[0].position);
-      assertEquals(await store.lastAccessPosition(other), 0);
+      const all = await store.readAccessLog({ after: first[2].position, limit: 9 });
+      const both = await store.readAccessLog({
+        grantees: [bob, alice],
+        after: first[2].position,
+        limit: 9,
+      });
+      assertEquals([all.map(({ grantee }) => grantee), both], [[alice, bob], all]);
     });
   });
 
@@ -254,17 +263,23 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       const page = await store.readHistory({ space, before: Number.MAX_SAFE_INTEGER, limit: 3 });
       assertEquals(page.map(({ cause }) => cause), ["change", "expiry", "invite"]);
       const rest = await store.readHistory({ space, before: page[2].position, limit: 3 });
-      assertEquals(rest.map((entry) => ({ ...entry, position: 0 })), [{ ...grant, position: 0 }]);
+      assertEquals(rest.map((entry) => ({ ...entry, position: 0 })), [{
+        ...grant,
+        entry: "READ",
+        was: null,
+        position: 0,
+      }]);
       assertEquals(
-        (await store.readMemberships({ principal: bob, after: "", limit: 10 })).map((entry) => ({
+        (await store.readMemberships({ grantees: [bob], after: "", limit: 10 })).map((entry) => ({
           ...entry,
         })),
         [{
+          grantee: bob,
           space,
           level: "WRITE",
         }],
       );
-      assertEquals(await store.readMemberships({ principal: other, after: "", limit: 10 }), []);
+      assertEquals(await store.readMemberships({ grantees: [other], after: "", limit: 10 }), []);
     });
   });
 

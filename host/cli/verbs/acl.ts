@@ -1,11 +1,12 @@
 import type { Command } from "commander";
-import { parseGrant, parseRevoked } from "../../../protocol/access/access_list.ts";
+import { parseGrant } from "../../../protocol/access/access_list.ts";
+import { parseRevoked } from "../../../protocol/access/grantees.ts";
 import type { AccessRecord, HistoryOptions } from "../../../protocol/access/history.ts";
+import { intendedDID } from "../../../protocol/identity/did.ts";
 import { wholeNumber, word } from "../arguments/options.ts";
 import { printResult, say } from "../terminal/output.ts";
 import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
 import { timeOrDuration, timeText } from "../arguments/times.ts";
-import { intendedDID } from "../../../protocol/identity/did.ts";
 
 function lineOf({ at, level, principal, until, cause, by }: AccessRecord): string {
   return [
@@ -47,10 +48,11 @@ export function addAccessVerbs(program: Command): void {
   }).action(async (did: string, flags: ClientFlags) => {
     const grantee = parseRevoked(did);
     const changed = await withSpace({ ...flags, intent: "write" }, async (space) => {
-      const { principals, anyone } = await space.members();
-      const isListed = grantee === "*" ? anyone : principals[intendedDID(grantee) ?? grantee];
-      if (isListed) return await space.revoke(grantee).then(() => true);
-      // Where "*" lets everyone in, a revoke bars someone who is not listed. The history shows that.
+      const { principals } = await space.members();
+      if (principals[intendedDID(grantee) ?? grantee]) {
+        return await space.revoke(grantee).then(() => true);
+      }
+      // A revoke can also bar someone who is not listed. The history shows whether it did anything.
       const latest = async () => JSON.stringify((await space.accessHistory({ limit: 1 })).items);
       const before = await latest();
       await space.revoke(grantee);

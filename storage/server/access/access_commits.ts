@@ -1,9 +1,14 @@
+import type { DID } from "../../../protocol/identity/did.ts";
+import { type Grantee, isNamed } from "../../../protocol/access/grantees.ts";
+import type { AccessChange } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import type { Attempt, CommitHook } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
-import { AccessEdit, type AccessIntent } from "./access_edit.ts";
+import { entriesOf } from "../cache/list_state.ts";
+import { AccessEdit, type AccessIntent, type Change } from "./access_edit.ts";
 import { covers, scheduleOf } from "./grant_schedule.ts";
 import { hadWritersKey, noteHomeWriters } from "./home_writers.ts";
+import { isMember } from "./levels.ts";
 import { TERMS, termsIn } from "./terms.ts";
 
 /**
@@ -11,11 +16,7 @@ import { TERMS, termsIn } from "./terms.ts";
  * the terms must be loaded. Throws if the change is not valid.
  */
 export function editAccess(context: Context, attempt: Attempt, intent: AccessIntent): number {
-  const state = {
-    space: attempt.space.did,
-    list: attempt.list,
-    terms: termsIn(attempt.document(TERMS)),
-  };
+  const state = { space: attempt.space, terms: termsIn(attempt.document(TERMS)) };
   const edit = new AccessEdit(context, state, intent);
   noteHomeWriters(attempt, edit);
   attempt.changeList(edit);
@@ -40,35 +41,47 @@ export function accessCommits(context: Context): CommitHook {
       attempt.isExempt = (writes.length === 0 || !!commit.writesOnlyReceipt) &&
         givesNothing(commit, attempt) &&
         (hasRoom(context, attempt) || namesNoStranger(commit, attempt));
-      editAccess(context, attempt, { access, invites, by: as ?? actor.principal, cause: "change" });
+      editAccess(context, attempt, {
+        access: access?.map(toChange),
+        invites,
+        by: as ?? actor.principal,
+        cause: "change",
+      });
     },
   };
 }
 
-/** Whether a commit only revokes, lowers, shortens and withdraws. Ask before its edit is made. */
+function toChange([grantee, level, until]: AccessChange): Change {
+  return level === "CLEAR"
+    ? [grantee, null, undefined, { rejoins: true }]
+    : [grantee, level, until];
+}
+
+/** Whether a commit only revokes, lowers, shortens, clears and withdraws. Ask before its edit is made. */
 function givesNothing({ access = [], invites = [] }: Commit, attempt: Attempt): boolean {
-  const list = typeof attempt.list === "object" ? attempt.list : {};
+  const list = entriesOf(attempt.space.list);
   const { endings = {} } = termsIn(attempt.document(TERMS));
   return invites.every(([, terms]) => !terms) && access.every(([grantee, level, until]) => {
-    const entry = Object.hasOwn(list, grantee) ? grantee : "*";
+    if (level === "CLEAR") return true;
+    const entry = Object.hasOwn(list, grantee) || !isNamed(grantee) ? grantee : "*";
     return !level ||
       scheduleOf(list[entry], endings[entry]).some((held) => covers(held, { level, until }));
   });
 }
 
 function hasRoom({ settings }: Context, attempt: Attempt): boolean {
-  return [attempt.space.listDocument.key, TERMS].every((key) =>
-    attempt.document(key).size < settings.limits.documentBytes
-  );
+  const { space: { listDocument, tree } } = attempt;
+  const { documentBytes, entriesPerTree } = settings.limits;
+  return (tree?.entries ?? 0) < entriesPerTree &&
+    [listDocument.key, TERMS].every((key) => attempt.document(key).size < documentBytes);
 }
 
-/** Whether everyone whose access a commit changes is on the list or has the space open. */
-function namesNoStranger({ access = [] }: Commit, { list, space }: Attempt): boolean {
-  const unnamed = new Set<string>(
-    access.map(([grantee]) => grantee).filter((grantee) =>
-      grantee !== "*" && !(typeof list === "object" && Object.hasOwn(list, grantee))
-    ),
-  );
+/** Whether everyone whose access a commit changes is on the list, is a member or has a space of the tree open. */
+function namesNoStranger({ access = [] }: Commit, { space }: Attempt): boolean {
+  const isStranger = (grantee: Grantee): grantee is DID =>
+    isNamed(grantee) && !Object.hasOwn(entriesOf(space.list), grantee) &&
+    !isMember(space, grantee) && !space.tree?.sessions.get(grantee).size;
+  const unnamed = new Set(access.map(([grantee]) => grantee).filter(isStranger));
   if (unnamed.size === 0) return true;
   for (const { actor } of space.sessions.values()) unnamed.delete(actor.principal);
   return unnamed.size === 0;

@@ -1,11 +1,12 @@
 import {
   type AccessList,
-  type Grantee,
+  type Entry,
   isLevel,
-  listOperations,
+  isOwnerEntry,
+  type Level,
   permits,
-  resolveAccess,
 } from "../../../protocol/access/access_list.ts";
+import { type Grantee, groupIn, isNamed, parentKey } from "../../../protocol/access/grantees.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import {
   type DID,
@@ -18,14 +19,17 @@ import { ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Context } from "../rounds/context.ts";
-import type { ListState } from "../cache/list_state.ts";
+import { entriesOf } from "../cache/list_state.ts";
+import type { Space } from "../cache/space.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { AccessEntry } from "../store/store.ts";
 import type { EntryChange } from "./grant_schedule.ts";
 import type { Ending, StoredInvite, Terms } from "./terms.ts";
 import { checkGifts, endOfOwner } from "./owner_rules.ts";
+import { accessIn } from "./levels.ts";
+import { checkGroup, checkOutranks, hasOtherWaysIn } from "./tree_rules.ts";
 
-type Change = readonly [Grantee, ...EntryChange];
+export type Change = readonly [Grantee, ...EntryChange];
 
 /** A change to a space's list and to what goes with it. */
 export interface AccessIntent {
@@ -50,20 +54,20 @@ export class AccessEdit {
   due = Infinity;
   readonly #settings: Settings;
   readonly #now: number;
-  readonly #space: DID;
+  readonly #space: Space;
   readonly #list: AccessList;
   readonly #terms: Terms;
   readonly #intent: AccessIntent;
   /** What it leaves of each entry that it names. */
   readonly #after = new Map<
     Grantee,
-    { entry: AccessList[string] | undefined; ending: Ending | undefined }
+    { entry: Entry | undefined; isCleared: boolean; ending: Ending | undefined }
   >();
 
   /** Throws if the intent can't be carried out. */
   constructor(
     { settings, clock }: Context,
-    state: { space: DID; list: ListState; terms: Terms },
+    state: { space: Space; terms: Terms },
     intent: AccessIntent,
   ) {
     this.#settings = settings;
@@ -71,25 +75,37 @@ export class AccessEdit {
     this.#space = state.space;
     this.#terms = state.terms;
     this.#intent = intent;
-    this.#list = typeof state.list === "object" ? state.list : {};
+    this.#list = entriesOf(state.space.list);
     if (intent.cause === "change") {
       const giversEnd = intent.by &&
         endOfOwner(settings, { list: this.#list, terms: state.terms }, intent.by);
-      checkGifts(intent, { space: state.space, giversEnd });
+      checkGifts(intent, { space: state.space.did, giversEnd });
     }
     if (intent.access?.length) {
-      // A list that is missing or malformed is replaced by one that holds just these changes.
-      if (typeof state.list !== "object") this.listPatch.push(["set", [], {}]);
+      if (typeof state.space.list !== "object") this.#startOver();
       this.#changeEntries(intent.access.flatMap((change) => this.#meantBy(change)));
     }
     if (intent.invites?.length) this.#changeInvites(intent.invites);
     this.termsPatch.push(...intent.also ?? []);
   }
 
+  /** A list that is missing, malformed or deleted is replaced by one that holds just these changes. */
+  #startOver(): void {
+    const { did: space, parent, tree } = this.#space;
+    if (!parent) return void this.listPatch.push(["set", [], {}]);
+    if (!tree?.has(parent)) {
+      const message = `Recover this space's parent first: ${parent}`;
+      throw new ValidationError(message, { code: "parent", space });
+    }
+    const [grantee, { cause, by }] = [parentKey(parent), this.#intent];
+    this.listPatch.push(["set", [], { [grantee]: "OWNER" }]);
+    this.log.push({ space, grantee, level: "OWNER", cause, by, at: this.#now });
+  }
+
   /** A revoke of a malformed DID removes an entry that is stored so, and the login that it spells. */
   #meantBy(change: Change): Change[] {
     const [grantee, level] = change;
-    if (level || grantee === "*" || isWellFormedDID(grantee)) return [change];
+    if (level || !isNamed(grantee) || isWellFormedDID(grantee)) return [change];
     if (this.#intent.cause !== "change") return [change];
     if (!Object.hasOwn(this.#list, grantee)) return [[parseDID(grantee, "principal"), null]];
     const login = intendedDID(grantee);
@@ -98,32 +114,40 @@ export class AccessEdit {
 
   #changeEntries(access: readonly Change[]): void {
     const [list, { endings = {}, made }, { cause, by }] = [this.#list, this.#terms, this.#intent];
-    listOperations(list, access).forEach((usual, i) => {
-      const [grantee, level, at, afterwards] = access[i];
-      const operation: Operation = !level && afterwards?.rejoins ? ["delete", [grantee]] : usual;
-      if (at !== undefined && cause === "change") this.#checkFuture(at, "until");
+    const isOpen = access.some(([grantee, level]) => level && groupIn(grantee)) ||
+      !!(access.findLast(([grantee]) => grantee === "*") ?? ["*", isLevel(list["*"])])[1];
+    for (const [grantee, level, at, afterwards] of access) {
+      const isCleared = !level && !!afterwards?.rejoins;
+      if (cause === "change" && !isCleared) this.#checkChange(grantee, level, at);
+      const entry = level ?? (!isCleared && this.#needsMark(grantee, isOpen) ? "NONE" : undefined);
       const ending = level && at !== undefined ? { at, ...afterwards } : undefined;
-      this.listPatch.push(operation);
-      this.#after.set(grantee, { entry: operation[2] as AccessList[string] | undefined, ending });
-    });
+      this.listPatch.push(entry ? ["set", [grantee], entry] : ["delete", [grantee]]);
+      this.#after.set(grantee, { entry, isCleared, ending });
+    }
     let ownerTouched = this.listPatch[0][1].length === 0;
-    for (const [grantee, { entry, ending }] of this.#after) {
+    for (const [grantee, { entry, isCleared, ending }] of this.#after) {
       const level = isLevel(entry) ? entry : null;
-      const was = resolveAccess(list, grantee as DID);
-      ownerTouched ||= was === "OWNER";
+      const own = list[grantee];
+      const was = isLevel(own) ? own : isNamed(grantee) ? accessIn(this.#space, grantee) : "none";
+      ownerTouched ||= own === "OWNER";
       if (ending) this.termsPatch.push(["set", ["endings", grantee], ending]);
       else if (endings[grantee]) this.termsPatch.push(["delete", ["endings", grantee]]);
       this.due = Math.min(this.due, ending?.at ?? Infinity);
       const isShortened = cause === "change" && ending !== undefined;
-      if (made && (!level || isShortened || (was !== "none" && !permits(level, was)))) {
+      if (
+        made && isNamed(grantee) &&
+        (!level || isShortened || (was !== "none" && !permits(level, was)))
+      ) {
         this.termsPatch.push(["set", ["lowered", grantee], made]);
       }
-      if (entry === list[grantee] && equal(ending, endings[grantee])) continue;
+      if (entry === own && equal(ending, endings[grantee])) continue;
       this.log.push({
-        space: this.#space,
+        space: this.#space.did,
         grantee,
         level,
-        cause,
+        entry,
+        was: own,
+        cause: isCleared && cause === "change" ? "clear" : cause,
         by,
         at: this.#now,
         until: ending?.at,
@@ -132,24 +156,36 @@ export class AccessEdit {
     if (ownerTouched) this.#checkOwners();
   }
 
+  #checkChange(grantee: Grantee, level: Level | null, until: number | undefined): void {
+    const { by } = this.#intent;
+    if (until !== undefined) this.#checkFuture(until, "until");
+    if (level) checkGroup(this.#space, grantee);
+    else if (isNamed(grantee) && !this.#settings.serviceDids.has(by!)) {
+      checkOutranks(this.#space, { by: by!, revoked: grantee });
+    }
+  }
+
+  /** A revoke always revokes, so it leaves a mark wherever something else could still admit the principal. */
+  #needsMark(grantee: Grantee, isOpen: boolean): boolean {
+    return isWellFormedDID(grantee) &&
+      (isOpen || this.#list[grantee] === "NONE" || hasOtherWaysIn(this.#space, grantee));
+  }
+
   #checkOwners(): void {
-    const list: Record<string, AccessList[string]> = { ...this.#list };
+    const list: Record<string, Entry | undefined> = { ...this.#list };
     const endings: Record<string, Ending | undefined> = { ...this.#terms.endings };
     for (const [grantee, { entry, ending }] of this.#after) {
-      if (entry) list[grantee] = entry;
-      else delete list[grantee];
-      endings[grantee] = ending;
+      [list[grantee], endings[grantee]] = [entry, ending];
     }
-    if (
-      !Object.keys(list).some((grantee) =>
-        list[grantee] === "OWNER" && grantee !== "*" && !endings[grantee]
-      )
-    ) {
+    const lasts = (key: string) => isOwnerEntry(key, list[key]) && !endings[key];
+    if (!this.#space.parent && !Object.keys(list).some(lasts)) {
       const message = "A space must keep at least one named OWNER, whose access does not expire";
-      throw new ValidationError(message, { code: "lastOwner", space: this.#space });
+      throw new ValidationError(message, { code: "lastOwner", space: this.#space.did });
     }
     for (const [id, { by }] of Object.entries(this.#terms.invites ?? {})) {
-      if (!this.#settings.serviceDids.has(by) && resolveAccess(list, by) !== "OWNER") {
+      const hasLostIt = list[by] !== "OWNER" &&
+        (this.#list[by] === "OWNER" || this.listPatch[0][1].length === 0);
+      if (hasLostIt && !this.#settings.serviceDids.has(by)) {
         this.termsPatch.push(["delete", ["invites", id]]);
       }
     }
@@ -197,6 +233,6 @@ export class AccessEdit {
   #checkFuture(time: number, name: string): void {
     if (time > this.#now) return;
     const message = `${name} must be later than now: it is ${new Date(time).toISOString()}`;
-    throw new ValidationError(message, { code: "time", space: this.#space });
+    throw new ValidationError(message, { code: "time", space: this.#space.did });
   }
 }

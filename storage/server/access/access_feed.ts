@@ -1,10 +1,13 @@
+import { Listeners, type Stop } from "../../../protocol/async/listeners.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
 import type { Store } from "../store/store.ts";
 
-/** Tells a principal's streams when the log may have a new grant or revoke for them. */
+/** News of access for what has no session: lists of spaces, and streams. */
 export class AccessFeed {
-  readonly #waiting = new SetMap<string, () => void>();
+  /** Told when the log of access may have new entries, from this server or another. */
+  readonly logListeners: Listeners = new Listeners();
+  readonly #onDisabled = new SetMap<DID, () => void>();
 
   /** `store`, with each write that logs a change of access announced, even if it is in doubt. */
   observe(store: Store): Store {
@@ -12,25 +15,17 @@ export class AccessFeed {
       ...store,
       write: (changes) => {
         const written = store.write(changes);
-        const { access } = changes;
-        return !access?.length ? written : written.finally(() => {
-          for (const { grantee } of access) this.wake(grantee);
-        });
+        return changes.access?.length ? written.finally(() => this.logListeners.emit()) : written;
       },
     };
   }
 
-  /** Without a `grantee`, anyone may have news. */
-  wake(grantee?: string): void {
-    for (const key of grantee ? [grantee] : this.#waiting.keys()) {
-      for (const wake of this.#waiting.get(key)) {
-        wake();
-      }
-    }
+  disabled(principal: DID): void {
+    for (const listener of this.#onDisabled.get(principal)) listener();
   }
 
-  subscribe(principal: DID, wake: () => void): () => void {
-    this.#waiting.add(principal, wake);
-    return () => this.#waiting.delete(principal, wake);
+  onDisabled(principal: DID, listener: () => void): Stop {
+    this.#onDisabled.add(principal, listener);
+    return () => this.#onDisabled.delete(principal, listener);
   }
 }

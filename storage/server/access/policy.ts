@@ -1,22 +1,16 @@
 // Who may do what. Each rule is asked about the list as it stands at that point in the log.
-import {
-  type AccessChange,
-  isLevel,
-  type Level,
-  permits,
-  resolveAccess,
-} from "../../../protocol/access/access_list.ts";
+import { type AccessChange, type Level, permits } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import { isDirectory } from "../../../protocol/access/directory.ts";
-import type { ListState } from "../cache/list_state.ts";
+import type { Space } from "../cache/space.ts";
+import { accessIn, isMember } from "./levels.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 
 export interface Request {
-  readonly space: DID;
-  readonly list: ListState;
+  readonly space: Space;
   readonly principal: DID;
   readonly needs: Level;
 }
@@ -34,25 +28,26 @@ export function barOn({ bars, serviceDids }: Settings, principal: DID): string |
 /** The real cause for which the list does not allow a request, if it does not. */
 function shortfall(
   settings: Settings,
-  { space, list, principal, needs }: Request,
+  { space, principal, needs }: Request,
 ): string | undefined {
+  const { list } = space;
   const barred = barOn(settings, principal);
   if (barred || settings.mode === "off") return barred;
   if (list === "missing") {
-    if (needs === "READ" && isDirectory(space)) return undefined;
+    if (needs === "READ" && isDirectory(space.did)) return undefined;
     return settings.mode === "enforce" ? "the space does not exist" : undefined;
   }
   if (settings.serviceDids.has(principal)) return undefined;
   if (list === "deleted") return "the space was deleted";
   if (list === "malformed") return "the access list is malformed or has no owner";
-  const access = resolveAccess(list, principal);
+  const access = accessIn(space, principal);
   return permits(access, needs) ? undefined : `the principal has ${access} and needs ${needs}`;
 }
 
 /** Whether the server allows a request. */
 export function allows(settings: Settings, request: Request): boolean {
   return shortfall(settings, request) === undefined ||
-    (settings.mode === "observe" && typeof request.list === "object" &&
+    (settings.mode === "observe" && typeof request.space.list === "object" &&
       !barOn(settings, request.principal));
 }
 
@@ -61,7 +56,7 @@ export function authorize(settings: Settings, request: Request): boolean {
   const cause = shortfall(settings, request);
   if (cause === undefined) return true;
   const allowed = allows(settings, request);
-  const { space, principal } = request;
+  const { space: { did: space }, principal } = request;
   settings.log({ event: allowed ? "access.observed" : "access.denied", space, principal, cause });
   return allowed;
 }
@@ -72,23 +67,23 @@ export function demand(settings: Settings, request: Request): void {
     if (request.needs === "WRITE") refuseDeleted(settings, request);
     return;
   }
-  const { space, needs } = request;
+  const { space: { did: space }, needs } = request;
   throw allows(settings, { ...request, needs: "READ" })
     ? needsLevel(space, needs)
     : accessDenied(space);
 }
 
 /** A service DID may read what a restore brought back into a deleted space, and may not change it. */
-export function refuseDeleted({ mode }: Settings, { space, list }: Request): void {
+export function refuseDeleted({ mode }: Settings, { space: { did: space, list } }: Request): void {
   if (list !== "deleted" || mode === "off") return;
   const message =
     `Space ${space} was deleted: bring it back with recoverSpace or "postern space recover"`;
   throw new AuthorizationError(message, { code: "deleted", space });
 }
 
-export function levelNeededFor(commit: Commit, principal: DID, list: ListState): Level {
+export function levelNeededFor(commit: Commit, principal: DID, space: Space): Level {
   const leaves = ([grantee, level]: AccessChange) =>
-    grantee === principal && level === null && typeof list === "object" && isLevel(list[principal]);
+    grantee === principal && level === null && isMember(space, principal);
   if (
     commit.erase || commit.recover || commit.invites ||
     commit.access && !commit.access.every(leaves)

@@ -1,8 +1,6 @@
 import type { DID } from "../../../protocol/identity/did.ts";
 import { overLimit } from "../../../protocol/errors/errors.ts";
-import type { Version } from "../../../protocol/document/commit.ts";
 import type { Settings } from "../../endpoint/settings.ts";
-import type { ListState } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
 import type { PersonalBytes, Store } from "../store/store.ts";
 import { allows } from "./policy.ts";
@@ -17,10 +15,10 @@ const MOST_FRAMES = 64;
 /** What was read of a space, and the state of access at that time. */
 interface Holdings {
   readonly principals: readonly PersonalBytes[];
-  readonly version: Version | undefined;
+  readonly version: number;
   readonly disabled: ReadonlySet<DID>;
-  /** The last sum, and the version of the list that it was for. */
-  sum?: { readonly version: Version | undefined; readonly bytes: number };
+  /** The last sum, and the state of access that it was for. */
+  sum?: { readonly version: number; readonly bytes: number };
 }
 
 /** What a space would hold after a write that grows it. */
@@ -28,8 +26,6 @@ export interface Usage {
   readonly bytes: number;
   /** Whether `user` or `session` documents grow. */
   readonly isPersonal?: boolean;
-  /** The list and its version, where they are staged and not yet the space's own. */
-  readonly staged?: { readonly list: ListState; readonly version: Version };
 }
 
 /**
@@ -53,7 +49,7 @@ export class Quota {
   load(space: Space, arriving = 0): Promise<void> | undefined {
     const { limits, bars: { disabled } } = this.#settings;
     if (space.bytes + arriving + MOST_FRAMES * limits.frameSize <= limits.spaceBytes) return;
-    const [known, { version }] = [this.#holdings.get(space), space.listDocument];
+    const [known, version] = [this.#holdings.get(space), space.accessVersion];
     if (known && known.version === version && known.disabled === disabled) return;
     return this.#store.readPersonalBytes({ space: space.did, limit: MOST_PRINCIPALS })
       .then((principals) => void this.#holdings.set(space, { principals, version, disabled }));
@@ -65,10 +61,10 @@ export class Quota {
   }
 
   /** Throws if the space has no room. */
-  check(space: Space, { bytes, isPersonal, staged }: Usage): void {
+  check(space: Space, { bytes, isPersonal }: Usage): void {
     const { spaceBytes } = this.#settings.limits;
     if (bytes <= spaceBytes) return;
-    const leftBehind = this.#leftBehind(space, staged);
+    const leftBehind = this.#leftBehind(space);
     if (bytes - leftBehind > spaceBytes) {
       throw overLimit("The space's content", "spaceBytes", spaceBytes);
     }
@@ -78,19 +74,14 @@ export class Quota {
     }
   }
 
-  #leftBehind(space: Space, staged: Usage["staged"]): number {
+  #leftBehind(space: Space): number {
     const known = this.#holdings.get(space);
     if (!known) return 0;
-    const { list, version } = staged ?? { list: space.list, version: space.listDocument.version };
+    const version = space.accessVersion;
     if (known.sum && known.sum.version === version) return known.sum.bytes;
     let bytes = 0;
     for (const held of known.principals) {
-      const request = {
-        space: space.did,
-        list,
-        principal: held.principal,
-        needs: "WRITE",
-      } as const;
+      const request = { space, principal: held.principal, needs: "WRITE" } as const;
       if (!allows(this.#settings, request)) bytes += held.bytes;
     }
     known.sum = { version, bytes };

@@ -16,7 +16,7 @@ export type Ending = {
   readonly at: number;
   /** The lower and longer grants that it gives way to. */
   readonly then?: readonly Grant[];
-  /** Before an invite named them they came in by `"*"`, and in the end they go back to that. */
+  /** Before an invite named them they came in by a group or by `"*"`, and in the end they go back to that. */
   readonly rejoins?: true;
 };
 

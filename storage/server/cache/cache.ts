@@ -1,7 +1,9 @@
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { Fifo } from "../../../protocol/util/fifo.ts";
-import { type Cached, Document, Space } from "./space.ts";
+import { Counts } from "../../../protocol/util/counts.ts";
+import type { Cached } from "./cached.ts";
+import { Document, Space } from "./space.ts";
 import type { Store } from "../store/store.ts";
 
 /** Reads spaces and documents through from the store, and keeps the recent ones within a budget. */
@@ -11,6 +13,7 @@ export class Cache {
   readonly #spaces = new Map<DID, Space>();
   /** Oldest first. An item that was used since it was queued gets a second chance. */
   readonly #queue = new Fifo<Cached>();
+  readonly #pins = new Counts<DID>();
   #weight = 0;
 
   constructor(store: Store, budget: number) {
@@ -30,9 +33,31 @@ export class Cache {
     return this.#spaces.get(did);
   }
 
-  /** Stops using a space's picture, so that the next use reads it from the store. */
-  readonly forget = (space: Space): void => {
-    if (this.#spaces.get(space.did) === space) this.#spaces.delete(space.did);
+  /** Stops using the picture of a space and of its tree, so that the next use reads them from the store. */
+  forget(space: Space): void {
+    for (const member of space.tree?.spaces.values() ?? [space]) {
+      if (this.#spaces.get(member.did) === member) this.#spaces.delete(member.did);
+    }
+  }
+
+  /** Keeps a root and its tree from being evicted. */
+  pin(root: DID): Disposable {
+    this.#pins.add(root);
+    return {
+      [Symbol.dispose]: () => {
+        this.#pins.add(root, -1);
+        const space = this.find(root);
+        if (space) this.touchSpace(space);
+      },
+    };
+  }
+
+  touchSpace(space: Space): void {
+    this.touch(space.tree ?? space);
+  }
+
+  readonly #release = (space: Space): void => {
+    if (this.#pins.get(space.did) === 0) this.forget(space);
   };
 
   document(space: Space, key: string): Document {
@@ -73,7 +98,7 @@ export class Cache {
       lacks: (did) => !this.#spaces.has(did),
       read: (missing) => this.#store.readSpaces(missing),
       keep: (did, stored) => {
-        const space = new Space(did, stored, this.forget);
+        const space = new Space(did, stored, this.#release);
         this.#spaces.set(did, space);
         this.touch(space);
       },

@@ -1,27 +1,21 @@
 // The server's picture, in memory, of spaces and documents. Between rounds it shows what is durable.
-import type { AccessList } from "../../../protocol/access/access_list.ts";
+import type { AccessList, Entry } from "../../../protocol/access/access_list.ts";
+import { parentOfList } from "../../../protocol/access/grantees.ts";
+import { isChildDID } from "../../../protocol/identity/space_did.ts";
+import { Cached } from "./cached.ts";
+import type { Tree } from "./tree.ts";
 import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { accessListName } from "../../../protocol/document/document_name.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
-import { type ListState, listStateOf } from "./list_state.ts";
+import { entriesOf, type ListState, listStateOf } from "./list_state.ts";
 import type { Session, Watch } from "../sessions/session.ts";
 import type { Head, StoredSpace } from "../store/store.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
 import type { Shape } from "../../../protocol/json/shape.ts";
 import { knownText, LARGE } from "./large_values.ts";
-
-/** Something that the cache can be asked to let go of. */
-export abstract class Cached {
-  /** What the cache has counted for it. Zero while it is not in the cache's queue. */
-  weight = 0;
-  used = false;
-  /** Roughly the memory that `evict` would free. */
-  abstract get footprint(): number;
-  abstract evict(): void;
-}
 
 const OVERHEAD = 512;
 
@@ -149,8 +143,12 @@ export class Space extends Cached {
   readonly did: DID;
   readonly documents = new Map<string, Document>();
   readonly listDocument: Document;
-  /** Changed in place. */
+  /** Changed in place, from the moment that a commit is staged. */
   list: ListState = "missing";
+  /** A deleted space has one still. */
+  parent: DID | undefined;
+  /** Set if it has a parent or a child, once that tree is in the cache. */
+  tree: Tree | undefined;
   /** No grant here ends before this time. */
   due: number;
   bytes: number;
@@ -160,24 +158,30 @@ export class Space extends Cached {
   readonly sessions = new Map<string, Session>();
   /** Refused sessions that are to be told of a grant. */
   readonly refused = new Set<Session>();
-  readonly #forget: (space: Space) => void;
+  readonly #release: (space: Space) => void;
+  readonly #hadChildren: boolean;
   #epoch: string | undefined;
   #sequence = 0;
+  /** Rises with each change to a list of its tree. Only the root counts. */
+  #listChanges = 0;
 
-  constructor(did: DID, stored: StoredSpace | undefined, forget: (space: Space) => void) {
+  constructor(did: DID, stored: StoredSpace | undefined, release: (space: Space) => void) {
     super();
     this.did = did;
     this.bytes = stored?.bytes ?? 0;
     this.due = stored?.due ?? Infinity;
     this.isPurging = !!stored?.isPurging;
-    this.#forget = forget;
+    this.#release = release;
+    this.#hadChildren = !!stored?.hasChildren;
     const document = this.listDocument = new Document(this, accessListName(did));
     this.documents.set(document.key, document);
     document.changed(stored?.list ?? { version: ABSENT, size: 0 });
     if (!stored?.list) return;
     document.loadText(stored.list.text);
     try {
-      this.list = listStateOf(JSON.parse(stored.list.text));
+      const list = JSON.parse(stored.list.text);
+      this.list = listStateOf(list);
+      if (isChildDID(did)) this.parent = parentOfList(list);
     } catch {
       this.list = "malformed";
       document.loadText("null");
@@ -188,6 +192,27 @@ export class Space extends Cached {
     return OVERHEAD + this.listDocument.footprint;
   }
 
+  get hasChildren(): boolean {
+    const { tree } = this;
+    return tree?.isLoaded ? tree.graph.childrenOf(this.did).size > 0 : this.#hadChildren;
+  }
+
+  /** Whether all the lists that a level here depends on are in memory. */
+  get isReady(): boolean {
+    return this.tree ? this.tree.isLoaded : !this.parent && !this.#hadChildren;
+  }
+
+  /** Differs after any change to the lists that a level here depends on. */
+  get accessVersion(): number {
+    return (this.tree?.root ?? this).#listChanges;
+  }
+
+  /** The open sessions, and the refused ones. */
+  *allSessions(): Iterable<Session> {
+    yield* this.sessions.values();
+    yield* this.refused;
+  }
+
   /**
    * A version that this space has never had. The epoch is random, so not even a restored backup
    * can come to use a version again.
@@ -196,15 +221,14 @@ export class Space extends Cached {
     return `${this.#epoch ??= token(6)}.${++this.#sequence}`;
   }
 
-  /** Applies what has become durable, at a cost that does not depend on the list's length. */
-  changeList(patch: Patch): void {
-    let list = this.list as Record<string, Json | undefined>;
-    for (const [kind, [grantee], value] of patch) {
-      if (grantee === undefined) list = { ...value as AccessList };
-      else if (kind === "set") list[grantee] = value;
-      else delete list[grantee];
-    }
-    if (list !== this.list) this.list = listStateOf(list as Json);
+  /** Changes the list at a cost that does not depend on its length, and returns what takes that back. */
+  changeList(patch: Patch): () => void {
+    const undo = patch.map(([kind, [key], value]) => {
+      if (key === undefined) return this.#replaceList({ ...value as AccessList });
+      return this.#setEntry(`${key}`, kind === "set" ? value as Entry : undefined);
+    });
+    if (patch[0][1].length === 0) undo.push(this.#replaceList(listStateOf(this.list as Json)));
+    return () => undo.toReversed().forEach((step) => step());
   }
 
   /** Forgets every document but the list. */
@@ -216,6 +240,36 @@ export class Space extends Cached {
   }
 
   evict(): void {
-    if (this.sessions.size === 0 && this.refused.size === 0) this.#forget(this);
+    if (!this.tree && this.sessions.size === 0 && this.refused.size === 0) this.release();
+  }
+
+  /** Lets the cache forget it, with its tree. */
+  release(): void {
+    this.#release(this);
+  }
+
+  #replaceList(list: ListState): () => void {
+    const before = this.list;
+    this.list = list;
+    if (isChildDID(this.did)) this.parent ??= parentOfList(entriesOf(list));
+    const count = (list: ListState) => Object.keys(entriesOf(list)).length;
+    this.tree?.graph.setList(this.did, entriesOf(list));
+    this.#listChanged(count(list) - count(before));
+    return () => void this.#replaceList(before);
+  }
+
+  #setEntry(key: string, entry: Entry | undefined): () => void {
+    const list = this.list as Record<string, Entry>;
+    const before: Entry | undefined = list[key];
+    if (entry) list[key] = entry;
+    else delete list[key];
+    this.tree?.graph.entryChanged(this.did, key);
+    this.#listChanged(Number(!!entry) - Number(!!before));
+    return () => void this.#setEntry(key, before);
+  }
+
+  #listChanged(addedEntries: number): void {
+    (this.tree?.root ?? this).#listChanges++;
+    this.tree?.changed(addedEntries);
   }
 }

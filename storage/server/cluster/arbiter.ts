@@ -19,7 +19,7 @@ export interface ArbiterEvents {
   /** A call to the store may still take effect, or the membership is over. */
   doubt(): void;
   /** Another server has logged a change of access. */
-  access(grantee: string): void;
+  access(): void;
 }
 
 /**

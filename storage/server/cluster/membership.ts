@@ -43,7 +43,7 @@ export class Membership implements Ownership {
     arbiter.listen({
       changed: () => void this.#step(),
       doubt: () => this.#lose("a call to the store is in doubt"),
-      access: (grantee) => server.context.accessFeed.wake(grantee),
+      access: () => server.context.accessFeed.logListeners.emit(),
     });
   }
 
@@ -143,7 +143,7 @@ export class Membership implements Ownership {
       await this.#arbiter.join(this.#url, lease);
       if (this.#state !== out) return;
       this.#state = { state: "in", renewedAt: clock.now() };
-      accessFeed.wake();
+      accessFeed.logListeners.emit();
     }
     const standing = this.#state;
     const asked = clock.now();

@@ -67,7 +67,7 @@ export class CommitBatch implements Decisions {
   // The steps of a decision: see `Decisions`.
 
   isOpen(session: Session): boolean {
-    return !!session.openIn && !this.stage.revoked.has(session);
+    return !!session.openIn && !this.stage.access.revoked.has(session);
   }
 
   watermarkOf(session: Session): Watermark {

@@ -7,7 +7,7 @@ import type { Draft } from "../../../protocol/json/draft.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
-import type { ListState } from "../cache/list_state.ts";
+import type { Affected } from "../access/levels.ts";
 import type { Space } from "../cache/space.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Watermark } from "../sessions/watermark.ts";
@@ -51,9 +51,8 @@ export interface ListChange {
 
 /** One commit as it is being tried on the stage. If anything throws, all of it is taken back. */
 export interface Attempt {
+  /** Its access list, and those of its tree, are as the commits before this one leave them. */
   readonly space: Space;
-  /** The access list as the commits before this one leave it. */
-  readonly list: ListState;
   /** Set it to let the commit pass the limits on size. */
   isExempt: boolean;
   /** A loaded document as the commits before this one leave it. */
@@ -76,6 +75,8 @@ export interface StagedChanges {
   /** None is in a space that the batch deletes. */
   readonly documents: readonly ChangedDocument[];
   readonly access: readonly AccessEntry[];
+  /** Whose levels may have changed, for each commit that changed a list. */
+  readonly affected: readonly Affected[];
   readonly erased: readonly DID[];
 }
 

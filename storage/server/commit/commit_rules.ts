@@ -13,7 +13,7 @@ import type { Limits } from "../../../protocol/errors/limits.ts";
 import { acceptPatch, type Patch } from "../../../protocol/json/patch.ts";
 import { idTaken } from "../../../protocol/pieces/pieces.ts";
 import { storedBytes } from "../cache/json_size.ts";
-import type { ListState } from "../cache/list_state.ts";
+import type { Space } from "../cache/space.ts";
 import { demand, levelNeededFor, refuseDeleted } from "../access/policy.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
@@ -27,19 +27,19 @@ type Write = CommitMessage["writes"][number];
 
 export function checkRights(
   commit: CommitMessage,
-  { space, actor }: Session,
-  list: ListState,
+  { actor }: Session,
+  space: Space,
   settings: Settings,
 ): void {
   const principal = commit.as ?? actor.principal;
   if (commit.oversize) throw overLimit("The write", "frameSize", settings.limits.frameSize);
-  const request = { space, list, principal, needs: levelNeededFor(commit, principal, list) };
+  const request = { space, principal, needs: levelNeededFor(commit, principal, space) };
   demand(settings, request);
   if (!commit.recover) {
     if (request.needs === "OWNER" && !commit.erase) refuseDeleted(settings, request);
-  } else if (list !== "deleted" || !commit.access?.length) {
+  } else if (space.list !== "deleted" || !commit.access?.length) {
     const message = "Only a deleted space can be recovered, and it needs an owner";
-    throw new ValidationError(message, { code: "commit", space });
+    throw new ValidationError(message, { code: "commit", space: space.did });
   }
 }
 

@@ -7,6 +7,7 @@ import type { Settings } from "../../endpoint/settings.ts";
 import type { Document, Space } from "../cache/space.ts";
 import type { Version } from "../../../protocol/document/commit.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
+import type { AccessEffects } from "./staged_access.ts";
 import type { QueuedCommit } from "./turns.ts";
 import { sendChange } from "../sessions/watch_messages.ts";
 
@@ -19,8 +20,8 @@ export interface Effects {
     readonly version: Version;
     readonly patch: Patch;
   }[];
-  /** Set if it changed the list: the sessions that it shuts out. */
-  readonly revoked?: readonly Session[];
+  /** Set if it changed a list. */
+  readonly access?: AccessEffects;
 }
 
 /** The decision on one commit. With neither `effects` nor `error`, it was applied earlier. */
@@ -52,16 +53,16 @@ export function publish({ settings, commits }: Context, verdict: Verdict): void 
 export function publishEffects(
   settings: Settings,
   space: Space,
-  { revoked, changes }: Effects,
+  { access, changes }: Effects,
   author?: Session,
 ): void {
-  if (revoked) revokeAll(settings, revoked);
+  if (access) revokeAll(settings, access.revoked);
   for (const change of changes) {
     const { document } = change;
     // The author has its own patches, except the list's, which the server works out.
     sendChange(document.watchers, change, document === space.listDocument ? undefined : author);
   }
-  if (revoked) announceGrants(settings, space);
+  if (access) announceGrants(settings, [...access.refused, ...access.revoked]);
 }
 
 export function revokeAll(settings: Settings, sessions: readonly Session[]): void {

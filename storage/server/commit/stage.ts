@@ -1,22 +1,19 @@
-import type { AccessList, Grantee } from "../../../protocol/access/access_list.ts";
 import { isViewName } from "../../../protocol/document/document_name.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { ConflictError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import type { Operation } from "../../../protocol/json/patch.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
 import { storedBytes } from "../cache/json_size.ts";
-import type { ListState } from "../cache/list_state.ts";
 import type { Document, Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
-import { shutOut } from "../sessions/admission.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Watermark } from "../sessions/watermark.ts";
-import type { AccessEntry, Changes, DocumentChange, Due } from "../store/store.ts";
+import type { Changes, DocumentChange, Due } from "../store/store.ts";
 import type { Attempt, ChangedDocument, StagedChanges } from "./commit_hook.ts";
 import { checkDistinct, checkRights, checkSizes, checkWrite } from "./commit_rules.ts";
 import type { Effects } from "./publish.ts";
+import { StagedAccess } from "./staged_access.ts";
 import { StagedCommit } from "./staged_commit.ts";
 import { StagedDocument } from "./staged_document.ts";
 import { StagedSpace } from "./staged_space.ts";
@@ -32,11 +29,9 @@ export const CONFLICT: ErrorData = toErrorData(
 
 /** The data that a batch of commits would leave. Each commit is checked against what those before it did. */
 export class Stage {
-  /** Sessions that a commit in this batch shuts out. Their later commits are dropped. */
-  readonly revoked = new Set<Session>();
+  readonly access: StagedAccess;
   readonly #documents = new Map<Document, StagedDocument>();
   readonly #spaces = new Map<Space, StagedSpace>();
-  readonly #accessLog: AccessEntry[] = [];
   readonly #erased: DID[] = [];
   readonly #context: Context;
   /** Whether each commit so far has shrunk its space or taken access away. Unset before the first. */
@@ -45,6 +40,7 @@ export class Stage {
 
   constructor(context: Context) {
     this.#context = context;
+    this.access = new StagedAccess(context);
   }
 
   /** What the commits so far have changed. Call it before `finish`. */
@@ -56,14 +52,15 @@ export class Stage {
         documents.push({ space, key, staged, draft: staged.draft });
       }
     }
-    return { documents, access: this.#accessLog, erased: [...this.#erased] };
+    const { log, affected } = this.access;
+    return { documents, access: log, affected, erased: [...this.#erased] };
   };
 
   /** Applies the commit of an open session, or changes nothing and returns why not. */
   apply(session: Session, commit: CommitMessage, watermark: Watermark): Effects | ErrorData {
     const attempt = this.#attemptIn(session.openIn!);
     try {
-      checkRights(commit, session, attempt.list, this.#context.settings);
+      checkRights(commit, session, attempt.space, this.#context.settings);
       if (commit.erase) {
         return this.#erase(attempt.space, commit.as ?? session.actor.principal);
       }
@@ -129,14 +126,14 @@ export class Stage {
     }
     // Also after a failure, since a write that is in doubt may have set an end.
     for (const { due } of this.#spaces.values()) this.#context.expectExpiry(due ?? Infinity);
-    if (!durable) return;
+    if (!durable) return this.access.undo();
     for (const state of this.#spaces.values()) state.keep();
     for (const hook of this.#context.commitHooks) hook.written?.(this.#changes!);
   }
 
   #attemptIn(space: Space): StagedCommit {
     const maxHeap = this.#context.settings.heapShare;
-    return new StagedCommit(space, this.#listOf(space), { stagedOf: this.#staged, maxHeap });
+    return new StagedCommit(space, { stagedOf: this.#staged, maxHeap });
   }
 
   #stateOf(space: Space): StagedSpace {
@@ -145,43 +142,25 @@ export class Stage {
     return state;
   }
 
-  #listOf(space: Space): ListState {
-    return (this.#spaces.get(space) ?? space).list;
-  }
-
   readonly #staged = (document: Document): StagedDocument => {
     let staged = this.#documents.get(document);
     if (!staged) this.#documents.set(document, staged = new StagedDocument(document));
     return staged;
   };
 
-  /** Ends every session, a service's too. A home space is left empty, for its owner to open again. */
-  #erase(space: Space, by: DID): Effects {
-    const list = this.#listOf(space);
-    const before = typeof list === "object" ? list : {};
-    const after: AccessList = before[space.did] === "OWNER" ? { [space.did]: "OWNER" } : {};
-    const at = Math.floor(this.#context.clock.now());
-    for (const grantee of Object.keys(before) as Grantee[]) {
-      if (!after[grantee]) {
-        this.#accessLog.push({ space: space.did, grantee, level: null, cause: "deletion", by, at });
+  #erase(top: Space, by: DID): Effects {
+    const { token } = this.#context.clock;
+    const access = this.access.erase(top, by, (space, listPatch) => {
+      const staged = this.#staged(space.listDocument);
+      if (listPatch) {
+        staged.attempt(listPatch);
+        staged.keep(listPatch, { ...SERVER, version: space.nextVersion(token) });
       }
-    }
-    const staged = this.#staged(space.listDocument);
-    const version = space.nextVersion(this.#context.clock.token);
-    // One that was never made may be someone's home, and must stay free for them to make.
-    const listPatch: Operation[] | undefined = list === "missing"
-      ? undefined
-      : [["set", [], after]];
-    if (listPatch) {
-      staged.attempt(listPatch);
-      staged.keep(listPatch, { ...SERVER, version });
-    }
-    if (!this.#stateOf(space).erased) this.#erased.push(space.did);
-    this.#stateOf(space).erase(listPatch, storedBytes(staged.document.key, staged.size));
+      if (!this.#stateOf(space).erased) this.#erased.push(space.did);
+      this.#stateOf(space).erase(storedBytes(staged.document.key, staged.size));
+    });
     this.#makesRoom ??= true;
-    const revoked = [...space.sessions.values()];
-    for (const open of revoked) this.revoked.add(open);
-    return { version, changes: [], revoked };
+    return { version: top.nextVersion(token), changes: [], access };
   }
 
   #readsHold(
@@ -209,11 +188,9 @@ export class Stage {
     }
     const state = this.#stateOf(space);
     const { growth, isPersonal } = checkSizes(edits, isExempt, settings.limits);
-    if (growth > 0 && !isExempt) {
-      const { version } = this.#documents.get(space.listDocument) ?? space.listDocument;
-      const staged = { list: state.list, version: version! };
-      quota.check(space, { bytes: state.bytes + growth, isPersonal, staged });
-    }
+    if (growth > 0 && !isExempt) quota.check(space, { bytes: state.bytes + growth, isPersonal });
+    const access = listChange && this.access.change(space, listChange, isExempt);
+    if (listChange) state.expectEnd(listChange.due);
     state.bytes += growth;
     if (edits.length > 0) {
       this.#makesRoom = (this.#makesRoom ?? true) && (growth < 0 || isExempt && !!listChange);
@@ -225,11 +202,6 @@ export class Stage {
       staged.keep(patch, by);
       return { document: staged.document, base, version: staged.version, patch };
     });
-    if (!listChange) return { version, changes };
-    for (const entry of listChange.log) this.#accessLog.push(entry);
-    state.changeList(listChange);
-    const revoked = shutOut(settings, space, state.list).filter((open) => !this.revoked.has(open));
-    for (const open of revoked) this.revoked.add(open);
-    return { version, changes, revoked };
+    return { version, changes, access };
   }
 }

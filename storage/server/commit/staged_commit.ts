@@ -1,5 +1,4 @@
 import type { Patch } from "../../../protocol/json/patch.ts";
-import type { ListState } from "../cache/list_state.ts";
 import { memoryError } from "../cache/memory.ts";
 import type { Document, Space } from "../cache/space.ts";
 import type { Attempt, ListChange } from "./commit_hook.ts";
@@ -9,7 +8,6 @@ import type { StagedDocument } from "./staged_document.ts";
 /** The edits of one commit, from its first check until the stage keeps them or they are undone. */
 export class StagedCommit implements Attempt {
   readonly space: Space;
-  readonly list: ListState;
   readonly edits: Edit[] = [];
   isExempt = false;
   listChange: ListChange | undefined;
@@ -19,12 +17,10 @@ export class StagedCommit implements Attempt {
 
   constructor(
     space: Space,
-    list: ListState,
     { stagedOf, maxHeap }: { stagedOf(document: Document): StagedDocument; maxHeap: number },
   ) {
     this.#maxHeap = maxHeap;
     this.space = space;
-    this.list = list;
     this.#stagedOf = stagedOf;
   }
 

@@ -7,7 +7,7 @@ import { Identity } from "../../../protocol/identity/identity.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import type { Operation } from "../../../protocol/json/patch.ts";
-import { createMessage } from "../../../protocol/identity/genesis.ts";
+import { createMessage } from "../../../protocol/access/genesis.ts";
 import { SLOTS } from "../../../protocol/identity/slots.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";

@@ -34,6 +34,10 @@ export class EventStream {
     whenClosed(exchange, () => this.#finish());
   }
 
+  get hasEnded(): boolean {
+    return this.#ended;
+  }
+
   /** Bytes that the client has not taken yet. */
   get backlog(): number {
     return -(this.#controller.desiredSize ?? 0);

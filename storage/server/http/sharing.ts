@@ -1,12 +1,8 @@
-import {
-  type AccessList,
-  membersOf,
-  parseGrant,
-  parseLevel,
-  parseRevoked,
-} from "../../../protocol/access/access_list.ts";
+import { parseGrant, parseLevel } from "../../../protocol/access/access_list.ts";
+import { parseRevoked } from "../../../protocol/access/grantees.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
-import { accessListName } from "../../../protocol/document/document_name.ts";
+import { levelViewName } from "../../../protocol/access/access_views.ts";
+import { serverCall } from "../../../protocol/wire/server_calls.ts";
 import { ValidationError } from "../../../protocol/errors/errors.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
@@ -23,10 +19,11 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
     commit(server, exchange, what).then(() => exchange.body(null, 204));
 
   routes.get(`${SPACE}/access`, async (exchange) => {
-    const { value } = await read(server, exchange, accessListName(callerOf(exchange).space));
-    return value
-      ? Response.json(membersOf(value as AccessList))
-      : notFound("The space has no access list");
+    const caller = callerOf(exchange);
+    // The read also makes the caller's home, if that is the space.
+    const { value } = await read(server, exchange, levelViewName(caller.principal));
+    if (!value) return notFound("The space has no access list");
+    return Response.json(await server.parts.calls.answer(serverCall("members", {}), caller));
   });
 
   routes.on(["PUT", "DELETE"], `${SPACE}/access/:principal`, async (exchange) => {
@@ -37,7 +34,8 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
     }
     const grantee = exchange.req.param("principal");
     if (exchange.req.method === "DELETE") {
-      return await change(exchange, { writes: [], access: [[parseRevoked(grantee), null]] });
+      const level = exchange.req.query("clear") === undefined ? null : "CLEAR";
+      return await change(exchange, { writes: [], access: [[parseRevoked(grantee), level]] });
     }
     const body = await jsonOf(exchange, SMALL_BODY);
     const level = parseLevel(memberOf(body, "level"));

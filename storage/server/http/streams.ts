@@ -2,23 +2,15 @@ import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
-import {
-  isDenial,
-  type PosternError,
-  quote,
-  ValidationError,
-} from "../../../protocol/errors/errors.ts";
+import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { refuseBarred } from "../access/policy.ts";
+import { AccessStream, resumePoint } from "./access_stream.ts";
 import { queryOf } from "./collections.ts";
 import { EventStream } from "./event_stream.ts";
 import { callerOf, COLLECTION, DOCUMENTS, type Exchange, nameOf, type Routes } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
 import { InProcessConnection } from "./in_process_connection.ts";
-
-const PAGE = 256;
-/** A place in the access log, and the store's generation, since a restored log uses places again. */
-const ACCESS_ID = /^(\d{1,15})(?:\.([\w-]{1,64}))?$/;
 
 /** A new `EventSource` can't set the header, so a query can stand in for it. */
 const lastEventId = ({ req }: Exchange): string | undefined =>
@@ -104,49 +96,9 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
     const { principal } = exchange.get("bearer");
     refuseBarred(server.context.settings, principal);
     const given = lastEventId(exchange);
-    const [, place, origin = ""] = ACCESS_ID.exec(given ?? "") ?? [];
-    if (given !== undefined && !place) {
-      throw new ValidationError(
-        `Last-Event-ID must be an id from this stream: got ${quote(given)}`,
-        { code: "option" },
-      );
-    }
-    const { tasks, facade: { generation } } = server;
-    const idOf = (position: number) => generation ? `${position}.${generation}` : position;
-    const resumes = given !== undefined && (origin === generation || given === "0");
-    const { last } = await tasks.add(({ store }) => store.readLogSpan(), principal);
-    let after = resumes ? Math.min(last, Number(place)) : last;
+    const from = given === undefined ? given : resumePoint(given, server.facade.generation);
     const stream = open(exchange);
-    // It gives a client that has seen no event yet a place to resume from.
-    if (!resumes) stream.send({ type: given ? "reset" : "ready", id: idOf(after), data: "null" });
-    let reading = false;
-    const catchUp = () => {
-      if (reading) return;
-      reading = true;
-      tasks.add(async ({ store, settings }) => {
-        reading = false;
-        refuseBarred(settings, principal);
-        const entries = await store.readAccessLog({ grantee: principal, after, limit: PAGE });
-        // The span is read second, since another server may prune the log in between.
-        const { horizon, last } = await store.readLogSpan();
-        if (after < horizon) {
-          stream.send({ type: "reset", id: idOf(after = last), data: "null" });
-          return catchUp();
-        }
-        for (const { position, space, level } of entries) {
-          stream.send({
-            type: level ? "grant" : "revoke",
-            id: idOf(after = position),
-            data: JSON.stringify({ space, level }),
-          });
-        }
-        // It resumes from where it got to.
-        if (stream.backlog > settings.limits.backlogBytes) stream.end();
-        else if (entries.length === PAGE) catchUp();
-      }, principal).catch((error) => endWith(stream, error, isDenial(error) && "denied"));
-    };
-    stream.onEnd(server.context.accessFeed.subscribe(principal, catchUp));
-    catchUp();
+    await new AccessStream(server, stream, principal).start(from);
     return stream.response;
   });
 }

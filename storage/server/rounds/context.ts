@@ -10,6 +10,7 @@ import type { Views } from "../views/views.ts";
 import type { Space } from "../cache/space.ts";
 import type { Store } from "../store/store.ts";
 import type { LargeDocuments } from "./large_documents.ts";
+import type { TreeLoader } from "./tree_loader.ts";
 
 /** What the parts of one server share. */
 export interface Context {
@@ -18,6 +19,7 @@ export interface Context {
   readonly store: Store;
   readonly cache: Cache;
   readonly largeDocuments: LargeDocuments;
+  readonly treeLoader: TreeLoader;
   readonly outboxes: Outboxes;
   readonly accessFeed: AccessFeed;
   readonly quota: Quota;
@@ -30,7 +32,7 @@ export interface Context {
   readonly commits: { applied: number; failed: number };
   /** Asks for a round. */
   wake(): void;
-  /** Whether a grant there has ended, and its revoke is yet to be committed. Nothing may use the space meanwhile. */
+  /** Whether a grant that decides levels there has ended, and its revoke is yet to be committed. Nothing may use the space meanwhile. */
   isOverdue(space: Space): boolean;
   expectExpiry(time: number): void;
 }

@@ -29,10 +29,13 @@ export function writeFailure(error: unknown): ErrorData | undefined {
   return { name: "StoreError", message, code: "write", outcome: error.outcome ?? "unknown" };
 }
 
-/** Starts a space afresh from the store, since memory may no longer match it. */
+/** Starts a space and its tree afresh from the store, since memory may no longer match them. */
 export function interrupt({ cache }: Context, space: Space): void {
-  for (const session of space.sessions.values()) session.refuse(STORE_UNAVAILABLE);
-  // The write in doubt may have been their grant.
-  for (const session of space.refused) session.announce();
-  cache.forget(space);
+  const isCached = cache.find(space.did) === space;
+  for (const { sessions, refused } of (isCached && space.tree?.spaces.values()) || [space]) {
+    for (const session of sessions.values()) session.refuse(STORE_UNAVAILABLE);
+    // The write in doubt may have been their grant.
+    for (const session of refused) session.announce();
+  }
+  if (isCached) cache.forget(space);
 }

@@ -25,7 +25,7 @@ const LONGEST_CATCH_UP = 50;
 const SERVER = "";
 
 /** Refuses a task in a space that has moved or is being erased. The store is well, so nothing is logged. */
-class Refusal extends StoreError {}
+export class Refusal extends StoreError {}
 
 /**
  * Runs other work on the store between batches of commits, and so in order with changes of access.
@@ -88,24 +88,30 @@ export class Tasks implements Lane {
     job: (space: Space, context: Context) => Promise<T>,
   ): Promise<T> {
     return this.withSpace({ space: did, principal }, async (space, context) => {
-      demand(context.settings, { space: did, list: space.list, principal, needs });
+      demand(context.settings, { space, principal, needs });
       if (space.isPurging) throw new Refusal(STILL_PURGING.message, STILL_PURGING);
       return await job(space, context);
     });
   }
 
   /** As `add`, for a job in one of this server's spaces that checks access for itself. */
-  withSpace<T>(
+  async withSpace<T>(
     { space: did, principal }: { space: DID; principal?: DID },
     job: (space: Space, context: Context) => Promise<T>,
   ): Promise<T> {
-    return this.add(async (context) => {
+    const attempt = await this.add(async (context) => {
       await context.cache.loadSpaces([did]);
       const space = context.cache.find(did);
       if (!space || !context.ownership.owns(did)) throw new Refusal(NOT_OWNER.message, NOT_OWNER);
+      const loading = context.treeLoader.load(space, principal);
+      if (loading) return { loading };
       if (context.isOverdue(space)) throw fromErrorData(STORE_UNAVAILABLE);
-      return await job(space, context);
+      if (space.tree) context.cache.touch(space.tree);
+      return { result: await job(space, context) };
     }, principal);
+    if (!attempt.loading) return attempt.result;
+    using _pin = await attempt.loading;
+    return await this.withSpace({ space: did, principal }, job);
   }
 
   async run(elapsed = 0): Promise<void> {

@@ -2,7 +2,6 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import type { Context, Lane } from "../rounds/context.ts";
-import type { ListState } from "../cache/list_state.ts";
 import { allows, authorize, mayCreate } from "../access/policy.ts";
 import type { Session } from "./session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
@@ -23,11 +22,18 @@ const SUPERSEDED: ErrorData = {
   code: "taken-over",
 };
 
+interface Request {
+  readonly session: Session;
+  readonly ticket: Ticket;
+  /** Keeps the tree that was loaded for it in the cache. */
+  readonly pin?: Disposable;
+}
+
 /** Decides `session.open`. */
 export class Admission implements Lane {
   readonly #context: Context;
   readonly #isBeingCreated: (space: DID) => boolean;
-  #waiting: { readonly session: Session; readonly ticket: Ticket }[] = [];
+  #waiting: Request[] = [];
 
   constructor(context: Context, isBeingCreated: (space: DID) => boolean) {
     this.#context = context;
@@ -50,7 +56,7 @@ export class Admission implements Lane {
   }
 
   async run(): Promise<void> {
-    const { cache, ownership } = this.#context;
+    const { cache, ownership, treeLoader } = this.#context;
     const batch = this.#waiting;
     this.#waiting = [];
     try {
@@ -65,17 +71,32 @@ export class Admission implements Lane {
           this.#waiting.push(request);
           continue;
         }
-        this.#decide(session, cache.find(session.space));
+        const space = cache.find(session.space);
+        const loading = space && treeLoader.load(space, session.actor.principal);
+        if (loading) {
+          this.#waitFor(loading, request);
+          continue;
+        }
+        this.#decide(session, space);
       }
+      request.pin?.[Symbol.dispose]();
       session.peer.barriers.finish(ticket);
     }
+  }
+
+  #waitFor(loading: Promise<Disposable>, { session, ticket, pin: earlier }: Request): void {
+    earlier?.[Symbol.dispose]();
+    loading.then((pin) => void this.#waiting.push({ session, ticket, pin }), () => {
+      if (session.opening) session.refuse(STORE_UNAVAILABLE);
+      session.peer.barriers.finish(ticket);
+    }).then(this.#context.wake);
   }
 
   #decide(session: Session, space: Space | undefined): void {
     if (!this.#context.ownership.owns(session.space)) return session.refuse(NOT_OWNER);
     if (!space || this.#context.isOverdue(space)) return session.refuse(STORE_UNAVAILABLE);
     if (
-      !session.peer.isServing && !authorize(this.#context.settings, reading(session, space.list))
+      !session.peer.isServing && !authorize(this.#context.settings, reading(session, space))
     ) {
       return session.refuse(DENIED, space);
     }
@@ -88,34 +109,34 @@ export class Admission implements Lane {
   }
 }
 
-function reading(session: Session, list: ListState): Parameters<typeof allows>[1] {
-  return { space: session.space, list, principal: session.actor.principal, needs: "READ" };
+function reading({ actor: { principal } }: Session, space: Space): Parameters<typeof allows>[1] {
+  return { space, principal, needs: "READ" };
 }
 
-function admits(settings: Settings, session: Session, list: ListState): boolean {
-  return session.peer.isServing || allows(settings, reading(session, list));
+function admits(settings: Settings, session: Session, space: Space): boolean {
+  return session.peer.isServing || allows(settings, reading(session, space));
 }
 
-/** The open sessions of a space that `list` does not admit. */
-export function shutOut(settings: Settings, space: Space, list: ListState): Session[] {
-  return [...space.sessions.values()].filter((open) => !admits(settings, open, list));
+/** Whether a session is open in a space that no longer admits it. */
+export function isShutOut(settings: Settings, session: Session): boolean {
+  return !!session.openIn && !admits(settings, session, session.openIn);
 }
 
-/** Tells the refused sessions that the list would admit. */
-export function announceGrants(settings: Settings, space: Space): void {
-  for (const session of space.refused) {
-    const { principal } = session.actor;
+/** Tells those of `sessions` that are refused, and would now be admitted. */
+export function announceGrants(settings: Settings, sessions: Iterable<Session>): void {
+  for (const session of sessions) {
+    const { refusedIn: space, actor: { principal } } = session;
+    if (!space) continue;
     // A client makes its home as it opens it.
     const wouldMake = principal === space.did && space.list === "missing" &&
       mayCreate(settings, principal);
-    if (wouldMake || admits(settings, session, space.list)) session.announce();
+    if (wouldMake || admits(settings, session, space)) session.announce();
   }
 }
 
 export function mayWrite(
   settings: Settings,
-  { space, openIn, peer, actor: { principal } }: Session,
+  { openIn: space, peer, actor: { principal } }: Session,
 ): boolean {
-  return !!openIn &&
-    (peer.isServing || allows(settings, { space, list: openIn.list, principal, needs: "WRITE" }));
+  return !!space && (peer.isServing || allows(settings, { space, principal, needs: "WRITE" }));
 }

@@ -1,43 +1,32 @@
-import { type Grantee, isLevel } from "../../../protocol/access/access_list.ts";
-import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
-import { Counts } from "../../../protocol/util/counts.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
+import { parentOfList } from "../../../protocol/access/grantees.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
-import {
-  AuthorizationError,
-  overLimit,
-  type PosternError,
-} from "../../../protocol/errors/errors.ts";
-import { genesisStatement } from "../../../protocol/identity/genesis.ts";
-import { announceGrants } from "./admission.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { Counts } from "../../../protocol/util/counts.ts";
+import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
-import type { Context, Lane } from "../rounds/context.ts";
-import { jsonSize, storedBytes } from "../cache/json_size.ts";
-import { mayCreate } from "../access/policy.ts";
-import type { Peer } from "./session.ts";
-import { isSignedBy } from "../../endpoint/signature.ts";
-import type { Space } from "../cache/space.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
+import { jsonSize } from "../cache/json_size.ts";
+import type { Context, Lane } from "../rounds/context.ts";
 import {
   interrupt,
   logStoreFailure,
   STORE_UNAVAILABLE,
   writeFailure,
 } from "../rounds/store_failure.ts";
-import type { DocumentChange } from "../store/store.ts";
-import { type AccessList, checkGrant } from "../../../protocol/access/access_list.ts";
+import { checkCreator, checkParent, checkRequest, isHome } from "./creation_rules.ts";
+import { NewSpace } from "./new_space.ts";
+import type { Peer } from "./session.ts";
 
 interface Request {
   readonly peer: Peer;
   readonly message: CreateMessage;
+  readonly parent: DID | undefined;
   readonly ticket: Ticket;
   error?: ErrorData;
-}
-
-interface NewSpace {
-  readonly message: CreateMessage;
-  readonly list: DocumentChange;
-  readonly bytes: number;
+  /** Set while it waits for its parent's tree. */
+  loading?: Promise<Disposable>;
+  /** Keeps that tree in the cache. */
+  pin?: Disposable;
 }
 
 /** Bounds the signatures that are checked before other work gets its turn. */
@@ -65,143 +54,98 @@ export class Creation implements Lane {
   }
 
   add(peer: Peer, message: CreateMessage): void {
-    const request: Request = { peer, message, ticket: peer.barriers.begin() };
-    const error = this.#checkClaim(message) ?? faultIn(message.list);
-    if (error) return answer({ ...request, error: toErrorData(error) });
-    this.#waiting.push(request);
+    const parent = parentOfList(message.list);
+    const request: Request = { peer, message, parent, ticket: peer.barriers.begin() };
     this.#named.add(message.space);
+    try {
+      checkRequest(message);
+      this.#waiting.push(request);
+    } catch (error) {
+      this.#answer({ ...request, error: toErrorData(error) });
+    }
   }
 
   async run(): Promise<void> {
     const batch = this.#waiting.splice(0, MAX_BATCH);
-    const made = new Map<Space, NewSpace>();
+    const made: NewSpace[] = [];
     try {
       await this.#plan(batch, made);
-      if (made.size > 0) await this.#write(made);
+      if (made.length > 0) await this.#write(made);
     } catch (error) {
       logStoreFailure(this.#context, error);
-      const final = made.size > 0 ? writeFailure(error) : undefined;
-      if (!final) {
-        for (const space of made.keys()) interrupt(this.#context, space);
-      }
+      const final = made.length > 0 ? writeFailure(error) : undefined;
+      for (const fresh of final ? made.toReversed() : []) fresh.undo();
+      for (const { space } of final ? [] : made) interrupt(this.#context, space);
       for (const request of batch) {
         const space = this.#context.cache.find(request.message.space);
-        if (request.error || (space && space.list !== "missing")) continue;
-        request.error = final ?? STORE_UNAVAILABLE;
-        this.#holdOpens(request.message.space);
+        if (request.error || request.loading || (space && space.list !== "missing")) continue;
+        this.#putOff(request, final ?? STORE_UNAVAILABLE);
       }
     }
     for (const request of batch) {
-      this.#named.add(request.message.space, -1);
-      answer(request);
+      request.pin?.[Symbol.dispose]();
+      if (request.loading) this.#waitForTree(request, request.loading);
+      else this.#answer(request);
     }
   }
 
-  /** Only the holder of a space's key can make it, or learn by trying that it exists. */
-  #checkClaim({ space, principal, list, signature = "" }: CreateMessage): PosternError | undefined {
-    if (space === principal) return undefined;
-    if (isSignedBy(space, genesisStatement(space, principal, list), signature)) return undefined;
-    return new AuthorizationError("The first access list is not signed by the space's key", {
-      code: "signature",
-    });
-  }
-
-  async #plan(batch: Request[], made: Map<Space, NewSpace>): Promise<void> {
-    const { cache, store, clock } = this.#context;
-    await cache.loadSpaces(batch.map(({ message }) => message.space));
+  async #plan(batch: Request[], made: NewSpace[]): Promise<void> {
+    const context = this.#context;
+    const { cache, store, settings, ownership, treeLoader } = context;
+    await cache.loadSpaces(
+      batch.flatMap(({ message, parent }) => [message.space, parent ?? []].flat()),
+    );
     const creators = [...new Set(batch.map(({ message }) => message.principal))];
     const counts = new Map((await store.countSpaces(creators)).map((n, i) => [creators[i], n]));
     for (const request of batch) {
-      const { message } = request;
+      const { message, message: { principal } } = request;
       const space = cache.find(message.space);
-      if (!space || !this.#context.ownership.owns(space.did)) {
-        request.error = NOT_OWNER;
-        this.#holdOpens(message.space);
+      const parent = request.parent && cache.find(request.parent);
+      if (!space || !ownership.owns(space.did) || !parent !== !request.parent) {
+        this.#putOff(request, NOT_OWNER);
         continue;
       }
-      if (space.list !== "missing" || made.has(space)) continue;
-      const size = jsonSize(message.list);
-      const others = isHome(message) ? 0 : counts.get(message.principal)!;
-      const error = this.#checkRights(message.principal, { size, others });
-      if (error) {
+      if (space.list !== "missing") continue;
+      if ((request.loading = parent && treeLoader.load(parent, principal))) continue;
+      const others = isHome(message) ? 0 : counts.get(principal)!;
+      try {
+        checkCreator(settings, principal, { size: jsonSize(message.list), others });
+        if (parent) checkParent(context, parent, principal);
+        made.push(new NewSpace(context, message, { space, parent }));
+        if (!isHome(message)) counts.set(principal, others + 1);
+      } catch (error) {
         request.error = toErrorData(error);
-        continue;
+        if (request.error.retriable) this.#holdOpens(message.space);
       }
-      if (!isHome(message)) counts.set(message.principal, others + 1);
-      const { key } = space.listDocument;
-      const list: DocumentChange = {
-        space: space.did,
-        key,
-        version: space.nextVersion(clock.token),
-        size,
-        patch: [["set", [], message.list]],
-      };
-      made.set(space, { message, list, bytes: space.bytes + storedBytes(key, size) });
     }
   }
 
-  #checkRights(principal: DID, cost: { size: number; others: number }): PosternError | undefined {
-    const { settings } = this.#context;
-    const { spacesPerCreator, documentBytes } = settings.limits;
-    if (!mayCreate(settings, principal)) {
-      settings.log({ event: "creation.denied", principal });
-      const message = `${principal} may not create spaces on this server`;
-      return new AuthorizationError(message, { code: "creator" });
-    }
-    if (cost.others >= spacesPerCreator) {
-      return overLimit("One more space", "spacesPerCreator", spacesPerCreator);
-    }
-    if (cost.size > documentBytes) {
-      return overLimit("The access list", "documentBytes", documentBytes);
-    }
-  }
-
-  async #write(made: Map<Space, NewSpace>): Promise<void> {
-    const { store, cache, settings, clock } = this.#context;
-    const at = Math.floor(clock.now());
-    await store.write({
-      documents: [...made.values()].map(({ list }) => list),
+  async #write(made: readonly NewSpace[]): Promise<void> {
+    await this.#context.store.write({
+      documents: made.map(({ document }) => document),
       watermarks: [],
-      access: [...made.values()].flatMap(({ message: { space, list, principal: by } }) =>
-        Object.entries(list).flatMap(([grantee, level]) =>
-          isLevel(level)
-            ? [{ space, grantee: grantee as Grantee, level, cause: "creation" as const, by, at }]
-            : []
-        )
-      ),
-      spaces: [...made.values()].map(({ message, bytes }) => ({
-        space: message.space,
-        bytes,
-        creator: isHome(message) ? undefined : message.principal,
-      })),
+      access: made.flatMap(({ log }) => log),
+      marks: made.flatMap(({ marks }) => marks),
+      spaces: made.map(({ row }) => row),
     });
-    for (const [space, { message, list, bytes }] of made) {
-      space.bytes = bytes;
-      space.changeList(list.patch);
-      space.listDocument.changed(list);
-      space.listDocument.loadText(JSON.stringify(message.list));
-      cache.touch(space);
-      // Outside `enforce` a space can have sessions before it has a list. They catch up by reopening.
-      for (const session of space.sessions.values()) session.refuse(STORE_UNAVAILABLE);
-      announceGrants(settings, space);
-    }
+    for (const fresh of made) fresh.keep();
   }
-}
 
-function isHome({ space, principal }: CreateMessage): boolean {
-  return space === principal;
-}
+  #putOff(request: Request, error: ErrorData): void {
+    request.error = error;
+    this.#holdOpens(request.message.space);
+  }
 
-function answer({ peer, message, ticket, error }: Request): void {
-  peer.outbox.send({ type: "space/created", space: message.space, error });
-  peer.barriers.finish(ticket);
-}
+  #waitForTree(request: Request, loading: Promise<Disposable>): void {
+    loading.then((pin) => void this.#waiting.push({ ...request, loading: undefined, pin }), () => {
+      this.#putOff(request, STORE_UNAVAILABLE);
+      this.#answer(request);
+    }).then(this.#context.wake);
+  }
 
-/** Why a first list can't be taken, if it can't. */
-function faultIn(list: AccessList): unknown {
-  try {
-    for (const grantee in list) checkGrant(grantee, list[grantee]);
-  } catch (error) {
-    return error;
+  #answer({ peer, message, ticket, error }: Request): void {
+    this.#named.add(message.space, -1);
+    peer.outbox.send({ type: "space/created", space: message.space, error });
+    peer.barriers.finish(ticket);
   }
 }

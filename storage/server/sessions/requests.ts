@@ -8,7 +8,7 @@ import { actorOf } from "../../../protocol/document/instance_key.ts";
 import type { Views } from "../views/views.ts";
 import type { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
-import { type Peer, Session, type Watch } from "./session.ts";
+import { countsAsQuery, type Peer, Session, type Watch } from "./session.ts";
 
 interface Destination {
   readonly lanes: {
@@ -60,14 +60,14 @@ export function requestWatches(
       peer.outbox.send({ type: "watch/refused", watch: id, error });
       continue;
     }
-    if (isViewName(name) && peer.views >= limits.queriesPerConnection) {
+    if (countsAsQuery(name) && peer.views >= limits.queriesPerConnection) {
       const error = toErrorData(
         overLimit("One more open query", "queriesPerConnection", limits.queriesPerConnection),
       );
       peer.outbox.send({ type: "watch/refused", watch: id, error });
       continue;
     }
-    if (isViewName(name)) peer.views++;
+    if (countsAsQuery(name)) peer.views++;
     const ticket = peer.barriers.begin();
     const watch: Watch = { id, session, name, holding, parts, ticket, document: undefined };
     peer.watches.set(id, watch);

@@ -1,5 +1,6 @@
 import type { Version } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import { isLevelViewName } from "../../../protocol/access/access_views.ts";
 import { type DocumentName, isViewName } from "../../../protocol/document/document_name.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
 import type { Barriers, Ticket } from "../../endpoint/barriers.ts";
@@ -49,6 +50,11 @@ export interface Watch {
   charged?: number;
 }
 
+/** Whether a watch counts towards `queriesPerConnection`. A level takes as little as a document's watch. */
+export function countsAsQuery(name: DocumentName): boolean {
+  return isViewName(name) && !isLevelViewName(name);
+}
+
 type State =
   | { readonly state: "opening" | "ended" }
   | { readonly state: "open" | "refused"; readonly space: Space };
@@ -93,9 +99,15 @@ export class Session {
     return this.#state.state === "open" ? this.#state.space : undefined;
   }
 
+  /** The space, while the session is refused there and waits for a grant. */
+  get refusedIn(): Space | undefined {
+    return this.#state.state === "refused" ? this.#state.space : undefined;
+  }
+
   admit(space: Space): void {
     this.#state = { state: "open", space };
     space.sessions.set(this.actor.key, this);
+    space.tree?.sessions.add(this.actor.principal, this);
   }
 
   /** Ends the session with an error. Given the `space`, a later grant there is announced. */
@@ -122,7 +134,7 @@ export class Session {
   }
 
   unwatch(watch: Watch): void {
-    if (this.watches.delete(watch) && isViewName(watch.name)) this.peer.views--;
+    if (this.watches.delete(watch) && countsAsQuery(watch.name)) this.peer.views--;
     this.peer.watches.delete(watch.id);
     watch.view?.drop(watch);
     if (!watch.document) return;
@@ -136,6 +148,7 @@ export class Session {
     this.#leave();
     this.#state = { state: "refused", space };
     space.refused.add(this);
+    space.tree?.sessions.add(this.actor.principal, this);
   }
 
   #leave(): void {
@@ -146,6 +159,7 @@ export class Session {
     if (was.state === "open") was.space.sessions.delete(this.actor.key);
     else if (was.state === "refused") was.space.refused.delete(this);
     else return;
-    this.peer.cache.touch(was.space);
+    was.space.tree?.sessions.delete(this.actor.principal, this);
+    this.peer.cache.touchSpace(was.space);
   }
 }

@@ -2,7 +2,7 @@ import { ValidationError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { revokeAll } from "../commit/publish.ts";
 import type { Context } from "../rounds/context.ts";
-import { announceGrants, shutOut } from "../sessions/admission.ts";
+import { announceGrants, isShutOut } from "../sessions/admission.ts";
 
 /** Disables or enables a principal for the service DID `by`. Call it from a task. */
 export async function setDisabled(
@@ -37,10 +37,11 @@ export function applyDisabled(
   { settings, cache, accessFeed }: Context,
   disabled: ReadonlySet<DID>,
 ): void {
-  for (const principal of disabled.difference(settings.bars.disabled)) accessFeed.wake(principal);
+  const added = disabled.difference(settings.bars.disabled);
   settings.bars.disabled = disabled;
+  for (const principal of added) accessFeed.disabled(principal);
   for (const space of cache.spaces) {
-    revokeAll(settings, shutOut(settings, space, space.list));
-    announceGrants(settings, space);
+    revokeAll(settings, [...space.sessions.values()].filter((open) => isShutOut(settings, open)));
+    announceGrants(settings, space.refused);
   }
 }

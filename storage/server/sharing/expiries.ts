@@ -1,5 +1,6 @@
-import type { Grantee } from "../../../protocol/access/access_list.ts";
+import type { Grantee } from "../../../protocol/access/grantees.ts";
 import type { Context, FirstLane } from "../rounds/context.ts";
+import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
 import { interrupt, logStoreFailure } from "../rounds/store_failure.ts";
 import type { AccessIntent } from "../access/access_edit.ts";
@@ -37,7 +38,7 @@ export class Expiries implements FirstLane {
   }
 
   isOverdue(space: Space): boolean {
-    return space.due <= this.#now;
+    return space.due <= this.#now || (!!space.tree && space.tree.due <= this.#now);
   }
 
   expect(time: number): void {
@@ -89,7 +90,7 @@ export class Expiries implements FirstLane {
 function expiryIn(space: Space, now: number): [intent: AccessIntent, due: number] {
   const access: NonNullable<AccessIntent["access"]>[number][] = [];
   let due = Infinity;
-  const list = typeof space.list === "object" ? space.list : {};
+  const list = entriesOf(space.list);
   const { endings = {} } = termsIn(space.documents.get(TERMS)!);
   for (const [grantee, ending] of Object.entries(endings)) {
     if (ending.at > now) due = Math.min(due, ending.at);

@@ -1,6 +1,8 @@
 import type { AccessRecord, HistoryPage, HistoryRange } from "../../../protocol/access/history.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import type { LoggedAccess, Store } from "../store/store.ts";
+import { allows } from "../access/policy.ts";
+import type { RunStepInSpace } from "../rounds/steps.ts";
+import type { LoggedAccess } from "../store/store.ts";
 
 /** An entry of the access log, as owners are shown it. */
 export function recordOf({ grantee, level, cause, by, at, until }: LoggedAccess): AccessRecord {
@@ -14,14 +16,37 @@ export function recordOf({ grantee, level, cause, by, at, until }: LoggedAccess)
   };
 }
 
+/** How many records one task reads. */
+export const RECORDS_IN_A_STEP = 250;
+
+/** A page of a space's records, or of one grantee's in the space and in the descendants that `asker` owns. */
 export async function readHistoryPage(
-  store: Store,
-  space: DID,
-  { limit, before = Number.MAX_SAFE_INTEGER }: HistoryRange,
+  runStep: RunStepInSpace,
+  asker: DID,
+  { limit, before = Number.MAX_SAFE_INTEGER, grantee }: HistoryRange,
 ): Promise<HistoryPage> {
-  const entries = await store.readHistory({ space, before, limit: limit + 1 });
+  const found: LoggedAccess[] = [];
+  for (let isDone = false; !isDone && found.length <= limit;) {
+    await runStep(async (space, { store, settings }) => {
+      const count = grantee
+        ? RECORDS_IN_A_STEP
+        : Math.min(RECORDS_IN_A_STEP, limit + 1 - found.length);
+      const subject = grantee ? { grantee } : { space: space.did };
+      const entries = await store.readHistory({ ...subject, before, limit: count });
+      const isShown = (did: DID) => {
+        const holder = space.tree?.graph.ancestorsOf(did).includes(space.did) &&
+          space.tree.spaces.get(did);
+        return did === space.did ||
+          (holder && allows(settings, { space: holder, principal: asker, needs: "OWNER" }));
+      };
+      found.push(...entries.filter((entry) => isShown(entry.space)));
+      before = entries.at(-1)?.position ?? 0;
+      isDone = entries.length < count;
+    });
+  }
   return {
-    items: entries.slice(0, limit).map(recordOf),
-    next: entries.length > limit ? `${entries[limit - 1].position}` : undefined,
+    items: found.slice(0, limit)
+      .map((entry) => ({ ...grantee && { space: entry.space }, ...recordOf(entry) })),
+    next: found.length > limit ? `${found[limit - 1].position}` : undefined,
   };
 }

@@ -2,14 +2,12 @@ import { checkCount } from "../../../protocol/input/options.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import { MAX_LIST_LENGTH } from "../../../protocol/query/plan.ts";
-import { recordOf } from "./history.ts";
+import { recordOf, RECORDS_IN_A_STEP } from "./history.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { ViewReader } from "./owner_view.ts";
 import type { OwnerViewKind } from "./owner_views.ts";
 
-/** How many records one task reads. */
-export const RECORDS_IN_A_STEP = 250;
-/** How many it reads first after a change, which has seldom added more. */
+/** How many records a task reads first after a change, which has seldom added more. */
 const RECORDS_AFTER_A_CHANGE = 8;
 
 /**

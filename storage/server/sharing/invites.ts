@@ -1,10 +1,11 @@
-import { permits, resolveAccess } from "../../../protocol/access/access_list.ts";
+import { type Level, permits } from "../../../protocol/access/access_list.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import { type Invite, inviteId } from "../../../protocol/access/invites.ts";
 import type { Context } from "../rounds/context.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
+import { accessIn } from "../access/levels.ts";
 import { allows, barOn } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import type { AccessIntent } from "../access/access_edit.ts";
@@ -29,12 +30,12 @@ function notValid(): AuthorizationError {
 /** Why an invite can't be accepted by anyone, if it can't. */
 function whyDead(
   { settings, clock }: Pick<Context, "settings" | "clock">,
-  { did: space, list }: Space,
+  space: Space,
   invite: StoredInvite,
 ): string | undefined {
   if (invite.expires <= clock.now()) return "it has expired";
   if (invite.used >= invite.uses) return "it is used up";
-  if (!allows(settings, { space, list, principal: invite.by, needs: "OWNER" })) {
+  if (!allows(settings, { space, principal: invite.by, needs: "OWNER" })) {
     return "its maker is no owner";
   }
 }
@@ -61,7 +62,16 @@ export async function acceptInvite(
   if (barred || !invite || typeof space.list !== "object") {
     throw refusal(barred ?? "there is no such invite");
   }
-  const had = resolveAccess(space.list, principal);
+  if (space.tree?.graph.isRevokedAbove(space.did, principal)) {
+    throw refusal("the principal was revoked in an ancestor");
+  }
+  const { did, parent } = space;
+  const joined = () => ({
+    space: did,
+    level: accessIn(space, principal) as Level,
+    ...parent && { parent },
+  });
+  const had = accessIn(space, principal);
   const dead = whyDead(context, space, invite);
   const isRepeat = invite.accepted[principal];
   const isLowered = lowered[principal] > invite.number;
@@ -76,15 +86,13 @@ export async function acceptInvite(
     ? Math.min(makersEnd, invite.accessUntil ?? Infinity)
     : invite.accessUntil;
   const offer = { level: invite.level, until };
-  // An entry of their own would hide a higher level that they have by "*".
+  // An entry of their own would hide a higher level that they have by a group or by "*".
   const addsNothing = isLowered
     ? permits(had, invite.level)
     : isNamed
     ? schedule.some((held) => covers(held, offer))
     : had !== "none" && !permits(invite.level, had);
-  if (had !== "none" && (isRepeat || (!dead && addsNothing))) {
-    return { space: space.did, level: had };
-  }
+  if (had !== "none" && (isRepeat || (!dead && addsNothing))) return joined();
   if (dead) throw refusal(dead);
   if (isRepeat || isLowered) {
     throw refusal("the principal was revoked or lowered after it was made");
@@ -105,7 +113,7 @@ export async function acceptInvite(
   await context.quota.load(space);
   const edit = (attempt: Attempt) => editAccess(context, attempt, intent);
   await commitOwn(context, (stage) => stage.applyOwn(space, edit), { spaces: [space] });
-  return { space: space.did, level: intent.access![0][1]! };
+  return joined();
 }
 
 /**

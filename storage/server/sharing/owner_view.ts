@@ -4,6 +4,7 @@ import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import { allows, authorize, needsLevel, type Request } from "../access/policy.ts";
+import type { Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { Tasks } from "../rounds/tasks.ts";
@@ -43,6 +44,7 @@ interface Following {
  */
 export class OwnerView extends SessionView {
   readonly #setup: Setup;
+  readonly #space: Space;
   readonly #alarm: Alarm;
   #state: Following | { readonly state: "new" | "denied" | "stopped" } = { state: "new" };
   /** Whether the value that watchers have is the current reader's. */
@@ -51,6 +53,7 @@ export class OwnerView extends SessionView {
   constructor(session: Session, setup: Setup) {
     super(session, setup.context.views.memory);
     this.#setup = setup;
+    this.#space = session.openIn!;
     this.#alarm = new Alarm(setup.context.clock, () => this.refresh());
     this.checkAccess();
   }
@@ -91,12 +94,15 @@ export class OwnerView extends SessionView {
     const { reader, tickets } = following;
     const isCurrent = () => this.#state === following;
     const runStep: RunStepInSpace = (step) =>
-      this.#setup.tasks.inSpace(this.#request(), async (space, context) => {
-        if (!isCurrent()) throw new ClosedError("The view has ended");
-        const result = await step(space, context);
-        if (isCurrent()) this.charge(reader.bytes);
-        return result;
-      });
+      this.#setup.tasks.inSpace(
+        { ...this.#request(), space: this.#space.did },
+        async (space, context) => {
+          if (!isCurrent()) throw new ClosedError("The view has ended");
+          const result = await step(space, context);
+          if (isCurrent()) this.charge(reader.bytes);
+          return result;
+        },
+      );
     try {
       while (isCurrent() && tickets.length > 0) {
         const covered = tickets.length;
@@ -134,7 +140,6 @@ export class OwnerView extends SessionView {
   }
 
   #request(): Request {
-    const { space, openIn, actor: { principal } } = this.session;
-    return { space, list: openIn?.list ?? "missing", principal, needs: "OWNER" };
+    return { space: this.#space, principal: this.principal, needs: "OWNER" };
   }
 }

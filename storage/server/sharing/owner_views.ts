@@ -1,4 +1,5 @@
 import type { DID } from "../../../protocol/identity/did.ts";
+import { rootOf } from "../../../protocol/identity/space_did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
@@ -21,6 +22,7 @@ export interface OwnerViewKind {
 export class OwnerViews implements ViewSource {
   readonly #server: { readonly context: Context; readonly tasks: Tasks };
   readonly #kind: OwnerViewKind;
+  /** By the root of their space's tree, since a change anywhere in that can change who is an owner. */
   readonly #open = new SetMap<DID, OwnerView>();
 
   constructor(context: Context, tasks: Tasks, kind: OwnerViewKind) {
@@ -36,23 +38,25 @@ export class OwnerViews implements ViewSource {
     const view: OwnerView = new OwnerView(session, {
       ...this.#server,
       newReader: this.#kind.readersFor(parameters),
-      stopped: () => this.#open.delete(session.space, view),
+      stopped: () => this.#open.delete(rootOf(session.space), view),
     });
-    this.#open.add(session.space, view);
+    this.#open.add(rootOf(session.space), view);
     return view;
   }
 
   committed(changes: StagedChanges): TellWatchers | undefined {
     if (this.#open.size === 0) return undefined;
     const changed = new Set(this.#kind.changedIn(changes));
-    const concerned = new Set([...changed, ...changes.access.map(({ space }) => space)]);
+    const concerned = new Set(
+      [...changed, ...changes.access.map(({ space }) => space)].map(rootOf),
+    );
     if (concerned.size === 0) return undefined;
     return (causes) => {
-      for (const space of concerned) {
-        for (const view of this.#open.get(space)) {
+      for (const root of concerned) {
+        for (const view of this.#open.get(root)) {
           const cause = causes().get(view.session.peer);
           view.checkAccess(cause);
-          if (changed.has(space)) view.refresh(cause);
+          if (changed.has(view.session.space)) view.refresh(cause);
         }
       }
     };

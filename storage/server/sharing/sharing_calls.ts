@@ -1,13 +1,13 @@
 // The rows of the calls about invites, histories and principals.
 import * as z from "zod/mini";
-import { disabling, type SpaceEntry } from "../../../protocol/access/directory.ts";
+import { disabling } from "../../../protocol/access/directory.ts";
+import { type Grantee, isGrantee } from "../../../protocol/access/grantees.ts";
 import { historyRange, MAX_HISTORY_PAGE } from "../../../protocol/access/history.ts";
 import { acceptance, type Invite } from "../../../protocol/access/invites.ts";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { count, did, token } from "../../../protocol/wire/wire_schemas.ts";
 import type { CallRow } from "../calls/call_row.ts";
-import { readSpaces } from "./directories.ts";
 import { setDisabled } from "./disabling.ts";
 import { readHistoryPage } from "./history.ts";
 import { acceptInvite, readInvites } from "./invites.ts";
@@ -44,28 +44,16 @@ const history: CallRow<"history"> = {
   arguments: z.object({
     limit: count.check(z.minimum(1), z.maximum(MAX_HISTORY_PAGE)),
     before: z.optional(count),
+    grantee: z.optional(z.custom<Grantee>(isGrantee)),
   }),
   needs: "OWNER",
-  handle: (range, { runStep }) =>
-    runStep(({ did }, { store }) => readHistoryPage(store, did, range)),
+  handle: (range, { principal, runStep }) => readHistoryPage(runStep, principal, range),
   http: {
     methods: ["GET"],
     path: "/api/spaces/:space/history",
-    arguments: ({ query: { limit, after } }) =>
-      historyRange({ limit: limit === undefined ? undefined : Number(limit), after }),
+    arguments: ({ query: { limit, after, principal } }) =>
+      historyRange({ limit: limit === undefined ? undefined : Number(limit), after, principal }),
   },
-};
-
-const spaces: CallRow<"spaces"> = {
-  kind: "spaces",
-  arguments: z.object({}),
-  needs: "sign-in",
-  async handle(_args, { principal, runStep }) {
-    const entries: SpaceEntry[] = [];
-    await readSpaces(runStep, principal, (page) => entries.push(...page));
-    return entries;
-  },
-  http: { methods: ["GET"], path: "/api/spaces", arguments: () => ({}) },
 };
 
 const disable: CallRow<"disable"> = {
@@ -85,4 +73,4 @@ const disable: CallRow<"disable"> = {
   },
 };
 
-export const SHARING_CALLS: readonly CallRow[] = [accept, invites, history, spaces, disable];
+export const SHARING_CALLS: readonly CallRow[] = [accept, invites, history, disable];

@@ -1,10 +1,10 @@
-import type { Grantee, Level } from "../../../protocol/access/access_list.ts";
+import type { Entry, Level } from "../../../protocol/access/access_list.ts";
+import type { EntryKey, Grantee, ParentKey } from "../../../protocol/access/grantees.ts";
 import type { Version } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { KeyRange } from "../../../protocol/query/plan.ts";
-import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Watermark } from "../sessions/watermark.ts";
 import type { Content } from "./content.ts";
@@ -38,6 +38,7 @@ export interface StoredSpace {
   readonly due?: number;
   /** It was deleted, and `purge` has yet to remove the last of what it held. */
   readonly isPurging?: boolean;
+  readonly hasChildren?: boolean;
   readonly list?: Head & { readonly text: string };
 }
 
@@ -66,8 +67,12 @@ export interface Chunk {
 /** A grant, or with `null` a revoke, as the log of access has it. */
 export interface AccessEntry {
   readonly space: DID;
-  readonly grantee: Grantee;
+  readonly grantee: EntryKey;
   readonly level: Level | null;
+  /** What the list has now, which after a revoke may be a mark. Without this, it has `level`. */
+  readonly entry?: Entry | null;
+  /** What the list had before. */
+  readonly was?: Entry | null;
   readonly cause: AccessCause;
   readonly by?: DID | null;
   readonly at?: number | null;
@@ -77,13 +82,13 @@ export interface AccessEntry {
 export type LoggedAccess = AccessEntry & { readonly position: number };
 
 /** The columns of a `LoggedAccess`, in both databases. */
-export const LOGGED: string = "position, space, grantee, level, cause, by, at, until";
+export const LOGGED: string = "position, space, grantee, level, entry, was, cause, by, at, until";
 
-export interface HistoryQuery {
-  readonly space: DID;
+/** The entries of one space, or of one grantee in all spaces. */
+export type HistoryQuery = ({ readonly space: DID } | { readonly grantee: Grantee }) & {
   readonly before: number;
   readonly limit: number;
-}
+};
 
 /** With `null`, no grant in the space has an end. */
 export interface Due<Time = number> {
@@ -92,7 +97,8 @@ export interface Due<Time = number> {
 }
 
 export interface LogQuery {
-  readonly grantee: Grantee;
+  /** By default, everyone's. */
+  readonly grantees?: readonly EntryKey[];
   readonly after: number;
   readonly limit: number;
 }
@@ -142,9 +148,16 @@ export interface Listing {
   readonly limit: number;
 }
 
-/** At most `limit` of a principal's spaces, whose DIDs sort after `after`. */
+/** One entry of one space's list. */
+export interface Membership {
+  readonly grantee: EntryKey;
+  readonly space: DID;
+  readonly level: Entry;
+}
+
+/** At most `limit` entries: each grantee's in turn, by their spaces. The first one's start behind `after`. */
 export interface MembershipQuery {
-  readonly principal: DID;
+  readonly grantees: readonly EntryKey[];
   readonly after: string;
   readonly limit: number;
 }
@@ -160,6 +173,8 @@ export interface Changes {
     readonly creator?: DID;
   }[];
   readonly access?: readonly AccessEntry[];
+  /** Marks that lists have had for some time, and that `readMemberships` may not know of. */
+  readonly marks?: readonly Membership[];
   readonly dues?: readonly Due<number | null>[];
   readonly disabled?: readonly { readonly principal: DID; readonly disabled: boolean }[];
   readonly served?: boolean;
@@ -221,16 +236,15 @@ export interface Store {
   /** Of the `limit` principals who hold the most there, and perhaps of some more. */
   readPersonalBytes(query: { space: DID; limit: number }): Promise<PersonalBytes[]>;
   countSpaces(creators: readonly DID[]): Promise<number[]>;
-  /** A grantee's entries in order. Positions rise, and are never used again. */
+  /** Entries in order. Positions rise, and are never used again. */
   readAccessLog(query: LogQuery): Promise<LoggedAccess[]>;
-  /** A space's entries, newest first. */
+  /** Newest first. */
   readHistory(query: HistoryQuery): Promise<LoggedAccess[]>;
-  /** Some of the spaces whose lists name a principal, in the order of their DIDs. */
-  readMemberships(query: MembershipQuery): Promise<SpaceEntry[]>;
+  readMemberships(query: MembershipQuery): Promise<Membership[]>;
+  /** The key by which each space's list names its parent, if it does. */
+  readParents(spaces: readonly DID[]): Promise<(ParentKey | undefined)[]>;
   /** So many of this server's spaces in which a grant ends, the earliest first. */
   readDues(limit: number): Promise<Due[]>;
-  /** The position of a grantee's last entry, or 0. */
-  lastAccessPosition(grantee: Grantee): Promise<number>;
   scanIndex(scan: IndexScan): Promise<Omit<IndexEntry, "index">[][]>;
   scanItems(scan: ItemScan): Promise<ScannedItems>;
   listKeys(listing: Listing): Promise<string[]>;

@@ -16,7 +16,7 @@ const STORE_CALLS = [
   "scanIndex",
   "scanItems",
   "listKeys",
-  "lastAccessPosition",
+  "readParents",
   "readBlob",
   "readChunk",
   "writeChunk",

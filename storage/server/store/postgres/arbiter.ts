@@ -16,8 +16,7 @@ export class PostgresArbiter implements Arbiter, AsyncDisposable {
   constructor(url: string, timeout: number) {
     this.#db = new Database(url, {
       timeout,
-      notified: (payload) =>
-        payload === "" ? this.#events?.changed() : this.#events?.access(payload),
+      notified: (payload) => payload === "" ? this.#events?.changed() : this.#events?.access(),
       // Notifications may have been missed, and joining again makes up for them.
       lost: () => this.doubt(),
     });

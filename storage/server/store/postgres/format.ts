@@ -101,6 +101,8 @@ const MIGRATIONS: readonly string[] = [
     hash text COLLATE "C" NOT NULL DEFAULT ''
   );
   ALTER TABLE access_log ADD era integer NOT NULL DEFAULT 0;
+  ALTER TABLE access_log ADD entry text, ADD was text;
+  CREATE INDEX ON memberships (space) WHERE grantee LIKE 'parent:%';
   CREATE INDEX ON marks (era);
 
   -- What each principal's user and session documents take in a space.

@@ -2,7 +2,7 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import { TOP } from "../../../../protocol/query/sort_key.ts";
 import { readSome } from "../../cache/read_some.ts";
-import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
+import type { ParentKey } from "../../../../protocol/access/grantees.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import { DEFAULT_SETTINGS, type Timing } from "../../../endpoint/settings.ts";
 import type { StoreFacts } from "../facts.ts";
@@ -24,6 +24,7 @@ import type {
   LoggedAccess,
   LogQuery,
   LogSpan,
+  Membership,
   MembershipQuery,
   PersonalBytes,
   Store,
@@ -80,11 +81,12 @@ export class PostgresStore implements Store {
 
   async readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
     const rows = await this.#reader.rowsFor<
-      DocumentRow & { bytes: number; due: number | null; purging: boolean }
+      DocumentRow & { bytes: number; due: number | null; purging: boolean; parents: boolean }
     >(
       each(
         `s.bytes, version, size, value, tail, (SELECT due FROM dues WHERE dues.space = s.space),
-        (SELECT true FROM purges WHERE purges.space = s.space) AS purging`,
+        (SELECT true FROM purges WHERE purges.space = s.space) AS purging,
+        EXISTS (SELECT FROM memberships WHERE grantee = 'parent:' || s.space) AS parents`,
         `spaces s LEFT JOIN documents d
         ON d.space = s.space AND d.digest = digest_of(r.key) WHERE s.space = r.space`,
       ),
@@ -95,6 +97,7 @@ export class PostgresStore implements Store {
         bytes: row.bytes,
         ...row.due !== null && { due: row.due },
         ...row.purging && { isPurging: true },
+        ...row.parents && { hasChildren: true },
         list: row.version ? { version: row.version, size: row.size, text: textOf(row) } : undefined,
       }
     );
@@ -135,25 +138,41 @@ export class PostgresStore implements Store {
     return rows.map((row) => row?.spaces ?? 0);
   }
 
-  readAccessLog({ grantee, after, limit }: LogQuery): ReturnType<Store["readAccessLog"]> {
+  readAccessLog({ grantees, after, limit }: LogQuery): ReturnType<Store["readAccessLog"]> {
+    const page = "position > $2 ORDER BY position LIMIT $3";
+    if (!grantees) {
+      return this.#reader.rows(`SELECT ${LOGGED} FROM access_log WHERE ${page}`, [after, limit]);
+    }
     return this.#reader.rows(
-      `SELECT ${LOGGED} FROM access_log WHERE grantee = $2 AND position > $3 ORDER BY position LIMIT $4`,
-      [grantee, after, limit],
+      `SELECT found.* FROM unnest($4::text[]) AS asked(key),
+      LATERAL (SELECT ${LOGGED} FROM access_log WHERE grantee = key AND ${page}) found ORDER BY position LIMIT $3`,
+      [after, limit, grantees],
     );
   }
 
-  readHistory({ space, before, limit }: HistoryQuery): Promise<LoggedAccess[]> {
+  readHistory(query: HistoryQuery): Promise<LoggedAccess[]> {
+    const [column, key] = "space" in query ? ["space", query.space] : ["grantee", query.grantee];
     return this.#reader.rows(
-      `SELECT ${LOGGED} FROM access_log WHERE space = $2 AND position < $3 ORDER BY position DESC LIMIT $4`,
-      [space, before, limit],
+      `SELECT ${LOGGED} FROM access_log WHERE ${column} = $2 AND position < $3 ORDER BY position DESC LIMIT $4`,
+      [key, query.before, query.limit],
     );
   }
 
-  readMemberships({ principal, after, limit }: MembershipQuery): Promise<SpaceEntry[]> {
+  readMemberships({ grantees, after, limit }: MembershipQuery): Promise<Membership[]> {
     return this.#reader.rows(
-      "SELECT space, level FROM memberships WHERE grantee = $2 AND space > $3 ORDER BY space LIMIT $4",
-      [principal, after, limit],
+      `SELECT found.* FROM unnest($2::text[]) WITH ORDINALITY AS asked(key, i), LATERAL (
+        SELECT grantee, space, level FROM memberships WHERE grantee = key AND space > CASE i WHEN 1 THEN $3 ELSE '' END
+        ORDER BY space LIMIT $4) found ORDER BY i LIMIT $4`,
+      [grantees, after, limit],
     );
+  }
+
+  async readParents(spaces: readonly DID[]): Promise<(ParentKey | undefined)[]> {
+    const rows = await this.#reader.rowsFor<{ grantee: ParentKey }>(
+      each("grantee", "memberships m WHERE m.space = r.space AND grantee LIKE 'parent:%'"),
+      spaces.map((space) => ({ space })),
+    );
+    return rows.map((row) => row?.grantee);
   }
 
   readDues(limit: number): Promise<Due[]> {
@@ -161,14 +180,6 @@ export class PostgresStore implements Store {
       "SELECT space, due FROM dues WHERE slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1)) ORDER BY due LIMIT $2",
       [limit],
     );
-  }
-
-  async lastAccessPosition(grantee: string): Promise<number> {
-    const [{ max }] = await this.#reader.rows<{ max: number | null }>(
-      "SELECT max(position) FROM access_log WHERE grantee = $2",
-      [grantee],
-    );
-    return max ?? 0;
   }
 
   async scanIndex({ index, ranges, limit }: IndexScan): ReturnType<Store["scanIndex"]> {

@@ -39,11 +39,11 @@ const PARTS = {
     `INSERT INTO creators SELECT creator, count(*) FROM json_to_recordset($) AS r(creator text)
     GROUP BY creator ORDER BY creator ON CONFLICT (creator) DO UPDATE SET spaces = creators.spaces + excluded.spaces`,
   // The lock makes positions commit in their order, so that a reader of the log skips none.
-  logged: `INSERT INTO access_log (space, grantee, level, cause, by, at, until, era)
+  logged: `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, at, until, era)
     SELECT *, (SELECT era FROM server) FROM json_to_recordset($)
-    AS r(space text, grantee text, level text, cause text, by text, at bigint, until bigint)
+    AS r(space text, grantee text, level text, entry text, was text, cause text, by text, at bigint, until bigint)
     WHERE (SELECT pg_advisory_xact_lock(${LOCKS.accessLog})::text) IS NOT NULL
-    RETURNING pg_notify('postern', grantee)::text`,
+    RETURNING pg_notify('postern', 'access')::text`,
   joined:
     `INSERT INTO memberships SELECT * FROM json_to_recordset($) AS r(grantee text, space text, level text)
     ON CONFLICT (grantee, space) DO UPDATE SET level = excluded.level`,
@@ -117,8 +117,15 @@ export function writeStatement(
     add("sized", row);
     if (row.creator) add("charged", row);
   }
-  for (const entry of access) add("logged", entry);
-  const latest = new Map(access.map((entry) => [`${entry.space} ${entry.grantee}`, entry]));
+  for (const logged of access) add("logged", { ...logged, entry: logged.entry ?? logged.level });
+  const entries = access.map(({ grantee, space, level, entry = level }) => ({
+    grantee,
+    space,
+    level: entry,
+  }));
+  const latest = new Map(
+    [...changes.marks ?? [], ...entries].map((row) => [`${row.space} ${row.grantee}`, row]),
+  );
   for (const last of latest.values()) add(last.level ? "joined" : "departed", last);
   for (const { space, due } of changes.dues ?? []) {
     add(due === null ? "untimed" : "timed", { space, due, slot: slotOf(space) });

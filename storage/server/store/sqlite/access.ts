@@ -1,6 +1,6 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { DID } from "../../../../protocol/identity/did.ts";
-import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
+import type { ParentKey } from "../../../../protocol/access/grantees.ts";
 import { prepareAll } from "./file.ts";
 import type {
   Changes,
@@ -10,17 +10,20 @@ import type {
   LoggedAccess,
   LogQuery,
   LogSpan,
+  Membership,
   MembershipQuery,
 } from "../store.ts";
 import { LOGGED } from "../store.ts";
 import { SLICE } from "../slice.ts";
 
 const STATEMENTS = {
-  log:
-    `SELECT ${LOGGED} FROM access_log WHERE grantee = ? AND position > ? ORDER BY position LIMIT ?`,
+  log: `SELECT ${LOGGED} FROM access_log WHERE position > ? ORDER BY position LIMIT ?`,
+  logOf: `SELECT ${LOGGED} FROM access_log INDEXED BY access_by_grantee
+    WHERE grantee IN (SELECT value FROM json_each(?)) AND position > ? ORDER BY position LIMIT ?`,
   history:
     `SELECT ${LOGGED} FROM access_log WHERE space = ? AND position < ? ORDER BY position DESC LIMIT ?`,
-  last: "SELECT coalesce(max(position), 0) AS position FROM access_log WHERE grantee = ?",
+  historyOf:
+    `SELECT ${LOGGED} FROM access_log WHERE grantee = ? AND position < ? ORDER BY position DESC LIMIT ?`,
   span: `SELECT coalesce((SELECT min(position) FROM access_log) - 1, 0) AS horizon,
     coalesce((SELECT max(position) FROM access_log), 0) AS last`,
   prune: `WITH oldest AS (SELECT position, at, era FROM access_log ORDER BY position LIMIT ${
@@ -28,13 +31,16 @@ const STATEMENTS = {
   })
     DELETE FROM access_log
     WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= ? OR era >= ?), max(position)) FROM oldest)`,
-  memberships:
-    "SELECT space, level FROM memberships WHERE grantee = ? AND space > ? ORDER BY space LIMIT ?",
+  // A CROSS JOIN keeps the order of its tables, and the primary key that of the spaces.
+  memberships: `SELECT grantee, space, level FROM json_each(?1) AS asked
+    CROSS JOIN memberships ON grantee = asked.value AND space > iif(asked.key = 0, ?2, '') LIMIT ?3`,
+  parent: "SELECT grantee FROM memberships WHERE space = ? AND grantee GLOB 'parent:*'",
+  hasChildren: "SELECT 1 FROM memberships WHERE grantee = 'parent:' || ? LIMIT 1",
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
   disabled: "SELECT principal FROM disabled",
-  append: `INSERT INTO access_log (space, grantee, level, cause, by, at, until, era)
-    SELECT ?, ?, ?, ?, ?, ?, ?, era FROM server`,
+  append: `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, at, until, era)
+    SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, era FROM server`,
   join: "REPLACE INTO memberships VALUES (?, ?, ?)",
   leave: "DELETE FROM memberships WHERE grantee = ? AND space = ?",
   setDue: "REPLACE INTO dues VALUES (?, ?)",
@@ -52,16 +58,17 @@ export class SqliteAccess {
     this.#sql = prepareAll(db, STATEMENTS);
   }
 
-  log({ grantee, after, limit }: LogQuery): LoggedAccess[] {
-    return this.#sql.log.all(grantee, after, limit) as never;
+  log({ grantees, after, limit }: LogQuery): LoggedAccess[] {
+    const { log, logOf } = this.#sql;
+    return (grantees
+      ? logOf.all(JSON.stringify(grantees), after, limit)
+      : log.all(after, limit)) as never;
   }
 
-  history({ space, before, limit }: HistoryQuery): LoggedAccess[] {
-    return this.#sql.history.all(space, before, limit) as never;
-  }
-
-  last(grantee: string): number {
-    return this.#sql.last.get(grantee)!.position as number;
+  history(query: HistoryQuery): LoggedAccess[] {
+    const { history, historyOf } = this.#sql;
+    const [statement, key] = "space" in query ? [history, query.space] : [historyOf, query.grantee];
+    return statement.all(key, query.before, query.limit) as never;
   }
 
   span(): LogSpan {
@@ -72,8 +79,16 @@ export class SqliteAccess {
     return this.#sql.prune.run(time, period).changes === SLICE.rows;
   }
 
-  memberships({ principal, after, limit }: MembershipQuery): SpaceEntry[] {
-    return this.#sql.memberships.all(principal, after, limit) as never;
+  memberships({ grantees, after, limit }: MembershipQuery): Membership[] {
+    return this.#sql.memberships.all(JSON.stringify(grantees), after, limit) as never;
+  }
+
+  parent(space: DID): ParentKey | undefined {
+    return this.#sql.parent.get(space)?.grantee as ParentKey | undefined;
+  }
+
+  hasChildren(space: DID): boolean {
+    return !!this.#sql.hasChildren.get(space);
   }
 
   dues(limit: number): Due[] {
@@ -88,12 +103,15 @@ export class SqliteAccess {
     return this.#sql.disabled.all().map(({ principal }) => principal as DID);
   }
 
-  write({ access = [], dues = [], disabled = [], served }: Changes): void {
+  write({ access = [], marks = [], dues = [], disabled = [], served }: Changes): void {
     const sql = this.#sql;
     if (served !== undefined) sql.serve.run(Number(served));
-    for (const { space, grantee, level, cause, by = null, at = null, until = null } of access) {
-      sql.append.run(space, grantee, level, cause, by, at, until);
-      if (level) sql.join.run(grantee, space, level);
+    for (const { grantee, space, level } of marks) sql.join.run(grantee, space, level);
+    for (const logged of access) {
+      const { space, grantee, level, entry = level, was = null, cause } = logged;
+      const { by = null, at = null, until = null } = logged;
+      sql.append.run(space, grantee, level, entry, was, cause, by, at, until);
+      if (entry) sql.join.run(grantee, space, entry);
       else sql.leave.run(grantee, space);
     }
     for (const { space, due } of dues) {

@@ -3,9 +3,10 @@ import type { DatabaseSync } from "node:sqlite";
 import {
   type AccessList,
   isLevel,
+  isOwnerEntry,
   isUsableList,
-  resolveAccess,
 } from "../../../../protocol/access/access_list.ts";
+import { resolveAccess } from "../../../../protocol/access/resolve.ts";
 import { systemClock } from "../../../../protocol/async/clock.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
@@ -51,6 +52,8 @@ export function carryLists(old: DatabaseSync, db: DatabaseSync, position: number
           space,
           grantee,
           level: null,
+          entry: kept.list[grantee],
+          was: now[grantee],
           cause: "change",
           at,
         })),
@@ -77,7 +80,7 @@ function withoutNewcomers(
   now: AccessList,
   { invites: _, endings = {}, ...rest }: Terms,
 ): { list: AccessList; terms: Terms } {
-  const couldRead = (grantee: string) => resolveAccess(then, grantee as DID) !== "none";
+  const couldRead = (grantee: string) => resolveAccess({ list: then }, grantee as DID) !== "none";
   const list: Record<string, AccessList[string]> = {};
   for (const grantee of Object.keys({ ...then, ...now })) {
     if (couldRead(grantee)) {
@@ -86,7 +89,7 @@ function withoutNewcomers(
       list[grantee] = "NONE";
     }
   }
-  const lasts = (did: string) => did !== "*" && list[did] === "OWNER" && !endings[did];
+  const lasts = (did: string) => isOwnerEntry(did, list[did]) && !endings[did];
   if (!Object.keys(list).some(lasts)) return { list: {}, terms: {} };
   const kept = Object.entries(endings).filter(([grantee]) => isLevel(list[grantee]));
   return { list, terms: { ...rest, endings: Object.fromEntries(kept) } };

@@ -64,6 +64,9 @@ export const MIGRATIONS: readonly string[] = [
   `
   CREATE TABLE purges (space TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
   ALTER TABLE access_log ADD era INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE access_log ADD entry TEXT;
+  ALTER TABLE access_log ADD was TEXT;
+  CREATE INDEX parents ON memberships (space) WHERE grantee GLOB 'parent:*';
   CREATE INDEX marks_by_era ON marks (era);
   CREATE TABLE personal_bytes (
     space TEXT NOT NULL, principal TEXT NOT NULL, bytes INTEGER NOT NULL, PRIMARY KEY (space, principal)

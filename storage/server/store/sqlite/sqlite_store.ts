@@ -3,7 +3,7 @@ import { type Clock, systemClock } from "../../../../protocol/async/clock.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import type { Json } from "../../../../protocol/json/json.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
-import type { SpaceEntry } from "../../../../protocol/access/directory.ts";
+import type { ParentKey } from "../../../../protocol/access/grantees.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import type { StoreFacts } from "../facts.ts";
 import { encodeValue, LARGE } from "../../cache/large_values.ts";
@@ -42,6 +42,7 @@ import type {
   LoggedAccess,
   LogQuery,
   LogSpan,
+  Membership,
   MembershipQuery,
   PersonalBytes,
   Store,
@@ -133,6 +134,7 @@ export class SqliteStore implements Store {
           bytes,
           ...due !== undefined && { due },
           ...(stored?.isPurging ?? this.#purges.has(space)) && { isPurging: true },
+          ...(stored?.hasChildren ?? this.#access.hasChildren(space)) && { hasChildren: true },
           list: recent ? this.#withText(recent) : stored?.list,
         };
       })
@@ -184,7 +186,7 @@ export class SqliteStore implements Store {
     return attempt(() => this.#access.history(query));
   }
 
-  readMemberships(query: MembershipQuery): Promise<SpaceEntry[]> {
+  readMemberships(query: MembershipQuery): Promise<Membership[]> {
     return attempt(() => this.#access.memberships(query));
   }
 
@@ -192,8 +194,8 @@ export class SqliteStore implements Store {
     return attempt(() => this.#access.dues(limit));
   }
 
-  lastAccessPosition(grantee: string): Promise<number> {
-    return attempt(() => this.#access.last(grantee));
+  readParents(spaces: readonly DID[]): Promise<(ParentKey | undefined)[]> {
+    return readEach(spaces, (space) => this.#access.parent(space));
   }
 
   scanIndex(scan: IndexScan): ReturnType<Store["scanIndex"]> {

@@ -1,10 +1,12 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import type { AccessList } from "../access/access_list.ts";
+import type { AccessList } from "./access_list.ts";
 import type { CreateMessage } from "../wire/client_messages.ts";
-import type { DID } from "./did.ts";
-import type { Signer } from "./identity.ts";
-import { signStatement, type Statement } from "./statements.ts";
+import { parentOfList } from "./grantees.ts";
+import { spaceDID } from "../identity/space_did.ts";
+import type { DID } from "../identity/did.ts";
+import type { Signer } from "../identity/identity.ts";
+import { signStatement, type Statement } from "../identity/statements.ts";
 
 const encoder = new TextEncoder();
 
@@ -21,8 +23,9 @@ export async function createMessage(
   principal: DID,
   list: AccessList,
 ): Promise<CreateMessage> {
-  const signature = await signStatement(key, genesisStatement(key.did, principal, list));
-  return { type: "space.create", principal, space: key.did, list, signature };
+  const space = spaceDID(key.did, parentOfList(list));
+  const signature = await signStatement(key, genesisStatement(space, principal, list));
+  return { type: "space.create", principal, space, list, signature };
 }
 
 /**

@@ -1,0 +1,54 @@
+// What a change to a list must keep to in a tree. Each check throws the error that its author is sent.
+import { notInTree } from "../../../protocol/access/access_list.ts";
+import { groupIn, isNamed } from "../../../protocol/access/grantees.ts";
+import { AuthorizationError, overLimit } from "../../../protocol/errors/errors.ts";
+import type { Limits } from "../../../protocol/errors/limits.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { entriesOf } from "../cache/list_state.ts";
+import type { Space } from "../cache/space.ts";
+import { accessIn } from "./levels.ts";
+
+/** For a grantee that is about to be given a level. */
+export function checkGroup({ tree }: Space, grantee: string): void {
+  const group = groupIn(grantee);
+  if (group && !tree?.has(group)) throw notInTree(group);
+}
+
+/** Whoever may make a space in a tree could otherwise shut the tree's owners out of it. */
+export function checkOutranks(space: Space, { by, revoked }: { by: DID; revoked: DID }): void {
+  for (const did of space.tree?.graph.ancestorsOf(space.did) ?? []) {
+    const owns = (principal: DID) => space.tree!.graph.accessOf(did, principal) === "OWNER";
+    if (!owns(revoked) || owns(by)) continue;
+    throw new AuthorizationError(
+      `${revoked} owns a space above this one, so only an OWNER of that space can revoke them here`,
+      { code: "level", space: space.did },
+    );
+  }
+}
+
+/** Whether a principal who lost their own entry could still come in, here or below, other than by `"*"`. */
+export function hasOtherWaysIn(space: Space, principal: DID): boolean {
+  const { tree, parent, did, list } = space;
+  if (space.hasChildren) return true;
+  if (!parent) return false;
+  // A grant can end before anyone has used its tree.
+  if (!tree?.isLoaded) return Object.keys(entriesOf(list)).some(groupIn);
+  return tree.graph.groupCount(did) > 0 ||
+    accessIn(tree.spaces.get(parent)!, principal) === "OWNER";
+}
+
+/** Call it once a list has been given `keys`. */
+export function checkTreeLimits(
+  { did, tree }: Space,
+  keys: readonly string[],
+  limits: Limits,
+): void {
+  if (!tree || keys.length === 0) return;
+  const check = (what: string, count: number, limit: keyof Limits) => {
+    if (count > limits[limit]) throw overLimit(what, limit, limits[limit]);
+  };
+  check("The entries in this tree's access lists", tree.entries, "entriesPerTree");
+  if (keys.every(isNamed)) return;
+  check("The list's groups", tree.graph.groupCount(did), "groupsPerList");
+  check("This tree's groups, with the groups in them,", tree.graph.groupSize, "groupsPerTree");
+}

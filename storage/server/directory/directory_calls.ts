@@ -1,0 +1,33 @@
+// The rows of the calls that list spaces.
+import * as z from "zod/mini";
+import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import { parseDID } from "../../../protocol/identity/did.ts";
+import { did } from "../../../protocol/wire/wire_schemas.ts";
+import type { CallRow } from "../calls/call_row.ts";
+import type { Directories } from "./directories.ts";
+
+export function directoryCalls(directories: Directories): readonly CallRow[] {
+  const spaces: CallRow<"spaces"> = {
+    kind: "spaces",
+    arguments: z.object({ principal: z.optional(did) }),
+    needs: "sign-in",
+    async handle(args, { principal: caller, runStep }) {
+      const { principal = caller } = args;
+      const mayAsk = await runStep(({ settings }) =>
+        Promise.resolve(principal === caller || settings.serviceDids.has(caller))
+      );
+      if (mayAsk) return await directories.read(principal, runStep);
+      throw new AuthorizationError("Only a service DID can list another principal's spaces", {
+        code: "service",
+      });
+    },
+    http: {
+      methods: ["GET"],
+      path: "/api/spaces",
+      arguments: ({ query: { principal } }) => ({
+        principal: principal === undefined ? undefined : parseDID(principal, "principal"),
+      }),
+    },
+  };
+  return [spaces];
+}

@@ -1,0 +1,32 @@
+// The rows of the calls that say who has which level.
+import * as z from "zod/mini";
+import { membersOf } from "../../../protocol/access/access_list.ts";
+import { parseDID } from "../../../protocol/identity/did.ts";
+import { did } from "../../../protocol/wire/wire_schemas.ts";
+import { entriesOf } from "../cache/list_state.ts";
+import type { CallRow } from "../calls/call_row.ts";
+import { explain } from "./explain.ts";
+import { revokedAbove } from "./revoked_views.ts";
+
+const explanation: CallRow<"explain"> = {
+  kind: "explain",
+  arguments: z.object({ principal: did }),
+  needs: "READ",
+  handle: ({ principal }, { principal: asker, runStep }) =>
+    runStep((space, context) => explain(context, space, { asker, principal })),
+  http: {
+    methods: ["GET"],
+    path: "/api/spaces/:space/access/:principal",
+    arguments: ({ params }) => ({ principal: parseDID(params.principal, "principal") }),
+  },
+};
+
+const members: CallRow<"members"> = {
+  kind: "members",
+  arguments: z.object({}),
+  needs: "READ",
+  handle: (_args, { runStep }) =>
+    runStep((space) => Promise.resolve(membersOf(entriesOf(space.list), revokedAbove(space)))),
+};
+
+export const LEVEL_CALLS: readonly CallRow[] = [explanation, members];

@@ -1,0 +1,77 @@
+import { type ParentKey, parentKey } from "../../../protocol/access/grantees.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { rootOf } from "../../../protocol/identity/space_did.ts";
+import { NOT_OWNER } from "../../endpoint/refusals.ts";
+import type { Cache } from "../cache/cache.ts";
+import type { Space } from "../cache/space.ts";
+import { Tree } from "../cache/tree.ts";
+import type { Context } from "./context.ts";
+import { Refusal, type Tasks } from "./tasks.ts";
+
+/** How many spaces one task reads. */
+export const SPACES_IN_A_STEP = 200;
+
+/** Reads trees into the cache in steps. Nothing is decided in a space until its whole tree is there. */
+export class TreeLoader {
+  readonly #cache: Cache;
+  readonly #tasks: () => Tasks;
+  readonly #loading = new Map<DID, Promise<void>>();
+
+  constructor(cache: Cache, tasks: () => Tasks) {
+    this.#cache = cache;
+    this.#tasks = tasks;
+  }
+
+  /**
+   * Returns nothing if `space` is ready for use. Otherwise the caller must come back to it once the promise
+   * has resolved, and the tree stays in the cache until they dispose of its result.
+   */
+  load(space: Space, principal: DID | undefined): Promise<Disposable> | undefined {
+    if (space.isReady) return undefined;
+    const root = rootOf(space.did);
+    const tree = this.#cache.find(root)?.tree;
+    // A deleted space is not among its parent's children.
+    if (tree?.isLoaded) return void tree.add(space);
+    const pin = this.#cache.pin(root);
+    if (!this.#loading.has(root)) {
+      this.#loading.set(
+        root,
+        this.#read(root, principal).finally(() => this.#loading.delete(root)),
+      );
+    }
+    return this.#loading.get(root)!.then(() => pin, (error) => {
+      pin[Symbol.dispose]();
+      throw error;
+    });
+  }
+
+  async #read(root: DID, principal: DID | undefined): Promise<void> {
+    const tasks = this.#tasks();
+    const tree = await tasks.add(async ({ cache }) => {
+      await cache.loadSpaces([root]);
+      const space = cache.find(root);
+      if (!space) throw new Refusal(NOT_OWNER.message, NOT_OWNER);
+      return space.tree ?? new Tree(space);
+    }, principal);
+    let parents = [root];
+    let after = "";
+    const step = async ({ store, cache, ownership }: Context) => {
+      const grantees = parents.slice(0, SPACES_IN_A_STEP).map(parentKey);
+      const rows = await store.readMemberships({ grantees, after, limit: SPACES_IN_A_STEP });
+      await cache.loadSpaces(rows.map(({ space }) => space));
+      if (cache.find(root) !== tree.root || !ownership.owns(root)) {
+        throw new Refusal(NOT_OWNER.message, NOT_OWNER);
+      }
+      const last = rows[SPACES_IN_A_STEP - 1];
+      parents = parents.slice(last ? grantees.indexOf(last.grantee as ParentKey) : grantees.length);
+      after = last?.space ?? "";
+      for (const { space: did } of rows) {
+        const space = cache.find(did)!;
+        tree.add(space);
+        if (space.hasChildren) parents.push(did);
+      }
+      tree.isLoaded = parents.length === 0;
+    };
+    while (!tree.isLoaded) await tasks.add(step, principal);
+  }
+}

@@ -1,0 +1,85 @@
+import { isLevel } from "../../../protocol/access/access_list.ts";
+import type { EntryKey } from "../../../protocol/access/grantees.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
+import { checkGroup, checkTreeLimits } from "../access/tree_rules.ts";
+import { jsonSize, storedBytes } from "../cache/json_size.ts";
+import { entriesOf } from "../cache/list_state.ts";
+import type { Space } from "../cache/space.ts";
+import { Tree } from "../cache/tree.ts";
+import type { Context } from "../rounds/context.ts";
+import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
+import type { AccessEntry, Changes, DocumentChange, Membership } from "../store/store.ts";
+import { announceGrants } from "./admission.ts";
+import { isHome } from "./creation_rules.ts";
+
+/** A space that is being made. It has its list and its place in its tree at once, for the requests behind it. */
+export class NewSpace {
+  readonly space: Space;
+  readonly document: DocumentChange;
+  readonly row: Changes["spaces"][number];
+  readonly log: AccessEntry[] = [];
+  /** The marks in the list of a root that gains its first child. They matter from now on. */
+  readonly marks: Membership[] = [];
+  readonly #context: Context;
+  readonly #undoList: () => void;
+
+  /** Throws, and changes nothing, if its list does not fit in the tree. */
+  constructor(context: Context, message: CreateMessage, place: { space: Space; parent?: Space }) {
+    const { clock, settings } = this.#context = context;
+    const { space, parent } = place;
+    const [{ did, listDocument: { key } }, { list, principal: by }] = [space, message];
+    const size = jsonSize(list);
+    const version = space.nextVersion(clock.token);
+    this.space = space;
+    this.document = { space: did, key, version, size, patch: [["set", [], list]] };
+    const creator = isHome(message) ? undefined : by;
+    this.row = { space: did, bytes: space.bytes + storedBytes(key, size), creator };
+    const at = Math.floor(clock.now());
+    for (const [grantee, level] of Object.entries(list) as [EntryKey, string][]) {
+      if (isLevel(level)) this.log.push({ space: did, grantee, level, cause: "creation", by, at });
+      else this.marks.push({ space: did, grantee, level: "NONE" });
+    }
+    if (parent) this.#treeOf(parent).add(space);
+    this.#undoList = space.changeList(this.document.patch);
+    try {
+      for (const grantee in list) checkGroup(space, grantee);
+      checkTreeLimits(space, Object.keys(list), settings.limits);
+    } catch (error) {
+      this.undo();
+      throw error;
+    }
+  }
+
+  /** The store has it. */
+  keep(): void {
+    const { space, document, row } = this;
+    const { cache, settings } = this.#context;
+    space.bytes = row.bytes;
+    space.listDocument.changed(document);
+    space.listDocument.loadText(JSON.stringify(space.list));
+    cache.touchSpace(space);
+    // Outside `enforce` a space can have sessions before it has a list. They catch up by reopening.
+    for (const session of space.sessions.values()) session.refuse(STORE_UNAVAILABLE);
+    announceGrants(settings, space.refused);
+  }
+
+  undo(): void {
+    this.#undoList();
+    this.space.parent = undefined;
+    this.space.tree?.remove(this.space);
+  }
+
+  #treeOf(parent: Space): Tree {
+    if (!parent.parent && !parent.hasChildren) {
+      for (const [grantee, level] of Object.entries(entriesOf(parent.list))) {
+        if (level === "NONE") {
+          this.marks.push({ space: parent.did, grantee: grantee as DID, level });
+        }
+      }
+    }
+    const tree = parent.tree ?? new Tree(parent);
+    tree.isLoaded = true;
+    return tree;
+  }
+}
