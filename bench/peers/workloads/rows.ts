@@ -1,5 +1,4 @@
 import * as bundles from "./bundles.ts";
-import { bundle } from "./bundles.ts";
 import * as collections from "./collections.ts";
 import * as floors from "./floors.ts";
 import { firstNine, sample } from "./measure.ts";
