@@ -49,7 +49,7 @@ export function addAccessVerbs(program: Command): void {
     const grantee = parseRevoked(did);
     const changed = await withSpace({ ...flags, intent: "write" }, async (space) => {
       const { principals } = await space.members();
-      if (principals[intendedDID(grantee) ?? grantee]) {
+      if (Object.hasOwn(principals, intendedDID(grantee) ?? grantee)) {
         return await space.revoke(grantee).then(() => true);
       }
       // A revoke can also bar someone who is not listed. The history shows whether it did anything.
