@@ -1,6 +1,7 @@
 import type { Load } from "./load.ts";
 import { OPERATION_LOADS } from "./operation_loads.ts";
 import { QUERY_LOADS } from "./query_loads.ts";
+import { TREE_LOADS } from "./tree_loads.ts";
 import { WRITE_LOADS } from "./write_loads.ts";
 
 export const LOADS: Record<string, Load> = {
@@ -9,4 +10,5 @@ export const LOADS: Record<string, Load> = {
   ...QUERY_LOADS,
   ...WRITE_LOADS,
   ...OPERATION_LOADS,
+  ...TREE_LOADS,
 };

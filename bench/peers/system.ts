@@ -41,7 +41,8 @@ export interface System {
    * is one of hundreds in its process.
    */
   connect?(url: string, user: User, options?: { crowded?: boolean }): Promise<Client>;
-  share?(url: string): Promise<Sharing>;
+  /** With `throughGroup`, the reader is added to and removed from a team that the document's list has. */
+  share?(url: string, options: { throughGroup: boolean }): Promise<Sharing>;
 }
 
 /** The server side, which `systems/NAME_server.ts` exports as `start`. It listens on 127.0.0.1. */

@@ -62,6 +62,7 @@ export const TARGETS: readonly Target[] = [
   atLeast("The same with Zipf 1.5", 2, over("transactZipf", "procedureZipf")),
   atLeast("Revoke, against cojson", 2, lead("revoke")),
   atLeast("Regrant, against cojson", 2, lead("regrant")),
+  atLeast("Revoke through a group, against cojson", 2, lead("groupRevoke")),
   atLeast("Loading 10,000 documents, against ShareDB", 2, lead("bigLoad")),
   atMost("The first index, against SQLite's own", 4, over("firstIndex", "sqliteIndex")),
   atLeast("Items under two indexes, against plain documents", 0.7, over("addIndexed", "addPlain")),

@@ -50,12 +50,14 @@ async function load<T extends RawCoValue>(node: LocalNode, id: CoID<T>): Promise
   return value;
 }
 
-async function share(url: string): Promise<Sharing> {
+async function share(url: string, { throughGroup }: { throughGroup: boolean }): Promise<Sharing> {
   const [owner, reader] = [await signUp(url, "owner"), await signUp(url, "reader")];
   const member = await load(owner, reader.expectCurrentAccountID("sharing"));
   const group = owner.createGroup();
   group.addMember(member, "reader");
-  const map = group.createMap<RawCoMap>(sampleDocument());
+  const owning = throughGroup ? owner.createGroup() : group;
+  if (throughGroup) owning.extend(group);
+  const map = owning.createMap<RawCoMap>(sampleDocument());
   await owner.syncManager.waitForAllCoValuesSync();
 
   const copy = await load(reader, map.id as CoID<RawCoMap>);
@@ -63,7 +65,8 @@ async function share(url: string): Promise<Sharing> {
   let expected: number | "denied" = 0;
   let latest = 0;
   const loaded = seen.expect(1);
-  // A change to the group reaches the subscribers of the values that it owns.
+  // A change to the group reaches the subscribers of the values that it owns. A removal also rotates the
+  // key of each group that extends it, and so reaches theirs.
   copy.subscribe((value) => {
     if ((value.group.myRole() === "reader" ? value.get("n") : "denied") === expected) seen.count();
   });

@@ -91,9 +91,13 @@ export const system: System = {
   name: "Postern",
   connect: (url, user, options) =>
     options?.crowded ? Promise.resolve(direct(url, user)) : hosted(url, user),
-  async share(url) {
+  async share(url, { throughGroup }) {
     const [owner, reader] = [await connectAs(url, "owner"), await connectAs(url, "reader")];
-    const space = await owner.createSpace(SHARED);
+    const parent = throughGroup ? await owner.createSpace() : undefined;
+    const team = await owner.createSpace({ ...SHARED, parent });
+    const space = parent
+      ? await owner.createSpace({ parent, grants: { [`group:${team}`]: "READ" } })
+      : team;
     await owner.cell(space, "doc").set(sampleDocument());
     const seen = new Latch();
     let expected: number | "denied" = 0;
@@ -105,9 +109,9 @@ export const system: System = {
     await loaded;
     const until = (state: typeof expected) => (expected = state, seen.expect(1));
     return {
-      revoke: () => (owner.revokeSpaceAccess(space, reader.principal), until("denied")),
+      revoke: () => (owner.revokeSpaceAccess(team, reader.principal), until("denied")),
       edit: (n) => owner.cell(space, "doc").key("n").set(latest = n),
-      regrant: () => (owner.grantSpaceAccess(space, reader.principal, "READ"), until(latest)),
+      regrant: () => (owner.grantSpaceAccess(team, reader.principal, "READ"), until(latest)),
       close: async () => void await Promise.all([owner.close(), reader.close()]),
     };
   },

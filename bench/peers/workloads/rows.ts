@@ -59,6 +59,12 @@ export const ROWS: Record<string, Row> = {
   ),
   revoke: row("Revoke, until the host knows", "ms", shared.access("revoke"), ACCESS),
   regrant: row("Regrant, until the data is back", "ms", shared.access("regrant"), ACCESS),
+  groupRevoke: row(
+    "Revoke through a group, until the host knows",
+    "ms",
+    shared.access("revoke", { throughGroup: true }),
+    ACCESS,
+  ),
   bigLoad: row("Load one space of 10,000 documents", "ms", shapes.bigSpace("load"), SHAREDB),
   bigReconnect: row("Reconnect that space", "ms", shapes.bigSpace("reconnect"), SHAREDB),
   spread: row("Writes, 100 in flight in 100 spaces", "/s", shared.writes(100, "create"), SYNC),

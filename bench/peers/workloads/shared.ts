@@ -121,8 +121,9 @@ export const fanOut =
   };
 
 export const access =
-  (timed: "revoke" | "regrant"): Workload => async ({ system, server, own }) => {
-    const sharing = own(await system.share!(server.url));
+  (timed: "revoke" | "regrant", { throughGroup = false } = {}): Workload =>
+  async ({ system, server, own }) => {
+    const sharing = own(await system.share!(server.url, { throughGroup }));
     const samples: number[] = [];
     // A fixed count, since each cycle adds to the history that some systems keep.
     for (const n of times(150, (i) => i + 1)) {
