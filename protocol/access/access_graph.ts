@@ -27,23 +27,28 @@ export class AccessGraph {
   readonly #children = new SetMap<DID, DID>();
   /** For each group, the spaces whose lists have it. */
   readonly #users = new SetMap<DID, DID>();
-  /** The part of `#users` that are groups themselves. It is made when needed. */
-  #nested: { readonly outer: SetMap<DID, DID>; readonly size: number } | undefined;
+  /** The part of `#users` that are groups themselves, and how many those are in all. */
+  readonly #outer = new SetMap<DID, DID>();
+  #nestings = 0;
+  /** For each principal, the spaces whose lists give them a level by name. */
+  readonly #named = new SetMap<DID, DID>();
   readonly #memberships = new Map<DID, Memberships>();
   #remembered = 0;
 
   /** How many spaces have a parent, plus one for a root. */
   size = 1;
 
-  /** The groups, and the group entries on their lists. Finding a principal's groups costs that much. */
+  /** Differs after `isSource` may have changed for some space. */
+  sourcesVersion = 0;
+
+  /** The groups, and the group entries on their lists. Finding a principal's groups costs at most that. */
   get groupSize(): number {
-    return this.#users.size + this.#nesting().size;
+    return this.#users.size + this.#nestings;
   }
 
-  /** The spaces on whose lists other spaces depend. */
-  *sources(): Iterable<DID> {
-    yield* this.#children.keys();
-    yield* this.#users.keys();
+  /** Whether other spaces depend on a space's list. */
+  isSource(space: DID): boolean {
+    return this.#isGroup(space) || this.#children.get(space).size > 0;
   }
 
   parentOf(space: DID): DID | undefined {
@@ -81,30 +86,35 @@ export class AccessGraph {
     const node = this.#node(space);
     const before = node.list;
     node.list = list;
-    for (const key in before) if (!isNamed(key)) this.entryChanged(space, key);
-    for (const key in list) if (!isNamed(key)) this.entryChanged(space, key);
-    if (this.#isSource(space)) this.#forgetMemberships();
+    for (const key in before) this.entryChanged(space, key);
+    for (const key in list) this.entryChanged(space, key);
   }
 
   entryChanged(space: DID, key: string): void {
-    if (isNamed(key)) return this.#forget(key);
     const node = this.#node(space);
     const isThere = isLevel(node.list[key]);
+    if (isNamed(key)) {
+      this.#named[isThere ? "add" : "delete"](key, space);
+      return this.#forget(key);
+    }
+    const sources = this.#children.size + this.#users.size;
     const [group, parent] = [groupIn(key), parentIn(key)];
     if (parent) {
       this.size += Number(isThere) - Number(!!node.parent);
       node.parent = isThere ? this.#node(parent) : undefined;
       this.#children[isThere ? "add" : "delete"](parent, space);
-      if (this.#isSource(space)) this.#forgetMemberships();
+      if (this.isSource(space)) this.#forgetMemberships();
     } else if (group) {
-      const groups = this.#users.size;
       if (isThere) (node.groups ??= new Map()).set(group, key as Group);
       else node.groups?.delete(group);
-      this.#users[isThere ? "add" : "delete"](group, space);
-      if (groups === this.#users.size && this.#users.get(space).size === 0) return;
-      this.#nested = undefined;
-      this.#forgetMemberships();
+      this.#setUse(group, space, isThere);
     }
+    if (sources !== this.#children.size + this.#users.size) this.sourcesVersion++;
+  }
+
+  /** Forgets a space whose list is empty, and which has no children. */
+  remove(space: DID): void {
+    this.#nodes.delete(space);
   }
 
   accessOf(space: DID, principal: DID): Access {
@@ -133,20 +143,27 @@ export class AccessGraph {
     return node;
   }
 
-  #isSource(space: DID): boolean {
-    return this.#users.get(space).size + this.#children.get(space).size > 0;
+  #isGroup(space: DID): boolean {
+    return this.#users.get(space).size > 0;
   }
 
-  #nesting(): { readonly outer: SetMap<DID, DID>; readonly size: number } {
-    if (this.#nested) return this.#nested;
-    const nested = { outer: new SetMap<DID, DID>(), size: 0 };
-    for (const outer of this.#users.keys()) {
-      for (const inner of this.#nodes.get(outer)?.groups?.keys() ?? []) {
-        nested.outer.add(inner, outer);
-        nested.size++;
-      }
+  /** Notes whether the list of `user` has `group`. */
+  #setUse(group: DID, user: DID, isUsed: boolean): void {
+    const wasGroup = this.#isGroup(group);
+    this.#users[isUsed ? "add" : "delete"](group, user);
+    this.#setNesting(group, user, isUsed && this.#isGroup(user));
+    if (wasGroup === this.#isGroup(group)) return;
+    for (const inner of this.#nodes.get(group)?.groups?.keys() ?? []) {
+      this.#setNesting(inner, group, isUsed);
     }
-    return this.#nested = nested;
+    this.#forgetMemberships();
+  }
+
+  #setNesting(inner: DID, outer: DID, isNested: boolean): void {
+    if (isNested === this.#outer.get(inner).has(outer)) return;
+    this.#outer[isNested ? "add" : "delete"](inner, outer);
+    this.#nestings += isNested ? 1 : -1;
+    this.#forgetMemberships();
   }
 
   /** Goes outwards from the groups that name the principal, so a cycle adds nobody. */
@@ -157,12 +174,14 @@ export class AccessGraph {
     const join = (group: DID, by: Grantee) => {
       if (!found.has(group) && !revokedIn(this.#nodes.get(group), principal)) found.set(group, by);
     };
-    for (const group of this.#users.keys()) {
-      if (isLevel(this.#nodes.get(group)?.list[principal])) join(group, principal);
+    // Whoever makes spaces is named in more of them than there are groups.
+    const named = this.#named.get(principal);
+    for (const space of named.size < this.#users.size ? named : this.#users.keys()) {
+      if (named.has(space) && this.#isGroup(space)) join(space, principal);
     }
     // A map's iterator also visits what is added meanwhile.
     for (const inner of found.keys()) {
-      for (const outer of this.#nesting().outer.get(inner)) join(outer, groupKey(inner));
+      for (const outer of this.#outer.get(inner)) join(outer, groupKey(inner));
     }
     if (this.#remembered > MOST_REMEMBERED) this.#forgetMemberships();
     this.#remembered += 1 + found.size;
@@ -171,12 +190,14 @@ export class AccessGraph {
   }
 
   #forget(principal: DID): void {
-    this.#remembered -= 1 + (this.#memberships.get(principal)?.size ?? -1);
+    const known = this.#memberships.get(principal);
+    if (!known) return;
+    this.#remembered -= 1 + known.size;
     this.#memberships.delete(principal);
   }
 
   #forgetMemberships(): void {
-    this.#memberships.clear();
+    if (this.#remembered > 0) this.#memberships.clear();
     this.#remembered = 0;
   }
 }

@@ -18,7 +18,7 @@ export class SetMap<Key, Value> {
   }
 
   add(key: Key, value: Value): void {
-    this.#sets.set(key, (this.#sets.get(key) ?? new Set<Value>()).add(value));
+    if (!this.#sets.get(key)?.add(value)) this.#sets.set(key, new Set<Value>().add(value));
   }
 
   delete(key: Key, value: Value): void {

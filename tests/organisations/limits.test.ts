@@ -1,7 +1,7 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError, LimitError, type PosternError, ValidationError } from "../../mod.ts";
 import { createMessage } from "../../protocol/access/genesis.ts";
-import { SPACES_IN_A_STEP } from "../../storage/server/rounds/tree_loader.ts";
+import { BYTES_IN_A_STEP, SPACES_IN_A_STEP } from "../../storage/server/rounds/tree_loader.ts";
 import { signerOf } from "../support/keys.ts";
 import { World } from "../support/world.ts";
 import { company } from "./company.ts";
@@ -89,6 +89,30 @@ Deno.test("a tree is read in steps, also when the cache has no room for it", asy
   assertEquals([Math.max(...sizes) <= SPACES_IN_A_STEP, cache.find(org)], [true, undefined]);
   await client.createSpace({ parent: project });
   assertEquals(await client.cell(project, "note").get(), "hello");
+});
+
+Deno.test("a step of reading a tree ends after a long list, and no list is passed over", async () => {
+  await using world = await company();
+  const { admin, dana, inOrg } = world;
+  const crowd = Object.fromEntries(
+    Array.from(
+      { length: BYTES_IN_A_STEP / 100 },
+      (_, i) => [`did:x:${i}`.padEnd(100, "x"), "READ"],
+    ),
+  );
+  const grants = { ...crowd, [dana.did]: "READ" };
+  const long = [await inOrg(grants), await inOrg(grants), await inOrg(grants)];
+  for (const { client } of [admin, dana]) await client.close();
+  await world.restart();
+  const { store, cache } = world.server!.context;
+  const [readSpaces, counts] = [store.readSpaces, [] as number[]];
+  store.readSpaces = (dids) => {
+    counts.push(dids.filter((did) => long.includes(did)).length);
+    return readSpaces(dids);
+  };
+  await (await world.join("dana")).client.synced(world.org);
+  assertEquals(counts.filter(Boolean), [1, 1, 1]);
+  assertEquals(cache.find(world.org)!.tree!.spaces.size, 6);
 });
 
 Deno.test("a mark from before a space had children keeps its principal out of them, and of their list", async () => {

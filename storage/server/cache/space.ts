@@ -270,6 +270,6 @@ export class Space extends Cached {
 
   #listChanged(addedEntries: number): void {
     (this.tree?.root ?? this).#listChanges++;
-    this.tree?.changed(addedEntries);
+    if (this.tree) this.tree.entries += addedEntries;
   }
 }

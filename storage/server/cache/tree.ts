@@ -23,7 +23,9 @@ export class Tree extends Cached {
   isLoaded = false;
   /** How many entries its lists have. */
   entries = 0;
-  #due: number | undefined;
+  /** The spaces in which a grant is to end. */
+  readonly #ending = new Set<Space>();
+  #due: { readonly time: number; readonly sourcesVersion: number } | undefined;
 
   constructor(root: Space) {
     super();
@@ -33,12 +35,12 @@ export class Tree extends Cached {
 
   /** No grant ends before this time in a space that others depend on. */
   get due(): number {
-    if (this.#due !== undefined) return this.#due;
-    let due = Infinity;
-    for (const source of this.graph.sources()) {
-      due = Math.min(due, this.spaces.get(source)?.due ?? Infinity);
-    }
-    return this.#due = due;
+    const { sourcesVersion } = this.graph;
+    if (this.#due?.sourcesVersion === sourcesVersion) return this.#due.time;
+    let time = Infinity;
+    for (const { did, due } of this.#ending) if (due < time && this.graph.isSource(did)) time = due;
+    this.#due = { time, sourcesVersion };
+    return time;
   }
 
   get footprint(): number {
@@ -56,21 +58,23 @@ export class Tree extends Cached {
     this.spaces.set(space.did, space);
     for (const session of space.allSessions()) this.sessions.add(session.actor.principal, session);
     this.graph.setList(space.did, entriesOf(space.list));
-    this.changed(Object.keys(entriesOf(space.list)).length);
+    this.entries += Object.keys(entriesOf(space.list)).length;
+    if (space.due < Infinity) this.dueMoved(space);
   }
 
   /** Takes out a space whose creation has failed. */
   remove(space: Space): void {
     space.tree = undefined;
     this.spaces.delete(space.did);
+    this.graph.remove(space.did);
     for (const session of space.allSessions()) {
       this.sessions.delete(session.actor.principal, session);
     }
   }
 
-  /** A list has gained so many entries, or the end of a grant has moved. */
-  changed(entries = 0): void {
-    this.entries += entries;
+  /** Call it when a space's `due` has changed. */
+  dueMoved(space: Space): void {
+    this.#ending[space.due < Infinity ? "add" : "delete"](space);
     this.#due = undefined;
   }
 

@@ -32,6 +32,6 @@ export class StagedSpace {
     if (this.erased) space.erase();
     if (this.due === undefined) return;
     space.due = this.due;
-    space.tree?.changed();
+    space.tree?.dueMoved(space);
   }
 }

@@ -16,7 +16,7 @@ import { LogFollower, ROWS_IN_A_STEP } from "./log_follower.ts";
 import { PrincipalSpaces } from "./principal_spaces.ts";
 
 /** What a space adds to a list of spaces and to what that is worked out from, in bytes of JSON. */
-const ENTRY_BYTES = 400;
+const ENTRY_BYTES = 600;
 
 interface Owner {
   readonly tasks: Tasks;

@@ -98,13 +98,11 @@ export class PrincipalSpaces implements LogReader, Disposable {
     while (changed.size > 0) {
       await this.#findParents();
       const keys: EntryKey[] = [];
-      for (const space of this.#graph.dependentsOf(changed)) {
-        const access = this.#graph.accessOf(space, this.#principal);
-        now.set(space, isLevel(access) ? access : null);
-        if (access === "OWNER") keys.push(parentKey(space));
-        if (access !== "none") keys.push(groupKey(space));
+      for (const left = [...this.#graph.dependentsOf(changed)]; left.length > 0;) {
+        const spaces = left.splice(0, ROWS_IN_A_STEP);
+        keys.push(...await this.#owner.runStep(() => Promise.resolve(this.#resolve(spaces, now))));
       }
-      changed = await this.#read(this.#subscribe(keys));
+      changed = await this.#read(keys);
     }
     for (const [space, level] of now) {
       if (level === (this.levels.get(space) ?? null)) now.delete(space);
@@ -112,6 +110,18 @@ export class PrincipalSpaces implements LogReader, Disposable {
       else this.levels.delete(space);
     }
     return now;
+  }
+
+  /** Puts the levels in `spaces` in `levels`, and returns the keys that it follows from now on because of them. */
+  #resolve(spaces: readonly DID[], levels: LevelChanges): EntryKey[] {
+    const keys: EntryKey[] = [];
+    for (const space of spaces) {
+      const access = this.#graph.accessOf(space, this.#principal);
+      levels.set(space, isLevel(access) ? access : null);
+      if (access === "OWNER") keys.push(parentKey(space));
+      if (access !== "none") keys.push(groupKey(space));
+    }
+    return this.#subscribe(keys);
   }
 
   /** Returns those of `keys` that it was not following yet. */

@@ -66,6 +66,7 @@ class RevokedView extends View {
 /** The view `["revokedAbove"]`, which keeps those who have been removed from an organisation out of its member lists. */
 export class RevokedViews implements ViewSource {
   readonly #clock: Clock;
+  readonly #bySpace = new SetMap<DID, RevokedView>();
   readonly #byRoot = new SetMap<DID, RevokedView>();
 
   constructor(clock: Clock) {
@@ -80,19 +81,30 @@ export class RevokedViews implements ViewSource {
     if (parameters.length > 0) {
       throw new ValidationError("This view takes no parameters", { code: "view" });
     }
-    const stopped = () => this.#byRoot.delete(rootOf(space), view);
+    const stopped = () => {
+      this.#bySpace.delete(space, view);
+      this.#byRoot.delete(rootOf(space), view);
+    };
     const view: RevokedView = new RevokedView(openIn!, this.#clock, stopped);
+    this.#bySpace.add(space, view);
     this.#byRoot.add(rootOf(space), view);
     return view;
   }
 
   committed({ access }: StagedChanges): TellWatchers | undefined {
     if (access.length === 0 || this.#byRoot.size === 0) return undefined;
-    const keys = new SetMap<DID, string>();
-    for (const { space, grantee } of access) keys.add(rootOf(space), grantee);
+    // An entry concerns its own space, and a mark also the descendants.
+    const [entries, marks] = [new SetMap<DID, string>(), new SetMap<DID, string>()];
+    for (const { space, grantee, entry, was } of access) {
+      entries.add(space, grantee);
+      if (entry === "NONE" || was === "NONE") marks.add(rootOf(space), grantee);
+    }
     return () => {
-      for (const root of keys.keys()) {
-        for (const view of this.#byRoot.get(root)) view.update(keys.get(root));
+      for (const space of entries.keys()) {
+        for (const view of this.#bySpace.get(space)) view.update(entries.get(space));
+      }
+      for (const root of marks.keys()) {
+        for (const view of this.#byRoot.get(root)) view.update(marks.get(root));
       }
     };
   }

@@ -1,15 +1,18 @@
 import { type ParentKey, parentKey } from "../../../protocol/access/grantees.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { rootOf } from "../../../protocol/identity/space_did.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Space } from "../cache/space.ts";
 import { Tree } from "../cache/tree.ts";
+import type { Store } from "../store/store.ts";
 import type { Context } from "./context.ts";
 import { Refusal, type Tasks } from "./tasks.ts";
 
-/** How many spaces one task reads. */
+/** How many spaces one task reads. It stops early, after the list that takes it past so many bytes. */
 export const SPACES_IN_A_STEP = 200;
+export const BYTES_IN_A_STEP = 128 * 1024;
 
 /** Reads trees into the cache in steps. Nothing is decided in a space until its whole tree is there. */
 export class TreeLoader {
@@ -57,12 +60,14 @@ export class TreeLoader {
     let after = "";
     const step = async ({ store, cache, ownership }: Context) => {
       const grantees = parents.slice(0, SPACES_IN_A_STEP).map(parentKey);
-      const rows = await store.readMemberships({ grantees, after, limit: SPACES_IN_A_STEP });
+      const found = await store.readMemberships({ grantees, after, limit: SPACES_IN_A_STEP });
+      const rows = found.slice(0, await countForStep(store, found));
       await cache.loadSpaces(rows.map(({ space }) => space));
       if (cache.find(root) !== tree.root || !ownership.owns(root)) {
         throw new Refusal(NOT_OWNER.message, NOT_OWNER);
       }
-      const last = rows[SPACES_IN_A_STEP - 1];
+      const mayBeMore = found.length === SPACES_IN_A_STEP || rows.length < found.length;
+      const last = mayBeMore ? rows.at(-1) : undefined;
       parents = parents.slice(last ? grantees.indexOf(last.grantee as ParentKey) : grantees.length);
       after = last?.space ?? "";
       for (const { space: did } of rows) {
@@ -74,4 +79,14 @@ export class TreeLoader {
     };
     while (!tree.isLoaded) await tasks.add(step, principal);
   }
+}
+
+/** How many of these spaces have lists that one task can read. */
+async function countForStep(store: Store, spaces: readonly { space: DID }[]): Promise<number> {
+  const heads = await store.readHeads(
+    spaces.map(({ space }) => ({ space, key: accessListName(space) })),
+  );
+  let [count, bytes] = [0, 0];
+  while (count < heads.length && bytes < BYTES_IN_A_STEP) bytes += heads[count++]?.size ?? 0;
+  return count;
 }
