@@ -118,7 +118,7 @@ export class AccessGraph {
   }
 
   accessOf(space: DID, principal: DID): Access {
-    return resolveAccess(this.#node(space), principal, this.#membershipsOf(principal));
+    return resolveAccess(this.#node(space), principal, this.#membershipsOf);
   }
 
   /** Whether a principal was revoked in an ancestor of a space. */
@@ -128,11 +128,10 @@ export class AccessGraph {
 
   /** The entry that decides a principal's level, and if it is a group's, those that put them in it. */
   pathOf(space: DID, principal: DID): (readonly [space: DID, grantee: Grantee])[] {
-    const memberships = this.#membershipsOf(principal);
-    const [node, grantee] = decidingEntry(this.#node(space), principal, memberships);
+    const [node, grantee] = decidingEntry(this.#node(space), principal, this.#membershipsOf);
     const path = [[node.space, grantee] as const];
     for (let group; (group = groupIn(path.at(-1)![1]));) {
-      path.push([group, memberships.get(group)!]);
+      path.push([group, this.#membershipsOf(principal).get(group)!]);
     }
     return path;
   }
@@ -167,7 +166,7 @@ export class AccessGraph {
   }
 
   /** Goes outwards from the groups that name the principal, so a cycle adds nobody. */
-  #membershipsOf(principal: DID): Memberships {
+  readonly #membershipsOf = (principal: DID): Memberships => {
     const known = this.#memberships.get(principal);
     if (known) return known;
     const found = new Map<DID, Grantee>();
@@ -187,7 +186,7 @@ export class AccessGraph {
     this.#remembered += 1 + found.size;
     this.#memberships.set(principal, found);
     return found;
-  }
+  };
 
   #forget(principal: DID): void {
     const known = this.#memberships.get(principal);

@@ -11,10 +11,10 @@ export interface ListInTree {
   readonly groups?: ReadonlyMap<DID, Group>;
 }
 
-/** The groups that a principal belongs to, as keys. */
-export type Belonging = ReadonlyMap<DID, unknown>;
+/** Finds the groups that a principal belongs to, as keys. It is called only for a list that does not name them. */
+export type Belonging = (principal: DID) => ReadonlyMap<DID, unknown>;
 
-const NO_GROUPS: Belonging = new Map();
+const NO_GROUPS: Belonging = () => new Map();
 
 /** The nearest of a space and its ancestors in which a principal was revoked, if there is one. */
 export function revokedIn<Node extends ListInTree>(
@@ -50,11 +50,12 @@ export function resolveAccess(space: ListInTree, principal: DID, belonging?: Bel
 
 function granteeIn({ list, groups }: ListInTree, principal: DID, belonging: Belonging): Grantee {
   if (list[principal] !== undefined) return principal;
-  if (!groups) return "*";
+  if (!groups?.size) return "*";
+  const joined = belonging(principal);
   let best: Group | undefined;
   // Either can have a thousand members, and then the other seldom has.
-  for (const space of (groups.size < belonging.size ? groups : belonging).keys()) {
-    const group = belonging.has(space) ? groups.get(space) : undefined;
+  for (const space of (groups.size < joined.size ? groups : joined).keys()) {
+    const group = joined.has(space) ? groups.get(space) : undefined;
     if (group && !(best && permits(levelOfEntry(list, best), levelOfEntry(list, group)))) {
       best = group;
     }
