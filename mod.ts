@@ -81,3 +81,4 @@ export type { Invite, InviteOptions, NewInvite } from "./protocol/access/invites
 export type { Time } from "./protocol/input/time.ts";
 export type { WriteInput } from "./protocol/errors/write_input.ts";
 export type { AccessExplanation, AccessReason, ListEntry } from "./protocol/access/explanation.ts";
+export type { ListingOptions, ListingPage, RootSpace } from "./protocol/access/listings.ts";

@@ -1,11 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import {
-  type Access,
-  firstList,
-  type GrantOptions,
-  type Level,
-  type Members,
-} from "../../protocol/access/access_list.ts";
+import { firstList, type Level } from "../../protocol/access/access_list.ts";
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
@@ -13,20 +7,6 @@ import { ClosedError } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
-import type { AccessExplanation } from "../../protocol/access/explanation.ts";
-import type { RetryResult } from "../../protocol/access/retry_result.ts";
-import { directoryOf, disabling, type SpaceEntry } from "../../protocol/access/directory.ts";
-import {
-  type HistoryOptions,
-  type HistoryPage,
-  historyRange,
-} from "../../protocol/access/history.ts";
-import {
-  acceptance,
-  type Invite,
-  type InviteOptions,
-  type NewInvite,
-} from "../../protocol/access/invites.ts";
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 import type { BlobClient, BlobContent, BlobInfo } from "./blobs.ts";
 import { type Cell, CellHandle } from "../handles/cell.ts";
@@ -34,21 +14,14 @@ import { type Collection, CollectionHandle } from "../handles/collection.ts";
 import type { ConnectOptions } from "./connect_options.ts";
 import type { ConnectionState } from "../live/connection_state.ts";
 import { Core, cores } from "../core/core.ts";
-import { AccessHandle, type LiveAccess } from "../handles/access.ts";
-import { GuardedEventTarget } from "../live/event_target.ts";
-import type { ClientEvents } from "../live/events.ts";
 import { prepareLaunch } from "./launch.ts";
 import { firstState, type Live } from "../live/live.ts";
 import type { HostLogin } from "../core/login.ts";
 import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "../handles/piece.ts";
 import { addressOf, type CellOptions, type CollectionOptions } from "../writes/cell_address.ts";
 import type { Transaction } from "../writes/transaction_run.ts";
-import type { LiveView } from "../handles/live_view.ts";
-import { HistoryHandle, InvitesHandle, type LiveHistory } from "../handles/sharing.ts";
-import { SpacesHandle } from "../handles/spaces.ts";
 import { transact } from "../writes/pending_transaction.ts";
-import { callServer } from "./requests.ts";
-import { SharingCommits } from "./sharing.ts";
+import { SharingMethods } from "./sharing_methods.ts";
 
 /** What a new space starts with. */
 export interface CreateSpaceOptions extends WaitOptions {
@@ -66,12 +39,14 @@ export interface CreatePieceOptions<P extends PatternType> extends WaitOptions {
   readonly state?: InitialOf<P>;
 }
 
-/** An app's handle on Postern. The replica and the socket live in a worker behind it. */
-export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements AsyncDisposable {
+/**
+ * An app's handle on Postern. The replica and the socket live in a worker behind it. Its methods about
+ * access are in the classes that it extends.
+ */
+export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   /** The DID that this client acts as. It is also the DID of their home space. */
   readonly principal: DID;
   readonly #core: Core;
-  readonly #sharing: SharingCommits;
   readonly #start: StartOptions;
   /**
    * The blob client is imported at first use, which keeps the gate out of a page's first download.
@@ -91,7 +66,6 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     this.#core = new Core(worker, clock, (event) => this.announce(event));
     cores.set(this, this.#core);
     this.#core.login = login;
-    this.#sharing = new SharingCommits(this.#core);
   }
 
   /** Resolves once the worker is ready, whether or not the server can be reached. */
@@ -126,22 +100,15 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
     const list = firstList(this.principal, options.grants, parent);
     const { bridge, writes } = this.#core;
     if (writes.closing) throw writes.closing;
+    const create = async () => {
+      // A home is made when it is first opened.
+      if (parent === this.principal) await this.#core.synced(parent);
+      return await bridge.call("createSpace", list);
+    };
     return await abortable(options, () => {
       this.#creating++;
-      return bridge.call("createSpace", list).finally(() => this.#creating--);
+      return create().finally(() => this.#creating--);
     });
-  }
-
-  /** Gives a deleted space an owner, with whatever a restore brought back. It needs a service DID. */
-  recoverSpace(space: string, owner: string, options?: WaitOptions): Promise<void> {
-    return this.#sharing.recoverSpace(space, owner, options);
-  }
-
-  /** Deletes a space and its descendants for good, and removes everyone from them. It needs OWNER. */
-  async deleteSpace(space: string, options?: WaitOptions): Promise<void> {
-    await this.#sharing.deleteSpace(space, options);
-    // A deleted home space starts again empty, and the next call should find it open.
-    if (parseDID(space, "space") === this.principal) await this.retrySpaceAccess(space, options);
   }
 
   /** A handle on a document. Making one costs nothing: it is loaded when it is first used. */
@@ -230,119 +197,6 @@ export class RuntimeClient extends GuardedEventTarget<ClientEvents> implements A
   async deleteBlob(space: string, hash: string, options?: WaitOptions): Promise<void> {
     const blobs = await this.#blobsAfterWrites(space, options);
     await blobs.delete(parseDID(space, "space"), hash, options);
-  }
-
-  /** This principal's level in a space, or `"none"`. */
-  spaceAccess(space: string): LiveAccess<Access> {
-    return new AccessHandle(this.#core, parseDID(space, "space"), "access");
-  }
-
-  /** A space's members. It is `undefined` for a principal who is not let in. */
-  spaceMembers(space: string): LiveAccess<Members> {
-    return new AccessHandle(this.#core, parseDID(space, "space"), "members");
-  }
-
-  /**
-   * Gives a level to a principal, to a group, or with `"*"` to everyone else. A grant can also lower a level.
-   */
-  grantSpaceAccess(
-    space: string,
-    principal: string,
-    level: Level,
-    options?: GrantOptions & WaitOptions,
-  ): Promise<void> {
-    return this.#sharing.grant({ space, principal, level }, options);
-  }
-
-  /** Removes a principal from a space and its descendants. Nothing that is committed afterwards reaches them. */
-  revokeSpaceAccess(space: string, principal: string, options?: WaitOptions): Promise<void> {
-    return this.#sharing.revoke(space, principal, options);
-  }
-
-  /** Removes an entry, or the mark that a revoke has left, so that groups and `"*"` decide again. It needs OWNER. */
-  clearSpaceAccess(space: string, principal: string, options?: WaitOptions): Promise<void> {
-    return this.#sharing.clear(space, principal, options);
-  }
-
-  /** A principal's level, and the entries that decide it. Anyone but an OWNER is told only their own level. */
-  async explainAccess(
-    space: string,
-    principal: string = this.principal,
-    options?: WaitOptions,
-  ): Promise<AccessExplanation> {
-    const args = { principal: parseDID(principal, "principal") };
-    return await callServer(this.#core, { space, kind: "explain", args }, options);
-  }
-
-  /** Makes an invite, which lets whoever has its token join. It needs OWNER. */
-  createInvite(space: string, options?: InviteOptions & WaitOptions): Promise<NewInvite> {
-    return this.#sharing.createInvite(space, options);
-  }
-
-  /** Joins an invite's space. Accepting never lowers a member's level. */
-  async acceptInvite(token: string, options?: WaitOptions): Promise<SpaceEntry> {
-    const { space, ...args } = acceptance(token);
-    const joined = await callServer(this.#core, { space, kind: "accept", args }, options);
-    await this.retrySpaceAccess(space, options);
-    return joined;
-  }
-
-  /** The invites that can still be accepted, oldest first. It needs OWNER. */
-  invites(space: string, options?: WaitOptions): Promise<readonly Invite[]> {
-    return callServer(this.#core, { space, kind: "invites", args: {} }, options);
-  }
-
-  /** The same invites, live. The state is `denied` for all but owners. */
-  spaceInvites(space: string): LiveView<readonly Invite[]> {
-    return new InvitesHandle(this.#core, parseDID(space, "space"));
-  }
-
-  /** Withdraws an invite, by its id or its token. Those who have accepted it stay. It needs OWNER. */
-  withdrawInvite(space: string, invite: string, options?: WaitOptions): Promise<void> {
-    return this.#sharing.withdrawInvite(space, invite, options);
-  }
-
-  /** Who granted or revoked what, and when, newest first. It needs OWNER. */
-  async accessHistory(space: string, options?: HistoryOptions & WaitOptions): Promise<HistoryPage> {
-    checkOptions(options, ["limit", "after", "principal", "signal"], "accessHistory");
-    const call = { space, kind: "history", args: historyRange(options) } as const;
-    return await callServer(this.#core, call, { signal: options?.signal });
-  }
-
-  /** The newest `limit` records of that history, live. The state is `denied` for all but owners. */
-  spaceHistory(space: string, options?: Pick<HistoryOptions, "limit">): LiveHistory {
-    checkOptions(options, ["limit"], "spaceHistory");
-    return new HistoryHandle(this.#core, parseDID(space, "space"), historyRange(options).limit);
-  }
-
-  /** The spaces that admit this principal other than by `"*"`, with their level in each, in the order of their DIDs. */
-  spaces(): LiveView<readonly SpaceEntry[]> {
-    return new SpacesHandle(this.#core, this.principal);
-  }
-
-  /**
-   * Keeps a principal out of every space, or with `false` lets the access lists apply to them
-   * again. Only a service DID may call this.
-   */
-  async setDisabled(principal: string, disabled: boolean, options?: WaitOptions): Promise<void> {
-    const args = disabling(principal, disabled);
-    const space = directoryOf(args.principal);
-    await callServer(this.#core, { space, kind: "disable", args }, options);
-  }
-
-  /** Asks once more for a refused space. All who call while the attempt is in flight share it. */
-  retrySpaceAccess(space: string, options?: WaitOptions): Promise<RetryResult> {
-    const shared = options ? undefined : this.#core.retries.join(space);
-    if (shared) return shared;
-    try {
-      checkOptions(options, WAIT_OPTIONS, "retrySpaceAccess");
-      const did = parseDID(space, "space");
-      const { mirror, retries } = this.#core;
-      if (!retries.join(did)) mirror.rewatchFailed(did);
-      return abortable(options, () => retries.run(did));
-    } catch (error) {
-      return Promise.reject(error);
-    }
   }
 
   /**

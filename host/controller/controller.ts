@@ -1,4 +1,5 @@
 import type { GrantOptions, Level, Members } from "../../protocol/access/access_list.ts";
+import type { AccessExplanation } from "../../protocol/access/explanation.ts";
 import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
 import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
@@ -10,7 +11,7 @@ import type { Path } from "../../protocol/json/json.ts";
 import { PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
-import type { RuntimeClient } from "../client/runtime_client.ts";
+import type { CreateSpaceOptions, RuntimeClient } from "../client/runtime_client.ts";
 import type { Cell } from "../handles/cell.ts";
 import type { Collection } from "../handles/collection.ts";
 import { healthCheck } from "./health_check.ts";
@@ -63,11 +64,12 @@ export class PiecesController implements Disposable {
 
   /** Creates a space that the identity owns, and returns its DID once it is durable. */
   static async createSpace(
-    options: LinkOptions & { readonly grants?: Readonly<Record<string, Level>> },
+    options: LinkOptions & CreateSpaceOptions,
   ): Promise<DID> {
-    checkOptions(options ?? null, [...CONNECTION_OPTIONS, "grants"], "createSpace");
+    checkOptions(options ?? null, [...CONNECTION_OPTIONS, "grants", "parent"], "createSpace");
+    const { grants, parent, signal } = options;
     using local = await openLocalClient(options);
-    return await local.client.createSpace({ grants: options.grants, signal: options.signal });
+    return await local.client.createSpace({ grants, parent, signal });
   }
 
   /** The state of the connection to the server. */
@@ -150,7 +152,7 @@ export class PiecesController implements Disposable {
     return await this.#client.spaceMembers(this.space).get(options) ?? { principals: {} };
   }
 
-  /** Gives a principal, or with `"*"` everyone else, a level. It can also lower one. */
+  /** Gives a principal, a group, or with `"*"` everyone else, a level. It can also lower one. */
   async grant(
     principal: string,
     level: Level,
@@ -159,9 +161,19 @@ export class PiecesController implements Disposable {
     await this.#client.grantSpaceAccess(this.space, principal, level, options);
   }
 
-  /** Removes a principal. A member may remove themselves. */
+  /** Removes a principal from the space and its descendants. A member may remove themselves. */
   async revoke(principal: string, options?: WaitOptions): Promise<void> {
     await this.#client.revokeSpaceAccess(this.space, principal, options);
+  }
+
+  /** Removes an entry, or the mark of a revoke, so that groups and `"*"` decide again. It needs OWNER. */
+  clearAccess(principal: string, options?: WaitOptions): Promise<void> {
+    return this.#client.clearSpaceAccess(this.space, principal, options);
+  }
+
+  /** A principal's level, by default one's own. An OWNER is also told the entries that decide it. */
+  explainAccess(principal?: string, options?: WaitOptions): Promise<AccessExplanation> {
+    return this.#client.explainAccess(this.space, principal, options);
   }
 
   /** Makes an invite, which lets whoever has its token join. It needs OWNER. */
@@ -184,7 +196,7 @@ export class PiecesController implements Disposable {
     return this.#client.accessHistory(this.space, options);
   }
 
-  /** Erases the space and all that it holds, for every member. Only an OWNER may. */
+  /** Erases the space, its descendants and all that they hold, for every member. Only an OWNER may. */
   deleteSpace(options?: WaitOptions): Promise<void> {
     return this.#client.deleteSpace(this.space, options);
   }

@@ -1,5 +1,6 @@
 // The handles on the views that only a space's owners may see.
-import type { AccessRecord, HistoryPage } from "../../protocol/access/history.ts";
+import type { AccessExplanation } from "../../protocol/access/explanation.ts";
+import type { AccessRecord, HistoryPage, HistoryRange } from "../../protocol/access/history.ts";
 import type { Invite } from "../../protocol/access/invites.ts";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { type DocumentName, viewName } from "../../protocol/document/document_name.ts";
@@ -38,20 +39,38 @@ export class InvitesHandle extends ViewHandle<readonly Invite[]> {
   }
 }
 
+export class ExplanationHandle extends ViewHandle<AccessExplanation> {
+  protected readonly document: { readonly space: DID; readonly name: DocumentName };
+
+  constructor(core: Core, space: DID, principal: DID) {
+    super(core);
+    this.document = { space, name: viewName("explanation", principal) };
+  }
+
+  protected shape(entry: DocumentEntry): [AccessExplanation, boolean] {
+    return [contentOf<{ explanation: AccessExplanation }>(entry).explanation!, false];
+  }
+}
+
 export class HistoryHandle extends ListHandle<HistoryPage> implements LiveHistory {
   readonly #space: DID;
-  /** The limit that it was made with. */
-  readonly #step: number;
+  /** What it was made with. Its limit is the step by which it grows. */
+  readonly #first: HistoryRange;
   #limit: number;
 
-  constructor(core: Core, space: DID, limit: number) {
+  constructor(core: Core, space: DID, range: HistoryRange) {
     super(core);
     this.#space = space;
-    this.#step = this.#limit = limit;
+    this.#first = range;
+    this.#limit = range.limit;
   }
 
   protected get document(): { readonly space: DID; readonly name: DocumentName } {
-    return { space: this.#space, name: viewName("history", this.#limit) };
+    const { grantee } = this.#first;
+    return {
+      space: this.#space,
+      name: viewName("history", this.#limit, ...grantee ? [grantee] : []),
+    };
   }
 
   protected shape(entry: DocumentEntry): [HistoryPage, boolean] {
@@ -63,7 +82,8 @@ export class HistoryHandle extends ListHandle<HistoryPage> implements LiveHistor
   }
 
   protected longer(): [HistoryHandle, () => void] {
-    const limit = longerLimit(this.#limit, this.#step);
-    return [new HistoryHandle(this.core, this.#space, limit), () => this.#limit = limit];
+    const limit = longerLimit(this.#limit, this.#first.limit);
+    const longer = new HistoryHandle(this.core, this.#space, { ...this.#first, limit });
+    return [longer, () => this.#limit = limit];
   }
 }

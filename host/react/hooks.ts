@@ -63,7 +63,8 @@ export function useSpaceAccess(space: string): Access | undefined {
 }
 
 /**
- * A space's members, or `undefined` while they are not known and for a principal who is not let in.
+ * A space's members, groups and parent, or `undefined` while they are not known and for a principal
+ * who is not let in.
  */
 export function useSpaceMembers(space: string): Members | undefined {
   const client = useClient();

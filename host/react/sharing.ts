@@ -1,7 +1,8 @@
 // @ts-types="@types/react"
 import { useMemo } from "react";
 import type { SpaceEntry } from "../../protocol/access/directory.ts";
-import type { HistoryPage } from "../../protocol/access/history.ts";
+import type { AccessExplanation } from "../../protocol/access/explanation.ts";
+import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
 import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
 import type { AuthorizationError, PosternError } from "../../protocol/errors/errors.ts";
 import type { CellState } from "../handles/cell_state.ts";
@@ -33,7 +34,7 @@ export interface HistoryActions {
   reload(): Promise<void>;
 }
 
-/** The spaces that name this principal, with their level in each. */
+/** The spaces that admit this principal other than by `"*"`, each with their level and its parent. */
 export function useSpaces(): CellState<readonly SpaceEntry[]> {
   const client = useClient();
   return useLive(useMemo(() => client.spaces(), [client]));
@@ -57,20 +58,34 @@ export function useInvites(
   return [useAnswer(invites), actions];
 }
 
-/** A space's newest grants and revokes, `limit` to a page. It is `denied` for all but owners. */
+/** A principal's level in a space, and the entries that decide it. It is `denied` for all but owners. */
+export function useAccessExplanation(
+  space: string,
+  principal: string,
+): AnswerState<AccessExplanation> {
+  const client = useClient();
+  return useAnswer(
+    useMemo(() => client.spaceExplanation(space, principal), [client, space, principal]),
+  );
+}
+
+/**
+ * A space's newest grants and revokes, `limit` to a page, or with `principal` theirs in the space and its
+ * descendants. It is `denied` for all but owners.
+ */
 export function useAccessHistory(
   space: string,
-  { limit }: { readonly limit?: number } = {},
+  { limit, principal }: Pick<HistoryOptions, "limit" | "principal"> = {},
 ): [state: AnswerState<HistoryPage>, actions: HistoryActions] {
   const client = useClient();
   const [history, actions] = useMemo(() => {
-    const history = client.spaceHistory(space, { limit });
+    const history = client.spaceHistory(space, { limit, principal });
     const actions: HistoryActions = {
       more: () => unlessShown(history, history.more()),
       reload: () => caughtUp(history),
     };
     return [history, actions] as const;
-  }, [client, space, limit]);
+  }, [client, space, limit, principal]);
   return [useAnswer(history), actions];
 }
 

@@ -3,23 +3,24 @@
  *
  * @module
  */
-import { sha256 } from "@noble/hashes/sha2.js";
-import { type Access, firstList, hasOwner, parseLevel } from "../../protocol/access/access_list.ts";
+import type { Access } from "../../protocol/access/access_list.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { Identity } from "../../protocol/identity/identity.ts";
+import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
-import { MemoryClient } from "../../storage/client/memory_client.ts";
-import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
 import { DEFAULT_SETTINGS } from "../../storage/endpoint/settings.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { firstState } from "../live/live.ts";
 import { RuntimeClient } from "../client/runtime_client.ts";
 import { ChannelTransport, sameThreadRuntime, workerOver } from "./in_process.ts";
+import { keyOf } from "./keys.ts";
+import { createSpaces, type TestSpace } from "./spaces.ts";
+
+export type { TestSpace };
 
 /** Who takes part in a test, and with which patterns. */
-export interface TestOptions<Name extends string> {
+export interface TestOptions<Name extends string, Space extends string = never> {
   /** The patterns that each participant's runtime has. */
   readonly patterns?: readonly PatternType[];
   /**
@@ -27,6 +28,8 @@ export interface TestOptions<Name extends string> {
    * is OWNER.
    */
   readonly participants?: Readonly<Record<Name, Access>>;
+  /** Teams and projects below the test's space, by name. */
+  readonly spaces?: Readonly<Record<Space, TestSpace>>;
   /**
    * A store's file. If the test's space is already in the store, the space keeps its access list.
    */
@@ -44,17 +47,17 @@ export interface Participant extends RuntimeClient {
 }
 
 /** A running test. Disposing of it stops everything. */
-export interface PatternTest<Name extends string> extends AsyncDisposable {
+export interface PatternTest<Name extends string, Space extends string = never>
+  extends AsyncDisposable {
   /** The test's space. Its access list is enforced. */
   readonly space: DID;
+  /** The DID of each declared space by its name, and that of the test's own as `root`. */
+  readonly spaces: Readonly<Record<Space | "root", DID>>;
   /** The participants, by name. */
   readonly participants: Readonly<Record<Name, Participant>>;
   /** Waits until all who are online have sent their writes, and have seen each other's. */
   settled(): Promise<void>;
 }
-
-const keyOf = (name: string): Promise<Identity> =>
-  Identity.fromSeed(sha256(new TextEncoder().encode(`postern test: ${name}`)));
 
 /** A step that is not awaited rejects when its test ends first, which must not end the process. */
 function safeToIgnore(step: () => Promise<void>): () => Promise<void> {
@@ -66,33 +69,40 @@ function safeToIgnore(step: () => Promise<void>): () => Promise<void> {
 }
 
 /** Starts a server, a space and its participants. It needs no permissions, except for a `store`. */
-export async function startTest<Name extends string = "user">(
-  options: TestOptions<Name> = {},
-): Promise<PatternTest<Name>> {
-  checkOptions(options, ["patterns", "participants", "store", "served"], "startTest");
+export async function startTest<Name extends string = "user", Space extends string = never>(
+  options: TestOptions<Name, Space> = {},
+): Promise<PatternTest<Name, Space>> {
+  checkOptions(options, ["patterns", "participants", "spaces", "store", "served"], "startTest");
   const levels = Object.entries<Access>(options.participants ?? { user: "OWNER" });
   await using stack = new AsyncDisposableStack();
   const store = SqliteStore.open(options.store ?? ":memory:");
   const { patterns = [], served = Deno.args.includes("--served") } = options;
   const runtime = served ? stack.use(sameThreadRuntime(patterns)) : undefined;
-  const server = new MemoryServer({ store, settings: { ...DEFAULT_SETTINGS, log() {} }, runtime });
+  const creator = await keyOf("creator");
+  const settings = { ...DEFAULT_SETTINGS, serviceDids: new Set([creator.did]), log() {} };
+  const server = new MemoryServer({ store, settings, runtime });
   stack.defer(() => server.close());
   server.runtime?.start();
   const participants: Record<string, Participant> = {};
-  const grants: Record<string, Access> = {};
+  const declared = new Map<string, { did: DID; level: Access }>();
   for (const [name, level] of levels) {
     participants[name] = stack.use(
       await join(server, await keyOf(`participant ${name}`), options.patterns),
     );
-    if (level !== "none") grants[participants[name].principal] = parseLevel(level);
+    declared.set(name, { did: participants[name].principal, level });
   }
-  const space = await createSpace(server, grants);
+  const spaces = await createSpaces(server, {
+    creator,
+    participants: declared,
+    spaces: options.spaces ?? {},
+  });
   const everyone = Object.values(participants);
   await Promise.all(everyone.map((client) => client.online()));
 
   const owned = stack.move();
   return {
-    space,
+    space: spaces.root,
+    spaces: spaces as Record<Space | "root", DID>,
     participants: participants as Record<Name, Participant>,
     settled: safeToIgnore(async () => {
       const online = everyone.filter(({ connection }) => connection.state.status === "online");
@@ -132,21 +142,4 @@ async function join(
       await client.online();
     }),
   });
-}
-
-/**
- * Creates the test's space. Its key is always the same, so a store that has the space keeps it
- * unchanged.
- */
-async function createSpace(server: MemoryServer, grants: Record<string, Access>): Promise<DID> {
-  const signer = await keyOf("creator");
-  const client = new MemoryClient({ transport: new ChannelTransport(server) });
-  // A list needs an owner, so where no participant is one, the space's creator stays.
-  const list = hasOwner(grants as never) ? grants as never : firstList(signer.did, grants);
-  try {
-    return await new StorageManager({ client, signer, newSpaceKey: () => keyOf("space") })
-      .createSpace(list);
-  } finally {
-    client.close();
-  }
 }

@@ -5,6 +5,7 @@ import {
   groupIn,
   isGrantee,
   isNamed,
+  notAPrincipal,
   parentIn,
   parentKey,
   parseGrantee,
@@ -133,14 +134,7 @@ export function checkGrant(grantee: string, level: Entry, until?: number): void 
       code: "did",
     });
   }
-  if (isChildDID(grantee)) {
-    throw new ValidationError(
-      `That DID is a space's: to admit its members, grant "group:${grantee}"`,
-      {
-        code: "did",
-      },
-    );
-  }
+  if (isChildDID(grantee)) throw notAPrincipal(grantee);
   if (level !== "OWNER") return;
   checkOwnerLasts(level, until);
   if (grantee !== "*") return;

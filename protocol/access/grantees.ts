@@ -1,6 +1,7 @@
 // The keys of an access list: principals, groups, `"*"`, and the entry that names a space's parent.
 import { quote, ValidationError } from "../errors/errors.ts";
 import { type DID, hasDIDSyntax, parseDID } from "../identity/did.ts";
+import { isChildDID } from "../identity/space_did.ts";
 
 /** Those whom a space of the same tree names, or admits through its own groups. */
 export type Group = `group:${DID}`;
@@ -68,5 +69,14 @@ export function parseGrantee(value: unknown): Grantee {
  */
 export function parseRevoked(value: unknown): Grantee {
   const trimmed = typeof value === "string" ? value.trim() : value;
-  return hasDIDSyntax(trimmed) ? trimmed : parseGrantee(value);
+  if (!hasDIDSyntax(trimmed)) return parseGrantee(value);
+  if (isChildDID(trimmed)) throw notAPrincipal(trimmed);
+  return trimmed;
+}
+
+/** The refusal of a space's DID where its group is meant. */
+export function notAPrincipal(space: string): ValidationError {
+  return new ValidationError(`That DID is a space's: for its members, write "group:${space}"`, {
+    code: "did",
+  });
 }

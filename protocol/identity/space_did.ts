@@ -5,6 +5,9 @@ import type { DID } from "./did.ts";
 const CHILD = "did:postern:space:";
 const KEY = "did:key:";
 
+/** It sorts behind the DID of every child, and ahead of every other DID that follows them. */
+export const PAST_CHILDREN = "did:postern:space;";
+
 export function isChildDID(space: string): boolean {
   return space.startsWith(CHILD);
 }

@@ -4,6 +4,7 @@ import type { AccessExplanation } from "../access/explanation.ts";
 import type { SpaceEntry } from "../access/directory.ts";
 import type { HistoryPage, HistoryRange } from "../access/history.ts";
 import type { Invite } from "../access/invites.ts";
+import type { ListingPage, ListingRange, RootSpace } from "../access/listings.ts";
 import type { ExportPage } from "../document/export.ts";
 import type { DID } from "../identity/did.ts";
 
@@ -18,6 +19,8 @@ interface ServerCalls {
   explain(args: { readonly principal: DID }): AccessExplanation;
   members(args: object): Members;
   spaces(args: { readonly principal?: DID }): readonly SpaceEntry[];
+  roots(args: ListingRange): ListingPage<RootSpace>;
+  disabled(args: ListingRange): ListingPage<DID>;
   disable(args: { readonly principal: DID; readonly disabled: boolean }): void;
   export(args: { readonly after?: string }): ExportPage;
 }

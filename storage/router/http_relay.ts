@@ -13,6 +13,7 @@ import { slotOf } from "../../protocol/identity/slots.ts";
 import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { allowsOrigin } from "../endpoint/origins.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
+import { type ReadAhead, readNamedParent } from "./named_parent.ts";
 import type { Router } from "./router.ts";
 import type { RouterConnection } from "./router_connection.ts";
 
@@ -23,7 +24,7 @@ const HOP_HEADERS = ["connection", "keep-alive", "upgrade", "expect", "host"];
 export function httpRelay(router: Router): { request: RequestListener; close(): void } {
   // A server closes an idle connection after five seconds, so we must stop using it before then.
   const agent = new Agent({ keepAlive: true, timeout: 4_000 });
-  const request = (incoming: IncomingMessage, response: ServerResponse) => {
+  const relay = (incoming: IncomingMessage, response: ServerResponse, start?: ReadAhead) => {
     const answer = (status: number, body: object) => {
       const { origin } = incoming.headers;
       const allowed = origin && router.facade &&
@@ -36,11 +37,12 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
     };
     const path = incoming.url!.split("?")[0];
     if (path === "/health") return answer(200, { status: "ok" });
-    const connection = router.draining ? undefined : ownerOf(router, path);
+    const connection = router.draining ? undefined : ownerOf(router, path, start?.parent);
     if (path === "/ready") {
       return answer(connection ? 200 : 503, { status: connection ? "ready" : "unready" });
     }
     if (!connection || !path.startsWith("/")) {
+      incoming.resume();
       return answer(503, { ...NOT_OWNER, outcome: "rejected" });
     }
 
@@ -71,14 +73,20 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
       stop();
       if (!response.writableFinished) forward.destroy();
     });
+    for (const chunk of start?.chunks ?? []) forward.write(chunk);
     incoming.pipe(forward);
+  };
+  const request: RequestListener = (incoming, response) => {
+    const makesSpace = incoming.method === "POST" && /^\/api\/spaces(\?|$)/.test(incoming.url!);
+    if (makesSpace) readNamedParent(incoming, (start) => relay(incoming, response, start));
+    else relay(incoming, response);
   };
   return { request, close: () => agent.destroy() };
 }
 
 /** A challenge must come back to the server that gave it. Any server can answer what names no space. */
-function ownerOf({ owners }: Router, path: string): RouterConnection | undefined {
-  const space = path.match(/^\/api\/spaces\/([^/]+)/)?.[1];
+function ownerOf({ owners }: Router, path: string, parent?: DID): RouterConnection | undefined {
+  const space = parent ?? path.match(/^\/api\/spaces\/([^/]+)/)?.[1];
   if (space) return owners[slotOf(unescape(space).trim() as DID)]?.connection;
   const live = owners.filter((owner) => owner !== undefined);
   return live[path === TOKEN_PATH ? 0 : Math.floor(Math.random() * live.length)]?.connection;

@@ -15,6 +15,7 @@ import { EXPORT_CALL } from "./export/export_call.ts";
 import { Purges } from "./deletion/purges.ts";
 import { Directories } from "./directory/directories.ts";
 import { directoryCalls } from "./directory/directory_calls.ts";
+import { EXPLANATION_VIEW } from "./levels/explanation_view.ts";
 import { LEVEL_CALLS } from "./levels/level_calls.ts";
 import { LevelViews } from "./levels/level_views.ts";
 import { RevokedViews } from "./levels/revoked_views.ts";
@@ -123,6 +124,7 @@ export class Parts {
     views.sources.set("spaces", this.directories);
     views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));
     views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));
+    views.sources.set("explanation", new OwnerViews(context, tasks, EXPLANATION_VIEW));
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
 
     this.calls = new CallTable(tasks, [

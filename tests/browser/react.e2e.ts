@@ -103,7 +103,7 @@ Deno.test(
     const click = (name: string) => page.getByRole("button", { name }).click();
     await Promise.all(["Spaces: 2", "Invites: denied", "History: denied"].map(shows));
     await alice.grantSpaceAccess(space, bob, "OWNER");
-    await Promise.all(["Invites: 0", "History: OWNER READ"].map(shows));
+    await Promise.all(["Invites: 0", "History: OWNER READ", "Carol: unlisted, 0"].map(shows));
     await click("Older");
     await shows("History: OWNER READ none WRITE");
     await click("Invite");
@@ -111,9 +111,11 @@ Deno.test(
     await click("Withdraw");
     await shows("Invites: 0");
     await alice.grantSpaceAccess(space, "did:example:carol", "WRITE");
-    await shows("History: WRITE OWNER READ none");
+    await Promise.all(["History: WRITE OWNER READ none", "Carol: named, 1"].map(shows));
     await alice.revokeSpaceAccess(space, bob);
-    await Promise.all(["Spaces: 1", "Invites: denied", "History: denied"].map(shows));
+    await Promise.all(
+      ["Spaces: 1", "Invites: denied", "History: denied", "Carol: denied, denied"].map(shows),
+    );
 
     const comeBack = () => page.evaluate('dispatchEvent(new Event("online"))');
     await shows("Plan: errored; comebacks: 0");

@@ -1,7 +1,13 @@
 import { assertEquals, assertRejects } from "@std/assert";
 import { serve } from "../../host/server/mod.ts";
-import { startTest } from "../../host/testing/mod.ts";
-import { AuthorizationError, ClosedError, Identity, RuntimeClient } from "../../mod.ts";
+import { startTest, type TestSpace } from "../../host/testing/mod.ts";
+import {
+  AuthorizationError,
+  ClosedError,
+  Identity,
+  RuntimeClient,
+  ValidationError,
+} from "../../mod.ts";
 import { PiecesController } from "../../worker.ts";
 import { probePattern } from "../support/probe.ts";
 import { tempFolder } from "../support/process.ts";
@@ -25,6 +31,36 @@ Deno.test("declared levels are enforced, with or without an owner among them", a
   await assertRejects(() => reader.set(2), AuthorizationError);
   await assertRejects(() => stranger.get(), AuthorizationError);
   assertEquals(await reader.get(), 1);
+});
+
+Deno.test("declared spaces have their parents and groups", { permissions: "none" }, async () => {
+  await using test = await startTest({
+    participants: { admin: "OWNER", dana: "READ", guest: "none" },
+    spaces: {
+      eng: { grants: { dana: "READ" } },
+      launch: { parent: "eng", grants: { "group:eng": "WRITE", guest: "READ" } },
+    },
+  });
+  const { participants: { admin, dana, guest }, spaces: { eng, launch } } = test;
+  assertEquals(await admin.spaceMembers(launch).get(), {
+    principals: { [guest.principal]: "READ" },
+    groups: { [eng]: "WRITE" },
+    parent: eng,
+  });
+  const plan = dana.cell(launch, "plan");
+  await plan.set("May");
+  await admin.revokeSpaceAccess(test.space, dana.principal);
+  await test.settled();
+  assertEquals([plan.state.status, await guest.cell(launch, "plan").get()], ["denied", "May"]);
+});
+
+Deno.test("a declared space that names what the test lacks is refused", async () => {
+  const refuses = (space: TestSpace, message: string) =>
+    assertRejects(() => startTest({ spaces: { a: space, b: {} } }), ValidationError, message);
+  await refuses({ grants: { dana: "READ" } }, 'no participant "dana": it has "user"');
+  await refuses({ grants: { "group:b": "READ" } }, 'no earlier space "b"');
+  await refuses({ parent: "a" }, 'no earlier space "a"');
+  await assertRejects(() => startTest({ spaces: { root: {} } }), ValidationError, "own space");
 });
 
 Deno.test("a store that the caller supplies keeps its list", async () => {

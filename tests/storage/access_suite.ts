@@ -78,6 +78,22 @@ export function accessSuite(test: (name: string, body: (it: Subject) => Promise<
     });
   });
 
+  test("spaces and the disabled are listed in order, in pages", async (it) => {
+    const [first, second, last] = [space, other, third].sort();
+    for (const did of [last, first, second]) {
+      await it.write({
+        spaces: [{ space: did, bytes: 1, creator: alice }],
+        disabled: [{ principal: did, disabled: true }],
+      });
+    }
+    await it.lasting(async (store) => {
+      for (const list of ["listSpaces", "listDisabled"] as const) {
+        assertEquals(await store[list]({ after: "", limit: 2 }), [first, second]);
+        assertEquals(await store[list]({ after: second, limit: 2 }), [last]);
+      }
+    });
+  });
+
   test("who is disabled is known at the next start", async (it) => {
     const changes = [[alice, true], [bob, true], [bob, true], [alice, false]] as const;
     for (const [principal, disabled] of changes) {

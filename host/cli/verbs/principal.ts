@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { principalOf } from "../../../protocol/identity/login.ts";
 import { dataVerb } from "../arguments/options.ts";
+import { printListing } from "../terminal/listing.ts";
 import { printResult } from "../terminal/output.ts";
 import { type ClientFlags, clientVerb, withClient } from "../connection/session.ts";
 
@@ -29,4 +30,18 @@ export function addPrincipalVerbs(program: Command): void {
     });
   add("disable", true, "keep a principal out of every space");
   add("enable", false, "let a principal's access apply again");
+
+  clientVerb(group, "disabled", {
+    summary: "list the principals who are disabled, as a service DID",
+    examples: ["principal disabled --identity service.key"],
+  }).action((flags: ClientFlags) =>
+    withClient(
+      { ...flags, intent: "read" },
+      (client) =>
+        printListing((page) => client.disabledPrincipals(page), {
+          json: flags.json,
+          lineOf: String,
+        }),
+    )
+  );
 }

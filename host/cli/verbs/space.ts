@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import { type Level, parseLevel } from "../../../protocol/access/access_list.ts";
+import { parseDID } from "../../../protocol/identity/did.ts";
+import { treeLines } from "../terminal/access_lines.ts";
+import { printListing } from "../terminal/listing.ts";
 import { badInput } from "../terminal/exit.ts";
-import { assignments } from "../arguments/options.ts";
+import { assignments, word } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
 import {
   type ClientFlags,
@@ -15,31 +18,56 @@ export function addSpaceVerbs(program: Command): void {
   const group = program.command("space").description("list, create, delete or recover spaces");
 
   clientVerb(group, "ls", {
-    summary: "list the spaces that name you, with your level",
-    examples: ["space ls"],
-  }).action(async (flags: ClientFlags) => {
-    const spaces = await withClient(
+    summary: "list your spaces as a tree, with your level",
+    examples: ["space ls", 'space ls --principal "$BOB" --identity service.key'],
+  })
+    .option("--principal <did>", "list another's spaces, as a service DID")
+    .action(async (flags: ClientFlags & { principal?: string }) => {
+      const other = flags.principal === undefined
+        ? undefined
+        : parseDID(flags.principal, "principal");
+      const spaces = await withClient(
+        { ...flags, intent: "read" },
+        (client) => client.spacesOf(other ?? client.principal),
+      );
+      printResult(spaces, treeLines(spaces), flags);
+    });
+
+  clientVerb(group, "roots", {
+    summary: "list all spaces that have no parent, as a service DID",
+    examples: ["space roots --identity service.key"],
+  }).action((flags: ClientFlags) =>
+    withClient(
       { ...flags, intent: "read" },
-      (client) => client.spaces().get(),
-    );
-    printResult(spaces, spaces.map(({ space, level }) => `${level.padEnd(5)} ${space}`), flags);
-  });
+      (client) =>
+        printListing((page) => client.rootSpaces(page), {
+          json: flags.json,
+          lineOf: ({ space, deleted }) => deleted ? `${space} (deleted)` : space,
+        }),
+    )
+  );
 
   clientVerb(group, "create", {
     summary: "create a space that you own, and print its DID",
-    examples: ["space create", `space create --grant "$BOB=write" --grant '*=read'`],
+    examples: [
+      "space create",
+      `space create --grant "$BOB=write" --grant '*=read'`,
+      'space create --parent "$ORG" --grant "group:$TEAM=write"',
+    ],
   })
-    .option("--grant <did=level>", "a first member; repeatable", assignments(parseLevel))
-    .action(async (flags: ClientFlags & { grant?: Record<string, Level> }) => {
-      const space = await withClient(
-        { ...flags, intent: "write" },
-        (client) => client.createSpace({ grants: flags.grant }),
-      );
+    .option("--parent <did>", 'the space to make it in, or "home"')
+    .option("--grant <did=level>", "a first member or group; repeatable", assignments(parseLevel))
+    .action(async (flags: ClientFlags & { grant?: Record<string, Level>; parent?: string }) => {
+      const space = await withClient({ ...flags, intent: "write" }, async (client) => {
+        const inHome = word(flags.parent ?? "") === "home";
+        const parent = inHome ? client.principal : flags.parent;
+        return await client.createSpace({ grants: flags.grant, parent });
+      });
       printResult({ space }, [space], flags);
     });
 
   spaceVerb(group, "delete", {
-    summary: "erase a space and all that it holds",
+    summary: "erase a space, its descendants and all that they hold",
     examples: ['space delete --space "$OLD" --yes'],
   })
     .option("--yes", "confirm, since it can't be undone")

@@ -104,12 +104,12 @@ export class AccessEdit {
 
   /** A revoke of a malformed DID removes an entry that is stored so, and the login that it spells. */
   #meantBy(change: Change): Change[] {
-    const [grantee, level] = change;
-    if (level || !isNamed(grantee) || isWellFormedDID(grantee)) return [change];
+    const [grantee, ...rest] = change;
+    if (rest[0] || !isNamed(grantee) || isWellFormedDID(grantee)) return [change];
     if (this.#intent.cause !== "change") return [change];
-    if (!Object.hasOwn(this.#list, grantee)) return [[parseDID(grantee, "principal"), null]];
+    if (!Object.hasOwn(this.#list, grantee)) return [[parseDID(grantee, "principal"), ...rest]];
     const login = intendedDID(grantee);
-    return login ? [change, [login, null]] : [change];
+    return login ? [change, [login, ...rest]] : [change];
   }
 
   #changeEntries(access: readonly Change[]): void {

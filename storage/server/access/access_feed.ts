@@ -7,6 +7,8 @@ import type { Store } from "../store/store.ts";
 export class AccessFeed {
   /** Told when the log of access may have new entries, from this server or another. */
   readonly logListeners: Listeners = new Listeners();
+  /** Told of the principals who have just been disabled or enabled. */
+  readonly barListeners: Listeners<[ReadonlySet<DID>]> = new Listeners();
   readonly #onDisabled = new SetMap<DID, () => void>();
 
   /** `store`, with each write that logs a change of access announced, even if it is in doubt. */

@@ -1,10 +1,11 @@
-// The rows of the calls that list spaces.
+// The rows of the calls that list spaces and principals.
 import * as z from "zod/mini";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { did } from "../../../protocol/wire/wire_schemas.ts";
 import type { CallRow } from "../calls/call_row.ts";
 import type { Directories } from "./directories.ts";
+import { LISTING_CALLS } from "./listing_calls.ts";
 
 export function directoryCalls(directories: Directories): readonly CallRow[] {
   const spaces: CallRow<"spaces"> = {
@@ -29,5 +30,5 @@ export function directoryCalls(directories: Directories): readonly CallRow[] {
       }),
     },
   };
-  return [spaces];
+  return [spaces, ...LISTING_CALLS];
 }

@@ -98,7 +98,11 @@ export class AccessStream {
         stream.send({
           type: level ? "grant" : "revoke",
           id,
-          data: JSON.stringify({ space, level }),
+          data: JSON.stringify({
+            space,
+            level,
+            parent: level ? spaces.parentOf(space) : undefined,
+          }),
         });
       }
       // It resumes from where it got to.

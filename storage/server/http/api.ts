@@ -17,6 +17,7 @@ import { addDocumentRoutes } from "./documents.ts";
 import { type Env, failure, jsonOf, notFound, SMALL_BODY } from "./exchange.ts";
 import { RequestRates } from "./request_rates.ts";
 import { addSharingRoutes } from "./sharing.ts";
+import { addSpaceRoutes } from "./spaces.ts";
 import { addStreamRoutes } from "./streams.ts";
 import { STREAM_PATH } from "../../endpoint/stream_path.ts";
 import { TICKET_LIFETIME, Tokens } from "./tokens.ts";
@@ -111,6 +112,7 @@ export function httpApi(
       expiresIn: TICKET_LIFETIME / 1000,
     });
   });
+  addSpaceRoutes(routes, server);
   addDocumentRoutes(routes, server);
   addCollectionRoutes(routes, server);
   addSharingRoutes(routes, server);

@@ -4,7 +4,7 @@ import type { MemoryServer } from "../memory_server.ts";
 import { bodyOf } from "./body.ts";
 import { callerOf, type Exchange, notFound, type Routes, whenClosed } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
-import { ask } from "./in_process_connection.ts";
+import { ensureHome } from "./one_shot.ts";
 
 const BLOBS = "/api/spaces/:space/blobs";
 
@@ -12,7 +12,7 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
   /** The caller, once their home space exists, if that is the space that they name. */
   async function arrive(exchange: Exchange): Promise<Caller> {
     const caller = callerOf(exchange);
-    if (caller.space === caller.principal) await ask(server, { ...caller, requests: [] }, "synced");
+    await ensureHome(server, caller);
     return caller;
   }
 

@@ -15,6 +15,7 @@ import {
   quote,
   ValidationError,
 } from "../../../protocol/errors/errors.ts";
+import type { Limits } from "../../../protocol/errors/limits.ts";
 import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { acceptJson, type Json } from "../../../protocol/json/json.ts";
 import { collectionName, itemDocumentId } from "../../../protocol/query/items.ts";
@@ -94,6 +95,11 @@ export async function jsonOf(
 }
 
 export const SMALL_BODY = { name: "requestBytes", max: 4096 } as const;
+
+/** The limit on a body that holds a document or a new space's list. */
+export function largeBody({ frameSize }: Limits): { name: string; max: number } {
+  return { name: "frameSize", max: frameSize };
+}
 
 function statusOf({ name, code, retriable }: PosternError): number {
   switch (name) {

@@ -2,6 +2,7 @@ import type { Commit, Version } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { callerOf, type Exchange } from "./exchange.ts";
@@ -34,4 +35,12 @@ export async function commit(
       throw withOutcome(error, error.outcome ?? (error.retriable ? "unknown" : "rejected"));
     });
   return version;
+}
+
+/** Makes the caller's home, if that is the space that they name. A read or a commit does so itself. */
+export async function ensureHome(
+  server: MemoryServer,
+  caller: { principal: DID; space: DID },
+): Promise<void> {
+  if (caller.space === caller.principal) await ask(server, { ...caller, requests: [] }, "synced");
 }

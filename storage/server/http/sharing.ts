@@ -3,7 +3,7 @@ import { parseRevoked } from "../../../protocol/access/grantees.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import { levelViewName } from "../../../protocol/access/access_views.ts";
 import { serverCall } from "../../../protocol/wire/server_calls.ts";
-import { ValidationError } from "../../../protocol/errors/errors.ts";
+import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import { type InviteOptions, newInvite, withdrawal } from "../../../protocol/access/invites.ts";
@@ -34,7 +34,7 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
     }
     const grantee = exchange.req.param("principal");
     if (exchange.req.method === "DELETE") {
-      const level = exchange.req.query("clear") === undefined ? null : "CLEAR";
+      const level = asksToClear(exchange) ? "CLEAR" : null;
       return await change(exchange, { writes: [], access: [[parseRevoked(grantee), level]] });
     }
     const body = await jsonOf(exchange, SMALL_BODY);
@@ -59,4 +59,11 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
     `${SPACE}/invites/:id`,
     (exchange) => change(exchange, withdrawal(exchange.req.param("id"), callerOf(exchange).space)),
   );
+}
+
+/** A clear can let someone in whom a revoke would keep out, so `?clear=false` must not count as one. */
+function asksToClear({ req }: Exchange): boolean {
+  const given = req.query("clear")?.trim().toLowerCase() ?? "false";
+  if (["", "true", "false"].includes(given)) return given !== "false";
+  throw new ValidationError(`clear must be true or false: got ${quote(given)}`, { code: "option" });
 }

@@ -37,9 +37,10 @@ export function applyDisabled(
   { settings, cache, accessFeed }: Context,
   disabled: ReadonlySet<DID>,
 ): void {
-  const added = disabled.difference(settings.bars.disabled);
+  const changed = disabled.symmetricDifference(settings.bars.disabled);
   settings.bars.disabled = disabled;
-  for (const principal of added) accessFeed.disabled(principal);
+  for (const principal of changed.intersection(disabled)) accessFeed.disabled(principal);
+  accessFeed.barListeners.emit(changed);
   for (const space of cache.spaces) {
     revokeAll(settings, [...space.sessions.values()].filter((open) => isShutOut(settings, open)));
     announceGrants(settings, space.refused);

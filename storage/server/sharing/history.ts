@@ -19,12 +19,33 @@ export function recordOf({ grantee, level, cause, by, at, until }: LoggedAccess)
 /** How many records one task reads. */
 export const RECORDS_IN_A_STEP = 250;
 
-/** A page of a space's records, or of one grantee's in the space and in the descendants that `asker` owns. */
+/** An entry as the history of one grantee shows it, which covers several spaces. */
+export function recordWithSpace(entry: LoggedAccess): AccessRecord {
+  return { space: entry.space, ...recordOf(entry) };
+}
+
 export async function readHistoryPage(
   runStep: RunStepInSpace,
   asker: DID,
-  { limit, before = Number.MAX_SAFE_INTEGER, grantee }: HistoryRange,
+  range: HistoryRange,
 ): Promise<HistoryPage> {
+  const { limit, grantee } = range;
+  const found = await findEntries(runStep, asker, range);
+  return {
+    items: found.slice(0, limit).map(grantee ? recordWithSpace : recordOf),
+    next: found.length > limit ? `${found[limit - 1].position}` : undefined,
+  };
+}
+
+/**
+ * A space's entries, or one grantee's in the space and in the descendants that `asker` owns, newest
+ * first. It finds more than `limit` if there are more.
+ */
+export async function findEntries(
+  runStep: RunStepInSpace,
+  asker: DID,
+  { limit, before = Number.MAX_SAFE_INTEGER, grantee }: HistoryRange,
+): Promise<LoggedAccess[]> {
   const found: LoggedAccess[] = [];
   for (let isDone = false; !isDone && found.length <= limit;) {
     await runStep(async (space, { store, settings }) => {
@@ -44,9 +65,5 @@ export async function readHistoryPage(
       isDone = entries.length < count;
     });
   }
-  return {
-    items: found.slice(0, limit)
-      .map((entry) => ({ ...grantee && { space: entry.space }, ...recordOf(entry) })),
-    next: found.length > limit ? `${found[limit - 1].position}` : undefined,
-  };
+  return found;
 }

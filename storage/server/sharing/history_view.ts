@@ -1,7 +1,9 @@
+import { parseGrantee } from "../../../protocol/access/grantees.ts";
 import { checkCount } from "../../../protocol/input/options.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
 import { MAX_LIST_LENGTH } from "../../../protocol/query/plan.ts";
+import { GranteeHistoryReader } from "./grantee_history.ts";
 import { recordOf, RECORDS_IN_A_STEP } from "./history.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { ViewReader } from "./owner_view.ts";
@@ -11,13 +13,15 @@ import type { OwnerViewKind } from "./owner_views.ts";
 const RECORDS_AFTER_A_CHANGE = 8;
 
 /**
- * The view `["history", limit]`: `{ records?, more? }`, the newest records by their positions in the
+ * The view `["history", limit, grantee?]`: `{ records?, more? }`, the newest records by their positions in the
  * log, and whether there are older ones.
  */
 export const HISTORY_VIEW: OwnerViewKind = {
-  readersFor([limit]) {
+  readersFor([limit, grantee], asker) {
     const count = checkCount(limit, "limit", MAX_LIST_LENGTH);
-    return () => new HistoryReader(count);
+    if (grantee === undefined) return () => new HistoryReader(count);
+    const subject = parseGrantee(grantee);
+    return () => new GranteeHistoryReader(subject, { asker, limit: count });
   },
   changedIn: ({ access }) => access.map(({ space }) => space),
 };

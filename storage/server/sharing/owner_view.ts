@@ -1,3 +1,4 @@
+import type { Grantee } from "../../../protocol/access/grantees.ts";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { ClosedError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
@@ -16,6 +17,8 @@ import { Alarm } from "./alarm.ts";
 export interface ViewReader {
   /** The size of the content as JSON, with what a read that is under way has added. */
   readonly bytes: number;
+  /** Whom the content is about, if it depends on their entries anywhere in the space's tree. */
+  readonly subject?: Grantee;
   /** When the content next changes without a commit, if it does. */
   readonly changesAt?: number;
   /** What has changed since the last call. Calls never overlap, and each step checks the level. */
@@ -56,6 +59,11 @@ export class OwnerView extends SessionView {
     this.#space = session.openIn!;
     this.#alarm = new Alarm(setup.context.clock, () => this.refresh());
     this.checkAccess();
+  }
+
+  /** Its reader's subject, while it has a reader. */
+  get subject(): Grantee | undefined {
+    return this.#state.state === "following" ? this.#state.reader.subject : undefined;
   }
 
   /** Takes the content away at once, or starts to read it, if the principal's level calls for that. */

@@ -148,6 +148,12 @@ export interface Listing {
   readonly limit: number;
 }
 
+/** The first `limit` DIDs that sort behind `after`. */
+export interface DIDRange {
+  readonly after: string;
+  readonly limit: number;
+}
+
 /** One entry of one space's list. */
 export interface Membership {
   readonly grantee: EntryKey;
@@ -248,6 +254,9 @@ export interface Store {
   scanIndex(scan: IndexScan): Promise<Omit<IndexEntry, "index">[][]>;
   scanItems(scan: ItemScan): Promise<ScannedItems>;
   listKeys(listing: Listing): Promise<string[]>;
+  /** The spaces of all servers, deleted ones too. */
+  listSpaces(range: DIDRange): Promise<DID[]>;
+  listDisabled(range: DIDRange): Promise<DID[]>;
   readBlob(blob: Address): Promise<StoredBlob | undefined>;
   readChunk(chunk: Omit<Chunk, "bytes">): Promise<Uint8Array | undefined>;
   /** A chunk belongs to nothing until `write` has a blob with its upload. */

@@ -16,6 +16,8 @@ const STORE_CALLS = [
   "scanIndex",
   "scanItems",
   "listKeys",
+  "listSpaces",
+  "listDisabled",
   "readParents",
   "readBlob",
   "readChunk",

@@ -4,7 +4,7 @@ import * as postern from "@postern/runtime/react";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import type { Counter } from "./counter.ts";
-import { Plan, Sharing } from "./sharing.tsx";
+import { Person, Plan, Sharing } from "./sharing.tsx";
 import { Tasks } from "./tasks.tsx";
 
 const query = new URLSearchParams(location.search);
@@ -45,6 +45,7 @@ createRoot(document.querySelector("main")!).render(
         <Note />
       </postern.AccessBoundary>
       <Sharing space={space} />
+      <Person space={space} did="did:example:carol" />
       <Tasks space={space} />
       <Plan />
     </postern.PosternProvider>

@@ -25,6 +25,18 @@ export function Sharing({ space }: { space: string }) {
   );
 }
 
+/** What an owner is shown of one person. */
+export function Person({ space, did }: { space: string; did: string }) {
+  const why = postern.useAccessExplanation(space, did);
+  const [history] = postern.useAccessHistory(space, { principal: did });
+  return (
+    <p>
+      Carol: {why.status === "ready" ? why.value.reason : why.status},{" "}
+      {history.status === "ready" ? history.value.items.length : history.status}
+    </p>
+  );
+}
+
 const gate = new AuthGate({ url: location.origin, token: () => "ada", healthPath: null });
 
 export function Plan() {

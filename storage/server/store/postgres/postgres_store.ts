@@ -13,6 +13,7 @@ import type {
   Address,
   Changes,
   Chunk,
+  DIDRange,
   Due,
   Expiry,
   Head,
@@ -215,6 +216,14 @@ export class PostgresStore implements Store {
     return rows.map(({ key }) => JSON.parse(key));
   }
 
+  listSpaces(range: DIDRange): Promise<DID[]> {
+    return this.#listDIDs("space FROM spaces", range);
+  }
+
+  listDisabled(range: DIDRange): Promise<DID[]> {
+    return this.#listDIDs("principal FROM disabled", range);
+  }
+
   async readBlob({ space, key }: Address): Promise<StoredBlob | undefined> {
     return (await this.#reader.rows<StoredBlob>(
       "SELECT upload, size FROM blobs WHERE space = $2 AND hash = $3",
@@ -293,6 +302,14 @@ export class PostgresStore implements Store {
       "SELECT coalesce(min(position) - 1, 0) AS horizon, coalesce(max(position), 0) AS last FROM access_log",
       [],
     ))[0];
+  }
+
+  async #listDIDs(column: string, { after, limit }: DIDRange): Promise<DID[]> {
+    const rows = await this.#reader.rows<{ did: DID }>(
+      `SELECT did FROM (SELECT ${column}) AS listed(did) WHERE did > $2 ORDER BY did LIMIT $3`,
+      [after, limit],
+    );
+    return rows.map(({ did }) => did);
   }
 
   /** What a failure leaves goes in the next retention period. */

@@ -4,6 +4,7 @@ import type { ParentKey } from "../../../../protocol/access/grantees.ts";
 import { prepareAll } from "./file.ts";
 import type {
   Changes,
+  DIDRange,
   Due,
   HistoryQuery,
   LogCutoff,
@@ -38,7 +39,7 @@ const STATEMENTS = {
   hasChildren: "SELECT 1 FROM memberships WHERE grantee = 'parent:' || ? LIMIT 1",
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
-  disabled: "SELECT principal FROM disabled",
+  disabled: "SELECT principal FROM disabled WHERE principal > ? ORDER BY principal LIMIT ?",
   append: `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, at, until, era)
     SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, era FROM server`,
   join: "REPLACE INTO memberships VALUES (?, ?, ?)",
@@ -99,8 +100,9 @@ export class SqliteAccess {
     return this.#sql.due.get(space)?.due as number | undefined;
   }
 
-  disabled(): DID[] {
-    return this.#sql.disabled.all().map(({ principal }) => principal as DID);
+  /** By default all of them, since SQLite takes a negative limit for none. */
+  disabled({ after, limit }: DIDRange = { after: "", limit: -1 }): DID[] {
+    return this.#sql.disabled.all(after, limit).map(({ principal }) => principal as DID);
   }
 
   write({ access = [], marks = [], dues = [], disabled = [], served }: Changes): void {

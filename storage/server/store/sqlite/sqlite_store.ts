@@ -28,6 +28,7 @@ import type {
   Address,
   Changes,
   Chunk,
+  DIDRange,
   DocumentChange,
   Due,
   Expiry,
@@ -209,6 +210,20 @@ export class SqliteStore implements Store {
         textOf: (document) => textOf(this.#content(document)),
       })
     );
+  }
+
+  listSpaces(range: DIDRange): Promise<DID[]> {
+    return attempt(() => {
+      const recent = this.#journal.spaces.keys().filter((space) => space > range.after);
+      return [...new Set([...this.#tables.spacesIn(range), ...recent])].sort().slice(
+        0,
+        range.limit,
+      );
+    });
+  }
+
+  listDisabled(range: DIDRange): Promise<DID[]> {
+    return attempt(() => this.#access.disabled(range));
   }
 
   listKeys(listing: Listing): Promise<string[]> {

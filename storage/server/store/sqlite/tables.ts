@@ -6,7 +6,7 @@ import { factsOf, type StoreFacts } from "../facts.ts";
 import { type Content, textOf } from "../content.ts";
 import type { Changed } from "./journal_record.ts";
 import { prepareAll } from "./file.ts";
-import type { Address, Head, HeadAndText, Listing, StoredSpace } from "../store.ts";
+import type { Address, DIDRange, Head, HeadAndText, Listing, StoredSpace } from "../store.ts";
 
 const STATEMENTS = {
   server: "SELECT * FROM server",
@@ -22,6 +22,7 @@ const STATEMENTS = {
     FROM json_each(:asked) AS asked CROSS JOIN documents
     ON documents.space = substr(asked.value, 1, instr(asked.value, ' ') - 1)
       AND documents.key = substr(asked.value, instr(asked.value, ' ') + 1)`,
+  spacesIn: "SELECT space FROM spaces WHERE space > ? ORDER BY space LIMIT ?",
   created: "SELECT spaces FROM creators WHERE creator = ?",
   document: "SELECT version, size, value AS text FROM documents WHERE space = ? AND key = ?",
   keys: "SELECT key FROM documents WHERE space = ? AND key > ? ORDER BY key LIMIT ?",
@@ -71,6 +72,10 @@ export class SqliteTables {
       };
     }
     return found;
+  }
+
+  spacesIn({ after, limit }: DIDRange): DID[] {
+    return this.#sql.spacesIn.all(after, limit).map(({ space }) => space as DID);
   }
 
   created(creator: DID): number {
