@@ -14,7 +14,7 @@ import { isDenial } from "../../../protocol/errors/errors.ts";
 import { intendedDID, parseDID } from "../../../protocol/identity/did.ts";
 import type { PiecesController } from "../../controller/controller.ts";
 import { wholeNumber, word } from "../arguments/options.ts";
-import { explanationLines, memberLines, recordLine } from "../terminal/access_lines.ts";
+import { explanationLines, memberLines, recordLine } from "./access_lines.ts";
 import { printResult, say } from "../terminal/output.ts";
 import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
 import { timeOrDuration } from "../arguments/times.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type Level, parseLevel } from "../../../protocol/access/access_list.ts";
 import { parseDID } from "../../../protocol/identity/did.ts";
-import { treeLines } from "../terminal/access_lines.ts";
+import { treeLines } from "./access_lines.ts";
 import { printListing } from "../terminal/listing.ts";
 import { badInput } from "../terminal/exit.ts";
 import { assignments, word } from "../arguments/options.ts";
