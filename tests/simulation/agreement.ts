@@ -65,7 +65,8 @@ export class Agreement {
       });
     }
     stage.checker.onWrite = (call, { person, space }) => {
-      const view = this.#views.find((view) => view.person === person && view.space === space)!;
+      const view = this.#views.find((view) => view.person === person && view.space === space);
+      if (!view) return;
       view.calls.push(call);
       this.#check(view, false);
     };

@@ -2,8 +2,10 @@ import { type DID, PosternError } from "../../mod.ts";
 import type { Changes } from "../../storage/server/store/store.ts";
 import { track } from "../support/observe.ts";
 import type { Person } from "../support/world.ts";
+import type { AccessChange } from "./access/lists.ts";
+import { Timeline } from "./access/timeline.ts";
 import type { Ledger } from "./ledger.ts";
-import { type Entry, SpaceModel } from "./model.ts";
+import { SpaceModel } from "./model.ts";
 
 const TOKEN = /#t\d+#/g;
 const PRIVATE = /#only (did:key:\w+)#/g;
@@ -22,10 +24,22 @@ export interface Write {
   readonly reads?: string;
 }
 
+/** A change to a list. Without `access` it is the space's deletion. */
+export interface ListChange {
+  readonly person: Person;
+  readonly space: DID;
+  readonly access?: AccessChange;
+}
+
 export interface Call {
   readonly what: string;
   readonly fate: ReturnType<typeof track>;
   readonly write?: Write;
+  change?: ListChange;
+  /** The moment of the access lists at the call, and how many batches the store had taken. */
+  readonly asked: { readonly moment: number; readonly batch: number };
+  /** The moment of the access lists at the answer. */
+  answered?: number;
   /** How many calls had been made when its writer first saw it. */
   shownAfter?: number;
 }
@@ -38,30 +52,24 @@ export class Checker {
   readonly calls: Call[] = [];
   /** Told of each write, in the same tick as its call. */
   onWrite?: (call: Call, write: Write) => void;
-  readonly #principals: string[];
+  readonly access: Timeline = new Timeline(this);
   readonly #models = new Map<DID, SpaceModel>();
   readonly #spaceOfToken = new Map<string, DID>();
   readonly #acknowledged = new Map<DID, number>();
-  /** For each entry, which write to the store it was in. */
-  readonly #groups = new Map<Entry, number>();
   readonly #happened = new Set<string>();
   readonly #lastChecks: (() => void)[] = [];
-
-  constructor(principals: string[]) {
-    this.#principals = principals;
-  }
 
   readonly fail = (promise: number, what: string): void => {
     this.violations.push(`promise ${promise}: ${what}`);
   };
 
-  count(what: string): void {
+  readonly count = (what: string): void => {
     this.seen[what] = (this.seen[what] ?? 0) + 1;
-  }
+  };
 
   model(space: DID): SpaceModel {
     if (!this.#models.has(space)) {
-      this.#models.set(space, new SpaceModel(this.#principals, this.fail));
+      this.#models.set(space, new SpaceModel(space, this.access, this.fail));
     }
     return this.#models.get(space)!;
   }
@@ -77,18 +85,17 @@ export class Checker {
     return this.newToken(space).replace("t", "u");
   }
 
-  durable({ documents }: Changes): void {
-    const group = this.#groups.size;
-    for (const [space, changed] of Map.groupBy(documents, ({ space }) => space)) {
-      const model = this.model(space);
-      const before = model.log.length;
-      model.apply(changed);
-      for (const entry of model.log.slice(before)) this.#groups.set(entry, group);
+  durable(changes: Changes): void {
+    const from = this.access.moment;
+    const steps = this.access.apply(changes);
+    for (const [space, documents] of Map.groupBy(changes.documents, ({ space }) => space)) {
+      this.model(space).apply(documents, { from, steps: steps.filter((it) => it.space === space) });
     }
   }
 
-  groupOf(entry: Entry): number {
-    return this.#groups.get(entry)!;
+  /** Which write to the store a durable write was in. */
+  batchOf({ space, token }: Write): number {
+    return this.model(space).batchOf(token);
   }
 
   isDurable({ space, token }: Pick<Write, "space" | "token">): boolean {
@@ -112,7 +119,10 @@ export class Checker {
 
   /** Follows a call, which must settle in the end. */
   call(what: string, promise: Promise<unknown>, write?: Write): Call {
-    const call = { what, fate: track(promise), write };
+    const asked = { moment: this.access.moment, batch: this.access.batches };
+    const call: Call = { what, fate: track(promise), write, asked };
+    const noteAnswer = () => call.answered = this.access.moment;
+    promise.then(noteAnswer, noteAnswer);
     this.calls.push(call);
     if (!write) return call;
     this.onWrite?.(call, write);
@@ -124,6 +134,11 @@ export class Checker {
       this.#acknowledged.set(write.space, Math.max(position + 1, this.acknowledgedIn(write.space)));
     }, () => {});
     return call;
+  }
+
+  /** Follows a call that changes a list and writes nothing. */
+  change(what: string, promise: Promise<unknown>, change: ListChange): void {
+    this.call(what, promise).change = change;
   }
 
   /** Checks the result of an event that counted. */
@@ -175,67 +190,8 @@ export class Checker {
     };
   }
 
-  /** Checks all that a person's host shows of a space. */
-  watch({ client, storage, did }: Person, space: DID): void {
-    const [log, counter] = [
-      client.cell<Entry[]>(space, "log"),
-      client.cell<number>(space, "counter"),
-    ];
-    const level = client.spaceAccess(space);
-    const model = this.model(space);
-    let [losses, lost, was] = [0, false, "loading"];
-    level.subscribe(() => {});
-    counter.subscribe(() => {});
-    log.subscribe((state) => {
-      if (client.connection.state.status === "closed") return;
-      if (state.status === "absent" || state.status === "failed") {
-        this.fail(1, `the log is ${state.status}`);
-      }
-      if (state.status === "loading" && was !== "loading") {
-        this.fail(5, "a copy was dropped without a denial");
-      }
-      was = state.status;
-      if (state.status !== "ready") return;
-      const tokens = state.value.map(({ token }) => token);
-      if (new Set(tokens).size < tokens.length) this.fail(6, "a write shows twice");
-      if (state.pending) return;
-      if (tokens.some((token, i) => model.log[i]?.token !== token)) {
-        this.fail(6, "a confirmed copy is not a prefix of the log");
-      }
-      const other = counter.state;
-      const counted = state.value.filter(({ saw }) => saw !== undefined).length;
-      if (other.status === "ready" && !other.pending && other.value !== counted) {
-        this.fail(6, "half of a commit shows");
-      }
-    });
-    client.addEventListener("spaceaccesslost", (event) => {
-      if (event.space !== space) return;
-      this.count("access lost");
-      if (++losses > model.spellsOut(did) || lost) {
-        this.fail(5, "a loss of access was reported without a revoke");
-      }
-      lost = true;
-      if (
-        log.state.status !== "denied" || counter.state.status !== "denied" || level.state !== "none"
-      ) {
-        this.fail(3, "a handle does not show the denial");
-      }
-    });
-    client.addEventListener("spaceaccessrestored", (event) => {
-      if (event.space !== space) return;
-      this.count("access restored");
-      if (!lost || log.state.status !== "ready") this.fail(4, "a restored space is not ready");
-      lost = false;
-    });
-    storage.subscribeSpaceAccessLoss((denied) => {
-      if (denied === space && storage.find(space)!.find(":log")!.value !== undefined) {
-        this.fail(3, "the replica kept a revoked document");
-      }
-    });
-  }
-
   /** Once the faults have stopped. */
-  finish(people: Person[], spaces: DID[]): void {
+  finish(people: Person[]): void {
     for (const check of this.#lastChecks) check();
     this.checkSettled("never settled");
     for (const { what, fate: { status, error }, write } of this.calls) {
@@ -258,29 +214,11 @@ export class Checker {
         this.fail(6, `${write.token} was applied in its own space and reported as stalled`);
       }
     }
-    for (const { client, did } of people) {
+    for (const { client } of people) {
       const { status, error, pendingWrites } = client.connection.state;
       if (status !== "online" || error || pendingWrites) {
         this.fail(7, `a client is still ${status} ${error}`);
       }
-      for (const space of spaces) this.#checkAgreement(client, did, space);
-    }
-  }
-
-  #checkAgreement(client: Person["client"], did: DID, space: DID): void {
-    const model = this.model(space);
-    const level = model.levelOf(did).replace("NONE", "none");
-    const [log, counter] = ["log", "counter"].map((id) => client.cell(space, id).state);
-    if (level === "none" && log.status !== "denied") {
-      return this.fail(3, "a revoked client was not denied");
-    }
-    if (level !== "none" && log.status === "denied") return this.fail(4, "a grant did not heal");
-    if (client.spaceAccess(space).state !== level) this.fail(3, "a live level is wrong");
-    if (level === "none") return;
-    const expected = [model.log, model.counter]
-      .map((value) => ({ status: "ready", value, stale: false, pending: false }));
-    if (JSON.stringify([log, counter]) !== JSON.stringify(expected)) {
-      this.fail(6, "a replica does not agree");
     }
   }
 }

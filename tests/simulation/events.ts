@@ -41,6 +41,7 @@ export function send({ checker, people, spaces }: Stage, event: Event): string {
   const write = { space, token, person, home, away, shared: guest && other };
   checker.count(away ? "event for another space" : "event");
   const followed = checker.call(what, call, kind === "peek" ? undefined : write);
+  if (kind.endsWith("access")) followed.change = { person, space, access };
   if (guest) checkGuest(checker, followed, { space: other, guest });
   call.then((result) => {
     if (kind === "count") checker.returned(space, token, result);
@@ -57,7 +58,7 @@ function checkGuest(
 ): void {
   checker.atTheEnd(() => {
     const { outcome = "applied", changed } = fate.error ?? {};
-    const isIn = checker.model(space).lists(guest);
+    const isIn = checker.model(space).hasListed(guest);
     const isToldIn = outcome === "applied" || `${changed}` === space;
     const isRight = outcome === "unknown"
       ? isIn || !changed

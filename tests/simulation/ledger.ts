@@ -1,6 +1,7 @@
 import * as z from "zod";
-import type { DID, Level, Query, RuntimeClient } from "../../mod.ts";
+import type { DID, Query, RuntimeClient } from "../../mod.ts";
 import * as p from "../../runner/builder/mod.ts";
+import type { AccessChange } from "./access/lists.ts";
 import { type Change, type Entry, numberOf } from "./model.ts";
 
 const link = <T>() => z.custom<p.Link<T>>(p.isLink);
@@ -14,7 +15,7 @@ export interface Order {
   token: string;
   /** Whether it is for the other space's documents. */
   away: boolean;
-  access?: [string, Level | null];
+  access?: AccessChange;
   guest?: string;
 }
 
@@ -60,7 +61,8 @@ export const Ledger = p.pattern({
   const access = (order: Order) => {
     const [grantee, level] = order.access!;
     append(order, { access: order.access });
-    if (level) p.grantSpaceAccess(logOf(order), grantee, level);
+    if (level === "CLEAR") p.clearSpaceAccess(logOf(order), grantee);
+    else if (level) p.grantSpaceAccess(logOf(order), grantee, level);
     else p.revokeSpaceAccess(logOf(order), grantee);
   };
   const admit = ({ guest }: Order) => p.grantSpaceAccess(logOf({ away: true }), guest!, "READ");

@@ -2,8 +2,9 @@
 // With `--served`, the server runs a pattern. With `--cluster`, there are several, and routers.
 // With `--sharing`, there are invites and grants that end. With `--queries`, there are live queries.
 // With `--patterns`, the clients run the pattern, unless it is served, and share notes with it.
+// With `--trees`, the spaces have parents and groups.
 import { parseArgs } from "node:util";
-import { simulate } from "./simulation.ts";
+import { MODES, simulate } from "./simulation.ts";
 
 const [text, flag] = [{ type: "string" }, { type: "boolean" }] as const;
 const { values } = parseArgs({
@@ -17,6 +18,7 @@ const { values } = parseArgs({
     cluster: flag,
     sharing: flag,
     queries: flag,
+    trees: flag,
   },
 });
 const first = Number(values.seed ?? values.from ?? 0);
@@ -25,9 +27,7 @@ if (!Number.isSafeInteger(first) || !(count >= 1)) throw new Error("Seeds are wh
 
 const totals: Record<string, number> = {};
 let [seed, failures] = [first, 0];
-const modes = (["served", "patterns", "cluster", "sharing", "queries"] as const).map((mode) =>
-  values[mode] ? ` --${mode}` : ""
-);
+const modes = MODES.map((mode) => values[mode] ? ` --${mode}` : "");
 const replay = () => `Replay it with: deno task simulate --seed ${seed}${modes.join("")}`;
 addEventListener("error", () => console.error(replay()));
 addEventListener("unhandledrejection", () => console.error(replay()));

@@ -1,4 +1,7 @@
+import type { DID } from "../../mod.ts";
 import type { Changes } from "../../storage/server/store/store.ts";
+import type { AccessChange, Lists } from "./access/lists.ts";
+import { LIST_KEY, type Step, type Timeline } from "./access/timeline.ts";
 
 /** What every simulated write appends to its space's "log" document, along with its other effects. */
 export interface Entry {
@@ -9,7 +12,7 @@ export interface Entry {
   /** The log's length that an `update` saw. */
   after?: number;
   /** The change to the access list that is in the same commit. */
-  access?: [grantee: string, level: string | null];
+  access?: AccessChange;
   /** What the same commit does to the collection of notes. */
   note?: Change;
   /** It is in a write that the server must not take. */
@@ -35,89 +38,97 @@ export function notesAfter(log: readonly Entry[]): Map<string, string[]> {
 /** Tokens are numbered in the order in which they are made. */
 export const numberOf = (token: string): number => Number(token.slice(2, -1));
 
-const RANKS = ["NONE", "READ", "WRITE", "OWNER"];
-
-/**
- * What one space holds, worked out from the patches that became durable. It shares no code with the
- * server, and has its own reading of an access list.
- */
+/** What one space holds, worked out from the patches that became durable. It shares no code with the server. */
 export class SpaceModel {
   readonly log: Entry[] = [];
   readonly positions = new Map<string, number>();
+  /** The keys of the documents that have been written. */
+  readonly documents = new Set<string>();
   counter = 0;
-  /** For each principal, how much of the log was there when they last had access. */
-  readonly #reach = new Map<string, number>();
-  /** For each principal, how many times they have been without access. */
-  readonly #spellsOut = new Map<string, number>();
-  readonly #inside = new Set<string>();
-  readonly #principals: string[];
+  /** For each token, its batch, and the earliest moment of the access lists at which it may have been there. */
+  readonly #landings = new Map<string, { batch: number; moment: number }>();
+  readonly #space: DID;
+  readonly #access: Timeline;
   readonly #fail: (promise: number, what: string) => void;
-  #list: Record<string, string> = {};
 
-  constructor(principals: string[], fail: (promise: number, what: string) => void) {
-    this.#principals = principals;
+  constructor(space: DID, access: Timeline, fail: (promise: number, what: string) => void) {
+    this.#space = space;
+    this.#access = access;
     this.#fail = fail;
-    for (const principal of principals) this.#inside.add(principal);
   }
 
   levelOf(principal: string): string {
-    return this.#list[principal] ?? this.#list["*"] ?? "NONE";
+    return this.#access.now.levelOf(this.#space, principal);
   }
 
-  lists(principal: string): boolean {
-    return principal in this.#list;
+  /** Whether the list has ever had an entry for a principal. */
+  hasListed(principal: string): boolean {
+    return this.#access.states.some((lists) => principal in lists.entriesOf(this.#space));
+  }
+
+  batchOf(token: string): number {
+    return this.#landings.get(token)!.batch;
   }
 
   mayHaveSeen(principal: string, token: string): boolean {
-    return this.positions.get(token)! < (this.#reach.get(principal) ?? 0);
+    const landing = this.#landings.get(token);
+    return !!landing && this.#access.between(landing.moment)
+      .some((lists) => lists.allows(this.#space, principal, "READ"));
   }
 
+  /** How many times a principal has been without access, since the space was made. */
   spellsOut(principal: string): number {
-    return this.#spellsOut.get(principal) ?? 0;
+    const { states } = this.#access;
+    const isIn = states.slice(states.findIndex((lists) => lists.has(this.#space)))
+      .map((lists) => lists.allows(this.#space, principal, "READ"));
+    return isIn.filter((now, i) => !now && (i === 0 || isIn[i - 1])).length;
   }
 
-  /** Takes one durable group's changes to this space. */
-  apply(documents: Changes["documents"]): void {
+  /**
+   * Takes one durable batch's changes to this space. The batch began at the moment `from`, and `steps` are
+   * its changes to this space's list. A bare grant or revoke, or one in another space, leaves no entry in
+   * this log, so its place among the entries is not known. An entry gets the benefit of the doubt for each
+   * state of the lists that it may have met.
+   */
+  apply(documents: Changes["documents"], { from, steps }: { from: number; steps: Step[] }): void {
+    for (const { key } of documents) this.documents.add(key);
     const patchOf = (key: RegExp) => documents.find((d) => key.test(d.key))?.patch ?? [];
-    const listEdits = [...patchOf(/^:of:/)];
     const entries = patchOf(/^:log$/).flatMap((op) =>
       op[0] === "push" || op[0] === "splice" ? op[2] : []
     ) as unknown as Entry[];
-    const edit = () => {
-      const [kind, [grantee], value] = listEdits.shift()!;
-      if (grantee === undefined) this.#list = { ...value as object };
-      else if (kind === "set") this.#list[grantee] = value as string;
-      else delete this.#list[grantee];
-      this.#noteAccess();
-    };
-    if (entries.filter(({ access }) => access).length === listEdits.length) {
-      for (const entry of entries) {
-        this.#append(entry, [this.levelOf(entry.by)]);
-        if (entry.access) edit();
-        if (entry.access) this.#checkEffect(entry.access);
-        this.#noteAccess();
-      }
-      return;
-    }
-    // A bare grant or revoke leaves no entry, so its place in the group is not known. Each list
-    // that the group passed through gets the benefit of the doubt.
-    const levels = this.#principals.map((principal) => [this.levelOf(principal)]);
-    while (listEdits.length > 0) {
-      edit();
-      this.#principals.forEach((principal, i) => levels[i].push(this.levelOf(principal)));
-    }
-    for (const entry of entries) this.#append(entry, levels[this.#principals.indexOf(entry.by)]);
-    this.#principals.forEach((principal, i) => {
-      if (levels[i].some((level) => level !== "NONE")) this.#reach.set(principal, this.log.length);
+    const isPaired = entries.filter(({ access }) => access).length === patchOf(LIST_KEY).length;
+    const left = isPaired ? [...steps] : [];
+    // An entry whose change left the list as it was has no step.
+    const moments = entries.map(({ by, access }) =>
+      access && left[0]?.by === by && `${left[0].change}` === `${access}`
+        ? left.shift()!.moment
+        : undefined
+    );
+    entries.forEach((entry, i) => {
+      const own = moments[i];
+      const next = moments.slice(i).find((moment) => moment !== undefined);
+      const met = this.#access.between(own ? own - 1 : from, next && next - 1);
+      this.#checkAccess(entry, { met, left: own ? [this.#access.states[own]] : undefined });
+      from = own ?? from;
+      this.#append(entry);
+      this.#landings.set(entry.token, { batch: this.#access.batches, moment: from });
     });
   }
 
-  #append(entry: Entry, levels: string[]): void {
-    const leaves = entry.access?.[0] === entry.by && entry.access[1] === null;
-    const needed = RANKS.indexOf(entry.access && !leaves ? "OWNER" : "WRITE");
-    if (!levels.some((level) => RANKS.indexOf(level) >= needed)) {
-      this.#fail(2, `${entry.token} was committed by a principal with ${levels}`);
+  #checkAccess(entry: Entry, { met, left = met }: { met: Lists[]; left?: Lists[] }): void {
+    const [{ token, by, access }, space] = [entry, this.#space];
+    const isAllowed = (lists: Lists) =>
+      lists.allows(space, by, "WRITE") && (!access || lists.mayChange(space, by, access));
+    if (!met.some(isAllowed)) {
+      const levels = met.map((lists) => lists.levelOf(space, by));
+      this.#fail(2, `${token} was committed by a principal with ${levels}`);
     }
+    if (access && !left.some((lists) => lists.reflects(space, access))) {
+      this.#fail(2, `the change to ${access[1]} in ${token} had no effect`);
+    }
+  }
+
+  #append(entry: Entry): void {
     if (entry.forbidden) this.#fail(6, `${entry.token} is in a write that had to fail`);
     if (this.positions.has(entry.token)) this.#fail(6, `${entry.token} was applied twice`);
     if (entry.saw !== undefined && entry.saw !== this.counter++) {
@@ -127,21 +138,5 @@ export class SpaceModel {
       this.#fail(6, `${entry.token} updated a stale log`);
     }
     this.positions.set(entry.token, this.log.push(entry) - 1);
-  }
-
-  #checkEffect([grantee, level]: NonNullable<Entry["access"]>): void {
-    if (this.levelOf(grantee) === (level ?? "NONE")) return;
-    this.#fail(2, `a change to ${level} left its principal with ${this.levelOf(grantee)}`);
-  }
-
-  #noteAccess(): void {
-    for (const principal of this.#principals) {
-      if (this.levelOf(principal) !== "NONE") {
-        this.#inside.add(principal);
-        this.#reach.set(principal, this.log.length);
-      } else if (this.#inside.delete(principal)) {
-        this.#spellsOut.set(principal, this.spellsOut(principal) + 1);
-      }
-    }
   }
 }

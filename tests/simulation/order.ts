@@ -25,16 +25,15 @@ export function checkOrder(stage: Stage): void {
   const applied = checker.calls.flatMap((call) => {
     if (!call.write || !checker.isDurable(call.write)) return [];
     const { person, space, token } = call.write;
-    const { positions, log } = checker.model(space);
-    const position = positions.get(token)!;
-    return [{ call, person, space, position, group: checker.groupOf(log[position]) }];
+    const position = checker.model(space).positions.get(token)!;
+    return [{ call, person, space, position, batch: checker.batchOf(call.write) }];
   });
   for (const writes of Map.groupBy(applied, ({ person }) => person).values()) {
     writes.forEach((later, i) => {
       for (const earlier of writes.slice(0, i)) {
         const overtook = earlier.space === later.space
           ? later.position < earlier.position
-          : served && homeOf(earlier.call) === homeOf(later.call) && later.group < earlier.group;
+          : served && homeOf(earlier.call) === homeOf(later.call) && later.batch < earlier.batch;
         if (!overtook || mayOvertake(stage, later.call, earlier.call)) continue;
         checker.fail(9, `${later.call.what} overtook ${earlier.call.what}`);
       }

@@ -3,6 +3,7 @@ import type { Clock } from "../../protocol/async/clock.ts";
 import type { AccessEntry, Changes } from "../../storage/server/store/store.ts";
 import { pick } from "../support/mutate.ts";
 import { track } from "../support/observe.ts";
+import { watchSpaces } from "./access/shown_levels.ts";
 import type { Checker } from "./checker.ts";
 import type { Entry } from "./model.ts";
 import type { Stage } from "./workload.ts";
@@ -115,29 +116,19 @@ export class Sharing {
   /** Follows each person's spaces from now on. Call what it returns once the faults have stopped. */
   watch({ people, spaces }: Stage, idle: () => Promise<void>): () => Promise<void> {
     const { fail } = this.#checker;
-    const lists = people.map(({ client }) => client.spaces());
-    for (const list of lists) list.subscribe(() => {});
+    for (const person of people) watchSpaces(this.#checker, person);
     return async () => {
-      for (const space of spaces) {
+      const { now } = this.#checker.access;
+      for (const space of spaces.filter((space) => now.has(space))) {
         const { entries, history } = this.#booksOf(space);
         const standing = [...entries.values()].filter(({ level }) => level);
         if (standing.some(({ until }) => until && until < this.#clock.now())) {
           fail(3, "a grant has outlived its end");
         }
-        people.forEach(({ did }, i) => {
-          const { state } = lists[i];
-          const listed = state.status === "ready" &&
-            state.value.find((entry) => entry.space === space)?.level;
-          if (listed !== (entries.get(did)?.level ?? undefined)) {
-            fail(6, "a list of spaces is wrong");
-          }
-        });
-        const owner = people.find(({ did }) =>
-          standing.some(({ grantee, level, until }) =>
-            grantee === did && level === "OWNER" && !until
-          )
-        );
-        if (!owner) return fail(4, "a space has no lasting owner");
+        const owner = people.find(({ did }) => now.allows(space, did, "OWNER"));
+        // A child's last owner can leave it.
+        if (!owner && now.parentOf(space)) continue;
+        if (!owner) return fail(4, "a space has no owner");
         let shown: string[] | undefined;
         track(
           owner.client.accessHistory(space, { limit: 1_000 }).then(({ items }) =>
@@ -158,12 +149,15 @@ export class Sharing {
     return this.#books.get(space)!;
   }
 
-  /** A write that was asked for after a grant's end must come after its revoke. */
+  /** A write that was asked for after a grant's end must come after its revoke, anywhere in the tree. */
   #checkOrder(space: DID, writes: Entry[]): void {
+    const { access } = this.#checker;
+    const entries = [...this.#books].filter(([at]) => access.rootOf(at) === access.rootOf(space))
+      .flatMap(([, { entries }]) => [...entries.values()]);
     for (const { token } of writes) {
       const asked = this.#asked.get(token);
       if (asked?.skew !== this.#clock.skew) continue;
-      for (const { until } of this.#booksOf(space).entries.values()) {
+      for (const { until } of entries) {
         if (until && until < asked.at) this.#checker.fail(2, `${token} got ahead of an expiry`);
       }
     }

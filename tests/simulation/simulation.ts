@@ -3,11 +3,13 @@ import { didOf } from "../support/keys.ts";
 import { pick } from "../support/mutate.ts";
 import { type Person, World } from "../support/world.ts";
 import { LIFETIME, stayAway } from "./absence.ts";
+import { checkAnswers, checkRevokeOrder } from "./access/changes.ts";
 import { Agreement } from "./agreement.ts";
 import { Checker } from "./checker.ts";
 import { ClusterWorld } from "./cluster_world.ts";
 import { probe } from "./events.ts";
 import { Faults } from "./faults.ts";
+import { watchSpace } from "./hosts.ts";
 import { createLedgers, Ledger } from "./ledger.ts";
 import { addFirstNotes, Notes } from "./notes.ts";
 import { checkOrder } from "./order.ts";
@@ -16,9 +18,14 @@ import { Sharing } from "./sharing.ts";
 import { Shelves } from "./shelves.ts";
 import { STALL, Stalls } from "./stalls.ts";
 import { Statuses } from "./statuses.ts";
+import { createTree, Trees } from "./trees.ts";
 import { act } from "./workload.ts";
 
 const NAMES = ["alice", "alice", "bob", "carol"];
+
+export const MODES = ["served", "patterns", "cluster", "sharing", "queries", "trees"] as const;
+
+export type Modes = { readonly [Mode in typeof MODES[number]]?: boolean };
 
 export interface Report {
   readonly violations: string[];
@@ -32,14 +39,15 @@ export interface Report {
  * most writes are events, and one client of each two lacks the pattern. A `cluster` has three
  * servers behind two routers. With `sharing`, there are invites and grants that end, and with
  * `queries`, live queries. With `patterns`, handlers and hosts edit and query the same notes, and
- * unless it is `served` the handlers run in the clients. In one seed of 11 marks expire, and in one
+ * unless it is `served` the handlers run in the clients. With `trees`, the spaces are in an
+ * organisation that keeps changing, with `sharing`. In one seed of 11 watermarks expire, and in one
  * served seed of 5 a runtime hangs.
  */
 export async function simulate(
   seed: number,
-  { served = false, patterns = false, cluster = false, sharing = false, queries = false } = {},
+  { served = false, patterns = false, cluster, sharing, queries, trees }: Modes = {},
 ): Promise<Report> {
-  const checker = new Checker([...new Set(NAMES.map(didOf))]);
+  const checker = new Checker();
   const marksExpire = seed % 11 === 0;
   await using world = new (cluster ? ClusterWorld : World)({
     cacheBytes: seed % 3 === 0 ? 1 : undefined,
@@ -54,7 +62,7 @@ export async function simulate(
   }, seed);
   const { clock } = world;
   const { random } = clock;
-  const shares = sharing ? new Sharing(checker, clock) : undefined;
+  const shares = sharing || trees ? new Sharing(checker, clock) : undefined;
   const cards = queries ? new Queries(checker) : undefined;
   const [shelves, statuses] = [new Shelves(checker), new Statuses(checker)];
   world.faults.onDurable = (changes) => {
@@ -70,14 +78,10 @@ export async function simulate(
     world.patterns = echoes(i) ? [Ledger] : [];
     people.push(await world.join(name, { backoff: { max: 3_000 } }));
   }
-  const spaces: DID[] = [];
-  for (
-    const grants of [{ [didOf("bob")]: "WRITE", [didOf("carol")]: "WRITE" }, {
-      [didOf("bob")]: "OWNER",
-    }] as const
-  ) {
-    spaces.push(await people[0].client.createSpace({ grants }));
-    await people[0].client.transact(spaces.at(-1)!, (tx) => {
+  const all = await (trees ? createTree(people[0], random) : createRoots(people[0]));
+  const spaces = all.slice(0, 2);
+  for (const space of spaces) {
+    await people[0].client.transact(space, (tx) => {
       tx.cell("log").set([]);
       tx.cell("counter").set(0);
       tx.cell("shelf").set([]);
@@ -92,12 +96,13 @@ export async function simulate(
   for (const [i, person] of people.entries()) {
     checker.tap(person);
     for (const space of spaces) {
-      checker.watch(person, space);
+      watchSpace(checker, person, space);
       if (hasLedgers) checker.watchSummary(person, space, { echoes: echoes(i) });
     }
   }
 
   const stage = { random, checker, people, spaces, hasLedgers, served };
+  const tree = trees ? new Trees(stage, all, clock) : undefined;
   const notes = patterns ? new Notes(stage) : undefined;
   const agreement = new Agreement(stage, { notes, hasPattern: echoes });
   shelves.watch(stage);
@@ -117,13 +122,14 @@ export async function simulate(
     return kind;
   };
   const work = () => {
+    if (tree && random() < 0.5) return tree.act();
     if (random() < 0.1) return shelves.act(stage);
     if (random() < 0.07) return statuses.act(stage);
     if (notes && random() < 0.4) return notes.act();
     if (cards && random() < 0.6) return cards.act(stage);
-    return shares && random() < 0.5 ? shares.act(stage) : act(stage);
+    return shares && random() < 0.5 ? shares.act(tree?.stage ?? stage) : act(stage);
   };
-  const finishSharing = shares?.watch(stage, () => clock.advance(1_000));
+  const finishSharing = shares?.watch(tree?.stage ?? stage, () => clock.advance(1_000));
   const story: string[] = [];
   for (let step = 0; step < 60; step++) {
     if (served && step === 55 && seed % 5 === 0) stalls.hang(70_000);
@@ -140,9 +146,10 @@ export async function simulate(
 
   // The faults end, dead sockets are found, and the clients come back.
   await clock.advance(60_000);
-  if (hasLedgers) {
+  if (hasLedgers || tree) {
     await clock.advance(15_000);
-    probe(stage);
+    if (hasLedgers) probe(stage);
+    tree?.probe();
     await clock.advance(2_000);
   }
   const opens = () => people.reduce((sum, { link }) => sum + link.count("session.open"), 0);
@@ -150,9 +157,19 @@ export async function simulate(
   await clock.advance(20_000);
   if (opens() > before) checker.fail(4, "a client keeps asking although nothing has changed");
   agreement.finish();
-  checker.finish(people, spaces);
+  checker.finish(people);
   checkOrder(stage);
+  checkRevokeOrder(stage, echoes);
+  checkAnswers(checker);
   cards?.finish();
   await finishSharing?.();
   return { violations: [...checker.violations], seen: checker.seen, story };
+}
+
+async function createRoots({ client }: Person): Promise<DID[]> {
+  const [bob, carol] = ["bob", "carol"].map(didOf);
+  return [
+    await client.createSpace({ grants: { [bob]: "WRITE", [carol]: "WRITE" } }),
+    await client.createSpace({ grants: { [bob]: "OWNER" } }),
+  ];
 }

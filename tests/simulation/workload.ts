@@ -1,6 +1,7 @@
 import type { DID, Level } from "../../mod.ts";
 import { pick } from "../support/mutate.ts";
 import type { Person } from "../support/world.ts";
+import type { AccessChange } from "./access/lists.ts";
 import type { Checker } from "./checker.ts";
 import { isHandled, sendEvents, shares, SHARING } from "./events.ts";
 import type { Entry } from "./model.ts";
@@ -25,7 +26,9 @@ interface Given {
   readonly person?: Person;
   readonly kind?: string;
   readonly space?: DID;
-  readonly access?: [grantee: DID, level: Level];
+  readonly access?: AccessChange;
+  /** The end of a bare grant. */
+  readonly until?: number;
 }
 
 /** Has someone do one of the things that apps do. Returns what it was. */
@@ -54,9 +57,10 @@ export function act(stage: Stage, given: Given = {}): string {
     pick(random, LEVELS),
   ];
   const level = grantee === "*" && drawn === "OWNER" ? "WRITE" : drawn;
+  const access: AccessChange = [grantee, level];
   const byEvent = hasLedgers && !given.kind && (ONLY_EVENTS.includes(kind) || random() < 0.7);
   if (byEvent && isHandled(kind)) {
-    const sent = sendEvents(stage, { person, home: space, kind, access: [grantee, level] });
+    const sent = sendEvents(stage, { person, home: space, kind, access });
     if (sent.length === 1 || by === people[0].did || random() < 0.3) return sent.join("; ");
     // The sender loses the right to write while the events run.
     const lowered = act(stage, { person: people[0], kind: "access", space, access: [by, "READ"] });
@@ -89,19 +93,21 @@ export function act(stage: Stage, given: Given = {}): string {
       break;
     case "access":
       write(client.transact(space, (tx) => {
-        tx.cell("log").push({ token, by, access: [grantee, level] });
-        if (level) tx.grantSpaceAccess(grantee, level);
+        tx.cell("log").push({ token, by, access });
+        if (level === "CLEAR") tx.clearSpaceAccess(grantee);
+        else if (level) tx.grantSpaceAccess(grantee, level);
         else tx.revokeSpaceAccess(grantee);
-      }));
+      })).change = { person, space, access };
       break;
-    case "bare access":
-      checker.call(
-        what,
-        level
-          ? client.grantSpaceAccess(space, grantee, level)
-          : client.revokeSpaceAccess(space, grantee),
-      );
+    case "bare access": {
+      const changed = level === "CLEAR"
+        ? client.clearSpaceAccess(space, grantee)
+        : level
+        ? client.grantSpaceAccess(space, grantee, level, { until: given.until })
+        : client.revokeSpaceAccess(space, grantee);
+      checker.change(what, changed, { person, space, access });
       break;
+    }
     case "private":
       checker.call(
         what,
