@@ -1,12 +1,12 @@
 import { AccessGraph } from "../../../protocol/access/access_graph.ts";
 import { type Entry, isLevel, type Level } from "../../../protocol/access/access_list.ts";
-import { type EntryKey, groupKey, parentKey } from "../../../protocol/access/grantees.ts";
+import { type EntryKey, groupKey, parentIn, parentKey } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { isChildDID } from "../../../protocol/identity/space_did.ts";
 import type { RunStep } from "../rounds/steps.ts";
 import type { LoggedAccess } from "../store/store.ts";
 import { type LogFollower, type LogReader, ROWS_IN_A_STEP } from "./log_follower.ts";
-import { readEntriesAt } from "./read_entries.ts";
+import { readEntriesAt, readParents } from "./read_entries.ts";
 
 /** A principal's new level in a space, or `null` if they have lost it. */
 export type LevelChanges = Map<DID, Level | null>;
@@ -137,6 +137,14 @@ export class PrincipalSpaces implements LogReader, Disposable {
   /** Reads the entries that have these keys, and returns their spaces. */
   async #read(grantees: readonly EntryKey[]): Promise<Set<DID>> {
     const spaces = new Set<DID>();
+    // A child that `#findParents` placed may have been deleted unnoticed. The read restores the others.
+    for (const key of grantees) {
+      const parent = parentIn(key);
+      for (const child of parent ? [...this.#graph.childrenOf(parent)] : []) {
+        this.#set(child, key, null);
+        spaces.add(child);
+      }
+    }
     await readEntriesAt(this.#owner.runStep, { grantees, position: this.position }, {
       entry: (space, key, entry) => {
         this.#set(space, key, entry);
@@ -150,10 +158,10 @@ export class PrincipalSpaces implements LogReader, Disposable {
   async #findParents(): Promise<void> {
     while (this.#unplaced.size > 0) {
       const spaces = this.#unplaced.values().take(ROWS_IN_A_STEP).toArray();
-      const parents = await this.#owner.runStep(({ store }) => store.readParents(spaces));
+      const parents = await readParents(this.#owner.runStep, spaces);
       spaces.forEach((space, i) => {
         this.#unplaced.delete(space);
-        // Those that it follows are known as they were at `position`, and these are as they are now.
+        // Those that it follows are known as they were at `position`, and these may be of deleted spaces.
         if (parents[i] && !this.#followed.has(parents[i])) this.#set(space, parents[i], "OWNER");
       });
     }

@@ -1,5 +1,5 @@
 import type { Entry } from "../../../protocol/access/access_list.ts";
-import type { EntryKey } from "../../../protocol/access/grantees.ts";
+import { type EntryKey, parentIn } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { RunStep } from "../rounds/steps.ts";
 import type { LoggedAccess, Membership } from "../store/store.ts";
@@ -44,4 +44,22 @@ export async function readEntriesAt(
       after = entries[limit - 1]?.position;
     }
   }
+}
+
+/** The key by which each child names its parent. For one that has been deleted, its history has that. */
+export async function readParents(
+  runStep: RunStep,
+  spaces: readonly DID[],
+): Promise<(EntryKey | undefined)[]> {
+  const limit = ROWS_IN_A_STEP;
+  const keys: (EntryKey | undefined)[] = await runStep(({ store }) => store.readParents(spaces));
+  for (const [i, space] of spaces.entries()) {
+    for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before && !keys[i];) {
+      const query = { space, before, limit };
+      const entries: LoggedAccess[] = await runStep(({ store }) => store.readHistory(query));
+      keys[i] = entries.find(({ grantee }) => parentIn(grantee))?.grantee;
+      before = entries[limit - 1]?.position;
+    }
+  }
+  return keys;
 }
