@@ -33,7 +33,14 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "hang",
     "expired unknown",
   ]],
-  [["sharing"], 24, ["access by invite", "access by expiry"]],
+  [["sharing"], 18, ["access by invite", "access by expiry"]],
+  [["trees"], 6, [
+    "explained a nested group",
+    "group entry by change",
+    "access by deletion",
+    "mark",
+    "write behind a revoke",
+  ]],
   [["cluster"], 14, [
     "owner killed",
     "owner suspended",
@@ -42,7 +49,8 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "database down",
     "expired unknown",
   ]],
-  [["cluster", "served", "patterns", "sharing", "queries"], 6, [
+  [["cluster", "served", "patterns", "trees", "queries"], 6, [
+    "write behind a revoke",
     "served value",
     "query ready",
   ]],

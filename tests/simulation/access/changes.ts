@@ -18,7 +18,15 @@ export function checkAnswers(checker: Checker): void {
     }
     if (error?.code === "group") {
       checker.count("group refused");
-      demand(1, "was refused for a group of its tree", (it) => !it.mayList(space, access![0]));
+      // A root without children is not yet a tree, so it can't be its own group.
+      const isAlone = (it: Lists) =>
+        it.spaces.every((at) => at === space || !it.lineOf(at).includes(space)) &&
+        !it.parentOf(space);
+      demand(
+        1,
+        "was refused for a group of its tree",
+        (it) => isAlone(it) || !it.mayList(space, access![0]),
+      );
     }
     // A handler needs levels in more than one space.
     if (error?.code !== "level" || write?.home) continue;
@@ -55,10 +63,13 @@ export function checkRevokeOrder(stage: Stage, hasPattern: (index: number) => bo
   });
 }
 
-/** One that writes no token gets the benefit of the doubt: it is the first of its kind since its call. */
+/**
+ * One that writes no token gets the benefit of the doubt: it is the first of its kind since its call. A
+ * deletion stands for the removals in its batch, whose patches it replaces.
+ */
 function batchOfRemoval(checker: Checker, { write, change, asked }: Call): number {
   if (write) return checker.batchOf(write);
   return checker.access.removals.find(({ batch, space, grantee }) =>
-    batch > asked.batch && space === change!.space && grantee === change!.access?.[0]
+    batch > asked.batch && space === change!.space && (!grantee || grantee === change!.access?.[0])
   )?.batch ?? Infinity;
 }
