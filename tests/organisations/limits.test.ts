@@ -91,6 +91,17 @@ Deno.test("a tree is read in steps, also when the cache has no room for it", asy
   assertEquals(await client.cell(project, "note").get(), "hello");
 });
 
+Deno.test("the spaces of an evicted tree do not keep it in memory", async () => {
+  await using world = await company({ cacheBytes: 1 });
+  const { cache } = world.server!.context;
+  const project = cache.find(world.project)!;
+  assertEquals(project.tree?.spaces.size, 3);
+  await world.admin.client.close();
+  await world.dana.client.synced(world.dana.did);
+  await world.idle();
+  assertEquals([cache.find(world.project), !!project.tree], [undefined, false]);
+});
+
 Deno.test("a step of reading a tree ends after a long list, and no list is passed over", async () => {
   await using world = await company();
   const { admin, dana, inOrg } = world;

@@ -57,7 +57,10 @@ export class Cache {
   }
 
   readonly #release = (space: Space): void => {
-    if (this.#pins.get(space.did) === 0) this.forget(space);
+    if (this.#pins.get(space.did) > 0) return;
+    this.forget(space);
+    // A space or a document that is still in the queue would otherwise keep the whole tree in memory.
+    for (const member of space.tree?.spaces.values() ?? []) member.tree = undefined;
   };
 
   document(space: Space, key: string): Document {
