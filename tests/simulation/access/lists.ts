@@ -129,11 +129,11 @@ export class Lists {
     return !group || this.has(group) && this.lineOf(group).at(-1) === this.lineOf(space).at(-1);
   }
 
-  /** Whether a revoke must leave a mark. */
+  /** Whether a revoke must leave a mark. The groups of a root without children can admit nobody new. */
   needsMark(space: DID, principal: string): boolean {
     const [entries, parent] = [this.entriesOf(space), this.parentOf(space)];
     return "*" in entries || entries[principal]?.level === "NONE" ||
-      this.groupsOn(space).length > 0 ||
+      !!parent && this.groupsOn(space).length > 0 ||
       this.spaces.some((other) => this.parentOf(other) === space) ||
       !!parent && this.allows(parent, principal, "OWNER");
   }
