@@ -37,6 +37,8 @@ export {
   type CreateSpaceOptions,
   RuntimeClient,
 } from "./host/client/runtime_client.ts";
+export type { ServiceMethods } from "./host/client/service_methods.ts";
+export type { SharingMethods } from "./host/client/sharing_methods.ts";
 export type { Transaction, TransactionCell } from "./host/writes/transaction_run.ts";
 export type { LiveHistory } from "./host/handles/sharing.ts";
 export type { LiveView } from "./host/handles/live_view.ts";
