@@ -64,6 +64,16 @@ export class AccessGraph {
     return this.#nodes.get(space)?.groups?.size ?? 0;
   }
 
+  /** The groups on a space's list. */
+  groupsOn(space: DID): Iterable<DID> {
+    return this.#nodes.get(space)?.groups?.keys() ?? [];
+  }
+
+  /** The groups that a principal belongs to. */
+  groupsOf(principal: DID): Iterable<DID> {
+    return this.#membershipsOf(principal).keys();
+  }
+
   /** A space's ancestors, nearest first. */
   ancestorsOf(space: DID): DID[] {
     const ancestors: DID[] = [];

@@ -1,4 +1,4 @@
-import type { AccessChange, Level } from "../access/access_list.ts";
+import type { Access, AccessChange, Level } from "../access/access_list.ts";
 import type { DID } from "../identity/did.ts";
 import type { DocumentName } from "./document_name.ts";
 import type { ErrorData } from "../errors/error_data.ts";
@@ -23,6 +23,9 @@ export type Write = readonly [name: DocumentName, patch: Patch];
  * on top of that the session's own unanswered commits, starting at commit number `after`.
  */
 export type Read = readonly [name: DocumentName, version: Version | null, after?: number];
+
+/** The level that a handler found a principal to have in a space. */
+export type LevelRead = readonly [space: DID, principal: DID, level: Access];
 
 /** An invite as a commit carries it. */
 export type InviteTerms = {
@@ -64,6 +67,8 @@ export interface Commit {
   readonly as?: DID;
   /** Set by the serving runtime: the only write is its own record of this change of access. */
   readonly writesOnlyReceipt?: boolean;
+  /** Set by the serving runtime: the commit conflicts unless these levels in its tree are unchanged. */
+  readonly levels?: readonly LevelRead[];
   /** Set by the serving runtime: the event whose effect this commit is. */
   readonly answers?: EventAnswer;
   /**

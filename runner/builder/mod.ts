@@ -16,7 +16,13 @@ export { computed, lift } from "./computed.ts";
 export { follow, type LinkCheck, type LinkTarget } from "./follow.ts";
 export { handler } from "./handler.ts";
 export type { LivePage } from "./page.ts";
-export { type Pattern, pattern, type PatternOptions, type StateOf } from "./pattern.ts";
+export {
+  type InSpaceOptions,
+  type Pattern,
+  pattern,
+  type PatternOptions,
+  type StateOf,
+} from "./pattern.ts";
 export {
   currentPrincipal,
   spaceAccess,

@@ -1,9 +1,11 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Level } from "../../protocol/access/access_list.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import type { Link } from "../../protocol/document/link.ts";
 import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import { type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
+import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { DocumentSchema } from "../cells/document_schema.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
 import { refuseSteered } from "../cells/link_rule.ts";
@@ -13,9 +15,9 @@ import { allocationsOf } from "../pieces/allocations.ts";
 import { type Definition, definitions } from "../pieces/definition.ts";
 import type { Outputs } from "../cells/frame.ts";
 import { firstWrites } from "../pieces/first_state.ts";
-import { locate } from "../cells/target.ts";
+import { locate, spaceOfTarget } from "../cells/target.ts";
 import { runtimeOf } from "../runtime_of.ts";
-import type { Cell, Storable } from "./types.ts";
+import type { Cell, Storable, Target } from "./types.ts";
 
 /** A pattern's name, and the schemas of its documents. Each describes an object. */
 export interface PatternOptions<Name extends string, State, User, Session, Start = State> {
@@ -49,6 +51,17 @@ type CellFor<S> = S extends StandardSchemaV1<unknown, infer T> ? Cell<T> : undef
 type FirstState<Initial> = Record<never, never> extends Initial ? [state?: Storable<Initial>]
   : [state: Storable<Initial>];
 
+/** How `inSpace` makes its space. */
+export interface InSpaceOptions {
+  /** Levels by principal, by `group:SPACE` or for `"*"`. Whoever makes the space is its OWNER. */
+  readonly grants?: Readonly<Record<string, Level>>;
+  /**
+   * The space's parent: its DID, or a target that lives there. Its maker needs WRITE in the parent.
+   * `undefined` stands for a target that can't be read, so for a root leave this out.
+   */
+  readonly parent?: string | Target;
+}
+
 /** A kind of piece. */
 export interface Pattern<Name extends string, Initial, State, Out, Given = Initial>
   extends PatternType<Name, Given, Out> {
@@ -59,7 +72,7 @@ export interface Pattern<Name extends string, Initial, State, Out, Given = Initi
   /** Puts a piece at the root of a space of its own. The same name always gives the same space. */
   inSpace(
     name: string,
-    options?: { readonly grants?: Readonly<Record<string, Level>> },
+    options?: InSpaceOptions,
   ): { create(...state: FirstState<Initial>): Cell<State | undefined> };
   /** The outputs of the piece that `target` leads to. `undefined` if absent, loading or denied. */
   at(target: Link<State> | { readonly link: Link; get(): unknown } | undefined): Out | undefined;
@@ -114,6 +127,16 @@ export function pattern<
   return made as never;
 }
 
+function parentFrom(runtime: CellRuntime, options: InSpaceOptions = {}): DID | undefined {
+  if (!Object.hasOwn(options, "parent")) return undefined;
+  const { parent } = options;
+  if (typeof parent === "string") return parseDID(parent, "parent");
+  const space = spaceOfTarget(runtime, [parent], "inSpace");
+  if (space) return space;
+  // If the code is waiting for a document or a space, this error is dropped, and the code runs again.
+  throw misuse("inSpace() was given a parent that is not known: for a root, leave the option out");
+}
+
 function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", unknown> {
   return {
     create(state?: unknown) {
@@ -123,11 +146,12 @@ function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", 
       checkStoredLinks(origin.runtime, { space: space!, scope: "space" }, state);
       return pieces.cellOf(definition, space!, pieces.create(space!, definition, { state }));
     },
-    inSpace(name: string, options?: { grants?: unknown }) {
-      checkOptions(options, ["grants"], "inSpace");
+    inSpace(name: string, options?: InSpaceOptions) {
+      checkOptions(options, ["grants", "parent"], "inSpace");
       if (typeof name !== "string") throw misuse(`inSpace() needs a name: got ${quote(name)}`);
       const create = (state?: unknown) => {
         const { origin, run } = runningFrame("inSpace()");
+        const parent = parentFrom(origin.runtime, options);
         if (!run) refuseSteered("inSpace()", origin.space);
         const { pieces } = runtimeOf(origin);
         pieces.definitionOf(definition.name);
@@ -137,6 +161,7 @@ function methodsOf(definition: Definition): Record<"create" | "inSpace" | "at", 
         };
         const space = allocationsOf(origin.runtime).resolve(name, {
           grants: options?.grants,
+          parent,
           root,
         });
         return pieces.cellOf(definition, space, ROOT_PIECE);

@@ -44,8 +44,8 @@ export function ownAccess(space: DID | undefined): Access | undefined {
   const runtime = runtimeOf(origin);
   if (!space || !principal) return undefined;
   if (!run) runtime.spaceAccessWatch.register(space, runningAction()!);
-  const level = read(runtime, space, levelViewName(principal));
-  return runtime.storage.spaceAccessError(space) ? "none" : level as Access ?? undefined;
+  const level = readLevel(space, principal);
+  return runtime.storage.spaceAccessError(space) ? "none" : level;
 }
 
 /** The members of the space where `target` lives, or `undefined` unless the principal is let in. */
@@ -77,7 +77,7 @@ export function spaceAccessOf(target: Target, principal: string): Access | undef
     throw new ValidationError(message, { code: "did" });
   }
   const space = spaceOfTarget(runtime, [target], "spaceAccessOf");
-  return space && (read(runtime, space, levelViewName(principal)) as Access ?? undefined);
+  return space && readLevel(space, principal);
 }
 
 /** The DID of the space where `target` lives, or `undefined` while that is not known. */
@@ -94,6 +94,13 @@ function principalFor(builder: string): DID | undefined {
   const action = runningAction()!;
   action.scope = narrowerScope(action.scope, "user");
   return runtime.homeSpacePrincipalFor();
+}
+
+function readLevel(space: DID, principal: DID): Access | undefined {
+  const { origin, run } = runningFrame("spaceAccess()");
+  const level = read(origin.runtime, space, levelViewName(principal)) as Access | null | undefined;
+  if (level) run?.noteLevel([space, principal, level]);
+  return level ?? undefined;
 }
 
 /** A document that the caller depends on, and must not keep. */

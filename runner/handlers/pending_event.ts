@@ -1,6 +1,7 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import { type Commit, type PieceEvent, takesAccess } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { ConflictError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Anchors } from "../../protocol/transaction/index_tracker.ts";
@@ -29,7 +30,7 @@ export interface FinishedRun<T> {
   /** The space that `commit` is for. */
   readonly space: DID;
   readonly commit: Commit;
-  /** Whether it takes access away in any space. */
+  /** Whether it may take access away in any space. */
   readonly revokes: boolean;
   /** The other spaces whose access it changes. */
   readonly others: readonly DID[];
@@ -102,9 +103,10 @@ export class PendingEvent<T> implements EventMemory {
       return { wait: Promise.all(run.waits), isForWrites: run.waitsForWrites };
     }
 
-    const revokes = run.builders.values().some(takesAccess);
     const served = run.optimistic?.finish(this.#anchors);
-    if (served) return { result, ...served, revokes, others: [], unsettled: [] };
+    // The server's run may revoke even if this one did not, as it may read another state.
+    if (served) return { result, ...served, revokes: true, others: [], unsettled: [] };
+    const revokes = run.builders.values().some(takesAccess);
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];
     this.otherSpaces = spaces.filter((other) => other !== own);
@@ -117,7 +119,10 @@ export class PendingEvent<T> implements EventMemory {
     if (denial) result = { thrown: denial };
     const before = hasSteps ? () => this.#nextElsewhere(run, others) : undefined;
     // Only a trial gets here before the space that it names has been made.
-    const commit = run.unresolved && isTrial ? { writes: [] } : run.builderOf(space).commit;
+    const effects = run.unresolved && isTrial ? { writes: [] } : run.builderOf(space).commit;
+    // The levels in the commit's own space are among its reads.
+    const levels = spaces.length > 1 && run.levelsInTreeOf(space);
+    const commit = levels ? { ...effects, levels } : effects;
     const unsettled = spaces.filter((other) =>
       other !== space && run.builderOf(other).reads.some(([, , pending]) => pending !== undefined)
     );
@@ -183,8 +188,15 @@ export class PendingEvent<T> implements EventMemory {
       const key = JSON.stringify([space, access]);
       if (started.has(key)) continue;
       started.add(key);
-      return this.#options.commitElsewhere(space, { writes: [], access })
-        .then(() => this.noteChange(space));
+      const commit = { writes: [], access, levels: run.levelsInTreeOf(space) };
+      return this.#options.commitElsewhere(space, commit).then(
+        () => this.noteChange(space),
+        (error) => {
+          // The next run makes the change again, if it still wants to.
+          if (error instanceof ConflictError) started.delete(key);
+          throw error;
+        },
+      );
     }
   }
 }

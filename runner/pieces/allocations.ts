@@ -1,8 +1,4 @@
-import {
-  type AccessChange,
-  type AccessList,
-  firstList,
-} from "../../protocol/access/access_list.ts";
+import { type AccessList, firstList } from "../../protocol/access/access_list.ts";
 import { levelViewName } from "../../protocol/access/access_views.ts";
 import { SingleFlight } from "../../protocol/async/single_flight.ts";
 import type { Write } from "../../protocol/document/commit.ts";
@@ -10,23 +6,15 @@ import { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
 import { type DocumentName, documentName } from "../../protocol/document/document_name.ts";
 import { isDenial, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
-import {
-  ALLOCATION_PREFIX,
-  PIECE_INDEX,
-  ROOT_PIECE,
-  ROOT_RESERVED,
-} from "../../protocol/pieces/pieces.ts";
-import {
-  signRecord,
-  type SpaceName,
-  type SpaceRecord,
-} from "../../protocol/pieces/space_record.ts";
+import { ALLOCATION_PREFIX, ROOT_RESERVED } from "../../protocol/pieces/pieces.ts";
+import { signRecord, type SpaceRecord } from "../../protocol/pieces/space_record.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { runningFrame } from "../cells/frame.ts";
 import { type Action, runningAction } from "../graph/graph.ts";
 import { currentReader, UNRESOLVED } from "../cells/address.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
-import { RecordChecks } from "./record_checks.ts";
+import { RecordChecks, type WantedSpace } from "./record_checks.ts";
+import { createServedSpace } from "./served_space.ts";
 
 /** The actions whose current run has named a space that does not exist yet. */
 const unresolvedIn = new WeakSet<Action>();
@@ -53,7 +41,7 @@ function unresolved(): DID {
 const SERVER_TRIES = 3;
 
 /** A name, and the document that holds its record in the calling space. */
-interface RecordAddress extends SpaceName {
+interface RecordAddress extends WantedSpace {
   readonly record: DocumentName;
 }
 
@@ -63,12 +51,9 @@ interface Root {
   readonly writes: readonly Write[];
 }
 
-/**
- * Background work that a computation has started, with the principal's level at that
- * time.
- */
+/** Background work that a computation has started, with the principal's levels at that time. */
 interface Job {
-  readonly level: unknown;
+  readonly levels: string;
   error?: unknown;
 }
 
@@ -92,15 +77,19 @@ class Allocations {
    * The space for `name`. If there is none yet, returns `UNRESOLVED`, makes the space, and reruns
    * the caller.
    */
-  resolve(name: string, { grants, root }: { grants: unknown; root: Root }): DID {
+  resolve(
+    name: string,
+    { grants, parent, root }: { grants: unknown; parent?: DID; root: Root },
+  ): DID {
     const { origin, run } = runningFrame("inSpace()");
     const { principal, speculates } = this.#runtime.storage;
-    const list = firstList(principal, grants);
-    const address = { caller: origin.space!, name, record: documentName(ALLOCATION_PREFIX + name) };
-    const key = `${address.caller} ${address.record}`;
+    const list = firstList(principal, grants, parent);
+    const caller = origin.space!;
+    const address = { caller, name, parent, record: documentName(ALLOCATION_PREFIX + name) };
+    const key = `${caller} ${address.record}`;
     const reader = currentReader(this.#runtime);
-    const view = reader.view(address.caller, address.record);
-    reader.depend(address.caller, address.record, []);
+    const view = reader.view(caller, address.record);
+    reader.depend(caller, address.record, []);
     // Until the server has answered, our pending record may still lose to another client's.
     const record = this.#allocating.join(key) ? undefined : view?.at([]) as SpaceRecord | undefined;
     if (record !== undefined) {
@@ -111,15 +100,16 @@ class Allocations {
         });
       }
       const verify = this.#checks.check(record, address);
+      if (verify === "loading") return unresolved();
       if (verify) {
         if (run) run.waits.push(verify());
-        else this.#inBackground(address, JSON.stringify([key, space, record.signature]), verify);
+        else this.#inBackground([caller], JSON.stringify([key, space, record.signature]), verify);
         return unresolved();
       }
       if (record.seeded || speculates) return space;
       const createRoot = () => this.#seed(address, space, root);
       if (run) run.seeds.set(space, createRoot);
-      else this.#inBackground(address, space, createRoot);
+      else this.#inBackground([caller], space, createRoot);
       return space;
     }
     const allocate = (): Promise<DID | void> => {
@@ -130,11 +120,11 @@ class Allocations {
       return this.#allocating.run(key);
     };
     if (run) {
-      if (!view) run.cannotWrite(address.caller);
+      if (!view) run.cannotWrite(caller);
       else if (!speculates && !run.isTrial) {
         run.waits.push(allocate().then((made) => made && run.event.noteChange(made)));
       }
-    } else if (view) this.#inBackground(address, key, allocate);
+    } else if (view) this.#inBackground(parent ? [caller, parent] : [caller], key, allocate);
     return unresolved();
   }
 
@@ -172,27 +162,12 @@ class Allocations {
     await this.#write(address, [["delete", ["probe"]]]);
     const { storage } = this.#runtime;
     const key = await storage.newSpaceKey();
-    const record = await signRecord(key, address);
+    const record = await signRecord(key, address, address.parent);
     this.#checks.remember(record, address, true);
-    await storage.createSpace(storage.serves ? firstList(storage.principal) : list, key);
-    if (storage.serves) await this.#admitGuests(key.did, list, root);
+    if (storage.serves) await createServedSpace(storage, { key, list, pattern: root.pattern });
+    else await storage.createSpace(list, key);
     await this.#write(address, [["default", [], record]]);
-    return key.did;
-  }
-
-  /**
-   * Lets the guests of a served space in with the commit that reserves its root's id, so that none
-   * can take the id. Unserved, a writer can replace any piece anyway.
-   */
-  #admitGuests(space: DID, list: AccessList, { pattern }: Root): Promise<unknown> {
-    return this.#runtime.storage.commit(space, {
-      writes: [[PIECE_INDEX, [["set", [ROOT_PIECE], pattern]]], [ROOT_RESERVED, [[
-        "set",
-        [],
-        true,
-      ]]]],
-      access: Object.entries(list) as AccessChange[],
-    });
+    return record.space;
   }
 
   /**
@@ -212,24 +187,28 @@ class Allocations {
 
   /**
    * Does `work` for the running computation, which then runs again, or fails with the work's error.
-   * The work is repeated only when the principal's level in the calling space has changed.
+   * The work is repeated only when the principal's level in one of `spaces` has changed.
    */
-  #inBackground({ caller }: RecordAddress, key: string, work: () => Promise<unknown>): void {
+  #inBackground(spaces: readonly DID[], key: string, work: () => Promise<unknown>): void {
     const { sources, scheduler, storage } = this.#runtime;
     const action = runningAction()!;
     const name = levelViewName(storage.principal);
-    const level = sources.view(caller, name)?.at([]);
-    sources.depend(caller, name, []);
-    if (level === undefined && action.loading) return;
+    const found = spaces.map((space) => {
+      const level = sources.view(space, name)?.at([]);
+      sources.depend(space, name, []);
+      return level;
+    });
+    if (found.includes(undefined) && action.loading) return;
+    const levels = found.join();
     const jobs = this.#jobs.get(action) ?? new Map<string, Job>();
     if (!this.#jobs.has(action)) action.onRelease(() => this.#jobs.delete(action));
     this.#jobs.set(action, jobs);
     const known = jobs.get(key);
-    if (known && known.level === level) {
+    if (known && known.levels === levels) {
       if (known.error) throw known.error;
       return;
     }
-    const job: Job = { level };
+    const job: Job = { levels };
     jobs.set(key, job);
     // The work starts in a microtask, since a commit would invalidate actions while this action is
     // running.

@@ -100,19 +100,13 @@ export class ActorStorage implements RunnerStorage {
     return this.open(did);
   }
 
-  commit(
-    space: DID,
-    { writes, reads, access, answers, during, creates, writesOnlyReceipt }: Commit,
-  ): Promise<Json | undefined> {
+  commit(space: DID, commit: Commit): Promise<Json | undefined> {
+    const { writes, creates, answers } = commit;
     const qualify = this.#qualify;
     return this.#shared.eager.commit(space, {
+      // A read takes its name from the replica's copy, so the names in `reads` are already qualified.
+      ...commit,
       writes: writes.map(([name, patch]) => [qualify(name), patch]),
-      // A read takes its name from the replica's copy, so the name is already qualified.
-      reads,
-      access,
-      answers,
-      during,
-      writesOnlyReceipt,
       creates: creates?.map(qualify),
       // A commit that answers an event needs no `as`: the server knows who sent the event.
       as: answers ? undefined : this.principal,

@@ -1,6 +1,8 @@
 import type { AccessChange } from "../../protocol/access/access_list.ts";
 import type { Clock } from "../../protocol/async/clock.ts";
+import type { LevelRead } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
+import { rootOf } from "../../protocol/identity/space_did.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DocumentView } from "../../protocol/json/draft.ts";
 import type { Path } from "../../protocol/json/json.ts";
@@ -90,6 +92,7 @@ export class HandlerRun implements Reader {
   readonly #storage: RunnerStorage;
   readonly #clock: Clock;
   readonly #position: Position | undefined;
+  #levels: Map<string, LevelRead> | undefined;
   #derived: Map<object, unknown> | undefined;
   readonly #expected: { readonly space: DID; readonly name: DocumentName }[] = [];
 
@@ -180,6 +183,18 @@ export class HandlerRun implements Reader {
   changeAccess(space: DID, change: AccessChange): void {
     this.optimistic?.checkAccessChange();
     this.builderOf(space).access.push(change);
+  }
+
+  /** Notes a level that the run has read, if it is the server's run. */
+  noteLevel(read: LevelRead): void {
+    if (this.#storage.serves) (this.#levels ??= new Map()).set(`${read[0]} ${read[1]}`, read);
+  }
+
+  /** The noted levels in the tree of `space`, which a commit there can depend on. */
+  levelsInTreeOf(space: DID): LevelRead[] | undefined {
+    const levels = this.#levels?.values().filter(([other]) => rootOf(other) === rootOf(space))
+      .toArray();
+    return levels?.length ? levels : undefined;
   }
 
   /** A computation's value as this run sees the documents. It is kept until the next write. */

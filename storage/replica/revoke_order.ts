@@ -11,6 +11,7 @@ interface Tree {
 /**
  * Keeps a client's revoke ahead of its later writes in the other spaces of the same tree, whose members it
  * may remove too. Each space has a queue of its own, so those writes wait until the revoke is answered.
+ * A served call counts as a revoke, since only the server knows what it does.
  */
 export class RevokeOrder {
   readonly #byRoot = new Map<DID, Tree>();

@@ -161,8 +161,8 @@ export class Connection extends Endpoint implements Peer {
       });
   }
 
-  #checkCommit({ as, answers, during, writesOnlyReceipt, event }: CommitMessage): void {
-    if (!this.isServing && (as || answers || during || writesOnlyReceipt)) {
+  #checkCommit({ as, answers, during, levels, writesOnlyReceipt, event }: CommitMessage): void {
+    if (!this.isServing && (as || answers || during || levels || writesOnlyReceipt)) {
       throw new ProtocolError("Only the server can act for another principal", { code: "served" });
     }
     // A payload lies four levels down, and may be as deep as a document.

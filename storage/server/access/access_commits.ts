@@ -9,6 +9,8 @@ import { AccessEdit, type AccessIntent, type Change } from "./access_edit.ts";
 import { covers, scheduleOf } from "./grant_schedule.ts";
 import { hadWritersKey, noteHomeWriters } from "./home_writers.ts";
 import { isMember } from "./levels.ts";
+import { spacesForEndOfOwner } from "./owner_end.ts";
+import { mayGive } from "./owner_rules.ts";
 import { TERMS, termsIn } from "./terms.ts";
 
 /**
@@ -27,12 +29,16 @@ export function editAccess(context: Context, attempt: Attempt, intent: AccessInt
 /** Carries out the grants, revokes and invites in clients' commits. */
 export function accessCommits(context: Context): CommitHook {
   return {
-    needs({ access, invites }, { openIn }, load) {
+    needs({ access, invites, as }, { openIn, actor }, load) {
       if (!access && !invites) return;
       load.content(openIn!.listDocument.key);
       load.content(TERMS);
       load.content(hadWritersKey(openIn!.did));
       context.quota.forget(openIn!);
+      if (!mayGive({ access: access?.map(toChange), invites, cause: "change" })) return;
+      for (const space of spacesForEndOfOwner(openIn!, as ?? actor.principal)) {
+        load.content(TERMS, space);
+      }
     },
     check(commit, { actor }, attempt) {
       const { access, invites, writes, as } = commit;

@@ -25,7 +25,8 @@ import type { Settings } from "../../endpoint/settings.ts";
 import type { AccessEntry } from "../store/store.ts";
 import type { EntryChange } from "./grant_schedule.ts";
 import type { Ending, StoredInvite, Terms } from "./terms.ts";
-import { checkGifts, endOfOwner } from "./owner_rules.ts";
+import { endOfOwner } from "./owner_end.ts";
+import { checkGifts, mayGive } from "./owner_rules.ts";
 import { accessIn } from "./levels.ts";
 import { checkGroup, checkOutranks, hasOtherWaysIn } from "./tree_rules.ts";
 
@@ -76,9 +77,8 @@ export class AccessEdit {
     this.#terms = state.terms;
     this.#intent = intent;
     this.#list = entriesOf(state.space.list);
-    if (intent.cause === "change") {
-      const giversEnd = intent.by &&
-        endOfOwner(settings, { list: this.#list, terms: state.terms }, intent.by);
+    if (intent.cause === "change" && mayGive(intent)) {
+      const giversEnd = intent.by && endOfOwner(settings, state.space, intent.by);
       checkGifts(intent, { space: state.space.did, giversEnd });
     }
     if (intent.access?.length) {
@@ -160,7 +160,9 @@ export class AccessEdit {
     const { by } = this.#intent;
     if (until !== undefined) this.#checkFuture(until, "until");
     if (level) checkGroup(this.#space, grantee);
-    else if (isNamed(grantee) && !this.#settings.serviceDids.has(by!)) {
+    // The end of a grant leaves a mark, as a revoke does.
+    const removes = !level || until !== undefined;
+    if (removes && isNamed(grantee) && !this.#settings.serviceDids.has(by!)) {
       checkOutranks(this.#space, { by: by!, revoked: grantee });
     }
   }

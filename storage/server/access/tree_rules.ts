@@ -20,7 +20,7 @@ export function checkOutranks(space: Space, { by, revoked }: { by: DID; revoked:
     const owns = (principal: DID) => space.tree!.graph.accessOf(did, principal) === "OWNER";
     if (!owns(revoked) || owns(by)) continue;
     throw new AuthorizationError(
-      `${revoked} owns a space above this one, so only an OWNER of that space can revoke them here`,
+      `${revoked} owns a space above this one, so only an OWNER of that space can end their access here`,
       { code: "level", space: space.did },
     );
   }

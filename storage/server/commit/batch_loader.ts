@@ -31,12 +31,12 @@ class Needs implements Loader {
     this.#space = space;
   }
 
-  head(key: string): void {
-    this.named.push(this.#cache.document(this.#space!, key));
+  head(key: string, space = this.#space!): void {
+    this.named.push(this.#cache.document(space, key));
   }
 
-  content(key: string): void {
-    this.head(key);
+  content(key: string, space?: Space): void {
+    this.head(key, space);
     this.bases.push(this.named[this.named.length - 1]);
   }
 }

@@ -38,7 +38,8 @@ export interface CommitHook {
 export interface Loader {
   /** Its version and size. */
   head(key: string): void;
-  content(key: string): void;
+  /** With `space`, the document is that one's, which must be of the same tree. */
+  content(key: string, space?: Space): void;
 }
 
 /** A change to a space's access list. */

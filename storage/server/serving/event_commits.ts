@@ -3,8 +3,11 @@ import { afterChanging, type ErrorData } from "../../../protocol/errors/error_da
 import { ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
+import { accessIn } from "../access/levels.ts";
+import { spacesForEndOfOwner } from "../access/owner_end.ts";
 import { needsLevel } from "../access/policy.ts";
-import type { CommitHook, Decisions } from "../commit/commit_hook.ts";
+import { TERMS } from "../access/terms.ts";
+import type { CommitHook, Decisions, Loader } from "../commit/commit_hook.ts";
 import type { Verdict } from "../commit/publish.ts";
 import { CONFLICT } from "../commit/stage.ts";
 import type { QueuedCommit } from "../commit/turns.ts";
@@ -22,6 +25,14 @@ const inDoubt = (error: ErrorData): ErrorData => ({ ...error, outcome: "unknown"
 /** Whether an answer has no effects of its own, and may tell of some that were made in another space. */
 function onlyReports({ writes, access, oversize }: CommitMessage, { error }: EventAnswer): boolean {
   return writes.length === 0 && !access && !oversize && (!error || error.outcome === "unknown");
+}
+
+/** Whether a level that a handler read is another by now, with the commits that are staged so far. */
+function hasOutdatedLevel({ levels }: Commit, { openIn }: Session): boolean {
+  return !!levels?.some(([did, principal, level]) => {
+    const space = did === openIn!.did ? openIn : openIn!.tree?.spaces.get(did);
+    return !!space && accessIn(space, principal) !== level;
+  });
 }
 
 /** The hook of a server that runs no patterns. */
@@ -52,10 +63,19 @@ export class EventCommits implements CommitHook {
     return this.#events.hold(entry);
   }
 
+  /** An answer changes access as its event's sender, whom the commit does not name. */
+  needs({ answers, access }: Commit, { openIn }: Session, load: Loader): void {
+    const sender = access && answers && this.#events.find(answers)?.events[0].session.actor;
+    for (const space of sender ? spacesForEndOfOwner(openIn!, sender.principal) : []) {
+      load.content(TERMS, space);
+    }
+  }
+
   decide(entry: QueuedCommit, batch: Decisions): Verdict | undefined {
     const { session, commit } = entry;
     if (commit.answers) return this.#decideEffects(batch, session, commit, commit.answers);
     if (commit.event) return refuse(entry, batch);
+    if (hasOutdatedLevel(commit, session)) return batch.conclude(session, commit, CONFLICT);
     if (!commit.during) return undefined;
     const sender = this.#events.find(commit.during)?.events[0].session;
     return sender && batch.isOpen(sender) ? undefined : batch.conclude(session, commit, GONE);
@@ -100,6 +120,8 @@ export class EventCommits implements CommitHook {
     let sender = batch.withoutApplying(event.session, event.commit);
     const outcome = sender
       ? GONE
+      : hasOutdatedLevel(commit, session)
+      ? CONFLICT
       : batch.apply(session, { ...commit, as: event.session.actor.principal });
     const verdict = batch.conclude(session, commit, outcome);
     if (outcome === CONFLICT) return verdict;

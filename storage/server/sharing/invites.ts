@@ -5,7 +5,7 @@ import type { SpaceEntry } from "../../../protocol/access/directory.ts";
 import { type Invite, inviteId } from "../../../protocol/access/invites.ts";
 import type { Context } from "../rounds/context.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
-import { accessIn } from "../access/levels.ts";
+import { accessIn, pathOf } from "../access/levels.ts";
 import { allows, barOn } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import type { AccessIntent } from "../access/access_edit.ts";
@@ -14,7 +14,7 @@ import type { Attempt } from "../commit/commit_hook.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import { covers, entryFor, extended, scheduleOf } from "../access/grant_schedule.ts";
 import { loadTerms, type StoredInvite, TERMS, type Terms, termsIn } from "../access/terms.ts";
-import { endOfOwner } from "../access/owner_rules.ts";
+import { endOfOwner, spacesForEndOfOwner } from "../access/owner_end.ts";
 
 /** How many invites one task looks at. */
 export const INVITES_IN_A_STEP = 250;
@@ -77,21 +77,20 @@ export async function acceptInvite(
   const isLowered = lowered[principal] > invite.number;
   const isNamed = Object.hasOwn(space.list, principal);
   const schedule = scheduleOf(space.list[principal], endings[principal]);
-  const makersEnd = endOfOwner(
-    context.settings,
-    { list: space.list, terms: { endings } },
-    invite.by,
-  );
+  await loadTerms(context, spacesForEndOfOwner(space, invite.by));
+  const makersEnd = endOfOwner(context.settings, space, invite.by);
   const until = makersEnd
     ? Math.min(makersEnd, invite.accessUntil ?? Infinity)
     : invite.accessUntil;
   const offer = { level: invite.level, until };
-  // An entry of their own would hide a higher level that they have by a group or by "*".
+  // An entry of their own would hide a higher level that they have by a group or by "*". It hides
+  // nothing from the owner of an ancestor, who needs it to be in this space's group.
+  const ownsAncestor = pathOf(space, principal)[0][0] !== space;
   const addsNothing = isLowered
     ? permits(had, invite.level)
     : isNamed
     ? schedule.some((held) => covers(held, offer))
-    : had !== "none" && !permits(invite.level, had);
+    : had !== "none" && !ownsAncestor && !permits(invite.level, had);
   if (had !== "none" && (isRepeat || (!dead && addsNothing))) return joined();
   if (dead) throw refusal(dead);
   if (isRepeat || isLowered) {
