@@ -7,32 +7,36 @@ import { at, projects } from "./projects.ts";
 
 type Projects = Awaited<ReturnType<typeof projects>>;
 
-/** Takes Dana out of `backend` after the handler has run, and before the server hears of that run. */
-async function removeAfterRun(world: Projects, hasRun: () => boolean): Promise<void> {
-  const { toHost, toWorker } = world.runtimeThread!;
-  // The two threads take turns, so that the run's first commit is held back.
+/** Makes a call, and takes Dana out of `backend` once its handler has run, but before any commit. */
+async function removingAfterRun<T>(world: Projects, call: () => Promise<T>): Promise<T> {
+  const { toHost, toWorker, answered } = world.runtimeThread!;
+  const { client } = await world.join("admin");
+  answered.length = 0;
   toHost.hold();
+  const result = call();
   await world.idle();
-  while (!hasRun()) {
+  // The two threads take turns, until the runtime has posted the event's answer or its intent.
+  for (let turns = 0; !/answers|during/.test(answered.join()); turns++) {
+    assert(turns < 20);
     toWorker.hold();
     await toHost.release();
     toHost.hold();
     await toWorker.release();
   }
-  await world.admin.client.revokeSpaceAccess(world.backend, world.dana.did);
-  await toHost.release();
+  await client.revokeSpaceAccess(world.backend, world.dana.did);
+  return (await Promise.all([result, toHost.release()]))[0];
 }
 
 Deno.test("a served handler's writes do not commit after its sender's removal from a nested group", async () => {
-  let hasRun = false;
   await using world = await projects("served to bare clients", {
     handle({ state }) {
       state.key("n").increment();
-      hasRun = true;
     },
   });
-  const refused = assertRejects(() => world.danas.handlers.run(), AuthorizationError);
-  await Promise.all([removeAfterRun(world, () => hasRun), refused]);
+  await removingAfterRun(
+    world,
+    () => assertRejects(() => world.danas.handlers.run(), AuthorizationError),
+  );
   await world.admins.handlers.run();
   assertEquals((await world.admins.outputs.state.get()).n, 1);
 });
@@ -40,7 +44,6 @@ Deno.test("a served handler's writes do not commit after its sender's removal fr
 for (const where of ["project", "eng"] as const) {
   for (const effect of ["write", "write elsewhere", "grant elsewhere"]) {
     Deno.test(`a served handler's ${effect} does not commit on a level in ${where} that has gone`, async () => {
-      let runs = 0;
       await using world = await projects("served to bare clients", {
         handle({ state }, [asked, other]) {
           const level = p.spaceAccessOf(at(asked), didOf("dana"));
@@ -49,17 +52,14 @@ for (const where of ["project", "eng"] as const) {
           if (effect === "write") state.key("n").set(1);
           else if (effect === "write elsewhere") there.set({ n: 1 });
           else p.grantSpaceAccess(there, didOf("gus"), "READ");
-          runs++;
           return level;
         },
       });
       const { admin: { client }, admins } = world;
       const other = await world.inOrg();
-      const call = admins.handlers.run([world[where], other]);
-      // The first whole run is followed by a catch-up of the other spaces.
-      await removeAfterRun(world, () => runs >= 2);
+      const level = await removingAfterRun(world, () => admins.handlers.run([world[where], other]));
       assertEquals([
-        await call,
+        level,
         (await admins.outputs.state.get()).n,
         await client.cell(other, "root").get(),
         (await client.explainAccess(other, didOf("gus"))).level,
@@ -69,16 +69,14 @@ for (const where of ["project", "eng"] as const) {
 }
 
 Deno.test("a grant that met an outdated level is made by the next run, if that still wants it", async () => {
-  let runs = 0;
   await using world = await projects("served to bare clients", {
     handle({ state }, other) {
       if (!p.spaceAccessOf(state, didOf("dana"))) return;
       p.grantSpaceAccess(at(other), didOf("gus"), "READ");
-      runs++;
     },
   });
   const other = await world.inOrg();
-  await Promise.all([world.admins.handlers.run(other), removeAfterRun(world, () => runs >= 2)]);
+  await removingAfterRun(world, () => world.admins.handlers.run(other));
   assertEquals((await world.admin.client.explainAccess(other, didOf("gus"))).level, "READ");
 });
 
@@ -124,6 +122,8 @@ Deno.test("a queue that waits for a served call gives up its turn, which that ca
   });
   const { admin: { storage }, project } = world;
   const wiki = await world.inOrg();
+  storage.open(wiki).hold();
+  await world.idle();
   const ended: string[] = [];
   const add = (space: typeof wiki, name: string, commit: object, conflicts = 0) => {
     const [{ queue }, position] = [storage.open(space), storage.positions.next()];
@@ -135,9 +135,11 @@ Deno.test("a queue that waits for a served call gives up its turn, which that ca
       settle: ({ error }) => ended.push(error?.message ?? name),
     });
   };
+  world.runtimeThread!.toWorker.hold();
   add(wiki, "contested", {}, 2);
   add(project, "call", { event: { calls: [["root", { handler: "run", event: wiki }]] } });
   add(wiki, "later", {});
   await world.idle();
+  await world.runtimeThread!.toWorker.release();
   assertEquals(ended, ["contested", "call", "later"]);
 });

@@ -35,7 +35,7 @@ for (const ending of ["her place in a nested group", "a nested group's entry"]) 
     await client.grantSpaceAccess(own, gus.did, "READ");
     assertEquals((await gus.client.acceptInvite(token)).level, "READ");
     await clock.advance(60_000);
-    for (const principal of [did, gus.did]) assertEquals(await world.levelOf(principal), "none");
+    assertEquals([await world.levelOf(did, org), await world.levelOf(gus.did)], ["none", "none"]);
   });
 }
 
