@@ -4,6 +4,7 @@ import * as p from "../../runner/builder/mod.ts";
 import { mount } from "../../runner/render/parts.ts";
 import { RenderTree } from "../../runner/render/render_tree.ts";
 import { Runtime } from "../../runner/runtime.ts";
+import { didOf } from "../support/keys.ts";
 import { record, shown } from "../support/observe.ts";
 import { at, projects } from "./projects.ts";
 
@@ -49,12 +50,11 @@ for (const mode of ["unserved", "served", "served to bare clients"] as const) {
   });
 
   Deno.test(`${mode}, another's level is for an OWNER, and for the server's run`, async () => {
-    let other: string;
+    const other = didOf("gus");
     await using world = await projects(mode, {
       compute: ({ state }) => p.spaceAccessOf(state, other) ?? "not told",
     });
     const { admin, admins, danas, backend } = world;
-    other = (await world.join("gus")).did;
     const values = [admins.outputs.value, danas.outputs.value];
     values.forEach(record);
     for (const level of ["none", "WRITE"]) {

@@ -58,12 +58,11 @@ for (const mode of ["unserved", "served"] as const) {
   });
 
   Deno.test(`${mode}, a computation that was refused a child gets it after a grant in the parent`, async () => {
-    let parent: string;
     await using world = await projects(mode, {
       compute: () => Child.inSpace("new", { parent }).create().key("n").get(),
     });
     const { value } = world.danas.outputs;
-    parent = await world.inOrg();
+    const parent: DID = await world.inOrg();
     record(value);
     await world.idle();
     assertEquals(shown(value), "failed");
