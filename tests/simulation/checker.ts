@@ -29,6 +29,7 @@ export interface ListChange {
   readonly person: Person;
   readonly space: DID;
   readonly access?: AccessChange;
+  readonly until?: number;
 }
 
 export interface Call {

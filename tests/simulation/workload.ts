@@ -105,7 +105,7 @@ export function act(stage: Stage, given: Given = {}): string {
         : level
         ? client.grantSpaceAccess(space, grantee, level, { until: given.until })
         : client.revokeSpaceAccess(space, grantee);
-      checker.change(what, changed, { person, space, access });
+      checker.change(what, changed, { person, space, access, until: given.until });
       break;
     }
     case "private":

@@ -4,7 +4,6 @@ import { groupIn, isNamed } from "../../../protocol/access/grantees.ts";
 import { AuthorizationError, overLimit } from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
 import { accessIn } from "./levels.ts";
 
@@ -28,11 +27,11 @@ export function checkOutranks(space: Space, { by, revoked }: { by: DID; revoked:
 
 /** Whether a principal who lost their own entry could still come in, here or below, other than by `"*"`. */
 export function hasOtherWaysIn(space: Space, principal: DID): boolean {
-  const { tree, parent, did, list } = space;
+  const { tree, parent, did } = space;
   if (space.hasChildren) return true;
   if (!parent) return false;
-  // A grant can end before anyone has used its tree.
-  if (!tree?.isLoaded) return Object.keys(entriesOf(list)).some(groupIn);
+  // A grant can end before anyone has used its tree, and then its ancestors' owners are not known.
+  if (!tree?.isLoaded) return true;
   return tree.graph.groupCount(did) > 0 ||
     accessIn(tree.spaces.get(parent)!, principal) === "OWNER";
 }

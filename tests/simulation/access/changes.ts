@@ -34,7 +34,9 @@ export function checkAnswers(checker: Checker): void {
       1,
       "was refused although its caller had the level",
       (it) =>
-        access && !it.mayChange(space, person.did, access) ||
+        access && !it.mayChange(space, person.did, access, change.until) ||
+        // One whose ownership will end can't give access that outlasts it.
+        !!access?.[1] && !it.afterAllEnds().allows(space, person.did, "OWNER") ||
         !!write && !it.allows(space, person.did, "WRITE") ||
         !!change && !access && !it.allows(space, person.did, "OWNER"),
     );

@@ -77,6 +77,20 @@ export class Lists {
     );
   }
 
+  /** As they will be when every grant that has an end has ended. */
+  afterAllEnds(): Lists {
+    const ending = this.spaces.flatMap((space) =>
+      Object.entries(this.entriesOf(space)).flatMap(([grantee, { until }]) =>
+        until ? [{ space, grantee }] : []
+      )
+    );
+    return ending.reduce<Lists>(
+      (lists, { space, grantee }) =>
+        lists.withEntry(space, grantee, isPrincipal(grantee) ? { level: "NONE" } : undefined),
+      this,
+    );
+  }
+
   /** Whether a principal has a mark in a space or above it. */
   isRevoked(space: DID | undefined, principal: string): boolean {
     return this.lineOf(space).some((at) => this.entriesOf(at)[principal]?.level === "NONE");
@@ -113,8 +127,14 @@ export class Lists {
     );
   }
 
-  /** Whether `by` has the right to make a change. */
-  mayChange(space: DID, by: string, [grantee, level]: AccessChange): boolean {
+  /** Whether `by` has the right to make a change. A grant that ends needs the right to revoke too. */
+  mayChange(
+    space: DID,
+    by: string,
+    [grantee, level]: AccessChange,
+    until?: number | null,
+  ): boolean {
+    if (until && !this.mayChange(space, by, [grantee, null])) return false;
     const owns = (at: DID, principal: string) => this.allows(at, principal, "OWNER");
     if (level !== null || !isPrincipal(grantee)) return owns(space, by);
     if (grantee === by) {

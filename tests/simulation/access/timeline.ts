@@ -123,11 +123,16 @@ export class Timeline {
     return { moment: this.moment, space, by: by ?? undefined, change };
   }
 
-  #checkChange({ space, grantee, level, entry, cause, by }: AccessEntry, change: AccessChange) {
+  #checkChange(
+    { space, grantee, level, entry, cause, by, until }: AccessEntry,
+    change: AccessChange,
+  ) {
     const { fail, count } = this.#checker;
     const { now } = this;
     if (!now.has(space)) fail(2, "the list of a deleted space was changed");
-    if (cause !== "expiry" && !now.mayChange(space, by!, change)) {
+    if (
+      cause !== "expiry" && !now.mayChange(space, by!, change, cause === "change" ? until : null)
+    ) {
       fail(2, `a list was changed (${cause}) by a principal with ${now.levelOf(space, by!)}`);
     }
     if (cause === "invite" && now.isRevoked(now.parentOf(space), grantee)) {
@@ -143,7 +148,9 @@ export class Timeline {
     if (entry === "NONE") count("mark");
     // One whom an invite named may go back to their group when it ends.
     if (cause === "expiry" && now.entriesOf(space)[grantee]?.isByInvite) return;
-    if (entry !== "NONE" && now.needsMark(space, grantee)) fail(2, `a ${cause} left no mark`);
+    if (entry !== "NONE" && now.needsMark(space, grantee)) {
+      fail(2, `a revoke (${cause}) left no mark`);
+    }
   }
 
   /** Applies one operation to a list's document. A `value` of `false` removes the entry. */
