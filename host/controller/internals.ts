@@ -1,4 +1,5 @@
 // All that the controller and the command need of a `RuntimeClient` beyond its public API.
+import type { AccessList } from "../../protocol/access/access_list.ts";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { ABSENT, type Commit } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
@@ -36,6 +37,11 @@ export function areAbsent(
   names: DocumentName[],
 ): Promise<boolean> {
   return coreOf(client).bridge.call("hasVersions", space, names.map((name) => [name, ABSENT]));
+}
+
+/** Creates a space with just this list, which may have marks, and in a child need not name its creator. */
+export function createSpaceWith(client: RuntimeClient, list: AccessList): Promise<DID> {
+  return coreOf(client).bridge.call("createSpace", list);
 }
 
 /** Sends a ready-made commit, in call order with the space's other writes. */

@@ -34,6 +34,7 @@ export class AccessGraph {
   readonly #named = new SetMap<DID, DID>();
   readonly #memberships = new Map<DID, Memberships>();
   #remembered = 0;
+  readonly #deleted = new Set<DID>();
 
   /** How many spaces have a parent, plus one for a root. */
   size = 1;
@@ -89,6 +90,21 @@ export class AccessGraph {
   /** These spaces, and all in which a level depends on their lists. */
   dependentsOf(spaces: Iterable<DID>): Set<DID> {
     return reachable(spaces, [this.#children, this.#users]);
+  }
+
+  /** From now on the lists of a space and of its descendants admit nobody, even as groups; or they do again. */
+  setDeleted(space: DID, isDeleted: boolean): void {
+    this.#deleted[isDeleted ? "add" : "delete"](space);
+    this.#forgetMemberships();
+  }
+
+  /** Whether `setDeleted` holds for a space or for an ancestor. */
+  isDeleted(space: DID): boolean {
+    if (this.#deleted.size === 0) return false;
+    for (let at = this.#nodes.get(space); at; at = at.parent) {
+      if (this.#deleted.has(at.space)) return true;
+    }
+    return false;
   }
 
   /** Gives a space a list, which the caller may change in place if it then calls `entryChanged`. */
@@ -181,7 +197,8 @@ export class AccessGraph {
     if (known) return known;
     const found = new Map<DID, Grantee>();
     const join = (group: DID, by: Grantee) => {
-      if (!found.has(group) && !revokedIn(this.#nodes.get(group), principal)) found.set(group, by);
+      if (found.has(group) || this.isDeleted(group)) return;
+      if (!revokedIn(this.#nodes.get(group), principal)) found.set(group, by);
     };
     // Whoever makes spaces is named in more of them than there are groups.
     const named = this.#named.get(principal);

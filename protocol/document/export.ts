@@ -1,3 +1,5 @@
+import type { AccessList } from "../access/access_list.ts";
+import type { DID } from "../identity/did.ts";
 import type { Json } from "../json/json.ts";
 
 /**
@@ -18,4 +20,20 @@ export interface ExportPage {
   /** The hashes of the page's blobs. */
   readonly blobs: readonly string[];
   readonly next?: string;
+  /** Set on the first page of a space that has children. */
+  readonly hasChildren?: true;
+}
+
+/** A space's place in its tree, and its list. */
+export interface ExportedList {
+  readonly parent?: DID;
+  readonly children: readonly DID[];
+  /** Without the parent's entry, and without deleted groups. */
+  readonly access: AccessList;
+  /** When entries end. */
+  readonly until: Readonly<Record<string, number>>;
+  /** Those of them that an invite made, and after whose end some access goes on. */
+  readonly continues: readonly string[];
+  /** Who was revoked in an ancestor: of those on the list, and if asked, of all in the lists that the caller can read. */
+  readonly revokedAbove: readonly DID[];
 }

@@ -5,7 +5,7 @@ import type { SpaceEntry } from "../access/directory.ts";
 import type { HistoryPage, HistoryRange } from "../access/history.ts";
 import type { Invite } from "../access/invites.ts";
 import type { ListingPage, ListingRange, RootSpace } from "../access/listings.ts";
-import type { ExportPage } from "../document/export.ts";
+import type { ExportedList, ExportPage } from "../document/export.ts";
 import type { DID } from "../identity/did.ts";
 
 /**
@@ -23,6 +23,7 @@ interface ServerCalls {
   disabled(args: ListingRange): ListingPage<DID>;
   disable(args: { readonly principal: DID; readonly disabled: boolean }): void;
   export(args: { readonly after?: string }): ExportPage;
+  exportList(args: { readonly withAncestors?: boolean }): ExportedList;
 }
 
 export type CallKind = keyof ServerCalls;

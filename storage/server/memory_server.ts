@@ -91,6 +91,7 @@ export class MemoryServer {
     this.runtime = parts.runtime;
     if (!membership) {
       parts.expiries.expect(0);
+      parts.deletions.resume();
       parts.purges.resume();
     }
     this.facade = {

@@ -11,7 +11,8 @@ import { Cache } from "./cache/cache.ts";
 import { CallTable } from "./calls/call_table.ts";
 import type { CommitHook } from "./commit/commit_hook.ts";
 import { Commits } from "./commit/commits.ts";
-import { EXPORT_CALL } from "./export/export_call.ts";
+import { EXPORT_CALLS } from "./export/export_call.ts";
+import { Deletions } from "./deletion/deletions.ts";
 import { Purges } from "./deletion/purges.ts";
 import { Directories } from "./directory/directories.ts";
 import { directoryCalls } from "./directory/directory_calls.ts";
@@ -69,6 +70,7 @@ export class Parts {
   readonly longFrames: LongFrames;
   readonly calls: CallTable;
   readonly retention: Retention;
+  readonly deletions: Deletions;
   readonly purges: Purges;
   readonly expiries: Expiries;
   readonly directories: Directories;
@@ -108,6 +110,7 @@ export class Parts {
     const tasks = this.tasks = new Tasks(context);
     this.longFrames = new LongFrames(tasks, settings.heapShare);
     this.expiries = new Expiries(context);
+    this.deletions = new Deletions(context);
     this.purges = new Purges(context);
     this.blobs = new Blobs(tasks, context);
     this.directories = new Directories(tasks, context);
@@ -116,7 +119,8 @@ export class Parts {
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
 
     commitHooks.push(...events ? [new EventCommits(events), PIECE_GUARD] : [NO_EVENTS]);
-    commitHooks.push(itemCommits(context, indexes), accessCommits(context), this.purges.hook);
+    commitHooks.push(itemCommits(context, indexes), accessCommits(context));
+    commitHooks.push(this.deletions.hook, this.purges.hook);
 
     views.sources.set("query", new Queries(context, tasks, indexes));
     views.sources.set("level", new LevelViews(settings));
@@ -131,7 +135,7 @@ export class Parts {
       ...SHARING_CALLS,
       ...LEVEL_CALLS,
       ...directoryCalls(this.directories),
-      EXPORT_CALL,
+      ...EXPORT_CALLS,
     ]);
 
     const lanes = [
@@ -141,6 +145,7 @@ export class Parts {
       views,
       ...events ? [events] : [],
       commits,
+      this.deletions.lane,
       this.purges.lane,
       tasks,
       retention,

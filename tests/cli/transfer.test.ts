@@ -107,7 +107,8 @@ Deno.test("a bad line is named before anything is written", async () => {
     ['{"collection": "a/b", "value": 1}', /Line 3 .*"\/"/],
     [`{"blob": "${blob}", "offset": 0, "data": "${btoa("wrong")}"}`, /does not match/],
     [`{"postern": 1, "space": "${space}"}`, /cut short/],
-    ['{"postern": 2}', /Line 3 .*format 1/],
+    ['{"postern": 2}', /Line 3 .*--tree/],
+    ['{"postern": 3}', /Line 3 .*formats 1 and 2/],
     ['"\xff"', /line 3 it is not UTF-8/],
   ];
   for (const [line, message] of cases) {

@@ -1,4 +1,5 @@
 import type { ServeOptions } from "../../host/server/options.ts";
+import { principalOf } from "../../mod.ts";
 import { World } from "../support/world.ts";
 
 /** Admin owns an organisation. Dana is in it and in `eng`, which may write `project`. Gus is in nothing. */
@@ -20,3 +21,9 @@ export async function company(options?: ServeOptions) {
 }
 
 export type Company = Awaited<ReturnType<typeof company>>;
+
+/** Grants for so many people who never come. */
+export function crowd(size: number): Record<string, "READ"> {
+  const people = Array.from({ length: size }, (_, i) => principalOf("https://id.example", `${i}`));
+  return Object.fromEntries(people.map((did) => [did, "READ"]));
+}

@@ -3,29 +3,15 @@ import { route, serve } from "../../host/server/mod.ts";
 // It opens a channel as it loads, which would count as a leak of the test that asks for metrics.
 import "@prometheus-io/client";
 import { AuthorizationError } from "../../mod.ts";
-import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identity/statements.ts";
 import { eventsOf } from "../http/events.ts";
 import { Caller, outcome } from "../http/site.ts";
-import { didOf, signerOf } from "../support/keys.ts";
+import { didOf } from "../support/keys.ts";
 import { track } from "../support/observe.ts";
 import type { Probe } from "./patterns.ts";
 import { Database } from "../../storage/server/store/postgres/database.ts";
-import { identityOf, join, postgresForFile, soon, startSite, when } from "./support.ts";
+import { identityOf, join, postgresForFile, signIn, soon, startSite, when } from "./support.ts";
 
 const postgres = await postgresForFile();
-
-async function signIn(url: string, name: string): Promise<Caller> {
-  const principal = didOf(name);
-  const { audience, challenge } = await (await fetch(url + TOKEN_PATH)).json();
-  const { host } = new URL(url);
-  const signature = await signStatement(
-    signerOf(name),
-    tokenStatement(principal, { audience, challenge, host }),
-  );
-  const body = JSON.stringify({ principal, challenge, host, signature });
-  const { token } = await (await fetch(url + TOKEN_PATH, { method: "POST", body })).json();
-  return new Caller(url, principal, token);
-}
 
 Deno.test("a space without an owner is held with its writes, while the client's others run", async () => {
   await using site = await startSite(postgres, 2, { timing: { ownership: 60_000 } });

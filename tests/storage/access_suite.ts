@@ -1,5 +1,7 @@
 // What every `Store` must keep about access, beside its documents. `storeSuite` runs it.
 import { assertEquals } from "@std/assert";
+import { groupKey, parentKey } from "../../protocol/access/grantees.ts";
+import { spaceDID } from "../../protocol/identity/space_did.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { AccessEntry } from "../../storage/server/store/store.ts";
 import { didOf } from "../support/keys.ts";
@@ -8,7 +10,11 @@ import type { Subject } from "./store_suite.ts";
 const [space, other, third, alice, bob] = ["space", "other", "third", "alice", "bob"].map(didOf);
 const AT = 1_800_000_000_123;
 
-const entry = (space: DID, grantee: DID, level: AccessEntry["level"]): AccessEntry => ({
+const entry = (
+  space: DID,
+  grantee: AccessEntry["grantee"],
+  level: AccessEntry["level"],
+): AccessEntry => ({
   space,
   grantee,
   level,
@@ -58,6 +64,82 @@ export function accessSuite(test: (name: string, body: (it: Subject) => Promise<
         const page = await store.readMemberships({ grantees: [bob], after, limit: 1 });
         assertEquals(page.map((entry) => entry.space), [expected]);
       }
+    });
+  });
+
+  test("memberships come grantee by grantee, with marks, and a page can end within one", async (it) => {
+    const [a, b, c] = [space, other, third].sort();
+    const [group, parent] = [groupKey(a), parentKey(a)];
+    await it.write({
+      access: [
+        ...[c, a, b].map((where) => entry(where, parent, "OWNER")),
+        entry(b, group, "READ"),
+        { ...entry(c, bob, null), entry: "NONE" },
+      ],
+      marks: [{ space: a, grantee: bob, level: "NONE" }],
+    });
+    await it.lasting(async (store) => {
+      const page = async (after: string, limit: number) =>
+        (await store.readMemberships({ grantees: [parent, alice, bob, group], after, limit }))
+          .map(({ grantee, space, level }) => [grantee, space, level]);
+      const all = [
+        ...[a, b, c].map((where) => [parent, where, "OWNER"]),
+        [bob, a, "NONE"],
+        [bob, c, "NONE"],
+        [group, b, "READ"],
+      ];
+      assertEquals([await page("", 9), await page(b, 3)], [all, all.slice(2, 5)]);
+    });
+  });
+
+  test("parents, children and unfinished deletions are known, until they are removed", async (it) => {
+    const child = spaceDID(other, space);
+    await it.write({
+      spaces: [space, child].map((space) => ({ space, bytes: 1 })),
+      access: [entry(child, groupKey(space), "READ"), entry(child, parentKey(space), "OWNER")],
+    });
+    await it.write({ deletions: [{ space, by: alice }] });
+    const state = async () => [
+      await it.store.readParents([third, child, space]),
+      (await it.store.readSpaces([space, child])).map((it) => [it!.hasChildren, it!.deletedBy]),
+      (await it.store.readDeletions(9)).map((row) => ({ ...row })),
+    ];
+    const neither = [undefined, undefined];
+    await it.lasting(async () =>
+      assertEquals(await state(), [
+        [undefined, parentKey(space), undefined],
+        [[true, alice], neither],
+        [{ space, by: alice }],
+      ])
+    );
+    await it.write({
+      access: [entry(child, parentKey(space), null)],
+      deletions: [{ space, by: null }],
+    });
+    assertEquals(await state(), [[undefined, undefined, undefined], [neither, neither], []]);
+  });
+
+  test("the log says what each entry left and replaced, and is read for several grantees", async (it) => {
+    const group = groupKey(other);
+    await it.write({
+      access: [
+        entry(space, bob, "READ"),
+        entry(space, alice, "OWNER"),
+        { ...entry(space, group, "WRITE"), was: "READ" },
+        { ...entry(other, bob, null), entry: "NONE", was: "WRITE" },
+      ],
+    });
+    await it.lasting(async (store) => {
+      const log = await store.readAccessLog({ grantees: [group, bob], after: 0, limit: 9 });
+      assertEquals(log.map(({ grantee, level, entry, was }) => [grantee, level, entry, was]), [
+        [bob, "READ", "READ", null],
+        [group, "WRITE", "WRITE", "READ"],
+        [bob, null, "NONE", "WRITE"],
+      ]);
+      const next = { grantees: [bob, group], after: log[0].position, limit: 1 };
+      assertEquals(await store.readAccessLog(next), [log[1]]);
+      const history = await store.readHistory({ grantee: bob, before: 2 ** 40, limit: 9 });
+      assertEquals(history, [log[2], log[0]]);
     });
   });
 

@@ -2,34 +2,43 @@ import type { ExportedDocument, ExportPage } from "../../../protocol/document/ex
 import { inChunks } from "../../../protocol/util/in_chunks.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import { call } from "../../controller/internals.ts";
-import { jsonText, print } from "../terminal/output.ts";
+import { jsonText, print, say } from "../terminal/output.ts";
 import type { ClientFlags } from "../connection/session.ts";
 import { type Counts, FORMAT } from "./records.ts";
-import { type Remote, withRemote } from "./remote.ts";
+import { type RemoteSpace, withRemoteSpace } from "./remote.ts";
 
 /** Bytes of a blob in one line, at most. */
 const PART = 2 ** 19;
 
-/** Prints a space, holding no more than two pages of it. */
 export function exportSpace(flags: ClientFlags): Promise<Counts> {
-  return withRemote({ ...flags, intent: "read" }, async (remote) => {
-    const { space, client } = remote;
-    const pageAfter = (after?: string) => call(client, { space, kind: "export", args: { after } });
-    const counts = { documents: 0, blobs: 0 };
-    let page: ExportPage | undefined = await pageAfter();
-    print(jsonText({ postern: FORMAT, space }));
-    while (page) {
-      const coming: Promise<ExportPage> | undefined = page.next ? pageAfter(page.next) : undefined;
-      // Its failure is heard below, unless this page fails first.
-      coming?.catch(() => {});
-      if (page.documents.length > 0) print(page.documents.map(lineOf).join("\n"));
-      counts.documents += page.documents.length;
-      for (const hash of page.blobs) if (await printBlob(remote, hash)) counts.blobs++;
-      page = await coming;
+  return withRemoteSpace({ ...flags, intent: "read" }, async (remote) => {
+    const { hasChildren, ...counts } = await printSpace(remote);
+    if (hasChildren) {
+      say("This space has children, which are left out. To include them, add --tree.");
     }
-    print(jsonText({ end: counts }));
     return counts;
   });
+}
+
+/** Prints a space's content, holding no more than two pages of it. */
+export async function printSpace(remote: RemoteSpace): Promise<Counts & { hasChildren?: true }> {
+  const { space, client } = remote;
+  const pageAfter = (after?: string) => call(client, { space, kind: "export", args: { after } });
+  const counts = { documents: 0, blobs: 0 };
+  let page: ExportPage | undefined = await pageAfter();
+  const { hasChildren } = page;
+  print(jsonText({ postern: FORMAT, space }));
+  while (page) {
+    const coming: Promise<ExportPage> | undefined = page.next ? pageAfter(page.next) : undefined;
+    // Its failure is heard below, unless this page fails first.
+    coming?.catch(() => {});
+    if (page.documents.length > 0) print(page.documents.map(lineOf).join("\n"));
+    counts.documents += page.documents.length;
+    for (const hash of page.blobs) if (await printBlob(remote, hash)) counts.blobs++;
+    page = await coming;
+  }
+  print(jsonText({ end: counts }));
+  return { ...counts, hasChildren };
 }
 
 function lineOf(document: ExportedDocument): string {
@@ -39,7 +48,7 @@ function lineOf(document: ExportedDocument): string {
 }
 
 /** Returns `false` for one that was deleted after it was listed. */
-async function printBlob({ space, blobs, signal }: Remote, blob: string): Promise<boolean> {
+async function printBlob({ space, blobs, signal }: RemoteSpace, blob: string): Promise<boolean> {
   const response = await blobs.get(space, blob, { signal });
   if (!response) return false;
   let offset = 0;

@@ -7,29 +7,41 @@ import { areAbsent, commit } from "../../controller/internals.ts";
 import { badInput } from "../terminal/exit.ts";
 import type { ClientFlags } from "../connection/session.ts";
 import { Batches } from "./batches.ts";
-import { type LineFile, openLines } from "./lines.ts";
-import { type BlobPart, type Counts, type DocumentRecord, recordsOf } from "./records.ts";
-import { type Remote, withRemote } from "./remote.ts";
+import { type Lines, openLines } from "./lines.ts";
+import {
+  type BlobPart,
+  type Counts,
+  type Destination,
+  type DocumentRecord,
+  recordsOf,
+} from "./records.ts";
+import { type Remote, withRemoteSpace } from "./remote.ts";
 
-type Flags = ClientFlags & { readonly overwrite?: boolean };
+/** What may be in the space already: anything, to be replaced; nothing of the file's; or nothing at all. */
+type Existing = "replace" | "refuse" | "none";
+
+interface Target extends Remote, Destination {
+  readonly existing: Existing;
+}
 
 /** Reads the file twice: to check all of it against the space, and then to write it. */
-export async function importSpace(path: string, flags: Flags): Promise<Counts> {
+export async function importSpace(
+  path: string,
+  flags: ClientFlags & { readonly overwrite?: boolean },
+): Promise<Counts> {
   using file = await openLines(path);
-  return await withRemote({ ...flags, intent: "write" }, async (remote) => {
-    await check(file, remote, flags);
-    return await write(file, remote, flags);
+  return await withRemoteSpace({ ...flags, intent: "write" }, async (remote) => {
+    const target: Target = { ...remote, existing: flags.overwrite ? "replace" : "refuse" };
+    await checkContent(file, target);
+    return await writeContent(file, target);
   });
 }
 
 /** A batch fits in the smallest frame that a server can be set to take, unless one line alone does not. */
 const BATCH_LENGTH = MIN_FRAME_SIZE / 2;
 
-async function check(
-  file: LineFile,
-  { space, client, isServed }: Remote,
-  { overwrite }: Flags,
-): Promise<void> {
+export async function checkContent(file: Lines, target: Target): Promise<void> {
+  const { space, client, isServed, existing } = target;
   async function refuseExisting(records: readonly DocumentRecord[]): Promise<void> {
     if (await areAbsent(client, space, records.map(({ name }) => name))) return;
     const [{ line, name }, half] = [records[0], records.length >>> 1];
@@ -44,7 +56,7 @@ async function check(
   }
   const batches = new Batches(BATCH_LENGTH, refuseExisting);
   const names = new Set<DocumentName>();
-  for (const record of recordsOf(file, space)) {
+  for (const record of recordsOf(file, target)) {
     if ("bytes" in record) continue;
     if (isServed && isReservedId(idOf(record.name))) {
       throw badInput(
@@ -52,38 +64,42 @@ async function check(
           `which only this server writes. Import while it runs without patterns`,
       );
     }
-    if (overwrite) continue;
+    if (existing === "replace") continue;
     if (names.has(record.name)) {
       throw badInput(
         `Line ${record.line} of ${file.name}: an earlier line has ${
           quote(idOf(record.name))
         } too, ` +
-          `so nothing was imported. To keep the last, add --overwrite`,
+          `so nothing was imported${
+            existing === "none" ? "" : ". To keep the last, add --overwrite"
+          }`,
       );
     }
     names.add(record.name);
-    await batches.add(record);
+    if (existing === "refuse") await batches.add(record);
   }
   await batches.finish();
 }
 
-async function write(file: LineFile, remote: Remote, { overwrite }: Flags): Promise<Counts> {
-  const { space, client, blobs, signal } = remote;
+const HOW_TO_FINISH = "\nOther lines may have been imported. " +
+  "To finish, run it again with --overwrite. Correct or empty a line if need be, but move none.";
+
+export async function writeContent(file: Lines, target: Target): Promise<Counts> {
+  const { space, client, blobs, signal, existing } = target;
   const failedAt = (first: number, last = first) => (error: unknown) => {
     const data = toErrorData(error);
     const where = first === last ? `Line ${first}` : `Lines ${first} to ${last}`;
-    const message =
-      `${where} of ${file.name}: ${data.message}\nOther lines may have been imported. ` +
-      `To finish, run it again with --overwrite. Correct or empty a line if need be, but move none.`;
+    const advice = existing === "none" ? "" : HOW_TO_FINISH;
+    const message = `${where} of ${file.name}: ${data.message}${advice}`;
     throw fromErrorData({ ...data, message });
   };
   const batches = new Batches(BATCH_LENGTH, (records) =>
     commit(client, space, {
       writes: records.map(({ name, value }) => [name, [["set", [], value]]]),
-      creates: overwrite ? undefined : records.map(({ name }) => name),
+      creates: existing === "refuse" ? records.map(({ name }) => name) : undefined,
     }).catch(failedAt(records[0].line, records.at(-1)!.line)));
   const counts = { documents: 0, blobs: 0 };
-  const records = recordsOf(file, space);
+  const records = recordsOf(file, target);
   for (const record of records) {
     if ("bytes" in record) {
       await blobs.put(space, contentOf(record, records), { signal }).catch(failedAt(record.line));

@@ -5,12 +5,15 @@ import { encodingOf, fileProblem } from "../terminal/input.ts";
 const LONGEST = 2 ** 26;
 const BLOCK = 2 ** 16;
 
-/** A file that can be read more than once. */
-export interface LineFile extends Disposable {
+/** A file, or a part of one. */
+export interface Lines {
   readonly name: string;
   /** The lines that are not blank, with their numbers. Only one reading may be under way. */
   lines(): Generator<[number, string]>;
 }
+
+/** A file that can be read more than once. */
+export interface LineFile extends Lines, Disposable {}
 
 /** Opens a path, or `-` for stdin. What can be read only once is first copied to a temporary file. */
 export async function openLines(path: string): Promise<LineFile> {

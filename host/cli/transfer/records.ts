@@ -19,9 +19,11 @@ import { badInput } from "../terminal/exit.ts";
 import { parseJson } from "../terminal/input.ts";
 import { word } from "../arguments/options.ts";
 import { itemIdsFor } from "./item_ids.ts";
-import type { LineFile } from "./lines.ts";
+import type { Lines } from "./lines.ts";
 
+/** The formats of the export of one space, and of a tree. */
 export const FORMAT = 1;
+export const TREE_FORMAT = 2;
 
 export interface Counts {
   readonly documents: number;
@@ -45,8 +47,18 @@ export interface BlobPart {
 
 type Fields = Readonly<Record<string, Json | undefined>>;
 
-/** The records that a file has for `space`. Throws at the first line that is wrong, and names it. */
-export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord | BlobPart> {
+/** Where a file's lines go. */
+export interface Destination {
+  readonly space: DID;
+  /** In the import of a tree, the copy of each exported space. */
+  readonly copies?: ReadonlyMap<DID, DID>;
+}
+
+/** The records that a file has for a space. Throws at the first line that is wrong, and names it. */
+export function* recordsOf(
+  file: Lines,
+  { space, copies }: Destination,
+): Generator<DocumentRecord | BlobPart> {
   /** The space that the lines came from, between an export's first line and its last. */
   let origin: DID | undefined;
   /** What has been read since the export's first line. */
@@ -88,16 +100,23 @@ export function* recordsOf(file: LineFile, space: DID): Generator<DocumentRecord
         checkEnd(fields, origin && seen);
         origin = undefined;
       } else if ("postern" in fields) {
-        checkOptions(fields, ["postern", "space"], "an export's first line");
         if (origin) throw new Error("Another export starts before this one has ended");
-        if (fields.postern !== FORMAT) throw new Error(`This release reads format ${FORMAT} only`);
+        if (fields.postern === TREE_FORMAT) {
+          throw new Error("This is the export of a tree. To import it as new spaces, add --tree");
+        }
+        if (fields.postern !== FORMAT) {
+          throw new Error(`This release reads formats ${FORMAT} and ${TREE_FORMAT} only`);
+        }
+        checkOptions(fields, ["postern", "space"], "an export's first line");
         origin = parseDID(fields.space, "space");
         seen = { documents: 0, blobs: 0 };
       } else {
         newId ??= itemIdsFor(fields as Json);
         const needsId = "collection" in fields && !("id" in fields);
         const id = needsId ? newId(line, fields as Json) : fields.id;
-        if (origin && text.includes(origin)) relink(fields.value, { from: origin, to: space });
+        if (origin && text.includes("$link")) {
+          relink(fields.value, copies ?? new Map([[origin, space]]));
+        }
         record = { line, length: text.length, ...documentOf({ ...fields, id }, space) };
         // An export has names as programs made them, of any length, and those programs can reach them.
         if (!origin) checkReachable(record.name);
@@ -171,13 +190,13 @@ function idOfItem(collection: string, id: string): string {
   return isWellFormed ? joined : itemDocumentId(collectionName(collection), id);
 }
 
-/** Turns the links within the exported space into links within the new one, in place. */
-function relink(value: unknown, spaces: { from: DID; to: DID }): void {
+/** Turns the links into exported spaces into links into their copies, in place. */
+function relink(value: unknown, copies: ReadonlyMap<DID, DID>): void {
   const rest = [value];
   while (rest.length > 0) {
     const next = rest.pop();
-    if (isLink(next) && next.$link.space === spaces.from) {
-      Object.assign(next.$link, { space: spaces.to });
+    if (isLink(next) && copies.has(next.$link.space)) {
+      Object.assign(next.$link, { space: copies.get(next.$link.space) });
     }
     if (typeof next === "object" && next) {
       for (const member of Object.values(next)) rest.push(member);

@@ -1,29 +1,65 @@
 import type { Command } from "commander";
+import { badInput } from "../terminal/exit.ts";
 import { printResult, say } from "../terminal/output.ts";
 import { type ClientFlags, spaceVerb } from "../connection/session.ts";
 import type { Counts } from "../transfer/records.ts";
 
-const told = ({ documents, blobs }: Counts): string =>
-  `${documents} document${documents === 1 ? "" : "s"} and ${blobs} blob${blobs === 1 ? "" : "s"}`;
+interface Flags extends ClientFlags {
+  readonly tree?: boolean;
+  readonly overwrite?: boolean;
+  readonly parent?: string;
+  readonly withoutAccess?: boolean;
+}
+
+const counted = (count: number, noun: string): string =>
+  `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+const told = ({ spaces, documents, blobs }: Counts & { spaces?: number }): string =>
+  `${spaces ? `${counted(spaces, "space")}, ` : ""}` +
+  `${counted(documents, "document")} and ${counted(blobs, "blob")}`;
 
 export function addTransferVerbs(program: Command): void {
   spaceVerb(program, "export", {
     summary: "print a space's documents, items and blobs as JSON Lines",
-    examples: ["export > space.jsonl"],
-  }).action(async (flags: ClientFlags) => {
-    const { exportSpace } = await import("../transfer/export_space.ts");
-    const counts = await exportSpace(flags);
-    if (!flags.json) say(`Exported ${told(counts)}.`);
-  });
+    examples: ["export > space.jsonl", 'export --tree --space "$ORG" > org.jsonl'],
+  })
+    .option("--tree", "include its descendants, and all their access lists")
+    .action(async (flags: Flags) => {
+      const counts = flags.tree
+        ? await (await import("../transfer/export_tree.ts")).exportTree(flags)
+        : await (await import("../transfer/export_space.ts")).exportSpace(flags);
+      if (!flags.json) say(`Exported ${told(counts)}.`);
+    });
 
   spaceVerb(program, "import <file>", {
     summary: "write JSON Lines, from a file or with - from stdin, into a space",
-    examples: ["import space.jsonl", "import - --overwrite < space.jsonl"],
+    examples: [
+      "import space.jsonl",
+      "import - --overwrite < space.jsonl",
+      "import org.jsonl --tree",
+    ],
   })
     .option("--overwrite", "replace documents that exist")
-    .action(async (file: string, flags: ClientFlags & { overwrite?: boolean }) => {
-      const { importSpace } = await import("../transfer/import_space.ts");
-      const counts = await importSpace(file, flags);
-      printResult(counts, [`Imported ${told(counts)}.`], flags);
-    });
+    .option("--tree", 'make new spaces from an "export --tree", and print the top one\'s DID')
+    .option("--parent <did>", "with --tree, the space to make them under")
+    .option("--without-access", "with --tree, leave out the access lists")
+    .action(runImport);
+}
+
+async function runImport(file: string, flags: Flags, command: Command): Promise<void> {
+  if (!flags.tree) {
+    if (flags.parent !== undefined || flags.withoutAccess) {
+      throw badInput("--parent and --without-access need --tree");
+    }
+    const counts = await (await import("../transfer/import_space.ts")).importSpace(file, flags);
+    return printResult(counts, [`Imported ${told(counts)}.`], flags);
+  }
+  if (flags.overwrite || command.getOptionValueSource("space") === "cli") {
+    throw badInput(
+      "--tree makes new spaces, so it takes no --space or --overwrite. To make them under a space, give --parent",
+    );
+  }
+  const result = await (await import("../transfer/import_tree.ts")).importTree(file, flags);
+  if (!flags.json) say(`Imported ${told(result)}.`);
+  printResult(result, [result.space], flags);
 }

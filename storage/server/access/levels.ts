@@ -10,7 +10,7 @@ import type { Session } from "../sessions/session.ts";
 
 /** A principal's level by the access lists. Until a space's tree is loaded, nobody has one. */
 export function accessIn(space: Space, principal: DID): Access {
-  if (!space.isReady) return "none";
+  if (!space.isReady || space.isBeingDeleted) return "none";
   return space.tree?.graph.accessOf(space.did, principal) ??
     resolveAccess({ list: entriesOf(space.list) }, principal);
 }

@@ -154,6 +154,8 @@ export class Space extends Cached {
   bytes: number;
   /** It was deleted, and the store still has some of its old content. Nobody may use it yet. */
   isPurging: boolean;
+  /** Who deleted it, while the lists of its subtree are being removed. */
+  deletedBy: DID | undefined;
   /** Open sessions, by their actor's key. */
   readonly sessions = new Map<string, Session>();
   /** Refused sessions that are to be told of a grant. */
@@ -171,6 +173,7 @@ export class Space extends Cached {
     this.bytes = stored?.bytes ?? 0;
     this.due = stored?.due ?? Infinity;
     this.isPurging = !!stored?.isPurging;
+    this.deletedBy = stored?.deletedBy;
     this.#release = release;
     this.#hadChildren = !!stored?.hasChildren;
     const document = this.listDocument = new Document(this, accessListName(did));
@@ -202,6 +205,11 @@ export class Space extends Cached {
     return this.tree ? this.tree.isLoaded : !this.parent && !this.#hadChildren;
   }
 
+  /** It or an ancestor was deleted, and its list, which admits nobody, is yet to be removed. */
+  get isBeingDeleted(): boolean {
+    return this.deletedBy !== undefined || !!this.tree?.graph.isDeleted(this.did);
+  }
+
   /** Differs after any change to the lists that a level here depends on. */
   get accessVersion(): number {
     return (this.tree?.root ?? this).#listChanges;
@@ -229,6 +237,15 @@ export class Space extends Cached {
     });
     if (patch[0][1].length === 0) undo.push(this.#replaceList(listStateOf(this.list as Json)));
     return () => undo.toReversed().forEach((step) => step());
+  }
+
+  /** Sets `deletedBy`, and returns what takes that back. */
+  setDeletedBy(by: DID | undefined): () => void {
+    const before = this.deletedBy;
+    this.deletedBy = by;
+    this.tree?.graph.setDeleted(this.did, !!by);
+    this.#listChanged(0);
+    return () => void this.setDeletedBy(before);
   }
 
   /** Forgets every document but the list. */

@@ -49,7 +49,7 @@ export class Tree extends Cached {
 
   /** Whether a space of this tree exists and has a list to go by. */
   has(space: DID): boolean {
-    return typeof this.spaces.get(space)?.list === "object";
+    return typeof this.spaces.get(space)?.list === "object" && !this.graph.isDeleted(space);
   }
 
   add(space: Space): void {
@@ -58,8 +58,17 @@ export class Tree extends Cached {
     this.spaces.set(space.did, space);
     for (const session of space.allSessions()) this.sessions.add(session.actor.principal, session);
     this.graph.setList(space.did, entriesOf(space.list));
+    if (space.deletedBy) this.graph.setDeleted(space.did, true);
     this.entries += Object.keys(entriesOf(space.list)).length;
     if (space.due < Infinity) this.dueMoved(space);
+  }
+
+  /** A space's descendants, each before its parent, and then the space. They may be deleted as they come. */
+  *leavesFirst(top: Space): Generator<Space> {
+    for (const child of this.graph.childrenOf(top.did)) {
+      yield* this.leavesFirst(this.spaces.get(child)!);
+    }
+    yield top;
   }
 
   /** Takes out a space whose creation has failed. */

@@ -205,6 +205,7 @@ export class Membership implements Ownership {
     // Without a slot nothing can fall due, and the store may refuse to be asked.
     if (claims.length > 0) {
       this.#server.parts.expiries.expect(0);
+      this.#server.parts.deletions.resume();
       this.#server.parts.purges.resume();
     }
     if (before.size !== claims.length) {

@@ -79,6 +79,7 @@ export interface StagedChanges {
   /** Whose levels may have changed, for each commit that changed a list. */
   readonly affected: readonly Affected[];
   readonly erased: readonly DID[];
+  readonly deletions: NonNullable<Changes["deletions"]>;
 }
 
 /** Says whether a view has the version that a commit read, given what is staged so far. */

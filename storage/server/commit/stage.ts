@@ -3,6 +3,7 @@ import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { ConflictError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
 import { storedBytes } from "../cache/json_size.ts";
 import type { Document, Space } from "../cache/space.ts";
@@ -53,7 +54,8 @@ export class Stage {
       }
     }
     const { log, affected } = this.access;
-    return { documents, access: log, affected, erased: [...this.#erased] };
+    const deletions = [...this.access.deletions].map(([space, by]) => ({ space, by }));
+    return { documents, access: log, affected, erased: [...this.#erased], deletions };
   };
 
   /** Applies the commit of an open session, or changes nothing and returns why not. */
@@ -62,7 +64,7 @@ export class Stage {
     try {
       checkRights(commit, session, attempt.space, this.#context.settings);
       if (commit.erase) {
-        return this.#erase(attempt.space, commit.as ?? session.actor.principal);
+        return this.erase(attempt.space, commit.as ?? session.actor.principal);
       }
       if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
       for (const hook of this.#context.commitHooks) hook.check?.(commit, session, attempt);
@@ -86,6 +88,32 @@ export class Stage {
     const attempt = this.#attemptIn(space);
     edit(attempt);
     return this.#keep(attempt, SERVER);
+  }
+
+  /** Deletes a space and its descendants, or goes on with that. See `StagedAccess.erase`. */
+  erase(top: Space, by: DID): Effects {
+    const { token } = this.#context.clock;
+    /** Returns what the list then takes. */
+    const patchList = (space: Space, listPatch: Patch | undefined): number => {
+      const staged = this.#staged(space.listDocument);
+      if (listPatch) {
+        staged.attempt(listPatch);
+        staged.keep(listPatch, { ...SERVER, version: space.nextVersion(token) });
+      }
+      return storedBytes(staged.document.key, staged.size);
+    };
+    const access = this.access.erase(top, by, {
+      erase: (space, listPatch) => {
+        if (!this.#stateOf(space).erased) this.#erased.push(space.did);
+        this.#stateOf(space).erase(patchList(space, listPatch));
+      },
+      shorten: (space, listPatch) => {
+        const before = patchList(space, undefined);
+        this.#stateOf(space).bytes += patchList(space, listPatch) - before;
+      },
+    });
+    this.#makesRoom ??= true;
+    return { version: top.nextVersion(token), changes: [], access };
   }
 
   /** Says when a space's next grant ends, in place of an earlier time. */
@@ -112,6 +140,7 @@ export class Stage {
       dues,
       access: summary.access,
       erased: summary.erased,
+      deletions: summary.deletions,
       makesRoom: this.#makesRoom,
     };
     for (const hook of this.#context.commitHooks) Object.assign(changes, hook.derive?.(summary));
@@ -147,21 +176,6 @@ export class Stage {
     if (!staged) this.#documents.set(document, staged = new StagedDocument(document));
     return staged;
   };
-
-  #erase(top: Space, by: DID): Effects {
-    const { token } = this.#context.clock;
-    const access = this.access.erase(top, by, (space, listPatch) => {
-      const staged = this.#staged(space.listDocument);
-      if (listPatch) {
-        staged.attempt(listPatch);
-        staged.keep(listPatch, { ...SERVER, version: space.nextVersion(token) });
-      }
-      if (!this.#stateOf(space).erased) this.#erased.push(space.did);
-      this.#stateOf(space).erase(storedBytes(staged.document.key, staged.size));
-    });
-    this.#makesRoom ??= true;
-    return { version: top.nextVersion(token), changes: [], access };
-  }
 
   #readsHold(
     attempt: Attempt,

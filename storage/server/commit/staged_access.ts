@@ -1,5 +1,5 @@
-import type { AccessList } from "../../../protocol/access/access_list.ts";
-import { type EntryKey, parentKey } from "../../../protocol/access/grantees.ts";
+import { isOwnerEntry } from "../../../protocol/access/access_list.ts";
+import { parentKey } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Operation } from "../../../protocol/json/patch.ts";
 import { Affected } from "../access/levels.ts";
@@ -9,8 +9,20 @@ import type { Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
 import { isShutOut } from "../sessions/admission.ts";
 import type { Session } from "../sessions/session.ts";
+import { deletionLog, listAfterDeletion, type ListedSpace } from "../store/list_deletion.ts";
 import type { AccessEntry } from "../store/store.ts";
 import type { ListChange } from "./commit_hook.ts";
+
+/** How many entries of lists one write's deletions remove. That takes about 10 ms. */
+export const ENTRIES_IN_A_SLICE = 500;
+
+/** How a deletion changes the documents of a space. */
+interface Eraser {
+  /** Only its list stays, which gets the patch if it has one. */
+  erase(space: Space, listPatch: Operation[] | undefined): void;
+  /** Its list loses some entries. */
+  shorten(space: Space, listPatch: Operation[]): void;
+}
 
 /** What one commit does to sessions, in its own space and in any other of the tree. */
 export interface AccessEffects {
@@ -29,8 +41,11 @@ export class StagedAccess {
   readonly revoked = new Set<Session>();
   readonly log: AccessEntry[] = [];
   readonly affected: Affected[] = [];
+  /** The deletions that the batch leaves unfinished, by who made them, and with `null` those that it finishes. */
+  readonly deletions = new Map<DID, DID | null>();
   readonly #context: Context;
   readonly #undo: (() => void)[] = [];
+  #entriesLeft = ENTRIES_IN_A_SLICE;
 
   constructor(context: Context) {
     this.#context = context;
@@ -53,39 +68,53 @@ export class StagedAccess {
   }
 
   /**
-   * Removes everyone from a space and its descendants, and ends every session there, a service's too.
-   * `erased` is called for each, with the patch of its list if it has one.
+   * Shuts everyone out of a space and its descendants, a service too, and removes a slice of their lists.
+   * If that is not all, the space gets a `deletedBy`, and each later call removes one more slice. The list
+   * of the first space that a later call comes to must be loaded.
    */
-  erase(
-    top: Space,
-    by: DID,
-    erased: (space: Space, listPatch: Operation[] | undefined) => void,
-  ): AccessEffects {
-    const affected = new Affected().add(top);
-    const { tree } = top;
-    const spaces = tree
-      ? [...tree.graph.subtreeOf(top.did)].map((did) => tree.spaces.get(did)!)
-      : [top];
-    const at = Math.floor(this.#context.clock.now());
-    for (const space of spaces) {
-      const [before, after] = [entriesOf(space.list), listAfterDeletion(space)];
-      for (const grantee of Object.keys(before) as EntryKey[]) {
-        if (after[grantee] === "OWNER") continue;
-        const was = before[grantee];
-        this.log.push({ space: space.did, grantee, level: null, was, cause: "deletion", by, at });
+  erase(top: Space, by: DID, eraser: Eraser): AccessEffects {
+    const isResumed = !!top.deletedBy;
+    const affected = isResumed ? new Affected() : new Affected().add(top);
+    const author = { by, at: Math.floor(this.#context.clock.now()) };
+    const erased = new Set<Space>();
+    for (const space of top.tree?.leavesFirst(top) ?? [top]) {
+      const listed = { space: space.did, list: entriesOf(space.list), parent: space.parent };
+      const keys = Object.keys(listed.list);
+      // A batch may have deletions of many single spaces, and each is as small as its own commit.
+      const room = space === top && erased.size === 0 ? ENTRIES_IN_A_SLICE : this.#entriesLeft;
+      if (keys.length > room) {
+        if (!isResumed || erased.size > 0) break;
+        const last = lastEntryOf(listed);
+        const removed = keys.filter((key) => key !== last).slice(0, room);
+        const listPatch = removed.map((key): Operation => ["delete", [key]]);
+        this.log.push(...deletionLog(listed, { ...author, keys: removed }));
+        this.#undo.push(space.changeList(listPatch));
+        eraser.shorten(space, listPatch);
+        break;
       }
+      this.#entriesLeft -= keys.length;
+      this.log.push(...deletionLog(listed, author));
       // One that was never made may be someone's home, and must stay free for them to make.
       const listPatch: Operation[] | undefined = space.list === "missing"
         ? undefined
-        : [["set", [], after]];
+        : [["set", [], listAfterDeletion(listed)]];
       if (listPatch) this.#undo.push(space.changeList(listPatch));
-      erased(space, listPatch);
+      if (space.deletedBy) this.#setDeletedBy(space, undefined);
+      eraser.erase(space, listPatch);
+      erased.add(space);
+      affected.spaces.add(space);
     }
-    return this.#effectsOn(affected, new Set(spaces));
+    if (!isResumed && !erased.has(top)) this.#setDeletedBy(top, by);
+    return this.#effectsOn(affected, erased);
   }
 
   undo(): void {
     for (const step of this.#undo.splice(0).reverse()) step();
+  }
+
+  #setDeletedBy(space: Space, by: DID | undefined): void {
+    this.#undo.push(space.setDeletedBy(by));
+    this.deletions.set(space.did, by ?? null);
   }
 
   #effectsOn(affected: Affected, erased?: ReadonlySet<Space>): AccessEffects {
@@ -93,7 +122,10 @@ export class StagedAccess {
     this.affected.push(affected);
     for (const session of affected.sessions()) {
       if (this.revoked.has(session) || !session.openIn) effects.refused.push(session);
-      else if (erased?.has(session.openIn) || isShutOut(this.#context.settings, session)) {
+      else if (
+        erased?.has(session.openIn) || session.openIn.isBeingDeleted ||
+        isShutOut(this.#context.settings, session)
+      ) {
         this.revoked.add(session);
         effects.revoked.push(session);
       }
@@ -102,8 +134,9 @@ export class StagedAccess {
   }
 }
 
-/** A home space is left for its owner to open again. */
-function listAfterDeletion({ did, list, parent }: Space): AccessList {
-  if (parent) return { [parentKey(parent)]: "NONE" };
-  return entriesOf(list)[did] === "OWNER" ? { [did]: "OWNER" } : {};
+/** The owner's entry that stays while a long list is removed in slices, which keeps the list well-formed. */
+function lastEntryOf({ space, list, parent }: ListedSpace): string | undefined {
+  if (parent) return parentKey(parent);
+  if (list[space] === "OWNER") return space;
+  return Object.keys(list).find((key) => isOwnerEntry(key, list[key]));
 }

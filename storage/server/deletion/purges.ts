@@ -1,11 +1,12 @@
 import type { DID } from "../../../protocol/identity/did.ts";
+import { isChildDID } from "../../../protocol/identity/space_did.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
 import { Chore } from "../rounds/chore.ts";
 import type { Context } from "../rounds/context.ts";
 
 const RETRY = 1_000;
 /** How many of the spaces that wait in the store are taken up at a time. */
-const BATCH = 256;
+const BATCH = 64;
 
 /**
  * Removes the rows of deleted spaces. The commit that deletes a space only marks it in the store, and
@@ -16,7 +17,8 @@ export class Purges {
   readonly hook: CommitHook = {
     // A write that fails or is in doubt is covered too: the store knows whether there is anything to do.
     derive: ({ erased }) => {
-      for (const space of erased) this.#waiting.add(space);
+      // The thousands of spaces of a tree are taken up in batches, so that a home need not wait for them.
+      for (const space of erased) if (!isChildDID(space)) this.#waiting.add(space);
       if (erased.length > 0) this.lane.start();
       return undefined;
     },

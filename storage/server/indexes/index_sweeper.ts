@@ -4,7 +4,14 @@ import { TOP } from "../../../protocol/query/sort_key.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { IndexEntry } from "../store/store.ts";
-import { BY_LAST_USE, timeKey, UNLISTED_CATALOGS } from "./index_ledger.ts";
+import {
+  BY_LAST_USE,
+  lastUseKey,
+  type Ledger,
+  LEDGER_KEY,
+  timeKey,
+  UNLISTED_CATALOGS,
+} from "./index_ledger.ts";
 import { adopt } from "./index_upkeep.ts";
 import { SLICE_ITEMS } from "./indexes.ts";
 import { SpaceIndexes } from "./space_indexes.ts";
@@ -69,9 +76,23 @@ export class IndexSweeper implements Lane {
     }
     for (const space of this.#keeper.spacesWithNotes()) await this.#keeper.tend(space);
     const horizon = timeKey(clock.now() - settings.timing.indexLifetime);
-    for await (const { item: space } of this.#entriesOf(BY_LAST_USE, horizon)) {
-      if (ownership.owns(space as DID)) await this.#keeper.tend(space as DID);
+    for await (const { item, key } of this.#entriesOf(BY_LAST_USE, horizon)) {
+      if (!ownership.owns(item as DID)) continue;
+      await this.#keeper.tend(item as DID);
+      await this.#dropIfStale(item as DID, key).catch(() => {});
     }
+  }
+
+  /** A space that is deleted with an ancestor can leave its entry behind. */
+  #dropIfStale(space: DID, key: string): Promise<void> {
+    return this.#tasks.withSpace({ space }, async (loaded, { cache, store }) => {
+      const ledger = cache.document(loaded, LEDGER_KEY);
+      await cache.loadHeads([ledger]);
+      await cache.loadBodies([ledger]);
+      if (lastUseKey(space, ledger.draft.peek([]) as Ledger) === key) return;
+      const entries = [{ index: BY_LAST_USE, key, item: null }];
+      await store.write({ documents: [], watermarks: [], spaces: [], entries });
+    });
   }
 
   /** The entries of an index whose keys are below `to`, read a slice at a time. */

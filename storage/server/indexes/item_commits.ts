@@ -25,7 +25,8 @@ export function itemCommits(context: Context, keeper: IndexKeeper): CommitHook {
       }
       for (const space of changes.erased) {
         const ledger = context.cache.find(space)?.documents.get(LEDGER_KEY);
-        const key = lastUseKey(space, ledger?.draft.peek([]) as Ledger);
+        // A descendant's ledger may not be loaded. The sweeper then finds its entry.
+        const key = ledger?.loaded ? lastUseKey(space, ledger.draft.peek([]) as Ledger) : undefined;
         if (key !== undefined) entries.push({ index: BY_LAST_USE, key, item: null });
       }
       return { entries };

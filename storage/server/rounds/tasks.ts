@@ -89,7 +89,9 @@ export class Tasks implements Lane {
   ): Promise<T> {
     return this.withSpace({ space: did, principal }, async (space, context) => {
       demand(context.settings, { space, principal, needs });
-      if (space.isPurging) throw new Refusal(STILL_PURGING.message, STILL_PURGING);
+      if (space.isPurging || space.isBeingDeleted) {
+        throw new Refusal(STILL_PURGING.message, STILL_PURGING);
+      }
       return await job(space, context);
     });
   }

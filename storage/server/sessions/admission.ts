@@ -95,12 +95,16 @@ export class Admission implements Lane {
   #decide(session: Session, space: Space | undefined): void {
     if (!this.#context.ownership.owns(session.space)) return session.refuse(NOT_OWNER);
     if (!space || this.#context.isOverdue(space)) return session.refuse(STORE_UNAVAILABLE);
+    // A home is about to start again, so its owner waits.
+    if (space.deletedBy && space.did === session.actor.principal) {
+      return session.refuse(STILL_PURGING);
+    }
     if (
       !session.peer.isServing && !authorize(this.#context.settings, reading(session, space))
     ) {
       return session.refuse(DENIED, space);
     }
-    if (space.isPurging) return session.refuse(STILL_PURGING);
+    if (space.isPurging || space.isBeingDeleted) return session.refuse(STILL_PURGING);
     const rival = space.sessions.get(session.actor.key);
     // A lower attempt comes from a half-open socket that its client has already replaced.
     if (rival && rival.attempt > session.attempt) return session.refuse(SUPERSEDED);

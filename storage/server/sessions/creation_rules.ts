@@ -64,7 +64,7 @@ export function checkParent({ settings, isOverdue }: Context, parent: Space, pri
       code: "parent",
     });
   }
-  if (parent.isPurging) throw fromErrorData(STILL_PURGING);
+  if (parent.isPurging || parent.isBeingDeleted) throw fromErrorData(STILL_PURGING);
   const { treeDepth, spacesPerTree } = settings.limits;
   if ((parent.tree?.graph.ancestorsOf(parent.did).length ?? 0) >= treeDepth) {
     throw overLimit("One more level of spaces", "treeDepth", treeDepth);

@@ -2,7 +2,7 @@ import { isLevel } from "../../../protocol/access/access_list.ts";
 import type { EntryKey } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
-import { checkGroup, checkTreeLimits } from "../access/tree_rules.ts";
+import { checkGroup, checkOutranks, checkTreeLimits } from "../access/tree_rules.ts";
 import { jsonSize, storedBytes } from "../cache/json_size.ts";
 import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
@@ -44,6 +44,9 @@ export class NewSpace {
     this.#undoList = space.changeList(this.document.patch);
     try {
       for (const grantee in list) checkGroup(space, grantee);
+      for (const mark of settings.serviceDids.has(by) ? [] : this.marks) {
+        if (mark.space === did) checkOutranks(space, { by, revoked: mark.grantee as DID });
+      }
       checkTreeLimits(space, Object.keys(list), settings.limits);
     } catch (error) {
       this.undo();

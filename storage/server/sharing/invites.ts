@@ -59,7 +59,7 @@ export async function acceptInvite(
   const id = inviteId(secret);
   const invite = invites[id];
   const barred = barOn(context.settings, principal);
-  if (barred || !invite || typeof space.list !== "object") {
+  if (barred || !invite || typeof space.list !== "object" || space.isBeingDeleted) {
     throw refusal(barred ?? "there is no such invite");
   }
   if (space.tree?.graph.isRevokedAbove(space.did, principal)) {

@@ -39,6 +39,8 @@ export interface StoredSpace {
   /** It was deleted, and `purge` has yet to remove the last of what it held. */
   readonly isPurging?: boolean;
   readonly hasChildren?: boolean;
+  /** Set while it has a `Deletion`. */
+  readonly deletedBy?: DID;
   readonly list?: Head & { readonly text: string };
 }
 
@@ -94,6 +96,15 @@ export type HistoryQuery = ({ readonly space: DID } | { readonly grantee: Grante
 export interface Due<Time = number> {
   readonly space: DID;
   readonly due: Time;
+}
+
+/**
+ * A deletion that was too large for one write. It is in force for the space and its descendants, whose
+ * lists are yet to be removed. With `null`, that is done.
+ */
+export interface Deletion<By = DID> {
+  readonly space: DID;
+  readonly by: By;
 }
 
 export interface LogQuery {
@@ -193,6 +204,7 @@ export interface Changes {
    * removed those, nothing but the list may be read or written there.
    */
   readonly erased?: readonly DID[];
+  readonly deletions?: readonly Deletion<DID | null>[];
 }
 
 /** What one principal's `user` and `session` documents take from a space's `spaceBytes`. */
@@ -272,6 +284,8 @@ export interface Store {
   readIdleSessions(horizon: number): Promise<Address[]>;
   /** Starts the retention period if it is new, and returns the session-scoped documents that it removed. */
   expire(expiry: Expiry): Promise<(Address & Head)[]>;
+  /** Those of this server's spaces. */
+  readDeletions(limit: number): Promise<Deletion[]>;
   /** This server's spaces that are waiting for `purge`. */
   readPurging(limit: number): Promise<DID[]>;
   /** Removes a slice of what a deleted space held, and returns whether there may be more. */

@@ -26,6 +26,7 @@ const STORE_CALLS = [
   "write",
   "readIdleSessions",
   "expire",
+  "readDeletions",
   "readPurging",
   "purge",
   "pruneAccessLog",

@@ -55,4 +55,16 @@ export async function assertServesAll(store: string, { space, token, hash }: Mad
     ],
   );
   assert(history.length === 6 && history.slice(3).every(({ cause }) => cause === "creation"));
+
+  // The old space can be a parent and a group.
+  const child = await alice.createSpace({ parent: space, grants: { [`group:${space}`]: "WRITE" } });
+  await bob.cell(child, "note").set("new");
+  await assertRejects(() => dave.synced(child), AuthorizationError);
+  assertEquals(await bob.spaces().get({ fresh: true }), [
+    { space, level: "WRITE" },
+    { space: child, level: "WRITE", parent: space },
+  ]);
+  await alice.revokeSpaceAccess(space, bob.principal);
+  await assertRejects(() => bob.cell(child, "note").get({ fresh: true }), AuthorizationError);
+  assertEquals(await bob.spaces().get({ fresh: true }), []);
 }

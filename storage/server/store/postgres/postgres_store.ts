@@ -13,6 +13,7 @@ import type {
   Address,
   Changes,
   Chunk,
+  Deletion,
   DIDRange,
   Due,
   Expiry,
@@ -49,6 +50,14 @@ import {
 } from "./removals.ts";
 import { writeStatement } from "./write_statement.ts";
 
+interface SpaceRow extends DocumentRow {
+  readonly bytes: number;
+  readonly due: number | null;
+  readonly by: DID | null;
+  readonly purging: boolean;
+  readonly parents: boolean;
+}
+
 /**
  * A store in PostgreSQL, which several servers can share. Each call is one statement, and fails unless
  * this server still holds its lease.
@@ -81,12 +90,11 @@ export class PostgresStore implements Store {
   }
 
   async readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
-    const rows = await this.#reader.rowsFor<
-      DocumentRow & { bytes: number; due: number | null; purging: boolean; parents: boolean }
-    >(
+    const rows = await this.#reader.rowsFor<SpaceRow>(
       each(
         `s.bytes, version, size, value, tail, (SELECT due FROM dues WHERE dues.space = s.space),
         (SELECT true FROM purges WHERE purges.space = s.space) AS purging,
+        (SELECT by FROM deletions WHERE deletions.space = s.space),
         EXISTS (SELECT FROM memberships WHERE grantee = 'parent:' || s.space) AS parents`,
         `spaces s LEFT JOIN documents d
         ON d.space = s.space AND d.digest = digest_of(r.key) WHERE s.space = r.space`,
@@ -98,6 +106,7 @@ export class PostgresStore implements Store {
         bytes: row.bytes,
         ...row.due !== null && { due: row.due },
         ...row.purging && { isPurging: true },
+        ...row.by && { deletedBy: row.by },
         ...row.parents && { hasChildren: true },
         list: row.version ? { version: row.version, size: row.size, text: textOf(row) } : undefined,
       }
@@ -273,6 +282,13 @@ export class PostgresStore implements Store {
     ]);
     if (began) this.#sweep ??= this.#dropAbandoned().finally(() => this.#sweep = undefined);
     return (rows ?? []).map((row) => ({ ...row, key: JSON.parse(row.key) }));
+  }
+
+  readDeletions(limit: number): Promise<Deletion[]> {
+    return this.#reader.rows(
+      "SELECT space, by FROM deletions WHERE slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1)) LIMIT $2",
+      [limit],
+    );
   }
 
   async readPurging(limit: number): Promise<DID[]> {

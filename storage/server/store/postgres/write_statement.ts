@@ -72,6 +72,11 @@ const PARTS = {
   erased:
     `INSERT INTO purges (space, slot) SELECT * FROM json_to_recordset($) AS r(space text, slot integer)
     ON CONFLICT DO NOTHING`,
+  deleting:
+    `INSERT INTO deletions SELECT * FROM json_to_recordset($) AS r(space text, slot integer, by text)
+    ON CONFLICT DO NOTHING`,
+  deleted:
+    `DELETE FROM deletions d USING json_to_recordset($) AS r(space text) WHERE d.space = r.space`,
 };
 
 /** A document's row, without its content. */
@@ -94,14 +99,15 @@ export function writeStatement(
   member: string,
   changes: Changes,
 ): [text: string, values: unknown[]] {
-  const { watermarks, spaces, access = [], blobs = [], erased = [] } = changes;
+  const { watermarks, spaces, access = [], blobs = [] } = changes;
+  const erased = new Set(changes.erased);
   const rows: { [Part in keyof typeof PARTS]?: object[] } = {};
   const add = (part: keyof typeof PARTS, row: object) => (rows[part] ??= []).push(row);
   // A large value is a parameter of its own, so that neither side has to escape or parse it.
   const large: (string | null)[] = [];
   for (const change of changes.documents) {
     const { space, key, version, patch } = change;
-    if (erased.includes(space) && key !== accessListName(space)) continue;
+    if (erased.has(space) && key !== accessListName(space)) continue;
     if (version === ABSENT) add("dropped", documentRow(change));
     else if (overwrites(patch)) {
       const content = contentAfter(patch);
@@ -143,6 +149,9 @@ export function writeStatement(
   }
   if (changes.served !== undefined) add("served", { served: Number(changes.served) });
   for (const space of erased) add("erased", { space, slot: slotOf(space) });
+  for (const { space, by } of changes.deletions ?? []) {
+    add(by ? "deleting" : "deleted", { space, by, slot: slotOf(space) });
+  }
   const used = (Object.keys(PARTS) as (keyof typeof PARTS)[]).filter((part) => rows[part]);
   const choices = large.map((_, i) => `WHEN ${i + 1} THEN $${used.length + i + 2}::text`);
   const largeValue = large.length > 0 ? `CASE large ${choices.join(" ")} END` : "NULL";

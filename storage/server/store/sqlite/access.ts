@@ -4,6 +4,7 @@ import type { ParentKey } from "../../../../protocol/access/grantees.ts";
 import { prepareAll } from "./file.ts";
 import type {
   Changes,
+  Deletion,
   DIDRange,
   Due,
   HistoryQuery,
@@ -37,6 +38,10 @@ const STATEMENTS = {
     CROSS JOIN memberships ON grantee = asked.value AND space > iif(asked.key = 0, ?2, '') LIMIT ?3`,
   parent: "SELECT grantee FROM memberships WHERE space = ? AND grantee GLOB 'parent:*'",
   hasChildren: "SELECT 1 FROM memberships WHERE grantee = 'parent:' || ? LIMIT 1",
+  deletions: "SELECT space, by FROM deletions LIMIT ?",
+  deletedBy: "SELECT by FROM deletions WHERE space = ?",
+  beginDeletion: "REPLACE INTO deletions VALUES (?, ?)",
+  endDeletion: "DELETE FROM deletions WHERE space = ?",
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
   disabled: "SELECT principal FROM disabled WHERE principal > ? ORDER BY principal LIMIT ?",
@@ -92,6 +97,14 @@ export class SqliteAccess {
     return !!this.#sql.hasChildren.get(space);
   }
 
+  deletions(limit: number): Deletion[] {
+    return this.#sql.deletions.all(limit) as never;
+  }
+
+  deletedBy(space: DID): DID | undefined {
+    return this.#sql.deletedBy.get(space)?.by as DID | undefined;
+  }
+
   dues(limit: number): Due[] {
     return this.#sql.dues.all(limit) as never;
   }
@@ -105,7 +118,9 @@ export class SqliteAccess {
     return this.#sql.disabled.all(after, limit).map(({ principal }) => principal as DID);
   }
 
-  write({ access = [], marks = [], dues = [], disabled = [], served }: Changes): void {
+  write(
+    { access = [], marks = [], dues = [], disabled = [], deletions = [], served }: Changes,
+  ): void {
     const sql = this.#sql;
     if (served !== undefined) sql.serve.run(Number(served));
     for (const { grantee, space, level } of marks) sql.join.run(grantee, space, level);
@@ -119,6 +134,10 @@ export class SqliteAccess {
     for (const { space, due } of dues) {
       if (due === null) sql.dropDue.run(space);
       else sql.setDue.run(space, due);
+    }
+    for (const { space, by } of deletions) {
+      if (by) sql.beginDeletion.run(space, by);
+      else sql.endDeletion.run(space);
     }
     for (const change of disabled) {
       (change.disabled ? sql.disable : sql.enable).run(change.principal);

@@ -1,31 +1,26 @@
 // The access lists that a restore takes from the old store.
 import type { DatabaseSync } from "node:sqlite";
-import {
-  type AccessList,
-  isLevel,
-  isOwnerEntry,
-  isUsableList,
-} from "../../../../protocol/access/access_list.ts";
-import { resolveAccess } from "../../../../protocol/access/resolve.ts";
+import { type AccessList, isLevel } from "../../../../protocol/access/access_list.ts";
+import type { EntryKey } from "../../../../protocol/access/grantees.ts";
 import { systemClock } from "../../../../protocol/async/clock.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
-import { TERMS, type Terms } from "../../access/terms.ts";
+import { rootOf } from "../../../../protocol/identity/space_did.ts";
+import { TERMS } from "../../access/terms.ts";
 import { jsonSize, storedBytes } from "../../cache/json_size.ts";
+import { entriesOf, listStateOf } from "../../cache/list_state.ts";
+import type { AccessEntry } from "../store.ts";
 import { SqliteAccess } from "./access.ts";
+import { type ListVersions, withoutNewcomers } from "./newcomers.ts";
 import { SqliteTables } from "./tables.ts";
 
 /**
- * Gives each space of `db` its list in `old`. A space that is newer than the backup is empty. Whoever
- * joined a space after its deletion must not see what it held before, so where there may have been one
- * since `position` in the access log, only the backup's members stay. A home's deletion is not always logged.
+ * Gives each space of `db` its list in `old`, without the newcomers of those that were deleted since
+ * `position` in the access log. A space that is newer than the backup is empty.
  */
 export function carryLists(old: DatabaseSync, db: DatabaseSync, position: number): void {
-  const [theirs, ours, access] = [
-    new SqliteTables(old),
-    new SqliteTables(db),
-    new SqliteAccess(db),
-  ];
+  const [theirs, ours] = [new SqliteTables(old), new SqliteTables(db)];
+  const access = new SqliteAccess(db);
   const drop = db.prepare("DELETE FROM documents WHERE space = ? AND key = ? RETURNING size");
   const grow = db.prepare(`INSERT INTO spaces (space, bytes) VALUES (?, ?)
     ON CONFLICT DO UPDATE SET bytes = bytes + excluded.bytes`);
@@ -34,63 +29,48 @@ export function carryLists(old: DatabaseSync, db: DatabaseSync, position: number
   const deleted = new Set(
     spacesOf(old, `access_log WHERE cause = 'deletion' AND position > ${position}`),
   );
-  for (const space of new Set([...spacesOf(old), ...spacesOf(db)])) {
-    const keys = [accessListName(space), TERMS];
-    const rows = keys.map((key) => theirs.document({ space, key }));
-    let texts = rows.map((row) => row?.text);
-    const [then, now] = [ours.document({ space, key: keys[0] })?.text, texts[0]].map(listIn);
-    if (then && now && (deleted.has(space) || then[space] === "OWNER")) {
-      const kept = withoutNewcomers(then, now, JSON.parse(texts[1] ?? "{}"));
-      texts = [JSON.stringify(kept.list), JSON.stringify(kept.terms)];
-      const at = Math.floor(systemClock.now());
-      const gone = Object.keys(now).filter((did) => isLevel(now[did]) && !isLevel(kept.list[did]));
-      access.write({
-        documents: [],
-        watermarks: [],
-        spaces: [],
-        access: (gone as DID[]).map((grantee) => ({
-          space,
-          grantee,
-          level: null,
-          entry: kept.list[grantee],
-          was: now[grantee],
-          cause: "change",
-          at,
-        })),
-      });
+
+  function carry(space: DID, key: string, replacement: object | undefined): void {
+    const row = theirs.document({ space, key });
+    const before = drop.get(space, JSON.stringify(key))?.size as number ?? 0;
+    const text = row && (replacement ? JSON.stringify(replacement) : row.text);
+    const size = text ? jsonSize(JSON.parse(text)) : 0;
+    if (row) ours.putDocument({ space, key, version: row.version, size }, text!);
+    grow.run(space, storedBytes(key, size) - storedBytes(key, before));
+  }
+
+  const trees = Map.groupBy(new Set([...spacesOf(old), ...spacesOf(db)]), rootOf);
+  for (const spaces of trees.values()) {
+    const tree = new Map(spaces.map((space): [DID, ListVersions] => [space, {
+      then: listIn(ours, space),
+      now: listIn(theirs, space),
+      terms: JSON.parse(theirs.document({ space, key: TERMS })?.text ?? "{}"),
+      wasDeleted: deleted.has(space),
+    }]));
+    const narrowed = withoutNewcomers(tree);
+    for (const [space, { now }] of tree) {
+      const kept = narrowed.get(space);
+      carry(space, accessListName(space), kept?.list);
+      carry(space, TERMS, kept?.terms);
+      const log = kept ? changesOf(space, now!, entriesOf(listStateOf(kept.list))) : [];
+      access.write({ documents: [], watermarks: [], spaces: [], access: log });
     }
-    rows.forEach((row, i) => {
-      const key = keys[i];
-      const before = drop.get(space, JSON.stringify(key))?.size as number ?? 0;
-      const size = row ? jsonSize(JSON.parse(texts[i]!)) : 0;
-      if (row) ours.putDocument({ space, key, version: row.version, size }, texts[i]!);
-      grow.run(space, storedBytes(key, size) - storedBytes(key, before));
+  }
+}
+
+function listIn(tables: SqliteTables, space: DID): AccessList | undefined {
+  const text = tables.document({ space, key: accessListName(space) })?.text;
+  const list = listStateOf(JSON.parse(text ?? "null"));
+  return typeof list === "object" ? list : undefined;
+}
+
+/** `after` only lacks entries of `before`, or has marks. */
+function changesOf(space: DID, before: AccessList, after: AccessList): AccessEntry[] {
+  const at = Math.floor(systemClock.now());
+  return (Object.keys({ ...before, ...after }) as EntryKey[])
+    .filter((key) => before[key] !== after[key] && !isLevel(after[key]))
+    .map((grantee) => {
+      const [entry, was] = [after[grantee], before[grantee]];
+      return { space, grantee, level: null, entry, was, cause: "change", at };
     });
-  }
-}
-
-function listIn(text: string | undefined): AccessList | undefined {
-  const list = JSON.parse(text ?? "null");
-  return isUsableList(list) ? list : undefined;
-}
-
-/** Leaves no invites, and a deleted space's list if no lasting owner is left. */
-function withoutNewcomers(
-  then: AccessList,
-  now: AccessList,
-  { invites: _, endings = {}, ...rest }: Terms,
-): { list: AccessList; terms: Terms } {
-  const couldRead = (grantee: string) => resolveAccess({ list: then }, grantee as DID) !== "none";
-  const list: Record<string, AccessList[string]> = {};
-  for (const grantee of Object.keys({ ...then, ...now })) {
-    if (couldRead(grantee)) {
-      if (now[grantee]) list[grantee] = now[grantee];
-    } else if (now[grantee] === "NONE" || (couldRead("*") && isLevel(now["*"]))) {
-      list[grantee] = "NONE";
-    }
-  }
-  const lasts = (did: string) => isOwnerEntry(did, list[did]) && !endings[did];
-  if (!Object.keys(list).some(lasts)) return { list: {}, terms: {} };
-  const kept = Object.entries(endings).filter(([grantee]) => isLevel(list[grantee]));
-  return { list, terms: { ...rest, endings: Object.fromEntries(kept) } };
 }

@@ -13,6 +13,7 @@ import { Journal } from "./journal.ts";
 import { decodeRecord } from "./journal_record.ts";
 import type { ProgressOptions } from "../progress.ts";
 import { openSnapshot, rowsOf } from "./file.ts";
+import { TreeCheck } from "./tree_check.ts";
 import type { Address } from "../store.ts";
 
 /** What a store holds, and what is wrong with it. */
@@ -46,6 +47,7 @@ class Check {
   readonly #bytes = new Map<string, number>();
   /** Deleted spaces whose old rows are still to be removed. */
   readonly #purging = new Set<unknown>();
+  readonly #trees = new TreeCheck();
   #total = 0;
 
   constructor(db: DatabaseSync, options: ProgressOptions) {
@@ -65,6 +67,7 @@ class Check {
       this.#documents();
       this.#blobs();
       this.#spaces();
+      for (const problem of this.#trees.problems(this.#db)) this.#fault(problem);
     } catch (error) {
       this.#fault(`The file can't be read: ${messageOf(error)}`);
     }
@@ -118,7 +121,10 @@ class Check {
       return this.#fault(`${what} can't be read as JSON`);
     }
     if (jsonSize(value) !== size) this.#fault(`${what} does not have its recorded size`);
-    if (key === accessListName(space) && listStateOf(value) === "malformed") {
+    if (key !== accessListName(space)) return;
+    const list = listStateOf(value);
+    if (typeof list === "object") this.#trees.add(space, list);
+    else if (list === "malformed") {
       this.#fault(`The access list of ${space} is malformed or has no owner`);
     }
   }

@@ -2,6 +2,7 @@ import { existsSync, linkSync, renameSync, rmSync, statSync } from "node:fs";
 import type { DatabaseSync, SQLInputValue } from "node:sqlite";
 import { systemClock } from "../../../../protocol/async/clock.ts";
 import { StoreError } from "../../../../protocol/errors/errors.ts";
+import { finishDeletions } from "../finish_deletions.ts";
 import { backupStore, DATABASE_FILES, flush, moveDurably } from "./backup.ts";
 import { carryLists } from "./carried_lists.ts";
 import { checkStore } from "./check.ts";
@@ -64,8 +65,10 @@ export async function restoreStore(
   }
   let lists: RestoreResult["lists"] = options.confirm ? "confirmed" : "unconfirmed";
   {
+    // Settling the copy can add to its log.
+    const position = endOfLog(copy);
     using db = await openSettled(copy);
-    if (exists && await carryAccess(store, db)) lists = "carried";
+    if (exists && await carryAccess(store, { db, position })) lists = "carried";
     db.prepare("UPDATE server SET generation = ?, unconfirmed = ?")
       .run(systemClock.token(12), lists === "unconfirmed" ? 1 : 0);
   }
@@ -106,11 +109,12 @@ export function confirmFile(store: string): boolean {
   return db.prepare("UPDATE server SET unconfirmed = 0 WHERE unconfirmed").run().changes > 0;
 }
 
-/** Opens a store with all that it holds in its tables: nothing in its journal, and nothing to purge. */
+/** Opens a store with all that it holds in its tables: nothing in its journal, and nothing to delete. */
 export async function openSettled(path: string): Promise<DatabaseSync> {
   const db = openDatabase(path, systemClock);
   const store = new SqliteStore(db);
   try {
+    await finishDeletions(store);
     new SqlitePurges(db).finish();
   } finally {
     await store.close();
@@ -118,25 +122,31 @@ export async function openSettled(path: string): Promise<DatabaseSync> {
   return openDatabase(path, systemClock);
 }
 
-/** Returns whether the old store could be read, and is known to be the later one. */
-async function carryAccess(oldStore: string, db: DatabaseSync): Promise<boolean> {
+function endOfLog(store: string): number {
+  using db = openSnapshot(store);
+  return db.prepare("SELECT coalesce(max(position), 0) AS last FROM access_log").get()!
+    .last as number;
+}
+
+/**
+ * Returns whether the old store could be read, and is known to be the later one. `position` is where the
+ * backup's access log ended.
+ */
+async function carryAccess(
+  oldStore: string,
+  { db, position }: { db: DatabaseSync; position: number },
+): Promise<boolean> {
   try {
-    openSnapshot(oldStore).close();
+    if (endOfLog(oldStore) < position) return false;
     using old = await openSettled(oldStore);
-    const [theirs, ours] = [old, db].map((side) =>
-      side.prepare(
-        "SELECT *, (SELECT coalesce(max(position), 0) FROM access_log) AS position FROM server",
-      ).get()!
-    );
-    if (
-      theirs.audience !== ours.audience || theirs.unconfirmed || theirs.position! < ours.position!
-    ) return false;
+    const [theirs, ours] = [old, db].map((side) => side.prepare("SELECT * FROM server").get()!);
+    if (theirs.audience !== ours.audience || theirs.unconfirmed) return false;
     inTransaction(db, () => {
       for (const table of CARRIED_TABLES) {
         db.exec(`DELETE FROM ${table}`);
         copyRows(rowsOf(old, table), db, table);
       }
-      carryLists(old, db, ours.position as number);
+      carryLists(old, db, position);
     });
     return true;
   } catch {

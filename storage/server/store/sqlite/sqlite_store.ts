@@ -28,6 +28,7 @@ import type {
   Address,
   Changes,
   Chunk,
+  Deletion,
   DIDRange,
   DocumentChange,
   Due,
@@ -131,8 +132,10 @@ export class SqliteStore implements Store {
         if (bytes === undefined) return undefined;
         const recent = this.#journal.documents.get({ space, key: accessListName(space) });
         const due = stored ? stored.due : this.#access.due(space);
+        const deletedBy = stored ? stored.deletedBy : this.#access.deletedBy(space);
         return {
           bytes,
+          ...deletedBy && { deletedBy },
           ...due !== undefined && { due },
           ...(stored?.isPurging ?? this.#purges.has(space)) && { isPurging: true },
           ...(stored?.hasChildren ?? this.#access.hasChildren(space)) && { hasChildren: true },
@@ -258,13 +261,11 @@ export class SqliteStore implements Store {
       const documents = changes.documents.map((d) => isLargeValue(d) ? inTables(d) : d);
       const record = encodeRecord(large.length > 0 ? { ...changes, documents } : changes);
       this.#checkpoints.makeRoom(documents.length + changes.watermarks.length, record.text.length);
-      const { access, blobs, dues, disabled, entries, erased } = changes;
+      const { access, blobs, dues, disabled, entries, erased, deletions } = changes;
       // A sweep takes room, which a full disk keeps for the removal itself.
       if (!(changes.makesRoom && this.#disk?.isShort)) this.#indexes.makeRoom(changes);
-      if (
-        ![large, access, blobs, dues, disabled, entries, erased].some((rows) => rows?.length) &&
-        changes.served === undefined
-      ) {
+      const forTables = [large, access, blobs, dues, disabled, entries, erased, deletions];
+      if (!forTables.some((rows) => rows?.length) && changes.served === undefined) {
         this.#tables.append(record.text);
       } else {
         inTransaction(this.#db, () => {
@@ -295,6 +296,10 @@ export class SqliteStore implements Store {
       true,
       () => this.#checkpoints.empty(() => this.#sessions.expire(expiry), { keepEdits: true }),
     );
+  }
+
+  readDeletions(limit: number): Promise<Deletion[]> {
+    return attempt(() => this.#access.deletions(limit));
   }
 
   readPurging(limit: number): Promise<DID[]> {

@@ -13,7 +13,8 @@ const STATEMENTS = {
   // This takes and gives a batch as JSON, which halves the cost of a row.
   spaces: `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value, due,
       EXISTS (SELECT 1 FROM purges WHERE purges.space = asked.value),
-      EXISTS (SELECT 1 FROM memberships WHERE grantee = 'parent:' || asked.value))) AS rows
+      EXISTS (SELECT 1 FROM memberships WHERE grantee = 'parent:' || asked.value),
+      (SELECT by FROM deletions WHERE deletions.space = asked.value))) AS rows
     FROM json_each(?) AS asked CROSS JOIN spaces ON spaces.space = asked.value
     LEFT JOIN dues ON dues.space = asked.value
     LEFT JOIN documents ON documents.space = asked.value AND documents.key = '":of:' || asked.value || '"'`,
@@ -58,16 +59,14 @@ export class SqliteTables {
   spaces(spaces: readonly DID[]): (StoredSpace | undefined)[] {
     const found = Array<StoredSpace | undefined>(spaces.length).fill(undefined);
     const { rows } = this.#sql.spaces.get(JSON.stringify(spaces))!;
-    for (
-      const [index, bytes, version, size, text, due, isPurging, hasChildren] of JSON.parse(
-        rows as string,
-      )
-    ) {
+    for (const row of JSON.parse(rows as string)) {
+      const [index, bytes, version, size, text, due, isPurging, hasChildren, deletedBy] = row;
       found[index] = {
         bytes,
         due: due ?? undefined,
         isPurging: !!isPurging,
         hasChildren: !!hasChildren,
+        deletedBy: deletedBy ?? undefined,
         list: text === null ? undefined : { version, size, text },
       };
     }

@@ -1,0 +1,29 @@
+// What the deletion of a space makes of its list, and what the access log says of that.
+import type { AccessList } from "../../../protocol/access/access_list.ts";
+import { type EntryKey, parentKey } from "../../../protocol/access/grantees.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { AccessEntry } from "./store.ts";
+
+/** A space with its list, which is empty if it has none to go by. */
+export interface ListedSpace {
+  readonly space: DID;
+  readonly list: AccessList;
+  readonly parent: DID | undefined;
+}
+
+/** A child keeps the name of its parent, and a home space is left for its owner to open again. */
+export function listAfterDeletion({ space, list, parent }: ListedSpace): AccessList {
+  if (parent) return { [parentKey(parent)]: "NONE" };
+  return list[space] === "OWNER" ? { [space]: "OWNER" } : {};
+}
+
+/** The log's entries for the removal of `keys`, which by default are all that a deletion removes. */
+export function deletionLog(
+  listed: ListedSpace,
+  { by, at, keys = Object.keys(listed.list) }: { by: DID; at: number; keys?: readonly string[] },
+): AccessEntry[] {
+  const [{ space, list }, after] = [listed, listAfterDeletion(listed)];
+  return (keys as EntryKey[]).filter((key) => after[key] !== "OWNER").map((grantee) => (
+    { space, grantee, level: null, was: list[grantee], cause: "deletion", by, at }
+  ));
+}
