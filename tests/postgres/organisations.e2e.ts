@@ -58,22 +58,24 @@ Deno.test("a list of spaces and an access stream follow trees on every server", 
   await using dana = await join(site.url, "dana");
   const trees = [];
   for (const server of site.servers) {
-    trees.push(await furnish(admin.client, await site.spaceOn(server, admin.client)));
+    const org = await site.spaceOn(server, admin.client);
+    await admin.client.grantSpaceAccess(org, DANA, "READ");
+    trees.push(await furnish(admin.client, org));
   }
   record(dana.client.spaces());
-  await listing(dana.client, 6);
+  await listing(dana.client, 8);
   const caller = await signIn(site.url, "dana");
   await using events = await eventsOf(caller.fetch("/api/events"));
   assertEquals(await soon(events.take(1)), [["ready", null]]);
   for (const [i, { org, team, department, project }] of trees.entries()) {
     await (i === 0 ? admin.client.revokeSpaceAccess(org, DANA) : admin.client.deleteSpace(org));
     assertEquals(
-      (await soon(events.take(3))).map((event) => JSON.stringify(event)).sort(),
-      [team, department, project].sort().map((space) =>
+      (await soon(events.take(4))).map((event) => JSON.stringify(event)).sort(),
+      [org, team, department, project].sort().map((space) =>
         JSON.stringify(["revoke", { space, level: null }])
       ),
     );
-    await listing(dana.client, 3 - 3 * i);
+    await listing(dana.client, 4 - 4 * i);
   }
 });
 

@@ -3,6 +3,7 @@ import { route, serve } from "../../host/server/mod.ts";
 // It opens a channel as it loads, which would count as a leak of the test that asks for metrics.
 import "@prometheus-io/client";
 import { AuthorizationError } from "../../mod.ts";
+import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { eventsOf } from "../http/events.ts";
 import { Caller, outcome } from "../http/site.ts";
 import { didOf } from "../support/keys.ts";
