@@ -20,7 +20,9 @@ for (const ending of ["her place in a nested group", "a nested group's entry"]) 
     const until = clock.now() + 60_000;
     const [holder, grantee] = ending.startsWith("her") ? [eng, did] : [admins, `group:${eng}`];
     await admin.client.grantSpaceAccess(holder, grantee, "READ", { until });
+    await admin.client.grantSpaceAccess(holder, didOf("erin"), "READ", { until: until - 1 });
     await world.restart();
+    await client.grantSpaceAccess(project, didOf("carol"), "READ", { until });
     for (
       const attempt of [
         () => client.grantSpaceAccess(org, did, "OWNER"),
@@ -30,7 +32,6 @@ for (const ending of ["her place in a nested group", "a nested group's entry"]) 
         () => client.createInvite(project),
       ]
     ) await assertRejects(attempt, AuthorizationError, ENDS);
-    await client.grantSpaceAccess(project, didOf("carol"), "READ", { until });
     await client.revokeSpaceAccess(project, didOf("erin"));
     await client.grantSpaceAccess(own, gus.did, "READ");
     assertEquals((await gus.client.acceptInvite(token)).level, "READ");

@@ -75,6 +75,8 @@ Deno.test("a computation can name a space, and one who may not write makes none"
   await assertRejects(() => world.his.handlers.run(), AuthorizationError);
   assertEquals(world.bob.link.count("space.create"), 0);
   assertEquals(await world.hers.outputs.value.get(), 5);
+  await world.idle();
+  assertEquals(await world.his.outputs.value.get(), 5);
 });
 
 Deno.test("a computation that was refused a space gets it after a grant, and outlasts a revoke there", async () => {
