@@ -18,6 +18,12 @@ export interface Comparison<Value> {
 }
 
 /**
+ * The scalars that a field of this type can hold.
+ * @internal
+ */
+export type ScalarsOf<Value> = unknown extends Value ? Scalar : Extract<Value, Scalar>;
+
+/**
  * The fields of a `T` that can hold a scalar, and `$id` for the item's id.
  * @internal
  */
@@ -25,9 +31,8 @@ export type Fields<T> =
   & { readonly $id: string }
   & (unknown extends T ? Readonly<Record<string, Scalar>> : {
     readonly [
-      Key in keyof T & string as [Extract<T[Key], NonNullable<Scalar>>] extends [never] ? never
-        : Key
-    ]-?: Extract<T[Key], Scalar> | (undefined extends T[Key] ? null : never);
+      Key in keyof T & string as [NonNullable<ScalarsOf<T[Key]>>] extends [never] ? never : Key
+    ]-?: ScalarsOf<T[Key]> | (undefined extends T[Key] ? null : never);
   });
 
 /** Which items to have, and in which order. */

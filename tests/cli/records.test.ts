@@ -20,7 +20,7 @@ function namesIn(...lines: string[]): string[] {
     },
     [Symbol.dispose]() {},
   };
-  return [...recordsOf(file, SPACE)].map((record) => (record as DocumentRecord).name);
+  return [...recordsOf(file, { space: SPACE })].map((record) => (record as DocumentRecord).name);
 }
 
 Deno.test("a line that an import would skip, miss or store out of reach is an error", () => {
