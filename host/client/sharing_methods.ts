@@ -7,7 +7,7 @@ import {
 } from "../../protocol/access/access_list.ts";
 import type { SpaceEntry } from "../../protocol/access/directory.ts";
 import type { AccessExplanation } from "../../protocol/access/explanation.ts";
-import { parseRevoked } from "../../protocol/access/grantees.ts";
+import { parsePrincipal, parseRevoked } from "../../protocol/access/grantees.ts";
 import {
   type HistoryOptions,
   type HistoryPage,
@@ -86,23 +86,23 @@ export abstract class SharingMethods extends ServiceMethods {
     if (parseDID(space, "space") === this.principal) await this.retrySpaceAccess(space, options);
   }
 
-  /** A principal's level, and the entries that decide it. Anyone but an OWNER is told only their own level. */
+  /**
+   * A principal's level, and the entries that decide it. Anyone but an OWNER is told only their own level.
+   * With only a space it is about the caller. A principal that is `undefined` is refused, so that the
+   * caller's level is never taken for another's.
+   */
   async explainAccess(
     space: string,
-    principal: string = this.principal,
-    options?: WaitOptions,
+    ...about: [] | [principal: string, options?: WaitOptions]
   ): Promise<AccessExplanation> {
-    const args = { principal: parseDID(principal, "principal") };
+    const [principal, options] = about.length === 0 ? [this.principal] : about;
+    const args = { principal: parsePrincipal(principal) };
     return await callServer(this.#core, { space, kind: "explain", args }, options);
   }
 
   /** The same explanation, live. The state is `denied` for all but owners. */
   spaceExplanation(space: string, principal: string): LiveView<AccessExplanation> {
-    return new ExplanationHandle(
-      this.#core,
-      parseDID(space, "space"),
-      parseDID(principal, "principal"),
-    );
+    return new ExplanationHandle(this.#core, parseDID(space, "space"), parsePrincipal(principal));
   }
 
   /** Makes an invite, which lets whoever has its token join. It needs OWNER. */

@@ -172,7 +172,10 @@ export class PiecesController implements Disposable {
   }
 
   /** A principal's level, by default one's own. An OWNER is also told the entries that decide it. */
-  explainAccess(principal?: string, options?: WaitOptions): Promise<AccessExplanation> {
+  explainAccess(
+    principal: string = this.#client.principal,
+    options?: WaitOptions,
+  ): Promise<AccessExplanation> {
     return this.#client.explainAccess(this.space, principal, options);
   }
 

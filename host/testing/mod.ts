@@ -85,9 +85,13 @@ export async function startTest<Name extends string = "user", Space extends stri
   server.runtime?.start();
   const participants: Record<string, Participant> = {};
   const declared = new Map<string, { did: DID; level: Access }>();
+  const linkChanges = new Map<string, Promise<void>>();
   for (const [name, level] of levels) {
     participants[name] = stack.use(
-      await join(server, await keyOf(`participant ${name}`), options.patterns),
+      await join(server, await keyOf(`participant ${name}`), {
+        patterns: options.patterns,
+        onLinkChange: (done) => linkChanges.set(name, done),
+      }),
     );
     declared.set(name, { did: participants[name].principal, level });
   }
@@ -105,6 +109,8 @@ export async function startTest<Name extends string = "user", Space extends stri
     spaces: spaces as Record<Space | "root", DID>,
     participants: participants as Record<Name, Participant>,
     settled: safeToIgnore(async () => {
+      // Each one's last cut or restore may not have been awaited, and decides whether they are online.
+      await Promise.all(linkChanges.values());
       const online = everyone.filter(({ connection }) => connection.state.status === "online");
       // One round each for the writes to commit, for changes and notices to arrive, and for
       // regranted spaces to load.
@@ -119,7 +125,10 @@ export async function startTest<Name extends string = "user", Space extends stri
 async function join(
   server: MemoryServer,
   identity: Identity,
-  patterns?: readonly PatternType[],
+  { patterns, onLinkChange }: {
+    patterns?: readonly PatternType[];
+    onLinkChange(done: Promise<void>): void;
+  },
 ): Promise<Participant> {
   const transport = new ChannelTransport(server);
   const worker = workerOver(transport, patterns);
@@ -131,12 +140,18 @@ async function join(
   });
   /** Resolves when the client has noticed the last cut. Until then it still says that it is online. */
   let noticed: Promise<unknown> | undefined;
+  const linkChange = (change: () => Promise<void>) =>
+    safeToIgnore(() => {
+      const done = change();
+      onLinkChange(done);
+      return done;
+    });
   return Object.assign(client, {
-    cutLink: safeToIgnore(async () => {
+    cutLink: linkChange(async () => {
       transport.cut();
       await (noticed = firstState(client.connection, ({ status }) => status !== "online"));
     }),
-    restoreLink: safeToIgnore(async () => {
+    restoreLink: linkChange(async () => {
       transport.restore();
       await noticed;
       await client.online();

@@ -63,6 +63,18 @@ export function parseGrantee(value: unknown): Grantee {
   return group === undefined ? parseDID(value, "principal") : groupKey(parseDID(group, "group"));
 }
 
+/** One principal as someone typed it, where a group or `"*"` would have no meaning. */
+export function parsePrincipal(value: unknown): DID {
+  const text = typeof value === "string" ? value.trim() : "";
+  if (text !== "*" && !/^group:/i.test(text) && !isChildDID(text)) {
+    return parseDID(value, "principal");
+  }
+  throw new ValidationError(
+    `This takes one principal, and no group, space or "*": got ${quote(text)}`,
+    { code: "did" },
+  );
+}
+
 /**
  * Whom to revoke, as someone typed it. A stored list may have a malformed DID, which must be removable,
  * so it is the server that refuses one.

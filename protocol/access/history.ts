@@ -1,7 +1,8 @@
 // A space's history of access.
 import type { Level } from "./access_list.ts";
-import { type Grantee, parseGrantee } from "./grantees.ts";
+import { type Grantee, notAPrincipal, parseGrantee } from "./grantees.ts";
 import type { DID } from "../identity/did.ts";
+import { isChildDID } from "../identity/space_did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import { checkCount } from "../input/options.ts";
 
@@ -61,9 +62,11 @@ export function historyRange({ limit = 50, after, principal }: HistoryOptions = 
       code: "option",
     });
   }
+  const grantee = principal === undefined ? undefined : parseGrantee(principal);
+  if (grantee && isChildDID(grantee)) throw notAPrincipal(grantee);
   return {
     limit: checkCount(limit, "limit", MAX_HISTORY_PAGE),
     before: after === undefined ? undefined : Number(after),
-    grantee: principal === undefined ? undefined : parseGrantee(principal),
+    grantee,
   };
 }

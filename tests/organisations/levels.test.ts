@@ -98,6 +98,22 @@ Deno.test("the maker of a space can leave it to its parent's owners, and can't s
   assertEquals(last.code, "lastOwner");
 });
 
+Deno.test("a question about nobody, a group or a space is refused, not answered for someone else", async () => {
+  await using world = await company();
+  const { admin: { client }, eng, project } = world;
+  await assertRejects(() => client.explainAccess(project, undefined!), ValidationError);
+  for (const other of [eng, `group:${eng}`, "*"]) {
+    await assertRejects(
+      () => client.explainAccess(project, other),
+      ValidationError,
+      "one principal",
+    );
+  }
+  const history = (principal: string) => client.accessHistory(project, { principal });
+  await assertRejects(() => history(eng), ValidationError, `"group:${eng}"`);
+  assertEquals((await history(`group:${eng}`)).items.length, 1);
+});
+
 Deno.test("anyone but an OWNER learns only their own level, and an OWNER no roster that they can't read", async () => {
   await using world = await company();
   const { admin, dana, gus, eng, project } = world;

@@ -117,3 +117,17 @@ Deno.test("steps that are not awaited leave no unhandled rejection when the test
   other.settled();
   await other[Symbol.asyncDispose]();
 });
+
+Deno.test("settled() goes by a cut or a restore that was not awaited", async () => {
+  await using test = await startTest({ participants: { alice: "OWNER", bob: "READ" } });
+  const { alice, bob } = test.participants;
+  const note = bob.cell(test.space, "note");
+  await note.get();
+  alice.cutLink();
+  alice.cell(test.space, "note").set("hello");
+  await test.settled();
+  assertEquals(note.state.status, "absent");
+  alice.restoreLink();
+  await test.settled();
+  assertEquals(note.state.status, "ready");
+});

@@ -26,6 +26,19 @@ Deno.test("a project is shared with a group, left, cleared and explained", async
   assertEquals(await ok(acl("explain"), bob), "WRITE");
 });
 
+Deno.test("the command says when a grant has no effect, and what a deletion covers", async () => {
+  await using scene = await startScene();
+  const { alice, bob, space: org } = scene;
+  const project = await ok(["space", "create", "--parent", org], alice);
+  const grant = () => run(["acl", "set", bob.did, "write", "--space", project], alice);
+  assertEquals(await grant(), { code: 0, stdout: "", stderr: "" });
+  await scene.owner.revoke(bob.did);
+  const { code, stderr } = await grant();
+  assertEquals(code, 0);
+  assertStringIncludes(stderr, `no effect while ${bob.did} is revoked in ${org}`);
+  assertStringIncludes(await fails(2, ["space", "delete"], alice), "descendants");
+});
+
 Deno.test("a service lists the roots, a principal's spaces and the disabled", async () => {
   using folder = tempFolder();
   const key = `${folder.path}/service.key`;

@@ -6,12 +6,14 @@ import {
   isNamed,
   notAPrincipal,
   parseGrantee,
+  parsePrincipal,
   parseRevoked,
 } from "../../../protocol/access/grantees.ts";
 import type { HistoryOptions } from "../../../protocol/access/history.ts";
 import { accessListName, idOf } from "../../../protocol/document/document_name.ts";
 import { isDenial } from "../../../protocol/errors/errors.ts";
-import { intendedDID, parseDID } from "../../../protocol/identity/did.ts";
+import { intendedDID } from "../../../protocol/identity/did.ts";
+import { isChildDID } from "../../../protocol/identity/space_did.ts";
 import type { PiecesController } from "../../controller/controller.ts";
 import { wholeNumber, word } from "../arguments/options.ts";
 import { explanationLines, memberLines, recordLine } from "./access_lines.ts";
@@ -39,6 +41,15 @@ async function revoke(controller: PiecesController, grantee: Grantee): Promise<b
   );
 }
 
+/** A grant does not lift a mark in an ancestor. It has been made, so a failure to ask is no error. */
+async function sayIfRevokedAbove(controller: PiecesController, grantee: Grantee): Promise<void> {
+  if (!isChildDID(controller.space) || !isNamed(grantee)) return;
+  const explanation = await controller.explainAccess(grantee).catch(() => undefined);
+  if (explanation?.reason !== "revoked") return;
+  const where = explanation.entries[0]?.space ?? "an ancestor";
+  say(`The grant has no effect while ${grantee} is revoked in ${where}: clear or grant them there`);
+}
+
 export function addAccessVerbs(program: Command): void {
   const acl = program.command("acl").description("show or change who may use a space");
 
@@ -61,7 +72,10 @@ export function addAccessVerbs(program: Command): void {
       const [grantee, level] = parseGrant(did, given, { until: flags.until });
       await withSpace(
         { ...flags, intent: "write" },
-        (space) => space.grant(grantee, level!, { until: flags.until }),
+        async (space) => {
+          await space.grant(grantee, level!, { until: flags.until });
+          await sayIfRevokedAbove(space, grantee);
+        },
       );
     });
 
@@ -93,7 +107,7 @@ export function addAccessVerbs(program: Command): void {
     summary: "show a principal's level, by default yours, and as an OWNER what decides it",
     examples: ['acl explain "$BOB"', "acl explain --json"],
   }).action(async (did: string | undefined, flags: ClientFlags) => {
-    const principal = did === undefined ? undefined : parseDID(did, "principal");
+    const principal = did === undefined ? undefined : parsePrincipal(did);
     const explanation = await withSpace(
       { ...flags, intent: "read" },
       (space) => space.explainAccess(principal),

@@ -72,7 +72,11 @@ export function addSpaceVerbs(program: Command): void {
   })
     .option("--yes", "confirm, since it can't be undone")
     .action(async (flags: ClientFlags & { yes?: boolean }) => {
-      if (!flags.yes) throw badInput("Deleting a space can't be undone: add --yes to go ahead");
+      if (!flags.yes) {
+        throw badInput(
+          "Deleting a space also deletes its descendants, and can't be undone: add --yes to go ahead",
+        );
+      }
       await withSpace({ ...flags, intent: "write" }, (controller) => controller.deleteSpace());
     });
 

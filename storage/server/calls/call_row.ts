@@ -20,6 +20,8 @@ export interface HttpRoute<Arguments> {
   readonly methods: readonly ("GET" | "POST" | "PUT" | "DELETE")[];
   /** The path of a call about a space starts with `/api/spaces/:space`, which routers go by. */
   readonly path: string;
+  /** The URL parameters that it takes. Any other is refused. */
+  readonly parameters?: readonly string[];
   arguments(input: HttpInput): Arguments | Promise<Arguments>;
 }
 

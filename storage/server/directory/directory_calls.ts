@@ -25,6 +25,7 @@ export function directoryCalls(directories: Directories): readonly CallRow[] {
     http: {
       methods: ["GET"],
       path: "/api/spaces",
+      parameters: ["principal"],
       arguments: ({ query: { principal } }) => ({
         principal: principal === undefined ? undefined : parseDID(principal, "principal"),
       }),

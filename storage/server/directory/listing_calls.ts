@@ -24,6 +24,7 @@ function routeAt(path: string): HttpRoute<ListingRange> {
   return {
     methods: ["GET"],
     path,
+    parameters: ["limit", "after"],
     arguments: ({ query: { limit, after } }) =>
       listingRange({ limit: limit === undefined ? undefined : Number(limit), after }),
   };

@@ -5,6 +5,7 @@ import { bodyOf } from "./body.ts";
 import { callerOf, type Exchange, notFound, type Routes, whenClosed } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
 import { ensureHome } from "./one_shot.ts";
+import { NO_PARAMETERS } from "./parameters.ts";
 
 const BLOBS = "/api/spaces/:space/blobs";
 
@@ -16,7 +17,7 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
     return caller;
   }
 
-  routes.post(BLOBS, async (exchange) => {
+  routes.post(BLOBS, NO_PARAMETERS, async (exchange) => {
     const caller = await arrive(exchange);
     const declaredSize = Number(exchange.req.header("content-length") ?? 0);
     const end = transfers.begin(caller.principal);
@@ -24,7 +25,7 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
     return exchange.json(await stored.finally(end), 201);
   });
 
-  routes.get(`${BLOBS}/:hash`, async (exchange) => {
+  routes.get(`${BLOBS}/:hash`, NO_PARAMETERS, async (exchange) => {
     const caller = await arrive(exchange);
     const hash = parseHash(exchange.req.param("hash"));
     const blob = await server.blobs.get(caller, hash);
@@ -51,7 +52,7 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
     return new Response(body, { headers });
   });
 
-  routes.delete(`${BLOBS}/:hash`, async (exchange) => {
+  routes.delete(`${BLOBS}/:hash`, NO_PARAMETERS, async (exchange) => {
     await server.blobs.delete(await arrive(exchange), parseHash(exchange.req.param("hash")));
     return exchange.body(null, 204);
   });

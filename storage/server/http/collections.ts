@@ -2,7 +2,6 @@ import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { parseExactJson } from "../../../protocol/input/exact_json.ts";
-import { checkOptions } from "../../../protocol/input/options.ts";
 import { orderedId } from "../../../protocol/query/items.ts";
 import { pageOf } from "../../../protocol/query/page.ts";
 import { queryName } from "../../../protocol/query/query_name.ts";
@@ -12,15 +11,15 @@ import type { Page, QueryWindow } from "../../../protocol/query/types.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { COLLECTION, collectionOf, type Exchange, jsonOf, type Routes } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
+import { onlyParameters } from "./parameters.ts";
 
-/** A misspelt one would otherwise give a page that looks right. */
-const PARAMETERS = ["where", "orderBy", "limit", "after", "scope", "ticket", "lastEventId"];
+export const QUERY_PARAMETERS: readonly string[] = ["where", "orderBy", "limit", "after", "scope"];
 
 /** Adds the routes that add to a collection and query it. A single item has a document's routes. */
 export function addCollectionRoutes(routes: Routes, server: MemoryServer): void {
   const { clock, settings } = server.context;
 
-  routes.post(`${COLLECTION}/items`, async (exchange) => {
+  routes.post(`${COLLECTION}/items`, onlyParameters("scope"), async (exchange) => {
     const value = await jsonOf(exchange, { name: "frameSize", max: settings.limits.frameSize });
     const id = orderedId(clock);
     const version = await commit(server, exchange, {
@@ -29,7 +28,7 @@ export function addCollectionRoutes(routes: Routes, server: MemoryServer): void 
     return exchange.json({ id }, 201, { etag: `"${version}"` });
   });
 
-  routes.get(`${COLLECTION}/query`, async (exchange) => {
+  routes.get(`${COLLECTION}/query`, onlyParameters(...QUERY_PARAMETERS), async (exchange) => {
     const { name, pageIn } = queryOf(exchange);
     return Response.json(pageIn((await read(server, exchange, name)).value));
   });
@@ -39,9 +38,7 @@ export function addCollectionRoutes(routes: Routes, server: MemoryServer): void 
 export function queryOf(
   exchange: Exchange,
 ): { name: DocumentName; pageIn(window: Json | undefined): Page<Json> | undefined } {
-  const given = { ...exchange.req.query() };
-  checkOptions(given, PARAMETERS, "a query");
-  const { where, orderBy, limit, after } = given;
+  const { where, orderBy, limit, after } = exchange.req.query();
   const plan = new Plan({
     where: where && parseWhere(where),
     orderBy: orderBy && orderFromText(orderBy),

@@ -13,10 +13,12 @@ import {
   type Routes,
 } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
+import { onlyParameters } from "./parameters.ts";
 
 /** Adds the routes for documents and single items. */
 export function addDocumentRoutes(routes: Routes, server: MemoryServer): void {
   const large = largeBody(server.context.settings.limits);
+  const scoped = onlyParameters("scope");
 
   /** The version that the request's conditions ask the document to have. */
   async function conditionOf(exchange: Exchange, name: DocumentName): Promise<Read[] | undefined> {
@@ -41,7 +43,7 @@ export function addDocumentRoutes(routes: Routes, server: MemoryServer): void {
     });
   }
 
-  routes.on("GET", DOCUMENTS, async (exchange) => {
+  routes.on("GET", DOCUMENTS, scoped, async (exchange) => {
     const { version, value } = await read(server, exchange, nameOf(exchange));
     if (version === ABSENT) {
       return notFound(`There is no document ${quote(exchange.req.param("id"))}`);
@@ -53,7 +55,7 @@ export function addDocumentRoutes(routes: Routes, server: MemoryServer): void {
       : Response.json(value, { headers });
   });
 
-  routes.on("PUT", DOCUMENTS, async (exchange) => {
+  routes.on("PUT", DOCUMENTS, scoped, async (exchange) => {
     const version = await write(exchange, ["set", [], await jsonOf(exchange, large)]);
     return exchange.body(null, 204, { etag: `"${version}"` });
   });
@@ -61,6 +63,7 @@ export function addDocumentRoutes(routes: Routes, server: MemoryServer): void {
   routes.on(
     "DELETE",
     DOCUMENTS,
+    scoped,
     (exchange) => write(exchange, ["delete", []]).then(() => exchange.body(null, 204)),
   );
 }

@@ -10,15 +10,17 @@ import { type InviteOptions, newInvite, withdrawal } from "../../../protocol/acc
 import type { MemoryServer } from "../memory_server.ts";
 import { callerOf, type Exchange, jsonOf, notFound, type Routes, SMALL_BODY } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
+import { NO_PARAMETERS, onlyParameters } from "./parameters.ts";
 
 const SPACE = "/api/spaces/:space";
+const ENTRY = `${SPACE}/access/:principal`;
 
 /** Adds the routes that read a space's access list, and those that commit a change to it or its invites. */
 export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
   const change = (exchange: Exchange, what: Commit) =>
     commit(server, exchange, what).then(() => exchange.body(null, 204));
 
-  routes.get(`${SPACE}/access`, async (exchange) => {
+  routes.get(`${SPACE}/access`, NO_PARAMETERS, async (exchange) => {
     const caller = callerOf(exchange);
     // The read also makes the caller's home, if that is the space.
     const { value } = await read(server, exchange, levelViewName(caller.principal));
@@ -26,17 +28,8 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
     return Response.json(await server.parts.calls.answer(serverCall("members", {}), caller));
   });
 
-  routes.on(["PUT", "DELETE"], `${SPACE}/access/:principal`, async (exchange) => {
-    if (exchange.req.header("if-match")) {
-      throw new ValidationError("A grant or a revoke changes one entry, and takes no If-Match", {
-        code: "option",
-      });
-    }
-    const grantee = exchange.req.param("principal");
-    if (exchange.req.method === "DELETE") {
-      const level = asksToClear(exchange) ? "CLEAR" : null;
-      return await change(exchange, { writes: [], access: [[parseRevoked(grantee), level]] });
-    }
+  routes.put(ENTRY, NO_PARAMETERS, async (exchange) => {
+    const grantee = granteeOf(exchange);
     const body = await jsonOf(exchange, SMALL_BODY);
     const level = parseLevel(memberOf(body, "level"));
     checkOptions(body, ["level", "until"], "a grant");
@@ -46,7 +39,13 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
     });
   });
 
-  routes.post(`${SPACE}/invites`, async (exchange) => {
+  routes.delete(ENTRY, onlyParameters("clear"), (exchange) => {
+    const grantee = parseRevoked(granteeOf(exchange));
+    const level = asksToClear(exchange) ? "CLEAR" : null;
+    return change(exchange, { writes: [], access: [[grantee, level]] });
+  });
+
+  routes.post(`${SPACE}/invites`, NO_PARAMETERS, async (exchange) => {
     const [invite, making] = newInvite(
       callerOf(exchange).space,
       await jsonOf(exchange, SMALL_BODY) as InviteOptions,
@@ -57,8 +56,17 @@ export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
 
   routes.delete(
     `${SPACE}/invites/:id`,
+    NO_PARAMETERS,
     (exchange) => change(exchange, withdrawal(exchange.req.param("id"), callerOf(exchange).space)),
   );
+}
+
+/** Whose entry a request changes. */
+function granteeOf({ req }: Exchange): string | undefined {
+  if (!req.header("if-match")) return req.param("principal");
+  throw new ValidationError("A grant or a revoke changes one entry, and takes no If-Match", {
+    code: "option",
+  });
 }
 
 /** A clear can let someone in whom a revoke would keep out, so `?clear=false` must not count as one. */

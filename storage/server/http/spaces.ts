@@ -11,10 +11,11 @@ import type { MemoryServer } from "../memory_server.ts";
 import { jsonOf, largeBody, type Routes } from "./exchange.ts";
 import { ask } from "./in_process_connection.ts";
 import { commit, ensureHome } from "./one_shot.ts";
+import { NO_PARAMETERS } from "./parameters.ts";
 
 /** Adds the routes that create and delete a space. */
 export function addSpaceRoutes(routes: Routes, server: MemoryServer): void {
-  routes.post("/api/spaces", async (exchange) => {
+  routes.post("/api/spaces", NO_PARAMETERS, async (exchange) => {
     const { principal } = exchange.get("bearer");
     const body = await jsonOf(exchange, largeBody(server.context.settings.limits));
     checkOptions(body, ["grants", "parent"], "a new space");
@@ -31,6 +32,7 @@ export function addSpaceRoutes(routes: Routes, server: MemoryServer): void {
 
   routes.delete(
     "/api/spaces/:space",
+    NO_PARAMETERS,
     (exchange) =>
       commit(server, exchange, { writes: [], erase: true }).then(() => exchange.body(null, 204)),
   );

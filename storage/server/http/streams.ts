@@ -6,15 +6,19 @@ import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts"
 import type { MemoryServer } from "../memory_server.ts";
 import { refuseBarred } from "../access/policy.ts";
 import { AccessStream, resumePoint } from "./access_stream.ts";
-import { queryOf } from "./collections.ts";
+import { QUERY_PARAMETERS, queryOf } from "./collections.ts";
 import { EventStream } from "./event_stream.ts";
 import { callerOf, COLLECTION, DOCUMENTS, type Exchange, nameOf, type Routes } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
 import { InProcessConnection } from "./in_process_connection.ts";
+import { onlyParameters } from "./parameters.ts";
 
 /** A new `EventSource` can't set the header, so a query can stand in for it. */
 const lastEventId = ({ req }: Exchange): string | undefined =>
   req.header("last-event-id") ?? req.query("lastEventId");
+
+const streamParameters = (...own: readonly string[]) =>
+  onlyParameters(...own, "ticket", "lastEventId");
 
 /** Without a `type` the stream just ends, and the client resumes it. */
 function endWith(stream: EventStream, error: unknown, type: string | false): void {
@@ -69,6 +73,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
   routes.on(
     "GET",
     DOCUMENTS.map((path) => `${path}/events`),
+    streamParameters("scope"),
     (exchange) =>
       follow(
         exchange,
@@ -80,7 +85,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
       ),
   );
 
-  routes.get(`${COLLECTION}/query/events`, (exchange) => {
+  routes.get(`${COLLECTION}/query/events`, streamParameters(...QUERY_PARAMETERS), (exchange) => {
     const { name, pageIn } = queryOf(exchange);
     return follow(
       exchange,
@@ -92,7 +97,7 @@ export function addStreamRoutes(routes: Routes, server: MemoryServer, transfers:
     );
   });
 
-  routes.get("/api/events", async (exchange) => {
+  routes.get("/api/events", streamParameters(), async (exchange) => {
     const { principal } = exchange.get("bearer");
     refuseBarred(server.context.settings, principal);
     const given = lastEventId(exchange);

@@ -1,7 +1,7 @@
 // The rows of the calls that say who has which level.
 import * as z from "zod/mini";
 import { membersOf } from "../../../protocol/access/access_list.ts";
-import { parseDID } from "../../../protocol/identity/did.ts";
+import { parsePrincipal } from "../../../protocol/access/grantees.ts";
 import { did } from "../../../protocol/wire/wire_schemas.ts";
 import { entriesOf } from "../cache/list_state.ts";
 import type { CallRow } from "../calls/call_row.ts";
@@ -17,7 +17,7 @@ const explanation: CallRow<"explain"> = {
   http: {
     methods: ["GET"],
     path: "/api/spaces/:space/access/:principal",
-    arguments: ({ params }) => ({ principal: parseDID(params.principal, "principal") }),
+    arguments: ({ params }) => ({ principal: parsePrincipal(params.principal) }),
   },
 };
 

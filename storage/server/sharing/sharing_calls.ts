@@ -51,6 +51,7 @@ const history: CallRow<"history"> = {
   http: {
     methods: ["GET"],
     path: "/api/spaces/:space/history",
+    parameters: ["limit", "after", "principal"],
     arguments: ({ query: { limit, after, principal } }) =>
       historyRange({ limit: limit === undefined ? undefined : Number(limit), after, principal }),
   },

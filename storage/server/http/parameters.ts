@@ -1,0 +1,26 @@
+import type { MiddlewareHandler } from "hono";
+import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import type { Env } from "./exchange.ts";
+
+/**
+ * Refuses a URL with any parameter but these, or with one of them twice. One that was ignored could
+ * turn a grant with an end into one without, or give a page that only looks right.
+ */
+export function onlyParameters(...known: readonly string[]): MiddlewareHandler<Env> {
+  return ({ req }, next) => {
+    for (const [name, values = []] of Object.entries(req.queries())) {
+      if (!known.includes(name)) {
+        const taken = known.length > 0 ? known.join(", ") : "none";
+        throw invalid(`This route has no URL parameter ${quote(name)}: it takes ${taken}`);
+      }
+      if (values.length > 1) throw invalid(`The URL has the parameter ${quote(name)} twice`);
+    }
+    return next();
+  };
+}
+
+export const NO_PARAMETERS: MiddlewareHandler<Env> = onlyParameters();
+
+function invalid(message: string): ValidationError {
+  return new ValidationError(message, { code: "option" });
+}
