@@ -1,4 +1,9 @@
-import { type Commit, type Read, takesAccess, type Version } from "../protocol/document/commit.ts";
+import {
+  type Commit,
+  mayTakeAccess,
+  type Read,
+  type Version,
+} from "../protocol/document/commit.ts";
 import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
 import type { RunReport } from "../protocol/threads/worker_messages.ts";
@@ -31,7 +36,7 @@ export class HostTransaction implements QueuedWrite {
 
   take(report: RunReport): void {
     this.#report = report;
-    this.#space.replica.queue.setMayRevoke(this.position, takesAccess(report.commit));
+    this.#space.replica.queue.setMayRevoke(this.position, mayTakeAccess(report.commit));
     this.#reportedAt = this.#space.knowledge.rewrites;
   }
 

@@ -1,5 +1,5 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import { type Commit, takesAccess, type Version, type Write } from "../protocol/document/commit.ts";
+import type { Commit, Version, Write } from "../protocol/document/commit.ts";
 import type { DocumentName } from "../protocol/document/document_name.ts";
 import { toErrorData, withOutcome } from "../protocol/errors/error_data.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
@@ -111,7 +111,6 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
   write(position: Position, commit: Commit): void {
     if (this.#refuse(position)) return;
     this.#show(position, commit.writes, "new");
-    if (takesAccess(commit)) this.replica.queue.setMayRevoke(position, true);
     this.replica.queue.add(new PlainWrite(this, position, commit));
   }
 

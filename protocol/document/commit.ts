@@ -78,9 +78,9 @@ export interface Commit {
   readonly during?: Pick<EventAnswer, "line" | "n">;
 }
 
-/** Whether a commit revokes, clears or deletes. */
-export function takesAccess({ access, erase }: Pick<Commit, "access" | "erase">): boolean {
-  return !!erase || !!access?.some(([, level]) => level === null || level === "CLEAR");
+/** Whether a commit revokes, clears or deletes, or gives a level that may be lower than an OWNER had. */
+export function mayTakeAccess({ access, erase }: Pick<Commit, "access" | "erase">): boolean {
+  return !!erase || !!access?.some(([, level]) => level !== "OWNER");
 }
 
 /** Calls that are to run as one transaction. */

@@ -1,5 +1,5 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { type Commit, type PieceEvent, takesAccess } from "../../protocol/document/commit.ts";
+import { type Commit, mayTakeAccess, type PieceEvent } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { ConflictError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -106,7 +106,7 @@ export class PendingEvent<T> implements EventMemory {
     const served = run.optimistic?.finish(this.#anchors);
     // The server's run may revoke even if this one did not, as it may read another state.
     if (served) return { result, ...served, revokes: true, others: [], unsettled: [] };
-    const revokes = run.builders.values().some(takesAccess);
+    const revokes = run.builders.values().some(mayTakeAccess);
     const changesAccess = (space: DID) => run.builderOf(space).access.length > 0;
     const spaces = [...run.builders.keys()];
     this.otherSpaces = spaces.filter((other) => other !== own);

@@ -7,11 +7,10 @@ import { ByPosition, type Position } from "../../protocol/optimistic/position.ts
 import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/run.ts";
 import type { Outcome } from "../client/commit_queue.ts";
 import type { SpaceSession } from "../client/space_session.ts";
-import type { RevokeOrder } from "./revoke_order.ts";
+import type { OrderedWrite, RevokeOrder } from "./revoke_order.ts";
 
 /** A write in a space's queue: a plain one, a transaction or a handler's call. It shows itself. */
-export interface QueuedWrite {
-  readonly position: Position;
+export interface QueuedWrite extends OrderedWrite {
   /** Whether it writes the same whatever comes before it. */
   readonly isFixed?: boolean;
   /** How often it has had to be sent or run again because of someone else's write. */
@@ -102,6 +101,7 @@ export class WriteQueue {
 
   /** Gives a write its place, and does not look at it yet. */
   insert(write: QueuedWrite): void {
+    this.#revokeOrder.add(this.#space.space, write);
     this.#unsent.insert(write);
   }
 

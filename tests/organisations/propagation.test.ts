@@ -133,3 +133,54 @@ Deno.test("a change that the store refuses is taken back in the whole tree", asy
   assertEquals([world.shown(), dana.events], [["ready", "WRITE", true], []]);
   assertEquals(world.server!.context.cache.find(org)!.tree!.graph.size, 4);
 });
+
+Deno.test("the lowering of an ancestor's owner stays ahead of later writes below", async () => {
+  await using world = await company();
+  const { admin, gus, org, project } = world;
+  await admin.client.grantSpaceAccess(org, gus.did, "OWNER");
+  // This client has the project open, and not the organisation.
+  const { client } = await world.join("admin");
+  for (const person of [gus.client, client]) person.cell(project, "note").subscribe(() => {});
+  await client.cell(project, "note").set("public");
+  await Promise.all([
+    client.grantSpaceAccess(org, gus.did, "READ"),
+    client.cell(project, "note").set("secret"),
+  ]);
+  await world.idle();
+  assert(gus.link.receivedText.includes("public") && !gus.link.receivedText.includes("secret"));
+});
+
+Deno.test("a clear does not let someone in ahead of the revoke that was called before it", async () => {
+  await using world = await company();
+  const { admin: { client }, dana, eng, project } = world;
+  await client.revokeSpaceAccess(project, dana.did);
+  for (const person of [dana.client, client]) person.cell(project, "note").subscribe(() => {});
+  await world.idle();
+  client.transact(eng, (tx) => tx.cell("unloaded").get());
+  await Promise.all([
+    client.revokeSpaceAccess(eng, dana.did),
+    client.clearSpaceAccess(project, dana.did),
+  ]);
+  await world.idle();
+  assertEquals(dana.events, ["lost"]);
+});
+
+Deno.test("grants in one tree do not wait for each other, nor do revokes", async () => {
+  await using world = await company();
+  const { admin: { client, link }, gus, eng, project } = world;
+  for (const space of [eng, project]) client.cell(space, "note").subscribe(() => {});
+  await world.idle();
+  for (
+    const change of [
+      (space: string) => client.grantSpaceAccess(space, gus.did, "READ"),
+      (space: string) => client.revokeSpaceAccess(space, gus.did),
+    ]
+  ) {
+    link.wire.down.hold();
+    link.clearRecord();
+    const calls = [eng, project].map(change);
+    await world.idle();
+    assertEquals(link.sent.filter(({ access }) => access).length, 2);
+    await Promise.all([link.wire.down.release(), ...calls]);
+  }
+});

@@ -91,7 +91,7 @@ for (const mode of ["served", "served to bare clients"] as const) {
     const { admin: { client, link }, dana, admins, backend } = world;
     const wiki = await world.inOrg({ [`group:${backend}`]: "READ" });
     const elsewhere = await client.createSpace();
-    await client.cell(wiki, "note").set("hello");
+    await client.cell(wiki, "note").set("public");
     record(dana.client.cell(wiki, "note"));
     record(admins.outputs.state);
     await admins.handlers.run(backend);
@@ -112,7 +112,7 @@ for (const mode of ["served", "served to bare clients"] as const) {
     ]);
     await Promise.all([world.runtimeThread!.toWorker.release(), ...calls, secret]);
     await world.idle();
-    assert(dana.link.receivedText.includes("hello") && !dana.link.receivedText.includes("secret"));
+    assert(dana.link.receivedText.includes("public") && !dana.link.receivedText.includes("secret"));
   });
 }
 
