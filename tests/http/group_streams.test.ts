@@ -1,4 +1,4 @@
-import { assertEquals, assertInstanceOf, assertRejects } from "@std/assert";
+import { assert, assertEquals, assertInstanceOf, assertRejects } from "@std/assert";
 import { AuthGate, HttpError } from "../../host/gate/mod.ts";
 import type { DID } from "../../mod.ts";
 import { at, type CompanySite, companySite } from "./company_site.ts";
@@ -141,4 +141,20 @@ Deno.test("a removal from a nested group cuts a download short, and ends a gate'
   const error = await ended.promise;
   assertInstanceOf(error, HttpError);
   assertEquals([heard, error.status], [["absent", "1", "denied"], 403]);
+});
+
+Deno.test("what a stream or a list of spaces holds of a tree counts towards queryMemory", async () => {
+  await using site = await companySite({ limits: { queryMemory: 30_000 } });
+  const { admin, dana, org } = site;
+  await using first = await eventsOf(admin.send("GET", "/api/events"));
+  await using danas = await eventsOf(dana.send("GET", "/api/events"));
+  for (let i = 0; i < 20; i++) await site.create({}, org);
+  assert((await first.take(21)).length < 21);
+  for (const path of ["/api/events", "/api/spaces"]) {
+    const response = await admin.send("GET", path);
+    assertEquals((await response.json()).code, "queryMemory");
+  }
+  await admin.write(site.danaIn(site.project));
+  assertEquals((await danas.take(2)).map(([type]) => type), ["ready", "revoke"]);
+  assertEquals((await (await dana.send("GET", "/api/spaces")).json()).length, 3);
 });

@@ -1,5 +1,6 @@
 import { isDirectory, type SpaceEntry } from "../../../protocol/access/directory.ts";
 import type { Stop } from "../../../protocol/async/listeners.ts";
+import { type ErrorData, fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { ClosedError, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
@@ -9,14 +10,12 @@ import type { RunStep } from "../rounds/steps.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Peer, Session } from "../sessions/session.ts";
+import { MemoryCharge } from "../views/memory_charge.ts";
 import { SessionView } from "../views/session_view.ts";
 import type { View } from "../views/view.ts";
 import type { ViewSource } from "../views/views.ts";
 import { LogFollower, ROWS_IN_A_STEP } from "./log_follower.ts";
 import { PrincipalSpaces } from "./principal_spaces.ts";
-
-/** What a space adds to a list of spaces and to what that is worked out from, in bytes of JSON. */
-const ENTRY_BYTES = 600;
 
 interface Owner {
   readonly tasks: Tasks;
@@ -44,7 +43,7 @@ class DirectoryView extends SessionView {
     this.#stopped = stopped;
     const runStep: RunStep = (step) =>
       owner.tasks.add((context) => {
-        if (this.isOpen) this.charge(this.#spaces.size * ENTRY_BYTES);
+        if (this.isOpen) this.charge(this.#spaces.bytes);
         return this.isOpen ? step(context) : Promise.reject(new ClosedError("The view has ended"));
       }, this.principal);
     this.#spaces = new PrincipalSpaces(this.principal, {
@@ -90,7 +89,7 @@ class DirectoryView extends SessionView {
       patch.push(spaces.levels.has(did) ? ["set", [did], entryOf(spaces, did)] : ["delete", [did]]);
     }
     if (patch.length === 0 || !this.isOpen) return;
-    this.charge(spaces.size * ENTRY_BYTES);
+    this.charge(spaces.bytes);
     this.show(patch, this.#owner.context.clock.token(9));
   }
 }
@@ -108,8 +107,19 @@ export class Directories implements ViewSource {
 
   /** A principal's spaces as they are now, in the order of their DIDs. */
   async read(principal: DID, runStep: RunStep): Promise<SpaceEntry[]> {
-    const { follower } = this;
-    using spaces = new PrincipalSpaces(principal, { follower, runStep, wake() {}, fail() {} });
+    const { follower, context: { views } } = this.#owner;
+    let refusal: ErrorData | undefined;
+    using charge = new MemoryCharge(views.memory, principal, (error) => refusal = error);
+    using spaces: PrincipalSpaces = new PrincipalSpaces(principal, {
+      follower,
+      runStep: (step) =>
+        runStep((context) => {
+          charge.set(spaces.bytes);
+          return refusal ? Promise.reject(fromErrorData(refusal)) : step(context);
+        }),
+      wake() {},
+      fail() {},
+    });
     await spaces.open();
     return [...spaces.levels.keys()].sort().map((space) => ({ space, ...entryOf(spaces, space) }));
   }

@@ -8,6 +8,9 @@ import type { LoggedAccess } from "../store/store.ts";
 import { type LogFollower, type LogReader, ROWS_IN_A_STEP } from "./log_follower.ts";
 import { readEntriesAt, readParents } from "./read_entries.ts";
 
+/** What a space adds to a list of spaces and to what that is worked out from, in bytes of JSON. */
+const SPACE_BYTES = 600;
+
 /** A principal's new level in a space, or `null` if they have lost it. */
 export type LevelChanges = Map<DID, Level | null>;
 
@@ -44,9 +47,9 @@ export class PrincipalSpaces implements LogReader, Disposable {
     this.#owner = owner;
   }
 
-  /** How many spaces it knows of, which its memory follows. */
-  get size(): number {
-    return this.#lists.size;
+  /** About how much it holds, in bytes of JSON. */
+  get bytes(): number {
+    return this.#lists.size * SPACE_BYTES;
   }
 
   parentOf(space: DID): DID | undefined {

@@ -1,4 +1,4 @@
-import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { isDenial, quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { refuseBarred } from "../access/policy.ts";
@@ -6,6 +6,7 @@ import { PrincipalSpaces } from "../directory/principal_spaces.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import type { RunStep } from "../rounds/steps.ts";
 import type { LoggedAccess } from "../store/store.ts";
+import { MemoryCharge } from "../views/memory_charge.ts";
 import type { EventStream } from "./event_stream.ts";
 
 /** A place in the access log, and the store's generation, since a restored log uses places again. */
@@ -25,6 +26,9 @@ export class AccessStream {
   readonly #server: MemoryServer;
   readonly #stream: EventStream;
   readonly #principal: DID;
+  readonly #charge: MemoryCharge;
+  /** Set once the server has no memory for it. */
+  #refusal: Error | undefined;
   #spaces: PrincipalSpaces | undefined;
   /** The work so far. Each piece waits for the one before. */
   #work: Promise<void> = Promise.resolve();
@@ -34,6 +38,10 @@ export class AccessStream {
     this.#server = server;
     this.#stream = stream;
     this.#principal = principal;
+    this.#charge = new MemoryCharge(server.context.views.memory, principal, (error) => {
+      this.#fail(this.#refusal = fromErrorData(error));
+    });
+    stream.onEnd(() => this.#charge[Symbol.dispose]());
     stream.onEnd(() => this.#spaces?.[Symbol.dispose]());
     const checkBar = () => this.#runStep(() => Promise.resolve()).catch(this.#fail);
     stream.onEnd(server.context.accessFeed.onDisabled(principal, checkBar));
@@ -49,7 +57,8 @@ export class AccessStream {
   readonly #runStep: RunStep = (step) =>
     this.#server.tasks.add((context) => {
       refuseBarred(context.settings, this.#principal);
-      return step(context);
+      this.#charge.set(this.#spaces?.bytes ?? 0);
+      return this.#refusal ? Promise.reject(this.#refusal) : step(context);
     }, this.#principal);
 
   /** Unless it is a denial, the stream just ends, and the client resumes it. */

@@ -1,28 +1,24 @@
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Session } from "../sessions/session.ts";
+import { MemoryCharge } from "./memory_charge.ts";
 import { View } from "./view.ts";
-import type { ChargedView, ViewMemory } from "./view_memory.ts";
-
-/** What an open view takes with no content. */
-const EMPTY_MEMORY = 4_000;
-/** Bytes of heap for a byte of JSON, in small records. A history's take about two, and more while they are read. */
-const HEAP_PER_BYTE = 3;
+import type { ViewMemory } from "./view_memory.ts";
 
 /** A view that one session has to itself. Its memory is charged to that session's principal. */
-export abstract class SessionView extends View implements ChargedView {
+export abstract class SessionView extends View {
   readonly session: Session;
   readonly principal: DID;
-  readonly sharedMemory = 0;
-  ownMemory = EMPTY_MEMORY;
-  isOpen = true;
-  readonly #memory: ViewMemory;
+  readonly #charge: MemoryCharge;
 
   constructor(session: Session, memory: ViewMemory) {
     super();
     this.session = session;
     this.principal = session.actor.principal;
-    this.#memory = memory;
-    memory.update(this);
+    this.#charge = new MemoryCharge(memory, this.principal, (error) => this.fail(error));
+  }
+
+  get isOpen(): boolean {
+    return this.#charge.isOpen;
   }
 
   /**
@@ -30,13 +26,10 @@ export abstract class SessionView extends View implements ChargedView {
    * this view or another. Call it once the view has its watch.
    */
   protected charge(bytes: number): void {
-    this.ownMemory = EMPTY_MEMORY + HEAP_PER_BYTE * bytes;
-    this.#memory.update(this);
-    this.#memory.enforce();
+    this.#charge.set(bytes);
   }
 
   protected stop(): void {
-    this.isOpen = false;
-    this.#memory.update(this);
+    this.#charge[Symbol.dispose]();
   }
 }
