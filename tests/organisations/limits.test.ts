@@ -137,3 +137,14 @@ Deno.test("a mark from before a space had children keeps its principal out of th
   await assertRejects(() => bob.client.synced(child), AuthorizationError);
   assertEquals(await bob.client.spaces().get(), []);
 });
+
+Deno.test("a first list with a mark is refused, whomever it is for", async () => {
+  await using world = await company();
+  const { admin, dana, gus, org } = world;
+  for (const { did } of [admin, gus]) {
+    const list = { [`parent:${org}`]: "OWNER", [did]: "NONE" } as const;
+    const message = await createMessage(signerOf("marked"), dana.did, list);
+    const create = () => dana.storage.client.request(signerOf("dana"), message);
+    assertEquals(await codeOf(ValidationError, create), "level");
+  }
+});

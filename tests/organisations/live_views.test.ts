@@ -70,3 +70,13 @@ Deno.test("one person's live history covers the descendants that its watcher own
     (await gus.client.accessHistory(org, { principal: dana.did })).items,
   );
 });
+
+Deno.test("one person's live history shows their entry in a new descendant", async () => {
+  await using world = await company();
+  const { admin: { client }, gus, org } = world;
+  const history = client.spaceHistory(org, { principal: gus.did });
+  const spaces = follow(world, history, ({ items }) => items.map(({ space }) => space));
+  assertEquals(await spaces(), []);
+  const child = await world.inOrg({ [gus.did]: "READ" });
+  assertEquals(await spaces(), [child]);
+});

@@ -121,14 +121,19 @@ export class Creation implements Lane {
   }
 
   async #write(made: readonly NewSpace[]): Promise<void> {
-    await this.#context.store.write({
+    const { store, views } = this.#context;
+    const access = made.flatMap(({ log }) => log);
+    await store.write({
       documents: made.map(({ document }) => document),
       watermarks: [],
-      access: made.flatMap(({ log }) => log),
+      access,
       marks: made.flatMap(({ marks }) => marks),
       spaces: made.map(({ row }) => row),
     });
     for (const fresh of made) fresh.keep();
+    // An ancestor's live history of one grantee covers the new lists.
+    const changes = { documents: [], access, affected: [], erased: [], deletions: [] };
+    (await views.committed(changes))(() => new Map());
   }
 
   #putOff(request: Request, error: ErrorData): void {

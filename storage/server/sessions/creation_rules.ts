@@ -1,5 +1,5 @@
 // What a new space must keep to. Each check throws the error that its creator is sent.
-import { checkGrant } from "../../../protocol/access/access_list.ts";
+import { checkGrant, parseLevel } from "../../../protocol/access/access_list.ts";
 import { parentIn, parentOfList } from "../../../protocol/access/grantees.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { AuthorizationError, overLimit, ValidationError } from "../../../protocol/errors/errors.ts";
@@ -31,7 +31,7 @@ export function checkRequest(message: CreateMessage): void {
   let fits = space === spaceDID(keyOfSpace(space), parent) && !(parent && isHome(message));
   for (const key in list) {
     if (parentIn(key)) fits &&= parentIn(key) === parent && list[key] === "OWNER";
-    else checkGrant(key, list[key]);
+    else checkGrant(key, parseLevel(list[key]));
   }
   if (fits) return;
   const cause = "A space has at most one parent, and its DID must name that parent's root";

@@ -1,8 +1,8 @@
-import { isLevel } from "../../../protocol/access/access_list.ts";
+import type { Level } from "../../../protocol/access/access_list.ts";
 import type { EntryKey } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
-import { checkGroup, checkOutranks, checkTreeLimits } from "../access/tree_rules.ts";
+import { checkGroup, checkTreeLimits } from "../access/tree_rules.ts";
 import { jsonSize, storedBytes } from "../cache/json_size.ts";
 import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
@@ -36,17 +36,13 @@ export class NewSpace {
     const creator = isHome(message) ? undefined : by;
     this.row = { space: did, bytes: space.bytes + storedBytes(key, size), creator };
     const at = Math.floor(clock.now());
-    for (const [grantee, level] of Object.entries(list) as [EntryKey, string][]) {
-      if (isLevel(level)) this.log.push({ space: did, grantee, level, cause: "creation", by, at });
-      else this.marks.push({ space: did, grantee, level: "NONE" });
+    for (const [grantee, level] of Object.entries(list) as [EntryKey, Level][]) {
+      this.log.push({ space: did, grantee, level, cause: "creation", by, at });
     }
     if (parent) this.#treeOf(parent).add(space);
     this.#undoList = space.changeList(this.document.patch);
     try {
       for (const grantee in list) checkGroup(space, grantee);
-      for (const mark of settings.serviceDids.has(by) ? [] : this.marks) {
-        if (mark.space === did) checkOutranks(space, { by, revoked: mark.grantee as DID });
-      }
       checkTreeLimits(space, Object.keys(list), settings.limits);
     } catch (error) {
       this.undo();
