@@ -47,9 +47,14 @@ export class AccessGraph {
     return this.#users.size + this.#nestings;
   }
 
+  /** Whether some list has a space as a group. */
+  isGroup(space: DID): boolean {
+    return this.#users.get(space).size > 0;
+  }
+
   /** Whether other spaces depend on a space's list. */
   isSource(space: DID): boolean {
-    return this.#isGroup(space) || this.#children.get(space).size > 0;
+    return this.isGroup(space) || this.#children.get(space).size > 0;
   }
 
   parentOf(space: DID): DID | undefined {
@@ -87,9 +92,9 @@ export class AccessGraph {
     return reachable([space], [this.#children]);
   }
 
-  /** These spaces, and all in which a level depends on their lists. */
-  dependentsOf(spaces: Iterable<DID>): Set<DID> {
-    return reachable(spaces, [this.#children, this.#users]);
+  /** These spaces, and all in which a level depends on their lists. It goes no further at one that `isKnown`. */
+  dependentsOf(spaces: Iterable<DID>, isKnown?: (space: DID) => boolean): Set<DID> {
+    return reachable(spaces, [this.#children, this.#users], isKnown);
   }
 
   /** From now on the lists of a space and of its descendants admit nobody, even as groups; or they do again. */
@@ -168,16 +173,12 @@ export class AccessGraph {
     return node;
   }
 
-  #isGroup(space: DID): boolean {
-    return this.#users.get(space).size > 0;
-  }
-
   /** Notes whether the list of `user` has `group`. */
   #setUse(group: DID, user: DID, isUsed: boolean): void {
-    const wasGroup = this.#isGroup(group);
+    const wasGroup = this.isGroup(group);
     this.#users[isUsed ? "add" : "delete"](group, user);
-    this.#setNesting(group, user, isUsed && this.#isGroup(user));
-    if (wasGroup === this.#isGroup(group)) return;
+    this.#setNesting(group, user, isUsed && this.isGroup(user));
+    if (wasGroup === this.isGroup(group)) return;
     for (const inner of this.#nodes.get(group)?.groups?.keys() ?? []) {
       this.#setNesting(inner, group, isUsed);
     }
@@ -203,7 +204,7 @@ export class AccessGraph {
     // Whoever makes spaces is named in more of them than there are groups.
     const named = this.#named.get(principal);
     for (const space of named.size < this.#users.size ? named : this.#users.keys()) {
-      if (named.has(space) && this.#isGroup(space)) join(space, principal);
+      if (named.has(space) && this.isGroup(space)) join(space, principal);
     }
     // A map's iterator also visits what is added meanwhile.
     for (const inner of found.keys()) {
@@ -228,9 +229,14 @@ export class AccessGraph {
   }
 }
 
-function reachable(from: Iterable<DID>, edges: readonly SetMap<DID, DID>[]): Set<DID> {
+function reachable(
+  from: Iterable<DID>,
+  edges: readonly SetMap<DID, DID>[],
+  isKnown?: (space: DID) => boolean,
+): Set<DID> {
   const found = new Set(from);
   for (const space of found) {
+    if (isKnown?.(space)) continue;
     for (const edge of edges) for (const next of edge.get(space)) found.add(next);
   }
   return found;

@@ -29,7 +29,11 @@ export function editAccess(context: Context, attempt: Attempt, intent: AccessInt
 /** Carries out the grants, revokes and invites in clients' commits. */
 export function accessCommits(context: Context): CommitHook {
   return {
-    needs({ access, invites, as }, { openIn, actor }, load) {
+    needs({ access, invites, erase, as }, { openIn, actor }, load) {
+      // An earlier commit of the batch can make the whole tree depend on this list.
+      if (erase || access?.some(([grantee]) => !isNamed(grantee))) {
+        load.visits(openIn!.tree?.graph.size ?? 0);
+      }
       if (!access && !invites) return;
       load.content(openIn!.listDocument.key);
       load.content(TERMS);

@@ -41,7 +41,10 @@ export class Affected {
     if (tree && keys?.every(isNamed)) {
       for (const key of keys) this.principals.push([tree, key]);
     } else {
-      const dependents = tree?.graph.dependentsOf([space.did]) ?? [space.did];
+      const isKnown = (did: DID) => this.spaces.has(tree!.spaces.get(did)!);
+      const dependents =
+        tree?.graph.dependentsOf([space.did], this.spaces.size > 0 ? isKnown : undefined) ??
+          [space.did];
       for (const did of dependents) this.spaces.add(tree?.spaces.get(did) ?? space);
     }
     return this;

@@ -17,12 +17,15 @@ const MAX_WORK = 512 * 1024;
 const WATCHER_WORK = 16;
 /** The work of giving a document its row in the store, or of finding the row, whatever its size. */
 const ROW_WORK = 1024;
+/** The work of finding the sessions of one space that a change of access concerns. */
+const SPACE_WORK = 32;
 
 /** The documents of one commit in a space. */
 class Needs implements Loader {
   readonly named: Document[] = [];
   /** Those of them whose content it reads or patches. */
   bases: Document[] = [];
+  spaces = 0;
   readonly #cache: Cache;
   readonly #space: Space | undefined;
 
@@ -38,6 +41,10 @@ class Needs implements Loader {
   content(key: string, space?: Space): void {
     this.head(key, space);
     this.bases.push(this.named[this.named.length - 1]);
+  }
+
+  visits(spaces: number): void {
+    this.spaces += spaces;
   }
 }
 
@@ -100,8 +107,12 @@ function needsOf(context: Context, { entry: { session, commit } }: Waiting): Nee
   return needs;
 }
 
-function workOf({ entry }: Waiting, { named, bases }: Needs, loading: Set<Document>): number {
-  let work = entry.commit ? entry.size : 0;
+function workOf(
+  { entry }: Waiting,
+  { named, bases, spaces }: Needs,
+  loading: Set<Document>,
+): number {
+  let work = (entry.commit ? entry.size : 0) + SPACE_WORK * spaces;
   for (const document of named) {
     work += WATCHER_WORK * document.watchers.size;
     if (document.version === ABSENT || !document.isParsed) work += ROW_WORK;

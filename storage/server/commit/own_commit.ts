@@ -1,9 +1,10 @@
 import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { Context } from "../rounds/context.ts";
 import type { StagedChanges } from "./commit_hook.ts";
-import { type Effects, publishEffects } from "./publish.ts";
+import { type Effects, publishAround, publishEffects } from "./publish.ts";
 import type { Space } from "../cache/space.ts";
 import { Stage } from "./stage.ts";
+import type { AccessEffects } from "./staged_access.ts";
 import { interrupt, writeFailure } from "../rounds/store_failure.ts";
 
 /**
@@ -16,10 +17,13 @@ export async function commitOwn(
   { spaces }: { spaces: readonly Space[] },
 ): Promise<void> {
   const stage = new Stage(context);
-  let effects: Effects[];
+  const effects: Effects[] = [];
+  let access: AccessEffects;
   let summary: StagedChanges;
   try {
-    effects = spaces.map((space) => decide(stage, space));
+    access = stage.access.together(() => {
+      for (const space of spaces) effects.push(decide(stage, space));
+    });
     summary = stage.summary();
     await context.store.write(stage.changes(summary));
   } catch (error) {
@@ -31,6 +35,8 @@ export async function commitOwn(
   }
   stage.finish(true);
   const tellViews = await context.views.committed(summary);
-  spaces.forEach((space, i) => publishEffects(context.settings, space, effects[i]));
+  publishAround(context.settings, access, () => {
+    spaces.forEach((space, i) => publishEffects(context.settings, space, effects[i]));
+  });
   tellViews(() => new Map());
 }

@@ -56,12 +56,23 @@ export function publishEffects(
   { access, changes }: Effects,
   author?: Session,
 ): void {
+  publishAround(settings, access, () => {
+    for (const change of changes) {
+      const { document } = change;
+      // The author has its own patches, except the list's, which the server works out.
+      sendChange(document.watchers, change, document === space.listDocument ? undefined : author);
+    }
+  });
+}
+
+/** Shuts sessions out before `sendChanges`, and announces grants after it. */
+export function publishAround(
+  settings: Settings,
+  access: AccessEffects | undefined,
+  sendChanges: () => void,
+): void {
   if (access) revokeAll(settings, access.revoked);
-  for (const change of changes) {
-    const { document } = change;
-    // The author has its own patches, except the list's, which the server works out.
-    sendChange(document.watchers, change, document === space.listDocument ? undefined : author);
-  }
+  sendChanges();
   if (access) announceGrants(settings, [...access.refused, ...access.revoked]);
 }
 

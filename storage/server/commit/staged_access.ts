@@ -46,13 +46,19 @@ export class StagedAccess {
   readonly #context: Context;
   readonly #undo: (() => void)[] = [];
   #entriesLeft = ENTRIES_IN_A_SLICE;
+  /** Set during `together`. */
+  #joint: Affected | undefined;
 
   constructor(context: Context) {
     this.#context = context;
   }
 
-  /** Changes a list, unless that passes a limit of its tree. */
-  change(space: Space, { listPatch, log }: ListChange, isExempt: boolean): AccessEffects {
+  /** Changes a list, unless that passes a limit of its tree. Within `together` it returns nothing. */
+  change(
+    space: Space,
+    { listPatch, log }: ListChange,
+    isExempt: boolean,
+  ): AccessEffects | undefined {
     const undo = space.changeList(listPatch);
     const keys = log.map(({ grantee }) => grantee);
     try {
@@ -64,7 +70,16 @@ export class StagedAccess {
     }
     this.#undo.push(undo);
     for (const entry of log) this.log.push(entry);
-    return this.#effectsOn(new Affected().add(space, keys));
+    const affected = (this.#joint ?? new Affected()).add(space, keys);
+    return this.#joint ? undefined : this.#effectsOn(affected);
+  }
+
+  /** Returns the effects of all the lists that `change` changes, at the cost of one walk of each tree. */
+  together(change: () => void): AccessEffects {
+    const affected = this.#joint = new Affected();
+    change();
+    this.#joint = undefined;
+    return this.#effectsOn(affected);
   }
 
   /**

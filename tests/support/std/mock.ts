@@ -12,9 +12,9 @@ export function stub<Self>(
 ): Stub {
   const original = self[property];
   const calls: Stub["calls"] = [];
-  self[property] = ((...args: unknown[]) => {
+  self[property] = function (this: unknown, ...args: unknown[]) {
     calls.push({ args });
-    return fake?.(...args as never[]);
-  }) as Self[keyof Self];
+    return fake?.apply(this, args as never[]);
+  } as Self[keyof Self];
   return { calls, [Symbol.dispose]: () => void (self[property] = original) };
 }
