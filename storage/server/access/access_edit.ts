@@ -121,23 +121,21 @@ export class AccessEdit {
       if (cause === "change" && !isCleared) this.#checkChange(grantee, level, at);
       const entry = level ?? (!isCleared && this.#needsMark(grantee, isOpen) ? "NONE" : undefined);
       const ending = level && at !== undefined ? { at, ...afterwards } : undefined;
-      this.listPatch.push(entry ? ["set", [grantee], entry] : ["delete", [grantee]]);
       this.#after.set(grantee, { entry, isCleared, ending });
     }
-    let ownerTouched = this.listPatch[0][1].length === 0;
+    let ownerTouched = typeof this.#space.list !== "object";
     for (const [grantee, { entry, isCleared, ending }] of this.#after) {
+      this.listPatch.push(entry ? ["set", [grantee], entry] : ["delete", [grantee]]);
       const level = isLevel(entry) ? entry : null;
       const own = list[grantee];
       const was = isLevel(own) ? own : isNamed(grantee) ? accessIn(this.#space, grantee) : "none";
-      ownerTouched ||= own === "OWNER";
+      ownerTouched ||= was === "OWNER";
       if (ending) this.termsPatch.push(["set", ["endings", grantee], ending]);
       else if (endings[grantee]) this.termsPatch.push(["delete", ["endings", grantee]]);
       this.due = Math.min(this.due, ending?.at ?? Infinity);
       const isShortened = cause === "change" && ending !== undefined;
-      if (
-        made && isNamed(grantee) &&
-        (!level || isShortened || (was !== "none" && !permits(level, was)))
-      ) {
+      const isLowered = !level || isShortened || !permits(level, was);
+      if (made && isNamed(grantee) && isLowered && cause !== "invite") {
         this.termsPatch.push(["set", ["lowered", grantee], made]);
       }
       if (entry === own && equal(ending, endings[grantee])) continue;
@@ -185,8 +183,8 @@ export class AccessEdit {
       throw new ValidationError(message, { code: "lastOwner", space: this.#space.did });
     }
     for (const [id, { by }] of Object.entries(this.#terms.invites ?? {})) {
-      const hasLostIt = list[by] !== "OWNER" &&
-        (this.#list[by] === "OWNER" || this.listPatch[0][1].length === 0);
+      const hasLostIt = list[by] === "NONE" || (list[by] !== "OWNER" &&
+        (this.#list[by] === "OWNER" || typeof this.#space.list !== "object"));
       if (hasLostIt && !this.#settings.serviceDids.has(by)) {
         this.termsPatch.push(["delete", ["invites", id]]);
       }

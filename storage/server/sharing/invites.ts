@@ -27,17 +27,26 @@ function notValid(): AuthorizationError {
   );
 }
 
-/** Why an invite can't be accepted by anyone, if it can't. */
-function whyDead(
-  { settings, clock }: Pick<Context, "settings" | "clock">,
-  space: Space,
-  invite: StoredInvite,
-): string | undefined {
+/** Why an invite can never be accepted again, if it can't. */
+function whySpent({ clock }: Context, invite: StoredInvite): string | undefined {
   if (invite.expires <= clock.now()) return "it has expired";
   if (invite.used >= invite.uses) return "it is used up";
-  if (!allows(settings, { space, principal: invite.by, needs: "OWNER" })) {
-    return "its maker is no owner";
-  }
+}
+
+/** Why an invite can't be accepted by anyone now, if it can't. */
+function whyDead(context: Context, space: Space, invite: StoredInvite): string | undefined {
+  const isOwner = allows(context.settings, { space, principal: invite.by, needs: "OWNER" });
+  return whySpent(context, invite) ?? (isOwner ? undefined : "its maker is no owner");
+}
+
+/** Whether a principal whom a list does not name would only lose by an entry of their own at `level`. */
+function wouldOnlyLower(space: Space, principal: DID, level: Level): boolean {
+  const [[holder, grantee]] = pathOf(space, principal);
+  // An entry hides nothing from the owner of an ancestor, and puts them in this space's group.
+  if (holder !== space) return false;
+  // Those who come in by "*" are not in the group either, and its role is what they are invited to.
+  if (grantee === "*" && space.tree?.graph.isGroup(space.did)) return false;
+  return !permits(level, accessIn(space, principal));
 }
 
 async function termsOf(context: Context, space: Space): Promise<Terms> {
@@ -83,14 +92,11 @@ export async function acceptInvite(
     ? Math.min(makersEnd, invite.accessUntil ?? Infinity)
     : invite.accessUntil;
   const offer = { level: invite.level, until };
-  // An entry of their own would hide a higher level that they have by a group or by "*". It hides
-  // nothing from the owner of an ancestor, who needs it to be in this space's group.
-  const ownsAncestor = pathOf(space, principal)[0][0] !== space;
   const addsNothing = isLowered
     ? permits(had, invite.level)
     : isNamed
     ? schedule.some((held) => covers(held, offer))
-    : had !== "none" && !ownsAncestor && !permits(invite.level, had);
+    : wouldOnlyLower(space, principal, invite.level);
   if (had !== "none" && (isRepeat || (!dead && addsNothing))) return joined();
   if (dead) throw refusal(dead);
   if (isRepeat || isLowered) {
@@ -116,8 +122,8 @@ export async function acceptInvite(
 }
 
 /**
- * Hands `take` each invite that can be accepted, oldest first. Those of a maker who is barred count too:
- * they come back with their maker, unless withdrawn.
+ * Hands `take` each invite that can be accepted, oldest first. Those of a maker who is barred, or who has
+ * lost ownership by another space's list, count too: they come back with their maker, unless withdrawn.
  */
 export async function readInvites(
   runStep: RunStepInSpace,
@@ -126,12 +132,9 @@ export async function readInvites(
   let ids: string[] | undefined;
   for (let start = 0; !ids || start < ids.length; start += INVITES_IN_A_STEP) {
     await runStep(async (space, context) => {
-      const { settings, clock } = context;
-      const bars = { ...settings.bars, disabled: new Set<DID>(), unconfirmed: false };
-      const unbarred = { settings: { ...settings, bars }, clock };
       const { invites = {} } = await termsOf(context, space);
       for (const id of (ids ??= Object.keys(invites)).slice(start, start + INVITES_IN_A_STEP)) {
-        if (!Object.hasOwn(invites, id) || whyDead(unbarred, space, invites[id])) continue;
+        if (!Object.hasOwn(invites, id) || whySpent(context, invites[id])) continue;
         const { number: _number, accepted: _accepted, ...invite } = invites[id];
         take({ id, ...invite });
       }
