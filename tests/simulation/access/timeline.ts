@@ -62,9 +62,11 @@ export class Timeline {
   apply({ documents, access = [] }: Changes): Step[] {
     const steps: Step[] = [];
     this.batches++;
+    let beforeDeletion: Lists | undefined;
     for (const record of access) {
       const { space, cause } = record;
-      if (cause === "deletion") this.#delete(record);
+      beforeDeletion = cause === "deletion" ? beforeDeletion ?? this.now : undefined;
+      if (beforeDeletion) this.#delete(record, beforeDeletion, access);
       else if (cause !== "creation") steps.push(this.#change(record));
       else if (!this.#roots.has(space)) this.#create(access.filter((it) => it.space === space));
     }
@@ -97,11 +99,15 @@ export class Timeline {
     }
   }
 
-  #delete({ space, by }: AccessEntry): void {
+  /** The log has a deletion's descendants first, and its author need own only the space at its top. */
+  #delete({ space, by }: AccessEntry, start: Lists, batch: readonly AccessEntry[]): void {
     const { fail, count } = this.#checker;
     const before = this.now;
     if (!before.has(space)) return;
-    if (!before.allows(space, by!, "OWNER")) fail(2, "a space was deleted by one who is no OWNER");
+    const mayBeTop = (at: DID) =>
+      start.allows(at, by!, "OWNER") &&
+      batch.some((it) => it.space === at && it.cause === "deletion" && it.by === by);
+    if (!before.lineOf(space).some(mayBeTop)) fail(2, "a space was deleted by one who is no OWNER");
     this.states.push(before.without(space));
     this.removals.push({ batch: this.batches, space });
     const { now } = this;
