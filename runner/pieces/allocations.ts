@@ -14,6 +14,7 @@ import { type Action, runningAction } from "../graph/graph.ts";
 import { currentReader, UNRESOLVED } from "../cells/address.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { RecordChecks, type WantedSpace } from "./record_checks.ts";
+import { deleteIfRejected } from "./unused_space.ts";
 import { createServedSpace } from "./served_space.ts";
 
 /** The actions whose current run has named a space that does not exist yet. */
@@ -61,7 +62,7 @@ interface Job {
 class Allocations {
   readonly #runtime: CellRuntime;
   readonly #checks: RecordChecks;
-  readonly #requests = new Map<string, () => Promise<DID>>();
+  readonly #requests = new Map<string, () => Promise<DID | void>>();
   readonly #allocating = new SingleFlight((key: string) =>
     this.#requests.get(key)!().finally(() => this.#requests.delete(key))
   );
@@ -156,7 +157,8 @@ class Allocations {
     return this.#runtime.storage.commit(caller, { writes: [[record, patch]] });
   }
 
-  async #allocate(address: RecordAddress, list: AccessList, root: Root): Promise<DID> {
+  /** Returns the space that it made, unless someone else recorded theirs first. */
+  async #allocate(address: RecordAddress, list: AccessList, root: Root): Promise<DID | void> {
     // A write that changes nothing, so that a space is made only for a principal who may write its
     // record.
     await this.#write(address, [["delete", ["probe"]]]);
@@ -166,8 +168,15 @@ class Allocations {
     this.#checks.remember(record, address, true);
     if (storage.serves) await createServedSpace(storage, { key, list, pattern: root.pattern });
     else await storage.createSpace(list, key);
-    await this.#write(address, [["default", [], record]]);
-    return record.space;
+    try {
+      const writes: Write[] = [[address.record, [["default", [], record]]]];
+      await storage.commit(address.caller, { writes, creates: [address.record] });
+      return record.space;
+    } catch (error) {
+      await deleteIfRejected(storage, record.space, error);
+      const isTaken = error instanceof ValidationError && error.code === "piece";
+      if (!isTaken) throw error;
+    }
   }
 
   /**

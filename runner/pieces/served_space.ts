@@ -4,10 +4,10 @@ import {
   firstList,
 } from "../../protocol/access/access_list.ts";
 import { parentIn, parentOfList } from "../../protocol/access/grantees.ts";
-import { PosternError } from "../../protocol/errors/errors.ts";
 import type { Signer } from "../../protocol/identity/identity.ts";
 import { PIECE_INDEX, ROOT_PIECE, ROOT_RESERVED } from "../../protocol/pieces/pieces.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
+import { deleteIfRejected } from "./unused_space.ts";
 
 /**
  * Makes an `inSpace` space on a server that runs the patterns. Its guests come in with the commit
@@ -31,11 +31,8 @@ export async function createServedSpace(
       access: Object.entries(list).filter(([grantee]) => !parentIn(grantee)) as AccessChange[],
     });
   } catch (error) {
-    // A refused list, such as one with a deleted group, must leave no space behind. The deletion
-    // fails if the maker has lost the space meanwhile, and the first error is still the one to report.
-    if (error instanceof PosternError && error.outcome === "rejected") {
-      await storage.commit(space, { writes: [], erase: true }).catch(() => {});
-    }
+    // Such as for a list with a deleted group.
+    await deleteIfRejected(storage, space, error);
     throw error;
   }
 }

@@ -13,18 +13,25 @@ import { slotOf } from "../../protocol/identity/slots.ts";
 import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { allowsOrigin } from "../endpoint/origins.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
-import { type ReadAhead, readNamedParent } from "./named_parent.ts";
+import { BodyReader, type ReadAhead } from "./named_parent.ts";
 import type { Router } from "./router.ts";
 import type { RouterConnection } from "./router_connection.ts";
 
 /** These belong to one hop. */
 const HOP_HEADERS = ["connection", "keep-alive", "upgrade", "expect", "host"];
 
+const NO_ROOM = {
+  ...NOT_OWNER,
+  message: "The router is reading too many large requests for new spaces: try again",
+  outcome: "rejected",
+};
+
 /** A router's HTTP side. Each request goes, as it is, to the server that can answer it. */
 export function httpRelay(router: Router): { request: RequestListener; close(): void } {
   // A server closes an idle connection after five seconds, so we must stop using it before then.
   const agent = new Agent({ keepAlive: true, timeout: 4_000 });
-  const relay = (incoming: IncomingMessage, response: ServerResponse, start?: ReadAhead) => {
+  const bodies = new BodyReader();
+  const relay = async (incoming: IncomingMessage, response: ServerResponse) => {
     const answer = (status: number, body: object) => {
       const { origin } = incoming.headers;
       const allowed = origin && router.facade &&
@@ -37,6 +44,14 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
     };
     const path = incoming.url!.split("?")[0];
     if (path === "/health") return answer(200, { status: "ok" });
+    let start: ReadAhead | undefined;
+    if (incoming.method === "POST" && path === "/api/spaces" && router.facade) {
+      start = await bodies.read(incoming, router.facade.settings.limits.frameSize);
+      if (!start) {
+        incoming.resume();
+        return answer(503, NO_ROOM);
+      }
+    }
     const connection = router.draining ? undefined : ownerOf(router, path, start?.parent);
     if (path === "/ready") {
       return answer(connection ? 200 : 503, { status: connection ? "ready" : "unready" });
@@ -73,15 +88,10 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
       stop();
       if (!response.writableFinished) forward.destroy();
     });
-    for (const chunk of start?.chunks ?? []) forward.write(chunk);
+    if (start) forward.write(start.body);
     incoming.pipe(forward);
   };
-  const request: RequestListener = (incoming, response) => {
-    const makesSpace = incoming.method === "POST" && /^\/api\/spaces(\?|$)/.test(incoming.url!);
-    if (makesSpace) readNamedParent(incoming, (start) => relay(incoming, response, start));
-    else relay(incoming, response);
-  };
-  return { request, close: () => agent.destroy() };
+  return { request: relay, close: () => agent.destroy() };
 }
 
 /** A challenge must come back to the server that gave it. Any server can answer what names no space. */

@@ -8,6 +8,7 @@ import { AccessFeed } from "./access/access_feed.ts";
 import { Quota } from "./access/quota.ts";
 import { Blobs } from "./blobs/blobs.ts";
 import { Cache } from "./cache/cache.ts";
+import { budgetForTrees, TreeMemory } from "./cache/tree_memory.ts";
 import { CallTable } from "./calls/call_table.ts";
 import type { CommitHook } from "./commit/commit_hook.ts";
 import { Commits } from "./commit/commits.ts";
@@ -82,7 +83,8 @@ export class Parts {
     const store = accessFeed.observe(given.store);
     const commitHooks: CommitHook[] = [];
     const views = this.views = new Views(clock, new ViewMemory(settings.limits.queryMemory));
-    const cache = new Cache(store, Math.min(settings.cacheBytes, settings.heapShare));
+    const trees = new TreeMemory(budgetForTrees(settings.limits));
+    const cache = new Cache(store, Math.min(settings.cacheBytes, settings.heapShare), trees);
     const context = this.context = {
       settings,
       clock,

@@ -31,6 +31,17 @@ for (const mode of ["unserved", "served"] as const) {
     assertEquals(await admin.client.piece(board).outputs.n.get(), 1);
   });
 
+  Deno.test(`${mode}, a race to name a child leaves only the winner's`, async () => {
+    await using world = await projects(mode, {
+      handle: ({ state }) => make(0, { parent: state, grants: { "*": "WRITE" } }),
+    });
+    const { admin, admins, danas, project } = world;
+    const [first, second] = await Promise.all([admins.handlers.run(), danas.handlers.run()]);
+    const spaces = await admin.client.spaces().get({ fresh: true });
+    const children = spaces.filter(({ parent }) => parent === project).map(({ space }) => space);
+    assertEquals([children, second], [[first], first]);
+  });
+
   Deno.test(`${mode}, a parent or a group that the sender can't use fails, and leaves no space`, async () => {
     await using world = await projects(mode, { handle: make });
     const { admin: { client }, danas, org, eng } = world;

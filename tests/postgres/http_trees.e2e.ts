@@ -18,7 +18,6 @@ Deno.test("a router takes a new child to its tree's server, and any server lists
     );
     return (await response.json()).space;
   };
-  // More than a router reads ahead.
   const many = Object.fromEntries(
     Array.from({ length: 4_000 }, (_, i) => [`did:example:${i}`, "READ"]),
   );
@@ -26,9 +25,9 @@ Deno.test("a router takes a new child to its tree's server, and any server lists
   for (const server of site.servers) {
     const parent = await site.spaceOn(server, alice.client);
     roots.push(parent);
-    for (const grants of [{}, {}, {}, {}, {}, many]) {
+    for (const grants of [{}, {}, {}, many, many, many, many]) {
       assertEquals(
-        (await alice.client.spaceMembers(await create({ parent, grants })).get())?.parent,
+        (await alice.client.spaceMembers(await create({ grants, parent })).get())?.parent,
         parent,
       );
     }

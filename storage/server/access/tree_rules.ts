@@ -1,10 +1,11 @@
 // What a change to a list must keep to in a tree. Each check throws the error that its author is sent.
 import { notInTree } from "../../../protocol/access/access_list.ts";
 import { groupIn, isNamed } from "../../../protocol/access/grantees.ts";
-import { AuthorizationError, overLimit } from "../../../protocol/errors/errors.ts";
+import { AuthorizationError, LimitError, overLimit } from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Space } from "../cache/space.ts";
+import { budgetForOneTree } from "../cache/tree_memory.ts";
 import { accessIn } from "./levels.ts";
 
 /** For a grantee that is about to be given a level. */
@@ -47,7 +48,35 @@ export function checkTreeLimits(
     if (count > limits[limit]) throw overLimit(what, limit, limits[limit]);
   };
   check("The entries in this tree's access lists", tree.entries, "entriesPerTree");
+  if (tree.footprint > budgetForOneTree(limits)) throw treeTooLarge(limits);
   if (keys.every(isNamed)) return;
   check("The list's groups", tree.graph.groupCount(did), "groupsPerList");
   check("This tree's groups, with the groups in them,", tree.graph.groupSize, "groupsPerTree");
+}
+
+/** How far past its limit on memory the marks of anyone's revokes may take a tree. */
+const ROOM_FOR_MARKS = 5 / 4;
+
+/**
+ * Call it once a commit that only takes access away has added entries. Whoever owns one space could
+ * otherwise mark every member of the tree in it, space after space, until the tree fits on no server.
+ */
+export function checkRoomForMarks(
+  { tree }: Space,
+  added: readonly { grantee: string; by?: DID | null }[],
+  limits: Limits,
+): void {
+  if (!tree || tree.footprint <= ROOM_FOR_MARKS * budgetForOneTree(limits)) return;
+  for (const { grantee, by } of added) {
+    if (tree.sessions.get(grantee as DID).size > 0) continue;
+    if (by && accessIn(tree.root, by) !== "OWNER") throw treeTooLarge(limits);
+  }
+}
+
+function treeTooLarge(limits: Limits): LimitError {
+  const max = budgetForOneTree(limits);
+  return new LimitError(
+    `This tree's access lists would take more than ${max} bytes of the server's memory: remove some entries or spaces, or give the server a larger heap`,
+    { code: "treeMemory", max },
+  );
 }

@@ -192,7 +192,12 @@ export class Space extends Cached {
   }
 
   get footprint(): number {
-    return OVERHEAD + this.listDocument.footprint;
+    return OVERHEAD + Math.max(this.listHeap, this.listDocument.footprint);
+  }
+
+  /** About how much heap its list takes, as text and parsed, while it is in no tree. */
+  get listHeap(): number {
+    return 4 * this.listDocument.size;
   }
 
   get hasChildren(): boolean {
@@ -244,7 +249,7 @@ export class Space extends Cached {
     const before = this.deletedBy;
     this.deletedBy = by;
     this.tree?.graph.setDeleted(this.did, !!by);
-    this.#listChanged(0);
+    this.#listChanged();
     return () => void this.setDeletedBy(before);
   }
 
@@ -269,9 +274,10 @@ export class Space extends Cached {
     const before = this.list;
     this.list = list;
     if (isChildDID(this.did)) this.parent ??= parentOfList(entriesOf(list));
-    const count = (list: ListState) => Object.keys(entriesOf(list)).length;
     this.tree?.graph.setList(this.did, entriesOf(list));
-    this.#listChanged(count(list) - count(before));
+    this.tree?.count(Object.keys(entriesOf(before)), -1);
+    this.tree?.count(Object.keys(entriesOf(list)), 1);
+    this.#listChanged();
     return () => void this.#replaceList(before);
   }
 
@@ -281,12 +287,12 @@ export class Space extends Cached {
     if (entry) list[key] = entry;
     else delete list[key];
     this.tree?.graph.entryChanged(this.did, key);
-    this.#listChanged(Number(!!entry) - Number(!!before));
+    this.tree?.count([key], Number(!!entry) - Number(!!before));
+    this.#listChanged();
     return () => void this.#setEntry(key, before);
   }
 
-  #listChanged(addedEntries: number): void {
+  #listChanged(): void {
     (this.tree?.root ?? this).#listChanges++;
-    if (this.tree) this.tree.entries += addedEntries;
   }
 }

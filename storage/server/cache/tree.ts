@@ -6,9 +6,9 @@ import { Cached } from "./cached.ts";
 import { entriesOf } from "./list_state.ts";
 import type { Space } from "./space.ts";
 
-/** About how much heap a space takes with an empty list, and an entry of a list. */
+/** About how much heap a space takes with an empty list, and an entry of a list apart from its key. */
 const SPACE_HEAP = 1_500;
-const ENTRY_HEAP = 300;
+const ENTRY_HEAP = 190;
 
 /**
  * A root and all its descendants. A level in one depends on the lists of others, so they enter and leave
@@ -23,6 +23,8 @@ export class Tree extends Cached {
   isLoaded = false;
   /** How many entries its lists have. */
   entries = 0;
+  /** The characters of their keys, each of which is in a list's text and in its parsed form. */
+  #characters = 0;
   /** The spaces in which a grant is to end. */
   readonly #ending = new Set<Space>();
   #due: { readonly time: number; readonly sourcesVersion: number } | undefined;
@@ -44,7 +46,17 @@ export class Tree extends Cached {
   }
 
   get footprint(): number {
-    return this.spaces.size * SPACE_HEAP + this.entries * ENTRY_HEAP;
+    return this.spaces.size * SPACE_HEAP + this.entries * ENTRY_HEAP + 2 * this.#characters;
+  }
+
+  /** Notes that its lists have gained these keys, or with -1 that they have lost them. */
+  count(keys: readonly string[], change: number): void {
+    this.entries += change * keys.length;
+    for (const key of keys) this.#characters += change * key.length;
+  }
+
+  *allSessions(): Iterable<Session> {
+    for (const principal of this.sessions.keys()) yield* this.sessions.get(principal);
   }
 
   /** Whether a space of this tree exists and has a list to go by. */
@@ -59,7 +71,7 @@ export class Tree extends Cached {
     for (const session of space.allSessions()) this.sessions.add(session.actor.principal, session);
     this.graph.setList(space.did, entriesOf(space.list));
     if (space.deletedBy) this.graph.setDeleted(space.did, true);
-    this.entries += Object.keys(entriesOf(space.list)).length;
+    this.count(Object.keys(entriesOf(space.list)), 1);
     if (space.due < Infinity) this.dueMoved(space);
   }
 

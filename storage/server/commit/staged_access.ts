@@ -3,7 +3,7 @@ import { parentKey } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Operation } from "../../../protocol/json/patch.ts";
 import { Affected } from "../access/levels.ts";
-import { checkTreeLimits } from "../access/tree_rules.ts";
+import { checkRoomForMarks, checkTreeLimits } from "../access/tree_rules.ts";
 import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
@@ -62,8 +62,10 @@ export class StagedAccess {
     const undo = space.changeList(listPatch);
     const keys = log.map(({ grantee }) => grantee);
     try {
-      const added = log.filter(({ entry, was }) => entry && !was).map(({ grantee }) => grantee);
-      if (!isExempt) checkTreeLimits(space, added, this.#context.settings.limits);
+      const { limits } = this.#context.settings;
+      const added = log.filter(({ entry, was }) => entry && !was);
+      if (isExempt) checkRoomForMarks(space, added, limits);
+      else checkTreeLimits(space, added.map(({ grantee }) => grantee), limits);
     } catch (error) {
       undo();
       throw error;

@@ -1,5 +1,6 @@
 import type { DID } from "../../../protocol/identity/did.ts";
 import { rootOf } from "../../../protocol/identity/space_did.ts";
+import { budgetForTrees } from "../cache/tree_memory.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import { Chore } from "../rounds/chore.ts";
@@ -40,19 +41,36 @@ export class Deletions {
     const { store, cache, ownership } = this.#context;
     do {
       using pins = new DisposableStack();
-      const pinned = new Set<DID>();
+      const pinned = new Map<DID, Disposable>();
       // A space that is added again goes to the end, and is visited again.
       for (const space of this.#waiting) {
-        if (pinned.size < pinned.add(space).size) pins.use(cache.pin(rootOf(space)));
-        const more = yield* this.#slice(space);
+        if (!pinned.has(space) && this.#hasRoomBeside(pinned.keys())) {
+          pinned.set(space, pins.use(cache.pin(rootOf(space))));
+        }
+        const more = !pinned.has(space) || (yield* this.#slice(space));
         this.#waiting.delete(space);
         if (more) this.#waiting.add(space);
+        else {
+          pinned.get(space)![Symbol.dispose]();
+          pinned.delete(space);
+        }
         yield;
       }
       for (const { space } of await store.readDeletions(BATCH)) {
         if (ownership.owns(space)) this.#waiting.add(space);
       }
     } while (this.#waiting.size > 0);
+  }
+
+  /** Nobody is charged for the trees that are kept for deletions, so large ones take their turns one by one. */
+  #hasRoomBeside(spaces: Iterable<DID>): boolean {
+    const { cache, settings } = this.#context;
+    let bytes = 0;
+    for (const did of new Set([...spaces].map(rootOf))) {
+      const root = cache.find(did);
+      bytes += (root?.tree ?? root)?.footprint ?? 0;
+    }
+    return bytes < budgetForTrees(settings.limits) / 8;
   }
 
   /** Removes a slice, or loads the tree for the next one. Returns whether there may be more. */

@@ -8,6 +8,7 @@ import type { Space } from "../cache/space.ts";
 import { Tree } from "../cache/tree.ts";
 import type { Store } from "../store/store.ts";
 import type { Context } from "./context.ts";
+import { STORE_UNAVAILABLE } from "./store_failure.ts";
 import { Refusal, type Tasks } from "./tasks.ts";
 
 /** How many spaces one task reads. It stops early, after the list that takes it past so many bytes. */
@@ -27,7 +28,8 @@ export class TreeLoader {
 
   /**
    * Returns nothing if `space` is ready for use. Otherwise the caller must come back to it once the promise
-   * has resolved, and the tree stays in the cache until they dispose of its result.
+   * has resolved, and the tree stays in the cache until they dispose of its result. It rejects with a
+   * `LimitError` if the tree does not fit and `principal` holds the most.
    */
   load(space: Space, principal: DID | undefined): Promise<Disposable> | undefined {
     if (space.isReady) return undefined;
@@ -35,30 +37,37 @@ export class TreeLoader {
     const tree = this.#cache.find(root)?.tree;
     // A deleted space is not among its parent's children.
     if (tree?.isLoaded) return void tree.add(space);
-    const pin = this.#cache.pin(root);
+    const { promise, resolve, reject } = Promise.withResolvers<Disposable>();
+    const fail = (error: unknown) => {
+      pin[Symbol.dispose]();
+      reject(error);
+    };
+    const pin = this.#cache.pin(root, principal && { holder: principal, fail });
     if (!this.#loading.has(root)) {
       this.#loading.set(
         root,
         this.#read(root, principal).finally(() => this.#loading.delete(root)),
       );
     }
-    return this.#loading.get(root)!.then(() => pin, (error) => {
-      pin[Symbol.dispose]();
-      throw error;
-    });
+    this.#loading.get(root)!.then(() => resolve(pin), fail);
+    return promise;
   }
 
   async #read(root: DID, principal: DID | undefined): Promise<void> {
     const tasks = this.#tasks();
     const tree = await tasks.add(async ({ cache }) => {
+      this.#checkWanted(root);
       await cache.loadSpaces([root]);
       const space = cache.find(root);
       if (!space) throw new Refusal(NOT_OWNER.message, NOT_OWNER);
-      return space.tree ?? new Tree(space);
+      const tree = space.tree ?? new Tree(space);
+      this.#charge(tree);
+      return tree;
     }, principal);
     let parents = [root];
     let after = "";
     const step = async ({ store, cache, ownership }: Context) => {
+      this.#checkWanted(root);
       const grantees = parents.slice(0, SPACES_IN_A_STEP).map(parentKey);
       const found = await store.readMemberships({ grantees, after, limit: SPACES_IN_A_STEP });
       const rows = found.slice(0, await countForStep(store, found));
@@ -76,8 +85,19 @@ export class TreeLoader {
         if (space.hasChildren) parents.push(did);
       }
       tree.isLoaded = parents.length === 0;
+      this.#charge(tree);
     };
     while (!tree.isLoaded) await tasks.add(step, principal);
+  }
+
+  #charge({ root }: Tree): void {
+    this.#cache.trees.update(root);
+    this.#cache.trees.enforce();
+  }
+
+  /** Stops the reading of a tree once everyone who waited for it has been refused. */
+  #checkWanted(root: DID): void {
+    if (!this.#cache.isPinned(root)) throw new Refusal(STORE_UNAVAILABLE.message, STORE_UNAVAILABLE);
   }
 }
 

@@ -6,6 +6,8 @@ import { allows, authorize, mayCreate } from "../access/policy.ts";
 import type { Session } from "./session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { Space } from "../cache/space.ts";
+import { holderOf, refuseForMemory } from "../cache/tree_memory.ts";
+import { LimitError } from "../../../protocol/errors/errors.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import { logStoreFailure, STILL_PURGING, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 
@@ -59,25 +61,27 @@ export class Admission implements Lane {
     const { cache, ownership, treeLoader } = this.#context;
     const batch = this.#waiting;
     this.#waiting = [];
+    let unread: ReadonlySet<DID> | undefined;
     try {
-      await cache.loadSpaces(batch.map(({ session }) => session.space).filter(ownership.owns));
+      unread = await cache.loadSomeSpaces(batch.map(({ session }) => session.space).filter(ownership.owns));
     } catch (error) {
       logStoreFailure(this.#context, error);
     }
     for (const request of batch) {
       const { session, ticket } = request;
       if (session.opening) {
-        if (this.#isBeingCreated(session.space)) {
+        if (this.#isBeingCreated(session.space) || unread?.has(session.space)) {
           this.#waiting.push(request);
           continue;
         }
         const space = cache.find(session.space);
-        const loading = space && treeLoader.load(space, session.actor.principal);
+        const loading = space && treeLoader.load(space, holderOf(session));
         if (loading) {
           this.#waitFor(loading, request);
           continue;
         }
-        this.#decide(session, space);
+        if (space) cache.trees.makeRoomFor(session, space);
+        if (session.opening) this.#decide(session, space);
       }
       request.pin?.[Symbol.dispose]();
       session.peer.barriers.finish(ticket);
@@ -86,8 +90,9 @@ export class Admission implements Lane {
 
   #waitFor(loading: Promise<Disposable>, { session, ticket, pin: earlier }: Request): void {
     earlier?.[Symbol.dispose]();
-    loading.then((pin) => void this.#waiting.push({ session, ticket, pin }), () => {
-      if (session.opening) session.refuse(STORE_UNAVAILABLE);
+    loading.then((pin) => void this.#waiting.push({ session, ticket, pin }), (error) => {
+      if (session.opening && error instanceof LimitError) refuseForMemory(session, error);
+      else if (session.opening) session.refuse(STORE_UNAVAILABLE);
       session.peer.barriers.finish(ticket);
     }).then(this.#context.wake);
   }

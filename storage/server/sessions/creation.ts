@@ -1,5 +1,6 @@
 import { parentOfList } from "../../../protocol/access/grantees.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
+import { LimitError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { Counts } from "../../../protocol/util/counts.ts";
 import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
@@ -23,7 +24,7 @@ interface Request {
   readonly parent: DID | undefined;
   readonly ticket: Ticket;
   error?: ErrorData;
-  /** Set while it waits for its parent's tree. */
+  /** Set while it waits for its parent's tree, or for a later round to read a long list. */
   loading?: Promise<Disposable>;
   /** Keeps that tree in the cache. */
   pin?: Disposable;
@@ -92,13 +93,17 @@ export class Creation implements Lane {
   async #plan(batch: Request[], made: NewSpace[]): Promise<void> {
     const context = this.#context;
     const { cache, store, settings, ownership, treeLoader } = context;
-    await cache.loadSpaces(
+    const unread = await cache.loadSomeSpaces(
       batch.flatMap(({ message, parent }) => [message.space, parent ?? []].flat()),
     );
     const creators = [...new Set(batch.map(({ message }) => message.principal))];
     const counts = new Map((await store.countSpaces(creators)).map((n, i) => [creators[i], n]));
     for (const request of batch) {
       const { message, message: { principal } } = request;
+      if (unread.has(message.space) || (request.parent && unread.has(request.parent))) {
+        request.loading = Promise.resolve(new DisposableStack());
+        continue;
+      }
       const space = cache.find(message.space);
       const parent = request.parent && cache.find(request.parent);
       if (!space || !ownership.owns(space.did) || !parent !== !request.parent) {
@@ -142,8 +147,9 @@ export class Creation implements Lane {
   }
 
   #waitForTree(request: Request, loading: Promise<Disposable>): void {
-    loading.then((pin) => void this.#waiting.push({ ...request, loading: undefined, pin }), () => {
-      this.#putOff(request, STORE_UNAVAILABLE);
+    loading.then((pin) => void this.#waiting.push({ ...request, loading: undefined, pin }), (error) => {
+      if (error instanceof LimitError) request.error = toErrorData(error);
+      else this.#putOff(request, STORE_UNAVAILABLE);
       this.#answer(request);
     }).then(this.#context.wake);
   }

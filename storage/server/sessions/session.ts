@@ -108,6 +108,7 @@ export class Session {
     this.#state = { state: "open", space };
     space.sessions.set(this.actor.key, this);
     space.tree?.sessions.add(this.actor.principal, this);
+    this.peer.cache.trees.update(space);
   }
 
   /** Ends the session with an error. Given the `space`, a later grant there is announced. */
@@ -149,6 +150,7 @@ export class Session {
     this.#state = { state: "refused", space };
     space.refused.add(this);
     space.tree?.sessions.add(this.actor.principal, this);
+    this.peer.cache.trees.update(space);
   }
 
   #leave(): void {
