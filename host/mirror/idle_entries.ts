@@ -61,6 +61,11 @@ export class IdleEntries {
     return polled.length > 0;
   }
 
+  evictAll(): void {
+    this.#values.evictAll();
+    this.#views.evictAll();
+  }
+
   #endPolling(entry: Entry): void {
     this.#polled.delete(entry);
     this.add(entry);

@@ -33,6 +33,15 @@ export class IdleSet<T> {
     else if (this.#items.size > 0 && this.#items.delete(item)) this.#oldest = undefined;
   }
 
+  evictAll(): void {
+    const items = [...this.#items, this.#newest];
+    for (const item of items) {
+      if (item === undefined) continue;
+      this.delete(item);
+      this.#evict(item);
+    }
+  }
+
   #trim(): void {
     while (this.#items.size + (this.#newest === undefined ? 0 : 1) > this.#max) {
       const oldest: T = (this.#oldest ??= this.#items.values()).next().value;

@@ -200,6 +200,10 @@ export class Mirror {
       else if (status === "denied") entry.memos = undefined;
       this.#notifier.changed(entry);
     }
+    if (error?.code !== "treeMemory") return;
+    // Any idle space may be what keeps a large tree in the server's memory.
+    this.idle.evictAll();
+    this.#idleSpaces.evictAll();
   }
 
   /** The worker is gone: nothing is current any more. */

@@ -159,7 +159,6 @@ const SHARED_LIMITS = [
   "queriesPerConnection",
   "openQueryBytes",
   "queryMemory",
-  "treeMemory",
 ];
 
 /** Whether a space or a watch was refused only because its connection has too many others. */

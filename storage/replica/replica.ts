@@ -241,6 +241,8 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     const purged = isDenial(error) && this.#watches.purge();
     if (lost || purged || !isDenial(error)) this.statusListeners.emit();
     if (lost) this.#owner.accessChanged(this);
-    if (error.code === "spacesPerConnection") this.#owner.crowdedOut(this);
+    if (error.code === "spacesPerConnection" || error.code === "treeMemory") {
+      this.#owner.crowdedOut(this);
+    }
   }
 }

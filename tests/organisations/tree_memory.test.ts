@@ -1,6 +1,7 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { AuthorizationError, type DID, LimitError, type RuntimeClient } from "../../mod.ts";
 import { LONG_LISTS_IN_A_LOAD } from "../../storage/server/cache/cache.ts";
+import { ENTRIES_IN_A_SLICE } from "../../storage/server/commit/staged_access.ts";
 import { record, shown } from "../support/observe.ts";
 import { World } from "../support/world.ts";
 import { company, crowd } from "./company.ts";
@@ -19,7 +20,7 @@ async function refusedForMemory(call: () => Promise<unknown>): Promise<void> {
 
 /** Makes trees of `SIZE` members, and opens none. */
 async function makeTrees(client: RuntimeClient, count: number): Promise<DID[]> {
-  const roots = [];
+  const roots: DID[] = [];
   while (roots.length < count) {
     roots.push(await client.createSpace());
     await client.createSpace({ parent: roots.at(-1), grants: CROWD });
@@ -67,9 +68,11 @@ Deno.test("refused sessions count towards the trees that a principal holds", asy
   }
   await assertRejects(() => cells[0].get(), AuthorizationError);
   await refusedForMemory(() => cells[3].get());
-  await admin.client.cell((await makeTrees(admin.client, 1))[0], "note").set("mine");
+  const [his] = await makeTrees(admin.client, 1);
+  record(admin.client.cell(his, "note"));
+  await admin.client.cell(his, "note").set("mine");
   await world.idle();
-  await refusedForMemory(() => cells[2].get());
+  assertEquals(shown(admin.client.cell(his, "note")), "mine");
   assert(world.server!.context.cache.trees.total <= BUDGET);
 });
 
@@ -87,7 +90,9 @@ Deno.test("a tree that has grown to its limit takes no more, and access can stil
   await refusedForMemory(() => admin.client.grantSpaceAccess(project, gus.did, "READ"));
 
   // Marks pass the limit. Only the root's owners can add them without end.
-  const revokes = await Promise.allSettled(people.map((did) => dana.client.revokeSpaceAccess(hers, did)));
+  const revokes = await Promise.allSettled(
+    people.map((did) => dana.client.revokeSpaceAccess(hers, did)),
+  );
   assertEquals([revokes[0].status, revokes.at(-1)!.status], ["fulfilled", "rejected"]);
   await admin.client.revokeSpaceAccess(hers, people.at(-1)!);
   await dana.client.revokeSpaceAccess(hers, `group:${team}`);
@@ -102,7 +107,9 @@ Deno.test("a long list of a space that is in no tree is charged as it grows", as
   const { client } = await world.join("alice");
   const space = await client.createSpace();
   record(client.cell(space, "note"));
-  await Promise.all(Object.keys(crowd(SIZE)).map((did) => client.grantSpaceAccess(space, did, "READ")));
+  await Promise.all(
+    Object.keys(crowd(SIZE)).map((did) => client.grantSpaceAccess(space, did, "READ")),
+  );
   assert(world.server!.context.cache.trees.total > SIZE * 100);
 });
 
@@ -124,14 +131,35 @@ Deno.test("long lists that are opened together are read a few at a time", async 
   assertEquals(counts, [2, 2]);
 });
 
-Deno.test("someone who was refused a tree gets it once they have let go of others", async () => {
+Deno.test("a client that is refused a tree lets go of its idle spaces, and can then use it", async () => {
   await using world = await company(options);
   const { client } = world.gus;
   const roots = await makeTrees(client, 4);
-  const stops = roots.slice(0, 3).map((root) => client.cell(root, "note").subscribe(() => {}));
-  await world.idle();
+  for (const root of roots.slice(0, 3)) await client.cell(root, "note").get();
   await refusedForMemory(() => client.cell(roots[3], "note").get());
-  for (const stop of stops) stop();
-  await world.clock.advance(120_000);
+  await world.idle();
   await client.revokeSpaceAccess(roots[3], world.dana.did);
+});
+
+Deno.test("large deletions do not keep all their trees in memory at once", async () => {
+  const treeMemory = 2_000_000;
+  await using world = new World({ limits: { treeMemory }, cacheBytes: 1 });
+  const { client } = await world.join("alice");
+  const roots: DID[] = [];
+  while (roots.length < 3) {
+    roots.push(await client.createSpace());
+    await client.createSpace({ parent: roots.at(-1), grants: crowd(3 * ENTRIES_IN_A_SLICE) });
+  }
+  const { cache } = world.server!.context;
+  const [pin, kept] = [cache.pin.bind(cache), [] as number[]];
+  await outcomesOf(client, roots);
+  cache.pin = (root, hold) => {
+    const others = roots.filter((other) => cache.isPinned(other));
+    kept.push(others.reduce((sum, other) => sum + cache.find(other)!.tree!.footprint, 0));
+    return pin(root, hold);
+  };
+  await Promise.all(roots.map((root) => client.deleteSpace(root)));
+  await world.clock.advance(5_000);
+  assertEquals(kept.map((bytes) => bytes < treeMemory / 8), [true, true, true]);
+  assertEquals(await client.spaces().get({ fresh: true }), []);
 });

@@ -1,10 +1,8 @@
 import { getHeapStatistics } from "node:v8";
-import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
-import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Space } from "./space.ts";
 
@@ -34,15 +32,6 @@ export interface Hold {
 /** The serving runtime works for everyone, so each of its sessions is a holder of its own. */
 export function holderOf({ peer, space, actor }: Session): DID {
   return peer.isServing ? space : actor.principal;
-}
-
-/**
- * Ends a session for want of memory. The serving runtime is only held, since others may yet make room. A
- * client that was denied listens only for a grant, so it is made to ask again.
- */
-export function refuseForMemory(session: Session, error: LimitError): void {
-  if (session.refusedIn) session.announce();
-  else session.refuse(session.peer.isServing ? STORE_UNAVAILABLE : toErrorData(error));
 }
 
 function rootAndBytes(space: Space): [root: Space, bytes: number] {
@@ -93,7 +82,7 @@ export class TreeMemory {
       holder: holderOf(session),
       fail: (error) => {
         this.waiting.delete(root.did, hold);
-        refuseForMemory(session, error);
+        session.crowdOut(error);
       },
     };
     this.waiting.add(root.did, hold);
@@ -148,7 +137,7 @@ export class TreeMemory {
   *#holdsOn(root: Space): Iterable<Hold> {
     yield* this.waiting.get(root.did);
     for (const session of root.tree?.allSessions() ?? root.allSessions()) {
-      yield { holder: holderOf(session), fail: (error) => refuseForMemory(session, error) };
+      yield { holder: holderOf(session), fail: (error) => session.crowdOut(error) };
     }
   }
 }

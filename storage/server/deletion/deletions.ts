@@ -44,10 +44,15 @@ export class Deletions {
       const pinned = new Map<DID, Disposable>();
       // A space that is added again goes to the end, and is visited again.
       for (const space of this.#waiting) {
-        if (!pinned.has(space) && this.#hasRoomBeside(pinned.keys())) {
+        if (!pinned.has(space)) {
+          if (!this.#hasRoomBeside(pinned.keys())) {
+            this.#waiting.delete(space);
+            this.#waiting.add(space);
+            continue;
+          }
           pinned.set(space, pins.use(cache.pin(rootOf(space))));
         }
-        const more = !pinned.has(space) || (yield* this.#slice(space));
+        const more = yield* this.#slice(space);
         this.#waiting.delete(space);
         if (more) this.#waiting.add(space);
         else {

@@ -97,7 +97,9 @@ export class TreeLoader {
 
   /** Stops the reading of a tree once everyone who waited for it has been refused. */
   #checkWanted(root: DID): void {
-    if (!this.#cache.isPinned(root)) throw new Refusal(STORE_UNAVAILABLE.message, STORE_UNAVAILABLE);
+    if (!this.#cache.isPinned(root)) {
+      throw new Refusal(STORE_UNAVAILABLE.message, STORE_UNAVAILABLE);
+    }
   }
 }
 

@@ -6,7 +6,7 @@ import { allows, authorize, mayCreate } from "../access/policy.ts";
 import type { Session } from "./session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { Space } from "../cache/space.ts";
-import { holderOf, refuseForMemory } from "../cache/tree_memory.ts";
+import { holderOf } from "../cache/tree_memory.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import { logStoreFailure, STILL_PURGING, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
@@ -63,7 +63,9 @@ export class Admission implements Lane {
     this.#waiting = [];
     let unread: ReadonlySet<DID> | undefined;
     try {
-      unread = await cache.loadSomeSpaces(batch.map(({ session }) => session.space).filter(ownership.owns));
+      unread = await cache.loadSomeSpaces(
+        batch.map(({ session }) => session.space).filter(ownership.owns),
+      );
     } catch (error) {
       logStoreFailure(this.#context, error);
     }
@@ -91,7 +93,7 @@ export class Admission implements Lane {
   #waitFor(loading: Promise<Disposable>, { session, ticket, pin: earlier }: Request): void {
     earlier?.[Symbol.dispose]();
     loading.then((pin) => void this.#waiting.push({ session, ticket, pin }), (error) => {
-      if (session.opening && error instanceof LimitError) refuseForMemory(session, error);
+      if (session.opening && error instanceof LimitError) session.crowdOut(error);
       else if (session.opening) session.refuse(STORE_UNAVAILABLE);
       session.peer.barriers.finish(ticket);
     }).then(this.#context.wake);

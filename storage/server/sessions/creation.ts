@@ -147,11 +147,14 @@ export class Creation implements Lane {
   }
 
   #waitForTree(request: Request, loading: Promise<Disposable>): void {
-    loading.then((pin) => void this.#waiting.push({ ...request, loading: undefined, pin }), (error) => {
-      if (error instanceof LimitError) request.error = toErrorData(error);
-      else this.#putOff(request, STORE_UNAVAILABLE);
-      this.#answer(request);
-    }).then(this.#context.wake);
+    loading.then(
+      (pin) => void this.#waiting.push({ ...request, loading: undefined, pin }),
+      (error) => {
+        if (error instanceof LimitError) request.error = toErrorData(error);
+        else this.#putOff(request, STORE_UNAVAILABLE);
+        this.#answer(request);
+      },
+    ).then(this.#context.wake);
   }
 
   #answer({ peer, message, ticket, error }: Request): void {

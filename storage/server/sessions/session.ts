@@ -2,7 +2,9 @@ import type { Version } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { isLevelViewName } from "../../../protocol/access/access_views.ts";
 import { type DocumentName, isViewName } from "../../../protocol/document/document_name.ts";
-import type { ErrorData } from "../../../protocol/errors/error_data.ts";
+import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
+import type { LimitError } from "../../../protocol/errors/errors.ts";
+import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Barriers, Ticket } from "../../endpoint/barriers.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Actor } from "../../../protocol/document/instance_key.ts";
@@ -115,6 +117,15 @@ export class Session {
   refuse(error: ErrorData, space?: Space): void {
     this.peer.outbox.send({ type: "session/refused", session: this.handle, error });
     this.#turnAway(space);
+  }
+
+  /**
+   * Ends the session for want of memory. The serving runtime is only held, since others may yet make room.
+   * A client that was refused listens only for a grant, so it is made to ask again.
+   */
+  crowdOut(error: LimitError): void {
+    if (this.refusedIn) this.announce();
+    else this.refuse(this.peer.isServing ? STORE_UNAVAILABLE : toErrorData(error));
   }
 
   revoke(reason: "unauthorized" | "taken-over"): void {
