@@ -35,7 +35,7 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
   ]],
   [["sharing"], 18, ["access by invite", "access by expiry"]],
   [["trees"], 6, [
-    "explained a nested group",
+    "explained group",
     "group entry by change",
     "access by deletion",
     "mark",
