@@ -3,6 +3,7 @@ import { AuthorizationError, type DID, LimitError, type RuntimeClient } from "..
 import { LONG_LISTS_IN_A_LOAD } from "../../storage/server/cache/cache.ts";
 import { ENTRIES_IN_A_SLICE } from "../../storage/server/commit/staged_access.ts";
 import { record, shown } from "../support/observe.ts";
+import { probePattern } from "../support/probe.ts";
 import { World } from "../support/world.ts";
 import { company, crowd } from "./company.ts";
 
@@ -162,4 +163,24 @@ Deno.test("large deletions do not keep all their trees in memory at once", async
   await world.clock.advance(5_000);
   assertEquals(kept.map((bytes) => bytes < treeMemory / 8), [true, true, true]);
   assertEquals(await client.spaces().get({ fresh: true }), []);
+});
+
+Deno.test("the trees that the serving runtime keeps for one principal do not shut out another", async () => {
+  await using world = new World(options);
+  const Probe = probePattern({ handle: (_, n) => n });
+  world.serve([Probe]);
+  const [gus, dana] = [await world.join("gus"), await world.join("dana")];
+  const use = async ({ client }: { client: RuntimeClient }, root: DID) => {
+    await client.createPiece(root, "probe", { id: "root" });
+    return await client.piece<typeof Probe>(root).handlers.run(1);
+  };
+  for (const root of await makeTrees(gus.client, 3)) await use(gus, root);
+  await gus.client.close();
+  const hers = await dana.client.createSpace();
+  const grants = Object.fromEntries(Object.entries(CROWD).slice(0, SIZE * 0.8));
+  await dana.client.createSpace({ parent: hers, grants });
+  assertEquals(await use(dana, hers), 1);
+  assert(world.server!.context.cache.trees.total <= BUDGET);
+  await world.clock.advance(5_000);
+  assertEquals(await dana.client.piece<typeof Probe>(hers).handlers.run(2), 2);
 });
