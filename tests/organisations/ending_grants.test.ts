@@ -17,7 +17,8 @@ Deno.test("a child's owner can't shut out an ancestor's owner with a grant that 
 for (const isLoaded of [true, false]) {
   Deno.test(`the end of a grant revokes an ancestor's owner (tree in memory: ${isLoaded})`, async () => {
     await using world = await company();
-    const { admin, dana, clock } = world;
+    const { admin, dana, gus, org, clock } = world;
+    await admin.client.grantSpaceAccess(org, gus.did, "OWNER");
     const space = await world.inOrg({ [dana.did]: "OWNER" });
     await admin.client.grantSpaceAccess(space, admin.did, "READ", { until: clock.now() + 1_000 });
     if (!isLoaded) world.crash();

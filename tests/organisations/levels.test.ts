@@ -173,3 +173,34 @@ Deno.test("one person's history covers the descendants, page by page", async () 
   );
   assertEquals((await client.accessHistory(eng, { principal: dana.did })).items.length, 1);
 });
+
+Deno.test("a root's last owner can't be shut out of a child", async () => {
+  await using world = await company();
+  const { admin, dana, org, project } = world;
+  const leave = () => admin.client.revokeSpaceAccess(project, admin.did);
+  assertEquals((await assertRejects(leave, ValidationError)).code, "lastOwner");
+  await admin.client.grantSpaceAccess(org, dana.did, "OWNER");
+  await leave();
+  const last = () => dana.client.revokeSpaceAccess(project, dana.did);
+  assertEquals((await assertRejects(last, ValidationError)).code, "lastOwner");
+});
+
+Deno.test("a grant to the root's own DID is refused, unless the root is that principal's home", async () => {
+  await using world = await company();
+  const { admin: { client }, dana, org, project, inOrg } = world;
+  await assertRejects(() => client.grantSpaceAccess(project, org, "READ"), Error, `group:${org}`);
+  await assertRejects(() => inOrg({ [org]: "READ" }), Error, `group:${org}`);
+  await dana.client.synced(dana.did);
+  const hers = await dana.client.createSpace({ parent: dana.did });
+  await dana.client.grantSpaceAccess(hers, dana.did, "OWNER");
+});
+
+Deno.test("a person's history in the root keeps the records of deleted spaces", async () => {
+  await using world = await company();
+  const { admin: { client }, dana, org, eng, project } = world;
+  await client.deleteSpace(eng);
+  const spacesIn = async (space: string) =>
+    (await client.accessHistory(space, { principal: dana.did })).items.map((it) => it.space);
+  assertEquals(await spacesIn(org), [eng, eng, org]);
+  assertEquals(await spacesIn(project), []);
+});

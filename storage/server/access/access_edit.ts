@@ -28,7 +28,12 @@ import type { Ending, StoredInvite, Terms } from "./terms.ts";
 import { endOfOwner } from "./owner_end.ts";
 import { checkGifts, mayGive } from "./owner_rules.ts";
 import { accessIn } from "./levels.ts";
-import { checkGroup, checkOutranks, hasOtherWaysIn } from "./tree_rules.ts";
+import {
+  checkGrantee,
+  checkOutranks,
+  checkRootOwnerRemains,
+  hasOtherWaysIn,
+} from "./tree_rules.ts";
 
 export type Change = readonly [Grantee, ...EntryChange];
 
@@ -157,12 +162,12 @@ export class AccessEdit {
   #checkChange(grantee: Grantee, level: Level | null, until: number | undefined): void {
     const { by } = this.#intent;
     if (until !== undefined) this.#checkFuture(until, "until");
-    if (level) checkGroup(this.#space, grantee);
+    if (level) checkGrantee(this.#space, grantee);
     // The end of a grant leaves a mark, as a revoke does.
     const removes = !level || until !== undefined;
-    if (removes && isNamed(grantee) && !this.#settings.serviceDids.has(by!)) {
-      checkOutranks(this.#space, { by: by!, revoked: grantee });
-    }
+    if (!removes || !isNamed(grantee) || this.#settings.serviceDids.has(by!)) return;
+    checkOutranks(this.#space, { by: by!, revoked: grantee });
+    checkRootOwnerRemains(this.#space, grantee);
   }
 
   /** A revoke always revokes, so it leaves a mark wherever something else could still admit the principal. */

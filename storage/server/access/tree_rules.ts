@@ -1,17 +1,40 @@
 // What a change to a list must keep to in a tree. Each check throws the error that its author is sent.
-import { notInTree } from "../../../protocol/access/access_list.ts";
-import { groupIn, isNamed } from "../../../protocol/access/grantees.ts";
-import { AuthorizationError, LimitError, overLimit } from "../../../protocol/errors/errors.ts";
+import { isOwnerEntry, notInTree } from "../../../protocol/access/access_list.ts";
+import { groupIn, isNamed, notAPrincipal } from "../../../protocol/access/grantees.ts";
+import {
+  AuthorizationError,
+  LimitError,
+  overLimit,
+  ValidationError,
+} from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
 import { budgetForOneTree } from "../cache/tree_memory.ts";
 import { accessIn } from "./levels.ts";
 
 /** For a grantee that is about to be given a level. */
-export function checkGroup({ tree }: Space, grantee: string): void {
+export function checkGrantee({ tree }: Space, grantee: string): void {
   const group = groupIn(grantee);
   if (group && !tree?.has(group)) throw notInTree(group);
+  // A root's DID looks like a principal's, and is one only if the root is their home.
+  if (grantee === tree?.root.did && !Object.hasOwn(entriesOf(tree.root.list), grantee)) {
+    throw notAPrincipal(grantee);
+  }
+}
+
+/** A revoke in a child shuts out even an owner of the root, so another must be left to undo it. */
+export function checkRootOwnerRemains({ did, parent, tree }: Space, revoked: DID): void {
+  const list = parent && tree && entriesOf(tree.root.list);
+  if (!list || list[revoked] !== "OWNER") return;
+  const remains = (key: string) =>
+    key !== revoked && isOwnerEntry(key, list[key]) &&
+    tree.graph.accessOf(did, key as DID) === "OWNER";
+  if (Object.keys(list).some(remains)) return;
+  const message = "That would shut the root's last owner out of this space: " +
+    "to remove only their entry, use clearSpaceAccess";
+  throw new ValidationError(message, { code: "lastOwner", space: did });
 }
 
 /** Whoever may make a space in a tree could otherwise shut the tree's owners out of it. */

@@ -2,7 +2,7 @@ import type { Level } from "../../../protocol/access/access_list.ts";
 import type { EntryKey } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
-import { checkGroup, checkTreeLimits } from "../access/tree_rules.ts";
+import { checkGrantee, checkTreeLimits } from "../access/tree_rules.ts";
 import { jsonSize, storedBytes } from "../cache/json_size.ts";
 import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
@@ -42,7 +42,7 @@ export class NewSpace {
     if (parent) this.#treeOf(parent).add(space);
     this.#undoList = space.changeList(this.document.patch);
     try {
-      for (const grantee in list) checkGroup(space, grantee);
+      for (const grantee in list) checkGrantee(space, grantee);
       checkTreeLimits(space, Object.keys(list), settings.limits);
     } catch (error) {
       this.undo();

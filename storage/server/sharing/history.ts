@@ -1,5 +1,6 @@
 import type { AccessRecord, HistoryPage, HistoryRange } from "../../../protocol/access/history.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import { rootOf } from "../../../protocol/identity/space_did.ts";
 import { allows } from "../access/policy.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { LoggedAccess } from "../store/store.ts";
@@ -39,7 +40,7 @@ export async function readHistoryPage(
 
 /**
  * A space's entries, or one grantee's in the space and in the descendants that `asker` owns, newest
- * first. It finds more than `limit` if there are more.
+ * first. A root also has those of its deleted descendants. It finds more than `limit` if there are more.
  */
 export async function findEntries(
   runStep: RunStepInSpace,
@@ -55,10 +56,12 @@ export async function findEntries(
       const subject = grantee ? { grantee } : { space: space.did };
       const entries = await store.readHistory({ ...subject, before, limit: count });
       const isShown = (did: DID) => {
-        const holder = space.tree?.graph.ancestorsOf(did).includes(space.did) &&
-          space.tree.spaces.get(did);
-        return did === space.did ||
-          (holder && allows(settings, { space: holder, principal: asker, needs: "OWNER" }));
+        const { tree } = space;
+        if (did === space.did) return true;
+        // A deleted space has no place in the tree any more, and its DID still names its root.
+        if (!tree?.has(did)) return rootOf(did) === space.did;
+        return tree.graph.ancestorsOf(did).includes(space.did) &&
+          allows(settings, { space: tree.spaces.get(did)!, principal: asker, needs: "OWNER" });
       };
       found.push(...entries.filter((entry) => isShown(entry.space)));
       before = entries.at(-1)?.position ?? 0;
