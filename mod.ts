@@ -69,7 +69,7 @@ export { isLink, type Link } from "./protocol/document/link.ts";
 export type { LinkStatus } from "./protocol/wire/connection_status.ts";
 export { principalOf } from "./protocol/identity/login.ts";
 export type { PatternType } from "./protocol/pieces/pieces.ts";
-export type { Comparison, Item, Page, Query } from "./protocol/query/types.ts";
+export type { Comparison, InvalidItem, Item, Page, Query } from "./protocol/query/types.ts";
 export type { RetryResult } from "./protocol/access/retry_result.ts";
 export type { Schema } from "./protocol/schema/parts.ts";
 export type { SpaceEntry } from "./protocol/access/directory.ts";

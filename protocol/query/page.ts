@@ -1,14 +1,12 @@
 // A client's side of a query: the window that the server sent, with its own pending writes on top.
-import { messageOf, type PosternError, quote, ValidationError } from "../errors/errors.ts";
 import type { Json } from "../json/json.ts";
-import { parse } from "../schema/parse.ts";
-import { definitionOf, type Schema } from "../schema/parts.ts";
+import type { Schema } from "../schema/parts.ts";
 import { cursorOf } from "./cursor.ts";
 import { byKey, type PendingRows, type Row } from "./pending_rows.ts";
 import type { Plan } from "./plan.ts";
-import { changedField } from "./schema_plan.ts";
+import { readRows } from "./shown_items.ts";
 import { keyOfItem, TOP } from "./sort_key.ts";
-import type { Item, Page, QueryWindow } from "./types.ts";
+import type { Page, QueryWindow } from "./types.ts";
 
 export interface PageOptions {
   readonly pending?: PendingRows;
@@ -19,11 +17,6 @@ export interface PageOptions {
 const sortedRows = new WeakMap<QueryWindow["items"], readonly Row[]>();
 /** The row for each entry of a window. An unchanged entry is the same object in the next window. */
 const rowsByEntry = new WeakMap<object, Row>();
-/**
- * The item last returned for each value, so that an unchanged item is the same object in the next
- * page.
- */
-const shown = new WeakMap<object, Item<Json>>();
 
 function rowsOf(plan: Plan, { items }: QueryWindow): readonly Row[] {
   let rows = sortedRows.get(items);
@@ -49,8 +42,7 @@ export function isShort(plan: Plan, window: QueryWindow): boolean {
 
 /**
  * The page that a frozen window gives, and whether the page is pending: it may still change without
- * a further write, because it shows a pending write or is short. Throws if an item does not fit the
- * schema.
+ * a further write, because it shows a pending write or is short.
  */
 export function pageOf(
   plan: Plan,
@@ -83,27 +75,12 @@ export function pageOf(
     if (isFull) hasMore = true;
     else kept.push(isOurs ? ours : theirs);
   }
-  const items = Object.freeze(kept.map(({ id, value }) => itemFor(id, value, schema)));
-  // Only zod says beforehand which fields a schema changes.
-  if (schema && !definitionOf(schema)) {
-    items.forEach(({ value }, i) => {
-      const field = plan.changedField(kept[i].value, value);
-      if (field !== undefined) throw changedField(field);
-    });
-  }
+  const { items, invalid } = readRows(plan, kept, schema);
   const last = hasMore ? kept.at(-1)!.key : window.more && end;
-  return [Object.freeze(last ? { items, next: cursorOf(plan.order, last) } : { items }), isPending];
-}
-
-function itemFor(id: string, stored: Json, schema: Schema | undefined): Item<Json> {
-  let value: Json;
-  try {
-    value = schema ? parse(schema, stored, [])! : stored;
-  } catch (error) {
-    const { path } = error as PosternError;
-    throw new ValidationError(`Item ${quote(id)}: ${messageOf(error)}`, { code: "schema", path });
-  }
-  if (typeof value !== "object" || value === null) return Object.freeze({ id, value });
-  if (shown.get(value)?.id !== id) shown.set(value, Object.freeze({ id, value }));
-  return shown.get(value)!;
+  const page = {
+    items: Object.freeze(items),
+    ...invalid.length > 0 && { invalid: Object.freeze(invalid) },
+    ...last && { next: cursorOf(plan.order, last) },
+  };
+  return [Object.freeze(page), isPending];
 }

@@ -1,4 +1,4 @@
-import type { Json } from "../json/json.ts";
+import type { Json, Path } from "../json/json.ts";
 
 /** What a field can be compared with. `null` also stands for a field that is missing. */
 export type Scalar = string | number | boolean | null;
@@ -59,10 +59,24 @@ export interface Item<T> {
   readonly value: T;
 }
 
+/** An item that can't be read through the query's schema. */
+export interface InvalidItem {
+  /** Its id in the collection. */
+  readonly id: string;
+  /** Why not, as plain data, so that a page is JSON. `path` is the place in the item. */
+  readonly error: {
+    readonly code: "schema" | "migration" | "outdated";
+    readonly message: string;
+    readonly path: Path;
+  };
+}
+
 /** What a query yields. */
 export interface Page<T> {
   /** In the query's order. */
   readonly items: readonly Item<T>[];
+  /** The items that are left out of `items` because they do not fit the schema, if there are any. */
+  readonly invalid?: readonly InvalidItem[];
   /** The cursor of the next page, if there are more items. */
   readonly next?: string;
 }

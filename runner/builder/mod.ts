@@ -6,7 +6,7 @@
 export type { Access, Level, Members } from "../../protocol/access/access_list.ts";
 export { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
 export { isLink, type Link } from "../../protocol/document/link.ts";
-export type { Item, Page, Query } from "../../protocol/query/types.ts";
+export type { InvalidItem, Item, Page, Query } from "../../protocol/query/types.ts";
 export type { FieldValue, ViewEvent } from "../../protocol/pieces/render_messages.ts";
 export { For } from "../render/builtins.ts";
 export type { Child, Component, ElementProps } from "../render/vnode.ts";

@@ -1,9 +1,10 @@
 import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { isShort, pageOf } from "../../protocol/query/page.ts";
 import { planOf } from "../../protocol/query/schema_plan.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
-import type { Page, QueryWindow } from "../../protocol/query/types.ts";
+import type { InvalidItem, Page, QueryWindow } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { currentReader } from "../cells/address.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
@@ -70,7 +71,18 @@ export function readPage(
     if (isWhole && page.next) runtime.listLengths.extend(list, plan.longer(declared.limit));
   };
   // `more` is not enumerable, so that the page is still JSON.
-  const live = Object.freeze(Object.defineProperty({ ...page }, "more", { value: more }));
-  noteOrigin(live, space);
+  const live = Object.defineProperty({ ...page }, "more", { value: more });
+  if (run && page.invalid) withholdItems(live, page.invalid[0]);
+  noteOrigin(Object.freeze(live), space);
   return live as LivePage<unknown>;
+}
+
+/** A handler that overlooked an item could take a seat for free that is not, so `items` throws. */
+function withholdItems(page: Page<unknown>, { id, error: { code, message, path } }: InvalidItem) {
+  Object.defineProperty(page, "items", {
+    get() {
+      const advice = "A handler can't use the items of a page that leaves one out";
+      throw new ValidationError(`${advice}. Item ${quote(id)}: ${message}`, { code, path });
+    },
+  });
 }

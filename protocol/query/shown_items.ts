@@ -1,0 +1,51 @@
+// What a schema makes of the rows of a page.
+import { messageOf, type PosternError } from "../errors/errors.ts";
+import { deepFreeze, type Json } from "../json/json.ts";
+import { parseDocument } from "../schema/parse.ts";
+import { definitionOf, type Schema } from "../schema/parts.ts";
+import type { Row } from "./pending_rows.ts";
+import type { Plan } from "./plan.ts";
+import { changedField } from "./schema_plan.ts";
+import type { InvalidItem, Item } from "./types.ts";
+
+/**
+ * The item last returned for each value, so that an unchanged item is the same object in the next
+ * page.
+ */
+const shown = new WeakMap<object, Item<Json>>();
+
+/** The rows that fit the schema, as items, and those that don't. */
+export function readRows(
+  plan: Plan,
+  rows: readonly Row[],
+  schema: Schema | undefined,
+): { items: Item<Json>[]; invalid: InvalidItem[] } {
+  const [items, invalid]: [Item<Json>[], InvalidItem[]] = [[], []];
+  // Only zod says beforehand which fields a schema changes.
+  const mayChangeFields = schema && !definitionOf(schema);
+  for (const { id, value: stored } of rows) {
+    let value: Json;
+    try {
+      value = schema ? parseDocument(schema, stored)! : stored;
+    } catch (error) {
+      invalid.push(invalidItem(id, error));
+      continue;
+    }
+    const field = mayChangeFields ? plan.changedField(stored, value) : undefined;
+    if (field !== undefined) throw changedField(field);
+    items.push(itemFor(id, value));
+  }
+  return { items, invalid };
+}
+
+export function invalidItem(id: string, error: unknown): InvalidItem {
+  const { code, path = [] } = (error ?? {}) as Partial<PosternError>;
+  const cause = { code: code === "migration" || code === "outdated" ? code : "schema" } as const;
+  return deepFreeze({ id, error: { ...cause, message: messageOf(error), path: [...path] } });
+}
+
+function itemFor(id: string, value: Json): Item<Json> {
+  if (typeof value !== "object" || value === null) return Object.freeze({ id, value });
+  if (shown.get(value)?.id !== id) shown.set(value, Object.freeze({ id, value }));
+  return shown.get(value)!;
+}
