@@ -3,6 +3,7 @@ import type { WriteInput } from "../../protocol/errors/write_input.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { checkFunction } from "../../protocol/input/options.ts";
 import { Draft } from "../../protocol/json/draft.ts";
+import { leavesOut } from "../../protocol/json/json.ts";
 import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
 import { checkedWrite } from "../../protocol/query/item_writes.ts";
@@ -29,7 +30,7 @@ export interface Cell<T = unknown> extends Live<CellState<T>> {
   readonly id: string;
   /** The value, or `undefined` if it is absent. Waits if it is not known; rejects if denied. */
   get(options?: GetOptions): Promise<T | undefined>;
-  /** Replaces the value. Missing objects above it are created. */
+  /** Replaces the value. Missing objects above it are created. `undefined` removes an object's field. */
   set(value: T, options?: WaitOptions): Promise<void>;
   /** Removes the document, the key or the array's item. */
   delete(options?: WaitOptions): Promise<void>;
@@ -64,7 +65,7 @@ export class CellHandle<T> extends DocumentHandle<T> implements Cell<T> {
   }
 
   set(value: T, options?: WaitOptions): Promise<void> {
-    return this.#write("set", value, options);
+    return this.#write(leavesOut(value, this.#address.path) ? "delete" : "set", value, options);
   }
 
   delete(options?: WaitOptions): Promise<void> {

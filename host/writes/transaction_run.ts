@@ -1,11 +1,11 @@
 import { type GrantOptions, type Level, parseGrant } from "../../protocol/access/access_list.ts";
 import { parseRevoked } from "../../protocol/access/grantees.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { diff } from "../../protocol/json/diff.ts";
+import { updatePatch } from "../../protocol/json/diff.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { type DocumentView, Draft, patchedPart } from "../../protocol/json/draft.ts";
 import { ValidationError } from "../../protocol/errors/errors.ts";
-import { copyJson, type Json } from "../../protocol/json/json.ts";
+import { type Json, leavesOut } from "../../protocol/json/json.ts";
 import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
 import { collectionName, itemDocumentId } from "../../protocol/query/items.ts";
@@ -28,7 +28,7 @@ import {
 export interface TransactionCell<T = unknown> {
   /** The value, or `undefined` if absent. The transaction commits only if it is still the same. */
   get(): T | undefined;
-  /** Replaces the value. */
+  /** Replaces the value. `undefined` removes an object's field. */
   set(value: T): void;
   /** Removes the value. */
   delete(): void;
@@ -135,7 +135,7 @@ export class TransactionRun implements Transaction {
     const { name, path, schema } = address;
     const document = this.#view(address);
     const stored = document.at(path);
-    const patch = this.#checked(address, diff(stored, copyJson(edited, path, stored), path));
+    const patch = this.#checked(address, updatePatch(stored, edited, path));
     const part = schema && partAround(schema, document, path);
     const above = part?.path ?? path;
     const after = patchedPart(above, document.at(above), patch);
@@ -168,7 +168,7 @@ export class TransactionRun implements Transaction {
     const write = (kind: BlindWrite, value?: unknown) => this.write(address, kind, value);
     return {
       get: () => this.#get(this.#follow(address, "read")) as T | undefined,
-      set: (value) => write("set", value),
+      set: (value) => write(leavesOut(value, address.path) ? "delete" : "set", value),
       delete: () => write("delete"),
       push: (item) => write("push", item),
       increment: (amount = 1) => write("increment", amount),

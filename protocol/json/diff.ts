@@ -1,9 +1,11 @@
 import {
+  copyJson,
   isJsonObject,
   isPlainObject,
   type Json,
   type JsonArray,
   type JsonObject,
+  leavesOut,
   type Path,
 } from "./json.ts";
 import type { Operation, Patch } from "./patch.ts";
@@ -13,6 +15,11 @@ export function diff(before: Json | undefined, after: Json | undefined, path: Pa
   const patch: Operation[] = [];
   diffValues(before, after, path, patch);
   return patch;
+}
+
+/** A patch that turns `stored` into a copy of what a caller's `update` made of it. */
+export function updatePatch(stored: Json | undefined, edited: unknown, path: Path): Patch {
+  return diff(stored, leavesOut(edited, path) ? undefined : copyJson(edited, path, stored), path);
 }
 
 function diffValues(

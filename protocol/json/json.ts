@@ -81,7 +81,8 @@ export function isPlainObject(value: unknown): value is JsonObject {
 
 /**
  * A frozen copy of a caller's value that is to be stored at `at`. Throws, naming the path, if JSON
- * would change it. The one change allowed is from `-0` to `0`, which `===` can't tell apart.
+ * would change it, apart from two changes that `===` can't see: `-0` becomes `0`, and an object's
+ * field that is `undefined` is left out.
  * Parts that are the very same as in `previous`, which is stored there now, are shared with it.
  */
 export function copyJson(value: unknown, at: Path, previous?: Json): Json {
@@ -112,13 +113,19 @@ export function copyJson(value: unknown, at: Path, previous?: Json): Json {
       for (let i = 0; i < value.length; i++) (result as Json[]).push(copyMember(value[i], i, old));
     } else {
       for (const key of Object.keys(value)) {
-        setMember(result, key, copyMember((value as JsonObject)[key], key, old));
+        const member = (value as JsonObject)[key];
+        if (member !== undefined) setMember(result, key, copyMember(member, key, old));
       }
     }
     ancestors.pop();
     return Object.freeze(result);
   };
   return copy(value, previous);
+}
+
+/** Whether storing `value` at `path` leaves a field out. A document or an array's item can't be. */
+export function leavesOut(value: unknown, path: Path): boolean {
+  return value === undefined && typeof path.at(-1) === "string";
 }
 
 /** Checks and freezes what `JSON.parse` made of another party's text, found `depth` levels down. */

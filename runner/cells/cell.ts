@@ -1,5 +1,5 @@
-import { diff } from "../../protocol/json/diff.ts";
-import { copyJson, type Json } from "../../protocol/json/json.ts";
+import { updatePatch } from "../../protocol/json/diff.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type BlindWrite, operationAt, type Patch, pathTo } from "../../protocol/json/patch.ts";
 import { withLinks } from "./export_value.ts";
@@ -61,7 +61,7 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     const edited = withLinks(given);
     const { path } = resolved.address;
     const stored = resolved.view?.at(path);
-    this.#commit(resolved, given, () => diff(stored, copyJson(edited, path, stored), path));
+    this.#commit(resolved, given, () => updatePatch(stored, edited, path));
   }
 
   protected read(): T {

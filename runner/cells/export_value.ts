@@ -32,9 +32,7 @@ function convert(value: unknown, path: (string | number)[], strict: boolean): un
     converted = Array.from(value, (item, i) => member(item, i) ?? (strict ? item : null));
   } else {
     const entries = Object.entries(value).map(([key, item]) => [key, member(item, key)]);
-    converted = Object.fromEntries(
-      strict ? entries : entries.filter(([, item]) => item !== undefined),
-    );
+    converted = Object.fromEntries(entries.filter(([, item]) => item !== undefined));
   }
   if (strict || !same) return converted;
   plain.add(value);
@@ -42,8 +40,8 @@ function convert(value: unknown, path: (string | number)[], strict: boolean): un
 }
 
 /**
- * A value to store, with each cell replaced by its link. The caller must still check that it is
- * JSON.
+ * A value to store, with each cell replaced by its link, and no field that is `undefined`. The
+ * caller must still check that it is JSON.
  */
 export function withLinks(value: unknown): unknown {
   return convert(value, [], true);

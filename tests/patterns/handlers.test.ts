@@ -39,7 +39,7 @@ Deno.test("a handler that fails in any way writes nothing, and blocks no other",
       if (how === "throw") throw new RangeError("no luck");
       if (how === "async") return Promise.resolve();
       if (how === "schema") state.key("rows").push({ text: 1 } as never);
-      if (how === "json") state.key("rows").push({ text: "", more: undefined } as never);
+      if (how === "json") state.key("rows").push({ text: "", more: NaN } as never);
       if (how === "two spaces") otherOf(state).key("n").increment();
     },
   });
