@@ -62,6 +62,11 @@ export function isViewName(name: DocumentName): boolean {
   return name[0] === "v";
 }
 
+/** Whether a name is of its user's own `user` or `session` document. */
+export function isPersonalName(name: DocumentName): boolean {
+  return name[0] === "u" || name[0] === "s";
+}
+
 export function isKeyName(name: DocumentName): boolean {
   return name[0] === "k";
 }

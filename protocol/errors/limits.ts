@@ -21,6 +21,8 @@ export interface Limits {
   readonly documentBytes: number;
   /** Bytes in all the documents and blobs of one space. */
   readonly spaceBytes: number;
+  /** Bytes in the `user` and `session` documents that one principal with READ keeps in one space. */
+  readonly personalBytesPerReader: number;
   /** Bytes in one blob. */
   readonly blobBytes: number;
   /** Event streams, uploads and downloads that one principal may have open. */
@@ -67,6 +69,7 @@ export const DEFAULT_LIMITS: Limits = {
   frameSize: 16 * MIB,
   documentBytes: 8 * MIB,
   spaceBytes: 4096 * MIB,
+  personalBytesPerReader: MIB / 4,
   blobBytes: 256 * MIB,
   transfersPerPrincipal: 256,
   spacesPerCreator: 100_000,

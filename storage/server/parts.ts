@@ -5,6 +5,7 @@ import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.t
 import type { Settings } from "../endpoint/settings.ts";
 import { accessCommits } from "./access/access_commits.ts";
 import { AccessFeed } from "./access/access_feed.ts";
+import { PersonalAllowance } from "./access/personal_allowance.ts";
 import { Quota } from "./access/quota.ts";
 import { Blobs } from "./blobs/blobs.ts";
 import { Cache } from "./cache/cache.ts";
@@ -30,7 +31,7 @@ import { Rounds } from "./rounds/rounds.ts";
 import { Tasks } from "./rounds/tasks.ts";
 import { EventCommits, NO_EVENTS } from "./serving/event_commits.ts";
 import { Events } from "./serving/events.ts";
-import { PIECE_GUARD } from "./serving/piece_guard.ts";
+import { pieceGuard } from "./serving/piece_guard.ts";
 import { RuntimeBridge } from "./serving/runtime_bridge.ts";
 import { Admission } from "./sessions/admission.ts";
 import { Creation } from "./sessions/creation.ts";
@@ -95,6 +96,7 @@ export class Parts {
       outboxes: new Outboxes(),
       accessFeed,
       quota: new Quota(settings, store),
+      personalAllowance: new PersonalAllowance(settings, store),
       audience: store.facts.audience,
       ownership,
       commitHooks,
@@ -120,7 +122,7 @@ export class Parts {
     const events = serving && new Events(context, commits, retention);
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
 
-    commitHooks.push(...events ? [new EventCommits(events), PIECE_GUARD] : [NO_EVENTS]);
+    commitHooks.push(...events ? [new EventCommits(events), pieceGuard(settings)] : [NO_EVENTS]);
     commitHooks.push(itemCommits(context, indexes), accessCommits(context));
     commitHooks.push(this.deletions.hook, this.purges.hook);
 

@@ -111,3 +111,13 @@ Deno.test("a number that would change is refused in a body and in a query", asyn
   }
   assertEquals(await site.alice.read(site.note), "hello");
 });
+
+Deno.test("a reader writes their own instance of a document, within the allowance", async () => {
+  await using site = await sharedSite("READ", { limits: { personalBytesPerReader: 500 } });
+  const { bob, note } = site;
+  const own = `${note}?scope=user`;
+  await bob.write(own, "mine");
+  assertEquals(await bob.read(own), "mine");
+  assertEquals(await outcome(bob.send("PUT", own, "x".repeat(500))), "413 personalBytesPerReader");
+  assertEquals(await outcome(bob.send("PUT", note, "ours")), "403 level");
+});

@@ -91,7 +91,10 @@ export class SpaceModel {
    * state of the lists that it may have met.
    */
   apply(documents: Changes["documents"], { from, steps }: { from: number; steps: Step[] }): void {
-    for (const { key } of documents) this.documents.add(key);
+    for (const { key } of documents) {
+      this.documents.add(key);
+      this.#checkOwnWrite(key, this.#access.between(from));
+    }
     const patchOf = (key: RegExp) => documents.find((d) => key.test(d.key))?.patch ?? [];
     const entries = patchOf(/^:log$/).flatMap((op) =>
       op[0] === "push" || op[0] === "splice" ? op[2] : []
@@ -113,6 +116,17 @@ export class SpaceModel {
       this.#append(entry);
       this.#landings.set(entry.token, { batch: this.#access.batches, moment: from });
     });
+  }
+
+  /** A principal's own document needs WRITE, or READ by other than `"*"`. */
+  #checkOwnWrite(key: string, met: Lists[]): void {
+    const holder = /^@?(did:\S+) (?:\S+ session|user):own$/.exec(key)?.[1];
+    if (!holder) return;
+    const space = this.#space;
+    const isAllowed = (lists: Lists) =>
+      lists.allows(space, holder, "WRITE") ||
+      lists.withEntry(space, "*", undefined).allows(space, holder, "READ");
+    if (!met.some(isAllowed)) this.#fail(2, "one who is no member wrote a document of their own");
   }
 
   #checkAccess(entry: Entry, { met, left = met }: { met: Lists[]; left?: Lists[] }): void {

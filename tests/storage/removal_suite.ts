@@ -107,6 +107,8 @@ export function removalSuite(test: (name: string, body: (it: Subject) => Promise
       it.lasting(async (store) => {
         const found = await store.readPersonalBytes({ space, limit: 9 });
         assertEquals(found, bytes ? [{ principal: alice, bytes }] : []);
+        const principals = ["did:example:nobody", alice] as const;
+        assertEquals(await store.readPersonalTotals({ space, principals }), [0, bytes]);
       });
     await it.write({
       documents: [user, session, `:${user}`].map((key) => setting(space, key, 100)),

@@ -1,6 +1,7 @@
 // Who may do what. Each rule is asked about the list as it stands at that point in the log.
 import { type AccessChange, type Level, permits } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
+import { isPersonalName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
@@ -92,7 +93,13 @@ export function levelNeededFor(commit: Commit, principal: DID, space: Space): Le
   }
   if (commit.event || commit.answers) return "WRITE";
   // A receipt is the serving runtime's record and not the actor's write, so a reader can still leave.
-  return commit.writes.length > 0 && !commit.writesOnlyReceipt ? "WRITE" : "READ";
+  if (commit.writes.length === 0 || commit.writesOnlyReceipt) return "READ";
+  return keepsOwnDocuments(commit, principal, space) ? "READ" : "WRITE";
+}
+
+/** Keys cost nothing, so one whom only `"*"` admits has no allowance for documents of their own. */
+function keepsOwnDocuments({ writes }: Commit, principal: DID, space: Space): boolean {
+  return writes.every(([name]) => isPersonalName(name)) && isMember(space, principal);
 }
 
 export function mayCreate(settings: Settings, principal: DID): boolean {

@@ -10,10 +10,12 @@ import {
 import { principalOfKey } from "../../../protocol/document/instance_key.ts";
 import { overLimit, quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import { acceptPatch, type Patch } from "../../../protocol/json/patch.ts";
 import { idTaken } from "../../../protocol/pieces/pieces.ts";
 import { storedBytes } from "../cache/json_size.ts";
 import type { Space } from "../cache/space.ts";
+import type { PersonalGrowth } from "../access/personal_allowance.ts";
 import { demand, levelNeededFor, refuseDeleted } from "../access/policy.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Settings } from "../../endpoint/settings.ts";
@@ -82,20 +84,25 @@ function isUnmeasured(operation: Patch[number]): boolean {
   return !knownMeasures(operation[2]);
 }
 
-/** Returns how much the space grows, and whether a personal document does. What shrinks passes any limit. */
+/** Returns how much the space grows, and each principal's personal documents. What shrinks passes any limit. */
 export function checkSizes(
   edits: Edit[],
   exempt: boolean,
   { documentBytes }: Limits,
-): { growth: number; isPersonal: boolean } {
-  let [growth, isPersonal] = [0, false];
+): { growth: number; personal?: PersonalGrowth } {
+  let growth = 0;
+  let personal: Map<DID, number> | undefined;
   for (const [{ document: { key }, draft, size, triedSize }] of edits) {
     const newSize = draft.exists ? triedSize : 0;
     if (newSize > documentBytes && newSize > size && !exempt) {
       throw overLimit(`A document of ${newSize} bytes`, "documentBytes", documentBytes);
     }
-    growth += storedBytes(key, newSize) - storedBytes(key, size);
-    isPersonal ||= newSize > size && key[0] !== ":" && !!principalOfKey(key);
+    const added = storedBytes(key, newSize) - storedBytes(key, size);
+    const holder = key[0] === ":" ? undefined : principalOfKey(key);
+    growth += added;
+    if (holder) {
+      personal = (personal ?? new Map()).set(holder, (personal?.get(holder) ?? 0) + added);
+    }
   }
-  return { growth, isPersonal };
+  return { growth, personal };
 }

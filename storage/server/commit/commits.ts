@@ -108,6 +108,8 @@ export class Commits implements Lane {
         const loading = openIn && this.#context.quota.load(openIn);
         if (loading) await loading;
       }
+      const totals = this.#context.personalAllowance.load(batch.map(({ entry }) => entry));
+      if (totals) await totals;
       return [batch, true];
     } catch (error) {
       logStoreFailure(this.#context, error);

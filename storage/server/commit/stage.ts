@@ -155,6 +155,10 @@ export class Stage {
     }
     // Also after a failure, since a write that is in doubt may have set an end.
     for (const { due } of this.#spaces.values()) this.#context.expectExpiry(due ?? Infinity);
+    for (const [space, { personal, erased }] of this.#spaces) {
+      if (durable && !erased) this.#context.quota.written(space, personal);
+      else this.#context.quota.forget(space);
+    }
     if (!durable) return this.access.undo();
     for (const state of this.#spaces.values()) state.keep();
     for (const hook of this.#context.commitHooks) hook.written?.(this.#changes!);
@@ -195,17 +199,20 @@ export class Stage {
 
   /** Keeps a commit's edits, unless they pass a limit. */
   #keep({ space, edits, isExempt, listChange }: StagedCommit, author: Author): Effects {
-    const { settings, clock, quota } = this.#context;
+    const { settings, clock, quota, personalAllowance } = this.#context;
     for (const [{ triedHeap, heap }] of edits) {
       if (triedHeap <= Math.max(heap!, settings.heapShare) || isExempt) continue;
       throw memoryError("The document", settings.heapShare);
     }
     const state = this.#stateOf(space);
-    const { growth, isPersonal } = checkSizes(edits, isExempt, settings.limits);
-    if (growth > 0 && !isExempt) quota.check(space, { bytes: state.bytes + growth, isPersonal });
+    const { growth, personal } = checkSizes(edits, isExempt, settings.limits);
+    if (personal && !isExempt) personalAllowance.check(space, personal, state.personal);
+    if (growth > 0 && !isExempt) {
+      quota.check(space, { bytes: state.bytes + growth, personal, earlier: state.personal });
+    }
     const access = listChange && this.access.change(space, listChange, isExempt);
     if (listChange) state.expectEnd(listChange.due);
-    state.bytes += growth;
+    state.grow(growth, personal);
     if (edits.length > 0) {
       this.#makesRoom = (this.#makesRoom ?? true) && (growth < 0 || isExempt && !!listChange);
     }

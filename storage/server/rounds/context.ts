@@ -1,6 +1,7 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { AccessFeed } from "../access/access_feed.ts";
+import type { PersonalAllowance } from "../access/personal_allowance.ts";
 import type { Quota } from "../access/quota.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Outboxes } from "../../endpoint/outbox.ts";
@@ -23,6 +24,7 @@ export interface Context {
   readonly outboxes: Outboxes;
   readonly accessFeed: AccessFeed;
   readonly quota: Quota;
+  readonly personalAllowance: PersonalAllowance;
   readonly audience: DID;
   readonly ownership: Ownership;
   /** The features' parts in each commit, and their kinds of view. */

@@ -253,6 +253,8 @@ export interface Store {
   readWatermarks(sessions: readonly Address[]): Promise<(Watermark | undefined)[]>;
   /** Of the `limit` principals who hold the most there, and perhaps of some more. */
   readPersonalBytes(query: { space: DID; limit: number }): Promise<PersonalBytes[]>;
+  /** What each of `principals` holds there in `user` and `session` documents. */
+  readPersonalTotals(query: { space: DID; principals: readonly DID[] }): Promise<number[]>;
   countSpaces(creators: readonly DID[]): Promise<number[]>;
   /** Entries in order. Positions rise, and are never used again. */
   readAccessLog(query: LogQuery): Promise<LoggedAccess[]>;

@@ -8,6 +8,7 @@ const STORE_CALLS = [
   "readContent",
   "readWatermarks",
   "readPersonalBytes",
+  "readPersonalTotals",
   "countSpaces",
   "readAccessLog",
   "readHistory",

@@ -140,6 +140,17 @@ export class PostgresStore implements Store {
     );
   }
 
+  async readPersonalTotals(
+    { space, principals }: { space: DID; principals: readonly DID[] },
+  ): Promise<number[]> {
+    const rows = await this.#reader.rows<PersonalBytes>(
+      "SELECT principal, bytes FROM personal_bytes WHERE space = $2 AND principal = ANY($3)",
+      [space, principals],
+    );
+    const totals = new Map(rows.map(({ principal, bytes }) => [principal, bytes]));
+    return principals.map((principal) => totals.get(principal) ?? 0);
+  }
+
   async countSpaces(creators: readonly DID[]): Promise<number[]> {
     const rows = await this.#reader.rowsFor<{ spaces: number }>(
       each("spaces", "creators WHERE creator = r.key"),

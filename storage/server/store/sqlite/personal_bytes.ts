@@ -8,6 +8,7 @@ import { prepareAll } from "./file.ts";
 const STATEMENTS = {
   largest:
     "SELECT principal, bytes FROM personal_bytes WHERE space = ? ORDER BY bytes DESC LIMIT ?",
+  total: "SELECT bytes FROM personal_bytes WHERE space = ? AND principal = ?",
   size: "SELECT size FROM documents WHERE space = ? AND key = ?",
 };
 
@@ -45,13 +46,32 @@ export class SqlitePersonalBytes {
     for (const row of this.#sql.largest.all(space, limit)) {
       add(row.principal as DID, row.bytes as number);
     }
-    for (const { key, size } of recent) {
-      const principal = principalOfKey(key);
-      if (!principal) continue;
-      const before = this.#sql.size.get(space, JSON.stringify(key))?.size as number ?? 0;
-      add(principal, storedBytes(key, size) - storedBytes(key, before));
+    for (const document of recent) {
+      const principal = principalOfKey(document.key);
+      if (principal) add(principal, this.#growthOf(document));
     }
     return [...totals].map(([principal, bytes]) => ({ principal, bytes }))
       .filter(({ bytes }) => bytes > 0);
+  }
+
+  /** The total of each of `principals`. `recent` is as for `read`. */
+  totals(
+    { space, principals }: { space: DID; principals: readonly DID[] },
+    recent: readonly (Address & Head)[],
+  ): number[] {
+    const stored = (principal: DID) => this.#sql.total.get(space, principal)?.bytes as number ?? 0;
+    const totals = new Map(principals.map((principal) => [principal, stored(principal)]));
+    for (const document of recent) {
+      const principal = principalOfKey(document.key)!;
+      const total = totals.get(principal);
+      if (total !== undefined) totals.set(principal, total + this.#growthOf(document));
+    }
+    return principals.map((principal) => totals.get(principal)!);
+  }
+
+  /** How much more a document takes in the journal than in the table. */
+  #growthOf({ space, key, size }: Address & Head): number {
+    const before = this.#sql.size.get(space, JSON.stringify(key))?.size as number ?? 0;
+    return storedBytes(key, size) - storedBytes(key, before);
   }
 }

@@ -171,6 +171,10 @@ export class SqliteStore implements Store {
     );
   }
 
+  readPersonalTotals(query: { space: DID; principals: readonly DID[] }): Promise<number[]> {
+    return attempt(() => this.#personal.totals(query, this.#journal.documents.in(query.space)));
+  }
+
   readPersonalBytes(query: { space: DID; limit: number }): Promise<PersonalBytes[]> {
     return attempt(() => this.#personal.read(query, this.#journal.documents.in(query.space)));
   }
