@@ -6,6 +6,8 @@ import type { Schema } from "./parts.ts";
 /** The top-level field in which a document has its schema version, from version 2 on. */
 export const VERSION_FIELD = "$schemaVersion";
 
+export const MAX_SCHEMA_VERSION = 10_000;
+
 /** The schema version of a stored document. One that has none is at version 1. */
 export function schemaVersionOf(stored: Json | undefined): number {
   const version = memberOf(stored, VERSION_FIELD);

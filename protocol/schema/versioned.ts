@@ -2,9 +2,13 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { messageOf, quote, ValidationError } from "../errors/errors.ts";
 import { checkCount, checkFunction, checkOptions, checkSchema } from "../input/options.ts";
 import { copyJson, isJsonObject, isPlainObject, type Json, type JsonObject } from "../json/json.ts";
-import { outdated, schemaVersionOf, VERSION_FIELD, type Versioning } from "./schema_version.ts";
-
-const MAX_VERSION = 10_000;
+import {
+  MAX_SCHEMA_VERSION,
+  outdated,
+  schemaVersionOf,
+  VERSION_FIELD,
+  type Versioning,
+} from "./schema_version.ts";
 
 /**
  * Turns a document of the version before into one of its own version. It must be synchronous, and
@@ -30,7 +34,7 @@ export function versioned<Input, Output>(
 ): StandardSchemaV1<Input, Output> {
   checkOptions(options ?? null, ["version", "schema", "migrate", "keeps"], "versioned");
   const { version, schema, migrate = {}, keeps = [] } = options;
-  checkCount(version, "version", MAX_VERSION);
+  checkCount(version, "version", MAX_SCHEMA_VERSION);
   checkSchema(schema);
   checkMigrations(migrate, version);
   if (!Array.isArray(keeps) || keeps.some((field) => typeof field !== "string")) {

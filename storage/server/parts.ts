@@ -43,6 +43,7 @@ import { INVITES_VIEW } from "./sharing/invites_view.ts";
 import { OwnerViews } from "./sharing/owner_views.ts";
 import { SHARING_CALLS } from "./sharing/sharing_calls.ts";
 import type { Store } from "./store/store.ts";
+import { VERSION_GUARD } from "./versions/version_guard.ts";
 import { ViewMemory } from "./views/view_memory.ts";
 import { Views } from "./views/views.ts";
 import { LargeDocuments } from "./rounds/large_documents.ts";
@@ -123,7 +124,7 @@ export class Parts {
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
 
     commitHooks.push(...events ? [new EventCommits(events), pieceGuard(settings)] : [NO_EVENTS]);
-    commitHooks.push(itemCommits(context, indexes), accessCommits(context));
+    commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
     commitHooks.push(this.deletions.hook, this.purges.hook);
 
     views.sources.set("query", new Queries(context, tasks, indexes));

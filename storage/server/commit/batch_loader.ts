@@ -26,6 +26,7 @@ class Needs implements Loader {
   /** Those of them whose content it reads or patches. */
   bases: Document[] = [];
   spaces = 0;
+  #conditional: [base: Document, condition: Document][] | undefined;
   readonly #cache: Cache;
   readonly #space: Space | undefined;
 
@@ -43,8 +44,24 @@ class Needs implements Loader {
     this.bases.push(this.named[this.named.length - 1]);
   }
 
+  contentIfExists(key: string, condition: string): void {
+    const [base, other] = [key, condition].map((key) => this.#cache.document(this.#space!, key));
+    // Once is enough for the many writes that have the same condition.
+    if (this.#conditional?.at(-1)?.[1] !== other) this.named.push(other);
+    (this.#conditional ??= []).push([base, other]);
+  }
+
   visits(spaces: number): void {
     this.spaces += spaces;
+  }
+
+  /** Call it when the heads are loaded. */
+  settleBases(): void {
+    for (const [base, { version }] of this.#conditional ?? []) {
+      if (version !== ABSENT) this.bases.push(base);
+    }
+    // A hook may ask for one document many times, as for a collection's catalog with each item.
+    if (this.bases.length > 1) this.bases = [...new Set(this.bases)];
   }
 }
 
@@ -62,6 +79,7 @@ export async function loadBatch(
   const named: Document[] = [];
   for (const need of needs) for (const document of need.named) named.push(document);
   await cache.loadHeads(named, needs.some(({ bases }) => bases.length > 0));
+  for (const need of needs) need.settleBases();
   const batch: Waiting[] = [];
   const passedOver = new Set<string>();
   const bases = new Set<Document>();
@@ -102,8 +120,6 @@ function needsOf(context: Context, { entry: { session, commit } }: Waiting): Nee
     else needs.content(key);
   }
   for (const hook of context.commitHooks) hook.needs?.(commit, session, needs);
-  // A hook may ask for one document many times, as for a collection's catalog with each item.
-  if (needs.bases.length > 1) needs.bases = [...new Set(needs.bases)];
   return needs;
 }
 

@@ -40,6 +40,8 @@ export interface Loader {
   head(key: string): void;
   /** With `space`, the document is that one's, which must be of the same tree. */
   content(key: string, space?: Space): void;
+  /** The head of `condition`, and if that exists the content of `key`, whose head is asked for too. */
+  contentIfExists(key: string, condition: string): void;
   /** Says that the commit may have to look at so many spaces, so that fewer commits share its batch. */
   visits(spaces: number): void;
 }
