@@ -31,6 +31,7 @@ export type { TokenSource } from "./host/gate/options.ts";
 export type { Live } from "./host/live/live.ts";
 export type { Output, OutputState } from "./host/handles/output.ts";
 export type { AnyPattern, Piece } from "./host/handles/piece.ts";
+export type { PieceCollection, PieceItem, PieceQuery } from "./host/handles/piece_collection.ts";
 export type { CellOptions, CollectionOptions } from "./host/writes/cell_address.ts";
 export {
   type CreatePieceOptions,

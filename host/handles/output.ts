@@ -28,12 +28,12 @@ export interface Output<T> extends Live<OutputState<T>> {
 
 export class OutputHandle<T> extends Handle<OutputState<T>, DerivedEntry> implements Output<T> {
   readonly #space: DID;
-  readonly #what: Derivation;
+  protected what: Derivation;
 
   constructor(core: Core, space: DID, what: Derivation) {
     super(core);
     this.#space = space;
-    this.#what = what;
+    this.what = what;
   }
 
   async get(options?: GetOptions): Promise<T> {
@@ -51,11 +51,11 @@ export class OutputHandle<T> extends Handle<OutputState<T>, DerivedEntry> implem
     });
     if ("error" in state) throw state.error;
     if (state.status === "ready") return state.value;
-    throw noSuchPiece(this.#space, this.#what[1]!);
+    throw noSuchPiece(this.#space, this.what[1]!);
   }
 
   protected entry(): DerivedEntry {
-    return this.core.mirror.derived(this.#space, this.#what);
+    return this.core.mirror.derived(this.#space, this.what);
   }
 
   protected stateOf(entry: DerivedEntry): OutputState<T> {

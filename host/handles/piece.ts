@@ -3,6 +3,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { copyJson, type Json } from "../../protocol/json/json.ts";
 import type { Link } from "../../protocol/document/link.ts";
 import type {
+  CollectionType,
   Exported,
   OutputsOf,
   PatternType,
@@ -12,6 +13,7 @@ import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Command } from "../../protocol/threads/worker_messages.ts";
 import type { Core } from "../core/core.ts";
 import { type Output, OutputHandle } from "./output.ts";
+import { type PieceCollection, pieceCollection } from "./piece_collection.ts";
 
 /** A stored instance of the pattern `P`, which runs in the worker. */
 export interface Piece<P extends PatternType = AnyPattern> {
@@ -21,10 +23,12 @@ export interface Piece<P extends PatternType = AnyPattern> {
   readonly id: string;
   /** A link to its state, to store or to send to a handler. */
   readonly link: Link<never>;
-  /** Each output that is not a handler, as a live value. */
+  /** Each output that is neither a handler nor a collection, as a live value. */
   readonly outputs: Values<OutputsOf<P>>;
   /** Each handler, as a function that resolves when what it wrote is durable. */
   readonly handlers: Calls<OutputsOf<P>>;
+  /** Each collection that the pattern's body returns, under the name that it has there. */
+  readonly collections: Collections<OutputsOf<P>>;
 }
 
 /**
@@ -46,7 +50,10 @@ export type Call<Event, Result> = undefined extends Event
  * @internal
  */
 type Values<Out> = Out extends Untyped ? Readonly<Record<string, Output<unknown>>> : {
-  readonly [Key in keyof Out as Out[Key] extends (event: never) => unknown ? never : Key]: Output<
+  readonly [
+    Key in keyof Out as Out[Key] extends ((event: never) => unknown) | CollectionType ? never
+      : Key
+  ]: Output<
     Exported<Out[Key] extends { get(): infer Value } ? Value : Out[Key]>
   >;
 };
@@ -58,6 +65,15 @@ type Values<Out> = Out extends Untyped ? Readonly<Record<string, Output<unknown>
 type Calls<Out> = Out extends Untyped ? Readonly<Record<string, Call<unknown, unknown>>> : {
   readonly [Key in keyof Out as Out[Key] extends (event: never) => unknown ? Key : never]:
     Out[Key] extends (event: infer Event) => infer Result ? Call<Event, Result> : never;
+};
+
+/**
+ * The outputs among `Out` that are collections.
+ * @internal
+ */
+type Collections<Out> = Out extends Untyped ? Readonly<Record<string, PieceCollection>> : {
+  readonly [Key in keyof Out as Out[Key] extends CollectionType ? Key : never]: Out[Key] extends
+    CollectionType<infer Item, infer Input> ? PieceCollection<Item, Input> : never;
 };
 
 /** An object whose members are made when they are first asked for, since only the worker has the names. */
@@ -87,6 +103,15 @@ export function pieceHandle<P extends PatternType>(core: Core, space: DID, id: s
     link: { $link: { space, id } },
     outputs: onDemand((name) => new OutputHandle(core, space, ["output", id, name])),
     handlers: onDemand(call),
+    collections: onDemand((name) =>
+      pieceCollection({
+        core,
+        space,
+        piece: id,
+        name,
+        call: (handler, event, options) => call(handler)(event, options) as Promise<never>,
+      })
+    ),
   } as unknown as Piece<P>;
 }
 

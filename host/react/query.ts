@@ -5,6 +5,8 @@ import { Plan } from "../../protocol/query/plan.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
 import type { CellState } from "../handles/cell_state.ts";
 import type { Collection } from "../handles/collection.ts";
+import type { OutputState } from "../handles/output.ts";
+import type { PieceCollection } from "../handles/piece_collection.ts";
 import type { CollectionOptions } from "../writes/cell_address.ts";
 import { useClient, useLive } from "./hooks.ts";
 
@@ -29,21 +31,29 @@ export function useQuery<T = unknown>(
   name: string,
   options?: NoInfer<Query<T>> & CollectionOptions<T>,
 ): [state: CellState<Page<T>>, collection: Collection<T>, more: More];
-export function useQuery<T>(
-  space: string,
-  name: string,
-  options: NoInfer<Query<T>> & CollectionOptions<T> = {},
-): [state: CellState<Page<T>>, collection: Collection<T>, more: More] {
+/** The same, for one of a piece's `collections`. */
+export function useQuery<T, Input>(
+  collection: PieceCollection<T, Input>,
+  query?: NoInfer<Query<T>>,
+): [state: OutputState<Page<T>>, collection: PieceCollection<T, Input>, more: More];
+export function useQuery(
+  source: string | PieceCollection,
+  nameOrQuery?: string | Query,
+  options: Query & CollectionOptions<unknown> = {},
+): [state: unknown, collection: PieceCollection | Collection, more: More] {
   const client = useClient();
-  const { schema, scope, ...query } = options;
+  const { schema, scope, ...given } = options;
+  const isOfPiece = typeof source === "object";
+  const name = isOfPiece ? undefined : nameOrQuery as string;
+  const query = isOfPiece ? nameOrQuery as Query | undefined : given;
   const collection = useMemo(
-    () => client.collection<T>(space, name, { schema, scope }),
-    [client, space, name, scope],
+    () => isOfPiece ? source : client.collection(source, name!, { schema, scope }),
+    [client, source, name, scope],
   );
   const meaning = JSON.stringify(new Plan(query).query);
   const [page, more] = useMemo(() => {
     const page = collection.query(query);
     return [page, () => page.more()] as const;
   }, [collection, meaning]);
-  return [useLive(page), collection, more];
+  return [useLive<unknown>(page), collection, more];
 }

@@ -47,6 +47,17 @@ export type InitialOf<P extends PatternType> = NonNullable<P["$types"]>["initial
  */
 export type OutputsOf<P extends PatternType> = NonNullable<P["$types"]>["outputs"];
 
+/**
+ * What a host needs to know of a pattern's collection.
+ * @internal
+ */
+export interface CollectionType<Item = unknown, Input = unknown> {
+  /** Stores a new item. */
+  add(value: never): string;
+  /** Absent at run time. The field only carries the types of an item, as read and as added. */
+  readonly $types?: { readonly item: Item; readonly input: Input };
+}
+
 /** A value as it leaves the worker: a cell is a link, and `undefined` in an array is `null`. */
 export type Exported<T> = T extends Linkable<infer Target> ? Link<Target>
   : T extends { get(): infer Value } ? Exported<Value>

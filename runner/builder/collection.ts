@@ -6,6 +6,7 @@ import {
   newItem,
   pieceCollection,
 } from "../../protocol/query/items.ts";
+import type { CollectionType } from "../../protocol/pieces/pieces.ts";
 import type { Query } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { DocumentSchema } from "../cells/document_schema.ts";
@@ -13,6 +14,8 @@ import { DocumentCell } from "../cells/cell.ts";
 import { withLinks } from "../cells/export_value.ts";
 import { currentFrame, currentOrigin, handlerFrame } from "../cells/frame.ts";
 import { checkStoredLinks } from "../cells/stored_links.ts";
+import { collections } from "../pieces/definition.ts";
+import { answersOf } from "./collection_requests.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type LivePage, readPage } from "./page.ts";
 import type { Cell, Storable } from "./types.ts";
@@ -31,7 +34,7 @@ export interface CollectionOptions<T> {
 }
 
 /** Many documents of one kind, as a pattern has them. */
-export interface Collection<T, Input = T> {
+export interface Collection<T, Input = T> extends CollectionType<T, Input> {
   /** In a handler, stores a new item with its schema's defaults, and returns its id. */
   add(value: Storable<Input>): string;
   /** An item's document. */
@@ -43,7 +46,7 @@ export interface Collection<T, Input = T> {
   query(query?: Query<T>): LivePage<T> | undefined;
 }
 
-/** One of a piece's collections. Call it in the body of a pattern. */
+/** One of a piece's collections. Call it in the body of a pattern, and return it to give it to the host. */
 export function collection<T, Input>(
   name: string,
   options: CollectionOptions<T> & { readonly schema: StandardSchemaV1<Input, T> },
@@ -61,12 +64,13 @@ export function collection<T>(
   const { schema, scope = "space", of = "piece" } = options;
   if (schema !== undefined) checkSchema(schema);
   const itemSchema = schema ? new DocumentSchema(schema) : null;
-  const { runtime, space, piece } = currentOrigin("collection()");
+  const origin = currentOrigin("collection()");
+  const { runtime, space, piece } = origin;
   if (!space || !(of === "space" || (of === "piece" && piece))) {
     throw misuse('collection() belongs in the body of a pattern, and is of "piece" or "space"');
   }
   const prefix = collectionName(of === "piece" ? pieceCollection(piece!.id, name) : name, scope);
-  return {
+  const made: Collection<T> = {
     add(value) {
       const { run } = handlerFrame("add()");
       const id = run.newId();
@@ -87,4 +91,7 @@ export function collection<T>(
     },
     query: (query) => readPage({ space, collection: prefix, schema }, query) as LivePage<T>,
   };
+  const source = { origin, space, collection: prefix, schema, name, of };
+  collections.set(made, answersOf({ ...source, add: made.add, cell: made.cell as never }));
+  return made;
 }

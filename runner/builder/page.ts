@@ -21,23 +21,29 @@ export interface LivePage<T> extends Page<T> {
   more(): void;
 }
 
-interface PageSource {
+export interface PageSource {
   readonly space: DID;
   readonly collection: DocumentName;
   readonly schema: Schema | undefined;
 }
 
-/** A query's page for the running computation or handler, or `undefined` while it is loading or denied. */
+/**
+ * A query's page for the running computation or handler, or `undefined` while it is loading or denied.
+ * With `length`, it holds up to that many items, whatever `more()` has asked for.
+ */
 export function readPage(
   { space, collection, schema }: PageSource,
   query: unknown,
+  length?: number,
 ): LivePage<unknown> | undefined {
   const { origin, run } = runningFrame("query()");
   const runtime = runtimeOf(origin);
   const declared = planOf(query, schema);
   const declaredName = queryName(collection, declared);
   const list = `${runtime.storage.viewer} ${space} ${declaredName}`;
-  const plan = runtime.listLengths.current(list, declared);
+  const plan = length === undefined
+    ? runtime.listLengths.current(list, declared)
+    : declared.longer(length - declared.limit);
   const name = plan.limit === declared.limit ? declaredName : queryName(collection, plan);
   const reader = currentReader(runtime);
   const window = reader.view(space, name)?.at([]) as QueryWindow | undefined;

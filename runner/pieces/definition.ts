@@ -1,5 +1,7 @@
 import type { Scope } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { CollectionRequest } from "../../protocol/pieces/collection_request.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { DocumentSchema } from "../cells/document_schema.ts";
 import type { DocumentCell } from "../cells/cell.ts";
@@ -21,6 +23,15 @@ export const definitions: WeakMap<object, Definition> = new WeakMap();
 
 /** The functions that `handler()` has made. */
 export const handlerFunctions: WeakSet<object> = new WeakSet();
+
+/** How a collection answers a host: `read` in a computation, and `write` in a handler. */
+export interface CollectionAnswers {
+  read(request: CollectionRequest): Json | undefined;
+  write(request: CollectionRequest, value: unknown): Json | undefined;
+}
+
+/** The collections that `collection()` has made. */
+export const collections: WeakMap<object, CollectionAnswers> = new WeakMap();
 
 /** The definitions of a list of patterns, by name. */
 export function checkPatterns(patterns: readonly PatternType[]): Map<string, Definition> {

@@ -2,6 +2,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { documentName, type Scope } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { isPlainObject, type Json } from "../../protocol/json/json.ts";
+import { requestIn } from "../../protocol/pieces/collection_request.ts";
 import {
   idTaken,
   isReservedId,
@@ -20,7 +21,13 @@ import { runningAction, Source } from "../graph/graph.ts";
 import { Readable } from "../cells/readable.ts";
 import { currentReader, patternNameOf } from "../cells/address.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
-import { checkPatterns, type Definition, handlerFunctions } from "./definition.ts";
+import {
+  checkPatterns,
+  type CollectionAnswers,
+  collections,
+  type Definition,
+  handlerFunctions,
+} from "./definition.ts";
 import type { Outputs } from "../cells/frame.ts";
 import { firstStateFrom, firstWrites } from "./first_state.ts";
 import { NO_PIECE, servedOutput } from "./output_sink.ts";
@@ -131,8 +138,10 @@ export class Pieces {
       return undefined;
     }
     if (name === undefined) return undefined;
+    const asked = requestIn(name);
+    if (asked) return collectionOf(opened, asked[0]).read(asked[1]);
     const output = opened.outputs[name];
-    if (!Object.hasOwn(opened.outputs, name) || handlerFunctions.has(output as object)) {
+    if (!Object.hasOwn(opened.outputs, name) || kindOf(output) !== "value") {
       throw missing("value", name, opened.definition, opened.outputs);
     }
     return exportValue(output instanceof Readable ? output.get() : output);
@@ -156,6 +165,8 @@ export class Pieces {
       const opened = this.open(space, id);
       if (opened === "unavailable") return run.cannotWrite(space) as undefined;
       if (opened === "absent") throw noSuchPiece(space, id);
+      const asked = requestIn(action.handler);
+      if (asked) return collectionOf(opened, asked[0]).write(asked[1], action.event);
       const handle = opened.outputs[action.handler] as (event: unknown) => unknown;
       if (handlerFunctions.has(handle)) return exportValue(handle(action.event));
       throw missing("handler", action.handler, opened.definition, opened.outputs);
@@ -216,14 +227,30 @@ export class Pieces {
   }
 }
 
+type OutputKind = "value" | "handler" | "collection";
+
+function kindOf(output: unknown): OutputKind {
+  if (handlerFunctions.has(output as object)) return "handler";
+  return collections.has(output as object) ? "collection" : "value";
+}
+
+function collectionOf(
+  { definition, outputs }: Exclude<Opened, string>,
+  name: string,
+): CollectionAnswers {
+  const found = collections.get(outputs[name] as object);
+  if (found) return found;
+  throw missing("collection", name, definition, outputs);
+}
+
 function missing(
-  kind: string,
+  kind: OutputKind,
   name: string,
   definition: Definition,
   outputs: Outputs,
 ): ValidationError {
   const known = Object.keys(outputs)
-    .filter((key) => handlerFunctions.has(outputs[key] as object) === (kind === "handler"));
+    .filter((key) => kindOf(outputs[key]) === kind);
   const has = known.map(quote).join(", ") || "none";
   return invalid(
     "output",
