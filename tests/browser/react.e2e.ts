@@ -75,6 +75,11 @@ Deno.test(
     await page.getByText("Sign").click();
     await shows("a secret, signed");
 
+    await page.getByText("New lap").click({ clickCount: 2 });
+    await shows("Laps: [lap]");
+    await page.getByText("More laps").click();
+    await shows("Laps: [lap,lap]");
+
     const tasks = alice.collection(space, "tasks");
     for (const title of ["Dig", "Bake", "Cut", "Eat"]) {
       await tasks.add({ title, done: title === "Eat" });

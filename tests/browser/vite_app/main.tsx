@@ -21,8 +21,14 @@ function Note() {
   const members = Object.keys(postern.useSpaceMembers(space)?.principals ?? {});
   const counter = postern.usePiece<typeof Counter>(client.principal);
   const count = postern.useLive(counter.outputs.n);
+  const [page, laps, moreLaps] = postern.useQuery(counter.collections.laps, { limit: 1 });
   return (
     <>
+      <p>
+        {page.status === "ready" && `Laps: [${page.value.items.map(({ value }) => value.name)}]`}
+      </p>
+      <button type="button" onClick={() => laps.add({})}>New lap</button>
+      <button type="button" onClick={moreLaps}>More laps</button>
       <p>
         {`${postern.useConnection().status}, ${
           postern.useSpaceAccess(space)
