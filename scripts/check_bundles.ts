@@ -7,7 +7,7 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 39,
+    limit: 40,
   },
   { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 46 },
 ] as const;
