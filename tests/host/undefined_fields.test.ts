@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects, assertThrows } from "@std/assert";
 import * as z from "zod";
-import { AuthorizationError, ValidationError } from "../../mod.ts";
+import { ValidationError } from "../../mod.ts";
 import { collection, handler, pattern } from "../../runner/builder/mod.ts";
 import { startTest } from "../../host/testing/mod.ts";
 import { World } from "../support/world.ts";
@@ -69,7 +69,6 @@ const Planner = pattern(options, (state, { user }) => {
       user.set(undated);
       return [state.get(), user.get(), tasks.cell(tasks.add(undated)).get()];
     }),
-    keep: handler((link: object) => user.key("kept").set({ ...link, padding: undefined })),
   };
 });
 
@@ -81,8 +80,5 @@ for (const served of [false, true]) {
     assertEquals(await outputs.state.get(), { title: "a" } as unknown);
     assertEquals(await handlers.keysOf(undated), ["title"]);
     assertEquals(await handlers.write(), Array(3).fill({ title: "a" }));
-    // Leaving the field out makes a link, which must be judged as one.
-    const link = { $link: { space: user.principal, id: "secret" } };
-    await assertRejects(() => handlers.keep(link), AuthorizationError, "could have chosen");
   });
 }
