@@ -109,14 +109,17 @@ Deno.test("a takeover ends the session without being a loss of access", async ()
   assertEquals(shown(note), "hello");
 });
 
-Deno.test("a half-open socket's late open does not take over from its replacement", async () => {
-  await using world = await World.shared("WRITE");
-  const [old, fresh] = [await RawClient.as(world, "bob"), await RawClient.as(world, "bob")];
-  await fresh.send(open("bob", world.space, { attempt: 2 }));
-  const [refusal] = await old.send(open("bob", world.space), old.commit(":note", "late"));
-  assertEquals([refusal.type, old.link.count("commit/applied")], ["session/refused", 0]);
-  assertEquals((await fresh.send(fresh.commit(":note", "new")))[0].type, "commit/applied");
-});
+for (const [socket, later] of [["client", { attempt: 2 }], ["router", { batch: 2 }]] as const) {
+  Deno.test(`a late open from a socket that a ${socket} has replaced does not take over`, async () => {
+    await using world = await World.shared("WRITE");
+    const [old, fresh] = [await RawClient.as(world, "bob"), await RawClient.as(world, "bob")];
+    await fresh.send(open("bob", world.space, later));
+    const late = open("bob", world.space, { batch: 1 });
+    const [refusal] = await old.send(late, old.commit(":note", "late"));
+    assertEquals([refusal.type, old.link.count("commit/applied")], ["session/refused", 0]);
+    assertEquals((await fresh.send(fresh.commit(":note", "new")))[0].type, "commit/applied");
+  });
+}
 
 Deno.test("a late subscriber gets the same termination, until a reopen succeeds", async () => {
   await using world = await World.shared();

@@ -24,7 +24,7 @@ export function watchSpace(checker: Checker, person: Person, space: DID): void {
   log.subscribe((state) => {
     if (client.connection.state.status === "closed") return;
     if ((state.status === "absent" && !mayBeAbsent) || state.status === "failed") {
-      checker.fail(1, `the log is ${state.status}`);
+      checker.fail(1, `the log is ${state.status}: ${"error" in state && state.error}`);
     }
     if (state.status === "loading" && was !== "loading") {
       checker.fail(5, "a copy was dropped without a denial");

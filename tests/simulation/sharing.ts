@@ -149,10 +149,14 @@ export class Sharing {
     return this.#books.get(space)!;
   }
 
-  /** A write that was asked for after a grant's end must come after its revoke, anywhere in the tree. */
+  /** A write that was asked for after a grant's end must come after its revoke, if its space depends on that list. */
   #checkOrder(space: DID, writes: Entry[]): void {
-    const { access } = this.#checker;
-    const entries = [...this.#books].filter(([at]) => access.rootOf(at) === access.rootOf(space))
+    const { now } = this.#checker.access;
+    const sources = new Set([space]);
+    for (const at of sources) {
+      for (const source of [...now.lineOf(at), ...now.groupsOn(at)]) sources.add(source);
+    }
+    const entries = [...this.#books].filter(([at]) => sources.has(at))
       .flatMap(([, { entries }]) => [...entries.values()]);
     for (const { token } of writes) {
       const asked = this.#asked.get(token);

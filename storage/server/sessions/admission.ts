@@ -113,8 +113,10 @@ export class Admission implements Lane {
     }
     if (space.isPurging || space.isBeingDeleted) return session.refuse(STILL_PURGING);
     const rival = space.sessions.get(session.actor.key);
-    // A lower attempt comes from a half-open socket that its client has already replaced.
-    if (rival && rival.attempt > session.attempt) return session.refuse(SUPERSEDED);
+    // An earlier open comes from a socket that its client or a router has already replaced.
+    if (rival && (rival.attempt - session.attempt || rival.batch - session.batch) > 0) {
+      return session.refuse(SUPERSEDED);
+    }
     rival?.revoke("taken-over");
     session.admit(space);
   }

@@ -22,10 +22,10 @@ interface Destination {
 /** Queues a batch of opens. With an `error`, the principal can't open anything. */
 export function requestOpens(
   peer: Peer,
-  { principal, id, attempt, sessions }: OpenMessage,
+  { principal, id, attempt, batch, sessions }: OpenMessage,
   { lanes, limits, error }: Destination & { error: ErrorData | undefined },
 ): void {
-  const opener = { actor: { ...actorOf(principal, id), serving: peer.isServing }, attempt };
+  const opener = { actor: { ...actorOf(principal, id), serving: peer.isServing }, attempt, batch };
   const max = limits.spacesPerConnection;
   for (const entry of sessions) {
     peer.sessions.get(entry[0])?.end();

@@ -71,6 +71,8 @@ export class Session {
   readonly space: DID;
   readonly actor: Actor;
   readonly attempt: number;
+  /** Orders the opens of one attempt. */
+  readonly batch: number;
   readonly watches = new Set<Watch>();
   /** Read from the store at the first commit. */
   watermark: Watermark | undefined;
@@ -83,13 +85,14 @@ export class Session {
   constructor(
     peer: Peer,
     [handle, space]: readonly [number, DID],
-    { actor, attempt }: { actor: Actor; attempt: number },
+    { actor, attempt, batch = 0 }: { actor: Actor; attempt: number; batch?: number },
   ) {
     this.peer = peer;
     this.handle = handle;
     this.space = space;
     this.actor = actor;
     this.attempt = attempt;
+    this.batch = batch;
   }
 
   get opening(): boolean {
