@@ -99,9 +99,9 @@ Deno.test("a takeover ends the session without being a loss of access", async ()
   const first = await world.join("bob", { id: "same" });
   const note = first.client.cell(space, "note");
   await note.get();
-  await world.device("bob", { id: "same" }).storage.open(space).sync(":note");
-  await world.idle();
   const { session } = first.storage.find(space)!;
+  const second = await RawClient.as(world, "bob");
+  await second.send(open("bob", space, { id: "same", batch: session.batch }));
   assertInstanceOf(session.termination, SessionRevokedError);
   assertEquals([shown(note), first.events], ["failed", []]);
   assertEquals(first.storage.spaceAccessError(space), undefined);
