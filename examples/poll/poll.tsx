@@ -1,4 +1,4 @@
-import { computed, For, handler, pattern, spaceAccess } from "@postern/runtime/pattern";
+import { computed, For, handler, pattern, refuse, spaceAccess } from "@postern/runtime/pattern";
 import * as z from "zod";
 
 const PollState = z.object({
@@ -27,14 +27,14 @@ export const Poll = pattern({
 
   // An event can be any JSON that a client cares to send.
   const vote = handler((index: number) => {
-    if (closed.get()) throw new Error("The poll is closed");
-    if (choice.get() !== undefined) throw new Error("You have voted already");
-    if (!Number.isInteger(index) || !options.get()[index]) throw new Error("No such option");
+    if (closed.get()) refuse("closed", "The poll is closed");
+    if (choice.get() !== undefined) refuse("voted", "You have voted already");
+    if (!Number.isInteger(index) || !options.get()[index]) refuse("option", "No such option");
     choice.set(index);
     options.key(index).key("votes").increment();
   });
   const close = handler(() => {
-    if (spaceAccess(state) !== "OWNER") throw new Error("Only an owner can close the poll");
+    if (spaceAccess(state) !== "OWNER") refuse("owner", "Only an owner can close the poll");
     closed.set(true);
   });
 

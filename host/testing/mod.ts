@@ -4,12 +4,13 @@
  * @module
  */
 import type { Access } from "../../protocol/access/access_list.ts";
+import { quote } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import { MemoryServer } from "../../storage/server/memory_server.ts";
-import { DEFAULT_SETTINGS } from "../../storage/endpoint/settings.ts";
+import { DEFAULT_SETTINGS, type LogEntry } from "../../storage/endpoint/settings.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { firstState } from "../live/live.ts";
 import { RuntimeClient } from "../client/runtime_client.ts";
@@ -55,6 +56,11 @@ export interface PatternTest<Name extends string, Space extends string = never>
   readonly spaces: Readonly<Record<Space | "root", DID>>;
   /** The participants, by name. */
   readonly participants: Readonly<Record<Name, Participant>>;
+  /**
+   * What served pattern code has thrown so far, each with its stack. As in production its caller is
+   * not told, so each is printed too.
+   */
+  readonly crashes: readonly string[];
   /** Waits until all who are online have sent their writes, and have seen each other's. */
   settled(): Promise<void>;
 }
@@ -79,7 +85,13 @@ export async function startTest<Name extends string = "user", Space extends stri
   const { patterns = [], served = Deno.args.includes("--served") } = options;
   const runtime = served ? stack.use(sameThreadRuntime(patterns)) : undefined;
   const creator = await keyOf("creator");
-  const settings = { ...DEFAULT_SETTINGS, serviceDids: new Set([creator.did]), log() {} };
+  const crashes: string[] = [];
+  const log = ({ event, name, cause }: LogEntry) => {
+    if (event !== "pattern.threw") return;
+    crashes.push(`${cause}`);
+    console.error("%s", `The served ${quote(name)} threw ${cause}`);
+  };
+  const settings = { ...DEFAULT_SETTINGS, serviceDids: new Set([creator.did]), log };
   const server = new MemoryServer({ store, settings, runtime });
   stack.defer(() => server.close());
   server.runtime?.start();
@@ -108,6 +120,7 @@ export async function startTest<Name extends string = "user", Space extends stri
     space: spaces.root,
     spaces: spaces as Record<Space | "root", DID>,
     participants: participants as Record<Name, Participant>,
+    crashes,
     settled: safeToIgnore(async () => {
       // Each one's last cut or restore may not have been awaited, and decides whether they are online.
       await Promise.all(linkChanges.values());

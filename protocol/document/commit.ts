@@ -69,6 +69,10 @@ export interface Commit {
   readonly writesOnlyReceipt?: boolean;
   /** Set by the serving runtime: the commit conflicts unless these levels in its tree are unchanged. */
   readonly levels?: readonly LevelRead[];
+  /** Set by the serving runtime: the level that the handlers behind this commit need of their sender. */
+  readonly needs?: Level;
+  /** Set by the serving runtime, with `needs: "READ"`: the pieces whose data a reader may write. */
+  readonly pieces?: readonly string[];
   /** Set by the serving runtime: the event whose effect this commit is. */
   readonly answers?: EventAnswer;
   /**

@@ -37,7 +37,16 @@ const CLASSES = new Map<string, typeof PosternError>(Object.entries({
   WorkerError,
 }));
 
-const FIELDS = ["retriable", "code", "space", "path", "max", "outcome", "changed"] as const;
+const FIELDS = [
+  "retriable",
+  "code",
+  "reason",
+  "space",
+  "path",
+  "max",
+  "outcome",
+  "changed",
+] as const;
 
 function fieldsOf(source: ErrorFields): ErrorFields {
   const fields: Record<string, unknown> = {};

@@ -1,3 +1,4 @@
+import type { Level } from "../access/access_list.ts";
 import type { DID } from "../identity/did.ts";
 import type { Path } from "../json/json.ts";
 import type { WriteInput } from "./write_input.ts";
@@ -12,6 +13,7 @@ export type WriteOutcome = "rejected" | "partial" | "unknown";
 export interface ErrorFields {
   readonly retriable?: boolean;
   readonly code?: string;
+  readonly reason?: string;
   readonly space?: DID;
   readonly path?: Path;
   readonly max?: number;
@@ -27,6 +29,8 @@ export class PosternError extends Error {
   readonly retriable: boolean = false;
   /** A stable name for the cause, within the error's class. */
   declare readonly code?: string;
+  /** On a `PatternError`, the reason that the pattern gave to `refuse`. A crash has none. */
+  declare readonly reason?: string;
   /** The space concerned. */
   declare readonly space?: DID;
   /** Where in a value the trouble lies. */
@@ -104,7 +108,7 @@ export class WorkerError extends PosternError {
   override readonly name = "WorkerError";
 }
 
-/** A pattern's own code threw, with this message, or ran too long on the server. */
+/** A pattern's own code refused, with a `reason`, or threw, or ran too long on the server. */
 export class PatternError extends PosternError {
   /** The class's name. */
   override readonly name = "PatternError";
@@ -122,6 +126,14 @@ export class ClosedError extends PosternError {
  */
 export function isDenial(error: unknown): error is AuthorizationError {
   return error instanceof AuthorizationError && !error.retriable;
+}
+
+/** The refusal for a principal who may read a space, and asks for more. */
+export function needsLevel(space: DID, needs: Level): AuthorizationError {
+  return new AuthorizationError(`This needs ${needs} access to space ${space}`, {
+    code: "level",
+    space,
+  });
 }
 
 /** What a caller can do about the limits that ordinary use reaches. */

@@ -10,6 +10,8 @@ export const MAX_TOKEN_LENGTH = 16_384;
 
 /** Characters in a DID. */
 export const MAX_DID_LENGTH = 256;
+/** Handler calls in one event of a sender who lacks WRITE. */
+export const MAX_READER_CALLS = 16;
 /** Writes that one client may have unanswered. */
 export const MAX_PENDING_WRITES = 250_000;
 
@@ -23,6 +25,8 @@ export interface Limits {
   readonly spaceBytes: number;
   /** Bytes in the `user` and `session` documents that one principal with READ keeps in one space. */
   readonly personalBytesPerReader: number;
+  /** Bytes a day that handlers may add to one space for one principal who lacks WRITE there. */
+  readonly readerBytesPerDay: number;
   /** Bytes in one blob. */
   readonly blobBytes: number;
   /** Event streams, uploads and downloads that one principal may have open. */
@@ -70,6 +74,7 @@ export const DEFAULT_LIMITS: Limits = {
   documentBytes: 8 * MIB,
   spaceBytes: 4096 * MIB,
   personalBytesPerReader: MIB / 4,
+  readerBytesPerDay: MIB,
   blobBytes: 256 * MIB,
   transfersPerPrincipal: 256,
   spacesPerCreator: 100_000,

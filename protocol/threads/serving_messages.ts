@@ -1,3 +1,5 @@
+import type { Level } from "../access/access_list.ts";
+import { type DocumentName, documentName } from "../document/document_name.ts";
 import type { PieceEvent } from "../document/commit.ts";
 import type { DID } from "../identity/did.ts";
 import type { ErrorData } from "../errors/error_data.ts";
@@ -28,6 +30,8 @@ export interface HeldEvent extends PieceEvent {
   readonly n: number;
   /** Whether an earlier run of the event may have been cut short. */
   readonly resent: boolean;
+  /** The sender's level when the server handed the event over. The commit checks it again. */
+  readonly level: Level;
 }
 
 export interface Demand {
@@ -72,6 +76,14 @@ export interface Culprit {
   readonly demand?: number;
 }
 
+/** Pattern code that threw, for the server's log. */
+export interface Crash {
+  readonly work: Work;
+  /** For whom it ran. */
+  readonly principal: DID;
+  readonly cause: string;
+}
+
 export type ToRuntime =
   // The runtime drops all work under way, and answers with "started". Before the first "start", the
   // server posts it the buffer of an `Activity`.
@@ -80,7 +92,7 @@ export type ToRuntime =
   | readonly [kind: "closed", connection: number]
   // The events that follow are this sender's.
   | readonly [kind: "sender", sender: Sender]
-  | readonly [kind: "event", n: number, resent: boolean, event: PieceEvent]
+  | readonly [kind: "event", n: number, resent: boolean, event: PieceEvent, level: Level]
   | readonly [kind: "demand", id: number, demand: Demand]
   | readonly [kind: "release", id: number]
   | readonly [kind: "fence", client: number]
@@ -92,6 +104,7 @@ export type FromRuntime =
   | readonly [kind: "dial" | "hang up", connection: number]
   | readonly [kind: "piece", connection: number, chunk: string]
   | readonly [kind: "output", id: number, patch: Patch]
+  | readonly [kind: "threw", crash: Crash]
   // The runtime has dropped all work under way, and waits for a "start".
   | readonly [kind: "stopped", culprit: Culprit | null]
   // Answers a client's oldest unanswered "fence": its outputs now show what was committed when that
@@ -102,3 +115,9 @@ export type FromRuntime =
 export function receiptId(eventSpace: DID): string {
   return `${SERVED_PREFIX}receipt ${eventSpace}`;
 }
+
+/**
+ * The document that records which of a sender's events is having an effect in another space. If the
+ * effect is a write, it also records that space.
+ */
+export const INTENT: DocumentName = documentName(`${SERVED_PREFIX}intent`, "session");

@@ -31,5 +31,6 @@ export function refusePromise<T>(value: T, what: string): T {
 export function commitOf(result: RunResult<unknown>, commit: Commit): Commit | undefined {
   const { writes, reads, access, event } = commit;
   if ("value" in result) return writes.length > 0 || reads || access || event ? commit : undefined;
-  return reads && !(result.thrown instanceof PosternError) ? { writes: [], reads } : undefined;
+  const isOwn = !(result.thrown instanceof PosternError) || result.thrown.reason !== undefined;
+  return reads && isOwn ? { writes: [], reads } : undefined;
 }

@@ -148,6 +148,8 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
     ),
     as: z.optional(did),
     levels: z.optional(z.array(z.tuple([did, did, z.enum(["OWNER", "WRITE", "READ", "none"])]))),
+    needs: z.optional(level),
+    pieces: z.optional(z.array(z.string())),
     writesOnlyReceipt: z.optional(z.boolean()),
     during: z.optional(z.object({ line: token, n: count })),
     answers: z.optional(

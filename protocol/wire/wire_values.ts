@@ -67,6 +67,7 @@ export function isErrorData(value: unknown): value is ErrorData {
     message: isString(value.message),
     retriable: isAbsentOr(isBoolean, value.retriable),
     code: isAbsentOr(isString, value.code),
+    reason: isAbsentOr(isString, value.reason),
     space: isAbsentOr(hasDIDSyntax, value.space),
     path: isAbsentOr(isPath, value.path),
     max: isAbsentOr(isFiniteNumber, value.max),

@@ -14,7 +14,7 @@ export { clearSpaceAccess, grantSpaceAccess, revokeSpaceAccess } from "./access_
 export { type Collection, collection, type CollectionOptions } from "./collection.ts";
 export { computed, lift } from "./computed.ts";
 export { follow, type LinkCheck, type LinkTarget } from "./follow.ts";
-export { handler } from "./handler.ts";
+export { handler, type HandlerOptions } from "./handler.ts";
 export type { LivePage } from "./page.ts";
 export {
   type InSpaceOptions,
@@ -23,6 +23,7 @@ export {
   type PatternOptions,
   type StateOf,
 } from "./pattern.ts";
+export { refuse } from "./refuse.ts";
 export {
   currentPrincipal,
   spaceAccess,

@@ -1,16 +1,18 @@
 import { accessListName } from "../../protocol/document/document_name.ts";
 import { AuthorizationError, quote } from "../../protocol/errors/errors.ts";
 import { ALLOCATION_PREFIX, isReservedId } from "../../protocol/pieces/pieces.ts";
-import { pieceOfItem } from "../../protocol/query/items.ts";
+import { pieceOfDocument } from "../../protocol/pieces/piece_data.ts";
 import { type Address, currentReader, patternNameOf } from "./address.ts";
-import type { Origin } from "./frame.ts";
+import { handlerFrame, type Origin } from "./frame.ts";
 
 /** Checks a write through a link. No link leads a write to an access list or an `inSpace` record. */
 export function checkLinkedWrite(origin: Origin, target: Address): void {
   const { space, id, name } = target;
   const { serves } = origin.runtime.storage;
   const isRecord = name === accessListName(space) || id.startsWith(ALLOCATION_PREFIX);
-  if (!isRecord && (!serves || serverMayWrite(origin, target))) return;
+  if (!isRecord && (!serves || serverMayWrite(origin, target))) {
+    return handlerFrame("A write").run.guard?.write(space, name, true);
+  }
   throw new AuthorizationError(
     `A handler can't write ${quote(id)} through a link: call a handler of its piece with at(), ` +
       `or use follow() if the piece is of the handler's own pattern`,
@@ -23,7 +25,7 @@ export function checkLinkedWrite(origin: Origin, target: Address): void {
  * that belong to no piece, and with `follow()` also pieces of its own pattern.
  */
 function serverMayWrite({ runtime, space, piece }: Origin, target: Address): boolean {
-  const pattern = patternNameOf(runtime, target.space, pieceOfItem(target.id) ?? target.id);
+  const pattern = patternNameOf(runtime, target.space, pieceOfDocument(target.id));
   if (pattern) {
     return !!piece && target.via === "follow" &&
       pattern === patternNameOf(runtime, space!, piece.id);

@@ -1,5 +1,10 @@
 import type { Commit } from "../../protocol/document/commit.ts";
-import { afterChanging, fromErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import {
+  afterChanging,
+  fromErrorData,
+  toErrorData,
+  withOutcome,
+} from "../../protocol/errors/error_data.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import { commitOf, type RunResult } from "../../protocol/transaction/run.ts";
@@ -8,7 +13,7 @@ import type { Replica } from "../../storage/replica/replica.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { QueuedWrite } from "../../storage/replica/write_queue.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
-import { asPosternError } from "../transaction/pattern_errors.ts";
+import { asPosternError, mustBeServed } from "../transaction/pattern_errors.ts";
 import { type FinishedRun, PendingEvent } from "./pending_event.ts";
 
 /** What to run, and where it stands in the client's call order. */
@@ -51,6 +56,8 @@ class HandlerCall<T> {
   /** Whether its queue has run it since it last waited for a load or for other writes. */
   #hasRun = false;
   #hasEnded = false;
+  /** As the run whose commit was last sent had it. */
+  #isForReaders: boolean | undefined;
 
   constructor(runtime: CellRuntime<StorageManager>, { space, body, position }: Call<T>) {
     const storage = this.#storage = runtime.storage;
@@ -108,6 +115,7 @@ class HandlerCall<T> {
     const commit = commitOf(result, run.commit);
     if (!commit) return void this.#end(result);
     this.#result = commit.event ? undefined : result;
+    this.#isForReaders = run.isForReaders;
     this.#main = entry;
     if (this.#entries.size > 1) this.#leave(entry);
     return commit;
@@ -149,6 +157,9 @@ class HandlerCall<T> {
     this.#entries.delete(entry.replica.space);
     if (!error) return this.#end(this.#result ?? { value: result as T });
     if (entry === this.#main) {
+      if (this.#isForReaders && error.code === "level") {
+        error = withOutcome(mustBeServed("READ"), error.outcome ?? "rejected");
+      }
       // A step that is on its way may yet change its space, and the error must say so.
       const step = this.#waiting?.isStep ? this.#waiting.until : undefined;
       this.#hasEnded = true;

@@ -36,6 +36,8 @@ export interface FinishedRun<T> {
   readonly others: readonly DID[];
   /** The other spaces in which it read a write that is still pending. */
   readonly unsettled: readonly DID[];
+  /** Whether a reader was meant to be able to make its writes, which takes a server that runs it. */
+  readonly isForReaders?: boolean;
   /** Starts the next thing that must be done in another space before the commit, if any is left. */
   readonly before?: () => Promise<unknown> | undefined;
 }
@@ -126,7 +128,8 @@ export class PendingEvent<T> implements EventMemory {
     const unsettled = spaces.filter((other) =>
       other !== space && run.builderOf(other).reads.some(([, , pending]) => pending !== undefined)
     );
-    return { result, space, commit, revokes, others, unsettled, before };
+    const isForReaders = run.isForReaders && space === own && !commit.access;
+    return { result, space, commit, revokes, others, unsettled, before, isForReaders };
   }
 
   /** Loads documents of its own space that a trial has found missing, ahead of its next run. */

@@ -16,7 +16,7 @@ import type { Signer } from "../../protocol/identity/identity.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import { isQueryName } from "../../protocol/query/query_name.ts";
-import type { ServingSettings } from "../../protocol/threads/serving_messages.ts";
+import type { Crash, ServingSettings } from "../../protocol/threads/serving_messages.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { ListLengths } from "../documents/list_lengths.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
@@ -38,6 +38,7 @@ export interface Shared {
   readonly offences: Offences;
   readonly listLengths: ListLengths;
   readonly resident: ResidentDocuments;
+  readonly reportCrash: (crash: Crash) => void;
 }
 
 interface Acting {
@@ -60,6 +61,8 @@ export class ActorStorage implements RunnerStorage {
   readonly viewer: string;
   readonly speculates = false;
   readonly serves = true;
+  /** Whether no access list binds the actor. */
+  readonly isUnrestricted: boolean;
   readonly #shared: Shared;
   readonly #acting: Acting;
   readonly #spaces = new Map<DID, ActorSpace>();
@@ -70,12 +73,14 @@ export class ActorStorage implements RunnerStorage {
     this.#acting = acting;
     this.principal = acting.actor.principal;
     this.viewer = acting.actor.key;
+    const { enforces, serviceDids } = shared.settings;
+    this.isUnrestricted = !enforces || serviceDids.includes(this.principal);
   }
 
   open(did: DID): ActorSpace {
     let space = this.#spaces.get(did);
     if (space) return space;
-    const { eager, confirmed, settings } = this.#shared;
+    const { eager, confirmed } = this.#shared;
     const { admittedTo, purpose } = this.#acting;
     if (did === this.principal && did !== admittedTo && purpose !== "output") {
       // If the creation fails, the home space has no access list, and so is denied.
@@ -88,7 +93,7 @@ export class ActorStorage implements RunnerStorage {
     this.#spaces.set(did, space);
     if (did !== admittedTo && purpose === "output") space.withhold(elsewhere());
     else if (
-      did !== admittedTo && settings.enforces && !settings.serviceDids.includes(this.principal)
+      did !== admittedTo && !this.isUnrestricted
     ) {
       space.guard(this.principal, (denial) => this.#accessListeners.emit(did, denial));
     }

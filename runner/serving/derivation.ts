@@ -1,5 +1,4 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { toErrorData } from "../../protocol/errors/error_data.ts";
 import { diff } from "../../protocol/json/diff.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
@@ -7,13 +6,8 @@ import type { Demand, ServedOutput } from "../../protocol/threads/serving_messag
 import { type Derived, sinkDerived } from "../pieces/output_sink.ts";
 import { Runtime } from "../runtime.ts";
 import { ActorStorage, type Shared } from "./actor_storage.ts";
+import { errorForClient } from "./client_errors.ts";
 import type { Suspect } from "./offences.ts";
-
-function servedForm({ phase, value, error }: Derived): ServedOutput {
-  if (phase === "failed") return { error: toErrorData(error) };
-  if (phase === "absent") return { absent: true };
-  return value === undefined ? {} : { value };
-}
 
 /** One output, derived for one client for as long as the client watches it. */
 export class Derivation {
@@ -79,9 +73,17 @@ export class Derivation {
       const derive = () => this.#runtime.pieces.outputOf(this.demand.space, work.piece, work.name);
       this.#stopSink = sinkDerived(this.#runtime, derive, (derived) => {
         if (derived.phase === "loading" || derived.phase === "partial") this.#whole = false;
-        else this.#show(servedForm(derived));
+        else this.#show(this.#servedForm(derived));
       });
     });
+  }
+
+  #servedForm({ phase, value, error }: Derived): ServedOutput {
+    if (phase === "failed") {
+      return { error: errorForClient(error, this.#suspect, this.#shared.reportCrash) };
+    }
+    if (phase === "absent") return { absent: true };
+    return value === undefined ? {} : { value };
   }
 
   #show(output: ServedOutput): void {

@@ -1,14 +1,17 @@
 import type { Commit } from "../../protocol/document/commit.ts";
-import { fromErrorData, toErrorData } from "../../protocol/errors/error_data.ts";
+import { type ErrorData, fromErrorData } from "../../protocol/errors/error_data.ts";
 import { ConnectionError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Json } from "../../protocol/json/json.ts";
+import type { Work } from "../../protocol/threads/activity.ts";
 import type { HeldEvent, Sender } from "../../protocol/threads/serving_messages.ts";
+import { handlerFrame } from "../cells/frame.ts";
 import { PendingEvent } from "../handlers/pending_event.ts";
 import { Runtime } from "../runtime.ts";
-import { asPosternError } from "../transaction/pattern_errors.ts";
 import { ActorStorage, type Shared } from "./actor_storage.ts";
 import { allocateFor } from "./allocate.ts";
+import { errorForClient } from "./client_errors.ts";
+import { EventNeeds } from "./event_needs.ts";
 import {
   type Answer,
   type Delivery,
@@ -44,6 +47,8 @@ export class EventRunner {
   readonly #eventSpace: DID;
   readonly #outbox: Outbox;
   readonly #receipts: Receipts;
+  /** The call that ran last. */
+  #work!: Work;
 
   constructor(shared: Shared, { actor, space: eventSpace }: Sender, outbox: Outbox) {
     const storage = new ActorStorage(shared, { actor, admittedTo: eventSpace, purpose: "events" });
@@ -60,13 +65,15 @@ export class EventRunner {
       space,
       seed,
       anchors,
-      body: () => this.#perform(event, { changed: pending.changed }),
-      commitElsewhere: (other, commit) => this.#receipts.changeAccess(event, other, commit),
+      body: () =>
+        this.#perform(event, queued.needs = this.#newNeeds(), { changed: pending.changed }),
+      commitElsewhere: (other, commit) => this.#receipts.changeAccess(queued, other, commit),
     });
     const queued: QueuedEvent = {
       delivery,
       event,
       pending,
+      needs: this.#newNeeds(),
       preparations: [],
       conflicts: 0,
       alone: false,
@@ -91,14 +98,25 @@ export class EventRunner {
     return queued;
   }
 
+  #newNeeds(): EventNeeds {
+    return new EventNeeds(this.#eventSpace, this.runtime.storage.isUnrestricted);
+  }
+
   /** Makes an event's calls, and returns the result of the last. */
   #perform(
     event: HeldEvent,
+    needs: EventNeeds,
     { changed, isAhead }: { changed?: readonly DID[]; isAhead?: boolean } = {},
   ): Json | undefined {
     const { space, actor: { principal } } = event.sender;
+    handlerFrame("An event").run.guard = needs;
     return event.calls.map(([piece, action]) => {
-      const work = { space, piece, name: "handler" in action ? action.handler : "create" };
+      const work = this.#work = {
+        space,
+        piece,
+        name: "handler" in action ? action.handler : "create",
+      };
+      needs.beginCall(event, piece, action);
       const perform = () => this.runtime.pieces.perform(space, piece, action);
       return this.#shared.time.runAs({ principal, work, event, changed, isAhead }, perform);
     }).at(-1);
@@ -106,10 +124,13 @@ export class EventRunner {
 
   /** Runs events as one transaction, until the slice of time is over: see `runTogether`. */
   runTogether(batch: readonly QueuedEvent[], options?: { isAhead: boolean }): Together | Obstacle {
-    return runTogether(this.runtime, batch.map(({ event }) => event), {
-      perform: (event) => this.#perform(event, options),
+    const needs = this.#newNeeds();
+    const outcome = runTogether(this.runtime, batch.map(({ event }) => event), {
+      perform: (event) => this.#perform(event, needs, options),
       isTimeUp: () => this.#shared.time.isSliceOver,
     });
+    if ("at" in outcome) return outcome;
+    return { ...outcome, commit: { ...outcome.commit, ...needs.fields } };
   }
 
   /** Runs an event and sends its effects, or returns what to wait for before another attempt. */
@@ -139,14 +160,19 @@ export class EventRunner {
     }
     const { result, space, commit, before } = run;
     if (queued.intended && ("thrown" in result || space !== queued.intended)) {
-      const error = "thrown" in result ? asPosternError(result.thrown) : ranDifferently();
+      const error = "thrown" in result
+        ? fromErrorData(this.#errorOf(result.thrown))
+        : ranDifferently();
       return this.#send(queued, { writes: [] }, inDoubt(error));
     }
     if ("thrown" in result) {
       // The error stands only if the documents that the handler read are unchanged.
       const reads = space === this.#eventSpace ? commit.reads : undefined;
+      const error = this.#errorOf(result.thrown);
+      // An earlier run may have had the level, and have made a space with it.
+      const isInDoubt = queued.event.resent && queued.needs.isRefused;
       return this.#send(queued, { writes: [], reads }, {
-        error: toErrorData(asPosternError(result.thrown)),
+        error: isInDoubt ? { ...error, outcome: "unknown" } : error,
       });
     }
     const isElsewhere = space !== this.#eventSpace;
@@ -158,13 +184,19 @@ export class EventRunner {
     if (step || !isElsewhere) {
       return step ?? this.#send(queued, commit, { result: result.value });
     }
-    return this.#receipts.write(queued.event, space, commit, result.value)
+    return this.#receipts.write(queued, space, commit, result.value)
       .then((result) => queued.answer = { result });
+  }
+
+  #errorOf(thrown: unknown): ErrorData {
+    const { principal } = this.runtime.storage;
+    return errorForClient(thrown, { work: this.#work, principal }, this.#shared.reportCrash);
   }
 
   #send(queued: QueuedEvent, effects: Commit, answer: Answer): undefined {
     this.#outbox.commit([queued], {
       ...effects,
+      ...queued.needs.fields,
       answers: {
         line: queued.delivery.line,
         n: queued.event.n,

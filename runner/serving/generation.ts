@@ -97,6 +97,7 @@ export class Generation {
       offences,
       listLengths: new ListLengths(),
       resident: new ResidentDocuments(settings.resident),
+      reportCrash: (crash) => this.#send(["threw", crash]),
     };
     this.derivations = new Derivations(this.#shared, this.#send);
   }

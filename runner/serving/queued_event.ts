@@ -7,6 +7,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
 import type { PendingEvent } from "../handlers/pending_event.ts";
+import type { EventNeeds } from "./event_needs.ts";
 
 export type Answer = Pick<EventAnswer, "result" | "error">;
 
@@ -23,6 +24,8 @@ export interface QueuedEvent {
   readonly delivery: Delivery;
   readonly event: HeldEvent;
   readonly pending: PendingEvent<Json | undefined>;
+  /** What the event's last run needed of its sender. */
+  needs: EventNeeds;
   /** The steps that must finish before the event's handler runs. */
   readonly preparations: (() => Promise<unknown>)[];
   /** Set if the event has ended without an effect in its own space. */

@@ -2,15 +2,9 @@ import type { Commit } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { type DocumentName, documentName } from "../../protocol/document/document_name.ts";
 import type { Json } from "../../protocol/json/json.ts";
-import { SERVED_PREFIX } from "../../protocol/pieces/pieces.ts";
-import { type HeldEvent, receiptId } from "../../protocol/threads/serving_messages.ts";
+import { INTENT, receiptId } from "../../protocol/threads/serving_messages.ts";
 import type { ActorStorage } from "./actor_storage.ts";
-
-/**
- * The document that records which of a sender's events is having an effect in another space. If the
- * effect is a write, it also records that space.
- */
-const INTENT = documentName(`${SERVED_PREFIX}intent`, "session");
+import type { QueuedEvent } from "./queued_event.ts";
 
 /** The content of an intent or of a receipt. `n` is the number of the event. */
 type EventRecord = { readonly n: number; readonly space?: DID; readonly result?: Json } | undefined;
@@ -38,9 +32,10 @@ export class Receipts {
   }
 
   /** Changes another space's list for an event, unless that was done before. */
-  async changeAccess(event: HeldEvent, space: DID, commit: Commit): Promise<void> {
-    await this.#recordIntent(event, [[INTENT, [["set", [], { n: event.n }]]]]);
-    await this.#once(event.n, space, { ...commit, writesOnlyReceipt: true });
+  async changeAccess(queued: QueuedEvent, space: DID, commit: Commit): Promise<void> {
+    const { n } = queued.event;
+    await this.#recordIntent(queued, { n });
+    await this.#once(n, space, { ...commit, writesOnlyReceipt: true });
   }
 
   /**
@@ -48,13 +43,14 @@ export class Receipts {
    * call `find` before a rerun.
    */
   async write(
-    event: HeldEvent,
+    queued: QueuedEvent,
     space: DID,
     commit: Commit,
     result: Json | undefined,
   ): Promise<Json | undefined> {
-    await this.#recordIntent(event, [[INTENT, [["set", [], { n: event.n, space }]]]]);
-    return await this.#once(event.n, space, commit, result);
+    const { n } = queued.event;
+    await this.#recordIntent(queued, { n, space });
+    return await this.#once(n, space, { ...commit, needs: "WRITE" }, result);
   }
 
   /**
@@ -72,10 +68,17 @@ export class Receipts {
 
   /**
    * Records an event's intent. Rejects if the event's space has moved to another server, which may
-   * have answered the event.
+   * have answered the event, or if the sender no longer has the level that its handlers need.
    */
-  #recordIntent({ sender: { line }, n }: HeldEvent, writes: Commit["writes"]): Promise<unknown> {
-    return this.#storage.commit(this.#eventSpace, { writes, during: { line, n } });
+  #recordIntent(
+    { event: { sender: { line }, n }, needs }: QueuedEvent,
+    intent: Json,
+  ): Promise<unknown> {
+    return this.#storage.commit(this.#eventSpace, {
+      writes: [[INTENT, [["set", [], intent]]]],
+      during: { line, n },
+      ...needs.fields,
+    });
   }
 
   /**

@@ -87,6 +87,7 @@ export class ServingRuntime {
           seed: message[3].seed,
           calls: message[3].calls,
           anchors: message[3].anchors,
+          level: message[4],
         });
       case "demand":
         return generation.derivations.demand(message[1], message[2]);

@@ -1,4 +1,4 @@
-import type { AccessChange } from "../../protocol/access/access_list.ts";
+import type { Access, AccessChange, Level } from "../../protocol/access/access_list.ts";
 import type { Clock } from "../../protocol/async/clock.ts";
 import type { LevelRead } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -32,6 +32,14 @@ export interface EventMemory {
    */
   noteChange(space: DID): void;
   anchors(): Anchors;
+}
+
+/** Holds the server's run of an event to its sender's rights. Each method throws to refuse. */
+export interface RunGuard {
+  /** A handler of a piece in `space` is about to run. `levelThere` reads the sender's level. */
+  enterHandler(space: DID, needs: Level | undefined, levelThere: () => Access | undefined): void;
+  /** A document is about to be written, by its name or through a link. */
+  write(space: DID, name: DocumentName, isLinked?: boolean): void;
 }
 
 const SETTLED = Promise.resolve();
@@ -80,6 +88,10 @@ export class HandlerRun implements Reader {
   readonly builders: Map<DID, CommitBuilder> = new Map();
   /** Set where the server runs the patterns. */
   readonly optimistic: OptimisticRun | undefined;
+  /** Set on the server. */
+  guard: RunGuard | undefined;
+  /** Whether a client that runs the patterns itself has called a handler with `needs: "READ"`. */
+  isForReaders = false;
   /** Whether the run may be dropped without a trace, and so must start no other work. */
   readonly isTrial: boolean;
   /**
@@ -162,6 +174,7 @@ export class HandlerRun implements Reader {
   write(space: DID, name: DocumentName, patch: Patch): void {
     if (patch.length === 0) return;
     this.optimistic?.checkWrite();
+    this.guard?.write(space, name);
     if ((this.writtenSpace ??= space) !== space) {
       throw misuse(
         "A handler is one transaction, so it can write to only one space: use two handlers",

@@ -10,9 +10,17 @@ export function misuse(message: string): ValidationError {
   return new ValidationError(message, { code: "builder" });
 }
 
+/** The error for a handler whose `needs` only a server that runs it could honour. */
+export function mustBeServed(needs: "READ" | "OWNER"): ValidationError {
+  return new ValidationError(
+    `A handler with needs: "${needs}" depends on a server that runs its pattern: serve it, with "postern serve --patterns"`,
+    { code: "unserved" },
+  );
+}
+
 /** What pattern code threw, as callers are told of it. */
 export function asPosternError(thrown: unknown): PosternError {
-  return thrown instanceof PosternError
-    ? thrown
-    : new PatternError(messageOf(thrown), { code: "threw" });
+  if (thrown instanceof PosternError) return thrown;
+  const error = new PatternError(messageOf(thrown), { code: "threw" });
+  return Object.defineProperty(error, "cause", { value: thrown });
 }

@@ -161,8 +161,10 @@ export class Connection extends Endpoint implements Peer {
       });
   }
 
-  #checkCommit({ as, answers, during, levels, writesOnlyReceipt, event }: CommitMessage): void {
-    if (!this.isServing && (as || answers || during || levels || writesOnlyReceipt)) {
+  #checkCommit(commit: CommitMessage): void {
+    const { as, answers, during, levels, needs, pieces, writesOnlyReceipt, event } = commit;
+    const isRuntimes = as || answers || during || levels || needs || pieces || writesOnlyReceipt;
+    if (isRuntimes && !this.isServing) {
       throw new ProtocolError("Only the server can act for another principal", { code: "served" });
     }
     // A payload lies four levels down, and may be as deep as a document.

@@ -32,6 +32,7 @@ import { Tasks } from "./rounds/tasks.ts";
 import { EventCommits, NO_EVENTS } from "./serving/event_commits.ts";
 import { Events } from "./serving/events.ts";
 import { pieceGuard } from "./serving/piece_guard.ts";
+import { readerEvents } from "./serving/reader_events.ts";
 import { RuntimeBridge } from "./serving/runtime_bridge.ts";
 import { Admission } from "./sessions/admission.ts";
 import { Creation } from "./sessions/creation.ts";
@@ -123,7 +124,11 @@ export class Parts {
     const events = serving && new Events(context, commits, retention);
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
 
-    commitHooks.push(...events ? [new EventCommits(events), pieceGuard(settings)] : [NO_EVENTS]);
+    commitHooks.push(
+      ...events
+        ? [new EventCommits(events), pieceGuard(settings), readerEvents(context, events)]
+        : [NO_EVENTS],
+    );
     commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
     commitHooks.push(this.deletions.hook, this.purges.hook);
 

@@ -33,7 +33,8 @@ export function reportFailure(error: unknown, { json }: { json: boolean }): void
   const data = toErrorData(error);
   if (json) return writeMessage(jsonText({ error: data }));
   const name = colours(Deno.stderr) ? `\x1b[31m${data.name}\x1b[0m` : data.name;
-  writeMessage(`${name}: ${data.message.split("\n").map(printable).join("\n  ")}`);
+  const reason = data.reason === undefined ? "" : ` (${printable(data.reason)})`;
+  writeMessage(`${name}${reason}: ${data.message.split("\n").map(printable).join("\n  ")}`);
   if (data.outcome === "unknown") {
     writeMessage("The outcome of the write is unknown: it may have been applied.");
   }

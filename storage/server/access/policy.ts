@@ -4,7 +4,7 @@ import type { Commit } from "../../../protocol/document/commit.ts";
 import { isPersonalName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
-import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import { AuthorizationError, needsLevel } from "../../../protocol/errors/errors.ts";
 import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Space } from "../cache/space.ts";
 import { accessIn, isMember } from "./levels.ts";
@@ -91,6 +91,7 @@ export function levelNeededFor(commit: Commit, principal: DID, space: Space): Le
   ) {
     return "OWNER";
   }
+  if (commit.needs) return commit.needs;
   if (commit.event || commit.answers) return "WRITE";
   // A receipt is the serving runtime's record and not the actor's write, so a reader can still leave.
   if (commit.writes.length === 0 || commit.writesOnlyReceipt) return "READ";
@@ -106,14 +107,6 @@ export function mayCreate(settings: Settings, principal: DID): boolean {
   const { creators, serviceDids } = settings;
   if (barOn(settings, principal)) return false;
   return creators === "anyone" || creators.has(principal) || serviceDids.has(principal);
-}
-
-/** The refusal for a principal who may read a space, and asks for more. */
-export function needsLevel(space: DID, needs: Level): AuthorizationError {
-  return new AuthorizationError(`This needs ${needs} access to space ${space}`, {
-    code: "level",
-    space,
-  });
 }
 
 /** For what concerns a principal and no one space. */

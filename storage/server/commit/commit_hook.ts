@@ -12,6 +12,7 @@ import type { Space } from "../cache/space.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Watermark } from "../sessions/watermark.ts";
 import type { AccessEntry, Changes } from "../store/store.ts";
+import type { Edit } from "./commit_rules.ts";
 import type { Effects, Verdict } from "./publish.ts";
 import type { StagedDocument } from "./staged_document.ts";
 import type { QueuedCommit } from "./turns.ts";
@@ -26,6 +27,8 @@ export interface CommitHook {
   decide?(entry: QueuedCommit, batch: Decisions): Verdict | undefined;
   /** Throws to refuse a commit. It runs before the commit's own writes, and may add to them. */
   check?(commit: Commit, session: Session, attempt: Attempt): void;
+  /** Throws to refuse a commit. It runs once the commit's writes are in `attempt.edits`, and may add to them. */
+  review?(commit: Commit, session: Session, attempt: Attempt): void;
   /** What the store must write besides the documents, in the same transaction. */
   derive?(changes: StagedChanges): Partial<Changes> | undefined;
   /** What `derive` added is durable. */
@@ -58,6 +61,10 @@ export interface ListChange {
 export interface Attempt {
   /** Its access list, and those of its tree, are as the commits before this one leave them. */
   readonly space: Space;
+  /** What the space holds, as the commits before this one leave it. */
+  readonly spaceBytes: number;
+  /** The patches that have been tried so far. */
+  readonly edits: readonly Edit[];
   /** Set it to let the commit pass the limits on size. */
   isExempt: boolean;
   /** A loaded document as the commits before this one leave it. */

@@ -76,6 +76,7 @@ export class Stage {
         checkWrite(write, staged, session, mustBeNew);
         attempt.edit(staged, write[1]);
       }
+      for (const hook of this.#context.commitHooks) hook.review?.(commit, session, attempt);
       return this.#keep(attempt, { actor: session.actor.key, n: commit.n });
     } catch (error) {
       attempt.undo();
@@ -166,7 +167,8 @@ export class Stage {
 
   #attemptIn(space: Space): StagedCommit {
     const maxHeap = this.#context.settings.heapShare;
-    return new StagedCommit(space, { stagedOf: this.#staged, maxHeap });
+    const { bytes: spaceBytes } = this.#spaces.get(space) ?? space;
+    return new StagedCommit(space, { stagedOf: this.#staged, maxHeap, spaceBytes });
   }
 
   #stateOf(space: Space): StagedSpace {

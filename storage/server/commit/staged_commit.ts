@@ -8,6 +8,7 @@ import type { StagedDocument } from "./staged_document.ts";
 /** The edits of one commit, from its first check until the stage keeps them or they are undone. */
 export class StagedCommit implements Attempt {
   readonly space: Space;
+  readonly spaceBytes: number;
   readonly edits: Edit[] = [];
   isExempt = false;
   listChange: ListChange | undefined;
@@ -17,10 +18,15 @@ export class StagedCommit implements Attempt {
 
   constructor(
     space: Space,
-    { stagedOf, maxHeap }: { stagedOf(document: Document): StagedDocument; maxHeap: number },
+    { stagedOf, maxHeap, spaceBytes }: {
+      stagedOf(document: Document): StagedDocument;
+      maxHeap: number;
+      spaceBytes: number;
+    },
   ) {
     this.#maxHeap = maxHeap;
     this.space = space;
+    this.spaceBytes = spaceBytes;
     this.#stagedOf = stagedOf;
   }
 

@@ -1,11 +1,10 @@
 import type { Commit, EventAnswer } from "../../../protocol/document/commit.ts";
 import { afterChanging, type ErrorData } from "../../../protocol/errors/error_data.ts";
-import { ValidationError } from "../../../protocol/errors/errors.ts";
+import { needsLevel, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
 import { accessIn } from "../access/levels.ts";
 import { spacesForEndOfOwner } from "../access/owner_end.ts";
-import { needsLevel } from "../access/policy.ts";
 import { TERMS } from "../access/terms.ts";
 import type { CommitHook, Decisions, Loader } from "../commit/commit_hook.ts";
 import type { Verdict } from "../commit/publish.ts";
@@ -81,7 +80,7 @@ export class EventCommits implements CommitHook {
     return sender && batch.isOpen(sender) ? undefined : batch.conclude(session, commit, GONE);
   }
 
-  /** An event gets here if the runtime was not given it, because its sender could not write when it came. */
+  /** An event gets here if the runtime was not given it, because it needs WRITE, which its sender lacked when it came. */
   check({ event }: Commit, { space }: Session): void {
     if (event) throw needsLevel(space, "WRITE");
   }

@@ -1,9 +1,11 @@
+import type { Level } from "../../../protocol/access/access_list.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
-import type { EventAnswer } from "../../../protocol/document/commit.ts";
+import type { EventAnswer, PieceEvent } from "../../../protocol/document/commit.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
 import { Fifo } from "../../../protocol/util/fifo.ts";
 import type { Sender } from "../../../protocol/threads/serving_messages.ts";
-import { mayWrite } from "../sessions/admission.ts";
+import { MAX_READER_CALLS } from "../../../protocol/errors/limits.ts";
+import { allows } from "../access/policy.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import { followsConflict } from "../sessions/watermark.ts";
 import type { Commits } from "../commit/commits.ts";
@@ -11,6 +13,14 @@ import type { Retention } from "../sessions/retention.ts";
 import type { Session } from "../sessions/session.ts";
 import { logStoreFailure, STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { QueuedCommit } from "../commit/turns.ts";
+
+const LEVELS: readonly Level[] = ["OWNER", "WRITE", "READ"];
+
+/** Whether an event only calls a few handlers. Only the runtime knows what those need. */
+function mayBeAReaders({ calls }: PieceEvent): boolean {
+  return calls.length > 0 && calls.length <= MAX_READER_CALLS &&
+    calls.every(([, action]) => "handler" in action);
+}
 
 /** One session's commits, from its first unanswered event on. */
 interface Line {
@@ -31,7 +41,7 @@ interface Line {
  */
 export class Events implements Lane {
   /** Takes an event to the serving runtime. The runtime's bridge sets it. */
-  dispatch!: (sender: Sender, commit: CommitMessage) => void;
+  dispatch!: (sender: Sender, commit: CommitMessage, level: Level) => void;
   readonly #context: Context;
   readonly #commits: Commits;
   readonly #retention: Retention;
@@ -167,7 +177,8 @@ export class Events implements Lane {
     while (!session.openIn && running.size > 0) this.answered(session);
     if (line.lost) return;
     for (let entry; (entry = waiting.peek()); waiting.shift()) {
-      const runs = this.#isToRun(entry, running.peek(running.size - 1));
+      const level = entry.commit.event && this.#levelOf(session);
+      const runs = level && this.#isToRun(entry, level, running.peek(running.size - 1));
       if (runs ? session.queued > 0 : running.size > 0) return;
       if (!runs) {
         const refusal = entry.commit.event && this.#failure;
@@ -175,16 +186,25 @@ export class Events implements Lane {
         continue;
       }
       running.push(entry);
-      this.dispatch(line.sender, entry.commit);
+      this.dispatch(line.sender, entry.commit, level);
     }
     if (running.size > 0) return;
     this.#lines.delete(session);
     this.#linesByName.delete(line.sender.line);
   }
 
+  #levelOf({ openIn: space, actor: { principal } }: Session): Level | undefined {
+    return space &&
+      LEVELS.find((needs) => allows(this.#context.settings, { space, principal, needs }));
+  }
+
   /** Any other event gets its answer, a replay's or a refusal, from the batch that it joins. */
-  #isToRun({ session, commit }: QueuedCommit, previous: QueuedCommit | undefined): boolean {
-    if (!commit.event || this.#failure || !mayWrite(this.#context.settings, session)) return false;
+  #isToRun(
+    { session, commit }: QueuedCommit,
+    level: Level,
+    previous: QueuedCommit | undefined,
+  ): boolean {
+    if (this.#failure || (level === "READ" && !mayBeAReaders(commit.event!))) return false;
     if (this.#retention.mayHaveExpired(commit.era)) return false;
     if (followsConflict(session.watermark!, commit)) return false;
     return previous ? commit.n === previous.commit.n + 1 : commit.n > session.watermark!.n;

@@ -1,3 +1,4 @@
+import type { Level } from "../../../protocol/access/access_list.ts";
 import { Activity } from "../../../protocol/threads/activity.ts";
 import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
@@ -67,7 +68,7 @@ export class RuntimeBridge {
         }
       },
     });
-    events.dispatch = (sender, commit) => this.#dispatch(sender, commit);
+    events.dispatch = (sender, commit, level) => this.#dispatch(sender, commit, level);
   }
 
   get stalled(): boolean {
@@ -131,9 +132,9 @@ export class RuntimeBridge {
     }]);
   }
 
-  #dispatch(sender: Sender, { n, era, event }: CommitMessage): void {
+  #dispatch(sender: Sender, { n, era, event }: CommitMessage, level: Level): void {
     if (sender !== this.#lastSender) this.#port.send(["sender", this.#lastSender = sender]);
-    this.#port.send(["event", n, era !== undefined, event!]);
+    this.#port.send(["event", n, era !== undefined, event!, level]);
   }
 
   #watch(): void {
@@ -176,6 +177,10 @@ export class RuntimeBridge {
         return this.outputs.changed(message[1], message[2]);
       case "fenced":
         return this.outputs.fenced(message[1]);
+      case "threw": {
+        const { work, principal, cause } = message[1];
+        return this.#context.settings.log({ event: "pattern.threw", ...work, principal, cause });
+      }
       case "stopped":
         return this.#stopped(message[1]);
     }

@@ -1,10 +1,10 @@
 import type { Grantee } from "../../../protocol/access/grantees.ts";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
-import { ClosedError } from "../../../protocol/errors/errors.ts";
+import { ClosedError, needsLevel } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
-import { allows, authorize, needsLevel, type Request } from "../access/policy.ts";
+import { allows, authorize, type Request } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
