@@ -73,6 +73,7 @@ export type { PatternType } from "./protocol/pieces/pieces.ts";
 export type { Comparison, InvalidItem, Item, Page, Query } from "./protocol/query/types.ts";
 export type { RetryResult } from "./protocol/access/retry_result.ts";
 export type { Schema } from "./protocol/schema/parts.ts";
+export { type Migration, versioned, type VersionedOptions } from "./protocol/schema/versioned.ts";
 export type { SpaceEntry } from "./protocol/access/directory.ts";
 export type {
   AccessCause,

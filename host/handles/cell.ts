@@ -7,6 +7,8 @@ import { leavesOut } from "../../protocol/json/json.ts";
 import { type BlindWrite, operationAt, overwrites, type Patch } from "../../protocol/json/patch.ts";
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
 import { checkedWrite } from "../../protocol/query/item_writes.ts";
+import { currentView } from "../../protocol/schema/current_view.ts";
+import { versioningOf } from "../../protocol/schema/schema_version.ts";
 import { hasIndex } from "../../protocol/transaction/index_tracker.ts";
 import type { Core } from "../core/core.ts";
 import type { Live } from "../live/live.ts";
@@ -115,7 +117,9 @@ export class CellHandle<T> extends DocumentHandle<T> implements Cell<T> {
       const copy = schema && !whole ? mirror.peek(space, name) : undefined;
       // The check and the defaults need the rest of the document.
       const mustLoad = schema && !whole && !copy?.known;
-      if (mustLoad || (hasIndex(path) && mirror.knows(space, name))) {
+      const versioning = versioningOf(schema);
+      const mayMigrate = copy && versioning?.needsPrecondition(copy.view, copy.confirmedView);
+      if (mustLoad || mayMigrate || (hasIndex(path) && mirror.knows(space, name))) {
         const [[, , operand]] = patch;
         // The caller may change their value before a later run.
         const own = kind === "push" ? (operand as unknown[])[0] : operand;
@@ -126,7 +130,11 @@ export class CellHandle<T> extends DocumentHandle<T> implements Cell<T> {
           signal: mustLoad ? options?.signal : undefined,
         });
       }
-      if (schema) patch = checkedWrite(schema, copy?.view ?? new Draft(undefined), address, patch);
+      if (schema) {
+        const document = copy ? currentView(schema, copy.view) : new Draft(undefined);
+        patch = checkedWrite(schema, document, address, patch);
+        patch = versioning?.storedPatch(patch, copy?.view) ?? patch;
+      }
       // We know all of this document now, and `state` should not fall back to loading.
       if (whole && !mirror.refusalOf(space)) mirror.document(space, name);
       core.pending.commit(space, { writes: [[name, patch]] }, ending);

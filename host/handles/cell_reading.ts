@@ -75,7 +75,7 @@ function read(entry: DocumentEntry, address: CellAddress, last: Reading | undefi
   if (value === undefined) return settled(last, revision, { status: "absent", stale, pending });
   const snapshot = last?.revision === revision
     ? last.snapshot
-    : patches && Snapshot.ifLarge(entry, path, patches);
+    : patches && Snapshot.ifLarge(entry, address, patches);
   return settled(last, revision, { status: "ready", value, stale, pending }, snapshot);
 }
 

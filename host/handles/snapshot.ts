@@ -2,10 +2,13 @@ import { type DocumentView, Draft } from "../../protocol/json/draft.ts";
 import type { Json, Path } from "../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../protocol/json/patch.ts";
 import { tryApply } from "../../protocol/optimistic/pending_patch.ts";
+import { currentView, isOtherVersion } from "../../protocol/schema/current_view.ts";
 import { parse } from "../../protocol/schema/parse.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { partAround } from "../../protocol/schema/paths.ts";
+import { statesVersion } from "../../protocol/schema/schema_version.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
+import type { CellAddress } from "../writes/cell_address.ts";
 
 /** Below this many members, copying an object at each change costs too little to avoid. */
 const LARGE = 256;
@@ -46,9 +49,11 @@ export class Snapshot {
   /** A snapshot of the document now, if its latest change was to a large container at or under `path`. */
   static ifLarge(
     entry: DocumentEntry,
-    path: Path,
+    { path, schema }: CellAddress,
     patches: readonly Patch[],
   ): Snapshot | undefined {
+    // A migration may make anything of a change to an older document.
+    if (schema && isOtherVersion(schema, entry.copy.view.peek([]))) return undefined;
     const [kind, changed] = patches.at(-1)?.at(-1) ?? [];
     if (!changed || !startsWith(changed, path)) return undefined;
     const deepest = kind === "push" ? changed.length : changed.length - 1;
@@ -85,7 +90,11 @@ export class Snapshot {
       (changed.length > path.length
         ? !schema || fits(schema, entry.copy.view, changed.slice(0, path.length + 1))
         : kind === "push" && !schema);
-    if (age > weight || !patches.every((patch) => patch.every(isToMember))) return undefined;
+    if (age > weight || (schema && isOtherVersion(schema, entry.copy.view.peek([])))) {
+      return undefined;
+    }
+    const isDeferred = (operation: Operation) => statesVersion(operation) || isToMember(operation);
+    if (!patches.every((patch) => patch.every(isDeferred))) return undefined;
     return new Snapshot(this.#container, age, { previous: this, patches });
   }
 
@@ -109,11 +118,12 @@ function weigh(container: Json | undefined): number {
 }
 
 /** Whether the smallest part of the document that holds `path` and can be checked by itself fits. */
-function fits(schema: Schema, document: DocumentView, path: Path): boolean {
+function fits(schema: Schema, stored: DocumentView, path: Path): boolean {
   try {
+    const document = currentView(schema, stored);
     const part = partAround(schema, document, path);
-    const stored = document.at(part.path);
-    if (stored !== undefined) parse(part.schema, stored, part.path);
+    const value = document.at(part.path);
+    if (value !== undefined) parse(part.schema, value, part.path);
     return true;
   } catch {
     return false;

@@ -10,7 +10,9 @@ import { type BlindWrite, operationAt, overwrites, type Patch } from "../../prot
 import type { ItemOf, KeyOf, MemberOf } from "../../protocol/json/path_types.ts";
 import { collectionName, itemDocumentId } from "../../protocol/query/items.ts";
 import { checkedWrite } from "../../protocol/query/item_writes.ts";
+import { currentView } from "../../protocol/schema/current_view.ts";
 import { partAround, readThrough } from "../../protocol/schema/paths.ts";
+import { versioningOf } from "../../protocol/schema/schema_version.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Anchors, PathUse } from "../../protocol/transaction/index_tracker.ts";
 import { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
@@ -139,7 +141,7 @@ export class TransactionRun implements Transaction {
     const part = schema && partAround(schema, document, path);
     const above = part?.path ?? path;
     const after = patchedPart(above, document.at(above), patch);
-    this.builder.write(name, patch);
+    this.builder.write(name, patch, versioningOf(schema));
     return (part ? readThrough(part, after, path) : after.at(path)) as T;
   }
 
@@ -148,13 +150,14 @@ export class TransactionRun implements Transaction {
     this.builder.write(
       address.name,
       this.#checked(address, [operationAt(address.path, kind, value)]),
+      versioningOf(address.schema),
     );
   }
 
   #follow(address: CellAddress, use: PathUse): CellAddress {
     this.#checkRunning();
     if (this.#unseen?.has(address.name)) return address;
-    const path = this.builder.follow(address.name, address.path, use);
+    const path = this.builder.follow(address.name, address.path, use, versioningOf(address.schema));
     return path === address.path ? address : { ...address, path };
   }
 
@@ -185,10 +188,11 @@ export class TransactionRun implements Transaction {
       : document.at(path);
   }
 
-  #view({ name }: CellAddress): DocumentView {
+  /** The document at the version of the address's schema. */
+  #view({ name, schema }: CellAddress): DocumentView {
     this.#checkRunning();
     const view = this.builder.view(name);
-    if (view) return view;
+    if (view) return schema ? currentView(schema, view) : view;
     // Cells that were made and not written are most likely about to be read.
     const unread = [...this.#named].filter((other) => !this.builder.hasWritten(other));
     this.missing ??= [name, ...unread].map(this.#load);

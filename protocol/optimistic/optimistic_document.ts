@@ -11,6 +11,8 @@ export interface DocumentCopy {
   readonly value: Json | undefined;
   /** `value`, for those who need only a part. It is good until the document next changes. */
   readonly view: DocumentView;
+  /** `view` without the pending writes. It shows nothing if the server has sent nothing. */
+  readonly confirmedView: DocumentView;
   /** The precondition of a commit that has read it. Its `after` is still a position. */
   readonly read: Read;
 }
@@ -81,6 +83,10 @@ export class OptimisticDocument implements DocumentCopy {
     return this.#draft ?? NOTHING;
   }
 
+  get confirmedView(): DocumentView {
+    return this.#confirmed ?? NOTHING;
+  }
+
   get read(): Read {
     const count = this.#pending?.size ?? 0;
     if (this.#hasAnchors) this.#shown = this.#extend(this.#shown, count);
@@ -120,6 +126,7 @@ export class OptimisticDocument implements DocumentCopy {
       : (this.#earlier = this.#extend(this.#earlier, count)).draft;
     return {
       view,
+      confirmedView: this.confirmedView,
       read: this.#readOf(count, this.#earlier),
       get value() {
         return view.value;

@@ -1,5 +1,6 @@
 import type { Draft } from "../json/draft.ts";
 import type { Operation, Patch } from "../json/patch.ts";
+import { schemaVersionOf, statesVersion } from "../schema/schema_version.ts";
 import { type Anchors, hasIndex, IndexTracker } from "../transaction/index_tracker.ts";
 import type { Position } from "./position.ts";
 
@@ -10,7 +11,7 @@ import type { Position } from "./position.ts";
 export class PendingPatch {
   readonly position: Position;
   readonly patch: Patch;
-  /** Whether it has been shown at other indexes than its own. */
+  /** Whether it has been shown at other indexes than its own, or left out for its schema version. */
   hasMoved = false;
   /** Set by `anchor`. */
   #anchors: Anchors | undefined;
@@ -26,6 +27,7 @@ export class PendingPatch {
   }
 
   showOn(draft: Draft): void {
+    if (isForOtherVersion(this.patch, draft)) return void (this.hasMoved = true);
     if (!this.#anchors) return tryApply(draft, this.patch);
     const indexes = new IndexTracker("", this.#anchors);
     for (const operation of this.patch) {
@@ -34,6 +36,13 @@ export class PendingPatch {
       if (moved) tryApply(draft, [moved]);
     }
   }
+}
+
+/** Such a patch will be refused or made again. Shown, it would pass the document off as its version. */
+function isForOtherVersion(patch: Patch, draft: Draft): boolean {
+  const [first] = patch;
+  return patch.length > 1 && statesVersion(first) && draft.exists &&
+    first[2] !== schemaVersionOf(draft.peek([]));
 }
 
 export function hasIndexes(patch: Patch): boolean {

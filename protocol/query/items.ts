@@ -5,6 +5,7 @@ import { overLimit, quote, ValidationError } from "../errors/errors.ts";
 import { copyJson, isJsonObject, type Json, memberOf } from "../json/json.ts";
 import { parse } from "../schema/parse.ts";
 import { partsOf, type Schema } from "../schema/parts.ts";
+import { versioningOf } from "../schema/schema_version.ts";
 import { withGenerated } from "../schema/stored_defaults.ts";
 
 // A collection consists of the documents whose names start with the collection's name.
@@ -90,7 +91,12 @@ export function orderedId(clock: Clock): string {
 /** A new item as it is stored. Its schema's defaults are filled in, for readers that have no schema. */
 export function newItem(value: unknown, schema: Schema | undefined): Json {
   if (!schema) return copyJson(value, []);
-  const stored = withGenerated(schema, copyJson(value, []));
+  const item = withDefaults(copyJson(value, []), schema);
+  return versioningOf(schema)?.withVersion(item) ?? item;
+}
+
+function withDefaults(value: Json, schema: Schema): Json {
+  const stored = withGenerated(schema, value);
   const parsed = parse(schema, stored, []);
   if (!isJsonObject(stored) || !isJsonObject(parsed)) return stored;
   const addsOnlyDefaults = partsOf(schema, stored) !== undefined;

@@ -11,11 +11,13 @@ import {
   type Path,
   setMember,
 } from "../json/json.ts";
+import { currentValue } from "./current_view.ts";
 import { steadyOutput, withoutGenerated } from "./generated.ts";
 import { mayBeAbsent, type Parts, partsOf, type Schema } from "./parts.ts";
+import { currentSchema } from "./schema_version.ts";
 
 export function validate(schema: Schema, value: unknown): StandardSchemaV1.Result<Json> {
-  const result = schema["~standard"].validate(value);
+  const result = currentSchema(schema)["~standard"].validate(value);
   if (!(result instanceof Promise)) return result as StandardSchemaV1.Result<Json>;
   result.catch(() => {});
   throw new ValidationError("A schema must be synchronous", { code: "schema" });
@@ -41,9 +43,9 @@ export function parse(schema: Schema, value: Json | undefined, path: Path): Json
   return output;
 }
 
-/** As `parse`, for a whole document. An absent one is not checked. */
+/** As `parse`, for a stored document, which is migrated first. An absent one is not checked. */
 export function parseDocument(schema: Schema, value: Json | undefined): Json | undefined {
-  return value === undefined ? undefined : parse(schema, value, []);
+  return value === undefined ? undefined : parse(schema, currentValue(schema, value), []);
 }
 
 /** What `schema` makes of a value, generated defaults included, or `undefined` if it does not fit. */

@@ -2,6 +2,7 @@
 // lets us check just what changed. Any other schema, and any with refinements, is taken whole.
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { isJsonObject, type Json } from "../json/json.ts";
+import { currentSchema } from "./schema_version.ts";
 
 /** A synchronous Standard Schema (zod, Valibot, ArkType and others) whose output is `T`. */
 export type Schema<T = unknown> = StandardSchemaV1<unknown, T>;
@@ -36,7 +37,7 @@ interface ZodInternals {
 }
 
 const internals = (schema: Schema): ZodInternals | undefined =>
-  (schema as { _zod?: ZodInternals })._zod;
+  (currentSchema(schema) as { _zod?: ZodInternals })._zod;
 
 /** What zod says of a schema, or of one of its checks. */
 export function definitionOf(schema: Schema): ZodInternals["def"] | undefined {

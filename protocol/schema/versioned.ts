@@ -1,20 +1,21 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { messageOf, quote, ValidationError } from "../errors/errors.ts";
+import { quote, ValidationError } from "../errors/errors.ts";
 import { checkCount, checkFunction, checkOptions, checkSchema } from "../input/options.ts";
-import { copyJson, isJsonObject, isPlainObject, type Json, type JsonObject } from "../json/json.ts";
-import {
-  MAX_SCHEMA_VERSION,
-  outdated,
-  schemaVersionOf,
-  VERSION_FIELD,
-  type Versioning,
-} from "./schema_version.ts";
+import { isPlainObject } from "../json/json.ts";
+import { Migrations } from "./migrations.ts";
+import { definitionOf, type Schema } from "./parts.ts";
+import { MAX_SCHEMA_VERSION, versioningOf } from "./schema_version.ts";
+
+const NOT_OBJECTS = "versioned array tuple string number boolean null enum literal".split(" ");
 
 /**
  * Turns a document of the version before into one of its own version. It must be synchronous, and
- * give the same result for the same document.
+ * give the same result for the same document. Annotate its parameter with the old version's type.
  */
-export type Migration = { step(old: Record<string, unknown>): object }["step"];
+export type Migration = {
+  // A method's parameter may be narrowed, and the second member lets an interface do so.
+  step(old: Readonly<Record<string, unknown>> | Record<never, never>): object;
+}["step"];
 
 /** A schema's current version, and how earlier documents get there. */
 export interface VersionedOptions<Input, Output> {
@@ -29,34 +30,40 @@ export interface VersionedOptions<Input, Output> {
 }
 
 /** Gives a schema a version and migrations. The result goes wherever a schema does. */
-export function versioned<Input, Output>(
+export function versioned<Input, Output extends object>(
   options: VersionedOptions<Input, Output>,
 ): StandardSchemaV1<Input, Output> {
   checkOptions(options ?? null, ["version", "schema", "migrate", "keeps"], "versioned");
   const { version, schema, migrate = {}, keeps = [] } = options;
   checkCount(version, "version", MAX_SCHEMA_VERSION);
   checkSchema(schema);
+  checkDescribesObject(schema);
   checkMigrations(migrate, version);
   if (!Array.isArray(keeps) || keeps.some((field) => typeof field !== "string")) {
     throw new ValidationError(`keeps must be a list of fields: got ${quote(keeps)}`, {
       code: "option",
     });
   }
-  const upgraded = new WeakMap<object, Json>();
-  const versioning: Versioning = {
-    version,
-    current: schema,
-    keeps: new Set(keeps),
-    upgrade(stored) {
-      const from = schemaVersionOf(stored);
-      if (from > version) throw outdated(from, version);
-      if (from === version) return stored;
-      if (!isJsonObject(stored)) throw failed(from + 1, "the document is not an object");
-      if (!upgraded.has(stored)) upgraded.set(stored, migrated(stored, { version, migrate }));
-      return upgraded.get(stored)!;
-    },
-  };
-  return { "~standard": schema["~standard"], "~versioning": versioning } as typeof schema;
+  const versioning = new Migrations({ version, current: schema, keeps: new Set(keeps), migrate });
+  // Only a whole document has a version. A library that meets this schema inside one of its own
+  // would skip the migrations, so the ways in which libraries use a schema are closed.
+  const standard = { version: 1, vendor: "postern", validate: refuseNesting };
+  const made = { "~standard": standard, "~versioning": versioning };
+  return Object.defineProperty(made, "_zod", { get: refuseNesting }) as typeof schema;
+}
+
+function refuseNesting(): never {
+  const message = "A versioned schema is for a whole document: inside another schema, or to " +
+    "check a value yourself, use the schema that it was made from";
+  throw new ValidationError(message, { code: "schema" });
+}
+
+/** zod says what a schema describes. With other libraries, the first write finds out. */
+function checkDescribesObject(schema: Schema): void {
+  const type = versioningOf(schema) ? "versioned" : definitionOf(schema)?.type;
+  if (!type || !NOT_OBJECTS.includes(type)) return;
+  const message = `versioned needs the schema of an object: got one of the kind ${quote(type)}`;
+  throw new ValidationError(message, { code: "option" });
 }
 
 function checkMigrations(migrate: Readonly<Record<number, Migration>>, version: number): void {
@@ -67,28 +74,4 @@ function checkMigrations(migrate: Readonly<Record<number, Migration>>, version: 
     throw new ValidationError(message, { code: "option" });
   }
   for (const to of versions) checkFunction(migrate[to], `The migration to version ${to}`);
-}
-
-function migrated(
-  stored: JsonObject,
-  { version, migrate }: Pick<VersionedOptions<unknown, unknown>, "version" | "migrate">,
-): Json {
-  const { [VERSION_FIELD]: _, ...fields } = stored;
-  let document: JsonObject = fields;
-  for (let to = schemaVersionOf(stored) + 1; to <= version; to++) {
-    try {
-      const result = migrate[to](document);
-      if (!isPlainObject(result)) throw new Error(`it gave ${quote(result)}, and not an object`);
-      document = copyJson(result, [], document) as JsonObject;
-    } catch (error) {
-      throw failed(to, messageOf(error));
-    }
-  }
-  return Object.freeze({ ...document, [VERSION_FIELD]: version });
-}
-
-function failed(to: number, cause: string): ValidationError {
-  return new ValidationError(`The migration to version ${to} failed: ${cause}`, {
-    code: "migration",
-  });
 }

@@ -5,12 +5,15 @@ import { type DocumentView, Draft } from "../json/draft.ts";
 import type { DocumentCopy } from "../optimistic/optimistic_document.ts";
 import { type Operation, overwrites, type Patch } from "../json/patch.ts";
 import type { Path } from "../json/json.ts";
+import type { Versioning } from "../schema/schema_version.ts";
 import { type Anchors, hasIndex, IndexTracker, type PathUse, revealsAll } from "./index_tracker.ts";
 
 interface Touched {
   operations: Operation[];
   /** The document with `operations` applied, once it is looked at after a write. */
   draft?: Draft;
+  /** Set while `operations` state this versioning's version. */
+  stated?: Versioning;
   /** Set once the commit depends on the local copy. */
   read?: Read;
   /** Made when the run first uses an index. Until then `knownPaths` keeps what it will need. */
@@ -69,13 +72,14 @@ export class CommitBuilder {
     return touched.draft = draft;
   }
 
-  /** Pass each path through this before using it: see `IndexTracker`. */
-  follow(name: DocumentName, path: Path, use: PathUse): Path {
-    const view = hasIndex(path) ? this.view(name) : undefined;
+  /** Pass each path through this before using it: see `IndexTracker`. With `versioning`, its indexes are those of the migrated document. */
+  follow(name: DocumentName, path: Path, use: PathUse, versioning?: Versioning): Path {
+    const migrated = (view?: DocumentView) => view && (versioning?.viewOf(view) ?? view);
+    const view = hasIndex(path) ? migrated(this.view(name)) : undefined;
     const touched = this.#touch(name);
     if (view && !touched.indexes) {
       const original = overwrites(touched.operations) ? undefined : this.#copyOf(name)?.view;
-      touched.indexes = new IndexTracker(name, this.#anchors(), original);
+      touched.indexes = new IndexTracker(name, this.#anchors(), migrated(original));
       for (const known of touched.knownPaths ?? []) touched.indexes.noteKnown(known);
     }
     const followed = view ? touched.indexes!.follow(view, path, use) : path;
@@ -92,9 +96,18 @@ export class CommitBuilder {
     if (!overwrites(touched.operations)) touched.read ??= this.#copyOf(name)?.read;
   }
 
-  write(name: DocumentName, patch: Patch): void {
+  /** With `versioning`, the patch is to the migrated document, which must be known unless it overwrites. */
+  write(name: DocumentName, patch: Patch, versioning?: Versioning): void {
+    if (patch.length === 0) return;
     const touched = this.#touch(name);
+    if (versioning) {
+      const view = overwrites(patch) ? undefined : this.view(name)!;
+      const copy = view && !overwrites(touched.operations) && this.#copyOf(name);
+      if (copy && versioning.needsPrecondition(view, copy.confirmedView)) this.dependOn(name);
+      patch = versioning.storedPatch(patch, view, touched.stated === versioning);
+    }
     touched.draft?.apply(patch);
+    touched.stated = versioning;
     if (overwrites(patch)) touched.operations = [];
     for (const operation of patch) touched.operations.push(operation);
   }

@@ -8,6 +8,11 @@ export { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
 export { isLink, type Link } from "../../protocol/document/link.ts";
 export type { InvalidItem, Item, Page, Query } from "../../protocol/query/types.ts";
 export type { FieldValue, ViewEvent } from "../../protocol/pieces/render_messages.ts";
+export {
+  type Migration,
+  versioned,
+  type VersionedOptions,
+} from "../../protocol/schema/versioned.ts";
 export { For } from "../render/builtins.ts";
 export type { Child, Component, ElementProps } from "../render/vnode.ts";
 export { clearSpaceAccess, grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";

@@ -91,6 +91,6 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     checkStoredLinks(this.runtime, address, given, () => view.peek([]));
     let patch = schema ? schema.checkedWrite(view, address, makePatch()) : makePatch();
     if (unwritten && patch.length > 0) patch = [["default", [], {}], ...patch];
-    run.write(space, name, patch);
+    run.write(space, name, patch, schema?.versioning);
   }
 }

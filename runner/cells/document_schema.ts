@@ -4,9 +4,11 @@ import type { DocumentView } from "../../protocol/json/draft.ts";
 import { type Json, type Path, valueAt } from "../../protocol/json/json.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
 import { checkedWrite } from "../../protocol/query/item_writes.ts";
+import { currentView, isOtherVersion, refuseNewer } from "../../protocol/schema/current_view.ts";
 import { parse } from "../../protocol/schema/parse.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { partAround, readThrough } from "../../protocol/schema/paths.ts";
+import { type Versioning, versioningOf } from "../../protocol/schema/schema_version.ts";
 import { withGenerated } from "../../protocol/schema/stored_defaults.ts";
 
 /**
@@ -14,10 +16,27 @@ import { withGenerated } from "../../protocol/schema/stored_defaults.ts";
  * imports just the type, so the bundle of a worker that has no patterns leaves this code out.
  */
 export class DocumentSchema {
+  readonly versioning: Versioning | undefined;
   readonly #schema: Schema;
 
   constructor(schema: Schema) {
     this.#schema = schema;
+    this.versioning = versioningOf(schema);
+  }
+
+  /** Whether a stored document is older or newer than the schema. */
+  isOtherVersion(stored: DocumentView): boolean {
+    return isOtherVersion(this.#schema, stored.peek([]));
+  }
+
+  /** Throws "outdated" if a stored document is newer than the schema. */
+  refuseNewer(stored: DocumentView): void {
+    refuseNewer(this.#schema, stored.peek([]));
+  }
+
+  /** See `currentView`. The methods below take such a view. */
+  currentView(stored: DocumentView): DocumentView {
+    return currentView(this.#schema, stored);
   }
 
   /** The value at `path`. `dependOn` is first given the path of all that the value is made from. */

@@ -10,8 +10,10 @@ import { type Address, addressOf, currentReader, patternNameOf, UNRESOLVED } fro
 import { followed } from "./link_rule.ts";
 
 const MAX_HOPS = 32;
+/** For other uses a whole document is not migrated, so one whose migration fails can be replaced. */
+const NEEDS_CONTENT: readonly PathUse[] = ["read", "update", "push", "increment"];
 
-/** Where an address leads, and the document there, if it can be read. */
+/** Where an address leads, and the document there at its schema's version, if it can be read. */
 export interface Resolved {
   readonly address: Address;
   readonly view?: DocumentView;
@@ -29,7 +31,7 @@ export function resolve(
   for (let hops = 0; hops < MAX_HOPS; hops++) {
     const { space, id, scope, name } = address;
     if (space === UNRESOLVED) return { address };
-    const view = reader.view(space, name);
+    const stored = reader.view(space, name);
     if (address.schema === undefined) {
       const pattern = patternNameOf(runtime, space, id);
       if (pattern === undefined) return { address };
@@ -38,12 +40,23 @@ export function resolve(
         schema: pattern === null ? null : runtime.schemaOf(pattern, scope),
       };
     }
-    if (!view) return { address };
+    if (!stored) return { address };
+    const { schema } = address;
     // A piece's state that has not been written yet is its schema's defaults.
-    if (address.schema && view.peek([]) === undefined && !itemOf(name)) {
+    if (schema && stored.peek([]) === undefined && !itemOf(name)) {
       return { address, view: new Draft({}), unwritten: true };
     }
-    const path = reader.follow?.(space, name, address.path, use) ?? address.path;
+    if (schema?.isOtherVersion(stored)) {
+      if (address.path.length === 0 && !NEEDS_CONTENT.includes(use)) {
+        if (use === "set") schema.refuseNewer(stored);
+        return { address, view: stored };
+      }
+      // Any part of a migrated document may come from any part of the stored one.
+      reader.depend(space, name, []);
+    }
+    const view = schema?.currentView(stored) ?? stored;
+    const path = reader.follow?.(space, name, address.path, use, schema?.versioning) ??
+      address.path;
     if (path !== address.path) address = { ...address, path };
     const found = linkAlong(view, address, toSlot ? path.length - 1 : path.length);
     if (!found) return { address, view };

@@ -7,6 +7,7 @@ import type { DocumentCopy } from "../../protocol/optimistic/optimistic_document
 import type { Patch } from "../../protocol/json/patch.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import { isQueryName, readQueryName } from "../../protocol/query/query_name.ts";
+import { schemaVersionOf } from "../../protocol/schema/schema_version.ts";
 import type { ReplicaEvent } from "../../storage/replica/replica_document.ts";
 import { runningAction, Source } from "../graph/graph.ts";
 import type { Reader } from "./reader.ts";
@@ -124,10 +125,14 @@ export class DocumentSources implements Reader {
       const document = replica.find(name)!;
       if (event.kind === "acknowledged") return;
       const direct = event.kind === "written" || (event.kind === "changed" && !document.pending);
-      if (direct) invalidate(root, event.patch, document.view);
+      // With another schema version, every part means something else.
+      const before = version;
+      version = schemaVersionOf(document.view.peek([]));
+      if (direct && version === before) invalidate(root, event.patch, document.view);
       else root.changedThroughout();
     };
     let { failure, denial } = replica;
+    let version = 1;
     const stops: Stop[] = [
       () => this.#roots.delete(key),
       replica.observe(name, hear),
@@ -136,6 +141,7 @@ export class DocumentSources implements Reader {
         ({ failure, denial } = replica);
       }),
     ];
+    version = schemaVersionOf(replica.find(name)?.view.peek([]));
     this.#roots.set(key, root);
     return root;
   }

@@ -29,7 +29,9 @@ export function firstStateFrom(
 
 /** The writes that make a piece. They change nothing if the piece exists already. */
 export function firstWrites(definition: Definition, id: string, state: unknown = {}): Write[] {
-  const value = definition.schemas.space.withGenerated(copyJson(withLinks(state), []));
+  const schema = definition.schemas.space;
+  const fields = schema.withGenerated(copyJson(withLinks(state), []));
+  const value = schema.versioning?.withVersion(fields) ?? fields;
   return [
     [documentName(id), [["default", [], value]]],
     [PIECE_INDEX, [["default", [id], definition.name]]],

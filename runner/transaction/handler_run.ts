@@ -11,6 +11,7 @@ import type { DocumentCopy } from "../../protocol/optimistic/optimistic_document
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { PieceAction } from "../../protocol/pieces/pieces.ts";
 import { orderedId } from "../../protocol/query/items.ts";
+import type { Versioning } from "../../protocol/schema/schema_version.ts";
 import { CommitBuilder } from "../../protocol/transaction/commit_builder.ts";
 import type { Anchors, PathUse } from "../../protocol/transaction/index_tracker.ts";
 import { copyIn } from "../documents/document_sources.ts";
@@ -167,11 +168,11 @@ export class HandlerRun implements Reader {
     this.builderOf(space).dependOn(name);
   }
 
-  follow(space: DID, name: DocumentName, path: Path, use: PathUse): Path {
-    return this.builderOf(space).follow(name, path, use);
+  follow(space: DID, name: DocumentName, path: Path, use: PathUse, versioning?: Versioning): Path {
+    return this.builderOf(space).follow(name, path, use, versioning);
   }
 
-  write(space: DID, name: DocumentName, patch: Patch): void {
+  write(space: DID, name: DocumentName, patch: Patch, versioning?: Versioning): void {
     if (patch.length === 0) return;
     this.optimistic?.checkWrite();
     this.guard?.write(space, name);
@@ -180,7 +181,7 @@ export class HandlerRun implements Reader {
         "A handler is one transaction, so it can write to only one space: use two handlers",
       );
     }
-    this.builderOf(space).write(name, patch);
+    this.builderOf(space).write(name, patch, versioning);
     this.#derived = undefined;
   }
 
