@@ -87,8 +87,8 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
       }),
     createSpace: (list) => storage().createSpace(list),
     callServer: (space, call) => storage().callServer(space, call),
-    hasVersions: (space, reads) =>
-      storage().commit(space, { writes: [], reads }).then(
+    tryCommit: (space, commit) =>
+      storage().commit(space, commit).then(
         () => true,
         (error) => error instanceof ConflictError ? false : Promise.reject(error),
       ),

@@ -12,6 +12,7 @@ import { addCollectionVerbs } from "./verbs/collections.ts";
 import { addDocumentVerbs } from "./verbs/documents.ts";
 import { addIdentityVerbs } from "./verbs/id.ts";
 import { addInviteVerbs } from "./verbs/invite.ts";
+import { addMigrateVerb } from "./verbs/migrate.ts";
 import { addPieceVerbs } from "./verbs/piece.ts";
 import { addPrincipalVerbs } from "./verbs/principal.ts";
 import { addServeVerb } from "./verbs/serve.ts";
@@ -31,6 +32,7 @@ const VERB_GROUPS: readonly ((program: Command) => void)[] = [
   addDocumentVerbs,
   addCollectionVerbs,
   addTransferVerbs,
+  addMigrateVerb,
   addPieceVerbs,
   addTestVerb,
   addServeVerb,

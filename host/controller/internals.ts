@@ -36,7 +36,8 @@ export function areAbsent(
   space: DID,
   names: DocumentName[],
 ): Promise<boolean> {
-  return coreOf(client).bridge.call("hasVersions", space, names.map((name) => [name, ABSENT]));
+  const reads = names.map((name) => [name, ABSENT] as const);
+  return coreOf(client).bridge.call("tryCommit", space, { writes: [], reads });
 }
 
 /** Creates a space with just this list, which may have marks, and in a child need not name its creator. */

@@ -130,6 +130,12 @@ export class TransactionRun implements Transaction {
     this.builder.access.push([parseRevoked(principal), "CLEAR"]);
   }
 
+  /** Documents as they are stored, which load together. The run does not come to depend on them. */
+  stored(names: readonly DocumentName[]): (Json | undefined)[] {
+    for (const name of names) this.#named.add(name);
+    return names.map((name) => this.#view({ name } as CellAddress).at([]));
+  }
+
   /** Writes only the difference that `change` makes. */
   update<T>(given: CellAddress, change: (value: T | undefined) => T): T {
     const address = this.#follow(given, "update");

@@ -4,6 +4,7 @@ import { documentName } from "../document/document_name.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import type { Json } from "../json/json.ts";
 import type { Link } from "../document/link.ts";
+import type { PieceMigration } from "../migration/types.ts";
 import { isPieceItem } from "../query/items.ts";
 
 /** The document that maps the id of each piece in a space to its pattern's name. */
@@ -66,11 +67,17 @@ export type Exported<T> = T extends Linkable<infer Target> ? Link<Target>
     ? readonly (Exported<Exclude<Item, undefined>> | (undefined extends Item ? null : never))[]
   : { readonly [Key in keyof T as T[Key] extends () => void ? never : Key]: Exported<T[Key]> };
 
-/** What can be asked of a piece: to run a handler, to be made, or to make the spaces that its values name. */
+/** What can be asked of a piece: to run a handler, to be made, to make the spaces that its values name, or to migrate. */
 export type PieceAction =
   | { readonly handler: string; readonly event?: Json }
   | { readonly pattern: string; readonly state?: Json }
-  | { readonly allocate: true };
+  | { readonly allocate: true }
+  | { readonly migrate: PieceMigration };
+
+/** What an action is called in logs and messages. */
+export function nameOfAction(action: PieceAction): string {
+  return "handler" in action ? action.handler : "migrate" in action ? "migrate" : "create";
+}
 
 /** What the ids of the serving runtime's own records start with. */
 export const SERVED_PREFIX = "served:";

@@ -4,7 +4,7 @@
 import type { AccessList } from "../access/access_list.ts";
 import type { RetryResult } from "../access/retry_result.ts";
 import type { BackoffOptions } from "../async/backoff.ts";
-import type { Commit, Read, Version, Write } from "../document/commit.ts";
+import type { Commit, Version, Write } from "../document/commit.ts";
 import type { DocumentName, Scope } from "../document/document_name.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { DID } from "../identity/did.ts";
@@ -49,8 +49,8 @@ export interface WorkerCalls {
   retrySpaceAccess(spaces: DID[]): Promise<RetryVerdict[]>;
   createSpace(list: AccessList): Promise<DID>;
   callServer(space: DID, call: ServerCall): Promise<unknown>;
-  /** Whether the server has these versions of the documents. It loads none of them. */
-  hasVersions(space: DID, reads: Read[]): Promise<boolean>;
+  /** Sends a commit once, outside the call order, and loads nothing. `false` if it has conflicted. */
+  tryCommit(space: DID, commit: Commit): Promise<boolean>;
   /**
    * Waits for the loads and writes so far, in one space or in all. Given a space that is denied, it
    * throws.

@@ -1,5 +1,5 @@
 import type { AccessChange } from "../access/access_list.ts";
-import type { Commit, Read, Write } from "../document/commit.ts";
+import type { Commit, Read, Version, Write } from "../document/commit.ts";
 import type { DocumentName } from "../document/document_name.ts";
 import { type DocumentView, Draft } from "../json/draft.ts";
 import type { DocumentCopy } from "../optimistic/optimistic_document.ts";
@@ -94,6 +94,11 @@ export class CommitBuilder {
   dependOn(name: DocumentName): void {
     const touched = this.#touch(name);
     if (!overwrites(touched.operations)) touched.read ??= this.#copyOf(name)?.read;
+  }
+
+  /** Makes the commit conditional on a version of a document of which there may be no copy. */
+  dependOnVersion(name: DocumentName, version: Version): void {
+    this.#touch(name).read ??= [name, version];
   }
 
   /** With `versioning`, the patch is to the migrated document, which must be known unless it overwrites. */

@@ -17,6 +17,7 @@ import {
   frameParser,
   json,
   patch,
+  sliceRange,
   token,
 } from "./wire_schemas.ts";
 import { MAX_HOST_LENGTH } from "../identity/host.ts";
@@ -78,6 +79,8 @@ export interface CallMessage {
   readonly principal: DID;
   readonly space: DID;
   readonly question: ServerCall;
+  /** The principal for whom the serving runtime asks. From any other client it is ignored. */
+  readonly as?: DID;
 }
 
 export interface OpenMessage {
@@ -116,6 +119,9 @@ const action = z.union([
   z.strictObject({ handler: z.string(), event: z.optional(json) }),
   z.strictObject({ pattern: z.string(), state: z.optional(json) }),
   z.strictObject({ allocate: z.literal(true) }),
+  z.strictObject({
+    migrate: z.object({ slice: z.optional(sliceRange), dryRun: z.optional(z.boolean()) }),
+  }),
 ]);
 
 const anchor = z.object({
@@ -189,7 +195,14 @@ const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type",
       ),
     ),
   }),
-  z.object({ type: z.literal("question"), id: token, principal: did, space: did, question: call }),
+  z.object({
+    type: z.literal("question"),
+    id: token,
+    principal: did,
+    space: did,
+    question: call,
+    as: z.optional(did),
+  }),
   z.object({ type: z.literal("hello"), flags }),
   z.object({ type: z.literal(["ping", "connection.challenge"]) }),
   z.object({

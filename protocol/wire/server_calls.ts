@@ -7,6 +7,7 @@ import type { Invite } from "../access/invites.ts";
 import type { ListingPage, ListingRange, RootSpace } from "../access/listings.ts";
 import type { ExportedList, ExportPage } from "../document/export.ts";
 import type { DID } from "../identity/did.ts";
+import type { SliceRange, UnmigratedPage } from "../migration/types.ts";
 
 /**
  * Each kind of call, as a function from its arguments to its result. A call needs no session, and
@@ -20,10 +21,12 @@ interface ServerCalls {
   members(args: object): Members;
   spaces(args: { readonly principal?: DID }): readonly SpaceEntry[];
   roots(args: ListingRange): ListingPage<RootSpace>;
+  allSpaces(args: ListingRange): ListingPage<RootSpace>;
   disabled(args: ListingRange): ListingPage<DID>;
   disable(args: { readonly principal: DID; readonly disabled: boolean }): void;
   export(args: { readonly after?: string }): ExportPage;
   exportList(args: { readonly withAncestors?: boolean }): ExportedList;
+  unmigrated(args: SliceRange & { readonly version: number }): UnmigratedPage;
 }
 
 export type CallKind = keyof ServerCalls;

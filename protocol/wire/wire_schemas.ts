@@ -2,8 +2,10 @@
 import * as z from "zod/mini";
 import { type DID, hasDIDSyntax } from "../identity/did.ts";
 import type { ErrorData } from "../errors/error_data.ts";
+import { MAX_ID_LENGTH } from "../errors/limits.ts";
 import { formatPath, type Json, type Path } from "../json/json.ts";
 import type { Operation } from "../json/patch.ts";
+import { MAX_SLICE } from "../migration/types.ts";
 import type { Flags } from "./flags.ts";
 import { malformed, messagesIn } from "./frame_text.ts";
 import { isErrorData, isFlags, isOperation, TOKEN } from "./wire_values.ts";
@@ -11,6 +13,13 @@ import { isErrorData, isFlags, isOperation, TOKEN } from "./wire_values.ts";
 export const did = z.custom<DID>(hasDIDSyntax, "expected a DID");
 export const count = z.int().check(z.minimum(0));
 export const token = z.string().check(z.regex(TOKEN));
+
+/** A slice of a collection: see `SliceRange`. */
+export const sliceRange = z.object({
+  collection: z.string().check(z.maxLength(MAX_ID_LENGTH), z.regex(/^(user)?:item:[^/]+\/$/)),
+  after: z.optional(z.string().check(z.maxLength(MAX_ID_LENGTH))),
+  limit: count.check(z.minimum(1), z.maximum(MAX_SLICE)),
+});
 
 /** Any value. `acceptJson` checks it later, because it bounds the depth that it walks. */
 export const json = z.any() as z.ZodMiniType<Json>;

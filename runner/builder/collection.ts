@@ -70,6 +70,9 @@ export function collection<T>(
     throw misuse('collection() belongs in the body of a pattern, and is of "piece" or "space"');
   }
   const prefix = collectionName(of === "piece" ? pieceCollection(piece!.id, name) : name, scope);
+  if (piece && itemSchema?.versioning) {
+    (piece.versioned ??= new Map()).set(prefix, itemSchema.versioning);
+  }
   const made: Collection<T> = {
     add(value) {
       const { run } = handlerFrame("add()");

@@ -11,6 +11,7 @@ import { handlerFrame, runningFrame } from "../cells/frame.ts";
 import { refuseSteered } from "../cells/link_rule.ts";
 import { checkStoredLinks } from "../cells/stored_links.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
+import { migratePiece } from "../migration/migrate_piece.ts";
 import { allocationsOf } from "../pieces/allocations.ts";
 import { type Definition, definitions } from "../pieces/definition.ts";
 import type { Outputs } from "../cells/frame.ts";
@@ -121,6 +122,7 @@ export function pattern<
     },
     start: start === undefined ? undefined : checked(start),
     body: (cells) => body(cells.space as never, cells as never) as Outputs,
+    migrate: migratePiece,
   };
   const made = { name, ...methodsOf(definition) };
   definitions.set(made, definition);

@@ -1,5 +1,7 @@
 // Pattern code is synchronous, so the builders find their caller through one ambient frame.
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
+import type { Versioning } from "../../protocol/schema/schema_version.ts";
 import type { HandlerRun } from "../transaction/handler_run.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
@@ -7,13 +9,20 @@ import type { CellRuntime } from "./cell_runtime.ts";
 /** What a pattern's body returns. */
 export type Outputs = Readonly<Record<string, unknown>>;
 
+/** A piece's id, and what its body has declared and returned. */
+export interface PieceOrigin {
+  readonly id: string;
+  /** Its collections that have a versioned schema, by what the names of their items start with. */
+  versioned?: Map<DocumentName, Versioning>;
+  outputs?: Outputs;
+}
+
 /** Where a computation or a handler was made. */
 export interface Origin {
   readonly runtime: CellRuntime;
   /** The space of the piece in which it was made, if there is a piece. */
   readonly space?: DID;
-  /** That piece's id, and once its body has run, its outputs. */
-  readonly piece?: { readonly id: string; outputs?: Outputs };
+  readonly piece?: PieceOrigin;
 }
 
 export type Frame =

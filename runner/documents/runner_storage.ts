@@ -27,6 +27,7 @@ export interface RunnerStorage extends
     | "principal"
     | "speculates"
     | "commit"
+    | "callServer"
     | "newSpaceKey"
     | "synced"
     | "authorizationError"

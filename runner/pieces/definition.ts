@@ -1,11 +1,13 @@
 import type { Scope } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { PieceMigration, SliceResult } from "../../protocol/migration/types.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { CollectionRequest } from "../../protocol/pieces/collection_request.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { DocumentSchema } from "../cells/document_schema.ts";
 import type { DocumentCell } from "../cells/cell.ts";
-import type { Outputs } from "../cells/frame.ts";
+import type { Outputs, PieceOrigin } from "../cells/frame.ts";
 
 /** What a runtime needs of a pattern. */
 export interface Definition {
@@ -16,6 +18,15 @@ export interface Definition {
   /** Turns what a client gives for a new piece into its first state. */
   readonly start?: DocumentSchema;
   body(cells: Readonly<Partial<Record<Scope, DocumentCell>>>): Outputs;
+  /** Takes one step of a piece's migration. It is here so that a worker with no patterns leaves it out. */
+  migrate(piece: OpenPiece, step: PieceMigration): SliceResult | undefined;
+}
+
+/** A piece whose body has run. */
+export interface OpenPiece extends Readonly<PieceOrigin> {
+  readonly space: DID;
+  readonly definition: Definition;
+  readonly outputs: Outputs;
 }
 
 /** The definition of each pattern that `pattern()` has made. */

@@ -16,7 +16,7 @@ import { refusePromise } from "../../protocol/transaction/run.ts";
 import type { DocumentSchema } from "../cells/document_schema.ts";
 import { DocumentCell } from "../cells/cell.ts";
 import { exportValue } from "../cells/export_value.ts";
-import { handlerFrame, inFrame, type Origin } from "../cells/frame.ts";
+import { handlerFrame, inFrame } from "../cells/frame.ts";
 import { runningAction, Source } from "../graph/graph.ts";
 import { Readable } from "../cells/readable.ts";
 import { currentReader, patternNameOf } from "../cells/address.ts";
@@ -27,6 +27,7 @@ import {
   collections,
   type Definition,
   handlerFunctions,
+  type OpenPiece,
 } from "./definition.ts";
 import type { Outputs } from "../cells/frame.ts";
 import { firstStateFrom, firstWrites } from "./first_state.ts";
@@ -34,20 +35,18 @@ import { NO_PIECE, servedOutput } from "./output_sink.ts";
 
 /** A pattern's body, run for one piece. It is shared for as long as an action depends on it. */
 class Instance extends Source {
-  readonly definition: Definition;
-  readonly outputs: Outputs;
+  readonly piece: OpenPiece;
   readonly release: () => void;
 
-  constructor(definition: Definition, outputs: Outputs, release: () => void) {
+  constructor(piece: OpenPiece, release: () => void) {
     super();
-    this.definition = definition;
-    this.outputs = outputs;
+    this.piece = piece;
     this.release = release;
   }
 }
 
 /** A piece that can be run, or why there is none to run. */
-type Opened = Pick<Instance, "definition" | "outputs"> | "absent" | "unavailable";
+type Opened = OpenPiece | "absent" | "unavailable";
 
 function invalid(code: string, message: string): ValidationError {
   return new ValidationError(message, { code });
@@ -113,16 +112,15 @@ export class Pieces {
 
     const key = `${space} ${id}`;
     let instance = this.#instances.get(key);
-    if (instance?.definition !== definition) {
+    if (instance?.piece.definition !== definition) {
       const made = instance = new Instance(
-        definition,
         this.#runBody(definition, space, id),
         () => this.#instances.get(key) === made && this.#instances.delete(key),
       );
       if (action || this.#keeps) this.#instances.set(key, instance);
     }
     instance.track();
-    return instance;
+    return instance.piece;
   }
 
   /** The current value of one of a piece's outputs. With no `name`, it only opens the piece. */
@@ -161,10 +159,12 @@ export class Pieces {
         return this.create(space, this.definitionOf(action.pattern), { id, state: action.state });
       }
       // There is no optimistic run to show, so the piece's state need not be loaded.
+      if ("migrate" in action && this.#runtime.storage.speculates) return undefined;
       if (this.#isLeftToServer(space, id)) return undefined;
       const opened = this.open(space, id);
       if (opened === "unavailable") return run.cannotWrite(space) as undefined;
       if (opened === "absent") throw noSuchPiece(space, id);
+      if ("migrate" in action) return opened.definition.migrate(opened, action.migrate);
       const asked = requestIn(action.handler);
       if (asked) return collectionOf(opened, asked[0]).write(asked[1], action.event);
       const handle = opened.outputs[action.handler] as (event: unknown) => unknown;
@@ -213,13 +213,13 @@ export class Pieces {
     return new DocumentCell(this.#runtime, { ...address, schema: definition.schemas[scope] });
   }
 
-  #runBody(definition: Definition, space: DID, id: string): Outputs {
+  #runBody(definition: Definition, space: DID, id: string): OpenPiece {
     const scopes = Object.keys(definition.schemas) as Scope[];
     const cells = Object.fromEntries(scopes.map((s) => [s, this.cellOf(definition, space, id, s)]));
-    const piece: Origin["piece"] = { id };
+    const piece = { id, space, definition };
     const frame = { kind: "body", origin: { runtime: this.#runtime, space, piece } } as const;
     const outputs = refusePromise(inFrame(frame, () => definition.body(cells)), "A pattern's body");
-    if (isPlainObject(outputs)) return piece.outputs = outputs;
+    if (isPlainObject(outputs)) return Object.assign(piece, { outputs });
     throw invalid(
       "pattern",
       `The body of ${quote(definition.name)} must return an object of outputs`,
@@ -235,7 +235,7 @@ function kindOf(output: unknown): OutputKind {
 }
 
 function collectionOf(
-  { definition, outputs }: Exclude<Opened, string>,
+  { definition, outputs }: OpenPiece,
   name: string,
 ): CollectionAnswers {
   const found = collections.get(outputs[name] as object);

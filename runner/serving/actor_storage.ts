@@ -17,6 +17,7 @@ import type { Json } from "../../protocol/json/json.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import { isQueryName } from "../../protocol/query/query_name.ts";
 import type { Crash, ServingSettings } from "../../protocol/threads/serving_messages.ts";
+import type { ServerCall } from "../../protocol/wire/server_calls.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { ListLengths } from "../documents/list_lengths.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
@@ -116,6 +117,10 @@ export class ActorStorage implements RunnerStorage {
       // A commit that answers an event needs no `as`: the server knows who sent the event.
       as: answers ? undefined : this.principal,
     });
+  }
+
+  callServer(space: DID, call: ServerCall): Promise<unknown> {
+    return this.#shared.confirmed.callServer(space, call, this.principal);
   }
 
   newSpaceKey(): Promise<Signer> {

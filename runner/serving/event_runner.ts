@@ -3,6 +3,7 @@ import { type ErrorData, fromErrorData } from "../../protocol/errors/error_data.
 import { ConnectionError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Json } from "../../protocol/json/json.ts";
+import { nameOfAction } from "../../protocol/pieces/pieces.ts";
 import type { Work } from "../../protocol/threads/activity.ts";
 import type { HeldEvent, Sender } from "../../protocol/threads/serving_messages.ts";
 import { handlerFrame } from "../cells/frame.ts";
@@ -111,11 +112,7 @@ export class EventRunner {
     const { space, actor: { principal } } = event.sender;
     handlerFrame("An event").run.guard = needs;
     return event.calls.map(([piece, action]) => {
-      const work = this.#work = {
-        space,
-        piece,
-        name: "handler" in action ? action.handler : "create",
-      };
+      const work = this.#work = { space, piece, name: nameOfAction(action) };
       needs.beginCall(event, piece, action);
       const perform = () => this.runtime.pieces.perform(space, piece, action);
       return this.#shared.time.runAs({ principal, work, event, changed, isAhead }, perform);

@@ -119,13 +119,14 @@ export class StorageManager {
     await this.client.request(this.#owner.signer, homeMessage(principal));
   }
 
-  /** Sends a call, which needs no session, until it is answered. */
-  callServer(space: DID, call: ServerCall): Promise<unknown> {
+  /** Sends a call, which needs no session, until it is answered. `as` is for the serving runtime. */
+  callServer(space: DID, call: ServerCall, as?: DID): Promise<unknown> {
     return this.client.request(this.#owner.signer, {
       type: "question",
       principal: this.principal,
       space,
       question: call,
+      as,
     });
   }
 

@@ -153,7 +153,8 @@ export class Connection extends Endpoint implements Peer {
     }
     const ticket = this.barriers.begin();
     this.#calls++;
-    this.#owner.parts.calls.answer(message.question, message)
+    const principal = this.isServing && message.as || message.principal;
+    this.#owner.parts.calls.answer(message.question, { principal, space: message.space })
       .then((result) => answer({ result }), (error) => answer({ error: toErrorData(error) }))
       .finally(() => {
         this.#calls--;

@@ -19,6 +19,7 @@ import { Purges } from "./deletion/purges.ts";
 import { Directories } from "./directory/directories.ts";
 import { directoryCalls } from "./directory/directory_calls.ts";
 import { EXPLANATION_VIEW } from "./levels/explanation_view.ts";
+import { UNMIGRATED_CALL } from "./migration/unmigrated_call.ts";
 import { LEVEL_CALLS } from "./levels/level_calls.ts";
 import { LevelViews } from "./levels/level_views.ts";
 import { RevokedViews } from "./levels/revoked_views.ts";
@@ -146,6 +147,7 @@ export class Parts {
       ...LEVEL_CALLS,
       ...directoryCalls(this.directories),
       ...EXPORT_CALLS,
+      UNMIGRATED_CALL,
     ]);
 
     const lanes = [

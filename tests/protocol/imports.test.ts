@@ -50,6 +50,11 @@ const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
     "host/core/core.ts",
     /^(storage|runner|worker|host\/server|node:|npm:(zod|ws))/,
   ],
+  [
+    "host/migrate/mod.ts",
+    "protocol/migration/slice.ts",
+    /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/,
+  ],
   ["host/server/mod.ts", "node:sqlite", /^npm:(comlink|pg)|\/postgres\//],
 ];
 
@@ -147,7 +152,16 @@ Deno.test("folders import one way at run time", () => {
 });
 
 /** The server's folders that plug into its seams. */
-const FEATURES = ["queries", "indexes", "serving", "sharing", "blobs", "export", "deletion"]
+const FEATURES = [
+  "queries",
+  "indexes",
+  "serving",
+  "sharing",
+  "blobs",
+  "export",
+  "migration",
+  "deletion",
+]
   .map((name) => `storage/server/${name}/`);
 
 for (const seam of ["commit", "views", "calls"].map((name) => `storage/server/${name}/`)) {

@@ -20,6 +20,11 @@ export function jsonText(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).split("\n").map(printable).join("\n");
 }
 
+/** A number with its noun, such as "1 space" or "2 spaces". */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 export function colours(stream: { isTerminal(): boolean }): boolean {
   return stream.isTerminal() && !Deno.noColor;
 }

@@ -4,7 +4,6 @@ import { readKeyFile } from "../connection/key_file.ts";
 import { loadServer } from "./load_server.ts";
 import { dataVerb, repeated, setting, wholeNumber } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
-import { withProgress } from "../terminal/progress.ts";
 import { type MetricsFlags, metricsOption, stopSignal } from "./serve.ts";
 
 interface RouterFlags extends MetricsFlags {
@@ -52,22 +51,6 @@ export function addClusterVerbs(program: Command): void {
       const metrics = metricsUrl ? [`Its metrics are at ${metricsUrl}`] : [];
       printResult({ url, metricsUrl }, [`The router is listening on ${url}`, ...metrics], flags);
       await stopped;
-    });
-
-  dataVerb(program, "migrate <file>", {
-    summary: "copy a SQLite store into an empty PostgreSQL database",
-    examples: ["migrate postern.db --store postgres://postern@db.example/postern"],
-  })
-    .addOption(setting("--store <url>", "the PostgreSQL database").makeOptionMandatory())
-    .action(async (file: string, flags: { store: string; json?: boolean }) => {
-      const { migrateStore } = await loadServer();
-      const rows = await withProgress(
-        "Copying",
-        (onProgress) => migrateStore(file, flags.store, { onProgress }),
-      );
-      printResult(rows, [
-        `Copied ${rows.spaces} spaces, ${rows.documents} documents and ${rows.blobs} blobs`,
-      ], flags);
     });
 
   dataVerb(program, "restored", {

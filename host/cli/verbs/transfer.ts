@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { badInput } from "../terminal/exit.ts";
-import { printResult, say } from "../terminal/output.ts";
+import { counted, printResult, say } from "../terminal/output.ts";
 import { type ClientFlags, spaceVerb } from "../connection/session.ts";
 import type { Counts } from "../transfer/records.ts";
 
@@ -10,9 +10,6 @@ interface Flags extends ClientFlags {
   readonly parent?: string;
   readonly withoutAccess?: boolean;
 }
-
-const counted = (count: number, noun: string): string =>
-  `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 const told = ({ spaces, documents, blobs }: Counts & { spaces?: number }): string =>
   `${spaces ? `${counted(spaces, "space")}, ` : ""}` +

@@ -1,4 +1,4 @@
-// The rows of the calls that list the roots and the disabled principals, for a service DID.
+// The rows of the calls that list the spaces and the disabled principals, for a service DID.
 import * as z from "zod/mini";
 import {
   type ListingPage,
@@ -12,7 +12,9 @@ import { type DID, hasDIDSyntax } from "../../../protocol/identity/did.ts";
 import { isChildDID, PAST_CHILDREN } from "../../../protocol/identity/space_did.ts";
 import { count } from "../../../protocol/wire/wire_schemas.ts";
 import { jsonSize } from "../cache/json_size.ts";
+import { listStateOf } from "../cache/list_state.ts";
 import type { CallRow, HttpRoute } from "../calls/call_row.ts";
+import type { RunStep } from "../rounds/steps.ts";
 import type { DIDRange, Store } from "../store/store.ts";
 
 const range = z.object({
@@ -47,27 +49,41 @@ async function listRoots(store: Store, range: DIDRange): Promise<DID[]> {
   return [...found.slice(0, firstChild), ...rest];
 }
 
-/** A deleted root keeps an empty list, which its size tells without a read of any list. */
-async function describeRoots(store: Store, spaces: readonly DID[]): Promise<RootSpace[]> {
+/** A deleted space keeps a list with at most a mark for its parent, so only such small lists are read. */
+async function describeSpaces(store: Store, spaces: readonly DID[]): Promise<RootSpace[]> {
   if (spaces.length === 0) return [];
-  const lists = await store.readHeads(
-    spaces.map((space) => ({ space, key: accessListName(space) })),
+  const lists = spaces.map((space) => ({ space, key: accessListName(space) }));
+  const heads = await store.readHeads(lists);
+  const small = lists.filter(({ space }, i) =>
+    heads[i] && heads[i].size <= jsonSize(isChildDID(space) ? { [`parent:${space}`]: "NONE" } : {})
   );
-  return spaces.map((space, i) =>
-    lists[i]?.size === jsonSize({}) ? { space, deleted: true } : { space }
+  const texts = small.length > 0 ? await store.readTexts(small) : [];
+  const deleted = new Set(
+    small.filter((_, i) => listStateOf(JSON.parse(texts[i])) === "deleted").map(({ space }) =>
+      space
+    ),
   );
+  return spaces.map((space) => deleted.has(space) ? { space, deleted: true } : { space });
 }
 
-const roots: CallRow<"roots"> = {
-  kind: "roots",
-  arguments: range,
-  needs: "service",
-  async handle(args, { runStep }) {
-    const page = await readPage(args, (range) => runStep(({ store }) => listRoots(store, range)));
-    return { ...page, items: await runStep(({ store }) => describeRoots(store, page.items)) };
-  },
-  http: routeAt("/api/roots"),
-};
+function spacesRow<Kind extends "roots" | "allSpaces">(
+  kind: Kind,
+  list: (store: Store, range: DIDRange) => Promise<DID[]>,
+) {
+  return {
+    kind,
+    arguments: range,
+    needs: "service" as const,
+    async handle(args: ListingRange, { runStep }: { runStep: RunStep }) {
+      const page = await readPage(args, (range) => runStep(({ store }) => list(store, range)));
+      return { ...page, items: await runStep(({ store }) => describeSpaces(store, page.items)) };
+    },
+  };
+}
+
+const roots: CallRow<"roots"> = { ...spacesRow("roots", listRoots), http: routeAt("/api/roots") };
+
+const all: CallRow<"allSpaces"> = spacesRow("allSpaces", (store, range) => store.listSpaces(range));
 
 const disabled: CallRow<"disabled"> = {
   kind: "disabled",
@@ -78,4 +94,4 @@ const disabled: CallRow<"disabled"> = {
   http: routeAt("/api/disabled"),
 };
 
-export const LISTING_CALLS: readonly CallRow[] = [roots, disabled];
+export const LISTING_CALLS: readonly CallRow[] = [roots, all, disabled];
