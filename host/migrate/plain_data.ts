@@ -1,9 +1,14 @@
 // Migrating the collections and documents that belong to no piece. Their schemas are on the host.
 import { systemClock as clock } from "../../protocol/async/clock.ts";
 import type { Read, Write } from "../../protocol/document/commit.ts";
+import { equal } from "../../protocol/json/diff.ts";
 import { migrateSlice } from "../../protocol/migration/slice.ts";
-import type { SliceRange, SliceResult } from "../../protocol/migration/types.ts";
-import type { Versioning } from "../../protocol/schema/schema_version.ts";
+import {
+  MAX_SLICE,
+  type SliceRange,
+  type SliceResult,
+  type UnmigratedPage,
+} from "../../protocol/migration/types.ts";
 import { transact } from "../writes/pending_transaction.ts";
 import type { TransactionRun } from "../writes/transaction_run.ts";
 import { listUnmigrated, migrateCollection } from "./collection.ts";
@@ -12,8 +17,22 @@ import type { Target } from "./options.ts";
 import { placeOfDocument } from "./report.ts";
 
 export function migratePlainCollection(job: Job, { name, versioning }: Target): Promise<void> {
-  const migrateRange = (range: SliceRange) => migrateItems(job, range, versioning);
-  return migrateCollection(job, [name, versioning.version], migrateRange);
+  const { version } = versioning;
+  /** The next page, which the server lists while the host migrates the one before. */
+  let ahead: { range: SliceRange; page: Promise<UnmigratedPage> } | undefined;
+  const list = (range: SliceRange) => listUnmigrated(job, { ...range, version });
+  return migrateCollection(job, [name, version], async (range) => {
+    const listed = ahead && equal(ahead.range, range) ? ahead.page : list(range);
+    ahead = undefined;
+    const page = await listed;
+    if (page.next !== undefined && range.limit === MAX_SLICE) {
+      const following = { ...range, after: page.next };
+      ahead = { range: following, page: list(following) };
+      // A page that is never used fails nothing.
+      ahead.page.catch(() => {});
+    }
+    return await migrateItems(job, { name, versioning }, page);
+  });
 }
 
 export function migratePlainDocument(job: Job, target: Target): Promise<void> {
@@ -30,14 +49,13 @@ export function migratePlainDocument(job: Job, target: Target): Promise<void> {
  */
 async function migrateItems(
   job: Job,
-  range: SliceRange,
-  versioning: Versioning,
+  { name, versioning }: Target,
+  { items, next }: UnmigratedPage,
 ): Promise<SliceResult> {
-  const { items, next } = await listUnmigrated(job, { ...range, version: versioning.version });
   const documents = items
     .map(([id, version, value]) => ({
       id,
-      name: range.collection + id,
+      name: name + id,
       version,
       value,
       versioning,
