@@ -5,7 +5,7 @@ import { killAndResume, MODES, startRig } from "../versions/migration_rig.ts";
 // `deno task bench:migration` does the same with 200,000 items.
 for (const mode of MODES) {
   Deno.test(`a migration outlasts a killed command and a killed server, beside writers: ${mode}`, async () => {
-    await using rig = await startRig(mode, 10_000);
+    await using rig = await startRig(mode, 20_000);
     await killAndResume(rig);
   });
 }
