@@ -1,5 +1,6 @@
 import type { Operation, Patch } from "../protocol/json/patch.ts";
 import type { QueryWindow } from "../protocol/query/types.ts";
+import { flagChanges } from "../protocol/query/window_flags.ts";
 
 /**
  * Sends the windows of one space's queries to the host, each as a patch on the last. A list that
@@ -30,15 +31,15 @@ export class WindowRelay {
 }
 
 /** A patch from `before` to `after`, unless they share no entry. */
-function patchIfSimilar({ items: old }: QueryWindow, after: QueryWindow): Patch | undefined {
-  const { items, more, filling } = after;
+function patchIfSimilar(before: QueryWindow, after: QueryWindow): Patch | undefined {
+  const [old, { items, more }] = [before.items, after];
   const ids = Object.keys(items);
   const changed = ids.filter((id) => items[id] !== old[id]);
   if (changed.length === ids.length) return undefined;
   const gone = Object.keys(old).filter((id) => !Object.hasOwn(items, id));
   return [
     ["set", ["more"], more],
-    filling ? ["set", ["filling"], true] : ["delete", ["filling"]],
+    ...flagChanges(before, after),
     ...gone.map((id): Operation => ["delete", ["items", id]]),
     ...changed.map((id): Operation => ["set", ["items", id], items[id]]),
   ];

@@ -81,10 +81,23 @@ export class PendingRows {
     const item = this.#items.get(id);
     if (!item?.hasBase) return undefined;
     const { value } = item;
-    const key = this.#plan.keyOf(id, value);
+    const key = this.#keyOf(id, value);
     if (key === undefined) return null;
-    const borrowedKey = item.borrowed ? this.#plan.keyOf(id, item.confirmed) : undefined;
+    const borrowedKey = item.borrowed ? this.#keyOf(id, item.confirmed) : undefined;
     return { id, key, value: value!, borrowedKey };
+  }
+
+  /** An item that can't be migrated has no place. */
+  #keyOf(id: string, stored: Json | undefined): string | undefined {
+    const { versioning } = this.#plan.reading;
+    try {
+      return this.#plan.keyOf(
+        id,
+        versioning && stored !== undefined ? versioning.upgrade(stored) : stored,
+      );
+    } catch {
+      return undefined;
+    }
   }
 
   #indexOf({ key }: Row): number {

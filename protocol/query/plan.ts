@@ -1,6 +1,7 @@
 import { LimitError, quote } from "../errors/errors.ts";
 import { copyJson, isPlainObject, type Json, type JsonObject, memberOf } from "../json/json.ts";
 import { checkCount, checkOptions } from "../input/options.ts";
+import type { Versioning } from "../schema/schema_version.ts";
 import { keyOfCursor } from "./cursor.ts";
 import { invalidQuery } from "./invalid_query.ts";
 import {
@@ -44,6 +45,24 @@ const MAX_COMBINATIONS = 100;
 /** The sort keys from `from`, up to and not including `to`. */
 export type KeyRange = readonly [from: string, to: string];
 
+/** The most items of older schema versions that the window of a query has. */
+export const MAX_OLDER_ITEMS = 10_000;
+
+/**
+ * Says that a query is about items as they are once migrated. Its window has the page of those that
+ * are at `version`, and every older one that the conditions on the fields in `keeps` allow.
+ */
+export type Migrating = { readonly version: number; readonly keeps: readonly string[] };
+
+/** How a query reads items through a schema. */
+interface Reading {
+  /** An item that lacks a field counts as having its value here. */
+  readonly defaults?: JsonObject;
+  readonly migrating?: Migrating;
+  /** What migrates the items, if `migrating` is set. Only a client has this. */
+  readonly versioning?: Versioning;
+}
+
 type Test = (key: string) => boolean;
 
 /** A checked query: how to tell whether an item is in it and where, and which index serves it. */
@@ -65,22 +84,21 @@ export class Plan {
   readonly unindexed: readonly string[];
   /** The fields that it tests or sorts by, other than the id. */
   readonly fields: readonly string[];
-  readonly #defaults: JsonObject | undefined;
+  readonly reading: Reading;
   readonly #tests: readonly (readonly [field: string, Test, fallback: string])[];
 
   /** The plan whose `query` is `json`. */
   static from(json: unknown): Plan {
     if (!isPlainObject(json)) return new Plan(json);
-    const { defaults, ...query } = json;
+    const { defaults, migrating, ...query } = json;
     if (defaults === undefined || isPlainObject(defaults)) {
-      return new Plan(query, MAX_LIST_LENGTH, defaults);
+      return new Plan(query, MAX_LIST_LENGTH, { defaults, migrating: migrating as Migrating });
     }
     throw invalidQuery(`defaults must be an object: got ${quote(defaults)}`);
   }
 
-  /** An item that lacks a field counts as having its value in `defaults`. */
-  constructor(query: unknown = {}, maxLimit: number = MAX_LIMIT, defaults?: JsonObject) {
-    this.#defaults = defaults;
+  constructor(query: unknown = {}, maxLimit: number = MAX_LIMIT, reading: Reading = {}) {
+    const { defaults, migrating } = this.reading = reading;
     checkOptions(query, ["where", "orderBy", "limit", "after"], "query");
     const { where = {}, orderBy, limit = DEFAULT_LIMIT, after } = query as Query;
     if (!isPlainObject(where)) throw invalidQuery(`where must be an object: got ${quote(where)}`);
@@ -125,6 +143,7 @@ export class Plan {
       limit,
       ...after !== undefined && { after },
       ...defaults && { defaults },
+      ...migrating && { migrating },
     };
   }
 
@@ -134,7 +153,8 @@ export class Plan {
    */
   longer(count: number): Plan {
     const limit = longerLimit(this.limit, count);
-    return Plan.from({ ...this.query as object, limit });
+    const { where, orderBy, after } = this.query as Query;
+    return new Plan({ where, orderBy, after, limit }, MAX_LIST_LENGTH, this.reading);
   }
 
   /** An item's sort key, or `undefined` if the item is absent or is not in the result. */
@@ -161,7 +181,7 @@ export class Plan {
   }
 
   #fallback(field: string): string {
-    return sortKey(memberOf(this.#defaults, field));
+    return sortKey(memberOf(this.reading.defaults, field));
   }
 
   #sortField(field: string, descending: boolean): SortField {

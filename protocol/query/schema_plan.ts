@@ -4,6 +4,7 @@ import { quote } from "../errors/errors.ts";
 import type { Json } from "../json/json.ts";
 import { defaultOf } from "../schema/parse.ts";
 import { definitionOf, type Schema } from "../schema/parts.ts";
+import { VERSION_FIELD, versioningOf } from "../schema/schema_version.ts";
 import { invalidQuery } from "./invalid_query.ts";
 import { MAX_LIMIT, Plan } from "./plan.ts";
 import { sortKey } from "./sort_key.ts";
@@ -53,10 +54,19 @@ interface ValibotObject {
 /** The plan of a query whose items are read through `schema`. */
 export function planOf(query: unknown, schema: Schema | undefined): Plan {
   const plan = new Plan(query);
-  const defaults = plan.fields.flatMap((field) => {
-    const fallback = schema && fallbackOf(schema, field);
+  if (!schema) return plan;
+  if (plan.fields.includes(VERSION_FIELD)) throw changedField(VERSION_FIELD);
+  const versioning = versioningOf(schema);
+  const fallbacks = plan.fields.flatMap((field) => {
+    const fallback = fallbackOf(versioning?.current ?? schema, field);
     // Arrays and objects all tie.
     return fallback == null ? [] : [[field, typeof fallback === "object" ? [] : fallback]];
   });
-  return defaults.length > 0 ? new Plan(query, MAX_LIMIT, Object.fromEntries(defaults)) : plan;
+  const defaults = fallbacks.length > 0 ? Object.fromEntries(fallbacks) : undefined;
+  const keeps = plan.fields.filter((field) => versioning?.keeps.has(field));
+  if (versioning && versioning.version > 1 && keeps.length < plan.fields.length) {
+    const migrating = { version: versioning.version, keeps };
+    return new Plan(query, MAX_LIMIT, { defaults, migrating, versioning });
+  }
+  return defaults ? new Plan(query, MAX_LIMIT, { defaults }) : plan;
 }

@@ -31,7 +31,9 @@ export function readRows(
       invalid.push(invalidItem(id, error));
       continue;
     }
-    const field = mayChangeFields ? plan.changedField(stored, value) : undefined;
+    const field = mayChangeFields
+      ? plan.changedField(plan.reading.versioning?.upgrade(stored) ?? stored, value)
+      : undefined;
     if (field !== undefined) throw changedField(field);
     items.push(itemFor(id, value));
   }

@@ -81,10 +81,18 @@ export interface Page<T> {
   readonly next?: string;
 }
 
-/** What the view of a query holds: its items by id, each with its version, and whether more follow. */
-export type QueryWindow = {
-  readonly items: Readonly<Record<string, readonly [version: string, value: Json]>>;
-  readonly more: boolean;
+/** What a window says besides its items. Each is absent unless it applies. */
+export type WindowFlags = {
   /** Set while the server has yet to bring it up to date, or to find out whether more do follow. */
   readonly filling?: true;
+  /** The highest schema version among all the items of the collection, from 2 on. */
+  readonly newest?: number;
+  /** The query needs more older items than a window can hold, so it has no items. */
+  readonly unmigrated?: true;
+};
+
+/** What the view of a query holds: its items by id, each with its version, and whether more follow. */
+export type QueryWindow = WindowFlags & {
+  readonly items: Readonly<Record<string, readonly [version: string, value: Json]>>;
+  readonly more: boolean;
 };

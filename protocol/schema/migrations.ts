@@ -1,6 +1,14 @@
 import { messageOf, quote, ValidationError } from "../errors/errors.ts";
+import { equal } from "../json/diff.ts";
 import { type DocumentView, Draft, patched } from "../json/draft.ts";
-import { copyJson, isJsonObject, isPlainObject, type Json, type JsonObject } from "../json/json.ts";
+import {
+  copyJson,
+  isJsonObject,
+  isPlainObject,
+  type Json,
+  type JsonObject,
+  memberOf,
+} from "../json/json.ts";
 import { type Operation, overwrites, type Patch } from "../json/patch.ts";
 import type { Schema } from "./parts.ts";
 import { outdated, schemaVersionOf, VERSION_FIELD, type Versioning } from "./schema_version.ts";
@@ -101,7 +109,13 @@ export class Migrations implements Versioning {
         const result = this.#migrate[to](document);
         if (result instanceof Promise) result.catch(() => {});
         if (!isPlainObject(result)) throw new Error(`it gave ${quote(result)}, and not an object`);
-        document = withoutVersion(copyJson(result, [], document) as JsonObject);
+        const next = withoutVersion(copyJson(result, [], document) as JsonObject);
+        // The server queries older items by these fields as they are stored.
+        for (const field of this.keeps) {
+          if (equal(memberOf(document, field), memberOf(next, field))) continue;
+          throw new Error(`it changes ${quote(field)}, which is in keeps`);
+        }
+        document = next;
       } catch (error) {
         throw failed(to, messageOf(error));
       }

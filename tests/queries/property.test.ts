@@ -28,3 +28,11 @@ for (const size of [10, 300]) {
     }
   });
 }
+
+for (const [size, defaults] of [[10, {}], [280, { a: 1, b: "a" }]] as const) {
+  Deno.test(`live queries of ${size} items of mixed schema versions find them as migrated`, async () => {
+    await using world = new World();
+    const [writer, reader] = [await world.join("alice"), await world.join("bob")];
+    await checkLiveQueries([writer.client, reader.client], size, size, defaults, true);
+  });
+}

@@ -1,6 +1,7 @@
 import { assertEquals } from "@std/assert";
 import * as z from "zod";
 import type { Collection, Page, Query, RuntimeClient, Schema } from "../../mod.ts";
+import { versioned } from "../../protocol/schema/versioned.ts";
 import { seededRandom } from "../support/manual_clock.ts";
 import { pick } from "../support/mutate.ts";
 
@@ -75,12 +76,29 @@ export function evaluate(
   );
 }
 
-/** Random queries stay equal to an evaluation from scratch, for their writer and for another client. */
+/** Each migration swaps two fields. "b" is kept. */
+const swapped = ({ a, [FIELDS[2]]: c, ...rest }: Value): Value => ({
+  ...rest,
+  ...c !== undefined && { a: c },
+  ...a !== undefined && { [FIELDS[2]]: a },
+});
+
+/** How an item is stored at a version, given what it is at version 4. */
+const storedAt = (version: number, value: Value): Value => ({
+  ...version % 2 ? swapped(value) : value,
+  ...version > 1 && { $schemaVersion: version },
+});
+
+/**
+ * Random queries stay equal to an evaluation from scratch, for their writer and for another client.
+ * With `isMixed`, the schema is at version 4, and the items are stored at any version up to that.
+ */
 export async function checkLiveQueries(
   clients: [writer: RuntimeClient, reader: RuntimeClient],
   seed: number,
   size: number,
   defaults?: Record<string, string | number | boolean>,
+  isMixed = false,
 ): Promise<void> {
   const random = seededRandom(seed);
   // zod has no field called `__proto__`.
@@ -131,18 +149,33 @@ export async function checkLiveQueries(
   };
 
   const space = await clients[0].createSpace({ grants: { [clients[1].principal]: "READ" } });
-  const schema: Schema | undefined = defaults && z.object(Object.fromEntries(
+  const current = defaults && z.object(Object.fromEntries(
     names.map((field) => [
       field,
       field in defaults ? z.unknown().default(defaults[field]) : z.unknown().optional(),
     ]),
   ));
+  const schema: Schema | undefined = isMixed
+    ? versioned({
+      version: 4,
+      schema: current!,
+      migrate: { 2: swapped, 3: swapped, 4: swapped },
+      keeps: ["b"],
+    })
+    : current;
   const [mine, theirs]: Collection[] = clients.map((client) =>
     client.collection(space, "things", { schema })
   );
   const plain: Collection = clients[0].collection(space, "things");
   const model = new Map<string, Value>();
-  const put = (id: string, value = newValue()) => (model.set(id, value), plain.cell(id).set(value));
+  const versions = new Map<string, number>();
+  const put = (id: string, value = newValue()) => {
+    model.set(id, value);
+    if (!isMixed) return plain.cell(id).set(value);
+    // The server lets no replacement lower a version.
+    versions.set(id, Math.max(versions.get(id) ?? 1, pick(random, [1, 1, 2, 3, 4])));
+    return plain.cell(id).set(storedAt(versions.get(id)!, value));
+  };
   let made = 0;
   const newId = () => `${pick(random, SCALARS)}/${made++}`;
   await Promise.all(Array.from({ length: size }, () => put(newId())));
@@ -152,7 +185,13 @@ export async function checkLiveQueries(
     [mine, theirs].map((collection) => [query, collection.query(query)] as const)
   );
   const stops = open.map(([, live]) => live.subscribe(() => {}));
-  const rowsOf = ({ items }: Page<unknown>) => items.map(({ id, value }) => [id, value]);
+  // A migration changes the order of an item's fields.
+  const row = ([id, value]: [string, Value]) => [
+    id,
+    isMixed ? names.map((name) => [name in value, value[name]]) : value,
+  ];
+  const rowsOf = ({ items }: Page<unknown>) =>
+    items.map(({ id, value }) => row([id, value as Value]));
   for (let round = 0; round < 12; round++) {
     await Promise.all(clients.map((client) => client.synced()));
     const showing = new Map(
@@ -167,7 +206,7 @@ export async function checkLiveQueries(
     );
     const shown: string[] = [];
     for (const [query, live] of open) {
-      const [page, expected] = [await live.get(), evaluate(showing, query)];
+      const [page, expected] = [await live.get(), evaluate(showing, query).map(row)];
       assertEquals(
         JSON.stringify([rowsOf(page), !!page.next]),
         JSON.stringify([expected.slice(0, query.limit), expected.length > query.limit!]),
@@ -185,7 +224,8 @@ export async function checkLiveQueries(
     await Promise.all(some(40, () => {
       const id = random() < 0.3 || shown.length === 0 ? newId() : pick(random, shown);
       const kind = model.has(id) ? pick(random, ["set", "field", "delete"]) : "set";
-      if (kind === "set") return put(id);
+      if (kind === "set") return put(id, isMixed && random() < 0.5 ? model.get(id) : undefined);
+      versions.set(id, kind === "delete" ? 1 : 4);
       if (kind === "delete") return model.delete(id) && mine.cell(id).delete();
       const [field, value] = [pick(random, names), scalar()];
       if (schema && random() < 0.3) {

@@ -167,6 +167,14 @@ export class Cache {
     });
   }
 
+  /** One document, with its content. */
+  async loadDocument(space: Space, key: string): Promise<Document> {
+    const document = this.document(space, key);
+    await this.loadHeads([document]);
+    await this.loadBodies([document]);
+    return document;
+  }
+
   /** For documents whose heads are loaded. */
   loadBodies(documents: readonly Document[]): Promise<void> | undefined {
     return fill(documents, {

@@ -16,19 +16,13 @@ import { type Catalog, catalogKey, SLICE_ITEMS } from "./indexes.ts";
 
 type CatalogEntry = { readonly fields: readonly SortField[]; readonly ready: boolean };
 
-async function load({ cache }: Context, space: Space, key: string): Promise<Document> {
-  const document = cache.document(space, key);
-  await cache.loadHeads([document]);
-  await cache.loadBodies([document]);
-  return document;
-}
-
 export async function loadCatalog(
   context: Context,
   space: Space,
   collection: string,
 ): Promise<Catalog> {
-  return (await load(context, space, catalogKey(collection))).draft.value as Catalog ?? {};
+  return (await context.cache.loadDocument(space, catalogKey(collection))).draft.value as Catalog ??
+    {};
 }
 
 /** A space's ledger, catalogs and entries, for the length of one task. */
@@ -38,7 +32,7 @@ export class SpaceIndexes {
   readonly #ledger: Document;
 
   static async load(context: Context, space: Space): Promise<SpaceIndexes> {
-    return new SpaceIndexes(context, space, await load(context, space, LEDGER_KEY));
+    return new SpaceIndexes(context, space, await context.cache.loadDocument(space, LEDGER_KEY));
   }
 
   private constructor(context: Context, space: Space, ledger: Document) {

@@ -6,6 +6,7 @@ import type { Tasks } from "../rounds/tasks.ts";
 import type { Causes } from "../views/views.ts";
 import type { IndexKeeper } from "../indexes/index_keeper.ts";
 import { SLICE_ITEMS } from "../indexes/indexes.ts";
+import { loadNewest } from "../versions/census.ts";
 import type { Candidate } from "./item.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import type { QueryView } from "./query_view.ts";
@@ -66,6 +67,7 @@ export class Filler {
     const release = view.holdBarriers(causes);
     const skipped = { items: 0, bytes: 0 };
     const task = async () => {
+      view.collection.newest ??= await loadNewest(this.#context, view.collection);
       this.#startFromShorter(view);
       const found = view.window.isShort ? await this.#step(view) : [];
       for (const { item } of found ?? []) skipped.items++, skipped.bytes += item.size;

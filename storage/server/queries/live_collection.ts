@@ -27,6 +27,8 @@ export class LiveCollection {
   readonly views = new Set<QueryView>();
   /** Names the state of its items. No other collection or state has the same. */
   revision = ++revisions;
+  /** The highest schema version among its items. It is read when its first query is filled. */
+  newest: number | undefined;
   readonly #families = new Map<string, Family>();
 
   constructor(space: Space, key: string, pool: ItemPool) {

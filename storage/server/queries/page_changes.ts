@@ -3,15 +3,15 @@ import { createHash } from "node:crypto";
 import type { Version } from "../../../protocol/document/commit.ts";
 import { diff } from "../../../protocol/json/diff.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import type { DigestList } from "./digest_list.ts";
+import type { WindowFlags } from "../../../protocol/query/types.ts";
+import { flagChanges } from "../../../protocol/query/window_flags.ts";
 import type { Item, Row } from "./item.ts";
 
 /** What a view shows. */
 export interface ShownPage {
   readonly rows: readonly Row[];
   readonly more: boolean;
-  /** It is not to be taken as final, although it may have as many items as were asked for. */
-  readonly filling: boolean;
+  readonly flags: WindowFlags;
 }
 
 /**
@@ -20,26 +20,25 @@ export interface ShownPage {
  */
 export type ItemPatches = Map<Item, Map<Version, Patch>>;
 
-export const FILLING: Operation = ["set", ["filling"], true];
-const NOT_FILLING: Operation = ["delete", ["filling"]];
-
 /** It follows from the content, so a client that comes back to the same page is sent nothing. */
-export function versionOf(digests: DigestList, { rows, more, filling }: ShownPage): Version {
-  return createHash("sha256").update(`${+more}${+filling}`).update(digests.first(rows.length))
-    .digest("base64url").slice(0, 22);
+export function versionOf(digests: readonly Uint8Array[], { more, flags }: ShownPage): Version {
+  const hash = createHash("sha256").update(JSON.stringify([more, flags]));
+  for (const digest of digests) hash.update(digest);
+  return hash.digest("base64url").slice(0, 22);
 }
 
-export function textOf({ rows, more }: ShownPage): string {
+export function textOf({ rows, more, flags }: ShownPage): string {
   const items = rows.map(({ item: { id, version, value } }) =>
     `${JSON.stringify(id)}:${JSON.stringify([version, value])}`
   );
-  return `{"items":{${items.join()}},"more":${more}}`;
+  return `{"items":{${items.join()}},${JSON.stringify({ more, ...flags }).slice(1)}`;
 }
 
 export function patchBetween(before: ShownPage, after: ShownPage, shared: ItemPatches): Patch {
-  const patch: Operation[] = [["set", ["more"], after.more]];
-  if (after.filling) patch.push(FILLING);
-  else if (before.filling) patch.push(NOT_FILLING);
+  const patch: Operation[] = [
+    ["set", ["more"], after.more],
+    ...flagChanges(before.flags, after.flags),
+  ];
   if (after.rows.length === 0) return [...patch, ["set", ["items"], {}]];
   const [left, entered] = [new Map<string, Item>(), [] as Item[]];
   for (let i = 0, j = 0; i < before.rows.length || j < after.rows.length;) {
@@ -68,7 +67,12 @@ export function patchFromVersions(held: Readonly<Record<string, Version>>, page:
     if (left.get(item.id) !== item.version) additions.push(addition(item));
     left.delete(item.id);
   }
-  return [["set", ["more"], page.more], NOT_FILLING, ...left.keys().map(removal), ...additions];
+  return [
+    ["set", ["more"], page.more],
+    ...flagChanges(undefined, page.flags),
+    ...left.keys().map(removal),
+    ...additions,
+  ];
 }
 
 function addition({ id, version, value }: Item): Operation {

@@ -11,6 +11,7 @@ import type { StagedChanges } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Session } from "../sessions/session.ts";
+import { collectionOfCensus, newestIn } from "../versions/census.ts";
 import type { View } from "../views/view.ts";
 import type { Causes, TellWatchers, ViewSource } from "../views/views.ts";
 import { applyChanges, statesOf } from "./apply_changes.ts";
@@ -19,6 +20,7 @@ import type { IndexKeeper } from "../indexes/index_keeper.ts";
 import { type ItemChange, itemsAmong } from "../indexes/indexes.ts";
 import { ItemPool } from "./item.ts";
 import { LiveCollection } from "./live_collection.ts";
+import { MigratingView } from "./migrating_view.ts";
 import type { ItemPatches } from "./page_changes.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import { QueryView } from "./query_view.ts";
@@ -59,25 +61,32 @@ export class Queries implements ViewSource {
     const collections = this.#live.get(space) ?? new Map<string, LiveCollection>();
     const collection = collections.get(key) ??
       new LiveCollection(space, key, new ItemPool(this.memory.total));
-    const view = new QueryView(collection, plan, session.actor.principal, {
+    const Kind = plan.reading.migrating ? MigratingView : QueryView;
+    const view = new Kind(collection, plan, session.actor.principal, {
       maxBytes: this.#maxBytes,
       watcherLeft: (view) => this.memory.update(view),
       closed: (view) => this.#closed(view),
     });
     this.#live.set(space, collections.set(key, collection));
-    collection.views.add(view);
-    this.#indexes.users.add(view.index.name, view);
-    this.memory.update(view);
-    this.#filler.fill(view);
+    for (const part of view.parts) {
+      collection.views.add(part);
+      this.#indexes.users.add(part.index.name, part);
+      this.memory.update(part);
+      this.#filler.fill(part);
+    }
     return view;
   }
 
   holds(view: View, version: Version | null, staged: () => StagedChanges): boolean {
-    const { collection, window } = view as QueryView;
+    const { collection, parts } = view as QueryView;
     const touches = (change: ItemChange) =>
       this.#liveOf(change) === collection &&
-      statesOf(collection, change).some((state) => window.placeOf(state) !== undefined);
-    return !view.loading && view.version === version && !itemsAmong(staged()).some(touches);
+      statesOf(collection, change).some((state) =>
+        parts.some(({ window }) => window.placeOf(state) !== undefined)
+      );
+    if (view.isIncomplete || view.version !== version) return false;
+    const changes = staged();
+    return !itemsAmong(changes).some(touches) && !this.#newestIn(changes).has(collection);
   }
 
   committed(changes: StagedChanges): Promise<TellWatchers> | undefined {
@@ -85,7 +94,23 @@ export class Queries implements ViewSource {
     for (const [live, items] of Map.groupBy(itemsAmong(changes), (item) => this.#liveOf(item))) {
       for (const view of live ? applyChanges(live, items) : []) touched.push(view);
     }
-    return touched.length > 0 ? this.#refill(touched) : undefined;
+    for (const [live, newest] of this.#newestIn(changes)) {
+      live.newest = newest;
+      for (const view of live.views) touched.push(view);
+    }
+    return touched.length > 0 ? this.#refill([...new Set(touched)]) : undefined;
+  }
+
+  /** The collections in which these changes make another schema version the highest. */
+  #newestIn({ documents }: StagedChanges): Map<LiveCollection, number> {
+    const found = new Map<LiveCollection, number>();
+    for (const { space, key, draft } of documents) {
+      const collection = collectionOfCensus(key);
+      const live = collection && this.#liveOf({ space, collection });
+      const newest = live && newestIn(draft.peek([]));
+      if (newest && newest !== live.newest) found.set(live, newest);
+    }
+    return found;
   }
 
   async #refill(touched: readonly QueryView[]): Promise<TellWatchers> {
@@ -101,13 +126,20 @@ export class Queries implements ViewSource {
     const patches: ItemPatches = new Map();
     const published = new Map<DID, number>();
     this.memory.enforce();
-    for (const view of touched) {
+    for (const view of new Set(touched.map(({ root }) => root))) {
       if (!view.isOpen) continue;
-      const { principal, window } = view;
-      const rows = (published.get(principal) ?? 0) + ROWS_PER_PAGE + window.rows.length;
+      const { principal, parts } = view;
+      const rows = parts.reduce(
+        (sum, { window }) => sum + window.rows.length,
+        (published.get(principal) ?? 0) + ROWS_PER_PAGE,
+      );
       published.set(principal, rows);
       const isPostponed = rows > MOST_ROWS_AT_ONCE;
-      if (!view.loading && (isPostponed || window.isShort)) this.#filler.fill(view, causes());
+      for (const part of parts) {
+        if (!part.loading && (isPostponed || part.window.isShort)) {
+          this.#filler.fill(part, causes());
+        }
+      }
       if (isPostponed) view.markBehind();
       else view.publish(patches);
     }
@@ -122,7 +154,9 @@ export class Queries implements ViewSource {
     if (collection.views.size === 0) this.#live.get(collection.space)!.delete(collection.key);
   }
 
-  #liveOf({ space, collection }: ItemChange): LiveCollection | undefined {
+  #liveOf(
+    { space, collection }: Pick<ItemChange, "space" | "collection">,
+  ): LiveCollection | undefined {
     return this.#live.get(space)?.get(collection);
   }
 }

@@ -4,13 +4,13 @@ import { LimitError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Plan } from "../../../protocol/query/plan.ts";
+import { flagChanges } from "../../../protocol/query/window_flags.ts";
 import type { Watch } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
 import { indexName, type IndexRequest } from "../indexes/indexes.ts";
 import type { LiveCollection } from "./live_collection.ts";
 import {
-  FILLING,
   type ItemPatches,
   patchBetween,
   patchFromVersions,
@@ -26,11 +26,19 @@ const PREFIX_MEMORY = 600;
 /** A query's values are kept in its name, in its plan and as sort keys. */
 const QUERY_COPIES = 4;
 
-const NO_PAGE: ShownPage = { rows: [], more: false, filling: false };
+const NO_PAGE: ShownPage = { rows: [], more: false, flags: {} };
+
+/** What windows give a view to show, with the digests of its rows and the bytes of their JSON. */
+export interface Content extends ShownPage {
+  readonly digests: readonly Uint8Array[];
+  readonly bytes: number;
+}
 
 /** What a query needs of whoever opened it. */
-interface Owner {
+export interface Owner {
   readonly maxBytes: number;
+  /** Given to its window. */
+  readonly enoughBytes?: number;
   /** It has lost a watcher, and has others. */
   watcherLeft(view: QueryView): void;
   closed(view: QueryView): void;
@@ -57,7 +65,7 @@ export class QueryView extends View {
     const { space, key, pool } = this.collection = collection;
     const fields = [...plan.equal, ...plan.order];
     this.index = { space, collection: key, fields, name: indexName(space.did, key, fields) };
-    this.window = new ResultWindow(plan, pool);
+    this.window = new ResultWindow(plan, pool, owner.enoughBytes);
     this.list = createHash("sha256").update(JSON.stringify({ ...plan.query as object, limit: 0 }))
       .digest("base64");
     this.principal = principal;
@@ -66,6 +74,16 @@ export class QueryView extends View {
       (sum, { length }) => sum + PREFIX_MEMORY + length,
       VIEW_MEMORY + QUERY_COPIES * heapSize(plan.query),
     );
+  }
+
+  /** The view that shows its window. */
+  get root(): QueryView {
+    return this;
+  }
+
+  /** The views whose windows it shows. */
+  get parts(): readonly QueryView[] {
+    return [this];
   }
 
   get servedIn(): DID | undefined {
@@ -94,40 +112,60 @@ export class QueryView extends View {
 
   /** Brings what is shown in line with the window. */
   publish(patches: ItemPatches = new Map()): void {
-    if (!this.checkSize() || (this.loading && this.version === undefined)) return;
-    const { rows, isShort, pageBytes, plan: { limit } } = this.window;
+    if (!this.checkSize() || (this.isIncomplete && this.version === undefined)) return;
+    const content = this.content();
+    if (!content) return this.markBehind();
+    const { digests, bytes, ...page } = content;
     const before = this.#shown;
-    const page = this.#shown = {
-      rows: rows.slice(0, limit),
-      more: rows.length > limit || isShort,
-      filling: isShort && rows.length === limit,
-    };
-    this.bytes = pageBytes;
-    const version = versionOf(this.window.digests, page);
+    this.#shown = page;
+    this.bytes = bytes;
+    const version = versionOf(digests, page);
     if (version === this.version) return this.deliverToWaiting();
     this.announce(this.version === undefined ? [] : patchBetween(before, page, patches), version);
   }
 
   /** Tells its watchers only that their page is out of date, which takes no time. */
   markBehind(): void {
-    if (this.version === undefined || this.#shown.filling) return;
-    this.#shown = { ...this.#shown, filling: true };
-    this.announce([FILLING], `${this.version}-`);
+    if (this.version === undefined || this.#shown.flags.filling) return;
+    const { flags } = this.#shown;
+    this.#shown = { ...this.#shown, flags: { ...flags, filling: true } };
+    this.announce(flagChanges(flags, this.#shown.flags), `${this.version}-`);
   }
 
   override drop(watch: Watch): void {
     super.drop(watch);
     if (!this.isOpen) return;
-    this.principal = this.firstSession!.actor.principal;
-    this.#owner.watcherLeft(this);
+    for (const part of this.parts) {
+      part.principal = this.firstSession!.actor.principal;
+      this.#owner.watcherLeft(part);
+    }
+  }
+
+  /** What there is to show, or `undefined` if that must wait for a window to be filled. */
+  protected content(): Content | undefined {
+    const { rows: all, isShort, digests, pageBytes, plan: { limit } } = this.window;
+    const { newest = 1 } = this.collection;
+    const rows = all.slice(0, limit);
+    return {
+      rows,
+      more: all.length > limit || isShort,
+      flags: {
+        ...isShort && all.length === limit && { filling: true },
+        ...newest > 1 && { newest },
+      },
+      digests: [digests.first(rows.length)],
+      bytes: pageBytes,
+    };
   }
 
   protected stop(): void {
     if (!this.isOpen) return;
-    this.isOpen = false;
     this.#shown = NO_PAGE;
-    this.window.clear();
-    this.#owner.closed(this);
+    for (const part of this.parts) {
+      part.isOpen = false;
+      part.window.clear();
+      this.#owner.closed(part);
+    }
   }
 
   protected override text(): string {

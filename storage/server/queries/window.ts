@@ -21,8 +21,11 @@ export class ResultWindow {
   #rows: Row[] = [];
   #horizon: string;
   readonly #pool: ItemPool;
+  readonly #enoughBytes: number;
 
-  constructor(plan: Plan, pool: ItemPool) {
+  /** It asks for no more items once it has over `enoughBytes` of them. */
+  constructor(plan: Plan, pool: ItemPool, enoughBytes = Infinity) {
+    this.#enoughBytes = enoughBytes;
     this.plan = plan;
     this.#pool = pool;
     this.#horizon = plan.range[0];
@@ -40,7 +43,12 @@ export class ResultWindow {
 
   /** Whether there may be items that it needs, and that only the store has. */
   get isShort(): boolean {
-    return this.#rows.length <= this.plan.limit && this.#horizon < this.plan.range[1];
+    return !this.isFull && this.#horizon < this.plan.range[1];
+  }
+
+  /** Whether it has more than was asked for. */
+  get isFull(): boolean {
+    return this.#rows.length > this.plan.limit || this.#bytes > this.#enoughBytes;
   }
 
   /** The places in the order at which an item would belong in it, if it met the conditions. */

@@ -2,6 +2,8 @@
 // is versioned there are none.
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
+import type { Space } from "../cache/space.ts";
+import type { Context } from "../rounds/context.ts";
 
 /** It exists once a space has had a versioned document that is not an item. */
 export const MARKER_KEY = "!versions";
@@ -21,6 +23,13 @@ export function collectionOfCensus(key: string): string | undefined {
 /** The highest schema version among the items of a census, which may be absent. */
 export function newestIn(census: Json | undefined): number {
   return Math.max(1, ...Object.keys(census ?? {}).map((name) => Number(name.slice(1))));
+}
+
+export async function loadNewest(
+  { cache }: Context,
+  { space, key }: { readonly space: Space; readonly key: string },
+): Promise<number> {
+  return newestIn((await cache.loadDocument(space, censusKey(key))).draft.peek([]));
 }
 
 /** What adds `changes` to the counts of a census. A count of zero goes, and the census with its last. */

@@ -27,6 +27,11 @@ export abstract class View {
     return [...this.#watchers, ...this.#waiting].map(({ session }) => session);
   }
 
+  /** Whether it, or anything else that it shows, is `loading`. */
+  get isIncomplete(): boolean {
+    return this.loading;
+  }
+
   protected get firstSession(): Session | undefined {
     const [first] = this.#watchers.size > 0 ? this.#watchers : this.#waiting;
     return first?.session;
@@ -34,7 +39,7 @@ export abstract class View {
 
   add(watch: Watch): void {
     watch.view = this;
-    if (this.version === undefined || this.loading) this.#waiting.add(watch);
+    if (this.version === undefined || this.isIncomplete) this.#waiting.add(watch);
     else this.#deliver(watch);
   }
 
@@ -82,7 +87,7 @@ export abstract class View {
   }
 
   protected deliverToWaiting(): void {
-    if (this.loading) return;
+    if (this.isIncomplete) return;
     for (const watch of this.#waiting) {
       this.#waiting.delete(watch);
       this.#deliver(watch);
