@@ -1,5 +1,7 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import * as z from "zod";
+import { callServer } from "../../host/client/requests.ts";
+import { coreOf } from "../../host/core/core.ts";
 import { migrate, type MigrateOptions } from "../../host/migrate/mod.ts";
 import { serve } from "../../host/server/mod.ts";
 import { openLocalClient } from "../../host/controller/local_client.ts";
@@ -7,6 +9,8 @@ import { startTest } from "../../host/testing/mod.ts";
 import { Identity, type RuntimeClient, ValidationError } from "../../mod.ts";
 import type { Limits } from "../../protocol/errors/limits.ts";
 import { versioned } from "../../protocol/schema/versioned.ts";
+import { serverCall } from "../../protocol/wire/server_calls.ts";
+import { openStorage } from "../../worker/open_storage.ts";
 import { editUntilOutdated } from "./hot_item.ts";
 
 /** Migrating twice would show, as would an edit that was lost. */
@@ -139,7 +143,7 @@ async function serviceAndUser(limits?: Partial<Limits>) {
   const [service, user] = await Promise.all(
     keys.map(async (identity) => stack.use(await openLocalClient({ url, identity })).client),
   );
-  return { service, user, [Symbol.asyncDispose]: () => stack.disposeAsync() };
+  return { url, service, user, [Symbol.asyncDispose]: () => stack.disposeAsync() };
 }
 
 Deno.test("a service DID migrates roots, descendants and homes, and skips what is deleted", async () => {
@@ -155,6 +159,24 @@ Deno.test("a service DID migrates roots, descendants and homes, and skips what i
   const { migrated, problems } = await migrate(service, { collections });
   assertEquals([migrated, problems], [6, []]);
   assertEquals(await stored(user, child, 1), at2(100));
+});
+
+Deno.test("only the serving runtime can list unmigrated items as another principal", async () => {
+  await using world = await serviceAndUser();
+  const { url, user } = world;
+  const identity = await Identity.generate();
+  const space = await user.createSpace({ grants: { [identity.did]: "WRITE" } });
+  await user.collection(space, "prices", { scope: "user" }).cell("secret").set({ n: 1 });
+  const args = { collection: "user:item:prices/", version: 2, limit: 1 };
+  const own = await callServer(coreOf(user), { space, kind: "unmigrated", args });
+  assertEquals(own.items.length, 1);
+  const other = openStorage({ url, identity });
+  try {
+    const call = serverCall("unmigrated", args);
+    assertEquals(await other.callServer(space, call, user.principal), { items: [] });
+  } finally {
+    other.client.close();
+  }
 });
 
 Deno.test("items that grow share no commit past a limit, and one that is too large is left", async () => {
