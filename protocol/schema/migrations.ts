@@ -15,7 +15,7 @@ import { outdated, schemaVersionOf, VERSION_FIELD, type Versioning } from "./sch
 import { withGenerated } from "./stored_defaults.ts";
 
 interface Definition extends Pick<Versioning, "version" | "current" | "keeps"> {
-  readonly migrate: Readonly<Record<number, (old: JsonObject) => unknown>>;
+  readonly migrate: Readonly<Record<number, CallableFunction>>;
 }
 
 /** Converts between stored documents, of any version, and the values that the current schema describes. */
@@ -106,7 +106,7 @@ export class Migrations implements Versioning {
   #migrated(document: JsonObject, from: number): JsonObject {
     for (let to = from + 1; to <= this.version; to++) {
       try {
-        const result = this.#migrate[to](document);
+        const result: unknown = this.#migrate[to](document);
         if (result instanceof Promise) result.catch(() => {});
         if (!isPlainObject(result)) throw new Error(`it gave ${quote(result)}, and not an object`);
         const next = withoutVersion(copyJson(result, [], document) as JsonObject);

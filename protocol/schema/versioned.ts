@@ -12,10 +12,10 @@ const NOT_OBJECTS = "versioned array tuple string number boolean null enum liter
  * Turns a document of the version before into one of its own version. It must be synchronous, and
  * give the same result for the same document. Annotate its parameter with the old version's type.
  */
-export type Migration = {
-  // A method's parameter may be narrowed, and the second member lets an interface do so.
-  step(old: Readonly<Record<string, unknown>> | Record<never, never>): object;
-}["step"];
+export type Migration =
+  | ((old: Readonly<Record<string, unknown>>) => object)
+  // The first member types a parameter that has no annotation, and this one allows any annotation.
+  | CallableFunction;
 
 /** A schema's current version, and how earlier documents get there. */
 export interface VersionedOptions<Input, Output> {
