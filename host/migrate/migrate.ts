@@ -10,7 +10,7 @@ import { type MigrationReport, Tally } from "./report.ts";
 import { everySpace } from "./spaces.ts";
 
 /** How many spaces are migrated at a time. Small spaces then share round trips and flushes. */
-const CONCURRENT_SPACES = 16;
+const CONCURRENT_SPACES = 32;
 
 /**
  * Stores every older item and document at its schema's current version, beside live writers. It keeps
