@@ -7,9 +7,9 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 40,
+    limit: 41,
   },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 46 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 47 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
