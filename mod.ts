@@ -17,7 +17,14 @@
  *
  * @module
  */
-export type { BlobContent, BlobInfo } from "./host/client/blobs.ts";
+export type { DeleteBlobOptions, PutBlobOptions } from "./host/client/blob_methods.ts";
+export type { BlobContent } from "./host/client/blob_upload.ts";
+export type {
+  BlobInfo,
+  CollectedBlobs,
+  CollectOptions,
+  ListedBlob,
+} from "./protocol/blobs/listing.ts";
 export type { Cell } from "./host/handles/cell.ts";
 export type { GetOptions } from "./host/handles/handle.ts";
 export type { LiveQuery } from "./host/handles/query.ts";

@@ -7,6 +7,7 @@ import { Command, CommanderError } from "commander";
 import { EXIT, exitCodeOf, reportFailure } from "./terminal/exit.ts";
 import { colours, isOutputClosed, print, printable, writeMessage } from "./terminal/output.ts";
 import { addAccessVerbs } from "./verbs/acl.ts";
+import { addBlobVerbs } from "./verbs/blob.ts";
 import { addClusterVerbs } from "./verbs/cluster.ts";
 import { addCollectionVerbs } from "./verbs/collections.ts";
 import { addDocumentVerbs } from "./verbs/documents.ts";
@@ -31,6 +32,7 @@ const VERB_GROUPS: readonly ((program: Command) => void)[] = [
   addPrincipalVerbs,
   addDocumentVerbs,
   addCollectionVerbs,
+  addBlobVerbs,
   addTransferVerbs,
   addMigrateVerb,
   addPieceVerbs,

@@ -1,17 +1,10 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
+import type { BlobInfo } from "../../protocol/blobs/listing.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 
 /** What can be stored as a blob. A browser reads a stream to its end before it sends it. */
 export type BlobContent = Blob | BufferSource | string | ReadableStream<Uint8Array>;
-
-/** A stored blob. */
-export interface BlobInfo {
-  /** The hex SHA-256 of its content, which is its address in its space. */
-  readonly hash: string;
-  /** In bytes. */
-  readonly size: number;
-}
 
 /** A blob's content as it is sent, and the means to check what the server says that it stored. */
 export interface Upload {

@@ -1,4 +1,5 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import type { BlobInfo } from "../../protocol/blobs/listing.ts";
 import { parseHash } from "../../protocol/input/blob_hash.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { type ErrorData, fromErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
@@ -10,12 +11,11 @@ import { AuthGate } from "../gate/auth_gate.ts";
 import { HttpError } from "../gate/http_error.ts";
 import { identityToken } from "../gate/identity_token.ts";
 import type { TokenSource } from "../gate/options.ts";
-import { type BlobContent, type BlobInfo, uploadOf } from "./blob_upload.ts";
-
-export type { BlobContent, BlobInfo };
+import type { BlobTransfers, DeleteBlobOptions, PutBlobOptions } from "./blob_methods.ts";
+import { type BlobContent, uploadOf } from "./blob_upload.ts";
 
 /** A client's blobs, which go over HTTP so that they hold up nothing on its socket. */
-export class BlobClient {
+export class BlobClient implements BlobTransfers {
   readonly #gate: AuthGate;
   readonly #closed = new AbortController();
 
@@ -30,11 +30,11 @@ export class BlobClient {
   }
 
   /** Resolves only if the server has stored the very bytes of `content`. */
-  async put(space: DID, content: BlobContent, options: WaitOptions | undefined): Promise<BlobInfo> {
+  async put(space: DID, content: BlobContent, options?: PutBlobOptions): Promise<BlobInfo> {
     const { body, measure } = uploadOf(content);
     const stored: Partial<BlobInfo> | null = await this.#fetch(
       space,
-      "",
+      options?.piece === undefined ? "" : `?${new URLSearchParams({ piece: options.piece })}`,
       { method: "POST", body },
       options,
     )
@@ -48,17 +48,17 @@ export class BlobClient {
     );
   }
 
-  get(space: DID, hash: string, options: WaitOptions | undefined): Promise<Response | undefined> {
+  get(space: DID, hash: string, options?: WaitOptions): Promise<Response | undefined> {
     return this.#fetch(space, `/${parseHash(hash)}`, {}, options);
   }
 
-  async delete(space: DID, hash: string, options: WaitOptions | undefined): Promise<void> {
-    await this.#fetch(space, `/${parseHash(hash)}`, { method: "DELETE" }, options).catch(
+  async delete(space: DID, hash: string, options?: DeleteBlobOptions): Promise<void> {
+    const path = `/${parseHash(hash)}${options?.force === true ? "?force=true" : ""}`;
+    await this.#fetch(space, path, { method: "DELETE" }, options).catch(
       this.#writeFailed,
     );
   }
 
-  /** Cuts off the transfers that are under way. */
   close(error: PosternError): void {
     this.#closed.abort(error);
     this.#gate.close();

@@ -8,7 +8,22 @@ import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
-import type { BlobClient, BlobContent, BlobInfo } from "./blobs.ts";
+import type { ListingOptions, ListingPage } from "../../protocol/access/listings.ts";
+import type {
+  BlobInfo,
+  CollectedBlobs,
+  CollectOptions,
+  ListedBlob,
+} from "../../protocol/blobs/listing.ts";
+import {
+  type BlobTransfers,
+  blobTransfers,
+  collectBlobs,
+  type DeleteBlobOptions,
+  type PutBlobOptions,
+} from "./blob_methods.ts";
+import type { BlobContent } from "./blob_upload.ts";
+import { callServer } from "./requests.ts";
 import { type Cell, CellHandle } from "../handles/cell.ts";
 import { type Collection, CollectionHandle } from "../handles/collection.ts";
 import type { ConnectOptions } from "./connect_options.ts";
@@ -48,10 +63,6 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   readonly principal: DID;
   readonly #core: Core;
   readonly #start: StartOptions;
-  /**
-   * The blob client is imported at first use, which keeps the gate out of a page's first download.
-   */
-  #blobs: BlobClient | undefined;
   #creating = 0;
   #flushing: Promise<void> | undefined;
 
@@ -182,8 +193,8 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   }
 
   /** Stores a file in a space, after the writes so far. The same content always has the same hash. */
-  async putBlob(space: string, content: BlobContent, options?: WaitOptions): Promise<BlobInfo> {
-    const blobs = await this.#blobsAfterWrites(space, options);
+  async putBlob(space: string, content: BlobContent, options?: PutBlobOptions): Promise<BlobInfo> {
+    const blobs = await this.#blobsAfterWrites(space, options, "piece");
     return await blobs.put(parseDID(space, "space"), content, options);
   }
 
@@ -193,10 +204,34 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     return await blobs.get(parseDID(space, "space"), hash, options);
   }
 
-  /** Removes a blob, if it is there. */
-  async deleteBlob(space: string, hash: string, options?: WaitOptions): Promise<void> {
-    const blobs = await this.#blobsAfterWrites(space, options);
+  /**
+   * Takes back this principal's upload of a blob, which goes unless another uploader has it. An OWNER can
+   * delete others' too. It rejects while a piece holds the blob.
+   */
+  async deleteBlob(space: string, hash: string, options?: DeleteBlobOptions): Promise<void> {
+    const blobs = await this.#blobsAfterWrites(space, options, "force");
     await blobs.delete(parseDID(space, "space"), hash, options);
+  }
+
+  /** A page of a space's blobs, in the order of their hashes. It needs OWNER. */
+  async listBlobs(
+    space: string,
+    options: ListingOptions & WaitOptions = {},
+  ): Promise<ListingPage<ListedBlob>> {
+    checkOptions(options, ["limit", "after", "signal"], "listBlobs");
+    const { signal, ...args } = options;
+    await this.synced(space, { signal });
+    return await callServer(this.#core, { space, kind: "blobs", args }, { signal });
+  }
+
+  /** Deletes blobs that no piece holds, and that no document of the space names. It needs OWNER. */
+  async collectBlobs(
+    space: string,
+    options?: CollectOptions & WaitOptions,
+  ): Promise<CollectedBlobs> {
+    checkOptions(options, ["all", "dryRun", "grace", "signal"], "collectBlobs");
+    await this.synced(space, { signal: options?.signal });
+    return await collectBlobs(this.#core, space, options);
   }
 
   /**
@@ -222,7 +257,7 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     // The flush rejects if the worker is gone or the caller's signal fires. The client closes
     // either way.
     await abortable(options, () => this.#flushing ??= this.#flush()).catch(() => {});
-    this.#blobs?.close(error);
+    blobTransfers.get(this)?.close(error);
     this.#core.end("closed", error);
   }
 
@@ -236,16 +271,22 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     return this.close();
   }
 
-  async #blobsAfterWrites(space: string, options: WaitOptions | undefined): Promise<BlobClient> {
+  async #blobsAfterWrites(
+    space: string,
+    options: WaitOptions | undefined,
+    ...otherOptions: string[]
+  ): Promise<BlobTransfers> {
+    checkOptions(options, [...otherOptions, "signal"], "a blob's call");
     const { connection, mirror } = this.#core;
     const isIdle = connection.pendingWrites === 0 && mirror.isLive(parseDID(space, "space"));
     const [{ BlobClient }] = await Promise.all([
       import("./blobs.ts"),
-      isIdle ? checkOptions(options, WAIT_OPTIONS, "A blob's call") : this.synced(space, options),
+      isIdle || this.synced(space, { signal: options?.signal }),
     ]);
     const { bridge, login } = this.#core;
     if (bridge.ending) throw bridge.ending;
-    return this.#blobs ??= new BlobClient(this.#start, login);
+    if (!blobTransfers.has(this)) blobTransfers.set(this, new BlobClient(this.#start, login));
+    return blobTransfers.get(this)!;
   }
 
   async #flush(): Promise<void> {

@@ -14,6 +14,8 @@ import { DEFAULT_SETTINGS, type LogEntry } from "../../storage/endpoint/settings
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { firstState } from "../live/live.ts";
 import { RuntimeClient } from "../client/runtime_client.ts";
+import { blobTransfers } from "../client/blob_methods.ts";
+import { directTransfers } from "./blobs.ts";
 import { ChannelTransport, sameThreadRuntime, workerOver } from "./in_process.ts";
 import { keyOf } from "./keys.ts";
 import { createSpaces, type TestSpace } from "./spaces.ts";
@@ -151,6 +153,7 @@ async function join(
     worker,
     backoff: { initial: 0, max: 0 },
   });
+  blobTransfers.set(client, directTransfers(server, client.principal));
   /** Resolves when the client has noticed the last cut. Until then it still says that it is online. */
   let noticed: Promise<unknown> | undefined;
   const linkChange = (change: () => Promise<void>) =>

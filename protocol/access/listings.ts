@@ -11,7 +11,7 @@ export interface ListingOptions {
   readonly after?: string;
 }
 
-/** A part of a listing, in the order of the DIDs. */
+/** A part of a listing, in the order of its DIDs or hashes. */
 export interface ListingPage<Item> {
   /** The items of this page. */
   readonly items: readonly Item[];

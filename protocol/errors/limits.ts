@@ -29,6 +29,8 @@ export interface Limits {
   readonly readerBytesPerDay: number;
   /** Bytes in one blob. */
   readonly blobBytes: number;
+  /** Bytes in the blobs that one principal has uploaded to one space as a reader. */
+  readonly readerBlobBytes: number;
   /** Event streams, uploads and downloads that one principal may have open. */
   readonly transfersPerPrincipal: number;
   /** Spaces that one principal may create, not counting their home space. */
@@ -76,6 +78,7 @@ export const DEFAULT_LIMITS: Limits = {
   personalBytesPerReader: MIB / 4,
   readerBytesPerDay: MIB,
   blobBytes: 256 * MIB,
+  readerBlobBytes: 64 * MIB,
   transfersPerPrincipal: 256,
   spacesPerCreator: 100_000,
   spacesPerTree: 25_000,

@@ -4,7 +4,8 @@ import type { AccessExplanation } from "../access/explanation.ts";
 import type { SpaceEntry } from "../access/directory.ts";
 import type { HistoryPage, HistoryRange } from "../access/history.ts";
 import type { Invite } from "../access/invites.ts";
-import type { ListingPage, ListingRange, RootSpace } from "../access/listings.ts";
+import type { ListingOptions, ListingPage, ListingRange, RootSpace } from "../access/listings.ts";
+import type { CollectedBlobs, CollectOptions, ListedBlob } from "../blobs/listing.ts";
 import type { ExportedList, ExportPage } from "../document/export.ts";
 import type { DID } from "../identity/did.ts";
 import type { SliceRange, UnmigratedPage } from "../migration/types.ts";
@@ -24,6 +25,10 @@ interface ServerCalls {
   allSpaces(args: ListingRange): ListingPage<RootSpace>;
   disabled(args: ListingRange): ListingPage<DID>;
   disable(args: { readonly principal: DID; readonly disabled: boolean }): void;
+  blobs(args: ListingOptions): ListingPage<ListedBlob>;
+  collectBlobs(
+    args: CollectOptions & { readonly after?: string },
+  ): CollectedBlobs & { readonly next?: string };
   export(args: { readonly after?: string }): ExportPage;
   exportList(args: { readonly withAncestors?: boolean }): ExportedList;
   unmigrated(args: SliceRange & { readonly version: number }): UnmigratedPage;

@@ -16,6 +16,7 @@ export {
 export { For } from "../render/builtins.ts";
 export type { Child, Component, ElementProps } from "../render/vnode.ts";
 export { clearSpaceAccess, grantSpaceAccess, revokeSpaceAccess } from "./access_changes.ts";
+export { type Attachments, attachments, type AttachmentsOptions } from "./attachments.ts";
 export { type Collection, collection, type CollectionOptions } from "./collection.ts";
 export { computed, lift } from "./computed.ts";
 export { follow, type LinkCheck, type LinkTarget } from "./follow.ts";

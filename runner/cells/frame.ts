@@ -1,5 +1,6 @@
 // Pattern code is synchronous, so the builders find their caller through one ambient frame.
 import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { AttachmentRule } from "../../protocol/blobs/holds.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Versioning } from "../../protocol/schema/schema_version.ts";
 import type { HandlerRun } from "../transaction/handler_run.ts";
@@ -15,6 +16,7 @@ export interface PieceOrigin {
   /** Its collections that have a versioned schema, by what the names of their items start with. */
   versioned?: Map<DocumentName, Versioning>;
   outputs?: Outputs;
+  attachments?: AttachmentRule;
 }
 
 /** Where a computation or a handler was made. */

@@ -1,3 +1,4 @@
+import { ATTACHMENT_RULE } from "../../protocol/blobs/holds.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { documentName, type Scope } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
@@ -138,6 +139,7 @@ export class Pieces {
     if (name === undefined) return undefined;
     const asked = requestIn(name);
     if (asked) return collectionOf(opened, asked[0]).read(asked[1]);
+    if (name === ATTACHMENT_RULE) return opened.attachments;
     const output = opened.outputs[name];
     if (!Object.hasOwn(opened.outputs, name) || kindOf(output) !== "value") {
       throw missing("value", name, opened.definition, opened.outputs);

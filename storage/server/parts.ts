@@ -7,6 +7,7 @@ import { accessCommits } from "./access/access_commits.ts";
 import { AccessFeed } from "./access/access_feed.ts";
 import { PersonalAllowance } from "./access/personal_allowance.ts";
 import { Quota } from "./access/quota.ts";
+import { attachmentRules } from "./blobs/attachment_rules.ts";
 import { Blobs } from "./blobs/blobs.ts";
 import { Cache } from "./cache/cache.ts";
 import { budgetForTrees, TreeMemory } from "./cache/tree_memory.ts";
@@ -119,11 +120,11 @@ export class Parts {
     this.expiries = new Expiries(context);
     this.deletions = new Deletions(context);
     this.purges = new Purges(context);
-    this.blobs = new Blobs(tasks, context);
     this.directories = new Directories(tasks, context);
     const indexes = new IndexKeeper(context, tasks);
     const events = serving && new Events(context, commits, retention);
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
+    this.blobs = new Blobs(tasks, context, attachmentRules(this.runtime?.outputs));
 
     commitHooks.push(
       ...events
@@ -131,7 +132,7 @@ export class Parts {
         : [NO_EVENTS],
     );
     commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
-    commitHooks.push(this.deletions.hook, this.purges.hook);
+    commitHooks.push(this.deletions.hook, this.purges.hook, ...this.blobs.hooks);
 
     views.sources.set("query", new Queries(context, tasks, indexes));
     views.sources.set("level", new LevelViews(settings));
@@ -140,6 +141,7 @@ export class Parts {
     views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));
     views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));
     views.sources.set("explanation", new OwnerViews(context, tasks, EXPLANATION_VIEW));
+    views.sources.set("blob", this.blobs.views);
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
 
     this.calls = new CallTable(tasks, [
@@ -147,6 +149,7 @@ export class Parts {
       ...LEVEL_CALLS,
       ...directoryCalls(this.directories),
       ...EXPORT_CALLS,
+      ...this.blobs.calls,
       UNMIGRATED_CALL,
     ]);
 

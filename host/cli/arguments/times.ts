@@ -5,8 +5,8 @@ const UNITS = new Map(
   Object.entries({ s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 }),
 );
 
-/** Parses an option that is an ISO 8601 time, or a duration from now. */
-export function timeOrDuration(text: string): number {
+/** The milliseconds in a text such as "7d", or `undefined` if it is no duration. */
+function durationIn(text: string): number | undefined {
   const [, count, written = ""] = text.trim().match(/^(\d+(?:\.\d+)?) ?([a-z]+)$/i) ?? [];
   if (written === "M") {
     throw new InvalidArgumentError(
@@ -17,8 +17,21 @@ export function timeOrDuration(text: string): number {
     throw new InvalidArgumentError("Months and years vary in length. Give it in days, like 30d.");
   }
   const unit = UNITS.get(written.toLowerCase());
+  return unit && +count * unit;
+}
+
+/** Parses an option that is a duration, to whole milliseconds. */
+export function duration(text: string): number {
+  const found = durationIn(text);
+  if (found !== undefined) return Math.round(found);
+  throw new InvalidArgumentError("It must be a duration in s, m, h, d or w, like 7d.");
+}
+
+/** Parses an option that is an ISO 8601 time, or a duration from now. */
+export function timeOrDuration(text: string): number {
+  const fromNow = durationIn(text);
   try {
-    return parseTime(unit ? Date.now() + +count * unit : text, "It");
+    return parseTime(fromNow === undefined ? text : Date.now() + fromNow, "It");
   } catch {
     throw new InvalidArgumentError(
       "It must be a time with its zone, like 2030-01-31T17:00Z, or a duration in s, m, h, d or w, like 7d.",

@@ -1,82 +1,45 @@
-import { createHash } from "node:crypto";
-import { Counts } from "../../../protocol/util/counts.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
-import { overLimit, type StoreError } from "../../../protocol/errors/errors.ts";
-import { inChunks } from "../../../protocol/util/in_chunks.ts";
+import type { BlobInfo } from "../../../protocol/blobs/listing.ts";
+import { AuthorizationError } from "../../../protocol/errors/errors.ts";
+import { allows, demand } from "../access/policy.ts";
+import type { CallRow } from "../calls/call_row.ts";
+import type { CommitHook } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
-import type { Space } from "../cache/space.ts";
-import { interrupt, writeFailure } from "../rounds/store_failure.ts";
-import type { StoredBlob } from "../store/store.ts";
 import type { Tasks } from "../rounds/tasks.ts";
+import type { StoredBlob } from "../store/store.ts";
+import { blobCalls } from "./blob_calls.ts";
+import { isUnwanted, withoutUploads } from "./blob_record.ts";
+import { BlobViews } from "./blob_views.ts";
+import { type BlobState, BlobWriter } from "./blob_writer.ts";
+import { Collector } from "./collector.ts";
+import { holdCommits } from "./hold_commits.ts";
+import { type Caller, CHUNK_BYTES, type FindRule, type UploadOptions, Uploads } from "./uploads.ts";
 
-const CHUNK_BYTES = 2 ** 20;
 /** A blob of up to this size is read in the step that finds it, which saves it a wait for a round. */
 const SMALL_BYTES = 64 * 2 ** 10;
-/** What a blob takes from its space's `spaceBytes` besides its content. */
-export const BLOB_OVERHEAD = 256;
-
-export interface Caller {
-  readonly space: DID;
-  readonly principal: DID;
-}
 
 /** Content-addressed files, each in one space. Access is checked again for every chunk. */
 export class Blobs {
+  readonly views: BlobViews;
+  readonly hooks: readonly CommitHook[];
+  readonly calls: readonly CallRow[];
   readonly #tasks: Tasks;
   readonly #context: Context;
-  /** The bytes of unfinished uploads, by space. They count towards `spaceBytes`. */
-  readonly #arriving = new Counts<DID>();
+  readonly #writer: BlobWriter;
+  readonly #uploads: Uploads;
 
-  constructor(tasks: Tasks, context: Context) {
+  constructor(tasks: Tasks, context: Context, findRule: FindRule) {
     this.#tasks = tasks;
     this.#context = context;
+    this.views = new BlobViews(tasks);
+    const writer = this.#writer = new BlobWriter(context, tasks, this.views);
+    this.#uploads = new Uploads(context, { tasks, writer, findRule });
+    const collector = new Collector(writer);
+    this.hooks = [holdCommits(writer), collector.hook];
+    this.calls = blobCalls(collector);
   }
 
-  /** Stores a stream, and returns the hex SHA-256 by which it can be read. */
-  async put(
-    caller: Caller,
-    body: AsyncIterable<Uint8Array>,
-    declaredSize = 0,
-  ): Promise<{ hash: string; size: number }> {
-    const { clock, quota, settings: { limits } } = this.#context;
-    const upload = clock.token(12);
-    const digest = createHash("sha256");
-    let [size, position] = [0, 0];
-    const asWriter = <T>(bytes: number, job: (space: Space) => Promise<T>) =>
-      this.#tasks.inSpace({ ...caller, needs: "WRITE" }, async (space) => {
-        if (bytes > limits.blobBytes) throw overLimit("The blob", "blobBytes", limits.blobBytes);
-        const arriving = this.#arriving.get(space.did) - size + bytes + BLOB_OVERHEAD;
-        await quota.load(space, arriving);
-        quota.check(space, { bytes: space.bytes + arriving });
-        return await job(space);
-      });
-    const { store } = this.#context;
-    let mayBeKept = false;
-    try {
-      await asWriter(declaredSize, () => Promise.resolve());
-      for await (const bytes of inChunks(body, CHUNK_BYTES)) {
-        digest.update(bytes);
-        await asWriter(size + bytes.length, () => {
-          size += bytes.length;
-          this.#arriving.add(caller.space, bytes.length);
-          return store.writeChunk({ upload, position: position++, bytes });
-        });
-      }
-      const hash = digest.digest("hex");
-      await asWriter(size, async (space) => {
-        if (await store.readBlob({ space: space.did, key: hash })) return;
-        mayBeKept = true;
-        await this.#change(space, hash, { blob: { upload, size }, growth: size + BLOB_OVERHEAD })
-          .catch((error) => {
-            mayBeKept = writeFailure(error)?.outcome !== "rejected";
-            throw error;
-          });
-      });
-      return { hash, size };
-    } finally {
-      this.#arriving.add(caller.space, -size);
-      if (!mayBeKept && position > 0) await this.#dropChunks(upload, caller.principal);
-    }
+  put(caller: Caller, body: AsyncIterable<Uint8Array>, options?: UploadOptions): Promise<BlobInfo> {
+    return this.#uploads.put(caller, body, options);
   }
 
   /** A blob's size and content, or `undefined` if the space has none with that hash. */
@@ -105,43 +68,36 @@ export class Blobs {
     return blob && { size: blob.size, content: whole || chunks(blob) };
   }
 
-  async delete(caller: Caller, hash: string): Promise<void> {
-    const removed = await this.#tasks.inSpace(
-      { ...caller, needs: "WRITE" },
-      async (space, { store }) => {
-        const blob = await store.readBlob({ space: space.did, key: hash });
-        if (blob) await this.#change(space, hash, { growth: -blob.size - BLOB_OVERHEAD });
-        return blob;
-      },
-    );
-    if (removed) await this.#dropChunks(removed.upload, caller.principal);
+  /**
+   * Takes back the caller's own uploads, and the blob goes unless another uploader has it. An OWNER who
+   * has none deletes it for everyone. While a piece holds it, only an OWNER's `force` deletes it.
+   */
+  async delete(caller: Caller, hash: string, { force = false } = {}): Promise<void> {
+    const needs = force ? "OWNER" : "READ";
+    const upload = await this.#tasks.inSpace({ ...caller, needs }, async (space) => {
+      const state = await this.#writer.load(space, hash);
+      if (!state.blob) return undefined;
+      this.#checkDelete(caller, state, force);
+      const left = withoutUploads(state.record, caller.principal);
+      const isForAll = force || left === state.record || isUnwanted(left);
+      if (isForAll) return await this.#writer.remove(state);
+      await this.#writer.update(state, left, { makesRoom: true });
+    });
+    if (upload) await this.#writer.dropChunks(upload, caller.principal);
   }
 
-  /** Removes chunks that belong to no blob. If that fails, the store removes them later by itself. */
-  async #dropChunks(upload: string, principal: DID): Promise<void> {
-    const dropSlice = () => this.#tasks.add(({ store }) => store.dropChunks(upload), principal);
-    while (await dropSlice().catch(() => false));
-  }
-
-  async #change(
-    space: Space,
-    key: string,
-    { blob, growth }: { blob?: StoredBlob; growth: number },
-  ): Promise<void> {
-    const bytes = space.bytes + growth;
-    try {
-      const [spaces, blobs] = [[{ space: space.did, bytes }], [{ space: space.did, key, blob }]];
-      await this.#context.store.write({
-        documents: [],
-        watermarks: [],
-        spaces,
-        blobs,
-        makesRoom: !blob,
-      });
-      space.bytes = bytes;
-    } catch (error) {
-      if ((error as StoreError).retriable) interrupt(this.#context, space);
-      throw error;
+  #checkDelete({ principal }: Caller, { space, hash, record }: BlobState, force: boolean): void {
+    const { settings } = this.#context;
+    const refusal = (code: string, why: string) =>
+      new AuthorizationError(`The blob ${hash} ${why}`, { code, space: space.did });
+    if (record.pieces && !force) {
+      throw refusal("held", "is held by a piece: call a handler that releases it");
+    }
+    const own = record.uploads?.[principal];
+    if (own?.asReader) return;
+    demand(settings, { space, principal, needs: "WRITE" });
+    if (!own && !allows(settings, { space, principal, needs: "OWNER" })) {
+      throw refusal("uploader", "can be deleted only by its uploader or an OWNER");
     }
   }
 }

@@ -117,6 +117,11 @@ export class Stage {
     return { version: top.nextVersion(token), changes: [], access };
   }
 
+  /** Counts bytes that a space stores outside its documents. */
+  grow(space: Space, bytes: number): void {
+    this.#stateOf(space).bytes += bytes;
+  }
+
   /** Says when a space's next grant ends, in place of an earlier time. */
   setDue(space: Space, due: number): void {
     this.#stateOf(space).due = due;

@@ -1,11 +1,12 @@
+import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { parseHash } from "../../../protocol/input/blob_hash.ts";
-import type { Caller } from "../blobs/blobs.ts";
+import type { Caller } from "../blobs/uploads.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { bodyOf } from "./body.ts";
 import { callerOf, type Exchange, notFound, type Routes, whenClosed } from "./exchange.ts";
 import type { Transfers } from "./transfers.ts";
 import { ensureHome } from "./one_shot.ts";
-import { NO_PARAMETERS } from "./parameters.ts";
+import { NO_PARAMETERS, onlyParameters } from "./parameters.ts";
 
 const BLOBS = "/api/spaces/:space/blobs";
 
@@ -17,11 +18,12 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
     return caller;
   }
 
-  routes.post(BLOBS, NO_PARAMETERS, async (exchange) => {
+  routes.post(BLOBS, onlyParameters("piece"), async (exchange) => {
     const caller = await arrive(exchange);
     const declaredSize = Number(exchange.req.header("content-length") ?? 0);
+    const piece = exchange.req.query("piece");
     const end = transfers.begin(caller.principal);
-    const stored = server.blobs.put(caller, bodyOf(exchange.env.incoming), declaredSize);
+    const stored = server.blobs.put(caller, bodyOf(exchange.env.incoming), { declaredSize, piece });
     return exchange.json(await stored.finally(end), 201);
   });
 
@@ -52,8 +54,15 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
     return new Response(body, { headers });
   });
 
-  routes.delete(`${BLOBS}/:hash`, NO_PARAMETERS, async (exchange) => {
-    await server.blobs.delete(await arrive(exchange), parseHash(exchange.req.param("hash")));
+  routes.delete(`${BLOBS}/:hash`, onlyParameters("force"), async (exchange) => {
+    const force = exchange.req.query("force") ?? "false";
+    if (force !== "true" && force !== "false") {
+      throw new ValidationError(`force must be true or false: got ${quote(force)}`, {
+        code: "option",
+      });
+    }
+    const hash = parseHash(exchange.req.param("hash"));
+    await server.blobs.delete(await arrive(exchange), hash, { force: force === "true" });
     return exchange.body(null, 204);
   });
 }

@@ -26,6 +26,19 @@ class OutputView extends View {
   }
 }
 
+/** An output that the server itself asks for. It has no watchers, and ends with its first value. */
+class FirstOutput extends OutputView {
+  readonly first = Promise.withResolvers<ServedOutput>();
+
+  override show([[, , output]]: Patch): void {
+    this.first.resolve(output as ServedOutput);
+  }
+
+  override fail(error: ErrorData): void {
+    this.first.resolve({ error });
+  }
+}
+
 /** The values that clients watch and the serving runtime derives. */
 export class Outputs implements ViewSource {
   readonly #clock: Clock;
@@ -57,14 +70,23 @@ export class Outputs implements ViewSource {
     const interest = this.#interest.get(peer) ?? { client: id, count: 0 };
     this.#interest.set(peer, interest);
     const view = new OutputView({ client: interest.client, space, actor, piece, output }, () => {
-      this.#views.delete(id);
       interest.count--;
-      if (!this.#failure) this.#send(["release", id]);
+      this.#release(id);
     });
     this.#views.set(id, view);
     interest.count++;
     this.#demand(id, view);
     return view;
+  }
+
+  /** One value of an output. The caller must have checked that the actor may read the space. */
+  once(demand: Omit<Demand, "client">): Promise<ServedOutput> {
+    const id = ++this.#count;
+    const release = () => this.#release(id);
+    const view = new FirstOutput({ ...demand, client: id }, release);
+    this.#views.set(id, view);
+    this.#demand(id, view);
+    return view.first.promise.finally(release);
   }
 
   /** Calls back, in order, once the outputs that a connection watches show what is committed now. */
@@ -116,6 +138,11 @@ export class Outputs implements ViewSource {
         this.fail(id, error);
       }
     }
+  }
+
+  #release(id: number): void {
+    this.#views.delete(id);
+    if (!this.#failure) this.#send(["release", id]);
   }
 
   #demand(id: number, { demand }: OutputView): void {

@@ -5,7 +5,7 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { accessListName } from "../../../../protocol/document/document_name.ts";
 import { messageOf, quote } from "../../../../protocol/errors/errors.ts";
 import type { Json } from "../../../../protocol/json/json.ts";
-import { BLOB_OVERHEAD } from "../../blobs/blobs.ts";
+import { BLOB_OVERHEAD } from "../../blobs/blob_writer.ts";
 import { jsonSize, storedBytes } from "../../cache/json_size.ts";
 import { listStateOf } from "../../cache/list_state.ts";
 import { textOf } from "../content.ts";
