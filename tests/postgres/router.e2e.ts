@@ -1,4 +1,6 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
+import { holdName } from "../../protocol/blobs/holds.ts";
+import { idOf } from "../../protocol/document/document_name.ts";
 import { route, serve } from "../../host/server/mod.ts";
 // It opens a channel as it loads, which would count as a leak of the test that asks for metrics.
 import "@prometheus-io/client";
@@ -118,7 +120,21 @@ Deno.test("HTTP requests and blobs reach each space's owner, with one token", as
       await outcome(bob.fetch(`/api/spaces/${space}/blobs`, { method: "POST", body: content })),
       "403 denied",
     );
-    await owner.client.deleteBlob(space, hash);
+    const unused = await owner.client.putBlob(space, "unused");
+    const hold = owner.client.cell(space, idOf(holdName("root", hash)));
+    await hold.set({ count: 1 });
+    assertEquals(
+      await outcome(alice.send("DELETE", `/api/spaces/${space}/blobs/${hash}`)),
+      "403 held",
+    );
+    await hold.delete();
+    await owner.client.putBlob(space, content);
+    await owner.client.cell(space, "note").set(hash);
+    const { collected } = await owner.client.collectBlobs(space, { all: true, grace: 0 });
+    assertEquals(collected, [unused]);
+    const { items } = await owner.client.listBlobs(space);
+    assertEquals(items.map(({ hash, uploader }) => [hash, uploader]), [[hash, alice.did]]);
+    await owner.client.deleteBlob(space, hash, { force: true });
     assertEquals(await owner.client.getBlob(space, hash), undefined);
     const made = await (await alice.send("POST", "/api/spaces", {})).json();
     await alice.write(`/api/spaces/${made.space}/documents/note`, "new");

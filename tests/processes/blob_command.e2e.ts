@@ -3,7 +3,7 @@ import { readKeyFile } from "../../host/cli/connection/key_file.ts";
 import { RuntimeClient } from "../../mod.ts";
 import { holdName } from "../../protocol/blobs/holds.ts";
 import { idOf } from "../../protocol/document/document_name.ts";
-import { fails, ok, startScene } from "./command.ts";
+import { fails, ok, startScene } from "../cli/command.ts";
 
 Deno.test("the command lists, collects and deletes blobs, and an import keeps their holds", async () => {
   await using scene = await startScene();
