@@ -36,7 +36,7 @@ export class Migrations implements Versioning {
     this.#statement = ["set", Object.freeze([VERSION_FIELD]), version];
   }
 
-  upgrade(stored: Json): Json {
+  readonly upgrade = (stored: Json): Json => {
     if (schemaVersionOf(stored) === this.version) return stored;
     let upgraded = this.#upgraded.get(stored as object);
     if (!upgraded) {
@@ -44,7 +44,7 @@ export class Migrations implements Versioning {
       this.#upgraded.set(stored as object, upgraded);
     }
     return upgraded;
-  }
+  };
 
   fieldsOf(stored: Json): Json {
     const from = schemaVersionOf(stored);
