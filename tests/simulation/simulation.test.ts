@@ -15,7 +15,7 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "conflict",
     "item gone",
   ]],
-  [["patterns", "queries"], 23, [
+  [["patterns", "queries"], 27, [
     ...AGREEMENT,
     "conflict",
     "query ready",
