@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { computed, handler, pattern, spaceAccess } from "../../runner/builder/mod.ts";
+import { collection, computed, handler, pattern, spaceAccess } from "../../runner/builder/mod.ts";
 
 export const Counter = pattern(
   {
@@ -12,6 +12,8 @@ export const Counter = pattern(
     set: handler((n: number) => state.key("n").set(n)),
     /** Reads what it writes, so its effects are conditional. */
     next: handler(() => state.key("n").set(state.key("n").get() + 1)),
+    /** Adds an item, so a reader's allowance is charged for each call. */
+    comment: handler((n: number) => void collection("comments").add({ n }), { needs: "READ" }),
     own: computed(() => [state.key("n").get(), spaceAccess(state)]),
   }),
 );

@@ -17,6 +17,25 @@ const senderOf = (optimistic: boolean) =>
 const withPatterns = senderOf(true);
 export const thin = senderOf(false);
 
+/** Each round has a new space, so that no reader uses up their allowance. */
+function commenterWith(level: "READ" | "WRITE"): () => Promise<Write> {
+  const connect = once(async () => (await servedRig()).connect({ optimistic: true }));
+  return async () => {
+    const [{ client: owner }, client] = [await withPatterns(), await connect()];
+    const space = await owner.createSpace({ grants: { [client.principal]: level } });
+    await owner.createPiece(space, "counter", { id: "root" });
+    const { comment } = client.piece<typeof Counter>(space).handlers;
+    await comment(0);
+    return comment;
+  };
+}
+
+/** One handler that adds an item, by who calls it. */
+export const COMMENTERS: Record<string, () => Promise<Write>> = {
+  "served, a writer's comment": commenterWith("WRITE"),
+  "served, a reader's comment": commenterWith("READ"),
+};
+
 type Write = (n: number) => Promise<unknown>;
 
 /** The ways to make one durable write, by name. */

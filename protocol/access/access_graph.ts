@@ -80,6 +80,15 @@ export class AccessGraph {
     return this.#membershipsOf(principal).keys();
   }
 
+  /** Whether an entry for `group` admits a principal, even if no list has such an entry. */
+  isInGroup(group: DID, principal: DID): boolean {
+    const node = this.#nodes.get(group);
+    if (!node || this.isDeleted(group) || revokedIn(node, principal)) return false;
+    if (isLevel(node.list[principal])) return true;
+    const joined = this.#membershipsOf(principal);
+    return !!node.groups?.keys().some((inner) => joined.has(inner));
+  }
+
   /** A space's ancestors, nearest first. */
   ancestorsOf(space: DID): DID[] {
     const ancestors: DID[] = [];

@@ -7,6 +7,11 @@ export function levelViewName(principal: DID): DocumentName {
   return viewName("level", principal);
 }
 
+/** Whether a principal is in a group of the watched space's tree. A client can ask only about itself. */
+export function groupViewName(group: DID, principal: DID): DocumentName {
+  return viewName("inGroup", group, principal);
+}
+
 const LEVEL_VIEW_START = 'view:["level",';
 
 export function isLevelViewName(name: DocumentName): boolean {

@@ -24,8 +24,8 @@ export type Write = readonly [name: DocumentName, patch: Patch];
  */
 export type Read = readonly [name: DocumentName, version: Version | null, after?: number];
 
-/** The level that a handler found a principal to have in a space. */
-export type LevelRead = readonly [space: DID, principal: DID, level: Access];
+/** The level that a handler found a principal to have in a space, or whether it found them in that group. */
+export type LevelRead = readonly [space: DID, principal: DID, found: Access | boolean];
 
 /** An invite as a commit carries it. */
 export type InviteTerms = {

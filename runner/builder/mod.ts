@@ -21,6 +21,7 @@ export { type Collection, collection, type CollectionOptions } from "./collectio
 export { computed, lift } from "./computed.ts";
 export { follow, type LinkCheck, type LinkTarget } from "./follow.ts";
 export { handler, type HandlerOptions } from "./handler.ts";
+export { inGroup } from "./in_group.ts";
 export type { LivePage } from "./page.ts";
 export {
   type InSpaceOptions,

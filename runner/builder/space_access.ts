@@ -58,8 +58,8 @@ export function membersIn(space: DID | undefined): Members | undefined {
   const access = ownAccess(space);
   if (!space) return undefined;
   const { runtime } = runningFrame("spaceMembers()").origin;
-  const list = read(runtime, space, accessListName(space));
-  const revoked = isChildDID(space) ? read(runtime, space, REVOKED_ABOVE) : {};
+  const list = readView(runtime, space, accessListName(space));
+  const revoked = isChildDID(space) ? readView(runtime, space, REVOKED_ABOVE) : {};
   if (!access || access === "none") return undefined;
   return isJsonObject(list) && isJsonObject(revoked)
     ? membersOf(list as AccessList, revoked)
@@ -86,7 +86,8 @@ export function spaceOf(...args: [target: Target]): DID | undefined {
   return hasUnresolved() ? undefined : space;
 }
 
-function principalFor(builder: string): DID | undefined {
+/** The current principal, for the builder of this name. */
+export function principalFor(builder: string): DID | undefined {
   const { origin, run } = runningFrame(`${builder}()`);
   const runtime = runtimeOf(origin);
   if (run) return runtime.actingPrincipalFor(run);
@@ -98,13 +99,16 @@ function principalFor(builder: string): DID | undefined {
 
 function readLevel(space: DID, principal: DID): Access | undefined {
   const { origin, run } = runningFrame("spaceAccess()");
-  const level = read(origin.runtime, space, levelViewName(principal)) as Access | null | undefined;
+  const level = readView(origin.runtime, space, levelViewName(principal)) as
+    | Access
+    | null
+    | undefined;
   if (level) run?.noteLevel([space, principal, level]);
   return level ?? undefined;
 }
 
 /** A document that the caller depends on, and must not keep. */
-function read(runtime: CellRuntime, space: DID, name: DocumentName): Json | undefined {
+export function readView(runtime: CellRuntime, space: DID, name: DocumentName): Json | undefined {
   const reader = currentReader(runtime);
   const value = reader.view(space, name)?.peek([]);
   reader.depend(space, name, []);

@@ -201,7 +201,7 @@ export class HandlerRun implements Reader {
 
   /** Notes a level that the run has read, if it is the server's run. */
   noteLevel(read: LevelRead): void {
-    if (this.#storage.serves) (this.#levels ??= new Map()).set(`${read[0]} ${read[1]}`, read);
+    if (this.#storage.serves) (this.#levels ??= new Map()).set(read.join(" "), read);
   }
 
   /** The noted levels in the tree of `space`, which a commit there can depend on. */

@@ -21,6 +21,7 @@ import { Directories } from "./directory/directories.ts";
 import { directoryCalls } from "./directory/directory_calls.ts";
 import { EXPLANATION_VIEW } from "./levels/explanation_view.ts";
 import { UNMIGRATED_CALL } from "./migration/unmigrated_call.ts";
+import { GroupViews } from "./levels/group_views.ts";
 import { LEVEL_CALLS } from "./levels/level_calls.ts";
 import { LevelViews } from "./levels/level_views.ts";
 import { RevokedViews } from "./levels/revoked_views.ts";
@@ -136,6 +137,7 @@ export class Parts {
 
     views.sources.set("query", new Queries(context, tasks, indexes));
     views.sources.set("level", new LevelViews(settings));
+    views.sources.set("inGroup", new GroupViews());
     views.sources.set("revokedAbove", new RevokedViews(clock));
     views.sources.set("spaces", this.directories);
     views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));

@@ -30,6 +30,12 @@ export function isMember(space: Space, principal: DID): boolean {
   return accessIn(space, principal) !== "none" && pathOf(space, principal)[0][1] !== "*";
 }
 
+/** Whether a principal is in a group of the tree of `space`. */
+export function isInGroup(space: Space, group: DID, principal: DID): boolean {
+  if (!space.tree) return group === space.did && isMember(space, principal);
+  return space.isReady && space.tree.graph.isInGroup(group, principal);
+}
+
 /** The levels that changes to lists may have altered: anyone's in some spaces, and some principals' in a tree. */
 export class Affected {
   readonly spaces = new Set<Space>();

@@ -9,8 +9,9 @@ import { allows } from "../access/policy.ts";
 import type { Space } from "../cache/space.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
 import type { Session } from "../sessions/session.ts";
-import { View } from "../views/view.ts";
+import type { View } from "../views/view.ts";
 import type { TellWatchers, ViewSource } from "../views/views.ts";
+import { AnswerView } from "./answer_view.ts";
 
 /** Who wants to know whose level, and where. The serving runtime asks as nobody, and may know anyone's. */
 interface Question {
@@ -28,40 +29,11 @@ function answer(settings: Settings, { space, subject, asker = subject }: Questio
   return mayKnow ? accessIn(space, subject) : null;
 }
 
-/** Its version is its value, so a reconnect sends nothing unless the level has changed. */
-class LevelView extends View {
-  readonly question: Question;
-  readonly #settings: Settings;
-  readonly #stopped: () => void;
-
-  constructor(question: Question, settings: Settings, stopped: () => void) {
-    super();
-    this.question = question;
-    this.#settings = settings;
-    this.#stopped = stopped;
-    this.update();
-  }
-
-  /** With the commits that have been staged so far. */
-  get current(): Access | null {
-    return answer(this.#settings, this.question);
-  }
-
-  update(): void {
-    const { current } = this;
-    if (`${current}` !== this.version) this.show([["set", [], current]], `${current}`);
-  }
-
-  protected stop(): void {
-    this.#stopped();
-  }
-}
-
 /** The view `["level", principal]`. A change goes out in the same frame as the commit that causes it. */
 export class LevelViews implements ViewSource {
   readonly #settings: Settings;
   /** Each view is here under its space, its subject and its asker. */
-  readonly #open = new SetMap<Space | DID, LevelView>();
+  readonly #open = new SetMap<Space | DID, AnswerView>();
 
   constructor(settings: Settings) {
     this.#settings = settings;
@@ -79,7 +51,7 @@ export class LevelViews implements ViewSource {
     };
     const keys = [question.space, question.subject, question.asker ?? question.subject];
     const stopped = () => keys.forEach((key) => this.#open.delete(key, view));
-    const view: LevelView = new LevelView(question, this.#settings, stopped);
+    const view: AnswerView = new AnswerView(() => answer(this.#settings, question), stopped);
     for (const key of keys) this.#open.add(key, view);
     return view;
   }
@@ -96,6 +68,6 @@ export class LevelViews implements ViewSource {
   }
 
   holds(view: View, version: Version | null): boolean {
-    return `${(view as LevelView).current}` === version;
+    return (view as AnswerView).holds(version);
   }
 }

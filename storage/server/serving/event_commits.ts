@@ -3,7 +3,7 @@ import { afterChanging, type ErrorData } from "../../../protocol/errors/error_da
 import { needsLevel, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
-import { accessIn } from "../access/levels.ts";
+import { accessIn, isInGroup } from "../access/levels.ts";
 import { spacesForEndOfOwner } from "../access/owner_end.ts";
 import { TERMS } from "../access/terms.ts";
 import type { CommitHook, Decisions, Loader } from "../commit/commit_hook.ts";
@@ -26,9 +26,10 @@ function onlyReports({ writes, access, oversize }: CommitMessage, { error }: Eve
   return writes.length === 0 && !access && !oversize && (!error || error.outcome === "unknown");
 }
 
-/** Whether a level that a handler read is another by now, with the commits that are staged so far. */
+/** Whether a level or a membership that a handler read is another by now, with the commits that are staged so far. */
 function hasOutdatedLevel({ levels }: Commit, { openIn }: Session): boolean {
   return !!levels?.some(([did, principal, level]) => {
+    if (typeof level === "boolean") return isInGroup(openIn!, did, principal) !== level;
     const space = did === openIn!.did ? openIn : openIn!.tree?.spaces.get(did);
     return !!space && accessIn(space, principal) !== level;
   });

@@ -1,0 +1,31 @@
+import { groupViewName } from "../../protocol/access/access_views.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { rootOf } from "../../protocol/identity/space_did.ts";
+import { runningFrame } from "../cells/frame.ts";
+import { spaceOfTarget } from "../cells/target.ts";
+import { misuse } from "../transaction/pattern_errors.ts";
+import { principalFor, readView } from "./space_access.ts";
+import type { Target } from "./types.ts";
+
+/**
+ * Whether the current principal is in a group of the piece's tree, which is given by its DID or by a
+ * target that lives there. A handler commits only if the answer still holds. In a computation it is
+ * `undefined` while that is not known.
+ */
+export function inGroup(group: string | Target): boolean | undefined {
+  const { origin: { runtime, space }, run } = runningFrame("inGroup()");
+  if (!space) throw misuse("inGroup() belongs in a computation or a handler of a piece");
+  const principal = principalFor("inGroup");
+  const did = typeof group === "string"
+    ? parseDID(group, "group")
+    : spaceOfTarget(runtime, [group], "inGroup");
+  if (!did || !principal) return undefined;
+  if (rootOf(did) !== rootOf(space)) {
+    const message = `inGroup() needs a group in the tree of space ${space}: got ${did}`;
+    throw new ValidationError(message, { code: "group", space });
+  }
+  const isIn = readView(runtime, space, groupViewName(did, principal)) as boolean | undefined;
+  if (isIn !== undefined) run?.noteLevel([did, principal, isIn]);
+  return isIn;
+}
