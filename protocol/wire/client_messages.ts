@@ -133,7 +133,7 @@ const anchor = z.object({
   hasTwin: z.boolean(),
 });
 
-const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type", [
+export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("commit"),
     session: count,

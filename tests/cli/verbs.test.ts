@@ -73,6 +73,10 @@ Deno.test("a piece is created, called, read and listed", async () => {
     await fails(1, ["piece", "call", "root", "add", "0"], alice),
     "PatternError: Nothing to add\n",
   );
+  assertEquals(
+    await fails(1, ["piece", "call", "root", "add", "--", "-1"], alice),
+    "PatternError (negative): A counter only goes up\n",
+  );
   assertStringIncludes(await fails(2, ["piece", "new", "timer"], alice), 'it has "counter"');
 });
 

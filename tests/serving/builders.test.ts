@@ -1,3 +1,4 @@
+import { refuse } from "../../runner/builder/refuse.ts";
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import * as z from "zod";
 import { AuthorizationError, LimitError, type Link, PatternError, StoreError } from "../../mod.ts";
@@ -126,7 +127,7 @@ Deno.test("an optimistic run is taken back when the server's run throws", async 
     served: true,
     compute: ({ user }) => user.key("note").get(),
     handle({ state, user }) {
-      if (state.key("n").get() > 0) throw new Error("taken");
+      if (state.key("n").get() > 0) refuse("taken");
       state.key("n").set(1);
       user.key("note").set("mine");
     },

@@ -61,7 +61,7 @@ Deno.test("an optimistic run shows at once, and gives way to the result without 
 Deno.test("a handler that throws rejects its own call alone", async () => {
   await using world = await served();
   const [bad, good] = [world.his.handlers.run("throw"), world.his.handlers.run()];
-  assertEquals((await assertRejects(() => bad, PatternError, "no luck")).outcome, "rejected");
+  assertEquals((await assertRejects(() => bad, PatternError)).outcome, "rejected");
   assertEquals(await good, 1);
 });
 

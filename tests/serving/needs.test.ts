@@ -33,6 +33,7 @@ for (const isOptimistic of [false, true]) {
   Deno.test(`a reader can call only the handlers for readers (optimistic: ${isOptimistic})`, async () => {
     await using site = await portal({ isOptimistic });
     const { handlers, outputs } = site.his;
+    await outputs.seen.get();
     const calls = [
       handlers.comment({ text: " one " }),
       handlers.rename("mine"),
@@ -67,19 +68,19 @@ Deno.test("a reader's handler writes nothing but its piece's data, while a write
 
 Deno.test("the server confines a reader's effects, whatever its runtime says", async () => {
   await using site = await portal();
-  const { toHost } = site.runtimeThread!;
-  const send = toHost.send.bind(toHost);
+  const { scope } = site.runtimeThread!;
+  const send = scope.postMessage.bind(scope);
   for (
     const name of [":note", ":other", ":item:other:comments/1", `key:${site.alice.did} user:root`]
   ) {
+    // The commit lies in the message as JSON text, so its quotes are escaped.
+    const extra = `["${name}",[["set",[],{}]]],`;
     const forge = (message: unknown) =>
       JSON.parse(
-        JSON.stringify(message).replace(
-          '\\"writes\\":[[\\":root\\",',
-          `\\"writes\\":[[\\"${name}\\",[[\\"set\\",[],{}]]],[\\":root\\",`,
-        ),
+        JSON.stringify(message).replace(/writes(\\+"):\[/, (start, quote) =>
+          start + extra.replaceAll('"', quote)),
       );
-    using _ = stub(toHost, "send", (message) => send(forge(message)));
+    using _ = stub(scope, "postMessage", (message) => send(forge(message)));
     await assertRejects(() => site.his.handlers.pin("x"), AuthorizationError, "only its own piece");
   }
 });
@@ -106,8 +107,8 @@ Deno.test("a handler's level is checked at its commit", async () => {
     to: "WRITE" | "READ",
     call: () => Promise<unknown>,
   ) => {
-    await client.grant(space, bob.did, from);
-    return overtaken(site, call, () => client.grant(space, bob.did, to));
+    await client.grantSpaceAccess(space, bob.did, from);
+    return overtaken(site, call, () => client.grantSpaceAccess(space, bob.did, to));
   };
   // Loads the piece, so that each handler below runs without a word to the server.
   await handlers.pin("first");
@@ -116,7 +117,7 @@ Deno.test("a handler's level is checked at its commit", async () => {
   assertEquals(started, ["rename"]);
   assertEquals(await lowered("WRITE", "READ", () => handlers.stray("shared")), "level");
   assertEquals(await lowered("WRITE", "READ", () => handlers.pin("kept")), "applied");
-  const revoke = () => client.revoke(space, bob.did);
+  const revoke = () => client.revokeSpaceAccess(space, bob.did);
   assertEquals(await overtaken(site, () => handlers.pin("late"), revoke), "denied");
   assertEquals(await stateOf(site), { pinned: ["first", "kept"] });
 });
@@ -125,7 +126,7 @@ Deno.test("a reader's handler has the sender's own rights in another space", asy
   await using site = await portal();
   const far = await site.alice.client.createSpace({ grants: { [site.bob.did]: "READ" } });
   assertEquals(await codeOf(site.his.handlers.away(far)), "level");
-  await site.alice.client.grant(far, site.bob.did, "WRITE");
+  await site.alice.client.grantSpaceAccess(far, site.bob.did, "WRITE");
   await site.his.handlers.away(far);
   assertEquals(await site.alice.client.cell(far, "note").get(), { title: "away" });
 });
@@ -197,8 +198,7 @@ Deno.test("a reader's allowance lasts through a restart, and comes back with tim
   const { code, max } = await assertRejects(() => site.his.handlers.pin(text), LimitError);
   assertEquals([code, max], ["readerBytesPerDay", 1_000]);
   for (let i = 0; i < 2; i++) await site.hers.handlers.pin(text);
-  site.crash();
-  site.clock.jump(6 * 3_600_000);
+  site.clock.skew += 6 * 3_600_000;
   await site.restart();
   await site.his.handlers.pin(text);
 });
@@ -206,7 +206,7 @@ Deno.test("a reader's allowance lasts through a restart, and comes back with tim
 for (const limit of ["spaceBytes", "documentBytes"]) {
   Deno.test(`readers with any number of keys leave half of ${limit} to writers`, async () => {
     await using site = await portal({ limits: { [limit]: 20_000 } });
-    await site.alice.client.grant(site.space, "*", "READ");
+    await site.alice.client.grantSpaceAccess(site.space, "*", "READ");
     const outcomes = [];
     for (const name of ["c", "d", "e"]) {
       const { handlers } = (await site.join(name)).client.piece<typeof Portal>(site.space);
@@ -234,15 +234,15 @@ Deno.test("inGroup follows nested groups, and is ordered with the commit", async
   );
   assertEquals(await codeOf(handlers.approve({ group })), "role");
   for (const space of [undefined, project]) {
-    await client.grant(team, bob.did, "READ");
+    await client.grantSpaceAccess(team, bob.did, "READ");
     await site.idle();
-    const removal = () => client.revoke(team, bob.did);
+    const removal = () => client.revokeSpaceAccess(team, bob.did);
     assertEquals(await overtaken(site, () => handlers.approve({ group, space }), removal), "role");
   }
   await site.idle();
   stop();
   assertEquals(shown, [false, true, false, true, false]);
-  await client.grant(team, bob.did, "READ");
+  await client.grantSpaceAccess(team, bob.did, "READ");
   await handlers.approve({ group });
   assertEquals(await outputs.title.get(), "approved");
 });

@@ -67,6 +67,21 @@ function checkGuest(
   });
 }
 
+/** Calls the handler that readers may call too. Its outcome must tell whether it was stored. */
+export function sendRemark({ checker }: Stage, person: Person, space: DID): void {
+  const token = checker.newUnloggedToken(space);
+  const model = checker.model(space);
+  const isReader = model.levelOf(person.did) === "READ";
+  const call = person.client.piece<typeof Ledger>(space).handlers.remark(token);
+  const { fate } = checker.call(`the remark ${token}`, call);
+  checker.atTheEnd(() => {
+    const { outcome = "applied" } = fate.error ?? {};
+    if (isReader && outcome === "applied") checker.count("reader's remark");
+    if (outcome === "unknown" || model.remarks.has(token) === (outcome === "applied")) return;
+    checker.fail(6, `the remark ${token} is ${outcome}, and the store says otherwise`);
+  });
+}
+
 /** Sends an event, and at times more behind it, which the runtime may run together. */
 export function sendEvents(stage: Stage, first: Omit<Event, "away">): string[] {
   const { random } = stage;

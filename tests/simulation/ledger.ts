@@ -11,6 +11,9 @@ const Books = z.object({
   status: link<Record<string, string>>(),
 });
 
+const Remark = z.object({ remark: z.string(), by: z.string() });
+export type Remark = z.output<typeof Remark>;
+
 export interface Order {
   token: string;
   /** Whether it is for the other space's documents. */
@@ -37,7 +40,7 @@ export const NEWEST = {
 /** Does by handlers what the workload does by direct writes, and to the same documents. */
 export const Ledger = p.pattern({
   name: "ledger",
-  state: z.object({ here: Books, away: Books }),
+  state: z.object({ here: Books, away: Books, remarks: z.array(Remark).default([]) }),
   start: z.object({ here: Books, away: Books }),
   user: z.object({ own: z.string().default(""), count: z.number().default(0) }),
 }, (state, { user }) => {
@@ -102,6 +105,10 @@ export const Ledger = p.pattern({
       own: user.key("own").get(),
     })),
     push: p.handler((order: Order) => append(order)),
+    remark: p.handler(
+      (remark) => state.key("remarks").push({ remark, by: p.currentPrincipal()! }),
+      { needs: "READ", input: z.string() },
+    ),
     count: p.handler(count),
     misfit: p.handler(misfit),
     refuse: p.handler((order: Order) => {

@@ -1,3 +1,4 @@
+import type { Remark } from "./ledger.ts";
 import type { DID } from "../../mod.ts";
 import type { Changes } from "../../storage/server/store/store.ts";
 import type { AccessChange, Lists } from "./access/lists.ts";
@@ -44,6 +45,8 @@ export class SpaceModel {
   readonly positions = new Map<string, number>();
   /** The keys of the documents that have been written. */
   readonly documents = new Set<string>();
+  /** The tokens that the handler for readers has stored. */
+  readonly remarks = new Set<string>();
   counter = 0;
   /** For each token, its batch, and the earliest moment of the access lists at which it may have been there. */
   readonly #landings = new Map<string, { batch: number; moment: number }>();
@@ -96,6 +99,10 @@ export class SpaceModel {
       this.#checkOwnWrite(key, this.#access.between(from));
     }
     const patchOf = (key: RegExp) => documents.find((d) => key.test(d.key))?.patch ?? [];
+    for (const [kind, [key], added] of patchOf(/^:root$/)) {
+      if (kind !== "push" || key !== "remarks") continue;
+      for (const remark of added as Remark[]) this.#addRemark(remark, this.#access.between(from));
+    }
     const entries = patchOf(/^:log$/).flatMap((op) =>
       op[0] === "push" || op[0] === "splice" ? op[2] : []
     ) as unknown as Entry[];
@@ -116,6 +123,14 @@ export class SpaceModel {
       this.#append(entry);
       this.#landings.set(entry.token, { batch: this.#access.batches, moment: from });
     });
+  }
+
+  #addRemark({ remark, by }: Remark, met: Lists[]): void {
+    if (this.remarks.has(remark)) this.#fail(6, `${remark} was applied twice`);
+    this.remarks.add(remark);
+    if (!met.some((lists) => lists.allows(this.#space, by, "READ"))) {
+      this.#fail(2, `${remark} was committed by a principal without access`);
+    }
   }
 
   /** A principal's own document needs WRITE, or READ by other than `"*"`. */

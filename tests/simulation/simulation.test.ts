@@ -26,6 +26,7 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     ...AGREEMENT,
     "event for another space",
     "served value",
+    "reader's remark",
     "crash in an event",
     "short stall",
     "stalled rejected",

@@ -3,7 +3,7 @@ import { pick } from "../support/mutate.ts";
 import type { Person } from "../support/world.ts";
 import type { AccessChange } from "./access/lists.ts";
 import type { Checker } from "./checker.ts";
-import { isHandled, sendEvents, shares, SHARING } from "./events.ts";
+import { isHandled, sendEvents, sendRemark, shares, SHARING } from "./events.ts";
 import type { Entry } from "./model.ts";
 
 export interface Stage {
@@ -38,7 +38,7 @@ export function act(stage: Stage, given: Given = {}): string {
     ...["push", "push", "push", "count", "count", "count", "access", "access"],
     ...["update", "bare access", "misfit", "private", "get", "retry", "synced"],
     ...hasLedgers ? ONLY_EVENTS : [],
-    ...served ? ["forge"] : [],
+    ...served ? ["forge", "remark", "remark"] : [],
   ]);
   // The first two are the first owner's, so that most changes of access are allowed. The third owns
   // only the second space.
@@ -67,6 +67,9 @@ export function act(stage: Stage, given: Given = {}): string {
     return [...sent, lowered].join("; ");
   }
   switch (kind) {
+    case "remark":
+      sendRemark(stage, person, space);
+      break;
     case "push":
       write(log.push({ token, by }));
       break;

@@ -40,12 +40,9 @@ const DRAINING: ErrorData = {
   outcome: "rejected",
 };
 
-/** The HTTP API of a server. `docs/http.md` describes it. */
-export function httpApi(
-  server: MemoryServer,
-  hosts: () => Hosts,
-): RequestListener {
-  const { audience, clock, settings } = server.context;
+/** The routes of a server's HTTP API. `docs/http.md` describes them. */
+export function httpRoutes(server: MemoryServer, hosts: () => Hosts): Hono<Env> {
+  const { audience, settings } = server.context;
   const tokens = new Tokens(server.context);
   const rates = new RequestRates(server.context);
   const transfers = new Transfers(settings.limits.transfersPerPrincipal);
@@ -128,8 +125,13 @@ export function httpApi(
     settings.log({ event: "request.failed", cause: messageOf(error) });
     return failure(new PosternError("The server could not answer the request"));
   });
+  return routes;
+}
 
-  const listener = getRequestListener(routes.fetch, {
+/** Answers HTTP requests by `httpRoutes`. */
+export function httpApi(server: MemoryServer, hosts: () => Hosts): RequestListener {
+  const { clock } = server.context;
+  const listener = getRequestListener(httpRoutes(server, hosts).fetch, {
     overrideGlobalObjects: false,
     autoCleanupIncoming: false,
   });
