@@ -186,6 +186,7 @@ Deno.test("no HTTP route lets a reader write", async () => {
   const [owner, reader] = [await signIn("alice"), await signIn("bob")];
   const { hash } = await (await owner.send("POST", `/api/spaces/${site.space}/blobs`, "file"))
     .json();
+  const invite = await site.alice.client.createInvite(site.space, { level: "WRITE" });
   site.watch();
 
   const SPACE = "/api/spaces/:space";
@@ -215,13 +216,17 @@ Deno.test("no HTTP route lets a reader write", async () => {
   assertCovers(bodies, table.filter((route) => !route.startsWith("GET")));
   for (const route of new Set(table)) {
     const [method, pattern] = route.split(" ");
-    const ids = pattern.includes("invites") ? ["A".repeat(43)] : ["note", "root"];
+    const ids = pattern.includes("invites") ? [invite.id] : ["note", "root"];
     for (const [i, id] of ids.entries()) {
       const collection = ["shared", "root:comments"][i];
       const values = { space: site.space, id, collection, principal: alice, hash };
       const path = pattern.replace(/:(\w+)/g, (_, key) => values[key as keyof typeof values]);
       const answer = await outcome(reader.send(method, path, bodies[route]));
-      assert(method === "GET" || /^40[13]/.test(answer), `${route} answered ${answer}`);
+      // A secret that no invite has is bad input. Every other attempt must get as far as a denial.
+      assert(
+        method === "GET" || /^40[13]|^400 invite$/.test(answer),
+        `${route} answered ${answer}`,
+      );
       assertEquals([route, site.changed], [route, []]);
     }
   }
