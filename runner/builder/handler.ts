@@ -1,7 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { isLevel, type Level, parseLevel, permits } from "../../protocol/access/access_list.ts";
-import { levelViewName } from "../../protocol/access/access_views.ts";
-import { needsLevel, ValidationError } from "../../protocol/errors/errors.ts";
+import { type Level, parseLevel } from "../../protocol/access/access_list.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import { formatPath, type Path } from "../../protocol/json/json.ts";
 import { validate } from "../../protocol/schema/parse.ts";
@@ -70,15 +69,12 @@ export function handler(
 
 /** Throws if the handler that is starting must not run for its sender. */
 function checkNeeds(needs: Level | undefined): void {
-  const { run, origin: { runtime: { storage }, space } } = handlerFrame("A handler");
+  const { run, origin: { space } } = handlerFrame("A handler");
   if (run.guard) return run.guard.enterHandler(space!, needs, () => ownAccess(space));
-  if (run.optimistic) {
-    // The server decides. This only keeps a client that knows its level from showing doomed writes.
-    const level = storage.find(space!)?.find(levelViewName(run.actor))?.value;
-    const needed = needs ?? "WRITE";
-    if (isLevel(level) && !permits(level, needed)) throw needsLevel(space!, needed);
-  } else if (needs === "OWNER") throw mustBeServed(needs);
-  else if (needs === "READ") run.isForReaders = true;
+  // An optimistic run shows whatever the client knows of its level, which may be out of date.
+  if (run.optimistic) return;
+  if (needs === "OWNER") throw mustBeServed(needs);
+  if (needs === "READ") run.isForReaders = true;
 }
 
 function parseEvent(input: StandardSchemaV1, event: unknown): unknown {
