@@ -58,17 +58,28 @@ for (const served of [false, true]) {
 }
 
 Deno.test("a hold that was decided before a delete does not commit after it", async () => {
-  await using test = await start(false);
-  const { space, owner, ann } = test;
-  const { attach } = ann.piece<typeof Staff>(space).handlers;
-  const { hash } = await ann.putBlob(space, "file");
-  await attach(hash);
-  // The queue runs this call at once, on the copies that the call before it has loaded.
-  const late = attach(hash).then(() => (ann.cutLink(), attach(hash)));
+  const hasRun = Promise.withResolvers<void>();
+  let afterHold = () => {};
+  const Slow = pattern({ name: "slow", state: z.object({}) }, () => {
+    const files = attachments();
+    return { attach: handler((hash: string) => (files.hold(hash), afterHold())) };
+  });
+  await using test = await startTest({
+    patterns: [Slow],
+    participants: { owner: "OWNER", ann: "WRITE" },
+    served: false,
+  });
+  const { space, participants: { owner, ann } } = test;
+  const piece = await ann.createPiece(space, Slow);
+  const { hash } = await owner.putBlob(space, "file");
+  afterHold = () => {
+    afterHold = () => {};
+    hasRun.resolve(ann.cutLink());
+  };
+  const late = piece.handlers.attach(hash);
   late.catch(() => {});
-  await ann.synced();
-  await ann.cutLink();
-  await owner.deleteBlob(space, hash, { force: true });
+  await hasRun.promise;
+  await owner.deleteBlob(space, hash);
   await ann.restoreLink();
   assertEquals((await assertRejects(() => late, ValidationError)).code, "absent");
 });
