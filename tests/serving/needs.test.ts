@@ -20,10 +20,20 @@ const stateOf = ({ alice, space }: Site) =>
 
 /** Lets the server's patterns run `call`, and holds their effects back until `change` is durable. */
 async function overtaken(site: Site, call: () => Promise<unknown>, change: () => Promise<unknown>) {
-  const toServer = site.runtimeThread!.toHost;
-  toServer.hold();
+  const { toHost: toServer, scope } = site.runtimeThread!;
+  const send = scope.postMessage.bind(scope);
+  let isHeld = false;
+  using _ = stub(scope, "postMessage", (message) => {
+    // Only the commit of an event's effects has one of these fields.
+    if (!isHeld && /answers|levels/.test(JSON.stringify(message))) {
+      isHeld = true;
+      toServer.hold();
+    }
+    send(message);
+  });
   const outcome = codeOf(call());
   await site.idle();
+  assert(isHeld);
   await change();
   toServer.release();
   return await outcome;
@@ -110,7 +120,6 @@ Deno.test("a handler's level is checked at its commit", async () => {
     await client.grantSpaceAccess(space, bob.did, from);
     return overtaken(site, call, () => client.grantSpaceAccess(space, bob.did, to));
   };
-  // Loads the piece, so that each handler below runs without a word to the server.
   await handlers.pin("first");
   assertEquals(await lowered("OWNER", "WRITE", handlers.close), "level");
   assertEquals(await lowered("WRITE", "READ", () => handlers.rename("x")), "level");

@@ -67,9 +67,14 @@ export function act(stage: Stage, given: Given = {}): string {
     return [...sent, lowered].join("; ");
   }
   switch (kind) {
-    case "remark":
-      sendRemark(stage, person, space);
-      break;
+    case "remark": {
+      const reader = people.find(({ did }) => checker.model(space).levelOf(did) === "READ");
+      sendRemark(stage, reader ?? person, space);
+      if (reader) break;
+      // Readers are rare, so this makes one for a later remark.
+      const access: AccessChange = [people.at(-1)!.did, "READ"];
+      return `${what}; ${act(stage, { person: people[0], kind: "bare access", space, access })}`;
+    }
     case "push":
       write(log.push({ token, by }));
       break;
