@@ -32,6 +32,7 @@ export type { CellState } from "./host/handles/cell_state.ts";
 export type { Collection } from "./host/handles/collection.ts";
 export type { ConnectOptions } from "./host/client/connect_options.ts";
 export type { ConnectionState } from "./host/live/connection_state.ts";
+export type { DeviceState, FailedWrite } from "./host/live/device_state.ts";
 export type { LiveAccess } from "./host/handles/access.ts";
 export { type ClientEvents, SpaceAccessEvent, WriteFailedEvent } from "./host/live/events.ts";
 export type { TokenSource } from "./host/gate/options.ts";

@@ -10,10 +10,9 @@ import { DocumentCell } from "./cells/cell.ts";
 import { ComputedValue } from "./cells/computed_value.ts";
 import { DocumentSources } from "./documents/document_sources.ts";
 import type { Json } from "../protocol/json/json.ts";
-import type { Position } from "../protocol/optimistic/position.ts";
 import type { CellRuntime } from "./cells/cell_runtime.ts";
 import { ListLengths } from "./documents/list_lengths.ts";
-import { callHandler } from "./handlers/handler_call.ts";
+import { type Call, callHandler } from "./handlers/handler_call.ts";
 import type { HandlerRun } from "./transaction/handler_run.ts";
 import { Pieces } from "./pieces/pieces.ts";
 import type { RunnerStorage } from "./documents/runner_storage.ts";
@@ -81,11 +80,12 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
    */
   async act(
     this: Runtime<StorageManager>,
-    { space, id, position }: { space: DID; id: string; position?: Position },
+    { id, ...call }: Omit<Call<Json | undefined>, "body"> & { readonly id: string },
     action: PieceAction,
   ): Promise<Json | undefined> {
+    const { space } = call;
     const body = () => this.pieces.perform(space, id, action);
-    const result = await callHandler(this, { space, position, body });
+    const result = await callHandler(this, { ...call, body });
     if (this.pieces.demandsServed) await this.storage.find(space)?.session.synced();
     return result;
   }

@@ -1,5 +1,4 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import { toErrorData } from "../protocol/errors/error_data.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import type { Json } from "../protocol/json/json.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
@@ -11,8 +10,10 @@ import { mountTree } from "../runner/render/mount.ts";
 import type { RenderTree } from "../runner/render/render_tree.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
+import type { NamedCall } from "../storage/replica/write_keeper.ts";
 import { derive } from "./derive.ts";
-import { HostedSpace, type HostOutlet } from "./hosted_space.ts";
+import { HostedSpace, type HostOutlet, rejection } from "./hosted_space.ts";
+import { KeptCall } from "./kept_call.ts";
 
 /** Carries out the host's commands on a runtime. */
 export class CommandRunner {
@@ -73,13 +74,18 @@ export class CommandRunner {
         return this.#space(command[2]).withdraw(position);
       case "call": {
         const [, , space, id, action] = command;
-        return this.#answer(position, space, runtime.act({ space, id, position }, action));
+        const kept = this.#keep(position, { piece: id, action });
+        kept?.begin(space);
+        const done = runtime.act({ space, id, position, ran: kept?.ran }, action);
+        return this.#answer(position, space, done);
       }
       case "event": {
         // A listener whose node has gone does nothing.
         const call = this.#trees.get(command[2])?.callOf(command[3], command[4]);
         if (!call) return this.#host.send(["returned", position]);
-        const done = callHandler(runtime, { ...call, position });
+        const kept = this.#keep(position);
+        const done = callHandler(runtime, { ...call, position, ran: kept?.ran });
+        kept?.begin(call.space);
         return this.#answer(position, call.space, done.then(() => undefined));
       }
     }
@@ -115,6 +121,11 @@ export class CommandRunner {
     return this.#spaces.get(id)!;
   }
 
+  #keep(position: Position, call?: NamedCall): KeptCall | undefined {
+    const { storage } = this.runtime;
+    return storage.keeper && new KeptCall(storage, position, call);
+  }
+
   #mount(id: number, what: Mounted): void {
     const { tree, stop } = mountTree(
       this.runtime,
@@ -126,13 +137,14 @@ export class CommandRunner {
   }
 
   #answer(position: Position, space: DID, call: Promise<Json | undefined>): void {
-    const { send } = this.#host;
+    const [{ send }, { keeper }] = [this.#host, this.runtime.storage];
     const answered: Promise<unknown> = call.then((result) => {
       this.#calls.delete(answered);
+      keeper?.end(position);
       send(result === undefined ? ["returned", position] : ["returned", position, result]);
     }, (error) => {
       this.#calls.delete(answered);
-      send(["rejected", position, toErrorData(error)]);
+      send(rejection(keeper, position, error));
     });
     this.#calls.set(answered, space);
   }

@@ -9,6 +9,7 @@ import type { Position } from "../protocol/optimistic/position.ts";
 import type { RunReport } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
 import type { Replica } from "../storage/replica/replica.ts";
+import type { Redelivery } from "../storage/replica/write_keeper.ts";
 import type { QueuedWrite } from "../storage/replica/write_queue.ts";
 import type { HostKnowledge } from "./host_knowledge.ts";
 
@@ -28,6 +29,8 @@ export class HostTransaction implements QueuedWrite {
   /** Absent while the host owes one. */
   #report: RunReport | undefined;
   #reportedAt = 0;
+  /** The commit of its last run, which shows until there is another. */
+  #commit: Commit | undefined;
 
   constructor(space: TransactionSpace, position: Position) {
     this.#space = space;
@@ -36,6 +39,7 @@ export class HostTransaction implements QueuedWrite {
 
   take(report: RunReport): void {
     this.#report = report;
+    this.#commit = report.commit;
     this.#space.replica.queue.setMayRevoke(this.position, mayTakeAccess(report.commit));
     this.#reportedAt = this.#space.knowledge.rewrites;
   }
@@ -72,6 +76,19 @@ export class HostTransaction implements QueuedWrite {
     if (!hasMissed) return;
     this.#report = undefined;
     this.#space.rerun([this.position]);
+  }
+
+  redelivery(): Redelivery {
+    const [{ replica }, commit] = [this.#space, this.#commit];
+    const holds = ([name, version]: Read) => {
+      const document = replica.find(name);
+      return document?.knownBefore(this.position) && !this.#missedIn(document, version);
+    };
+    const isCurrent = this.#report && (commit!.reads ?? []).every(holds);
+    return {
+      commit,
+      seen: isCurrent ? replica.valuesBefore(this.position, commit!.reads) : "outdated",
+    };
   }
 
   settle(outcome: Outcome): void {

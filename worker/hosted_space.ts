@@ -2,6 +2,7 @@ import type { Stop } from "../protocol/async/listeners.ts";
 import type { Commit, Version, Write } from "../protocol/document/commit.ts";
 import type { DocumentName } from "../protocol/document/document_name.ts";
 import { toErrorData, withOutcome } from "../protocol/errors/error_data.ts";
+import { PosternError } from "../protocol/errors/errors.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
 import { isQueryName } from "../protocol/query/query_name.ts";
 import type { QueryWindow } from "../protocol/query/types.ts";
@@ -9,6 +10,7 @@ import type { RunReport, WorkerEvent } from "../protocol/threads/worker_messages
 import type { Outcome } from "../storage/client/commit_queue.ts";
 import type { PendingObserver, Replica } from "../storage/replica/replica.ts";
 import type { ReplicaEvent } from "../storage/replica/replica_document.ts";
+import type { WriteKeeper } from "../storage/replica/write_keeper.ts";
 import type { QueuedWrite } from "../storage/replica/write_queue.ts";
 import { HostKnowledge } from "./host_knowledge.ts";
 import { HostTransaction, type TransactionSpace } from "./host_transaction.ts";
@@ -22,6 +24,18 @@ export interface HostOutlet {
   nextBatch(): number;
   /** Call it before the status of a space is sent. */
   statusChanging(replica: Replica): void;
+}
+
+const WITHDRAWN: PosternError = new PosternError("The transaction was withdrawn");
+
+/** The event that tells the host of a write's failure. */
+export function rejection(
+  keeper: WriteKeeper | undefined,
+  position: Position,
+  thrown: PosternError,
+): WorkerEvent {
+  const { error = thrown, isStored } = keeper?.end(position, thrown) ?? {};
+  return ["rejected", position, toErrorData(error), ...isStored ? [true] as const : [] as const];
 }
 
 /** A write that needs no read. After an earlier one's conflict it is simply sent again. */
@@ -111,6 +125,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
   write(position: Position, commit: Commit): void {
     if (this.#refuse(position)) return;
     this.#show(position, commit.writes, "new");
+    this.replica.keeper?.begin(this.replica.space, position, () => ({ commit }));
     this.replica.queue.add(new PlainWrite(this, position, commit));
   }
 
@@ -118,6 +133,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     if (this.#refuse(position)) return;
     const transaction = new HostTransaction(this, position);
     (this.#transactions ??= new Map()).set(position, transaction);
+    this.replica.keeper?.begin(this.replica.space, position, () => transaction.redelivery());
     if (report) {
       this.#show(position, report.commit.writes, "new");
       transaction.take(report);
@@ -141,6 +157,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     if (!transaction) return;
     this.#show(position, [], "again");
     this.replica.queue.remove(transaction);
+    this.replica.keeper?.end(position, WITHDRAWN);
   }
 
   close(): void {
@@ -156,8 +173,10 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
 
   answer(position: Position, { version, error }: Outcome): void {
     this.#transactions?.delete(position);
-    if (error) this.#host.send(["rejected", position, toErrorData(error)]);
-    else this.#host.send(version ? ["applied", position, version] : ["applied", position]);
+    const { keeper } = this.replica;
+    if (error) return this.#host.send(rejection(keeper, position, error));
+    keeper?.end(position);
+    this.#host.send(version ? ["applied", position, version] : ["applied", position]);
   }
 
   // For the replica: see `PendingObserver`.

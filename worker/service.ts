@@ -1,7 +1,7 @@
 import { isDirectory } from "../protocol/access/directory.ts";
 import type { Stop } from "../protocol/async/listeners.ts";
 import { toErrorData } from "../protocol/errors/error_data.ts";
-import { ClosedError, ConflictError } from "../protocol/errors/errors.ts";
+import { ClosedError, ConflictError, StoreError } from "../protocol/errors/errors.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import { Identity } from "../protocol/identity/identity.ts";
 import type { Credential } from "../protocol/identity/login.ts";
@@ -17,15 +17,22 @@ import {
 } from "../protocol/threads/worker_messages.ts";
 import { type Port, WorkerPort } from "../protocol/threads/worker_port.ts";
 import { Runtime, type RuntimeOptions } from "../runner/runtime.ts";
+import type { DeviceKeeper } from "../storage/device/device_keeper.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { CommandRunner } from "./command_runner.ts";
 import type { HostOutlet } from "./hosted_space.ts";
+import type { DeviceUser } from "./keep_on_device.ts";
 import { retrySpaces } from "./retry_spaces.ts";
 import { SpaceEvents } from "./space_events.ts";
 
 /** What a worker gets from where it runs. */
 interface Platform extends RuntimeOptions {
   openStorage(options: StartOptions, signer: Credential): StorageManager;
+  /** Starts to keep on the device what `options.persist` asks for, if anything: see `keepOnDevice`. */
+  openDevice?(
+    options: StartOptions,
+    user: Omit<DeviceUser, "keepsReplica">,
+  ): Promise<DeviceKeeper | undefined> | undefined;
   /** Takes a Web Lock for good, and returns its name. */
   holdLock?(): Promise<string>;
 }
@@ -33,8 +40,13 @@ interface Platform extends RuntimeOptions {
 /** How many queries stay current after their last use, unless the server allows few. */
 const RECENT_QUERIES = 32;
 
+const notPersisting = (): StoreError =>
+  new StoreError("This client keeps nothing on its device", { code: "device" });
+
 /** Serves one host on `scope`. The result stops it, for a worker that does not end with its thread. */
-export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Platform): Stop {
+export function serveHost(scope: Port, platform: Platform): Stop {
+  const { openStorage, openDevice, holdLock, ...setup } = platform;
+  let keeper: DeviceKeeper | undefined;
   let commands: CommandRunner | undefined;
   let stopRelayingStatus: Stop | undefined;
   let started: Promise<string | undefined> | undefined;
@@ -65,6 +77,7 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
   const close = () => {
     commands?.runtime[Symbol.dispose]();
     opened?.client.close();
+    keeper?.close();
   };
   const start = async (options: StartOptions) => {
     if (options.protocol !== WORKER_PROTOCOL) throw otherRelease();
@@ -75,7 +88,11 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
     commands = new CommandRunner(new Runtime(opened, setup), outlet);
     stopRelayingStatus = relayStatus(storage(), outlet);
     relaySpaces(storage(), outlet, events);
-    return await holdLock?.();
+    const lock = holdLock?.();
+    const opening = openDevice?.(options, { runtime: commands.runtime, send: outlet.send });
+    if (opening) keeper = await opening;
+    if (opened.client.status.status === "closed") keeper?.close();
+    return await lock;
   };
   const calls: WorkerCalls = {
     ping() {},
@@ -98,7 +115,17 @@ export function serveHost(scope: Port, { openStorage, holdLock, ...setup }: Plat
       storage().repeatFailedLoads();
       return commands!.flush();
     },
+    async persisted() {
+      if (!keeper) throw notPersisting();
+      await keeper.device.save();
+    },
+    async dismissFailedWrite(id) {
+      keeper?.failedWrites.dismiss(id);
+      await keeper?.device.save();
+    },
     async close() {
+      // What the store has by now, the next tab delivers.
+      if (keeper) await keeper.device.save().catch(() => {});
       // Only the worker knows which calls were never sent, so the host must hear of those first.
       stopRelayingStatus?.();
       close();

@@ -25,6 +25,11 @@ export interface ConnectOptions extends WaitOptions {
   readonly audience?: string;
   /** How long to wait between attempts to reconnect. */
   readonly backoff?: BackoffOptions;
+  /**
+   * What to keep on the device. `true`, or under Deno a file's path: the replica and the unsent writes.
+   * `false`: nothing. By default a browser keeps the unsent writes.
+   */
+  readonly persist?: boolean | string;
   /** @ignore Times the worker's heartbeat. For Postern's own tests. */
   readonly clock?: Clock;
 }
@@ -41,10 +46,11 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     "worker",
     "audience",
     "backoff",
+    "persist",
     "signal",
     "clock",
   ], "connect");
-  const { url, identity, worker, audience, backoff } = options;
+  const { url, identity, worker, audience, backoff, persist } = options;
   checkOptions(backoff, ["initial", "max"], "backoff");
   if (worker !== undefined && typeof worker?.postMessage !== "function") {
     throw new ValidationError(`The worker must be a Worker: got ${quote(worker)}`, {
@@ -67,7 +73,12 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     const message = `A backoff must be a number of milliseconds: got ${quote(wait)}`;
     throw new ValidationError(message, { code: "option" });
   }
+  if (!["undefined", "boolean", "string"].includes(typeof persist) || persist === "") {
+    const message = `persist must be true, false or a file's path: got ${quote(persist)}`;
+    throw new ValidationError(message, { code: "option" });
+  }
   return {
+    persist,
     protocol: WORKER_PROTOCOL,
     url: socketUrl(url),
     audience: audience === undefined ? undefined : parseDID(audience, "audience"),

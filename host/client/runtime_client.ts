@@ -28,6 +28,7 @@ import { type Cell, CellHandle } from "../handles/cell.ts";
 import { type Collection, CollectionHandle } from "../handles/collection.ts";
 import type { ConnectOptions } from "./connect_options.ts";
 import type { ConnectionState } from "../live/connection_state.ts";
+import type { DeviceState, FailedWrite } from "../live/device_state.ts";
 import { Core, cores } from "../core/core.ts";
 import { prepareLaunch } from "./launch.ts";
 import { firstState, type Live } from "../live/live.ts";
@@ -95,6 +96,28 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   /** The state of the connection to the server. */
   get connection(): Live<ConnectionState> {
     return this.#core.connection;
+  }
+
+  /** The state of what this client keeps on its device. */
+  get device(): Live<DeviceState> {
+    return this.#core.device.state;
+  }
+
+  /** The writes that failed after a restart, or whose space was revoked, oldest first. The device keeps them. */
+  get failedWrites(): Live<readonly FailedWrite[]> {
+    return this.#core.device.failedWrites;
+  }
+
+  /** Removes a failed write from the device, in every tab. */
+  async dismissFailedWrite(id: string, options?: WaitOptions): Promise<void> {
+    checkOptions(options, WAIT_OPTIONS, "dismissFailedWrite");
+    await abortable(options, () => this.#core.bridge.call("dismissFailedWrite", `${id}`));
+  }
+
+  /** Resolves when all that this client is to keep of what it has written and been told is on the disk. */
+  async persisted(options?: WaitOptions): Promise<void> {
+    checkOptions(options, WAIT_OPTIONS, "persisted");
+    await abortable(options, () => this.#core.bridge.call("persisted"));
   }
 
   /** Resolves when the connection is up. Rejects if it has failed for good, or the client is closed. */

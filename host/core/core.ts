@@ -17,6 +17,7 @@ import type {
 import { Retries } from "../bridge/retries.ts";
 import { WorkerBridge } from "../bridge/worker_bridge.ts";
 import { LiveConnection } from "../live/connection_state.ts";
+import { LiveDevice } from "../live/device_state.ts";
 import { SpaceAccessEvent } from "../live/events.ts";
 import { Mirror } from "../mirror/mirror.ts";
 import { Notifier } from "../mirror/notifier.ts";
@@ -50,9 +51,11 @@ export class Core {
   readonly mirror: Mirror;
   readonly pending: PendingWrites;
   readonly connection: LiveConnection = new LiveConnection();
+  readonly device: LiveDevice = new LiveDevice();
   readonly writes: Writes;
   readonly retries: Retries = new Retries((spaces) => this.bridge.call("retrySpaceAccess", spaces));
   readonly #surfaces = new Map<number, Surface>();
+  #removal: Promise<unknown> | undefined;
 
   /** `announce` dispatches one of the client's events, and returns whether anyone was listening. */
   constructor(worker: Worker, clock: Clock, announce: (event: Event) => boolean) {
@@ -113,7 +116,14 @@ export class Core {
     this.pending.failAll(error);
     this.mirror.end(error);
     this.pending.publish();
+    this.device.end();
     this.connection.setStatus(status === "failed" ? { status, error } : { status });
+  }
+
+  /** The failures of one batch of events share a call. */
+  #removedFromDevice(): Promise<unknown> {
+    if (!this.#removal) queueMicrotask(() => this.#removal = undefined);
+    return this.#removal ??= this.bridge.call("persisted").catch(() => {});
   }
 
   /** Listeners hear only once the whole batch has been applied, so none sees half of a commit. */
@@ -128,6 +138,7 @@ export class Core {
     }
     this.notifier.taskBegan();
     this.pending.publish();
+    this.device.publish();
     for (const event of later) {
       if (event[0] !== "connection" || this.bridge.ending) continue;
       const [, status, error] = event;
@@ -144,7 +155,15 @@ export class Core {
       case "returned":
         return pending.succeed(event[1], undefined, event[2]);
       case "rejected":
-        return pending.fail(event[1], fromErrorData(event[2]));
+        return pending.fail(
+          event[1],
+          fromErrorData(event[2]),
+          event[3] && this.#removedFromDevice(),
+        );
+      case "device":
+        return this.device.report(event[1]);
+      case "failedWrite":
+        return this.device.setFailedWrite(event[1], event[2]);
       case "pending":
         return void mirror.spaceById(event[1])?.documents.show(event[2], event[3]);
       case "settled":

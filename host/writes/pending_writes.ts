@@ -66,9 +66,12 @@ export class PendingWrites {
     if (write) this.#tell(() => write.resolve(result));
   }
 
-  fail(position: Position, error: unknown): void {
+  /** Takes a write back at once. Its writer is told then too, or once `after` has resolved. */
+  fail(position: Position, error: unknown, after?: Promise<unknown>): void {
     const write = this.#take(position, undefined);
-    if (write) this.#tell(() => write.reject(error));
+    const tell = () => write && this.#tell(() => write.reject(error));
+    if (after) after.then(tell);
+    else tell();
   }
 
   /** The worker is gone, and no write will be answered. */

@@ -1,6 +1,7 @@
 import type { Access, AccessChange, Level } from "../access/access_list.ts";
 import type { DID } from "../identity/did.ts";
 import type { DocumentName } from "./document_name.ts";
+import type { Stamp } from "./stamp.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
@@ -46,6 +47,8 @@ export interface Commit {
    * conflicted, so it can't take effect ahead of a transaction that has to run again.
    */
   readonly follows?: number;
+  /** The commit is rejected if a write with this stamp, or a later one of its tab, has been applied. */
+  readonly stamp?: Stamp;
   readonly access?: readonly AccessChange[];
   /**
    * Written documents that must not exist yet. If one exists, the commit is rejected, but not as a

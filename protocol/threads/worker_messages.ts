@@ -15,6 +15,7 @@ import type { PieceAction } from "../pieces/pieces.ts";
 import type { Mounted, RenderOperation, ViewEvent } from "../pieces/render_messages.ts";
 import type { LinkStatus } from "../wire/connection_status.ts";
 import type { ServerCall } from "../wire/server_calls.ts";
+import type { DeviceReport, FailedWriteData } from "./device_state.ts";
 import type { EditCommand } from "./edit_command.ts";
 import type { Envelope } from "./envelope.ts";
 
@@ -32,6 +33,8 @@ export interface StartOptions {
   readonly identity: { readonly did: DID; readonly privateKey?: CryptoKey };
   readonly audience?: DID;
   readonly backoff?: BackoffOptions;
+  /** As `connect` was given it. */
+  readonly persist?: boolean | string;
 }
 
 export type RetryVerdict = readonly [space: DID, verdict: Envelope<RetryResult>];
@@ -63,6 +66,9 @@ export interface WorkerCalls {
   flush(): Promise<boolean>;
   /** Asks again for every document that the server would not watch, and then flushes. */
   repeatFailedLoads(): Promise<boolean>;
+  /** Waits until all that the device is to keep so far is on its disk. */
+  persisted(): Promise<void>;
+  dismissFailedWrite(id: string): Promise<void>;
   /** Settles every write and disconnects. */
   close(): void;
 }
@@ -156,4 +162,8 @@ export type WorkerEvent =
   // The end of one of the host's writes, transactions or calls.
   | readonly [kind: "applied", position: Position, version?: Version]
   | readonly [kind: "returned", position: Position, result?: Json]
-  | readonly [kind: "rejected", position: Position, error: ErrorData];
+  // If the device has a copy of the write, its caller must not be told before that is gone.
+  | readonly [kind: "rejected", position: Position, error: ErrorData, isStored?: true]
+  | readonly [kind: "device", report: DeviceReport]
+  // Without `write`, it has been dismissed.
+  | readonly [kind: "failedWrite", id: string, write?: FailedWriteData];

@@ -1,9 +1,12 @@
 // One run of a transaction's or a handler's function.
-import type { Commit } from "../document/commit.ts";
+import type { Commit, PieceEvent } from "../document/commit.ts";
 import { PosternError, ValidationError } from "../errors/errors.ts";
 
 /** How a run ended. */
 export type RunResult<T> = { readonly value: T } | { readonly thrown: unknown };
+
+/** What a handler's later runs take from its first: the prefix of its new ids, and the items that it saw. */
+export type RunMemory = Pick<PieceEvent, "seed" | "anchors">;
 
 /** A write that has conflicted this often asks the server for a turn. */
 export const CONFLICTS_BEFORE_TURN = 2;

@@ -7,7 +7,7 @@ import {
 } from "../../protocol/errors/error_data.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
-import { commitOf, type RunResult } from "../../protocol/transaction/run.ts";
+import { commitOf, type RunMemory, type RunResult } from "../../protocol/transaction/run.ts";
 import type { Outcome } from "../../storage/client/commit_queue.ts";
 import type { Replica } from "../../storage/replica/replica.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
@@ -23,6 +23,10 @@ export interface Call<T> {
   readonly body: () => T;
   /** By default, after every write so far. */
   readonly position?: Position;
+  /** What a run in an earlier client has settled. */
+  readonly memory?: RunMemory;
+  /** Hears of each run that had all that it needed, before its writes show. */
+  ran?(run: FinishedRun<T>, memory: RunMemory): void;
 }
 
 /** Runs `body` as a handler, in call order with the client's writes. Resolves when what it did is durable. */
@@ -44,6 +48,7 @@ class HandlerCall<T> {
   readonly #storage: StorageManager;
   readonly #event: PendingEvent<T>;
   readonly #position: Position;
+  readonly #ran: Call<T>["ran"];
   readonly #entries = new Map<DID, Entry>();
   /** The entry without which it can't go on: in its own space, and once sent, where it was sent. */
   #main: Entry;
@@ -59,10 +64,15 @@ class HandlerCall<T> {
   /** As the run whose commit was last sent had it. */
   #isForReaders: boolean | undefined;
 
-  constructor(runtime: CellRuntime<StorageManager>, { space, body, position }: Call<T>) {
+  constructor(
+    runtime: CellRuntime<StorageManager>,
+    { space, body, position, memory, ran }: Call<T>,
+  ) {
+    this.#ran = ran;
     const storage = this.#storage = runtime.storage;
     this.#position = position ?? storage.positions.next();
     this.#event = new PendingEvent(runtime, {
+      ...memory,
       space,
       body,
       position: this.#position,
@@ -121,7 +131,9 @@ class HandlerCall<T> {
     return commit;
   }
 
-  #show({ result, space, commit, revokes, others }: FinishedRun<T>): void {
+  #show(run: FinishedRun<T>): void {
+    const { result, space, commit, revokes, others } = run;
+    this.#ran?.(run, this.#event.memory);
     const isKnown = this.#entries.has(space);
     const target = this.#entries.get(space) ?? this.#newEntry(space);
     if (target !== this.#target) {

@@ -5,7 +5,11 @@ import { ConflictError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { Anchors } from "../../protocol/transaction/index_tracker.ts";
-import { type RunResult, runSynchronously } from "../../protocol/transaction/run.ts";
+import {
+  type RunMemory,
+  type RunResult,
+  runSynchronously,
+} from "../../protocol/transaction/run.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { inFrame } from "../cells/frame.ts";
 import type { SpaceCopy } from "../documents/runner_storage.ts";
@@ -86,6 +90,10 @@ export class PendingEvent<T> implements EventMemory {
   /** The documents that it is keeping loaded. */
   get loads(): readonly Omit<Load, "stop">[] {
     return this.#loads;
+  }
+
+  get memory(): RunMemory {
+    return { seed: this.#seed, anchors: this.#anchors?.size ? [...this.#anchors] : undefined };
   }
 
   /** A trial run is only to show its writes, and starts nothing but loads. */

@@ -57,9 +57,8 @@ export class CommitQueue {
     for (let i = Math.max(0, this.#sentThrough + 1 - oldest.n); i < this.#pending.size; i++) {
       const pending = this.#pending.peek(i)!;
       const { n } = pending;
-      const commit = pending.commit.event
-        ? { writes: [], event: pending.commit.event, follows: pending.commit.follows }
-        : pending.commit;
+      const { event, follows, stamp } = pending.commit;
+      const commit = event ? { writes: [], event, follows, stamp } : pending.commit;
       const session = this.#session;
       const settled = oldest.n - 1;
       sink.commit({ type: "commit", session, n, settled, era: pending.retentionPeriod, ...commit });

@@ -63,6 +63,13 @@ export class Dialer {
     this.#publish({ status: "offline", error });
   }
 
+  /** Ends the wait for the next attempt. */
+  hurry(): void {
+    if (this.#state.state !== "waiting") return;
+    this.#state.redial.cancel();
+    this.#dial();
+  }
+
   /** Stops until `start` is called again. */
   idle(error: PosternError): void {
     this.#enter({ state: "idle" });

@@ -14,6 +14,7 @@ import {
 } from "../../protocol/errors/errors.ts";
 import { DATA_MODEL } from "../../protocol/wire/flags.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
+import type { Greeting } from "../../protocol/wire/server_messages.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
 import { BarrierQueue } from "./barrier_queue.ts";
 import { Dialer } from "./dialer.ts";
@@ -48,6 +49,8 @@ export class MemoryClient implements SessionHost {
   retentionPeriod = 0;
   /** Whether the server runs the patterns. This is known before any document arrives. */
   serving = false;
+  /** Called at each greeting. Nothing is sent on that connection until what it returns has settled. */
+  beforeSignIn: ((greeting: Greeting) => Promise<unknown> | undefined) | undefined;
   readonly #options: MemoryClientOptions;
   readonly #clock: Clock;
   readonly #dialer: Dialer;
@@ -92,7 +95,17 @@ export class MemoryClient implements SessionHost {
    * arrived.
    */
   get room(): number | undefined {
-    return this.#dialer.connection?.greeting?.room;
+    return this.greeting?.room;
+  }
+
+  /** The greeting of the current connection, once it has arrived. */
+  get greeting(): Greeting | undefined {
+    return this.#dialer.connection?.greeting;
+  }
+
+  /** Dials at once, if the client is waiting to. */
+  redialNow(): void {
+    this.#dialer.hurry();
   }
 
   subscribeStatus(listener: (status: LinkStatus) => void): Stop {
@@ -202,7 +215,7 @@ export class MemoryClient implements SessionHost {
         this.#noteGeneration(message.generation);
         this.serving = message.flags.serving === true;
         // Signing starts first, so that the refused sessions are queued while it runs.
-        this.#authenticate(message.challenge);
+        this.#signIn(message);
         if (this.#hearsOfGrants) this.#askAboutRefused();
         return;
       case "connection/challenge":
@@ -266,6 +279,13 @@ export class MemoryClient implements SessionHost {
     for (const session of this.#sessions.values()) {
       if (!this.#keys.refusalOf(session.signer.did)) session.admissible();
     }
+  }
+
+  #signIn(greeting: Greeting): void {
+    const signIn = () => this.greeting === greeting && this.#authenticate(greeting.challenge);
+    const ready = this.beforeSignIn?.(greeting);
+    if (ready) ready.then(signIn, signIn);
+    else signIn();
   }
 
   #authenticate(challenge: string): void {

@@ -237,7 +237,9 @@ export class SpaceSession {
     if (state.state !== "opening") return;
     (state.updates ??= []).push(update);
     // Only an admitted session is sent a document.
-    if (!state.isFirst || update.type !== "watch/document") return;
+    if (!state.isFirst || this.#consumer.hasEarlierState || update.type !== "watch/document") {
+      return;
+    }
     this.#admitted(state);
     state.isLive = true;
     this.#consumer.liveChanged?.(true);

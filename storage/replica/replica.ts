@@ -30,6 +30,7 @@ import type { RecentDocuments } from "./recent_documents.ts";
 import type { DocumentObserver, ReplicaDocument } from "./replica_document.ts";
 import type { RevokeOrder } from "./revoke_order.ts";
 import { Watches } from "./watches.ts";
+import type { SeenValues, WriteKeeper } from "./write_keeper.ts";
 import { WriteQueue } from "./write_queue.ts";
 
 export interface ReplicaOwner {
@@ -38,6 +39,7 @@ export interface ReplicaOwner {
   readonly positions: Positions;
   readonly recent: RecentDocuments;
   readonly revokeOrder: RevokeOrder;
+  keeper(): WriteKeeper | undefined;
   accessChanged(replica: Replica): void;
   askingAgain(replica: Replica): void;
   reset(replica: Replica): void;
@@ -68,6 +70,8 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   /** Told after a change of `denial`, `failure` or `live`. */
   readonly statusListeners: Listeners = new Listeners();
   pendingObserver: PendingObserver | undefined;
+  /** Set if it shows anything that is older than its first open. */
+  hasEarlierState = false;
   readonly #owner: ReplicaOwner;
   readonly #watches: Watches;
   readonly #documents: LocalDocuments<ReplicaDocument>;
@@ -86,6 +90,10 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   get used(): boolean {
     return this.#holds + this.#documents.size + this.session.pendingCommits > 0 ||
       !!this.#queue?.size;
+  }
+
+  get keeper(): WriteKeeper | undefined {
+    return this.#owner.keeper();
   }
 
   /** The client's writes to this space, in call order. */
@@ -116,6 +124,11 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   /** The copy of a document that is watched or has pending writes. */
   find(name: DocumentName): ReplicaDocument | undefined {
     return this.#documents.find(name);
+  }
+
+  /** What the write at `position` finds in the documents that it has read. They must be known. */
+  valuesBefore(position: Position, reads: readonly Read[] = []): SeenValues {
+    return reads.map(([name]) => [name, this.find(name)?.before(position)?.value]);
   }
 
   /** Keeps a document current. `observer` is not called for what has happened already. */
@@ -162,6 +175,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   show(position: Position, writes: readonly Write[]): void {
     // While a retry is under way the denial still stands, and nothing may show in the space.
     if (this.denial) return;
+    this.keeper?.changed(position);
     const before = this.#documents.pendingAt(position)?.writes;
     if (this.#documents.show(position, writes)) {
       this.pendingObserver?.shown(position, writes, before);
@@ -177,7 +191,8 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     if (pending && commit.event) {
       for (const document of pending.documents) document.lastPrediction = position;
     }
-    this.session.commit(reads ? { ...commit, reads } : commit, answered);
+    const stamp = this.keeper?.stampFor(this.space, position);
+    this.session.commit(reads || stamp ? { ...commit, reads, stamp } : commit, answered);
   }
 
   /** Stops showing a write as pending. With a `version`, it has been applied. */

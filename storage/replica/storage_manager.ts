@@ -17,6 +17,7 @@ import { Positions } from "./positions.ts";
 import { RecentDocuments } from "./recent_documents.ts";
 import { Replica, type ReplicaOwner } from "./replica.ts";
 import { RevokeOrder } from "./revoke_order.ts";
+import type { WriteKeeper } from "./write_keeper.ts";
 
 interface StorageManagerOptions {
   readonly client: MemoryClient;
@@ -33,6 +34,10 @@ export class StorageManager {
   readonly resetListeners: Listeners<[DID]> = new Listeners();
   /** Told of each retry that no caller asked for, as on a notice, with the promise of its verdict. */
   readonly ownRetryListeners: Listeners<[DID, Promise<unknown>]> = new Listeners();
+  /** Told of each replica as it is made. */
+  readonly openListeners: Listeners<[Replica]> = new Listeners();
+  /** Set if writes are kept beyond this client's life. */
+  keeper: WriteKeeper | undefined;
   /** Gives each write that begins on this thread its place in the call order. */
   readonly positions: Positions = new Positions();
   /** The documents that are kept after their last use. */
@@ -57,6 +62,7 @@ export class StorageManager {
       positions: this.positions,
       recent: this.recent,
       revokeOrder: new RevokeOrder(),
+      keeper: () => this.keeper,
       accessChanged: ({ space, denial }) => this.#accessListeners.emit(space, denial),
       askingAgain: ({ space, session }) => this.ownRetryListeners.emit(space, session.verdict()),
       reset: ({ space }) => this.resetListeners.emit(space),
@@ -85,8 +91,15 @@ export class StorageManager {
   /** A space's replica. It is closed when its last use ends, so `hold` it to keep it. */
   open(space: DID): Replica {
     let replica = this.#replicas.get(space);
-    if (!replica) this.#replicas.set(space, replica = new Replica(space, this.#owner));
+    if (replica) return replica;
+    this.#replicas.set(space, replica = new Replica(space, this.#owner));
+    this.openListeners.emit(replica);
     return replica;
+  }
+
+  /** The replicas that are in use. */
+  all(): Iterable<Replica> {
+    return this.#replicas.values();
   }
 
   /** A space's replica, if it is in use. */

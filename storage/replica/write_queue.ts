@@ -8,6 +8,7 @@ import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/run.ts";
 import type { Outcome } from "../client/commit_queue.ts";
 import type { SpaceSession } from "../client/space_session.ts";
 import type { OrderedWrite, RevokeOrder } from "./revoke_order.ts";
+import type { WriteKeeper } from "./write_keeper.ts";
 
 /** A write in a space's queue: a plain one, a transaction or a handler's call. It shows itself. */
 export interface QueuedWrite extends OrderedWrite {
@@ -28,6 +29,7 @@ export interface QueuedWrite extends OrderedWrite {
 interface Space {
   readonly space: DID;
   readonly session: SpaceSession;
+  readonly keeper: WriteKeeper | undefined;
   send(position: Position, commit: Commit, answered: (outcome: Outcome) => void): void;
   settle(position: Position, version: Version | undefined): void;
   checkUse(): void;
@@ -118,6 +120,11 @@ export class WriteQueue {
     this.resume();
   }
 
+  /** Takes out an unsent write, whose position another is about to take. It keeps showing. */
+  handOver({ position }: QueuedWrite): void {
+    this.#unsent.remove(position);
+  }
+
   /** Resolves when the writes before `position` have ended. `undefined` if they have already. */
   settledBefore(position: Position): Promise<void> | undefined {
     if (this.oldest >= position) return undefined;
@@ -159,6 +166,7 @@ export class WriteQueue {
       if (this.#turn) this.#releaseTurn();
       return false;
     }
+    if (this.#space.keeper?.holdsBack(this.#space.space, write.position, this.resume)) return false;
     const needsTurn = write.conflicts >= CONFLICTS_BEFORE_TURN ||
       (this.#isContended && !write.isFixed);
     if (!needsTurn || this.#turn) return true;

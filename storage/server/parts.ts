@@ -46,6 +46,8 @@ import { HISTORY_VIEW } from "./sharing/history_view.ts";
 import { INVITES_VIEW } from "./sharing/invites_view.ts";
 import { OwnerViews } from "./sharing/owner_views.ts";
 import { SHARING_CALLS } from "./sharing/sharing_calls.ts";
+import { stampCommits } from "./stamps/stamp_commits.ts";
+import { StampViews } from "./stamps/stamp_views.ts";
 import type { Store } from "./store/store.ts";
 import { VERSION_GUARD } from "./versions/version_guard.ts";
 import { ViewMemory } from "./views/view_memory.ts";
@@ -134,11 +136,16 @@ export class Parts {
     );
     commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
     commitHooks.push(this.deletions.hook, this.purges.hook, ...this.blobs.hooks);
+    commitHooks.push(stampCommits({
+      retentionPeriod: () => retention.current,
+      eventsOf: ({ answers }) => events?.find(answers!)?.events,
+    }));
 
     views.sources.set("query", new Queries(context, tasks, indexes));
     views.sources.set("level", new LevelViews(settings));
     views.sources.set("inGroup", new GroupViews());
     views.sources.set("revokedAbove", new RevokedViews(clock));
+    views.sources.set("stamps", new StampViews(tasks, views.memory));
     views.sources.set("spaces", this.directories);
     views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));
     views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));

@@ -11,12 +11,14 @@ import type { Disk } from "../../storage/server/store/sqlite/disk.ts";
 import { openDatabase } from "../../storage/server/store/sqlite/file.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import type { Store } from "../../storage/server/store/store.ts";
+import { keepOnDevice } from "../../worker/keep_on_device.ts";
 import { serveHost } from "../../worker/service.ts";
 import { faultyStore, type StoreFaults } from "./faulty_store.ts";
 import { didOf, signerOf } from "./keys.ts";
 import { ManualClock, SleepyClock } from "./manual_clock.ts";
 import { type Network, TestLink } from "./network.ts";
 import { Pipe } from "./pipe.ts";
+import type { TestDevice, TestTab } from "./test_device.ts";
 import { Thread } from "./thread.ts";
 
 /** Only gets past `connect`'s checks: in a world, workers sign with `signerOf`. */
@@ -34,6 +36,7 @@ export interface Device {
 export interface Person extends Device {
   readonly client: RuntimeClient;
   readonly thread: Thread;
+  readonly tab: TestTab | undefined;
   /** The access events so far, as "lost" and "restored". */
   readonly events: string[];
   /** Until this is called, a listener keeps unawaited failures out of the log. */
@@ -41,6 +44,8 @@ export interface Person extends Device {
 }
 
 export type DeviceOptions = Partial<MemoryClientOptions> & { prepare?(link: TestLink): void };
+
+export type JoinOptions = DeviceOptions & { readonly on?: TestDevice; readonly persist?: boolean };
 
 /** The real server, on real SQLite, and real clients, with a clock and a network that a test controls. */
 export class World implements Network, AsyncDisposable {
@@ -160,20 +165,29 @@ export class World implements Network, AsyncDisposable {
     return this.#devices.at(-1)!;
   }
 
-  async join(name: string, options?: DeviceOptions): Promise<Person> {
+  /** With `on`, the client is a tab of that device, and with `persist` it keeps its replica there too. */
+  async join(name: string, { on, persist, ...options }: JoinOptions = {}): Promise<Person> {
+    const tab = on?.open();
     const thread = new Thread(() => new Pipe(this.clock, () => this.latency() / 10));
     let device: Device | undefined;
-    serveHost(thread.scope, {
+    const stopWorker = serveHost(thread.scope, {
       patterns: this.patterns,
       clock: this.clock,
       openStorage: () => (device = this.device(name, options)).storage,
+      openDevice: (_, user) => tab && keepOnDevice(() => tab, { ...user, keepsReplica: !!persist }),
     });
-    thread.onTerminate = () => device?.storage.client.close();
+    thread.onTerminate = () => {
+      tab?.kill();
+      device?.storage.client.close();
+      // Only now, so that the worker's timers end, and it stores nothing more.
+      if (tab) stopWorker();
+    };
     const client = await RuntimeClient.connect({
       url: "ws://127.0.0.1",
       identity: new Identity({ did: didOf(name), privateKey }),
       worker: thread.worker,
       clock: this.clock,
+      persist,
     });
     const events: string[] = [];
     client.addEventListener("spaceaccesslost", () => events.push("lost"));
@@ -181,7 +195,7 @@ export class World implements Network, AsyncDisposable {
     const hearing = new AbortController();
     client.addEventListener("writefailed", () => {}, { signal: hearing.signal });
     const stopHearingFailures = () => hearing.abort();
-    this.#people.push({ ...device!, client, thread, events, stopHearingFailures });
+    this.#people.push({ ...device!, client, thread, tab, events, stopHearingFailures });
     await this.idle();
     return this.#people.at(-1)!;
   }

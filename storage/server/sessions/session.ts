@@ -8,6 +8,7 @@ import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Barriers, Ticket } from "../../endpoint/barriers.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Actor } from "../../../protocol/document/instance_key.ts";
+import { STAMPS_VIEW } from "../../../protocol/document/stamp.ts";
 import type { Watermark } from "./watermark.ts";
 import type { Outbox, ServerSocket } from "../../endpoint/outbox.ts";
 import type { Document, Space } from "../cache/space.ts";
@@ -52,9 +53,9 @@ export interface Watch {
   charged?: number;
 }
 
-/** Whether a watch counts towards `queriesPerConnection`. A level takes as little as a document's watch. */
+/** Whether a watch counts towards `queriesPerConnection`. A client needs levels and stamps for each open space. */
 export function countsAsQuery(name: DocumentName): boolean {
-  return isViewName(name) && !isLevelViewName(name);
+  return isViewName(name) && !isLevelViewName(name) && name !== STAMPS_VIEW;
 }
 
 type State =

@@ -1,0 +1,87 @@
+import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import { fromErrorData } from "../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import type { WriteInput } from "../../protocol/errors/write_input.ts";
+import { deepFreeze } from "../../protocol/json/json.ts";
+import type { DeviceReport, FailedWriteData } from "../../protocol/threads/device_state.ts";
+import { follow, type Live } from "./live.ts";
+
+/** The state of what a client keeps on its device. */
+export interface DeviceState {
+  /** `off`: it keeps nothing. `failed`: the store can't be used, and the client goes on in memory. */
+  readonly status: "off" | "ready" | "failed";
+  /** Why the store can't be used. */
+  readonly error?: PosternError;
+  /** The unanswered writes of other tabs, and of those that have gone. They show in this one too. */
+  readonly otherWrites: number;
+}
+
+/** A write that failed after a restart, or whose space was revoked. */
+export interface FailedWrite {
+  /** What `dismissFailedWrite` takes. */
+  readonly id: string;
+  /** When it was made, in milliseconds since 1970. */
+  readonly at: number;
+  /** Why it failed, with its `outcome`. */
+  readonly error: PosternError;
+  /** What it was to do. */
+  readonly input: WriteInput;
+}
+
+/** A live value that is worked out when it is read after a change. */
+class Derived<State> implements Live<State> {
+  readonly #listeners = new Listeners();
+  readonly #make: () => State;
+  #state: State | undefined;
+
+  constructor(make: () => State) {
+    this.#make = make;
+  }
+
+  get state(): State {
+    return this.#state ??= Object.freeze(this.#make());
+  }
+
+  readonly subscribe = (listener: (state: State) => void): Stop =>
+    follow(this, (check) => this.#listeners.add(check), listener);
+
+  changed(): void {
+    this.#state = undefined;
+    this.#listeners.emit();
+  }
+}
+
+/** The host's copy of what the worker says of the device. */
+export class LiveDevice {
+  readonly state: Derived<DeviceState> = new Derived(() => this.#state);
+  readonly failedWrites: Derived<readonly FailedWrite[]> = new Derived(() =>
+    [...this.#failed.values()].sort((a, b) => a.id < b.id ? -1 : 1)
+  );
+  readonly #failed = new Map<string, FailedWrite>();
+  readonly #changed = new Set<{ changed(): void }>();
+  #state: DeviceState = { status: "off", otherWrites: 0 };
+
+  report({ error, otherWrites }: DeviceReport): void {
+    this.#state = error
+      ? { status: "failed", error: fromErrorData(error), otherWrites }
+      : { status: "ready", otherWrites };
+    this.#changed.add(this.state);
+  }
+
+  setFailedWrite(id: string, write: FailedWriteData | undefined): void {
+    if (write) this.#failed.set(id, deepFreeze({ ...write, error: fromErrorData(write.error) }));
+    else this.#failed.delete(id);
+    this.#changed.add(this.failedWrites);
+  }
+
+  /** Tells the listeners of what has changed. */
+  publish(): void {
+    for (const live of this.#changed) if (this.#changed.delete(live)) live.changed();
+  }
+
+  /** The client has ended, and holds nothing of the device's any more. */
+  end(): void {
+    for (const id of this.#failed.keys()) this.setFailedWrite(id, undefined);
+    this.publish();
+  }
+}

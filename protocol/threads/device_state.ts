@@ -1,0 +1,19 @@
+// What a worker tells its host of the device's store.
+import type { ErrorData } from "../errors/error_data.ts";
+import type { WriteInput } from "../errors/write_input.ts";
+
+export interface DeviceReport {
+  /** Why the store can't be used, while it can't. */
+  readonly error?: ErrorData;
+  /** The unanswered writes of other tabs, and of those that have gone. */
+  readonly otherWrites: number;
+}
+
+/** A write that has failed, as the device keeps it. */
+export interface FailedWriteData {
+  readonly id: string;
+  /** When it was made, in milliseconds since 1970. */
+  readonly at: number;
+  readonly error: ErrorData;
+  readonly input: WriteInput;
+}

@@ -1,0 +1,136 @@
+import type { Clock, Timer } from "../../protocol/async/clock.ts";
+import { Listeners } from "../../protocol/async/listeners.ts";
+import { withTimeout } from "../../protocol/async/with_timeout.ts";
+import { messageOf, PosternError, StoreError } from "../../protocol/errors/errors.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { DevicePlatform, DeviceStore, StoredValue, Tabs } from "./device_store.ts";
+
+/** How long a call to the store may take before the client goes on without it. */
+const PATIENCE = 5_000;
+/** The wait before a change that has failed is tried again. */
+const RETRY = 5_000;
+
+/** A message to the other tabs. Each part has kinds of its own. */
+export type News = readonly [kind: string, ...details: Json[]];
+
+/** The next change to the store, as the parts put it together. */
+export class DeviceBatch {
+  readonly unless: string[] = [];
+  readonly erase: string[] = [];
+  readonly entries: Map<string, StoredValue | undefined> = new Map();
+  /** What the other tabs are told once it is on the disk. */
+  readonly news: News[] = [];
+  /** Each hears whether it was written. A part whose share was not must add it to the next batch. */
+  readonly outcomes: ((isWritten: boolean) => void)[] = [];
+}
+
+/** The seam for something that is kept on the device. */
+export interface DevicePart {
+  /** Adds what has changed since the last batch. */
+  collect?(batch: DeviceBatch): void;
+  heard?(news: News): void;
+  /** A batch was stopped by its `unless`. The next is collected when this has resolved. */
+  refused?(): Promise<void>;
+}
+
+/** One tab's use of the device's store. It writes what its parts have changed, one batch at a time. */
+export class Device {
+  readonly parts: DevicePart[] = [];
+  readonly tabs: Tabs;
+  readonly clock: Clock;
+  /** Why the last call to the store failed, unless a later one has succeeded. */
+  error: PosternError | undefined;
+  readonly errorListeners: Listeners = new Listeners();
+  isClosed = false;
+  readonly #store: DeviceStore;
+  #writing: Promise<unknown> = Promise.resolve();
+  /** The batch that is to be collected when the one under way has ended. */
+  #next: Promise<void> | undefined;
+  #timer: { readonly timer: Timer; readonly delay: number } | undefined;
+
+  constructor({ store, tabs }: DevicePlatform, clock: Clock) {
+    this.#store = store;
+    this.tabs = tabs;
+    this.clock = clock;
+    tabs.listen((message) => {
+      for (const news of message as unknown as News[]) {
+        for (const part of this.parts) if (!this.isClosed) part.heard?.(news);
+      }
+    });
+  }
+
+  /** Reads from the store. A failure rejects, and is also the device's `error`. */
+  async use<T>(job: (store: DeviceStore) => Promise<T>): Promise<T> {
+    try {
+      return await withTimeout(() => job(this.#store), {
+        clock: this.clock,
+        milliseconds: PATIENCE,
+        late: (time) =>
+          new StoreError(`The device's store has not answered for ${time} ms`, { code: "locked" }),
+      });
+    } catch (thrown) {
+      const error = thrown instanceof PosternError
+        ? thrown
+        : new StoreError(`The device's store has failed: ${messageOf(thrown)}`, { code: "device" });
+      this.#setError(error);
+      throw error;
+    }
+  }
+
+  tell(...news: News[]): void {
+    if (news.length > 0 && !this.isClosed) this.tabs.post(news as unknown as Json);
+  }
+
+  /** Has the changes so far written within `delay` milliseconds, or when a failing store is next tried. */
+  saveWithin(delay: number): void {
+    if (this.error) delay = RETRY;
+    if (this.isClosed || this.#next || (this.#timer && this.#timer.delay <= delay)) return;
+    this.#timer?.timer.cancel();
+    this.#timer = { timer: this.clock.after(delay, () => this.save().catch(() => {})), delay };
+  }
+
+  /** Resolves when the changes so far are on the disk. */
+  save(): Promise<void> {
+    this.#timer?.timer.cancel();
+    this.#timer = undefined;
+    if (this.#next) return this.#next;
+    const next = this.#next = this.#writing.then(() => {
+      this.#next = undefined;
+      return this.#write();
+    });
+    this.#writing = next.catch(() => this.saveWithin(RETRY));
+    return next;
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.#timer?.timer.cancel();
+    this.#store.close();
+    this.tabs.close();
+  }
+
+  async #write(): Promise<void> {
+    while (!this.isClosed) {
+      const batch = new DeviceBatch();
+      for (const part of this.parts) part.collect?.(batch);
+      const isEmpty = batch.entries.size + batch.erase.length === 0;
+      let isWritten = false;
+      try {
+        isWritten = isEmpty || await this.use((store) => store.write(batch));
+      } finally {
+        for (const hear of batch.outcomes) hear(isWritten);
+      }
+      if (isWritten) {
+        if (!isEmpty) this.#setError(undefined);
+        return this.tell(...batch.news);
+      }
+      await Promise.all(this.parts.map((part) => part.refused?.()));
+    }
+  }
+
+  #setError(error: PosternError | undefined): void {
+    if (this.error === error || this.isClosed) return;
+    this.error = error;
+    this.errorListeners.emit();
+  }
+}

@@ -1,0 +1,65 @@
+// Puts together what a client keeps on its device. This is the one file that names every part.
+import type { Clock } from "../../protocol/async/clock.ts";
+import { toErrorData } from "../../protocol/errors/error_data.ts";
+import type { DeviceReport } from "../../protocol/threads/device_state.ts";
+import type { StorageManager } from "../replica/storage_manager.ts";
+import { Device } from "./device.ts";
+import type { DevicePlatform } from "./device_store.ts";
+import { type FailedWriteListener, FailedWrites } from "./outbox/failed_writes.ts";
+import type { RunCall } from "./outbox/foreign_write.ts";
+import { OtherTabs } from "./outbox/other_tabs.ts";
+import { Outbox } from "./outbox/outbox.ts";
+import { tabLock } from "./outbox/stored_write.ts";
+
+export interface KeeperOptions {
+  readonly storage: StorageManager;
+  readonly clock: Clock;
+  /** Whether the replica is kept too, and not only the outbox. */
+  readonly keepsReplica: boolean;
+  readonly runCall: RunCall;
+  readonly failedWrite: FailedWriteListener;
+  report(report: DeviceReport): void;
+}
+
+export class DeviceKeeper {
+  readonly device: Device;
+  readonly failedWrites: FailedWrites;
+  readonly #options: KeeperOptions;
+  readonly #outbox: Outbox;
+  readonly #otherTabs: OtherTabs;
+
+  constructor(platform: DevicePlatform, options: KeeperOptions) {
+    const { storage, clock, runCall, failedWrite } = this.#options = options;
+    const device = this.device = new Device(platform, clock);
+    const failed = this.failedWrites = new FailedWrites(device, failedWrite);
+    const outbox = this.#outbox = new Outbox(device, { tab: clock.token(9), storage, failed });
+    this.#otherTabs = new OtherTabs(device, { storage, outbox, runCall }, this.#report);
+    device.parts.push(outbox, failed, this.#otherTabs);
+    device.errorListeners.add(this.#report);
+  }
+
+  /** Resolves when the writes that are in the store have their places, ahead of any that this tab makes. */
+  async start(): Promise<void> {
+    const outbox = this.#outbox;
+    await Promise.all([
+      this.device.tabs.tryLock(tabLock(outbox.tab)),
+      outbox.start().then(() => this.#otherTabs.start()),
+      this.failedWrites.load().catch(() => {}),
+    ]);
+    this.#options.storage.keeper = outbox;
+    this.#report();
+  }
+
+  close(): void {
+    this.device.close();
+    this.#otherTabs.stop();
+  }
+
+  readonly #report = (): void => {
+    const { error } = this.device;
+    this.#options.report({
+      error: error && toErrorData(error),
+      otherWrites: this.#otherTabs.count,
+    });
+  };
+}

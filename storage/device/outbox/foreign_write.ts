@@ -1,0 +1,232 @@
+import type { Stop } from "../../../protocol/async/listeners.ts";
+import { type Commit, mayTakeAccess, type Read } from "../../../protocol/document/commit.ts";
+import { type Fate, fateOf } from "../../../protocol/document/stamp.ts";
+import { withOutcome } from "../../../protocol/errors/error_data.ts";
+import {
+  ConflictError,
+  ConnectionError,
+  isDenial,
+  type PosternError,
+  StoreError,
+} from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Position } from "../../../protocol/optimistic/position.ts";
+import type { Outcome } from "../../client/commit_queue.ts";
+import type { Replica } from "../../replica/replica.ts";
+import type { StorageManager } from "../../replica/storage_manager.ts";
+import type { NamedCall } from "../../replica/write_keeper.ts";
+import type { QueuedWrite } from "../../replica/write_queue.ts";
+import type { Outbox } from "./outbox.ts";
+import { StampWatch } from "./stamp_watch.ts";
+import { digestOf, type StoredWrite } from "./stored_write.ts";
+
+/** Runs a handler at a position in the call order, and resolves when what it did is durable. */
+export type RunCall = (space: DID, position: Position, call: NamedCall) => Promise<unknown>;
+
+export interface ForeignContext {
+  readonly storage: StorageManager;
+  readonly outbox: Outbox;
+  readonly runCall: RunCall;
+  /** The write has ended, as far as this tab is concerned. */
+  ended(write: ForeignWrite): void;
+}
+
+const inDoubt = (): PosternError =>
+  new ConnectionError("The write was sent before a restart, and what became of it is not known", {
+    code: "expired",
+    outcome: "unknown",
+  });
+
+const ERRORS: Record<Exclude<Fate, "open">, () => PosternError | undefined> = {
+  applied: () => undefined,
+  unknown: inDoubt,
+  skipped: () =>
+    new ConnectionError("The write was rejected, and the answer that gave the cause was lost", {
+      code: "lost",
+      outcome: "rejected",
+    }),
+};
+
+type State =
+  /** It is in no queue, and does not show. */
+  | { readonly state: "parked" | "failing" | "ended" }
+  | { readonly state: "queued" | "sent" | "running"; readonly stops: Stop[] };
+
+/**
+ * Another tab's write, in this tab's queue. It shows, and later writes wait behind it, until the server's
+ * stamps say that it has been decided. Once it is adopted, this tab delivers it.
+ */
+export class ForeignWrite implements QueuedWrite {
+  stored: StoredWrite;
+  position: Position = 0;
+  conflicts = 0;
+  /** Set once this tab holds the lock of the write's own. */
+  adoption: { readonly mayHaveBeenSent: boolean } | undefined;
+  /** Set once another tab has ended it, and removed it from the store. */
+  isRemoved = false;
+  readonly #context: ForeignContext;
+  readonly #replica: Replica;
+  readonly #stamps: StampWatch;
+  readonly #release: Stop;
+  #state: State = { state: "parked" };
+  #isWatchingReads = false;
+
+  constructor(context: ForeignContext, stored: StoredWrite) {
+    this.#context = context;
+    this.stored = stored;
+    this.#replica = context.storage.open(stored.space);
+    this.#release = this.#replica.hold();
+    this.#stamps = StampWatch.of(this.#replica);
+  }
+
+  get state(): State["state"] {
+    return this.#state.state;
+  }
+
+  /** Gives a parked write a place behind every write so far, if its space can take it. */
+  enqueue(): void {
+    const replica = this.#replica;
+    if (this.state !== "parked" || replica.denial || replica.failure) return this.check();
+    this.position = this.#context.storage.positions.next();
+    this.#state = { state: "queued", stops: [] };
+    this.#isWatchingReads = false;
+    replica.hasEarlierState = true;
+    replica.queue.insert(this);
+    const { commit, call } = this.stored;
+    replica.queue.setMayRevoke(
+      this.position,
+      !!call || !!commit?.event || mayTakeAccess(commit ?? {}),
+    );
+    this.check();
+  }
+
+  /** Takes it out of the queue, so that later writes go ahead of it. */
+  park(): void {
+    if (this.state !== "queued") return;
+    this.#enter({ state: "parked" });
+    this.#replica.queue.remove(this);
+  }
+
+  /** Brings it in line with the stamps, the space's verdict and the server's store. */
+  check(): void {
+    const replica = this.#replica;
+    if (this.state !== "queued" && this.state !== "parked") return;
+    const fate = this.#fate();
+    // Only whoever holds its tab's lock removes it from the store.
+    if (fate && fate !== "open") return this.adoption ? this.end(ERRORS[fate]()) : this.park();
+    const refusal = this.#refusal();
+    if (refusal) return this.adoption ? this.end(refusal) : this.park();
+    if (this.state !== "queued") return;
+    // Documents that are current may include it already, and only the stamps can tell.
+    const writes = replica.live && !fate ? [] : this.stored.commit?.writes ?? [];
+    replica.show(this.position, writes);
+    if (this.adoption) replica.queue.resume();
+  }
+
+  /** An adopted write is removed from the store, and goes to the failed writes if it has an `error`. */
+  end(error?: PosternError): void {
+    if (this.state === "ended") return;
+    this.park();
+    this.#enter({ state: "ended" });
+    if (this.adoption) this.#context.outbox.finish(this.stored, error);
+    this.#context.ended(this);
+    this.#release();
+  }
+
+  prepare(): Commit | undefined {
+    const { commit, call, seen, isUnstamped } = this.stored;
+    // After a conflict it waits in the queue again.
+    if (this.#state.state === "sent") this.#state = { ...this.#state, state: "queued" };
+    const fate = this.#fate();
+    if (!this.adoption || !this.#replica.live || !fate) return undefined;
+    if (fate !== "open") return void this.end(ERRORS[fate]());
+    if (isUnstamped && this.adoption.mayHaveBeenSent) return void this.end(inDoubt());
+    if (call && !commit?.event) return void this.#run(call);
+    const reads = commit && seen !== "outdated" ? this.#reads(seen ?? []) : "changed";
+    if (reads === "loading") return undefined;
+    if (reads === "changed") {
+      const message =
+        "The write depends on a document that has changed, and its code can't run again";
+      return void this.end(new ConflictError(message, { outcome: "rejected" }));
+    }
+    this.#context.outbox.adopt(this.position, this.stored);
+    this.#state = { ...this.#state as State & { state: "queued" }, state: "sent" };
+    return reads.length > 0 ? { ...commit!, reads } : commit;
+  }
+
+  settle({ error }: Outcome): void {
+    const { session } = this.#replica;
+    const hasVerdict = this.state !== "queued" && !session.termination &&
+      session.state !== "closed";
+    this.#enter({ state: "parked" });
+    if (!error) return this.end();
+    if (!this.adoption) return;
+    if (error.outcome === "unknown") this.adoption = { mayHaveBeenSent: true };
+    if (!hasVerdict) return void (isDenial(error) && this.end(this.#withOutcome(error)));
+    // Its own tab's last attempt may have been applied just ahead of this one.
+    this.#enter({ state: "failing" });
+    session.synced().then(() =>
+      this.end(
+        this.#fate() === "applied" ? undefined : withOutcome(error, error.outcome ?? "rejected"),
+      )
+    );
+  }
+
+  #fate(): Fate | undefined {
+    const { record } = this.#stamps;
+    const { tab, n, server } = this.stored;
+    const sentSince = this.adoption?.mayHaveBeenSent === false ? undefined : server?.era ?? 0;
+    return record && fateOf(record, { tab, n, sentSince });
+  }
+
+  /** Why it can't be delivered at all, if it can't. */
+  #refusal(): PosternError | undefined {
+    const [madeFor, current] = [this.stored.server?.store, this.#context.outbox.server?.store];
+    const error = this.#replica.denial ??
+      (madeFor && current && madeFor !== current &&
+        new StoreError("The server's store was restored or replaced", { code: "reset" }));
+    return error ? this.#withOutcome(error) : undefined;
+  }
+
+  #withOutcome(error: PosternError): PosternError {
+    return withOutcome(error, this.adoption?.mayHaveBeenSent ? "unknown" : "rejected");
+  }
+
+  /** A transaction's function gives the same commit for the same values, so the commit holds if they do. */
+  #reads(seen: readonly (readonly [string, string])[]): Read[] | "loading" | "changed" {
+    const replica = this.#replica;
+    if (!this.#isWatchingReads && "stops" in this.#state) {
+      this.#isWatchingReads = true;
+      for (const [name] of seen) {
+        this.#state.stops.push(replica.observe(name, replica.queue.resume));
+      }
+    }
+    const reads: Read[] = [];
+    for (const [name, digest] of seen) {
+      const document = replica.find(name)!;
+      const copy = document.borrowed ? undefined : document.before(this.position);
+      if (!copy) return document.error ? "changed" : "loading";
+      if (digestOf(copy.value) !== digest) return "changed";
+      reads.push(copy.read);
+    }
+    return reads;
+  }
+
+  /** The handler's own entry takes this one's position in the queue. */
+  #run(call: NamedCall): void {
+    const { position, stored } = this;
+    this.#replica.queue.handOver(this);
+    this.#state = { state: "running", stops: [] };
+    this.#context.outbox.adopt(position, stored);
+    this.#context.runCall(stored.space, position, call).then(
+      () => this.settle({ version: undefined }),
+      (error) => this.settle({ error }),
+    );
+  }
+
+  #enter(state: State): void {
+    if ("stops" in this.#state) { for (const stop of this.#state.stops) stop(); }
+    this.#context.outbox.release(this.position);
+    this.#state = state;
+  }
+}

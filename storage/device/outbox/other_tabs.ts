@@ -1,0 +1,237 @@
+import { isDirectory } from "../../../protocol/access/directory.ts";
+import type { Timer } from "../../../protocol/async/clock.ts";
+import type { Stop } from "../../../protocol/async/listeners.ts";
+import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
+import { deepFreeze } from "../../../protocol/json/json.ts";
+import { SetMap } from "../../../protocol/util/set_map.ts";
+import type { Replica } from "../../replica/replica.ts";
+import type { Device, DevicePart, News } from "../device.ts";
+import { type ForeignContext, ForeignWrite } from "./foreign_write.ts";
+import { StampWatch } from "./stamp_watch.ts";
+import { OUTBOX, type StoredWrite, tabKey, tabLock, writeKey } from "./stored_write.ts";
+
+/** How often an online tab tries the locks of those whose writes it shows. */
+const POLL = 500;
+/** After this many tries in which none of a living tab's writes has ended, this tab's go ahead of them. */
+const PATIENCE = 4;
+
+/** Another tab that has writes in the store. */
+interface Tab {
+  /** By their keys, in the order in which they were made. */
+  readonly writes: Map<string, ForeignWrite>;
+  /** The tries of its lock since one of its writes last ended. */
+  tries: number;
+  /** Set once this tab holds its lock. */
+  unlock?: Stop;
+}
+
+/** Shows the unsent writes of the other tabs, and delivers those of tabs that have gone. */
+export class OtherTabs implements DevicePart {
+  /** How many writes of other tabs have not ended. */
+  count = 0;
+  readonly #device: Device;
+  readonly #context: ForeignContext;
+  readonly #countChanged: () => void;
+  readonly #tabs = new Map<string, Tab>();
+  readonly #bySpace = new SetMap<Replica, ForeignWrite>();
+  readonly #followed = new WeakSet<Replica>();
+  /** The news that came during a read of the store, which may or may not include it. */
+  #heardMeanwhile: News[] | undefined;
+  #reading: Promise<unknown> = Promise.resolve();
+  #poll: Timer | "polling" | undefined;
+  #watchesAllStamps = false;
+
+  constructor(device: Device, context: Omit<ForeignContext, "ended">, countChanged: () => void) {
+    this.#device = device;
+    this.#context = { ...context, ended: (write) => this.#ended(write) };
+    this.#countChanged = oncePerTick(countChanged);
+  }
+
+  async start(): Promise<void> {
+    const { client } = this.#context.storage;
+    this.#device.tell(["hello"]);
+    await this.#read(OUTBOX).catch(() => {});
+    let wasOnline = false;
+    const follow = () => {
+      const isOnline = client.status.status === "online";
+      if (isOnline && !wasOnline) this.#wentOnline();
+      wasOnline = isOnline;
+    };
+    client.subscribeStatus(follow);
+    follow();
+  }
+
+  stop(): void {
+    if (typeof this.#poll === "object") this.#poll.cancel();
+  }
+
+  /** From now on every space knows which stamped writes its documents include. */
+  watchAllStamps(): void {
+    if (this.#watchesAllStamps) return;
+    this.#watchesAllStamps = true;
+    const watch = (replica: Replica) => isDirectory(replica.space) || StampWatch.of(replica);
+    this.#context.storage.openListeners.add(watch);
+    for (const replica of this.#context.storage.all()) watch(replica);
+  }
+
+  heard(news: News): void {
+    const [kind, subject, outcome] = news;
+    this.watchAllStamps();
+    if (kind === "hello") return this.#device.tell(["here"]);
+    if (kind === "online") return this.#context.storage.client.redialNow();
+    if (kind !== "stored" && kind !== "ended") return;
+    if (this.#heardMeanwhile) return void this.#heardMeanwhile.push(news);
+    if (kind === "stored") return this.#put(JSON.parse(subject as string));
+    const key = subject as string;
+    const write = this.#tabs.get(key.split("/")[1])?.writes.get(key);
+    if (write && !write.adoption) this.#removed(write, outcome === "applied");
+  }
+
+  /** Brings the writes under `prefix` in line with the store. Returns its other keys there. */
+  #read(prefix: string): Promise<Map<string, string>> {
+    const read = this.#reading.then(async () => {
+      const heard: News[] = this.#heardMeanwhile = [];
+      try {
+        const rows = new Map(await this.#device.use((store) => store.scan(prefix))) as Map<
+          string,
+          string
+        >;
+        const writes = [...rows].filter(([key]) => !key.endsWith("/"))
+          .map(([, text]): StoredWrite => JSON.parse(text)).sort((a, b) => a.time - b.time);
+        for (const tab of this.#tabs.values()) {
+          for (const [key, write] of tab.writes) {
+            if (key.startsWith(prefix) && !rows.has(key) && !write.adoption) {
+              this.#removed(write, true);
+            }
+          }
+        }
+        if (!this.#device.isClosed) { for (const write of writes) this.#put(write); }
+        return rows;
+      } finally {
+        this.#heardMeanwhile = undefined;
+        if (!this.#device.isClosed) { for (const news of heard) this.heard(news); }
+      }
+    });
+    this.#reading = read.catch(() => {});
+    return read;
+  }
+
+  #put(stored: StoredWrite): void {
+    const { outbox, storage } = this.#context;
+    let tab = this.#tabs.get(stored.tab);
+    // Once its writes are adopted, this tab knows more of them than the store does.
+    if (stored.tab === outbox.tab || tab?.unlock) return;
+    if (!tab) this.#tabs.set(stored.tab, tab = { writes: new Map(), tries: 0 });
+    outbox.time = Math.max(outbox.time, stored.time);
+    const known = tab.writes.get(writeKey(deepFreeze(stored)));
+    if (known) {
+      known.stored = stored;
+      return known.check();
+    }
+    const write = new ForeignWrite(this.#context, stored);
+    const replica = storage.open(stored.space);
+    tab.writes.set(writeKey(stored), write);
+    this.#bySpace.add(replica, write);
+    this.#follow(replica);
+    this.count++;
+    this.#countChanged();
+    if (tab.tries < PATIENCE) write.enqueue();
+    else write.check();
+    this.#pollSoon();
+  }
+
+  /** One that was applied keeps showing until this tab's documents include it. */
+  #removed(write: ForeignWrite, wasApplied: boolean): void {
+    write.isRemoved = true;
+    if (!wasApplied) return write.end();
+    this.#context.storage.open(write.stored.space).session.synced().then(() => write.end());
+  }
+
+  #follow(replica: Replica): void {
+    if (this.#followed.has(replica)) return;
+    this.#followed.add(replica);
+    const check = () => [...this.#bySpace.get(replica)].forEach((write) => write.check());
+    // After the rest of the server's frame, and before the host is told of it.
+    const checkSoon = oncePerTick(check);
+    StampWatch.of(replica).listeners.add(check);
+    replica.statusListeners.add(checkSoon);
+  }
+
+  #ended(write: ForeignWrite): void {
+    const { tab: id, space } = write.stored;
+    const tab = this.#tabs.get(id)!;
+    tab.writes.delete(writeKey(write.stored));
+    if (tab.tries < PATIENCE) tab.tries = 0;
+    this.#bySpace.delete(this.#context.storage.open(space), write);
+    this.count--;
+    this.#countChanged();
+    if (tab.writes.size > 0) return;
+    if (!tab.unlock) return void this.#tabs.delete(id);
+    // Until the store has lost them, the lock keeps others from delivering them again.
+    this.#device.save().then(() => {
+      this.#tabs.delete(id);
+      tab.unlock!();
+    }, () => {});
+  }
+
+  #wentOnline(): void {
+    this.#device.tell(["online"]);
+    this.stop();
+    if (this.#poll !== "polling") this.#pollNow(this.#read(OUTBOX));
+  }
+
+  #pollSoon(): void {
+    if (this.#poll || this.count === 0 || this.#device.isClosed) return;
+    if (this.#context.storage.client.status.status !== "online") return;
+    this.#poll = this.#device.clock.after(POLL, () => this.#pollNow());
+  }
+
+  async #pollNow(after?: Promise<unknown>): Promise<void> {
+    this.#poll = "polling";
+    await after?.catch(() => {});
+    await Promise.all([...this.#tabs].map(([id, tab]) => this.#visit(id, tab).catch(() => {})));
+    this.#poll = undefined;
+    this.#pollSoon();
+  }
+
+  async #visit(id: string, tab: Tab): Promise<void> {
+    const { storage } = this.#context;
+    if (this.#device.isClosed || storage.client.status.status !== "online") return;
+    if (!tab.unlock) await this.#adopt(id, tab);
+    for (const write of [...tab.writes.values()]) write.check();
+    const writes = [...tab.writes.values()].filter(({ isRemoved }) => !isRemoved);
+    if (!tab.unlock && ++tab.tries < PATIENCE) return;
+    if (!tab.unlock) return writes.forEach((write) => write.park());
+    // A space takes a tab's writes in their order, so those behind a parked one get new places too.
+    const interrupted = new Set<string>();
+    for (const write of writes) {
+      const { space } = write.stored;
+      if (write.state === "parked") interrupted.add(space);
+      if (interrupted.has(space)) write.park();
+      write.enqueue();
+      StampWatch.of(storage.open(space)).retry(this.#device.clock.now());
+    }
+  }
+
+  async #adopt(id: string, tab: Tab): Promise<void> {
+    const unlock = await this.#device.tabs.tryLock(tabLock(id));
+    if (!unlock) return;
+    try {
+      const key = tabKey(id);
+      const unsentFrom = Number((await this.#read(key)).get(key) ?? Infinity);
+      const entries = new Map([[key, undefined]]);
+      if (unsentFrom < Infinity) {
+        await this.#device.use((store) => store.write({ unless: [], erase: [], entries }));
+      }
+      const adopted = [...tab.writes.values()].filter(({ isRemoved }) => !isRemoved);
+      if (this.#tabs.get(id) !== tab || adopted.length === 0) return unlock();
+      tab.unlock = unlock;
+      for (const write of adopted) {
+        write.adoption = { mayHaveBeenSent: write.stored.time < unsentFrom };
+      }
+    } catch (error) {
+      unlock();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,231 @@
+import type { Stamp } from "../../../protocol/document/stamp.ts";
+import { withOutcome } from "../../../protocol/errors/error_data.ts";
+import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Position } from "../../../protocol/optimistic/position.ts";
+import { Fifo } from "../../../protocol/util/fifo.ts";
+import type { Greeting } from "../../../protocol/wire/server_messages.ts";
+import type { StorageManager } from "../../replica/storage_manager.ts";
+import type { Redelivery, WriteKeeper } from "../../replica/write_keeper.ts";
+import type { Device, DeviceBatch, DevicePart } from "../device.ts";
+import type { FailedWrites } from "./failed_writes.ts";
+import {
+  type ServerState,
+  serverStateOf,
+  storable,
+  type StoredWrite,
+  tabKey,
+  writeKey,
+} from "./stored_write.ts";
+
+/** While the client is online, a write that is answered within this many milliseconds is never stored. */
+const ONLINE_DELAY = 25;
+
+const SERVER = "server";
+
+/** A write that this tab delivers: its own, or one that it has adopted. */
+interface Entry {
+  write: StoredWrite;
+  /** Absent for an adopted write, which is stored as it was found. */
+  readonly describe?: () => Redelivery;
+  /** Whether the store may have it. */
+  isStored: boolean;
+  /** Whether the store has it as it now stands. */
+  isSaved: boolean;
+  ended?: "applied" | "failed";
+}
+
+/** This tab's writes to one space. */
+interface Numbering {
+  last: number;
+  /** From the first that has not ended, or is still stored. */
+  readonly open: Fifo<Entry>;
+}
+
+/** Stamps the writes that this tab delivers, and keeps each in the store until it has ended. */
+export class Outbox implements WriteKeeper, DevicePart {
+  readonly tab: string;
+  server: ServerState | undefined;
+  /** The latest `time` of a write that this tab knows of. */
+  time = 0;
+  readonly #device: Device;
+  readonly #storage: StorageManager;
+  readonly #failed: FailedWrites;
+  readonly #entries = new Map<Position, Entry>();
+  readonly #numberings = new Map<DID, Numbering>();
+  readonly #unsaved = new Set<Entry>();
+  /** How many of this tab's own writes the store may have. */
+  #stored = 0;
+  /** The `time` from which no write has been sent, unless there is a connection to send them on. */
+  #unsentFrom: number | undefined = 0;
+  /** What the store has, or may have, under the other keys that the outbox writes. */
+  readonly #saved = new Map<string, string | undefined | null>();
+
+  constructor(
+    device: Device,
+    { tab, storage, failed }: { tab: string; storage: StorageManager; failed: FailedWrites },
+  ) {
+    this.tab = tab;
+    this.#device = device;
+    this.#storage = storage;
+    this.#failed = failed;
+  }
+
+  /** Reads what the device last knew of the server, and starts to follow the connection. */
+  async start(): Promise<void> {
+    const [text] = await this.#device.use((store) => store.get([SERVER])).catch(() => []);
+    this.#saved.set(SERVER, text as string | undefined);
+    this.server = text ? JSON.parse(text as string) : undefined;
+    const { client } = this.#storage;
+    client.beforeSignIn = (greeting) => this.#connecting(greeting);
+    if (client.greeting) this.#connecting(client.greeting);
+    client.subscribeStatus(({ status }) => {
+      if (status !== "offline") return;
+      this.#unsentFrom ??= this.time + 1;
+      this.#device.saveWithin(0);
+    });
+  }
+
+  /** Takes on a write of a tab that has gone. */
+  adopt(position: Position, write: StoredWrite): void {
+    this.#entries.set(position, { write, isStored: true, isSaved: true });
+  }
+
+  /** Leaves an adopted write in the store, for now. */
+  release(position: Position): void {
+    this.#unsaved.delete(this.#entries.get(position)!);
+    this.#entries.delete(position);
+  }
+
+  /** Removes an adopted write, which goes to the failed writes if it has an `error`. */
+  finish(write: StoredWrite, error?: PosternError): void {
+    if (error) this.#failed.add(write, error);
+    this.#changed({ write, isStored: true, isSaved: false, ended: error ? "failed" : "applied" });
+  }
+
+  // See `WriteKeeper`.
+
+  begin(space: DID, position: Position, describe: () => Redelivery): void {
+    const { tab, server } = this;
+    const time = this.time = Math.max(Math.floor(this.#device.clock.now() * 1_000), this.time + 1);
+    let numbering = this.#numberings.get(space);
+    if (!numbering) this.#numberings.set(space, numbering = { last: 0, open: new Fifo() });
+    const write = { tab, time, space, n: ++numbering.last, server };
+    const entry = { write, describe, isStored: false, isSaved: false };
+    numbering.open.push(entry);
+    this.#entries.set(position, entry);
+    this.#changed(entry);
+  }
+
+  changed(position: Position): void {
+    const entry = this.#entries.get(position);
+    if (entry?.describe) this.#changed(entry);
+  }
+
+  /** A stamp counts only in its own space, so the store must know before a write goes to another. */
+  holdsBack(space: DID, position: Position, resume: () => void): boolean {
+    const entry = this.#entries.get(position);
+    if (!entry || entry.write.space === space) return false;
+    if (!entry.write.isUnstamped) {
+      entry.write = { ...entry.write, isUnstamped: true };
+      this.#changed(entry);
+    }
+    if (!entry.isStored || entry.isSaved || this.#device.error) return false;
+    this.#device.save().then(resume, resume);
+    return true;
+  }
+
+  stampFor(space: DID, position: Position): Stamp | undefined {
+    const entry = this.#entries.get(position);
+    if (entry?.write.space !== space) return undefined;
+    const oldest = entry.describe ? this.#numberings.get(space)!.open.peek()!.write.n : 0;
+    return [entry.write.tab, entry.write.n, oldest];
+  }
+
+  end(position: Position, error?: PosternError): { error?: PosternError; isStored: boolean } {
+    const entry = this.#entries.get(position);
+    if (!entry) return { error, isStored: false };
+    this.#entries.delete(position);
+    const { status } = this.#storage.client.status;
+    const isCutShort = error && !isDenial(error) &&
+      (error.name === "ClosedError" || status === "closed" || status === "failed");
+    // The next tab delivers it.
+    if (isCutShort && entry.isSaved) {
+      return { error: withOutcome(error, "unknown"), isStored: false };
+    }
+    const revoked = error?.code === "denied" && this.#current(entry);
+    if (revoked) this.#failed.add(revoked, error);
+    entry.ended = error ? "failed" : "applied";
+    const { isStored } = entry;
+    if (isStored) this.#changed(entry);
+    else this.#forget(entry);
+    return { error, isStored };
+  }
+
+  collect({ entries, news, outcomes }: DeviceBatch): void {
+    const changed: [Entry, isKept: boolean][] = [];
+    for (const entry of this.#unsaved) {
+      const write = entry.ended ? undefined : this.#current(entry);
+      if (!write && !entry.isStored) continue;
+      if (!entry.isStored) this.#stored++;
+      entry.isStored = true;
+      changed.push([entry, !!write]);
+      const [key, text] = [writeKey(entry.write), write && JSON.stringify(write)];
+      entries.set(key, text);
+      news.push(text ? ["stored", text] : ["ended", key, entry.ended ?? "failed"]);
+    }
+    this.#unsaved.clear();
+    const staying = this.#stored -
+      changed.filter(([{ ended, describe }]) => ended && describe).length;
+    const others = [
+      [SERVER, JSON.stringify(this.server)],
+      [tabKey(this.tab), staying > 0 ? this.#unsentFrom?.toString() : undefined],
+    ].filter(([key, text]) => this.#saved.get(key!) !== text) as [string, string | undefined][];
+    for (const [key, text] of others) {
+      entries.set(key, text);
+      this.#saved.set(key, null);
+    }
+    outcomes.push((isWritten) => {
+      for (const [entry, isKept] of changed) {
+        if (!isWritten) this.#unsaved.add(entry);
+        else if (this.#unsaved.has(entry)) continue;
+        else if (entry.ended) this.#forget(entry);
+        else entry.isSaved = isKept;
+      }
+      if (isWritten) { for (const [key, text] of others) this.#saved.set(key, text); }
+    });
+  }
+
+  /** The store must not go on saying that writes were never sent, once they may have been. */
+  #connecting(greeting: Greeting): Promise<void> | undefined {
+    this.server = serverStateOf(greeting);
+    this.#unsentFrom = undefined;
+    if (this.#saved.get(tabKey(this.tab)) !== undefined) return this.#device.save();
+    this.#device.saveWithin(ONLINE_DELAY);
+  }
+
+  #current({ write, describe }: Entry): StoredWrite | undefined {
+    if (!describe) return write;
+    const stored = storable(describe());
+    if (!stored) return undefined;
+    // A deletion takes the record of stamps with it.
+    const isUnstamped = write.isUnstamped || stored.commit?.erase || stored.commit?.recover;
+    return { ...write, ...stored, isUnstamped };
+  }
+
+  #changed(entry: Entry): void {
+    entry.isSaved = false;
+    this.#unsaved.add(entry);
+    const isOnline = this.#unsentFrom === undefined;
+    this.#device.saveWithin(isOnline && entry.ended !== "failed" ? ONLINE_DELAY : 0);
+  }
+
+  #forget(entry: Entry): void {
+    this.#unsaved.delete(entry);
+    if (!entry.describe) return;
+    if (entry.isStored) this.#stored--;
+    entry.isStored = false;
+    const { open } = this.#numberings.get(entry.write.space)!;
+    while (open.peek()?.ended && !open.peek()!.isStored) open.shift();
+  }
+}

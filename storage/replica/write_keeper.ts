@@ -1,0 +1,41 @@
+// The seam at which a client's writes are kept beyond its own life.
+import type { Commit } from "../../protocol/document/commit.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { Stamp } from "../../protocol/document/stamp.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type { Position } from "../../protocol/optimistic/position.ts";
+import type { PieceAction } from "../../protocol/pieces/pieces.ts";
+import type { RunMemory } from "../../protocol/transaction/run.ts";
+
+/** The documents that a run has read, each with the value that it saw. */
+export type SeenValues = readonly (readonly [name: DocumentName, value: Json | undefined])[];
+
+/** A handler's call by its name, which another client can run. */
+export interface NamedCall extends RunMemory {
+  readonly piece: string;
+  readonly action: PieceAction;
+}
+
+/** How another client could deliver a write as it stands now. */
+export interface Redelivery {
+  /** What to send, if anything. A transaction that is waiting to run has nothing. */
+  readonly commit?: Commit;
+  /** What the commit depends on. `"outdated"` if it has to run again. */
+  readonly seen?: SeenValues | "outdated";
+  /** What was called. It is run again unless `commit` has an event. */
+  readonly call?: NamedCall;
+}
+
+export interface WriteKeeper {
+  /** A write has been called. `describe` is asked each time that it is to be stored. */
+  begin(space: DID, position: Position, describe: () => Redelivery): void;
+  /** A write has run again. */
+  changed(position: Position): void;
+  /** Whether a write must wait to be sent to `space`. If so, `resume` is called when it may go. */
+  holdsBack(space: DID, position: Position, resume: () => void): boolean;
+  stampFor(space: DID, position: Position): Stamp | undefined;
+  /** A write has ended. Returns its error as its caller is to hear it, and whether the device has a copy. */
+  end(position: Position, error?: PosternError): { error?: PosternError; isStored: boolean };
+}

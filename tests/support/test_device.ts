@@ -1,0 +1,105 @@
+import type { StoreError } from "../../protocol/errors/errors.ts";
+import type { Json } from "../../protocol/json/json.ts";
+import type {
+  DevicePlatform,
+  StoreChange,
+  StoredValue,
+} from "../../storage/device/device_store.ts";
+import type { ManualClock } from "./manual_clock.ts";
+import { Pipe } from "./pipe.ts";
+
+/** One tab's use of a `TestDevice`. */
+export interface TestTab extends DevicePlatform {
+  /** Carries the store's answers and the other tabs' messages. Hold it to freeze the tab's side of them. */
+  readonly pipe: Pipe;
+  /** Ends the tab as a kill would. A change that the store has not carried out yet is lost. */
+  kill(): void;
+}
+
+/** A device whose store is in memory, and answers by a test's clock. It outlives its tabs. */
+export class TestDevice {
+  readonly rows = new Map<string, StoredValue>();
+  /** While it is set, every change fails with it. */
+  failure: StoreError | undefined;
+  latency = () => 0;
+  writes = 0;
+  readonly #clock: ManualClock;
+  readonly #locks = new Map<string, object>();
+  readonly #listeners = new Map<Pipe, (message: Json) => void>();
+
+  constructor(clock: ManualClock) {
+    this.#clock = clock;
+  }
+
+  /** All that the store holds, to search in. */
+  get text(): string {
+    return JSON.stringify([...this.rows]);
+  }
+
+  open(): TestTab {
+    const newPipe = () => new Pipe(this.#clock, () => this.latency());
+    const [toStore, pipe] = [newPipe(), newPipe()];
+    let isOpen = true;
+    const call = <T>(job: () => T): Promise<T> =>
+      new Promise((resolve, reject) =>
+        toStore.send(() => {
+          if (!isOpen) return;
+          try {
+            const result = job();
+            pipe.send(() => isOpen && resolve(result));
+          } catch (error) {
+            pipe.send(() => isOpen && reject(error));
+          }
+        })
+      );
+    const close = () => {
+      isOpen = false;
+      this.#listeners.delete(pipe);
+      for (const [name, holder] of this.#locks) if (holder === pipe) this.#locks.delete(name);
+    };
+    return {
+      pipe,
+      kill: close,
+      store: {
+        get: (keys) => call(() => keys.map((key) => this.rows.get(key))),
+        scan: (prefix) =>
+          call(() =>
+            [...this.rows].filter(([key]) => key.startsWith(prefix))
+              .sort(([a], [b]) => a < b ? -1 : 1)
+          ),
+        write: (change) => call(() => this.#write(change)),
+        close,
+      },
+      tabs: {
+        tryLock: (name) =>
+          call(() => {
+            if (this.#locks.has(name)) return undefined;
+            this.#locks.set(name, pipe);
+            return () => void (this.#locks.get(name) === pipe && this.#locks.delete(name));
+          }),
+        post: (message) => {
+          const text = JSON.stringify(message);
+          for (const other of isOpen ? this.#listeners.keys() : []) {
+            if (other !== pipe) other.send(() => this.#listeners.get(other)?.(JSON.parse(text)));
+          }
+        },
+        listen: (listener) => void this.#listeners.set(pipe, listener),
+        close,
+      },
+    };
+  }
+
+  #write({ unless, erase, entries }: StoreChange): boolean {
+    if (this.failure) throw this.failure;
+    if (unless.some((key) => this.rows.has(key))) return false;
+    this.writes++;
+    for (const key of erase.length > 0 ? [...this.rows.keys()] : []) {
+      if (erase.some((prefix) => key.startsWith(prefix))) this.rows.delete(key);
+    }
+    for (const [key, value] of entries) {
+      if (value === undefined) this.rows.delete(key);
+      else this.rows.set(key, value);
+    }
+    return true;
+  }
+}

@@ -1,0 +1,37 @@
+import { toErrorData } from "../protocol/errors/error_data.ts";
+import type { WorkerEvent } from "../protocol/threads/worker_messages.ts";
+import type { Runtime } from "../runner/runtime.ts";
+import { DeviceKeeper } from "../storage/device/device_keeper.ts";
+import type { DevicePlatform } from "../storage/device/device_store.ts";
+import type { StorageManager } from "../storage/replica/storage_manager.ts";
+
+/** The worker that a device is to serve. */
+export interface DeviceUser {
+  readonly runtime: Runtime<StorageManager>;
+  readonly keepsReplica: boolean;
+  send(event: WorkerEvent): void;
+}
+
+/** Has a runtime keep its writes on a device. If that can't be opened, the host is told why. */
+export async function keepOnDevice(
+  open: () => DevicePlatform | Promise<DevicePlatform>,
+  { runtime, keepsReplica, send }: DeviceUser,
+): Promise<DeviceKeeper | undefined> {
+  let keeper: DeviceKeeper | undefined;
+  try {
+    keeper = new DeviceKeeper(await open(), {
+      storage: runtime.storage,
+      clock: runtime.clock,
+      keepsReplica,
+      runCall: (space, position, { piece: id, action, ...memory }) =>
+        runtime.act({ space, id, position, memory }, action),
+      failedWrite: (id, write) => send(write ? ["failedWrite", id, write] : ["failedWrite", id]),
+      report: (report) => send(["device", report]),
+    });
+    await keeper.start();
+    return keeper;
+  } catch (error) {
+    keeper?.close();
+    send(["device", { error: toErrorData(error), otherWrites: 0 }]);
+  }
+}
