@@ -23,6 +23,10 @@ export class TestDevice {
   failure: StoreError | undefined;
   latency = () => 0;
   writes = 0;
+  /** Called as a tab's change reaches the store, and when it has been carried out. It may kill the tab. */
+  onWrite?: (tab: TestTab, step: "before" | "after") => void;
+  /** Called with each try of a lock, and whether the tab got it. */
+  onLock?: (tab: TestTab, name: string, isTaken: boolean) => void;
   readonly #clock: ManualClock;
   readonly #locks = new Map<string, object>();
   readonly #listeners = new Map<Pipe, (message: Json) => void>();
@@ -57,7 +61,7 @@ export class TestDevice {
       this.#listeners.delete(pipe);
       for (const [name, holder] of this.#locks) if (holder === pipe) this.#locks.delete(name);
     };
-    return {
+    const tab: TestTab = {
       pipe,
       kill: close,
       store: {
@@ -67,12 +71,19 @@ export class TestDevice {
             [...this.rows].filter(([key]) => key.startsWith(prefix))
               .sort(([a], [b]) => a < b ? -1 : 1)
           ),
-        write: (change) => call(() => this.#write(change)),
+        write: (change) =>
+          call(() => {
+            this.onWrite?.(tab, "before");
+            const isWritten = isOpen && this.#write(change);
+            if (isWritten) this.onWrite?.(tab, "after");
+            return isWritten;
+          }),
         close,
       },
       tabs: {
         tryLock: (name) =>
           call(() => {
+            this.onLock?.(tab, name, !this.#locks.has(name));
             if (this.#locks.has(name)) return undefined;
             this.#locks.set(name, pipe);
             return () => void (this.#locks.get(name) === pipe && this.#locks.delete(name));
@@ -87,6 +98,7 @@ export class TestDevice {
         close,
       },
     };
+    return tab;
   }
 
   #write({ unless, erase, entries }: StoreChange): boolean {

@@ -45,7 +45,12 @@ export interface Person extends Device {
 
 export type DeviceOptions = Partial<MemoryClientOptions> & { prepare?(link: TestLink): void };
 
-export type JoinOptions = DeviceOptions & { readonly on?: TestDevice; readonly persist?: boolean };
+export type JoinOptions = DeviceOptions & {
+  readonly on?: TestDevice;
+  readonly persist?: boolean;
+  /** Gets the client in the tick in which it is connected, which may be long before the world is idle. */
+  connected?(person: Person): void;
+};
 
 /** The real server, on real SQLite, and real clients, with a clock and a network that a test controls. */
 export class World implements Network, AsyncDisposable {
@@ -152,9 +157,12 @@ export class World implements Network, AsyncDisposable {
     return this.#links.at(-1)!;
   }
 
-  device(name: string, { prepare, ...options }: DeviceOptions = {}): Device {
+  device(
+    name: string,
+    { prepare, ...options }: DeviceOptions = {},
+    clock = new SleepyClock(this.clock),
+  ): Device {
     const link = this.newLink();
-    const clock = new SleepyClock(this.clock);
     prepare?.(link);
     const storage = new StorageManager({
       client: new MemoryClient({ transport: link, clock, ...options }),
@@ -166,14 +174,20 @@ export class World implements Network, AsyncDisposable {
   }
 
   /** With `on`, the client is a tab of that device, and with `persist` it keeps its replica there too. */
-  async join(name: string, { on, persist, ...options }: JoinOptions = {}): Promise<Person> {
+  async join(
+    name: string,
+    { on, persist, connected, ...options }: JoinOptions = {},
+  ): Promise<Person> {
     const tab = on?.open();
+    // A tab sleeps as a whole: its host, its worker and its connection.
+    const tabClock = tab && new SleepyClock(this.clock);
+    const clock = tabClock ?? this.clock;
     const thread = new Thread(() => new Pipe(this.clock, () => this.latency() / 10));
     let device: Device | undefined;
     const stopWorker = serveHost(thread.scope, {
       patterns: this.patterns,
-      clock: this.clock,
-      openStorage: () => (device = this.device(name, options)).storage,
+      clock,
+      openStorage: () => (device = this.device(name, options, tabClock)).storage,
       openDevice: (_, user) => tab && keepOnDevice(() => tab, { ...user, keepsReplica: !!persist }),
     });
     thread.onTerminate = () => {
@@ -186,7 +200,7 @@ export class World implements Network, AsyncDisposable {
       url: "ws://127.0.0.1",
       identity: new Identity({ did: didOf(name), privateKey }),
       worker: thread.worker,
-      clock: this.clock,
+      clock,
       persist,
     });
     const events: string[] = [];
@@ -195,9 +209,11 @@ export class World implements Network, AsyncDisposable {
     const hearing = new AbortController();
     client.addEventListener("writefailed", () => {}, { signal: hearing.signal });
     const stopHearingFailures = () => hearing.abort();
-    this.#people.push({ ...device!, client, thread, tab, events, stopHearingFailures });
+    const person = { ...device!, client, thread, tab, events, stopHearingFailures };
+    this.#people.push(person);
+    connected?.(person);
     await this.idle();
-    return this.#people.at(-1)!;
+    return person;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
