@@ -15,6 +15,7 @@ import type { PatternType } from "../../protocol/pieces/pieces.ts";
 import type { Cell } from "../handles/cell.ts";
 import type { CellState } from "../handles/cell_state.ts";
 import type { ConnectionState } from "../live/connection_state.ts";
+import type { DeviceState, FailedWrite } from "../live/device_state.ts";
 import type { Live } from "../live/live.ts";
 import type { AnyPattern, Piece } from "../handles/piece.ts";
 import type { CellOptions } from "../writes/cell_address.ts";
@@ -74,6 +75,16 @@ export function useSpaceMembers(space: string): Members | undefined {
 /** The state of the connection to the server. */
 export function useConnection(): ConnectionState {
   return useLive(useClient().connection);
+}
+
+/** The state of what the client keeps on its device. */
+export function useDevice(): DeviceState {
+  return useLive(useClient().device);
+}
+
+/** The writes that failed after a restart or by a revoke, oldest first. */
+export function useFailedWrites(): readonly FailedWrite[] {
+  return useLive(useClient().failedWrites);
 }
 
 /** A piece, by its link, or by its space and id, or a space's root. Read its outputs with `useLive`. */

@@ -7,6 +7,7 @@ export interface Row {
   readonly id: string;
   readonly key: string;
   readonly value: Json;
+  readonly isPending?: true;
   /** If its pending writes lie on a copy that was borrowed from a query, the key of that copy. */
   readonly borrowedKey?: string;
 }
@@ -84,7 +85,7 @@ export class PendingRows {
     const key = this.#keyOf(id, value);
     if (key === undefined) return null;
     const borrowedKey = item.borrowed ? this.#keyOf(id, item.confirmed) : undefined;
-    return { id, key, value: value!, borrowedKey };
+    return { id, key, value: value!, isPending: true, borrowedKey };
   }
 
   /** An item that can't be migrated has no place. */

@@ -12,7 +12,10 @@ import type { InvalidItem, Item } from "./types.ts";
  * The item last returned for each value, so that an unchanged item is the same object in the next
  * page.
  */
-const shown = new WeakMap<object, Item<Json>>();
+const shown = {
+  saved: new WeakMap<object, Item<Json>>(),
+  pending: new WeakMap<object, Item<Json>>(),
+};
 
 /** The rows that fit the schema, as items, and those that don't. */
 export function readRows(
@@ -23,7 +26,7 @@ export function readRows(
   const [items, invalid]: [Item<Json>[], InvalidItem[]] = [[], []];
   // Only zod says beforehand which fields a schema changes.
   const mayChangeFields = schema && !definitionOf(schema);
-  for (const { id, value: stored } of rows) {
+  for (const { id, value: stored, isPending } of rows) {
     let value: Json;
     try {
       value = schema ? parseDocument(schema, stored)! : stored;
@@ -35,7 +38,7 @@ export function readRows(
       ? plan.changedField(plan.reading.versioning?.upgrade(stored) ?? stored, value)
       : undefined;
     if (field !== undefined) throw changedField(field);
-    items.push(itemFor(id, value));
+    items.push(itemFor(id, value, !!isPending));
   }
   return { items, invalid };
 }
@@ -46,8 +49,12 @@ export function invalidItem(id: string, error: unknown): InvalidItem {
   return deepFreeze({ id, error: { ...cause, message: messageOf(error), path: [...path] } });
 }
 
-function itemFor(id: string, value: Json): Item<Json> {
-  if (typeof value !== "object" || value === null) return Object.freeze({ id, value });
-  if (shown.get(value)?.id !== id) shown.set(value, Object.freeze({ id, value }));
-  return shown.get(value)!;
+function itemFor(id: string, value: Json, isPending: boolean): Item<Json> {
+  const items = isPending ? shown.pending : shown.saved;
+  const isObject = typeof value === "object" && value !== null;
+  const known = isObject ? items.get(value) : undefined;
+  if (known?.id === id) return known;
+  const item: Item<Json> = Object.freeze(isPending ? { id, value, pending: true } : { id, value });
+  if (isObject) items.set(value, item);
+  return item;
 }

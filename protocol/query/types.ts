@@ -57,6 +57,8 @@ export interface Item<T> {
   readonly id: string;
   /** Its document. */
   readonly value: T;
+  /** Present while it shows a write that the server has not acknowledged. */
+  readonly pending?: true;
 }
 
 /** An item that can't be read through the query's schema. */
