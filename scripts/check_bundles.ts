@@ -7,9 +7,10 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 41,
+    limit: 42,
   },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 47 },
+  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 66 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {

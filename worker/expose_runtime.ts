@@ -5,6 +5,7 @@ import type { Port } from "../protocol/threads/worker_port.ts";
 import { MemoryClient } from "../storage/client/memory_client.ts";
 import { webSocketTransport } from "../storage/client/websocket_transport.ts";
 import { StorageManager } from "../storage/replica/storage_manager.ts";
+import { openRealDevice } from "./open_real_device.ts";
 import { serveHost } from "./service.ts";
 
 /** Turns the worker that calls it into a runtime. Pass that worker to `RuntimeClient.connect`. */
@@ -16,6 +17,7 @@ export function exposeRuntime(options: { readonly patterns?: readonly PatternTyp
         client: new MemoryClient({ transport: webSocketTransport(url), audience, backoff }),
         signer,
       }),
+    openDevice: openRealDevice,
     patterns: options.patterns,
     holdLock: holdLifeLock,
   });

@@ -1,8 +1,9 @@
 import { toErrorData } from "../protocol/errors/error_data.ts";
-import type { WorkerEvent } from "../protocol/threads/worker_messages.ts";
+import type { StartOptions, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import { DeviceKeeper } from "../storage/device/device_keeper.ts";
 import type { DevicePlatform } from "../storage/device/device_store.ts";
+import { openPlatform } from "../storage/device/open_platform.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 
 /** The worker that a device is to serve. */
@@ -34,4 +35,13 @@ export async function keepOnDevice(
     keeper?.close();
     send(["device", { error: toErrorData(error), otherWrites: 0 }]);
   }
+}
+
+/** The same on the real device: IndexedDB, or the file that `persist` names. */
+export function keepOnRealDevice(
+  { url, identity, persist }: StartOptions,
+  user: Omit<DeviceUser, "keepsReplica">,
+): Promise<DeviceKeeper | undefined> {
+  const open = () => openPlatform({ url, owner: identity.did, persist });
+  return keepOnDevice(open, { ...user, keepsReplica: !!persist });
 }

@@ -2,6 +2,11 @@
 import type { ErrorData } from "../errors/error_data.ts";
 import type { WriteInput } from "../errors/write_input.ts";
 
+/** Whether a client with this `persist` keeps anything. By default only a browser does. */
+export function keepsAnything(persist: boolean | string | undefined): boolean {
+  return !!(persist ?? !("Deno" in globalThis));
+}
+
 export interface DeviceReport {
   /** Why the store can't be used, while it can't. */
   readonly error?: ErrorData;

@@ -1,0 +1,81 @@
+import { type IDBPDatabase, unwrap } from "idb";
+import type { DeviceStore, StoreChange } from "../device_store.ts";
+import { prefixEnd } from "../prefix_end.ts";
+import { Connection, ROWS } from "./connection.ts";
+
+function rangeOf(prefix: string): IDBKeyRange {
+  const end = prefixEnd(prefix);
+  return end === undefined
+    ? IDBKeyRange.lowerBound(prefix)
+    : IDBKeyRange.bound(prefix, end, false, true);
+}
+
+/**
+ * Runs one transaction whose requests are all made at once, and which needs nothing more of this tab.
+ * The requests are the browser's own, since a promise for each would cost more than the request.
+ */
+function transact<T>(
+  db: IDBPDatabase,
+  mode: IDBTransactionMode,
+  request: (rows: IDBObjectStore) => T,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const transaction = unwrap(db).transaction(ROWS, mode, { durability: "strict" });
+    transaction.onabort = () => reject(transaction.error ?? new Error("it was aborted"));
+    try {
+      const requests = request(transaction.objectStore(ROWS));
+      transaction.oncomplete = () => resolve(requests);
+      transaction.commit();
+    } catch (error) {
+      reject(error);
+      transaction.abort();
+    }
+  });
+}
+
+async function write(db: IDBPDatabase, { unless, erase, entries }: StoreChange): Promise<boolean> {
+  const checks: IDBRequest[] = [];
+  try {
+    await transact(db, "readwrite", (rows) => {
+      // An `add` fails if its key exists, and takes the transaction with it.
+      for (const key of unless) {
+        checks.push(rows.add("", key));
+        rows.delete(key);
+      }
+      for (const prefix of erase) rows.delete(rangeOf(prefix));
+      for (const [key, value] of entries) {
+        if (value === undefined) rows.delete(key);
+        // A view would be stored with the whole of its buffer.
+        else if (typeof value === "string" || value.length === value.buffer.byteLength) {
+          rows.put(value, key);
+        } else rows.put(value.slice(), key);
+      }
+    });
+    return true;
+  } catch (error) {
+    const hasFailed = (check: IDBRequest) =>
+      check.readyState === "done" && check.error?.name === "ConstraintError";
+    if (checks.some(hasFailed)) return false;
+    throw error;
+  }
+}
+
+/** Opens the IndexedDB database `name` as a store, or makes it. */
+export async function openIndexedDb(name: string): Promise<DeviceStore> {
+  const connection = new Connection(name);
+  await connection.use(() => Promise.resolve());
+  const read = (request: (rows: IDBObjectStore) => IDBRequest[]) =>
+    connection.use(async (db) =>
+      (await transact(db, "readonly", request)).map(({ result }) => result)
+    );
+  return {
+    get: (keys) => read((rows) => keys.map((key) => rows.get(key))),
+    async scan(prefix) {
+      const range = rangeOf(prefix);
+      const [keys, values] = await read((rows) => [rows.getAllKeys(range), rows.getAll(range)]);
+      return keys.map((key: string, i: number) => [key, values[i]]);
+    },
+    write: (change) => connection.use((db) => write(db, change)),
+    close: () => connection.close(),
+  };
+}
