@@ -1,5 +1,6 @@
 import { toErrorData } from "../protocol/errors/error_data.ts";
 import type { StartOptions, WorkerEvent } from "../protocol/threads/worker_messages.ts";
+import type { Upload } from "../protocol/threads/kept_request.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import { DeviceKeeper } from "../storage/device/device_keeper.ts";
 import type { DevicePlatform } from "../storage/device/device_store.ts";
@@ -10,13 +11,14 @@ import type { StorageManager } from "../storage/replica/storage_manager.ts";
 export interface DeviceUser {
   readonly runtime: Runtime<StorageManager>;
   readonly keepsReplica: boolean;
+  readonly upload: Upload;
   send(event: WorkerEvent): void;
 }
 
 /** Has a runtime keep its writes on a device. If that can't be opened, the host is told why. */
 export async function keepOnDevice(
   open: () => DevicePlatform | Promise<DevicePlatform>,
-  { runtime, keepsReplica, send }: DeviceUser,
+  { runtime, keepsReplica, upload, send }: DeviceUser,
 ): Promise<DeviceKeeper | undefined> {
   let keeper: DeviceKeeper | undefined;
   try {
@@ -24,6 +26,7 @@ export async function keepOnDevice(
       storage: runtime.storage,
       clock: runtime.clock,
       keepsReplica,
+      upload,
       runCall: (space, position, { piece: id, action, ...memory }) =>
         runtime.act({ space, id, position, memory }, action),
       failedWrite: (id, write) => send(write ? ["failedWrite", id, write] : ["failedWrite", id]),

@@ -1,4 +1,5 @@
 import { isDirectory } from "../protocol/access/directory.ts";
+import { createMessage } from "../protocol/access/genesis.ts";
 import type { Stop } from "../protocol/async/listeners.ts";
 import { toErrorData } from "../protocol/errors/error_data.ts";
 import { ClosedError, ConflictError, StoreError } from "../protocol/errors/errors.ts";
@@ -6,6 +7,7 @@ import type { DID } from "../protocol/identity/did.ts";
 import { Identity } from "../protocol/identity/identity.ts";
 import type { Credential } from "../protocol/identity/login.ts";
 import { Caller, exposeCalls, otherRelease } from "../protocol/threads/calls.ts";
+import type { Upload } from "../protocol/threads/kept_request.ts";
 import {
   type Command,
   type HostCalls,
@@ -74,6 +76,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
     statusChanging: ({ space }) => events.flushIfAbout(space),
   };
   const storage = () => opened!;
+  const upload: Upload = (request, content) => host.call("upload", request, content);
   const close = () => {
     commands?.runtime[Symbol.dispose]();
     opened?.client.close();
@@ -89,7 +92,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
     stopRelayingStatus = relayStatus(storage(), outlet);
     relaySpaces(storage(), outlet, events);
     const lock = holdLock?.();
-    const opening = openDevice?.(options, { runtime: commands.runtime, send: outlet.send });
+    const opening = openDevice?.(options, { runtime: commands.runtime, send: outlet.send, upload });
     if (opening) keeper = await opening;
     if (opened.client.status.status === "closed") keeper?.close();
     return await lock;
@@ -103,6 +106,11 @@ export function serveHost(scope: Port, platform: Platform): Stop {
         tell("retried", verdicts);
       }),
     createSpace: (list) => storage().createSpace(list),
+    signSpace: async (list) =>
+      createMessage(await storage().newSpaceKey(), storage().principal, list),
+    sendRequest: (number, request) => keeper!.requests.send(number, request),
+    setFile: (number, file) => keeper!.requests.setFile(number, file),
+    readFailedFile: (id) => keeper!.files.get(id),
     callServer: (space, call) => storage().callServer(space, call),
     tryCommit: (space, commit) =>
       storage().commit(space, commit).then(
@@ -120,7 +128,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
       await keeper.device.save();
     },
     async dismissFailedWrite(id) {
-      keeper?.failedWrites.dismiss(id);
+      keeper?.dismiss(id);
       await keeper?.device.save();
     },
     async close() {

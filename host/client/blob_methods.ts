@@ -11,6 +11,11 @@ import { callServer } from "./requests.ts";
 export interface PutBlobOptions extends WaitOptions {
   /** For a reader, the id of the piece whose `attachments` allow the upload. Default `"root"`. */
   readonly piece?: string;
+  /**
+   * Called once writes and handler calls may name the hash. Where the device keeps the upload, that needs
+   * no connection. Otherwise it is when the blob is stored.
+   */
+  readonly onPending?: (blob: BlobInfo) => void;
 }
 
 /** How a blob is deleted. */

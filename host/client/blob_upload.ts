@@ -2,6 +2,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import type { BlobInfo } from "../../protocol/blobs/listing.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
+import { measure } from "./measure.ts";
 
 /** What can be stored as a blob. A browser reads a stream to its end before it sends it. */
 export type BlobContent = Blob | BufferSource | string | ReadableStream<Uint8Array>;
@@ -25,15 +26,7 @@ export function uploadOf(content: BlobContent): Upload {
   }
   // Bytes are copied into a `Blob`, since the caller may change them during the upload.
   const body = content instanceof Blob ? content : new Blob([content]);
-  return {
-    body,
-    async measure() {
-      const bytes = new Uint8Array(await body.arrayBuffer());
-      // WebCrypto is faster and off this thread, but only a secure context has it.
-      const digest = await crypto.subtle?.digest("SHA-256", bytes) ?? sha256(bytes);
-      return { hash: bytesToHex(new Uint8Array(digest)), size: bytes.length };
-    },
-  };
+  return { body, measure: async () => measure(new Uint8Array(await body.arrayBuffer())) };
 }
 
 function streamedUpload(content: ReadableStream<Uint8Array>): Upload {

@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { firstList, type Level } from "../../protocol/access/access_list.ts";
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
+import { callSafely } from "../../protocol/async/listeners.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { ClosedError } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
@@ -23,6 +24,7 @@ import {
   type PutBlobOptions,
 } from "./blob_methods.ts";
 import type { BlobContent } from "./blob_upload.ts";
+import { keptFileOf, KeptUploads } from "./kept_uploads.ts";
 import { callServer } from "./requests.ts";
 import { type Cell, CellHandle } from "../handles/cell.ts";
 import { type Collection, CollectionHandle } from "../handles/collection.ts";
@@ -45,6 +47,11 @@ export interface CreateSpaceOptions extends WaitOptions {
   readonly grants?: Readonly<Record<string, Level>>;
   /** The space to make it in, for good. That needs WRITE there, and its owners own the new space too. */
   readonly parent?: string;
+  /**
+   * Called with the DID once the space can be written to. Where the device keeps the creation, that needs no
+   * connection. Otherwise it is when the space is durable.
+   */
+  readonly onPending?: (space: DID) => void;
 }
 
 /** What a new piece starts with. */
@@ -64,6 +71,7 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   readonly principal: DID;
   readonly #core: Core;
   readonly #start: StartOptions;
+  readonly #uploads: KeptUploads;
   #creating = 0;
   #flushing: Promise<void> | undefined;
 
@@ -78,6 +86,7 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     this.#core = new Core(worker, clock, (event) => this.announce(event));
     cores.set(this, this.#core);
     this.#core.login = login;
+    this.#uploads = new KeptUploads(this.#core, () => this.#blobs());
   }
 
   /** Resolves once the worker is ready, whether or not the server can be reached. */
@@ -117,7 +126,9 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   /** Resolves when all that this client is to keep of what it has written and been told is on the disk. */
   async persisted(options?: WaitOptions): Promise<void> {
     checkOptions(options, WAIT_OPTIONS, "persisted");
-    await abortable(options, () => this.#core.bridge.call("persisted"));
+    const { bridge, requests } = this.#core;
+    const save = () => bridge.call("persisted");
+    await abortable(options, () => requests.prepared()?.then(save) ?? save());
   }
 
   /** Resolves when the connection is up. Rejects if it has failed for good, or the client is closed. */
@@ -129,15 +140,26 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
 
   /** Creates a space, and returns its DID once it is durable. */
   async createSpace(options: CreateSpaceOptions = {}): Promise<DID> {
-    checkOptions(options, ["grants", "parent", "signal"], "createSpace");
+    checkOptions(options, ["grants", "parent", "onPending", "signal"], "createSpace");
+    const { onPending = () => {} } = options;
+    checkFunction(onPending, "onPending");
     const parent = options.parent === undefined ? undefined : parseDID(options.parent, "parent");
     const list = firstList(this.principal, options.grants, parent);
-    const { bridge, writes } = this.#core;
+    const { bridge, writes, device, requests } = this.#core;
     if (writes.closing) throw writes.closing;
+    const keep = async () => {
+      const message = await bridge.call("signSpace", list);
+      const [, made] = requests.send({ kind: "createSpace", space: message.space, message });
+      callSafely(onPending, message.space);
+      return { made: made as Promise<DID> };
+    };
     const create = async () => {
+      if (device.keepsRequests) return await (await requests.prepare(keep())).made;
       // A home is made when it is first opened.
       if (parent === this.principal) await this.#core.synced(parent);
-      return await bridge.call("createSpace", list);
+      const space = await bridge.call("createSpace", list);
+      callSafely(onPending, space);
+      return space;
     };
     return await abortable(options, () => {
       this.#creating++;
@@ -217,8 +239,16 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
 
   /** Stores a file in a space, after the writes so far. The same content always has the same hash. */
   async putBlob(space: string, content: BlobContent, options?: PutBlobOptions): Promise<BlobInfo> {
-    const blobs = await this.#blobsAfterWrites(space, options, "piece");
-    return await blobs.put(parseDID(space, "space"), content, options);
+    checkOptions(options, ["piece", "onPending", "signal"], "a blob's call");
+    const { onPending = () => {}, ...rest } = options ?? {};
+    checkFunction(onPending, "onPending");
+    const did = parseDID(space, "space");
+    const file = this.#core.device.keepsRequests && keptFileOf(content);
+    if (file) return await this.#uploads.put(did, file, options);
+    const blobs = await this.#blobsAfterWrites(did, rest, "piece");
+    const stored = await blobs.put(did, content, rest);
+    callSafely(onPending, stored);
+    return stored;
   }
 
   /** A blob, as a response whose body streams, or `undefined` if the space has none with that hash. */
@@ -300,12 +330,17 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     ...otherOptions: string[]
   ): Promise<BlobTransfers> {
     checkOptions(options, [...otherOptions, "signal"], "a blob's call");
-    const { connection, mirror } = this.#core;
+    const { bridge, connection, mirror } = this.#core;
     const isIdle = connection.pendingWrites === 0 && mirror.isLive(parseDID(space, "space"));
-    const [{ BlobClient }] = await Promise.all([
-      import("./blobs.ts"),
-      isIdle || this.synced(space, { signal: options?.signal }),
-    ]);
+    const synced = isIdle || this.synced(space, { signal: options?.signal });
+    const [blobs] = await Promise.all([this.#blobs(), synced]);
+    if (bridge.ending) throw bridge.ending;
+    return blobs;
+  }
+
+  async #blobs(): Promise<BlobTransfers> {
+    if (blobTransfers.has(this)) return blobTransfers.get(this)!;
+    const { BlobClient } = await import("./blobs.ts");
     const { bridge, login } = this.#core;
     if (bridge.ending) throw bridge.ending;
     if (!blobTransfers.has(this)) blobTransfers.set(this, new BlobClient(this.#start, login));
@@ -313,9 +348,13 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   }
 
   async #flush(): Promise<void> {
-    const { bridge, connection } = this.#core;
+    const { bridge, connection, requests } = this.#core;
+    const preparing = requests.prepared();
+    if (preparing) await preparing;
+    // A write may be waiting for an upload, which closing cuts off. The device has both.
+    const isSending = () => connection.pendingWrites + this.#creating > 0 && !this.#uploads.isBusy;
     // A transaction may need several rounds.
-    while (connection.pendingWrites + this.#creating > 0 && await bridge.call("flush"));
+    while (isSending() && await bridge.call("flush"));
     await bridge.call("close");
   }
 }

@@ -26,6 +26,7 @@ import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import type { Commit } from "../../protocol/document/commit.ts";
 import { parseDID } from "../../protocol/identity/did.ts";
 import { checkOptions, splitSignal, WAIT_OPTIONS } from "../../protocol/input/options.ts";
+import { deepFreeze } from "../../protocol/json/json.ts";
 import { type Core, coreOf } from "../core/core.ts";
 import { AccessHandle, type LiveAccess } from "../handles/access.ts";
 import type { LiveView } from "../handles/live_view.ts";
@@ -117,7 +118,12 @@ export abstract class SharingMethods extends ServiceMethods {
   /** Joins an invite's space. Accepting never lowers a member's level. */
   async acceptInvite(token: string, options?: WaitOptions): Promise<SpaceEntry> {
     const { space, ...args } = acceptance(token);
-    const joined = await callServer(this.#core, { space, kind: "accept", args }, options);
+    checkOptions(options, WAIT_OPTIONS, "acceptInvite");
+    const { device, requests } = this.#core;
+    const keep = () => requests.send({ kind: "acceptInvite", space, ...args })[1];
+    const joined = device.keepsRequests
+      ? deepFreeze(await abortable(options, keep) as SpaceEntry)
+      : await callServer(this.#core, { space, kind: "accept", args }, options);
     await this.retrySpaceAccess(space, options);
     return joined;
   }

@@ -22,6 +22,7 @@ import { SpaceAccessEvent } from "../live/events.ts";
 import { Mirror } from "../mirror/mirror.ts";
 import { Notifier } from "../mirror/notifier.ts";
 import { PendingWrites } from "../writes/pending_writes.ts";
+import { KeptRequests } from "../writes/requests.ts";
 import { Writes } from "../writes/writes.ts";
 import type { HostLogin } from "./login.ts";
 
@@ -51,7 +52,8 @@ export class Core {
   readonly mirror: Mirror;
   readonly pending: PendingWrites;
   readonly connection: LiveConnection = new LiveConnection();
-  readonly device: LiveDevice = new LiveDevice();
+  readonly device: LiveDevice = new LiveDevice((id) => this.bridge.call("readFailedFile", id));
+  readonly requests: KeptRequests;
   readonly writes: Writes;
   readonly retries: Retries = new Retries((spaces) => this.bridge.call("retrySpaceAccess", spaces));
   readonly #surfaces = new Map<number, Surface>();
@@ -75,12 +77,14 @@ export class Core {
         spacereset: fire("spacereset"),
         retried: (verdicts) => this.retries.decide(verdicts),
         token: (refresh) => this.login!.token(refresh),
+        upload: (request, content) => this.requests.upload(request, content),
       },
       events: (batch) => this.#receive(batch),
       beforeCall: () => this.retries.flush(),
       beat: () => this.mirror.idle.beat(),
       died: (error) => this.end("failed", error),
     });
+    this.requests = new KeptRequests(this.bridge, this.device);
   }
 
   /** Has the worker render into `surface`, until that is stopped or the client ends. */

@@ -1,7 +1,7 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
-import type { WriteInput } from "../../protocol/errors/write_input.ts";
+import type { RequestInput, WriteInput } from "../../protocol/errors/write_input.ts";
 import { deepFreeze } from "../../protocol/json/json.ts";
 import type { DeviceReport, FailedWriteData } from "../../protocol/threads/device_state.ts";
 import { follow, type Live } from "./live.ts";
@@ -14,6 +14,8 @@ export interface DeviceState {
   readonly error?: PosternError;
   /** The unanswered writes of other tabs, and of those that have gone. They show in this one too. */
   readonly otherWrites: number;
+  /** This client's new spaces, accepted invites and uploads that are kept and not answered yet. */
+  readonly pendingRequests: number;
 }
 
 /** A write that failed after a restart, or whose space was revoked. */
@@ -25,7 +27,7 @@ export interface FailedWrite {
   /** Why it failed, with its `outcome`. */
   readonly error: PosternError;
   /** What it was to do. */
-  readonly input: WriteInput;
+  readonly input: WriteInput | RequestInput;
 }
 
 /** A live value that is worked out when it is read after a change. */
@@ -53,15 +55,32 @@ class Derived<State> implements Live<State> {
 
 /** The host's copy of what the worker says of the device. */
 export class LiveDevice {
-  readonly state: Derived<DeviceState> = new Derived(() => this.#state);
+  readonly state: Derived<DeviceState> = new Derived(() => ({
+    ...this.#state,
+    pendingRequests: this.#requests,
+  }));
   readonly failedWrites: Derived<readonly FailedWrite[]> = new Derived(() =>
     [...this.#failed.values()].sort((a, b) => a.id < b.id ? -1 : 1)
   );
   readonly #failed = new Map<string, FailedWrite>();
   readonly #changed = new Set<{ changed(): void }>();
-  #state: DeviceState = { status: "off", otherWrites: 0 };
+  readonly #readFile: (id: string) => Promise<BufferSource>;
+  #state: Omit<DeviceState, "pendingRequests"> = { status: "off", otherWrites: 0 };
+  #requests = 0;
+  /** See `DeviceReport`. */
+  keepsRequests = false;
 
-  report({ error, otherWrites }: DeviceReport): void {
+  constructor(readFile: (id: string) => Promise<BufferSource>) {
+    this.#readFile = readFile;
+  }
+
+  countRequest(change: 1 | -1): void {
+    this.#requests += change;
+    this.state.changed();
+  }
+
+  report({ error, otherWrites, keepsRequests = false }: DeviceReport): void {
+    this.keepsRequests = keepsRequests;
     this.#state = error
       ? { status: "failed", error: fromErrorData(error), otherWrites }
       : { status: "ready", otherWrites };
@@ -69,8 +88,10 @@ export class LiveDevice {
   }
 
   setFailedWrite(id: string, write: FailedWriteData | undefined): void {
-    if (write) this.#failed.set(id, deepFreeze({ ...write, error: fromErrorData(write.error) }));
-    else this.#failed.delete(id);
+    if (write) {
+      const [error, input] = [fromErrorData(write.error), this.#inputOf(write)];
+      this.#failed.set(id, deepFreeze({ ...write, error, input }));
+    } else this.#failed.delete(id);
     this.#changed.add(this.failedWrites);
   }
 
@@ -83,5 +104,15 @@ export class LiveDevice {
   end(): void {
     for (const id of this.#failed.keys()) this.setFailedWrite(id, undefined);
     this.publish();
+  }
+
+  #inputOf({ id, input }: FailedWriteData): FailedWrite["input"] {
+    if (input.kind !== "putBlob") return input;
+    const { name, type, hash, ...rest } = input;
+    const content = async () => {
+      const parts = [await this.#readFile(id)];
+      return name === undefined ? new Blob(parts, { type }) : new File(parts, name, { type });
+    };
+    return { ...rest, hash: hash!, content };
   }
 }

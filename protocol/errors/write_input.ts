@@ -1,3 +1,4 @@
+import type { Level } from "../access/access_list.ts";
 import type { DID } from "../identity/did.ts";
 import type { Scope } from "../document/document_name.ts";
 import type { Path } from "../json/json.ts";
@@ -31,4 +32,22 @@ export type WriteInput =
     readonly space: string;
     readonly principal: string;
     readonly level?: string;
+  };
+
+/** What a failed `createSpace`, `acceptInvite` or `putBlob` was asked to do. */
+export type RequestInput =
+  | {
+    readonly kind: "createSpace";
+    readonly space: DID;
+    readonly grants: Readonly<Record<string, Level>>;
+    readonly parent?: DID;
+  }
+  | { readonly kind: "acceptInvite"; readonly space: DID }
+  | {
+    readonly kind: "putBlob";
+    readonly space: DID;
+    readonly hash: string;
+    readonly piece?: string;
+    /** Reads the content from the device. A `File` comes back as one, with its name. */
+    content(): Promise<Blob>;
   };

@@ -1,6 +1,7 @@
 // What a worker tells its host of the device's store.
 import type { ErrorData } from "../errors/error_data.ts";
-import type { WriteInput } from "../errors/write_input.ts";
+import type { RequestInput, WriteInput } from "../errors/write_input.ts";
+import type { UploadRequest } from "./kept_request.ts";
 
 /** Whether a client with this `persist` keeps anything. By default only a browser does. */
 export function keepsAnything(persist: boolean | string | undefined): boolean {
@@ -12,6 +13,8 @@ export interface DeviceReport {
   readonly error?: ErrorData;
   /** The unanswered writes of other tabs, and of those that have gone. */
   readonly otherWrites: number;
+  /** Set if the worker takes `sendRequest`. It does not if the store could never be opened. */
+  readonly keepsRequests?: boolean;
 }
 
 /** A write that has failed, as the device keeps it. */
@@ -20,5 +23,5 @@ export interface FailedWriteData {
   /** When it was made, in milliseconds since 1970. */
   readonly at: number;
   readonly error: ErrorData;
-  readonly input: WriteInput;
+  readonly input: WriteInput | Exclude<RequestInput, { kind: "putBlob" }> | UploadRequest;
 }

@@ -13,11 +13,13 @@ import type { Patch } from "../json/patch.ts";
 import type { Position } from "../optimistic/position.ts";
 import type { PieceAction } from "../pieces/pieces.ts";
 import type { Mounted, RenderOperation, ViewEvent } from "../pieces/render_messages.ts";
+import type { CreateMessage } from "../wire/client_messages.ts";
 import type { LinkStatus } from "../wire/connection_status.ts";
 import type { ServerCall } from "../wire/server_calls.ts";
 import type { DeviceReport, FailedWriteData } from "./device_state.ts";
 import type { EditCommand } from "./edit_command.ts";
 import type { Envelope } from "./envelope.ts";
+import type { FileContent, KeptRequest, Upload } from "./kept_request.ts";
 
 /**
  * The version of these messages. Both sides check it, because a page and its worker can be cached
@@ -51,6 +53,13 @@ export interface WorkerCalls {
   /** Replies with the first verdicts to arrive. Later verdicts reach the host through `retried`. */
   retrySpaceAccess(spaces: DID[]): Promise<RetryVerdict[]>;
   createSpace(list: AccessList): Promise<DID>;
+  /** Signs the creation of a new space, and does not send it. */
+  signSpace(list: AccessList): Promise<CreateMessage>;
+  /** Keeps a request on the device until it is answered. An upload waits for `setFile`. */
+  sendRequest(number: number, request: KeptRequest): Promise<unknown>;
+  /** Without `file`, it withdraws the upload. */
+  setFile(number: number, file: FileContent | undefined): void;
+  readFailedFile(id: string): Promise<Uint8Array<ArrayBuffer>>;
   callServer(space: DID, call: ServerCall): Promise<unknown>;
   /** Sends a commit once, outside the call order, and loads nothing. `false` if it has conflicted. */
   tryCommit(space: DID, commit: Commit): Promise<boolean>;
@@ -85,6 +94,7 @@ export interface HostCalls extends Record<SpaceEventType, (spaces: DID[]) => voi
   ready(): void;
   retried(verdicts: RetryVerdict[]): void;
   token(refresh: boolean): Promise<string>;
+  upload: Upload;
 }
 
 /** The values that the runner derives for the host. */

@@ -61,6 +61,8 @@ export class MemoryClient implements SessionHost {
   readonly #held = new Set<SpaceSession>();
   /** The session of each watch. */
   readonly #watches = new Map<number, SpaceSession>();
+  /** For each space that may not be opened yet, the reasons why not and the sessions that wait. */
+  readonly #putOff = new Map<DID, { reasons: Set<object>; sessions: Set<SpaceSession> }>();
   readonly #sender: Sender;
   #lastHandle = 0;
   #lastWatch = 0;
@@ -128,6 +130,19 @@ export class MemoryClient implements SessionHost {
     return session;
   }
 
+  /** Sends no open of a space until the result is called, since the server would refuse it for now. */
+  putOffOpens(space: DID): Stop {
+    const putOff = this.#putOff.get(space) ?? { reasons: new Set(), sessions: new Set() };
+    const reason = {};
+    this.#putOff.set(space, putOff);
+    putOff.reasons.add(reason);
+    return () => {
+      if (!putOff.reasons.delete(reason) || putOff.reasons.size > 0) return;
+      this.#putOff.delete(space);
+      for (const session of putOff.sessions) this.enqueue(session);
+    };
+  }
+
   /** Creates a space or makes a call, and resolves with the answer. */
   request(
     signer: Credential,
@@ -160,6 +175,10 @@ export class MemoryClient implements SessionHost {
 
   enqueue(session: SpaceSession): void {
     this.#sender.enqueue(session);
+  }
+
+  putsOff(session: SpaceSession): boolean {
+    return !!this.#putOff.get(session.space)?.sessions.add(session);
   }
 
   barrier(space?: DID): Promise<void> {

@@ -50,6 +50,8 @@ export interface SessionHost {
   newBackoff(): Backoff;
   /** Opens the session with the next batch. */
   enqueue(session: SpaceSession): void;
+  /** Whether a session's open must wait. If so, the session is enqueued again later. */
+  putsOff(session: SpaceSession): boolean;
   /** Lets a key that was refused be tried again. */
   enableKey(signer: Credential): void;
   /** Resolves once the server has answered all that was asked so far, or all of that in `space`. Never rejects. */

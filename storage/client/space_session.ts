@@ -198,7 +198,7 @@ export class SpaceSession {
 
   /** Sends the open, the holdings and the unanswered commits. */
   beginOpen(server: Flags, batch: number): Opening | undefined {
-    if (this.#state !== QUEUED) return undefined;
+    if (this.#state !== QUEUED || this.#host.putsOff(this)) return undefined;
     const consumer = this.#consumer;
     if (consumer.holding && this.#hasBeenOpen && !server.sessionHoldings) {
       const message = "The server can't take the versions that a reopened session holds";

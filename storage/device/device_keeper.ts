@@ -2,6 +2,7 @@
 import type { Clock } from "../../protocol/async/clock.ts";
 import { toErrorData } from "../../protocol/errors/error_data.ts";
 import type { DeviceReport } from "../../protocol/threads/device_state.ts";
+import type { Upload } from "../../protocol/threads/kept_request.ts";
 import type { StorageManager } from "../replica/storage_manager.ts";
 import { Device } from "./device.ts";
 import type { DevicePlatform } from "./device_store.ts";
@@ -10,6 +11,9 @@ import type { RunCall } from "./outbox/foreign_write.ts";
 import { OtherTabs } from "./outbox/other_tabs.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { tabLock } from "./outbox/stored_write.ts";
+import { KeptFiles } from "./requests/kept_files.ts";
+import { OwnRequests } from "./requests/own_requests.ts";
+import { RequestOrder } from "./requests/request_order.ts";
 
 export interface KeeperOptions {
   readonly storage: StorageManager;
@@ -17,6 +21,7 @@ export interface KeeperOptions {
   /** Whether the replica is kept too, and not only the outbox. */
   readonly keepsReplica: boolean;
   readonly runCall: RunCall;
+  readonly upload: Upload;
   readonly failedWrite: FailedWriteListener;
   report(report: DeviceReport): void;
 }
@@ -24,17 +29,28 @@ export interface KeeperOptions {
 export class DeviceKeeper {
   readonly device: Device;
   readonly failedWrites: FailedWrites;
+  readonly files: KeptFiles;
+  readonly requests: OwnRequests;
   readonly #options: KeeperOptions;
   readonly #outbox: Outbox;
   readonly #otherTabs: OtherTabs;
 
   constructor(platform: DevicePlatform, options: KeeperOptions) {
-    const { storage, clock, runCall, failedWrite } = this.#options = options;
+    const { storage, clock, runCall, upload, failedWrite } = this.#options = options;
     const device = this.device = new Device(platform, clock);
     const failed = this.failedWrites = new FailedWrites(device, failedWrite);
-    const outbox = this.#outbox = new Outbox(device, { tab: clock.token(9), storage, failed });
-    this.#otherTabs = new OtherTabs(device, { storage, outbox, runCall }, this.#report);
-    device.parts.push(outbox, failed, this.#otherTabs);
+    const files = this.files = new KeptFiles(device);
+    const order = new RequestOrder(storage.client);
+    const outbox = this.#outbox = new Outbox(device, {
+      tab: clock.token(9),
+      storage,
+      failed,
+      order,
+    });
+    const context = { storage, device, outbox, order, files, upload };
+    this.requests = new OwnRequests(context);
+    this.#otherTabs = new OtherTabs(device, { ...context, runCall }, this.#report);
+    device.parts.push(outbox, files, failed, this.#otherTabs);
     device.errorListeners.add(this.#report);
   }
 
@@ -50,6 +66,12 @@ export class DeviceKeeper {
     this.#report();
   }
 
+  /** Removes a failed write, with its file if it has one. */
+  dismiss(id: string): void {
+    this.files.set(id, undefined);
+    this.failedWrites.dismiss(id);
+  }
+
   close(): void {
     this.device.close();
     this.#otherTabs.stop();
@@ -60,6 +82,7 @@ export class DeviceKeeper {
     this.#options.report({
       error: error && toErrorData(error),
       otherWrites: this.#otherTabs.count,
+      keepsRequests: true,
     });
   };
 }

@@ -11,6 +11,7 @@ import type { Json } from "../../protocol/json/json.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
 import type { RetryResult } from "../../protocol/access/retry_result.ts";
 import { createMessage, homeMessage } from "../../protocol/access/genesis.ts";
+import type { CreateMessage } from "../../protocol/wire/client_messages.ts";
 import type { ServerCall } from "../../protocol/wire/server_calls.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import { Positions } from "./positions.ts";
@@ -122,7 +123,13 @@ export class StorageManager {
 
   /** Creates a space with a key that signs its first list and is then dropped. */
   async createSpace(list: AccessList, key?: Signer, creator: DID = this.principal): Promise<DID> {
-    const message = await createMessage(key ?? await this.newSpaceKey(), creator, list);
+    return await this.requestSpace(
+      await createMessage(key ?? await this.newSpaceKey(), creator, list),
+    );
+  }
+
+  /** Sends a creation that is signed already. Repeating one does nothing, even after a deletion. */
+  async requestSpace(message: CreateMessage): Promise<DID> {
     await this.client.request(this.#owner.signer, message);
     return message.space;
   }

@@ -2,7 +2,7 @@ import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../../protocol/errors/errors.ts";
 import type { FailedWriteData } from "../../../protocol/threads/device_state.ts";
 import type { Device, DeviceBatch, DevicePart, News } from "../device.ts";
-import type { StoredWrite } from "./stored_write.ts";
+import { type StoredWrite, writeId } from "./stored_write.ts";
 import { inputOf } from "./write_inputs.ts";
 
 const FAILED = "failed/";
@@ -28,7 +28,7 @@ export class FailedWrites implements DevicePart {
   }
 
   add(write: StoredWrite, error: PosternError): void {
-    const id = `${write.time}-${write.tab}`;
+    const id = writeId(write);
     const at = Math.floor(write.time / 1_000);
     this.#set(id, { id, at, error: toErrorData(error), input: inputOf(write) });
   }

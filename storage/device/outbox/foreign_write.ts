@@ -7,7 +7,6 @@ import {
   ConnectionError,
   isDenial,
   type PosternError,
-  StoreError,
 } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Position } from "../../../protocol/optimistic/position.ts";
@@ -16,9 +15,10 @@ import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { NamedCall } from "../../replica/write_keeper.ts";
 import type { QueuedWrite } from "../../replica/write_queue.ts";
+import type { RequestOrder } from "../requests/request_order.ts";
 import type { Outbox } from "./outbox.ts";
 import { StampWatch } from "./stamp_watch.ts";
-import { digestOf, type StoredWrite } from "./stored_write.ts";
+import { digestOf, storeChange, type StoredWrite } from "./stored_write.ts";
 
 /** Runs a handler at a position in the call order, and resolves when what it did is durable. */
 export type RunCall = (space: DID, position: Position, call: NamedCall) => Promise<unknown>;
@@ -26,6 +26,7 @@ export type RunCall = (space: DID, position: Position, call: NamedCall) => Promi
 export interface ForeignContext {
   readonly storage: StorageManager;
   readonly outbox: Outbox;
+  readonly order: RequestOrder;
   readonly runCall: RunCall;
   /** The write has ended, as far as this tab is concerned. */
   ended(write: ForeignWrite): void;
@@ -181,10 +182,9 @@ export class ForeignWrite implements QueuedWrite {
 
   /** Why it can't be delivered at all, if it can't. */
   #refusal(): PosternError | undefined {
-    const [madeFor, current] = [this.stored.server?.store, this.#context.outbox.server?.store];
-    const error = this.#replica.denial ??
-      (madeFor && current && madeFor !== current &&
-        new StoreError("The server's store was restored or replaced", { code: "reset" }));
+    const { order, outbox } = this.#context;
+    const denial = order.isAdmitting(this.stored.space) ? undefined : this.#replica.denial;
+    const error = denial ?? storeChange(this.stored, outbox.server);
     return error ? this.#withOutcome(error) : undefined;
   }
 

@@ -6,6 +6,9 @@ import { deepFreeze } from "../../../protocol/json/json.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { Device, DevicePart, News } from "../device.ts";
+import { ForeignRequest } from "../requests/foreign_request.ts";
+import type { RequestContext } from "../requests/own_requests.ts";
+import { admits } from "../requests/request_order.ts";
 import { type ForeignContext, ForeignWrite } from "./foreign_write.ts";
 import { StampWatch } from "./stamp_watch.ts";
 import { OUTBOX, type StoredWrite, tabKey, tabLock, writeKey } from "./stored_write.ts";
@@ -15,10 +18,12 @@ const POLL = 500;
 /** After this many tries in which none of a living tab's writes has ended, this tab's go ahead of them. */
 const PATIENCE = 4;
 
+type Foreign = ForeignWrite | ForeignRequest;
+
 /** Another tab that has writes in the store. */
 interface Tab {
   /** By their keys, in the order in which they were made. */
-  readonly writes: Map<string, ForeignWrite>;
+  readonly writes: Map<string, Foreign>;
   /** The tries of its lock since one of its writes last ended. */
   tries: number;
   /** Set once this tab holds its lock. */
@@ -30,10 +35,10 @@ export class OtherTabs implements DevicePart {
   /** How many writes of other tabs have not ended. */
   count = 0;
   readonly #device: Device;
-  readonly #context: ForeignContext;
+  readonly #context: ForeignContext & RequestContext;
   readonly #countChanged: () => void;
   readonly #tabs = new Map<string, Tab>();
-  readonly #bySpace = new SetMap<Replica, ForeignWrite>();
+  readonly #bySpace = new SetMap<Replica, Foreign>();
   readonly #followed = new WeakSet<Replica>();
   /** The news that came during a read of the store, which may or may not include it. */
   #heardMeanwhile: News[] | undefined;
@@ -41,7 +46,11 @@ export class OtherTabs implements DevicePart {
   #poll: Timer | "polling" | undefined;
   #watchesAllStamps = false;
 
-  constructor(device: Device, context: Omit<ForeignContext, "ended">, countChanged: () => void) {
+  constructor(
+    device: Device,
+    context: Omit<ForeignContext, "ended"> & RequestContext,
+    countChanged: () => void,
+  ) {
     this.#device = device;
     this.#context = { ...context, ended: (write) => this.#ended(write) };
     this.#countChanged = oncePerTick(countChanged);
@@ -128,7 +137,9 @@ export class OtherTabs implements DevicePart {
       known.stored = stored;
       return known.check();
     }
-    const write = new ForeignWrite(this.#context, stored);
+    const write: Foreign = stored.request
+      ? new ForeignRequest(this.#context, stored, () => this.#ended(write))
+      : new ForeignWrite(this.#context, stored);
     const replica = storage.open(stored.space);
     tab.writes.set(writeKey(stored), write);
     this.#bySpace.add(replica, write);
@@ -141,9 +152,11 @@ export class OtherTabs implements DevicePart {
   }
 
   /** One that was applied keeps showing until this tab's documents include it. */
-  #removed(write: ForeignWrite, wasApplied: boolean): void {
+  #removed(write: Foreign, wasApplied: boolean): void {
     write.isRemoved = true;
-    if (!wasApplied) return write.end();
+    const { request } = write.stored;
+    // The space is not opened before such a request has ended.
+    if (!wasApplied || (request && admits(request))) return write.end();
     this.#context.storage.open(write.stored.space).session.synced().then(() => write.end());
   }
 
@@ -157,7 +170,7 @@ export class OtherTabs implements DevicePart {
     replica.statusListeners.add(checkSoon);
   }
 
-  #ended(write: ForeignWrite): void {
+  #ended(write: Foreign): void {
     const { tab: id, space } = write.stored;
     const tab = this.#tabs.get(id)!;
     tab.writes.delete(writeKey(write.stored));

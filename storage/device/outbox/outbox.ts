@@ -8,6 +8,7 @@ import type { Greeting } from "../../../protocol/wire/server_messages.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { Redelivery, WriteKeeper } from "../../replica/write_keeper.ts";
 import type { Device, DeviceBatch, DevicePart } from "../device.ts";
+import type { RequestOrder } from "../requests/request_order.ts";
 import type { FailedWrites } from "./failed_writes.ts";
 import {
   type ServerState,
@@ -26,7 +27,7 @@ const SERVER = "server";
 /** A write that this tab delivers: its own, or one that it has adopted. */
 interface Entry {
   write: StoredWrite;
-  /** Absent for an adopted write, which is stored as it was found. */
+  /** Absent for a request or an adopted write, which is stored as it is. */
   readonly describe?: () => Redelivery;
   /** Whether the store may have it. */
   isStored: boolean;
@@ -42,6 +43,13 @@ interface Numbering {
   readonly open: Fifo<Entry>;
 }
 
+interface OutboxOptions {
+  readonly tab: string;
+  readonly storage: StorageManager;
+  readonly failed: FailedWrites;
+  readonly order: RequestOrder;
+}
+
 /** Stamps the writes that this tab delivers, and keeps each in the store until it has ended. */
 export class Outbox implements WriteKeeper, DevicePart {
   readonly tab: string;
@@ -51,6 +59,7 @@ export class Outbox implements WriteKeeper, DevicePart {
   readonly #device: Device;
   readonly #storage: StorageManager;
   readonly #failed: FailedWrites;
+  readonly #order: RequestOrder;
   readonly #entries = new Map<Position, Entry>();
   readonly #numberings = new Map<DID, Numbering>();
   readonly #unsaved = new Set<Entry>();
@@ -63,12 +72,13 @@ export class Outbox implements WriteKeeper, DevicePart {
 
   constructor(
     device: Device,
-    { tab, storage, failed }: { tab: string; storage: StorageManager; failed: FailedWrites },
+    { tab, storage, failed, order }: OutboxOptions,
   ) {
     this.tab = tab;
     this.#device = device;
     this.#storage = storage;
     this.#failed = failed;
+    this.#order = order;
   }
 
   /** Reads what the device last knew of the server, and starts to follow the connection. */
@@ -103,16 +113,36 @@ export class Outbox implements WriteKeeper, DevicePart {
     this.#changed({ write, isStored: true, isSaved: false, ended: error ? "failed" : "applied" });
   }
 
+  /** The start of a write that is called now. */
+  newWrite(space: DID, n: number): StoredWrite {
+    const time = this.time = Math.max(Math.floor(this.#device.clock.now() * 1_000), this.time + 1);
+    return { tab: this.tab, time, space, n, server: this.server };
+  }
+
+  /** Keeps one of this tab's own requests, until its `end`. */
+  keepRequest(position: Position, write: StoredWrite): void {
+    const entry = { write, isStored: false, isSaved: false };
+    this.#entries.set(position, entry);
+    this.#changed(entry);
+  }
+
+  /** Whether an error is the end of this client, and not a verdict. */
+  isCutShort(error: PosternError): boolean {
+    const { status } = this.#storage.client.status;
+    return !isDenial(error) &&
+      (error.name === "ClosedError" || status === "closed" || status === "failed");
+  }
+
   // See `WriteKeeper`.
 
   begin(space: DID, position: Position, describe: () => Redelivery): void {
-    const { tab, server } = this;
-    const time = this.time = Math.max(Math.floor(this.#device.clock.now() * 1_000), this.time + 1);
     let numbering = this.#numberings.get(space);
     if (!numbering) this.#numberings.set(space, numbering = { last: 0, open: new Fifo() });
-    const write = { tab, time, space, n: ++numbering.last, server };
+    const write = this.newWrite(space, ++numbering.last);
     const entry = { write, describe, isStored: false, isSaved: false };
     numbering.open.push(entry);
+    // A listener is known only now, and may turn out not to depend on an upload.
+    this.#order.wake();
     this.#entries.set(position, entry);
     this.#changed(entry);
   }
@@ -125,6 +155,7 @@ export class Outbox implements WriteKeeper, DevicePart {
   /** A stamp counts only in its own space, so the store must know before a write goes to another. */
   holdsBack(space: DID, position: Position, resume: () => void): boolean {
     const entry = this.#entries.get(position);
+    if (this.#order.holdsBack(space, { position, describe: entry?.describe }, resume)) return true;
     if (!entry || entry.write.space === space) return false;
     if (!entry.write.isUnstamped) {
       entry.write = { ...entry.write, isUnstamped: true };
@@ -142,16 +173,17 @@ export class Outbox implements WriteKeeper, DevicePart {
     return [entry.write.tab, entry.write.n, oldest];
   }
 
-  end(position: Position, error?: PosternError): { error?: PosternError; isStored: boolean } {
+  /** `isKept` says that the write stays on the device: for the next tab, or as a failed one. */
+  end(
+    position: Position,
+    error?: PosternError,
+  ): { error?: PosternError; isStored: boolean; isKept?: boolean } {
     const entry = this.#entries.get(position);
     if (!entry) return { error, isStored: false };
     this.#entries.delete(position);
-    const { status } = this.#storage.client.status;
-    const isCutShort = error && !isDenial(error) &&
-      (error.name === "ClosedError" || status === "closed" || status === "failed");
     // The next tab delivers it.
-    if (isCutShort && entry.isSaved) {
-      return { error: withOutcome(error, "unknown"), isStored: false };
+    if (error && this.isCutShort(error) && entry.isSaved) {
+      return { error: withOutcome(error, "unknown"), isStored: false, isKept: true };
     }
     const revoked = error?.code === "denied" && this.#current(entry);
     if (revoked) this.#failed.add(revoked, error);
@@ -159,19 +191,20 @@ export class Outbox implements WriteKeeper, DevicePart {
     const { isStored } = entry;
     if (isStored) this.#changed(entry);
     else this.#forget(entry);
-    return { error, isStored };
+    return { error, isStored, isKept: !!revoked };
   }
 
-  collect({ entries, news, outcomes }: DeviceBatch): void {
+  collect({ entries, erase, news, outcomes }: DeviceBatch): void {
     const changed: [Entry, isKept: boolean][] = [];
     for (const entry of this.#unsaved) {
       const write = entry.ended ? undefined : this.#current(entry);
       if (!write && !entry.isStored) continue;
-      if (!entry.isStored) this.#stored++;
+      if (!entry.isStored && entry.describe) this.#stored++;
       entry.isStored = true;
       changed.push([entry, !!write]);
       const [key, text] = [writeKey(entry.write), write && JSON.stringify(write)];
       entries.set(key, text);
+      if (!text && entry.write.request?.kind === "acceptInvite") erase.push(key);
       news.push(text ? ["stored", text] : ["ended", key, entry.ended ?? "failed"]);
     }
     this.#unsaved.clear();

@@ -2,8 +2,10 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
+import type { KeptRequest } from "../../../protocol/threads/kept_request.ts";
 import { toBase64Url } from "../../../protocol/util/base64url.ts";
 import type { Greeting } from "../../../protocol/wire/server_messages.ts";
 import type { NamedCall, Redelivery } from "../../replica/write_keeper.ts";
@@ -34,9 +36,23 @@ export interface StoredWrite {
   /** A digest of each value that the commit depends on, or `"outdated"` if it had to run again. */
   readonly seen?: readonly (readonly [name: DocumentName, digest: string])[] | "outdated";
   readonly call?: NamedCall;
+  /** In place of a commit or a call. It has no stamp, and its `n` is 0. */
+  readonly request?: KeptRequest;
   /** Set if no stamp could tell whether it was applied. It is delivered only if it was never sent. */
   readonly isUnstamped?: boolean;
 }
+
+/** The error for a write that was made for another store than the server has now, if it was. */
+export function storeChange(
+  { server }: StoredWrite,
+  current: ServerState | undefined,
+): StoreError | undefined {
+  if (!server || !current || server.store === current.store) return undefined;
+  return new StoreError("The server's store was restored or replaced", { code: "reset" });
+}
+
+/** Names a write among the failed ones, and its file. */
+export const writeId = ({ tab, time }: StoredWrite): string => `${time}-${tab}`;
 
 export const OUTBOX = "outbox/";
 

@@ -1,12 +1,20 @@
+import type { Level } from "../../../protocol/access/access_list.ts";
+import { parentIn, parentOfList } from "../../../protocol/access/grantees.ts";
 import type { Commit, Write } from "../../../protocol/document/commit.ts";
 import { idOf, scopeOf } from "../../../protocol/document/document_name.ts";
-import type { WriteInput } from "../../../protocol/errors/write_input.ts";
+import type { RequestInput, WriteInput } from "../../../protocol/errors/write_input.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { VERSION_FIELD } from "../../../protocol/schema/schema_version.ts";
+import type { FailedWriteData } from "../../../protocol/threads/device_state.ts";
+import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
 import type { StoredWrite } from "./stored_write.ts";
 
 /** What a stored write was to do. One that makes several changes is a transaction whose `value` lists them. */
-export function inputOf({ space, commit, call }: StoredWrite): WriteInput {
+export function inputOf({ space, commit, call, request }: StoredWrite): FailedWriteData["input"] {
+  if (request?.kind === "putBlob") return request;
+  // An invite's secret is left out, since a failed write may stay for long.
+  if (request?.kind === "acceptInvite") return { kind: request.kind, space };
+  if (request) return creationOf(request.message);
   const [id, action] = call ? [call.piece, call.action] : commit?.event?.calls[0] ?? [];
   if (action && "handler" in action) {
     return { kind: "call", space, id: id!, handler: action.handler, value: action.event };
@@ -24,6 +32,15 @@ export function inputOf({ space, commit, call }: StoredWrite): WriteInput {
     ...accessChangesOf(space, commit),
   ];
   return changes.length === 1 ? changes[0] : { kind: "transact", space, value: changes };
+}
+
+function creationOf(
+  { space, principal, list }: CreateMessage,
+): RequestInput & { kind: "createSpace" } {
+  const grants = Object.entries(list).filter(([key]) => key !== principal && !parentIn(key));
+  const parent = parentOfList(list);
+  const levels = Object.fromEntries(grants) as Record<string, Level>;
+  return { kind: "createSpace", space, grants: levels, ...parent && { parent } };
 }
 
 function editsOf(space: DID, [name, patch]: Write): WriteInput[] {
