@@ -351,10 +351,13 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     const { bridge, connection, requests } = this.#core;
     const preparing = requests.prepared();
     if (preparing) await preparing;
-    // A write may be waiting for an upload, which closing cuts off. The device has both.
-    const isSending = () => connection.pendingWrites + this.#creating > 0 && !this.#uploads.isBusy;
-    // A transaction may need several rounds.
-    while (isSending() && await bridge.call("flush"));
+    // A transaction may need several rounds. A write that waits for an upload is left on the device with it.
+    for (let before = Infinity;;) {
+      const left = connection.pendingWrites + this.#creating;
+      if (left === 0 || (this.#uploads.isBusy && left >= before)) break;
+      before = left;
+      if (!await bridge.call("flush")) break;
+    }
     await bridge.call("close");
   }
 }
