@@ -1,10 +1,13 @@
 import { toErrorData } from "../protocol/errors/error_data.ts";
+import type { PosternError } from "../protocol/errors/errors.ts";
 import type { StartOptions, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Upload } from "../protocol/threads/kept_request.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import { DeviceKeeper } from "../storage/device/device_keeper.ts";
 import type { DevicePlatform } from "../storage/device/device_store.ts";
-import { openPlatform } from "../storage/device/open_platform.ts";
+import { GuardedPlatform } from "../storage/device/lifecycle/guarded_platform.ts";
+import { openPlatform } from "../storage/device/lifecycle/open_platform.ts";
+import { SIGNED_OUT } from "../storage/device/lifecycle/store_life.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 
 /** The worker that a device is to serve. */
@@ -21,8 +24,16 @@ export async function keepOnDevice(
   { runtime, keepsReplica, upload, send }: DeviceUser,
 ): Promise<DeviceKeeper | undefined> {
   let keeper: DeviceKeeper | undefined;
+  const ended = (error: PosternError) => {
+    if (error.code !== SIGNED_OUT) return keeper?.device.fail(error);
+    send(["connection", "closed", toErrorData(error)]);
+    keeper?.close();
+    runtime.storage.client.close();
+  };
   try {
-    keeper = new DeviceKeeper(await open(), {
+    const platform = new GuardedPlatform(await open(), ended);
+    await platform.start(runtime.clock);
+    keeper = new DeviceKeeper(platform, {
       storage: runtime.storage,
       clock: runtime.clock,
       keepsReplica,

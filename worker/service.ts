@@ -126,6 +126,8 @@ export function serveHost(scope: Port, platform: Platform): Stop {
     async persisted() {
       if (!keeper) throw notPersisting();
       await keeper.device.save();
+      // With nothing new to write, only a read shows that the store has gone.
+      await keeper.device.use((store) => store.get([]));
     },
     async dismissFailedWrite(id) {
       keeper?.dismiss(id);

@@ -7,6 +7,7 @@ import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
 import { type StartOptions, WORKER_PROTOCOL } from "../../protocol/threads/worker_messages.ts";
+import type { DevicePlatform } from "../../storage/device/device_store.ts";
 import type { TokenSource } from "../gate/options.ts";
 
 /** Where to connect, and as whom. */
@@ -36,6 +37,9 @@ export interface ConnectOptions extends WaitOptions {
 
 /** The principal of each worker that holds a credential itself, so that `connect` needs none. */
 export const workerPrincipals: WeakMap<Worker, DID> = new WeakMap();
+
+/** Opens an owner's store on the device of each worker whose device is not the real one. */
+export const workerDevices: WeakMap<Worker, (owner: string) => DevicePlatform> = new WeakMap();
 
 /** Checks a caller's options, and returns those that the worker needs, apart from the identity. */
 export function startOptions(options: ConnectOptions): Omit<StartOptions, "identity"> {

@@ -1,19 +1,36 @@
 import { parseDID } from "../../protocol/identity/did.ts";
 import { WorkerError } from "../../protocol/errors/errors.ts";
 import { baseUrl } from "../../protocol/input/socket_url.ts";
+import { keepsAnything } from "../../protocol/threads/device_state.ts";
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 // Puts the default entry in the module graph, so that it is cached with the rest.
 import type {} from "../../worker/main.ts";
-import { type ConnectOptions, startOptions, workerPrincipals } from "./connect_options.ts";
+import {
+  type ConnectOptions,
+  startOptions,
+  workerDevices,
+  workerPrincipals,
+} from "./connect_options.ts";
+import type { DeviceAccess } from "./device_access.ts";
+import type { Core } from "../core/core.ts";
 import type { HostLogin } from "../core/login.ts";
 import { failureOf } from "../bridge/worker_failure.ts";
 
 const workersInUse = new WeakSet<Worker>();
 
-interface Launch {
+export interface Launch {
   readonly start: StartOptions;
   readonly worker: Worker;
   readonly login: HostLogin | undefined;
+  /** Absent if the client keeps nothing on its device. */
+  readonly device: (() => Promise<DeviceAccess>) | undefined;
+}
+
+function deviceOf({ worker, persist, clock }: ConnectOptions, url: string): Launch["device"] {
+  const open = workerDevices.get(worker!);
+  if (!open && !keepsAnything(persist)) return undefined;
+  return async () =>
+    new (await import("./device_access.ts")).DeviceAccess({ url, persist, clock, open });
 }
 
 /** Checks a client's options, finds out whom it acts for, and makes or claims its worker. */
@@ -21,9 +38,16 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
   const where = startOptions(options);
   // The caller's worker is loading already, and may fail while the login is awaited.
   if (options.worker) failureOf(options.worker);
-  const { identity, token } = options;
+  const { identity, token, persist, signal } = options;
+  const device = deviceOf(options, where.url);
+  const lastLogin = persist
+    ? () => device!().then((it) => it.lastLogin(), () => undefined)
+    : undefined;
   const login = token &&
-    await (await import("../core/login.ts")).HostLogin.start(token, baseUrl(where.url), options);
+    await (await import("../core/login.ts")).HostLogin.start(token, baseUrl(where.url), {
+      signal,
+      lastLogin,
+    });
   const start = {
     ...where,
     identity: {
@@ -39,5 +63,22 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
   }
   workersInUse.add(worker);
   failureOf(worker);
-  return { start, worker, login };
+  return { start, worker, login, device };
+}
+
+/** Starts the worker, and has the device follow whose login it may open without a token. */
+export async function launch(core: Core, { start, login, device }: Launch): Promise<void> {
+  const remembers = login && start.persist;
+  const remembered = remembers && device!().then((it) => it.rememberLogin(login.did), () => {});
+  if (remembers) {
+    login.replaced.then(async (error) => {
+      core.end("failed", error);
+      await remembered;
+      await (await device!()).forgetLogin(login.did);
+    }).catch(() => {});
+  }
+  await core.bridge.start(start);
+  await remembered;
+  // A sign-out needs that code, and by then the network may have gone.
+  device?.().catch(() => {});
 }

@@ -32,9 +32,8 @@ import type { ConnectOptions } from "./connect_options.ts";
 import type { ConnectionState } from "../live/connection_state.ts";
 import type { DeviceState, FailedWrite } from "../live/device_state.ts";
 import { Core, cores } from "../core/core.ts";
-import { prepareLaunch } from "./launch.ts";
+import { type Launch, launch, prepareLaunch } from "./launch.ts";
 import { firstState, type Live } from "../live/live.ts";
-import type { HostLogin } from "../core/login.ts";
 import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "../handles/piece.ts";
 import { addressOf, type CellOptions, type CollectionOptions } from "../writes/cell_address.ts";
 import type { Transaction } from "../writes/transaction_run.ts";
@@ -72,17 +71,18 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   readonly #core: Core;
   readonly #start: StartOptions;
   readonly #uploads: KeptUploads;
+  readonly #device: Launch["device"];
   #creating = 0;
   #flushing: Promise<void> | undefined;
 
   private constructor(
-    start: StartOptions,
-    worker: Worker,
-    { clock = systemClock, login }: { clock?: Clock; login?: HostLogin },
+    { start, worker, login, device }: Launch,
+    clock: Clock = systemClock,
   ) {
     super();
     this.principal = start.identity.did;
     this.#start = start;
+    this.#device = device;
     this.#core = new Core(worker, clock, (event) => this.announce(event));
     cores.set(this, this.#core);
     this.#core.login = login;
@@ -91,10 +91,10 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
 
   /** Resolves once the worker is ready, whether or not the server can be reached. */
   static async connect(options: ConnectOptions): Promise<RuntimeClient> {
-    const { start, worker, login } = await prepareLaunch(options);
-    const client = new RuntimeClient(start, worker, { clock: options.clock, login });
+    const prepared = await prepareLaunch(options);
+    const client = new RuntimeClient(prepared, options.clock);
     try {
-      await abortable(options, () => client.#core.bridge.start(start));
+      await abortable(options, () => launch(client.#core, prepared));
       return client;
     } catch (error) {
       client.#core.end("closed", new ClosedError("The client did not start"));
@@ -314,9 +314,13 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     this.#core.end("closed", error);
   }
 
-  /** Closes at once: every copy is purged, and writes that are pending are rejected and never sent. */
-  signOut(): Promise<void> {
-    return this.close({ signal: AbortSignal.abort() });
+  /**
+   * Closes at once: every copy is purged, and writes that are pending are rejected and never sent. It
+   * also ends this principal's other tabs, and resolves when the device's store is wiped.
+   */
+  async signOut(): Promise<void> {
+    await this.close({ signal: AbortSignal.abort() });
+    await (await this.#device?.())?.signOut(this.principal, { isLogin: !!this.#core.login });
   }
 
   /** The same as `close`. */

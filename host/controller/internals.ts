@@ -19,7 +19,7 @@ export function connectAs(
   options: { readonly url: string | URL; readonly worker: Worker } & WaitOptions,
 ): Promise<RuntimeClient> {
   workerPrincipals.set(options.worker, principal);
-  return RuntimeClient.connect(options);
+  return RuntimeClient.connect({ ...options, persist: false });
 }
 
 /** Makes one of the server's calls that has no method of the client. */

@@ -121,7 +121,9 @@ export class Core {
     this.mirror.end(error);
     this.pending.publish();
     this.device.end();
-    this.connection.setStatus(status === "failed" ? { status, error } : { status });
+    this.connection.setStatus(
+      status === "failed" || error.code === "signedOut" ? { status, error } : { status },
+    );
   }
 
   /** The failures of one batch of events share a call. */
@@ -146,8 +148,9 @@ export class Core {
     for (const event of later) {
       if (event[0] !== "connection" || this.bridge.ending) continue;
       const [, status, error] = event;
-      if (status === "closed") this.end(status, new ClosedError("The client was closed"));
-      else this.connection.setStatus(error ? { status, error: fromErrorData(error) } : { status });
+      const cause = error && fromErrorData(error);
+      if (status === "closed") this.end(status, cause ?? new ClosedError("The client was closed"));
+      else this.connection.setStatus(cause ? { status, error: cause } : { status });
     }
   }
 

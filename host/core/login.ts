@@ -8,6 +8,12 @@ import { claimsOf } from "../../protocol/identity/claims.ts";
 import type { Login } from "../../protocol/identity/login.ts";
 import { checkFunction } from "../../protocol/input/options.ts";
 import type { TokenSource } from "../gate/options.ts";
+import { firstLogin } from "./first_login.ts";
+
+interface LoginOptions extends WaitOptions {
+  /** Who last logged in on this device, for a client that may start without a token. */
+  readonly lastLogin?: () => Promise<DID | undefined>;
+}
 
 /** As long as a gate waits for its source. */
 const PATIENCE = 15_000;
@@ -15,31 +21,27 @@ const PATIENCE = 15_000;
 /** One person's tokens, from the app's source, for both the socket and HTTP. */
 export class HostLogin implements Login {
   readonly did: DID;
+  /** Resolves when the source has named another person. */
+  readonly replaced: Promise<ValidationError>;
+  readonly #replace: (error: ValidationError) => void;
   readonly #ended: AbortController;
   readonly #flights: SingleFlight<boolean, string>;
   #token: string | undefined;
 
   private constructor(
-    first: string,
+    first: { token: string } | { principal: DID },
     ask: (refresh: boolean) => Promise<string>,
     ended: AbortController,
   ) {
-    this.did = claimsOf(first).principal;
-    this.#token = first;
+    this.did = "token" in first ? claimsOf(first.token).principal : first.principal;
+    this.#token = "token" in first ? first.token : undefined;
+    ({ promise: this.replaced, resolve: this.#replace } = Promise.withResolvers<ValidationError>());
     this.#ended = ended;
-    this.#flights = new SingleFlight(async (refresh) => {
-      const token = await ask(refresh);
-      // What is queued was done by the person who connected.
-      if (claimsOf(token).principal === this.did) return token;
-      throw new ValidationError(
-        "The token source now names another person: sign out, and connect again",
-        { code: "token" },
-      );
-    });
+    this.#flights = new SingleFlight(async (refresh) => this.#checked(await ask(refresh)));
   }
 
   /** Gets the first token, which says who the person is. */
-  static async start(source: TokenSource, url: string, options: WaitOptions): Promise<HostLogin> {
+  static async start(source: TokenSource, url: string, options: LoginOptions): Promise<HostLogin> {
     checkFunction(source, "token");
     const ended = new AbortController();
     const ask = async (refresh: boolean) => {
@@ -51,11 +53,20 @@ export class HostLogin implements Login {
       });
       return typeof token === "string" ? token.trim() : token;
     };
-    const first = await abortable(options, () => ask(false)).catch((error) => {
+    const { lastLogin } = options;
+    let asking!: Promise<string>;
+    const first = await abortable(options, () => {
+      asking = ask(false);
+      return lastLogin
+        ? firstLogin(asking, { url, lastLogin })
+        : asking.then((token) => ({ token }));
+    }).catch((error) => {
       ended.abort(error);
       throw error;
     });
-    return new HostLogin(first, ask, ended);
+    const login = new HostLogin(first, ask, ended);
+    if ("principal" in first) asking.then((token) => login.#checked(token)).catch(() => {});
+    return login;
   }
 
   readonly token = (refresh: boolean): Promise<string> => {
@@ -69,5 +80,16 @@ export class HostLogin implements Login {
   close(): void {
     this.#token = undefined;
     this.#ended.abort(new ClosedError("The client was closed"));
+  }
+
+  /** What is queued or kept belongs to the person who connected. */
+  #checked(token: string): string {
+    if (claimsOf(token).principal === this.did) return token;
+    const error = new ValidationError(
+      "The token source now names another person: sign out, and connect again",
+      { code: "token" },
+    );
+    this.#replace(error);
+    throw error;
   }
 }

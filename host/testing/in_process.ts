@@ -7,7 +7,10 @@ import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents, Transport } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { MemoryServer } from "../../storage/server/memory_server.ts";
+import { keepOnDevice } from "../../worker/keep_on_device.ts";
 import { sameThreadWorker } from "../../worker/same_thread_worker.ts";
+import { workerDevices } from "../client/connect_options.ts";
+import type { MemoryDevice } from "./memory_device.ts";
 
 /** Reaches a server over message channels. A test can cut and restore the connection. */
 export class ChannelTransport implements Transport {
@@ -21,6 +24,10 @@ export class ChannelTransport implements Transport {
 
   constructor(server: MemoryServer) {
     this.#server = server;
+  }
+
+  get isCut(): boolean {
+    return this.#cut !== undefined;
   }
 
   cut(): void {
@@ -67,13 +74,21 @@ export class ChannelTransport implements Transport {
   }
 }
 
-/** What `RuntimeClient.connect` can take as its `worker`. */
-export function workerOver(transport: Transport, patterns?: readonly PatternType[]): Worker {
-  return sameThreadWorker({
+/** What `RuntimeClient.connect` can take as its `worker`. With a `device`, it keeps its replica there. */
+export function workerOver(
+  transport: Transport,
+  patterns?: readonly PatternType[],
+  device?: MemoryDevice,
+): Worker {
+  const worker = sameThreadWorker({
     patterns,
+    openDevice: (_, user) =>
+      device && keepOnDevice(() => device.open(), { ...user, keepsReplica: true }),
     openStorage: ({ backoff }, signer) =>
       new StorageManager({ client: new MemoryClient({ transport, backoff }), signer }),
   });
+  if (device) workerDevices.set(worker, () => device.open());
+  return worker;
 }
 
 /** What a `MemoryServer` can take as its `runtime`. */

@@ -4,7 +4,7 @@
  * @module
  */
 import type { Access } from "../../protocol/access/access_list.ts";
-import { quote } from "../../protocol/errors/errors.ts";
+import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
@@ -18,6 +18,7 @@ import { blobTransfers } from "../client/blob_methods.ts";
 import { directTransfers } from "./blobs.ts";
 import { ChannelTransport, sameThreadRuntime, workerOver } from "./in_process.ts";
 import { keyOf } from "./keys.ts";
+import { MemoryDevice } from "./memory_device.ts";
 import { createSpaces, type TestSpace } from "./spaces.ts";
 
 export type { TestSpace };
@@ -39,6 +40,8 @@ export interface TestOptions<Name extends string, Space extends string = never> 
   readonly store?: string;
   /** Whether the server runs the patterns. By default it does under `deno test -- --served`. */
   readonly served?: boolean;
+  /** Whether each participant keeps its replica and its unsent writes, on a device in memory. */
+  readonly persist?: boolean;
 }
 
 /** A client whose connection the test controls. The same name always has the same key. */
@@ -65,6 +68,11 @@ export interface PatternTest<Name extends string, Space extends string = never>
   readonly crashes: readonly string[];
   /** Waits until all who are online have sent their writes, and have seen each other's. */
   settled(): Promise<void>;
+  /**
+   * Ends a participant's client as closing its tab would, and starts another on the same device. That one
+   * takes its place in `participants`. A link that was cut stays cut.
+   */
+  restart(name: Name): Promise<Participant>;
 }
 
 /** A step that is not awaited rejects when its test ends first, which must not end the process. */
@@ -80,7 +88,11 @@ function safeToIgnore(step: () => Promise<void>): () => Promise<void> {
 export async function startTest<Name extends string = "user", Space extends string = never>(
   options: TestOptions<Name, Space> = {},
 ): Promise<PatternTest<Name, Space>> {
-  checkOptions(options, ["patterns", "participants", "spaces", "store", "served"], "startTest");
+  checkOptions(
+    options,
+    ["patterns", "participants", "spaces", "store", "served", "persist"],
+    "startTest",
+  );
   const levels = Object.entries<Access>(options.participants ?? { user: "OWNER" });
   await using stack = new AsyncDisposableStack();
   const store = SqliteStore.open(options.store ?? ":memory:");
@@ -100,13 +112,20 @@ export async function startTest<Name extends string = "user", Space extends stri
   const participants: Record<string, Participant> = {};
   const declared = new Map<string, { did: DID; level: Access }>();
   const linkChanges = new Map<string, Promise<void>>();
+  const starters = new Map<string, () => Promise<Participant>>();
+  stack.defer(async () => {
+    for (const client of Object.values(participants).reverse()) await client.close();
+  });
   for (const [name, level] of levels) {
-    participants[name] = stack.use(
-      await join(server, await keyOf(`participant ${name}`), {
-        patterns: options.patterns,
-        onLinkChange: (done) => linkChanges.set(name, done),
-      }),
-    );
+    const identity = await keyOf(`participant ${name}`);
+    const machine: Machine = {
+      transport: new ChannelTransport(server),
+      device: options.persist ? new MemoryDevice() : undefined,
+      patterns: options.patterns,
+      onLinkChange: (done) => linkChanges.set(name, done),
+    };
+    starters.set(name, async () => participants[name] = await join(server, identity, machine));
+    await starters.get(name)!();
     declared.set(name, { did: participants[name].principal, level });
   }
   const spaces = await createSpaces(server, {
@@ -114,8 +133,8 @@ export async function startTest<Name extends string = "user", Space extends stri
     participants: declared,
     spaces: options.spaces ?? {},
   });
-  const everyone = Object.values(participants);
-  await Promise.all(everyone.map((client) => client.online()));
+  const everyone = () => Object.values(participants);
+  await Promise.all(everyone().map((client) => client.online()));
 
   const owned = stack.move();
   return {
@@ -126,27 +145,43 @@ export async function startTest<Name extends string = "user", Space extends stri
     settled: safeToIgnore(async () => {
       // Each one's last cut or restore may not have been awaited, and decides whether they are online.
       await Promise.all(linkChanges.values());
-      const online = everyone.filter(({ connection }) => connection.state.status === "online");
+      const online = everyone().filter(({ connection }) => connection.state.status === "online");
       // One round each for the writes to commit, for changes and notices to arrive, and for
       // regranted spaces to load.
       for (let round = 0; round < 3; round++) {
         await Promise.all(online.map((client) => client.synced()));
       }
     }),
+    async restart(name) {
+      const start = starters.get(name);
+      if (!start) {
+        throw new ValidationError(`The test has no participant ${quote(name)}`, { code: "option" });
+      }
+      const old = participants[name];
+      if (options.persist && old.connection.state.status !== "closed") await old.persisted();
+      // Its pending writes are rejected, though the next client may deliver them.
+      old.addEventListener("writefailed", () => {});
+      await old.close({ signal: AbortSignal.abort() });
+      return await start();
+    },
     [Symbol.asyncDispose]: () => owned.disposeAsync(),
   };
+}
+
+/** What a participant's clients share, one after another. */
+interface Machine {
+  readonly transport: ChannelTransport;
+  readonly device: MemoryDevice | undefined;
+  readonly patterns: readonly PatternType[] | undefined;
+  onLinkChange(done: Promise<void>): void;
 }
 
 async function join(
   server: MemoryServer,
   identity: Identity,
-  { patterns, onLinkChange }: {
-    patterns?: readonly PatternType[];
-    onLinkChange(done: Promise<void>): void;
-  },
+  { transport, device, patterns, onLinkChange }: Machine,
 ): Promise<Participant> {
-  const transport = new ChannelTransport(server);
-  const worker = workerOver(transport, patterns);
+  const worker = workerOver(transport, patterns, device);
   const client = await RuntimeClient.connect({
     url: "ws://test",
     identity,
@@ -154,6 +189,7 @@ async function join(
     backoff: { initial: 0, max: 0 },
   });
   blobTransfers.set(client, directTransfers(server, client.principal));
+  if (!transport.isCut) await client.online();
   /** Resolves when the client has noticed the last cut. Until then it still says that it is online. */
   let noticed: Promise<unknown> | undefined;
   const linkChange = (change: () => Promise<void>) =>

@@ -1,12 +1,10 @@
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
-import { withTimeout } from "../../protocol/async/with_timeout.ts";
-import { messageOf, PosternError, StoreError } from "../../protocol/errors/errors.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { DevicePlatform, DeviceStore, StoredValue, Tabs } from "./device_store.ts";
+import { patiently, storeFailure } from "./store_errors.ts";
 
-/** How long a call to the store may take before the client goes on without it. */
-const PATIENCE = 5_000;
 /** The wait before a change that has failed is tried again. */
 const RETRY = 5_000;
 
@@ -43,6 +41,8 @@ export class Device {
   readonly errorListeners: Listeners = new Listeners();
   isClosed = false;
   readonly #store: DeviceStore;
+  /** Why this tab will not use the store again. */
+  #ending: PosternError | undefined;
   #writing: Promise<unknown> = Promise.resolve();
   /** The batch that is to be collected when the one under way has ended. */
   #next: Promise<void> | undefined;
@@ -61,20 +61,29 @@ export class Device {
 
   /** Reads from the store. A failure rejects, and is also the device's `error`. */
   async use<T>(job: (store: DeviceStore) => Promise<T>): Promise<T> {
+    if (this.#ending) throw this.#ending;
     try {
-      return await withTimeout(() => job(this.#store), {
-        clock: this.clock,
-        milliseconds: PATIENCE,
-        late: (time) =>
-          new StoreError(`The device's store has not answered for ${time} ms`, { code: "locked" }),
-      });
-    } catch (thrown) {
-      const error = thrown instanceof PosternError
-        ? thrown
-        : new StoreError(`The device's store has failed: ${messageOf(thrown)}`, { code: "device" });
-      this.#setError(error);
+      return await patiently(this.clock, () => job(this.#store));
+    } catch (error) {
+      this.#setError(error as PosternError);
       throw error;
     }
+  }
+
+  /** The JSON in a row. A row that is damaged ends this tab's use of the store, and is removed for the next. */
+  parse<T>(key: string, value: StoredValue, isValid: (parsed: T) => unknown): T | undefined {
+    try {
+      const parsed = JSON.parse(value as string);
+      if (isValid(parsed)) return parsed;
+    } catch { /* reported below, without the row's text */ }
+    this.fail(storeFailure("damaged", "a row does not parse"));
+    const entries = new Map([[key, undefined]]);
+    this.#store.write({ unless: [], erase: [], entries }).catch(() => {});
+  }
+
+  /** From now on this tab keeps nothing, though it still erases what it must. */
+  fail(error: PosternError): void {
+    this.#setError(this.#ending ??= error);
   }
 
   tell(...news: News[]): void {
@@ -116,6 +125,10 @@ export class Device {
       const isEmpty = batch.entries.size + batch.erase.length === 0;
       let isWritten = false;
       try {
+        if (this.#ending && batch.erase.length > 0) {
+          const erasure = { unless: [], erase: batch.erase, entries: new Map() };
+          await patiently(this.clock, () => this.#store.write(erasure));
+        }
         isWritten = isEmpty || await this.use((store) => store.write(batch));
       } finally {
         for (const hear of batch.outcomes) hear(isWritten);
@@ -129,6 +142,7 @@ export class Device {
   }
 
   #setError(error: PosternError | undefined): void {
+    error = this.#ending ?? error;
     if (this.error === error || this.isClosed) return;
     this.error = error;
     this.errorListeners.emit();

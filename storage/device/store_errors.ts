@@ -1,4 +1,6 @@
-import { StoreError } from "../../protocol/errors/errors.ts";
+import type { Clock } from "../../protocol/async/clock.ts";
+import { withTimeout } from "../../protocol/async/with_timeout.ts";
+import { messageOf, PosternError, StoreError } from "../../protocol/errors/errors.ts";
 
 /** The ways in which a device's store fails, by the error's `code`. */
 const FAILURES = {
@@ -17,4 +19,20 @@ export function storeFailure(code: StoreFailure, cause?: string): StoreError {
   return new StoreError(`The device's store ${FAILURES[code]}${cause ? `: ${cause}` : ""}`, {
     code,
   });
+}
+
+/** How long a call to the store may take before the client goes on without it. */
+const PATIENCE = 5_000;
+
+/** Makes a call to a store. It rejects with a `PosternError`, also if the store does not answer. */
+export async function patiently<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
+  try {
+    return await withTimeout(call, {
+      clock,
+      milliseconds: PATIENCE,
+      late: (time) => storeFailure("locked", `it has not answered for ${time} ms`),
+    });
+  } catch (thrown) {
+    throw thrown instanceof PosternError ? thrown : storeFailure("device", messageOf(thrown));
+  }
 }

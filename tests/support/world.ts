@@ -1,3 +1,4 @@
+import { workerDevices } from "../../host/client/connect_options.ts";
 import type { DatabaseSync } from "node:sqlite";
 import { type DID, Identity, type Level, type PatternType, RuntimeClient } from "../../mod.ts";
 import { resolveOptions, type ServeOptions } from "../../host/server/options.ts";
@@ -196,6 +197,7 @@ export class World implements Network, AsyncDisposable {
       // Only now, so that the worker's timers end, and it stores nothing more.
       if (tab) stopWorker();
     };
+    if (on) workerDevices.set(thread.worker, () => on.open());
     const client = await RuntimeClient.connect({
       url: "ws://127.0.0.1",
       identity: new Identity({ did: didOf(name), privateKey }),

@@ -3,6 +3,12 @@ import type { DeviceStore, StoreChange } from "../device_store.ts";
 import { prefixEnd } from "../prefix_end.ts";
 import { Connection, ROWS } from "./connection.ts";
 
+/**
+ * After an explicit `commit`, Firefox stores a transaction even though one of its requests has failed.
+ * Only Chromium, which freezes tabs in the middle of transactions, is known to abort it.
+ */
+const COMMIT_HEEDS_FAILURES = "userAgentData" in navigator;
+
 function rangeOf(prefix: string): IDBKeyRange {
   const end = prefixEnd(prefix);
   return end === undefined
@@ -11,7 +17,7 @@ function rangeOf(prefix: string): IDBKeyRange {
 }
 
 /**
- * Runs one transaction whose requests are all made at once, and which needs nothing more of this tab.
+ * Runs one transaction whose requests are all made at once, so that a frozen tab holds nobody up.
  * The requests are the browser's own, since a promise for each would cost more than the request.
  */
 function transact<T>(
@@ -25,7 +31,7 @@ function transact<T>(
     try {
       const requests = request(transaction.objectStore(ROWS));
       transaction.oncomplete = () => resolve(requests);
-      transaction.commit();
+      if (mode === "readonly" || COMMIT_HEEDS_FAILURES) transaction.commit();
     } catch (error) {
       reject(error);
       transaction.abort();
@@ -60,10 +66,9 @@ async function write(db: IDBPDatabase, { unless, erase, entries }: StoreChange):
   }
 }
 
-/** Opens the IndexedDB database `name` as a store, or makes it. */
-export async function openIndexedDb(name: string): Promise<DeviceStore> {
+/** The IndexedDB database `name` as a store. Its first call opens it, or makes it. */
+export function indexedDbStore(name: string): DeviceStore {
   const connection = new Connection(name);
-  await connection.use(() => Promise.resolve());
   const read = (request: (rows: IDBObjectStore) => IDBRequest[]) =>
     connection.use(async (db) =>
       (await transact(db, "readonly", request)).map(({ result }) => result)

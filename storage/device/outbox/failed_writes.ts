@@ -23,7 +23,8 @@ export class FailedWrites implements DevicePart {
 
   async load(): Promise<void> {
     for (const [key, text] of await this.#device.use((store) => store.scan(FAILED))) {
-      this.#listener(key.slice(FAILED.length), JSON.parse(text as string));
+      const write = this.#device.parse<FailedWriteData>(key, text, (it) => it.error.name && it.id);
+      if (write) this.#listener(key.slice(FAILED.length), write);
     }
   }
 

@@ -106,7 +106,10 @@ export class OtherTabs implements DevicePart {
           string
         >;
         const writes = [...rows].filter(([key]) => !key.endsWith("/"))
-          .map(([, text]): StoredWrite => JSON.parse(text)).sort((a, b) => a.time - b.time);
+          .flatMap(([key, text]) =>
+            this.#device.parse<StoredWrite>(key, text, (it) => writeKey(it) === key && it.space) ??
+              []
+          ).sort((a, b) => a.time - b.time);
         for (const tab of this.#tabs.values()) {
           for (const [key, write] of tab.writes) {
             if (key.startsWith(prefix) && !rows.has(key) && !write.adoption) {

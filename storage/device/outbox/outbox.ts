@@ -85,7 +85,9 @@ export class Outbox implements WriteKeeper, DevicePart {
   async start(): Promise<void> {
     const [text] = await this.#device.use((store) => store.get([SERVER])).catch(() => []);
     this.#saved.set(SERVER, text as string | undefined);
-    this.server = text ? JSON.parse(text as string) : undefined;
+    this.server = text
+      ? this.#device.parse<ServerState>(SERVER, text, (it) => it.store)
+      : undefined;
     const { client } = this.#storage;
     client.beforeSignIn = (greeting) => this.#connecting(greeting);
     if (client.greeting) this.#connecting(client.greeting);

@@ -16,7 +16,7 @@ export const TABLES = {
 };
 
 /** How long a call waits for other clients to let go of the file, and how often it looks. */
-const PATIENCE = 4_000;
+const PATIENCE = 2_000;
 const RETRY = 5;
 
 /** By SQLite's primary result code: https://sqlite.org/rescode.html. */

@@ -1,8 +1,8 @@
 import { sha256 } from "@noble/hashes/sha2.js";
-import { toBase64Url } from "../../protocol/util/base64url.ts";
-import type { DevicePlatform } from "./device_store.ts";
-import { openIndexedDb } from "./indexeddb/indexeddb_store.ts";
-import { WebTabs } from "./indexeddb/web_tabs.ts";
+import { toBase64Url } from "../../../protocol/util/base64url.ts";
+import type { DevicePlatform } from "../device_store.ts";
+import { indexedDbStore } from "../indexeddb/indexeddb_store.ts";
+import { WebTabs } from "../indexeddb/web_tabs.ts";
 
 /** Which store to open. */
 export interface StoreAddress {
@@ -24,9 +24,9 @@ export function storeName({ url, owner }: StoreAddress): string {
 /** Opens the real store at an address, or makes it. */
 export async function openPlatform(address: StoreAddress): Promise<DevicePlatform> {
   if (typeof address.persist === "string") {
-    const { openSqlite } = await import("./sqlite/open_sqlite.ts");
+    const { openSqlite } = await import("../sqlite/open_sqlite.ts");
     return await openSqlite(address.persist, storeName(address));
   }
   const name = `postern-${storeName(address)}`;
-  return { store: await openIndexedDb(name), tabs: new WebTabs(name) };
+  return { store: indexedDbStore(name), tabs: new WebTabs(name) };
 }
