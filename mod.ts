@@ -91,7 +91,7 @@ export type {
 } from "./protocol/access/history.ts";
 export type { Invite, InviteOptions, NewInvite } from "./protocol/access/invites.ts";
 export type { Time } from "./protocol/input/time.ts";
-export type { RequestInput, WriteInput } from "./protocol/errors/write_input.ts";
+export type { ListenerInput, RequestInput, WriteInput } from "./protocol/errors/write_input.ts";
 export type { Grantee, Group } from "./protocol/access/grantees.ts";
 export type { AccessExplanation, AccessReason, ListEntry } from "./protocol/access/explanation.ts";
 export type { ListingOptions, ListingPage, RootSpace } from "./protocol/access/listings.ts";

@@ -10,10 +10,9 @@ import { mountTree } from "../runner/render/mount.ts";
 import type { RenderTree } from "../runner/render/render_tree.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import type { NamedCall } from "../storage/replica/write_keeper.ts";
 import { derive } from "./derive.ts";
 import { HostedSpace, type HostOutlet, rejection } from "./hosted_space.ts";
-import { KeptCall } from "./kept_call.ts";
+import { type Called, KeptCall } from "./kept_call.ts";
 
 /** Carries out the host's commands on a runtime. */
 export class CommandRunner {
@@ -68,13 +67,15 @@ export class CommandRunner {
         return this.#space(command[2]).write(position, command[3]);
       case "transact":
         return this.#space(command[2]).transact(position, command[3]);
+      case "unrun":
+        return this.#space(command[2]).describeUnrun(position, command[3]);
       case "report":
         return this.#space(command[2]).report(position, command[3]);
       case "withdraw":
         return this.#space(command[2]).withdraw(position);
       case "call": {
         const [, , space, id, action] = command;
-        const kept = this.#keep(position, { piece: id, action });
+        const kept = this.#keep(position, { call: { piece: id, action } });
         kept?.begin(space);
         const done = runtime.act({ space, id, position, ran: kept?.ran }, action);
         return this.#answer(position, space, done);
@@ -83,7 +84,8 @@ export class CommandRunner {
         // A listener whose node has gone does nothing.
         const call = this.#trees.get(command[2])?.callOf(command[3], command[4]);
         if (!call) return this.#host.send(["returned", position]);
-        const kept = this.#keep(position);
+        const input = { kind: "listener", space: call.space, value: command[4] } as const;
+        const kept = this.#keep(position, { unrun: { input } });
         const done = callHandler(runtime, { ...call, position, ran: kept?.ran });
         kept?.begin(call.space);
         return this.#answer(position, call.space, done.then(() => undefined));
@@ -121,9 +123,9 @@ export class CommandRunner {
     return this.#spaces.get(id)!;
   }
 
-  #keep(position: Position, call?: NamedCall): KeptCall | undefined {
+  #keep(position: Position, called: Called): KeptCall | undefined {
     const { storage } = this.runtime;
-    return storage.keeper && new KeptCall(storage, position, call);
+    return storage.keeper && new KeptCall(storage, position, called);
   }
 
   #mount(id: number, what: Mounted): void {

@@ -6,6 +6,7 @@ import {
 } from "../protocol/document/commit.ts";
 import type { OptimisticDocument } from "../protocol/optimistic/optimistic_document.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
+import type { UnrunWrite } from "../protocol/threads/device_state.ts";
 import type { RunReport } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
 import type { Replica } from "../storage/replica/replica.ts";
@@ -25,6 +26,8 @@ export interface TransactionSpace {
 export class HostTransaction implements QueuedWrite {
   readonly position: Position;
   conflicts = 0;
+  /** What a device keeps of it until its first run. */
+  unrun: UnrunWrite | undefined;
   readonly #space: TransactionSpace;
   /** Absent while the host owes one. */
   #report: RunReport | undefined;
@@ -40,6 +43,7 @@ export class HostTransaction implements QueuedWrite {
   take(report: RunReport): void {
     this.#report = report;
     this.#commit = report.commit;
+    this.unrun = undefined;
     this.#space.replica.queue.setMayRevoke(this.position, mayTakeAccess(report.commit));
     this.#reportedAt = this.#space.knowledge.rewrites;
   }
@@ -79,6 +83,7 @@ export class HostTransaction implements QueuedWrite {
   }
 
   redelivery(): Redelivery {
+    if (this.unrun) return { unrun: this.unrun };
     const [{ replica }, commit] = [this.#space, this.#commit];
     const holds = ([name, version]: Read) => {
       const document = replica.find(name);

@@ -6,6 +6,7 @@ import { PosternError } from "../protocol/errors/errors.ts";
 import type { Position } from "../protocol/optimistic/position.ts";
 import { isQueryName } from "../protocol/query/query_name.ts";
 import type { QueryWindow } from "../protocol/query/types.ts";
+import type { UnrunWrite } from "../protocol/threads/device_state.ts";
 import type { RunReport, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
 import type { PendingObserver, Replica } from "../storage/replica/replica.ts";
@@ -140,6 +141,13 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     } else this.replica.queue.setMayRevoke(position, true);
     this.replica.queue.add(transaction);
     transaction.catchUp();
+  }
+
+  describeUnrun(position: Position, write: UnrunWrite): void {
+    const transaction = this.#transactions?.get(position);
+    if (!transaction) return;
+    transaction.unrun = write;
+    this.replica.keeper?.changed(position);
   }
 
   /** Takes a later run of a transaction, unless that has failed meanwhile. */

@@ -3,7 +3,10 @@ import type { Position } from "../protocol/optimistic/position.ts";
 import type { RunMemory } from "../protocol/transaction/run.ts";
 import type { FinishedRun } from "../runner/handlers/pending_event.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import type { NamedCall, Redelivery } from "../storage/replica/write_keeper.ts";
+import type { Redelivery } from "../storage/replica/write_keeper.ts";
+
+/** A handler by its name, or the event that a listener was given. */
+export type Called = Pick<Redelivery, "call" | "unrun">;
 
 /** Follows the runs of a handler or a listener, to say how another tab could deliver it. */
 export class KeptCall {
@@ -11,12 +14,13 @@ export class KeptCall {
   readonly #position: Position;
   /** The space whose stamp it has. */
   #space: DID | undefined;
+  readonly #called: Called;
   #redelivery: Redelivery;
 
-  constructor(storage: StorageManager, position: Position, call?: NamedCall) {
+  constructor(storage: StorageManager, position: Position, called: Called) {
     this.#storage = storage;
     this.#position = position;
-    this.#redelivery = { call };
+    this.#redelivery = this.#called = called;
   }
 
   /** Has it kept as a write to `space`, unless it has a space already. */
@@ -32,7 +36,7 @@ export class KeptCall {
     memory: RunMemory,
   ): void => {
     this.begin(space);
-    const { call } = this.#redelivery;
+    const { call, unrun } = this.#called;
     const isShown = space === this.#space && ("value" in result || !!commit.event);
     // A listener has no name to be called by, so its last run stands for it, as a transaction's does.
     const seen = call || !isShown
@@ -44,6 +48,7 @@ export class KeptCall {
       call: call && { ...call, ...memory },
       commit: isShown ? commit : undefined,
       seen,
+      unrun: isShown ? undefined : unrun,
     };
     this.#storage.keeper!.changed(this.#position);
   };

@@ -154,7 +154,7 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
       return { made: made as Promise<DID> };
     };
     const create = async () => {
-      if (device.keepsRequests) return await (await requests.prepare(keep())).made;
+      if (device.isKeeping) return await (await requests.prepare(keep())).made;
       // A home is made when it is first opened.
       if (parent === this.principal) await this.#core.synced(parent);
       const space = await bridge.call("createSpace", list);
@@ -243,7 +243,7 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     const { onPending = () => {}, ...rest } = options ?? {};
     checkFunction(onPending, "onPending");
     const did = parseDID(space, "space");
-    const file = this.#core.device.keepsRequests && keptFileOf(content);
+    const file = this.#core.device.isKeeping && keptFileOf(content);
     if (file) return await this.#uploads.put(did, file, options);
     const blobs = await this.#blobsAfterWrites(did, rest, "piece");
     const stored = await blobs.put(did, content, rest);

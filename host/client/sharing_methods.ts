@@ -121,7 +121,7 @@ export abstract class SharingMethods extends ServiceMethods {
     checkOptions(options, WAIT_OPTIONS, "acceptInvite");
     const { device, requests } = this.#core;
     const keep = () => requests.send({ kind: "acceptInvite", space, ...args })[1];
-    const joined = device.keepsRequests
+    const joined = device.isKeeping
       ? deepFreeze(await abortable(options, keep) as SpaceEntry)
       : await callServer(this.#core, { space, kind: "accept", args }, options);
     await this.retrySpaceAccess(space, options);

@@ -14,6 +14,7 @@ import type { Core } from "../core/core.ts";
 import type { Live } from "../live/live.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
 import { addressAt, type CellAddress } from "../writes/cell_address.ts";
+import { deferWrite } from "../writes/defer_write.ts";
 import { transact } from "../writes/pending_transaction.ts";
 import type { TransactionRun } from "../writes/transaction_run.ts";
 import { stateAt } from "./cell_reading.ts";
@@ -86,7 +87,8 @@ export class CellHandle<T> extends DocumentHandle<T> implements Cell<T> {
     return this.core.writes.start(this.#input("update", change), options, (ending) => {
       checkFunction(change, "update");
       const body = (run: TransactionRun) => run.update(this.#address, change);
-      transact(this.core, this.space, { body, ending, signal: options?.signal });
+      const unrun = () => ({ input: this.#input("update", undefined) });
+      transact(this.core, this.space, { body, ending, unrun, signal: options?.signal });
     });
   }
 
@@ -120,13 +122,18 @@ export class CellHandle<T> extends DocumentHandle<T> implements Cell<T> {
       const versioning = versioningOf(schema);
       const mayMigrate = copy && versioning?.needsPrecondition(copy.view, copy.confirmedView);
       if (mustLoad || mayMigrate || (hasIndex(path) && mirror.knows(space, name))) {
-        const [[, , operand]] = patch;
+        const [operation] = patch;
+        const [, , operand] = operation;
         // The caller may change their value before a later run.
         const own = kind === "push" ? (operand as unknown[])[0] : operand;
         const body = (run: TransactionRun) => run.write(address, kind, own);
         return transact(core, space, {
           body,
           ending,
+          unrun: () => ({
+            input: this.#input(kind, own),
+            deferred: schema && deferWrite(address, operation),
+          }),
           signal: mustLoad ? options?.signal : undefined,
         });
       }

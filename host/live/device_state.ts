@@ -1,7 +1,7 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
-import type { RequestInput, WriteInput } from "../../protocol/errors/write_input.ts";
+import type { ListenerInput, RequestInput, WriteInput } from "../../protocol/errors/write_input.ts";
 import { deepFreeze } from "../../protocol/json/json.ts";
 import type { DeviceReport, FailedWriteData } from "../../protocol/threads/device_state.ts";
 import { follow, type Live } from "./live.ts";
@@ -27,7 +27,7 @@ export interface FailedWrite {
   /** Why it failed, with its `outcome`. */
   readonly error: PosternError;
   /** What it was to do. */
-  readonly input: WriteInput | RequestInput;
+  readonly input: WriteInput | ListenerInput | RequestInput;
 }
 
 /** A live value that is worked out when it is read after a change. */
@@ -68,7 +68,7 @@ export class LiveDevice {
   #state: Omit<DeviceState, "pendingRequests"> = { status: "off", otherWrites: 0 };
   #requests = 0;
   /** See `DeviceReport`. */
-  keepsRequests = false;
+  isKeeping = false;
 
   constructor(readFile: (id: string) => Promise<BufferSource>) {
     this.#readFile = readFile;
@@ -79,8 +79,8 @@ export class LiveDevice {
     this.state.changed();
   }
 
-  report({ error, otherWrites, keepsRequests = false }: DeviceReport): void {
-    this.keepsRequests = keepsRequests;
+  report({ error, otherWrites, isKeeping = false }: DeviceReport): void {
+    this.isKeeping = isKeeping;
     this.#state = error
       ? { status: "failed", error: fromErrorData(error), otherWrites }
       : { status: "ready", otherWrites };

@@ -2,6 +2,7 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
+import type { UnrunWrite } from "../../protocol/threads/device_state.ts";
 import type { RunReport } from "../../protocol/threads/worker_messages.ts";
 import type { Anchors } from "../../protocol/transaction/index_tracker.ts";
 import { commitOf, type RunResult } from "../../protocol/transaction/run.ts";
@@ -16,6 +17,7 @@ import type { Ending } from "./writes.ts";
 /** The parts of a client that a transaction uses. */
 interface Client {
   readonly bridge: WorkerBridge;
+  readonly device: { readonly isKeeping: boolean };
   readonly mirror: Mirror;
   readonly notifier: Notifier;
   readonly pending: PendingWrites;
@@ -26,6 +28,8 @@ interface TransactionOptions<T> {
   readonly ending: Ending<T>;
   /** Once it has fired, there is no further run. */
   readonly signal?: AbortSignal;
+  /** What a device keeps of it while its first run waits for documents. By default, only that it was called. */
+  readonly unrun?: () => UnrunWrite;
 }
 
 /** Starts a transaction. Its first run happens before this returns. */
@@ -124,9 +128,14 @@ class PendingTransaction<T> implements HostWrite<void> {
   }
 
   #waitFor(entries: readonly DocumentEntry[]): void {
-    const { notifier } = this.#client;
-    const { signal } = this.#options;
+    const { bridge, device, notifier } = this.#client;
+    const { signal, unrun } = this.#options;
+    const isFirst = !this.#isInQueue;
     this.#report(undefined);
+    if (isFirst && device.isKeeping) {
+      const input = { kind: "transact", space: this.space.did, value: undefined } as const;
+      bridge.send(["unrun", this.#position, this.space.id, unrun?.() ?? { input }]);
+    }
     const isSettled = ({ copy, error, space }: DocumentEntry) =>
       copy.knownBefore(this.#position) || !!error || !!space.error;
     const awaited = new Set(entries.filter((entry) => !isSettled(entry)));

@@ -4,7 +4,7 @@ import type { DocumentName } from "./document_name.ts";
 
 /**
  * Names a write: the tab that made it, and its number among that tab's writes to the space, from 1.
- * Nobody will ask what became of the tab's writes before `oldest`.
+ * Nobody will ask what became of the tab's writes before `oldest`, which is 0 if another tab sends it.
  */
 export type Stamp = readonly [tab: string, n: number, oldest: number];
 

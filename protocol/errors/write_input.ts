@@ -34,6 +34,13 @@ export type WriteInput =
     readonly level?: string;
   };
 
+/** A listener in JSX that had no run to keep. `value` is its event, with what a form held. */
+export interface ListenerInput {
+  readonly kind: "listener";
+  readonly space: DID;
+  readonly value: unknown;
+}
+
 /** What a failed `createSpace`, `acceptInvite` or `putBlob` was asked to do. */
 export type RequestInput =
   | {

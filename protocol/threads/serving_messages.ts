@@ -1,6 +1,6 @@
 import type { Level } from "../access/access_list.ts";
-import { type DocumentName, documentName } from "../document/document_name.ts";
 import type { PieceEvent } from "../document/commit.ts";
+import type { Stamp } from "../document/stamp.ts";
 import type { DID } from "../identity/did.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { Actor } from "../document/instance_key.ts";
@@ -30,6 +30,8 @@ export interface HeldEvent extends PieceEvent {
   readonly n: number;
   /** Whether an earlier run of the event may have been cut short. */
   readonly resent: boolean;
+  /** If the sender's device keeps the event. */
+  readonly stamp?: Stamp;
   /** The sender's level when the server handed the event over. The commit checks it again. */
   readonly level: Level;
 }
@@ -92,7 +94,14 @@ export type ToRuntime =
   | readonly [kind: "closed", connection: number]
   // The events that follow are this sender's.
   | readonly [kind: "sender", sender: Sender]
-  | readonly [kind: "event", n: number, resent: boolean, event: PieceEvent, level: Level]
+  | readonly [
+    kind: "event",
+    n: number,
+    resent: boolean,
+    event: PieceEvent,
+    level: Level,
+    stamp?: Stamp,
+  ]
   | readonly [kind: "demand", id: number, demand: Demand]
   | readonly [kind: "release", id: number]
   | readonly [kind: "fence", client: number]
@@ -111,13 +120,13 @@ export type FromRuntime =
   // fence was sent.
   | readonly [kind: "fenced", client: number];
 
-/** The id of the session document that says which of an actor's events has had its effect in a space. */
+/** The id of the private document that says which of an actor's events has had its effect in a space. */
 export function receiptId(eventSpace: DID): string {
   return `${SERVED_PREFIX}receipt ${eventSpace}`;
 }
 
 /**
- * The document that records which of a sender's events is having an effect in another space. If the
+ * The id of the private document that records which of a sender's events is having an effect in another space. If the
  * effect is a write, it also records that space.
  */
-export const INTENT: DocumentName = documentName(`${SERVED_PREFIX}intent`, "session");
+export const INTENT: string = `${SERVED_PREFIX}intent`;

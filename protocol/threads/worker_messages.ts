@@ -16,7 +16,7 @@ import type { Mounted, RenderOperation, ViewEvent } from "../pieces/render_messa
 import type { CreateMessage } from "../wire/client_messages.ts";
 import type { LinkStatus } from "../wire/connection_status.ts";
 import type { ServerCall } from "../wire/server_calls.ts";
-import type { DeviceReport, FailedWriteData } from "./device_state.ts";
+import type { DeviceReport, FailedWriteData, UnrunWrite } from "./device_state.ts";
 import type { EditCommand } from "./edit_command.ts";
 import type { Envelope } from "./envelope.ts";
 import type { FileContent, KeptRequest, Upload } from "./kept_request.ts";
@@ -139,6 +139,8 @@ export type Command =
   // Reserves a transaction's position. The report is absent if the run is waiting for documents.
   // While the worker lacks a report, the host owes it exactly one `report` or `withdraw`.
   | readonly [kind: "transact", position: Position, space: number, report?: RunReport]
+  // Follows a "transact" without a report, if the device keeps writes.
+  | readonly [kind: "unrun", position: Position, space: number, write: UnrunWrite]
   | readonly [kind: "report", position: Position, space: number, report: RunReport]
   | readonly [kind: "withdraw", position: Position, space: number]
   | readonly [kind: "call", position: Position, did: DID, piece: string, action: PieceAction]

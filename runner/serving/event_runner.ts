@@ -61,7 +61,7 @@ export class EventRunner {
   }
 
   prepare(event: HeldEvent, delivery: Delivery): QueuedEvent {
-    const { sender: { space }, seed, calls, anchors, n } = event;
+    const { sender: { space }, seed, calls, anchors, stamp } = event;
     const pending: QueuedEvent["pending"] = new PendingEvent(this.runtime, {
       space,
       seed,
@@ -80,10 +80,14 @@ export class EventRunner {
       alone: false,
       documents: "unknown",
     };
-    if (event.resent) {
+    // An `oldest` of 0 marks a write that its own tab may have sent before.
+    if (event.resent || stamp?.[2] === 0) {
       queued.preparations.push(() =>
-        this.#receipts.find(n).then(
-          (earlier) => Object.assign(queued, earlier),
+        this.#receipts.find(event).then(
+          ({ answer, ...earlier }) => {
+            Object.assign(queued, earlier);
+            if (answer) this.#wroteElsewhere(queued, earlier.intended!, answer);
+          },
           (error) => queued.answer = inDoubt(error),
         )
       );
@@ -182,7 +186,13 @@ export class EventRunner {
       return step ?? this.#send(queued, commit, { result: result.value });
     }
     return this.#receipts.write(queued, space, commit, result.value)
-      .then((result) => queued.answer = { result });
+      .then((result) => this.#wroteElsewhere(queued, space, { result }));
+  }
+
+  /** The server records an event's stamp only if its answer shows an effect. */
+  #wroteElsewhere(queued: QueuedEvent, space: DID, answer: Answer): void {
+    queued.answer = answer;
+    if (queued.event.stamp) queued.pending.noteChange(space);
   }
 
   #errorOf(thrown: unknown): ErrorData {

@@ -1,13 +1,10 @@
 import type { Commit } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { type DocumentName, documentName } from "../../protocol/document/document_name.ts";
 import type { Json } from "../../protocol/json/json.ts";
-import { INTENT, receiptId } from "../../protocol/threads/serving_messages.ts";
+import { type HeldEvent, INTENT, receiptId } from "../../protocol/threads/serving_messages.ts";
 import type { ActorStorage } from "./actor_storage.ts";
+import { RecordPlace } from "./event_record.ts";
 import type { QueuedEvent } from "./queued_event.ts";
-
-/** The content of an intent or of a receipt. `n` is the number of the event. */
-type EventRecord = { readonly n: number; readonly space?: DID; readonly result?: Json } | undefined;
 
 interface EarlierRun {
   readonly mayHaveChangedAccess?: boolean;
@@ -23,19 +20,16 @@ interface EarlierRun {
 export class Receipts {
   readonly #storage: ActorStorage;
   readonly #eventSpace: DID;
-  readonly #name: DocumentName;
 
   constructor(storage: ActorStorage, eventSpace: DID) {
     this.#storage = storage;
     this.#eventSpace = eventSpace;
-    this.#name = documentName(receiptId(eventSpace), "session");
   }
 
   /** Changes another space's list for an event, unless that was done before. */
   async changeAccess(queued: QueuedEvent, space: DID, commit: Commit): Promise<void> {
-    const { n } = queued.event;
-    await this.#recordIntent(queued, { n });
-    await this.#once(n, space, { ...commit, writesOnlyReceipt: true });
+    await this.#recordIntent(queued, {});
+    await this.#once(queued.event, space, { ...commit, writesOnlyReceipt: true });
   }
 
   /**
@@ -48,51 +42,58 @@ export class Receipts {
     commit: Commit,
     result: Json | undefined,
   ): Promise<Json | undefined> {
-    const { n } = queued.event;
-    await this.#recordIntent(queued, { n, space });
-    return await this.#once(n, space, { ...commit, needs: "WRITE" }, result);
+    await this.#recordIntent(queued, { space });
+    return await this.#once(queued.event, space, { ...commit, needs: "WRITE" }, result);
   }
 
   /**
-   * What an earlier run of event `n` began to do in another space, and that run's answer if its
+   * What an earlier run of an event began to do in another space, and that run's answer if its
    * write was committed.
    */
-  async find(n: number): Promise<EarlierRun> {
-    const intent = (await this.#storage.record(this.#eventSpace, INTENT)).value as EventRecord;
-    if (intent?.n !== n) return {};
+  async find(event: HeldEvent): Promise<EarlierRun> {
+    const recordIn = async (space: DID, id: string) => {
+      const place = new RecordPlace(event, id);
+      const record = place.recordIn((await this.#storage.record(space, place.name)).value);
+      return record?.n === place.n ? record : undefined;
+    };
+    const intent = await recordIn(this.#eventSpace, INTENT);
+    if (!intent) return {};
     if (!intent.space) return { mayHaveChangedAccess: true };
-    const receipt = (await this.#storage.record(intent.space, this.#name)).value as EventRecord;
-    const answer = receipt?.n === n ? { result: receipt.result } : undefined;
-    return { intended: intent.space, answer };
+    const receipt = await recordIn(intent.space, receiptId(this.#eventSpace));
+    return { intended: intent.space, answer: receipt && { result: receipt.result } };
   }
 
   /**
    * Records an event's intent. Rejects if the event's space has moved to another server, which may
    * have answered the event, or if the sender no longer has the level that its handlers need.
    */
-  #recordIntent(
-    { event: { sender: { line }, n }, needs }: QueuedEvent,
-    intent: Json,
-  ): Promise<unknown> {
-    return this.#storage.commit(this.#eventSpace, {
-      writes: [[INTENT, [["set", [], intent]]]],
-      during: { line, n },
+  async #recordIntent({ event, needs }: QueuedEvent, intent: { space?: DID }): Promise<void> {
+    const place = new RecordPlace(event, INTENT);
+    const stored = event.stamp && await this.#storage.record(this.#eventSpace, place.name);
+    await this.#storage.commit(this.#eventSpace, {
+      writes: [place.write(stored?.value, intent)],
+      during: { line: event.sender.line, n: event.n },
       ...needs.fields,
     });
   }
 
   /**
-   * Makes a commit for event `n`, unless a receipt shows that it was made before. Returns the
+   * Makes a commit for an event, unless a receipt shows that it was made before. Returns the
    * result in the receipt.
    */
-  async #once(n: number, space: DID, commit: Commit, result?: Json): Promise<Json | undefined> {
-    const { value, read } = await this.#storage.record(space, this.#name);
-    const receipt = value as EventRecord;
-    if (receipt && receipt.n >= n) return receipt.result;
-    const newReceipt: Json = result === undefined ? { n } : { n, result };
+  async #once(
+    event: HeldEvent,
+    space: DID,
+    commit: Commit,
+    result?: Json,
+  ): Promise<Json | undefined> {
+    const place = new RecordPlace(event, receiptId(this.#eventSpace));
+    const { value, read } = await this.#storage.record(space, place.name);
+    const receipt = place.recordIn(value);
+    if (receipt && receipt.n >= place.n) return receipt.result;
     await this.#storage.commit(space, {
       ...commit,
-      writes: [...commit.writes, [this.#name, [["set", [], newReceipt]]]],
+      writes: [...commit.writes, place.write(value, result === undefined ? {} : { result })],
       reads: [...commit.reads ?? [], read],
     });
     return result;

@@ -88,6 +88,7 @@ export class ServingRuntime {
           calls: message[3].calls,
           anchors: message[3].anchors,
           level: message[4],
+          stamp: message[5],
         });
       case "demand":
         return generation.derivations.demand(message[1], message[2]);

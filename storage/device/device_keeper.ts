@@ -82,7 +82,7 @@ export class DeviceKeeper {
     this.#options.report({
       error: error && toErrorData(error),
       otherWrites: this.#otherTabs.count,
-      keepsRequests: true,
+      isKeeping: true,
     });
   };
 }

@@ -7,6 +7,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { PieceAction } from "../../protocol/pieces/pieces.ts";
+import type { UnrunWrite } from "../../protocol/threads/device_state.ts";
 import type { RunMemory } from "../../protocol/transaction/run.ts";
 
 /** The documents that a run has read, each with the value that it saw. */
@@ -26,6 +27,8 @@ export interface Redelivery {
   readonly seen?: SeenValues | "outdated";
   /** What was called. It is run again unless `commit` has an event. */
   readonly call?: NamedCall;
+  /** In place of `commit`. */
+  readonly unrun?: UnrunWrite;
 }
 
 export interface WriteKeeper {

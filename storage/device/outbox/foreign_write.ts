@@ -1,5 +1,6 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
-import { type Commit, mayTakeAccess, type Read } from "../../../protocol/document/commit.ts";
+import { type Commit, mayTakeAccess } from "../../../protocol/document/commit.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { type Fate, fateOf } from "../../../protocol/document/stamp.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
 import {
@@ -17,8 +18,9 @@ import type { NamedCall } from "../../replica/write_keeper.ts";
 import type { QueuedWrite } from "../../replica/write_queue.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import type { Outbox } from "./outbox.ts";
+import { type Copy, redo } from "./redo.ts";
 import { StampWatch } from "./stamp_watch.ts";
-import { digestOf, storeChange, type StoredWrite } from "./stored_write.ts";
+import { storeChange, type StoredWrite } from "./stored_write.ts";
 
 /** Runs a handler at a position in the call order, and resolves when what it did is durable. */
 export type RunCall = (space: DID, position: Position, call: NamedCall) => Promise<unknown>;
@@ -70,7 +72,7 @@ export class ForeignWrite implements QueuedWrite {
   readonly #stamps: StampWatch;
   readonly #release: Stop;
   #state: State = { state: "parked" };
-  #isWatchingReads = false;
+  readonly #watched = new Set<DocumentName>();
 
   constructor(context: ForeignContext, stored: StoredWrite) {
     this.#context = context;
@@ -90,7 +92,7 @@ export class ForeignWrite implements QueuedWrite {
     if (this.state !== "parked" || replica.denial || replica.failure) return this.check();
     this.position = this.#context.storage.positions.next();
     this.#state = { state: "queued", stops: [] };
-    this.#isWatchingReads = false;
+    this.#watched.clear();
     replica.hasEarlierState = true;
     replica.queue.insert(this);
     const { commit, call } = this.stored;
@@ -135,7 +137,7 @@ export class ForeignWrite implements QueuedWrite {
   }
 
   prepare(): Commit | undefined {
-    const { commit, call, seen, isUnstamped } = this.stored;
+    const { commit, call, isUnstamped } = this.stored;
     // After a conflict it waits in the queue again.
     if (this.#state.state === "sent") this.#state = { ...this.#state, state: "queued" };
     const fate = this.#fate();
@@ -143,16 +145,13 @@ export class ForeignWrite implements QueuedWrite {
     if (fate !== "open") return void this.end(ERRORS[fate]());
     if (isUnstamped && this.adoption.mayHaveBeenSent) return void this.end(inDoubt());
     if (call && !commit?.event) return void this.#run(call);
-    const reads = commit && seen !== "outdated" ? this.#reads(seen ?? []) : "changed";
-    if (reads === "loading") return undefined;
-    if (reads === "changed") {
-      const message =
-        "The write depends on a document that has changed, and its code can't run again";
-      return void this.end(new ConflictError(message, { outcome: "rejected" }));
-    }
+    const made = redo(this.stored, (name) => this.#copyOf(name));
+    if (made === "loading") return undefined;
+    if (made instanceof ConflictError) return void this.end(made);
+    if (!commit) this.#replica.show(this.position, made.writes);
     this.#context.outbox.adopt(this.position, this.stored);
     this.#state = { ...this.#state as State & { state: "queued" }, state: "sent" };
-    return reads.length > 0 ? { ...commit!, reads } : commit;
+    return made;
   }
 
   settle({ error }: Outcome): void {
@@ -192,24 +191,16 @@ export class ForeignWrite implements QueuedWrite {
     return withOutcome(error, this.adoption?.mayHaveBeenSent ? "unknown" : "rejected");
   }
 
-  /** A transaction's function gives the same commit for the same values, so the commit holds if they do. */
-  #reads(seen: readonly (readonly [string, string])[]): Read[] | "loading" | "changed" {
+  /** A document as it is before this write. The queue resumes when it has loaded. */
+  #copyOf(name: DocumentName): Copy {
     const replica = this.#replica;
-    if (!this.#isWatchingReads && "stops" in this.#state) {
-      this.#isWatchingReads = true;
-      for (const [name] of seen) {
-        this.#state.stops.push(replica.observe(name, replica.queue.resume));
-      }
+    if (!this.#watched.has(name) && "stops" in this.#state) {
+      this.#watched.add(name);
+      this.#state.stops.push(replica.observe(name, replica.queue.resume));
     }
-    const reads: Read[] = [];
-    for (const [name, digest] of seen) {
-      const document = replica.find(name)!;
-      const copy = document.borrowed ? undefined : document.before(this.position);
-      if (!copy) return document.error ? "changed" : "loading";
-      if (digestOf(copy.value) !== digest) return "changed";
-      reads.push(copy.read);
-    }
-    return reads;
+    const document = replica.find(name)!;
+    const copy = document.borrowed ? undefined : document.before(this.position);
+    return copy ?? (document.error ? "failed" : "loading");
   }
 
   /** The handler's own entry takes this one's position in the queue. */

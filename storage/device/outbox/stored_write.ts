@@ -5,6 +5,7 @@ import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
+import type { UnrunWrite } from "../../../protocol/threads/device_state.ts";
 import type { KeptRequest } from "../../../protocol/threads/kept_request.ts";
 import { toBase64Url } from "../../../protocol/util/base64url.ts";
 import type { Greeting } from "../../../protocol/wire/server_messages.ts";
@@ -36,6 +37,7 @@ export interface StoredWrite {
   /** A digest of each value that the commit depends on, or `"outdated"` if it had to run again. */
   readonly seen?: readonly (readonly [name: DocumentName, digest: string])[] | "outdated";
   readonly call?: NamedCall;
+  readonly unrun?: UnrunWrite;
   /** In place of a commit or a call. It has no stamp, and its `n` is 0. */
   readonly request?: KeptRequest;
   /** Set if no stamp could tell whether it was applied. It is delivered only if it was never sent. */
@@ -75,8 +77,11 @@ const outlivesTab = ([name]: readonly [DocumentName, unknown]): boolean =>
 
 /** `undefined` for a write that leaves another tab nothing to do. */
 export function storable(
-  { commit, seen, call }: Redelivery,
-): Pick<StoredWrite, "commit" | "seen" | "call"> | undefined {
+  { commit, seen, call, unrun }: Redelivery,
+): Pick<StoredWrite, "commit" | "seen" | "call" | "unrun"> | undefined {
+  if (unrun) {
+    return "scope" in unrun.input && unrun.input.scope === "session" ? undefined : { unrun };
+  }
   const { writes: all = [], access, invites, erase, event } = commit ?? {};
   const writes = all.filter(outlivesTab);
   if (writes.length === 0 && !(call || event || access || invites || erase)) return undefined;

@@ -4,30 +4,30 @@ import type { Commit, Write } from "../../../protocol/document/commit.ts";
 import { idOf, scopeOf } from "../../../protocol/document/document_name.ts";
 import type { RequestInput, WriteInput } from "../../../protocol/errors/write_input.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import { isJsonObject, type Json } from "../../../protocol/json/json.ts";
+import type { PieceAction } from "../../../protocol/pieces/pieces.ts";
 import { VERSION_FIELD } from "../../../protocol/schema/schema_version.ts";
 import type { FailedWriteData } from "../../../protocol/threads/device_state.ts";
 import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
 import type { StoredWrite } from "./stored_write.ts";
 
 /** What a stored write was to do. One that makes several changes is a transaction whose `value` lists them. */
-export function inputOf({ space, commit, call, request }: StoredWrite): FailedWriteData["input"] {
+export function inputOf(
+  { space, commit, call, request, unrun }: StoredWrite,
+): FailedWriteData["input"] {
   if (request?.kind === "putBlob") return request;
   // An invite's secret is left out, since a failed write may stay for long.
   if (request?.kind === "acceptInvite") return { kind: request.kind, space };
   if (request) return creationOf(request.message);
-  const [id, action] = call ? [call.piece, call.action] : commit?.event?.calls[0] ?? [];
-  if (action && "handler" in action) {
-    return { kind: "call", space, id: id!, handler: action.handler, value: action.event };
-  }
-  if (action && "pattern" in action) {
-    return { kind: "call", space, id: id!, handler: "create", value: action.state };
-  }
+  if (unrun) return unrun.input;
+  const calls = (call ? [[call.piece, call.action] as const] : commit?.event?.calls ?? [])
+    .flatMap(([id, action]) => callOf(space, id, action));
   if (commit?.erase) return { kind: "deleteSpace", space };
   if (commit?.recover) return { kind: "recoverSpace", space };
   if (commit?.invites) {
     return { kind: commit.invites[0][1] ? "createInvite" : "withdrawInvite", space };
   }
-  const changes = [
+  const changes = calls.length > 0 ? calls : [
     ...commit?.writes.flatMap((write) => editsOf(space, write)) ?? [],
     ...accessChangesOf(space, commit),
   ];
@@ -43,13 +43,29 @@ function creationOf(
   return { kind: "createSpace", space, grants: levels, ...parent && { parent } };
 }
 
+function callOf(space: DID, id: string, action: PieceAction): WriteInput[] {
+  if ("handler" in action) {
+    return [{ kind: "call", space, id, handler: action.handler, value: action.event }];
+  }
+  return "pattern" in action
+    ? [{ kind: "call", space, id, handler: "create", value: action.state }]
+    : [];
+}
+
+/** A whole document as its writer gave it. */
+function withoutVersion(value: Json | undefined): Json | undefined {
+  if (!isJsonObject(value)) return value;
+  const { [VERSION_FIELD]: _version, ...fields } = value;
+  return fields;
+}
+
 function editsOf(space: DID, [name, patch]: Write): WriteInput[] {
   return patch.flatMap(([kind, path, operand]): WriteInput[] => {
     const at = { space, id: idOf(name), scope: scopeOf(name), path };
     if (kind === "default" || path[0] === VERSION_FIELD) return [];
     if (kind === "splice") return [{ kind: "update", ...at, value: operand }];
     if (kind === "push") return operand.map((value) => ({ kind, ...at, value }));
-    return [{ kind, ...at, value: operand }];
+    return [{ kind, ...at, value: path.length === 0 ? withoutVersion(operand) : operand }];
   });
 }
 

@@ -11,6 +11,8 @@ import type { Context } from "../rounds/context.ts";
 import type { Events } from "./events.ts";
 import { chargeReader, ledgerKey } from "./reader_allowance.ts";
 
+const INTENTS = [documentName(INTENT, "session"), documentName(INTENT, "user")];
+
 /** Holds a reader's effects to the data of the pieces that they called, and to their allowance. */
 export function readerEvents(context: Context, events: Events): CommitHook {
   const senderOf = ({ needs, writes, answers, during }: Commit): Actor | undefined => {
@@ -32,7 +34,7 @@ export function readerEvents(context: Context, events: Events): CommitHook {
         const key = instanceKey(name, session.actor);
         const id = idOf(nameOf(key, sender) ?? name);
         const isAllowed = commit.during
-          ? key === instanceKey(INTENT, sender)
+          ? INTENTS.some((intent) => key === instanceKey(intent, sender))
           : !!nameOf(key, sender) && isOfCalledPiece(id, commit, attempt);
         if (!isAllowed) throw outsidePiece(space.did, id);
       }

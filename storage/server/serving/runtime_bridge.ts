@@ -132,9 +132,10 @@ export class RuntimeBridge {
     }]);
   }
 
-  #dispatch(sender: Sender, { n, era, event }: CommitMessage, level: Level): void {
+  #dispatch(sender: Sender, { n, era, event, stamp }: CommitMessage, level: Level): void {
     if (sender !== this.#lastSender) this.#port.send(["sender", this.#lastSender = sender]);
-    this.#port.send(["event", n, era !== undefined, event!, level]);
+    const message = ["event", n, era !== undefined, event!, level] as const;
+    this.#port.send(stamp ? [...message, stamp] : message);
   }
 
   #watch(): void {

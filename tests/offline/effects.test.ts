@@ -1,0 +1,125 @@
+import { assertEquals } from "@std/assert";
+import * as z from "zod";
+import { grantSpaceAccess, handler, pattern } from "../../runner/builder/mod.ts";
+import { didOf } from "../support/keys.ts";
+import { track } from "../support/observe.ts";
+import { otherOf, probePattern } from "../support/probe.ts";
+import type { Person } from "../support/world.ts";
+import { laptop } from "./laptop.ts";
+
+const failures = ({ client }: Person) =>
+  client.failedWrites.state.map(({ error }) => error.outcome);
+
+const Probe = probePattern({
+  handle({ state }, what: "far" | "near" | "grant") {
+    if (what === "grant") grantSpaceAccess(otherOf(state), didOf("carol"), "READ");
+    (what === "far" ? otherOf(state) : state).key("n").increment(1);
+  },
+});
+
+/** The space's probe links to one in a space that Bob owns. */
+async function linked(isServed: boolean) {
+  const world = await laptop([Probe], isServed);
+  const { alice, bob, space } = world;
+  const farSpace = await alice.client.createSpace({ grants: { [bob.did]: "OWNER" } });
+  const far = await alice.client.createPiece(farSpace, Probe, { id: "root" });
+  const { handlers } = await bob.client.createPiece(space, Probe, {
+    id: "root",
+    state: { other: far.link },
+  });
+  const count = (did: string) =>
+    alice.client.cell<{ n: number }>(did, "root").key("n").get({ fresh: true });
+  return Object.assign(world, {
+    farSpace,
+    run: (what: string) => track(handlers.run(what)),
+    counts: async () => [await count(space), await count(farSpace)],
+    async restartTab() {
+      await bob.client.persisted();
+      await world.kill(bob);
+    },
+  });
+}
+
+for (const what of ["far", "grant"]) {
+  Deno.test(`a served call that was cut short has its effect in another space once (${what})`, async () => {
+    await using world = await linked(true);
+    const { alice, farSpace } = world;
+    world.faults.onDurable = ({ documents }) => {
+      if (documents.some(({ space }) => space === farSpace)) world.runtimeThread!.toWorker.hold();
+    };
+    world.run(what);
+    await world.idle();
+    world.faults.onDurable = undefined;
+    await world.restartTab();
+    await world.restart();
+    if (what === "grant") await alice.client.revokeSpaceAccess(farSpace, didOf("carol"));
+    assertEquals(world.outbox().length, 1);
+
+    const next = await world.openTab();
+    await world.clock.advance(1_000);
+    const { principals } = (await alice.client.spaceMembers(farSpace).get())!;
+    assertEquals(
+      [await world.counts(), didOf("carol") in principals, failures(next), world.outbox()],
+      [what === "far" ? [0, 1] : [1, 0], false, [], []],
+    );
+  });
+}
+
+Deno.test("a served call with only an effect elsewhere counts as applied, though its answer was lost", async () => {
+  await using world = await linked(true);
+  world.bob.link.wire.down.hold();
+  for (const what of ["far", "far", "near"]) world.run(what);
+  await world.clock.advance(100);
+  await world.restartTab();
+  const next = await world.openTab();
+  await world.clock.advance(1_000);
+  assertEquals([await world.counts(), failures(next)], [[1, 2], []]);
+});
+
+for (const wasSent of [false, true]) {
+  Deno.test(`an unserved call writes another space once across a restart (sent: ${wasSent})`, async () => {
+    await using world = await linked(false);
+    const { client } = world.bob;
+    for (const space of [world.space, world.farSpace]) {
+      client.cell(space, "root").subscribe(() => {});
+    }
+    world.run("far");
+    await world.clock.advance(100);
+    if (wasSent) world.bob.link.wire.down.hold();
+    else await world.bob.link.unplug();
+    world.run("far");
+    await world.clock.advance(100);
+    await world.restartTab();
+    assertEquals(await world.counts(), [0, wasSent ? 2 : 1]);
+    const next = await world.openTab();
+    await world.clock.advance(1_000);
+    assertEquals([await world.counts(), failures(next)], [
+      [0, 2],
+      wasSent ? ["unknown"] : [],
+    ]);
+  });
+}
+
+const Poll = pattern({ name: "poll", state: z.object({ n: z.number().default(0) }) }, (state) => ({
+  vote: handler(() => state.key("n").increment(1), { needs: "READ" }),
+}));
+
+Deno.test("a reader's served calls are delivered once across a restart", async () => {
+  await using world = await laptop([Poll], true);
+  const { alice, bob, space } = world;
+  await alice.client.createPiece(space, Poll, { id: "root" });
+  await alice.client.grantSpaceAccess(space, bob.did, "READ");
+  const { handlers } = bob.client.piece<typeof Poll>(space);
+  await handlers.vote();
+  bob.link.wire.down.hold();
+  handlers.vote();
+  await world.clock.advance(100);
+  await bob.link.unplug();
+  handlers.vote();
+  await bob.client.persisted();
+  await world.kill(bob);
+  assertEquals(await world.stored("root"), { n: 2 });
+  const next = await world.openTab();
+  await world.clock.advance(1_000);
+  assertEquals([await world.stored("root"), failures(next), world.outbox()], [{ n: 3 }, [], []]);
+});
