@@ -79,13 +79,10 @@ Deno.test("a served call with only an effect elsewhere counts as applied, though
 for (const wasSent of [false, true]) {
   Deno.test(`an unserved call writes another space once across a restart (sent: ${wasSent})`, async () => {
     await using world = await linked(false);
-    const { client } = world.bob;
-    for (const space of [world.space, world.farSpace]) {
-      client.cell(space, "root").subscribe(() => {});
-    }
     world.run("far");
     await world.clock.advance(100);
-    if (wasSent) world.bob.link.wire.down.hold();
+    const { wire } = world.bob.link;
+    if (wasSent) world.faults.onDurable = () => wire.down.hold();
     else await world.bob.link.unplug();
     world.run("far");
     await world.clock.advance(100);
