@@ -35,8 +35,13 @@ export function rejection(
   position: Position,
   thrown: PosternError,
 ): WorkerEvent {
-  const { error = thrown, isStored } = keeper?.end(position, thrown) ?? {};
-  return ["rejected", position, toErrorData(error), ...isStored ? [true] as const : [] as const];
+  const { error = thrown, isStored, keptAs } = keeper?.end(position, thrown) ?? {};
+  return [
+    "rejected",
+    position,
+    toErrorData(error),
+    ...isStored ? [keptAs ?? true] as const : [] as const,
+  ];
 }
 
 /** A write that needs no read. After an earlier one's conflict it is simply sent again. */
@@ -165,7 +170,7 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     if (!transaction) return;
     this.#show(position, [], "again");
     this.replica.queue.remove(transaction);
-    this.replica.keeper?.end(position, WITHDRAWN);
+    this.replica.keeper?.end(position, WITHDRAWN, true);
   }
 
   close(): void {

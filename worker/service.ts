@@ -118,7 +118,10 @@ export function serveHost(scope: Port, platform: Platform): Stop {
         (error) => error instanceof ConflictError ? false : Promise.reject(error),
       ),
     synced: (space) => commands!.synced(space),
-    flush: () => commands!.flush(),
+    async flush(isClosing) {
+      if (isClosing && keeper) await keeper.letOthersAdvance();
+      return commands!.flush();
+    },
     repeatFailedLoads() {
       storage().repeatFailedLoads();
       return commands!.flush();

@@ -360,7 +360,7 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
       const left = connection.pendingWrites + this.#creating;
       if (left === 0 || (this.#uploads.isBusy && left >= before)) break;
       before = left;
-      if (!await bridge.call("flush")) break;
+      if (!await bridge.call("flush", true)) break;
     }
     await bridge.call("close");
   }

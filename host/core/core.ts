@@ -127,9 +127,13 @@ export class Core {
   }
 
   /** The failures of one batch of events share a call. */
-  #removedFromDevice(): Promise<unknown> {
+  #removedFromDevice(keptAs: string | true): Promise<unknown> {
     if (!this.#removal) queueMicrotask(() => this.#removal = undefined);
-    return this.#removal ??= this.bridge.call("persisted").catch(() => {});
+    const removal = this.#removal ??= this.bridge.call("persisted");
+    const dismiss = () => this.bridge.call("dismissFailedWrite", keptAs as string);
+    // By the time that the worker gets this, the writer has been told.
+    if (keptAs !== true) removal.then(dismiss, dismiss).catch(() => {});
+    return removal;
   }
 
   /** Listeners hear only once the whole batch has been applied, so none sees half of a commit. */
@@ -165,7 +169,7 @@ export class Core {
         return pending.fail(
           event[1],
           fromErrorData(event[2]),
-          event[3] && this.#removedFromDevice(),
+          event[3] ? this.#removedFromDevice(event[3]) : undefined,
         );
       case "device":
         return this.device.report(event[1]);

@@ -66,12 +66,15 @@ export class PendingWrites {
     if (write) this.#tell(() => write.resolve(result));
   }
 
-  /** Takes a write back at once. Its writer is told then too, or once `after` has resolved. */
-  fail(position: Position, error: unknown, after?: Promise<unknown>): void {
+  /**
+   * Takes a write back at once. Its writer is told then too, or after its `removal` from the device.
+   * If that fails, another tab may yet deliver it.
+   */
+  fail(position: Position, error: unknown, removal?: Promise<unknown>): void {
     const write = this.#take(position, undefined);
-    const tell = () => write && this.#tell(() => write.reject(error));
-    if (after) after.then(tell);
-    else tell();
+    const tell = (error: unknown) => write && this.#tell(() => write.reject(error));
+    if (!removal) tell(error);
+    else removal.then(() => tell(error), () => tell(withOutcome(error as PosternError, "unknown")));
   }
 
   /** The worker is gone, and no write will be answered. */

@@ -72,7 +72,7 @@ export interface WorkerCalls {
    * Waits for the answers that the server can give now. Returns whether no answer is still
    * outstanding.
    */
-  flush(): Promise<boolean>;
+  flush(isClosing?: boolean): Promise<boolean>;
   /** Asks again for every document that the server would not watch, and then flushes. */
   repeatFailedLoads(): Promise<boolean>;
   /** Waits until all that the device is to keep so far is on its disk. */
@@ -174,8 +174,9 @@ export type WorkerEvent =
   // The end of one of the host's writes, transactions or calls.
   | readonly [kind: "applied", position: Position, version?: Version]
   | readonly [kind: "returned", position: Position, result?: Json]
-  // If the device has a copy of the write, its caller must not be told before that is gone.
-  | readonly [kind: "rejected", position: Position, error: ErrorData, isStored?: true]
+  // If the device has a copy of the write, its caller must not be told before that is gone. A string
+  // names the failed write that stands for it meanwhile.
+  | readonly [kind: "rejected", position: Position, error: ErrorData, stored?: string | true]
   | readonly [kind: "device", report: DeviceReport]
   // Without `write`, it has been dismissed.
   | readonly [kind: "failedWrite", id: string, write?: FailedWriteData];

@@ -64,6 +64,8 @@ export class SpaceSession {
   held: PosternError | undefined;
   /** The number of the batch in which its latest open was sent. */
   batch = 0;
+  /** How many updates it has passed on. */
+  updates = 0;
   readonly #host: SessionHost;
   readonly #consumer: SessionConsumer;
   readonly #commits: CommitQueue;
@@ -342,6 +344,7 @@ export class SpaceSession {
   }
 
   #apply(update: Update): void {
+    this.updates++;
     if ("watch" in update) this.#watches.get(update.watch)?.receive(update);
     else this.#commits.answer(update);
   }

@@ -8,6 +8,9 @@ import { patiently, storeFailure } from "./store_errors.ts";
 /** The wait before a change that has failed is tried again. */
 const RETRY = 5_000;
 
+/** How long after a tab has announced a change the others wait for its news. */
+const SILENCE = 10_000;
+
 /** A message to the other tabs. Each part has kinds of its own. */
 export type News = readonly [kind: string, ...details: Json[]];
 
@@ -29,6 +32,8 @@ export interface DevicePart {
   heard?(news: News): void;
   /** A batch was stopped by its `unless`. The next is collected when this has resolved. */
   refused?(): Promise<void>;
+  /** Reads the store again, since news or a read may have been lost. */
+  reread?(): Promise<unknown>;
 }
 
 /** One tab's use of the device's store. It writes what its parts have changed, one batch at a time. */
@@ -46,6 +51,8 @@ export class Device {
   #writing: Promise<unknown> = Promise.resolve();
   /** The batch that is to be collected when the one under way has ended. */
   #next: Promise<void> | undefined;
+  /** The changes that other tabs have announced, and sent no news of yet. */
+  readonly #announced = new Map<string, Timer>();
   #timer: { readonly timer: Timer; readonly delay: number } | undefined;
 
   constructor({ store, tabs }: DevicePlatform, clock: Clock) {
@@ -54,6 +61,7 @@ export class Device {
     this.clock = clock;
     tabs.listen((message) => {
       for (const news of message as unknown as News[]) {
+        this.#followAnnouncement(news);
         for (const part of this.parts) if (!this.isClosed) part.heard?.(news);
       }
     });
@@ -66,6 +74,7 @@ export class Device {
       return await patiently(this.clock, () => job(this.#store));
     } catch (error) {
       this.#setError(error as PosternError);
+      this.saveWithin(RETRY);
       throw error;
     }
   }
@@ -114,6 +123,7 @@ export class Device {
   close(): void {
     this.isClosed = true;
     this.#timer?.timer.cancel();
+    for (const timer of this.#announced.values()) timer.cancel();
     this.#store.close();
     this.tabs.close();
   }
@@ -122,23 +132,44 @@ export class Device {
     while (!this.isClosed) {
       const batch = new DeviceBatch();
       for (const part of this.parts) part.collect?.(batch);
-      const isEmpty = batch.entries.size + batch.erase.length === 0;
+      // An empty change finds out whether a store that has failed works again.
+      const isProbe = this.error && !this.#ending;
+      const isIdle = batch.entries.size + batch.erase.length === 0 && !isProbe;
+      const id = batch.news.length > 0 && !isIdle && !this.#ending && this.clock.token(6);
+      if (id) this.tell(["changing", id]);
       let isWritten = false;
       try {
         if (this.#ending && batch.erase.length > 0) {
           const erasure = { unless: [], erase: batch.erase, entries: new Map() };
           await patiently(this.clock, () => this.#store.write(erasure));
         }
-        isWritten = isEmpty || await this.use((store) => store.write(batch));
+        isWritten = isIdle || await this.use((store) => store.write(batch));
       } finally {
         for (const hear of batch.outcomes) hear(isWritten);
       }
       if (isWritten) {
-        if (!isEmpty) this.#setError(undefined);
-        return this.tell(...batch.news);
+        this.tell(...batch.news, ...id ? [["changed", id] as const] : []);
+        if (isIdle || !this.error) return;
+        this.#setError(undefined);
+        return this.#reread();
       }
       await Promise.all(this.parts.map((part) => part.refused?.()));
     }
+  }
+
+  /** A tab may be killed or frozen between a change and its news. */
+  #followAnnouncement([kind, id]: News): void {
+    const forget = () => {
+      this.#announced.get(id as string)?.cancel();
+      this.#announced.delete(id as string);
+    };
+    if (kind === "changed" || kind === "changing") forget();
+    if (kind !== "changing" || this.isClosed) return;
+    this.#announced.set(id as string, this.clock.after(SILENCE, () => (forget(), this.#reread())));
+  }
+
+  #reread(): void {
+    for (const part of this.parts) part.reread?.().catch(() => {});
   }
 
   #setError(error: PosternError | undefined): void {

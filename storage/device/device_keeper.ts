@@ -15,6 +15,8 @@ import { KeptFiles } from "./requests/kept_files.ts";
 import { OwnRequests } from "./requests/own_requests.ts";
 import { RequestOrder } from "./requests/request_order.ts";
 
+const CLOSING_PAUSE = 100;
+
 export interface KeeperOptions {
   readonly storage: StorageManager;
   readonly clock: Clock;
@@ -60,7 +62,7 @@ export class DeviceKeeper {
     await Promise.all([
       this.device.tabs.tryLock(tabLock(outbox.tab)),
       outbox.start().then(() => this.#otherTabs.start()),
-      this.failedWrites.load().catch(() => {}),
+      this.failedWrites.reread().catch(() => {}),
     ]);
     this.#options.storage.keeper = outbox;
     this.#report();
@@ -70,6 +72,14 @@ export class DeviceKeeper {
   dismiss(id: string): void {
     this.files.set(id, undefined);
     this.failedWrites.dismiss(id);
+  }
+
+  /** Pauses a closing client whose writes may be waiting for another tab's, which no round trip speeds up. */
+  async letOthersAdvance(): Promise<void> {
+    if (this.#otherTabs.count === 0 || this.#options.storage.client.status.status !== "online") {
+      return;
+    }
+    await new Promise<void>((resolve) => this.device.clock.after(CLOSING_PAUSE, resolve));
   }
 
   close(): void {

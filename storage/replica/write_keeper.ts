@@ -31,6 +31,15 @@ export interface Redelivery {
   readonly unrun?: UnrunWrite;
 }
 
+export interface EndedWrite {
+  /** Its error as its caller is to hear it. */
+  readonly error?: PosternError;
+  /** Whether the device has a copy, which must go before the caller hears of a failure. */
+  readonly isStored: boolean;
+  /** The failed write that stands for it until the caller has heard, and is to be dismissed then. */
+  readonly keptAs?: string;
+}
+
 export interface WriteKeeper {
   /** A write has been called. `describe` is asked each time that it is to be stored. */
   begin(space: DID, position: Position, describe: () => Redelivery): void;
@@ -39,6 +48,6 @@ export interface WriteKeeper {
   /** Whether a write must wait to be sent to `space`. If so, `resume` is called when it may go. */
   holdsBack(space: DID, position: Position, resume: () => void): boolean;
   stampFor(space: DID, position: Position): Stamp | undefined;
-  /** A write has ended. Returns its error as its caller is to hear it, and whether the device has a copy. */
-  end(position: Position, error?: PosternError): { error?: PosternError; isStored: boolean };
+  /** A write has ended. With `isHeard`, no failed write stands for it until its caller hears. */
+  end(position: Position, error?: PosternError, isHeard?: boolean): EndedWrite;
 }

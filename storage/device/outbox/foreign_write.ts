@@ -120,8 +120,7 @@ export class ForeignWrite implements QueuedWrite {
     const refusal = this.#refusal();
     if (refusal) return this.adoption ? this.end(refusal) : this.park();
     if (this.state !== "queued") return;
-    // Documents that are current may include it already, and only the stamps can tell.
-    const writes = replica.live && !fate ? [] : this.stored.commit?.writes ?? [];
+    const writes = this.#stamps.isBehind ? [] : this.stored.commit?.writes ?? [];
     replica.show(this.position, writes);
     if (this.adoption) replica.queue.resume();
   }
@@ -165,11 +164,11 @@ export class ForeignWrite implements QueuedWrite {
     if (!hasVerdict) return void (isDenial(error) && this.end(this.#withOutcome(error)));
     // Its own tab's last attempt may have been applied just ahead of this one.
     this.#enter({ state: "failing" });
-    session.synced().then(() =>
-      this.end(
-        this.#fate() === "applied" ? undefined : withOutcome(error, error.outcome ?? "rejected"),
-      )
-    );
+    session.synced().then(() => {
+      const fate = this.#fate();
+      if (fate === "applied") return this.end();
+      this.end(withOutcome(error, fate === "unknown" ? fate : error.outcome ?? "rejected"));
+    });
   }
 
   #fate(): Fate | undefined {

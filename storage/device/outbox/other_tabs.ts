@@ -26,8 +26,21 @@ interface Tab {
   readonly writes: Map<string, Foreign>;
   /** The tries of its lock since one of its writes last ended. */
   tries: number;
+  /** The `time` of its latest write. */
+  latest: number;
   /** Set once this tab holds its lock. */
   unlock?: Stop;
+}
+
+/** Takes out a tab's writes to a space that must go behind one which was stored after them. */
+function takeLater({ writes }: Tab, { space, time }: StoredWrite): Foreign[] {
+  const later = [...writes.values()]
+    .filter(({ stored }) => stored.space === space && stored.time > time);
+  for (const write of later) {
+    writes.delete(writeKey(write.stored));
+    write.park();
+  }
+  return later;
 }
 
 /** Shows the unsent writes of the other tabs, and delivers those of tabs that have gone. */
@@ -68,6 +81,10 @@ export class OtherTabs implements DevicePart {
     };
     client.subscribeStatus(follow);
     follow();
+  }
+
+  reread(): Promise<unknown> {
+    return this.#read(OUTBOX);
   }
 
   stop(): void {
@@ -133,7 +150,7 @@ export class OtherTabs implements DevicePart {
     let tab = this.#tabs.get(stored.tab);
     // Once its writes are adopted, this tab knows more of them than the store does.
     if (stored.tab === outbox.tab || tab?.unlock) return;
-    if (!tab) this.#tabs.set(stored.tab, tab = { writes: new Map(), tries: 0 });
+    if (!tab) this.#tabs.set(stored.tab, tab = { writes: new Map(), tries: 0, latest: 0 });
     outbox.time = Math.max(outbox.time, stored.time);
     const known = tab.writes.get(writeKey(deepFreeze(stored)));
     if (known) {
@@ -144,13 +161,17 @@ export class OtherTabs implements DevicePart {
       ? new ForeignRequest(this.#context, stored, () => this.#ended(write))
       : new ForeignWrite(this.#context, stored);
     const replica = storage.open(stored.space);
-    tab.writes.set(writeKey(stored), write);
+    const overtaken = stored.time < tab.latest ? takeLater(tab, stored) : [];
+    tab.latest = Math.max(tab.latest, stored.time);
+    for (const each of [write, ...overtaken]) tab.writes.set(writeKey(each.stored), each);
     this.#bySpace.add(replica, write);
     this.#follow(replica);
     this.count++;
     this.#countChanged();
-    if (tab.tries < PATIENCE) write.enqueue();
-    else write.check();
+    for (const each of [write, ...overtaken]) {
+      if (tab.tries < PATIENCE) each.enqueue();
+      else each.check();
+    }
     this.#pollSoon();
   }
 

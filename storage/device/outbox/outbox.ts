@@ -6,7 +6,7 @@ import type { Position } from "../../../protocol/optimistic/position.ts";
 import { Fifo } from "../../../protocol/util/fifo.ts";
 import type { Greeting } from "../../../protocol/wire/server_messages.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
-import type { Redelivery, WriteKeeper } from "../../replica/write_keeper.ts";
+import type { EndedWrite, Redelivery, WriteKeeper } from "../../replica/write_keeper.ts";
 import type { Device, DeviceBatch, DevicePart } from "../device.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import type { FailedWrites } from "./failed_writes.ts";
@@ -179,7 +179,8 @@ export class Outbox implements WriteKeeper, DevicePart {
   end(
     position: Position,
     error?: PosternError,
-  ): { error?: PosternError; isStored: boolean; isKept?: boolean } {
+    isHeard = false,
+  ): EndedWrite & { isKept?: boolean } {
     const entry = this.#entries.get(position);
     if (!entry) return { error, isStored: false };
     this.#entries.delete(position);
@@ -187,23 +188,24 @@ export class Outbox implements WriteKeeper, DevicePart {
     if (error && this.isCutShort(error) && entry.isSaved) {
       return { error: withOutcome(error, "unknown"), isStored: false, isKept: true };
     }
-    const revoked = error?.code === "denied" && this.#current(entry);
-    if (revoked) this.#failed.add(revoked, error);
+    const isRevoked = error?.code === "denied";
+    const kept = error && (isRevoked || (entry.isStored && !isHeard)) && this.#current(entry);
+    const id = kept ? this.#failed.add(kept, error, !isRevoked) : undefined;
     entry.ended = error ? "failed" : "applied";
     const { isStored } = entry;
     if (isStored) this.#changed(entry);
     else this.#forget(entry);
-    return { error, isStored, isKept: !!revoked };
+    return isRevoked ? { error, isStored, isKept: !!kept } : { error, isStored, keptAs: id };
   }
 
   collect({ entries, erase, news, outcomes }: DeviceBatch): void {
-    const changed: [Entry, isKept: boolean][] = [];
+    const changed: [Entry, isKept: boolean, isNew: boolean][] = [];
     for (const entry of this.#unsaved) {
       const write = entry.ended ? undefined : this.#current(entry);
       if (!write && !entry.isStored) continue;
       if (!entry.isStored && entry.describe) this.#stored++;
+      changed.push([entry, !!write, !entry.isStored]);
       entry.isStored = true;
-      changed.push([entry, !!write]);
       const [key, text] = [writeKey(entry.write), write && JSON.stringify(write)];
       entries.set(key, text);
       if (!text && entry.write.request?.kind === "acceptInvite") erase.push(key);
@@ -221,7 +223,13 @@ export class Outbox implements WriteKeeper, DevicePart {
       this.#saved.set(key, null);
     }
     outcomes.push((isWritten) => {
-      for (const [entry, isKept] of changed) {
+      // A change that has timed out may yet be carried out.
+      const isRefused = !isWritten && this.#device.error?.code !== "locked";
+      for (const [entry, isKept, isNew] of changed) {
+        if (isRefused && isNew && !entry.ended) {
+          entry.isStored = false;
+          this.#stored--;
+        }
         if (!isWritten) this.#unsaved.add(entry);
         else if (this.#unsaved.has(entry)) continue;
         else if (entry.ended) this.#forget(entry);

@@ -15,6 +15,7 @@ export class StampWatch {
   readonly listeners: Listeners = new Listeners();
   readonly #replica: Replica;
   readonly #document: ReplicaDocument = new ReplicaDocument(STAMPS_VIEW, this);
+  readonly #updatesBefore: number;
   #refusedAt: number | undefined;
 
   static of(replica: Replica): StampWatch {
@@ -24,12 +25,19 @@ export class StampWatch {
 
   private constructor(replica: Replica) {
     this.#replica = replica;
+    this.#updatesBefore = replica.session.updates;
     this.#document.watch = replica.session.watch(this.#document);
   }
 
   /** As of the documents that the server has sent, or `undefined` before it has sent this. */
   get record(): StampRecord | undefined {
     return this.#document.confirmed as StampRecord | undefined;
+  }
+
+  /** Whether the documents may include another tab's write, with no record to tell by. */
+  get isBehind(): boolean {
+    const { live, session } = this.#replica;
+    return !this.record && (live || session.updates > this.#updatesBefore);
   }
 
   /** Asks again, if the server has refused the watch and that was long enough ago. */

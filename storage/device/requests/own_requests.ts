@@ -39,7 +39,7 @@ export class OwnRequests {
       failure = error as PosternError;
     }
     this.#uploads.delete(number);
-    const { error, isStored, isKept } = outbox.end(placed.position, failure);
+    const { error, isStored, isKept } = outbox.end(placed.position, failure, true);
     if (request.kind === "putBlob" && !isKept) files.set(writeId(write), undefined);
     // Another tab must not repeat it after what follows it, such as the blob's deletion.
     if (isStored) await device.save().catch(() => {});
