@@ -12,7 +12,7 @@ import { OtherTabs } from "./outbox/other_tabs.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { tabLock } from "./outbox/stored_write.ts";
 import { KeptFiles } from "./requests/kept_files.ts";
-import { OwnRequests } from "./requests/own_requests.ts";
+import { OwnRequests } from "./outbox/own_requests.ts";
 import { RequestOrder } from "./requests/request_order.ts";
 
 const CLOSING_PAUSE = 100;

@@ -70,6 +70,7 @@ Deno.test(
     await shows("Access unavailable");
     await alice.grantSpaceAccess(space, bob, "WRITE");
     await Promise.all(["a secret", "online, WRITE, 2 members"].map(shows));
+    await shows("Device ready, 0 failed");
     await page.getByText("Count").click();
     await shows("Count 1");
     await page.getByText("Sign").click();

@@ -66,6 +66,7 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
     settled: [9],
     era: [0],
     follows: [0],
+    stamp: [["A".repeat(12), 1, 0]],
     oversize: [true],
     erase: [true],
     recover: [true],

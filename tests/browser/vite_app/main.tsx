@@ -34,6 +34,7 @@ function Note() {
           postern.useSpaceAccess(space)
         }, ${members.length} members`}
       </p>
+      <p>{`Device ${postern.useDevice().status}, ${postern.useFailedWrites().length} failed`}</p>
       <p>{note.status === "ready" ? note.value : note.status}</p>
       <button type="button" onClick={() => cell.update((text) => `${text}, signed`)}>Sign</button>
       <button type="button" onClick={() => counter.handlers.add()}>

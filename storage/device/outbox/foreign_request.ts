@@ -1,10 +1,10 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../../protocol/errors/errors.ts";
-import { storeChange, type StoredWrite, writeId } from "../outbox/stored_write.ts";
-import { deliver } from "./deliver.ts";
+import { storeChange, type StoredWrite, writeId } from "./stored_write.ts";
+import { deliver } from "../requests/deliver.ts";
 import type { RequestContext } from "./own_requests.ts";
-import { admits, type PlacedRequest } from "./request_order.ts";
+import { admits, type PlacedRequest } from "../requests/request_order.ts";
 
 type State =
   | { readonly state: "parked" | "ended" }

@@ -1,11 +1,11 @@
 import { PosternError } from "../../../protocol/errors/errors.ts";
 import type { FileContent, KeptRequest, Upload } from "../../../protocol/threads/kept_request.ts";
 import type { Device } from "../device.ts";
-import type { Outbox } from "../outbox/outbox.ts";
-import { type StoredWrite, writeId } from "../outbox/stored_write.ts";
-import { deliver, type DeliveryContext } from "./deliver.ts";
-import type { KeptFiles } from "./kept_files.ts";
-import type { PlacedRequest } from "./request_order.ts";
+import type { Outbox } from "./outbox.ts";
+import { type StoredWrite, writeId } from "./stored_write.ts";
+import { deliver, type DeliveryContext } from "../requests/deliver.ts";
+import type { KeptFiles } from "../requests/kept_files.ts";
+import type { PlacedRequest } from "../requests/request_order.ts";
 
 export interface RequestContext extends DeliveryContext {
   readonly device: Device;
