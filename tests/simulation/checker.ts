@@ -34,6 +34,7 @@ export interface ListChange {
 
 export interface Call {
   readonly what: string;
+  readonly promise: Promise<unknown>;
   readonly fate: ReturnType<typeof track>;
   readonly write?: Write;
   change?: ListChange;
@@ -121,7 +122,7 @@ export class Checker {
   /** Follows a call, which must settle in the end. */
   call(what: string, promise: Promise<unknown>, write?: Write): Call {
     const asked = { moment: this.access.moment, batch: this.access.batches };
-    const call: Call = { what, fate: track(promise), write, asked };
+    const call: Call = { what, promise, fate: track(promise), write, asked };
     const noteAnswer = () => call.answered = this.access.moment;
     promise.then(noteAnswer, noteAnswer);
     this.calls.push(call);

@@ -2,7 +2,8 @@
 // With `--served`, the server runs a pattern. With `--cluster`, there are several, and routers.
 // With `--sharing`, there are invites and grants that end. With `--queries`, there are live queries.
 // With `--patterns`, the clients run the pattern, unless it is served, and share notes with it.
-// With `--trees`, the spaces have parents and groups.
+// With `--trees`, the spaces have parents and groups. With `--devices`, one client is a device
+// whose tabs come and go.
 import { parseArgs } from "node:util";
 import { MODES, simulate } from "./simulation.ts";
 
@@ -19,6 +20,7 @@ const { values } = parseArgs({
     sharing: flag,
     queries: flag,
     trees: flag,
+    devices: flag,
   },
 });
 const first = Number(values.seed ?? values.from ?? 0);

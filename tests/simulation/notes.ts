@@ -1,4 +1,4 @@
-import { type DID, type LiveQuery, StoreError } from "../../mod.ts";
+import { type DID, type LiveQuery, StoreError, type Transaction } from "../../mod.ts";
 import { pick } from "../support/mutate.ts";
 import type { Person } from "../support/world.ts";
 import { type Ledger, NEWEST, newNote, type Note } from "./ledger.ts";
@@ -24,6 +24,20 @@ export function addFirstNotes(
       tx.cell("log").push({ token, by, note: ["add", idOf(token)] });
     }
   });
+}
+
+/** Does in a transaction what a ledger's `note` handler does. */
+export function editNote(
+  tx: Transaction,
+  { token, by, change }: { token: string; by: string; change: Change },
+): void {
+  const [kind, id] = change;
+  const note = tx.item<Note>("notes", id);
+  const isGone = kind !== "add" && !note.get();
+  if (kind === "add") note.set(newNote(token));
+  if (kind === "edit" && !isGone) note.key("tokens").push(token);
+  if (kind === "remove" && !isGone) note.delete();
+  tx.cell("log").push({ token, by, ...!isGone && { note: change } });
 }
 
 /** One client's queries of one space's notes. */
@@ -78,14 +92,7 @@ export class Notes {
     const deed = `${what}${row}${byHandler ? ", by event" : ""} (${token})`;
     const done = byHandler
       ? client.piece<typeof Ledger>(space).handlers.note({ token, change })
-      : client.transact(space, (tx) => {
-        const note = tx.item<Note>("notes", id);
-        const isGone = kind !== "add" && !note.get();
-        if (kind === "add") note.set(newNote(token));
-        if (kind === "edit" && !isGone) note.key("tokens").push(token);
-        if (kind === "remove" && !isGone) note.delete();
-        tx.cell("log").push({ token, by, ...!isGone && { note: change } });
-      });
+      : client.transact(space, (tx) => editNote(tx, { token, by, change }));
     checker.call(deed, done, byHandler ? { ...write, home: space } : write);
     return deed;
   }

@@ -55,13 +55,15 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "served value",
     "query ready",
   ]],
+  [["devices", "patterns"], 8, ["delivered for a tab that has gone", "purge", "freeze"]],
+  [["devices", "served"], 4, ["delivered for a tab that has gone", "kill"]],
 ];
 
 for (const [flags, seeds, expected] of RUNS) {
   const options = Object.fromEntries(flags.map((flag) => [flag, true]));
   const command = ["deno task simulate", ...flags.map((flag) => `--${flag}`)].join(" ");
 
-  Deno.test(`promises 1 to 7 and 9 hold through ${seeds} seeds of ${command}`, async () => {
+  Deno.test(`the promises hold through ${seeds} seeds of ${command}`, async () => {
     const happened = new Set<string>();
     for (let seed = 0; seed < seeds; seed++) {
       const { violations, seen } = await simulate(seed, options);

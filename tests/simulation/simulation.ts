@@ -7,6 +7,7 @@ import { checkAnswers, checkRevokeOrder } from "./access/changes.ts";
 import { Agreement } from "./agreement.ts";
 import { Checker } from "./checker.ts";
 import { ClusterWorld } from "./cluster_world.ts";
+import { simulateDevice } from "./devices/simulation.ts";
 import { probe } from "./events.ts";
 import { Faults } from "./faults.ts";
 import { watchSpace } from "./hosts.ts";
@@ -23,7 +24,15 @@ import { act } from "./workload.ts";
 
 const NAMES = ["alice", "alice", "bob", "carol"];
 
-export const MODES = ["served", "patterns", "cluster", "sharing", "queries", "trees"] as const;
+export const MODES = [
+  "served",
+  "patterns",
+  "cluster",
+  "sharing",
+  "queries",
+  "trees",
+  "devices",
+] as const;
 
 export type Modes = { readonly [Mode in typeof MODES[number]]?: boolean };
 
@@ -41,12 +50,16 @@ export interface Report {
  * `queries`, live queries. With `patterns`, handlers and hosts edit and query the same notes, and
  * unless it is `served` the handlers run in the clients. With `trees`, the spaces are in an
  * organisation that keeps changing, with `sharing`. In one seed of 11 watermarks expire, and in one
- * served seed of 5 a runtime hangs.
+ * served seed of 5 a runtime hangs. With `devices`, the world is that of `simulateDevice`.
  */
 export async function simulate(
   seed: number,
-  { served = false, patterns = false, cluster, sharing, queries, trees }: Modes = {},
+  { served = false, patterns = false, cluster, sharing, queries, trees, devices }: Modes = {},
 ): Promise<Report> {
+  if (devices && (cluster || sharing || queries || trees)) {
+    throw new Error("--devices combines only with --served and --patterns");
+  }
+  if (devices) return await simulateDevice(seed, { served, patterns });
   const checker = new Checker();
   const marksExpire = seed % 11 === 0;
   await using world = new (cluster ? ClusterWorld : World)({
