@@ -118,8 +118,8 @@ export function serveHost(scope: Port, platform: Platform): Stop {
         (error) => error instanceof ConflictError ? false : Promise.reject(error),
       ),
     synced: (space) => commands!.synced(space),
-    async flush(isClosing) {
-      if (isClosing && keeper) await keeper.letOthersAdvance();
+    async flush(isStuck) {
+      if (isStuck && keeper) await keeper.pause();
       return commands!.flush();
     },
     repeatFailedLoads() {

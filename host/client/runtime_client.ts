@@ -359,8 +359,8 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     for (let before = Infinity;;) {
       const left = connection.pendingWrites + this.#creating;
       if (left === 0 || (this.#uploads.isBusy && left >= before)) break;
+      if (!await bridge.call("flush", left >= before)) break;
       before = left;
-      if (!await bridge.call("flush", true)) break;
     }
     await bridge.call("close");
   }

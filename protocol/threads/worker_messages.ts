@@ -71,8 +71,9 @@ export interface WorkerCalls {
   /**
    * Waits for the answers that the server can give now. Returns whether no answer is still
    * outstanding.
+   * With `isStuck` it pauses first, since the writes may be waiting for the device or another tab.
    */
-  flush(isClosing?: boolean): Promise<boolean>;
+  flush(isStuck?: boolean): Promise<boolean>;
   /** Asks again for every document that the server would not watch, and then flushes. */
   repeatFailedLoads(): Promise<boolean>;
   /** Waits until all that the device is to keep so far is on its disk. */

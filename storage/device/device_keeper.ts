@@ -15,7 +15,7 @@ import { KeptFiles } from "./requests/kept_files.ts";
 import { OwnRequests } from "./outbox/own_requests.ts";
 import { RequestOrder } from "./requests/request_order.ts";
 
-const CLOSING_PAUSE = 100;
+const CLOSING_PAUSE = 25;
 
 export interface KeeperOptions {
   readonly storage: StorageManager;
@@ -74,12 +74,9 @@ export class DeviceKeeper {
     this.failedWrites.dismiss(id);
   }
 
-  /** Pauses a closing client whose writes may be waiting for another tab's, which no round trip speeds up. */
-  async letOthersAdvance(): Promise<void> {
-    if (this.#otherTabs.count === 0 || this.#options.storage.client.status.status !== "online") {
-      return;
-    }
-    await new Promise<void>((resolve) => this.device.clock.after(CLOSING_PAUSE, resolve));
+  /** Keeps a closing client from asking the server again and again while its writes wait for the device. */
+  pause(): Promise<void> {
+    return new Promise((resolve) => this.device.clock.after(CLOSING_PAUSE, resolve));
   }
 
   close(): void {
