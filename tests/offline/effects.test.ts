@@ -1,6 +1,7 @@
 import { assertEquals } from "@std/assert";
 import * as z from "zod";
-import { grantSpaceAccess, handler, pattern } from "../../runner/builder/mod.ts";
+import type { DID } from "../../mod.ts";
+import { follow, grantSpaceAccess, handler, pattern } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
 import { track } from "../support/observe.ts";
 import { otherOf, probePattern } from "../support/probe.ts";
@@ -11,7 +12,12 @@ const failures = ({ client }: Person) =>
   client.failedWrites.state.map(({ error }) => error.outcome);
 
 const Probe = probePattern({
-  handle({ state }, what: "far" | "near" | "grant") {
+  handle({ state }, what: "far" | "near" | "claim" | "grant") {
+    if (what === "claim") {
+      const n = otherOf(state).key("n");
+      if (n.get() !== 0) throw new Error("It ran on its own effect");
+      return n.set(1);
+    }
     if (what === "grant") grantSpaceAccess(otherOf(state), didOf("carol"), "READ");
     (what === "far" ? otherOf(state) : state).key("n").increment(1);
   },
@@ -40,7 +46,7 @@ async function linked(isServed: boolean) {
   });
 }
 
-for (const what of ["far", "grant"]) {
+for (const what of ["far", "claim", "grant"]) {
   Deno.test(`a served call that was cut short has its effect in another space once (${what})`, async () => {
     await using world = await linked(true);
     const { alice, farSpace } = world;
@@ -60,17 +66,19 @@ for (const what of ["far", "grant"]) {
     const { principals } = (await alice.client.spaceMembers(farSpace).get())!;
     assertEquals(
       [await world.counts(), didOf("carol") in principals, failures(next), world.outbox()],
-      [what === "far" ? [0, 1] : [1, 0], false, [], []],
+      [what === "grant" ? [1, 0] : [0, 1], false, [], []],
     );
   });
 }
 
 Deno.test("a served call with only an effect elsewhere counts as applied, though its answer was lost", async () => {
   await using world = await linked(true);
-  world.bob.link.wire.down.hold();
+  world.faults.onDurable = () => world.bob.link.wire.down.hold();
   for (const what of ["far", "far", "near"]) world.run(what);
   await world.clock.advance(100);
+  world.faults.onDurable = undefined;
   await world.restartTab();
+  assertEquals([await world.counts(), world.outbox().length], [[1, 2], 3]);
   const next = await world.openTab();
   await world.clock.advance(1_000);
   assertEquals([await world.counts(), failures(next)], [[1, 2], []]);
@@ -99,6 +107,9 @@ for (const wasSent of [false, true]) {
 
 const Poll = pattern({ name: "poll", state: z.object({ n: z.number().default(0) }) }, (state) => ({
   vote: handler(() => state.key("n").increment(1), { needs: "READ" }),
+  voteIn: handler((space: DID) => {
+    follow<{ n: number }>({ $link: { space, id: "root" } }, () => true).key("n").increment(1);
+  }, { needs: "READ" }),
 }));
 
 Deno.test("a reader's served calls are delivered once across a restart", async () => {
@@ -119,4 +130,15 @@ Deno.test("a reader's served calls are delivered once across a restart", async (
   const next = await world.openTab();
   await world.clock.advance(1_000);
   assertEquals([await world.stored("root"), failures(next), world.outbox()], [{ n: 3 }, [], []]);
+});
+
+Deno.test("a reader's kept call can write a space in which they are a writer", async () => {
+  await using world = await laptop([Poll], true);
+  const { alice, bob, space } = world;
+  const far = await bob.client.createSpace();
+  await bob.client.cell(far, "root").set({ n: 0 });
+  await alice.client.createPiece(space, Poll, { id: "root" });
+  await alice.client.grantSpaceAccess(space, bob.did, "READ");
+  await bob.client.piece<typeof Poll>(space).handlers.voteIn(far);
+  assertEquals(await bob.client.cell(far, "root").get({ fresh: true }), { n: 1 });
 });
