@@ -216,6 +216,11 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     }
   }
 
+  dropped(): void {
+    this.#windows?.forget();
+    this.#host.send(["dropped", this.#id]);
+  }
+
   /** A denied replica shows no write, so one that waited for a regrant would be missing from it. */
   #refuse(position: Position): boolean {
     const { denial } = this.replica;

@@ -14,6 +14,7 @@ import type { StorageManager } from "../storage/replica/storage_manager.ts";
 export interface DeviceUser {
   readonly runtime: Runtime<StorageManager>;
   readonly keepsReplica: boolean;
+  readonly deviceBytes?: number;
   readonly upload: Upload;
   send(event: WorkerEvent): void;
 }
@@ -21,7 +22,7 @@ export interface DeviceUser {
 /** Has a runtime keep its writes on a device. If that can't be opened, the host is told why. */
 export async function keepOnDevice(
   open: () => DevicePlatform | Promise<DevicePlatform>,
-  { runtime, keepsReplica, upload, send }: DeviceUser,
+  { runtime, keepsReplica, deviceBytes, upload, send }: DeviceUser,
 ): Promise<DeviceKeeper | undefined> {
   let keeper: DeviceKeeper | undefined;
   const ended = (error: PosternError) => {
@@ -37,6 +38,7 @@ export async function keepOnDevice(
       storage: runtime.storage,
       clock: runtime.clock,
       keepsReplica,
+      deviceBytes,
       upload,
       runCall: (space, position, { piece: id, action, ...memory }) =>
         runtime.act({ space, id, position, memory }, action),

@@ -73,7 +73,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
       else port.send(["spaces", [space], status]);
     },
     nextBatch: () => port.batchesSent + 1,
-    statusChanging: ({ space }) => events.flushIfAbout(space),
+    statusChanging: (replica) => events.flushIfAbout(replica),
   };
   const storage = () => opened!;
   const upload: Upload = (request, content) => host.call("upload", request, content);
@@ -92,7 +92,12 @@ export function serveHost(scope: Port, platform: Platform): Stop {
     stopRelayingStatus = relayStatus(storage(), outlet);
     relaySpaces(storage(), outlet, events);
     const lock = holdLock?.();
-    const opening = openDevice?.(options, { runtime: commands.runtime, send: outlet.send, upload });
+    const opening = openDevice?.(options, {
+      runtime: commands.runtime,
+      send: outlet.send,
+      upload,
+      deviceBytes: options.deviceBytes,
+    });
     if (opening) keeper = await opening;
     if (opened.client.status.status === "closed") keeper?.close();
     return await lock;
@@ -170,9 +175,11 @@ function relayStatus(storage: StorageManager, { send }: HostOutlet): Stop {
 function relaySpaces(storage: StorageManager, { send }: HostOutlet, events: SpaceEvents): void {
   const announce = (type: SpaceEventType, space: DID) =>
     isDirectory(space) || events.add(type, space);
-  storage.subscribeSpaceAccessChange((space, denial) =>
-    announce(denial ? "spaceaccesslost" : "spaceaccessrestored", space)
-  );
+  storage.subscribeSpaceAccessChange((space, denial) => {
+    const erasing = denial && !isDirectory(space) && storage.find(space)?.copies?.erasing;
+    if (erasing) events.addLossAfter(erasing, space);
+    else announce(denial ? "spaceaccesslost" : "spaceaccessrestored", space);
+  });
   storage.resetListeners.add((space) => announce("spacereset", space));
   storage.ownRetryListeners.add((space, verdict) => {
     send(["retrying", space]);

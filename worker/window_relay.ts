@@ -35,7 +35,7 @@ function patchIfSimilar(before: QueryWindow, after: QueryWindow): Patch | undefi
   const [old, { items, more }] = [before.items, after];
   const ids = Object.keys(items);
   const changed = ids.filter((id) => items[id] !== old[id]);
-  if (changed.length === ids.length) return undefined;
+  if (changed.length === ids.length || before.incomplete !== after.incomplete) return undefined;
   const gone = Object.keys(old).filter((id) => !Object.hasOwn(items, id));
   return [
     ["set", ["more"], more],

@@ -4,7 +4,7 @@ import type { Clock } from "../../protocol/async/clock.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Identity } from "../../protocol/identity/identity.ts";
-import { checkOptions } from "../../protocol/input/options.ts";
+import { checkCount, checkOptions } from "../../protocol/input/options.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
 import { type StartOptions, WORKER_PROTOCOL } from "../../protocol/threads/worker_messages.ts";
 import type { DevicePlatform } from "../../storage/device/device_store.ts";
@@ -31,6 +31,8 @@ export interface ConnectOptions extends WaitOptions {
    * `false`: nothing. By default a browser keeps the unsent writes.
    */
   readonly persist?: boolean | string;
+  /** The most that `persist` keeps of the replica, as the length of its JSON. Default 256 MiB. */
+  readonly deviceBytes?: number;
   /** @ignore Times the worker's heartbeat. For Postern's own tests. */
   readonly clock?: Clock;
 }
@@ -51,10 +53,11 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     "audience",
     "backoff",
     "persist",
+    "deviceBytes",
     "signal",
     "clock",
   ], "connect");
-  const { url, identity, worker, audience, backoff, persist } = options;
+  const { url, identity, worker, audience, backoff, persist, deviceBytes } = options;
   checkOptions(backoff, ["initial", "max"], "backoff");
   if (worker !== undefined && typeof worker?.postMessage !== "function") {
     throw new ValidationError(`The worker must be a Worker: got ${quote(worker)}`, {
@@ -81,8 +84,10 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     const message = `persist must be true, false or a file's path: got ${quote(persist)}`;
     throw new ValidationError(message, { code: "option" });
   }
+  if (deviceBytes !== undefined) checkCount(deviceBytes, "deviceBytes", Number.MAX_SAFE_INTEGER);
   return {
     persist,
+    deviceBytes,
     protocol: WORKER_PROTOCOL,
     url: socketUrl(url),
     audience: audience === undefined ? undefined : parseDID(audience, "audience"),

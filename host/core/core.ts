@@ -195,6 +195,8 @@ export class Core {
         const space = mirror.spaceById(event[1]);
         return space && mirror.setStatus(space, event[2], fromErrorData(event[3]));
       }
+      case "dropped":
+        return mirror.dropCopies(event[1]);
       case "retrying":
         return this.retries.began(event[1]);
       case "retried":

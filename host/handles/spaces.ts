@@ -1,5 +1,10 @@
-import { directoryOf, spaceEntries, type SpaceEntry } from "../../protocol/access/directory.ts";
-import { type DocumentName, viewName } from "../../protocol/document/document_name.ts";
+import {
+  directoryOf,
+  spaceEntries,
+  type SpaceEntry,
+  SPACES_VIEW,
+} from "../../protocol/access/directory.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { checkOptions } from "../../protocol/input/options.ts";
 import type { Core } from "../core/core.ts";
@@ -23,7 +28,7 @@ export class SpacesHandle extends ViewHandle<readonly SpaceEntry[]> {
   }
 
   protected get document(): { space: DID; name: DocumentName } {
-    return { space: directoryOf(this.#principal), name: viewName("spaces") };
+    return { space: directoryOf(this.#principal), name: SPACES_VIEW };
   }
 
   protected shape({ copy }: DocumentEntry): [readonly SpaceEntry[], boolean] {

@@ -183,6 +183,16 @@ export class Mirror {
     if (space) space.lastWindow = patched(space.lastWindow, patch);
   }
 
+  /** A space's values are no longer known, and show as loading. */
+  dropCopies(spaceId: number): void {
+    const space = this.#spacesById.get(spaceId);
+    space?.documents.purge();
+    for (const entry of space?.entries.values() ?? []) {
+      entry.memos = undefined;
+      this.#notifier.changed(entry);
+    }
+  }
+
   setStatus(space: MirrorSpace, status: SpaceStatus, error?: PosternError): void {
     const repeated = status === "denied" && space.status === "denied";
     if (!repeated) {

@@ -16,6 +16,9 @@ export interface SpaceEntry {
   readonly parent?: DID;
 }
 
+/** A directory's view of the watcher's own spaces. */
+export const SPACES_VIEW = 'view:["spaces"]';
+
 const directoryFor = (slot: number): DID => `did:postern:directory:${slot}`;
 let directories: ReadonlySet<DID> | undefined;
 

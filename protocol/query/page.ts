@@ -68,6 +68,7 @@ export function pageOf(
     items: Object.freeze(items),
     ...invalid.length > 0 && { invalid: Object.freeze(invalid) },
     ...last && { next: cursorOf(plan.order, last) },
+    ...window.incomplete && { incomplete: true as const },
   };
   return [Object.freeze(page), isPending];
 }

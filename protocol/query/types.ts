@@ -81,6 +81,8 @@ export interface Page<T> {
   readonly invalid?: readonly InvalidItem[];
   /** The cursor of the next page, if there are more items. */
   readonly next?: string;
+  /** Set while the server is out of reach, on a page that was made of the items that the device has. */
+  readonly incomplete?: true;
 }
 
 /** What a window says besides its items. Each is absent unless it applies. */
@@ -97,4 +99,6 @@ export type WindowFlags = {
 export type QueryWindow = WindowFlags & {
   readonly items: Readonly<Record<string, readonly [version: string, value: Json]>>;
   readonly more: boolean;
+  /** Set on a window that a client has made of the items on its device. */
+  readonly incomplete?: true;
 };

@@ -37,6 +37,7 @@ export interface StartOptions {
   readonly backoff?: BackoffOptions;
   /** As `connect` was given it. */
   readonly persist?: boolean | string;
+  readonly deviceBytes?: number;
 }
 
 export type RetryVerdict = readonly [space: DID, verdict: Envelope<RetryResult>];
@@ -155,6 +156,8 @@ export type WorkerEvent =
   // Spaces that take the same status one after another, as at a reconnect, share an event.
   | readonly [kind: "spaces", spaces: number[], status: "live" | "stale"]
   | readonly [kind: "refused", space: number, status: "denied" | "failed", error: ErrorData]
+  // The space's copies have been dropped, and are loading again.
+  | readonly [kind: "dropped", space: number]
   // The start and the end of a retry that the host did not ask for.
   | readonly [kind: "retrying" | "retried", did: DID]
   // A confirmed value: from the document's own watch, or borrowed from a query until the watch

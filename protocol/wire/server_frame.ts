@@ -24,7 +24,9 @@ type Check<Message> = (
 
 /** The check of each type of message. A `result` may be any JSON. */
 const CHECKS: { [Message in ServerMessage as Message["type"]]: Check<Message> } = {
-  "hello": ({ flags, audience, challenge, era, generation, heartbeat, frameSize, room }) => ({
+  "hello": (
+    { flags, audience, challenge, era, generation, heartbeat, frameSize, room, offline },
+  ) => ({
     flags: isFlags(flags),
     audience: hasDIDSyntax(audience),
     challenge: isToken(challenge),
@@ -33,6 +35,7 @@ const CHECKS: { [Message in ServerMessage as Message["type"]]: Check<Message> } 
     heartbeat: isCount(heartbeat) && heartbeat >= 1 && heartbeat < 2 ** 31,
     frameSize: isCount(frameSize) && frameSize >= MIN_FRAME_SIZE,
     room: isCount(room),
+    offline: offline === undefined || (isCount(offline) && offline >= 1),
   }),
   "ping": ({ era }) => ({ era: isCount(era) }),
   "synced": ({ era }) => ({ era: isCount(era) }),

@@ -6,6 +6,9 @@ import type { Flags } from "./flags.ts";
 import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
 
+/** What a greeting without `offline` stands for: a week. */
+export const DEFAULT_OFFLINE: number = 7 * 86_400_000;
+
 export interface Greeting {
   readonly type: "hello";
   readonly flags: Flags;
@@ -18,6 +21,8 @@ export interface Greeting {
   readonly frameSize: number;
   /** The connection may have this many sessions, and at least as many watches. */
   readonly room: number;
+  /** How long a device may show what it has kept without hearing from the server. */
+  readonly offline?: number;
 }
 
 /** News of one watched document. */

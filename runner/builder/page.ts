@@ -61,7 +61,11 @@ export function readPage(
   const isOnlyShown = run?.optimistic || (run?.isTrial && !runtime.storage.serves);
   const hidesPending = isPending && run && !isOnlyShown;
   if (!run) runningAction()!.loading ||= !isWhole;
-  else if (hidesPending && !run.isTrial && replica.session.isLive) {
+  else if (window.incomplete && !isOnlyShown) {
+    // Nothing is decided on a page that may lack items: the handler waits for the server's.
+    run.waits.push(replica.session.synced());
+    run.waitsForWrites = true;
+  } else if (hidesPending && !run.isTrial && replica.session.isLive) {
     // The handler's commit would conflict with the pending writes, so the handler waits for them
     // once.
     if (!isWhole || run.event.firstTime(`writes ${space} ${name}`)) {

@@ -1,6 +1,6 @@
 import { Backoff, type BackoffOptions } from "../../protocol/async/backoff.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
-import type { Stop } from "../../protocol/async/listeners.ts";
+import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { classify, type FailureSite } from "../../protocol/errors/classify.ts";
 import type { CallMessage, CreateMessage } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -49,6 +49,9 @@ export class MemoryClient implements SessionHost {
   retentionPeriod = 0;
   /** Whether the server runs the patterns. This is known before any document arrives. */
   serving = false;
+  /** When the server's last message arrived. */
+  heardAt: number | undefined;
+  readonly greetingListeners: Listeners<[Greeting]> = new Listeners();
   /** Called at each greeting. Nothing is sent on that connection until what it returns has settled. */
   beforeSignIn: ((greeting: Greeting) => Promise<unknown> | undefined) | undefined;
   readonly #options: MemoryClientOptions;
@@ -103,6 +106,13 @@ export class MemoryClient implements SessionHost {
   /** The greeting of the current connection, once it has arrived. */
   get greeting(): Greeting | undefined {
     return this.#dialer.connection?.greeting;
+  }
+
+  /** Starts from what an earlier run knew of the server, unless the server has greeted already. */
+  assumeServer({ generation, serving }: { generation: string; serving: boolean }): void {
+    if (this.#generation !== undefined) return;
+    this.#generation = generation;
+    this.serving = serving;
   }
 
   /** Dials at once, if the client is waiting to. */
@@ -223,6 +233,7 @@ export class MemoryClient implements SessionHost {
   }
 
   #handle(message: ConnectionMessage): void {
+    this.heardAt = this.#clock.now();
     if ("watch" in message) return this.#watches.get(message.watch)?.receive(message);
     const session = "session" in message ? this.#sessions.get(message.session) : undefined;
     switch (message.type) {
@@ -233,6 +244,7 @@ export class MemoryClient implements SessionHost {
         this.retentionPeriod = message.era;
         this.#noteGeneration(message.generation);
         this.serving = message.flags.serving === true;
+        this.greetingListeners.emit(message);
         // Signing starts first, so that the refused sessions are queued while it runs.
         this.#signIn(message);
         if (this.#hearsOfGrants) this.#askAboutRefused();

@@ -19,6 +19,8 @@ export interface Watcher {
 export interface SessionConsumer<W extends Watcher = Watcher> {
   /** Whether a first open must be applied all at once, as a reopen is. */
   readonly hasEarlierState?: boolean;
+  /** Whether the session may open now. If not, the consumer must have it enqueued again. */
+  mayOpen?(): boolean;
   /**
    * The version that a watcher has applied. Without this method, the server resends every document
    * at a reopen.

@@ -105,7 +105,8 @@ export class SpaceSession {
     return this.#commits.next;
   }
 
-  get #onWire(): boolean {
+  /** Whether its open has been sent on the current connection, and has not been refused. */
+  get isOnWire(): boolean {
     return this.#state === OPEN || this.#state.state === "opening";
   }
 
@@ -120,14 +121,14 @@ export class SpaceSession {
   watch(watcher: Watcher): number {
     const id = this.#host.addWatch(this);
     this.#watches.set(id, watcher);
-    if (this.#onWire) this.#sendWatch(id, watcher);
+    if (this.isOnWire) this.#sendWatch(id, watcher);
     return id;
   }
 
   unwatch(id: number): void {
     if (!this.#watches.delete(id)) return;
     this.#host.removeWatch(id);
-    if (this.#onWire) this.#host.outgoing.unwatch(id);
+    if (this.isOnWire) this.#host.outgoing.unwatch(id);
   }
 
   /**
@@ -138,7 +139,7 @@ export class SpaceSession {
     this.#host.countCommit();
     this.#commits.add(commit, settle);
     if ("error" in this.#state) this.#commits.failAll(this.#state.error);
-    else if (this.#onWire) this.#commits.send(this.#host.retentionPeriod, this.#host.outgoing);
+    else if (this.isOnWire) this.#commits.send(this.#host.retentionPeriod, this.#host.outgoing);
   }
 
   /**
@@ -164,7 +165,7 @@ export class SpaceSession {
 
   /** As `verdict`, once the server has also answered everything that was asked so far. */
   synced(): Promise<PosternError | undefined> {
-    return this.#onWire
+    return this.isOnWire
       ? this.#host.barrier(this.space).then(() => this.verdict())
       : this.verdict();
   }
@@ -175,7 +176,7 @@ export class SpaceSession {
    */
   async retry(): Promise<PosternError | undefined> {
     // A verdict or a revoke that is already on its way may be older than the caller's news.
-    if (this.#onWire && !await this.synced()) return undefined;
+    if (this.isOnWire && !await this.synced()) return undefined;
     this.reopen();
     return await this.verdict();
   }
@@ -202,6 +203,7 @@ export class SpaceSession {
   beginOpen(server: Flags, batch: number): Opening | undefined {
     if (this.#state !== QUEUED || this.#host.putsOff(this)) return undefined;
     const consumer = this.#consumer;
+    if (consumer.mayOpen?.() === false) return undefined;
     if (consumer.holding && this.#hasBeenOpen && !server.sessionHoldings) {
       const message = "The server can't take the versions that a reopened session holds";
       return void this.end(new ProtocolError(message, { code: "sessionHoldings" }));
@@ -277,13 +279,13 @@ export class SpaceSession {
   }
 
   disconnected(): void {
-    if (!this.#onWire && this.#state.state !== "held") return;
+    if (!this.isOnWire && this.#state.state !== "held") return;
     this.#commits.interrupt();
     this.#queue();
   }
 
   hold(error: PosternError): void {
-    if (!this.#onWire) return;
+    if (!this.isOnWire) return;
     this.#commits.interrupt();
     const retry = (this.#backoff ??= this.#host.newBackoff()).schedule(() => this.#queue());
     this.#enter({ state: "held", retry });
@@ -301,7 +303,7 @@ export class SpaceSession {
   /** The server has ended the open, after answering every commit that it had accepted. */
   revoked(error: PosternError): void {
     const was = this.#state;
-    if (!this.#onWire) return;
+    if (!this.isOnWire) return;
     if (was.state === "opening") {
       // The space's documents are being withheld or purged, so the outcomes are passed on without
       // versions.

@@ -23,10 +23,18 @@ export class DeviceBatch {
   readonly news: News[] = [];
   /** Each hears whether it was written. A part whose share was not must add it to the next batch. */
   readonly outcomes: ((isWritten: boolean) => void)[] = [];
+  /** Set by a part whose changes take another batch after this one. */
+  isPartial = false;
+  /** Set by a part that has the later parts wait for the next batch. */
+  isSealed = false;
 }
 
 /** The seam for something that is kept on the device. */
 export interface DevicePart {
+  /** Reads what `collect` needs. It is called again until it returns nothing, in the tick of `collect`. */
+  prepare?(): Promise<void> | undefined;
+  /** The prefixes of the keys that must go even if the store can't be read. */
+  mustErase?(): string[];
   /** Adds what has changed since the last batch. */
   collect?(batch: DeviceBatch): void;
   heard?(news: News): void;
@@ -90,6 +98,11 @@ export class Device {
     this.#store.write({ unless: [], erase: [], entries }).catch(() => {});
   }
 
+  /** Shows a failure that the next change mends. */
+  report(error: PosternError): void {
+    this.#setError(error);
+  }
+
   /** From now on this tab keeps nothing, though it still erases what it must. */
   fail(error: PosternError): void {
     this.#setError(this.#ending ??= error);
@@ -130,8 +143,16 @@ export class Device {
 
   async #write(): Promise<void> {
     while (!this.isClosed) {
+      const preparing = this.parts.values().map((part) => part.prepare?.()).find(Boolean);
+      if (preparing) {
+        await preparing.catch(async (error) => {
+          await this.#erase(this.parts.flatMap((part) => part.mustErase?.() ?? []));
+          throw error;
+        });
+        continue;
+      }
       const batch = new DeviceBatch();
-      for (const part of this.parts) part.collect?.(batch);
+      for (const part of this.parts) if (!batch.isSealed) part.collect?.(batch);
       // An empty change finds out whether a store that has failed works again.
       const isProbe = this.error && !this.#ending;
       const isIdle = batch.entries.size + batch.erase.length === 0 && !isProbe;
@@ -139,22 +160,25 @@ export class Device {
       if (id) this.tell(["changing", id]);
       let isWritten = false;
       try {
-        if (this.#ending && batch.erase.length > 0) {
-          const erasure = { unless: [], erase: batch.erase, entries: new Map() };
-          await patiently(this.clock, () => this.#store.write(erasure));
-        }
+        if (this.#ending) await this.#erase(batch.erase);
         isWritten = isIdle || await this.use((store) => store.write(batch));
       } finally {
         for (const hear of batch.outcomes) hear(isWritten);
       }
       if (isWritten) {
         this.tell(...batch.news, ...id ? [["changed", id] as const] : []);
+        if (batch.isPartial) continue;
         if (isIdle || !this.error) return;
         this.#setError(undefined);
         return this.#reread();
       }
       await Promise.all(this.parts.map((part) => part.refused?.()));
     }
+  }
+
+  async #erase(erase: string[]): Promise<void> {
+    const change = { unless: [], erase, entries: new Map() };
+    if (erase.length > 0) await patiently(this.clock, () => this.#store.write(change));
   }
 
   /** A tab may be killed or frozen between a change and its news. */

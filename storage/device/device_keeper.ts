@@ -11,6 +11,7 @@ import type { RunCall } from "./outbox/foreign_write.ts";
 import { OtherTabs } from "./outbox/other_tabs.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { tabLock } from "./outbox/stored_write.ts";
+import { KeptReplica } from "./replica/kept_replica.ts";
 import { KeptFiles } from "./requests/kept_files.ts";
 import { OwnRequests } from "./outbox/own_requests.ts";
 import { RequestOrder } from "./requests/request_order.ts";
@@ -22,6 +23,8 @@ export interface KeeperOptions {
   readonly clock: Clock;
   /** Whether the replica is kept too, and not only the outbox. */
   readonly keepsReplica: boolean;
+  /** The size limit of the kept replica. */
+  readonly deviceBytes?: number;
   readonly runCall: RunCall;
   readonly upload: Upload;
   readonly failedWrite: FailedWriteListener;
@@ -36,6 +39,7 @@ export class DeviceKeeper {
   readonly #options: KeeperOptions;
   readonly #outbox: Outbox;
   readonly #otherTabs: OtherTabs;
+  readonly #replica: KeptReplica | undefined;
 
   constructor(platform: DevicePlatform, options: KeeperOptions) {
     const { storage, clock, runCall, upload, failedWrite } = this.#options = options;
@@ -52,6 +56,9 @@ export class DeviceKeeper {
     const context = { storage, device, outbox, order, files, upload };
     this.requests = new OwnRequests(context);
     this.#otherTabs = new OtherTabs(device, { ...context, runCall }, this.#report);
+    if (options.keepsReplica) {
+      device.parts.push(this.#replica = new KeptReplica(device, storage, options.deviceBytes));
+    }
     device.parts.push(outbox, files, failed, this.#otherTabs);
     device.errorListeners.add(this.#report);
   }
@@ -62,6 +69,7 @@ export class DeviceKeeper {
     await Promise.all([
       this.device.tabs.tryLock(tabLock(outbox.tab)),
       outbox.start().then(() => this.#otherTabs.start()),
+      this.#replica?.start(),
       this.failedWrites.reread().catch(() => {}),
     ]);
     this.#options.storage.keeper = outbox;
@@ -82,6 +90,7 @@ export class DeviceKeeper {
   close(): void {
     this.device.close();
     this.#otherTabs.stop();
+    this.#replica?.stop();
   }
 
   readonly #report = (): void => {

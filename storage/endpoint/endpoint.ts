@@ -107,6 +107,7 @@ export abstract class Endpoint implements Receiver {
       era: this.#facade.retentionPeriod(),
       generation,
       heartbeat: timing.heartbeat,
+      offline: timing.offline,
       frameSize: limits.frameSize,
       room: Math.min(
         limits.spacesPerConnection,

@@ -1,4 +1,5 @@
 import { getHeapStatistics } from "node:v8";
+import { DEFAULT_OFFLINE } from "../../protocol/wire/server_messages.ts";
 import { DEFAULT_HEARTBEAT } from "../../protocol/async/heartbeat.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { DEFAULT_LIMITS, type Limits } from "../../protocol/errors/limits.ts";
@@ -30,6 +31,8 @@ export interface Timing {
   readonly turn: number;
   /** How long an unused session's watermark and session-scoped documents are kept. */
   readonly sessionLifetime: number;
+  /** How long a device may show what it has kept without hearing from the server. */
+  readonly offline: number;
   /** How long a grant or a revoke stays in the access log, for histories and access streams. */
   readonly accessLog: number;
   /** How long an index that no query uses is kept. */
@@ -99,6 +102,7 @@ export const DEFAULT_SETTINGS: Settings = {
     storeDeadline: 30_000,
     turn: 2_000,
     sessionLifetime: 7 * 86_400_000,
+    offline: DEFAULT_OFFLINE,
     accessLog: 400 * 86_400_000,
     indexLifetime: 86_400_000,
     drain: 10_000,

@@ -24,6 +24,7 @@ import type { Outcome } from "../client/commit_queue.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import type { SessionConsumer } from "../client/session_host.ts";
 import type { SpaceSession } from "../client/space_session.ts";
+import type { CopyKeeper } from "./copy_keeper.ts";
 import type { Positions } from "./positions.ts";
 import { type PullError, toPullError } from "./pull_error.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
@@ -55,6 +56,8 @@ export interface PendingObserver {
   shown(position: Position, writes: readonly Write[], before: readonly Write[] | undefined): void;
   /** With a `version`, the write has joined the confirmed copies. */
   settled(position: Position, writes: readonly Write[], version: Version | undefined): void;
+  /** The confirmed copies have been dropped, without a denial. */
+  dropped(): void;
 }
 
 /** The local copy of one space: the documents in use, their pending writes, and the verdict. */
@@ -70,6 +73,8 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   /** Told after a change of `denial`, `failure` or `live`. */
   readonly statusListeners: Listeners = new Listeners();
   pendingObserver: PendingObserver | undefined;
+  /** Set if its copies are kept beyond this client's life. */
+  copies: CopyKeeper | undefined;
   /** Set if it shows anything that is older than its first open. */
   hasEarlierState = false;
   readonly #owner: ReplicaOwner;
@@ -124,6 +129,22 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   /** The copy of a document that is watched or has pending writes. */
   find(name: DocumentName): ReplicaDocument | undefined {
     return this.#documents.find(name);
+  }
+
+  /** The copies that are watched or have pending writes. */
+  documents(): Iterable<ReplicaDocument> {
+    return this.#documents.all();
+  }
+
+  /** Gives a watched document a copy that was kept. The session must not be on the wire. */
+  restore(document: ReplicaDocument, version: Version, value: Json | undefined): void {
+    this.hasEarlierState = true;
+    this.#documents.load(document, version, value);
+  }
+
+  /** Forgets all that the server sent, without a denial. The session must not be on the wire. */
+  dropCopies(): void {
+    if (this.#watches.purge()) this.pendingObserver?.dropped();
   }
 
   /** What the write at `position` finds in the documents that it has read. They must be known. */
@@ -192,7 +213,12 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
       for (const document of pending.documents) document.lastPrediction = position;
     }
     const stamp = this.keeper?.stampFor(this.space, position);
-    this.session.commit(reads || stamp ? { ...commit, reads, stamp } : commit, answered);
+    const { copies } = this;
+    const noted = copies && ((outcome: Outcome) => {
+      if (!outcome.error) copies.applied(commit.writes, stamp, outcome.version);
+      answered(outcome);
+    });
+    this.session.commit(reads || stamp ? { ...commit, reads, stamp } : commit, noted ?? answered);
   }
 
   /** Stops showing a write as pending. With a `version`, it has been applied. */
@@ -206,6 +232,10 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   }
 
   // The rest is for the session: see `SessionConsumer`.
+
+  mayOpen(): boolean {
+    return this.copies?.mayOpen() ?? true;
+  }
 
   holding(document: ReplicaDocument): Version | undefined {
     return this.#watches.holding(document);

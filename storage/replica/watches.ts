@@ -9,6 +9,7 @@ import { isQueryName } from "../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../protocol/query/types.ts";
 import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
 import type { SpaceSession } from "../client/space_session.ts";
+import type { CopyKeeper } from "./copy_keeper.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
 import { type DocumentObserver, ReplicaDocument } from "./replica_document.ts";
 
@@ -16,9 +17,14 @@ import { type DocumentObserver, ReplicaDocument } from "./replica_document.ts";
 interface Space {
   readonly session: SpaceSession;
   readonly live: boolean;
+  readonly copies: CopyKeeper | undefined;
   /** A document has gone out of use. */
   checkUse(): void;
 }
+
+/** Whether a query's window was put together on the device. The server's replaces it whole. */
+const isIncomplete = (document: ReplicaDocument): boolean =>
+  isQueryName(document.name) && !!document.confirmedView.peek(["incomplete"]);
 
 /** Keeps the documents of one replica current for as long as they are observed. */
 export class Watches {
@@ -44,6 +50,7 @@ export class Watches {
     document.observe(observer);
     if (document.watch === undefined) {
       document.watch = session.watch(document);
+      this.#space.copies?.wanted(document);
       // Wanting a document that was never asked for is an event on which to ask again.
       session.reopen();
     }
@@ -74,6 +81,7 @@ export class Watches {
 
   /** The version to declare for a watch. One that matches nothing has the server send a difference. */
   holding(document: ReplicaDocument): Version | undefined {
+    if (isIncomplete(document)) return undefined;
     if (!document.borrowed) return document.version;
     return isQueryName(document.name) ? UNMATCHED : undefined;
   }
@@ -81,12 +89,17 @@ export class Watches {
   /** The version of each item in a copy of a query, so that the server sends only those that differ. */
   parts(document: ReplicaDocument): Record<string, Version> | undefined {
     const window = isQueryName(document.name) && document.confirmed as QueryWindow | undefined;
-    if (!window) return undefined;
+    if (!window || window.incomplete) return undefined;
     if (document.borrowed) document.declared = window;
     return Object.fromEntries(Object.entries(window.items).map(([id, [version]]) => [id, version]));
   }
 
   receive(document: ReplicaDocument, message: WatchMessage): void {
+    this.#apply(document, message);
+    if (message.type !== "watch/refused") this.#space.copies?.received(document);
+  }
+
+  #apply(document: ReplicaDocument, message: WatchMessage): void {
     const { declared } = document;
     document.declared = undefined;
     switch (message.type) {
@@ -111,6 +124,7 @@ export class Watches {
     if (isCrowdedOut(error) && this.#recent.dropAll()) return this.#rewatch(document);
     document.error = error;
     this.#hasFailed = true;
+    this.#space.copies?.releasing(document);
     this.documents.unload(document);
     document.emit({ kind: "failed", error });
   }
@@ -133,6 +147,7 @@ export class Watches {
 
   #unwatch(document: ReplicaDocument): void {
     this.#recent.remove(document);
+    this.#space.copies?.releasing(document);
     this.#space.session.unwatch(document.watch!);
     document.watch = document.error = document.declared = undefined;
     this.documents.release(document);

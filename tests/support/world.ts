@@ -49,6 +49,7 @@ export type DeviceOptions = Partial<MemoryClientOptions> & { prepare?(link: Test
 export type JoinOptions = DeviceOptions & {
   readonly on?: TestDevice;
   readonly persist?: boolean;
+  readonly deviceBytes?: number;
   /** Gets the client in the tick in which it is connected, which may be long before the world is idle. */
   connected?(person: Person): void;
 };
@@ -177,7 +178,7 @@ export class World implements Network, AsyncDisposable {
   /** With `on`, the client is a tab of that device, and with `persist` it keeps its replica there too. */
   async join(
     name: string,
-    { on, persist, connected, ...options }: JoinOptions = {},
+    { on, persist, deviceBytes, connected, ...options }: JoinOptions = {},
   ): Promise<Person> {
     const tab = on?.open();
     // A tab sleeps as a whole: its host, its worker and its connection.
@@ -204,6 +205,7 @@ export class World implements Network, AsyncDisposable {
       worker: thread.worker,
       clock,
       persist,
+      deviceBytes,
     });
     const events: string[] = [];
     client.addEventListener("spaceaccesslost", () => events.push("lost"));

@@ -115,6 +115,10 @@ export class ForeignWrite implements QueuedWrite {
     const replica = this.#replica;
     if (this.state !== "queued" && this.state !== "parked") return;
     const fate = this.#fate();
+    const { tab, n, commit } = this.stored;
+    if (fate === "applied" && this.#stamps.sentRecord) {
+      replica.copies?.applied(commit?.writes ?? [], [tab, n, 0]);
+    }
     // Only whoever holds its tab's lock removes it from the store.
     if (fate && fate !== "open") return this.adoption ? this.end(ERRORS[fate]()) : this.park();
     const refusal = this.#refusal();

@@ -1,4 +1,5 @@
 import { Listeners } from "../../../protocol/async/listeners.ts";
+import { UNMATCHED } from "../../../protocol/document/commit.ts";
 import { type StampRecord, STAMPS_VIEW } from "../../../protocol/document/stamp.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import type { WatchMessage } from "../../../protocol/wire/server_messages.ts";
@@ -32,6 +33,18 @@ export class StampWatch {
   /** As of the documents that the server has sent, or `undefined` before it has sent this. */
   get record(): StampRecord | undefined {
     return this.#document.confirmed as StampRecord | undefined;
+  }
+
+  /** `record`, unless that is from the device. */
+  get sentRecord(): StampRecord | undefined {
+    return this.#document.version === UNMATCHED ? undefined : this.record;
+  }
+
+  /** Takes the record that was kept with the documents, if there is no other. */
+  restore(record: StampRecord): void {
+    if (this.record || this.isBehind) return;
+    this.#document.load(UNMATCHED, record);
+    this.listeners.emit();
   }
 
   /** Whether the documents may include another tab's write, with no record to tell by. */

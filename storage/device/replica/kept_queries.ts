@@ -1,0 +1,117 @@
+// A query is kept as the ids of its window. Its items are kept as the documents that they are.
+import { type DocumentName, idOf, viewName } from "../../../protocol/document/document_name.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { byKey, type Row } from "../../../protocol/query/pending_rows.ts";
+import { MAX_LIST_LENGTH, MAX_OLDER_ITEMS, Plan } from "../../../protocol/query/plan.ts";
+import type { QueryWindow } from "../../../protocol/query/types.ts";
+import { schemaVersionOf } from "../../../protocol/schema/schema_version.ts";
+import type { KeptDocuments } from "./kept_documents.ts";
+
+type KeptWindow = Omit<QueryWindow, "items"> & { readonly items: Readonly<Record<string, 1>> };
+type Entry = [id: string, QueryWindow["items"][string]];
+
+/** What a query's name says. */
+export class NamedQuery {
+  readonly collection: DocumentName;
+  readonly plan: Plan;
+
+  constructor(name: DocumentName) {
+    const [, collection, query] = JSON.parse(idOf(name));
+    this.collection = collection;
+    this.plan = Plan.from(query);
+  }
+
+  /** Whether only its migration, which the device does not have, can tell where an item belongs. */
+  isOlder(value: Json): boolean {
+    const { migrating } = this.plan.reading;
+    return !!migrating && schemaVersionOf(value) !== migrating.version;
+  }
+
+  /** Whether an item belongs in a window that reaches to the key `end`, or else to the end of the result. */
+  covers(end: string | undefined, id: string, value: Json | undefined): boolean {
+    if (value === undefined) return false;
+    if (this.isOlder(value)) return true;
+    const key = this.plan.keyOf(id, value);
+    return key !== undefined && (end === undefined || key <= end);
+  }
+
+  /** The key of a window's last item, if more follow. */
+  endOf({ items, more }: QueryWindow): string | undefined {
+    if (!more) return undefined;
+    let end = "";
+    for (const [id, [, value]] of Object.entries(items)) {
+      const key = this.isOlder(value) ? "" : this.plan.keyOf(id, value) ?? "";
+      if (key > end) end = key;
+    }
+    return end;
+  }
+}
+
+export function keptWindow(window: QueryWindow): KeptWindow {
+  return { ...window, items: Object.fromEntries(Object.keys(window.items).map((id) => [id, 1])) };
+}
+
+/** A kept query's window, with its items as they are now kept. It is incomplete if any has been dropped. */
+export function readWindow(documents: KeptDocuments, name: DocumentName): QueryWindow | undefined {
+  const kept = documents.get(name);
+  if (!kept) return undefined;
+  const [query, window] = [new NamedQuery(name), kept.value as KeptWindow];
+  const entries: Entry[] = [];
+  let lacksItems = false;
+  for (const id of Object.keys(window.items)) {
+    const item = documents.get(query.collection + id);
+    if (!item) lacksItems = true;
+    else if (query.covers(kept.label.end, id, item.value)) {
+      entries.push([id, [item.label.version, item.value!]]);
+    }
+  }
+  return { ...window, items: Object.fromEntries(entries), ...lacksItems && { incomplete: true } };
+}
+
+/** The window that a query has among the kept items of its collection. */
+export function searchWindow(documents: KeptDocuments, name: DocumentName): QueryWindow {
+  const query = new NamedQuery(name);
+  const { collection, plan } = query;
+  const older: Entry[] = [];
+  let rows: (Row & { version: string })[] = [];
+  const best = () => rows.sort(byKey).slice(0, plan.limit + 1);
+  for (const itemName of documents.names(collection)) {
+    const { label, value } = documents.get(itemName) ?? {};
+    if (!label || label.isOutdated || value === undefined) continue;
+    const id = itemName.slice(collection.length);
+    const key = plan.keyOf(id, value);
+    if (query.isOlder(value)) {
+      const isNewer = schemaVersionOf(value) > plan.reading.migrating!.version;
+      if (!isNewer && older.length < MAX_OLDER_ITEMS) older.push([id, [label.version, value]]);
+    } else if (key !== undefined) rows.push({ id, key, value, version: label.version });
+    if (rows.length > 2 * MAX_LIST_LENGTH) rows = best();
+  }
+  const entries = best().slice(0, plan.limit).map((
+    row,
+  ): Entry => [row.id, [row.version, row.value]]);
+  const items = Object.fromEntries([...entries, ...older]);
+  return { items, more: rows.length > plan.limit, incomplete: true };
+}
+
+/** Puts items that this device has written into the kept queries of their collection that they belong in. */
+export function addToWindows(
+  documents: KeptDocuments,
+  collection: DocumentName,
+  ids: readonly string[],
+): void {
+  const names = documents.names(viewName("query", collection).slice(0, -1));
+  if (names.size === 0) return;
+  const items = ids.map((id) => [id, documents.get(collection + id)?.value] as const);
+  for (const name of names) {
+    const label = documents.label(name);
+    if (!label) continue;
+    const query = new NamedQuery(name);
+    const covered = items.filter(([id, value]) => query.covers(label.end, id, value));
+    const window = covered.length > 0 ? documents.get(name)!.value as KeptWindow : undefined;
+    const added = covered.filter(([id]) => !Object.hasOwn(window!.items, id));
+    if (added.length === 0) continue;
+    const all = { ...window!.items, ...Object.fromEntries(added.map(([id]) => [id, 1])) };
+    const fits = Object.keys(all).length <= query.plan.limit + MAX_LIST_LENGTH;
+    documents.set(name, fits ? { label, value: { ...window, items: all } } : undefined);
+  }
+}

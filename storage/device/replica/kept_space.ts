@@ -1,0 +1,260 @@
+import { isDirectory } from "../../../protocol/access/directory.ts";
+import type { Timer } from "../../../protocol/async/clock.ts";
+import { UNMATCHED, type Version, type Write } from "../../../protocol/document/commit.ts";
+import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
+import { accessDenied } from "../../../protocol/errors/error_data.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
+import type { QueryWindow } from "../../../protocol/query/types.ts";
+import type { MemoryClient } from "../../client/memory_client.ts";
+import type { CopyKeeper } from "../../replica/copy_keeper.ts";
+import type { Replica } from "../../replica/replica.ts";
+import type { ReplicaDocument } from "../../replica/replica_document.ts";
+import type { Device } from "../device.ts";
+import { StampWatch } from "../outbox/stamp_watch.ts";
+import { KeptDocuments } from "./kept_documents.ts";
+import { readWindow, searchWindow } from "./kept_queries.ts";
+import { spaceKey } from "./layout.ts";
+import { isKept, type RecorderContext, SpaceRecorder } from "./space_recorder.ts";
+import { SpaceTable } from "./space_table.ts";
+import { hasStamp, isAhead } from "./stamp_records.ts";
+
+/** How long a session's first open waits for the disk, so that it can declare what is kept. */
+const OPEN_WAIT = 250;
+/** How long `spaceaccesslost` waits for the disk. */
+const ERASE_WAIT = 5_000;
+
+export interface SpaceContext extends RecorderContext {
+  readonly device: Device;
+  readonly client: MemoryClient;
+  /** Has the space's `read` run soon. */
+  load(space: KeptSpace): void;
+  wentLive(replica: Replica): void;
+}
+
+/** Ties one replica to what the device keeps of its space. */
+export class KeptSpace implements CopyKeeper {
+  readonly replica: Replica;
+  readonly recorder: SpaceRecorder;
+  erasing: Promise<void> | undefined;
+  readonly #context: SpaceContext;
+  readonly #key: string;
+  readonly #stamps: StampWatch | undefined;
+  /** The documents in use that have come neither from the server nor from the disk. */
+  readonly #wanted = new Set<ReplicaDocument>();
+  #firstOpen: "loading" | { readonly wait: Timer } | "free" = "loading";
+  /** The revision that was known when the session last opened. */
+  #openedAt = 0;
+  /** Where the standing denial came from. */
+  #denial: "server" | "disk" | undefined;
+  /** Whether the replica's documents have been in use. A space that is only asked about is not kept. */
+  #isUsed = false;
+  /** Whether the store has lost documents that the server will not send again. */
+  #wasErased = false;
+
+  constructor(replica: Replica, context: SpaceContext) {
+    this.replica = replica;
+    this.#context = context;
+    this.#key = spaceKey(replica.space);
+    this.#stamps = isDirectory(replica.space) ? undefined : StampWatch.of(replica);
+    this.recorder = new SpaceRecorder(replica, this.#stamps, context);
+    this.#stamps?.listeners.add(() => this.#stamps!.sentRecord && this.#heard());
+    replica.statusListeners.add(() => this.#statusChanged());
+    context.load(this);
+  }
+
+  /** Whether the server is out of reach, and not merely about to answer. */
+  get #isAway(): boolean {
+    const { status, greeting } = this.#context.client;
+    return this.replica.session.state === "held" || (status.status === "offline" && !greeting);
+  }
+
+  // See `CopyKeeper`.
+
+  mayOpen(): boolean {
+    if (this.#firstOpen === "loading") {
+      this.#firstOpen = { wait: this.#context.device.clock.after(OPEN_WAIT, () => this.loaded()) };
+    }
+    this.#openedAt = this.#context.store.state.revision;
+    return this.#firstOpen === "free";
+  }
+
+  wanted(document: ReplicaDocument): void {
+    if (!isKept(document.name)) return;
+    this.#isUsed = true;
+    this.#wanted.add(document);
+    if (!this.replica.session.isOnWire) this.#context.load(this);
+  }
+
+  received(document: ReplicaDocument): void {
+    this.#wanted.delete(document);
+    this.#heard();
+    this.recorder.received(document);
+  }
+
+  releasing(document: ReplicaDocument): void {
+    this.#wanted.delete(document);
+    this.recorder.releasing(document);
+  }
+
+  applied(writes: readonly Write[], stamp: Stamp | undefined, version?: Version): void {
+    const { session, denial } = this.replica;
+    if (!session.isOnWire || (denial && !this.replica.live)) return;
+    this.#isUsed = true;
+    this.#heard();
+    this.recorder.applied(writes, stamp, version);
+  }
+
+  // For `KeptReplica`.
+
+  /** The disk has answered, has failed, or is taking too long. */
+  loaded(): void {
+    const waiting = this.#firstOpen;
+    this.#firstOpen = "free";
+    if (typeof waiting !== "object") return;
+    waiting.wait.cancel();
+    this.#context.client.enqueue(this.replica.session);
+  }
+
+  stop(): void {
+    if (typeof this.#firstOpen === "object") this.#firstOpen.wait.cancel();
+  }
+
+  /** A remembered denial is no verdict of this connection's. */
+  wentOnline(): void {
+    if (this.#denial === "disk") this.replica.session.reopen();
+  }
+
+  /** The store has been erased. What is in use is stored again once the server has confirmed it. */
+  erased(): void {
+    this.recorder.forget();
+    this.#wasErased = true;
+    if (this.replica.live) this.storeAgain();
+  }
+
+  /** Stores all that is in use, if the server still admits the session after what the store has now. */
+  async storeAgain(): Promise<void> {
+    const { replica, recorder } = this;
+    const { revision } = this.#context.store.state;
+    this.#wasErased = true;
+    if (!replica.live || await replica.session.synced() || !replica.live) return;
+    this.#openedAt = recorder.floor = Math.max(recorder.floor, revision);
+    this.#statusChanged();
+  }
+
+  /** Takes all content off the screen. */
+  drop(): void {
+    this.replica.dropCopies();
+    this.#wantAll();
+  }
+
+  /** A reader of the store. Returns what puts the kept state in the replica. */
+  read(): () => void {
+    const { replica, recorder } = this;
+    const { store, writer } = this.#context;
+    const head = store.head(this.#key);
+    if (!store.lacksNothing || !writer.isReadable || replica.denial) return () => {};
+    if (head?.space) recorder.sawHead(head);
+    if (replica.session.isOnWire || replica.failure) return () => {};
+    let changes = writer.unsavedIn(replica.space);
+    if (changes && writer.isBarred(replica.space, head, changes.floor)) changes = undefined;
+    const isDenying = writer.isDenying(replica.space);
+    if (isDenying || !head?.space) {
+      const isDenied = !changes && (isDenying || (head?.revision ?? 0) > recorder.floor);
+      if (isDenied && this.#isAway) return () => this.#showDenial();
+      if (isDenying || !changes) return () => {};
+    }
+    const documents = new KeptDocuments(new SpaceTable(store, this.#key, head));
+    const stamps = changes ? changes.stampsOver(head) : head?.stamps;
+    // The list of spaces follows the disk, from which another tab may have taken a denied space.
+    const wanted = isDirectory(replica.space)
+      ? [...replica.documents()].filter(({ name }) => isKept(name))
+      : [...this.#wanted].filter((document) => !this.#wouldRepeatWrite(document, stamps));
+    if (wanted.length > 0) changes?.applyTo(documents, head, store.state.revision + 1);
+    const copies = wanted.map((document) => [document, this.#copyOf(document, documents)] as const);
+    return () => {
+      if (stamps) this.#stamps?.restore(stamps);
+      for (const [document, copy] of copies) {
+        if (!copy || document.watch === undefined) continue;
+        const window = isQueryName(document.name) ? copy.value as QueryWindow : undefined;
+        if (window) recorder.windows.set(document, window);
+        this.#wanted.delete(document);
+        replica.restore(document, copy.version, copy.value);
+      }
+      if (changes || copies.length === 0 || isDirectory(replica.space)) return;
+      if (head!.revision < store.state.revision) {
+        writer.change(replica.space).floor = store.state.revision;
+      }
+    };
+  }
+
+  #copyOf(
+    { name, borrowed, confirmed }: ReplicaDocument,
+    documents: KeptDocuments,
+  ): { version: Version; value: Json | undefined } | undefined {
+    if (!isQueryName(name)) {
+      const kept = borrowed ? undefined : documents.get(name);
+      return kept && { version: kept.label.version, value: kept.value };
+    }
+    const lent = borrowed ? confirmed as QueryWindow : undefined;
+    if (lent && (!lent.more || Object.keys(lent.items).length >= readQueryName(name).limit)) return;
+    const kept = readWindow(documents, name);
+    if (kept && !kept.incomplete) return { version: UNMATCHED, value: kept };
+    // A page that may lack items is shown only when the server's is not about to come.
+    return this.#isAway ? { version: UNMATCHED, value: searchWindow(documents, name) } : undefined;
+  }
+
+  /** Whether a kept document may include a write that the replica would show on top of it. */
+  #wouldRepeatWrite({ name }: ReplicaDocument, kept: StampRecord | undefined): boolean {
+    const { replica } = this;
+    const shown = this.#stamps?.record;
+    if (!isAhead(kept, shown)) return false;
+    const collection = isQueryName(name) ? readQueryName(name).collection : undefined;
+    return replica.pendingWrites.some(({ position, writes }) => {
+      if (!writes.some(([other]) => collection ? other.startsWith(collection) : other === name)) {
+        return false;
+      }
+      // Other tabs' writes have no stamp here. They stop showing if the replica takes the kept record.
+      const stamp = replica.keeper?.stampFor(replica.space, position);
+      return stamp ? hasStamp(kept, stamp) : !!shown;
+    });
+  }
+
+  #showDenial(): void {
+    this.#denial = "disk";
+    this.replica.session.end(accessDenied(this.replica.space));
+  }
+
+  #heard(): void {
+    this.recorder.floor = Math.max(this.recorder.floor, this.#openedAt);
+    if (this.#isUsed) this.recorder.touch();
+  }
+
+  #wantAll(): void {
+    this.recorder.forget();
+    for (const document of this.replica.documents()) {
+      if (document.watch !== undefined && isKept(document.name)) this.#wanted.add(document);
+    }
+  }
+
+  #statusChanged(): void {
+    const { replica } = this;
+    if (replica.live) {
+      this.#denial = undefined;
+      this.#heard();
+      if (this.#wasErased) this.recorder.receivedAll();
+      this.#wasErased = false;
+      return this.#context.wentLive(replica);
+    }
+    if (!replica.denial) return this.#context.load(this);
+    this.#wantAll();
+    if (this.#denial) return;
+    this.#denial = "server";
+    const { writer, device } = this.#context;
+    writer.deny(replica.space);
+    this.erasing = new Promise<void>((resolve) => {
+      const patience = device.clock.after(ERASE_WAIT, resolve);
+      device.save().catch(() => {}).then(() => (patience.cancel(), resolve()));
+    }).then(() => this.erasing = undefined);
+  }
+}

@@ -1,0 +1,234 @@
+import { Listeners } from "../../../protocol/async/listeners.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Device, DeviceBatch } from "../device.ts";
+import {
+  type Allowance,
+  BLOCKS,
+  blocksOf,
+  type Head,
+  HEADS,
+  type KeptServer,
+  spaceKey,
+} from "./layout.ts";
+import { ReplicaChange } from "./replica_change.ts";
+import type { ReplicaStore } from "./replica_store.ts";
+import { UnsavedChanges } from "./unsaved_changes.ts";
+
+/** What the server has sent is stored within this many milliseconds. */
+const SAVE_DELAY = 200;
+/** A store that is over its limit is brought down to this share of it, so that it does not evict at each change. */
+const AFTER_EVICTION = 0.9;
+/** How many unsaved documents wait in memory for a store that is failing. */
+const MAX_WAITING = 100_000;
+
+export const isSameStore = (a: KeptServer, b: KeptServer): boolean =>
+  a.audience === b.audience && a.generation === b.generation;
+
+interface Plan {
+  readonly change: ReplicaChange;
+  /** Whether it only makes room. */
+  readonly evicts?: boolean;
+  /** The spaces whose changes are not to be stored, since they may be older than a purge. */
+  readonly barred?: readonly DID[];
+  /** The spaces that were kept from the server's earlier store. */
+  readonly reset?: readonly DID[];
+}
+
+/** Turns what one tab has to store and to erase into revisions of the kept replica. */
+export class ReplicaWriter {
+  /** The server whose content this tab has. */
+  server: KeptServer | undefined;
+  /** Set by a greeting: what is kept from any other store gives way to this tab's. */
+  claimsStore = false;
+  /** This tab's count of the time left, and whether that is worth a write of its own. */
+  allowance: Allowance | undefined;
+  savesAllowance = false;
+  /** The latest revision at which another tab erased everything. */
+  erasedByOthers = 0;
+  readonly barredListeners: Listeners<[DID]> = new Listeners();
+  readonly resetListeners: Listeners<[readonly DID[]]> = new Listeners();
+  readonly #device: Device;
+  readonly #store: ReplicaStore;
+  readonly #limit: number;
+  readonly #directory: DID;
+  readonly #unsaved = new Map<DID, UnsavedChanges>();
+  /** The denials, and the erasure of everything, that are yet to be stored. Each has a token of its own. */
+  readonly #denials = new Map<DID, object>();
+  #erasure: object | undefined;
+  /** The revisions of the denials that this tab has stored. */
+  readonly #ownDenials = new Map<DID, number>();
+  #isFull = false;
+  #plan: Plan | undefined;
+
+  constructor(device: Device, store: ReplicaStore, options: { limit: number; directory: DID }) {
+    this.#device = device;
+    this.#store = store;
+    this.#limit = options.limit;
+    this.#directory = options.directory;
+  }
+
+  get unsavedSpaces(): Iterable<DID> {
+    return this.#unsaved.keys();
+  }
+
+  /** Whether the store holds content of this tab's server, and is not about to be erased. */
+  get isReadable(): boolean {
+    return !this.#erasure && !this.#isOtherStore;
+  }
+
+  get #isOtherStore(): boolean {
+    const kept = this.#store.state.server;
+    return !!kept && !!this.server && !isSameStore(kept, this.server);
+  }
+
+  unsavedIn(space: DID): UnsavedChanges | undefined {
+    return this.#unsaved.get(space);
+  }
+
+  /** A space's unsaved changes, to add to. Storing them also counts as a use of the space. */
+  change(space: DID): UnsavedChanges {
+    let changes = this.#unsaved.get(space);
+    if (!changes) this.#unsaved.set(space, changes = new UnsavedChanges());
+    this.#device.saveWithin(SAVE_DELAY);
+    return changes;
+  }
+
+  isDenying(space: DID): boolean {
+    return this.#denials.has(space);
+  }
+
+  /** Whether another tab may have purged a space since the revision `floor`. */
+  isBarred(space: DID, head: Head | undefined, floor: number): boolean {
+    if (!head || head.space) return this.erasedByOthers > floor;
+    return head.revision > floor && head.revision !== this.#ownDenials.get(space);
+  }
+
+  deny(space: DID): void {
+    this.#unsaved.delete(space);
+    this.#denials.set(space, {});
+  }
+
+  discardUnsaved(): void {
+    this.#unsaved.clear();
+  }
+
+  eraseAll(): void {
+    this.discardUnsaved();
+    this.#erasure = {};
+    this.#device.save().catch(() => {});
+  }
+
+  // See `DevicePart`.
+
+  prepare(): Promise<void> | undefined {
+    this.#plan = undefined;
+    const isIdle = this.#unsaved.size + this.#denials.size === 0 && !this.#erasure &&
+      !this.claimsStore && !this.savesAllowance && this.#store.state.bytes <= this.#limit;
+    if (isIdle) return undefined;
+    const attempt = this.#store.attempt(() => this.#nextPlan());
+    if (!("result" in attempt)) return attempt;
+    this.#plan = attempt.result;
+  }
+
+  mustErase(): string[] {
+    if (this.#erasure) return [HEADS, BLOCKS];
+    const spaces = this.#denials.size > 0 ? [...this.#denials.keys(), this.#directory] : [];
+    return spaces.map(spaceKey).flatMap((key) => [HEADS + key, blocksOf(key)]);
+  }
+
+  collect(batch: DeviceBatch): void {
+    const plan = this.#plan;
+    this.#plan = undefined;
+    if (!plan) return;
+    const { change, evicts, barred = [] } = plan;
+    for (const space of barred) {
+      this.#unsaved.delete(space);
+      this.barredListeners.emit(space);
+    }
+    const settle = evicts ? undefined : this.#checkpoint(plan);
+    const { state } = this.#store;
+    const isSame = change.heads.size + change.erase.length === 0 &&
+      JSON.stringify({ ...change.state, revision: state.revision }) === JSON.stringify(state);
+    if (isSame) {
+      this.#isFull = false;
+      batch.isPartial ||= !!evicts;
+      return settle?.(true);
+    }
+    change.addTo(batch);
+    // An outcome is stored with its documents, unless the disk is too full for them.
+    batch.isSealed = !!evicts && !this.#isFull;
+    batch.news.push(["kept", change.revision]);
+    batch.isPartial ||= !!evicts || change.state.bytes > this.#limit;
+    batch.outcomes.push((isWritten) => {
+      if (isWritten) this.#store.written(change.state, change);
+      settle?.(isWritten);
+      this.#isFull = !isWritten && !evicts && this.#device.error?.code === "full";
+      if (isWritten || !this.#device.error) return;
+      const waiting = this.#unsaved.values().reduce((sum, { size }) => sum + size, 0);
+      // The outbox must have its room, and memory must not fill up.
+      if (waiting <= MAX_WAITING && !(this.#isFull && state.bytes === 0)) return;
+      this.discardUnsaved();
+      if (state.bytes > 0) this.#erasure = {};
+    });
+  }
+
+  #nextPlan(): Plan {
+    const store = this.#store;
+    const change = new ReplicaChange(store);
+    const isReplacing = this.claimsStore && this.#isOtherStore;
+    const erases = isReplacing || !!this.#erasure;
+    const { bytes } = store.state;
+    if (!erases && this.#denials.size === 0 && (bytes > this.#limit || this.#isFull)) {
+      const room = this.#isFull ? bytes / 2 : this.#limit * AFTER_EVICTION;
+      change.shrinkTo(room, this.#directory);
+      return { change, evicts: true };
+    }
+    if (this.#isOtherStore && !erases) return { change, barred: [...this.#unsaved.keys()] };
+    const reset = isReplacing ? store.allHeads().flatMap(([, { space }]) => space ?? []) : [];
+    if (erases) change.eraseAll();
+    const { server = store.state.server, allowance = store.state.allowance } = this;
+    change.state = { ...change.state, ...server && { server }, ...allowance && { allowance } };
+    for (const space of this.#denials.keys()) change.deny(spaceKey(space));
+    const barred: DID[] = [];
+    let listing: UnsavedChanges | undefined;
+    for (const [space, changes] of this.#unsaved) {
+      const key = spaceKey(space);
+      const head = this.#denials.has(space) ? undefined : change.head(key);
+      if (this.isBarred(space, head, changes.floor)) barred.push(space);
+      else if (space === this.#directory) listing = changes;
+      else change.save(key, space, changes);
+    }
+    if (listing || this.#denials.size > 0) {
+      const [space, denied] = [this.#directory, new Set(this.#denials.keys())];
+      const time = this.#device.clock.now();
+      change.saveDirectory(spaceKey(space), { space, changes: listing, denied, time });
+    }
+    return { change, barred, reset };
+  }
+
+  /** Returns what to call when `plan` has been stored, or has failed to be. */
+  #checkpoint({ change, reset = [] }: Plan): (isWritten: boolean) => void {
+    const unsaved = [...this.#unsaved].map(([space, changes]) =>
+      [space, changes, changes.stamps, changes.checkpoint()] as const
+    );
+    const [denials, erasure] = [[...this.#denials], this.#erasure];
+    const { server, allowance } = this;
+    return (isWritten) => {
+      if (!isWritten) return;
+      for (const [space, changes, stamps, settle] of unsaved) {
+        settle();
+        const isDone = changes.size === 0 && changes.stamps === stamps;
+        if (isDone && this.#unsaved.get(space) === changes) this.#unsaved.delete(space);
+        this.#ownDenials.delete(space);
+      }
+      for (const [space, token] of denials) {
+        if (this.#denials.get(space) === token) this.#denials.delete(space);
+        this.#ownDenials.set(space, change.revision);
+      }
+      if (this.#erasure === erasure) this.#erasure = undefined;
+      if (this.server === server) this.claimsStore = false;
+      if (this.allowance === allowance) this.savesAllowance = false;
+      if (reset.length > 0) this.resetListeners.emit(reset);
+    };
+  }
+}

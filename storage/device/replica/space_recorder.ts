@@ -1,0 +1,175 @@
+import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
+import type { Version, Write } from "../../../protocol/document/commit.ts";
+import { type DocumentName, isViewName } from "../../../protocol/document/document_name.ts";
+import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
+import { equal } from "../../../protocol/json/diff.ts";
+import { isQueryName } from "../../../protocol/query/query_name.ts";
+import type { QueryWindow } from "../../../protocol/query/types.ts";
+import type { Replica } from "../../replica/replica.ts";
+import type { ReplicaDocument } from "../../replica/replica_document.ts";
+import type { StampWatch } from "../outbox/stamp_watch.ts";
+import { keptWindow, NamedQuery } from "./kept_queries.ts";
+import type { Head } from "./layout.ts";
+import type { ReplicaStore } from "./replica_store.ts";
+import type { ReplicaWriter } from "./replica_writer.ts";
+import { hasStamp } from "./stamp_records.ts";
+import type { Moment, UnsavedChanges } from "./unsaved_changes.ts";
+
+/** The views that any member may see. Those for owners are not kept, so a lowering has nothing to erase. */
+const KEPT_VIEW = /^view:\["(query|output|level|inGroup|revokedAbove|spaces|blob)"/;
+
+export function isKept(name: DocumentName): boolean {
+  return isViewName(name) ? KEPT_VIEW.test(name) : !name.startsWith("session:");
+}
+
+/** Whether the server is keeping a copy current. */
+const isCurrent = (document: ReplicaDocument | undefined): document is ReplicaDocument =>
+  document?.watch !== undefined && document.version !== undefined && !document.borrowed;
+
+/** How many of a space's heads are remembered, to tell which stored documents lack a write. */
+const HEADS_SEEN = 8;
+
+export interface RecorderContext {
+  readonly store: ReplicaStore;
+  readonly writer: ReplicaWriter;
+  /** The recorders that have something for `snapshot`. */
+  readonly behind: Set<SpaceRecorder>;
+  /** The time, which never goes back. */
+  now(): number;
+  /** Stands in for the stamp of a write that has none. */
+  newStamp(): Stamp;
+}
+
+/** Passes what the server tells one replica on to the space's unsaved changes. */
+export class SpaceRecorder {
+  /** What was stored up to this revision is older than what the replica has been sent. */
+  floor = 0;
+  /** The window of each query as it is kept, so that only the items that have changed are stored. */
+  windows: WeakMap<ReplicaDocument, QueryWindow> = new WeakMap();
+  readonly #replica: Replica;
+  readonly #stamps: StampWatch | undefined;
+  readonly #context: RecorderContext;
+  /** The copies that have changed. Reading a value costs a copy, so they are read only to be stored. */
+  readonly #changed = new Map<ReplicaDocument, Moment>();
+  /** The writes of this tick that no current copy has taken. */
+  #applied: [Write, Stamp, Version | undefined][] = [];
+  #heads: Head[] = [];
+  #stampsBefore: StampRecord | undefined;
+  #moment: Moment | undefined;
+  readonly #endTickSoon = oncePerTick(() => this.#endTick());
+
+  constructor(replica: Replica, stamps: StampWatch | undefined, context: RecorderContext) {
+    this.#replica = replica;
+    this.#stamps = stamps;
+    this.#context = context;
+    this.#stampsBefore = context.writer.unsavedIn(replica.space)?.stamps;
+  }
+
+  /** Notes that the server has said something of the space in this tick. */
+  touch(): Moment {
+    if (this.#moment) return this.#moment;
+    const { store, behind, now } = this.#context;
+    behind.add(this);
+    this.#endTickSoon();
+    return this.#moment = { time: now(), revision: store.state.revision, floor: this.floor };
+  }
+
+  sawHead(head: Head): void {
+    const others = this.#heads.filter(({ stamps }) => !equal(stamps, head.stamps));
+    this.#heads = [...others.slice(1 - HEADS_SEEN), head];
+  }
+
+  received(document: ReplicaDocument): void {
+    if (isKept(document.name) && isCurrent(document)) this.#changed.set(document, this.touch());
+  }
+
+  receivedAll(): void {
+    this.windows = new WeakMap();
+    for (const document of this.#replica.documents()) this.received(document);
+  }
+
+  releasing(document: ReplicaDocument): void {
+    const moment = this.#changed.get(document);
+    if (moment) this.#read(document, moment, this.#changes());
+    this.#changed.delete(document);
+    this.windows.delete(document);
+  }
+
+  applied(writes: readonly Write[], stamp: Stamp | undefined, version: Version | undefined): void {
+    if (stamp && hasStamp(this.#stampsBefore, stamp)) return;
+    stamp ??= this.#context.newStamp();
+    for (const write of writes) {
+      if (!isKept(write[0])) continue;
+      this.touch();
+      this.#context.writer.change(this.#replica.space).noteWritten(write[0]);
+      const document = this.#replica.find(write[0]);
+      if (version !== undefined && isCurrent(document)) this.received(document);
+      else this.#applied.push([write, stamp, version]);
+    }
+  }
+
+  /** Brings the unsaved changes up to date. */
+  snapshot(): void {
+    this.#endTick();
+    this.#context.behind.delete(this);
+    if (this.#changed.size === 0) return;
+    const changes = this.#changes();
+    for (const [document, moment] of this.#changed) this.#read(document, moment, changes);
+    this.#changed.clear();
+  }
+
+  /** Drops what has not reached the unsaved changes. */
+  forget(): void {
+    this.#changed.clear();
+    this.#applied = [];
+    this.#moment = undefined;
+    this.windows = new WeakMap();
+  }
+
+  /** By now a frame's outcomes, documents and stamps have all been applied. */
+  #endTick(): void {
+    const moment = this.#moment;
+    if (!moment) return;
+    const changes = this.#changes();
+    for (const [[name, patch], stamp, version] of this.#applied.splice(0)) {
+      if (isCurrent(this.#replica.find(name)) || changes.sentAt(name) === moment) continue;
+      const lacking = this.#heads.findLast(({ stamps }) => !hasStamp(stamps, stamp));
+      changes.addWrite(name, {
+        stamp,
+        patch,
+        version,
+        moment,
+        lackedThrough: lacking?.revision ?? 0,
+      });
+    }
+    changes.stamps = this.#stampsBefore = this.#stamps?.sentRecord ?? this.#stampsBefore;
+    this.#moment = undefined;
+  }
+
+  #changes(): UnsavedChanges {
+    const changes = this.#context.writer.change(this.#replica.space);
+    changes.floor = this.floor;
+    changes.stamps ??= this.#stampsBefore;
+    return changes;
+  }
+
+  #read(document: ReplicaDocument, moment: Moment, changes: UnsavedChanges): void {
+    const { name, version, confirmed: value } = document;
+    if (version === undefined) return;
+    if (!isQueryName(name)) return changes.setSent(name, { version, value, moment });
+    const [query, window] = [new NamedQuery(name), value as QueryWindow];
+    const [before, end] = [this.windows.get(document), query.endOf(window)];
+    this.windows.set(document, window);
+    for (const [id, [version, value]] of Object.entries(window.items)) {
+      if (before && Object.hasOwn(before.items, id) && before.items[id][0] === version) continue;
+      changes.setSent(query.collection + id, { version, value, moment });
+    }
+    for (const [id, [version, value]] of Object.entries(before?.items ?? {})) {
+      if (Object.hasOwn(window.items, id) || window.filling) continue;
+      if (query.covers(end, id, value)) changes.noteOutdated(query.collection + id, version);
+    }
+    const kept = keptWindow(window);
+    if (before && equal(keptWindow(before), kept) && query.endOf(before) === end) return;
+    changes.setSent(name, { version, value: kept, end, moment });
+  }
+}
