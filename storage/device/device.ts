@@ -98,9 +98,9 @@ export class Device {
     this.#store.write({ unless: [], erase: [], entries }).catch(() => {});
   }
 
-  /** Shows a failure that the next change mends. */
-  report(error: PosternError): void {
-    this.#setError(error);
+  /** Shows damage that the next change mends. */
+  reportDamage(cause: string): void {
+    this.#setError(storeFailure("damaged", cause));
   }
 
   /** From now on this tab keeps nothing, though it still erases what it must. */

@@ -5,7 +5,6 @@ import { DEFAULT_OFFLINE, type Greeting } from "../../../protocol/wire/server_me
 import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { Device, DeviceBatch, DevicePart, News } from "../device.ts";
-import { storeFailure } from "../store_errors.ts";
 import { AccessCheck } from "./access_check.ts";
 import { KeptSpace, type SpaceContext } from "./kept_space.ts";
 import { OfflineLimit } from "./offline_limit.ts";
@@ -199,7 +198,7 @@ export class KeptReplica implements DevicePart {
   #storeChanged(): void {
     const [writer, { state, isDamaged }] = [this.#writer, this.#store];
     if (isDamaged) {
-      this.#device.report(storeFailure("damaged", "its copy of the replica is being erased"));
+      this.#device.reportDamage("its copy of the replica is being erased");
       return this.#eraseAll();
     }
     if (!writer.server && state.server) {
