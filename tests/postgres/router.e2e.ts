@@ -8,7 +8,6 @@ import { AuthorizationError } from "../../mod.ts";
 import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { eventsOf } from "../http/events.ts";
 import { Caller, outcome } from "../http/site.ts";
-import { didOf } from "../support/keys.ts";
 import { track } from "../support/observe.ts";
 import type { Probe } from "./patterns.ts";
 import { Database } from "../../storage/server/store/postgres/database.ts";
