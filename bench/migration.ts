@@ -1,4 +1,4 @@
-// How fast `postern migrate` is, what a bystander waits meanwhile, and that it outlasts SIGKILL.
+// How fast `postern schema migrate` is, what a bystander waits meanwhile, and that it outlasts SIGKILL.
 // Usage: deno task bench:migration [speed|kill] [plain|unserved|served] [ITEMS]
 import {
   killAndResume,

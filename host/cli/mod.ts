@@ -13,9 +13,9 @@ import { addCollectionVerbs } from "./verbs/collections.ts";
 import { addDocumentVerbs } from "./verbs/documents.ts";
 import { addIdentityVerbs } from "./verbs/id.ts";
 import { addInviteVerbs } from "./verbs/invite.ts";
-import { addMigrateVerb } from "./verbs/migrate.ts";
 import { addPieceVerbs } from "./verbs/piece.ts";
 import { addPrincipalVerbs } from "./verbs/principal.ts";
+import { addSchemaVerbs } from "./verbs/schema.ts";
 import { addServeVerb } from "./verbs/serve.ts";
 import { addSpaceVerbs } from "./verbs/space.ts";
 import { addStoreVerbs } from "./verbs/store.ts";
@@ -34,7 +34,7 @@ const VERB_GROUPS: readonly ((program: Command) => void)[] = [
   addCollectionVerbs,
   addBlobVerbs,
   addTransferVerbs,
-  addMigrateVerb,
+  addSchemaVerbs,
   addPieceVerbs,
   addTestVerb,
   addServeVerb,

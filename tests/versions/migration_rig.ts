@@ -67,7 +67,7 @@ export async function startRig(mode: typeof MODES[number], count: number) {
     other,
     edit,
     restartServer,
-    migrate: () => start(["migrate", MODULE, "--json"], { env }),
+    migrate: () => start(["schema", "migrate", MODULE, "--json"], { env }),
     [Symbol.asyncDispose]: () => owned.disposeAsync(),
   };
 }

@@ -4,6 +4,7 @@ import { readKeyFile } from "../connection/key_file.ts";
 import { loadServer } from "./load_server.ts";
 import { dataVerb, repeated, setting, wholeNumber } from "../arguments/options.ts";
 import { printResult } from "../terminal/output.ts";
+import { withProgress } from "../terminal/progress.ts";
 import { type MetricsFlags, metricsOption, stopSignal } from "./serve.ts";
 
 interface RouterFlags extends MetricsFlags {
@@ -51,6 +52,28 @@ export function addClusterVerbs(program: Command): void {
       const metrics = metricsUrl ? [`Its metrics are at ${metricsUrl}`] : [];
       printResult({ url, metricsUrl }, [`The router is listening on ${url}`, ...metrics], flags);
       await stopped;
+    });
+
+  dataVerb(program, "migrate <file>", {
+    summary: "copy a SQLite store into an empty PostgreSQL database",
+    examples: ["migrate postern.db --store postgres://postern@db.example/postern"],
+  })
+    .addOption(setting("--store <url>", "the PostgreSQL database"))
+    .action(async (file: string, { store, json }: { store?: string; json?: boolean }) => {
+      if (!store || /\.[cm]?[jt]sx?$/i.test(file)) {
+        throw badInput(
+          "This copies a SQLite file to the PostgreSQL database that --store names. " +
+            'To migrate data to a module\'s schemas, use "postern schema migrate"',
+        );
+      }
+      const { migrateStore } = await loadServer();
+      const rows = await withProgress(
+        "Copying",
+        (onProgress) => migrateStore(file, store, { onProgress }),
+      );
+      printResult(rows, [
+        `Copied ${rows.spaces} spaces, ${rows.documents} documents and ${rows.blobs} blobs`,
+      ], { json });
     });
 
   dataVerb(program, "restored", {

@@ -4,7 +4,7 @@ import { patternsAmong } from "../../../runner/pieces/load_patterns.ts";
 import { openLocalClient } from "../../controller/local_client.ts";
 import type { MigrateOptions, MigrationProblem, MigrationProgress } from "../../migrate/mod.ts";
 import { moduleUrl } from "../../server/module_url.ts";
-import { repeated, setting } from "../arguments/options.ts";
+import { repeated } from "../arguments/options.ts";
 import {
   type ClientFlags,
   clientVerb,
@@ -13,14 +13,12 @@ import {
   withServer,
 } from "../connection/session.ts";
 import { badInput } from "../terminal/exit.ts";
-import { counted, printResult } from "../terminal/output.ts";
-import { withProgress, withStatusLine } from "../terminal/progress.ts";
-import { loadServer } from "./load_server.ts";
+import { counted, printResult, say } from "../terminal/output.ts";
+import { withStatusLine } from "../terminal/progress.ts";
 
 interface Flags extends Omit<ClientFlags, "space"> {
   readonly space?: string[];
   readonly dryRun?: boolean;
-  readonly store?: string;
 }
 
 /** The run has ended, and something is still not migrated. */
@@ -28,43 +26,20 @@ class IncompleteError extends PosternError {
   override readonly name = "IncompleteError";
 }
 
-/** The argument is a module of schemas if it is named like one, and otherwise a SQLite store. */
-const MODULE_NAME = /\.[cm]?[jt]sx?$/i;
+export function addSchemaVerbs(program: Command): void {
+  const group = program.command("schema").description("migrate stored data to newer schemas");
 
-export function addMigrateVerb(program: Command): void {
-  clientVerb(program, "migrate <file>", {
-    summary: "migrate every space to a module's schemas, or copy a SQLite store to PostgreSQL",
+  clientVerb(group, "migrate <module>", {
+    summary: "store older data at the versions of a module's schemas or patterns, in every space",
     examples: [
-      "migrate schemas.ts --dry-run",
-      "migrate patterns.ts --identity service.key",
-      "migrate postern.db --store postgres://postern@db.example/postern",
+      "schema migrate schemas.ts --dry-run",
+      "schema migrate patterns.ts --identity service.key",
     ],
   })
     // POSTERN_SPACE is not read, since it would narrow a run that is meant for every space.
-    .option("-s, --space <did>", 'with a module: only this space, or "home"; repeatable', repeated)
-    .option("--dry-run", "with a module: run the migrations and report, but write nothing")
-    .addOption(setting("--store <url>", "with a SQLite store: the empty PostgreSQL database"))
-    .action((file: string, flags: Flags, command: Command) => {
-      if (!MODULE_NAME.test(file)) return copyStore(file, flags);
-      if (command.getOptionValueSource("store") !== "cli") return migrateData(file, flags);
-      throw badInput("A module's migration goes through a server: give --url, and not --store");
-    });
-}
-
-async function copyStore(file: string, { store, space, dryRun, json }: Flags): Promise<void> {
-  if (!store || space || dryRun) {
-    throw badInput(
-      `${quote(file)} is not a .ts or .js module, so it is taken for a SQLite store to copy. ` +
-        "That needs --store, and takes no --space or --dry-run",
-    );
-  }
-  const { migrateStore } = await loadServer();
-  const rows = await withProgress(
-    "Copying",
-    (onProgress) => migrateStore(file, store, { onProgress }),
-  );
-  const line = `Copied ${rows.spaces} spaces, ${rows.documents} documents and ${rows.blobs} blobs`;
-  printResult(rows, [line], { json });
+    .option("-s, --space <did>", 'only this space, or "home"; repeatable', repeated)
+    .option("--dry-run", "run the migrations and report, but write nothing")
+    .action(migrateData);
 }
 
 async function migrateData(
@@ -90,6 +65,9 @@ async function migrateData(
     );
   });
   printResult(report, [...report.problems.map(lineOf), `${summary(report)}.`], flags);
+  if (report.spaces === 0 && !flags.json) {
+    say("This identity can write no space. To migrate every space, use a service DID's key.");
+  }
   if (report.left === 0) return;
   const message = `The migration had ${counted(report.left, "problem")}: repair and run it again`;
   throw new IncompleteError(message, { code: "unmigrated" });
