@@ -43,6 +43,7 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
   readonly spaceAccessWatch: SpaceAccessWatch;
   readonly listLengths: ListLengths;
   readonly pieces: Pieces;
+  readonly hasPatterns: boolean;
 
   constructor(
     storage: Storage,
@@ -52,6 +53,7 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
     this.storage = storage;
     this.clock = clock;
     this.pieces = new Pieces(this, patterns, keepsPieces);
+    this.hasPatterns = patterns.length > 0;
     this.sources = new DocumentSources(storage);
     this.spaceAccessWatch = new SpaceAccessWatch(storage, this.scheduler);
     this.listLengths = listLengths;

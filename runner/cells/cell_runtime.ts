@@ -11,6 +11,8 @@ export interface CellRuntime<Storage extends RunnerStorage = RunnerStorage> {
   readonly clock: Clock;
   readonly scheduler: Scheduler;
   readonly sources: DocumentSources;
+  /** Whether it was given any pattern to run. */
+  readonly hasPatterns: boolean;
   /** The schema of a pattern's state in one scope, or `null` if there is none here. */
   schemaOf(pattern: string, scope: Scope): DocumentSchema | null;
 }

@@ -7,6 +7,7 @@ import {
 } from "../../protocol/errors/error_data.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
+import { orderedId } from "../../protocol/query/items.ts";
 import { commitOf, type RunResult } from "../../protocol/transaction/run.ts";
 import type { Outcome } from "../../storage/client/commit_queue.ts";
 import type { Replica } from "../../storage/replica/replica.ts";
@@ -66,6 +67,9 @@ class HandlerCall<T> {
       space,
       body,
       position: this.#position,
+      // A later call may run first, so the place of this one's ids is fixed now. Without patterns
+      // nothing runs here, and the server makes the ids in call order.
+      seed: runtime.hasPatterns ? orderedId(runtime.clock) : undefined,
       commitElsewhere: (other, commit) => storage.commit(other, commit),
     });
     this.#main = this.#target = this.#newEntry(space);

@@ -16,7 +16,7 @@ interface EventOptions<T> {
   readonly body: () => T;
   /** Its place in a client's call order. It does not see the writes after that. */
   readonly position?: Position;
-  /** What the ids of its new pieces start with. Random by default. */
+  /** What the ids of its new pieces and items start with. By default, its first id picks that. */
   readonly seed?: string;
   /** The items that its sender saw, if it is served. */
   readonly anchors?: PieceEvent["anchors"];
