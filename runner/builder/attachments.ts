@@ -27,7 +27,7 @@ export interface Attachments {
   hold(hash: string): number;
   /**
    * In a handler, ends one hold, if the piece has any. The blob is deleted with its last hold, unless an
-   * uploader still has it.
+   * uploader still has it or a document of the space names its hash.
    */
   release(hash: string): void;
 }

@@ -1,7 +1,5 @@
-import { assertEquals, assertRejects } from "@std/assert";
-import { LimitError } from "../../mod.ts";
+import { assertEquals } from "@std/assert";
 import type { BlobInfo, CollectedBlobs, ListedBlob } from "../../protocol/blobs/listing.ts";
-import { Blobs } from "../../storage/server/blobs/blobs.ts";
 import type { Collector } from "../../storage/server/blobs/collector.ts";
 import { HashSearch } from "../../storage/server/blobs/hash_search.ts";
 import { type Caller, outcome, sharedSite } from "../http/site.ts";
@@ -88,25 +86,6 @@ Deno.test("a blob with no recorded uploader is deleted only by an OWNER", async 
   assertEquals(await outcome(bob.fetch(path)), "200");
   await alice.write(path);
   assertEquals(await outcome(bob.fetch(path)), "404 absent");
-});
-
-Deno.test("readers' uploads are limited for each and for all, and a delete refunds them", async () => {
-  const limits = { readerBlobBytes: 60_000, spaceBytes: 400_000 };
-  await using site = await sharedSite("READ", { limits });
-  const { space, server: { parts: { tasks, context } } } = site;
-  await site.alice.write(`${site.base}/access/*`, { level: "READ" });
-  const blobs = new Blobs(tasks, context, () => Promise.resolve({ needs: "READ" }));
-  const put = (principal: Caller["did"], fill: number) =>
-    blobs.put({ space, principal }, ReadableStream.from([new Uint8Array(40_000).fill(fill)]));
-  const refusal = async (call: Promise<unknown>) =>
-    (await assertRejects(() => call, LimitError)).code;
-  const [bob, carol, dave] = [site.bob, await site.signIn("carol"), await site.signIn("dave")];
-  const { hash } = await put(bob.did, 1);
-  assertEquals(await refusal(put(bob.did, 2)), "readerBlobBytes");
-  await put(carol.did, 3);
-  assertEquals(await refusal(put(dave.did, 4)), "spaceBytes");
-  await blobs.delete({ space, principal: bob.did }, hash);
-  await put(bob.did, 2);
 });
 
 Deno.test("a hash is found at any place in a long run of hex digits", () => {

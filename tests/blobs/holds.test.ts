@@ -137,3 +137,18 @@ Deno.test("a hold that is written before its blob, as an import does, holds it",
   await owner.putBlob(space, "file");
   assertEquals(await refusal(owner.deleteBlob(space, hash)), "held");
 });
+
+for (const served of [false, true]) {
+  Deno.test(`the last release keeps a blob that a document names (served: ${served})`, async () => {
+    await using test = await start(served);
+    const { space, owner, ann, exists } = test;
+    const { attach, detach } = ann.piece<typeof Staff>(space).handlers;
+    const [logo, other] = [await ann.putBlob(space, "logo"), await ann.putBlob(space, "other")];
+    await Promise.all([attach(logo.hash), attach(other.hash)]);
+    await owner.cell(space, "brand").set({ logo: logo.hash });
+    await Promise.all([detach(logo.hash), detach(other.hash)]);
+    assertEquals([await exists(logo.hash), await exists(other.hash)], [true, false]);
+    await owner.cell(space, "brand").delete();
+    assertEquals((await owner.collectBlobs(space, { grace: 0 })).collected, [logo]);
+  });
+}

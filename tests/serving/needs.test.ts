@@ -213,18 +213,29 @@ Deno.test("a reader's allowance lasts through a restart, and comes back with tim
 });
 
 for (const limit of ["spaceBytes", "documentBytes"]) {
-  Deno.test(`readers with any number of keys leave half of ${limit} to writers`, async () => {
+  Deno.test(`readers with any number of keys leave a quarter of ${limit} to writers`, async () => {
     await using site = await portal({ limits: { [limit]: 20_000 } });
     await site.alice.client.grantSpaceAccess(site.space, "*", "READ");
+    await site.hers.handlers.pin("x".repeat(10_000));
     const outcomes = [];
     for (const name of ["c", "d", "e"]) {
       const { handlers } = (await site.join(name)).client.piece<typeof Portal>(site.space);
-      outcomes.push(await codeOf(handlers.pin("x".repeat(4_000))));
+      outcomes.push(await codeOf(handlers.pin("x".repeat(1_800))));
     }
     assertEquals(outcomes, ["applied", "applied", limit]);
-    await site.hers.handlers.pin("x".repeat(9_000));
+    await site.hers.handlers.pin("x".repeat(4_500));
   });
 }
+
+Deno.test("what a former writer left in personal documents does not keep readers from adding", async () => {
+  await using site = await portal({ limits: { spaceBytes: 20_000 } });
+  const [{ client: alice }, carol] = [site.alice, await site.join("carol")];
+  await alice.grantSpaceAccess(site.space, carol.did, "WRITE");
+  await carol.client.cell(site.space, "draft", { scope: "user" }).set("x".repeat(16_000));
+  assertEquals(await codeOf(site.his.handlers.comment({ text: "hi" })), "spaceBytes");
+  await alice.revokeSpaceAccess(site.space, carol.did);
+  await site.his.handlers.comment({ text: "hi" });
+});
 
 Deno.test("inGroup follows nested groups, and is ordered with the commit", async () => {
   await using site = await portal();

@@ -5,6 +5,7 @@ import type { Space } from "../cache/space.ts";
 import type { Store } from "../store/store.ts";
 import type { PersonalGrowth } from "./personal_allowance.ts";
 import { allows } from "./policy.ts";
+import { keptForWriters, readersRoom } from "./readers_room.ts";
 
 /** In a space, only so many principals' documents are ever left out: those who hold the most. */
 const MOST_PRINCIPALS = 4_096;
@@ -46,12 +47,13 @@ export class Quota {
   }
 
   /**
-   * Loads what `check` needs, for a space that is nearly full or would be with `arriving` more bytes.
+   * Loads what the checks need, for a space that is nearly full or would be with `arriving` more bytes.
    * `written` keeps the totals in step, and they are read again only when access has changed.
    */
   load(space: Space, arriving = 0): Promise<void> | undefined {
     const { limits, bars: { disabled } } = this.#settings;
-    if (space.bytes + arriving + MOST_FRAMES * limits.frameSize <= limits.spaceBytes) return;
+    const most = space.bytes + arriving + MOST_FRAMES * limits.frameSize;
+    if (most <= readersRoom(limits.spaceBytes)) return;
     const [known, version] = [this.#holdings.get(space), space.accessVersion];
     if (known && known.version === version && known.disabled === disabled) return;
     return this.#store.readPersonalBytes({ space: space.did, limit: MOST_PRINCIPALS })
@@ -99,6 +101,20 @@ export class Quota {
         "spaceBytes",
         spaceBytes,
       );
+    }
+  }
+
+  /** Throws if the space has no room for what a reader's handler or upload adds. */
+  checkForReader(
+    space: Space,
+    { bytes, isPersonal }: { bytes: number; isPersonal?: boolean },
+  ): void {
+    const { spaceBytes } = this.#settings.limits;
+    if (bytes <= readersRoom(spaceBytes)) return;
+    const leftBehind = this.#leftBehind(space);
+    // Readers' own state does not count as content, and must stay short of `MOST_LEFT_BEHIND`.
+    if (bytes - leftBehind > readersRoom(spaceBytes) || (isPersonal && leftBehind > spaceBytes)) {
+      throw keptForWriters("space", spaceBytes);
     }
   }
 

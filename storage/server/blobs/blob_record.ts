@@ -16,12 +16,14 @@ export type BlobRecord = {
   readonly pieces?: number;
   readonly firstUploader?: DID;
   readonly lastUploadedAt?: number;
-  /** The reader whose allowance the blob counts against for as long as it is stored. */
+  /** The reader whose allowance the blob counts against. */
   readonly chargedTo?: DID;
 };
 
-/** Stands for uploaders who are not recorded. None of them can take their upload back. */
+/** Stands for the uploader of a blob that has no record. Nobody can take that upload back. */
 const UNKNOWN = "";
+/** Stands for the uploaders after `MOST_UPLOADERS`. They can't take their uploads back either. */
+const LATER = "+";
 /** The most uploaders that a record names, which bounds its size. */
 const MOST_UPLOADERS = 16;
 
@@ -37,13 +39,30 @@ export function withUpload(
 ): BlobRecord {
   const uploads = uploadsOf(record);
   const hasRoom = principal in uploads || Object.keys(uploads).length < MOST_UPLOADERS;
-  const name = hasRoom ? principal : UNKNOWN;
+  const name = hasRoom ? principal : LATER;
   const earlier: Uploads = uploads[name] ?? { count: 0, asReader: true };
   const own: Uploads = {
     count: earlier.count + 1,
     ...asReader && earlier.asReader && { asReader },
   };
-  return { ...record, uploads: { ...uploads, [name]: own }, lastUploadedAt: at };
+  return {
+    // A reader's upload keeps a blob that a writer stored, so it is not free either.
+    ...asReader && { chargedTo: principal },
+    ...record,
+    uploads: { ...uploads, [name]: own },
+    lastUploadedAt: at,
+  };
+}
+
+/** Whether a principal whom a record does not name may be one of its uploaders all the same. */
+export function hasLaterUploaders(record: BlobRecord): boolean {
+  return LATER in uploadsOf(record);
+}
+
+/** For a blob that no piece holds: ends a reader's charge if only writers' uploads keep it. */
+export function withRefund(record: BlobRecord): BlobRecord {
+  const { chargedTo: _, ...refunded } = record;
+  return Object.values(uploadsOf(record)).some(({ asReader }) => asReader) ? record : refunded;
 }
 
 /** Takes away up to `count` of a principal's uploads. */

@@ -5,9 +5,9 @@ import { commitOwn } from "../commit/own_commit.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Changes, StoredBlob } from "../store/store.ts";
-import { type BlobRecord, isUnwanted, loadRecords, patchFor, recordKey } from "./blob_record.ts";
+import { type BlobRecord, loadRecords, patchFor, recordKey } from "./blob_record.ts";
 import type { BlobViews } from "./blob_views.ts";
-import { chargeWrites } from "./reader_allowance.ts";
+import { chargeWrite } from "./reader_allowance.ts";
 
 /** What a blob takes from its space's `spaceBytes` besides its content and its record. */
 export const BLOB_OVERHEAD = 256;
@@ -42,15 +42,12 @@ export class BlobWriter {
   }
 
   add(state: BlobState, blob: StoredBlob, record: BlobRecord): Promise<void> {
-    return this.#addOrRemove({ ...state, record }, { blob, record, sign: 1 });
+    return this.#addOrRemove(state, { blob, record, sign: 1 });
   }
 
-  update(
-    { space, hash }: BlobState,
-    record: BlobRecord,
-    { makesRoom = false } = {},
-  ): Promise<void> {
-    return this.#commit(space, [[recordKey(hash), patchFor(record)]], { also: { makesRoom } });
+  async update(state: BlobState, record: BlobRecord, { makesRoom = false } = {}): Promise<void> {
+    const writes = await this.#writesFor(state, record, state.blob!.size);
+    await this.#commit(state.space, writes, { also: { makesRoom } });
   }
 
   /** Returns the upload whose chunks are left to drop. Holds stay, until their pieces release them. */
@@ -64,30 +61,33 @@ export class BlobWriter {
     return state.blob!.upload;
   }
 
-  /** Removes a blob in a task of its own, if by then nothing keeps it. If that fails, it can be collected. */
-  async removeIfUnwanted(caller: { space: DID; principal: DID }, hash: string): Promise<void> {
-    const upload = await this.#tasks.withSpace(caller, async (space) => {
-      if (space.isPurging) return undefined;
-      const state = await this.load(space, hash);
-      return state.blob && isUnwanted(state.record) ? await this.remove(state) : undefined;
-    }).catch(() => undefined);
-    if (upload) await this.dropChunks(upload, caller.principal);
-  }
-
   /** Removes chunks that belong to no blob. If that fails, the store removes them later by itself. */
   async dropChunks(upload: string, principal: DID): Promise<void> {
     const dropSlice = () => this.#tasks.add(({ store }) => store.dropChunks(upload), principal);
     while (await dropSlice().catch(() => false));
   }
 
+  /** The writes that replace a blob's record, and charge or refund the reader that it names. */
+  async #writesFor(
+    { space, hash, record: before }: BlobState,
+    record: BlobRecord,
+    size: number,
+  ): Promise<[key: string, patch: Patch][]> {
+    const writes: [string, Patch][] = [[recordKey(hash), patchFor(record)]];
+    if (before.chargedTo === record.chargedTo) return writes;
+    for (const [reader, sign] of [[before.chargedTo, -1], [record.chargedTo, 1]] as const) {
+      if (reader) writes.push(await chargeWrite(this.#context, space, { reader, size, sign }));
+    }
+    return writes;
+  }
+
   async #addOrRemove(
-    { space, hash, record: { chargedTo: reader } }: BlobState,
+    state: BlobState,
     { blob, record, sign }: { blob: StoredBlob; record: BlobRecord; sign: 1 | -1 },
   ): Promise<void> {
-    const { size } = blob;
-    const charges = reader ? await chargeWrites(this.#context, space, { reader, size, sign }) : [];
+    const [{ space, hash }, { size }] = [state, blob];
     const blobs = [{ space: space.did, key: hash, blob: sign > 0 ? blob : undefined }];
-    await this.#commit(space, [[recordKey(hash), patchFor(record)], ...charges], {
+    await this.#commit(space, await this.#writesFor(state, record, size), {
       growth: sign * (size + BLOB_OVERHEAD),
       also: { blobs, makesRoom: sign < 0 },
     });

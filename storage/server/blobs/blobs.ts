@@ -7,11 +7,12 @@ import type { Context } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { StoredBlob } from "../store/store.ts";
 import { blobCalls } from "./blob_calls.ts";
-import { isUnwanted, withoutUploads } from "./blob_record.ts";
+import { hasLaterUploaders, isUnwanted, withoutUploads, withRefund } from "./blob_record.ts";
 import { BlobViews } from "./blob_views.ts";
 import { type BlobState, BlobWriter } from "./blob_writer.ts";
 import { Collector } from "./collector.ts";
 import { holdCommits } from "./hold_commits.ts";
+import { Releases } from "./releases.ts";
 import { type Caller, CHUNK_BYTES, type FindRule, type UploadOptions, Uploads } from "./uploads.ts";
 
 /** A blob of up to this size is read in the step that finds it, which saves it a wait for a round. */
@@ -26,6 +27,7 @@ export class Blobs {
   readonly #context: Context;
   readonly #writer: BlobWriter;
   readonly #uploads: Uploads;
+  readonly #releases: Releases;
 
   constructor(tasks: Tasks, context: Context, findRule: FindRule) {
     this.#tasks = tasks;
@@ -34,7 +36,8 @@ export class Blobs {
     const writer = this.#writer = new BlobWriter(context, tasks, this.views);
     this.#uploads = new Uploads(context, { tasks, writer, findRule });
     const collector = new Collector(writer);
-    this.hooks = [holdCommits(writer), collector.hook];
+    this.#releases = new Releases(collector, tasks, context.clock);
+    this.hooks = [holdCommits(this.#releases), collector.hook];
     this.calls = blobCalls(collector);
   }
 
@@ -50,6 +53,8 @@ export class Blobs {
     const { store } = this.#context;
     const asReader = <T>(job: () => Promise<T>) =>
       this.#tasks.inSpace({ ...caller, needs: "READ" }, job);
+    const deciding = this.#releases.decided(caller.space, hash);
+    if (deciding) await asReader(() => Promise.resolve()).then(() => deciding);
     const [blob, whole] = await asReader(async () => {
       const blob = await store.readBlob({ space: caller.space, key: hash });
       const isSmall = blob && blob.size > 0 && blob.size <= SMALL_BYTES;
@@ -81,7 +86,7 @@ export class Blobs {
       const left = withoutUploads(state.record, caller.principal);
       const isForAll = force || left === state.record || isUnwanted(left);
       if (isForAll) return await this.#writer.remove(state);
-      await this.#writer.update(state, left, { makesRoom: true });
+      await this.#writer.update(state, withRefund(left), { makesRoom: true });
     });
     if (upload) await this.#writer.dropChunks(upload, caller.principal);
   }
@@ -98,6 +103,9 @@ export class Blobs {
     demand(settings, { space, principal, needs: "WRITE" });
     if (!own && !allows(settings, { space, principal, needs: "OWNER" })) {
       throw refusal("uploader", "can be deleted only by its uploader or an OWNER");
+    }
+    if (!own && !force && hasLaterUploaders(record)) {
+      throw refusal("uploader", "has many uploaders: pass force to delete it for them all");
     }
   }
 }

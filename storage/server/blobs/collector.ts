@@ -8,8 +8,8 @@ import { encodePatch } from "../cache/large_values.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
-import { isOnlyForPieces, loadRecords } from "./blob_record.ts";
-import type { BlobWriter } from "./blob_writer.ts";
+import { isOnlyForPieces, isUnwanted, loadRecords } from "./blob_record.ts";
+import type { BlobState, BlobWriter } from "./blob_writer.ts";
 import { scanDocuments } from "./document_scan.ts";
 import { HashSearch } from "./hash_search.ts";
 
@@ -25,6 +25,14 @@ type Result = CallResult<"collectBlobs">;
 interface Caller {
   readonly principal: DID;
   readonly runStep: RunStepInSpace;
+}
+
+/** Which blobs a search is for. */
+interface Selection {
+  /** Adds the candidates to `search`. */
+  find(runStep: RunStepInSpace, search: HashSearch): Promise<void>;
+  /** Whether to delete a candidate that no document names. */
+  decide(state: BlobState): boolean;
 }
 
 /** Deletes the blobs that no piece holds, and that no document of their space names. */
@@ -56,36 +64,57 @@ export class Collector {
   }
 
   async collect(request: Request, caller: Caller): Promise<Result> {
+    const [collected, spared]: BlobInfo[][] = [[], []];
+    let next: string | undefined;
+    await this.#inOrder(caller, {
+      find: async (runStep, search) => void (next = await findCandidates(runStep, search, request)),
+      decide({ hash, blob, record }) {
+        const goes = request.all || isOnlyForPieces(record);
+        (goes ? collected : spared).push({ hash, size: blob!.size });
+        return goes && !request.dryRun;
+      },
+    });
+    return { collected, spared, ...next !== undefined && { next } };
+  }
+
+  /** Deletes released blobs that nothing keeps. `take` gives them, between two batches of commits. */
+  collectReleased(take: () => Iterable<string>, caller: Caller): Promise<void> {
+    return this.#inOrder(caller, {
+      find: (runStep, search) =>
+        runStep(() => {
+          for (const hash of take()) search.add(hash);
+          return Promise.resolve();
+        }),
+      decide: ({ record }) => isUnwanted(record),
+    });
+  }
+
+  async #inOrder(caller: Caller, selection: Selection): Promise<void> {
     const { principal } = caller;
-    const run = () => this.#collect(request, caller);
+    const run = () => this.#sweep(caller, selection);
     const call = this.#lastCalls.get(principal)?.then(run, run) ?? run();
     this.#lastCalls.set(principal, call);
     try {
-      return await call;
+      await call;
     } finally {
       if (this.#lastCalls.get(principal) === call) this.#lastCalls.delete(principal);
     }
   }
 
-  async #collect(request: Request, caller: Caller): Promise<Result> {
+  async #sweep(caller: Caller, { find, decide }: Selection): Promise<void> {
     using stack = new DisposableStack();
     const search = new HashSearch();
     const runStep = await this.#watch(search, caller.runStep, stack);
-    const next = await findCandidates(runStep, search, request);
+    await find(runStep, search);
     await scanDocuments(runStep, search);
-    const [collected, spared]: BlobInfo[][] = [[], []];
     for (const hash of search.unnamed) {
       const upload = await runStep(async (space) => {
         if (!search.unnamed.has(hash)) return undefined;
         const state = await this.#writer.load(space, hash);
-        if (!state.blob) return undefined;
-        const goes = request.all || isOnlyForPieces(state.record);
-        (goes ? collected : spared).push({ hash, size: state.blob.size });
-        return goes && !request.dryRun ? await this.#writer.remove(state) : undefined;
+        return state.blob && decide(state) ? await this.#writer.remove(state) : undefined;
       });
       if (upload) await this.#writer.dropChunks(upload, caller.principal);
     }
-    return { collected, spared, ...next && { next } };
   }
 
   /** Shows `search` the space's commits until `stack` ends. The steps that it returns fail if it may have missed one. */

@@ -4,7 +4,7 @@ import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { overwrites, type Patch } from "../../../protocol/json/patch.ts";
 import type { CommitHook } from "../commit/commit_hook.ts";
 import { type BlobRecord, isUnwanted, patchFor, recordKey, withoutUploads } from "./blob_record.ts";
-import type { BlobWriter } from "./blob_writer.ts";
+import type { Releases } from "./releases.ts";
 
 /** How many times a piece holds a blob after a patch to its `Hold`. */
 function countAfter(name: DocumentName, patch: Patch): number {
@@ -22,7 +22,7 @@ function countAfter(name: DocumentName, patch: Patch): number {
  * Keeps each blob's record in step with the holds that commits write. A new hold takes over one of its
  * sender's own uploads, and nobody else's. An import writes holds before their blobs.
  */
-export function holdCommits(writer: BlobWriter): CommitHook {
+export function holdCommits(releases: Releases): CommitHook {
   return {
     needs({ writes }, _session, load) {
       for (const [name] of writes) {
@@ -46,8 +46,7 @@ export function holdCommits(writer: BlobWriter): CommitHook {
       }
       for (const [hash, record] of records ?? []) {
         attempt.write(recordKey(hash), patchFor(record));
-        // The task runs after this batch, and finds the blob still held if the commit has failed.
-        if (isUnwanted(record)) writer.removeIfUnwanted({ space, principal }, hash);
+        if (isUnwanted(record)) releases.add({ space, principal }, hash);
       }
     },
   };

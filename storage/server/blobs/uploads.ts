@@ -124,12 +124,12 @@ export class Uploads {
     const { principal, readersRule, size } = upload;
     if (!readersRule) demand(settings, { space, principal, needs: "WRITE" });
     if (size + more > blobBytes) throw overLimit("The blob", "blobBytes", blobBytes);
-    const [fromAll, fromReaders, fromReader] = accountsOf(upload)
+    const [fromAll, fromReader] = accountsOf(upload)
       .map((account) => this.#arriving.get(account) + more);
     if (readersRule) {
       const { maxBytes = Infinity } = readersRule;
       if (size + more > maxBytes) throw tooLargeToAttach(maxBytes);
-      const arriving = { fromAll, fromReaders, fromReader };
+      const arriving = { fromAll, fromReader };
       await checkAllowance(this.#context, space, { reader: principal, arriving });
     }
     await quota.load(space, fromAll + BLOB_OVERHEAD);
@@ -139,17 +139,12 @@ export class Uploads {
   #keep({ principal, readersRule }: Upload, state: BlobState, blob: StoredBlob): Promise<void> {
     const upload = { principal, asReader: !!readersRule, at: this.#context.clock.now() };
     if (state.blob) return this.#writer.update(state, withUpload(state.record, upload));
-    const record = {
-      ...state.record,
-      uploads: {},
-      firstUploader: principal,
-      ...readersRule && { chargedTo: principal },
-    };
+    const record = { ...state.record, uploads: {}, firstUploader: principal };
     return this.#writer.add(state, blob, withUpload(record, upload));
   }
 }
 
-/** An upload counts for its space, and a reader's also for the space's readers and for that reader. */
+/** An upload counts for its space, and a reader's also for that reader. */
 function accountsOf({ space, principal, readersRule }: Upload): string[] {
-  return readersRule ? [space, `${space} readers`, `${space} ${principal}`] : [space];
+  return readersRule ? [space, `${space} ${principal}`] : [space];
 }

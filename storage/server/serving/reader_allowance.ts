@@ -1,15 +1,14 @@
 // How much a principal without WRITE can add to a space.
 import { LimitError } from "../../../protocol/errors/errors.ts";
+import { principalOfKey } from "../../../protocol/document/instance_key.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import { keptForWriters, readersRoom } from "../access/readers_room.ts";
 import { storedBytes } from "../cache/json_size.ts";
 import type { Attempt } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 
 /** An allowance that is used up comes back evenly over this time. */
 const DAY = 86_400_000;
-
-/** Keys cost nothing, so readers together get only this part of a space or of a shared document. */
-const READERS_SHARE = 0.5;
 
 /** The document, which no client can name, with the time at which a reader's allowance is whole again. */
 export const ledgerKey = (principal: DID): string => `!reader ${principal}`;
@@ -18,17 +17,17 @@ export const ledgerKey = (principal: DID): string => `!reader ${principal}`;
 export function chargeReader(context: Context, attempt: Attempt, principal: DID): void {
   const { limits, heapShare } = context.settings;
   let growth = 0;
+  let isPersonal = false;
   for (const [{ document: { key }, draft, size, triedSize, heap, triedHeap }] of attempt.edits) {
     const newSize = draft.exists ? triedSize : 0;
     growth += storedBytes(key, newSize) - storedBytes(key, size);
-    const isLarge = newSize > size && newSize > READERS_SHARE * limits.documentBytes;
-    const isHeavy = draft.exists && triedHeap > Math.max(heap!, READERS_SHARE * heapShare);
-    if (isLarge || isHeavy) throw keptForWriters("document", "documentBytes", limits.documentBytes);
+    isPersonal ||= newSize > size && !!principalOfKey(key);
+    const isLarge = newSize > size && newSize > readersRoom(limits.documentBytes);
+    const isHeavy = draft.exists && triedHeap > Math.max(heap!, readersRoom(heapShare));
+    if (isLarge || isHeavy) throw keptForWriters("document", limits.documentBytes);
   }
   if (growth <= 0) return;
-  if (attempt.spaceBytes + growth > READERS_SHARE * limits.spaceBytes) {
-    throw keptForWriters("space", "spaceBytes", limits.spaceBytes);
-  }
+  context.quota.checkForReader(attempt.space, { bytes: attempt.spaceBytes + growth, isPersonal });
   const max = limits.readerBytesPerDay;
   const now = Math.floor(context.clock.now());
   const stored = attempt.document(ledgerKey(principal)).draft.peek([]);
@@ -43,11 +42,4 @@ export function chargeReader(context: Context, attempt: Attempt, principal: DID)
     );
   }
   attempt.write(ledgerKey(principal), [["set", [], wholeAt]]);
-}
-
-function keptForWriters(what: string, limit: string, max: number): LimitError {
-  return new LimitError(
-    `A reader can't add to a ${what} that is half full, since the rest is kept for writers: ${limit} is ${max}`,
-    { code: limit, max },
-  );
 }
