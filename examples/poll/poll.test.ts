@@ -1,4 +1,4 @@
-import { AuthorizationError, PatternError } from "@postern/runtime";
+import { AuthorizationError, PatternError, ValidationError } from "@postern/runtime";
 import { startTest } from "@postern/runtime/testing";
 import { assertEquals, assertRejects } from "@std/assert";
 import { Poll } from "./poll.tsx";
@@ -37,8 +37,11 @@ Deno.test("each writer votes once, and sees only their own choice", async () => 
 
 Deno.test("a vote for no option does not use up the ballot", async () => {
   await using poll = await openPoll();
-  for (const index of [2, -1, 0.5, "length", null]) {
-    await assertRejects(() => poll.his.handlers.vote(index as number), PatternError, "No such");
+  for (const index of [2, -1]) {
+    await assertRejects(() => poll.his.handlers.vote(index), PatternError, "No such");
+  }
+  for (const index of [0.5, "length", null]) {
+    await assertRejects(() => poll.his.handlers.vote(index as number), ValidationError, "input");
   }
   await poll.his.handlers.vote(1);
   assertEquals(await poll.tally(), [0, 1]);
@@ -47,7 +50,7 @@ Deno.test("a vote for no option does not use up the ballot", async () => {
 Deno.test("an offline vote shows at once, and is taken back if an owner has closed the poll", async () => {
   await using poll = await openPoll();
   const { bob, hers, his } = poll;
-  await assertRejects(() => his.handlers.close(), PatternError, "Only an owner");
+  await assertRejects(() => his.handlers.close(), AuthorizationError, "needs OWNER");
   his.outputs.tally.subscribe(() => {});
   await his.outputs.tally.get();
   await bob.cutLink();

@@ -1,4 +1,4 @@
-import { computed, For, handler, pattern, refuse, spaceAccess } from "@postern/runtime/pattern";
+import { computed, For, handler, pattern, refuse } from "@postern/runtime/pattern";
 import * as z from "zod";
 
 const PollState = z.object({
@@ -25,18 +25,14 @@ export const Poll = pattern({
 }, (state, { user }) => {
   const [options, closed, choice] = [state.key("options"), state.key("closed"), user.key("choice")];
 
-  // An event can be any JSON that a client cares to send.
-  const vote = handler((index: number) => {
+  const vote = handler((index) => {
     if (closed.get()) refuse("closed", "The poll is closed");
     if (choice.get() !== undefined) refuse("voted", "You have voted already");
-    if (!Number.isInteger(index) || !options.get()[index]) refuse("option", "No such option");
+    if (!options.get()[index]) refuse("option", "No such option");
     choice.set(index);
     options.key(index).key("votes").increment();
-  });
-  const close = handler(() => {
-    if (spaceAccess(state) !== "OWNER") refuse("owner", "Only an owner can close the poll");
-    closed.set(true);
-  });
+  }, { input: z.int() });
+  const close = handler(() => closed.set(true), { needs: "OWNER" });
 
   const tally = computed(() => options.get().map(({ votes }) => votes));
   const done = computed(() => closed.get() || choice.get() !== undefined);

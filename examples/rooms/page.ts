@@ -2,7 +2,6 @@
 import { RuntimeClient } from "@postern/runtime";
 import { browserIdentity, mount, Shell } from "@postern/runtime/dom";
 import { handleAttachments } from "./attachments.ts";
-import type { Bookmarks } from "./bookmarks.ts";
 import type { Contacts } from "./contacts.ts";
 import type { Home } from "./home.tsx";
 import type { Room } from "./room.tsx";
@@ -46,7 +45,6 @@ async function join(name: string) {
   const [home, contacts] = await Promise.all([
     client.createPiece<typeof Home>(client.principal, "home", { id: "root" }),
     client.createPiece<typeof Contacts>(client.principal, "contacts", { id: "contacts" }),
-    client.createPiece<typeof Bookmarks>(client.principal, "bookmarks", { id: "bookmarks" }),
   ]);
   mount(content, { client, of: home });
   handleAttachments(content, { client, room: home.outputs.current, failed });

@@ -1,5 +1,4 @@
 // The app's patterns: for its worker, and for a server that is to run them.
-export { Bookmarks } from "./bookmarks.ts";
 export { Contacts } from "./contacts.ts";
 export { Home } from "./home.tsx";
 export { Room } from "./room.tsx";

@@ -1,4 +1,5 @@
 import {
+  attachments,
   collection,
   computed,
   currentPrincipal,
@@ -13,7 +14,6 @@ import {
   type ViewEvent,
 } from "@postern/runtime/pattern";
 import * as z from "zod";
-import { myBookmarks } from "./bookmarks.ts";
 import { nameOf } from "./contacts.ts";
 import { Members } from "./members.tsx";
 import { PAGE, Pager } from "./pager.tsx";
@@ -32,18 +32,25 @@ const RoomState = z.object({
   count: z.number().default(0),
 });
 
+/** The last message on the screen of someone who has paged back. */
+const Bookmark = z.object({ upTo: z.number().nullable().default(null) });
+
 /** A chat room. Each is the root of a space of its own, so its members are that space's. */
-export const Room = pattern({ name: "room", state: RoomState }, (state) => {
-  const [log, count] = [collection("messages", { schema: Message }), state.key("count")];
-  const room = state.link.$link.space;
-  /** The page that ends with the message `last`, or else with the newest. */
-  const pageUpTo = (last?: number | null) =>
-    log.query({ where: last ? { n: { lte: last } } : {}, orderBy: { n: "desc" }, limit: PAGE })
-      ?.items.map(({ value }) => value).toReversed() ?? [];
-  const messages = computed(() => pageUpTo().map(({ n: _, ...message }) => message));
-  const upTo = computed(() => myBookmarks()?.upTo.get()[room]);
-  const shown = computed(() => pageUpTo(upTo.get()));
-  const turnTo = (upTo: number | null) => myBookmarks()?.turnTo({ room, upTo });
+export const Room = pattern({
+  name: "room",
+  state: RoomState,
+  session: Bookmark,
+}, (state, { session }) => {
+  const [messages, files] = [collection("messages", { schema: Message }), attachments()];
+  const [count, upTo] = [state.key("count"), session.key("upTo")];
+  /** The page that ends at the bookmark, or else with the newest message. */
+  const shown = computed(() => {
+    const last = upTo.get();
+    const where = last ? { n: { lte: last } } : {};
+    const page = messages.query({ where, orderBy: { n: "desc" }, limit: PAGE });
+    return page?.items.map(({ value }) => value).toReversed() ?? [];
+  });
+  const turnTo = handler((last) => upTo.set(last), { needs: "READ", input: z.int().nullable() });
   const isOwner = computed(() => spaceAccess(state) === "OWNER");
   const readOnly = computed(() => spaceAccess(state) === "READ");
   const members = computed(() => spaceMembers(state)?.principals);
@@ -51,13 +58,14 @@ export const Room = pattern({ name: "room", state: RoomState }, (state) => {
   const append = (content: { text: string; blob?: string }) => {
     const n = count.get() + 1;
     count.set(n);
-    log.add({ n, by: currentPrincipal()!, ...content });
+    messages.add({ n, by: currentPrincipal()!, ...content });
   };
-  const post = handler((text: string) => append({ text }));
-  const attach = handler(({ name, hash }: { name: string; hash: string }) =>
-    append({ text: name, blob: hash })
-  );
-  const setTopic = handler((topic: string) => state.key("topic").set(topic));
+  const post = handler((text) => append({ text }), { input: z.string().min(1) });
+  const attach = handler(({ name, hash }) => {
+    files.hold(hash);
+    append({ text: name, blob: hash });
+  }, { input: z.object({ name: z.string().min(1), hash: z.string() }) });
+  const setTopic = handler((topic) => state.key("topic").set(topic), { input: z.string() });
   const share = handler(({ principal, level }: { principal: string; level: Level }) => {
     grantSpaceAccess(state, principal, level);
   });
@@ -115,6 +123,7 @@ export const Room = pattern({ name: "room", state: RoomState }, (state) => {
     post,
     attach,
     setTopic,
+    turnTo,
     share,
     remove,
     ui,

@@ -1,8 +1,13 @@
-import { AuthorizationError } from "@postern/runtime";
+import { AuthorizationError, type Piece } from "@postern/runtime";
 import { startTest } from "@postern/runtime/testing";
 import { assertEquals, assertRejects } from "@std/assert";
 import { Home } from "./home.tsx";
 import { Room } from "./room.tsx";
+
+async function textsIn(room: Piece<typeof Room>, options?: { fresh: true }) {
+  const { items } = await room.collections.messages.query({ orderBy: "n" }).get(options);
+  return items.map(({ value: { by, text } }) => ({ by, text }));
+}
 
 /** Alice has made a room, and Bob has its link in his list. */
 async function roomOfAlice() {
@@ -31,7 +36,7 @@ Deno.test("a room comes and goes in a member's list as it is shared and taken aw
   await test.settled();
   assertEquals(await bobsList(), [["Plans", "WRITE"]]);
   await his.handlers.post("Hello");
-  assertEquals(await hers.outputs.messages.get({ fresh: true }), [{
+  assertEquals(await textsIn(hers, { fresh: true }), [{
     by: bob.principal,
     text: "Hello",
   }]);
@@ -39,7 +44,7 @@ Deno.test("a room comes and goes in a member's list as it is shared and taken aw
   await hers.handlers.remove(bob.principal);
   await test.settled();
   assertEquals(await bobsList(), [[undefined, "none"]]);
-  await assertRejects(() => his.outputs.messages.get(), AuthorizationError);
+  await assertRejects(() => textsIn(his), AuthorizationError);
 });
 
 Deno.test("every member sees the members, and only an owner can change them", async () => {
@@ -59,12 +64,23 @@ Deno.test("a message written offline shows at once, and arrives later", async ()
   await using test = await roomOfAlice();
   const { alice, bob, hers, his } = test;
   await hers.handlers.share({ principal: bob.principal, level: "READ" });
-  await hers.outputs.messages.get();
+  await textsIn(hers);
   await alice.cutLink();
   const posted = hers.handlers.post("From the train");
-  assertEquals((await hers.outputs.messages.get()).length, 1);
+  assertEquals((await textsIn(hers)).length, 1);
   await test.settled();
-  assertEquals((await his.outputs.messages.get()).length, 0);
+  assertEquals((await textsIn(his)).length, 0);
   await Promise.all([alice.restoreLink(), posted]);
-  assertEquals((await his.outputs.messages.get({ fresh: true })).length, 1);
+  assertEquals((await textsIn(his, { fresh: true })).length, 1);
+});
+
+Deno.test("a reader pages back, and an attached file outlasts its uploader's delete", async () => {
+  await using test = await roomOfAlice();
+  const { alice, bob, hers, his } = test;
+  await hers.handlers.share({ principal: bob.principal, level: "READ" });
+  const { hash } = await alice.putBlob(hers.space, "Minutes");
+  await hers.handlers.attach({ name: "minutes.txt", hash });
+  await assertRejects(() => alice.deleteBlob(hers.space, hash), AuthorizationError, "held");
+  await his.handlers.turnTo(1);
+  await assertRejects(() => his.handlers.post("Hello"), AuthorizationError);
 });
