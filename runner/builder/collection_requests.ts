@@ -2,6 +2,9 @@
 import { AuthorizationError, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { type Json, type Path, valueAt } from "../../protocol/json/json.ts";
 import type { CollectionRequest } from "../../protocol/pieces/collection_request.ts";
+import { Plan } from "../../protocol/query/plan.ts";
+import { definitionOf } from "../../protocol/schema/parts.ts";
+import { versioningOf } from "../../protocol/schema/schema_version.ts";
 import type { DocumentCell } from "../cells/cell.ts";
 import { exportValue } from "../cells/export_value.ts";
 import { inFrame, type Origin } from "../cells/frame.ts";
@@ -28,15 +31,29 @@ export function answersOf(subject: Subject): CollectionAnswers {
 
 function read(subject: Subject, request: CollectionRequest): Json | undefined {
   let value: Json | undefined;
-  if (request[0] === "query") value = exportValue(readPage(subject, request[1], request[2]));
-  else if (request[0] === "get") {
-    value = valueAt(exportValue(subject.cell(request[1]).get()), checkPath(request[2]));
+  if (request[0] === "query") {
+    checkFields(subject, new Plan(request[1]).fields);
+    value = exportValue(readPage(subject, request[1], request[2]));
+  } else if (request[0] === "get") {
+    value = valueAt(exportValue(subject.cell(request[1]).get()), checkPath(subject, request[2]));
   } else throw malformed();
   // What has not loaded must not show as an absent item, or as no page.
   if (value === undefined && runningAction()?.loading) {
     throw new Error("The items are still loading");
   }
   return value;
+}
+
+/** A host may be older than the pattern. A field that has gone must not just read as absent. */
+function checkFields({ name, schema }: Subject, fields: Path): void {
+  const version = schema && versioningOf(schema)?.version || 1;
+  const { shape, catchall } = version > 1 && definitionOf(schema!) || {};
+  if (!shape || (catchall && definitionOf(catchall)?.type !== "never")) return;
+  const gone = fields.find((key) => key !== "$id" && !Object.hasOwn(shape, key));
+  if (gone === undefined) return;
+  const message = `This app is out of date: ${quote(name)} is at schema version ${version}, ` +
+    `which has no field ${quote(gone)}`;
+  throw new ValidationError(message, { code: "outdated" });
 }
 
 function write(subject: Subject, request: CollectionRequest, value: unknown): Json | undefined {
@@ -56,7 +73,10 @@ function write(subject: Subject, request: CollectionRequest, value: unknown): Js
     case "delete":
     case "push":
     case "increment": {
-      const cell = checkPath(request[2]).reduce((at, key) => at.key(key), subject.cell(request[1]));
+      const cell = checkPath(subject, request[2]).reduce(
+        (at, key) => at.key(key),
+        subject.cell(request[1]),
+      );
       return void cell[request[0]](value as number);
     }
     default:
@@ -64,9 +84,10 @@ function write(subject: Subject, request: CollectionRequest, value: unknown): Js
   }
 }
 
-function checkPath(path: Path): Path {
-  if (Array.isArray(path)) return path;
-  throw malformed();
+function checkPath(subject: Subject, path: Path): Path {
+  if (!Array.isArray(path)) throw malformed();
+  checkFields(subject, path.slice(0, 1));
+  return path;
 }
 
 function malformed(): ValidationError {

@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import * as z from "zod";
 import { coreOf } from "../../host/core/core.ts";
@@ -118,4 +119,30 @@ Deno.test("a piece of a pattern that is not known is reported", async () => {
     "second",
     "pattern",
   ]]);
+});
+
+Deno.test("an older host's query on a field that the pattern has renamed is outdated", async () => {
+  const schema = versioned({
+    version: 2,
+    schema: z.object({ count: z.number() }),
+    migrate: { 2: ({ n }: { n: number }) => ({ count: n }) },
+  });
+  const shopOf = <T extends object>(schema: StandardSchemaV1<unknown, T>) =>
+    pattern({ name: "shop", state: z.object({}) }, () => ({
+      stock: collection("stock", { schema, of: "space" }),
+    }));
+  const Now = shopOf(schema);
+  await using test = await startTest({ patterns: [Now], served: true });
+  const { space, participants: { user } } = test;
+  await user.collection(space, "stock").cell("tea").set({ n: 1 });
+  const now = await user.createPiece(space, Now);
+  const page = await now.collections.stock.query({ where: { count: 1 }, orderBy: "$id" }).get();
+  assertEquals(page.items, [{ id: "tea", value: { count: 1 } }]);
+  const { stock } = user.piece<ReturnType<typeof shopOf<{ n: number }>>>(now.link).collections;
+  for (const query of [{ where: { n: 1 } }, { orderBy: "n" }] as const) {
+    const error = await assertRejects(() => stock.query(query).get(), ValidationError, '"n"');
+    assertEquals(error.code, "outdated");
+  }
+  await assertRejects(() => stock.cell("tea").key("n").get(), ValidationError, "out of date");
+  await assertRejects(() => stock.cell("tea").key("n").set(2), ValidationError, "out of date");
 });
