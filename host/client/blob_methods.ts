@@ -2,7 +2,7 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { BlobInfo, CollectedBlobs, CollectOptions } from "../../protocol/blobs/listing.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import type { PosternError } from "../../protocol/errors/errors.ts";
+import { type PosternError, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Core } from "../core/core.ts";
 import type { BlobContent } from "./blob_upload.ts";
 import { callServer } from "./requests.ts";
@@ -37,6 +37,11 @@ export async function collectBlobs(
   space: string,
   { signal, ...options }: CollectOptions & WaitOptions = {},
 ): Promise<CollectedBlobs> {
+  const { grace = 0 } = options;
+  if (!Number.isSafeInteger(grace) || grace < 0) {
+    const message = `grace must be a whole number of milliseconds: got ${quote(grace)}`;
+    throw new ValidationError(message, { code: "option" });
+  }
   const [collected, spared]: BlobInfo[][] = [[], []];
   let after: string | undefined;
   do {

@@ -106,7 +106,9 @@ Deno.test("a reader attaches only where a served piece allows it, and deletes no
   const { space, owner, ann, guest, exists } = test;
   await owner.createPiece(space, Public, { id: "inbox" });
   for (const piece of [undefined, "missing"]) {
-    assertEquals(await refusal(guest.putBlob(space, "mine", { piece })), "level");
+    const upload = () => guest.putBlob(space, "mine", { piece });
+    const error = await assertRejects(upload, AuthorizationError, `piece "${piece ?? "root"}"`);
+    assertEquals(error.code, "level");
   }
   const put = (text: string) => guest.putBlob(space, text, { piece: "inbox" });
   assertEquals((await assertRejects(() => put("x".repeat(11)), LimitError)).code, "maxBytes");
@@ -123,6 +125,8 @@ Deno.test("a reader attaches only where a served piece allows it, and deletes no
   await detach(staffs.hash);
   assertEquals(await refusal(guest.deleteBlob(space, staffs.hash)), "level");
   const stray = await put("stray");
+  const grace = "1d" as unknown as number;
+  await assertRejects(() => owner.collectBlobs(space, { grace }), ValidationError, "milliseconds");
   assertEquals(await owner.collectBlobs(space, { grace: 0 }), {
     collected: [stray],
     spared: [staffs],

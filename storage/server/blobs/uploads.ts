@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { type AttachmentRule, tooLargeToAttach } from "../../../protocol/blobs/holds.ts";
 import type { BlobInfo } from "../../../protocol/blobs/listing.ts";
-import { overLimit } from "../../../protocol/errors/errors.ts";
+import { AuthorizationError, overLimit, quote } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { ROOT_PIECE } from "../../../protocol/pieces/pieces.ts";
 import { Counts } from "../../../protocol/util/counts.ts";
@@ -107,7 +107,12 @@ export class Uploads {
     if (isWriter) return asWriter;
     const rule = await this.#findRule(caller, piece);
     const upload = rule?.needs === "READ" ? { ...asWriter, readersRule: rule } : asWriter;
-    await this.#step(upload, declaredSize, () => Promise.resolve());
+    await this.#step(upload, declaredSize, () => Promise.resolve()).catch((error) => {
+      if (!(error instanceof AuthorizationError && error.code === "level")) throw error;
+      const message = `${error.message}: it has no served piece ${quote(piece)} ` +
+        "that takes attachments from readers";
+      throw new AuthorizationError(message, { code: "level", space: error.space });
+    });
     return upload;
   }
 
