@@ -1,10 +1,10 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { isShort, pageOf } from "../../protocol/query/page.ts";
+import { pageOf } from "../../protocol/query/page.ts";
 import type { Plan } from "../../protocol/query/plan.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
-import type { Page, QueryWindow } from "../../protocol/query/types.ts";
+import type { Page } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { Core } from "../core/core.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
@@ -52,12 +52,12 @@ export class QueryHandle<T> extends ListHandle<Page<T>> implements LiveQuery<T> 
       pending: space.documents.pendingRows(copy, plan),
       schema: this.#source.schema,
     };
-    return pageOf(plan, copy.value as QueryWindow, options) as [Page<T>, boolean];
+    return pageOf(space.documents.windowRows(copy, plan), options) as [Page<T>, boolean];
   }
 
   /** The items of a shorter query can be shown meanwhile, but are not this one's answer. */
-  protected override isComplete({ copy }: DocumentEntry): boolean {
-    return !copy.borrowed || !isShort(this.#plan, copy.value as QueryWindow);
+  protected override isComplete({ space, copy }: DocumentEntry): boolean {
+    return !copy.borrowed || !space.documents.windowRows(copy, this.#plan).isShort;
   }
 
   protected longer(): [QueryHandle<T>, () => void] {

@@ -5,6 +5,7 @@ import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
 import type { PendingRows } from "../query/pending_rows.ts";
 import type { Plan } from "../query/plan.ts";
+import type { WindowRows } from "../query/window_rows.ts";
 import { LocalQueries } from "./local_queries.ts";
 import type { OptimisticDocument } from "./optimistic_document.ts";
 import { hasIndexes } from "./pending_patch.ts";
@@ -165,6 +166,11 @@ export class LocalDocuments<D extends OptimisticDocument> {
   /** What the pending writes do to the result of a query that is in use. */
   pendingRows(query: D, plan: Plan): PendingRows {
     return this.#queries!.pendingRows(query, plan);
+  }
+
+  /** The rows of a query's window, which must be known. */
+  windowRows(query: D, plan: Plan): WindowRows {
+    return this.#queries!.windowRows(query, plan);
   }
 
   /** Whether an open query has all that this one has, and more. */

@@ -7,6 +7,7 @@ import { PendingRows } from "../query/pending_rows.ts";
 import type { Plan } from "../query/plan.ts";
 import { isQueryName, type QueryName, readQueryName } from "../query/query_name.ts";
 import type { QueryWindow } from "../query/types.ts";
+import { WindowRows } from "../query/window_rows.ts";
 import type { OptimisticDocument } from "./optimistic_document.ts";
 
 /** What the queries need of their space's documents. */
@@ -22,8 +23,9 @@ interface Documents<D> {
 
 interface OpenQuery<D> extends QueryName {
   readonly document: D;
-  /** Made when its page is first read. */
+  /** These are made when its page is first read. */
   rows?: PendingRows;
+  windowRows?: WindowRows;
 }
 
 interface Collection<D> {
@@ -33,6 +35,16 @@ interface Collection<D> {
   /** The items that have pending writes, by id. */
   readonly pending: Map<string, D>;
 }
+
+/** After so many changes that nobody has read, a window's rows are made anew at the next read. */
+const MOST_UNREAD = 1_024;
+
+/** The ids of the items that a patch to a window changes. `undefined` stands for all of them. */
+const idsIn = (patch: Patch) =>
+  patch.flatMap(([, [field, id]]) => field === "items" ? [id as string | undefined] : []);
+
+/** The same query can be read through schemas that migrate differently. */
+const migratesAlike = (a: Plan, b: Plan) => a.reading.versioning === b.reading.versioning;
 
 const wasSent = (document: OptimisticDocument): boolean =>
   document.version !== undefined && !document.borrowed;
@@ -104,13 +116,27 @@ export class LocalQueries<D extends OptimisticDocument> {
     const item = this.#items.get(document);
     if (item) return this.#itemChanged(document, item);
     const query = this.#queries.get(document);
-    if (query && document.version === undefined) query.rows = undefined;
-    if (query && wasSent(document)) this.#windowChanged(query, patch);
+    if (!query) return;
+    if (document.version === undefined) query.rows = undefined;
+    if (!patch) query.windowRows = undefined;
+    for (const id of patch && query.windowRows ? idsIn(patch) : []) {
+      if (id !== undefined && (query.windowRows?.unread ?? 0) < MOST_UNREAD) {
+        query.windowRows?.touch(id);
+      } else query.windowRows = undefined;
+    }
+    if (wasSent(document)) this.#windowChanged(query, patch);
   }
 
   pendingRows(document: D, plan: Plan): PendingRows {
     const query = this.#queries.get(document)!;
-    return query.rows ??= new PendingRows(plan, this.#collection(query.collection).pending);
+    if (query.rows && migratesAlike(query.rows.plan, plan)) return query.rows;
+    return query.rows = new PendingRows(plan, this.#collection(query.collection).pending);
+  }
+
+  windowRows(document: D, plan: Plan): WindowRows {
+    const query = this.#queries.get(document)!;
+    if (query.windowRows && migratesAlike(query.windowRows.plan, plan)) return query.windowRows;
+    return query.windowRows = new WindowRows(plan, document.view);
   }
 
   hasLongerThan(document: D): boolean {
@@ -135,9 +161,7 @@ export class LocalQueries<D extends OptimisticDocument> {
     for (const { document } of this.#familyOf(query)) {
       if (!wasSent(document)) this.borrowFor(document);
     }
-    const ids = patch
-      ? patch.flatMap(([, [field, id]]) => field === "items" ? [id] : [])
-      : [...this.#idsToVisit(query), ...pending.keys()];
+    const ids = patch ? idsIn(patch) : [...this.#idsToVisit(query), ...pending.keys()];
     for (const id of ids) {
       const item = this.#documents.find(query.collection + id);
       if (!item || wasSent(item) || this.borrowFor(item)) continue;

@@ -5,43 +5,38 @@ import type { Schema } from "../schema/parts.ts";
 import { outdated, versioningOf } from "../schema/schema_version.ts";
 import { cursorOf } from "./cursor.ts";
 import type { PendingRows, Row } from "./pending_rows.ts";
-import { MAX_OLDER_ITEMS, type Plan } from "./plan.ts";
+import { MAX_OLDER_ITEMS } from "./plan.ts";
 import { readRows } from "./shown_items.ts";
 import { TOP } from "./sort_key.ts";
 import type { Page, QueryWindow } from "./types.ts";
-import { rowsOf } from "./window_rows.ts";
+import type { WindowRows } from "./window_rows.ts";
 
 export interface PageOptions {
   readonly pending?: PendingRows;
   readonly schema?: Schema;
 }
 
-/** Whether the window lacks items that the query asks for, or the server is still working on it. */
-export function isShort(plan: Plan, window: QueryWindow): boolean {
-  return !!window.filling || (window.more && rowsOf(plan, window).count < plan.limit);
-}
-
 /**
- * The page that a frozen window gives, and whether the page is pending: it may still change without
+ * The page that a window gives, and whether the page is pending: it may still change without
  * a further write, because it shows a pending write or is short. Throws if the schema versions
  * of the collection's items allow no page.
  */
 export function pageOf(
-  plan: Plan,
-  window: QueryWindow,
+  rows: WindowRows,
   { pending, schema }: PageOptions = {},
 ): [Page<Json>, pending: boolean] {
+  const { plan, window } = rows;
   if (schema) checkVersions(window, schema);
-  const { rows: sent, lastKey, unplaced } = rowsOf(plan, window);
+  const { all: sent, current, failures } = rows;
   const own = pending?.sorted ?? [];
   // A pending or older row past the window's end is left out: items that the server has not sent
   // may precede it.
-  const end = window.more ? lastKey : TOP;
+  const end = window.more ? current.at(-1)?.key ?? "" : TOP;
   // A borrowed copy that belongs in the window and is not there has been changed or deleted since.
   const isOutdated = ({ id, borrowedKey }: Row) =>
     borrowedKey !== undefined && borrowedKey <= end && !Object.hasOwn(window.items, id);
   const kept: Row[] = [];
-  let isPending = isShort(plan, window);
+  let isPending = rows.isShort;
   let hasMore = false;
   for (let nextSent = 0, nextOwn = 0; !hasMore;) {
     const [theirs, ours] = [sent[nextSent], own[nextOwn]];
@@ -59,7 +54,7 @@ export function pageOf(
     else kept.push(isOurs ? ours : theirs);
   }
   const { items, invalid } = readRows(plan, kept, schema);
-  for (const item of unplaced) {
+  for (const { item } of failures) {
     if (pending?.decides(item.id)) isPending = true;
     else invalid.push(item);
   }

@@ -1,73 +1,108 @@
 // The rows of a window in the order of its query, with older items where their migrations put them.
-import { schemaVersionOf } from "../schema/schema_version.ts";
-import { byKey, type Row } from "./pending_rows.ts";
+import type { DocumentView } from "../json/draft.ts";
+import { schemaVersionOf, type Versioning } from "../schema/schema_version.ts";
+import type { Row } from "./pending_rows.ts";
 import type { Plan } from "./plan.ts";
 import { invalidItem } from "./shown_items.ts";
 import { keyOfItem } from "./sort_key.ts";
+import { SortedRows } from "./sorted_rows.ts";
 import type { InvalidItem, QueryWindow } from "./types.ts";
-
-export interface WindowRows {
-  /** Those that are in the query's result, in order. Older items may lie past `lastKey`. */
-  readonly rows: readonly Row[];
-  /** How many of them the server has put in order itself, and the key of the last of those. */
-  readonly count: number;
-  readonly lastKey: string;
-  /** The older items whose migration fails. Any of them might belong in the page. */
-  readonly unplaced: readonly InvalidItem[];
-}
 
 type Entry = QueryWindow["items"][string];
 
+/** An item whose migration fails. Its key is its id. */
+interface Failure {
+  readonly key: string;
+  readonly item: InvalidItem;
+}
+
 /** What an entry comes to. An older item that is not in the result has neither a row nor a failure. */
 interface Placed {
+  readonly versioning: Versioning | undefined;
   readonly row?: Row;
-  readonly failure?: InvalidItem;
-  readonly isOlder: boolean;
+  readonly failure?: Failure;
+  readonly isOlder?: boolean;
 }
 
-/** A window is frozen, and only ever read in one order. An unchanged entry is the same object in the next. */
-interface Known {
-  readonly windows: WeakMap<QueryWindow["items"], WindowRows>;
-  readonly entries: WeakMap<Entry, Placed>;
-}
+/** Queries that differ only in their limits share their entries, and no others do. */
+const placedEntries = new WeakMap<Entry, Placed>();
 
-/** By what migrates the items, since their order depends on it. */
-const knownByVersioning = new WeakMap<object, Known>();
-const AS_STORED = {};
+/** A change costs only its own size, since the window is never frozen or gone through again. */
+export class WindowRows {
+  readonly plan: Plan;
+  readonly #document: DocumentView;
+  readonly #all: SortedRows<Row>;
+  readonly #current: SortedRows<Row>;
+  readonly #failures: SortedRows<Failure>;
+  /** How many changes there have been since the rows were last read. */
+  unread = 0;
 
-export function rowsOf(plan: Plan, { items }: QueryWindow): WindowRows {
-  const versioning = plan.reading.versioning ?? AS_STORED;
-  let known = knownByVersioning.get(versioning);
-  if (!known) {
-    knownByVersioning.set(versioning, known = { windows: new WeakMap(), entries: new WeakMap() });
+  /** The caller may go on patching `document`, and must call `touch` for each item that it changes. */
+  constructor(plan: Plan, document: DocumentView) {
+    this.plan = plan;
+    this.#document = document;
+    const ids = Object.keys(document.at(["items"])!);
+    const { versioning } = plan.reading;
+    this.#all = new SortedRows(ids, (id) => this.#placed(id)?.row);
+    this.#failures = new SortedRows(versioning ? ids : [], (id) => this.#placed(id)?.failure);
+    this.#current = !versioning ? this.#all : new SortedRows(ids, (id) => {
+      const placed = this.#placed(id);
+      return placed?.isOlder ? undefined : placed?.row;
+    });
   }
-  if (known.windows.has(items)) return known.windows.get(items)!;
-  const result = { rows: [] as Row[], count: 0, lastKey: "", unplaced: [] as InvalidItem[] };
-  for (const [id, entry] of Object.entries(items)) {
-    let placed = known.entries.get(entry);
-    if (!placed) known.entries.set(entry, placed = place(plan, id, entry));
-    const { row, failure, isOlder } = placed;
-    if (failure) result.unplaced.push(failure);
-    if (row) result.rows.push(row);
-    if (isOlder) continue;
-    result.count++;
-    if (row!.key > result.lastKey) result.lastKey = row!.key;
+
+  touch(id: string): void {
+    this.unread++;
+    for (const rows of [this.#all, this.#current, this.#failures]) rows.touch(id);
   }
-  result.rows.sort(byKey);
-  result.unplaced.sort((a, b) => a.id < b.id ? -1 : 1);
-  known.windows.set(items, result);
-  return result;
+
+  /** It is not frozen, so the caller must not keep it. */
+  get window(): QueryWindow {
+    return this.#document.peek([]) as QueryWindow;
+  }
+
+  /** Those that are in the query's result. Older items may lie past the last of `current`. */
+  get all(): readonly Row[] {
+    this.unread = 0;
+    return this.#all.sorted;
+  }
+
+  /** Those that the server has put in order itself. */
+  get current(): readonly Row[] {
+    return this.#current.sorted;
+  }
+
+  /** The older items whose migration fails. Any of them might belong in the page. */
+  get failures(): readonly Failure[] {
+    return this.#failures.sorted;
+  }
+
+  /** Whether the window lacks items that the query asks for, or the server is still working on it. */
+  get isShort(): boolean {
+    const { filling, more } = this.window;
+    return !!filling || (more && this.current.length < this.plan.limit);
+  }
+
+  #placed(id: string): Placed | undefined {
+    const entry = this.#document.at(["items", id]) as Entry | undefined;
+    if (!entry) return undefined;
+    let placed = placedEntries.get(entry);
+    if (!placed || placed.versioning !== this.plan.reading.versioning) {
+      placedEntries.set(entry, placed = place(this.plan, id, entry));
+    }
+    return placed;
+  }
 }
 
 function place(plan: Plan, id: string, [, value]: Entry): Placed {
   const { versioning } = plan.reading;
   if (!versioning || schemaVersionOf(value) === versioning.version) {
-    return { row: { id, value, key: keyOfItem(plan.order, id, value) }, isOlder: false };
+    return { versioning, row: { id, value, key: keyOfItem(plan.order, id, value) } };
   }
   try {
     const key = plan.keyOf(id, versioning.upgrade(value));
-    return { row: key === undefined ? undefined : { id, value, key }, isOlder: true };
+    return { versioning, row: key === undefined ? undefined : { id, value, key }, isOlder: true };
   } catch (error) {
-    return { failure: invalidItem(id, error), isOlder: true };
+    return { versioning, failure: { key: id, item: invalidItem(id, error) }, isOlder: true };
   }
 }

@@ -1,10 +1,10 @@
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { isShort, pageOf } from "../../protocol/query/page.ts";
+import { pageOf } from "../../protocol/query/page.ts";
 import { planOf } from "../../protocol/query/schema_plan.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
-import type { InvalidItem, Page, QueryWindow } from "../../protocol/query/types.ts";
+import type { InvalidItem, Page } from "../../protocol/query/types.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { currentReader } from "../cells/address.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
@@ -46,13 +46,14 @@ export function readPage(
     : declared.longer(length - declared.limit);
   const name = plan.limit === declared.limit ? declaredName : queryName(collection, plan);
   const reader = currentReader(runtime);
-  const window = reader.view(space, name)?.at([]) as QueryWindow | undefined;
+  const window = reader.view(space, name);
   reader.depend(space, name, []);
-  if (!window) return undefined;
+  if (window?.peek([]) === undefined) return undefined;
 
   const replica = runtime.storage.find(space)!;
-  const isWhole = !isShort(plan, window);
-  const [shown, isPending] = pageOf(plan, window, {
+  const rows = replica.windowRows(name, plan);
+  const isWhole = !rows.isShort;
+  const [shown, isPending] = pageOf(rows, {
     pending: replica.pendingRows(name, plan),
     schema,
   });
@@ -69,7 +70,7 @@ export function readPage(
       run.waitsForWrites = true;
     }
   }
-  const page = hidesPending ? pageOf(plan, window, { schema })[0] : shown;
+  const page = hidesPending ? pageOf(rows, { schema })[0] : shown;
   const more = () => {
     const { run } = handlerFrame("more()");
     // A run that is waiting is dropped, and of the others only the event's first may count.

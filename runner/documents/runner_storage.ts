@@ -13,6 +13,7 @@ export type SpaceCopy = Pick<
   | "find"
   | "observe"
   | "pendingRows"
+  | "windowRows"
   | "session"
   | "repeatFailedLoads"
 >;

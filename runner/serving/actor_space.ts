@@ -8,6 +8,8 @@ import { isLevel } from "../../protocol/access/access_list.ts";
 import type { SpaceSession } from "../../storage/client/space_session.ts";
 import type { Replica } from "../../storage/replica/replica.ts";
 import { LOCAL } from "../../protocol/optimistic/local_documents.ts";
+import type { Plan } from "../../protocol/query/plan.ts";
+import type { WindowRows } from "../../protocol/query/window_rows.ts";
 import {
   type DocumentObserver,
   ReplicaDocument,
@@ -82,6 +84,10 @@ export class ActorSpace implements SpaceCopy {
   /** The server derives values only from what is committed. */
   pendingRows(): undefined {
     return undefined;
+  }
+
+  windowRows(name: DocumentName, plan: Plan): WindowRows {
+    return this.#replica.windowRows(this.#qualify(name), plan);
   }
 
   observe(name: DocumentName, observer: DocumentObserver): Stop {

@@ -20,6 +20,7 @@ import type { LocalDocuments, PendingWrite } from "../../protocol/optimistic/loc
 import type { Position } from "../../protocol/optimistic/position.ts";
 import type { PendingRows } from "../../protocol/query/pending_rows.ts";
 import type { Plan } from "../../protocol/query/plan.ts";
+import type { WindowRows } from "../../protocol/query/window_rows.ts";
 import type { Outcome } from "../client/commit_queue.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import type { SessionConsumer } from "../client/session_host.ts";
@@ -131,6 +132,11 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   /** What the pending writes do to the result of a query that is in use. */
   pendingRows(name: DocumentName, plan: Plan): PendingRows | undefined {
     return this.#documents.pendingRows(this.find(name)!, plan);
+  }
+
+  /** The rows of a query's window, which must be known. */
+  windowRows(name: DocumentName, plan: Plan): WindowRows {
+    return this.#documents.windowRows(this.find(name)!, plan);
   }
 
   /** The document as the server has it now. A denied one reads as absent; other failures throw. */

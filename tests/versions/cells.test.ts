@@ -221,3 +221,23 @@ Deno.test("a migration's parameter can be an interface, and generated defaults a
   const { id } = (await world.board.get())!;
   assertEquals([id.length, await world.stored()], [36, atV2({ cents: 201, id })]);
 });
+
+Deno.test("a write is handed back if an old client makes its document anew, and can be repeated", async () => {
+  await using world = await World.shared("WRITE");
+  const { alice, bob, space } = world;
+  const old = alice.client.cell(space, "board", { schema: BoardV1 });
+  const board = bob.client.cell(space, "board", { schema: Board });
+  await board.set(MIGRATED);
+  board.subscribe(() => {});
+  await board.get({ fresh: true });
+  await bob.link.unplug();
+  const write = board.key("cents").increment(5).catch((error) => error);
+  await old.delete();
+  await old.set({ euros: 7, notes: [] });
+  await bob.link.plugIn();
+  const { code, outcome, input } = await write;
+  assertEquals([code, outcome, input.value], ["unmigrated", "rejected", 5]);
+  assertEquals(await old.get({ fresh: true }), { euros: 7, notes: [] });
+  await board.key("cents").increment(5);
+  assertEquals(await board.get({ fresh: true }), { cents: 705, cards: [] });
+});

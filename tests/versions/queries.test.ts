@@ -1,5 +1,6 @@
 import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
 import * as z from "zod";
+import { coreOf } from "../../host/core/core.ts";
 import { type CellState, LimitError, type Page, ValidationError, versioned } from "../../mod.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
@@ -221,3 +222,36 @@ for (const [what, item] of [["an older", old(9)], ["a newer", { $schemaVersion: 
     assertEquals(await errorsOf(adding, reading()), [undefined, "ConflictError"]);
   });
 }
+
+Deno.test("a change to an open query leaves its other items alone", async () => {
+  await using world = await withTasks(200, old);
+  const list = world.bobs.query({ orderBy: "rank", limit: 2 });
+  list.subscribe(() => {});
+  await list.get();
+  const name = queryName(":item:items/", planOf({ orderBy: "rank", limit: 2 }, Task));
+  const items = () => coreOf(world.bob.client).mirror.peek(world.space, name)!.view.peek(["items"]);
+  const after = async (i: number, value: Json) => {
+    await world.store(i, value);
+    await world.idle();
+    return shownBy(list.state);
+  };
+  assertEquals(await after(7, old(-1)), "-1,0");
+  const copied = items();
+  assertEquals([await after(8, current(-2)), await after(7, old(7))], ["-2,-1", "-2,0"]);
+  assert(items() === copied, "the window was copied");
+});
+
+Deno.test("one query that is read through two schemas has the order of each", async () => {
+  await using world = await withTasks(3, old);
+  const schema = versioned({
+    version: 2,
+    schema: z.object({ rank: z.number() }),
+    migrate: { 2: ({ urgency }: z.infer<typeof OldTask>) => ({ rank: urgency + 10 }) },
+  });
+  const lists = [world.bobs, world.bob.client.collection(world.space, "items", { schema })]
+    .map((tasks) => tasks.query({ orderBy: "rank" }));
+  for (const list of lists) await list.get();
+  const write = world.bob.client.collection(world.space, "items").cell("x").set(old(5));
+  assertEquals(lists.map(({ state }) => shownBy(state)), ["0,1,2,5", "5,8,9,10"]);
+  await assertRejects(() => write);
+});

@@ -3,11 +3,13 @@ import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { orderedId } from "../../../protocol/query/items.ts";
+import { Draft } from "../../../protocol/json/draft.ts";
 import { pageOf } from "../../../protocol/query/page.ts";
 import { queryName } from "../../../protocol/query/query_name.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
 import { orderFromText } from "../../../protocol/query/order_text.ts";
-import type { Page, QueryWindow } from "../../../protocol/query/types.ts";
+import type { Page } from "../../../protocol/query/types.ts";
+import { WindowRows } from "../../../protocol/query/window_rows.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { COLLECTION, collectionOf, type Exchange, jsonOf, type Routes } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
@@ -48,7 +50,7 @@ export function queryOf(
   return {
     name: queryName(collectionOf(exchange), plan),
     pageIn(window) {
-      const [page, isShort] = pageOf(plan, window as QueryWindow);
+      const [page, isShort] = pageOf(new WindowRows(plan, new Draft(window)));
       return isShort ? undefined : page;
     },
   };
