@@ -5,18 +5,22 @@ import type { DocumentName } from "../document/document_name.ts";
 import type { Json, Path } from "../json/json.ts";
 import type { Operation } from "../json/patch.ts";
 import type { Position } from "../optimistic/position.ts";
+import { statesVersion, VERSION_FIELD } from "../schema/schema_version.ts";
 
 export type EditCommand = readonly [
   kind: "edit",
   position: Position,
   space: number,
   name: DocumentName,
+  /** The schema version that the patch states first, or 0. */
+  version: number,
   operation: Operation[0],
   operand: Json,
   ...path: Path,
 ];
 
-const PATH_START = 6;
+const PATH_START = 7;
+const VERSION_PATH: Path = Object.freeze([VERSION_FIELD]);
 
 /** The flat form of a commit, if it has one. */
 export function editCommand(
@@ -26,13 +30,18 @@ export function editCommand(
 ): EditCommand | undefined {
   for (const field in commit) if (field !== "writes") return undefined;
   const { writes } = commit;
-  if (writes.length !== 1 || writes[0][1].length !== 1) return undefined;
-  const operation = writes[0][1][0];
-  if (operation.length !== 3) return undefined;
-  return ["edit", position, space, writes[0][0], operation[0], operation[2], ...operation[1]];
+  if (writes.length !== 1) return undefined;
+  const [name, patch] = writes[0];
+  const version = patch.length === 2 && statesVersion(patch[0]) ? patch[0][2] as number : 0;
+  const operation = patch[version ? 1 : 0];
+  if ((!version && patch.length !== 1) || operation.length !== 3) return undefined;
+  return ["edit", position, space, name, version, operation[0], operation[2], ...operation[1]];
 }
 
 export function commitOf(command: EditCommand): Commit {
-  const operation = [command[4], command.slice(PATH_START), command[5]] as unknown as Operation;
-  return { writes: [[command[3], [operation]]] };
+  const operation = [command[5], command.slice(PATH_START), command[6]] as unknown as Operation;
+  const version = command[4];
+  return {
+    writes: [[command[3], version ? [["set", VERSION_PATH, version], operation] : [operation]]],
+  };
 }

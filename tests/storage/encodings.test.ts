@@ -48,9 +48,14 @@ Deno.test("a short message has the header that RFC 6455 gives its length", () =>
 
 Deno.test("only a commit that loses nothing by it crosses to the worker as a flat edit", () => {
   const edit: Commit = { writes: [[":doc", [["set", ["list", 0], null]]]] };
-  const command = editCommand(1, 2, edit);
-  assert(command);
-  assertEquals(commitOf(throughJson(command)), edit);
+  const stated: Commit = {
+    writes: [[":doc", [["set", ["$schemaVersion"], 2], ["increment", ["n"], 1]]]],
+  };
+  for (const commit of [edit, stated]) {
+    const command = editCommand(1, 2, commit);
+    assert(command);
+    assertEquals(commitOf(throughJson(command)), commit);
+  }
   const others: Commit[] = [
     { ...edit, creates: [":doc"] },
     { writes: [] },
