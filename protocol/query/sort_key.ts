@@ -4,6 +4,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { type Json, memberOf } from "../json/json.ts";
+import { schemaVersionOf, VERSION_FIELD } from "../schema/schema_version.ts";
 
 /** A string sorts by at most this many characters of its escaped form, and then by its hash. */
 const LONGEST = 384;
@@ -74,7 +75,11 @@ export type KeyOfField = (field: string) => string | undefined;
 /** The sort key of a field that is missing and has no default. */
 export const MISSING: string = sortKey(null);
 
+/** With a schema version after it, this names a field that says whether an item is at that version. */
+export const AT_VERSION: string = `${VERSION_FIELD}=`;
+
 export function fieldKey(id: string, value: Json | undefined, field: string): string | undefined {
+  if (field.startsWith(AT_VERSION)) return sortKey(field === AT_VERSION + schemaVersionOf(value));
   const member = field === ID_FIELD
     ? id
     : Array.isArray(value)

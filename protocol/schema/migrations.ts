@@ -11,7 +11,13 @@ import {
 } from "../json/json.ts";
 import { type Operation, overwrites, type Patch } from "../json/patch.ts";
 import type { Schema } from "./parts.ts";
-import { outdated, schemaVersionOf, VERSION_FIELD, type Versioning } from "./schema_version.ts";
+import {
+  isSchemaVersion,
+  outdated,
+  schemaVersionOf,
+  VERSION_FIELD,
+  type Versioning,
+} from "./schema_version.ts";
 import { withGenerated } from "./stored_defaults.ts";
 
 interface Definition extends Pick<Versioning, "version" | "current" | "keeps"> {
@@ -52,7 +58,11 @@ export class Migrations implements Versioning {
     if (this.version === 1) return stored;
     if (!isJsonObject(stored)) throw failed(from + 1, "the document is not an object");
     let fields = this.#fields.get(stored);
-    if (!fields) this.#fields.set(stored, fields = this.#migrated(withoutVersion(stored), from));
+    if (!fields) {
+      // Other data under the version's name is the first migration's to keep.
+      const document = isSchemaVersion(stored[VERSION_FIELD]) ? withoutVersion(stored) : stored;
+      this.#fields.set(stored, fields = this.#migrated(document, from));
+    }
     return fields;
   }
 

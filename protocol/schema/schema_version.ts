@@ -10,18 +10,22 @@ export const VERSION_FIELD = "$schemaVersion";
 
 export const MAX_SCHEMA_VERSION = 10_000;
 
-/** The schema version of a stored document. One that has none is at version 1. */
+export function isSchemaVersion(value: Json | undefined): value is number {
+  return Number.isInteger(value) && value as number >= 1 && value as number <= MAX_SCHEMA_VERSION;
+}
+
+/** The schema version of a stored document. It is 1 if the field is absent, or holds other data. */
 export function schemaVersionOf(stored: Json | undefined): number {
   const version = memberOf(stored, VERSION_FIELD);
-  return Number.isSafeInteger(version) && version as number > 1 ? version as number : 1;
+  return isSchemaVersion(version) ? version : 1;
 }
 
 /** Whether an operation is the one by which a partial patch states its version. */
 export function statesVersion(
   operation: Operation,
 ): operation is Extract<Operation, { 0: "set" }> {
-  const [kind, path] = operation;
-  return kind === "set" && path.length === 1 && path[0] === VERSION_FIELD;
+  const [kind, path, value] = operation;
+  return kind === "set" && path.length === 1 && path[0] === VERSION_FIELD && isSchemaVersion(value);
 }
 
 /** What a schema from `versioned` knows beyond how to validate. */

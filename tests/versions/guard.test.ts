@@ -42,9 +42,9 @@ const CASES: [Patch, string][] = [
   [[["delete", []]], "ok"],
   [[stamp(2)], "ok"],
   [[["increment", ["$schemaVersion"], 1]], "schemaVersion"],
-  ...["3", 0, 3.5, null, 10_001].map((bad): [Patch, string] => [
-    [["set", [], at(bad)]],
-    "schemaVersion",
+  ...["3", 0, 3.5, null, 10_001].flatMap((data): [Patch, string][] => [
+    [[["set", [], at(data)]], "outdated"],
+    [[["set", ["$schemaVersion"], data]], "outdated"],
   ]),
 ];
 

@@ -7,17 +7,21 @@ import { checkCount } from "../../../protocol/input/options.ts";
 import type { JsonObject } from "../../../protocol/json/json.ts";
 import { invalidQuery } from "../../../protocol/query/invalid_query.ts";
 import { MAX_OLDER_ITEMS, Plan } from "../../../protocol/query/plan.ts";
-import { ID_FIELD } from "../../../protocol/query/sort_key.ts";
-import { MAX_SCHEMA_VERSION, VERSION_FIELD } from "../../../protocol/schema/schema_version.ts";
+import { AT_VERSION, ID_FIELD } from "../../../protocol/query/sort_key.ts";
+import type { WindowFlags } from "../../../protocol/query/types.ts";
+import { MAX_SCHEMA_VERSION } from "../../../protocol/schema/schema_version.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import type { Peer, Session } from "../sessions/session.ts";
 import type { LiveCollection } from "./live_collection.ts";
 import { type Content, type Owner, QueryView } from "./query_view.ts";
 
-/** The index of the older items has room for this many fields before their version. */
+/** The index of the older items has room for this many fields besides their version. */
 const MOST_KEPT = 4;
 
-/** The plans of the current items that are in a query's page, and of the older ones that may be. */
+/**
+ * The plans of the current items that are in a query's page, and of all others that may be. Those are
+ * older, unless the query is outdated.
+ */
 function plansOf(plan: Plan): [current: Plan, older: Plan] {
   const { version, keeps } = plan.reading.migrating!;
   checkCount(version, "version", MAX_SCHEMA_VERSION);
@@ -26,27 +30,33 @@ function plansOf(plan: Plan): [current: Plan, older: Plan] {
   const where = query.where as JsonObject;
   const kept = plan.equal.map(([field]) => field)
     .filter((field) => field === ID_FIELD || keeps.includes(field)).slice(0, MOST_KEPT);
+  const isCurrent = AT_VERSION + version;
   return [
-    Plan.from({ ...query, where: { ...where, [VERSION_FIELD]: version } }),
+    Plan.from({ ...query, where: { ...where, [isCurrent]: true } }),
     Plan.from({
       where: {
         ...Object.fromEntries(kept.map((field) => [field, where[field]])),
-        [VERSION_FIELD]: { lt: version },
+        [isCurrent]: false,
       },
       limit: MAX_OLDER_ITEMS,
-      orderBy: VERSION_FIELD,
-      defaults: { ...plan.reading.defaults, [VERSION_FIELD]: 1 },
+      defaults: plan.reading.defaults,
     }),
   ];
+}
+
+function noItems(flags: WindowFlags): Content {
+  return { rows: [], more: false, flags, digests: [], bytes: 0 };
 }
 
 /** Its own window has the current items. */
 export class MigratingView extends QueryView {
   readonly #older: OlderItems;
+  readonly #schemaVersion: number;
 
   constructor(collection: LiveCollection, plan: Plan, principal: DID, owner: Owner) {
     const [current, older] = plansOf(plan);
     super(collection, current, principal, owner);
+    this.#schemaVersion = plan.reading.migrating!.version;
     this.#older = new OlderItems(this, older, { ...owner, enoughBytes: owner.maxBytes });
   }
 
@@ -60,12 +70,10 @@ export class MigratingView extends QueryView {
 
   protected override content(): Content | undefined {
     const [current, older] = [super.content()!, this.#older.window];
+    const { newest } = current.flags;
+    if (newest && newest > this.#schemaVersion) return noItems({ newest });
     if (older.isShort) return undefined;
-    if (older.isFull) {
-      const { newest } = current.flags;
-      const flags = { ...newest && { newest }, unmigrated: true } as const;
-      return { rows: [], more: false, flags, digests: [], bytes: 0 };
-    }
+    if (older.isFull) return noItems({ ...newest && { newest }, unmigrated: true });
     return {
       ...current,
       rows: older.rows.concat(current.rows),
