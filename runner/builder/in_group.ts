@@ -21,6 +21,13 @@ export function inGroup(group: string | Target): boolean | undefined {
     ? parseDID(group, "group")
     : spaceOfTarget(runtime, [group], "inGroup");
   if (!did || !principal) return undefined;
+  // A field that is unset, or holds a DID as text, lives in the piece's own space. Taking that for the
+  // group would give the role to all its members.
+  if (did === space && typeof group !== "string") {
+    const message = `inGroup() got a target that lives in the piece's own space ${space}: ` +
+      `pass the group's DID, or a link to the group`;
+    throw new ValidationError(message, { code: "group", space });
+  }
   if (rootOf(did) !== rootOf(space)) {
     const message = `inGroup() needs a group in the tree of space ${space}: got ${did}`;
     throw new ValidationError(message, { code: "group", space });
