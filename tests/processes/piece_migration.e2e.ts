@@ -10,7 +10,7 @@ import type { PieceMigration } from "../../protocol/migration/types.ts";
 import { versioned } from "../../protocol/schema/versioned.ts";
 import { collection, handler, pattern } from "../../runner/builder/mod.ts";
 import { tempFolder } from "../support/process.ts";
-import { editUntilOutdated } from "./hot_item.ts";
+import { editUntilOutdated } from "../versions/hot_item.ts";
 
 const Old = z.object({ n: z.number().default(1) });
 
