@@ -1,7 +1,7 @@
 import type { WaitOptions } from "../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../protocol/async/clock.ts";
 import type { DID } from "../protocol/identity/did.ts";
-import { documentName, type Scope } from "../protocol/document/document_name.ts";
+import { type DocumentName, documentName, type Scope } from "../protocol/document/document_name.ts";
 import type { PatternType, PieceAction } from "../protocol/pieces/pieces.ts";
 import type { RetryResult } from "../protocol/access/retry_result.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
@@ -75,6 +75,14 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
 
   schemaOf(pattern: string, scope: Scope): DocumentSchema | null {
     return this.pieces.schemaOf(pattern, scope);
+  }
+
+  versionedSchemaOf(
+    space: DID,
+    piece: string,
+    collection: DocumentName,
+  ): DocumentSchema | undefined {
+    return this.pieces.versionedSchemaOf(space, piece, collection);
   }
 
   /**

@@ -71,7 +71,7 @@ export function collection<T>(
   }
   const prefix = collectionName(of === "piece" ? pieceCollection(piece!.id, name) : name, scope);
   if (piece && itemSchema?.versioning) {
-    (piece.versioned ??= new Map()).set(prefix, itemSchema.versioning);
+    (piece.versioned ??= new Map()).set(prefix, itemSchema);
   }
   const made: Collection<T> = {
     add(value) {

@@ -1,7 +1,13 @@
 import { updatePatch } from "../../protocol/json/diff.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
-import { type BlindWrite, operationAt, type Patch, pathTo } from "../../protocol/json/patch.ts";
+import {
+  type BlindWrite,
+  operationAt,
+  overwrites,
+  type Patch,
+  pathTo,
+} from "../../protocol/json/patch.ts";
 import { withLinks } from "./export_value.ts";
 import { handlerFrame } from "./frame.ts";
 import { checkLinkedWrite } from "./linked_write.ts";
@@ -90,7 +96,9 @@ export class DocumentCell<T = unknown> extends Readable<T> {
     if (address.via) checkLinkedWrite(origin, address);
     checkStoredLinks(this.runtime, address, given, () => view.peek([]));
     let patch = schema ? schema.checkedWrite(view, address, makePatch()) : makePatch();
-    if (unwritten && patch.length > 0) patch = [["default", [], {}], ...patch];
+    if (unwritten && patch.length > 0 && !overwrites(patch)) {
+      patch = [["default", [], {}], ...patch];
+    }
     run.write(space, name, patch, schema?.versioning);
   }
 }

@@ -1,5 +1,6 @@
 import type { Clock } from "../../protocol/async/clock.ts";
-import type { Scope } from "../../protocol/document/document_name.ts";
+import type { DocumentName, Scope } from "../../protocol/document/document_name.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { DocumentSchema } from "./document_schema.ts";
 import type { DocumentSources } from "../documents/document_sources.ts";
 import type { RunnerStorage } from "../documents/runner_storage.ts";
@@ -15,4 +16,10 @@ export interface CellRuntime<Storage extends RunnerStorage = RunnerStorage> {
   readonly hasPatterns: boolean;
   /** The schema of a pattern's state in one scope, or `null` if there is none here. */
   schemaOf(pattern: string, scope: Scope): DocumentSchema | null;
+  /** The versioned schema that a piece's body declares for a collection, if there is one here. */
+  versionedSchemaOf(
+    space: DID,
+    piece: string,
+    collection: DocumentName,
+  ): DocumentSchema | undefined;
 }

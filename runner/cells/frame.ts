@@ -2,10 +2,10 @@
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { AttachmentRule } from "../../protocol/blobs/holds.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import type { Versioning } from "../../protocol/schema/schema_version.ts";
 import type { HandlerRun } from "../transaction/handler_run.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
+import type { DocumentSchema } from "./document_schema.ts";
 
 /** What a pattern's body returns. */
 export type Outputs = Readonly<Record<string, unknown>>;
@@ -14,7 +14,7 @@ export type Outputs = Readonly<Record<string, unknown>>;
 export interface PieceOrigin {
   readonly id: string;
   /** Its collections that have a versioned schema, by what the names of their items start with. */
-  versioned?: Map<DocumentName, Versioning>;
+  versioned?: Map<DocumentName, DocumentSchema>;
   outputs?: Outputs;
   attachments?: AttachmentRule;
 }

@@ -3,10 +3,13 @@ import { isLink, type Link } from "../../protocol/document/link.ts";
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import { type DocumentView, Draft } from "../../protocol/json/draft.ts";
 import { type Json, memberOf } from "../../protocol/json/json.ts";
-import { itemOf } from "../../protocol/query/items.ts";
+import { pieceOfDocument } from "../../protocol/pieces/piece_data.ts";
+import { itemOf, pieceOfItem } from "../../protocol/query/items.ts";
 import type { PathUse } from "../../protocol/transaction/index_tracker.ts";
 import type { CellRuntime } from "./cell_runtime.ts";
 import { type Address, addressOf, currentReader, patternNameOf, UNRESOLVED } from "./address.ts";
+import type { DocumentSchema } from "./document_schema.ts";
+import { currentFrame } from "./frame.ts";
 import { followed } from "./link_rule.ts";
 
 const MAX_HOPS = 32;
@@ -28,6 +31,7 @@ export function resolve(
   toSlot = false,
 ): Resolved {
   const reader = currentReader(runtime);
+  let holder: Address | undefined;
   for (let hops = 0; hops < MAX_HOPS; hops++) {
     const { space, id, scope, name } = address;
     if (space === UNRESOLVED) return { address };
@@ -37,7 +41,9 @@ export function resolve(
       if (pattern === undefined) return { address };
       address = {
         ...address,
-        schema: pattern === null ? null : runtime.schemaOf(pattern, scope),
+        schema: pattern === null
+          ? itemSchemaOf(runtime, address, holder)
+          : runtime.schemaOf(pattern, scope),
       };
     }
     if (!stored) return { address };
@@ -61,11 +67,36 @@ export function resolve(
     const found = linkAlong(view, address, toSlot ? path.length - 1 : path.length);
     if (!found) return { address, view };
     reader.depend(space, name, path.slice(0, found.depth));
+    holder = address;
     address = followed(runtime, address, addressOf(found.link, path.slice(found.depth)));
   }
   throw new ValidationError(`A chain of links is longer than ${MAX_HOPS}, or goes in a circle`, {
     code: "link",
   });
+}
+
+/**
+ * The versioned schema of an item that a link has led to. A piece's collection has the one that its
+ * piece declares. A space's has that of the piece that holds the link, or else of the running piece.
+ */
+function itemSchemaOf(
+  runtime: CellRuntime,
+  { space, id, name }: Address,
+  holder: Address | undefined,
+): DocumentSchema | null {
+  const collection = itemOf(name)?.collection;
+  if (!collection) return null;
+  const origin = currentFrame()?.origin;
+  const declaredBy = (piece: string | undefined) =>
+    piece === undefined
+      ? undefined
+      : origin?.space === space && origin.piece?.id === piece
+      ? origin.piece.versioned?.get(collection)
+      : runtime.versionedSchemaOf(space, piece, collection);
+  const owner = pieceOfItem(id);
+  if (owner !== undefined) return declaredBy(owner) ?? null;
+  return declaredBy(holder?.space === space ? pieceOfDocument(holder.id) : undefined) ??
+    declaredBy(origin?.space === space ? origin.piece?.id : undefined) ?? null;
 }
 
 function linkAlong(

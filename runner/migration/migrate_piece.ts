@@ -41,7 +41,7 @@ export function migratePiece(
   if (run.isTrial) return void run.event.firstTime("trial");
   const step = { runtime, run, space: piece.space, dryRun };
   if (!slice) return migrateState(step, piece);
-  const versioning = piece.versioned?.get(slice.collection);
+  const versioning = piece.versioned?.get(slice.collection)?.versioning;
   if (versioning) return migrateItems(step, slice, versioning);
   const message = `The pattern ${quote(piece.definition.name)} declares no collection ` +
     `${quote(slice.collection)} with a versioned schema`;
@@ -67,7 +67,7 @@ function migrateState(
   return {
     migrated: results.reduce((sum, { migrated }) => sum + migrated, 0),
     left: results.flatMap(({ left }) => left),
-    collections: [...versioned].map(([name, { version }]) => [name, version]),
+    collections: [...versioned].map(([name, { versioning }]) => [name, versioning!.version]),
     isVersioned: results.length + versioned.size > 0,
   };
 }

@@ -1,6 +1,10 @@
 import { ATTACHMENT_RULE } from "../../protocol/blobs/holds.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { documentName, type Scope } from "../../protocol/document/document_name.ts";
+import {
+  type DocumentName,
+  documentName,
+  type Scope,
+} from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { isPlainObject, type Json } from "../../protocol/json/json.ts";
 import { requestIn } from "../../protocol/pieces/collection_request.ts";
@@ -86,6 +90,12 @@ export class Pieces {
     return this.#patterns.get(pattern)?.schemas[scope] ?? null;
   }
 
+  versionedSchemaOf(space: DID, id: string, collection: DocumentName): DocumentSchema | undefined {
+    const name = patternNameOf(this.#runtime, space, id);
+    const definition = name ? this.#patterns.get(name) : undefined;
+    return definition && this.#instance(definition, space, id).versioned?.get(collection);
+  }
+
   /**
    * Opens a piece. It is `unavailable` until its documents have loaded, and while its space is
    * denied.
@@ -110,7 +120,10 @@ export class Pieces {
       if (!reserved) return "unavailable";
       if (reserved.peek([])) return "absent";
     }
+    return this.#instance(definition, space, id);
+  }
 
+  #instance(definition: Definition, space: DID, id: string): OpenPiece {
     const key = `${space} ${id}`;
     let instance = this.#instances.get(key);
     if (instance?.piece.definition !== definition) {
@@ -118,7 +131,7 @@ export class Pieces {
         this.#runBody(definition, space, id),
         () => this.#instances.get(key) === made && this.#instances.delete(key),
       );
-      if (action || this.#keeps) this.#instances.set(key, instance);
+      if (runningAction() || this.#keeps) this.#instances.set(key, instance);
     }
     instance.track();
     return instance.piece;

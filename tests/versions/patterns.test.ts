@@ -169,3 +169,52 @@ Deno.test("a link is followed where its migration has put it", async () => {
   await holder.handlers.pay();
   assertEquals(await client.cell(space, "board").get(), atV2({ ...MIGRATED, cents: 201 }));
 });
+
+const link = z.custom<Link<z.infer<typeof fields>>>(isLink);
+const Choice = z.object({ chosen: link.optional() });
+const Shelf = pattern(
+  { name: "shelf", state: Choice, start: Choice, user: Board },
+  (state, { user }) => {
+    collection("own", { schema: Board });
+    collection("common", { schema: Board, of: "space" });
+    const cents = state.key("chosen").key("cents");
+    return {
+      cents,
+      pay: handler(() => cents.increment()),
+      reset: handler(() => user.set(MIGRATED)),
+    };
+  },
+);
+
+for (const served of [false, true]) {
+  const mode = served ? "served" : "unserved";
+  const start = async (world: World) => {
+    if (served) world.serve([Shelf]);
+    else world.patterns = [Shelf];
+    const { client } = await world.join("alice");
+    return { client, space: await client.createSpace() };
+  };
+
+  Deno.test(`a handler that replaces state which was never written stores its version (${mode})`, async () => {
+    await using world = new World();
+    const { client, space } = await start(world);
+    await (await client.createPiece(space, Shelf, { id: "root" })).handlers.reset();
+    assertEquals(await client.cell(space, "root", { scope: "user" }).get(), atV2(MIGRATED));
+  });
+
+  Deno.test(`a link to an item is read and written through its collection's versions (${mode})`, async () => {
+    await using world = new World();
+    const { client, space } = await start(world);
+    // Only the server writes to a served piece's collections.
+    const ids = served ? ["item:common/a"] : ["item:common/a", "item:p1:own/a", "item:p0:own/a"];
+    for (const [i, id] of ids.entries()) {
+      const state = { chosen: { $link: { space, id } } };
+      const { outputs, handlers } = await client.createPiece(space, Shelf, { id: `p${i}`, state });
+      await client.cell(space, id).set(OLD);
+      assertEquals(await outputs.cents.get(), 200);
+      await handlers.pay();
+      await handlers.pay();
+      assertEquals(await client.cell(space, id).get(), atV2({ ...MIGRATED, cents: 202 }));
+    }
+  });
+}
