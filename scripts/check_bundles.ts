@@ -7,7 +7,7 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 41,
+    limit: 42,
   },
   { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 47 },
 ] as const;

@@ -2,9 +2,11 @@ import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { pageOf } from "../../protocol/query/page.ts";
+import { PendingRows } from "../../protocol/query/pending_rows.ts";
 import type { Plan } from "../../protocol/query/plan.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
 import type { Page } from "../../protocol/query/types.ts";
+import { WindowRows } from "../../protocol/query/window_rows.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { Core } from "../core/core.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
@@ -49,15 +51,18 @@ export class QueryHandle<T> extends ListHandle<Page<T>> implements LiveQuery<T> 
   protected shape({ space, copy }: DocumentEntry): [Page<T>, boolean] {
     const plan = this.#plan;
     const options = {
-      pending: space.documents.pendingRows(copy, plan),
+      pending: space.documents.pendingRows(copy, plan, PendingRows),
       schema: this.#source.schema,
     };
-    return pageOf(space.documents.windowRows(copy, plan), options) as [Page<T>, boolean];
+    return pageOf(space.documents.windowRows(copy, plan, WindowRows), options) as [
+      Page<T>,
+      boolean,
+    ];
   }
 
   /** The items of a shorter query can be shown meanwhile, but are not this one's answer. */
   protected override isComplete({ space, copy }: DocumentEntry): boolean {
-    return !copy.borrowed || !space.documents.windowRows(copy, this.#plan).isShort;
+    return !copy.borrowed || !space.documents.windowRows(copy, this.#plan, WindowRows).isShort;
   }
 
   protected longer(): [QueryHandle<T>, () => void] {

@@ -164,13 +164,13 @@ export class LocalDocuments<D extends OptimisticDocument> {
   }
 
   /** What the pending writes do to the result of a query that is in use. */
-  pendingRows(query: D, plan: Plan): PendingRows {
-    return this.#queries!.pendingRows(query, plan);
+  pendingRows(query: D, plan: Plan, Rows: typeof PendingRows): PendingRows {
+    return this.#queries!.pendingRows(query, plan, Rows);
   }
 
   /** The rows of a query's window, which must be known. */
-  windowRows(query: D, plan: Plan): WindowRows {
-    return this.#queries!.windowRows(query, plan);
+  windowRows(query: D, plan: Plan, Rows: typeof WindowRows): WindowRows {
+    return this.#queries!.windowRows(query, plan, Rows);
   }
 
   /** Whether an open query has all that this one has, and more. */

@@ -3,11 +3,11 @@ import type { DocumentName } from "../document/document_name.ts";
 import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
 import { itemOf } from "../query/items.ts";
-import { PendingRows } from "../query/pending_rows.ts";
+import type { PendingRows } from "../query/pending_rows.ts";
 import type { Plan } from "../query/plan.ts";
 import { isQueryName, type QueryName, readQueryName } from "../query/query_name.ts";
 import type { QueryWindow } from "../query/types.ts";
-import { WindowRows } from "../query/window_rows.ts";
+import type { WindowRows } from "../query/window_rows.ts";
 import type { OptimisticDocument } from "./optimistic_document.ts";
 
 /** What the queries need of their space's documents. */
@@ -127,16 +127,18 @@ export class LocalQueries<D extends OptimisticDocument> {
     if (wasSent(document)) this.#windowChanged(query, patch);
   }
 
-  pendingRows(document: D, plan: Plan): PendingRows {
+  // The callers of these two bring the classes, which a worker with no patterns then leaves out.
+
+  pendingRows(document: D, plan: Plan, Rows: typeof PendingRows): PendingRows {
     const query = this.#queries.get(document)!;
     if (query.rows && migratesAlike(query.rows.plan, plan)) return query.rows;
-    return query.rows = new PendingRows(plan, this.#collection(query.collection).pending);
+    return query.rows = new Rows(plan, this.#collection(query.collection).pending);
   }
 
-  windowRows(document: D, plan: Plan): WindowRows {
+  windowRows(document: D, plan: Plan, Rows: typeof WindowRows): WindowRows {
     const query = this.#queries.get(document)!;
     if (query.windowRows && migratesAlike(query.windowRows.plan, plan)) return query.windowRows;
-    return query.windowRows = new WindowRows(plan, document.view);
+    return query.windowRows = new Rows(plan, document.view);
   }
 
   hasLongerThan(document: D): boolean {

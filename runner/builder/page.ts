@@ -2,9 +2,11 @@ import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { pageOf } from "../../protocol/query/page.ts";
+import { PendingRows } from "../../protocol/query/pending_rows.ts";
 import { planOf } from "../../protocol/query/schema_plan.ts";
 import { queryName } from "../../protocol/query/query_name.ts";
 import type { InvalidItem, Page } from "../../protocol/query/types.ts";
+import { WindowRows } from "../../protocol/query/window_rows.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import { currentReader } from "../cells/address.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
@@ -51,10 +53,10 @@ export function readPage(
   if (window?.peek([]) === undefined) return undefined;
 
   const replica = runtime.storage.find(space)!;
-  const rows = replica.windowRows(name, plan);
+  const rows = replica.windowRows(name, plan, WindowRows);
   const isWhole = !rows.isShort;
   const [shown, isPending] = pageOf(rows, {
-    pending: replica.pendingRows(name, plan),
+    pending: replica.pendingRows(name, plan, PendingRows),
     schema,
   });
   // A handler's commit depends on the page, so it sees only what is committed. A client's run that is

@@ -86,8 +86,8 @@ export class ActorSpace implements SpaceCopy {
     return undefined;
   }
 
-  windowRows(name: DocumentName, plan: Plan): WindowRows {
-    return this.#replica.windowRows(this.#qualify(name), plan);
+  windowRows(name: DocumentName, plan: Plan, Rows: typeof WindowRows): WindowRows {
+    return this.#replica.windowRows(this.#qualify(name), plan, Rows);
   }
 
   observe(name: DocumentName, observer: DocumentObserver): Stop {

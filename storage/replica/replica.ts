@@ -130,13 +130,13 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   }
 
   /** What the pending writes do to the result of a query that is in use. */
-  pendingRows(name: DocumentName, plan: Plan): PendingRows | undefined {
-    return this.#documents.pendingRows(this.find(name)!, plan);
+  pendingRows(name: DocumentName, plan: Plan, Rows: typeof PendingRows): PendingRows | undefined {
+    return this.#documents.pendingRows(this.find(name)!, plan, Rows);
   }
 
   /** The rows of a query's window, which must be known. */
-  windowRows(name: DocumentName, plan: Plan): WindowRows {
-    return this.#documents.windowRows(this.find(name)!, plan);
+  windowRows(name: DocumentName, plan: Plan, Rows: typeof WindowRows): WindowRows {
+    return this.#documents.windowRows(this.find(name)!, plan, Rows);
   }
 
   /** The document as the server has it now. A denied one reads as absent; other failures throw. */
