@@ -63,6 +63,18 @@ Deno.test("while an expiry can't be written, its space serves nobody", async () 
   assertEquals(read.error?.code, "denied");
 });
 
+Deno.test("an expiry that has failed is tried again, also if the clock is set back meanwhile", async () => {
+  await using world = await expiring();
+  const hour = 3_600_000;
+  world.clock.skew = hour;
+  world.faults.intercept = failing("write", diskFull);
+  await world.clock.advance(61_000);
+  world.clock.skew = 0;
+  world.faults.intercept = undefined;
+  await world.clock.advance(20_000);
+  assertEquals(world.bob.events, ["lost"]);
+});
+
 Deno.test("a grant whose write was in doubt still ends", async () => {
   await using world = await World.shared("none");
   const { alice, bob, space, clock, faults } = world;

@@ -1,4 +1,5 @@
 import type { Grantee } from "../../../protocol/access/grantees.ts";
+import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context, FirstLane } from "../rounds/context.ts";
 import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
@@ -21,6 +22,7 @@ export class Expiries implements FirstLane {
   /** The time at which the current lane began. */
   #now = -Infinity;
   readonly #alarm: Alarm;
+  #retry: Timer | undefined;
   #stopped = false;
 
   constructor(context: Context) {
@@ -67,23 +69,29 @@ export class Expiries implements FirstLane {
           });
         }, { spaces });
       }
-      this.expect(
-        dues[ripe.length]?.due ??
-          (ripe.length < MAX_BATCH ? Infinity : dids.length > 0 ? now : now + RETRY),
-      );
+      if (ripe.length < MAX_BATCH) this.expect(dues[ripe.length]?.due ?? Infinity);
+      else if (dids.length > 0) this.expect(ripe[0].due);
+      else this.#retryLater();
     } catch (error) {
       logStoreFailure(this.#context, error);
       // Those whose time is up must not go on reading because the store can't be written.
       for (const space of [...cache.spaces]) {
         if (this.isOverdue(space)) interrupt(this.#context, space);
       }
-      this.expect(now + RETRY);
+      this.#retryLater();
     }
   }
 
   stop(): void {
     this.#stopped = true;
     this.#alarm.set(Infinity);
+    this.#retry?.cancel();
+  }
+
+  /** On a timer, since the wall clock may be set back meanwhile, and overdue spaces serve nobody. */
+  #retryLater(): void {
+    this.#retry?.cancel();
+    if (!this.#stopped) this.#retry = this.#context.clock.after(RETRY, () => this.expect(0));
   }
 }
 
