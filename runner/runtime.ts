@@ -1,7 +1,7 @@
 import type { WaitOptions } from "../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../protocol/async/clock.ts";
 import type { DID } from "../protocol/identity/did.ts";
-import { documentName, type Scope } from "../protocol/document/document_name.ts";
+import { type DocumentName, documentName, type Scope } from "../protocol/document/document_name.ts";
 import type { PatternType, PieceAction } from "../protocol/pieces/pieces.ts";
 import type { RetryResult } from "../protocol/access/retry_result.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
@@ -42,6 +42,7 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
   readonly spaceAccessWatch: SpaceAccessWatch;
   readonly listLengths: ListLengths;
   readonly pieces: Pieces;
+  readonly hasPatterns: boolean;
 
   constructor(
     storage: Storage,
@@ -51,6 +52,7 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
     this.storage = storage;
     this.clock = clock;
     this.pieces = new Pieces(this, patterns, keepsPieces);
+    this.hasPatterns = patterns.length > 0;
     this.sources = new DocumentSources(storage);
     this.spaceAccessWatch = new SpaceAccessWatch(storage, this.scheduler);
     this.listLengths = listLengths;
@@ -72,6 +74,14 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
 
   schemaOf(pattern: string, scope: Scope): DocumentSchema | null {
     return this.pieces.schemaOf(pattern, scope);
+  }
+
+  versionedSchemaOf(
+    space: DID,
+    piece: string,
+    collection: DocumentName,
+  ): DocumentSchema | undefined {
+    return this.pieces.versionedSchemaOf(space, piece, collection);
   }
 
   /**

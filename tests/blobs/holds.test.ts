@@ -106,7 +106,9 @@ Deno.test("a reader attaches only where a served piece allows it, and deletes no
   const { space, owner, ann, guest, exists } = test;
   await owner.createPiece(space, Public, { id: "inbox" });
   for (const piece of [undefined, "missing"]) {
-    assertEquals(await refusal(guest.putBlob(space, "mine", { piece })), "level");
+    const upload = () => guest.putBlob(space, "mine", { piece });
+    const error = await assertRejects(upload, AuthorizationError, `piece "${piece ?? "root"}"`);
+    assertEquals(error.code, "level");
   }
   const put = (text: string) => guest.putBlob(space, text, { piece: "inbox" });
   assertEquals((await assertRejects(() => put("x".repeat(11)), LimitError)).code, "maxBytes");
@@ -123,6 +125,8 @@ Deno.test("a reader attaches only where a served piece allows it, and deletes no
   await detach(staffs.hash);
   assertEquals(await refusal(guest.deleteBlob(space, staffs.hash)), "level");
   const stray = await put("stray");
+  const grace = "1d" as unknown as number;
+  await assertRejects(() => owner.collectBlobs(space, { grace }), ValidationError, "milliseconds");
   assertEquals(await owner.collectBlobs(space, { grace: 0 }), {
     collected: [stray],
     spared: [staffs],
@@ -137,3 +141,18 @@ Deno.test("a hold that is written before its blob, as an import does, holds it",
   await owner.putBlob(space, "file");
   assertEquals(await refusal(owner.deleteBlob(space, hash)), "held");
 });
+
+for (const served of [false, true]) {
+  Deno.test(`the last release keeps a blob that a document names (served: ${served})`, async () => {
+    await using test = await start(served);
+    const { space, owner, ann, exists } = test;
+    const { attach, detach } = ann.piece<typeof Staff>(space).handlers;
+    const [logo, other] = [await ann.putBlob(space, "logo"), await ann.putBlob(space, "other")];
+    await Promise.all([attach(logo.hash), attach(other.hash)]);
+    await owner.cell(space, "brand").set({ logo: logo.hash });
+    await Promise.all([detach(logo.hash), detach(other.hash)]);
+    assertEquals([await exists(logo.hash), await exists(other.hash)], [true, false]);
+    await owner.cell(space, "brand").delete();
+    assertEquals((await owner.collectBlobs(space, { grace: 0 })).collected, [logo]);
+  });
+}

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { type AttachmentRule, tooLargeToAttach } from "../../../protocol/blobs/holds.ts";
 import type { BlobInfo } from "../../../protocol/blobs/listing.ts";
-import { overLimit } from "../../../protocol/errors/errors.ts";
+import { AuthorizationError, overLimit, quote } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { ROOT_PIECE } from "../../../protocol/pieces/pieces.ts";
 import { Counts } from "../../../protocol/util/counts.ts";
@@ -107,7 +107,12 @@ export class Uploads {
     if (isWriter) return asWriter;
     const rule = await this.#findRule(caller, piece);
     const upload = rule?.needs === "READ" ? { ...asWriter, readersRule: rule } : asWriter;
-    await this.#step(upload, declaredSize, () => Promise.resolve());
+    await this.#step(upload, declaredSize, () => Promise.resolve()).catch((error) => {
+      if (!(error instanceof AuthorizationError && error.code === "level")) throw error;
+      const message = `${error.message}: it has no served piece ${quote(piece)} ` +
+        "that takes attachments from readers";
+      throw new AuthorizationError(message, { code: "level", space: error.space });
+    });
     return upload;
   }
 
@@ -124,12 +129,12 @@ export class Uploads {
     const { principal, readersRule, size } = upload;
     if (!readersRule) demand(settings, { space, principal, needs: "WRITE" });
     if (size + more > blobBytes) throw overLimit("The blob", "blobBytes", blobBytes);
-    const [fromAll, fromReaders, fromReader] = accountsOf(upload)
+    const [fromAll, fromReader] = accountsOf(upload)
       .map((account) => this.#arriving.get(account) + more);
     if (readersRule) {
       const { maxBytes = Infinity } = readersRule;
       if (size + more > maxBytes) throw tooLargeToAttach(maxBytes);
-      const arriving = { fromAll, fromReaders, fromReader };
+      const arriving = { fromAll, fromReader };
       await checkAllowance(this.#context, space, { reader: principal, arriving });
     }
     await quota.load(space, fromAll + BLOB_OVERHEAD);
@@ -139,17 +144,12 @@ export class Uploads {
   #keep({ principal, readersRule }: Upload, state: BlobState, blob: StoredBlob): Promise<void> {
     const upload = { principal, asReader: !!readersRule, at: this.#context.clock.now() };
     if (state.blob) return this.#writer.update(state, withUpload(state.record, upload));
-    const record = {
-      ...state.record,
-      uploads: {},
-      firstUploader: principal,
-      ...readersRule && { chargedTo: principal },
-    };
+    const record = { ...state.record, uploads: {}, firstUploader: principal };
     return this.#writer.add(state, blob, withUpload(record, upload));
   }
 }
 
-/** An upload counts for its space, and a reader's also for the space's readers and for that reader. */
+/** An upload counts for its space, and a reader's also for that reader. */
 function accountsOf({ space, principal, readersRule }: Upload): string[] {
-  return readersRule ? [space, `${space} readers`, `${space} ${principal}`] : [space];
+  return readersRule ? [space, `${space} ${principal}`] : [space];
 }
