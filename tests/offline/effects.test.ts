@@ -105,6 +105,21 @@ for (const wasSent of [false, true]) {
   });
 }
 
+Deno.test("an unserved call that wrote another space is not listed as rejected once a later write has landed", async () => {
+  await using world = await linked(false);
+  world.run("far");
+  await world.clock.advance(100);
+  world.bob.link.wire.down.hold();
+  world.run("far");
+  world.bob.client.cell(world.space, "note").set("later");
+  await world.clock.advance(100);
+  await world.restartTab();
+  assertEquals([await world.counts(), await world.stored("note")], [[0, 2], "later"]);
+  const next = await world.openTab();
+  await world.clock.advance(1_000);
+  assertEquals([await world.counts(), failures(next)], [[0, 2], ["unknown"]]);
+});
+
 const Poll = pattern({ name: "poll", state: z.object({ n: z.number().default(0) }) }, (state) => ({
   vote: handler(() => state.key("n").increment(1), { needs: "READ" }),
   voteIn: handler((space: DID) => {

@@ -177,9 +177,11 @@ export class ForeignWrite implements QueuedWrite {
 
   #fate(): Fate | undefined {
     const { record } = this.#stamps;
-    const { tab, n, server } = this.stored;
+    const { tab, n, server, isUnstamped } = this.stored;
     const sentSince = this.adoption?.mayHaveBeenSent === false ? undefined : server?.era ?? 0;
-    return record && fateOf(record, { tab, n, sentSince });
+    const fate = record && fateOf(record, { tab, n, sentSince });
+    // Its effect is in another space, where it leaves no stamp.
+    return fate === "skipped" && isUnstamped ? "unknown" : fate;
   }
 
   /** Why it can't be delivered at all, if it can't. */

@@ -188,10 +188,15 @@ export class OtherTabs implements DevicePart {
     if (this.#followed.has(replica)) return;
     this.#followed.add(replica);
     const check = () => [...this.#bySpace.get(replica)].forEach((write) => write.check());
-    // After the rest of the server's frame, and before the host is told of it.
+    // After the rest of the server's frame.
     const checkSoon = oncePerTick(check);
-    StampWatch.of(replica).listeners.add(check);
-    replica.statusListeners.add(checkSoon);
+    const stamps = StampWatch.of(replica);
+    stamps.listeners.add(check);
+    replica.statusListeners.add(() => {
+      // The host must not get documents that may include a write while that still shows.
+      if (replica.live && stamps.isBehind) check();
+      checkSoon();
+    });
   }
 
   #ended(write: Foreign): void {
