@@ -12,6 +12,7 @@ import { OtherTabs } from "./outbox/other_tabs.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import { tabLock } from "./outbox/stored_write.ts";
 import { KeptReplica } from "./replica/kept_replica.ts";
+import { ReplicaEraser } from "./replica/replica_eraser.ts";
 import { KeptFiles } from "./requests/kept_files.ts";
 import { OwnRequests } from "./outbox/own_requests.ts";
 import { RequestOrder } from "./requests/request_order.ts";
@@ -58,7 +59,7 @@ export class DeviceKeeper {
     this.#otherTabs = new OtherTabs(device, { ...context, runCall }, this.#report);
     if (options.keepsReplica) {
       device.parts.push(this.#replica = new KeptReplica(device, storage, options.deviceBytes));
-    }
+    } else device.parts.push(new ReplicaEraser(device, storage));
     device.parts.push(outbox, files, failed, this.#otherTabs);
     device.errorListeners.add(this.#report);
   }

@@ -109,7 +109,7 @@ Deno.test("an unserved call that wrote another space is not listed as rejected o
   await using world = await linked(false);
   world.run("far");
   await world.clock.advance(100);
-  world.bob.link.wire.down.hold();
+  world.faults.onDurable = () => world.bob.link.wire.down.hold();
   world.run("far");
   world.bob.client.cell(world.space, "note").set("later");
   await world.clock.advance(100);

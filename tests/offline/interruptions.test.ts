@@ -143,6 +143,22 @@ Deno.test("another tab's write does not show on documents that came without the 
   assertEquals(states.filter((state) => state.status === "ready" && state.value.length > 1), []);
 });
 
+Deno.test("a tab that keeps no replica erases an earlier tab's copy before it tells of a revoke", async () => {
+  await using world = await laptop();
+  const { alice, bob, space, laptop: device } = world;
+  const keeping = await world.openTab({ persist: true });
+  await keeping.client.cell(space, "note").get();
+  await keeping.client.persisted();
+  await world.kill(keeping);
+  await bob.client.cell(space, "note").get();
+  const hasCopy = [device.text.includes("hello")];
+  bob.client.addEventListener("spaceaccesslost", () => hasCopy.push(device.text.includes("hello")));
+  device.latency = () => 10;
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await world.clock.advance(1_000);
+  assertEquals(hasCopy, [true, false]);
+});
+
 Deno.test("a client that closes behind another tab's write does not flood the server", async () => {
   await using world = await withLog();
   const { bob } = world;

@@ -1,7 +1,7 @@
 // A query is kept as the ids of its window. Its items are kept as the documents that they are.
 import { type DocumentName, idOf, viewName } from "../../../protocol/document/document_name.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import { byKey, type Row } from "../../../protocol/query/pending_rows.ts";
+import type { Row } from "../../../protocol/query/pending_rows.ts";
 import { MAX_LIST_LENGTH, MAX_OLDER_ITEMS, Plan } from "../../../protocol/query/plan.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
 import { schemaVersionOf } from "../../../protocol/schema/schema_version.ts";
@@ -74,7 +74,7 @@ export function searchWindow(documents: KeptDocuments, name: DocumentName): Quer
   const { collection, plan } = query;
   const older: Entry[] = [];
   let rows: (Row & { version: string })[] = [];
-  const best = () => rows.sort(byKey).slice(0, plan.limit + 1);
+  const best = () => rows.sort((a, b) => a.key < b.key ? -1 : 1).slice(0, plan.limit + 1);
   for (const itemName of documents.names(collection)) {
     const { label, value } = documents.get(itemName) ?? {};
     if (!label || label.isOutdated || value === undefined) continue;

@@ -15,14 +15,13 @@ import { StampWatch } from "../outbox/stamp_watch.ts";
 import { KeptDocuments } from "./kept_documents.ts";
 import { readWindow, searchWindow } from "./kept_queries.ts";
 import { spaceKey } from "./layout.ts";
+import { waitForErasure } from "./replica_eraser.ts";
 import { isKept, type RecorderContext, SpaceRecorder } from "./space_recorder.ts";
 import { SpaceTable } from "./space_table.ts";
 import { hasStamp, isAhead } from "./stamp_records.ts";
 
 /** How long a session's first open waits for the disk, so that it can declare what is kept. */
 const OPEN_WAIT = 250;
-/** How long `spaceaccesslost` waits for the disk. */
-const ERASE_WAIT = 5_000;
 
 export interface SpaceContext extends RecorderContext {
   readonly device: Device;
@@ -252,9 +251,6 @@ export class KeptSpace implements CopyKeeper {
     this.#denial = "server";
     const { writer, device } = this.#context;
     writer.deny(replica.space);
-    this.erasing = new Promise<void>((resolve) => {
-      const patience = device.clock.after(ERASE_WAIT, resolve);
-      device.save().catch(() => {}).then(() => (patience.cancel(), resolve()));
-    }).then(() => this.erasing = undefined);
+    this.erasing = waitForErasure(device.clock, device.save()).then(() => this.erasing = undefined);
   }
 }

@@ -1,0 +1,81 @@
+import { directoryOf } from "../../../protocol/access/directory.ts";
+import type { Clock } from "../../../protocol/async/clock.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Replica } from "../../replica/replica.ts";
+import type { StorageManager } from "../../replica/storage_manager.ts";
+import type { Device, DeviceBatch, DevicePart } from "../device.ts";
+import { ReplicaStore } from "./replica_store.ts";
+import { ReplicaWriter } from "./replica_writer.ts";
+
+/** How long `spaceaccesslost` waits for the disk. */
+const ERASE_WAIT = 5_000;
+
+/** Resolves when an erasure has ended, or is taking too long. */
+export function waitForErasure(clock: Clock, erasure: Promise<void>): Promise<void> {
+  return new Promise((resolve) => {
+    const patience = clock.after(ERASE_WAIT, resolve);
+    erasure.catch(() => {}).then(() => (patience.cancel(), resolve()));
+  });
+}
+
+/** For a tab that keeps no replica: erases what other tabs have kept of a space that it is denied. */
+export class ReplicaEraser implements DevicePart {
+  readonly #device: Device;
+  readonly #store: ReplicaStore;
+  readonly #writer: ReplicaWriter;
+
+  constructor(device: Device, storage: StorageManager) {
+    this.#device = device;
+    const store = this.#store = new ReplicaStore(device);
+    const directory = directoryOf(storage.principal);
+    const writer = this.#writer = new ReplicaWriter(device, store, { limit: Infinity, directory });
+    store.listeners.add(() => store.isDamaged && writer.eraseAll());
+    storage.openListeners.add((replica) => this.#follow(replica));
+  }
+
+  prepare(): Promise<void> | undefined {
+    return this.#writer.prepare();
+  }
+
+  collect(batch: DeviceBatch): void {
+    this.#writer.collect(batch);
+  }
+
+  mustErase(): string[] {
+    return this.#writer.mustErase();
+  }
+
+  refused(): Promise<void> {
+    return this.#store.refused();
+  }
+
+  #follow(replica: Replica): void {
+    const ignore = () => {};
+    const copies = replica.copies = {
+      erasing: undefined as Promise<void> | undefined,
+      mayOpen: () => true,
+      wanted: ignore,
+      received: ignore,
+      releasing: ignore,
+      applied: ignore,
+    };
+    let wasDenied = false;
+    replica.statusListeners.add(() => {
+      if (replica.denial && !wasDenied) {
+        copies.erasing = waitForErasure(this.#device.clock, this.#erase(replica.space))
+          .then(() => copies.erasing = undefined);
+      }
+      wasDenied = !!replica.denial;
+    });
+  }
+
+  /** It writes nothing to a store in which no tab has ever kept a replica. */
+  async #erase(space: DID): Promise<void> {
+    const store = this.#store;
+    store.outdate();
+    const mayHaveCopy = await store.read(() => {}).then(() => store.state.revision > 0, () => true);
+    if (!mayHaveCopy) return;
+    this.#writer.deny(space);
+    await this.#device.save();
+  }
+}
