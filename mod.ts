@@ -17,7 +17,7 @@
  *
  * @module
  */
-export type { DeleteBlobOptions, PutBlobOptions } from "./host/client/blob_methods.ts";
+export type { DeleteBlobOptions, PutBlobOptions } from "./host/client/blob_transfers.ts";
 export type { BlobContent } from "./host/client/blob_upload.ts";
 export type {
   BlobInfo,
@@ -48,6 +48,7 @@ export {
 } from "./host/client/runtime_client.ts";
 export type { ServiceMethods } from "./host/client/service_methods.ts";
 export type { SharingMethods } from "./host/client/sharing_methods.ts";
+export type { BlobMethods } from "./host/client/blob_methods.ts";
 export type { Transaction, TransactionCell } from "./host/writes/transaction_run.ts";
 export type { LiveHistory } from "./host/handles/sharing.ts";
 export type { LiveView } from "./host/handles/live_view.ts";

@@ -1,60 +1,96 @@
-// The options of a client's blob methods, and the calls among them that go over the socket.
+import type { ListingOptions, ListingPage } from "../../protocol/access/listings.ts";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import type { BlobInfo, CollectedBlobs, CollectOptions } from "../../protocol/blobs/listing.ts";
-import type { DID } from "../../protocol/identity/did.ts";
-import { type PosternError, quote, ValidationError } from "../../protocol/errors/errors.ts";
-import type { Core } from "../core/core.ts";
+import { callSafely } from "../../protocol/async/listeners.ts";
+import type {
+  BlobInfo,
+  CollectedBlobs,
+  CollectOptions,
+  ListedBlob,
+} from "../../protocol/blobs/listing.ts";
+import { parseDID } from "../../protocol/identity/did.ts";
+import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
+import { type Core, coreOf } from "../core/core.ts";
+import {
+  type BlobTransfers,
+  collectBlobs,
+  type DeleteBlobOptions,
+  type PutBlobOptions,
+} from "./blob_transfers.ts";
 import type { BlobContent } from "./blob_upload.ts";
+import { keptFileOf, uploadsOf } from "./kept_uploads.ts";
 import { callServer } from "./requests.ts";
+import { SharingMethods } from "./sharing_methods.ts";
 
-/** What a blob is uploaded for. */
-export interface PutBlobOptions extends WaitOptions {
-  /** For a reader, the id of the piece whose `attachments` allow the upload. Default `"root"`. */
-  readonly piece?: string;
-  /**
-   * Called once writes and handler calls may name the hash. Where the device keeps the upload, that needs
-   * no connection. Otherwise it is when the blob is stored.
-   */
-  readonly onPending?: (blob: BlobInfo) => void;
-}
+/** The methods of a `RuntimeClient` that store, read and remove files. */
+export abstract class BlobMethods extends SharingMethods {
+  /** Waits for the loads and writes so far in one space, and rejects if that space is denied. */
+  abstract synced(space: string, options?: WaitOptions): Promise<void>;
 
-/** How a blob is deleted. */
-export interface DeleteBlobOptions extends WaitOptions {
-  /** For an OWNER: deletes it even if a piece holds it, or others have uploaded it too. */
-  readonly force?: boolean;
-}
-
-/** Carries a client's blobs to and from its server. */
-export interface BlobTransfers {
-  put(space: DID, content: BlobContent, options?: PutBlobOptions): Promise<BlobInfo>;
-  get(space: DID, hash: string, options?: WaitOptions): Promise<Response | undefined>;
-  delete(space: DID, hash: string, options?: DeleteBlobOptions): Promise<void>;
-  /** Cuts off the transfers that are under way. */
-  close(error: PosternError): void;
-}
-
-/** Each client's transfers. HTTP's are made at first use, which keeps the gate out of a page's first download. */
-export const blobTransfers: WeakMap<object, BlobTransfers> = new WeakMap();
-
-/** Makes as many calls as the space's blobs take. */
-export async function collectBlobs(
-  core: Core,
-  space: string,
-  { signal, ...options }: CollectOptions & WaitOptions = {},
-): Promise<CollectedBlobs> {
-  const { grace = 0 } = options;
-  if (!Number.isSafeInteger(grace) || grace < 0) {
-    const message = `grace must be a whole number of milliseconds: got ${quote(grace)}`;
-    throw new ValidationError(message, { code: "option" });
+  /** Stores a file in a space, after the writes so far. The same content always has the same hash. */
+  async putBlob(space: string, content: BlobContent, options?: PutBlobOptions): Promise<BlobInfo> {
+    checkOptions(options, ["piece", "onPending", "signal"], "a blob's call");
+    const { onPending = () => {}, ...rest } = options ?? {};
+    checkFunction(onPending, "onPending");
+    const did = parseDID(space, "space");
+    const file = this.#core.device.isKeeping && keptFileOf(content);
+    if (file) return await uploadsOf.get(this)!.put(did, file, options);
+    const blobs = await this.#blobsAfterWrites(did, rest, "piece");
+    const stored = await blobs.put(did, content, rest);
+    callSafely(onPending, stored);
+    return stored;
   }
-  const [collected, spared]: BlobInfo[][] = [[], []];
-  let after: string | undefined;
-  do {
-    const call = { space, kind: "collectBlobs", args: { ...options, after } } as const;
-    const page = await callServer(core, call, { signal });
-    collected.push(...page.collected);
-    spared.push(...page.spared);
-    after = page.next;
-  } while (after);
-  return { collected, spared };
+
+  /** A blob, as a response whose body streams, or `undefined` if the space has none with that hash. */
+  async getBlob(space: string, hash: string, options?: WaitOptions): Promise<Response | undefined> {
+    const blobs = await this.#blobsAfterWrites(space, options);
+    return await blobs.get(parseDID(space, "space"), hash, options);
+  }
+
+  /**
+   * Takes back this principal's upload of a blob, which goes unless another uploader has it. An OWNER can
+   * delete others' too. It rejects while a piece holds the blob.
+   */
+  async deleteBlob(space: string, hash: string, options?: DeleteBlobOptions): Promise<void> {
+    const blobs = await this.#blobsAfterWrites(space, options, "force");
+    await blobs.delete(parseDID(space, "space"), hash, options);
+  }
+
+  /** A page of a space's blobs, in the order of their hashes. It needs OWNER. */
+  async listBlobs(
+    space: string,
+    options: ListingOptions & WaitOptions = {},
+  ): Promise<ListingPage<ListedBlob>> {
+    checkOptions(options, ["limit", "after", "signal"], "listBlobs");
+    const { signal, ...args } = options;
+    await this.synced(space, { signal });
+    return await callServer(this.#core, { space, kind: "blobs", args }, { signal });
+  }
+
+  /** Deletes blobs that no piece holds, and that no document of the space names. It needs OWNER. */
+  async collectBlobs(
+    space: string,
+    options?: CollectOptions & WaitOptions,
+  ): Promise<CollectedBlobs> {
+    checkOptions(options, ["all", "dryRun", "grace", "signal"], "collectBlobs");
+    await this.synced(space, { signal: options?.signal });
+    return await collectBlobs(this.#core, space, options);
+  }
+
+  async #blobsAfterWrites(
+    space: string,
+    options: WaitOptions | undefined,
+    ...otherOptions: string[]
+  ): Promise<BlobTransfers> {
+    checkOptions(options, [...otherOptions, "signal"], "a blob's call");
+    const { bridge, connection, mirror } = this.#core;
+    const isIdle = connection.pendingWrites === 0 && mirror.isLive(parseDID(space, "space"));
+    const synced = isIdle || this.synced(space, { signal: options?.signal });
+    const [blobs] = await Promise.all([uploadsOf.get(this)!.transfers(), synced]);
+    if (bridge.ending) throw bridge.ending;
+    return blobs;
+  }
+
+  get #core(): Core {
+    return coreOf(this);
+  }
 }

@@ -11,7 +11,7 @@ import { AuthGate } from "../gate/auth_gate.ts";
 import { HttpError } from "../gate/http_error.ts";
 import { identityToken } from "../gate/identity_token.ts";
 import type { TokenSource } from "../gate/options.ts";
-import type { BlobTransfers, DeleteBlobOptions, PutBlobOptions } from "./blob_methods.ts";
+import type { BlobTransfers, DeleteBlobOptions, PutBlobOptions } from "./blob_transfers.ts";
 import { type BlobContent, uploadOf } from "./blob_upload.ts";
 
 /** A client's blobs, which go over HTTP so that they hold up nothing on its socket. */

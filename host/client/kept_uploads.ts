@@ -3,8 +3,9 @@ import { callSafely } from "../../protocol/async/listeners.ts";
 import type { BlobInfo } from "../../protocol/blobs/listing.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { UploadRequest } from "../../protocol/threads/kept_request.ts";
-import type { Core } from "../core/core.ts";
-import type { BlobTransfers, PutBlobOptions } from "./blob_methods.ts";
+import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
+import { type Core, coreOf } from "../core/core.ts";
+import { type BlobTransfers, blobTransfers, type PutBlobOptions } from "./blob_transfers.ts";
 import type { BlobContent } from "./blob_upload.ts";
 import { measure } from "./measure.ts";
 
@@ -19,20 +20,36 @@ export function keptFileOf(content: BlobContent): Blob | undefined {
   return size <= MAX_KEPT_FILE ? keptFileOf(new Blob([content as BlobPart])) : undefined;
 }
 
+export const uploadsOf: WeakMap<object, KeptUploads> = new WeakMap();
+
 /** A client's uploads that its device keeps. The worker says when each is due, and the host sends it. */
 export class KeptUploads {
   readonly #core: Core;
-  readonly #transfers: () => Promise<BlobTransfers>;
+  readonly #client: object;
+  readonly #start: StartOptions;
   readonly #own = new Map<number, WaitOptions & { readonly file: Blob }>();
 
-  constructor(core: Core, transfers: () => Promise<BlobTransfers>) {
-    this.#core = core;
-    this.#transfers = transfers;
+  constructor(client: object, start: StartOptions) {
+    const core = this.#core = coreOf(client);
+    this.#client = client;
+    this.#start = start;
+    uploadsOf.set(client, this);
     core.requests.upload = (request, content) => this.#upload(request, content);
   }
 
   get isBusy(): boolean {
     return this.#own.size > 0;
+  }
+
+  /** The client's transfers, which are made at first use. */
+  async transfers(): Promise<BlobTransfers> {
+    const client = this.#client;
+    if (blobTransfers.has(client)) return blobTransfers.get(client)!;
+    const { BlobClient } = await import("./blobs.ts");
+    const { bridge, login } = this.#core;
+    if (bridge.ending) throw bridge.ending;
+    if (!blobTransfers.has(client)) blobTransfers.set(client, new BlobClient(this.#start, login));
+    return blobTransfers.get(client)!;
   }
 
   put(space: DID, file: Blob, options: PutBlobOptions = {}): Promise<BlobInfo> {
@@ -75,7 +92,7 @@ export class KeptUploads {
     const { file, signal } = typeof content === "number"
       ? this.#own.get(content)!
       : { file: content, signal: undefined };
-    return await (await this.#transfers()).put(space, file, { piece, signal });
+    return await (await this.transfers()).put(space, file, { piece, signal });
   }
 
   async #hand(number: number, file: Blob): Promise<BlobInfo> {

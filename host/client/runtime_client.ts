@@ -8,24 +8,6 @@ import { ClosedError } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
-import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
-import type { ListingOptions, ListingPage } from "../../protocol/access/listings.ts";
-import type {
-  BlobInfo,
-  CollectedBlobs,
-  CollectOptions,
-  ListedBlob,
-} from "../../protocol/blobs/listing.ts";
-import {
-  type BlobTransfers,
-  blobTransfers,
-  collectBlobs,
-  type DeleteBlobOptions,
-  type PutBlobOptions,
-} from "./blob_methods.ts";
-import type { BlobContent } from "./blob_upload.ts";
-import { keptFileOf, KeptUploads } from "./kept_uploads.ts";
-import { callServer } from "./requests.ts";
 import { type Cell, CellHandle } from "../handles/cell.ts";
 import { type Collection, CollectionHandle } from "../handles/collection.ts";
 import type { ConnectOptions } from "./connect_options.ts";
@@ -38,7 +20,9 @@ import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "../handle
 import { addressOf, type CellOptions, type CollectionOptions } from "../writes/cell_address.ts";
 import type { Transaction } from "../writes/transaction_run.ts";
 import { transact } from "../writes/pending_transaction.ts";
-import { SharingMethods } from "./sharing_methods.ts";
+import { BlobMethods } from "./blob_methods.ts";
+import { blobTransfers } from "./blob_transfers.ts";
+import { KeptUploads } from "./kept_uploads.ts";
 
 /** What a new space starts with. */
 export interface CreateSpaceOptions extends WaitOptions {
@@ -63,13 +47,12 @@ export interface CreatePieceOptions<P extends PatternType> extends WaitOptions {
 
 /**
  * An app's handle on Postern. The replica and the socket live in a worker behind it. Its methods about
- * access are in the classes that it extends.
+ * access and blobs are in the classes that it extends.
  */
-export class RuntimeClient extends SharingMethods implements AsyncDisposable {
+export class RuntimeClient extends BlobMethods implements AsyncDisposable {
   /** The DID that this client acts as. It is also the DID of their home space. */
   readonly principal: DID;
   readonly #core: Core;
-  readonly #start: StartOptions;
   readonly #uploads: KeptUploads;
   readonly #device: Launch["device"];
   #creating = 0;
@@ -81,12 +64,11 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   ) {
     super();
     this.principal = start.identity.did;
-    this.#start = start;
     this.#device = device;
     this.#core = new Core(worker, clock, (event) => this.announce(event));
     cores.set(this, this.#core);
     this.#core.login = login;
-    this.#uploads = new KeptUploads(this.#core, () => this.#blobs());
+    this.#uploads = new KeptUploads(this, start);
   }
 
   /** Resolves once the worker is ready, whether or not the server can be reached. */
@@ -237,56 +219,6 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
     return pieceHandle(this.#core, parseDID(space, "space"), addressOf(space as DID, id).id);
   }
 
-  /** Stores a file in a space, after the writes so far. The same content always has the same hash. */
-  async putBlob(space: string, content: BlobContent, options?: PutBlobOptions): Promise<BlobInfo> {
-    checkOptions(options, ["piece", "onPending", "signal"], "a blob's call");
-    const { onPending = () => {}, ...rest } = options ?? {};
-    checkFunction(onPending, "onPending");
-    const did = parseDID(space, "space");
-    const file = this.#core.device.isKeeping && keptFileOf(content);
-    if (file) return await this.#uploads.put(did, file, options);
-    const blobs = await this.#blobsAfterWrites(did, rest, "piece");
-    const stored = await blobs.put(did, content, rest);
-    callSafely(onPending, stored);
-    return stored;
-  }
-
-  /** A blob, as a response whose body streams, or `undefined` if the space has none with that hash. */
-  async getBlob(space: string, hash: string, options?: WaitOptions): Promise<Response | undefined> {
-    const blobs = await this.#blobsAfterWrites(space, options);
-    return await blobs.get(parseDID(space, "space"), hash, options);
-  }
-
-  /**
-   * Takes back this principal's upload of a blob, which goes unless another uploader has it. An OWNER can
-   * delete others' too. It rejects while a piece holds the blob.
-   */
-  async deleteBlob(space: string, hash: string, options?: DeleteBlobOptions): Promise<void> {
-    const blobs = await this.#blobsAfterWrites(space, options, "force");
-    await blobs.delete(parseDID(space, "space"), hash, options);
-  }
-
-  /** A page of a space's blobs, in the order of their hashes. It needs OWNER. */
-  async listBlobs(
-    space: string,
-    options: ListingOptions & WaitOptions = {},
-  ): Promise<ListingPage<ListedBlob>> {
-    checkOptions(options, ["limit", "after", "signal"], "listBlobs");
-    const { signal, ...args } = options;
-    await this.synced(space, { signal });
-    return await callServer(this.#core, { space, kind: "blobs", args }, { signal });
-  }
-
-  /** Deletes blobs that no piece holds, and that no document of the space names. It needs OWNER. */
-  async collectBlobs(
-    space: string,
-    options?: CollectOptions & WaitOptions,
-  ): Promise<CollectedBlobs> {
-    checkOptions(options, ["all", "dryRun", "grace", "signal"], "collectBlobs");
-    await this.synced(space, { signal: options?.signal });
-    return await collectBlobs(this.#core, space, options);
-  }
-
   /**
    * Waits for the loads and writes so far, in every space. A denied space does not make it reject.
    */
@@ -326,29 +258,6 @@ export class RuntimeClient extends SharingMethods implements AsyncDisposable {
   /** The same as `close`. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
-  }
-
-  async #blobsAfterWrites(
-    space: string,
-    options: WaitOptions | undefined,
-    ...otherOptions: string[]
-  ): Promise<BlobTransfers> {
-    checkOptions(options, [...otherOptions, "signal"], "a blob's call");
-    const { bridge, connection, mirror } = this.#core;
-    const isIdle = connection.pendingWrites === 0 && mirror.isLive(parseDID(space, "space"));
-    const synced = isIdle || this.synced(space, { signal: options?.signal });
-    const [blobs] = await Promise.all([this.#blobs(), synced]);
-    if (bridge.ending) throw bridge.ending;
-    return blobs;
-  }
-
-  async #blobs(): Promise<BlobTransfers> {
-    if (blobTransfers.has(this)) return blobTransfers.get(this)!;
-    const { BlobClient } = await import("./blobs.ts");
-    const { bridge, login } = this.#core;
-    if (bridge.ending) throw bridge.ending;
-    if (!blobTransfers.has(this)) blobTransfers.set(this, new BlobClient(this.#start, login));
-    return blobTransfers.get(this)!;
   }
 
   async #flush(): Promise<void> {

@@ -3,7 +3,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { parseHash } from "../../protocol/input/blob_hash.ts";
 import type { MemoryServer } from "../../storage/server/memory_server.ts";
 import { uploadOf } from "../client/blob_upload.ts";
-import type { BlobTransfers } from "../client/blob_methods.ts";
+import type { BlobTransfers } from "../client/blob_transfers.ts";
 
 export function directTransfers({ blobs }: MemoryServer, principal: DID): BlobTransfers {
   return {

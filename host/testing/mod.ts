@@ -14,7 +14,7 @@ import { DEFAULT_SETTINGS, type LogEntry } from "../../storage/endpoint/settings
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { firstState } from "../live/live.ts";
 import { RuntimeClient } from "../client/runtime_client.ts";
-import { blobTransfers } from "../client/blob_methods.ts";
+import { blobTransfers } from "../client/blob_transfers.ts";
 import { directTransfers } from "./blobs.ts";
 import { ChannelTransport, sameThreadRuntime, workerOver } from "./in_process.ts";
 import { keyOf } from "./keys.ts";

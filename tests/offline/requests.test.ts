@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import * as z from "zod";
-import { blobTransfers } from "../../host/client/blob_methods.ts";
+import { blobTransfers } from "../../host/client/blob_transfers.ts";
 import { directTransfers } from "../../host/testing/blobs.ts";
 import { type BlobInfo, ConnectionError, type DID } from "../../mod.ts";
 import { attachments, handler, pattern } from "../../runner/builder/mod.ts";

@@ -120,7 +120,8 @@ export class Notes {
     for (const [{ state }, limit] of [[newest, NEWEST.limit], [growing, least]] as const) {
       if (state.status !== "ready" || (state.stale && wasCutOff)) continue;
       const { items } = state.value;
-      if (JSON.stringify(items) !== JSON.stringify(all.slice(0, items.length))) {
+      const rows = items.map(({ id, value }) => ({ id, value }));
+      if (JSON.stringify(rows) !== JSON.stringify(all.slice(0, items.length))) {
         fail(`a query shows ${JSON.stringify(items)}, and the log ${JSON.stringify(all)}`);
       }
       if (items.length < Math.min(limit - removals, all.length)) {
@@ -129,6 +130,9 @@ export class Notes {
       if (items.some(({ value }) => value.tokens.some(isUnanswered))) {
         checker.count("pending note");
         if (!state.pending) fail("a query shows an unanswered write and is not pending");
+        if (items.some(({ value, pending }) => !pending && value.tokens.some(isUnanswered))) {
+          fail("an item shows an unanswered write and is not pending");
+        }
       }
       // Looking at a cell starts to watch it, and most rows should stay unwatched.
       if (items.length === 0 || random() > 0.03) continue;
