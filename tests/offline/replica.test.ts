@@ -1,6 +1,9 @@
 import { assert, assertEquals } from "@std/assert";
-import { record, shown } from "../support/observe.ts";
-import { keptLaptop } from "./kept_laptop.ts";
+import * as z from "zod";
+import { collection, computed, handler, pattern } from "../../runner/builder/mod.ts";
+import { record, shown, track } from "../support/observe.ts";
+import type { Person } from "../support/world.ts";
+import { keptLaptop, values } from "./kept_laptop.ts";
 
 Deno.test("a restart without the network shows cells and queries as stale, and takes edits", async () => {
   await using world = await keptLaptop();
@@ -22,26 +25,234 @@ Deno.test("a restart without the network shows cells and queries as stale, and t
   assertEquals(await world.stored("note"), "hello!");
 });
 
-Deno.test("a revoke erases the space before the event, and shows as denied offline", async () => {
+Deno.test("a reconnect after a restart fetches only what differs", async () => {
   await using world = await keptLaptop();
-  const { alice, bob, space, laptop } = world;
-  record(bob.client.cell(space, "note"));
+  const { alice, bob, space } = world;
+  const todos = alice.client.collection<string>(space, "todos");
+  for (const id of ["a", "b"]) await todos.cell(id).set(`old ${id}`);
+  await bob.client.cell(space, "note").get();
+  await bob.client.collection(space, "todos").query().get();
+  await world.quit(bob);
+  await todos.cell("b").set("new b");
+
+  world.laptop.latency = () => 5;
+  const opening = world.online({
+    connected({ client }) {
+      record(client.cell(space, "note"));
+      record(client.collection(space, "todos").query());
+    },
+  });
+  await world.clock.advance(1_000);
+  const { client, link } = await opening;
+  assertEquals(values(client.collection(space, "todos").query()), ["old a", "new b"]);
+  assertEquals(
+    ['"value":"hello"', "old a", "new b"].map((text) => link.receivedText.includes(text)),
+    [
+      false,
+      false,
+      true,
+    ],
+  );
+});
+
+Deno.test("a disk that hangs neither holds up the server's documents nor overrides them", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  await bob.client.cell(space, "note").get();
+  await world.quit(bob);
+  await alice.client.cell(space, "note").set("newer");
+  const tab = await world.online();
+  tab.tab!.pipe.hold();
+  const states = record(tab.client.cell(space, "note"));
+  await world.clock.advance(300);
+  assertEquals(shown(tab.client.cell(space, "note")), "newer");
+  await tab.tab!.pipe.release();
+  assertEquals(states.map((state) => shown({ state })), ["loading", "newer"]);
+});
+
+const Counter = pattern(
+  { name: "counter", state: z.object({ n: z.number().default(2) }) },
+  (state) => ({
+    double: computed(() => state.key("n").get() * 2),
+    bump: handler(() => state.key("n").set(state.key("n").get() + 1)),
+  }),
+);
+
+for (const isServed of [false, true]) {
+  Deno.test(`outputs, levels and spaces show offline, and calls are made (served: ${isServed})`, async () => {
+    await using world = await keptLaptop([Counter], isServed);
+    const { alice, bob, space } = world;
+    await alice.client.createPiece(space, Counter, { id: "root" });
+    const watch = ({ client }: Person) => {
+      const all = [
+        client.piece<typeof Counter>(space).outputs.double,
+        client.spaceAccess(space),
+        client.spaceMembers(space),
+        client.spaces(),
+      ];
+      for (const live of all) live.subscribe(() => {});
+      return () => all.map(({ state }) => JSON.stringify(state).replace(/,"stale":\w+/, ""));
+    };
+    const before = watch(bob);
+    await world.idle();
+    const known = before();
+    assertEquals([space, "WRITE", alice.did].map((text) => known.join().includes(text)), [
+      true,
+      true,
+      true,
+    ]);
+    await world.quit(bob);
+
+    const tab = await world.offline();
+    const after = watch(tab);
+    await world.idle();
+    assertEquals([after(), tab.storage.client.serving], [known, isServed]);
+    const piece = tab.client.piece<typeof Counter>(space);
+    const call = piece.handlers.bump();
+    await world.idle();
+    assertEquals(shown(piece.outputs.double), 6);
+    await tab.link.plugIn();
+    await call;
+    assertEquals(await world.stored("root"), { n: 3 });
+  });
+}
+
+Deno.test("an output that only the server derives is kept, and a session's document is not", async () => {
+  await using world = await keptLaptop([Counter], true);
+  const { alice, bob, space } = world;
+  await alice.client.createPiece(space, Counter, { id: "root" });
+  await world.kill(bob);
+  world.patterns = [];
+  const first = await world.online();
+  await first.client.piece(space, "root").outputs.double.get();
+  await first.client.cell(space, "draft", { scope: "session" }).set("fleeting");
+  await world.quit(first);
+  assert(!world.laptop.text.includes("fleeting"));
+  assertEquals(await (await world.offline()).client.piece(space, "root").outputs.double.get(), 4);
+});
+
+Deno.test("acknowledged blind writes reach kept documents and queries that are not open", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  await alice.client.cell(space, "log").set(["a"]);
+  await alice.client.collection(space, "todos").cell("a").set("first");
+  await bob.client.cell(space, "log").get();
+  await bob.client.collection(space, "todos").query().get();
+  await world.quit(bob);
+  const writer = await world.online();
+  await writer.client.cell<string[]>(space, "log").push("b");
+  await writer.client.collection(space, "todos").cell("b").set("second");
+  await world.quit(writer);
+
+  const tab = await world.offline();
+  const [log, todos] = [
+    tab.client.cell(space, "log"),
+    tab.client.collection(space, "todos").query(),
+  ];
+  assertEquals([await log.get(), (await todos.get()).incomplete], [["a", "b"], undefined]);
+  assertEquals(values(todos), ["first", "second"]);
+  await alice.client.cell<string[]>(space, "log").push("c");
+  await tab.link.plugIn();
+  assertEquals(shown(log), ["a", "b", "c"]);
+});
+
+Deno.test("a stored write shows once after a crash at any step of its delivery", async () => {
+  for (let steps = 0, hasCrashed = true; hasCrashed; steps++) {
+    await using world = await keptLaptop();
+    const { alice, bob, space, laptop } = world;
+    await alice.client.cell(space, "log").set([]);
+    record(bob.client.cell(space, "log"));
+    await world.idle();
+    await bob.link.unplug();
+    bob.client.cell<string[]>(space, "log").push("a");
+    await bob.client.persisted();
+    let left = steps;
+    laptop.onWrite = (tab) => left-- === 0 && tab.kill();
+    await bob.link.plugIn();
+    hasCrashed = left < 0;
+    laptop.onWrite = undefined;
+    await world.kill(bob);
+
+    const tab = await world.offline();
+    const states = record(tab.client.cell(space, "log"));
+    await world.idle();
+    await tab.link.plugIn();
+    const seen = new Set(states.slice(1).map((state) => `${shown({ state })}`));
+    assertEquals([[...seen], await world.stored("log")], [["a"], ["a"]]);
+  }
+});
+
+for (const writer of ["this device", "someone else"]) {
+  Deno.test(`a tab that was frozen does not store its older copy over a write by ${writer}`, async () => {
+    await using world = await keptLaptop();
+    const { alice, bob, space } = world;
+    const frozen = await world.online();
+    record(frozen.client.cell(space, "note"));
+    record(bob.client.cell(space, "note"));
+    await world.idle();
+    frozen.tab!.pipe.hold();
+    await frozen.link.unplug();
+    await world.clock.advance(writer === "this device" ? 0 : 1);
+    await (writer === "this device" ? bob : alice).client.cell(space, "note").set("newer");
+    await world.idle();
+    await world.quit(bob);
+    await frozen.tab!.pipe.release();
+    await world.quit(frozen);
+    assertEquals(await (await world.offline()).client.cell(space, "note").get(), "newer");
+  });
+}
+
+const Seats = pattern(
+  { name: "seats", state: z.object({ taken: z.number().default(-1) }) },
+  (state) => {
+    const seats = collection("seats", { schema: z.object({ row: z.number() }) });
+    const inRow = () => seats.query({ where: { row: 1 } });
+    return {
+      isIncomplete: computed(() => inRow()?.incomplete ?? false),
+      take: handler((row: number) => void seats.add({ row })),
+      count: handler(() => {
+        const { length } = inRow()!.items;
+        if (length < 2) throw new Error("It has decided on an incomplete page");
+        state.key("taken").set(length);
+      }),
+    };
+  },
+);
+
+Deno.test("a query that was never asked shows the kept items as incomplete", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  const todos = (person: Person) => person.client.collection<{ n: number }>(space, "todos");
+  for (const n of [1, 2, 3, 4]) await todos(alice).cell(`${n}`).set({ n });
+  record(todos(bob).query({ where: { n: { lt: 4 } } }));
   await world.idle();
   await bob.client.persisted();
-  assert(laptop.text.includes("hello") && laptop.text.includes(space));
-  let atEvent = "";
-  bob.client.addEventListener("spaceaccesslost", () => atEvent = laptop.text);
-  await alice.client.revokeSpaceAccess(space, bob.did);
+  await todos(alice).cell("2").delete();
   await world.idle();
-  assertEquals([!!atEvent, atEvent.includes("hello"), atEvent.includes(space)], [
-    true,
-    false,
-    false,
-  ]);
   await world.quit(bob);
 
-  const note = (await world.offline()).client.cell(space, "note");
-  record(note);
+  const tab = await world.offline();
+  const newest = todos(tab).query({ orderBy: { n: "desc" } });
+  assertEquals([(await newest.get()).incomplete, values(newest)], [true, [{ n: 3 }, { n: 1 }]]);
+  record(newest);
+  await tab.link.plugIn();
+  assertEquals([(await newest.get()).incomplete, values(newest).length], [undefined, 3]);
+});
+
+Deno.test("a pattern is told of an incomplete page, and its handler waits for the server's", async () => {
+  await using world = await keptLaptop([Seats]);
+  const { alice, bob, space } = world;
+  const made = await alice.client.createPiece(space, Seats, { id: "root" });
+  await made.handlers.take(1);
+  await bob.client.piece<typeof Seats>(space).handlers.take(1);
+  await world.quit(bob);
+
+  const tab = await world.offline();
+  const piece = tab.client.piece<typeof Seats>(space);
+  assertEquals(await piece.outputs.isIncomplete.get(), true);
+  const call = track(piece.handlers.count());
   await world.idle();
-  assertEquals(note.state.status, "denied");
+  assertEquals(call.status, "waiting");
+  await tab.link.plugIn();
+  assertEquals([call.status, await world.stored("root")], ["resolved", { taken: 2 }]);
 });

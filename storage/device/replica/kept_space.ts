@@ -199,6 +199,8 @@ export class KeptSpace implements CopyKeeper {
     if (lent && (!lent.more || Object.keys(lent.items).length >= readQueryName(name).limit)) return;
     const kept = readWindow(documents, name);
     if (kept && !kept.incomplete) return { version: UNMATCHED, value: kept };
+    // Only once the query is known not to be kept is its whole collection read.
+    if (!this.#context.store.lacksNothing) return undefined;
     // A page that may lack items is shown only when the server's is not about to come.
     return this.#isAway ? { version: UNMATCHED, value: searchWindow(documents, name) } : undefined;
   }

@@ -1,0 +1,3 @@
+import { exposeRuntime } from "../../worker.ts";
+
+exposeRuntime();
