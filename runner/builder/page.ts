@@ -64,7 +64,7 @@ export function readPage(
   const isOnlyShown = run?.optimistic || (run?.isTrial && !runtime.storage.serves);
   const hidesPending = isPending && run && !isOnlyShown;
   if (!run) runningAction()!.loading ||= !isWhole;
-  else if (window.incomplete && !isOnlyShown) {
+  else if (window.peek(["incomplete"]) && !isOnlyShown) {
     // Nothing is decided on a page that may lack items: the handler waits for the server's.
     run.waits.push(replica.session.synced());
     run.waitsForWrites = true;

@@ -1,6 +1,6 @@
 import { diskFull, storeBusy } from "../support/faulty_store.ts";
 import { pick } from "../support/mutate.ts";
-import type { Person, World } from "../support/world.ts";
+import type { World } from "../support/world.ts";
 import type { Stalls } from "./stalls.ts";
 import type { Stage } from "./workload.ts";
 
@@ -12,7 +12,6 @@ export class Faults {
   readonly #world: World;
   readonly #stage: Stage;
   readonly #stalls: Stalls;
-  readonly #sleepers = new Set<Person>();
   /** The chance that a call to the store goes wrong. */
   #storeTrouble = 0;
   #afterNextWrite: (() => void) | undefined;
@@ -77,7 +76,7 @@ export class Faults {
         world.clock.after(SILENCE_DEADLINE + 1_000, () => {
           const silent = world.clock.elapsed - wire.down.lastArrival > SILENCE_DEADLINE;
           const online = link.wire === wire && client.connection.state.status === "online";
-          if (silent && online && !this.#sleepers.has(person)) {
+          if (silent && online && !clock.hasSlept) {
             checker.fail(7, "a dead link shows online");
           }
         });
@@ -93,7 +92,6 @@ export class Faults {
         later(() => link.blocked = false);
         break;
       case "sleep":
-        this.#sleepers.add(person);
         clock.sleep();
         wire.mute();
         later(() => clock.wake());

@@ -87,6 +87,7 @@ export class SleepyClock implements Clock {
   readonly #clock: Clock;
   #missed: Set<() => void> | undefined;
   skew = 0;
+  hasSlept = false;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -104,6 +105,7 @@ export class SleepyClock implements Clock {
   }
 
   sleep(): void {
+    this.hasSlept = true;
     this.#missed ??= new Set();
   }
 

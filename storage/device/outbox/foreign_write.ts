@@ -113,8 +113,12 @@ export class ForeignWrite implements QueuedWrite {
   /** Brings it in line with the stamps, the space's verdict and the server's store. */
   check(): void {
     const replica = this.#replica;
-    if (this.state !== "queued" && this.state !== "parked") return;
     const fate = this.#fate();
+    // Its own tab's last attempt has arrived late, ahead of this tab's.
+    if (fate === "applied" && ["sent", "running"].includes(this.state)) {
+      replica.show(this.position, []);
+    }
+    if (this.state !== "queued" && this.state !== "parked") return;
     const { tab, n, commit } = this.stored;
     if (fate === "applied" && this.#stamps.sentRecord) {
       replica.copies?.applied(commit?.writes ?? [], [tab, n, 0]);
@@ -150,7 +154,7 @@ export class ForeignWrite implements QueuedWrite {
     if (call && !commit?.event) return void this.#run(call);
     const made = redo(this.stored, (name) => this.#copyOf(name));
     if (made === "loading") return undefined;
-    if (made instanceof ConflictError) return void this.end(made);
+    if (made instanceof ConflictError) return void this.end(this.#withOutcome(made));
     if (!commit) this.#replica.show(this.position, made.writes);
     this.#context.outbox.adopt(this.position, this.stored);
     this.#state = { ...this.#state as State & { state: "queued" }, state: "sent" };
@@ -167,11 +171,14 @@ export class ForeignWrite implements QueuedWrite {
     if (error.outcome === "unknown") this.adoption = { mayHaveBeenSent: true };
     if (!hasVerdict) return void (isDenial(error) && this.end(this.#withOutcome(error)));
     // Its own tab's last attempt may have been applied just ahead of this one.
+    const { mayHaveBeenSent } = this.adoption;
     this.#enter({ state: "failing" });
     session.synced().then(() => {
       const fate = this.#fate();
       if (fate === "applied") return this.end();
-      this.end(withOutcome(error, fate === "unknown" ? fate : error.outcome ?? "rejected"));
+      // Until a later stamp has passed it, an attempt that is still on its way can be applied.
+      const isInDoubt = fate === "unknown" || (fate !== "skipped" && mayHaveBeenSent);
+      this.end(withOutcome(error, isInDoubt ? "unknown" : error.outcome ?? "rejected"));
     });
   }
 

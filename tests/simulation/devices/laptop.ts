@@ -6,6 +6,9 @@ import type { Stage } from "../workload.ts";
 
 const MAX_TABS = 3;
 
+/** How often a tab tries another's lock before its own writes go ahead. */
+const PATIENCE = 4;
+
 /** One running client of the laptop. */
 export interface Tab {
   readonly name: string;
@@ -73,10 +76,11 @@ export class Laptop {
     return this.#stage.people.length - 1 + this.#opening < MAX_TABS;
   }
 
-  /** How often `tab` has found the lock of `owner` taken. */
-  refusals(tab: Tab, owner: Tab): number {
+  /** Whether `tab` has found the lock of `owner` taken so often that it no longer waits for that one's writes. */
+  hasOvertaken(tab: Tab, owner: Tab): boolean {
     const lock = this.#ownLocks.get(owner.person.tab!);
-    return this.#refusals.filter((it) => it.tab === tab.person.tab && it.lock === lock).length;
+    const refusals = this.#refusals.filter((it) => it.tab === tab.person.tab && it.lock === lock);
+    return refusals.length >= PATIENCE;
   }
 
   open(): string {

@@ -4,7 +4,7 @@ import { notesAfter, numberOf } from "../model.ts";
 import type { Stage } from "../workload.ts";
 import type { Laptop, Tab } from "./laptop.ts";
 import { logOf, notesOf } from "./work.ts";
-import { PATIENCE, shownBy, type TabWrite, type TabWrites, tokensIn } from "./writes.ts";
+import { shownBy, type TabWrite, type TabWrites, tokensIn } from "./writes.ts";
 
 /** Time for a stored write to reach the other tabs, also when a host is busy. */
 const SPREAD = 1_000;
@@ -61,7 +61,7 @@ export class Screens {
         const isOwn = tab === write.tab;
         const isDue = isOwn
           ? !write.isReported
-          : hasSpread && tab.isKeeping && laptop.refusals(tab, write.tab) < PATIENCE;
+          : hasSpread && tab.isKeeping && !laptop.hasOvertaken(tab, write.tab);
         if (!isDue) continue;
         const shown = shownBy(tab, write.space);
         if (shown?.includes(write.token)) checker.count(`${isOwn ? "own" : "other"} write shown`);

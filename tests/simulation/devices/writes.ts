@@ -4,9 +4,6 @@ import type { Stage } from "../workload.ts";
 import type { Laptop, Tab } from "./laptop.ts";
 import { logOf } from "./work.ts";
 
-/** After this many tries of a lock that stays taken, a tab's writes go ahead of those that it guards. */
-export const PATIENCE = 4;
-
 export const tokensIn = (text: string): string[] => text.match(/#t\d+#/g) ?? [];
 
 /** The tokens in the log that a tab shows. */
@@ -138,8 +135,10 @@ export class TabWrites {
       const own = landed.slice(0, i).filter((it) =>
         it.tab === later.tab && it.space === later.space
       );
+      // Whichever tab delivers `later` passes a frozen one that has adopted the earlier write.
       const inherited = later.follows.filter((it) =>
-        landed.includes(it) && this.#laptop.refusals(later.tab, it.tab) < PATIENCE
+        landed.includes(it) &&
+        !this.#laptop.tabs.some((tab) => this.#laptop.hasOvertaken(tab, it.tab))
       );
       if (inherited.length > 0) checker.count("write behind one of a tab that has gone");
       for (const earlier of [...own, ...inherited]) {
