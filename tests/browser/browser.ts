@@ -1,4 +1,10 @@
-import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import {
+  type Browser,
+  type BrowserContextOptions,
+  chromium,
+  type Locator,
+  type Page,
+} from "playwright-core";
 import { servePage } from "../../examples/rooms/serve_page.ts";
 import { serve, type ServeOptions } from "../../host/server/mod.ts";
 import { tempFolder } from "../support/process.ts";
@@ -7,14 +13,14 @@ import { findChromium } from "./find_chromium.ts";
 /** Playwright's own timers and sockets outlive a test. */
 export const UNSANITIZED = { sanitizeOps: false, sanitizeResources: false };
 
-/** A real server on a file, and Chromium. */
+/** A real server on a file, and Chromium once a page is opened. */
 export async function stage(options: ServeOptions = {}) {
   const stack = new AsyncDisposableStack();
   const settings = { store: `${stack.use(tempFolder()).path}/store.db`, log() {}, ...options };
   let server = await serve({ ...settings, port: 0 });
   stack.defer(() => server.close());
-  const browser = await chromium.launch({ executablePath: findChromium() });
-  stack.defer(() => browser.close());
+  let launching: Promise<Browser> | undefined;
+  stack.defer(async () => await (await launching)?.close());
   return {
     url: server.url,
     stats: () => server.stats,
@@ -27,6 +33,7 @@ export async function stage(options: ServeOptions = {}) {
     },
     /** A page in a profile of its own. `errors` collects what it throws and logs as errors. */
     async open(url: string, context?: BrowserContextOptions): Promise<Page & { errors: string[] }> {
+      const browser = await (launching ??= chromium.launch({ executablePath: findChromium() }));
       const page = await browser.newPage(context);
       const errors: string[] = [];
       page.setDefaultTimeout(20_000);

@@ -82,6 +82,9 @@ export function browserProcess(
       if (result.error) throw new Error(`${step} failed in ${name}: ${result.error}`);
       return result.value as T;
     },
+    /** Where Chromium takes DevTools connections, once the page has answered. */
+    devToolsUrl: () =>
+      `http://127.0.0.1:${Deno.readTextFileSync(`${profile}/DevToolsActivePort`).split("\n")[0]}`,
     async [Symbol.asyncDispose]() {
       // The browser leads a group of its own, which has the processes of its pages and its storage.
       Deno.kill(-child.pid, "SIGKILL");

@@ -1,14 +1,15 @@
 // A page that a test drives through the globals below. With `?driver=`, it fetches its steps from there.
-import { openDB } from "idb";
+import { deleteDB, openDB } from "idb";
 import { type ConnectOptions, RuntimeClient } from "@postern/runtime";
 import { browserIdentity } from "@postern/runtime/dom";
 import { firstState } from "../../../host/live/live.ts";
 import { openPlatform } from "../../../storage/device/lifecycle/open_platform.ts";
 import { runStoreCase } from "../../offline/store_suite.ts";
 
-const { url } = await (await fetch("server.json")).json();
+const server = fetch("server.json").then((response) => response.json());
 
 async function connect(options?: Partial<ConnectOptions>): Promise<string> {
+  const { url } = await server;
   const worker = new Worker("worker.js", { type: "module" });
   const identity = options?.token ? undefined : await browserIdentity();
   const backoff = { max: 50 };
@@ -44,8 +45,10 @@ Object.assign(globalThis, {
   databases,
   stored,
   openDB,
+  deleteDB,
   until: firstState,
-  storeCase: (name: string) => runStoreCase(name, () => openPlatform({ url, owner: name })),
+  storeCase: (name: string) =>
+    runStoreCase(name, () => openPlatform({ url: location.href, owner: name })),
 });
 
 const driver = new URLSearchParams(location.search).get("driver");
