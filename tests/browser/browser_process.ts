@@ -4,7 +4,7 @@ import { findChromium } from "./find_chromium.ts";
 
 export type BrowserName = "Chromium" | "Firefox";
 
-const STEP_PATIENCE = 60_000;
+const STEP_PATIENCE = 30_000;
 
 /** Firefox sends whatever is not for loopback to a proxy. Here that is the test's own server, which refuses it. */
 const firefoxPreferences = (port: number) =>

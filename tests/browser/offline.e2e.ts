@@ -37,8 +37,10 @@ for (const name of ["Chromium", "Firefox"] as const) {
       for (const live of [note, list]) live.subscribe(() => {});
       return principal;
     })`;
-      const shown = (status: string) =>
-        `Promise.all([note, list].map((live) => until(live, (it) => it.status === "${status}")))
+      const shown = (status: "fresh" | "stale") =>
+        `Promise.all([note, list].map((live) => until(live, (it) => it.stale === ${
+          status === "stale"
+        })))
         .then(([note, list]) => [note.value, list.value.items.map(({ value }) => value.title)])`;
       const edited = [{ text: "SECRET note", edits: 1 }, ["SECRET offline task", "SECRET task"]];
 
@@ -47,7 +49,7 @@ for (const name of ["Chromium", "Firefox"] as const) {
         await using browser = launch();
         bob = await browser.evaluate<string>(connect);
         await alice.grantSpaceAccess(space, bob, "WRITE");
-        await browser.evaluate(shown("ready"));
+        await browser.evaluate(shown("fresh"));
         await first.close();
         await browser.evaluate(shown("stale"));
         await browser.evaluate(`note.key("edits").increment(),
@@ -61,7 +63,7 @@ for (const name of ["Chromium", "Firefox"] as const) {
 
       await using _second = await serve({ ...settings, port: first.port });
       await browser.evaluate("until(client.device, (it) => it.otherWrites === 0)");
-      assertEquals(await browser.evaluate(shown("ready")), edited);
+      assertEquals(await browser.evaluate(shown("fresh")), edited);
       assertEquals(await alice.cell(space, "note").get({ fresh: true }), edited[0]);
       assertStringIncludes(
         await browser.evaluate("client.persisted().then(stored)"),

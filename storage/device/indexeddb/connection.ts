@@ -8,9 +8,6 @@ export const ROWS = "rows";
 /** An empty object store has this and a random id as its name, which tells a database from its successor. */
 const ID = "id ";
 
-/** An open connection blocks a deletion while its tab is frozen, so an idle one is closed after this long. */
-const IDLE = 1_000;
-
 const FAILURES: Record<string, StoreFailure | undefined> = {
   QuotaExceededError: "full",
   VersionError: "format",
@@ -24,7 +21,10 @@ function toStoreError(thrown: unknown, otherwise: StoreFailure): PosternError {
   return storeFailure(FAILURES[(thrown as Error)?.name] ?? otherwise, messageOf(thrown));
 }
 
-/** A connection to one database, which is open only while it is in use. */
+/**
+ * A connection to one database. It is open only for calls that follow each other at once, since that of a
+ * frozen tab would block a deletion or an upgrade. Opening costs about a millisecond.
+ */
 export class Connection {
   readonly #name: string;
   #id: string | undefined;
@@ -49,7 +49,7 @@ export class Connection {
       this.#disconnect();
       throw toStoreError(thrown, this.#id ? "device" : "open");
     } finally {
-      if (--this.#jobs === 0) this.#idle = setTimeout(() => this.#disconnect(), IDLE);
+      if (--this.#jobs === 0) this.#idle = setTimeout(() => this.#disconnect());
     }
   }
 
