@@ -10,15 +10,12 @@ import { laptop } from "./laptop.ts";
 Deno.test("the rows of format 1 give their replica, their failed write and their unsent ones", async () => {
   await using world = await laptop();
   const { space, laptop: { rows } } = world;
-  await world.bob.client.persisted();
   await world.kill(world.bob);
-  // The unsent writes are for this world's server.
-  const [then, now] = [ROWS.server, rows.get("server")].map((row) => JSON.parse(`${row}`).store);
   rows.clear();
   for (const [key, value] of Object.entries<string | { base64: string }>(ROWS)) {
     rows.set(
       key,
-      typeof value === "string" ? value.replace(then, now) : Uint8Array.fromBase64(value.base64),
+      typeof value === "string" ? value : Uint8Array.fromBase64(value.base64),
     );
   }
 

@@ -72,6 +72,21 @@ async function assertServes(cwd: string, env = {}): Promise<void> {
   assertEquals(await denoOk(["run", "-A", "served.ts"], { cwd, env }), "2 2\n");
 }
 
+/** Runs a script in `cwd` whose client keeps a file, the code for which both threads load late. */
+async function assertPersists(cwd: string, env = {}): Promise<void> {
+  Deno.writeTextFileSync(
+    `${cwd}/persist.ts`,
+    `import { Identity, RuntimeClient } from "${config.name}";
+    import { serve } from "${config.name}/server";
+    await using server = await serve({ port: 0, store: ":memory:" });
+    const client = await RuntimeClient.connect({ url: server.url, identity: await Identity.generate(), persist: "app.db" });
+    await client.persisted();
+    console.log(client.device.state.status);
+    await client.signOut();`,
+  );
+  assertEquals(await denoOk(["run", "-A", "persist.ts"], { cwd, env }), "ready\n");
+}
+
 const INSTALL = ["install", "--global", "--allow-all", "--name", "postern", "--root"];
 
 Deno.test("the command installs from a clone", async () => {
@@ -107,6 +122,7 @@ Deno.test("the example and the command run on the files that deno publish upload
   });
   await assertExampleRuns(folder.path, [], env);
   await assertServes(folder.path, env);
+  await assertPersists(folder.path, env);
   const { text } = await exec(
     folder.path,
     ["deno", "run", "-A", `${config.name}/cli`, "check"],
@@ -143,6 +159,7 @@ Deno.test("the example and the command run on the npm tarball", async () => {
   });
   await assertExampleRuns(folder.path, ["--allow-read=node_modules"]);
   await assertServes(folder.path);
+  await assertPersists(folder.path);
   // As in a global install, the command is a link from outside the package.
   using elsewhere = tempFolder();
   const link = `${elsewhere.path}/postern`;
