@@ -159,6 +159,46 @@ Deno.test("a tab that keeps no replica erases an earlier tab's copy before it te
   assertEquals(hasCopy, [true, false]);
 });
 
+Deno.test("a killed tab's commit that arrives late shows once, ahead of its redelivery", async () => {
+  await using world = await withLog();
+  const { bob } = world;
+  const other = await world.openTab();
+  const states = record(world.logOf(other));
+  await world.idle();
+  const wires = [bob.link.wire, other.link.wire];
+  for (const { up } of wires) up.hold();
+  wires[0].losesClose = true;
+  world.logOf(bob).push("a");
+  await bob.client.persisted();
+  await world.kill(bob);
+  await world.clock.advance(1_000);
+  assertEquals(other.link.count("commit"), 1);
+  for (const { up } of wires) await up.release();
+  assertEquals([await world.stored("log"), failures(other)], [["a"], []]);
+  assertEquals(states.filter((state) => state.status === "ready" && state.value.length > 1), []);
+});
+
+Deno.test("a killed tab's transaction is not listed as rejected while its last run may arrive", async () => {
+  await using world = await withLog();
+  const { alice, bob, laptop } = world;
+  await world.logOf(bob).get();
+  const { up, down } = bob.link.wire;
+  bob.link.wire.losesClose = true;
+  down.hold();
+  await world.logOf(alice).push("a");
+  world.logOf(bob).update((log) => [...log!, "b"]);
+  await bob.client.persisted();
+  laptop.failure = full();
+  bob.link.tamperUp = (message) => (message.type === "commit" && up.hold(), message);
+  await down.release();
+  await world.kill(bob);
+  laptop.failure = undefined;
+  const next = await world.openTab();
+  await world.clock.advance(1_000);
+  await up.release();
+  assertEquals([await world.stored("log"), failures(next)], [["a", "b"], [["unknown", ["b"]]]]);
+});
+
 Deno.test("a client that closes behind another tab's write does not flood the server", async () => {
   await using world = await withLog();
   const { bob } = world;

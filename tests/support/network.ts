@@ -20,6 +20,8 @@ export interface Network {
 export class Wire implements Socket {
   readonly up: Pipe;
   readonly down: Pipe;
+  /** The server does not hear that the client has closed it, and so finishes what it was sent. */
+  losesClose = false;
   readonly #link: TestLink;
   readonly #events: SocketEvents;
   readonly #readers = { up: new FrameReader(), down: new FrameReader() };
@@ -56,7 +58,7 @@ export class Wire implements Socket {
   }
 
   close(): void {
-    this.up.send(() => this.#connection?.close());
+    if (!this.losesClose) this.up.send(() => this.#connection?.close());
   }
 
   /** Gives the client a frame that the server did not send. */

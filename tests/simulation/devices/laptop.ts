@@ -189,6 +189,7 @@ export class Laptop {
     this.#disturb(0);
     const { people } = this.#stage;
     people.splice(people.indexOf(tab.person), 1);
+    tab.person.link.wire.losesClose = this.#stage.random() < 0.7;
     tab.person.thread.worker.terminate();
     tab.person.client.close({ signal: AbortSignal.abort() }).catch(() => {});
   }
