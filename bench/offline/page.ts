@@ -38,7 +38,7 @@ const steps: Steps = {
     const start = performance.now();
     for (const batch of values) {
       client.transact(space, (transaction) => {
-        for (const value of batch) transaction.cell(`item:items/${idOf(value.n)}`).set(value);
+        for (const value of batch) transaction.item("items", idOf(value.n)).set(value);
       }).catch(() => {});
     }
     await client.persisted();
