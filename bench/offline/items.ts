@@ -27,8 +27,8 @@ export interface Steps {
   receive(name: string, count: number): Promise<{ all: number; fetched: number }>;
   /** Writes `count` items with no server, until they are on the disk. */
   write(name: string, count: number): Promise<number>;
-  /** From the page's navigation until it has the first 100 items, with no server. */
-  firstScreen(name: string): Promise<number>;
+  /** From the page's navigation until it has the first 100 items, with no server, and until the client was open. */
+  firstScreen(name: string): Promise<{ all: number; opened: number }>;
 }
 
 /** Runs the step that the page's URL names, as soon as the page's script does. */

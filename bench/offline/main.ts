@@ -48,10 +48,13 @@ async function sample<T>(rounds: number, step: (round: number) => unknown[]): Pr
   return samples;
 }
 
+const figures = <T>(samples: T[][], figure: (sample: T) => number) =>
+  samples.map((all) => all.map(figure));
+
 function print(title: string, samples: number[][]): void {
   const [first, second] = samples.map(median);
-  const figures = [first.toFixed(0), second.toFixed(0), `${(second / first).toFixed(2)}×`];
-  console.log(`| ${[title, ...figures].join(" | ")} |`);
+  const cells = [first.toFixed(0), second.toFixed(0), `${(second / first).toFixed(2)}×`];
+  console.log(`| ${[title, ...cells].join(" | ")} |`);
 }
 
 if (runs("online")) {
@@ -66,17 +69,18 @@ console.log("\n| In ms | Postern | Replicache | Times as fast |\n| --- | --- | -
 if (runs("persist")) {
   type Times = { all: number; fetched: number };
   const times = await sample<Times>(5, (round) => ["receive", `received ${round}`, FEW]);
-  const each = (figure: (times: Times) => number) => times.map((all) => all.map(figure));
-  print("Fetch and persist 10,000 documents of 1 KB", each(({ all }) => all));
-  print("Of that, the wait for the disk once they have arrived", each((t) => t.all - t.fetched));
+  print("Fetch and persist 10,000 documents of 1 KB", figures(times, ({ all }) => all));
+  print(
+    "Of that, the wait for the disk once they have arrived",
+    figures(times, (t) => t.all - t.fetched),
+  );
 }
 if (runs("screen")) await sample(1, () => ["receive", "large", MANY]);
 await server.close();
 if (runs("screen")) {
-  print(
-    "The first 100 items of 50 MB, from navigation",
-    await sample(9, () => ["firstScreen", "large"]),
-  );
+  const times = await sample<{ all: number; opened: number }>(9, () => ["firstScreen", "large"]);
+  print("The first 100 items of 50 MB, from navigation", figures(times, ({ all }) => all));
+  print("Of that, once the client is open", figures(times, ({ all, opened }) => all - opened));
 }
 if (runs("persist")) {
   const times = await sample<number>(5, (round) => ["write", `written ${round}`, FEW]);

@@ -50,11 +50,12 @@ const steps: Steps = {
 
   async firstScreen(name) {
     const client = await connect(name, { persist: true });
+    const opened = performance.now();
     const { items, incomplete } = await client.collection(space, "items").query().get();
     const time = performance.now();
     if (items.length !== 100 || incomplete) throw new Error("The first screen was not kept");
     await client.close();
-    return time;
+    return { all: time, opened };
   },
 };
 

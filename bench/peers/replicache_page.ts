@@ -48,13 +48,15 @@ const steps: Steps = {
 
   async firstScreen(name) {
     const replicache = open(name);
+    await replicache.clientGroupID;
+    const opened = performance.now();
     const items = await replicache.query((transaction) =>
       transaction.scan({ prefix: "items/", limit: 100 }).toArray()
     );
     const time = performance.now();
     if (items.length !== 100) throw new Error("The first screen was not kept");
     await replicache.close();
-    return time;
+    return { all: time, opened };
   },
 };
 

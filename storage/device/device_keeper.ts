@@ -90,6 +90,7 @@ export class DeviceKeeper {
 
   close(): void {
     this.device.close();
+    this.#outbox.stop();
     this.#otherTabs.stop();
     this.#replica?.stop();
   }

@@ -202,3 +202,20 @@ for (const isServed of [false, true]) {
     assertEquals([await world.stored("root"), world.outbox(), failures(next)], [{ n: 3 }, [], []]);
   });
 }
+
+Deno.test("a steady run of writes that are answered quickly never reaches the disk", async () => {
+  await using world = await laptop();
+  const { bob, space, clock } = world;
+  await clock.advance(100);
+  const before = world.laptop.writes;
+  const write = async (n: number) => {
+    bob.link.wire.down.hold();
+    bob.client.cell(space, "note").set(n);
+    await clock.advance(n);
+    await bob.link.wire.down.release();
+  };
+  for (let i = 0; i < 10; i++) await write(10);
+  assertEquals(world.laptop.writes, before);
+  await write(25);
+  assertEquals(world.laptop.writes, before + 1);
+});

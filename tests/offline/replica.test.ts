@@ -117,6 +117,24 @@ for (const isServed of [false, true]) {
   });
 }
 
+Deno.test("an output and a query are loading again once the time away is up", async () => {
+  await using world = await keptLaptop([Counter]);
+  const { bob, space, clock } = world;
+  const { outputs } = await bob.client.createPiece(space, Counter, { id: "root" });
+  const todos = bob.client.collection(space, "todos");
+  await todos.add("first");
+  const query = todos.query();
+  for (const live of [outputs.double, query]) live.subscribe(() => {});
+  await world.idle();
+  await bob.link.unplug();
+  assertEquals([shown(outputs.double), values(query)], [4, ["first"]]);
+  clock.skew += 8 * 86_400_000;
+  await clock.advance(60_000);
+  assertEquals([shown(outputs.double), shown(query)], ["loading", "loading"]);
+  await bob.link.plugIn();
+  assertEquals([shown(outputs.double), values(query)], [4, ["first"]]);
+});
+
 Deno.test("an output that only the server derives is kept, and a session's document is not", async () => {
   await using world = await keptLaptop([Counter], true);
   const { alice, bob, space } = world;

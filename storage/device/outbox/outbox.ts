@@ -1,3 +1,4 @@
+import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Stamp } from "../../../protocol/document/stamp.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
 import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
@@ -63,6 +64,7 @@ export class Outbox implements WriteKeeper, DevicePart {
   readonly #entries = new Map<Position, Entry>();
   readonly #numberings = new Map<DID, Numbering>();
   readonly #unsaved = new Set<Entry>();
+  #oldestTimer: Timer | undefined;
   /** How many of this tab's own writes the store may have. */
   #stored = 0;
   /** The `time` from which no write has been sent, unless there is a connection to send them on. */
@@ -96,6 +98,10 @@ export class Outbox implements WriteKeeper, DevicePart {
       this.#unsentFrom ??= this.time + 1;
       this.#device.saveWithin(0);
     });
+  }
+
+  stop(): void {
+    this.#oldestTimer?.cancel();
   }
 
   /** Takes on a write of a tab that has gone. */
@@ -260,7 +266,23 @@ export class Outbox implements WriteKeeper, DevicePart {
     entry.isSaved = false;
     this.#unsaved.add(entry);
     const isOnline = this.#unsentFrom === undefined;
-    this.#device.saveWithin(isOnline && entry.ended !== "failed" ? ONLINE_DELAY : 0);
+    if (!isOnline || entry.ended === "failed") this.#device.saveWithin(0);
+    else if (entry.isStored || !entry.describe) this.#device.saveWithin(ONLINE_DELAY);
+    else this.#watchOldest();
+  }
+
+  /** Saves once the oldest unsaved write has waited `ONLINE_DELAY`. Steady writes then never reach the disk. */
+  #watchOldest(): void {
+    if (this.#oldestTimer || this.#device.isClosed) return;
+    const [oldest] = this.#unsaved;
+    if (!oldest) return;
+    const { clock } = this.#device;
+    const waited = Math.max(0, Math.floor(clock.now() - oldest.write.time / 1_000));
+    this.#oldestTimer = clock.after(Math.max(1, ONLINE_DELAY - waited), () => {
+      this.#oldestTimer = undefined;
+      if (this.#unsaved.has(oldest)) this.#device.saveWithin(0);
+      else this.#watchOldest();
+    });
   }
 
   #forget(entry: Entry): void {
