@@ -7,10 +7,10 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 44,
+    limit: 45,
   },
-  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 66 },
+  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 52 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 82 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {

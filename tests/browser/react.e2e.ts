@@ -4,6 +4,10 @@ import { Identity, RuntimeClient } from "../../mod.ts";
 import { denoOk, ROOT, tempFolder } from "../support/process.ts";
 import { retryAndSettle, stage, UNSANITIZED } from "./browser.ts";
 
+/** The worker makes that database, with code that it loads late. */
+const HAS_DEVICE_STORE =
+  `indexedDB.databases().then((all) => all.some(({ name }) => name.startsWith("postern-")))`;
+
 async function npm(cwd: string, ...args: string[]): Promise<void> {
   const { success, stdout, stderr } = await new Deno.Command("npm", { args, cwd }).output();
   assert(success, [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes)).join(""));
@@ -71,6 +75,7 @@ Deno.test(
     await alice.grantSpaceAccess(space, bob, "WRITE");
     await Promise.all(["a secret", "online, WRITE, 2 members"].map(shows));
     await shows("Device ready, 0 failed");
+    assertEquals(await page.evaluate(HAS_DEVICE_STORE), true);
     await page.getByText("Count").click();
     await shows("Count 1");
     await page.getByText("Sign").click();
@@ -142,6 +147,7 @@ Deno.test(
     await using vite = await viteDevServer(app);
     const draft = await s.open(`${vite.url}?${new URLSearchParams({ url: s.url, space })}`);
     await draft.getByText("Access unavailable").waitFor({ timeout: 60_000 });
+    assertEquals(await draft.evaluate(HAS_DEVICE_STORE), true);
     await draft.close();
   },
 );
