@@ -1,13 +1,19 @@
-import type { GrantOptions, Level, Members } from "../../protocol/access/access_list.ts";
+import {
+  type AccessList,
+  type GrantOptions,
+  type Level,
+  type Members,
+  membersOf,
+} from "../../protocol/access/access_list.ts";
 import type { AccessExplanation } from "../../protocol/access/explanation.ts";
 import type { HistoryOptions, HistoryPage } from "../../protocol/access/history.ts";
 import type { Invite, InviteOptions, NewInvite } from "../../protocol/access/invites.ts";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import { idOf } from "../../protocol/document/document_name.ts";
+import { accessListName, idOf } from "../../protocol/document/document_name.ts";
 import { isDenial } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
 import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
-import type { Path } from "../../protocol/json/json.ts";
+import { isJsonObject, type Path } from "../../protocol/json/json.ts";
 import { PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
@@ -148,8 +154,10 @@ export class PiecesController implements Disposable {
 
   /** Who is on the space's access list. */
   async members(options?: WaitOptions): Promise<Members> {
-    await this.#client.synced(this.space, options);
-    return await this.#client.spaceMembers(this.space).get(options) ?? { principals: {} };
+    const list = await this.read(idOf(accessListName(this.space)), options);
+    // A service DID may read a list that does not make it a member.
+    return await this.#client.spaceMembers(this.space).get(options) ??
+      membersOf(isJsonObject(list) ? list as AccessList : {});
   }
 
   /** Gives a principal, a group, or with `"*"` everyone else, a level. It can also lower one. */
