@@ -4,7 +4,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { readKeyFile } from "../../host/cli/connection/key_file.ts";
 import { RuntimeClient } from "../../mod.ts";
 import { startIssuer } from "../sharing/issuer.ts";
-import { fails, ok, startScene } from "./command.ts";
+import { fails, ok, startScene } from "../cli/command.ts";
 
 const connect = async ({ env }: { env: Record<string, string> }) =>
   RuntimeClient.connect({
@@ -70,7 +70,7 @@ Deno.test("an import takes any editor's file, and overwrites only when told to",
 });
 
 Deno.test("a server that runs patterns is sent nothing of a file that has pieces", async () => {
-  await using scene = await startScene({ patterns: new URL("./counter.ts", import.meta.url) });
+  await using scene = await startScene({ patterns: new URL("../cli/counter.ts", import.meta.url) });
   const { alice, owner } = scene;
   const note = '{"id": "note", "value": 1}\n';
   const stdin = `${note}{"id": "pieces", "value": {"root": "counter"}}`;

@@ -1,5 +1,5 @@
 import { assertEquals, assertStringIncludes } from "@std/assert";
-import { fails, ok, run, start, startScene } from "./command.ts";
+import { fails, ok, run, start, startScene } from "../cli/command.ts";
 
 const ranksIn = (text: string) => [...text.matchAll(/"rank":(\d+)/g)].map(([, rank]) => +rank);
 
