@@ -138,13 +138,18 @@ Deno.test("a mark from before a space had children keeps its principal out of th
   assertEquals(await bob.client.spaces().get(), []);
 });
 
-Deno.test("a first list with a mark is refused, whomever it is for", async () => {
+Deno.test("a mark in a first list is logged, and can't shut out an ancestor's owner", async () => {
   await using world = await company();
   const { admin, dana, gus, org } = world;
-  for (const { did } of [admin, gus]) {
-    const list = { [`parent:${org}`]: "OWNER", [did]: "NONE" } as const;
+  const create = async (did: string) => {
+    const list = { [`parent:${org}`]: "OWNER", "*": "READ", [did]: "NONE" } as const;
     const message = await createMessage(signerOf("marked"), dana.did, list);
-    const create = () => dana.storage.client.request(signerOf("dana"), message);
-    assertEquals(await codeOf(ValidationError, create), "level");
-  }
+    await dana.storage.client.request(signerOf("dana"), message);
+    return message.space;
+  };
+  await assertRejects(() => create(admin.did), AuthorizationError, "owns a space above");
+  const space = await create(gus.did);
+  assertEquals(await world.levelOf(gus.did, space), "none");
+  const { items } = await admin.client.accessHistory(space, { principal: gus.did });
+  assertEquals(items.map(({ level, cause }) => [level, cause]), [[null, "creation"]]);
 });

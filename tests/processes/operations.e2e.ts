@@ -66,7 +66,7 @@ Deno.test("a restore takes the data back, and not the access lists", async () =>
   assertEquals(await notesSeen(site.store, site.space), ["early", "denied", "early"]);
   assertEquals(await notesSeen(site.store, site.newer), [undefined, "denied", undefined]);
   assertEquals(await notesSeen(previous!, site.space), ["late", "denied", "late"]);
-  assertEquals(await checkStore(site.store), { spaces: 2, documents: 3, blobs: 1, problems: [] });
+  assertEquals(await checkStore(site.store), { spaces: 2, documents: 4, blobs: 1, problems: [] });
 });
 
 Deno.test("without the old lists, only services get in until the restore is confirmed", async () => {

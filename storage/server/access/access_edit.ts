@@ -28,12 +28,7 @@ import type { Ending, StoredInvite, Terms } from "./terms.ts";
 import { endOfOwner } from "./owner_end.ts";
 import { checkGifts, mayGive } from "./owner_rules.ts";
 import { accessIn } from "./levels.ts";
-import {
-  checkGrantee,
-  checkOutranks,
-  checkRootOwnerRemains,
-  hasOtherWaysIn,
-} from "./tree_rules.ts";
+import { checkGrantee, checkRevoke, hasOtherWaysIn } from "./tree_rules.ts";
 
 export type Change = readonly [Grantee, ...EntryChange];
 
@@ -166,8 +161,7 @@ export class AccessEdit {
     // The end of a grant leaves a mark, as a revoke does.
     const removes = !level || until !== undefined;
     if (!removes || !isNamed(grantee) || this.#settings.serviceDids.has(by!)) return;
-    checkOutranks(this.#space, { by: by!, revoked: grantee });
-    checkRootOwnerRemains(this.#space, grantee);
+    checkRevoke(this.#space, { by: by!, revoked: grantee });
   }
 
   /** A revoke always revokes, so it leaves a mark wherever something else could still admit the principal. */

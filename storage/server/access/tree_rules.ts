@@ -24,8 +24,14 @@ export function checkGrantee({ tree }: Space, grantee: string): void {
   }
 }
 
+/** For a principal who is about to be revoked, or given an end. */
+export function checkRevoke(space: Space, parties: { by: DID; revoked: DID }): void {
+  checkOutranks(space, parties);
+  checkRootOwnerRemains(space, parties.revoked);
+}
+
 /** A revoke in a child shuts out even an owner of the root, so another must be left to undo it. */
-export function checkRootOwnerRemains({ did, parent, tree }: Space, revoked: DID): void {
+function checkRootOwnerRemains({ did, parent, tree }: Space, revoked: DID): void {
   const list = parent && tree && entriesOf(tree.root.list);
   if (!list || list[revoked] !== "OWNER") return;
   const remains = (key: string) =>
@@ -38,7 +44,7 @@ export function checkRootOwnerRemains({ did, parent, tree }: Space, revoked: DID
 }
 
 /** Whoever may make a space in a tree could otherwise shut the tree's owners out of it. */
-export function checkOutranks(space: Space, { by, revoked }: { by: DID; revoked: DID }): void {
+function checkOutranks(space: Space, { by, revoked }: { by: DID; revoked: DID }): void {
   for (const did of space.tree?.graph.ancestorsOf(space.did) ?? []) {
     const owns = (principal: DID) => space.tree!.graph.accessOf(did, principal) === "OWNER";
     if (!owns(revoked) || owns(by)) continue;

@@ -1,9 +1,9 @@
 // What a new space must keep to. Each check throws the error that its creator is sent.
 import { checkGrant, parseLevel } from "../../../protocol/access/access_list.ts";
-import { parentIn, parentOfList } from "../../../protocol/access/grantees.ts";
+import { isNamed, parentIn, parentOfList } from "../../../protocol/access/grantees.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { AuthorizationError, overLimit, ValidationError } from "../../../protocol/errors/errors.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
+import { type DID, parseDID } from "../../../protocol/identity/did.ts";
 import { genesisStatement } from "../../../protocol/access/genesis.ts";
 import { keyOfSpace, spaceDID } from "../../../protocol/identity/space_did.ts";
 import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
@@ -31,6 +31,7 @@ export function checkRequest(message: CreateMessage): void {
   let fits = space === spaceDID(keyOfSpace(space), parent) && !(parent && isHome(message));
   for (const key in list) {
     if (parentIn(key)) fits &&= parentIn(key) === parent && list[key] === "OWNER";
+    else if (list[key] === "NONE" && isNamed(key)) parseDID(key, "principal");
     else checkGrant(key, parseLevel(list[key]));
   }
   if (fits) return;

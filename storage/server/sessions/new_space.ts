@@ -1,8 +1,8 @@
-import type { Level } from "../../../protocol/access/access_list.ts";
+import { type Entry, isLevel } from "../../../protocol/access/access_list.ts";
 import type { EntryKey } from "../../../protocol/access/grantees.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
-import { checkGrantee, checkTreeLimits } from "../access/tree_rules.ts";
+import { checkGrantee, checkRevoke, checkTreeLimits } from "../access/tree_rules.ts";
 import { jsonSize, storedBytes } from "../cache/json_size.ts";
 import { entriesOf } from "../cache/list_state.ts";
 import type { Space } from "../cache/space.ts";
@@ -36,13 +36,17 @@ export class NewSpace {
     const creator = isHome(message) ? undefined : by;
     this.row = { space: did, bytes: space.bytes + storedBytes(key, size), creator };
     const at = Math.floor(clock.now());
-    for (const [grantee, level] of Object.entries(list) as [EntryKey, Level][]) {
-      this.log.push({ space: did, grantee, level, cause: "creation", by, at });
+    for (const [grantee, entry] of Object.entries(list) as [EntryKey, Entry][]) {
+      const level = isLevel(entry) ? entry : null;
+      this.log.push({ space: did, grantee, level, entry, cause: "creation", by, at });
     }
     if (parent) this.#treeOf(parent).add(space);
     this.#undoList = space.changeList(this.document.patch);
     try {
-      for (const grantee in list) checkGrantee(space, grantee);
+      for (const { grantee, level } of this.log) {
+        if (level) checkGrantee(space, grantee);
+        else if (!settings.serviceDids.has(by)) checkRevoke(space, { by, revoked: grantee as DID });
+      }
       checkTreeLimits(space, Object.keys(list), settings.limits);
     } catch (error) {
       this.undo();
