@@ -60,6 +60,8 @@ export class Caller<Calls extends Functions<Calls>> {
     // Until the proxy is released, Comlink's finalization registry keeps the port alive, with all
     // that it refers to.
     this.#remote[releaseProxy]();
+    // So does the proxy of each call, for as long as anything refers to it.
+    this.#proxies.clear();
     for (const reject of this.#waiting) reject(error);
     this.#waiting.clear();
   }

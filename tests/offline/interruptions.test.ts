@@ -199,6 +199,58 @@ Deno.test("a killed tab's transaction is not listed as rejected while its last r
   assertEquals([await world.stored("log"), failures(next)], [["a", "b"], [["unknown", ["b"]]]]);
 });
 
+Deno.test("adopted transactions that read one document all land, also after a conflict", async () => {
+  await using world = await withLog();
+  const { alice, bob, space } = world;
+  await Promise.all([world.logOf(bob).get(), bob.client.cell(space, "note").get()]);
+  await bob.link.unplug();
+  for (const text of ["a", "b"]) {
+    bob.client.transact(space, (tx) => {
+      tx.cell("note").get();
+      tx.cell("log").push(text);
+    });
+  }
+  await bob.client.persisted();
+  await world.kill(bob);
+  const next = await world.openOffline();
+  // The second conflicts once, and is sent again when the first has ended.
+  next.link.tamperUp = (message) => {
+    if (message.stamp?.[1] !== 2) return message;
+    next.link.tamperUp = undefined;
+    return { ...message, reads: [[":note", "-"]] };
+  };
+  await next.link.plugIn();
+  assertEquals([await world.logOf(alice).get(), world.outbox()], [["a", "b"], []]);
+});
+
+Deno.test("news that reaches a tab as it opens does not put a write ahead of older ones", async () => {
+  await using world = await withLog();
+  const { bob, laptop } = world;
+  await bob.link.unplug();
+  world.logOf(bob).push("a");
+  await world.idle();
+  const other = await world.openOffline();
+  await world.kill(bob);
+  // Before the new tab reads the outbox, it hears of the second write.
+  const open = laptop.open.bind(laptop);
+  laptop.open = () => {
+    const tab = open();
+    const { get } = tab.store;
+    let pushed: Promise<void> | undefined;
+    tab.store.get = async (keys) => {
+      if (keys.includes("server")) {
+        await (pushed ??= (world.logOf(other).push("b"), other.client.persisted()));
+      }
+      return await get(keys);
+    };
+    return tab;
+  };
+  const next = await world.openOffline();
+  await world.kill(other);
+  await next.link.plugIn();
+  assertEquals(await world.stored("log"), ["a", "b"]);
+});
+
 Deno.test("a client that closes behind another tab's write does not flood the server", async () => {
   await using world = await withLog();
   const { bob } = world;

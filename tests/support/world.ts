@@ -77,6 +77,7 @@ export class World implements Network, AsyncDisposable {
   readonly #devices: Device[] = [];
   readonly #links: TestLink[] = [];
   readonly #people: Person[] = [];
+  readonly #workers: (() => void)[] = [];
   readonly #closing: Promise<void>[] = [];
   #store!: Store;
   #spaces = 0;
@@ -192,6 +193,7 @@ export class World implements Network, AsyncDisposable {
       openStorage: () => (device = this.device(name, options, tabClock)).storage,
       openDevice: (_, user) => tab && keepOnDevice(() => tab, { ...user, keepsReplica: !!persist }),
     });
+    this.#workers.push(stopWorker);
     thread.onTerminate = () => {
       tab?.kill();
       device?.storage.client.close();
@@ -226,6 +228,8 @@ export class World implements Network, AsyncDisposable {
     this.crash();
     await this.clock.advance(60_000);
     await Promise.all(this.#closing);
+    // Until a worker is stopped, Comlink keeps it in memory, and the world with it.
+    for (const stop of this.#workers) stop();
     this.db.close();
   }
 }

@@ -208,7 +208,8 @@ export class ForeignWrite implements QueuedWrite {
     const replica = this.#replica;
     if (!this.#watched.has(name) && "stops" in this.#state) {
       this.#watched.add(name);
-      this.#state.stops.push(replica.observe(name, replica.queue.resume));
+      // Each write needs an observer of its own, or the first to end would stop the watch for all.
+      this.#state.stops.push(replica.observe(name, () => replica.queue.resume()));
     }
     const document = replica.find(name)!;
     const copy = document.borrowed ? undefined : document.before(this.position);

@@ -53,8 +53,8 @@ export class OtherTabs implements DevicePart {
   readonly #tabs = new Map<string, Tab>();
   readonly #bySpace = new SetMap<Replica, Foreign>();
   readonly #followed = new WeakSet<Replica>();
-  /** The news that came during a read of the store, which may or may not include it. */
-  #heardMeanwhile: News[] | undefined;
+  /** The news that came before the first read of the store, or during one, which may or may not include it. */
+  #heardMeanwhile: News[] | undefined = [];
   #reading: Promise<unknown> = Promise.resolve();
   #poll: Timer | "polling" | undefined;
   #watchesAllStamps = false;
@@ -116,7 +116,7 @@ export class OtherTabs implements DevicePart {
   /** Brings the writes under `prefix` in line with the store. Returns its other keys there. */
   #read(prefix: string): Promise<Map<string, string>> {
     const read = this.#reading.then(async () => {
-      const heard: News[] = this.#heardMeanwhile = [];
+      const heard: News[] = this.#heardMeanwhile ??= [];
       try {
         const rows = new Map(await this.#device.use((store) => store.scan(prefix))) as Map<
           string,

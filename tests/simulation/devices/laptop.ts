@@ -109,12 +109,19 @@ export class Laptop {
   }
 
   /** Causes one fault. Returns what it was. */
-  strike(tab: Tab): string {
+  strike(tab: Tab, given?: "freeze"): string {
     const { random, checker } = this.#stage;
     const { clock } = this.#world;
-    const kind = pick(random, [
+    const kind = given ?? pick(random, [
       ...["kill", "kill", "kill all", "kill before a store write", "kill after a store write"],
-      ...["kill with late commits", "close", "freeze", "freeze", "freeze at a store write"],
+      ...[
+        "kill with late commits",
+        "kill with late commits",
+        "close",
+        "freeze",
+        "freeze",
+        "freeze at a store write",
+      ],
       ...["offline", "offline", "offline", "slow device", "full device"],
     ]);
     const duration = pick(random, [30, 500, 5_000, 25_000]) * random();

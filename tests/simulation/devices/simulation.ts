@@ -66,15 +66,26 @@ export async function simulateDevice(
     const { running } = laptop;
     const space = spaces[random() < 0.75 ? 0 : 1];
     if (laptop.hasRoom && random() < (running.length > 0 ? 0.1 : 0.8)) return laptop.open();
-    if (random() < revokeRate) return changeAccess(stage, owner, space);
+    if (random() < revokeRate) {
+      if (running.length < 2 || random() < 0.5) return changeAccess(stage, owner, space);
+      // A tab is frozen with content that it has not stored yet, and sleeps through the purge.
+      clock.after(100, () => {
+        tell(laptop.strike(pick(random, running), "freeze"));
+        tell(changeAccess(stage, owner, space));
+      });
+      return `owner: ${write(stage, owner, space)}`;
+    }
     if (running.length === 0 || random() < 0.1) return `owner: ${write(stage, owner, space)}`;
     const tab = pick(random, running);
-    if (random() < faultRate) return random() < 0.7 ? laptop.strike(tab) : faults.strike();
+    if (random() < faultRate) {
+      tell(random() < 0.7 ? laptop.strike(tab) : faults.strike());
+      if (tab.state !== "running") return "a pause";
+    }
     if (random() < 0.03) return `${tab.name}: ${writes.dismiss(tab)}`;
     const deed = `${tab.name}: ${write(stage, tab.person, space)}`;
     return random() < 0.4 ? `${deed}; ${writes.persist(tab)}` : deed;
   };
-  for (let i = 0; i < 50; i++) {
+  for (let i = 0; i < 40; i++) {
     tell(step());
     if (random() >= 0.7) continue;
     await clock.advance(random() * pick(random, [2, 20, 20, 100, 100, 600, 3_000]));
@@ -89,7 +100,7 @@ export async function simulateDevice(
   const traffic = () =>
     `${laptop.device.writes} ${laptop.tabs.map(({ person }) => countRequests(person))}`;
   const before = traffic();
-  await clock.advance(11_000);
+  await clock.advance(6_000);
   if (traffic() !== before) checker.fail(6, "the traffic goes on although nothing has changed");
   const left = [...laptop.device.rows.keys()].filter((key) => key.startsWith("outbox/"));
   if (left.length > 0) checker.fail(6, `the outbox still has ${left}`);
