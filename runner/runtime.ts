@@ -90,11 +90,18 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
    */
   async act(
     this: Runtime<StorageManager>,
-    { id, ...call }: Omit<Call<Json | undefined>, "body"> & { readonly id: string },
+    { id, beforeRun, ...call }: Omit<Call<Json | undefined>, "body"> & {
+      readonly id: string;
+      /** Called before each run, which fails if it throws. */
+      beforeRun?(): void;
+    },
     action: PieceAction,
   ): Promise<Json | undefined> {
     const { space } = call;
-    const body = () => this.pieces.perform(space, id, action);
+    const body = () => {
+      beforeRun?.();
+      return this.pieces.perform(space, id, action);
+    };
     const result = await callHandler(this, { ...call, body });
     if (this.pieces.demandsServed) await this.storage.find(space)?.session.synced();
     return result;

@@ -40,8 +40,8 @@ export async function keepOnDevice(
       keepsReplica,
       deviceBytes,
       upload,
-      runCall: (space, position, { piece: id, action, ...memory }) =>
-        runtime.act({ space, id, position, memory }, action),
+      runCall: (space, position, { piece: id, action, ...memory }, beforeRun) =>
+        runtime.act({ space, id, position, memory, beforeRun }, action),
       failedWrite: (id, write) => send(write ? ["failedWrite", id, write] : ["failedWrite", id]),
       report: (report) => send(["device", report]),
     });

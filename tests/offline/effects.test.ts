@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { DID } from "../../mod.ts";
 import { follow, grantSpaceAccess, handler, pattern } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
-import { track } from "../support/observe.ts";
+import { record, track } from "../support/observe.ts";
 import { otherOf, probePattern } from "../support/probe.ts";
 import type { Person } from "../support/world.ts";
 import { laptop } from "./laptop.ts";
@@ -118,6 +118,37 @@ Deno.test("an unserved call that wrote another space is not listed as rejected o
   const next = await world.openTab();
   await world.clock.advance(1_000);
   assertEquals([await world.counts(), failures(next)], [[0, 2], ["unknown"]]);
+});
+
+Deno.test("an adopted call does not run again once its own tab's commit has arrived late", async () => {
+  const Counter = pattern(
+    { name: "counter", state: z.object({ n: z.number().default(0) }) },
+    (state) => ({
+      count: handler(() => state.key("n").set(state.key("n").get() + 1)),
+    }),
+  );
+  await using world = await laptop([Counter]);
+  const { bob, space } = world;
+  const { handlers } = await bob.client.createPiece(space, Counter, { id: "root" });
+  const other = await world.openTab();
+  await other.client.piece<typeof Counter>(space).handlers.count();
+  await handlers.count();
+  const states = record(other.client.cell<{ n: number }>(space, "root").key("n"));
+  await world.idle();
+  const wires = [bob.link.wire, other.link.wire];
+  for (const { up } of wires) up.hold();
+  wires[0].losesClose = true;
+  handlers.count();
+  await bob.client.persisted();
+  await world.kill(bob);
+  await world.clock.advance(1_000);
+  for (const { up } of wires) await up.release();
+  const counts = states.flatMap((state) => state.status === "ready" ? state.value : []);
+  assertEquals([Math.max(...counts), await world.stored("root"), failures(other)], [
+    3,
+    { n: 3 },
+    [],
+  ]);
 });
 
 const Poll = pattern({ name: "poll", state: z.object({ n: z.number().default(0) }) }, (state) => ({

@@ -23,7 +23,12 @@ import { StampWatch } from "./stamp_watch.ts";
 import { storeChange, type StoredWrite } from "./stored_write.ts";
 
 /** Runs a handler at a position in the call order, and resolves when what it did is durable. */
-export type RunCall = (space: DID, position: Position, call: NamedCall) => Promise<unknown>;
+export type RunCall = (
+  space: DID,
+  position: Position,
+  call: NamedCall,
+  beforeRun: () => void,
+) => Promise<unknown>;
 
 export interface ForeignContext {
   readonly storage: StorageManager;
@@ -222,7 +227,11 @@ export class ForeignWrite implements QueuedWrite {
     this.#replica.queue.handOver(this);
     this.#state = { state: "running", stops: [] };
     this.#context.outbox.adopt(position, stored);
-    this.#context.runCall(stored.space, position, call).then(
+    // Once its own tab's last attempt has arrived, a further run would show its effect twice.
+    const beforeRun = () => {
+      if (this.#fate() === "applied") throw inDoubt();
+    };
+    this.#context.runCall(stored.space, position, call, beforeRun).then(
       () => this.settle({ version: undefined }),
       (error) => this.settle({ error }),
     );
