@@ -200,6 +200,33 @@ Deno.test("a stored write shows once after a crash at any step of its delivery",
   }
 });
 
+for (const isOpenElsewhere of [false, true]) {
+  Deno.test(`a blind write that two tabs hear of is kept once (open in one: ${isOpenElsewhere})`, async () => {
+    await using world = await keptLaptop();
+    const { alice, bob, space } = world;
+    await alice.client.cell(space, "log").set([]);
+    await bob.client.cell(space, "log").get();
+    await world.quit(bob);
+    const [writer, other] = [await world.online(), await world.online()];
+    await other.client.cell(space, isOpenElsewhere ? "log" : "note").get();
+    await writer.client.synced(space);
+    writer.link.wire.down.hold();
+    writer.client.cell<string[]>(space, "log").push("a");
+    await world.clock.advance(100);
+    await world.quit(other);
+    const kept = async () => {
+      const tab = await world.offline();
+      const log = await tab.client.cell(space, "log").get();
+      await world.quit(tab);
+      return log;
+    };
+    assertEquals([await kept(), world.outbox().length], [["a"], 1]);
+    await writer.link.wire.down.release();
+    await world.quit(writer);
+    assertEquals([await kept(), world.outbox()], [["a"], []]);
+  });
+}
+
 for (const writer of ["this device", "someone else"]) {
   Deno.test(`a tab that was frozen does not store its older copy over a write by ${writer}`, async () => {
     await using world = await keptLaptop();
