@@ -227,6 +227,21 @@ for (const isOpenElsewhere of [false, true]) {
   });
 }
 
+Deno.test("a blind write is kept though another tab has stored the stamps that include it", async () => {
+  await using world = await keptLaptop();
+  const { bob, space } = world;
+  const other = await world.online();
+  await other.client.cell(space, "note").get();
+  const log = bob.client.cell<string[]>(space, "log");
+  await log.set([]);
+  await bob.client.persisted();
+  await log.push("a");
+  await world.idle();
+  await world.quit(other);
+  await world.quit(bob);
+  assertEquals(await (await world.offline()).client.cell(space, "log").get(), ["a"]);
+});
+
 for (const writer of ["this device", "someone else"]) {
   Deno.test(`a tab that was frozen does not store its older copy over a write by ${writer}`, async () => {
     await using world = await keptLaptop();
@@ -255,11 +270,7 @@ const Seats = pattern(
     return {
       isIncomplete: computed(() => inRow()?.incomplete ?? false),
       take: handler((row: number) => void seats.add({ row })),
-      count: handler(() => {
-        const { length } = inRow()!.items;
-        if (length < 2) throw new Error("It has decided on an incomplete page");
-        state.key("taken").set(length);
-      }),
+      count: handler(() => state.key("taken").set(inRow()!.items.length)),
     };
   },
 );
@@ -297,7 +308,8 @@ Deno.test("a pattern is told of an incomplete page, and its handler waits for th
   assertEquals(await piece.outputs.isIncomplete.get(), true);
   const call = track(piece.handlers.count());
   await world.idle();
-  assertEquals(call.status, "waiting");
+  assertEquals([call.status, shown(tab.client.cell(space, "root").key("taken"))], ["waiting", 1]);
   await tab.link.plugIn();
   assertEquals([call.status, await world.stored("root")], ["resolved", { taken: 2 }]);
+  assertEquals(tab.link.count("commit"), 1);
 });

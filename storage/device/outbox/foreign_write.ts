@@ -78,6 +78,8 @@ export class ForeignWrite implements QueuedWrite {
   readonly #release: Stop;
   #state: State = { state: "parked" };
   readonly #watched = new Set<DocumentName>();
+  /** Whether the replica's kept copies have been told that it was applied. */
+  #isInCopies = false;
 
   constructor(context: ForeignContext, stored: StoredWrite) {
     this.#context = context;
@@ -125,7 +127,8 @@ export class ForeignWrite implements QueuedWrite {
     }
     if (this.state !== "queued" && this.state !== "parked") return;
     const { tab, n, commit } = this.stored;
-    if (fate === "applied" && this.#stamps.sentRecord) {
+    if (fate === "applied" && this.#stamps.sentRecord && !this.#isInCopies) {
+      this.#isInCopies = true;
       replica.copies?.applied(commit?.writes ?? [], [tab, n, 0]);
     }
     // Only whoever holds its tab's lock removes it from the store.

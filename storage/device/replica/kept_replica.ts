@@ -2,7 +2,6 @@ import { directoryOf } from "../../../protocol/access/directory.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { DEFAULT_OFFLINE, type Greeting } from "../../../protocol/wire/server_messages.ts";
-import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { Device, DeviceBatch, DevicePart, News } from "../device.ts";
 import { AccessCheck } from "./access_check.ts";
@@ -65,7 +64,10 @@ export class KeptReplica implements DevicePart {
     storage.openListeners.add((replica) => replica.copies = new KeptSpace(replica, this.#context));
     storage.resetListeners.add((space) => this.#reset.announced.add(space));
     store.listeners.add(() => this.#storeChanged());
-    writer.barredListeners.add((space) => this.#barred(storage.find(space)));
+    writer.savedListeners.add((head) =>
+      head.space && this.#find(head.space)?.recorder.sawHead(head)
+    );
+    writer.barredListeners.add((space) => this.#barred(this.#find(space)));
     writer.resetListeners.add((spaces) => {
       for (const space of spaces) this.#reset.due.add(space);
       this.#announceResets();
@@ -136,6 +138,10 @@ export class KeptReplica implements DevicePart {
 
   *#spaces(): Iterable<KeptSpace> {
     for (const { copies } of this.#storage.all()) if (copies) yield copies as KeptSpace;
+  }
+
+  #find(space: DID): KeptSpace | undefined {
+    return this.#storage.find(space)?.copies as KeptSpace | undefined;
   }
 
   #snapshot(): void {
@@ -216,8 +222,7 @@ export class KeptReplica implements DevicePart {
   }
 
   /** Another tab has purged a space, perhaps before a grant that this tab has heard of. */
-  #barred(replica: Replica | undefined): void {
-    const space = replica?.copies as KeptSpace | undefined;
+  #barred(space: KeptSpace | undefined): void {
     if (!space || !this.#writer.isReadable) return;
     space.storeAgain();
     this.#context.load(space);

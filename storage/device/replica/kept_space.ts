@@ -97,10 +97,10 @@ export class KeptSpace implements CopyKeeper {
   }
 
   applied(writes: readonly Write[], stamp: Stamp | undefined, version?: Version): void {
-    const { session, denial } = this.replica;
-    if (!session.isOnWire || (denial && !this.replica.live)) return;
+    const { session, denial, live } = this.replica;
+    if (denial && !live) return;
     this.#isUsed = true;
-    this.#heard();
+    if (session.isOnWire) this.#heard();
     this.recorder.applied(writes, stamp, version);
   }
 

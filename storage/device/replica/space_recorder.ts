@@ -54,7 +54,7 @@ export class SpaceRecorder {
   /** The writes of this tick that no current copy has taken. */
   #applied: [Write, Stamp, Version | undefined][] = [];
   #heads: Head[] = [];
-  #stampsBefore: StampRecord | undefined;
+  #lastStamps: StampRecord | undefined;
   #moment: Moment | undefined;
   readonly #endTickSoon = oncePerTick(() => this.#endTick());
 
@@ -62,7 +62,7 @@ export class SpaceRecorder {
     this.#replica = replica;
     this.#stamps = stamps;
     this.#context = context;
-    this.#stampsBefore = context.writer.unsavedIn(replica.space)?.stamps;
+    this.#lastStamps = context.writer.unsavedIn(replica.space)?.stamps;
   }
 
   /** Notes that the server has said something of the space in this tick. */
@@ -96,7 +96,6 @@ export class SpaceRecorder {
   }
 
   applied(writes: readonly Write[], stamp: Stamp | undefined, version: Version | undefined): void {
-    if (stamp && hasStamp(this.#stampsBefore, stamp)) return;
     stamp ??= this.#context.newStamp();
     for (const write of writes) {
       if (!isKept(write[0])) continue;
@@ -142,14 +141,15 @@ export class SpaceRecorder {
         lackedThrough: lacking?.revision ?? 0,
       });
     }
-    changes.stamps = this.#stampsBefore = this.#stamps?.sentRecord ?? this.#stampsBefore;
+    this.#lastStamps = this.#stamps?.sentRecord ?? this.#lastStamps;
+    changes.stamps = moment.stamps = this.#lastStamps;
     this.#moment = undefined;
   }
 
   #changes(): UnsavedChanges {
     const changes = this.#context.writer.change(this.#replica.space);
     changes.floor = this.floor;
-    changes.stamps ??= this.#stampsBefore;
+    changes.stamps ??= this.#lastStamps;
     return changes;
   }
 

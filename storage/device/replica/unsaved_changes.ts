@@ -18,6 +18,8 @@ export interface Moment {
   readonly revision: number;
   /** What was stored up to this revision is older, since the tab's session began after it. */
   readonly floor: number;
+  /** The stamped writes that the documents included, once the server's frame had been applied. */
+  stamps?: StampRecord;
 }
 
 /** A document as the server has sent it. */
@@ -69,7 +71,8 @@ export class UnsavedChanges {
   }
 
   addWrite(name: DocumentName, write: AppliedWrite): void {
-    this.#changeOf(name).writes.push(write);
+    // Another tab's write may be heard of after the documents that include it.
+    if (!hasStamp(this.sentAt(name)?.stamps, write.stamp)) this.#changeOf(name).writes.push(write);
   }
 
   noteWritten(name: DocumentName): void {
