@@ -213,6 +213,8 @@ Deno.test("adopted transactions that read one document all land, also after a co
   await bob.client.persisted();
   await world.kill(bob);
   const next = await world.openOffline();
+  // No document outlives its last observer.
+  next.storage.recent.offer = () => false;
   // The second conflicts once, and is sent again when the first has ended.
   next.link.tamperUp = (message) => {
     if (message.stamp?.[1] !== 2) return message;
@@ -239,7 +241,7 @@ Deno.test("news that reaches a tab as it opens does not put a write ahead of old
     let pushed: Promise<void> | undefined;
     tab.store.get = async (keys) => {
       if (keys.includes("server")) {
-        await (pushed ??= (world.logOf(other).push("b"), other.client.persisted()));
+        await (pushed ??= (world.logOf(other).push("b"), world.idle()));
       }
       return await get(keys);
     };

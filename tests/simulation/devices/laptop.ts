@@ -109,10 +109,10 @@ export class Laptop {
   }
 
   /** Causes one fault. Returns what it was. */
-  strike(tab: Tab, given?: "freeze"): string {
+  strike(tab: Tab): string {
     const { random, checker } = this.#stage;
     const { clock } = this.#world;
-    const kind = given ?? pick(random, [
+    const kind = pick(random, [
       ...["kill", "kill", "kill all", "kill before a store write", "kill after a store write"],
       ...[
         "kill with late commits",
@@ -156,10 +156,10 @@ export class Laptop {
         tab.person.client.close().then(() => this.#kill(tab));
         break;
       case "freeze":
-        this.#freeze(tab, duration);
+        this.freeze(tab, duration);
         break;
       case "freeze at a store write":
-        ambush("before", (tab) => this.#freeze(tab, duration));
+        ambush("before", (tab) => this.freeze(tab, duration));
         break;
       case "offline":
         this.#offlineUntil = clock.elapsed + duration;
@@ -202,7 +202,7 @@ export class Laptop {
   }
 
   /** On thawing, its timers, its socket and the other tabs' messages are heard in any order. */
-  #freeze(tab: Tab, duration: number): void {
+  freeze(tab: Tab, duration: number): void {
     if (tab.state !== "running") return;
     const { clock, thread, link, tab: platform } = tab.person;
     const pipes = [thread.toHost, thread.toWorker, link.wire.down, platform!.pipe];

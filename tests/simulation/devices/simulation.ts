@@ -8,6 +8,7 @@ import { createLedgers, Ledger } from "../ledger.ts";
 import { addFirstNotes } from "../notes.ts";
 import type { Modes, Report } from "../simulation.ts";
 import { STALL, Stalls } from "../stalls.ts";
+import { act } from "../workload.ts";
 import { Laptop } from "./laptop.ts";
 import { Purges } from "./purges.ts";
 import { Screens } from "./screens.ts";
@@ -55,7 +56,7 @@ export async function simulateDevice(
   const writes = new TabWrites(stage, laptop, now);
   const screens = new Screens(stage, laptop, writes);
   const purges = new Purges(stage, { laptop, writes, now });
-  laptop.open();
+  for (let i = 0; i <= seed % 3; i++) laptop.open();
   await clock.advance(200);
   const farthest = pick(random, [0, 5, 60]);
   world.latency = () => random() * farthest;
@@ -67,13 +68,14 @@ export async function simulateDevice(
     const space = spaces[random() < 0.75 ? 0 : 1];
     if (laptop.hasRoom && random() < (running.length > 0 ? 0.1 : 0.8)) return laptop.open();
     if (random() < revokeRate) {
-      if (running.length < 2 || random() < 0.5) return changeAccess(stage, owner, space);
+      const isOut = checker.model(space).levelOf(didOf("bob")) === "NONE";
+      if (isOut || running.length < 2) return changeAccess(stage, owner, space);
       // A tab is frozen with content that it has not stored yet, and sleeps through the purge.
-      clock.after(100, () => {
-        tell(laptop.strike(pick(random, running), "freeze"));
-        tell(changeAccess(stage, owner, space));
+      clock.after(150, () => {
+        laptop.freeze(pick(random, running), 500 + random() * 1_500);
+        tell(act(stage, { person: owner, space, kind: "access", access: [didOf("bob"), null] }));
       });
-      return `owner: ${write(stage, owner, space)}`;
+      return act(stage, { person: owner, space, kind: "push" });
     }
     if (running.length === 0 || random() < 0.1) return `owner: ${write(stage, owner, space)}`;
     const tab = pick(random, running);
