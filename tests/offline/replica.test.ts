@@ -158,8 +158,11 @@ Deno.test("acknowledged blind writes reach kept documents and queries that are n
   await bob.client.collection(space, "todos").query().get();
   await world.quit(bob);
   const writer = await world.online();
-  await writer.client.cell<string[]>(space, "log").push("b");
-  await writer.client.collection(space, "todos").cell("b").set("second");
+  await writer.client.transact(space, (tx) => {
+    tx.cell<string[]>("log").push("b");
+    tx.item("todos", "b").set("second");
+  });
+  assertEquals(writer.storage.find(space)!.find(":log"), undefined);
   await world.quit(writer);
 
   const tab = await world.offline();
@@ -211,7 +214,7 @@ for (const isOpenElsewhere of [false, true]) {
     await other.client.cell(space, isOpenElsewhere ? "log" : "note").get();
     await writer.client.synced(space);
     writer.link.wire.down.hold();
-    writer.client.cell<string[]>(space, "log").push("a");
+    writer.client.transact(space, (tx) => tx.cell<string[]>("log").push("a"));
     await world.clock.advance(100);
     await world.quit(other);
     const kept = async () => {
@@ -232,10 +235,9 @@ Deno.test("a blind write is kept though another tab has stored the stamps that i
   const { bob, space } = world;
   const other = await world.online();
   await other.client.cell(space, "note").get();
-  const log = bob.client.cell<string[]>(space, "log");
-  await log.set([]);
+  await bob.client.transact(space, (tx) => tx.cell("log").set([]));
   await bob.client.persisted();
-  await log.push("a");
+  await bob.client.transact(space, (tx) => tx.cell<string[]>("log").push("a"));
   await world.idle();
   await world.quit(other);
   await world.quit(bob);
