@@ -121,10 +121,9 @@ export class ForeignWrite implements QueuedWrite {
   check(): void {
     const replica = this.#replica;
     const fate = this.#fate();
-    // Its own tab's last attempt has arrived late, ahead of this tab's.
-    if (fate === "applied" && ["sent", "running"].includes(this.state)) {
-      replica.show(this.position, []);
-    }
+    // Its own tab's last commits have arrived late, ahead of this tab's.
+    const isPassed = fate === "applied" || (fate === "skipped" && this.state === "sent");
+    if (isPassed && ["sent", "running"].includes(this.state)) replica.show(this.position, []);
     if (this.state !== "queued" && this.state !== "parked") return;
     const { tab, n, commit } = this.stored;
     if (fate === "applied" && this.#stamps.sentRecord && !this.#isInCopies) {

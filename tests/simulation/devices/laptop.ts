@@ -36,6 +36,8 @@ export class Laptop {
   onStored?: () => void;
   /** Since when no tab has been frozen or killed, and the store has been quick and has had room. */
   calmSince = 0;
+  /** Until when an answer of the store may be late. */
+  slowUntil = -Infinity;
   readonly #world: World;
   readonly #stage: Stage;
   readonly #options: LaptopOptions;
@@ -168,6 +170,7 @@ export class Laptop {
       case "slow device":
         this.#slowness = pick(random, [100, 1_000, 6_000]);
         this.#disturb(duration + this.#slowness);
+        this.slowUntil = this.calmSince;
         later(() => this.#slowness = 0);
         break;
       case "full device":

@@ -5,6 +5,8 @@ import type { Laptop, Tab } from "./laptop.ts";
 import { logOf, notesOf } from "./work.ts";
 import { type TabWrites, tokensIn } from "./writes.ts";
 
+const ERASE_WAIT = 5_000;
+
 /** Holds the laptop's store to promise 3. */
 export class Purges {
   readonly #stage: Stage;
@@ -50,8 +52,9 @@ export class Purges {
         // A tab that has not seen the last regrant may be telling of the revoke before it.
         const grant = this.#lastRegrant(space);
         if (model.levelOf(person.did) !== "NONE" || !seen.has(grant)) return;
-        // A store that fails can't be purged, and the event does not wait for it.
-        if (person.client.device.state.error) return;
+        // A store that fails can't be purged, and the event waits for a slow one only so long.
+        const wasSlow = this.#now() - ERASE_WAIT < this.#laptop.slowUntil;
+        if (person.client.device.state.error || wasSlow) return;
         if (this.#purgedAt(space) === undefined) this.#told.set(space, { grant, at: this.#now() });
         checker.count("purge");
         this.#checkStore(space);
