@@ -1,6 +1,6 @@
 import { assertEquals } from "@std/assert";
 import * as z from "zod";
-import type { DID } from "../../mod.ts";
+import { type DID, StoreError } from "../../mod.ts";
 import { follow, grantSpaceAccess, handler, pattern } from "../../runner/builder/mod.ts";
 import { didOf } from "../support/keys.ts";
 import { record, track } from "../support/observe.ts";
@@ -149,6 +149,20 @@ Deno.test("an adopted call does not run again once its own tab's commit has arri
     { n: 3 },
     [],
   ]);
+});
+
+Deno.test("a stored call waits to write another space while the store can't record that", async () => {
+  await using world = await linked(false);
+  const { bob, laptop } = world;
+  await bob.link.unplug();
+  const call = world.run("far");
+  await bob.client.persisted();
+  laptop.failure = new StoreError("The disk is full", { code: "full" });
+  await bob.link.plugIn();
+  assertEquals([call.status, await world.counts()], ["waiting", [0, 0]]);
+  laptop.failure = undefined;
+  await world.clock.advance(10_000);
+  assertEquals([call.status, await world.counts()], ["resolved", [0, 1]]);
 });
 
 const Poll = pattern({ name: "poll", state: z.object({ n: z.number().default(0) }) }, (state) => ({

@@ -169,8 +169,12 @@ export class Outbox implements WriteKeeper, DevicePart {
       entry.write = { ...entry.write, isUnstamped: true };
       this.#changed(entry);
     }
-    if (!entry.isStored || entry.isSaved || this.#device.error) return false;
-    this.#device.save().then(resume, resume);
+    const device = this.#device;
+    if (!entry.isStored || entry.isSaved || device.hasEnded) return false;
+    if (device.error) {
+      // Another tab would take the stored copy for a call that has had no effect, and run it again.
+      const stop = device.errorListeners.add(() => (stop(), resume()));
+    } else device.save().then(resume, resume);
     return true;
   }
 
