@@ -244,6 +244,23 @@ Deno.test("a blind write is kept though another tab has stored the stamps that i
   assertEquals(await (await world.offline()).client.cell(space, "log").get(), ["a"]);
 });
 
+Deno.test("a tab's write is kept though its copy gives way to one that another has written to", async () => {
+  await using world = await keptLaptop();
+  const { bob, space } = world;
+  const other = await world.online();
+  const log = bob.client.cell<string[]>(space, "log");
+  await log.set([]);
+  await log.get();
+  await bob.client.persisted();
+  await log.push("a");
+  await bob.link.unplug();
+  await other.client.transact(space, (tx) => tx.cell<string[]>("log").push("b"));
+  await world.quit(other);
+  await world.quit(bob);
+  const kept = await (await world.offline()).client.cell<string[]>(space, "log").get();
+  assertEquals(kept!.toSorted(), ["a", "b"]);
+});
+
 for (const writer of ["this device", "someone else"]) {
   Deno.test(`a tab that was frozen does not store its older copy over a write by ${writer}`, async () => {
     await using world = await keptLaptop();

@@ -51,7 +51,7 @@ export class SpaceRecorder {
   readonly #context: RecorderContext;
   /** The copies that have changed. Reading a value costs a copy, so they are read only to be stored. */
   readonly #changed = new Map<ReplicaDocument, Moment>();
-  /** The writes of this tick that no current copy has taken. */
+  /** The writes that the server has applied in this tick. */
   #applied: [Write, Stamp, Version | undefined][] = [];
   #heads: Head[] = [];
   #lastStamps: StampRecord | undefined;
@@ -103,7 +103,7 @@ export class SpaceRecorder {
       this.#context.writer.change(this.#replica.space).noteWritten(write[0]);
       const document = this.#replica.find(write[0]);
       if (version !== undefined && isCurrent(document)) this.received(document);
-      else this.#applied.push([write, stamp, version]);
+      this.#applied.push([write, stamp, version]);
     }
   }
 
@@ -131,15 +131,11 @@ export class SpaceRecorder {
     if (!moment) return;
     const changes = this.#changes();
     for (const [[name, patch], stamp, version] of this.#applied.splice(0)) {
-      if (isCurrent(this.#replica.find(name)) || changes.sentAt(name) === moment) continue;
       const lacking = this.#heads.findLast(({ stamps }) => !hasStamp(stamps, stamp));
-      changes.addWrite(name, {
-        stamp,
-        patch,
-        version,
-        moment,
-        lackedThrough: lacking?.revision ?? 0,
-      });
+      const write = { stamp, patch, version, moment, lackedThrough: lacking?.revision ?? 0 };
+      const isTaken = isCurrent(this.#replica.find(name)) || changes.sentAt(name) === moment;
+      if (isTaken) changes.addIncluded(name, write);
+      else changes.addWrite(name, write);
     }
     this.#lastStamps = this.#stamps?.sentRecord ?? this.#lastStamps;
     changes.stamps = moment.stamps = this.#lastStamps;

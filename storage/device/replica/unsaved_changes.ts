@@ -42,6 +42,8 @@ export interface AppliedWrite {
 
 interface Change {
   sent?: Sent;
+  /** The writes that `sent` includes. They go on top of the stored copy if that wins over `sent`. */
+  readonly included: AppliedWrite[];
   /** Those since `sent`, or since the document was stored. */
   readonly writes: AppliedWrite[];
   /** The version of an item that has left a query by a change of its own. */
@@ -67,7 +69,13 @@ export class UnsavedChanges {
   }
 
   setSent(name: DocumentName, sent: Sent): void {
-    this.#changes.set(name, { sent, writes: [] });
+    const { included = [], writes = [] } = this.#changes.get(name) ?? {};
+    this.#changes.set(name, { sent, included: included.concat(writes), writes: [] });
+  }
+
+  /** Notes a write that the tab's own copy has taken. */
+  addIncluded(name: DocumentName, write: AppliedWrite): void {
+    this.#changeOf(name).included.push(write);
   }
 
   addWrite(name: DocumentName, write: AppliedWrite): void {
@@ -100,12 +108,13 @@ export class UnsavedChanges {
       return label.revision > moment.floor ||
         Object.entries(label.applied ?? {}).some(([tab, n]) => !hasStamp(this.stamps, [tab, n, 0]));
     };
-    for (const [name, { sent, writes, outdated }] of this.#changes) {
+    for (const [name, { sent, included, writes: later, outdated }] of this.#changes) {
       const isOurs = !!sent && !isOvertaken(name, sent);
       if (isOurs) {
         const { version, value, end, moment: { time } } = sent;
         documents.set(name, { label: { version, revision, time, end }, value });
       }
+      const writes = sent && !isOurs ? included.concat(later) : later;
       const isNew = ({ stamp }: AppliedWrite) => isOurs || !hasStamp(head?.stamps, stamp);
       if (writes.length > 0) {
         const needsNoBase = overwrites(writes[0].patch) && isNew(writes[0]);
@@ -127,15 +136,18 @@ export class UnsavedChanges {
   /** Returns what to call once the changes so far have been stored. */
   checkpoint(): () => void {
     const taken = [...this.#changes].map(([name, change]) =>
-      [name, change, change.writes.length, change.outdated] as const
+      [name, change, change.included.length, change.writes.length, change.outdated] as const
     );
     const written = [...this.#written];
     return () => {
-      for (const [name, change, count, outdated] of taken) {
+      for (const [name, change, included, count, outdated] of taken) {
         if (this.#changes.get(name) !== change) continue;
         change.sent = undefined;
+        change.included.splice(0, included);
         change.writes.splice(0, count);
-        if (change.writes.length === 0 && change.outdated === outdated) this.#changes.delete(name);
+        if (change.included.length + change.writes.length === 0 && change.outdated === outdated) {
+          this.#changes.delete(name);
+        }
       }
       for (const name of written) if (!this.#changes.has(name)) this.#written.delete(name);
     };
@@ -147,7 +159,7 @@ export class UnsavedChanges {
 
   #changeOf(name: DocumentName): Change {
     let change = this.#changes.get(name);
-    if (!change) this.#changes.set(name, change = { writes: [] });
+    if (!change) this.#changes.set(name, change = { included: [], writes: [] });
     return change;
   }
 }
