@@ -34,6 +34,8 @@ export class TabWrites {
   readonly #stage: Stage;
   readonly #laptop: Laptop;
   readonly #now: () => number;
+  /** The tabs that were online while the store failed, so that it may still say that they sent nothing. */
+  readonly #unrecorded = new Set<Tab>();
   readonly #dismissed = new Set<string>();
 
   constructor(stage: Stage, laptop: Laptop, now: () => number) {
@@ -43,7 +45,14 @@ export class TabWrites {
     stage.checker.onWrite = (call, write) => this.#made(call, write);
   }
 
-  watch({ person: { client } }: Tab): void {
+  watch(tab: Tab): void {
+    const { client } = tab.person;
+    const noteUnrecorded = () => {
+      const isOnline = client.connection.state.status === "online";
+      if (isOnline && client.device.state.error) this.#unrecorded.add(tab);
+    };
+    client.connection.subscribe(noteUnrecorded);
+    client.device.subscribe(noteUnrecorded);
     client.failedWrites.subscribe((list) => list.forEach((failed) => this.#listed(failed)));
   }
 
@@ -120,6 +129,7 @@ export class TabWrites {
     if (!write.isListed) checker.count(`kept as failed: ${code ?? name} ${outcome}`);
     write.isListed = true;
     if (outcome !== "rejected") return;
+    if (code === "denied" && this.#unrecorded.has(write.tab)) return;
     checker.atTheEnd(() => {
       if (!checker.isDurable(write)) return;
       checker.fail(6, `${write.what} was applied, and listed as rejected with ${failed.error}`);
