@@ -261,6 +261,25 @@ Deno.test("a tab's write is kept though its copy gives way to one that another h
   assertEquals(kept!.toSorted(), ["a", "b"]);
 });
 
+Deno.test("a stored write shows though the kept stamps have it and its kept document does not", async () => {
+  await using world = await keptLaptop();
+  const { bob, space } = world;
+  const other = await world.online();
+  await other.client.cell(space, "note").get();
+  await bob.client.cell(space, "log").set([]);
+  await bob.client.persisted();
+  bob.link.wire.down.hold();
+  bob.client.transact(space, (tx) => tx.cell<string[]>("log").push("a")).catch(() => {});
+  await world.idle();
+  await world.quit(other);
+  await world.quit(bob);
+  for (let start = 0; start < 2; start++) {
+    const tab = await world.offline();
+    assertEquals(await tab.client.cell(space, "log").get(), ["a"]);
+    await world.quit(tab);
+  }
+});
+
 for (const writer of ["this device", "someone else"]) {
   Deno.test(`a tab that was frozen does not store its older copy over a write by ${writer}`, async () => {
     await using world = await keptLaptop();

@@ -126,7 +126,7 @@ export class ForeignWrite implements QueuedWrite {
     if (isPassed && ["sent", "running"].includes(this.state)) replica.show(this.position, []);
     if (this.state !== "queued" && this.state !== "parked") return;
     const { tab, n, commit } = this.stored;
-    if (fate === "applied" && this.#stamps.sentRecord && !this.#isInCopies) {
+    if (fate === "applied" && !this.#isInCopies) {
       this.#isInCopies = true;
       replica.copies?.applied(commit?.writes ?? [], [tab, n, 0]);
     }

@@ -64,9 +64,6 @@ export class KeptReplica implements DevicePart {
     storage.openListeners.add((replica) => replica.copies = new KeptSpace(replica, this.#context));
     storage.resetListeners.add((space) => this.#reset.announced.add(space));
     store.listeners.add(() => this.#storeChanged());
-    writer.savedListeners.add((head) =>
-      head.space && this.#find(head.space)?.recorder.sawHead(head)
-    );
     writer.barredListeners.add((space) => this.#barred(this.#find(space)));
     writer.resetListeners.add((spaces) => {
       for (const space of spaces) this.#reset.due.add(space);

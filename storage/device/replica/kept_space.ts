@@ -153,7 +153,6 @@ export class KeptSpace implements CopyKeeper {
     const { store, writer } = this.#context;
     const head = store.head(this.#key);
     if (!store.lacksNothing || !writer.isReadable || replica.denial) return () => {};
-    if (head?.space) recorder.sawHead(head);
     if (replica.session.isOnWire || replica.failure) return () => {};
     let changes = writer.unsavedIn(replica.space);
     if (changes && writer.isBarred(replica.space, head, changes.floor)) changes = undefined;
@@ -173,6 +172,11 @@ export class KeptSpace implements CopyKeeper {
     const copies = wanted.map((document) => [document, this.#copyOf(document, documents)] as const);
     return () => {
       if (stamps) this.#stamps?.restore(stamps);
+      // The record has shown that stored writes were applied. They join the documents that lack them first.
+      if (recorder.hasApplied) {
+        recorder.floor = Math.max(recorder.floor, store.state.revision);
+        return this.#context.load(this);
+      }
       for (const [document, copy] of copies) {
         if (!copy || document.watch === undefined) continue;
         const window = isQueryName(document.name) ? copy.value as QueryWindow : undefined;

@@ -56,6 +56,8 @@ export interface Head extends TableRefs {
   readonly space?: DID;
   /** The stamped writes that its documents include. */
   readonly stamps?: StampRecord;
+  /** The latest advances of `stamps`: through `revision`, it had only the tab's writes up to `n`. */
+  readonly advances?: readonly (readonly [tab: string, n: number, revision: number])[];
 }
 
 /** Names a space in keys. It is a digest, so that a remembered denial does not tell of which space. */

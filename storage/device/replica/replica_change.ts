@@ -8,6 +8,7 @@ import { BLOCKS, blocksOf, type Head, HEADS, type ReplicaState, STATE } from "./
 import type { ReplicaStore, WrittenRows } from "./replica_store.ts";
 import { advanceFence } from "./revision_fence.ts";
 import { type BlockSink, bytesOf, SpaceTable } from "./space_table.ts";
+import { advancesTo } from "./stamp_records.ts";
 import type { UnsavedChanges } from "./unsaved_changes.ts";
 
 /** What a head's own row counts towards the size limit. */
@@ -53,7 +54,8 @@ export class ReplicaChange implements WrittenRows, BlockSink {
     if (!this.#store.lacksNothing) return;
     const refs = table.with(documents.lines(this.revision), this);
     const [stamps, bytes] = [changes.stampsOver(head), HEAD_BYTES + bytesOf(refs)];
-    this.#setHead(key, { ...refs, revision: this.revision, bytes, space, stamps });
+    const advances = advancesTo(head, stamps);
+    this.#setHead(key, { ...refs, revision: this.revision, bytes, space, stamps, advances });
   }
 
   /**

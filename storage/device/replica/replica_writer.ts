@@ -45,7 +45,6 @@ export class ReplicaWriter {
   savesAllowance = false;
   /** The latest revision at which another tab erased everything. */
   erasedByOthers = 0;
-  readonly savedListeners: Listeners<[Head]> = new Listeners();
   readonly barredListeners: Listeners<[DID]> = new Listeners();
   readonly resetListeners: Listeners<[readonly DID[]]> = new Listeners();
   readonly #device: Device;
@@ -229,7 +228,6 @@ export class ReplicaWriter {
       if (this.#erasure === erasure) this.#erasure = undefined;
       if (this.server === server) this.claimsStore = false;
       if (this.allowance === allowance) this.savesAllowance = false;
-      for (const head of change.heads.values()) if (head) this.savedListeners.emit(head);
       if (reset.length > 0) this.resetListeners.emit(reset);
     };
   }

@@ -9,10 +9,8 @@ import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { StampWatch } from "../outbox/stamp_watch.ts";
 import { keptWindow, NamedQuery } from "./kept_queries.ts";
-import type { Head } from "./layout.ts";
 import type { ReplicaStore } from "./replica_store.ts";
 import type { ReplicaWriter } from "./replica_writer.ts";
-import { hasStamp } from "./stamp_records.ts";
 import type { Moment, UnsavedChanges } from "./unsaved_changes.ts";
 
 /** The views that any member may see. Those for owners are not kept, so a lowering has nothing to erase. */
@@ -25,9 +23,6 @@ export function isKept(name: DocumentName): boolean {
 /** Whether the server is keeping a copy current. */
 const isCurrent = (document: ReplicaDocument | undefined): document is ReplicaDocument =>
   document?.watch !== undefined && document.version !== undefined && !document.borrowed;
-
-/** How many of a space's heads are remembered, to tell which stored documents lack a write. */
-const HEADS_SEEN = 8;
 
 export interface RecorderContext {
   readonly store: ReplicaStore;
@@ -53,7 +48,6 @@ export class SpaceRecorder {
   readonly #changed = new Map<ReplicaDocument, Moment>();
   /** The writes that the server has applied in this tick. */
   #applied: [Write, Stamp, Version | undefined][] = [];
-  #heads: Head[] = [];
   #lastStamps: StampRecord | undefined;
   #moment: Moment | undefined;
   readonly #endTickSoon = oncePerTick(() => this.#endTick());
@@ -74,9 +68,9 @@ export class SpaceRecorder {
     return this.#moment = { time: now(), revision: store.state.revision, floor: this.floor };
   }
 
-  sawHead(head: Head): void {
-    const others = this.#heads.filter(({ stamps }) => !equal(stamps, head.stamps));
-    this.#heads = [...others.slice(1 - HEADS_SEEN), head];
+  /** Whether a write has been applied in this tick. */
+  get hasApplied(): boolean {
+    return this.#applied.length > 0;
   }
 
   received(document: ReplicaDocument): void {
@@ -131,8 +125,7 @@ export class SpaceRecorder {
     if (!moment) return;
     const changes = this.#changes();
     for (const [[name, patch], stamp, version] of this.#applied.splice(0)) {
-      const lacking = this.#heads.findLast(({ stamps }) => !hasStamp(stamps, stamp));
-      const write = { stamp, patch, version, moment, lackedThrough: lacking?.revision ?? 0 };
+      const write = { stamp, patch, version, moment };
       const isTaken = isCurrent(this.#replica.find(name)) || changes.sentAt(name) === moment;
       if (isTaken) changes.addIncluded(name, write);
       else changes.addWrite(name, write);

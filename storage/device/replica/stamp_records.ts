@@ -1,5 +1,6 @@
 // Versions can't be ordered, but the records of stamps that came with them can.
 import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
+import type { Head } from "./layout.ts";
 
 /** Whether the write had been decided when the record was made. */
 export function hasStamp(record: StampRecord | undefined, [tab, n]: Stamp): boolean {
@@ -11,4 +12,24 @@ export function isAhead(record: StampRecord | undefined, other: StampRecord | un
   return Object.entries(record?.tabs ?? {}).some(([tab, { n, era }]) =>
     other?.tabs?.[tab] ? n > other.tabs[tab].n : !(era <= other?.forgotten!)
   );
+}
+
+const MAX_ADVANCES = 32;
+
+/** The `advances` of the head that follows `head`, and has `stamps`. */
+export function advancesTo(
+  head: Head | undefined,
+  stamps: StampRecord | undefined,
+): Head["advances"] {
+  if (!head) return undefined;
+  const added = Object.entries(stamps?.tabs ?? {}).flatMap(([tab, { n }]) => {
+    const before = head.stamps?.tabs?.[tab]?.n ?? 0;
+    return n > before ? [[tab, before, head.revision] as const] : [];
+  });
+  return [...head.advances ?? [], ...added].slice(-MAX_ADVANCES);
+}
+
+/** A revision up to which no stored document included the write. */
+export function lackedThrough(head: Head | undefined, [tab, n]: Stamp): number {
+  return head?.advances?.findLast(([other, before]) => other === tab && before < n)?.[2] ?? 0;
 }

@@ -9,7 +9,7 @@ import { itemOf } from "../../../protocol/query/items.ts";
 import type { KeptDocument, KeptDocuments } from "./kept_documents.ts";
 import { addToWindows } from "./kept_queries.ts";
 import type { Head } from "./layout.ts";
-import { hasStamp, isAhead } from "./stamp_records.ts";
+import { hasStamp, isAhead, lackedThrough } from "./stamp_records.ts";
 
 /** When a tab was sent something. */
 export interface Moment {
@@ -36,8 +36,6 @@ export interface AppliedWrite {
   readonly patch: Patch;
   readonly version: Version | undefined;
   readonly moment: Moment;
-  /** The documents that were stored up to this revision do not include it. */
-  readonly lackedThrough: number;
 }
 
 interface Change {
@@ -119,7 +117,7 @@ export class UnsavedChanges {
       if (writes.length > 0) {
         const needsNoBase = overwrites(writes[0].patch) && isNew(writes[0]);
         const base = needsNoBase ? undefined : documents.get(name);
-        const document = withWrites(base, writes, { isNew, revision });
+        const document = withWrites(base, writes, { isNew, revision, head });
         if (document !== base) documents.set(name, document);
       }
       if (outdated !== undefined && documents.label(name)?.version === outdated) {
@@ -168,7 +166,11 @@ export class UnsavedChanges {
 function withWrites(
   base: KeptDocument | undefined,
   writes: readonly AppliedWrite[],
-  { isNew, revision }: { isNew(write: AppliedWrite): boolean; revision: number },
+  { isNew, revision, head }: {
+    isNew(write: AppliedWrite): boolean;
+    revision: number;
+    head: Head | undefined;
+  },
 ): KeptDocument | undefined {
   const draft = new Draft(base?.value);
   let label = base?.label;
@@ -178,7 +180,9 @@ function withWrites(
     const isWhole = overwrites(patch);
     if (!label && !isWhole) continue;
     if (label && (label.applied?.[tab] ?? 0) >= n) continue;
-    if (label && !isOurs && !isNew(write) && label.revision > write.lackedThrough) continue;
+    if (label && !isOurs && !isNew(write) && label.revision > lackedThrough(head, write.stamp)) {
+      continue;
+    }
     tryApply(draft, patch);
     isOurs ||= isWhole;
     const applied = { ...label?.applied, [tab]: n };
