@@ -28,11 +28,14 @@ export class TestDevice {
   /** Called with each try of a lock, and whether the tab got it. */
   onLock?: (tab: TestTab, name: string, isTaken: boolean) => void;
   readonly #clock: ManualClock;
+  /** As a real store does, it takes the calls of all tabs in the order in which they were made. */
+  readonly #toStore: Pipe;
   readonly #locks = new Map<string, object>();
   readonly #listeners = new Map<Pipe, (message: Json) => void>();
 
   constructor(clock: ManualClock) {
     this.#clock = clock;
+    this.#toStore = new Pipe(clock, () => this.latency());
   }
 
   /** All that the store holds, to search in. */
@@ -41,12 +44,11 @@ export class TestDevice {
   }
 
   open(): TestTab {
-    const newPipe = () => new Pipe(this.#clock, () => this.latency());
-    const [toStore, pipe] = [newPipe(), newPipe()];
+    const pipe = new Pipe(this.#clock, () => this.latency());
     let isOpen = true;
     const call = <T>(job: () => T): Promise<T> =>
       new Promise((resolve, reject) =>
-        toStore.send(() => {
+        this.#toStore.send(() => {
           if (!isOpen) return;
           try {
             const result = job();

@@ -34,7 +34,7 @@ export class TabWrites {
   readonly #stage: Stage;
   readonly #laptop: Laptop;
   readonly #now: () => number;
-  /** The tabs that were online while the store failed, so that it may still say that they sent nothing. */
+  /** The tabs for which the store has failed, so that it may still say that they sent nothing. */
   readonly #unrecorded = new Set<Tab>();
   readonly #dismissed = new Set<string>();
 
@@ -47,12 +47,7 @@ export class TabWrites {
 
   watch(tab: Tab): void {
     const { client } = tab.person;
-    const noteUnrecorded = () => {
-      const isOnline = client.connection.state.status === "online";
-      if (isOnline && client.device.state.error) this.#unrecorded.add(tab);
-    };
-    client.connection.subscribe(noteUnrecorded);
-    client.device.subscribe(noteUnrecorded);
+    client.device.subscribe(({ error }) => error && this.#unrecorded.add(tab));
     client.failedWrites.subscribe((list) => list.forEach((failed) => this.#listed(failed)));
   }
 
@@ -146,8 +141,9 @@ export class TabWrites {
         it.tab === later.tab && it.space === later.space
       );
       // Whichever tab delivers `later` passes a frozen one that has adopted the earlier write.
+      // One that was given up on with an unknown outcome may still arrive, at any time.
       const inherited = later.follows.filter((it) =>
-        landed.includes(it) &&
+        landed.includes(it) && !it.isListed &&
         !this.#laptop.tabs.some((tab) => this.#laptop.hasOvertaken(tab, it.tab))
       );
       if (inherited.length > 0) checker.count("write behind one of a tab that has gone");
