@@ -125,11 +125,7 @@ export class ForeignWrite implements QueuedWrite {
     const isPassed = fate === "applied" || (fate === "skipped" && this.state === "sent");
     if (isPassed && ["sent", "running"].includes(this.state)) replica.show(this.position, []);
     if (this.state !== "queued" && this.state !== "parked") return;
-    const { tab, n, commit } = this.stored;
-    if (fate === "applied" && !this.#isInCopies) {
-      this.#isInCopies = true;
-      replica.copies?.applied(commit?.writes ?? [], [tab, n, 0]);
-    }
+    this.#passToCopies();
     // Only whoever holds its tab's lock removes it from the store.
     if (fate && fate !== "open") return this.adoption ? this.end(ERRORS[fate]()) : this.park();
     const refusal = this.#refusal();
@@ -143,6 +139,7 @@ export class ForeignWrite implements QueuedWrite {
   /** An adopted write is removed from the store, and goes to the failed writes if it has an `error`. */
   end(error?: PosternError): void {
     if (this.state === "ended") return;
+    this.#passToCopies();
     this.park();
     this.#enter({ state: "ended" });
     if (this.adoption) this.#context.outbox.finish(this.stored, error);
@@ -187,6 +184,14 @@ export class ForeignWrite implements QueuedWrite {
       const isInDoubt = fate === "unknown" || (fate !== "skipped" && mayHaveBeenSent);
       this.end(withOutcome(error, isInDoubt ? "unknown" : error.outcome ?? "rejected"));
     });
+  }
+
+  /** Has the documents that the device keeps take the write, once it is known to have been applied. */
+  #passToCopies(): void {
+    if (this.#isInCopies || !this.#replica.copies || this.#fate() !== "applied") return;
+    this.#isInCopies = true;
+    const { tab, n, commit } = this.stored;
+    this.#replica.copies.applied(commit?.writes ?? [], [tab, n, 0]);
   }
 
   #fate(): Fate | undefined {
