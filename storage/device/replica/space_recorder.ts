@@ -90,13 +90,18 @@ export class SpaceRecorder {
   }
 
   applied(writes: readonly Write[], stamp: Stamp | undefined, version: Version | undefined): void {
+    const isStamped = !!stamp;
     stamp ??= this.#context.newStamp();
     for (const write of writes) {
       if (!isKept(write[0])) continue;
       this.touch();
       this.#context.writer.change(this.#replica.space).noteWritten(write[0]);
       const document = this.#replica.find(write[0]);
-      if (version !== undefined && isCurrent(document)) this.received(document);
+      if (version !== undefined && isCurrent(document)) {
+        this.received(document);
+        // Without a stamp, nothing could tell whether another tab's later copy includes it.
+        if (!isStamped) continue;
+      }
       this.#applied.push([write, stamp, version]);
     }
   }
