@@ -115,6 +115,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
       createMessage(await storage().newSpaceKey(), storage().principal, list),
     sendRequest: (number, request) => keeper!.requests.send(number, request),
     setFile: (number, file) => keeper!.requests.setFile(number, file),
+    readPendingFile: (space, hash) => keeper!.readPendingFile(space, hash),
     readFailedFile: (id) => keeper!.files.get(id),
     callServer: (space, call) => storage().callServer(space, call),
     tryCommit: (space, commit) =>

@@ -1,5 +1,5 @@
 import type { ListingOptions, ListingPage } from "../../protocol/access/listings.ts";
-import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import { callSafely } from "../../protocol/async/listeners.ts";
 import type {
   BlobInfo,
@@ -42,8 +42,16 @@ export abstract class BlobMethods extends SharingMethods {
 
   /** A blob, as a response whose body streams, or `undefined` if the space has none with that hash. */
   async getBlob(space: string, hash: string, options?: WaitOptions): Promise<Response | undefined> {
+    const did = parseDID(space, "space");
+    const { bridge, device } = this.#core;
+    const { otherWrites, pendingRequests } = device.state.state;
+    if (otherWrites + pendingRequests > 0) {
+      checkOptions(options, ["signal"], "a blob's call");
+      const bytes = await abortable(options, () => bridge.call("readPendingFile", did, `${hash}`));
+      if (bytes) return new Response(bytes);
+    }
     const blobs = await this.#blobsAfterWrites(space, options);
-    return await blobs.get(parseDID(space, "space"), hash, options);
+    return await blobs.get(did, hash, options);
   }
 
   /**

@@ -80,7 +80,10 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     const message = `A backoff must be a number of milliseconds: got ${quote(wait)}`;
     throw new ValidationError(message, { code: "option" });
   }
-  if (!["undefined", "boolean", "string"].includes(typeof persist) || persist === "") {
+  if (
+    !["undefined", "boolean", "string"].includes(typeof persist) || persist === "" ||
+    persist === ":memory:"
+  ) {
     const message = `persist must be true, false or a file's path: got ${quote(persist)}`;
     throw new ValidationError(message, { code: "option" });
   }

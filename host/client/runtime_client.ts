@@ -4,7 +4,7 @@ import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import { callSafely } from "../../protocol/async/listeners.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
-import { ClosedError } from "../../protocol/errors/errors.ts";
+import { ClosedError, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
@@ -102,13 +102,19 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
   /** Removes a failed write from the device, in every tab. */
   async dismissFailedWrite(id: string, options?: WaitOptions): Promise<void> {
     checkOptions(options, WAIT_OPTIONS, "dismissFailedWrite");
-    await abortable(options, () => this.#core.bridge.call("dismissFailedWrite", `${id}`));
+    if (typeof id !== "string") {
+      const message = `dismissFailedWrite needs a failed write's id: got ${quote(id)}`;
+      throw new ValidationError(message, { code: "id" });
+    }
+    await abortable(options, () => this.#core.bridge.call("dismissFailedWrite", id));
   }
 
   /** Resolves when all that this client is to keep of what it has written and been told is on the disk. */
   async persisted(options?: WaitOptions): Promise<void> {
     checkOptions(options, WAIT_OPTIONS, "persisted");
-    const { bridge, requests } = this.#core;
+    const { bridge, device, requests } = this.#core;
+    const { error } = device.state.state;
+    if (error && !device.isKeeping) throw error;
     const save = () => bridge.call("persisted");
     await abortable(options, () => requests.prepared()?.then(save) ?? save());
   }

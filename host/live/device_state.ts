@@ -108,7 +108,7 @@ export class LiveDevice {
 
   #inputOf({ id, input }: FailedWriteData): FailedWrite["input"] {
     if (input.kind !== "putBlob") return input;
-    const { name, type, hash, ...rest } = input;
+    const { name, type, hash, size: _size, ...rest } = input;
     const content = async () => {
       const parts = [await this.#readFile(id)];
       return name === undefined ? new Blob(parts, { type }) : new File(parts, name, { type });

@@ -38,6 +38,8 @@ export type InviteTerms = {
 
 /** One atomic change to one space. */
 export interface Commit {
+  /** Never sent. For each document that `writes` replace by its migrated form, what its writer changed. */
+  readonly edits?: readonly Write[];
   /** The patches to apply, at most one for each document. */
   readonly writes: readonly Write[];
   /** The commit is rejected unless these documents are still in the state in which it read them. */

@@ -9,6 +9,7 @@ export interface UploadRequest {
   readonly piece?: string;
   /** Absent while the host is reading the file. */
   readonly hash?: string;
+  readonly size?: number;
   /** The `type` of a `Blob`, and the `name` of a `File`. */
   readonly type: string;
   readonly name?: string;

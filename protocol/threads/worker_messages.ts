@@ -60,6 +60,7 @@ export interface WorkerCalls {
   sendRequest(number: number, request: KeptRequest): Promise<unknown>;
   /** Without `file`, it withdraws the upload. */
   setFile(number: number, file: FileContent | undefined): void;
+  readPendingFile(space: DID, hash: string): Promise<Uint8Array<ArrayBuffer> | undefined>;
   readFailedFile(id: string): Promise<Uint8Array<ArrayBuffer>>;
   callServer(space: DID, call: ServerCall): Promise<unknown>;
   /** Sends a commit once, outside the call order, and loads nothing. `false` if it has conflicted. */

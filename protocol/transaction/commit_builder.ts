@@ -10,6 +10,8 @@ import { type Anchors, hasIndex, IndexTracker, type PathUse, revealsAll } from "
 
 interface Touched {
   operations: Operation[];
+  /** What the run has asked for, if `operations` also migrate the document. */
+  edits?: Operation[];
   /** The document with `operations` applied, once it is looked at after a write. */
   draft?: Draft;
   /** Set while `operations` state this versioning's version. */
@@ -44,16 +46,19 @@ export class CommitBuilder {
 
   get commit(): Commit {
     const writes: Write[] = [];
-    for (const [name, { operations }] of this.#touched) {
-      if (operations.length > 0) writes.push([name, operations]);
+    let edits: Write[] | undefined;
+    for (const [name, touched] of this.#touched) {
+      if (touched.operations.length > 0) writes.push([name, touched.operations]);
+      if (touched.edits) (edits ??= []).push([name, touched.edits]);
     }
     const { reads, access } = this;
-    return {
+    const commit = {
       writes,
       reads: reads.length > 0 ? reads : undefined,
       access: access.length > 0 ? access : undefined,
       creates: this.creates,
     };
+    return edits ? { ...commit, edits } : commit;
   }
 
   hasWritten(name: DocumentName): boolean {
@@ -105,6 +110,7 @@ export class CommitBuilder {
   write(name: DocumentName, patch: Patch, versioning?: Versioning): void {
     if (patch.length === 0) return;
     const touched = this.#touch(name);
+    const asked = patch;
     if (versioning) {
       const view = overwrites(patch) ? undefined : this.view(name)!;
       const copy = view && !overwrites(touched.operations) && this.#copyOf(name);
@@ -113,7 +119,11 @@ export class CommitBuilder {
     }
     touched.draft?.apply(patch);
     touched.stated = versioning;
-    if (overwrites(patch)) touched.operations = [];
+    if (overwrites(patch)) {
+      touched.edits = overwrites(asked) ? undefined : touched.edits ?? touched.operations;
+      touched.operations = [];
+    }
+    if (touched.edits) { for (const operation of asked) touched.edits.push(operation); }
     for (const operation of patch) touched.operations.push(operation);
   }
 

@@ -64,14 +64,18 @@ export function attachments(options: AttachmentsOptions = {}): Attachments {
     hold(given) {
       const { run } = handlerFrame("hold()");
       const hash = parseHash(given);
+      // A run that decides needs the server's word. One that is only shown can go by an unsent upload.
+      const unsent = run.pendingBlobSize(space, hash);
+      const isAssumed = unsent !== undefined && run.isOnlyShown;
       run.expect({ space, name: holdName(piece.id, hash) });
-      const size = read<number | null>(run, blobViewName(hash));
+      const size = isAssumed ? unsent : read<number | null>(run, blobViewName(hash));
+      if (unsent !== undefined && run.waits.length > 0) run.waitsForWrites = true;
       // If the size is still loading, this error is dropped, and the handler runs again.
       if (typeof size !== "number") {
         throw new ValidationError(`Space ${space} has no blob ${hash}`, { code: "absent", space });
       }
       if (maxBytes && size > maxBytes) throw tooLargeToAttach(maxBytes);
-      changeCount(run, hash, 1);
+      if (!isAssumed) changeCount(run, hash, 1);
       return size;
     },
     release: (hash) => changeCount(handlerFrame("release()").run, parseHash(hash), -1),

@@ -61,7 +61,7 @@ export function readPage(
   });
   // A handler's commit depends on the page, so it sees only what is committed. A client's run that is
   // only to be shown sees what the user does.
-  const isOnlyShown = run?.optimistic || (run?.isTrial && !runtime.storage.serves);
+  const isOnlyShown = run?.isOnlyShown;
   const hidesPending = isPending && run && !isOnlyShown;
   if (!run) runningAction()!.loading ||= !isWhole;
   else if (window.peek(["incomplete"]) && !isOnlyShown) {

@@ -39,6 +39,8 @@ export interface RunnerStorage extends
   readonly serves?: boolean;
   /** Set on the server, to tell apart the clients for which it runs. */
   readonly viewer?: string;
+  /** Set on a client that keeps its writes on a device. */
+  readonly keeper?: StorageManager["keeper"];
   open(space: DID): SpaceCopy;
   find(space: DID): SpaceCopy | undefined;
   createSpace(list: AccessList, key: Signer): Promise<DID>;

@@ -124,6 +124,16 @@ export class HandlerRun implements Reader {
     this.optimistic = storage.speculates ? new OptimisticRun(this) : undefined;
   }
 
+  /** Whether the run is a client's that only shows its writes, and decides nothing. */
+  get isOnlyShown(): boolean {
+    return !!this.optimistic || (this.isTrial && !this.#storage.serves);
+  }
+
+  /** The size of a blob that this client's device has yet to upload. */
+  pendingBlobSize(space: DID, hash: string): number | undefined {
+    return this.#storage.keeper?.pendingBlobSize(space, hash);
+  }
+
   /** An id for a new piece or item, which sorts after the last, and is the same in every run of the event. */
   newId(): string {
     return (this.seed ??= orderedId(this.#clock)) + `${this.#ids}`.length + this.#ids++;

@@ -1,6 +1,7 @@
 // Puts together what a client keeps on its device. This is the one file that names every part.
 import type { Clock } from "../../protocol/async/clock.ts";
 import { toErrorData } from "../../protocol/errors/error_data.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { DeviceReport } from "../../protocol/threads/device_state.ts";
 import type { Upload } from "../../protocol/threads/kept_request.ts";
 import type { StorageManager } from "../replica/storage_manager.ts";
@@ -38,6 +39,7 @@ export class DeviceKeeper {
   readonly files: KeptFiles;
   readonly requests: OwnRequests;
   readonly #options: KeeperOptions;
+  readonly #order: RequestOrder;
   readonly #outbox: Outbox;
   readonly #otherTabs: OtherTabs;
   readonly #replica: KeptReplica | undefined;
@@ -47,7 +49,7 @@ export class DeviceKeeper {
     const device = this.device = new Device(platform, clock);
     const failed = this.failedWrites = new FailedWrites(device, failedWrite);
     const files = this.files = new KeptFiles(device);
-    const order = new RequestOrder(storage.client);
+    const order = this.#order = new RequestOrder(storage.client);
     const outbox = this.#outbox = new Outbox(device, {
       tab: clock.token(9),
       storage,
@@ -58,7 +60,9 @@ export class DeviceKeeper {
     this.requests = new OwnRequests(context);
     this.#otherTabs = new OtherTabs(device, { ...context, runCall }, this.#report);
     if (options.keepsReplica) {
-      device.parts.push(this.#replica = new KeptReplica(device, storage, options.deviceBytes));
+      device.parts.push(
+        this.#replica = new KeptReplica(device, storage, { order, bytes: options.deviceBytes }),
+      );
     } else device.parts.push(new ReplicaEraser(device, storage));
     device.parts.push(outbox, files, failed, this.#otherTabs);
     device.errorListeners.add(this.#report);
@@ -75,6 +79,14 @@ export class DeviceKeeper {
     ]);
     this.#options.storage.keeper = outbox;
     this.#report();
+  }
+
+  /** The content of a blob whose upload is unanswered, unless its space is denied. */
+  async readPendingFile(space: DID, hash: string): Promise<Uint8Array<ArrayBuffer> | undefined> {
+    const upload = this.#order.uploadOf(space, hash);
+    if (!upload || this.#options.storage.authorizationError(space)) return undefined;
+    // If the upload has ended meanwhile, the server is asked instead.
+    return await this.files.get(upload.id).catch(() => undefined);
   }
 
   /** Removes a failed write, with its file if it has one. */

@@ -224,7 +224,10 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
       if (!outcome.error) copies.applied(commit.writes, stamp, outcome.version);
       answered(outcome);
     });
-    this.session.commit(reads || stamp ? { ...commit, reads, stamp } : commit, noted ?? answered);
+    const sent = reads || stamp || commit.edits
+      ? { ...commit, reads, stamp, edits: undefined }
+      : commit;
+    this.session.commit(sent, noted ?? answered);
   }
 
   /** Stops showing a write as pending. With a `version`, it has been applied. */

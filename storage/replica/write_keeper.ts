@@ -48,6 +48,8 @@ export interface WriteKeeper {
   /** Whether a write must wait to be sent to `space`. If so, `resume` is called when it may go. */
   holdsBack(space: DID, position: Position, resume: () => void): boolean;
   stampFor(space: DID, position: Position): Stamp | undefined;
+  /** The size of a blob whose upload is unanswered. */
+  pendingBlobSize(space: DID, hash: string): number | undefined;
   /** A write has ended. With `isHeard`, no failed write stands for it until its caller hears. */
   end(position: Position, error?: PosternError, isHeard?: boolean): EndedWrite;
 }

@@ -1,4 +1,5 @@
 import type { PatternType } from "../../mod.ts";
+import { track } from "../support/observe.ts";
 import { TestDevice } from "../support/test_device.ts";
 import { type JoinOptions, type Person, World } from "../support/world.ts";
 
@@ -35,4 +36,17 @@ export async function laptop(patterns: PatternType[] = [], isServed = false) {
     stored,
     outbox,
   });
+}
+
+/** What a call gives its `onPending`. The call itself may end with its tab. */
+export const early = <T>(call: (onPending: (value: T) => void) => Promise<unknown>) =>
+  new Promise<T>((resolve) => track(call(resolve)));
+
+/** Waits for a tab's requests. Reading a file takes real time, which a world's clock does not wait for. */
+export function allSaved({ client }: Person): Promise<void> {
+  return new Promise((resolve) =>
+    client.device.subscribe(({ otherWrites, pendingRequests }) =>
+      otherWrites + pendingRequests === 0 && resolve()
+    )
+  );
 }

@@ -6,14 +6,10 @@ import { type BlobInfo, ConnectionError, type DID } from "../../mod.ts";
 import { attachments, handler, pattern } from "../../runner/builder/mod.ts";
 import { track } from "../support/observe.ts";
 import type { Person, World } from "../support/world.ts";
-import { laptop } from "./laptop.ts";
+import { allSaved, early, laptop } from "./laptop.ts";
 
 const failures = ({ client }: Person) =>
   client.failedWrites.state.map(({ error, input }) => [input.kind, error.code]);
-
-/** What a call gives its `onPending`. The call itself may end with its tab. */
-const early = <T>(call: (onPending: (value: T) => void) => Promise<unknown>) =>
-  new Promise<T>((resolve) => track(call(resolve)));
 
 /** A world has no HTTP. `before` runs ahead of each upload. */
 function withUploads(world: World, person: Person, before = (): unknown => undefined): Person {
@@ -143,13 +139,8 @@ for (const [isServed, restarts] of [[false, false], [false, true], [true, false]
   });
 }
 
-/** Reading a file takes real time, which a world's clock does not wait for. */
-async function settled(world: World, { client }: Person): Promise<void> {
-  await new Promise<void>((resolve) =>
-    client.device.subscribe(({ otherWrites, pendingRequests }) =>
-      otherWrites + pendingRequests === 0 && resolve()
-    )
-  );
+async function settled(world: World, person: Person): Promise<void> {
+  await allSaved(person);
   await world.clock.advance(1_000);
 }
 

@@ -52,6 +52,14 @@ Deno.test("under Deno, `persist: true` asks for a path", async () => {
   );
 });
 
+Deno.test("a `persist` that can keep nothing is refused, or `persisted` gives the cause", async () => {
+  await using s = await site();
+  const identity = await Identity.generate();
+  await assertRejects(() => s.connect({ identity, persist: ":memory:" }), ValidationError, "path");
+  const client = await s.connect({ identity, persist: `${s.persist}/missing/app.db` });
+  await assertRejects(() => client.persisted(), Error, "can't be opened");
+});
+
 Deno.test("clients on one file show each other's writes, and a sign-out ends both and leaves no byte", async () => {
   await using s = await site();
   await s.stop();

@@ -67,7 +67,12 @@ export class ForeignRequest {
   #place(): void {
     if (this.state !== "parked") return;
     const { storage, order } = this.#context;
-    const placed = { position: storage.positions.next(), request: this.stored.request! };
+    const { stored } = this;
+    const placed = {
+      id: writeId(stored),
+      position: storage.positions.next(),
+      request: stored.request!,
+    };
     this.#state = { state: "queued", placed, leave: order.add(placed) };
   }
 

@@ -8,6 +8,7 @@ import {
   ConnectionError,
   isDenial,
   type PosternError,
+  ValidationError,
 } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Position } from "../../../protocol/optimistic/position.ts";
@@ -43,6 +44,13 @@ const inDoubt = (): PosternError =>
   new ConnectionError("The write was sent before a restart, and what became of it is not known", {
     code: "expired",
     outcome: "unknown",
+  });
+
+/** The server's message blames the app, which may have been upgraded since it made the write. */
+const madeBeforeMigration = ({ space }: StoredWrite): PosternError =>
+  new ValidationError("The write was made for an earlier schema version than its data now has", {
+    code: "outdated",
+    space,
   });
 
 const ERRORS: Record<Exclude<Fate, "open">, () => PosternError | undefined> = {
@@ -182,7 +190,8 @@ export class ForeignWrite implements QueuedWrite {
       if (fate === "applied") return this.end();
       // Until a later stamp has passed it, an attempt that is still on its way can be applied.
       const isInDoubt = fate === "unknown" || (fate !== "skipped" && mayHaveBeenSent);
-      this.end(withOutcome(error, isInDoubt ? "unknown" : error.outcome ?? "rejected"));
+      const cause = error.code === "outdated" ? madeBeforeMigration(this.stored) : error;
+      this.end(withOutcome(cause, isInDoubt ? "unknown" : error.outcome ?? "rejected"));
     });
   }
 

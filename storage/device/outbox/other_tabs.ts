@@ -205,15 +205,21 @@ export class OtherTabs implements DevicePart {
     tab.writes.delete(writeKey(write.stored));
     if (tab.tries < PATIENCE) tab.tries = 0;
     this.#bySpace.delete(this.#context.storage.open(space), write);
-    this.count--;
-    this.#countChanged();
-    if (tab.writes.size > 0) return;
-    if (!tab.unlock) return void this.#tabs.delete(id);
+    const uncount = () => {
+      this.count--;
+      this.#countChanged();
+    };
+    if (tab.writes.size > 0) return uncount();
+    if (!tab.unlock) {
+      this.#tabs.delete(id);
+      return uncount();
+    }
+    // The last one counts until the save has listed those that failed.
     // Until the store has lost them, the lock keeps others from delivering them again.
     this.#device.save().then(() => {
       this.#tabs.delete(id);
       tab.unlock!();
-    }, () => {});
+    }, () => {}).then(uncount);
   }
 
   #wentOnline(): void {

@@ -185,6 +185,10 @@ export class Outbox implements WriteKeeper, DevicePart {
     return [entry.write.tab, entry.write.n, oldest];
   }
 
+  pendingBlobSize(space: DID, hash: string): number | undefined {
+    return this.#order.uploadOf(space, hash)?.size;
+  }
+
   /** `isKept` says that the write stays on the device: for the next tab, or as a failed one. */
   end(
     position: Position,

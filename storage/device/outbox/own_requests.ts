@@ -28,8 +28,8 @@ export class OwnRequests {
   /** Gives a request its place behind every write so far, and resolves with the server's answer. */
   async send(number: number, request: KeptRequest): Promise<unknown> {
     const { storage, order, outbox, device, files } = this.#context;
-    const placed: PlacedRequest = { position: storage.positions.next(), request };
     const write = outbox.newWrite(request.space, 0);
+    const placed = { id: writeId(write), position: storage.positions.next(), request };
     const leave = order.add(placed);
     let failure: PosternError | undefined;
     let answer: unknown;
@@ -63,7 +63,7 @@ export class OwnRequests {
         this.#uploads.set(number, (file) => {
           isWithdrawn = !file;
           if (!file) return cut.reject(withdrawn());
-          placed.request = { ...request, hash: file.hash };
+          placed.request = { ...request, hash: file.hash, size: file.bytes.length };
           files.set(writeId(write), file.bytes);
           outbox.keepRequest(position, { ...write, request: placed.request });
           order.wake();

@@ -27,8 +27,12 @@ export function inputOf(
   if (commit?.invites) {
     return { kind: commit.invites[0][1] ? "createInvite" : "withdrawInvite", space };
   }
+  // A migrated document also holds what others wrote, which must not outlast a revoke.
+  const edits = new Map(commit?.edits);
   const changes = calls.length > 0 ? calls : [
-    ...commit?.writes.flatMap((write) => editsOf(space, write)) ?? [],
+    ...commit?.writes.flatMap(([name, patch]) =>
+      editsOf(space, [name, edits.get(name) ?? patch])
+    ) ?? [],
     ...accessChangesOf(space, commit),
   ];
   return changes.length === 1 ? changes[0] : { kind: "transact", space, value: changes };

@@ -4,6 +4,7 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { DEFAULT_OFFLINE, type Greeting } from "../../../protocol/wire/server_messages.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { Device, DeviceBatch, DevicePart, News } from "../device.ts";
+import type { RequestOrder } from "../requests/request_order.ts";
 import { AccessCheck } from "./access_check.ts";
 import { KeptSpace, type SpaceContext } from "./kept_space.ts";
 import { OfflineLimit } from "./offline_limit.ts";
@@ -30,7 +31,11 @@ export class KeptReplica implements DevicePart {
   /** The latest erasure in the store that this tab has made or acted on. */
   #erasure: number | undefined;
 
-  constructor(device: Device, storage: StorageManager, bytes: number = DEFAULT_DEVICE_BYTES) {
+  constructor(
+    device: Device,
+    storage: StorageManager,
+    { order, bytes = DEFAULT_DEVICE_BYTES }: { order: RequestOrder; bytes?: number },
+  ) {
     this.#device = device;
     this.#storage = storage;
     const store = this.#store = new ReplicaStore(device);
@@ -50,6 +55,7 @@ export class KeptReplica implements DevicePart {
       store,
       writer,
       client: storage.client,
+      order,
       behind: new Set(),
       now: () => time = Math.max(time, device.clock.now()),
       newStamp: () => [unstamped, ++stamps, 0],

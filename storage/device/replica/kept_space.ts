@@ -1,6 +1,7 @@
 import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { UNMATCHED, type Version, type Write } from "../../../protocol/document/commit.ts";
+import { accessListName, isViewName } from "../../../protocol/document/document_name.ts";
 import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import type { Json } from "../../../protocol/json/json.ts";
@@ -12,6 +13,7 @@ import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { Device } from "../device.ts";
 import { StampWatch } from "../outbox/stamp_watch.ts";
+import type { RequestOrder } from "../requests/request_order.ts";
 import { KeptDocuments } from "./kept_documents.ts";
 import { readWindow, searchWindow } from "./kept_queries.ts";
 import { spaceKey } from "./layout.ts";
@@ -26,6 +28,7 @@ const OPEN_WAIT = 250;
 export interface SpaceContext extends RecorderContext {
   readonly device: Device;
   readonly client: MemoryClient;
+  readonly order: RequestOrder;
   /** Has the space's `read` run soon. */
   load(space: KeptSpace): void;
   wentLive(replica: Replica): void;
@@ -66,6 +69,11 @@ export class KeptSpace implements CopyKeeper {
   get #isAway(): boolean {
     const { status, greeting } = this.#context.client;
     return this.replica.session.state === "held" || (status.status === "offline" && !greeting);
+  }
+
+  /** Whether the space is being made on this device while the server is away. It then shows as empty. */
+  get #isUnmade(): boolean {
+    return this.#isAway && this.#context.order.isCreating(this.replica.space);
   }
 
   // See `CopyKeeper`.
@@ -160,7 +168,7 @@ export class KeptSpace implements CopyKeeper {
     if (isDenying || !head?.space) {
       const isDenied = !changes && (isDenying || (head?.revision ?? 0) > recorder.floor);
       if (isDenied && this.#isAway) return () => this.#showDenial();
-      if (isDenying || !changes) return () => {};
+      if (isDenying || !(changes || this.#isUnmade)) return () => {};
     }
     const documents = new KeptDocuments(new SpaceTable(store, this.#key, head));
     const stamps = changes ? changes.stampsOver(head) : head?.stamps;
@@ -184,8 +192,8 @@ export class KeptSpace implements CopyKeeper {
         this.#wanted.delete(document);
         replica.restore(document, copy.version, copy.value);
       }
-      if (changes || copies.length === 0 || isDirectory(replica.space)) return;
-      if (head!.revision < store.state.revision) {
+      if (changes || !head?.space || copies.length === 0 || isDirectory(replica.space)) return;
+      if (head.revision < store.state.revision) {
         writer.change(replica.space).floor = store.state.revision;
       }
     };
@@ -197,7 +205,10 @@ export class KeptSpace implements CopyKeeper {
   ): { version: Version; value: Json | undefined } | undefined {
     if (!isQueryName(name)) {
       const kept = borrowed ? undefined : documents.get(name);
-      return kept && { version: kept.label.version, value: kept.value };
+      if (kept) return { version: kept.label.version, value: kept.value };
+      const isServers = isViewName(name) || name === accessListName(this.replica.space);
+      if (borrowed || isServers || !this.#isUnmade) return undefined;
+      return { version: UNMATCHED, value: undefined };
     }
     const lent = borrowed ? confirmed as QueryWindow : undefined;
     if (lent && (!lent.more || Object.keys(lent.items).length >= readQueryName(name).limit)) return;

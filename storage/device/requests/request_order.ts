@@ -10,6 +10,8 @@ const ANY_HASH = /[\da-f]{64}/;
 
 /** A request's place in the call order. */
 export interface PlacedRequest {
+  /** Its `writeId`, under which an upload's file is kept. */
+  readonly id: string;
   readonly position: Position;
   request: KeptRequest;
   /** Lets its space be opened, while it keeps its place. */
@@ -69,6 +71,18 @@ export class RequestOrder {
       return true;
     }
     return false;
+  }
+
+  /** The unanswered upload of a blob, if there is one. */
+  uploadOf(space: DID, hash: string): { readonly id: string; readonly size?: number } | undefined {
+    for (const { id, request } of this.#bySpace.get(space)) {
+      if (request.kind === "putBlob" && request.hash === hash) return { id, size: request.size };
+    }
+  }
+
+  /** Whether the space's creation is unanswered, so that none of this device's writes has reached it. */
+  isCreating(space: DID): boolean {
+    return this.#bySpace.get(space).values().some(({ request }) => request.kind === "createSpace");
   }
 
   /** Whether a request before `position` is still to make or join the space. */
