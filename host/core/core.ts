@@ -117,7 +117,7 @@ export class Core {
     this.retries.fail(error);
     for (const surface of this.#surfaces.values()) surface.clear();
     this.#surfaces.clear();
-    this.pending.failAll(error);
+    this.pending.failAll(error, this.device.isKeeping);
     this.mirror.end(error);
     this.pending.publish();
     this.device.end();

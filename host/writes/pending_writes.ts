@@ -77,10 +77,10 @@ export class PendingWrites {
     else removal.then(() => tell(error), () => tell(withOutcome(error as PosternError, "unknown")));
   }
 
-  /** The worker is gone, and no write will be answered. */
-  failAll(error: PosternError): void {
+  /** The worker is gone, and no write will be answered. One that a device keeps may yet be delivered. */
+  failAll(error: PosternError, areKept: boolean): void {
     for (const [position, { isUnsent }] of this.#writes.entries()) {
-      this.fail(position, withOutcome(error, isUnsent ? "rejected" : "unknown"));
+      this.fail(position, withOutcome(error, isUnsent && !areKept ? "rejected" : "unknown"));
     }
   }
 

@@ -103,11 +103,6 @@ export class Device {
     this.#setError(storeFailure("damaged", cause));
   }
 
-  /** Whether this tab will never use the store again. */
-  get hasEnded(): boolean {
-    return !!this.#ending;
-  }
-
   /** From now on this tab keeps nothing, though it still erases what it must. */
   fail(error: PosternError): void {
     this.#setError(this.#ending ??= error);

@@ -148,6 +148,14 @@ export class WriteQueue {
     if (this.#turn?.state === "held" && next > this.#turn.through) this.#releaseTurn();
   }
 
+  /** Fails the write at `position`, if it is waiting to be sent. */
+  fail(position: Position, error: PosternError): void {
+    const write = this.#unsent.find(position);
+    if (!write) return;
+    this.remove(write);
+    write.settle({ error: withOutcome(error, "rejected") });
+  }
+
   /** Fails the writes that are not on their way to the server. */
   failUnsent(error: PosternError): void {
     for (let write; (write = this.#conflicted.shift() ?? this.#unsent.shift());) {

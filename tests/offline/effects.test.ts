@@ -12,7 +12,11 @@ const failures = ({ client }: Person) =>
   client.failedWrites.state.map(({ error }) => error.outcome);
 
 const Probe = probePattern({
-  handle({ state }, what: "far" | "near" | "claim" | "grant") {
+  handle({ state }, what: "far" | "near" | "claim" | "grant" | "either") {
+    if (what === "either") {
+      const far = otherOf(state).key("n");
+      return (far.get() === 0 ? far : state.key("n")).increment(1);
+    }
     if (what === "claim") {
       const n = otherOf(state).key("n");
       if (n.get() !== 0) throw new Error("It ran on its own effect");
@@ -151,18 +155,42 @@ Deno.test("an adopted call does not run again once its own tab's commit has arri
   ]);
 });
 
-Deno.test("a stored call waits to write another space while the store can't record that", async () => {
+Deno.test("an unserved call that comes back from another space lands, though later writes have", async () => {
   await using world = await linked(false);
-  const { bob, laptop } = world;
-  await bob.link.unplug();
+  const { alice, bob, space, farSpace } = world;
+  const far = alice.client.cell<{ n: number }>(farSpace, "root").key("n");
+  bob.client.cell(farSpace, "root").subscribe(() => {});
+  bob.client.piece<typeof Probe>(farSpace).outputs.state.subscribe(() => {});
+  world.run("either");
+  await world.clock.advance(100);
+  await far.set(0);
+  await world.idle();
+  bob.link.wire.down.hold();
+  await far.set(5);
+  const call = world.run("either");
+  bob.client.cell(space, "note").set("later");
+  await world.idle();
+  assertEquals(await world.stored("note"), "later");
+  await bob.link.wire.down.release();
+  await world.clock.advance(100);
+  assertEquals([call.error, await world.counts()], [undefined, [1, 5]]);
+});
+
+Deno.test("an unserved call does not write another space while the store says that it was never sent", async () => {
+  await using world = await linked(false);
+  world.run("far");
+  await world.clock.advance(100);
+  await world.bob.link.unplug();
   const call = world.run("far");
-  await bob.client.persisted();
-  laptop.failure = new StoreError("The disk is full", { code: "full" });
-  await bob.link.plugIn();
-  assertEquals([call.status, await world.counts()], ["waiting", [0, 0]]);
-  laptop.failure = undefined;
-  await world.clock.advance(10_000);
-  assertEquals([call.status, await world.counts()], ["resolved", [0, 1]]);
+  await world.clock.advance(100);
+  world.laptop.failure = new StoreError("The disk is full", { code: "full" });
+  await world.bob.link.plugIn();
+  assertEquals([await world.counts(), call.error?.outcome], [[0, 1], "unknown"]);
+  await world.kill(world.bob);
+  world.laptop.failure = undefined;
+  await world.openTab();
+  await world.clock.advance(1_000);
+  assertEquals(await world.counts(), [0, 2]);
 });
 
 const Poll = pattern({ name: "poll", state: z.object({ n: z.number().default(0) }) }, (state) => ({

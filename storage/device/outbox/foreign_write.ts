@@ -12,16 +12,18 @@ import {
 } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Position } from "../../../protocol/optimistic/position.ts";
+import { DEFAULT_OFFLINE } from "../../../protocol/wire/server_messages.ts";
 import type { Outcome } from "../../client/commit_queue.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { NamedCall } from "../../replica/write_keeper.ts";
 import type { QueuedWrite } from "../../replica/write_queue.ts";
+import type { Device } from "../device.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import type { Outbox } from "./outbox.ts";
 import { type Copy, redo } from "./redo.ts";
 import { StampWatch } from "./stamp_watch.ts";
-import { storeChange, type StoredWrite } from "./stored_write.ts";
+import { overdue, storeChange, type StoredWrite } from "./stored_write.ts";
 
 /** Runs a handler at a position in the call order, and resolves when what it did is durable. */
 export type RunCall = (
@@ -32,6 +34,7 @@ export type RunCall = (
 ) => Promise<unknown>;
 
 export interface ForeignContext {
+  readonly device: Device;
   readonly storage: StorageManager;
   readonly outbox: Outbox;
   readonly order: RequestOrder;
@@ -163,6 +166,10 @@ export class ForeignWrite implements QueuedWrite {
     if (!this.adoption || !this.#replica.live || !fate) return undefined;
     if (fate !== "open") return void this.end(ERRORS[fate]());
     if (isUnstamped && this.adoption.mayHaveBeenSent) return void this.end(inDoubt());
+    const { device, storage } = this.#context;
+    const limit = storage.client.greeting?.offline ?? DEFAULT_OFFLINE;
+    const late = overdue(this.stored, { now: device.clock.now(), limit });
+    if (late) return void this.end(this.#withOutcome(late));
     if (call && !commit?.event) return void this.#run(call);
     const made = redo(this.stored, (name) => this.#copyOf(name));
     if (made === "loading") return undefined;

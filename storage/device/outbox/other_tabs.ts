@@ -245,7 +245,8 @@ export class OtherTabs implements DevicePart {
   async #visit(id: string, tab: Tab): Promise<void> {
     const { storage } = this.#context;
     if (this.#device.isClosed || storage.client.status.status !== "online") return;
-    if (!tab.unlock) await this.#adopt(id, tab);
+    // If the store can't be read, this tab's writes go ahead as they do of a frozen tab's.
+    if (!tab.unlock) await this.#adopt(id, tab).catch(() => {});
     for (const write of [...tab.writes.values()]) write.check();
     const writes = [...tab.writes.values()].filter(({ isRemoved }) => !isRemoved);
     if (!tab.unlock && ++tab.tries < PATIENCE) return;
@@ -267,10 +268,7 @@ export class OtherTabs implements DevicePart {
     try {
       const key = tabKey(id);
       const unsentFrom = Number((await this.#read(key)).get(key) ?? Infinity);
-      const entries = new Map([[key, undefined]]);
-      if (unsentFrom < Infinity) {
-        await this.#device.use((store) => store.write({ unless: [], erase: [], entries }));
-      }
+      if (unsentFrom < Infinity) await this.#context.outbox.willSendFor(id);
       const adopted = [...tab.writes.values()].filter(({ isRemoved }) => !isRemoved);
       if (this.#tabs.get(id) !== tab || adopted.length === 0) return unlock();
       tab.unlock = unlock;

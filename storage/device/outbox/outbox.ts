@@ -35,6 +35,11 @@ interface Entry {
   /** Whether the store has it as it now stands. */
   isSaved: boolean;
   ended?: "applied" | "failed";
+  /** Absent if `describe` is. */
+  readonly position?: Position;
+  wasSent?: boolean;
+  /** Set once a later stamp may be applied ahead of it, after which the server would refuse its own. */
+  mayBePassed?: boolean;
 }
 
 /** This tab's writes to one space. */
@@ -42,6 +47,17 @@ interface Numbering {
   last: number;
   /** From the first that has not ended, or is still stored. */
   readonly open: Fifo<Entry>;
+}
+
+/** The latest writes, as far back as they have later positions than `position`, without those that have ended. */
+function takenAfter({ open }: Numbering, position: Position): Entry[] {
+  const later: Entry[] = [];
+  for (let i = open.size - 1; i >= 0; i--) {
+    const entry = open.peek(i)!;
+    if (entry.position! < position) break;
+    if (!entry.ended) later.push(entry);
+  }
+  return later.reverse();
 }
 
 interface OutboxOptions {
@@ -71,6 +87,8 @@ export class Outbox implements WriteKeeper, DevicePart {
   #unsentFrom: number | undefined = 0;
   /** What the store has, or may have, under the other keys that the outbox writes. */
   readonly #saved = new Map<string, string | undefined | null>();
+  /** Each resumes a queue that waits for a connection. */
+  readonly #awaitingConnection = new Set<() => void>();
 
   constructor(
     device: Device,
@@ -94,6 +112,10 @@ export class Outbox implements WriteKeeper, DevicePart {
     client.beforeSignIn = (greeting) => this.#connecting(greeting);
     if (client.greeting) this.#connecting(client.greeting);
     client.subscribeStatus(({ status }) => {
+      if (status === "online") {
+        for (const resume of this.#awaitingConnection) resume();
+        this.#awaitingConnection.clear();
+      }
       if (status !== "offline") return;
       this.#unsentFrom ??= this.time + 1;
       this.#device.saveWithin(0);
@@ -102,6 +124,12 @@ export class Outbox implements WriteKeeper, DevicePart {
 
   stop(): void {
     this.#oldestTimer?.cancel();
+  }
+
+  /** Has the store stop saying that another tab's writes were never sent. If that fails, a later batch does it. */
+  willSendFor(tab: string): Promise<void> {
+    this.#saved.set(tabKey(tab), null);
+    return this.#device.save().catch(() => {});
   }
 
   /** Takes on a write of a tab that has gone. */
@@ -147,12 +175,25 @@ export class Outbox implements WriteKeeper, DevicePart {
     let numbering = this.#numberings.get(space);
     if (!numbering) this.#numberings.set(space, numbering = { last: 0, open: new Fifo() });
     const write = this.newWrite(space, ++numbering.last);
-    const entry = { write, describe, isStored: false, isSaved: false };
+    const entry = { write, position, describe, isStored: false, isSaved: false };
+    const nested = takenAfter(numbering, position);
     numbering.open.push(entry);
     // A listener is known only now, and may turn out not to depend on an upload.
     this.#order.wake();
     this.#entries.set(position, entry);
     this.#changed(entry);
+    const renumbered: Entry[] = [];
+    // Writes that a transaction's function made have come ahead of it, and are queued behind it.
+    for (const later of nested) {
+      if (later.wasSent || later.isStored) {
+        later.mayBePassed = true;
+        this.#unstamp(later);
+      } else {
+        this.end(later.position!);
+        renumbered.push(later);
+      }
+    }
+    for (const later of renumbered) this.begin(space, later.position!, later.describe!);
   }
 
   changed(position: Position): void {
@@ -164,23 +205,27 @@ export class Outbox implements WriteKeeper, DevicePart {
   holdsBack(space: DID, position: Position, resume: () => void): boolean {
     const entry = this.#entries.get(position);
     if (this.#order.holdsBack(space, { position, describe: entry?.describe }, resume)) return true;
-    if (!entry || entry.write.space === space) return false;
-    if (!entry.write.isUnstamped) {
-      entry.write = { ...entry.write, isUnstamped: true };
-      this.#changed(entry);
+    if (entry && entry.write.space !== space) this.#unstamp(entry);
+    if (!entry?.write.isUnstamped || !entry.isStored) return false;
+    if (this.#device.error?.code === "evicted") return false;
+    if (this.#storage.client.status.status !== "online") this.#awaitingConnection.add(resume);
+    else if (entry.isSaved && !this.#saved.has(tabKey(entry.write.tab))) return false;
+    else {
+      // The next tab would take the stored copy for a write that has had no effect, and repeat it.
+      const fail = (error: PosternError) => {
+        for (const did of [entry.write.space, space]) {
+          this.#storage.find(did)?.queue.fail(position, error);
+        }
+      };
+      this.#device.save().then(resume, fail);
     }
-    const device = this.#device;
-    if (!entry.isStored || entry.isSaved || device.hasEnded) return false;
-    if (device.error) {
-      // Another tab would take the stored copy for a call that has had no effect, and run it again.
-      const stop = device.errorListeners.add(() => (stop(), resume()));
-    } else device.save().then(resume, resume);
     return true;
   }
 
   stampFor(space: DID, position: Position): Stamp | undefined {
     const entry = this.#entries.get(position);
-    if (entry?.write.space !== space) return undefined;
+    if (!entry || (entry.mayBePassed ||= entry.write.space !== space)) return undefined;
+    entry.wasSent = true;
     const oldest = entry.describe ? this.#numberings.get(space)!.open.peek()!.write.n : 0;
     return [entry.write.tab, entry.write.n, oldest];
   }
@@ -204,7 +249,9 @@ export class Outbox implements WriteKeeper, DevicePart {
     }
     const isRevoked = error?.code === "denied";
     const kept = error && (isRevoked || (entry.isStored && !isHeard)) && this.#current(entry);
-    const id = kept ? this.#failed.add(kept, error, !isRevoked) : undefined;
+    const id = kept
+      ? this.#failed.add(kept, withOutcome(error, error.outcome ?? "rejected"), !isRevoked)
+      : undefined;
     entry.ended = error ? "failed" : "applied";
     const { isStored } = entry;
     if (isStored) this.#changed(entry);
@@ -228,10 +275,13 @@ export class Outbox implements WriteKeeper, DevicePart {
     this.#unsaved.clear();
     const staying = this.#stored -
       changed.filter(([{ ended, describe }]) => ended && describe).length;
-    const others = [
+    const wanted = new Map([
       [SERVER, JSON.stringify(this.server)],
       [tabKey(this.tab), staying > 0 ? this.#unsentFrom?.toString() : undefined],
-    ].filter(([key, text]) => this.#saved.get(key!) !== text) as [string, string | undefined][];
+    ]);
+    const others = [...new Set([...wanted.keys(), ...this.#saved.keys()])]
+      .filter((key) => this.#saved.get(key) !== wanted.get(key))
+      .map((key) => [key, wanted.get(key)] as const);
     for (const [key, text] of others) {
       entries.set(key, text);
       this.#saved.set(key, null);
@@ -242,14 +292,17 @@ export class Outbox implements WriteKeeper, DevicePart {
       for (const [entry, isKept, isNew] of changed) {
         if (isRefused && isNew && !entry.ended) {
           entry.isStored = false;
-          this.#stored--;
+          if (entry.describe) this.#stored--;
         }
         if (!isWritten) this.#unsaved.add(entry);
         else if (this.#unsaved.has(entry)) continue;
         else if (entry.ended) this.#forget(entry);
         else entry.isSaved = isKept;
       }
-      if (isWritten) { for (const [key, text] of others) this.#saved.set(key, text); }
+      for (const [key, text] of isWritten ? others : []) {
+        if (text === undefined) this.#saved.delete(key);
+        else this.#saved.set(key, text);
+      }
     });
   }
 
@@ -257,7 +310,7 @@ export class Outbox implements WriteKeeper, DevicePart {
   #connecting(greeting: Greeting): Promise<void> | undefined {
     this.server = serverStateOf(greeting);
     this.#unsentFrom = undefined;
-    if (this.#saved.get(tabKey(this.tab)) !== undefined) return this.#device.save();
+    if (this.#saved.has(tabKey(this.tab))) return this.#device.save();
     this.#device.saveWithin(ONLINE_DELAY);
   }
 
@@ -268,6 +321,12 @@ export class Outbox implements WriteKeeper, DevicePart {
     // A deletion takes the record of stamps with it.
     const isUnstamped = write.isUnstamped || stored.commit?.erase || stored.commit?.recover;
     return { ...write, ...stored, isUnstamped };
+  }
+
+  #unstamp(entry: Entry): void {
+    if (entry.write.isUnstamped) return;
+    entry.write = { ...entry.write, isUnstamped: true };
+    this.#changed(entry);
   }
 
   #changed(entry: Entry): void {

@@ -2,7 +2,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
-import { StoreError } from "../../../protocol/errors/errors.ts";
+import { ConnectionError, StoreError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { UnrunWrite } from "../../../protocol/threads/device_state.ts";
@@ -51,6 +51,21 @@ export function storeChange(
 ): StoreError | undefined {
   if (!server || !current || server.store === current.store) return undefined;
   return new StoreError("The server's store was restored or replaced", { code: "reset" });
+}
+
+/**
+ * The error for a write that gives access or deletes a space, once it is older than `limit`. Its author
+ * may have decided otherwise since, on another device. Taking access away is never too late.
+ */
+export function overdue(
+  { commit, time }: StoredWrite,
+  { now, limit }: { now: number; limit: number },
+): ConnectionError | undefined {
+  const { access = [], invites = [], erase } = commit ?? {};
+  const isWeighty = erase || [...access, ...invites].some(([, given]) => given);
+  if (!isWeighty || now - time / 1_000 <= limit) return undefined;
+  const message = "A grant, an invite or a deletion is not delivered after timing.offline";
+  return new ConnectionError(message, { code: "expired" });
 }
 
 /** Names a write among the failed ones, and its file. */
