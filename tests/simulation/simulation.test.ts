@@ -56,7 +56,7 @@ const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "query ready",
   ]],
   [["devices", "patterns"], 8, ["delivered for a tab that has gone", "purge", "freeze"]],
-  [["devices", "served"], 4, ["delivered for a tab that has gone", "kill"]],
+  [["devices", "served"], 8, ["delivered for a tab that has gone", "kill"]],
 ];
 
 for (const [flags, seeds, expected] of RUNS) {
