@@ -5,8 +5,9 @@ import type { DocumentName } from "./document_name.ts";
 /**
  * Names a write: the tab that made it, and its number among that tab's writes to the space, from 1.
  * Nobody will ask what became of the tab's writes before `oldest`, which is 0 if another tab sends it.
+ * That tab adds `sentSince`, the earliest retention period in which it may have been sent before, if it may.
  */
-export type Stamp = readonly [tab: string, n: number, oldest: number];
+export type Stamp = readonly [tab: string, n: number, oldest: number, sentSince?: number];
 
 /** What one tab's writes have done in one space. */
 export type TabRecord = {

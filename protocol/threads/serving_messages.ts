@@ -1,6 +1,5 @@
 import type { Level } from "../access/access_list.ts";
 import type { PieceEvent } from "../document/commit.ts";
-import type { Stamp } from "../document/stamp.ts";
 import type { DID } from "../identity/did.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { Actor } from "../document/instance_key.ts";
@@ -23,6 +22,18 @@ export interface Sender {
   readonly actor: Actor;
 }
 
+/** An event's stamp, with the server's retention periods. */
+export interface EventStamp {
+  readonly tab: string;
+  readonly n: number;
+  /** Whether another tab than its own has sent it. */
+  readonly isAdopted: boolean;
+  /** The current period. */
+  readonly era: number;
+  /** The earliest period in which it may have run before, if it may have. */
+  readonly sentSince?: number;
+}
+
 /** An event that the server is holding until the runtime has answered it. */
 export interface HeldEvent extends PieceEvent {
   readonly sender: Sender;
@@ -31,7 +42,7 @@ export interface HeldEvent extends PieceEvent {
   /** Whether an earlier run of the event may have been cut short. */
   readonly resent: boolean;
   /** If the sender's device keeps the event. */
-  readonly stamp?: Stamp;
+  readonly stamp?: EventStamp;
   /** The sender's level when the server handed the event over. The commit checks it again. */
   readonly level: Level;
 }
@@ -100,7 +111,7 @@ export type ToRuntime =
     resent: boolean,
     event: PieceEvent,
     level: Level,
-    stamp?: Stamp,
+    stamp?: EventStamp,
   ]
   | readonly [kind: "demand", id: number, demand: Demand]
   | readonly [kind: "release", id: number]

@@ -141,7 +141,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
     settled: count,
     era: z.optional(count),
     follows: z.optional(count),
-    stamp: z.optional(z.tuple([token, count, count])),
+    stamp: z.optional(z.tuple([token, count, count, z.optional(count)])),
     oversize: z.optional(z.boolean()),
     erase: z.optional(z.boolean()),
     recover: z.optional(z.boolean()),

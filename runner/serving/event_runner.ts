@@ -80,8 +80,7 @@ export class EventRunner {
       alone: false,
       documents: "unknown",
     };
-    // An `oldest` of 0 marks a write that its own tab may have sent before.
-    if (event.resent || stamp?.[2] === 0) {
+    if (event.resent || stamp?.isAdopted) {
       queued.preparations.push(() =>
         this.#receipts.find(event).then(
           ({ answer, ...earlier }) => {

@@ -72,6 +72,7 @@ export class Receipts {
     const stored = event.stamp && await this.#storage.record(this.#eventSpace, place.name);
     await this.#storage.commit(this.#eventSpace, {
       writes: [place.write(stored?.value, intent)],
+      reads: stored && [stored.read],
       during: { line: event.sender.line, n: event.n },
       ...needs.fields,
     });

@@ -137,6 +137,7 @@ export class Parts {
     commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
     commitHooks.push(this.deletions.hook, this.purges.hook, ...this.blobs.hooks);
     commitHooks.push(stampCommits({
+      settings,
       retentionPeriod: () => retention.current,
       eventsOf: ({ answers }) => events?.find(answers!)?.events,
     }));

@@ -5,6 +5,7 @@ import { follow, grantSpaceAccess, handler, pattern } from "../../runner/builder
 import { didOf } from "../support/keys.ts";
 import { record, track } from "../support/observe.ts";
 import { otherOf, probePattern } from "../support/probe.ts";
+import { RawClient } from "../support/raw_client.ts";
 import type { Person } from "../support/world.ts";
 import { laptop } from "./laptop.ts";
 
@@ -71,6 +72,39 @@ for (const what of ["far", "claim", "grant"]) {
     assertEquals(
       [await world.counts(), didOf("carol") in principals, failures(next), world.outbox()],
       [what === "grant" ? [1, 0] : [0, 1], false, [], []],
+    );
+  });
+}
+
+for (const what of ["far", "grant"]) {
+  Deno.test(`a served call whose record has made room for other tabs' is not run again (${what})`, async () => {
+    await using world = await linked(true);
+    const { alice, space, farSpace } = world;
+    world.faults.onDurable = ({ documents }) => {
+      if (documents.some(({ space }) => space === farSpace)) world.runtimeThread!.toWorker.hold();
+    };
+    world.run(what);
+    await world.idle();
+    world.faults.onDurable = undefined;
+    await world.restartTab();
+    await world.restart();
+    if (what === "grant") await alice.client.revokeSpaceAccess(farSpace, didOf("carol"));
+    const elsewhere = await RawClient.inSpace(world, "bob", space);
+    const event = { calls: [["root", { handler: "run", event: "far" }]] };
+    for (let tab = 0; tab < 32; tab++) {
+      await elsewhere.send(
+        elsewhere.commit("", 0, { writes: [], event, stamp: [`t${tab}`, 1, 1] }),
+      );
+    }
+    const before = await world.counts();
+    assertEquals(before, [0, what === "far" ? 33 : 32]);
+
+    const next = await world.openTab();
+    await world.clock.advance(1_000);
+    const { principals } = (await alice.client.spaceMembers(farSpace).get())!;
+    assertEquals(
+      [await world.counts(), didOf("carol") in principals, failures(next)],
+      [before, false, ["unknown"]],
     );
   });
 }

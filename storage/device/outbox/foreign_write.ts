@@ -175,7 +175,7 @@ export class ForeignWrite implements QueuedWrite {
     if (made === "loading") return undefined;
     if (made instanceof ConflictError) return void this.end(this.#withOutcome(made));
     if (!commit) this.#replica.show(this.position, made.writes);
-    this.#context.outbox.adopt(this.position, this.stored);
+    this.#context.outbox.adopt(this.position, this.stored, this.#sentSince);
     this.#state = { ...this.#state as State & { state: "queued" }, state: "sent" };
     return made;
   }
@@ -210,11 +210,15 @@ export class ForeignWrite implements QueuedWrite {
     this.#replica.copies.applied(commit?.writes ?? [], [tab, n, 0]);
   }
 
+  /** The earliest retention period in which another tab may have sent it, if one may have. */
+  get #sentSince(): number | undefined {
+    return this.adoption?.mayHaveBeenSent === false ? undefined : this.stored.server?.era ?? 0;
+  }
+
   #fate(): Fate | undefined {
     const { record } = this.#stamps;
-    const { tab, n, server, isUnstamped } = this.stored;
-    const sentSince = this.adoption?.mayHaveBeenSent === false ? undefined : server?.era ?? 0;
-    const fate = record && fateOf(record, { tab, n, sentSince });
+    const { tab, n, isUnstamped } = this.stored;
+    const fate = record && fateOf(record, { tab, n, sentSince: this.#sentSince });
     // Its effect is in another space, where it leaves no stamp.
     return fate === "skipped" && isUnstamped ? "unknown" : fate;
   }
@@ -249,7 +253,7 @@ export class ForeignWrite implements QueuedWrite {
     const { position, stored } = this;
     this.#replica.queue.handOver(this);
     this.#state = { state: "running", stops: [] };
-    this.#context.outbox.adopt(position, stored);
+    this.#context.outbox.adopt(position, stored, this.#sentSince);
     // Once its own tab's last attempt has arrived, a further run would show its effect twice.
     const beforeRun = () => {
       if (this.#fate() === "applied") throw inDoubt();

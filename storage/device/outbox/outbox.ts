@@ -38,6 +38,8 @@ interface Entry {
   /** Absent if `describe` is. */
   readonly position?: Position;
   wasSent?: boolean;
+  /** For an adopted write: see `Stamp`. */
+  readonly sentSince?: number;
   /** Set once a later stamp may be applied ahead of it, after which the server would refuse its own. */
   mayBePassed?: boolean;
 }
@@ -133,8 +135,8 @@ export class Outbox implements WriteKeeper, DevicePart {
   }
 
   /** Takes on a write of a tab that has gone. */
-  adopt(position: Position, write: StoredWrite): void {
-    this.#entries.set(position, { write, isStored: true, isSaved: true });
+  adopt(position: Position, write: StoredWrite, sentSince: number | undefined): void {
+    this.#entries.set(position, { write, sentSince, isStored: true, isSaved: true });
   }
 
   /** Leaves an adopted write in the store, for now. */
@@ -227,7 +229,8 @@ export class Outbox implements WriteKeeper, DevicePart {
     if (!entry || (entry.mayBePassed ||= entry.write.space !== space)) return undefined;
     entry.wasSent = true;
     const oldest = entry.describe ? this.#numberings.get(space)!.open.peek()!.write.n : 0;
-    return [entry.write.tab, entry.write.n, oldest];
+    const { write: { tab, n }, sentSince } = entry;
+    return sentSince === undefined ? [tab, n, oldest] : [tab, n, oldest, sentSince];
   }
 
   pendingBlobSize(space: DID, hash: string): number | undefined {

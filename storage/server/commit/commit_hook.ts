@@ -70,6 +70,8 @@ export interface Attempt {
   /** A loaded document as the commits before this one leave it. */
   document(key: string): StagedDocument;
   write(key: string, patch: Patch): void;
+  /** Writes a record about the commit. It takes room, but no limit refuses the commit for it, so the hook must bound it. */
+  note(key: string, patch: Patch): void;
   changeList(change: ListChange): void;
 }
 

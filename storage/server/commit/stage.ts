@@ -205,7 +205,7 @@ export class Stage {
   }
 
   /** Keeps a commit's edits, unless they pass a limit. */
-  #keep({ space, edits, isExempt, listChange }: StagedCommit, author: Author): Effects {
+  #keep({ space, edits, notes, isExempt, listChange }: StagedCommit, author: Author): Effects {
     const { settings, clock, quota, personalAllowance } = this.#context;
     for (const [{ triedHeap, heap }] of edits) {
       if (triedHeap <= Math.max(heap!, settings.heapShare) || isExempt) continue;
@@ -220,12 +220,16 @@ export class Stage {
     const access = listChange && this.access.change(space, listChange, isExempt);
     if (listChange) state.expectEnd(listChange.due);
     state.grow(growth, personal);
+    if (notes.length > 0) {
+      const noted = checkSizes(notes, true, settings.limits);
+      state.grow(noted.growth, noted.personal);
+    }
     if (edits.length > 0) {
       this.#makesRoom = (this.#makesRoom ?? true) && (growth < 0 || isExempt && !!listChange);
     }
     const version = space.nextVersion(clock.token);
     const by = { actor: author.actor, n: author.n, version };
-    const changes = edits.map(([staged, patch]) => {
+    const changes = (notes.length > 0 ? [...edits, ...notes] : edits).map(([staged, patch]) => {
       const base = staged.version;
       staged.keep(patch, by);
       return { document: staged.document, base, version: staged.version, patch };

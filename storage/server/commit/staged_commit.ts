@@ -10,6 +10,8 @@ export class StagedCommit implements Attempt {
   readonly space: Space;
   readonly spaceBytes: number;
   readonly edits: Edit[] = [];
+  /** See `note`. */
+  readonly notes: Edit[] = [];
   isExempt = false;
   listChange: ListChange | undefined;
   readonly #stagedOf: (document: Document) => StagedDocument;
@@ -38,6 +40,12 @@ export class StagedCommit implements Attempt {
     this.edit(this.document(key), patch);
   }
 
+  note(key: string, patch: Patch): void {
+    const staged = this.document(key);
+    staged.attempt(patch, () => {});
+    this.notes.push([staged, patch]);
+  }
+
   edit(staged: StagedDocument, patch: Patch): void {
     staged.attempt(patch, this.#added);
     this.edits.push([staged, patch]);
@@ -50,7 +58,7 @@ export class StagedCommit implements Attempt {
   }
 
   undo(): void {
-    for (const [staged] of this.edits) staged.undo();
+    for (const [staged] of [...this.edits, ...this.notes]) staged.undo();
   }
 
   /** A path makes an object for each of its keys, so a patch can take far more heap than its frame did. */

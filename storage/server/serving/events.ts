@@ -35,13 +35,19 @@ interface Line {
   lost?: ErrorData | "rerun";
 }
 
+/** The sender's level and the retention period, as an event is handed to the runtime. */
+export interface Dispatch {
+  readonly level: Level;
+  readonly period: number;
+}
+
 /**
  * Holds each event, and its session's later commits, until the serving runtime has answered it. The
  * effects then commit under the event's own number, so its sender's watermark makes them happen once.
  */
 export class Events implements Lane {
   /** Takes an event to the serving runtime. The runtime's bridge sets it. */
-  dispatch!: (sender: Sender, commit: CommitMessage, level: Level) => void;
+  dispatch!: (sender: Sender, commit: CommitMessage, state: Dispatch) => void;
   readonly #context: Context;
   readonly #commits: Commits;
   readonly #retention: Retention;
@@ -186,7 +192,7 @@ export class Events implements Lane {
         continue;
       }
       running.push(entry);
-      this.dispatch(line.sender, entry.commit, level);
+      this.dispatch(line.sender, entry.commit, { level, period: this.#retention.current });
     }
     if (running.size > 0) return;
     this.#lines.delete(session);

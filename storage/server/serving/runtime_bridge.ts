@@ -1,4 +1,3 @@
-import type { Level } from "../../../protocol/access/access_list.ts";
 import { Activity } from "../../../protocol/threads/activity.ts";
 import { Heartbeat } from "../../../protocol/async/heartbeat.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
@@ -12,7 +11,7 @@ import type {
 import { type Port, WorkerPort } from "../../../protocol/threads/worker_port.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Receiver, ServerSocket } from "../../endpoint/outbox.ts";
-import type { Events } from "./events.ts";
+import type { Dispatch, Events } from "./events.ts";
 import { Outputs } from "./outputs.ts";
 
 const STALLED: ErrorData = {
@@ -68,7 +67,7 @@ export class RuntimeBridge {
         }
       },
     });
-    events.dispatch = (sender, commit, level) => this.#dispatch(sender, commit, level);
+    events.dispatch = (...event) => this.#dispatch(...event);
   }
 
   get stalled(): boolean {
@@ -132,10 +131,22 @@ export class RuntimeBridge {
     }]);
   }
 
-  #dispatch(sender: Sender, { n, era, event, stamp }: CommitMessage, level: Level): void {
+  #dispatch(
+    sender: Sender,
+    { n, era, event, stamp }: CommitMessage,
+    { level, period }: Dispatch,
+  ): void {
     if (sender !== this.#lastSender) this.#port.send(["sender", this.#lastSender = sender]);
     const message = ["event", n, era !== undefined, event!, level] as const;
-    this.#port.send(stamp ? [...message, stamp] : message);
+    if (!stamp) return this.#port.send(message);
+    const [tab, number, oldest, sentSince = era] = stamp;
+    this.#port.send([...message, {
+      tab,
+      n: number,
+      isAdopted: oldest === 0,
+      era: period,
+      sentSince,
+    }]);
   }
 
   #watch(): void {

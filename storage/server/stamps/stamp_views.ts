@@ -7,7 +7,7 @@ import { SessionView } from "../views/session_view.ts";
 import type { View } from "../views/view.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import type { TellWatchers, ViewSource } from "../views/views.ts";
-import { STAMPS_PREFIX, stampsKey } from "./stamp_commits.ts";
+import { STAMPS_SUFFIX, stampsKey } from "./stamp_commits.ts";
 
 class StampView extends SessionView {
   stopped: () => void = () => {};
@@ -66,7 +66,7 @@ export class StampViews implements ViewSource {
 
   committed({ documents }: StagedChanges): TellWatchers | undefined {
     if (this.#open.size === 0) return undefined;
-    const updates = documents.filter(({ key }) => key.startsWith(STAMPS_PREFIX))
+    const updates = documents.filter(({ key }) => key.endsWith(STAMPS_SUFFIX))
       .flatMap((changed) =>
         [...this.#open.get(`${changed.space.did} ${changed.key}`)].map((view) =>
           view.update(changed)
