@@ -10,6 +10,7 @@ import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { EndedWrite, Redelivery, WriteKeeper } from "../../replica/write_keeper.ts";
 import type { Device, DeviceBatch, DevicePart } from "../device.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
+import { type Entry, type Numbering, takenAfter } from "./entry.ts";
 import type { FailedWrites } from "./failed_writes.ts";
 import {
   type ServerState,
@@ -24,43 +25,6 @@ import {
 const ONLINE_DELAY = 25;
 
 const SERVER = "server";
-
-/** A write that this tab delivers: its own, or one that it has adopted. */
-interface Entry {
-  write: StoredWrite;
-  /** Absent for a request or an adopted write, which is stored as it is. */
-  readonly describe?: () => Redelivery;
-  /** Whether the store may have it. */
-  isStored: boolean;
-  /** Whether the store has it as it now stands. */
-  isSaved: boolean;
-  ended?: "applied" | "failed";
-  /** Absent if `describe` is. */
-  readonly position?: Position;
-  wasSent?: boolean;
-  /** For an adopted write: see `Stamp`. */
-  readonly sentSince?: number;
-  /** Set once a later stamp may be applied ahead of it, after which the server would refuse its own. */
-  mayBePassed?: boolean;
-}
-
-/** This tab's writes to one space. */
-interface Numbering {
-  last: number;
-  /** From the first that has not ended, or is still stored. */
-  readonly open: Fifo<Entry>;
-}
-
-/** The latest writes, as far back as they have later positions than `position`, without those that have ended. */
-function takenAfter({ open }: Numbering, position: Position): Entry[] {
-  const later: Entry[] = [];
-  for (let i = open.size - 1; i >= 0; i--) {
-    const entry = open.peek(i)!;
-    if (entry.position! < position) break;
-    if (!entry.ended) later.push(entry);
-  }
-  return later.reverse();
-}
 
 interface OutboxOptions {
   readonly tab: string;
