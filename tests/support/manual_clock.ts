@@ -1,3 +1,4 @@
+import { nextTick } from "node:process";
 import { setImmediate } from "node:timers";
 import { toBase64Url } from "../../protocol/util/base64url.ts";
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
@@ -9,6 +10,10 @@ interface Scheduled {
 
 /** Lets every pending promise job run. */
 export const turn = () => new Promise<void>((resolve) => setImmediate(resolve));
+
+/** As `turn`, at less cost, but nothing outside the thread gets to answer meanwhile. */
+export const quickTurn = () =>
+  new Promise<void>((resolve) => queueMicrotask(() => nextTick(resolve)));
 
 /** Numbers in `[0, 1)` from a 32-bit counter and an integer hash. */
 export function seededRandom(seed: number): () => number {
@@ -27,6 +32,8 @@ export class ManualClock implements Clock {
   elapsed = 0;
   /** Moves the wall clock and no timer. */
   skew = 0;
+  /** What is awaited between two callbacks. */
+  turn = turn;
   /** Latest first. */
   readonly #timers: Scheduled[] = [];
   #target = 0;
@@ -72,10 +79,12 @@ export class ManualClock implements Clock {
   }
 
   async #pump(): Promise<void> {
-    for (await turn(); (this.#timers.at(-1)?.due ?? Infinity) <= this.#target; await turn()) {
+    await this.turn();
+    while ((this.#timers.at(-1)?.due ?? Infinity) <= this.#target) {
       const { due, callback } = this.#timers.pop()!;
       this.elapsed = Math.max(this.elapsed, due);
       callback();
+      await this.turn();
     }
     this.elapsed = this.#target;
     this.#pumping = undefined;

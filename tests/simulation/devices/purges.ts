@@ -24,7 +24,7 @@ export class Purges {
     this.#laptop = laptop;
     this.#writes = writes;
     this.#now = now;
-    laptop.onStored = () => stage.spaces.forEach((space) => this.#checkStore(space));
+    laptop.onStored.push(() => stage.spaces.forEach((space) => this.#checkStore(space)));
   }
 
   watch(tab: Tab): void {

@@ -4,7 +4,7 @@ import { notesAfter, numberOf } from "../model.ts";
 import type { Stage } from "../workload.ts";
 import type { Laptop, Tab } from "./laptop.ts";
 import { logOf, notesOf } from "./work.ts";
-import { shownBy, type TabWrite, type TabWrites, tokensIn } from "./writes.ts";
+import { repeatedIn, shownBy, type TabWrite, type TabWrites, tokensIn } from "./writes.ts";
 
 /** Time for a stored write to reach the other tabs, also when a host is busy. */
 const SPREAD = 1_000;
@@ -24,7 +24,7 @@ export class Screens {
   watch(tab: Tab): void {
     const { checker, spaces } = this.#stage;
     const checkOnce = (handle: string, tokens: string[]) => {
-      const twice = tokens.find((token, i) => tokens.indexOf(token) < i);
+      const twice = repeatedIn(tokens);
       if (twice) checker.fail(9, `the ${handle} of ${tab.name} shows ${twice} twice`);
     };
     for (const space of spaces) {

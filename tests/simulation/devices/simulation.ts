@@ -1,5 +1,6 @@
 import type { DID } from "../../../mod.ts";
 import { didOf } from "../../support/keys.ts";
+import { quickTurn } from "../../support/manual_clock.ts";
 import { pick } from "../../support/mutate.ts";
 import { type Person, World } from "../../support/world.ts";
 import { Checker } from "../checker.ts";
@@ -9,6 +10,7 @@ import { addFirstNotes } from "../notes.ts";
 import type { Modes, Report } from "../simulation.ts";
 import { STALL, Stalls } from "../stalls.ts";
 import { act } from "../workload.ts";
+import { checkKeptCopies } from "./kept_copies.ts";
 import { Laptop } from "./laptop.ts";
 import { Purges } from "./purges.ts";
 import { Screens } from "./screens.ts";
@@ -29,6 +31,7 @@ export async function simulateDevice(
     timing: { challenge: 15_000, storeDeadline: 3_000, stall: STALL },
   }, seed);
   const { clock } = world;
+  clock.turn = quickTurn;
   const { random } = clock;
   const now = () => clock.elapsed;
   const hasLedgers = served || patterns;
@@ -56,6 +59,7 @@ export async function simulateDevice(
   const writes = new TabWrites(stage, laptop, now);
   const screens = new Screens(stage, laptop, writes);
   const purges = new Purges(stage, { laptop, writes, now });
+  checkKeptCopies(checker, laptop);
   for (let i = 0; i <= seed % 3; i++) laptop.open();
   await clock.advance(200);
   const farthest = pick(random, [0, 5, 60]);

@@ -6,6 +6,9 @@ import { logOf } from "./work.ts";
 
 export const tokensIn = (text: string): string[] => text.match(/#t\d+#/g) ?? [];
 
+export const repeatedIn = (tokens: string[]): string | undefined =>
+  tokens.find((token, i) => tokens.indexOf(token) < i);
+
 /** The tokens in the log that a tab shows. */
 export function shownBy({ person }: Tab, space: Write["space"]): string[] | undefined {
   const { state } = logOf(person, space);
@@ -34,8 +37,6 @@ export class TabWrites {
   readonly #stage: Stage;
   readonly #laptop: Laptop;
   readonly #now: () => number;
-  /** The tabs for which the store has failed, so that it may still say that they sent nothing. */
-  readonly #unrecorded = new Set<Tab>();
   readonly #dismissed = new Set<string>();
 
   constructor(stage: Stage, laptop: Laptop, now: () => number) {
@@ -47,7 +48,6 @@ export class TabWrites {
 
   watch(tab: Tab): void {
     const { client } = tab.person;
-    client.device.subscribe(({ error }) => error && this.#unrecorded.add(tab));
     client.failedWrites.subscribe((list) => list.forEach((failed) => this.#listed(failed)));
   }
 
@@ -124,7 +124,6 @@ export class TabWrites {
     if (!write.isListed) checker.count(`kept as failed: ${code ?? name} ${outcome}`);
     write.isListed = true;
     if (outcome !== "rejected") return;
-    if (code === "denied" && this.#unrecorded.has(write.tab)) return;
     checker.atTheEnd(() => {
       if (!checker.isDurable(write)) return;
       checker.fail(6, `${write.what} was applied, and listed as rejected with ${failed.error}`);
