@@ -18,7 +18,7 @@ export interface Watcher {
 
 export interface SessionConsumer<W extends Watcher = Watcher> {
   /** Whether a first open must be applied all at once, as a reopen is. */
-  readonly hasEarlierState?: boolean;
+  readonly opensWhole?: boolean;
   /** Whether the session may open now. If not, the consumer must have it enqueued again. */
   mayOpen?(): boolean;
   /**

@@ -241,7 +241,7 @@ export class SpaceSession {
     if (state.state !== "opening") return;
     (state.updates ??= []).push(update);
     // Only an admitted session is sent a document.
-    if (!state.isFirst || this.#consumer.hasEarlierState || update.type !== "watch/document") {
+    if (!state.isFirst || this.#consumer.opensWhole || update.type !== "watch/document") {
       return;
     }
     this.#admitted(state);

@@ -103,6 +103,11 @@ export class Device {
     this.#setError(storeFailure("damaged", cause));
   }
 
+  /** Whether the store may have a change of which this tab has had no news. */
+  get awaitsNews(): boolean {
+    return this.#announced.size > 0;
+  }
+
   /** From now on this tab keeps nothing, though it still erases what it must. */
   fail(error: PosternError): void {
     this.#setError(this.#ending ??= error);

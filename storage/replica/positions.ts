@@ -18,6 +18,17 @@ export class Positions {
     return this.#last += this.#step;
   }
 
+  /**
+   * A position between `later` and the last write before it, if there is room for one. `earlier` must
+   * be at least every position below `later` that this method has given.
+   */
+  between(earlier: Position, later: Position): Position | undefined {
+    const step = BETWEEN_HOST_CALLS;
+    const floor = Math.max(earlier, Math.ceil(later / step) * step - step / 2);
+    const position = floor + Math.min((later - floor) / 2, step / 2 ** 14);
+    return floor < position && position < later ? position : undefined;
+  }
+
   /** Tells it that there is a host, whose calls have got as far as `position`. */
   follow(position: Position): void {
     this.#last = Math.max(this.#last, position);

@@ -76,8 +76,8 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   pendingObserver: PendingObserver | undefined;
   /** Set if its copies are kept beyond this client's life. */
   copies: CopyKeeper | undefined;
-  /** Set if it shows anything that is older than its first open. */
-  hasEarlierState = false;
+  /** Set if the documents of its first open must arrive together, as when it shows anything older. */
+  opensWhole = false;
   readonly #owner: ReplicaOwner;
   readonly #watches: Watches;
   readonly #documents: LocalDocuments<ReplicaDocument>;
@@ -139,7 +139,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
 
   /** Gives a watched document a copy that was kept. The session must not be on the wire. */
   restore(document: ReplicaDocument, version: Version, value: Json | undefined): void {
-    this.hasEarlierState = true;
+    this.opensWhole = true;
     this.#documents.load(document, version, value);
   }
 

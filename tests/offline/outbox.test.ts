@@ -110,7 +110,8 @@ for (const restarts of [false, true]) {
       bob = await world.openOffline();
     }
     await bob.link.plugIn();
-    assertEquals([failures(bob), world.outbox()], [[["denied", "rejected", "my text"]], []]);
+    const outcome = restarts ? "unknown" : "rejected";
+    assertEquals([failures(bob), world.outbox()], [[["denied", outcome, "my text"]], []]);
     await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
     await world.clock.advance(10_000);
     assertEquals(await world.stored("note"), "hello");

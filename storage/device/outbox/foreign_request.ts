@@ -1,7 +1,8 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
-import type { PosternError } from "../../../protocol/errors/errors.ts";
-import { storeChange, type StoredWrite, writeId } from "./stored_write.ts";
+import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
+import type { Position } from "../../../protocol/optimistic/position.ts";
+import { storeChange, type StoredWrite, unverified, writeId } from "./stored_write.ts";
 import { deliver } from "../requests/deliver.ts";
 import type { RequestContext } from "./own_requests.ts";
 import { admits, type PlacedRequest } from "../requests/request_order.ts";
@@ -34,6 +35,11 @@ export class ForeignRequest {
 
   get state(): State["state"] {
     return this.#state.state;
+  }
+
+  /** 0 unless it has a place. */
+  get position(): Position {
+    return "placed" in this.#state ? this.#state.placed.position : 0;
   }
 
   /** Gives a parked request a place behind every write so far, and starts one that is adopted. */
@@ -84,7 +90,9 @@ export class ForeignRequest {
       await deliver(this.#context, placed, async (request) => upload(request, await files.get(id)))
         .then(() => undefined, (error: PosternError) => error);
     if (error && outbox.isCutShort(error)) return;
-    outbox.finish(stored, error && withOutcome(error, error.outcome ?? "rejected"));
+    if (error && (isDenial(error) || error.code === "reset")) {
+      outbox.finish(stored, unverified(error));
+    } else outbox.finish(stored, error && withOutcome(error, error.outcome ?? "rejected"));
     if (!error && !admits(placed.request)) files.set(id, undefined);
     // Another tab must not repeat it after what follows it.
     await device.save().catch(() => {});

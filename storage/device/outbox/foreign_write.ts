@@ -23,7 +23,7 @@ import type { RequestOrder } from "../requests/request_order.ts";
 import type { Outbox } from "./outbox.ts";
 import { type Copy, redo } from "./redo.ts";
 import { StampWatch } from "./stamp_watch.ts";
-import { overdue, storeChange, type StoredWrite } from "./stored_write.ts";
+import { overdue, storeChange, type StoredWrite, unverified } from "./stored_write.ts";
 
 /** Runs a handler at a position in the call order, and resolves when what it did is durable. */
 export type RunCall = (
@@ -104,14 +104,14 @@ export class ForeignWrite implements QueuedWrite {
     return this.#state.state;
   }
 
-  /** Gives a parked write a place behind every write so far, if its space can take it. */
-  enqueue(): void {
+  /** Gives a parked write a place, by default behind every write so far, if its space can take it. */
+  enqueue(position?: Position): void {
     const replica = this.#replica;
     if (this.state !== "parked" || replica.denial || replica.failure) return this.check();
-    this.position = this.#context.storage.positions.next();
+    this.position = position ?? this.#context.storage.positions.next();
     this.#state = { state: "queued", stops: [] };
     this.#watched.clear();
-    replica.hasEarlierState = true;
+    replica.opensWhole = true;
     replica.queue.insert(this);
     const { commit, call } = this.stored;
     replica.queue.setMayRevoke(
@@ -188,7 +188,7 @@ export class ForeignWrite implements QueuedWrite {
     if (!error) return this.end();
     if (!this.adoption) return;
     if (error.outcome === "unknown") this.adoption = { mayHaveBeenSent: true };
-    if (!hasVerdict) return void (isDenial(error) && this.end(this.#withOutcome(error)));
+    if (!hasVerdict) return void (isDenial(error) && this.end(unverified(error)));
     // Its own tab's last attempt may have been applied just ahead of this one.
     const { mayHaveBeenSent } = this.adoption;
     this.#enter({ state: "failing" });
@@ -228,7 +228,7 @@ export class ForeignWrite implements QueuedWrite {
     const { order, outbox } = this.#context;
     const denial = order.isAdmitting(this.stored.space) ? undefined : this.#replica.denial;
     const error = denial ?? storeChange(this.stored, outbox.server);
-    return error ? this.#withOutcome(error) : undefined;
+    return error ? unverified(error) : undefined;
   }
 
   #withOutcome(error: PosternError): PosternError {

@@ -3,6 +3,7 @@ import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
 import { deepFreeze } from "../../../protocol/json/json.ts";
+import type { Position } from "../../../protocol/optimistic/position.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { Device, DevicePart, News } from "../device.ts";
@@ -169,10 +170,30 @@ export class OtherTabs implements DevicePart {
     this.count++;
     this.#countChanged();
     for (const each of [write, ...overtaken]) {
-      if (tab.tries < PATIENCE) each.enqueue();
+      if (tab.tries < PATIENCE) each.enqueue(this.#earlierPlace(each, tab));
       else each.check();
     }
     this.#pollSoon();
+  }
+
+  /** The place for a write that is heard of after later ones of other tabs, which may have shown it. */
+  #earlierPlace({ stored: { space, time } }: Foreign, tab: Tab): Position | undefined {
+    if (!this.#tabs.values().some((other) => other !== tab && other.latest > time)) {
+      return undefined;
+    }
+    const { storage } = this.#context;
+    const inSpace = this.#bySpace.get(storage.open(space));
+    let [earlier, later] = [0, Infinity];
+    for (const { stored, position } of tab.writes.values()) {
+      if (stored.time < time) earlier = Math.max(earlier, position);
+    }
+    for (const { stored, position, state } of inSpace) {
+      const isLater = state === "queued" && stored.time > time && position > earlier;
+      if (isLater) later = Math.min(later, position);
+    }
+    if (later === Infinity) return undefined;
+    for (const { position } of inSpace) if (position < later) earlier = Math.max(earlier, position);
+    return storage.positions.between(earlier, later);
   }
 
   /** One that was applied keeps showing until this tab's documents include it. */
@@ -267,7 +288,9 @@ export class OtherTabs implements DevicePart {
     if (!unlock) return;
     try {
       const key = tabKey(id);
-      const unsentFrom = Number((await this.#read(key)).get(key) ?? Infinity);
+      // Its writes may follow one whose tab was killed before it could tell of it.
+      const rows = await this.#read(this.#device.awaitsNews ? OUTBOX : key);
+      const unsentFrom = Number(rows.get(key) ?? Infinity);
       if (unsentFrom < Infinity) await this.#context.outbox.willSendFor(id);
       const adopted = [...tab.writes.values()].filter(({ isRemoved }) => !isRemoved);
       if (this.#tabs.get(id) !== tab || adopted.length === 0) return unlock();

@@ -7,7 +7,7 @@ import type { Replica } from "../../replica/replica.ts";
 import { ReplicaDocument } from "../../replica/replica_document.ts";
 
 /** The wait before a watch that the server had no room for is asked for again. */
-const RETRY = 5_000;
+export const STAMPS_RETRY = 5_000;
 
 const watches = new WeakMap<Replica, StampWatch>();
 
@@ -53,9 +53,16 @@ export class StampWatch {
     return !this.record && (live || session.updates > this.#updatesBefore);
   }
 
+  get isRefused(): boolean {
+    return !!this.#document.error;
+  }
+
   /** Asks again, if the server has refused the watch and that was long enough ago. */
   retry(now: number): void {
-    if (!this.#document.error || now - (this.#refusedAt ??= now) < RETRY) return;
+    if (this.isRefused && now - (this.#refusedAt ??= now) >= STAMPS_RETRY) this.askAgain();
+  }
+
+  askAgain(): void {
     const { session } = this.#replica;
     this.#document.error = this.#refusedAt = undefined;
     session.unwatch(this.#document.watch!);

@@ -2,7 +2,8 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
-import { ConnectionError, StoreError } from "../../../protocol/errors/errors.ts";
+import { withOutcome } from "../../../protocol/errors/error_data.ts";
+import { ConnectionError, type PosternError, StoreError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { UnrunWrite } from "../../../protocol/threads/device_state.ts";
@@ -67,6 +68,12 @@ export function overdue(
   const message = "A grant, an invite or a deletion is not delivered after timing.offline";
   return new ConnectionError(message, { code: "expired" });
 }
+
+/**
+ * The error for an adopted write that the server can't be asked about. The store may say that it was
+ * never sent, but a tab whose store was failing has sent it all the same.
+ */
+export const unverified = (error: PosternError): PosternError => withOutcome(error, "unknown");
 
 /** Names a write among the failed ones, and its file. */
 export const writeId = ({ tab, time }: StoredWrite): string => `${time}-${tab}`;

@@ -12,7 +12,7 @@ import type { CopyKeeper } from "../../replica/copy_keeper.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { Device } from "../device.ts";
-import { StampWatch } from "../outbox/stamp_watch.ts";
+import { STAMPS_RETRY, StampWatch } from "../outbox/stamp_watch.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import { KeptDocuments } from "./kept_documents.ts";
 import { readWindow, searchWindow } from "./kept_queries.ts";
@@ -53,6 +53,7 @@ export class KeptSpace implements CopyKeeper {
   #isUsed = false;
   /** Whether the store has lost documents that the server will not send again. */
   #wasErased = false;
+  #stampsRetry: Timer | undefined;
 
   constructor(replica: Replica, context: SpaceContext) {
     this.replica = replica;
@@ -60,7 +61,9 @@ export class KeptSpace implements CopyKeeper {
     this.#key = spaceKey(replica.space);
     this.#stamps = isDirectory(replica.space) ? undefined : StampWatch.of(replica);
     this.recorder = new SpaceRecorder(replica, this.#stamps, context);
-    this.#stamps?.listeners.add(() => this.#stamps!.sentRecord && this.#heard());
+    this.#stamps?.listeners.add(() => this.#stampsChanged(this.#stamps!));
+    // A document can be stored only with the record of stamps, which the server sends after it.
+    if (this.#stamps) replica.opensWhole = true;
     replica.statusListeners.add(() => this.#statusChanged());
     context.load(this);
   }
@@ -125,6 +128,7 @@ export class KeptSpace implements CopyKeeper {
 
   stop(): void {
     if (typeof this.#firstOpen === "object") this.#firstOpen.wait.cancel();
+    this.#stampsRetry?.cancel();
   }
 
   /** A remembered denial is no verdict of this connection's. */
@@ -239,6 +243,18 @@ export class KeptSpace implements CopyKeeper {
   #showDenial(): void {
     this.#denial = "disk";
     this.replica.session.end(accessDenied(this.replica.space));
+  }
+
+  #stampsChanged(stamps: StampWatch): void {
+    if (stamps.sentRecord) {
+      this.#heard();
+      this.recorder.recordReceived();
+    } else if (stamps.isRefused) {
+      this.#stampsRetry ??= this.#context.device.clock.after(STAMPS_RETRY, () => {
+        this.#stampsRetry = undefined;
+        if (stamps.isRefused && this.replica.live) stamps.askAgain();
+      });
+    }
   }
 
   #heard(): void {

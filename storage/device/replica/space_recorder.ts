@@ -46,6 +46,8 @@ export class SpaceRecorder {
   readonly #context: RecorderContext;
   /** The copies that have changed. Reading a value costs a copy, so they are read only to be stored. */
   readonly #changed = new Map<ReplicaDocument, Moment>();
+  /** The copies that came without a record of stamps. Stored so, nobody could tell which writes they include. */
+  readonly #unrecorded = new Set<ReplicaDocument>();
   /** The writes that the server has applied in this tick. */
   #applied: [Write, Stamp, Version | undefined][] = [];
   #lastStamps: StampRecord | undefined;
@@ -74,7 +76,18 @@ export class SpaceRecorder {
   }
 
   received(document: ReplicaDocument): void {
-    if (isKept(document.name) && isCurrent(document)) this.#changed.set(document, this.touch());
+    if (!isKept(document.name) || !isCurrent(document)) return;
+    if (this.#stamps && !this.#stamps.sentRecord) {
+      this.#changed.delete(document);
+      this.#unrecorded.add(document);
+    } else this.#changed.set(document, this.touch());
+  }
+
+  /** The server has sent its record of stamps, which holds for every current copy. */
+  recordReceived(): void {
+    const documents = [...this.#unrecorded];
+    this.#unrecorded.clear();
+    for (const document of documents) this.received(document);
   }
 
   receivedAll(): void {
@@ -86,6 +99,7 @@ export class SpaceRecorder {
     const moment = this.#changed.get(document);
     if (moment) this.#read(document, moment, this.#changes());
     this.#changed.delete(document);
+    this.#unrecorded.delete(document);
     this.windows.delete(document);
   }
 
@@ -119,6 +133,7 @@ export class SpaceRecorder {
   /** Drops what has not reached the unsaved changes. */
   forget(): void {
     this.#changed.clear();
+    this.#unrecorded.clear();
     this.#applied = [];
     this.#moment = undefined;
     this.windows = new WeakMap();
@@ -131,7 +146,9 @@ export class SpaceRecorder {
     const changes = this.#changes();
     for (const [[name, patch], stamp, version] of this.#applied.splice(0)) {
       const write = { stamp, patch, version, moment };
-      const isTaken = isCurrent(this.#replica.find(name)) || changes.sentAt(name) === moment;
+      const copy = this.#replica.find(name);
+      const isTaken = (isCurrent(copy) && !this.#unrecorded.has(copy)) ||
+        changes.sentAt(name) === moment;
       if (isTaken) changes.addIncluded(name, write);
       else changes.addWrite(name, write);
     }

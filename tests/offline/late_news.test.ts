@@ -1,0 +1,82 @@
+// What a tab does when it learns of something later than of what came after it.
+import { assert, assertEquals } from "@std/assert";
+import { StoreError } from "../../mod.ts";
+import { toErrorData } from "../../protocol/errors/error_data.ts";
+import { STAMPS_VIEW } from "../../protocol/document/stamp.ts";
+import { record, shown } from "../support/observe.ts";
+import type { Person } from "../support/world.ts";
+import { keptLaptop } from "./kept_laptop.ts";
+import { laptop } from "./laptop.ts";
+
+Deno.test("a document is kept only with the record of the writes that it includes", async () => {
+  await using world = await keptLaptop();
+  const { alice, space } = world;
+  await world.kill(world.bob);
+  await alice.client.cell(space, "log").set(["first"]);
+  const tab = await world.online();
+  const error = toErrorData(new StoreError("The store is busy", { code: "unavailable" }));
+  tab.link.tamperDown = (message) =>
+    message.type === "watch/document" && !Array.isArray(message.value)
+      ? { type: "watch/refused", session: message.session, watch: message.watch, error }
+      : message;
+  record(tab.client.cell(space, "log"));
+  await world.clock.advance(1_000);
+  assert(JSON.stringify(tab.link.sent).includes(JSON.stringify(STAMPS_VIEW)));
+  assertEquals(shown(tab.client.cell(space, "log")), ["first"]);
+  assert(!world.laptop.text.includes("first"));
+
+  tab.link.tamperDown = undefined;
+  await world.clock.advance(5_000);
+  assert(world.laptop.text.includes("first"));
+});
+
+Deno.test("a document that a new tab has just read is kept by persisted()", async () => {
+  await using world = await keptLaptop();
+  const { bob, space } = world;
+  const { down } = bob.link.wire;
+  bob.link.onReply = (piece) => piece.includes("hello") && queueMicrotask(() => down.hold());
+  const kept = bob.client.cell(space, "note").get().then(() => bob.client.persisted())
+    .then(() => world.laptop.text.includes("hello"));
+  await world.clock.advance(100);
+  await down.release();
+  assert(await kept);
+});
+
+Deno.test("a dead tab's write goes ahead of those that followed it, though its news was lost", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  const logOf = ({ client }: Person) => client.cell<string[]>(space, "log");
+  await logOf(alice).set([]);
+  const witness = await world.openTab();
+  await bob.link.unplug();
+  world.laptop.onWrite = (writer, step) => {
+    if (writer === bob.tab && step === "after") bob.thread.worker.terminate();
+  };
+  logOf(bob).push("a");
+  await world.idle();
+  const next = await world.openOffline();
+  logOf(next).push("b");
+  await next.client.persisted();
+  await world.kill(next);
+  logOf(witness).push("c");
+  await world.clock.advance(12_000);
+  assertEquals(await world.stored("log"), ["a", "b", "c"]);
+});
+
+Deno.test("a write that was sent while the store failed is not listed as rejected after a revoke", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await bob.link.unplug();
+  bob.client.cell(space, "note").set("my text");
+  await bob.client.persisted();
+  world.laptop.failure = new StoreError("The disk is full", { code: "full" });
+  await bob.link.plugIn();
+  await world.kill(bob);
+  world.laptop.failure = undefined;
+  await alice.client.revokeSpaceAccess(space, bob.did);
+
+  const { client } = await world.openTab();
+  await world.clock.advance(1_000);
+  assertEquals(await world.stored("note"), "my text");
+  assertEquals(client.failedWrites.state.map(({ error }) => error.outcome), ["unknown"]);
+});
