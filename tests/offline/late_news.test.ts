@@ -80,3 +80,26 @@ Deno.test("a write that was sent while the store failed is not listed as rejecte
   assertEquals(await world.stored("note"), "my text");
   assertEquals(client.failedWrites.state.map(({ error }) => error.outcome), ["unknown"]);
 });
+
+Deno.test("a frozen tab adds no write to a copy that was stored together with a purge", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  const logOf = ({ client }: Person) => client.cell<string[]>(space, "log");
+  await logOf(alice).set([]);
+  const other = await world.online();
+  for (const tab of [bob, other]) record(logOf(tab));
+  await world.clock.advance(1_000);
+  await logOf(bob).push("a");
+  bob.clock.sleep();
+  bob.link.wire.mute();
+
+  world.laptop.failure = new StoreError("The disk has failed", { code: "device" });
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await world.clock.advance(100);
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  await world.clock.advance(100);
+  world.laptop.failure = undefined;
+  await world.quit(other);
+  await world.quit(bob);
+  assertEquals(await logOf(await world.offline()).get(), ["a"]);
+});

@@ -21,7 +21,8 @@ export function advancesTo(
   head: Head | undefined,
   stamps: StampRecord | undefined,
 ): Head["advances"] {
-  if (!head) return undefined;
+  // The head of a denial may have the revision of the documents that are stored after it.
+  if (!head?.space) return undefined;
   const added = Object.entries(stamps?.tabs ?? {}).flatMap(([tab, { n }]) => {
     const before = head.stamps?.tabs?.[tab]?.n ?? 0;
     return n > before ? [[tab, before, head.revision] as const] : [];
