@@ -1,79 +1,9 @@
-import { assert, assertEquals } from "@std/assert";
-import { simulate } from "./simulation.ts";
+// A third of each mode's seeds. tests/processes/simulation.e2e.ts runs them all.
+import { commandOf, RUNS, runSeeds } from "./runs.ts";
 
-const AGREEMENT = ["pending event offline", "pending note", "more rows", "write partial"];
-
-/** The flags of `deno task simulate`, how many seeds to run, and what they must lead to between them. */
-const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
-  [[], 50, [
-    "access restored",
-    "write applied",
-    "write rejected",
-    "write unknown",
-    "store lost",
-    "write past its mark",
-    "conflict",
-    "item gone",
-  ]],
-  [["patterns", "queries"], 27, [
-    ...AGREEMENT,
-    "conflict",
-    "query ready",
-    "query pending",
-    "query denied",
-  ]],
-  [["served", "patterns"], 23, [
-    ...AGREEMENT,
-    "event for another space",
-    "served value",
-    "reader's remark",
-    "crash in an event",
-    "short stall",
-    "stalled rejected",
-    "stalled unknown",
-    "hang",
-    "expired unknown",
-  ]],
-  [["sharing"], 18, ["access by invite", "access by expiry"]],
-  [["trees"], 6, [
-    "explained group",
-    "group entry by change",
-    "access by deletion",
-    "mark",
-    "write behind a revoke",
-  ]],
-  [["cluster"], 14, [
-    "owner killed",
-    "owner suspended",
-    "owner drained",
-    "router killed",
-    "database down",
-    "expired unknown",
-  ]],
-  [["cluster", "served", "patterns", "trees", "queries"], 6, [
-    "write behind a revoke",
-    "served value",
-    "query ready",
-  ]],
-  [["devices", "patterns"], 8, ["delivered for a tab that has gone", "purge", "freeze"]],
-  [["devices", "served"], 8, ["delivered for a tab that has gone", "kill"]],
-];
-
-for (const [flags, seeds, expected] of RUNS) {
-  const options = Object.fromEntries(flags.map((flag) => [flag, true]));
-  const command = ["deno task simulate", ...flags.map((flag) => `--${flag}`)].join(" ");
-
-  Deno.test(`the promises hold through ${seeds} seeds of ${command}`, async () => {
-    const happened = new Set<string>();
-    for (let seed = 0; seed < seeds; seed++) {
-      const { violations, seen } = await simulate(seed, options);
-      assertEquals(violations, [], `${violations}. Replay it with: ${command} --seed ${seed}`);
-      for (const what in seen) happened.add(what);
-    }
-    for (const what of expected) assert(happened.has(what), `No seed led to ${what}`);
-  });
-
-  Deno.test(`a seed of ${command} replays exactly`, async () => {
-    assertEquals(await simulate(7, options), await simulate(7, options));
+for (const [flags, all] of RUNS) {
+  const seeds = Math.ceil(all / 3);
+  Deno.test(`the promises hold through ${seeds} seeds of ${commandOf(flags)}`, async () => {
+    await runSeeds(flags, seeds);
   });
 }
