@@ -1,4 +1,8 @@
 import { assert, assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
+import type { Greeting } from "../../protocol/wire/server_messages.ts";
+import { MemoryClient } from "../../storage/client/memory_client.ts";
+import { webSocketTransport } from "../../storage/client/websocket_transport.ts";
+import { signerOf } from "../support/keys.ts";
 import { ROOT, tempFolder } from "../support/process.ts";
 import { fails, ok, run, start, startScene } from "./command.ts";
 
@@ -129,8 +133,16 @@ Deno.test("test runs the tests that it is given, and tells them of --served", as
 Deno.test("serve takes limits and periods by name, and refuses one that it does not know", async () => {
   const args = ["serve", "--port", "0", "--store", ":memory:", "--json"];
   await using scene = await startScene();
-  await using server = start([...args, "--limit", "documentBytes=500", "--timing", "turn=100"]);
+  const periods = ["--timing", "turn=100", "--timing", "offline=30000"];
+  await using server = start([...args, "--limit", "documentBytes=500", ...periods]);
   const { url } = JSON.parse((await server.stdout.shows(/.*\n/))[0]);
+  const client = new MemoryClient({ transport: webSocketTransport(url) });
+  client.enableKey(signerOf("alice"));
+  const { offline } = await new Promise<Greeting>((greeted) =>
+    client.greetingListeners.add(greeted)
+  );
+  client.close();
+  assertEquals(offline, 30_000);
   const big = ["set", "note", `"${"x".repeat(600)}"`, "--space", "home", "--url", url];
   assertMatch(await fails(1, big, scene.alice), /^LimitError: .*documentBytes is 500\. Keep less/);
   assertEquals((await server.stop("SIGINT")).code, 0);

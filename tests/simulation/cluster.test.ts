@@ -24,6 +24,11 @@ async function started(options?: ServeOptions) {
   return Object.assign(world, { alice, space });
 }
 
+Deno.test("a router greets with the servers' timing.offline", async () => {
+  await using world = await started({ timing: { offline: 30_000 } });
+  assertEquals(world.alice.storage.client.greeting?.offline, 30_000);
+});
+
 for (const skew of [0, -3_600_000]) {
   Deno.test(`an owner that wakes past its lease answers no fresh read (clock off by ${skew})`, async () => {
     await using world = await started();
