@@ -157,7 +157,8 @@ export class Device {
         continue;
       }
       const batch = new DeviceBatch();
-      for (const part of this.parts) if (!batch.isSealed) part.collect?.(batch);
+      // A tab that only erases has no next batch.
+      for (const part of this.parts) if (!batch.isSealed || this.#ending) part.collect?.(batch);
       // An empty change finds out whether a store that has failed works again.
       const isProbe = this.error && !this.#ending;
       const isIdle = batch.entries.size + batch.erase.length === 0 && !isProbe;

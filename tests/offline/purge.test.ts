@@ -133,6 +133,47 @@ Deno.test("spaces that were revoked or deleted meanwhile are erased, though no a
   assert(!laptop.text.includes("staying note") && !laptop.text.includes(spaces.staying));
 });
 
+Deno.test("a tab that is denied already erases what another kept between a regrant and a revoke", async () => {
+  await using world = await withNote();
+  const { alice, bob, space } = world;
+  await world.revoke();
+  await bob.link.unplug();
+  await alice.client.grantSpaceAccess(space, bob.did, "READ");
+  const other = await world.online();
+  await other.client.cell(space, "note").get();
+  await world.quit(other);
+  assert(world.isOnDisk());
+  await world.revoke();
+  await bob.link.plugIn();
+  assertEquals([world.isOnDisk(), bob.events], [false, ["lost"]]);
+});
+
+Deno.test("a revoke erases before the event on a disk that has no room for other changes", async () => {
+  await using world = await withNote();
+  const { bob, laptop } = world;
+  const own = await bob.client.createSpace();
+  await bob.client.persisted();
+  laptop.capacity = laptop.text.length;
+  await bob.client.cell(own, "long").set("x".repeat(5_000));
+  let wasOnDisk: boolean | undefined;
+  bob.client.addEventListener("spaceaccesslost", () => wasOnDisk = world.isOnDisk());
+  await world.revoke();
+  assertEquals(wasOnDisk, false);
+});
+
+Deno.test("a server with another audience has the replica dropped", async () => {
+  await using world = await withNote();
+  await world.quit(world.bob);
+  const tab = await world.online({
+    prepare(link) {
+      link.tamperDown = (message) =>
+        message.type === "hello" ? { ...message, audience: world.alice.did } : message;
+    },
+  });
+  await world.quit(tab);
+  assertEquals([world.isOnDisk(), await world.afterRestart()], [false, "loading"]);
+});
+
 Deno.test("what only an owner may see is not kept", async () => {
   await using world = await keptLaptop();
   const { bob, laptop } = world;
@@ -164,7 +205,56 @@ Deno.test("past timing.offline a running tab shows content as loading, and keeps
   assertEquals([await world.stored("unsent"), await world.afterRestart()], ["mine", "hello"]);
 });
 
-for (const [days, expected] of [[6, "hello"], [8, "loading"], [-1, "loading"]] as const) {
+Deno.test("a connection that died during a long sleep does not renew the time away", async () => {
+  await using world = await withNote();
+  const { bob, note, clock } = world;
+  // The next count comes before the connection is found dead.
+  await clock.advance(55_000);
+  bob.link.blocked = true;
+  bob.link.wire.down.hold();
+  clock.skew += 8 * DAY;
+  await clock.advance(120_000);
+  assertEquals([shown(note), world.isOnDisk(), bob.events], ["loading", false, []]);
+});
+
+for (const cure of ["the clock is put right", "the server answers"]) {
+  Deno.test(`a start with the clock set back hides what is kept until ${cure}`, async () => {
+    await using world = await withNote();
+    const { clock, space } = world;
+    await world.quit(world.bob);
+    clock.skew -= DAY;
+    assertEquals([await world.afterRestart(), world.isOnDisk()], ["loading", true]);
+    const tab = await world.offline();
+    if (cure === "the server answers") {
+      await tab.link.plugIn();
+      await world.quit(tab);
+      return assertEquals(await world.afterRestart(), "hello");
+    }
+    const note = tab.client.cell(space, "note");
+    record(note);
+    await clock.advance(60_000);
+    assertEquals(shown(note), "loading");
+    clock.skew += DAY;
+    await clock.advance(60_000);
+    assertEquals(shown(note), "hello");
+  });
+}
+
+Deno.test("with the clock set back, the time for which clients run still uses up the time away", async () => {
+  await using world = await withNote();
+  world.options = { timing: { offline: 400_000 } };
+  await world.restart();
+  await world.quit(world.bob);
+  world.clock.skew -= DAY;
+  for (const staysOnDisk of [true, false]) {
+    const tab = await world.offline();
+    await world.clock.advance(250_000);
+    await world.kill(tab);
+    assertEquals(world.isOnDisk(), staysOnDisk);
+  }
+});
+
+for (const [days, expected] of [[6, "hello"], [8, "loading"]] as const) {
   Deno.test(`a start ${days} days after the last contact shows ${expected}`, async () => {
     await using world = await withNote();
     await world.quit(world.bob);

@@ -300,6 +300,36 @@ for (const writer of ["this device", "someone else"]) {
   });
 }
 
+Deno.test("a write that is heard of after the kept document that includes it shows once", async () => {
+  await using world = await keptLaptop();
+  const { bob, space } = world;
+  await bob.client.cell(space, "note").get();
+  await bob.client.cell(space, "log").set([]);
+  await bob.link.unplug();
+  await bob.client.persisted();
+  const late = await world.offline();
+  record(late.client.cell(space, "note"));
+  await world.idle();
+  const { tabs } = bob.tab!;
+  const [post, delayed] = [tabs.post, [] as Parameters<typeof tabs.post>[0][]];
+  tabs.post = (message) => void delayed.push(message);
+  bob.client.transact(space, (tx) => tx.cell<string[]>("log").push("a"));
+  await bob.client.persisted();
+  await bob.link.plugIn();
+  await bob.client.persisted();
+  // A third tab's news has it read the store anew.
+  const third = await world.online();
+  await third.client.cell(space, "other").get();
+  await world.quit(third);
+  const log = late.client.cell(space, "log");
+  record(log);
+  await world.idle();
+  assertEquals(shown(log), ["a"]);
+  for (const message of delayed) post(message);
+  await world.idle();
+  assertEquals(shown(log), ["a"]);
+});
+
 const Seats = pattern(
   { name: "seats", state: z.object({ taken: z.number().default(-1) }) },
   (state) => {

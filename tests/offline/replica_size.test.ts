@@ -130,3 +130,20 @@ for (const row of ["replica/state", "replica/head/", "replica/block/"]) {
     assertEquals(await (await world.offline()).client.cell(space, "note").get(), "hello");
   });
 }
+
+Deno.test("on a full disk the replica gives its room to an unsent write", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space, laptop } = world;
+  await alice.client.cell(space, "long").set("x".repeat(20_000));
+  await bob.client.cell(space, "long").get();
+  await bob.client.persisted();
+  await bob.link.unplug();
+  laptop.capacity = laptop.text.length;
+  const unsent = "y".repeat(5_000);
+  bob.client.cell(space, "unsent").set(unsent).catch(() => {});
+  await world.clock.advance(20_000);
+  assertEquals([laptop.text.includes("xxx"), bob.client.device.state.status], [false, "ready"]);
+  await world.kill(bob);
+  await world.online();
+  assertEquals(await world.stored("unsent"), unsent);
+});

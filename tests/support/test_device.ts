@@ -5,6 +5,7 @@ import type {
   StoreChange,
   StoredValue,
 } from "../../storage/device/device_store.ts";
+import { storeFailure } from "../../storage/device/store_errors.ts";
 import type { ManualClock } from "./manual_clock.ts";
 import { Pipe } from "./pipe.ts";
 
@@ -21,6 +22,8 @@ export class TestDevice {
   readonly rows = new Map<string, StoredValue>();
   /** While it is set, every change fails with it. */
   failure: StoreError | undefined;
+  /** A change fails as on a full disk if it makes `text` grow, and to more than this. */
+  capacity = Infinity;
   latency = () => 0;
   writes = 0;
   /** Called as a tab's change reaches the store, and when it has been carried out. It may kill the tab. */
@@ -106,7 +109,7 @@ export class TestDevice {
   #write({ unless, erase, entries }: StoreChange): boolean {
     if (this.failure) throw this.failure;
     if (unless.some((key) => this.rows.has(key))) return false;
-    this.writes++;
+    const before = this.capacity < Infinity && { rows: [...this.rows], size: this.text.length };
     for (const key of erase.length > 0 ? [...this.rows.keys()] : []) {
       if (erase.some((prefix) => key.startsWith(prefix))) this.rows.delete(key);
     }
@@ -114,6 +117,12 @@ export class TestDevice {
       if (value === undefined) this.rows.delete(key);
       else this.rows.set(key, value);
     }
+    if (before && this.text.length > Math.max(this.capacity, before.size)) {
+      this.rows.clear();
+      for (const [key, value] of before.rows) this.rows.set(key, value);
+      throw storeFailure("full");
+    }
+    this.writes++;
     return true;
   }
 }

@@ -142,7 +142,8 @@ export class ForeignWrite implements QueuedWrite {
     const refusal = this.#refusal();
     if (refusal) return this.adoption ? this.end(refusal) : this.park();
     if (this.state !== "queued") return;
-    const writes = this.#stamps.isBehind ? [] : this.stored.commit?.writes ?? [];
+    const { tab, n, commit } = this.stored;
+    const writes = this.#stamps.lacking(commit?.writes ?? [], [tab, n, 0]);
     replica.show(this.position, writes);
     if (this.adoption) replica.queue.resume();
   }

@@ -1,13 +1,21 @@
 import { Listeners } from "../../../protocol/async/listeners.ts";
-import { UNMATCHED } from "../../../protocol/document/commit.ts";
-import { type StampRecord, STAMPS_VIEW } from "../../../protocol/document/stamp.ts";
+import { UNMATCHED, type Write } from "../../../protocol/document/commit.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
+import { type Stamp, type StampRecord, STAMPS_VIEW } from "../../../protocol/document/stamp.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
+import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
 import type { WatchMessage } from "../../../protocol/wire/server_messages.ts";
 import type { Replica } from "../../replica/replica.ts";
 import { ReplicaDocument } from "../../replica/replica_document.ts";
+import { hasStamp, isAhead } from "../replica/stamp_records.ts";
 
 /** The wait before a watch that the server had no room for is asked for again. */
 export const STAMPS_RETRY = 5_000;
+
+/** Whether a write changes a document, or an item of a query's collection. */
+export function affects([written]: Write, name: DocumentName): boolean {
+  return isQueryName(name) ? written.startsWith(readQueryName(name).collection) : written === name;
+}
 
 const watches = new WeakMap<Replica, StampWatch>();
 
@@ -17,6 +25,8 @@ export class StampWatch {
   readonly #replica: Replica;
   readonly #document: ReplicaDocument = new ReplicaDocument(STAMPS_VIEW, this);
   readonly #updatesBefore: number;
+  /** The documents that came from the device with a later record than `record`. */
+  readonly #ahead = new Map<DocumentName, StampRecord>();
   #refusedAt: number | undefined;
 
   static of(replica: Replica): StampWatch {
@@ -47,6 +57,19 @@ export class StampWatch {
     this.listeners.emit();
   }
 
+  /** Notes the record that was kept with a document which the replica takes from the device. */
+  noteRestored(name: DocumentName, kept: StampRecord | undefined): void {
+    if (kept && isAhead(kept, this.record)) this.#ahead.set(name, kept);
+  }
+
+  /** The part of another tab's write that can show, since the replica's documents do not include it. */
+  lacking(writes: readonly Write[], stamp: Stamp): readonly Write[] {
+    if (this.isBehind) return [];
+    const names = [...this.#ahead].flatMap(([name, kept]) => hasStamp(kept, stamp) ? [name] : []);
+    if (names.length === 0) return writes;
+    return writes.filter((write) => !names.some((name) => affects(write, name)));
+  }
+
   /** Whether the documents may include another tab's write, with no record to tell by. */
   get isBehind(): boolean {
     const { live, session } = this.#replica;
@@ -70,6 +93,7 @@ export class StampWatch {
   }
 
   receive(document: ReplicaDocument, message: WatchMessage): void {
+    this.#ahead.clear();
     if (message.type === "watch/document") document.load(message.version, message.value);
     else if (message.type === "watch/change") document.change(message.version, message.patch);
     else {

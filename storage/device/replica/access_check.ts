@@ -17,6 +17,7 @@ interface CheckOptions {
   keptSpaces(): Promise<DID[]>;
   /** Every kept space has been found listed, admitted or denied. */
   passed(): void;
+  denied(space: DID): void;
   /** The server has denied the principal altogether. */
   deniedAll(): void;
 }
@@ -111,6 +112,7 @@ export class AccessCheck {
     const error = await replica.session.synced();
     release();
     if (!error) this.#admitted.add(space);
+    else if (isDenial(error)) this.#options.denied(space);
     return !error || isDenial(error);
   }
 }

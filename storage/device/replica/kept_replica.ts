@@ -44,7 +44,8 @@ export class KeptReplica implements DevicePart {
     this.#limit = new OfflineLimit(device, store, {
       period: () => this.#check && this.#offline,
       contactAt: () => this.#check?.contactAt,
-      isConnected: () => !!storage.client.greeting,
+      heardAt: () => storage.client.greeting && storage.client.heardAt,
+      reveal: () => this.#loadAll(),
       save: () => this.#saveAllowance(),
       expire: () => this.#expire(),
     });
@@ -92,6 +93,7 @@ export class KeptReplica implements DevicePart {
         this.#limit.count();
         this.#saveAllowance();
       },
+      denied: (space) => this.#eraseDenied(space),
       deniedAll: () => this.#eraseAll(),
     });
     this.#limit.count();
@@ -158,7 +160,7 @@ export class KeptReplica implements DevicePart {
     const inUse = () => spaces.filter(({ replica }) => replica.session.state !== "closed");
     await this.#store.read(() => {
       this.#snapshot();
-      return this.#limit.isPast ? [] : inUse().map((space) => space.read());
+      return this.#limit.mayShow ? inUse().map((space) => space.read()) : [];
     }, (results) => results.forEach((show) => show())).catch(() => {});
     for (const space of spaces) if (!this.#toLoad.has(space)) space.loaded();
   }
@@ -241,6 +243,13 @@ export class KeptReplica implements DevicePart {
     const [unsaved] = this.#writer.unsavedSpaces;
     if (unsaved || this.#store.state.bytes > 0) this.#eraseAll();
     for (const space of this.#spaces()) if (!space.replica.session.isOnWire) space.drop();
+  }
+
+  /** A replica erases its space only as its denial begins. Another tab may have kept the space since. */
+  #eraseDenied(space: DID): void {
+    if (this.#writer.isDenying(space)) return;
+    this.#writer.deny(space);
+    this.#device.saveWithin(0);
   }
 
   #eraseAll(): void {

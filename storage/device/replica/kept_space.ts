@@ -12,7 +12,7 @@ import type { CopyKeeper } from "../../replica/copy_keeper.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { Device } from "../device.ts";
-import { STAMPS_RETRY, StampWatch } from "../outbox/stamp_watch.ts";
+import { affects, STAMPS_RETRY, StampWatch } from "../outbox/stamp_watch.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import { KeptDocuments } from "./kept_documents.ts";
 import { readWindow, searchWindow } from "./kept_queries.ts";
@@ -194,6 +194,7 @@ export class KeptSpace implements CopyKeeper {
         const window = isQueryName(document.name) ? copy.value as QueryWindow : undefined;
         if (window) recorder.windows.set(document, window);
         this.#wanted.delete(document);
+        this.#stamps?.noteRestored(document.name, stamps);
         replica.restore(document, copy.version, copy.value);
       }
       if (changes || !head?.space || copies.length === 0 || isDirectory(replica.space)) return;
@@ -229,11 +230,8 @@ export class KeptSpace implements CopyKeeper {
     const { replica } = this;
     const shown = this.#stamps?.record;
     if (!isAhead(kept, shown)) return false;
-    const collection = isQueryName(name) ? readQueryName(name).collection : undefined;
     return replica.pendingWrites.some(({ position, writes }) => {
-      if (!writes.some(([other]) => collection ? other.startsWith(collection) : other === name)) {
-        return false;
-      }
+      if (!writes.some((write) => affects(write, name))) return false;
       // Other tabs' writes have no stamp here. They stop showing if the replica takes the kept record.
       const stamp = replica.keeper?.stampFor(replica.space, position);
       return stamp ? hasStamp(kept, stamp) : !!shown;

@@ -14,8 +14,10 @@ interface LimitOptions {
   period(): number | undefined;
   /** When the server last vouched for all that is kept. */
   contactAt(): number | undefined;
-  /** Whether the server has greeted on a connection that is still open. */
-  isConnected(): boolean;
+  /** When the server was last heard, if it has greeted on a connection that seems to be open. */
+  heardAt(): number | undefined;
+  /** What was hidden because the clock was behind may be shown. */
+  reveal(): void;
   /** The count is to be stored. */
   save(): void;
   /** The time is up. It may be called again. */
@@ -31,6 +33,11 @@ export class OfflineLimit {
   #contactAt: number | undefined;
   #timer: Timer | undefined;
   #isExpiring = false;
+  /**
+   * Set while the clock is behind the stored time, so that nobody knows how long the device was away.
+   * The allowance keeps that time as its `at`, and only timers count it down.
+   */
+  #isBehind = false;
 
   constructor(device: Device, store: ReplicaStore, options: LimitOptions) {
     this.#device = device;
@@ -38,7 +45,11 @@ export class OfflineLimit {
     this.#options = options;
   }
 
-  get isPast(): boolean {
+  get mayShow(): boolean {
+    return !this.#isBehind && !this.#isPast;
+  }
+
+  get #isPast(): boolean {
     return !!this.allowance && this.#leftOf(this.allowance) <= 0;
   }
 
@@ -50,9 +61,10 @@ export class OfflineLimit {
     // The clock has been set back, so only a tab that was running knows how much time has passed.
     const wasSetBack = stored.at - at > CLOCK_TOLERANCE;
     if (wasSetBack && own) return;
-    const left = wasSetBack ? 0 : this.#leftOf(stored);
+    const left = this.#leftOf(stored);
     if (own?.contact === stored.contact && this.#leftOf(own) <= left) return;
-    this.allowance = { contact: stored.contact, left, at };
+    this.allowance = { contact: stored.contact, left, at: wasSetBack ? stored.at : at };
+    this.#isBehind ||= wasSetBack;
     this.count();
   }
 
@@ -72,28 +84,35 @@ export class OfflineLimit {
     if (waited?.since?.contact === this.allowance.contact && !isNews) {
       left = Math.min(left, waited.since.left - waited.milliseconds);
     }
-    const since = this.allowance = { contact: this.allowance.contact, left, at: clock.now() };
+    const wasBehind = this.#isBehind;
+    this.#isBehind &&= this.allowance.at - clock.now() > CLOCK_TOLERANCE;
+    const at = this.#isBehind ? this.allowance.at : clock.now();
+    this.allowance = { contact: this.allowance.contact, left, at };
     if (left <= 0) return void this.#expire();
+    if (wasBehind && !this.#isBehind) this.#options.reveal();
     const stored = this.#store.state.allowance;
     const share = (period ?? left) / 8;
-    if (!stored || Math.abs(since.at - stored.at) >= Math.min(SAVE_EVERY, share)) {
-      this.#options.save();
-    }
+    const unsaved = stored && Math.max(Math.abs(at - stored.at), stored.left - left);
+    if ((unsaved ?? Infinity) >= Math.min(SAVE_EVERY, share)) this.#options.save();
     // A timer that is under way is not put off, since the clock may have been set back meanwhile.
     if (this.#timer && !waited && left > COUNT_EVERY && share > COUNT_EVERY) return;
-    const milliseconds = Math.ceil(Math.min(COUNT_EVERY, left, period ? share : left));
-    this.#timer?.cancel();
-    this.#timer = clock.after(milliseconds, () => {
-      this.#timer = undefined;
-      this.count({ since, milliseconds });
-    });
+    this.#countAfter(Math.ceil(Math.min(COUNT_EVERY, left, period ? share : left)));
   }
 
   stop(): void {
     this.#timer?.cancel();
   }
 
-  #leftOf({ left, at }: Allowance): number {
+  #countAfter(milliseconds: number): void {
+    const since = this.allowance;
+    this.#timer?.cancel();
+    this.#timer = this.#device.clock.after(milliseconds, () => {
+      this.#timer = undefined;
+      this.count({ since, milliseconds });
+    });
+  }
+
+  #leftOf({ left, at }: Omit<Allowance, "contact">): number {
     return left - Math.max(0, this.#device.clock.now() - at);
   }
 
@@ -104,9 +123,12 @@ export class OfflineLimit {
     this.#store.outdate();
     await this.#store.read(() => {}).catch(() => {});
     this.#isExpiring = false;
-    if (!this.isPast || this.#device.isClosed) return;
+    if (!this.#isPast || this.#device.isClosed) return;
     this.#options.expire();
-    if (!this.#options.isConnected()) return;
+    const [period, heardAt] = [this.#options.period(), this.#options.heardAt()];
+    if (!period || heardAt === undefined) return;
+    // After a sleep, a connection seems open until it is found dead.
+    if (this.#leftOf({ left: period, at: heardAt }) <= 0) return this.#countAfter(COUNT_EVERY);
     // Nothing older than this connection is left.
     this.allowance = undefined;
     this.count();

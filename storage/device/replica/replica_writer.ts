@@ -28,6 +28,8 @@ interface Plan {
   readonly change: ReplicaChange;
   /** Whether it only makes room. */
   readonly evicts?: boolean;
+  /** Whether it only erases what must go. That is written alone, so that it fits on a full disk. */
+  readonly purges?: boolean;
   /** The spaces whose changes are not to be stored, since they may be older than a purge. */
   readonly barred?: readonly DID[];
   /** The spaces that were kept from the server's earlier store. */
@@ -57,7 +59,8 @@ export class ReplicaWriter {
   #erasure: object | undefined;
   /** The revisions of the denials that this tab has stored. */
   readonly #ownDenials = new Map<DID, number>();
-  #isFull = false;
+  /** Set when a batch did not fit on the disk. `"severe"` if it did not even with an eviction. */
+  #shortage: "mild" | "severe" | undefined;
   #plan: Plan | undefined;
 
   constructor(device: Device, store: ReplicaStore, options: { limit: number; directory: DID }) {
@@ -123,7 +126,8 @@ export class ReplicaWriter {
   prepare(): Promise<void> | undefined {
     this.#plan = undefined;
     const isIdle = this.#unsaved.size + this.#denials.size === 0 && !this.#erasure &&
-      !this.claimsStore && !this.savesAllowance && this.#store.state.bytes <= this.#limit;
+      !this.claimsStore && !this.savesAllowance && !this.#shortage &&
+      this.#store.state.bytes <= this.#limit;
     if (isIdle) return undefined;
     const attempt = this.#store.attempt(() => this.#nextPlan());
     if (!("result" in attempt)) return attempt;
@@ -139,37 +143,49 @@ export class ReplicaWriter {
   collect(batch: DeviceBatch): void {
     const plan = this.#plan;
     this.#plan = undefined;
-    if (!plan) return;
-    const { change, evicts, barred = [] } = plan;
+    const isAlone = !!plan?.purges || (!!plan?.evicts && this.#shortage !== "mild");
+    // An outcome is stored with its documents, unless the disk is too full for them.
+    batch.isSealed = !!plan && this.#add(plan, batch) && isAlone;
+    batch.outcomes.push((isWritten) => {
+      const isFull = !isWritten && this.#device.error?.code === "full";
+      this.#shortage = !isFull || isAlone ? undefined : plan?.evicts ? "severe" : "mild";
+      if (!isWritten && this.#device.error) this.#shedLoad();
+    });
+  }
+
+  /** Returns whether `plan` changes the store. */
+  #add(plan: Plan, batch: DeviceBatch): boolean {
+    const { change, evicts, purges, barred = [] } = plan;
     for (const space of barred) {
       this.#unsaved.delete(space);
       this.barredListeners.emit(space);
     }
     const settle = evicts ? undefined : this.#checkpoint(plan);
     const { state } = this.#store;
+    batch.isPartial ||= !!evicts || !!purges;
     const isSame = change.heads.size + change.erase.length === 0 &&
       JSON.stringify({ ...change.state, revision: state.revision }) === JSON.stringify(state);
     if (isSame) {
-      this.#isFull = false;
-      batch.isPartial ||= !!evicts;
-      return settle?.(true);
+      settle?.(true);
+      return false;
     }
     change.addTo(batch);
-    // An outcome is stored with its documents, unless the disk is too full for them.
-    batch.isSealed = !!evicts && !this.#isFull;
     batch.news.push(["kept", change.revision]);
-    batch.isPartial ||= !!evicts || change.state.bytes > this.#limit;
+    batch.isPartial ||= change.state.bytes > this.#limit;
     batch.outcomes.push((isWritten) => {
       if (isWritten) this.#store.written(change.state, change);
       settle?.(isWritten);
-      this.#isFull = !isWritten && !evicts && this.#device.error?.code === "full";
-      if (isWritten || !this.#device.error) return;
-      const waiting = this.#unsaved.values().reduce((sum, { size }) => sum + size, 0);
-      // The outbox must have its room, and memory must not fill up.
-      if (waiting <= MAX_WAITING && !(this.#isFull && state.bytes === 0)) return;
-      this.discardUnsaved();
-      if (state.bytes > 0) this.#erasure = {};
     });
+    return true;
+  }
+
+  /** While the store fails, the outbox must have its room, and memory must not fill up. */
+  #shedLoad(): void {
+    const { bytes } = this.#store.state;
+    const waiting = this.#unsaved.values().reduce((sum, { size }) => sum + size, 0);
+    if (waiting <= MAX_WAITING && !(this.#shortage && bytes === 0)) return;
+    this.discardUnsaved();
+    if (bytes > 0) this.#erasure = {};
   }
 
   #nextPlan(): Plan {
@@ -177,9 +193,10 @@ export class ReplicaWriter {
     const change = new ReplicaChange(store);
     const isReplacing = this.claimsStore && this.#isOtherStore;
     const erases = isReplacing || !!this.#erasure;
+    const purges = erases || this.#denials.size > 0;
     const { bytes } = store.state;
-    if (!erases && this.#denials.size === 0 && (bytes > this.#limit || this.#isFull)) {
-      const room = this.#isFull ? bytes / 2 : this.#limit * AFTER_EVICTION;
+    if (!purges && (bytes > this.#limit || (this.#shortage && bytes > 0))) {
+      const room = this.#shortage ? bytes / 2 : this.#limit * AFTER_EVICTION;
       change.shrinkTo(room, this.#directory);
       return { change, evicts: true };
     }
@@ -191,10 +208,9 @@ export class ReplicaWriter {
     for (const space of this.#denials.keys()) change.deny(spaceKey(space));
     const barred: DID[] = [];
     let listing: UnsavedChanges | undefined;
-    for (const [space, changes] of this.#unsaved) {
+    for (const [space, changes] of this.#unsavedFor({ purges })) {
       const key = spaceKey(space);
-      const head = this.#denials.has(space) ? undefined : change.head(key);
-      if (this.isBarred(space, head, changes.floor)) barred.push(space);
+      if (this.isBarred(space, change.head(key), changes.floor)) barred.push(space);
       else if (space === this.#directory) listing = changes;
       else change.save(key, space, changes);
     }
@@ -203,12 +219,17 @@ export class ReplicaWriter {
       const time = this.#device.clock.now();
       change.saveDirectory(spaceKey(space), { space, changes: listing, denied, time });
     }
-    return { change, barred, reset };
+    return { change, barred, reset, purges };
+  }
+
+  /** A purge takes only the directory's changes, from which it removes the denied spaces. */
+  #unsavedFor({ purges }: Pick<Plan, "purges">): [DID, UnsavedChanges][] {
+    return [...this.#unsaved].filter(([space]) => !purges || space === this.#directory);
   }
 
   /** Returns what to call when `plan` has been stored, or has failed to be. */
-  #checkpoint({ change, reset = [] }: Plan): (isWritten: boolean) => void {
-    const unsaved = [...this.#unsaved].map(([space, changes]) =>
+  #checkpoint({ change, purges, reset = [] }: Plan): (isWritten: boolean) => void {
+    const unsaved = this.#unsavedFor({ purges }).map(([space, changes]) =>
       [space, changes, changes.stamps, changes.checkpoint()] as const
     );
     const [denials, erasure] = [[...this.#denials], this.#erasure];
