@@ -1,13 +1,18 @@
 import { Listeners } from "../../../protocol/async/listeners.ts";
 import { UNMATCHED, type Write } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
-import { type Stamp, type StampRecord, STAMPS_VIEW } from "../../../protocol/document/stamp.ts";
+import {
+  hasStamp,
+  isAhead,
+  type Stamp,
+  type StampRecord,
+  STAMPS_VIEW,
+} from "../../../protocol/document/stamp.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
 import type { WatchMessage } from "../../../protocol/wire/server_messages.ts";
 import type { Replica } from "../../replica/replica.ts";
 import { ReplicaDocument } from "../../replica/replica_document.ts";
-import { hasStamp, isAhead } from "../replica/stamp_records.ts";
 
 /** The wait before a watch that the server had no room for is asked for again. */
 export const STAMPS_RETRY = 5_000;

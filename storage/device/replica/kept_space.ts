@@ -2,7 +2,12 @@ import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { UNMATCHED, type Version, type Write } from "../../../protocol/document/commit.ts";
 import { accessListName, isViewName } from "../../../protocol/document/document_name.ts";
-import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
+import {
+  hasStamp,
+  isAhead,
+  type Stamp,
+  type StampRecord,
+} from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
@@ -20,7 +25,6 @@ import { spaceKey } from "./layout.ts";
 import { waitForErasure } from "./replica_eraser.ts";
 import { isKept, type RecorderContext, SpaceRecorder } from "./space_recorder.ts";
 import { SpaceTable } from "./space_table.ts";
-import { hasStamp, isAhead } from "./stamp_records.ts";
 
 /** How long a session's first open waits for the disk, so that it can declare what is kept. */
 const OPEN_WAIT = 250;

@@ -1,6 +1,11 @@
 import { ABSENT, UNMATCHED, type Version } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
-import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
+import {
+  hasStamp,
+  isAhead,
+  type Stamp,
+  type StampRecord,
+} from "../../../protocol/document/stamp.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { overwrites, type Patch } from "../../../protocol/json/patch.ts";
@@ -9,7 +14,7 @@ import { itemOf } from "../../../protocol/query/items.ts";
 import type { KeptDocument, KeptDocuments } from "./kept_documents.ts";
 import { addToWindows } from "./kept_queries.ts";
 import type { Head } from "./layout.ts";
-import { hasStamp, isAhead, lackedThrough } from "./stamp_records.ts";
+import { lackedThrough } from "./stamp_records.ts";
 
 /** When a tab was sent something. */
 export interface Moment {
