@@ -77,22 +77,28 @@ Deno.test("an offline tab drops a space that another has been denied", async () 
   assertEquals([shown(note), shown(spaces), other.events], ["denied", [], ["lost"]]);
 });
 
-Deno.test("a frozen tab does not write a purged space back", async () => {
-  await using world = await withNote();
-  const frozen = await world.online();
-  record(frozen.client.cell(world.space, "note"));
-  await world.idle();
-  await world.alice.client.cell(world.space, "note").set("hello again");
-  await world.idle();
-  frozen.tab!.pipe.hold();
-  await frozen.link.unplug();
-  await world.revoke();
-  const persisted = frozen.client.persisted();
-  await world.idle();
-  await frozen.tab!.pipe.release();
-  await persisted;
-  assertEquals([world.isOnDisk(), frozen.events], [false, ["lost"]]);
-});
+// With no room, the tab drops the record of the denial before it stores anything.
+for (const deviceBytes of [undefined, 100]) {
+  Deno.test(`a frozen tab does not write a purged space back (deviceBytes: ${deviceBytes})`, async () => {
+    await using world = await withNote();
+    const frozen = await world.online({ deviceBytes });
+    record(frozen.client.cell(world.space, "note"));
+    await world.idle();
+    await world.alice.client.cell(world.space, "note").set("hello again");
+    await world.idle();
+    frozen.tab!.pipe.hold();
+    await frozen.link.unplug();
+    await world.revoke();
+    let wasOnDisk = false;
+    world.laptop.onWrite = () => wasOnDisk ||= world.isOnDisk();
+    const persisted = frozen.client.persisted();
+    await world.idle();
+    await frozen.tab!.pipe.release();
+    await persisted;
+    assertEquals(wasOnDisk, false);
+    if (!deviceBytes) assertEquals(frozen.events, ["lost"]);
+  });
+}
 
 for (const fault of ["fails", "hangs"]) {
   Deno.test(`a store that ${fault} lets the event fire, and is erased when it works`, async () => {

@@ -45,7 +45,7 @@ export class ReplicaWriter {
   /** This tab's count of the time left, and whether that is worth a write of its own. */
   allowance: Allowance | undefined;
   savesAllowance = false;
-  /** The latest revision at which another tab erased everything. */
+  /** The latest revision at which another tab erased everything, or any tab evicted a denial. */
   erasedByOthers = 0;
   readonly barredListeners: Listeners<[DID]> = new Listeners();
   readonly resetListeners: Listeners<[readonly DID[]]> = new Listeners();
@@ -174,6 +174,9 @@ export class ReplicaWriter {
     batch.isPartial ||= change.state.bytes > this.#limit;
     batch.outcomes.push((isWritten) => {
       if (isWritten) this.#store.written(change.state, change);
+      if (isWritten && evicts && change.state.erasure === change.revision) {
+        this.erasedByOthers = change.revision;
+      }
       settle?.(isWritten);
     });
     return true;
