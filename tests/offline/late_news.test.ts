@@ -1,12 +1,14 @@
 // What a tab does when it learns of something later than of what came after it.
 import { assert, assertEquals } from "@std/assert";
-import { StoreError } from "../../mod.ts";
+import { type DID, StoreError } from "../../mod.ts";
 import { toErrorData } from "../../protocol/errors/error_data.ts";
 import { STAMPS_VIEW } from "../../protocol/document/stamp.ts";
 import { record, shown } from "../support/observe.ts";
 import type { Person } from "../support/world.ts";
 import { keptLaptop } from "./kept_laptop.ts";
 import { laptop } from "./laptop.ts";
+
+const logOf = ({ client }: Person, space: DID) => client.cell<string[]>(space, "log");
 
 Deno.test("a document is kept only with the record of the writes that it includes", async () => {
   await using world = await keptLaptop();
@@ -45,20 +47,19 @@ Deno.test("a document that a new tab has just read is kept by persisted()", asyn
 Deno.test("a dead tab's write goes ahead of those that followed it, though its news was lost", async () => {
   await using world = await laptop();
   const { alice, bob, space } = world;
-  const logOf = ({ client }: Person) => client.cell<string[]>(space, "log");
-  await logOf(alice).set([]);
+  await logOf(alice, space).set([]);
   const witness = await world.openTab();
   await bob.link.unplug();
   world.laptop.onWrite = (writer, step) => {
     if (writer === bob.tab && step === "after") bob.thread.worker.terminate();
   };
-  logOf(bob).push("a");
+  logOf(bob, space).push("a");
   await world.idle();
   const next = await world.openOffline();
-  logOf(next).push("b");
+  logOf(next, space).push("b");
   await next.client.persisted();
   await world.kill(next);
-  logOf(witness).push("c");
+  logOf(witness, space).push("c");
   await world.clock.advance(12_000);
   assertEquals(await world.stored("log"), ["a", "b", "c"]);
 });
@@ -84,12 +85,11 @@ Deno.test("a write that was sent while the store failed is not listed as rejecte
 Deno.test("a frozen tab adds no write to a copy that was stored together with a purge", async () => {
   await using world = await keptLaptop();
   const { alice, bob, space } = world;
-  const logOf = ({ client }: Person) => client.cell<string[]>(space, "log");
-  await logOf(alice).set([]);
+  await logOf(alice, space).set([]);
   const other = await world.online();
-  for (const tab of [bob, other]) record(logOf(tab));
+  for (const tab of [bob, other]) record(logOf(tab, space));
   await world.clock.advance(1_000);
-  await logOf(bob).push("a");
+  await logOf(bob, space).push("a");
   bob.clock.sleep();
   bob.link.wire.mute();
 
@@ -101,5 +101,21 @@ Deno.test("a frozen tab adds no write to a copy that was stored together with a 
   world.laptop.failure = undefined;
   await world.quit(other);
   await world.quit(bob);
-  assertEquals(await logOf(await world.offline()).get(), ["a"]);
+  assertEquals(await logOf(await world.offline(), space).get(), ["a"]);
+});
+
+Deno.test("a write that a tab hears of after its commit, and offline, does not show twice", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set([]);
+  record(logOf(bob, space));
+  await world.idle();
+  bob.tab!.pipe.hold();
+  const other = await world.openOffline();
+  logOf(other, space).push("a");
+  await other.link.plugIn();
+  await bob.link.unplug();
+  assertEquals(shown(logOf(bob, space)), ["a"]);
+  await bob.tab!.pipe.release();
+  assertEquals(shown(logOf(bob, space)), ["a"]);
 });

@@ -91,6 +91,8 @@ export class ForeignWrite implements QueuedWrite {
   readonly #watched = new Set<DocumentName>();
   /** Whether the replica's kept copies have been told that it was applied. */
   #isInCopies = false;
+  /** Whether it is older than documents that this tab had been sent when it heard of it. */
+  readonly #isHeardLate: boolean;
 
   constructor(context: ForeignContext, stored: StoredWrite) {
     this.#context = context;
@@ -98,6 +100,9 @@ export class ForeignWrite implements QueuedWrite {
     this.#replica = context.storage.open(stored.space);
     this.#release = this.#replica.hold();
     this.#stamps = StampWatch.of(this.#replica);
+    const { heardAt = 0 } = context.storage.client;
+    this.#isHeardLate = this.#replica.session.updates > 0 &&
+      stored.time < Math.floor(heardAt * 1_000);
   }
 
   get state(): State["state"] {
@@ -143,7 +148,8 @@ export class ForeignWrite implements QueuedWrite {
     if (refusal) return this.adoption ? this.end(refusal) : this.park();
     if (this.state !== "queued") return;
     const { tab, n, commit } = this.stored;
-    const writes = this.#stamps.lacking(commit?.writes ?? [], [tab, n, 0]);
+    const mayBeIncluded = this.#isHeardLate && !this.#stamps.record;
+    const writes = mayBeIncluded ? [] : this.#stamps.lacking(commit?.writes ?? [], [tab, n, 0]);
     replica.show(this.position, writes);
     if (this.adoption) replica.queue.resume();
   }
