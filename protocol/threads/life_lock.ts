@@ -3,13 +3,13 @@
 interface Locks {
   request(
     name: string,
-    options: { signal?: AbortSignal },
-    granted: () => unknown,
+    options: { signal?: AbortSignal; ifAvailable?: boolean },
+    granted: (lock: object | null) => unknown,
   ): Promise<unknown>;
 }
 
 /** Deno has Web Locks, though its type declarations lack them. */
-const locks = (): Locks => (navigator as unknown as { locks: Locks }).locks;
+export const locks = (): Locks => (navigator as unknown as { locks: Locks }).locks;
 
 /** Takes a lock for the rest of this worker's life, and returns its name. */
 export function holdLifeLock(): Promise<string> {

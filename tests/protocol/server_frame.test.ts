@@ -14,6 +14,7 @@ const hello = {
   heartbeat: 1,
   frameSize: 2 ** 20,
   room: 1,
+  offline: 1,
 } as const;
 
 /** Each type of message, with all of its checked fields. */

@@ -1,7 +1,8 @@
 import { type IDBPDatabase, unwrap } from "idb";
-import type { DeviceStore, StoreChange } from "../device_store.ts";
+import type { DeviceStore, StoreChange, StoredValue } from "../device_store.ts";
 import { prefixEnd } from "../prefix_end.ts";
 import { Connection, ROWS } from "./connection.ts";
+import type { KeyRanges, ObjectStore, Request } from "./indexeddb_types.ts";
 
 /**
  * After an explicit `commit`, Firefox stores a transaction even though one of its requests has failed.
@@ -9,7 +10,8 @@ import { Connection, ROWS } from "./connection.ts";
  */
 const COMMIT_HEEDS_FAILURES = "userAgentData" in navigator;
 
-function rangeOf(prefix: string): IDBKeyRange {
+function rangeOf(prefix: string): object {
+  const { IDBKeyRange } = globalThis as unknown as { IDBKeyRange: KeyRanges };
   const end = prefixEnd(prefix);
   return end === undefined
     ? IDBKeyRange.lowerBound(prefix)
@@ -22,8 +24,8 @@ function rangeOf(prefix: string): IDBKeyRange {
  */
 function transact<T>(
   db: IDBPDatabase,
-  mode: IDBTransactionMode,
-  request: (rows: IDBObjectStore) => T,
+  mode: "readonly" | "readwrite",
+  request: (rows: ObjectStore) => T,
 ): Promise<T> {
   return new Promise((resolve, reject) => {
     const transaction = unwrap(db).transaction(ROWS, mode, { durability: "strict" });
@@ -40,7 +42,7 @@ function transact<T>(
 }
 
 async function write(db: IDBPDatabase, { unless, erase, entries }: StoreChange): Promise<boolean> {
-  const checks: IDBRequest[] = [];
+  const checks: Request[] = [];
   try {
     await transact(db, "readwrite", (rows) => {
       // An `add` fails if its key exists, and takes the transaction with it.
@@ -59,7 +61,7 @@ async function write(db: IDBPDatabase, { unless, erase, entries }: StoreChange):
     });
     return true;
   } catch (error) {
-    const hasFailed = (check: IDBRequest) =>
+    const hasFailed = (check: Request) =>
       check.readyState === "done" && check.error?.name === "ConstraintError";
     if (checks.some(hasFailed)) return false;
     throw error;
@@ -69,16 +71,18 @@ async function write(db: IDBPDatabase, { unless, erase, entries }: StoreChange):
 /** The IndexedDB database `name` as a store. Its first call opens it, or makes it. */
 export function indexedDbStore(name: string): DeviceStore {
   const connection = new Connection(name);
-  const read = (request: (rows: IDBObjectStore) => IDBRequest[]) =>
+  const read = <T>(request: (rows: ObjectStore) => Request[]) =>
     connection.use(async (db) =>
-      (await transact(db, "readonly", request)).map(({ result }) => result)
+      (await transact(db, "readonly", request)).map(({ result }) => result) as T
     );
   return {
     get: (keys) => read((rows) => keys.map((key) => rows.get(key))),
     async scan(prefix) {
       const range = rangeOf(prefix);
-      const [keys, values] = await read((rows) => [rows.getAllKeys(range), rows.getAll(range)]);
-      return keys.map((key: string, i: number) => [key, values[i]]);
+      const [keys, values] = await read<[string[], StoredValue[]]>((
+        rows,
+      ) => [rows.getAllKeys(range), rows.getAll(range)]);
+      return keys.map((key, i) => [key, values[i]]);
     },
     write: (change) => connection.use((db) => write(db, change)),
     close: () => connection.close(),
