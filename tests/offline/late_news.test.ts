@@ -119,3 +119,22 @@ Deno.test("a write that a tab hears of after its commit, and offline, does not s
   await bob.tab!.pipe.release();
   assertEquals(shown(logOf(bob, space)), ["a"]);
 });
+
+Deno.test("a copy that has a later write replaces another tab's, though its clock was set back", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set([]);
+  const other = await world.online();
+  for (const tab of [bob, other]) record(logOf(tab, space));
+  await world.clock.advance(1_000);
+  bob.tab!.pipe.hold();
+  bob.clock.skew = -60_000;
+  await world.clock.advance(10);
+  await logOf(alice, space).push("a");
+  await world.quit(other);
+  await logOf(alice, space).push("b");
+  await logOf(bob, space).push("c");
+  await bob.tab!.pipe.release();
+  await world.quit(bob);
+  assertEquals(await logOf(await world.offline(), space).get(), ["a", "b", "c"]);
+});

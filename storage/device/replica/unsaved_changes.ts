@@ -107,9 +107,12 @@ export class UnsavedChanges {
       if (!head || (!isBehind && head.revision <= moment.revision)) return false;
       const label = documents.label(name);
       if (!label) return false;
-      if (!isBehind) return label.revision > moment.revision && label.time > moment.time;
-      return label.revision > moment.floor ||
-        Object.entries(label.applied ?? {}).some(([tab, n]) => !hasStamp(this.stamps, [tab, n, 0]));
+      const hasLaterWrite = Object.entries(label.applied ?? {})
+        .some(([tab, n]) => !hasStamp(this.stamps, [tab, n, 0]));
+      if (isBehind) return label.revision > moment.floor || hasLaterWrite;
+      // A clock may have been set back, so the times count only where the stamps can't tell.
+      if (!hasLaterWrite && isAhead(moment.stamps, head.stamps)) return false;
+      return label.revision > moment.revision && label.time > moment.time;
     };
     for (const [name, { sent, included, writes: later, outdated }] of this.#changes) {
       const isOurs = !!sent && !isOvertaken(name, sent);
