@@ -73,6 +73,8 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   live = false;
   /** Told after a change of `denial`, `failure` or `live`. */
   readonly statusListeners: Listeners = new Listeners();
+  /** Called before a document takes what the server has sent. */
+  beforeUpdate: (() => void) | undefined;
   pendingObserver: PendingObserver | undefined;
   /** Set if its copies are kept beyond this client's life. */
   copies: CopyKeeper | undefined;

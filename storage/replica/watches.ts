@@ -18,6 +18,7 @@ interface Space {
   readonly session: SpaceSession;
   readonly live: boolean;
   readonly copies: CopyKeeper | undefined;
+  readonly beforeUpdate: (() => void) | undefined;
   /** A document has gone out of use. */
   checkUse(): void;
 }
@@ -95,6 +96,7 @@ export class Watches {
   }
 
   receive(document: ReplicaDocument, message: WatchMessage): void {
+    this.#space.beforeUpdate?.();
     this.#apply(document, message);
     if (message.type !== "watch/refused") this.#space.copies?.received(document);
   }

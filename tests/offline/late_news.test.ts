@@ -138,3 +138,22 @@ Deno.test("a copy that has a later write replaces another tab's, though its cloc
   await world.quit(bob);
   assertEquals(await logOf(await world.offline(), space).get(), ["a", "b", "c"]);
 });
+
+Deno.test("a tab whose server is silent shows another's write, and then shows it only once", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set([]);
+  const lengths = new Set<number>();
+  logOf(bob, space).subscribe((state) =>
+    state.status === "ready" && lengths.add(state.value.length)
+  );
+  await world.idle();
+  bob.link.wire.up.hold();
+  const other = await world.openOffline();
+  logOf(other, space).push("a");
+  await world.idle();
+  assertEquals(shown(logOf(bob, space)), ["a"]);
+  bob.tab!.pipe.hold();
+  await other.link.plugIn();
+  assertEquals([shown(logOf(bob, space)), [...lengths]], [["a"], [0, 1]]);
+});

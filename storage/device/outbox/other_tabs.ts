@@ -211,13 +211,8 @@ export class OtherTabs implements DevicePart {
     const check = () => [...this.#bySpace.get(replica)].forEach((write) => write.check());
     // After the rest of the server's frame.
     const checkSoon = oncePerTick(check);
-    const stamps = StampWatch.of(replica);
-    stamps.listeners.add(check);
-    replica.statusListeners.add(() => {
-      // The host must not get documents that may include a write while that still shows.
-      if (replica.live && stamps.isBehind) check();
-      checkSoon();
-    });
+    StampWatch.of(replica).listeners.add(check);
+    replica.statusListeners.add(checkSoon);
   }
 
   #ended(write: Foreign): void {

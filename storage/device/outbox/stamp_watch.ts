@@ -42,6 +42,11 @@ export class StampWatch {
   private constructor(replica: Replica) {
     this.#replica = replica;
     this.#updatesBefore = replica.session.updates;
+    // The host must not get documents that may include a write while that still shows.
+    replica.beforeUpdate = () => {
+      replica.beforeUpdate = undefined;
+      if (this.isBehind) this.listeners.emit();
+    };
     this.#document.watch = replica.session.watch(this.#document);
   }
 
@@ -57,7 +62,7 @@ export class StampWatch {
 
   /** Takes the record that was kept with the documents, if there is no other. */
   restore(record: StampRecord): void {
-    if (this.record || this.isBehind) return;
+    if (this.record || this.isBehind || this.#replica.live) return;
     this.#document.load(UNMATCHED, record);
     this.listeners.emit();
   }
@@ -77,8 +82,7 @@ export class StampWatch {
 
   /** Whether the documents may include another tab's write, with no record to tell by. */
   get isBehind(): boolean {
-    const { live, session } = this.#replica;
-    return !this.record && (live || session.updates > this.#updatesBefore);
+    return !this.record && this.#replica.session.updates > this.#updatesBefore;
   }
 
   get isRefused(): boolean {
