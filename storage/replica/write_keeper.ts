@@ -1,7 +1,7 @@
 // The seam at which a client's writes are kept beyond its own life.
 import type { Commit } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
-import type { Stamp } from "../../protocol/document/stamp.ts";
+import type { Stamp, StampRecord } from "../../protocol/document/stamp.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Json } from "../../protocol/json/json.ts";
@@ -47,7 +47,10 @@ export interface WriteKeeper {
   changed(position: Position): void;
   /** Whether a write must wait to be sent to `space`. If so, `resume` is called when it may go. */
   holdsBack(space: DID, position: Position, resume: () => void): boolean;
+  /** A write is being sent to `space`. */
   stampFor(space: DID, position: Position): Stamp | undefined;
+  /** Whether `record` has decided a write, or `undefined` unless this client stamps it in `space`. */
+  isIn(record: StampRecord | undefined, space: DID, position: Position): boolean | undefined;
   /** The size of a blob whose upload is unanswered. */
   pendingBlobSize(space: DID, hash: string): number | undefined;
   /** A write has ended. With `isHeard`, no failed write stands for it until its caller hears. */

@@ -157,3 +157,25 @@ Deno.test("a tab whose server is silent shows another's write, and then shows it
   await other.link.plugIn();
   assertEquals([shown(logOf(bob, space)), [...lengths]], [["a"], [0, 1]]);
 });
+
+Deno.test("a tab does not show its unanswered write on top of a kept copy that includes it", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set([]);
+  record(logOf(bob, space));
+  // Its first record of stamps will be the device's.
+  const tab = await world.online();
+  tab.link.wire.down.hold();
+  const pushed = logOf(tab, space).push("a");
+  await world.clock.advance(1_000);
+  await world.quit(bob);
+  await tab.link.unplug();
+  const lengths = new Set<number>();
+  logOf(tab, space).subscribe((state) =>
+    state.status === "ready" && lengths.add(state.value.length)
+  );
+  await world.clock.advance(1_000);
+  await tab.link.plugIn();
+  await pushed;
+  assertEquals([shown(logOf(tab, space)), [...lengths]], [["a"], [1]]);
+});

@@ -1,5 +1,5 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
-import type { Stamp } from "../../../protocol/document/stamp.ts";
+import { hasStamp, type Stamp, type StampRecord } from "../../../protocol/document/stamp.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
 import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
@@ -195,6 +195,11 @@ export class Outbox implements WriteKeeper, DevicePart {
     const oldest = entry.describe ? this.#numberings.get(space)!.open.peek()!.write.n : 0;
     const { write: { tab, n }, sentSince } = entry;
     return sentSince === undefined ? [tab, n, oldest] : [tab, n, oldest, sentSince];
+  }
+
+  isIn(record: StampRecord | undefined, space: DID, position: Position): boolean | undefined {
+    const write = this.#entries.get(position)?.write;
+    return write?.space === space ? hasStamp(record, [write.tab, write.n, 0]) : undefined;
   }
 
   pendingBlobSize(space: DID, hash: string): number | undefined {

@@ -2,12 +2,7 @@ import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { UNMATCHED, type Version, type Write } from "../../../protocol/document/commit.ts";
 import { accessListName, isViewName } from "../../../protocol/document/document_name.ts";
-import {
-  hasStamp,
-  isAhead,
-  type Stamp,
-  type StampRecord,
-} from "../../../protocol/document/stamp.ts";
+import { isAhead, type Stamp, type StampRecord } from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
@@ -233,13 +228,12 @@ export class KeptSpace implements CopyKeeper {
   #wouldRepeatWrite({ name }: ReplicaDocument, kept: StampRecord | undefined): boolean {
     const { replica } = this;
     const shown = this.#stamps?.record;
-    if (!isAhead(kept, shown)) return false;
-    return replica.pendingWrites.some(({ position, writes }) => {
-      if (!writes.some((write) => affects(write, name))) return false;
-      // Other tabs' writes have no stamp here. They stop showing if the replica takes the kept record.
-      const stamp = replica.keeper?.stampFor(replica.space, position);
-      return stamp ? hasStamp(kept, stamp) : !!shown;
-    });
+    // Other tabs' writes show only while the replica's record lacks them. It takes `kept` if it has none.
+    const mayHaveOthers = !!shown && isAhead(kept, shown);
+    return replica.pendingWrites.some(({ position, writes }) =>
+      (replica.keeper?.isIn(kept, replica.space, position) ?? mayHaveOthers) &&
+      writes.some((write) => affects(write, name))
+    );
   }
 
   #showDenial(): void {
