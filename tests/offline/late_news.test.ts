@@ -179,3 +179,28 @@ Deno.test("a tab does not show its unanswered write on top of a kept copy that i
   await pushed;
   assertEquals([shown(logOf(tab, space)), [...lengths]], [["a"], [1]]);
 });
+
+Deno.test("a denial that is stored late lets in nothing from before another tab's later one", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  const other = await world.online();
+  for (const tab of [bob, other]) record(tab.client.cell(space, "note"));
+  await world.clock.advance(1_000);
+  // Bob's tab is still waiting for an earlier change when it is denied.
+  bob.tab!.pipe.hold();
+  await alice.client.cell(space, "note").set("secret");
+  await world.clock.advance(300);
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await world.clock.advance(100);
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  await world.clock.advance(300);
+  assertEquals(shown(bob.client.cell(space, "note")), "secret");
+  await bob.link.unplug();
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await world.quit(other);
+  const hasSecret = new Set<boolean>();
+  world.laptop.onWrite = () => hasSecret.add(world.laptop.text.includes("secret"));
+  await bob.tab!.pipe.release();
+  await world.quit(bob);
+  assertEquals([...hasSecret], [false]);
+});

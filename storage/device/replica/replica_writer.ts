@@ -34,6 +34,8 @@ interface Plan {
   readonly barred?: readonly DID[];
   /** The spaces that were kept from the server's earlier store. */
   readonly reset?: readonly DID[];
+  /** For each space that it denies, the revision of the other tab's denial that this may replace. */
+  readonly replaced?: ReadonlyMap<DID, number>;
 }
 
 /** Turns what one tab has to store and to erase into revisions of the kept replica. */
@@ -45,7 +47,7 @@ export class ReplicaWriter {
   /** This tab's count of the time left, and whether that is worth a write of its own. */
   allowance: Allowance | undefined;
   savesAllowance = false;
-  /** The latest revision at which another tab erased everything, or any tab evicted a denial. */
+  /** The latest revision at which another tab erased everything, or may have stored a denial that is gone. */
   erasedByOthers = 0;
   readonly barredListeners: Listeners<[DID]> = new Listeners();
   readonly resetListeners: Listeners<[readonly DID[]]> = new Listeners();
@@ -57,8 +59,8 @@ export class ReplicaWriter {
   /** The denials, and the erasure of everything, that are yet to be stored. Each has a token of its own. */
   readonly #denials = new Map<DID, object>();
   #erasure: object | undefined;
-  /** The revisions of the denials that this tab has stored. */
-  readonly #ownDenials = new Map<DID, number>();
+  /** The denials that this tab has stored. One that was stored late may have replaced a newer one. */
+  readonly #ownDenials = new Map<DID, { readonly revision: number; readonly replaced: number }>();
   /** Set when a batch did not fit on the disk. `"severe"` if it did not even with an eviction. */
   #shortage: "mild" | "severe" | undefined;
   #plan: Plan | undefined;
@@ -102,8 +104,7 @@ export class ReplicaWriter {
 
   /** Whether another tab may have purged a space since the revision `floor`. */
   isBarred(space: DID, head: Head | undefined, floor: number): boolean {
-    if (!head || head.space) return this.erasedByOthers > floor;
-    return head.revision > floor && head.revision !== this.#ownDenials.get(space);
+    return Math.max(this.erasedByOthers, head ? this.#deniedByOthers(space, head) : 0) > floor;
   }
 
   deny(space: DID): void {
@@ -153,6 +154,13 @@ export class ReplicaWriter {
     });
   }
 
+  /** The revision of the other tab's denial that `head` stands for, or 0. */
+  #deniedByOthers(space: DID, head: Head): number {
+    if (head.space) return 0;
+    const own = this.#ownDenials.get(space);
+    return own?.revision === head.revision ? own.replaced : head.revision;
+  }
+
   /** Returns whether `plan` changes the store. */
   #add(plan: Plan, batch: DeviceBatch): boolean {
     const { change, evicts, purges, barred = [] } = plan;
@@ -174,8 +182,9 @@ export class ReplicaWriter {
     batch.isPartial ||= change.state.bytes > this.#limit;
     batch.outcomes.push((isWritten) => {
       if (isWritten) this.#store.written(change.state, change);
-      if (isWritten && evicts && change.state.erasure === change.revision) {
-        this.erasedByOthers = change.revision;
+      if (isWritten && change.state.erasure === change.revision) {
+        const lost = evicts ? change.revision : state.denial ?? 0;
+        this.erasedByOthers = Math.max(this.erasedByOthers, lost);
       }
       settle?.(isWritten);
     });
@@ -208,7 +217,12 @@ export class ReplicaWriter {
     if (erases) change.eraseAll();
     const { server = store.state.server, allowance = store.state.allowance } = this;
     change.state = { ...change.state, ...server && { server }, ...allowance && { allowance } };
-    for (const space of this.#denials.keys()) change.deny(spaceKey(space));
+    const replaced = new Map<DID, number>();
+    for (const space of this.#denials.keys()) {
+      const head = change.head(spaceKey(space));
+      replaced.set(space, head ? this.#deniedByOthers(space, head) : store.state.denial ?? 0);
+      change.deny(spaceKey(space));
+    }
     const barred: DID[] = [];
     let listing: UnsavedChanges | undefined;
     for (const [space, changes] of this.#unsavedFor({ purges })) {
@@ -222,7 +236,7 @@ export class ReplicaWriter {
       const time = this.#device.clock.now();
       change.saveDirectory(spaceKey(space), { space, changes: listing, denied, time });
     }
-    return { change, barred, reset, purges };
+    return { change, barred, reset, purges, replaced };
   }
 
   /** A purge takes only the directory's changes, from which it removes the denied spaces. */
@@ -231,7 +245,7 @@ export class ReplicaWriter {
   }
 
   /** Returns what to call when `plan` has been stored, or has failed to be. */
-  #checkpoint({ change, purges, reset = [] }: Plan): (isWritten: boolean) => void {
+  #checkpoint({ change, purges, reset = [], replaced }: Plan): (isWritten: boolean) => void {
     const unsaved = this.#unsavedFor({ purges }).map(([space, changes]) =>
       [space, changes, changes.stamps, changes.checkpoint()] as const
     );
@@ -247,7 +261,8 @@ export class ReplicaWriter {
       }
       for (const [space, token] of denials) {
         if (this.#denials.get(space) === token) this.#denials.delete(space);
-        this.#ownDenials.set(space, change.revision);
+        const { revision } = change;
+        this.#ownDenials.set(space, { revision, replaced: replaced?.get(space) ?? revision });
       }
       if (this.#erasure === erasure) this.#erasure = undefined;
       if (this.server === server) this.claimsStore = false;
