@@ -204,3 +204,33 @@ Deno.test("a denial that is stored late lets in nothing from before another tab'
   await world.quit(bob);
   assertEquals([...hasSecret], [false]);
 });
+
+Deno.test("an erasure that is stored late lets in nothing from before another tab's denial", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  const note = bob.client.cell(space, "note");
+  record(note);
+  await world.clock.advance(1_000);
+  await bob.link.unplug();
+  world.laptop.failure = new StoreError("The disk has failed", { code: "device" });
+  world.clock.skew += 8 * 86_400_000;
+  await world.clock.advance(60_000);
+  assertEquals(shown(note), "loading");
+  await alice.client.cell(space, "note").set("secret");
+  await bob.link.plugIn();
+  assertEquals(shown(note), "secret");
+  await bob.link.unplug();
+  bob.clock.sleep();
+  world.laptop.failure = undefined;
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  // A tab that keeps no replica stores the denial, and does not count the time away.
+  const other = await world.openTab();
+  record(other.client.cell(space, "note"));
+  await world.clock.advance(1_000);
+  await world.quit(other);
+
+  const hasSecret = new Set<boolean>();
+  world.laptop.onWrite = () => hasSecret.add(world.laptop.text.includes("secret"));
+  await world.quit(bob);
+  assertEquals([...hasSecret], [false]);
+});
