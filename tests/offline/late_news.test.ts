@@ -234,3 +234,21 @@ Deno.test("an erasure that is stored late lets in nothing from before another ta
   await world.quit(bob);
   assertEquals([...hasSecret], [false]);
 });
+
+Deno.test("a new tab shows no document without another tab's write, though the stamps come late", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set(["first"]);
+  await bob.link.unplug();
+  const tab = await world.openTab();
+  const { down } = tab.link.wire;
+  tab.link.onReply = (piece) => piece.includes("first") && queueMicrotask(() => down.hold());
+  const log = logOf(tab, space);
+  record(log);
+  await world.clock.advance(100);
+  logOf(bob, space).push("a");
+  await world.clock.advance(100);
+  assertEquals(shown(log), "loading");
+  await down.release();
+  assertEquals(shown(log), ["first", "a"]);
+});

@@ -116,7 +116,6 @@ export class ForeignWrite implements QueuedWrite {
     this.position = position ?? this.#context.storage.positions.next();
     this.#state = { state: "queued", stops: [] };
     this.#watched.clear();
-    replica.opensWhole = true;
     replica.queue.insert(this);
     const { commit, call } = this.stored;
     replica.queue.setMayRevoke(

@@ -42,6 +42,8 @@ export class StampWatch {
   private constructor(replica: Replica) {
     this.#replica = replica;
     this.#updatesBefore = replica.session.updates;
+    // The record comes after the documents. Without it they can't be stored, or show other tabs' writes.
+    replica.opensWhole = true;
     // The host must not get documents that may include a write while that still shows.
     replica.beforeUpdate = () => {
       replica.beforeUpdate = undefined;

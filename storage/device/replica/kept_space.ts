@@ -61,8 +61,6 @@ export class KeptSpace implements CopyKeeper {
     this.#stamps = isDirectory(replica.space) ? undefined : StampWatch.of(replica);
     this.recorder = new SpaceRecorder(replica, this.#stamps, context);
     this.#stamps?.listeners.add(() => this.#stampsChanged(this.#stamps!));
-    // A document can be stored only with the record of stamps, which the server sends after it.
-    if (this.#stamps) replica.opensWhole = true;
     replica.statusListeners.add(() => this.#statusChanged());
     context.load(this);
   }
