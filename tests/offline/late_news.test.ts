@@ -252,3 +252,29 @@ Deno.test("a new tab shows no document without another tab's write, though the s
   await down.release();
   assertEquals(shown(log), ["first", "a"]);
 });
+
+Deno.test("news of writes that have ended does not reorder those that a tab has since read", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set([]);
+  const { tabs } = bob.tab!;
+  const [post, delayed] = [tabs.post, [] as Parameters<typeof tabs.post>[0][]];
+  tabs.post = (message) => void delayed.push(message);
+  await bob.link.unplug();
+  logOf(bob, space).push("a");
+  await bob.client.persisted();
+  await bob.link.plugIn();
+  await bob.client.persisted();
+  await bob.link.unplug();
+  logOf(bob, space).push("b");
+  await bob.client.persisted();
+
+  const next = await world.openOffline();
+  logOf(next, space).push("c");
+  await world.idle();
+  for (const message of delayed) post(message);
+  await world.kill(bob);
+  await next.link.plugIn();
+  await world.clock.advance(1_000);
+  assertEquals(await world.stored("log"), ["a", "b", "c"]);
+});

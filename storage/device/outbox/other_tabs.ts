@@ -57,6 +57,7 @@ export class OtherTabs implements DevicePart {
   /** The news that came before the first read of the store, or during one, which may or may not include it. */
   #heardMeanwhile: News[] | undefined = [];
   #reading: Promise<unknown> = Promise.resolve();
+  readonly #rereadSoon = oncePerTick(() => this.reread().catch(() => {}));
   #poll: Timer | "polling" | undefined;
   #watchesAllStamps = false;
 
@@ -108,10 +109,18 @@ export class OtherTabs implements DevicePart {
     if (kind === "online") return this.#context.storage.client.redialNow();
     if (kind !== "stored" && kind !== "ended") return;
     if (this.#heardMeanwhile) return void this.#heardMeanwhile.push(news);
-    if (kind === "stored") return this.#put(JSON.parse(subject as string));
+    if (kind === "stored") return this.#heardOf(JSON.parse(subject as string));
     const key = subject as string;
     const write = this.#tabs.get(key.split("/")[1])?.writes.get(key);
     if (write && !write.adoption) this.#removed(write, outcome === "applied");
+  }
+
+  /** News may be older than a read. A write that has left the store must not displace those that followed it. */
+  #heardOf(stored: StoredWrite): void {
+    const tab = this.#tabs.get(stored.tab);
+    const isInOrder = !tab || stored.time >= tab.latest || tab.writes.has(writeKey(stored));
+    if (isInOrder) this.#put(stored);
+    else this.#rereadSoon();
   }
 
   /** Brings the writes under `prefix` in line with the store. Returns its other keys there. */
