@@ -278,3 +278,41 @@ Deno.test("news of writes that have ended does not reorder those that a tab has 
   await world.clock.advance(1_000);
   assertEquals(await world.stored("log"), ["a", "b", "c"]);
 });
+
+for (const isLate of ["the commit", "its news"]) {
+  Deno.test(`a transaction that was sent while the store failed is not listed as rejected (${isLate} is late)`, async () => {
+    await using world = await laptop();
+    const { alice, bob, space } = world;
+    const countOf = ({ client }: Person) => client.cell<number>(space, "count");
+    await countOf(alice).set(0);
+    const other = await world.openTab();
+    for (const tab of [bob, other]) record(countOf(tab));
+    await world.idle();
+    await bob.link.unplug();
+    countOf(bob).update((count) => count! + 1).catch(() => {});
+    await bob.client.persisted();
+    await countOf(alice).set(10);
+    world.laptop.failure = new StoreError("The disk is full", { code: "full" });
+    const late = () => isLate === "the commit" ? bob.link.wire.up : other.link.wire.down;
+    bob.link.tamperUp = (message) => {
+      if (message.type === "commit" && JSON.stringify(message.writes).includes("11")) late().hold();
+      return message;
+    };
+    await bob.link.plugIn();
+    const held = late();
+    bob.link.wire.losesClose = true;
+    await world.kill(bob);
+    if (isLate === "its news") world.laptop.failure = undefined;
+    await world.clock.advance(1_000);
+    await held.release();
+    world.laptop.failure = undefined;
+    await world.clock.advance(6_000);
+    assertEquals(
+      [
+        await world.stored("count"),
+        other.client.failedWrites.state.map(({ error }) => error.outcome),
+      ],
+      [11, isLate === "the commit" ? ["unknown"] : []],
+    );
+  });
+}

@@ -175,11 +175,11 @@ export class ForeignWrite implements QueuedWrite {
     const { device, storage } = this.#context;
     const limit = storage.client.greeting?.offline ?? DEFAULT_OFFLINE;
     const late = overdue(this.stored, { now: device.clock.now(), limit });
-    if (late) return void this.end(this.#withOutcome(late));
+    if (late) return void this.#fail(late);
     if (call && !commit?.event) return void this.#run(call);
     const made = redo(this.stored, (name) => this.#copyOf(name));
     if (made === "loading") return undefined;
-    if (made instanceof ConflictError) return void this.end(this.#withOutcome(made));
+    if (made instanceof ConflictError) return void this.#fail(made);
     if (!commit) this.#replica.show(this.position, made.writes);
     this.#context.outbox.adopt(this.position, this.stored, this.#sentSince);
     this.#state = { ...this.#state as State & { state: "queued" }, state: "sent" };
@@ -195,10 +195,15 @@ export class ForeignWrite implements QueuedWrite {
     if (!this.adoption) return;
     if (error.outcome === "unknown") this.adoption = { mayHaveBeenSent: true };
     if (!hasVerdict) return void (isDenial(error) && this.end(unverified(error)));
-    // Its own tab's last attempt may have been applied just ahead of this one.
-    const { mayHaveBeenSent } = this.adoption;
+    this.#fail(error);
+  }
+
+  /** Ends an adopted write with `error`, unless its own tab's last attempt turns out to have been applied. */
+  #fail(error: PosternError): void {
+    const { mayHaveBeenSent } = this.adoption!;
+    this.park();
     this.#enter({ state: "failing" });
-    session.synced().then(() => {
+    this.#replica.session.synced().then(() => {
       const fate = this.#fate();
       if (fate === "applied") return this.end();
       // Until a later stamp has passed it, an attempt that is still on its way can be applied.
@@ -235,10 +240,6 @@ export class ForeignWrite implements QueuedWrite {
     const denial = order.isAdmitting(this.stored.space) ? undefined : this.#replica.denial;
     const error = denial ?? storeChange(this.stored, outbox.server);
     return error ? unverified(error) : undefined;
-  }
-
-  #withOutcome(error: PosternError): PosternError {
-    return withOutcome(error, this.adoption?.mayHaveBeenSent ? "unknown" : "rejected");
   }
 
   /** A document as it is before this write. The queue resumes when it has loaded. */

@@ -300,7 +300,9 @@ export class OtherTabs implements DevicePart {
       if (this.#tabs.get(id) !== tab || adopted.length === 0) return unlock();
       tab.unlock = unlock;
       for (const write of adopted) {
-        write.adoption = { mayHaveBeenSent: write.stored.time < unsentFrom };
+        // A failing store can't have been told of a connection. Only a write without a stamp waits for that.
+        const isInDoubt = !!this.#device.error && !write.stored.isUnstamped;
+        write.adoption = { mayHaveBeenSent: isInDoubt || write.stored.time < unsentFrom };
       }
     } catch (error) {
       unlock();
