@@ -264,3 +264,25 @@ Deno.test("a reader's kept call can write a space in which they are a writer", a
   await bob.client.piece<typeof Poll>(space).handlers.voteIn(far);
   assertEquals(await bob.client.cell(far, "root").get({ fresh: true }), { n: 1 });
 });
+
+Deno.test("an adopted call that fails with the store does not come back to the outbox", async () => {
+  await using world = await linked(false);
+  const { bob, laptop, clock } = world;
+  await bob.link.unplug();
+  // It has yet to load the other space, so it is stored as a call that writes only its own.
+  world.run("far");
+  await clock.advance(100);
+  await world.restartTab();
+  laptop.failure = new StoreError("The disk is full", { code: "full" });
+  laptop.latency = () => 20;
+  const opening = world.openTab();
+  await clock.advance(200);
+  const next = await opening;
+  for (let i = 0; i < 50; i++) {
+    next.client.persisted().catch(() => {});
+    await clock.advance(10);
+  }
+  laptop.failure = undefined;
+  await clock.advance(6_000);
+  assertEquals([await world.counts(), failures(next).length, world.outbox()], [[0, 0], 1, []]);
+});

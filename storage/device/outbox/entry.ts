@@ -18,6 +18,8 @@ export interface Entry {
   wasSent?: boolean;
   /** For an adopted write: see `Stamp`. */
   readonly sentSince?: number;
+  /** Set once this tab has let go of an adopted write. To store it again could undo its removal. */
+  isReleased?: boolean;
   /** Set once a later stamp may be applied ahead of it, after which the server would refuse its own. */
   mayBePassed?: boolean;
 }

@@ -105,7 +105,10 @@ export class Outbox implements WriteKeeper, DevicePart {
 
   /** Leaves an adopted write in the store, for now. */
   release(position: Position): void {
-    this.#unsaved.delete(this.#entries.get(position)!);
+    const entry = this.#entries.get(position);
+    if (!entry) return;
+    entry.isReleased = true;
+    this.#unsaved.delete(entry);
     this.#entries.delete(position);
   }
 
@@ -262,6 +265,7 @@ export class Outbox implements WriteKeeper, DevicePart {
       // A change that has timed out may yet be carried out.
       const isRefused = !isWritten && this.#device.error?.code !== "locked";
       for (const [entry, isKept, isNew] of changed) {
+        if (entry.isReleased) continue;
         if (isRefused && isNew && !entry.ended) {
           entry.isStored = false;
           if (entry.describe) this.#stored--;
