@@ -316,3 +316,21 @@ for (const isLate of ["the commit", "its news"]) {
     );
   });
 }
+
+Deno.test("late news of a failed write does not undo its dismissal", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  const { tabs } = bob.tab!;
+  const [post, delayed] = [tabs.post, [] as Parameters<typeof tabs.post>[0][]];
+  tabs.post = (message) => void delayed.push(message);
+  await bob.link.unplug();
+  bob.client.cell(space, "note").set("my text").catch(() => {});
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await bob.link.plugIn();
+  const { client } = await world.openTab();
+  await world.idle();
+  await client.dismissFailedWrite(client.failedWrites.state[0].id);
+  for (const message of delayed) post(message);
+  await world.idle();
+  assertEquals(client.failedWrites.state, []);
+});

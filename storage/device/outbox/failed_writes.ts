@@ -1,3 +1,4 @@
+import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
 import { fromErrorData, toErrorData, withOutcome } from "../../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../../protocol/errors/errors.ts";
 import type { FailedWriteData } from "../../../protocol/threads/device_state.ts";
@@ -26,6 +27,7 @@ export class FailedWrites implements DevicePart {
   /** For each read of the store that is under way, the writes of which this tab has had later news. */
   readonly #reads = new Set<Set<string>>();
   readonly #unsaved = new Map<string, Change>();
+  readonly #rereadSoon = oncePerTick(() => this.reread().catch(() => {}));
 
   constructor(device: Device, listener: FailedWriteListener) {
     this.#device = device;
@@ -86,7 +88,10 @@ export class FailedWrites implements DevicePart {
   }
 
   heard([kind, id, text]: News): void {
-    if (kind === "failed") this.#list(id as string, JSON.parse(text as string) ?? undefined);
+    if (kind !== "failed") return;
+    this.#list(id as string, JSON.parse(text as string) ?? undefined);
+    // A tab that was frozen may tell of one that another has read and dismissed since.
+    if (text) this.#rereadSoon();
   }
 
   #change(id: string, change: Change): void {
