@@ -38,17 +38,16 @@ export async function timeInChromium(
         done.resolve();
         return new Response(null, { status: 410 });
       }
-      // Only the first load is served, which shows that its size is all that a first value needs.
       const [, side, name] = pathname.split("/");
-      const text = bundles[side as keyof typeof bundles]?.firstLoad.get(name);
+      const text = bundles[side as keyof typeof bundles]?.whole.get(name);
       if (text !== undefined) return send(text, "text/javascript");
-      done.reject(new Error(`The page asked for ${pathname}, which is not in its first load`));
+      done.reject(new Error(`The page asked for ${pathname}, which is in neither bundle`));
       return new Response(null, { status: 404 });
     },
   );
   using profile = tempFolder();
   const url = `http://127.0.0.1:${server.addr.port}/?${new URLSearchParams(query)}`;
-  await using _browser = new Deno.Command(findChromium(), {
+  const browser = new Deno.Command(findChromium(), {
     args: [
       "--headless",
       "--no-sandbox",
@@ -60,10 +59,16 @@ export async function timeInChromium(
       `--user-data-dir=${profile.path}`,
       url,
     ],
+    detached: true,
     stdout: "null",
     stderr: "null",
   }).spawn();
   const timer = setTimeout(() => done.reject(new Error("The page showed no value")), PATIENCE);
-  await done.promise.finally(() => clearTimeout(timer));
+  await done.promise.finally(() => {
+    clearTimeout(timer);
+    // The browser leads a group of its own, whose other processes would go on writing to the profile.
+    Deno.kill(-browser.pid, "SIGKILL");
+    return browser.status;
+  });
   return samples.slice(WARM_UP);
 }
