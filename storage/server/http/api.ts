@@ -2,11 +2,8 @@ import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { cors } from "hono/cors";
-import { parseDID } from "../../../protocol/identity/did.ts";
 import { type ErrorData, fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { AuthorizationError, messageOf, PosternError } from "../../../protocol/errors/errors.ts";
-import { memberOf } from "../../../protocol/json/json.ts";
-import { TOKEN_PATH } from "../../../protocol/identity/statements.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { allowsOrigin } from "../../endpoint/origins.ts";
 import { addBlobRoutes } from "./blob_routes.ts";
@@ -14,15 +11,12 @@ import { discardRest } from "./body.ts";
 import { addCallRoutes } from "./call_routes.ts";
 import { addCollectionRoutes } from "./collections.ts";
 import { addDocumentRoutes } from "./documents.ts";
-import { type Env, failure, jsonOf, notFound, SMALL_BODY } from "./exchange.ts";
-import { RequestRates } from "./request_rates.ts";
+import { type Env, failure, notFound } from "./exchange.ts";
 import { addSharingRoutes } from "./sharing.ts";
+import { addSignIn } from "./sign_in.ts";
 import { addSpaceRoutes } from "./spaces.ts";
 import { addStreamRoutes } from "./streams.ts";
-import { STREAM_PATH } from "../../endpoint/stream_path.ts";
-import { TICKET_LIFETIME, Tokens } from "./tokens.ts";
 import { Transfers } from "./transfers.ts";
-import { streamOf, ticketIn } from "./stream_tickets.ts";
 import type { Hosts } from "../../endpoint/hosts.ts";
 
 /** Nothing that is served may be cached, where a revoke could not reach it, or be run as a page. */
@@ -42,9 +36,7 @@ const DRAINING: ErrorData = {
 
 /** The routes of a server's HTTP API. `docs/http.md` describes them. */
 export function httpRoutes(server: MemoryServer, hosts: () => Hosts): Hono<Env> {
-  const { audience, settings } = server.context;
-  const tokens = new Tokens(server.context);
-  const rates = new RequestRates(server.context);
+  const { settings } = server.context;
   const transfers = new Transfers(settings.limits.transfersPerPrincipal);
   const routes = new Hono<Env>();
 
@@ -74,41 +66,7 @@ export function httpRoutes(server: MemoryServer, hosts: () => Hosts): Hono<Env> 
     if (server.draining) throw fromErrorData(DRAINING);
     return next();
   });
-  routes.get(TOKEN_PATH, (exchange) => exchange.json({ audience, challenge: tokens.challenge() }));
-  routes.post(TOKEN_PATH, async (exchange) => {
-    const body = await jsonOf(exchange, SMALL_BODY);
-    const [challenge = "", signature = "", host] = ["challenge", "signature", "host"]
-      .map((key) => memberOf(body, key))
-      .map((value) => typeof value === "string" ? value : undefined);
-    const token = tokens.issue({
-      principal: parseDID(memberOf(body, "principal"), "principal"),
-      challenge,
-      host,
-      signature,
-    }, hosts());
-    return exchange.json({ token, expiresIn: settings.timing.lease / 1000 });
-  });
-
-  // Ahead of every route below, so that a 401 never follows a side effect.
-  routes.use("/api/*", async (exchange, next) => {
-    const { req } = exchange;
-    const isStream = STREAM_PATH.test(req.path);
-    const token = req.header("authorization")?.match(/^bearer +(\S+)/i)?.[1];
-    const ticket = !token && isStream && req.method === "GET" && ticketIn(exchange);
-    // A JWT has three parts, and our own tokens have two.
-    const bearer = ticket
-      ? tokens.verifyTicket(ticket, streamOf(exchange))
-      : token?.split(".").length === 3
-      ? await server.facade.logins.verify(token)
-      : tokens.verify(token);
-    rates.charge(bearer.principal);
-    exchange.set("bearer", bearer);
-    if (!isStream || req.method !== "POST") return next();
-    return exchange.json({
-      ticket: tokens.ticket(bearer, streamOf(exchange)),
-      expiresIn: TICKET_LIFETIME / 1000,
-    });
-  });
+  addSignIn(routes, server, hosts);
   addSpaceRoutes(routes, server);
   addDocumentRoutes(routes, server);
   addCollectionRoutes(routes, server);
