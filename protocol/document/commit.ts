@@ -70,6 +70,8 @@ export interface Commit {
   readonly event?: PieceEvent;
   /** The principal for whom the serving runtime acts. No other client may set this field. */
   readonly as?: DID;
+  /** With `as`: the service DID that sent the event for that principal. */
+  readonly via?: DID;
   /** Set by the serving runtime: the only write is its own record of this change of access. */
   readonly writesOnlyReceipt?: boolean;
   /** Set by the serving runtime: the commit conflicts unless these levels in its tree are unchanged. */

@@ -13,6 +13,8 @@ export interface Actor {
    * anyone's.
    */
   readonly serving?: boolean;
+  /** The service DID that acts for the principal, if one does. It adds no rights. */
+  readonly via?: DID;
 }
 
 export function actorOf(principal: DID, clientId: string): Actor {

@@ -154,6 +154,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
       }),
     ),
     as: z.optional(did),
+    via: z.optional(did),
     levels: z.optional(
       z.array(z.tuple([did, did, z.literal(["OWNER", "WRITE", "READ", "none", true, false])])),
     ),

@@ -164,7 +164,8 @@ export class Connection extends Endpoint implements Peer {
 
   #checkCommit(commit: CommitMessage): void {
     const { as, answers, during, levels, needs, pieces, writesOnlyReceipt, event } = commit;
-    const isRuntimes = as || answers || during || levels || needs || pieces || writesOnlyReceipt;
+    const isRuntimes = as || commit.via || answers || during || levels || needs || pieces ||
+      writesOnlyReceipt;
     if (isRuntimes && !this.isServing) {
       throw new ProtocolError("Only the server can act for another principal", { code: "served" });
     }

@@ -35,6 +35,11 @@ function hasOutdatedLevel({ levels }: Commit, { openIn }: Session): boolean {
   });
 }
 
+/** A commit of the serving runtime, as the act of an event's sender. */
+function onBehalfOf({ actor }: Session, commit: CommitMessage): CommitMessage {
+  return { ...commit, as: actor.principal, via: actor.via };
+}
+
 /** The hook of a server that runs no patterns. */
 export const NO_EVENTS: CommitHook = {
   decide: (entry, batch) => entry.commit.event && refuse(entry, batch),
@@ -122,7 +127,7 @@ export class EventCommits implements CommitHook {
       ? GONE
       : hasOutdatedLevel(commit, session)
       ? CONFLICT
-      : batch.apply(session, { ...commit, as: event.session.actor.principal });
+      : batch.apply(session, onBehalfOf(event.session, commit));
     const verdict = batch.conclude(session, commit, outcome);
     if (outcome === CONFLICT) return verdict;
     this.#answeredIn(batch).set(event.session, answered + 1);
@@ -152,7 +157,7 @@ export class EventCommits implements CommitHook {
     const verdict = batch.conclude(
       session,
       commit,
-      isPlain ? batch.apply(session, { ...commit, as: sender.actor.principal }) : CONFLICT,
+      isPlain ? batch.apply(session, onBehalfOf(sender, commit)) : CONFLICT,
     );
     if (verdict.error) return verdict;
     this.#answeredIn(batch).set(sender, (this.#answeredIn(batch).get(sender) ?? 0) + events.length);
