@@ -7,6 +7,7 @@ import type { Patch } from "../../../protocol/json/patch.ts";
 import type { KeyRange } from "../../../protocol/query/plan.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Watermark } from "../sessions/watermark.ts";
+import type { ChangeEntry, ChangeLogStore } from "./change_log.ts";
 import type { Content } from "./content.ts";
 import type { RetentionPeriod, StoreFacts } from "./facts.ts";
 
@@ -190,6 +191,8 @@ export interface Changes {
     readonly creator?: DID;
   }[];
   readonly access?: readonly AccessEntry[];
+  /** The entries of one tree get positions in this order. */
+  readonly changeLog?: readonly ChangeEntry[];
   /** Marks that lists have had for some time, and that `readMemberships` may not know of. */
   readonly marks?: readonly Membership[];
   readonly dues?: readonly Due<number | null>[];
@@ -200,8 +203,9 @@ export interface Changes {
   readonly entries?: readonly EntryChange[];
   readonly blobs?: readonly BlobChange[];
   /**
-   * These spaces lose their blobs, their indexes and every document but their list. Until `purge` has
-   * removed those, nothing but the list may be read or written there.
+   * These spaces lose their blobs, their indexes and every document but their list, with its entries in
+   * the change log. Until `purge` has removed those, nothing but the list may be read or written
+   * there.
    */
   readonly erased?: readonly DID[];
   readonly deletions?: readonly Deletion<DID | null>[];
@@ -241,7 +245,7 @@ export interface LogSpan {
  * A server's durable state. The server makes one call at a time, and results are in the order of
  * the arguments. A call fails with a `StoreError`; see `write`.
  */
-export interface Store {
+export interface Store extends ChangeLogStore {
   readonly facts: StoreFacts;
   readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]>;
   /** An absent document has no head, or one with the version `ABSENT`. */

@@ -32,6 +32,10 @@ const STORE_CALLS = [
   "purge",
   "pruneAccessLog",
   "readLogSpan",
+  "readChangeLog",
+  "readChanges",
+  "readCompaction",
+  "compactChangeLog",
 ] as const;
 
 export type StoreCall = typeof STORE_CALLS[number];

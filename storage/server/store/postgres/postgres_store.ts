@@ -324,6 +324,22 @@ export class PostgresStore implements Store {
     return (await this.#db.query(PRUNE_LOG, [cutoff.time, cutoff.period])).length === SLICE.rows;
   }
 
+  readChangeLog(): ReturnType<Store["readChangeLog"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
+  readChanges(): ReturnType<Store["readChanges"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
+  readCompaction(): ReturnType<Store["readCompaction"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
+  compactChangeLog(): ReturnType<Store["compactChangeLog"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
   async readLogSpan(): Promise<LogSpan> {
     return (await this.#reader.rows<LogSpan>(
       "SELECT coalesce(min(position) - 1, 0) AS horizon, coalesce(max(position), 0) AS last FROM access_log",

@@ -325,6 +325,22 @@ export class SqliteStore implements Store {
     return this.#writing(true, () => this.#access.prune(cutoff));
   }
 
+  readChangeLog(): ReturnType<Store["readChangeLog"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
+  readChanges(): ReturnType<Store["readChanges"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
+  readCompaction(): ReturnType<Store["readCompaction"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
+  compactChangeLog(): ReturnType<Store["compactChangeLog"]> {
+    return Promise.reject(new Error("This store has no change log yet"));
+  }
+
   readLogSpan(): Promise<LogSpan> {
     return attempt(() => this.#access.span());
   }
