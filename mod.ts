@@ -48,10 +48,20 @@ export {
 } from "./host/client/runtime_client.ts";
 export type { ServiceMethods } from "./host/client/service_methods.ts";
 export type { SharingMethods } from "./host/client/sharing_methods.ts";
+export type { FeedMethods } from "./host/client/feed_methods.ts";
 export type { BlobMethods } from "./host/client/blob_methods.ts";
 export type { Transaction, TransactionCell } from "./host/writes/transaction_run.ts";
 export type { LiveHistory } from "./host/handles/sharing.ts";
 export type { LiveView } from "./host/handles/live_view.ts";
+export type {
+  AccessListChange,
+  CaughtUp,
+  Change,
+  ChangesOptions,
+  DocumentChange,
+  SpaceDeletion,
+} from "./protocol/feed/change.ts";
+export type { AccessList, Entry } from "./protocol/access/access_list.ts";
 export type { Access, GrantOptions, Level, Members } from "./protocol/access/access_list.ts";
 export type { WaitOptions } from "./protocol/async/abortable.ts";
 export type { BackoffOptions } from "./protocol/async/backoff.ts";
@@ -63,6 +73,7 @@ export {
   ClosedError,
   ConflictError,
   ConnectionError,
+  CursorExpiredError,
   LimitError,
   PatternError,
   PosternError,

@@ -17,12 +17,12 @@ import {
   type PutBlobOptions,
 } from "./blob_transfers.ts";
 import type { BlobContent } from "./blob_upload.ts";
+import { FeedMethods } from "./feed_methods.ts";
 import { keptFileOf, uploadsOf } from "./kept_uploads.ts";
 import { callServer } from "./requests.ts";
-import { SharingMethods } from "./sharing_methods.ts";
 
 /** The methods of a `RuntimeClient` that store, read and remove files. */
-export abstract class BlobMethods extends SharingMethods {
+export abstract class BlobMethods extends FeedMethods {
   /** Waits for the loads and writes so far in one space, and rejects if that space is denied. */
   abstract synced(space: string, options?: WaitOptions): Promise<void>;
 

@@ -32,6 +32,8 @@ export class AccessGraph {
   #nestings = 0;
   /** For each principal, the spaces whose lists give them a level by name. */
   readonly #named = new SetMap<DID, DID>();
+  /** For each principal, the spaces whose lists have the mark of their revoke. */
+  readonly #marked = new SetMap<DID, DID>();
   readonly #memberships = new Map<DID, Memberships>();
   #remembered = 0;
   readonly #deleted = new Set<DID>();
@@ -78,6 +80,11 @@ export class AccessGraph {
   /** The groups that a principal belongs to. */
   groupsOf(principal: DID): Iterable<DID> {
     return this.#membershipsOf(principal).keys();
+  }
+
+  /** The spaces whose lists have the mark of a principal's revoke. */
+  marksOf(principal: DID): ReadonlySet<DID> {
+    return this.#marked.get(principal);
   }
 
   /** Whether an entry for `group` admits a principal, even if no list has such an entry. */
@@ -135,6 +142,7 @@ export class AccessGraph {
     const isThere = isLevel(node.list[key]);
     if (isNamed(key)) {
       this.#named[isThere ? "add" : "delete"](key, space);
+      this.#marked[node.list[key] === "NONE" ? "add" : "delete"](key, space);
       return this.#forget(key);
     }
     const sources = this.#children.size + this.#users.size;

@@ -114,6 +114,15 @@ export class PatternError extends PosternError {
   override readonly name = "PatternError";
 }
 
+/**
+ * A change feed can't go on from its cursor, so its reader must start again without one. `code` says why:
+ * `"old"`, `"reset"` or `"access"`.
+ */
+export class CursorExpiredError extends PosternError {
+  /** The class's name. */
+  override readonly name = "CursorExpiredError";
+}
+
 /** The client was closed. */
 export class ClosedError extends PosternError {
   /** The class's name. */

@@ -7,6 +7,7 @@ import type { Invite } from "../access/invites.ts";
 import type { ListingOptions, ListingPage, ListingRange, RootSpace } from "../access/listings.ts";
 import type { CollectedBlobs, CollectOptions, ListedBlob } from "../blobs/listing.ts";
 import type { ExportedList, ExportPage } from "../document/export.ts";
+import type { ChangePage, PageRequest } from "../feed/page.ts";
 import type { DID } from "../identity/did.ts";
 import type { SliceRange, UnmigratedPage } from "../migration/types.ts";
 
@@ -29,6 +30,8 @@ interface ServerCalls {
   collectBlobs(
     args: CollectOptions & { readonly after?: string },
   ): CollectedBlobs & { readonly next?: string };
+  changes(args: PageRequest): ChangePage;
+  allChanges(args: PageRequest): ChangePage;
   export(args: { readonly after?: string }): ExportPage;
   exportList(args: { readonly withAncestors?: boolean }): ExportedList;
   unmigrated(args: SliceRange & { readonly version: number }): UnmigratedPage;

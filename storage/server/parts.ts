@@ -19,6 +19,8 @@ import { Deletions } from "./deletion/deletions.ts";
 import { Purges } from "./deletion/purges.ts";
 import { Directories } from "./directory/directories.ts";
 import { directoryCalls } from "./directory/directory_calls.ts";
+import { feedCalls } from "./feed/feed_calls.ts";
+import { FeedSignals } from "./feed/feed_signals.ts";
 import { EXPLANATION_VIEW } from "./levels/explanation_view.ts";
 import { UNMIGRATED_CALL } from "./migration/unmigrated_call.ts";
 import { GroupViews } from "./levels/group_views.ts";
@@ -151,6 +153,8 @@ export class Parts {
     views.sources.set("invites", new OwnerViews(context, tasks, INVITES_VIEW));
     views.sources.set("history", new OwnerViews(context, tasks, HISTORY_VIEW));
     views.sources.set("explanation", new OwnerViews(context, tasks, EXPLANATION_VIEW));
+    const feedSignals = new FeedSignals(context);
+    views.sources.set("changes", feedSignals);
     views.sources.set("blob", this.blobs.views);
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
 
@@ -159,6 +163,7 @@ export class Parts {
       ...LEVEL_CALLS,
       ...directoryCalls(this.directories),
       ...EXPORT_CALLS,
+      ...feedCalls(feedSignals),
       ...this.blobs.calls,
       UNMIGRATED_CALL,
     ]);

@@ -116,3 +116,9 @@ export function refuseBarred(settings: Settings, principal: DID): void {
   settings.log({ event: "access.denied", principal, cause });
   throw new AuthorizationError("Access is denied", { code: "denied" });
 }
+
+/** `act` finishes the sentence "Only a service DID can". */
+export function demandService({ serviceDids }: Settings, principal: DID, act: string): void {
+  if (serviceDids.has(principal)) return;
+  throw new AuthorizationError(`Only a service DID can ${act}`, { code: "service" });
+}

@@ -1,10 +1,9 @@
 import * as z from "zod/mini";
-import { AuthorizationError, quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { formatPath, type Path } from "../../../protocol/json/json.ts";
 import type { CallArguments, CallKind, ServerCall } from "../../../protocol/wire/server_calls.ts";
-import { refuseBarred } from "../access/policy.ts";
-import type { Context } from "../rounds/context.ts";
+import { demandService, refuseBarred } from "../access/policy.ts";
 import type { RunStep, RunStepInSpace } from "../rounds/steps.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { CallRow } from "./call_row.ts";
@@ -42,7 +41,9 @@ export class CallTable {
       case "sign-in": {
         const runStep: RunStep = (step) =>
           tasks.add((context) => {
-            if (row.needs === "service") demandService(context, principal, row.kind);
+            if (row.needs === "service") {
+              demandService(context.settings, principal, `make the call ${quote(row.kind)}`);
+            }
             refuseBarred(context.settings, principal);
             return step(context);
           }, principal);
@@ -66,11 +67,4 @@ function argumentsOf(row: CallRow, call: ServerCall): CallArguments<CallKind> {
   const path = error.issues[0].path as Path;
   const message = `The call ${quote(row.kind)} has a malformed argument at ${formatPath(path)}`;
   throw new ValidationError(message, { code: "call", path });
-}
-
-function demandService({ settings }: Context, principal: DID, kind: string): void {
-  if (settings.serviceDids.has(principal)) return;
-  throw new AuthorizationError(`Only a service DID can make the call ${quote(kind)}`, {
-    code: "service",
-  });
 }

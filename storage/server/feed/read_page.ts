@@ -1,0 +1,65 @@
+import { ABSENT } from "../../../protocol/document/commit.ts";
+import { idOf } from "../../../protocol/document/document_name.ts";
+import type { ChangePage, PageRequest } from "../../../protocol/feed/page.ts";
+import { collectionName, itemOf } from "../../../protocol/query/items.ts";
+import { quoted } from "../cache/json_size.ts";
+import { type ChangeEntry, type CurrentChange, isPurgeable } from "../store/change_log.ts";
+import type { Store } from "../store/store.ts";
+import { cursorExpired, Cursors } from "./cursors.ts";
+import type { FeedScope } from "./feed_scope.ts";
+
+/** A page looks at so many entries and reads so many bytes, which takes a few milliseconds. */
+const PAGE = 1_000;
+const PAGE_BYTES = 512 * 2 ** 10;
+
+/** The next page of a feed, which may be empty. Call it in the step that made `scope`. */
+export async function readPage(
+  store: Store,
+  scope: FeedScope,
+  { after, collection }: PageRequest,
+): Promise<ChangePage> {
+  const prefix = collection === undefined ? "" : collectionName(collection);
+  const cursors = new Cursors(store.facts, { ...scope, collection });
+  const place = after === undefined ? undefined : cursors.read(after);
+  const { entries, next, last, horizon } = await store.readChanges({
+    tree: scope.tree,
+    after: place?.position ?? 0,
+    limit: PAGE,
+    bytes: PAGE_BYTES,
+    wants: (entry) => (entry.key.startsWith(prefix) || isOfList(entry)) && scope.shows(entry),
+  });
+  if (place && Math.max(place.position, place.began) < horizon) throw cursorExpired("old");
+  const began = place?.began ?? last;
+  const shown = entries.filter(({ version, position }) => version !== ABSENT || position > began);
+  const written = cursors.write([...shown.map(({ position }) => position), next], began);
+  return {
+    changes: shown.map((entry, i) => [written[i], jsonOf(entry)]),
+    cursor: written.at(-1)!,
+    caughtUp: next >= last,
+  };
+}
+
+function isOfList(entry: ChangeEntry): boolean {
+  return !isPurgeable(entry);
+}
+
+const PARENT_ENTRY = /"parent:(did:[^"]+)"/;
+
+/** A `Change` without its cursor. The document's text goes in as it is stored. */
+function jsonOf(entry: CurrentChange): string {
+  const { space, key, by, via, text } = entry;
+  const member = (name: string, json: string | undefined) => json ? `,"${name}":${json}` : "";
+  const did = (name: string, value: string | undefined) => member(name, value && `"${value}"`);
+  const rest = `${member("value", text)}${did("by", by)}${did("via", via)}}`;
+  if (isOfList(entry)) {
+    if (text === undefined) return `{"kind":"spaceDeleted","space":"${space}"${rest}`;
+    const parent = PARENT_ENTRY.exec(text)?.[1];
+    return `{"kind":"access","space":"${space}"${did("parent", parent)}${rest}`;
+  }
+  const item = itemOf(key);
+  const collection = item && quoted(item.collection.slice(":item:".length, -1));
+  const id = quoted(item ? item.id : idOf(key));
+  return `{"kind":"document","space":"${space}"${
+    member("collection", collection)
+  },"id":${id}${rest}`;
+}
