@@ -7,6 +7,7 @@ import type { CallArguments } from "../../../protocol/wire/server_calls.ts";
 import { count } from "../../../protocol/wire/wire_schemas.ts";
 import type { Space } from "../cache/space.ts";
 import type { CallRow } from "../calls/call_row.ts";
+import { described, PAGING } from "../calls/route_description.ts";
 import type { Context } from "../rounds/context.ts";
 import { loadRecords } from "./blob_record.ts";
 import type { Collector } from "./collector.ts";
@@ -53,15 +54,27 @@ const list: CallRow<"blobs"> = {
     }
     return { items: found.slice(0, limit), next: found[limit - 1].hash };
   },
-  http: {
-    methods: ["GET"],
+  http: [{
+    name: "listBlobs",
+    method: "GET",
     path: "/api/spaces/:space/blobs",
-    parameters: ["limit", "after"],
+    summary: "List a space's blobs. Needs OWNER",
+    query: PAGING,
+    schemas: ({ blob, did, instant, ok, page }) => ({
+      responses: ok(
+        "A page of them",
+        page(z.extend(blob, {
+          uploader: z.optional(did),
+          uploadedAt: z.optional(instant),
+          held: z.boolean(),
+        })),
+      ),
+    }),
     arguments: ({ query: { limit, after } }) => ({
       limit: limit === undefined ? undefined : Number(limit),
       after,
     }),
-  },
+  }],
 };
 
 export function blobCalls(collector: Collector): CallRow[] {
@@ -71,15 +84,33 @@ export function blobCalls(collector: Collector): CallRow[] {
     arguments: z.object({ all: flag, dryRun: flag, grace: z.optional(count), after }),
     needs: "OWNER",
     handle: (request, caller) => collector.collect(request, caller),
-    http: {
-      methods: ["POST"],
+    http: [{
+      name: "collectBlobs",
+      method: "POST",
       path: "/api/spaces/:space/blobs/collect",
+      summary: "Delete the blobs that nothing in the space names. Needs OWNER",
+      schemas: ({ blob, ok }) => ({
+        json: z.strictObject({
+          all: flag,
+          dryRun: flag,
+          grace: z.optional(described(count, "In milliseconds")),
+          after,
+        }),
+        responses: ok(
+          "What was deleted. While it has `next`, call again with that as `after`",
+          z.object({
+            collected: z.array(blob),
+            spared: z.array(blob),
+            next: z.optional(z.string()),
+          }),
+        ),
+      }),
       async arguments({ json }) {
         const body = await json();
         checkOptions(body, ["all", "dryRun", "grace", "after"], "a collection of blobs");
         return body as CallArguments<"collectBlobs">;
       },
-    },
+    }],
   };
   return [list, collect];
 }

@@ -5,10 +5,10 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { CallArguments, CallKind, CallResult } from "../../../protocol/wire/server_calls.ts";
 import type { RunStep, RunStepInSpace } from "../rounds/steps.ts";
+import type { RouteDescription } from "./route_description.ts";
 
 /** The parts of an HTTP request that a call's arguments can come from. */
 export interface HttpInput {
-  readonly method: string;
   readonly params: Readonly<Record<string, string>>;
   readonly query: Readonly<Record<string, string | undefined>>;
   /** Reads a small body. */
@@ -16,12 +16,7 @@ export interface HttpInput {
 }
 
 /** How a call is made over HTTP. The response is its result as JSON, or a 204 if it has none. */
-export interface HttpRoute<Arguments> {
-  readonly methods: readonly ("GET" | "POST" | "PUT" | "DELETE")[];
-  /** The path of a call about a space starts with `/api/spaces/:space`, which routers go by. */
-  readonly path: string;
-  /** The URL parameters that it takes. Any other is refused. */
-  readonly parameters?: readonly string[];
+export interface HttpRoute<Arguments> extends RouteDescription {
   arguments(input: HttpInput): Arguments | Promise<Arguments>;
 }
 
@@ -34,7 +29,7 @@ interface Caller<Step> {
 interface Row<Kind extends CallKind> {
   readonly kind: Kind;
   readonly arguments: z.ZodMiniType<CallArguments<Kind>>;
-  readonly http?: HttpRoute<CallArguments<Kind>>;
+  readonly http?: readonly HttpRoute<CallArguments<Kind>>[];
 }
 
 /** A call about one space. With `"no level"`, its handler must check the caller for itself. */

@@ -4,6 +4,7 @@ import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { did } from "../../../protocol/wire/wire_schemas.ts";
 import type { CallRow } from "../calls/call_row.ts";
+import { described } from "../calls/route_description.ts";
 import type { Directories } from "./directories.ts";
 import { LISTING_CALLS } from "./listing_calls.ts";
 
@@ -22,14 +23,19 @@ export function directoryCalls(directories: Directories): readonly CallRow[] {
         code: "service",
       });
     },
-    http: {
-      methods: ["GET"],
+    http: [{
+      name: "listSpaces",
+      method: "GET",
       path: "/api/spaces",
-      parameters: ["principal"],
+      summary: "List the caller's spaces",
+      query: {
+        principal: described(z.string(), "Whose spaces to list instead. Needs a service DID"),
+      },
+      schemas: ({ ok, spaceEntry }) => ({ responses: ok("The spaces", z.array(spaceEntry)) }),
       arguments: ({ query: { principal } }) => ({
         principal: principal === undefined ? undefined : parseDID(principal, "principal"),
       }),
-    },
+    }],
   };
   return [spaces, ...LISTING_CALLS];
 }

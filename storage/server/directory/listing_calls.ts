@@ -14,6 +14,7 @@ import { count } from "../../../protocol/wire/wire_schemas.ts";
 import { jsonSize } from "../cache/json_size.ts";
 import { listStateOf } from "../cache/list_state.ts";
 import type { CallRow, HttpRoute } from "../calls/call_row.ts";
+import { PAGING } from "../calls/route_description.ts";
 import type { RunStep } from "../rounds/steps.ts";
 import type { DIDRange, Store } from "../store/store.ts";
 
@@ -22,15 +23,12 @@ const range = z.object({
   after: z.optional(z.custom<DID>(hasDIDSyntax)),
 });
 
-function routeAt(path: string): HttpRoute<ListingRange> {
-  return {
-    methods: ["GET"],
-    path,
-    parameters: ["limit", "after"],
-    arguments: ({ query: { limit, after } }) =>
-      listingRange({ limit: limit === undefined ? undefined : Number(limit), after }),
-  };
-}
+const LISTING: Pick<HttpRoute<ListingRange>, "method" | "query" | "arguments"> = {
+  method: "GET",
+  query: PAGING,
+  arguments: ({ query: { limit, after } }) =>
+    listingRange({ limit: limit === undefined ? undefined : Number(limit), after }),
+};
 
 async function readPage(
   { limit, after }: ListingRange,
@@ -81,7 +79,21 @@ function spacesRow<Kind extends "roots" | "allSpaces">(
   };
 }
 
-const roots: CallRow<"roots"> = { ...spacesRow("roots", listRoots), http: routeAt("/api/roots") };
+const roots: CallRow<"roots"> = {
+  ...spacesRow("roots", listRoots),
+  http: [{
+    ...LISTING,
+    name: "listRoots",
+    path: "/api/roots",
+    summary: "List the spaces that have no parent. Needs a service DID",
+    schemas: ({ did, ok, page }) => ({
+      responses: ok(
+        "A page of them",
+        page(z.object({ space: did, deleted: z.optional(z.literal(true)) })),
+      ),
+    }),
+  }],
+};
 
 const all: CallRow<"allSpaces"> = spacesRow("allSpaces", (store, range) => store.listSpaces(range));
 
@@ -91,7 +103,13 @@ const disabled: CallRow<"disabled"> = {
   needs: "service",
   handle: (args, { runStep }) =>
     readPage(args, (range) => runStep(({ store }) => store.listDisabled(range))),
-  http: routeAt("/api/disabled"),
+  http: [{
+    ...LISTING,
+    name: "listDisabled",
+    path: "/api/disabled",
+    summary: "List the disabled principals. Needs a service DID",
+    schemas: ({ did, ok, page }) => ({ responses: ok("A page of them", page(did)) }),
+  }],
 };
 
 export const LISTING_CALLS: readonly CallRow[] = [roots, all, disabled];

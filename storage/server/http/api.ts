@@ -6,16 +6,13 @@ import { type ErrorData, fromErrorData } from "../../../protocol/errors/error_da
 import { AuthorizationError, messageOf, PosternError } from "../../../protocol/errors/errors.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { allowsOrigin } from "../../endpoint/origins.ts";
-import { addBlobRoutes } from "./blob_routes.ts";
 import { discardRest } from "./body.ts";
-import { addCallRoutes } from "./call_routes.ts";
-import { addCollectionRoutes } from "./collections.ts";
-import { addDocumentRoutes } from "./documents.ts";
 import { type Env, failure, notFound } from "./exchange.ts";
-import { addSharingRoutes } from "./sharing.ts";
 import { addSignIn } from "./sign_in.ts";
-import { addSpaceRoutes } from "./spaces.ts";
-import { addStreamRoutes } from "./streams.ts";
+import { onlyParameters } from "./parameters.ts";
+import { type Api, needsToken, type Route } from "./route.ts";
+import { routeTable } from "./route_table.ts";
+import { Tokens } from "./tokens.ts";
 import { Transfers } from "./transfers.ts";
 import type { Hosts } from "../../endpoint/hosts.ts";
 
@@ -38,7 +35,18 @@ const DRAINING: ErrorData = {
 export function httpRoutes(server: MemoryServer, hosts: () => Hosts): Hono<Env> {
   const { settings } = server.context;
   const transfers = new Transfers(settings.limits.transfersPerPrincipal);
+  const api: Api = { server, tokens: new Tokens(server.context), transfers, hosts };
+  const table = routeTable(server.parts.calls);
   const routes = new Hono<Env>();
+
+  function add(...kinds: Route["kind"][]): void {
+    for (const route of table.filter(({ kind }) => kinds.includes(kind))) {
+      const { method, path, query = {} } = route;
+      // A probe or a cache may add parameters of its own to a route that needs no token.
+      if (needsToken(route)) routes.on(method, path, onlyParameters(Object.keys(query)));
+      routes.on(method, path, (exchange) => route.handle(exchange, api));
+    }
+  }
 
   const withCors = cors({ origin: (origin) => origin, exposeHeaders: ["etag"], maxAge: 7200 });
   routes.use((exchange, next) => {
@@ -48,32 +56,14 @@ export function httpRoutes(server: MemoryServer, hosts: () => Hosts): Hono<Env> 
     throw new AuthorizationError("Pages from this origin are not allowed", { code: "origin" });
   });
 
-  routes.get(
-    "/health",
-    (exchange) =>
-      server.runtime?.stalled
-        ? exchange.json({ status: "stalled" }, 503)
-        : exchange.json({ status: "ok" }),
-  );
-  routes.get(
-    "/ready",
-    async (exchange) =>
-      await server.ready()
-        ? exchange.json({ status: "ready" })
-        : exchange.json({ status: "unready" }, 503),
-  );
+  add("probe");
   routes.use((_exchange, next) => {
     if (server.draining) throw fromErrorData(DRAINING);
     return next();
   });
-  addSignIn(routes, server, hosts);
-  addSpaceRoutes(routes, server);
-  addDocumentRoutes(routes, server);
-  addCollectionRoutes(routes, server);
-  addSharingRoutes(routes, server);
-  addCallRoutes(routes, server.parts.calls);
-  addBlobRoutes(routes, server, transfers);
-  addStreamRoutes(routes, server, transfers);
+  add("public");
+  addSignIn(routes, server, api.tokens);
+  add(undefined, "stream");
 
   routes.notFound(({ req }) =>
     notFound(`This Postern server has no route for ${req.method} at that path`)

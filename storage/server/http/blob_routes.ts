@@ -1,34 +1,46 @@
+import * as z from "zod/mini";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { parseHash } from "../../../protocol/input/blob_hash.ts";
 import type { Caller } from "../blobs/uploads.ts";
+import { described } from "../calls/route_description.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { bodyOf } from "./body.ts";
-import { callerOf, type Exchange, notFound, type Routes, whenClosed } from "./exchange.ts";
-import type { Transfers } from "./transfers.ts";
+import { callerOf, type Exchange, notFound, SPACE, whenClosed } from "./exchange.ts";
 import { ensureHome } from "./one_shot.ts";
-import { NO_PARAMETERS, onlyParameters } from "./parameters.ts";
+import type { Route } from "./route.ts";
 
-const BLOBS = "/api/spaces/:space/blobs";
+const BLOBS = `${SPACE}/blobs`;
 
-export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: Transfers): void {
-  /** The caller, once their home space exists, if that is the space that they name. */
-  async function arrive(exchange: Exchange): Promise<Caller> {
-    const caller = callerOf(exchange);
-    await ensureHome(server, caller);
-    return caller;
-  }
-
-  routes.post(BLOBS, onlyParameters("piece"), async (exchange) => {
-    const caller = await arrive(exchange);
+export const BLOB_ROUTES: readonly Route[] = [{
+  name: "uploadBlob",
+  method: "POST",
+  path: BLOBS,
+  summary: "Upload a blob. Needs WRITE, or a piece that takes readers' uploads",
+  query: { piece: described(z.string(), "The piece for which a reader uploads") },
+  schemas: ({ blob, bytes }) => ({
+    content: { "application/octet-stream": bytes },
+    responses: { 201: { description: "Stored", json: blob } },
+  }),
+  async handle(exchange, { server, transfers }) {
+    const caller = await arrive(server, exchange);
     const declaredSize = Number(exchange.req.header("content-length") ?? 0);
     const piece = exchange.req.query("piece");
     const end = transfers.begin(caller.principal);
     const stored = server.blobs.put(caller, bodyOf(exchange.env.incoming), { declaredSize, piece });
     return exchange.json(await stored.finally(end), 201);
-  });
-
-  routes.get(`${BLOBS}/:hash`, NO_PARAMETERS, async (exchange) => {
-    const caller = await arrive(exchange);
+  },
+}, {
+  name: "getBlob",
+  method: "GET",
+  path: `${BLOBS}/:hash`,
+  summary: "Download a blob. Needs READ",
+  schemas: ({ bytes }) => ({
+    responses: {
+      200: { description: "Its content", content: { "application/octet-stream": bytes } },
+    },
+  }),
+  async handle(exchange, { server, transfers }) {
+    const caller = await arrive(server, exchange);
     const hash = parseHash(exchange.req.param("hash"));
     const blob = await server.blobs.get(caller, hash);
     if (!blob) return notFound(`The space has no blob ${hash}`);
@@ -52,9 +64,15 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
       },
     });
     return new Response(body, { headers });
-  });
-
-  routes.delete(`${BLOBS}/:hash`, onlyParameters("force"), async (exchange) => {
+  },
+}, {
+  name: "deleteBlob",
+  method: "DELETE",
+  path: `${BLOBS}/:hash`,
+  summary: "Delete a blob. Needs its uploader, or OWNER",
+  query: { force: described(z.boolean(), "Also if a piece holds it. Needs OWNER") },
+  schemas: ({ done }) => ({ responses: done }),
+  async handle(exchange, { server }) {
     const force = exchange.req.query("force") ?? "false";
     if (force !== "true" && force !== "false") {
       throw new ValidationError(`force must be true or false: got ${quote(force)}`, {
@@ -62,7 +80,14 @@ export function addBlobRoutes(routes: Routes, server: MemoryServer, transfers: T
       });
     }
     const hash = parseHash(exchange.req.param("hash"));
-    await server.blobs.delete(await arrive(exchange), hash, { force: force === "true" });
+    await server.blobs.delete(await arrive(server, exchange), hash, { force: force === "true" });
     return exchange.body(null, 204);
-  });
+  },
+}];
+
+/** The caller, once their home space exists, if that is the space that they name. */
+async function arrive(server: MemoryServer, exchange: Exchange): Promise<Caller> {
+  const caller = callerOf(exchange);
+  await ensureHome(server, caller);
+  return caller;
 }

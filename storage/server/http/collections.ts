@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
@@ -10,31 +11,52 @@ import { Plan } from "../../../protocol/query/plan.ts";
 import { orderFromText } from "../../../protocol/query/order_text.ts";
 import type { Page } from "../../../protocol/query/types.ts";
 import { WindowRows } from "../../../protocol/query/window_rows.ts";
-import type { MemoryServer } from "../memory_server.ts";
-import { COLLECTION, collectionOf, type Exchange, jsonOf, type Routes } from "./exchange.ts";
+import { described, PAGING, type Schemas } from "../calls/route_description.ts";
+import { COLLECTION, collectionOf, type Exchange, jsonOf, largeBody, SCOPE } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
-import { onlyParameters } from "./parameters.ts";
+import type { Route } from "./route.ts";
 
-export const QUERY_PARAMETERS: readonly string[] = ["where", "orderBy", "limit", "after", "scope"];
+export const QUERY: Schemas = {
+  where: described(z.string(), 'Conditions by field, in JSON, such as `{"due":{"gt":1}}`'),
+  orderBy: described(z.string(), "Fields, such as `due:desc,title` or `-due,title`"),
+  ...PAGING,
+  ...SCOPE,
+};
 
-/** Adds the routes that add to a collection and query it. A single item has a document's routes. */
-export function addCollectionRoutes(routes: Routes, server: MemoryServer): void {
-  const { clock, settings } = server.context;
-
-  routes.post(`${COLLECTION}/items`, onlyParameters("scope"), async (exchange) => {
-    const value = await jsonOf(exchange, { name: "frameSize", max: settings.limits.frameSize });
+/** The routes that add to a collection and query it. A single item has a document's routes. */
+export const COLLECTION_ROUTES: readonly Route[] = [{
+  name: "addItem",
+  method: "POST",
+  path: `${COLLECTION}/items`,
+  summary: "Add an item under a new id. Needs WRITE",
+  query: SCOPE,
+  schemas: ({ value, versioned }) => ({
+    json: value,
+    responses: {
+      201: { description: "Added", json: z.object({ id: z.string() }), headers: versioned },
+    },
+  }),
+  async handle(exchange, { server }) {
+    const { clock, settings } = server.context;
+    const value = await jsonOf(exchange, largeBody(settings.limits));
     const id = orderedId(clock);
     const version = await commit(server, exchange, {
       writes: [[collectionOf(exchange) + id, [["set", [], value]]]],
     });
     return exchange.json({ id }, 201, { etag: `"${version}"` });
-  });
-
-  routes.get(`${COLLECTION}/query`, onlyParameters(...QUERY_PARAMETERS), async (exchange) => {
+  },
+}, {
+  name: "queryItems",
+  method: "GET",
+  path: `${COLLECTION}/query`,
+  summary: "Read a page of a query. Needs READ",
+  query: QUERY,
+  schemas: ({ item, ok, page }) => ({ responses: ok("The page", page(item)) }),
+  async handle(exchange, { server }) {
     const { name, pageIn } = queryOf(exchange);
     return Response.json(pageIn((await read(server, exchange, name)).value));
-  });
-}
+  },
+}];
 
 /** The view that a request's parameters ask for, and how to read its page, unless that is short. */
 export function queryOf(

@@ -10,40 +10,28 @@ import {
   largeBody,
   nameOf,
   notFound,
-  type Routes,
+  SCOPE,
 } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
-import { onlyParameters } from "./parameters.ts";
+import type { Route } from "./route.ts";
 
-/** Adds the routes for documents and single items. */
-export function addDocumentRoutes(routes: Routes, server: MemoryServer): void {
-  const large = largeBody(server.context.settings.limits);
-  const scoped = onlyParameters("scope");
-
-  /** The version that the request's conditions ask the document to have. */
-  async function conditionOf(exchange: Exchange, name: DocumentName): Promise<Read[] | undefined> {
-    const [match, noneMatch] = ["if-match", "if-none-match"].map((header) =>
-      exchange.req.header(header)?.trim()
-    );
-    if (match === undefined && noneMatch === undefined) return undefined;
-    const { version } = await read(server, exchange, name);
-    if ((match === undefined || matches(match, version)) && !matches(noneMatch, version)) {
-      return [[name, version]];
-    }
-    throw new ConflictError("The document is not at the version that the request names", {
-      outcome: "rejected",
-    });
-  }
-
-  async function write(exchange: Exchange, operation: Operation): Promise<Version | undefined> {
-    const name = nameOf(exchange);
-    return await commit(server, exchange, {
-      writes: [[name, [operation]]],
-      reads: await conditionOf(exchange, name),
-    });
-  }
-
-  routes.on("GET", DOCUMENTS, scoped, async (exchange) => {
+/** The routes for documents and single items. */
+export const DOCUMENT_ROUTES: readonly Route[] = DOCUMENTS.flatMap((
+  { noun, phrase, path },
+): Route[] => [{
+  name: `get${noun}`,
+  method: "GET",
+  path,
+  summary: `Read ${phrase}. Needs READ`,
+  query: SCOPE,
+  schemas: ({ conditions, value, versioned }) => ({
+    headers: { "If-None-Match": conditions["If-None-Match"] },
+    responses: {
+      200: { description: "Its value", json: value, headers: versioned },
+      304: { description: "It has not changed", headers: versioned },
+    },
+  }),
+  async handle(exchange, { server }) {
     const { version, value } = await read(server, exchange, nameOf(exchange));
     if (version === ABSENT) {
       return notFound(`There is no document ${quote(exchange.req.param("id"))}`);
@@ -53,19 +41,65 @@ export function addDocumentRoutes(routes: Routes, server: MemoryServer): void {
     return unchanged
       ? new Response(null, { status: 304, headers })
       : Response.json(value, { headers });
-  });
-
-  routes.on("PUT", DOCUMENTS, scoped, async (exchange) => {
-    const version = await write(exchange, ["set", [], await jsonOf(exchange, large)]);
+  },
+}, {
+  name: `put${noun}`,
+  method: "PUT",
+  path,
+  summary: `Create or replace ${phrase}. Needs WRITE`,
+  query: SCOPE,
+  schemas: ({ conditions, value, versioned }) => ({
+    headers: conditions,
+    json: value,
+    responses: { 204: { description: "Written", headers: versioned } },
+  }),
+  async handle(exchange, { server }) {
+    const value = await jsonOf(exchange, largeBody(server.context.settings.limits));
+    const version = await write(server, exchange, ["set", [], value]);
     return exchange.body(null, 204, { etag: `"${version}"` });
-  });
+  },
+}, {
+  name: `delete${noun}`,
+  method: "DELETE",
+  path,
+  summary: `Delete ${phrase}. Needs WRITE`,
+  query: SCOPE,
+  schemas: ({ conditions, done }) => ({ headers: conditions, responses: done }),
+  async handle(exchange, { server }) {
+    await write(server, exchange, ["delete", []]);
+    return exchange.body(null, 204);
+  },
+}]);
 
-  routes.on(
-    "DELETE",
-    DOCUMENTS,
-    scoped,
-    (exchange) => write(exchange, ["delete", []]).then(() => exchange.body(null, 204)),
+/** The version that the request's conditions ask the document to have. */
+async function conditionOf(
+  server: MemoryServer,
+  exchange: Exchange,
+  name: DocumentName,
+): Promise<Read[] | undefined> {
+  const [match, noneMatch] = ["if-match", "if-none-match"].map((header) =>
+    exchange.req.header(header)?.trim()
   );
+  if (match === undefined && noneMatch === undefined) return undefined;
+  const { version } = await read(server, exchange, name);
+  if ((match === undefined || matches(match, version)) && !matches(noneMatch, version)) {
+    return [[name, version]];
+  }
+  throw new ConflictError("The document is not at the version that the request names", {
+    outcome: "rejected",
+  });
+}
+
+async function write(
+  server: MemoryServer,
+  exchange: Exchange,
+  operation: Operation,
+): Promise<Version | undefined> {
+  const name = nameOf(exchange);
+  return await commit(server, exchange, {
+    writes: [[name, [operation]]],
+    reads: await conditionOf(server, exchange, name),
+  });
 }
 
 /** Whether a list of entity tags names `version`. A proxy may have weakened a tag, and a person unquoted it. */

@@ -1,8 +1,22 @@
 import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Context } from "../rounds/context.ts";
 import { type Exchange, whenClosed } from "./exchange.ts";
+import type { Api } from "./route.ts";
 
 const encoder = new TextEncoder();
+
+/** A new `EventSource` can't set the header, so a URL parameter can stand in for it. */
+export function lastEventId({ req }: Exchange): string | undefined {
+  return req.header("last-event-id") ?? req.query("lastEventId");
+}
+
+/** Starts a stream, which counts as one of its principal's transfers until it ends. */
+export function openStream(exchange: Exchange, { server, transfers }: Api): EventStream {
+  const end = transfers.begin(exchange.get("bearer").principal);
+  const stream = new EventStream(exchange, server.context);
+  stream.onEnd(end);
+  return stream;
+}
 
 /** The body of one response of server-sent events. It lasts no longer than its token. */
 export class EventStream {

@@ -1,6 +1,7 @@
 // What all of the API's routes share: how a request is read, and how a failure is answered.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Context as HonoContext, Hono } from "hono";
+import * as z from "zod/mini";
 import { type DID, parseDID } from "../../../protocol/identity/did.ts";
 import {
   type DocumentName,
@@ -19,6 +20,7 @@ import type { Limits } from "../../../protocol/errors/limits.ts";
 import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { acceptJson, type Json } from "../../../protocol/json/json.ts";
 import { collectionName, itemDocumentId } from "../../../protocol/query/items.ts";
+import { described, type Schemas } from "../calls/route_description.ts";
 import { bodyOf } from "./body.ts";
 import type { Bearer } from "./tokens.ts";
 
@@ -42,9 +44,18 @@ export function whenClosed({ env: { outgoing } }: Exchange, callback: () => void
   else outgoing.once("close", callback);
 }
 
-export const COLLECTION = "/api/spaces/:space/collections/:collection";
-/** The paths that name one document. An item is one too. */
-export const DOCUMENTS = ["/api/spaces/:space/documents/:id", `${COLLECTION}/items/:id`];
+export const SPACE = "/api/spaces/:space";
+export const COLLECTION = `${SPACE}/collections/:collection`;
+
+/** The two ways to name one document, which have the same routes. */
+export const DOCUMENTS = [
+  { noun: "Document", phrase: "a document", path: `${SPACE}/documents/:id` },
+  { noun: "Item", phrase: "an item", path: `${COLLECTION}/items/:id` },
+] as const;
+
+export const SCOPE: Schemas = {
+  scope: described(z.enum(["space", "user"]), "`user` names the caller's own instance"),
+};
 
 function scopeOf({ req }: Exchange): Scope {
   const scope = req.query("scope")?.trim().toLowerCase() ?? "space";

@@ -6,7 +6,7 @@ import type { Env } from "./exchange.ts";
  * Refuses a URL with any parameter but these, or with one of them twice. One that was ignored could
  * turn a grant with an end into one without, or give a page that only looks right.
  */
-export function onlyParameters(...known: readonly string[]): MiddlewareHandler<Env> {
+export function onlyParameters(known: readonly string[]): MiddlewareHandler<Env> {
   return ({ req }, next) => {
     for (const [name, values = []] of Object.entries(req.queries())) {
       if (!known.includes(name)) {
@@ -18,8 +18,6 @@ export function onlyParameters(...known: readonly string[]): MiddlewareHandler<E
     return next();
   };
 }
-
-export const NO_PARAMETERS: MiddlewareHandler<Env> = onlyParameters();
 
 function invalid(message: string): ValidationError {
   return new ValidationError(message, { code: "option" });

@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import { parseGrant, parseLevel } from "../../../protocol/access/access_list.ts";
 import { parseRevoked } from "../../../protocol/access/grantees.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
@@ -7,58 +8,101 @@ import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import { type InviteOptions, newInvite, withdrawal } from "../../../protocol/access/invites.ts";
+import { described } from "../calls/route_description.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { callerOf, type Exchange, jsonOf, notFound, type Routes, SMALL_BODY } from "./exchange.ts";
+import { callerOf, type Exchange, jsonOf, notFound, SMALL_BODY, SPACE } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
-import { NO_PARAMETERS, onlyParameters } from "./parameters.ts";
+import type { Route } from "./route.ts";
 
-const SPACE = "/api/spaces/:space";
 const ENTRY = `${SPACE}/access/:principal`;
 
-/** Adds the routes that read a space's access list, and those that commit a change to it or its invites. */
-export function addSharingRoutes(routes: Routes, server: MemoryServer): void {
-  const change = (exchange: Exchange, what: Commit) =>
-    commit(server, exchange, what).then(() => exchange.body(null, 204));
-
-  routes.get(`${SPACE}/access`, NO_PARAMETERS, async (exchange) => {
+/** The routes that read a space's access list, and those that commit a change to it or its invites. */
+export const SHARING_ROUTES: readonly Route[] = [{
+  name: "getMembers",
+  method: "GET",
+  path: `${SPACE}/access`,
+  summary: "Read a space's access list. Needs READ",
+  schemas: ({ did, level, ok }) => ({
+    responses: ok(
+      "The level of each grantee",
+      z.object({
+        principals: z.record(z.string(), level),
+        groups: z.optional(z.record(z.string(), level)),
+        parent: z.optional(did),
+        anyone: z.optional(level),
+      }),
+    ),
+  }),
+  async handle(exchange, { server }) {
     const caller = callerOf(exchange);
     // The read also makes the caller's home, if that is the space.
     const { value } = await read(server, exchange, levelViewName(caller.principal));
     if (!value) return notFound("The space has no access list");
     return Response.json(await server.parts.calls.answer(serverCall("members", {}), caller));
-  });
-
-  routes.put(ENTRY, NO_PARAMETERS, async (exchange) => {
+  },
+}, {
+  name: "grant",
+  method: "PUT",
+  path: ENTRY,
+  summary: "Set the level of a principal, a group or `*`. Needs OWNER",
+  schemas: ({ done, level, time }) => ({
+    json: z.strictObject({ level, until: z.optional(time) }),
+    responses: done,
+  }),
+  async handle(exchange, { server }) {
     const grantee = granteeOf(exchange);
     const body = await jsonOf(exchange, SMALL_BODY);
     const level = parseLevel(memberOf(body, "level"));
     checkOptions(body, ["level", "until"], "a grant");
-    return await change(exchange, {
+    return await change(server, exchange, {
       writes: [],
       access: [parseGrant(grantee, level, { until: memberOf(body, "until") })],
     });
-  });
-
-  routes.delete(ENTRY, onlyParameters("clear"), (exchange) => {
+  },
+}, {
+  name: "revoke",
+  method: "DELETE",
+  path: ENTRY,
+  summary: "Take a grantee's access away. Needs OWNER, except to leave",
+  query: { clear: described(z.boolean(), "Remove the entry instead, so that groups decide again") },
+  schemas: ({ done }) => ({ responses: done }),
+  handle(exchange, { server }) {
     const grantee = parseRevoked(granteeOf(exchange));
     const level = asksToClear(exchange) ? "CLEAR" : null;
-    return change(exchange, { writes: [], access: [[grantee, level]] });
-  });
-
-  routes.post(`${SPACE}/invites`, NO_PARAMETERS, async (exchange) => {
+    return change(server, exchange, { writes: [], access: [[grantee, level]] });
+  },
+}, {
+  name: "createInvite",
+  method: "POST",
+  path: `${SPACE}/invites`,
+  summary: "Make an invite. Needs OWNER",
+  schemas: ({ level, time }) => ({
+    json: z.partial(z.strictObject({ level, expires: time, uses: z.int(), accessUntil: time })),
+    responses: {
+      201: { description: "Made", json: z.object({ id: z.string(), token: z.string() }) },
+    },
+  }),
+  async handle(exchange, { server }) {
     const [invite, making] = newInvite(
       callerOf(exchange).space,
       await jsonOf(exchange, SMALL_BODY) as InviteOptions,
     );
     await commit(server, exchange, making);
     return exchange.json(invite, 201);
-  });
+  },
+}, {
+  name: "withdrawInvite",
+  method: "DELETE",
+  path: `${SPACE}/invites/:id`,
+  summary: "Withdraw an invite. Needs OWNER",
+  schemas: ({ done }) => ({ responses: done }),
+  handle: (exchange, { server }) =>
+    change(server, exchange, withdrawal(exchange.req.param("id")!, callerOf(exchange).space)),
+}];
 
-  routes.delete(
-    `${SPACE}/invites/:id`,
-    NO_PARAMETERS,
-    (exchange) => change(exchange, withdrawal(exchange.req.param("id"), callerOf(exchange).space)),
-  );
+async function change(server: MemoryServer, exchange: Exchange, what: Commit): Promise<Response> {
+  await commit(server, exchange, what);
+  return exchange.body(null, 204);
 }
 
 /** Whose entry a request changes. */

@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import { firstList } from "../../../protocol/access/access_list.ts";
 import { createMessage } from "../../../protocol/access/genesis.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
@@ -8,14 +9,25 @@ import { checkOptions } from "../../../protocol/input/options.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { jsonOf, largeBody, type Routes } from "./exchange.ts";
+import { jsonOf, largeBody, SPACE } from "./exchange.ts";
 import { ask } from "./in_process_connection.ts";
 import { commit, ensureHome } from "./one_shot.ts";
-import { NO_PARAMETERS } from "./parameters.ts";
+import type { Route } from "./route.ts";
 
-/** Adds the routes that create and delete a space. */
-export function addSpaceRoutes(routes: Routes, server: MemoryServer): void {
-  routes.post("/api/spaces", NO_PARAMETERS, async (exchange) => {
+/** The routes that create and delete a space. */
+export const SPACE_ROUTES: readonly Route[] = [{
+  name: "createSpace",
+  method: "POST",
+  path: "/api/spaces",
+  summary: "Create a space that the caller owns",
+  schemas: ({ did, level }) => ({
+    json: z.strictObject({
+      parent: z.optional(did),
+      grants: z.optional(z.record(z.string(), level)),
+    }),
+    responses: { 201: { description: "Created", json: z.object({ space: did }) } },
+  }),
+  async handle(exchange, { server }) {
     const { principal } = exchange.get("bearer");
     const body = await jsonOf(exchange, largeBody(server.context.settings.limits));
     checkOptions(body, ["grants", "parent"], "a new space");
@@ -28,15 +40,18 @@ export function addSpaceRoutes(routes: Routes, server: MemoryServer): void {
     const request = await createMessage(key, principal, list);
     await ask(server, { principal, requests: [request] }, "space/created");
     return exchange.json({ space: request.space }, 201);
-  });
-
-  routes.delete(
-    "/api/spaces/:space",
-    NO_PARAMETERS,
-    (exchange) =>
-      commit(server, exchange, { writes: [], erase: true }).then(() => exchange.body(null, 204)),
-  );
-}
+  },
+}, {
+  name: "deleteSpace",
+  method: "DELETE",
+  path: SPACE,
+  summary: "Delete a space and its descendants for good. Needs OWNER",
+  schemas: ({ done }) => ({ responses: done }),
+  async handle(exchange, { server }) {
+    await commit(server, exchange, { writes: [], erase: true });
+    return exchange.body(null, 204);
+  },
+}];
 
 /** Where servers share the spaces, a new root must be among this server's. */
 async function keyOfOwnSpace({ context: { ownership } }: MemoryServer): Promise<Identity> {

@@ -14,11 +14,41 @@ const explanation: CallRow<"explain"> = {
   needs: "READ",
   handle: ({ principal }, { principal: asker, runStep }) =>
     runStep((space, context) => explain(context, space, { asker, principal })),
-  http: {
-    methods: ["GET"],
+  http: [{
+    name: "explainAccess",
+    method: "GET",
     path: "/api/spaces/:space/access/:principal",
+    summary: "Tell a principal's level, and why. Needs OWNER, or READ for one's own level",
+    schemas: ({ did, instant, level, ok }) => ({
+      responses: ok(
+        "The level, with the rule and the entries that decide it",
+        z.object({
+          level: z.union([level, z.literal("none")]),
+          reason: z.optional(
+            z.enum([
+              "revoked",
+              "ancestor",
+              "named",
+              "group",
+              "anyone",
+              "unlisted",
+              "disabled",
+              "service",
+            ]),
+          ),
+          entries: z.array(
+            z.object({
+              space: did,
+              grantee: z.string(),
+              level: z.nullable(level),
+              until: z.optional(instant),
+            }),
+          ),
+        }),
+      ),
+    }),
     arguments: ({ params }) => ({ principal: parsePrincipal(params.principal) }),
-  },
+  }],
 };
 
 const members: CallRow<"members"> = {

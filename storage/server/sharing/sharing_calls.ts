@@ -8,6 +8,7 @@ import { parseDID } from "../../../protocol/identity/did.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { count, did, token } from "../../../protocol/wire/wire_schemas.ts";
 import type { CallRow } from "../calls/call_row.ts";
+import { described, PAGING } from "../calls/route_description.ts";
 import { setDisabled } from "./disabling.ts";
 import { readHistoryPage } from "./history.ts";
 import { acceptInvite, readInvites } from "./invites.ts";
@@ -18,13 +19,19 @@ const accept: CallRow<"accept"> = {
   needs: "no level",
   handle: ({ secret }, { principal, runStep }) =>
     runStep((space, context) => acceptInvite(context, space, { principal, secret })),
-  http: {
-    methods: ["POST"],
+  http: [{
+    name: "acceptInvite",
+    method: "POST",
     path: "/api/spaces/:space/join",
+    summary: "Accept an invite",
+    schemas: ({ ok, spaceEntry }) => ({
+      json: z.object({ token: z.string() }),
+      responses: ok("The caller's level now", spaceEntry),
+    }),
     // The token goes in the body, since proxies log paths.
     arguments: async ({ json, params }) =>
       acceptance(memberOf(await json(), "token"), parseDID(params.space, "space")),
-  },
+  }],
 };
 
 const invites: CallRow<"invites"> = {
@@ -36,7 +43,30 @@ const invites: CallRow<"invites"> = {
     await readInvites(runStep, (invite) => open.push(invite));
     return open;
   },
-  http: { methods: ["GET"], path: "/api/spaces/:space/invites", arguments: () => ({}) },
+  http: [{
+    name: "listInvites",
+    method: "GET",
+    path: "/api/spaces/:space/invites",
+    summary: "List the invites that can be accepted. Needs OWNER",
+    schemas: ({ did, instant, level, ok }) => ({
+      responses: ok(
+        "The invites",
+        z.array(
+          z.object({
+            id: z.string(),
+            level,
+            by: did,
+            at: instant,
+            expires: instant,
+            uses: z.int(),
+            used: z.int(),
+            accessUntil: z.optional(instant),
+          }),
+        ),
+      ),
+    }),
+    arguments: () => ({}),
+  }],
 };
 
 const history: CallRow<"history"> = {
@@ -48,13 +78,32 @@ const history: CallRow<"history"> = {
   }),
   needs: "OWNER",
   handle: (range, { principal, runStep }) => readHistoryPage(runStep, principal, range),
-  http: {
-    methods: ["GET"],
+  http: [{
+    name: "getHistory",
+    method: "GET",
     path: "/api/spaces/:space/history",
-    parameters: ["limit", "after", "principal"],
+    summary: "Read a space's history of access. Needs OWNER",
+    query: {
+      ...PAGING,
+      principal: described(z.string(), "Only this grantee's records, also in descendants"),
+    },
+    schemas: ({ did, instant, level, ok, page }) => ({
+      responses: ok(
+        "A page of records, newest first",
+        page(z.object({
+          space: z.optional(did),
+          principal: z.string(),
+          level: z.nullable(level),
+          cause: z.enum(["creation", "change", "clear", "invite", "expiry", "deletion"]),
+          by: z.optional(did),
+          at: z.optional(instant),
+          until: z.optional(instant),
+        })),
+      ),
+    }),
     arguments: ({ query: { limit, after, principal } }) =>
       historyRange({ limit: limit === undefined ? undefined : Number(limit), after, principal }),
-  },
+  }],
 };
 
 const disable: CallRow<"disable"> = {
@@ -67,11 +116,21 @@ const disable: CallRow<"disable"> = {
     );
     if (change.disabled) await ownership.allHaveHeard();
   },
-  http: {
-    methods: ["PUT", "DELETE"],
+  http: [{
+    name: "disablePrincipal",
+    method: "PUT",
     path: "/api/disabled/:principal",
-    arguments: ({ method, params }) => disabling(params.principal, method === "PUT"),
-  },
+    summary: "Keep a principal out of every space. Needs a service DID",
+    schemas: ({ done }) => ({ responses: done }),
+    arguments: ({ params }) => disabling(params.principal, true),
+  }, {
+    name: "enablePrincipal",
+    method: "DELETE",
+    path: "/api/disabled/:principal",
+    summary: "Let a disabled principal in again. Needs a service DID",
+    schemas: ({ done }) => ({ responses: done }),
+    arguments: ({ params }) => disabling(params.principal, false),
+  }],
 };
 
 export const SHARING_CALLS: readonly CallRow[] = [accept, invites, history, disable];

@@ -1,0 +1,26 @@
+import type { CallTable } from "../calls/call_table.ts";
+import { BLOB_ROUTES } from "./blob_routes.ts";
+import { callRoutes } from "./call_routes.ts";
+import { COLLECTION_ROUTES } from "./collections.ts";
+import { DOCUMENT_ROUTES } from "./documents.ts";
+import { PROBE_ROUTES } from "./probes.ts";
+import type { Route } from "./route.ts";
+import { SHARING_ROUTES } from "./sharing.ts";
+import { SPACE_ROUTES } from "./spaces.ts";
+import { STREAM_ROUTES } from "./streams.ts";
+import { TOKEN_ROUTES } from "./token_routes.ts";
+
+/** Every route of the HTTP API. The server answers these, and its OpenAPI document lists them. */
+export function routeTable(calls: CallTable): readonly Route[] {
+  return [
+    ...PROBE_ROUTES,
+    ...TOKEN_ROUTES,
+    ...SPACE_ROUTES,
+    ...DOCUMENT_ROUTES,
+    ...COLLECTION_ROUTES,
+    ...SHARING_ROUTES,
+    ...callRoutes(calls),
+    ...BLOB_ROUTES,
+    ...STREAM_ROUTES,
+  ];
+}
