@@ -7,10 +7,10 @@ import { PostgresStore } from "../../storage/server/store/postgres/postgres_stor
 import type { Changes } from "../../storage/server/store/store.ts";
 import { storeSuite } from "../storage/store_suite.ts";
 import { didOf } from "../support/keys.ts";
+import { blocked, HOUR, member } from "./members.ts";
 import { postgresForFile, sql } from "./support.ts";
 
 const postgres = await postgresForFile();
-const HOUR = 3_600_000;
 const note = { space: didOf("space"), key: ":note" };
 
 const change = (version: string, patch: Patch = [["set", [], version]]): Changes => ({
@@ -19,23 +19,7 @@ const change = (version: string, patch: Patch = [["set", [], version]]): Changes
   spaces: [],
 });
 
-async function member(url: string, name = "a") {
-  const store = await PostgresStore.open(url);
-  await store.arbiter.join(name, HOUR);
-  const standing = await store.arbiter.renew(HOUR);
-  return Object.assign(store, { standing, [Symbol.asyncDispose]: () => store.close() });
-}
-
 const endLeases = (url: string) => sql(url, "UPDATE members SET expires = now() - interval '1 s'");
-
-/** Resolves once some statement is waiting for a lock. */
-async function blocked(url: string): Promise<void> {
-  await using db = new Database(url);
-  for (let tries = 0; tries < 50_000; tries++) {
-    if ((await db.query("SELECT FROM pg_locks WHERE NOT granted")).length > 0) return;
-  }
-  throw new Error("Nothing was blocked");
-}
 
 storeSuite("PostgreSQL", async () => {
   const url = await postgres.newDatabase();

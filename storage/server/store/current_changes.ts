@@ -11,6 +11,11 @@ import type { Head, Store } from "./store.ts";
 /** What an entry adds to a slice's size besides its key and its document. */
 const ENTRY_BYTES = 64;
 
+/** What an entry adds to a slice's size, if its document has `size`. */
+export function sizeInSlice({ key }: ChangeEntry, size: number): number {
+  return ENTRY_BYTES + key.length + size;
+}
+
 /** Whether no later entry of the log has replaced this one, given its document's head. */
 export function isCurrent({ version, ancestors }: ChangeEntry, head: Head | undefined): boolean {
   return ancestors !== undefined || version === (head?.version ?? ABSENT);
@@ -38,7 +43,7 @@ export async function currentChanges(
     const { position, space, key, version, by, via, period, ancestors } = wanted[i];
     const head = version === ABSENT ? undefined : heads[i];
     entries.push({ position, space, key, version, by, via, period, ancestors, text: head?.text });
-    bytes += ENTRY_BYTES + key.length + (head?.size ?? 0);
+    bytes += sizeInSlice(wanted[i], head?.size ?? 0);
   }
   const unread = entries.filter(({ version, text }) => version !== ABSENT && text === undefined);
   if (unread.length > 0) {

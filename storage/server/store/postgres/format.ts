@@ -2,12 +2,19 @@ import { systemClock } from "../../../../protocol/async/clock.ts";
 import { messageOf, StoreError } from "../../../../protocol/errors/errors.ts";
 import { SLOTS } from "../../../../protocol/identity/slots.ts";
 import { factsOf, newAudience, readableFormat, type StoreFacts } from "../facts.ts";
+import { logExistingDocuments } from "./change_import.ts";
+import { POSITIONS } from "./change_positions.ts";
 import type { Database } from "./database.ts";
 
 // The layout of a PostgreSQL store, in the schema `postern`, as the steps that lead to it.
 
 /** Advisory locks, each held until the end of a statement or of a migration. */
-export const LOCKS = { migration: 0x50737401, slots: 0x50737402, accessLog: 0x50737403 } as const;
+export const LOCKS = {
+  migration: 0x50737401,
+  slots: 0x50737402,
+  accessLog: 0x50737403,
+  compaction: 0x50737404,
+} as const;
 
 /**
  * Step `i` turns format `i` into format `i + 1`. A released step never changes. Keys and values are
@@ -98,7 +105,7 @@ const MIGRATIONS: readonly string[] = [
   CREATE TABLE purges (
     space text COLLATE "C" PRIMARY KEY, slot integer NOT NULL, digest bytea NOT NULL DEFAULT '',
     name text COLLATE "C" NOT NULL DEFAULT '', key text COLLATE "C" NOT NULL DEFAULT '',
-    hash text COLLATE "C" NOT NULL DEFAULT ''
+    hash text COLLATE "C" NOT NULL DEFAULT '', position bigint NOT NULL DEFAULT 0
   );
   CREATE TABLE deletions (space text COLLATE "C" PRIMARY KEY, slot integer NOT NULL, by text NOT NULL);
   ALTER TABLE access_log ADD era integer NOT NULL DEFAULT 0;
@@ -136,6 +143,18 @@ const MIGRATIONS: readonly string[] = [
   INSERT INTO entries
     SELECT '!unlisted catalogs', '"' || space || ' ' || substr(key, 11), space || row_number() OVER ()
     FROM documents WHERE key ^@ '"!indexes ' AND octet_length(key) < 2000;
+
+  -- The change log. A row is not compressed unless it would overflow its page.
+  CREATE TABLE changes (
+    position bigint PRIMARY KEY, count integer NOT NULL, tree text COLLATE "C" NOT NULL, space text COLLATE "C",
+    entries text NOT NULL
+  ) WITH (toast_tuple_target = 8160);
+  CREATE INDEX ON changes (tree, position);
+  CREATE INDEX ON changes (space, position) WHERE space <> tree;
+  CREATE TABLE horizons (tree text COLLATE "C" PRIMARY KEY, position bigint NOT NULL);
+  CREATE TABLE compaction (one boolean PRIMARY KEY, horizon bigint NOT NULL, mark json NOT NULL);
+  INSERT INTO compaction VALUES (true, 0, '{"position":0,"kept":0}');
+  ${POSITIONS}
   `,
 ];
 
@@ -161,6 +180,7 @@ export async function prepareDatabase(db: Database, url: string): Promise<StoreF
         : 0;
       if (!hasSchema) await db.query("CREATE SCHEMA postern");
       for (const step of MIGRATIONS.slice(format)) await db.query(step);
+      if (format === 1) await logExistingDocuments(db);
       if (format === 0) {
         await db.query("INSERT INTO server VALUES (0, $1, $2, 0, $3)", [
           newAudience(systemClock),

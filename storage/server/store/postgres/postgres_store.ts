@@ -5,6 +5,7 @@ import { readSome } from "../../cache/read_some.ts";
 import type { ParentKey } from "../../../../protocol/access/grantees.ts";
 import type { Watermark } from "../../sessions/watermark.ts";
 import { DEFAULT_SETTINGS, type Timing } from "../../../endpoint/settings.ts";
+import type { ChangeLogQuery, ChangeQuery, Compaction } from "../change_log.ts";
 import type { StoreFacts } from "../facts.ts";
 import { indexesOf } from "../index_prefix.ts";
 import { LOGGED } from "../store.ts";
@@ -34,6 +35,8 @@ import type {
   StoredSpace,
 } from "../store.ts";
 import { PostgresArbiter } from "./arbiter.ts";
+import { ChangeLog } from "./change_log.ts";
+import { withDocuments } from "./changed_documents.ts";
 import { Database } from "./database.ts";
 import { type Content, textOf } from "../content.ts";
 import { type LongTail, Tails } from "./tails.ts";
@@ -68,6 +71,7 @@ export class PostgresStore implements Store {
   readonly #db: Database;
   readonly #reader: Reader;
   readonly #tails: Tails;
+  readonly #changeLog: ChangeLog;
   readonly #connectAside: () => Database;
   #sweep: Promise<void> | undefined;
 
@@ -87,6 +91,7 @@ export class PostgresStore implements Store {
     this.#connectAside = () => new Database(url, { timeout: timing.storeDeadline });
     this.#reader = new Reader(this.#db, this.arbiter);
     this.#tails = new Tails(this.#db, this.#reader);
+    this.#changeLog = new ChangeLog(this.#db, this.#reader, this.arbiter);
   }
 
   async readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
@@ -324,20 +329,20 @@ export class PostgresStore implements Store {
     return (await this.#db.query(PRUNE_LOG, [cutoff.time, cutoff.period])).length === SLICE.rows;
   }
 
-  readChangeLog(): ReturnType<Store["readChangeLog"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+  readChangeLog(query: ChangeLogQuery): ReturnType<Store["readChangeLog"]> {
+    return this.#changeLog.read(query);
   }
 
-  readChanges(): ReturnType<Store["readChanges"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+  async readChanges(query: ChangeQuery): ReturnType<Store["readChanges"]> {
+    return withDocuments(this.#reader, await this.#changeLog.read(query), query);
   }
 
   readCompaction(): ReturnType<Store["readCompaction"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+    return this.#changeLog.readCompaction();
   }
 
-  compactChangeLog(): ReturnType<Store["compactChangeLog"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+  compactChangeLog(compaction: Compaction): Promise<void> {
+    return this.#changeLog.compact(compaction);
   }
 
   async readLogSpan(): Promise<LogSpan> {

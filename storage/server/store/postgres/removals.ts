@@ -31,14 +31,21 @@ export const PURGE = `WITH fenced AS (SELECT fence($1)),
   emptied AS (DELETE FROM blobs WHERE ctid = ANY(ARRAY(SELECT id FROM files
     WHERE (SELECT 1 FROM chunks WHERE upload = files.upload AND ctid NOT IN (TABLE cut) LIMIT 1) IS NULL))
     RETURNING hash),
+  -- A root's rows of the change log are found among its tree's, which spares most writes an index.
+  logged AS ((SELECT position, space FROM changes
+    WHERE space = $2 AND space <> tree AND position > (SELECT position FROM purge) ORDER BY position LIMIT ${ROWS})
+    UNION ALL (SELECT position, space FROM changes
+    WHERE tree = $2 AND position > (SELECT position FROM purge) ORDER BY position LIMIT ${ROWS})),
+  unlogged AS (DELETE FROM changes WHERE position = ANY(ARRAY(SELECT position FROM logged WHERE space = $2))),
   outcome AS (SELECT ${count("gone")} < ${count("found")} OR ${count("emptied")} < ${count("files")}
-    OR ${ROWS} IN (${["found", "unindexed", "files"].map(count)}) AS more),
+    OR ${ROWS} IN (${["found", "unindexed", "files", "logged"].map(count)}) AS more),
   ended AS (DELETE FROM purges WHERE space = $2 AND NOT (TABLE outcome)),
   moved AS (UPDATE purges p SET
     digest = coalesce((SELECT digest FROM gone ORDER BY digest DESC LIMIT 1), p.digest),
     name = coalesce((SELECT max(name) FROM unindexed), p.name),
     key = coalesce((SELECT key FROM unindexed ORDER BY name DESC, key DESC LIMIT 1), p.key),
-    hash = coalesce((SELECT min(hash) FROM files), p.hash)
+    hash = coalesce((SELECT min(hash) FROM files), p.hash),
+    position = coalesce((SELECT max(position) FROM logged), p.position)
     WHERE space = $2 AND (TABLE outcome))
   SELECT more FROM fenced, outcome`;
 

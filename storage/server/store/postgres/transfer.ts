@@ -8,6 +8,7 @@ import type { ProgressOptions } from "../progress.ts";
 import { lockStore, requireFile, rowsOf } from "../sqlite/file.ts";
 import { openSettled } from "../sqlite/restore.ts";
 import type { Address, Head } from "../store.ts";
+import { skipPositions } from "./change_positions.ts";
 import { Database } from "./database.ts";
 import { prepareDatabase } from "./format.ts";
 import { documentRow } from "./write_statement.ts";
@@ -112,14 +113,14 @@ export async function copyToPostgres(
 
 /** Records that the database was restored with PostgreSQL's own tools. */
 export function markRestored(url: string, confirm: boolean): Promise<unknown> {
-  return whileUnused(
-    url,
-    (db) =>
-      db.query("UPDATE server SET generation = $1, unconfirmed = $2", [
-        systemClock.token(12),
-        Number(!confirm),
-      ]),
-  );
+  return whileUnused(url, async (db) => {
+    await db.query("UPDATE server SET generation = $1, unconfirmed = $2", [
+      systemClock.token(12),
+      Number(!confirm),
+    ]);
+    // A copy that logical replication made has the rows, but not the sequence.
+    await skipPositions(db);
+  });
 }
 
 /** Returns whether a restore was waiting for this. */

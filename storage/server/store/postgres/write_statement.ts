@@ -7,6 +7,7 @@ import { storedBytes } from "../../cache/json_size.ts";
 import { encodePatch, LARGE } from "../../cache/large_values.ts";
 import { contentAfter, textOf } from "../content.ts";
 import type { Address, Changes, Head } from "../store.ts";
+import { BLOCK, changeRows } from "./change_rows.ts";
 import { LOCKS } from "./format.ts";
 
 /** A tail is folded into its value past half the document's size, but within these bounds. */
@@ -44,6 +45,11 @@ const PARTS = {
     AS r(space text, grantee text, level text, entry text, was text, cause text, by text, at bigint, until bigint)
     WHERE (SELECT pg_advisory_xact_lock(${LOCKS.accessLog})::text) IS NOT NULL
     RETURNING pg_notify('postern', 'access')::text`,
+  // The rows' positions count from 0, and are moved into the blocks that the write takes.
+  changed: `WITH r AS (SELECT * FROM json_to_recordset($)
+    AS r(position integer, count integer, tree text, space text, entries text))
+    INSERT INTO changes SELECT (SELECT take_blocks(max(position) / ${BLOCK} + 1) FROM r)[position / ${BLOCK} + 1]
+    + position % ${BLOCK}, count, tree, space, entries FROM r`,
   joined:
     `INSERT INTO memberships SELECT * FROM json_to_recordset($) AS r(grantee text, space text, level text)
     ON CONFLICT (grantee, space) DO UPDATE SET level = excluded.level`,
@@ -115,6 +121,9 @@ export function writeStatement(
       if (change.size <= LARGE) add("put", { ...row, text: textOf(content), tail: "" });
       else add("put", { ...row, large: large.push(content.value), tail: content.tail });
     } else add("patched", { ...documentRow(change), text: `,${encodePatch(patch)}` });
+  }
+  if (changes.changeLog?.length) {
+    rows.changed = changeRows(changes.changeLog.map((entry, position) => ({ position, ...entry })));
   }
   for (const { space, key, mark } of watermarks) {
     add("marked", { space, key, slot: slotOf(space), era: mark.era, mark: JSON.stringify(mark) });

@@ -1,0 +1,184 @@
+// What is particular to the change log in a store that several servers write.
+import { assert, assertEquals } from "@std/assert";
+import { ABSENT } from "../../protocol/document/commit.ts";
+import type { DID } from "../../protocol/identity/did.ts";
+import { spaceDID } from "../../protocol/identity/space_did.ts";
+import type { ChangeQuery, CurrentChange } from "../../storage/server/store/change_log.ts";
+import { withDocuments } from "../../storage/server/store/postgres/changed_documents.ts";
+import { Database } from "../../storage/server/store/postgres/database.ts";
+import { Reader } from "../../storage/server/store/postgres/reader.ts";
+import { markRestored } from "../../storage/server/store/postgres/transfer.ts";
+import type { Changes, Store } from "../../storage/server/store/store.ts";
+import { didOf } from "../support/keys.ts";
+import { blocked, member } from "./members.ts";
+import { postgresForFile, sql } from "./support.ts";
+
+const postgres = await postgresForFile();
+const [acme, zeta] = [didOf("acme"), didOf("zeta")];
+const team = spaceDID(didOf("team"), acme);
+const ALL = { after: 0, limit: 1_000, bytes: 2 ** 20 };
+let versions = 0;
+
+/** Sets each document to its value, or without one deletes it. */
+function setting(writes: [space: DID, key: string, value?: string][], by?: DID): Changes {
+  const documents = writes.map(([space, key, value]) => ({
+    space,
+    key,
+    version: value === undefined ? ABSENT : `v.${++versions}`,
+    size: JSON.stringify(value)?.length ?? 0,
+    patch: value === undefined ? [] : [["set", [], value] as const],
+  }));
+  const changeLog = documents.map(({ space, key, version }) => ({ space, key, version, by }));
+  return { documents, changeLog, watermarks: [], spaces: [] };
+}
+
+async function readAll(store: Store, query: Partial<ChangeQuery> = {}): Promise<CurrentChange[]> {
+  const found: CurrentChange[] = [];
+  for (let { after } = { ...ALL, ...query }, slices = 0; slices < 10_000; slices++) {
+    const { entries, next, last } = await store.readChanges({ ...ALL, ...query, after });
+    found.push(...entries);
+    if ((after = next) === last) return found;
+  }
+  throw new Error("The reader did not catch up");
+}
+
+const keysOf = (entries: readonly CurrentChange[]) => entries.map(({ key }) => key);
+
+Deno.test("a reader of the whole store does not pass a write in flight, nor wait for it", async () => {
+  const url = await postgres.newDatabase();
+  await using slow = await member(url, "slow");
+  await using quick = await member(url, "quick");
+  await quick.write(setting([[zeta, ":first", "1"]]));
+  await using other = new Database(url);
+  let written: Promise<void>, after = 0;
+  await other.transaction(async () => {
+    // The slow write takes its positions, and then waits for this row.
+    await other.query(
+      "INSERT INTO changes SELECT last_value + 256, 0, '', '', '' FROM change_blocks",
+    );
+    written = slow.write(setting([[acme, ":slow", "2"]]));
+    await blocked(url);
+    await quick.write(setting([[zeta, ":quick", "3"]]));
+    const { entries, next } = await quick.readChanges(ALL);
+    assertEquals(keysOf(entries), [":first"]);
+    assertEquals(keysOf(await readAll(quick, { tree: zeta })), [":first", ":quick"]);
+    after = next;
+    await other.query("DELETE FROM changes WHERE count = 0");
+  });
+  await written!;
+  assertEquals(keysOf(await readAll(quick, { after })), [":slow", ":quick"]);
+});
+
+for (const [size, padding] of [["small", ""], ["large", "x".repeat(5_000)]]) {
+  Deno.test(`a ${size} document that another server writes before every read reaches the reader`, async () => {
+    const url = await postgres.newDatabase();
+    await using writer = await member(url, "writer");
+    await using store = await member(url, "reader");
+    await using db = new Database(url);
+    let latest = "";
+    const write = (by: DID) => writer.write(setting([[acme, ":hot", latest += `${padding}!`]], by));
+    const reader = new Reader(db, store.arbiter);
+    const rows = reader.rows.bind(reader);
+    reader.rows = (select, values) => write(zeta).then(() => rows(select, values));
+    await write(acme);
+    const slice = await store.readChangeLog(ALL);
+    const { entries } = await withDocuments(reader, slice, ALL);
+    assertEquals(
+      entries.map(({ position, by, text }) => [position, by, text]),
+      [[slice.entries[0].position, zeta, JSON.stringify(latest)]],
+    );
+  });
+}
+
+Deno.test("a reader beside three writers ends with every document", async () => {
+  const url = await postgres.newDatabase();
+  await using stack = new AsyncDisposableStack();
+  const reader = stack.use(await member(url, "reader"));
+  const expected = new Map<string, string>();
+  let writing = true;
+  const writers = Promise.all(["a", "b", "c"].map(async (name, w) => {
+    const store = stack.use(await member(url, name));
+    for (let i = 0; i < 120; i++) {
+      const keys = Array.from({ length: i % 40 === w ? 300 : 1 }, (_, k) => `:${i}.${k}`);
+      await store.write(setting([...keys, ":hot"].map((key) => [didOf(name), key, `${i}`])));
+      for (const key of [...keys, ":hot"]) expected.set(didOf(name) + key, `"${i}"`);
+    }
+  })).finally(() => writing = false);
+  const seen = new Map<string, string | undefined>();
+  for (let after = 0, reads = 0; reads < 100_000; reads++) {
+    const wasWriting = writing;
+    const { entries, next, last } = await reader.readChanges({ ...ALL, after, limit: 100 });
+    for (const { space, key, text } of entries) seen.set(space + key, text);
+    if ((after = next) === last && !wasWriting) break;
+  }
+  await writers;
+  assertEquals(seen, expected);
+});
+
+Deno.test("interleaved spaces keep their order across blocks, at any size of slice", async () => {
+  await using store = await member(await postgres.newDatabase());
+  const spaces = [acme, team, zeta];
+  const writes = Array.from(
+    { length: 600 },
+    (_, i): [DID, string, string] => [spaces[i * i % 7 % 3], `:\0é${i}`, "x"],
+  );
+  await store.write(setting(writes));
+  for (const query of [{ limit: 7 }, { limit: 256 }, { bytes: 3_000 }]) {
+    assertEquals(keysOf(await readAll(store, query)), writes.map(([, key]) => key));
+    assertEquals(
+      keysOf(await readAll(store, { ...query, tree: acme })),
+      writes.filter(([space]) => space !== zeta).map(([, key]) => key),
+    );
+  }
+});
+
+for (const [name, gone, kept] of [["child", team, acme], ["root", acme, team]] as const) {
+  Deno.test(`the purge of a ${name} takes its ids out of the log, and no others`, async () => {
+    const url = await postgres.newDatabase();
+    await using store = await member(url);
+    await store.write(setting([[gone, `:of:${gone}`, "list"]]));
+    for (let i = 0; i < 260; i++) {
+      await store.write(
+        setting([[gone, ":secret", i % 2 ? undefined : "x"], [kept, `:${i}`, "x"]]),
+      );
+    }
+    await store.write({ ...setting([]), erased: [gone] });
+    const secrets = async () =>
+      (await sql(url, "SELECT FROM changes WHERE entries ~ 'secret'")).length;
+    const before = await readAll(store);
+    assertEquals([before.length, await secrets()], [261, 260]);
+    while (await store.purge(gone));
+    assertEquals([await readAll(store), await secrets()], [before, 0]);
+  });
+}
+
+Deno.test("two servers that compact at once lose no entry, and lower no horizon", async () => {
+  const url = await postgres.newDatabase();
+  await using a = await member(url, "a");
+  await using b = await member(url, "b");
+  await a.write(setting([[acme, ":1"], [acme, ":2"], [acme, ":3", "x"], [zeta, ":4"]]));
+  const [one, two, three, four] = (await a.readChangeLog(ALL)).entries;
+  const dropping = (store: Store, ...drop: (typeof one)[]) =>
+    store.compactChangeLog({
+      drop,
+      horizons: drop.map(({ space, position }) => ({ tree: space, position })),
+    });
+  await Promise.all([dropping(a, one, two, four), dropping(b, one, two)]);
+  await dropping(b, one, four);
+  const { entries, horizon } = await b.readChangeLog(ALL);
+  assertEquals([entries, horizon], [[three], four.position]);
+  assertEquals((await a.readChangeLog({ ...ALL, tree: acme })).horizon, two.position);
+});
+
+Deno.test("after a restore that lost the sequence, new entries still come last", async () => {
+  const url = await postgres.newDatabase();
+  for (const key of [":old", ":new"]) {
+    await using store = await member(url);
+    await store.write(setting([[acme, `${key}1`, "x"]]));
+    await store.write(setting([[acme, `${key}2`, "x"]]));
+    assert(keysOf(await readAll(store)).at(-1) === `${key}2`);
+    await store.arbiter.leave();
+    await sql(url, "SELECT setval('change_blocks', 0)");
+    await markRestored(url, true);
+  }
+});
