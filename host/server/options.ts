@@ -115,6 +115,7 @@ const schema = z.partial(z.strictObject({
     stall: delay.check(z.minimum(100)),
     ownership: delay.check(z.minimum(300)),
     accessLog: positive.check(z.minimum(3_600_000), z.maximum(100 * 365 * 86_400_000)),
+    tombstones: positive.check(z.minimum(3_600_000), z.maximum(100 * 365 * 86_400_000)),
     indexLifetime: positive.check(z.minimum(24_000), z.maximum(365 * 86_400_000)),
     offline: positive.check(z.minimum(1_000), z.maximum(10 * 365 * 86_400_000)),
     sessionLifetime: positive.check(z.maximum(10 * 365 * 86_400_000)),

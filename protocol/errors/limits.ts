@@ -41,6 +41,8 @@ export interface Limits {
   readonly treeDepth: number;
   /** Entries in all the access lists of one tree. */
   readonly entriesPerTree: number;
+  /** Deletions that the change feed remembers for one tree. Past it the oldest are forgotten, and nothing is refused. */
+  readonly tombstonesPerTree: number;
   /** Group entries in one access list. */
   readonly groupsPerList: number;
   /** Spaces of one tree that are used as groups, plus the group entries on their own lists. */
@@ -84,6 +86,7 @@ export const DEFAULT_LIMITS: Limits = {
   spacesPerTree: 25_000,
   treeDepth: 32,
   entriesPerTree: 250_000,
+  tombstonesPerTree: 1_000_000,
   groupsPerList: 1_000,
   groupsPerTree: 20_000,
   spacesPerConnection: 50_000,

@@ -35,6 +35,8 @@ export interface Timing {
   readonly offline: number;
   /** How long a grant or a revoke stays in the access log, for histories and access streams. */
   readonly accessLog: number;
+  /** How long the change feed remembers a deletion, and so how long its cursors are sure to last. */
+  readonly tombstones: number;
   /** How long an index that no query uses is kept. */
   readonly indexLifetime: number;
   /** The longest that a closing server waits for the requests which it has begun. */
@@ -104,6 +106,7 @@ export const DEFAULT_SETTINGS: Settings = {
     sessionLifetime: 7 * 86_400_000,
     offline: DEFAULT_OFFLINE,
     accessLog: 400 * 86_400_000,
+    tombstones: 30 * 86_400_000,
     indexLifetime: 86_400_000,
     drain: 10_000,
     park: 30_000,

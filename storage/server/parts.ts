@@ -21,6 +21,8 @@ import { Directories } from "./directory/directories.ts";
 import { directoryCalls } from "./directory/directory_calls.ts";
 import { feedCalls } from "./feed/feed_calls.ts";
 import { FeedSignals } from "./feed/feed_signals.ts";
+import { Compactor } from "./feed/log/compactor.ts";
+import { logCommits } from "./feed/log/log_commits.ts";
 import { EXPLANATION_VIEW } from "./levels/explanation_view.ts";
 import { UNMIGRATED_CALL } from "./migration/unmigrated_call.ts";
 import { GroupViews } from "./levels/group_views.ts";
@@ -138,6 +140,8 @@ export class Parts {
     );
     commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
     commitHooks.push(this.deletions.hook, this.purges.hook, ...this.blobs.hooks);
+    const compactor = new Compactor(context, retention);
+    commitHooks.push(logCommits(() => retention.current), compactor.hook);
     commitHooks.push(stampCommits({
       settings,
       retentionPeriod: () => retention.current,
@@ -180,6 +184,7 @@ export class Parts {
       tasks,
       retention,
       indexes.sweeper,
+      compactor,
     ];
     this.rounds = new Rounds(context, { first: this.expiries, lanes }, defer);
   }

@@ -92,6 +92,8 @@ export interface StagedChanges {
   /** Whose levels may have changed, for each commit that changed a list. */
   readonly affected: readonly Affected[];
   readonly erased: readonly DID[];
+  /** The same spaces, each with its list. */
+  readonly erasures: readonly Pick<ChangedDocument, "space" | "staged">[];
   readonly deletions: NonNullable<Changes["deletions"]>;
 }
 

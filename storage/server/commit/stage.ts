@@ -10,7 +10,9 @@ import type { Document, Space } from "../cache/space.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Watermark } from "../sessions/watermark.ts";
+import type { Authorship } from "../store/change_log.ts";
 import type { Changes, DocumentChange, Due } from "../store/store.ts";
+import { authorOf } from "./author.ts";
 import type { Attempt, ChangedDocument, StagedChanges } from "./commit_hook.ts";
 import { checkDistinct, checkRights, checkSizes, checkWrite } from "./commit_rules.ts";
 import type { Effects } from "./publish.ts";
@@ -21,7 +23,7 @@ import { StagedSpace } from "./staged_space.ts";
 import { memoryError } from "../cache/memory.ts";
 
 /** Whose commit it is. A commit that the server makes itself breaks any session's run. */
-type Author = { readonly actor: string; readonly n: number };
+type Author = Authorship & { readonly actor: string; readonly n: number };
 const SERVER: Author = { actor: "", n: 0 };
 
 export const CONFLICT: ErrorData = toErrorData(
@@ -33,11 +35,13 @@ export class Stage {
   readonly access: StagedAccess;
   readonly #documents = new Map<Document, StagedDocument>();
   readonly #spaces = new Map<Space, StagedSpace>();
-  readonly #erased: DID[] = [];
+  readonly #erased: StagedChanges["erasures"][number][] = [];
   readonly #context: Context;
   /** Whether each commit so far has shrunk its space or taken access away. Unset before the first. */
   #makesRoom: boolean | undefined;
   #changes: Changes | undefined;
+  /** Counts commits, and the lists that deletions change. */
+  #order = 0;
 
   constructor(context: Context) {
     this.#context = context;
@@ -55,7 +59,8 @@ export class Stage {
     }
     const { log, affected } = this.access;
     const deletions = [...this.access.deletions].map(([space, by]) => ({ space, by }));
-    return { documents, access: log, affected, erased: [...this.#erased], deletions };
+    const [erasures, erased] = [[...this.#erased], this.#erased.map(({ space }) => space.did)];
+    return { documents, access: log, affected, erased, erasures, deletions };
   };
 
   /** Applies the commit of an open session, or changes nothing and returns why not. */
@@ -63,9 +68,8 @@ export class Stage {
     const attempt = this.#attemptIn(session.openIn!);
     try {
       checkRights(commit, session, attempt.space, this.#context.settings);
-      if (commit.erase) {
-        return this.erase(attempt.space, commit.as ?? session.actor.principal);
-      }
+      const { by, via } = authorOf(commit, session);
+      if (commit.erase) return this.erase(attempt.space, by, via);
       if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
       for (const hook of this.#context.commitHooks) hook.check?.(commit, session, attempt);
       const { writes, creates } = commit;
@@ -77,7 +81,7 @@ export class Stage {
         attempt.edit(staged, write[1]);
       }
       for (const hook of this.#context.commitHooks) hook.review?.(commit, session, attempt);
-      return this.#keep(attempt, { actor: session.actor.key, n: commit.n });
+      return this.#keep(attempt, { actor: session.actor.key, n: commit.n, by, via });
     } catch (error) {
       attempt.undo();
       return toErrorData(error);
@@ -88,15 +92,16 @@ export class Stage {
   applyOwn(space: Space, edit: (attempt: Attempt) => void): Effects {
     const attempt = this.#attemptIn(space);
     edit(attempt);
-    return this.#keep(attempt, SERVER);
+    return this.#keep(attempt, { ...SERVER, by: attempt.listChange?.log[0]?.by ?? undefined });
   }
 
   /** Deletes a space and its descendants, or goes on with that. See `StagedAccess.erase`. */
-  erase(top: Space, by: DID): Effects {
+  erase(top: Space, by: DID, via?: DID): Effects {
     const { token } = this.#context.clock;
     /** Returns what the list then takes. */
     const patchList = (space: Space, listPatch: Patch | undefined): number => {
       const staged = this.#staged(space.listDocument);
+      [staged.author, staged.order] = [{ by, via }, ++this.#order];
       if (listPatch) {
         staged.attempt(listPatch);
         staged.keep(listPatch, { ...SERVER, version: space.nextVersion(token) });
@@ -105,7 +110,9 @@ export class Stage {
     };
     const access = this.access.erase(top, by, {
       erase: (space, listPatch) => {
-        if (!this.#stateOf(space).erased) this.#erased.push(space.did);
+        if (!this.#stateOf(space).erased) {
+          this.#erased.push({ space, staged: this.#staged(space.listDocument) });
+        }
         this.#stateOf(space).erase(patchList(space, listPatch));
       },
       shorten: (space, listPatch) => {
@@ -229,9 +236,12 @@ export class Stage {
     }
     const version = space.nextVersion(clock.token);
     const by = { actor: author.actor, n: author.n, version };
+    const order = ++this.#order;
     const changes = (notes.length > 0 ? [...edits, ...notes] : edits).map(([staged, patch]) => {
       const base = staged.version;
       staged.keep(patch, by);
+      staged.author = author;
+      staged.order = order;
       return { document: staged.document, base, version: staged.version, patch };
     });
     return { version, changes, access };

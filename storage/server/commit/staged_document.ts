@@ -7,6 +7,7 @@ import type { DocumentChange } from "../store/store.ts";
 import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { Shape } from "../../../protocol/json/shape.ts";
+import type { Authorship } from "../store/change_log.ts";
 import { knownMeasures } from "../cache/large_values.ts";
 
 /** The heap of a key that a patch adds to an object, besides its characters. */
@@ -21,6 +22,9 @@ export class StagedDocument {
   version: Version;
   size: number;
   run: Run | undefined;
+  /** Who made the last commit to it, and that commit's place in the batch. */
+  author: Authorship | undefined;
+  order = 0;
   /** The size with the patch that is being tried. */
   triedSize = 0;
   /** About how much heap its value takes, from its first patch on. */

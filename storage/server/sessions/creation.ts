@@ -132,12 +132,20 @@ export class Creation implements Lane {
       documents: made.map(({ document }) => document),
       watermarks: [],
       access,
+      changeLog: made.map(({ entry }) => entry),
       marks: made.flatMap(({ marks }) => marks),
       spaces: made.map(({ row }) => row),
     });
     for (const fresh of made) fresh.keep();
     // An ancestor's live history of one grantee covers the new lists.
-    const changes = { documents: [], access, affected: [], erased: [], deletions: [] };
+    const changes = {
+      documents: [],
+      access,
+      affected: [],
+      erased: [],
+      erasures: [],
+      deletions: [],
+    };
     (await views.committed(changes))(() => new Map());
   }
 

@@ -9,6 +9,7 @@ import type { Space } from "../cache/space.ts";
 import { Tree } from "../cache/tree.ts";
 import type { Context } from "../rounds/context.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
+import type { ChangeEntry } from "../store/change_log.ts";
 import type { AccessEntry, Changes, DocumentChange, Membership } from "../store/store.ts";
 import { announceGrants } from "./admission.ts";
 import { isHome } from "./creation_rules.ts";
@@ -17,6 +18,7 @@ import { isHome } from "./creation_rules.ts";
 export class NewSpace {
   readonly space: Space;
   readonly document: DocumentChange;
+  readonly entry: ChangeEntry;
   readonly row: Changes["spaces"][number];
   readonly log: AccessEntry[] = [];
   /** The marks in the list of a root that gains its first child. They matter from now on. */
@@ -33,6 +35,7 @@ export class NewSpace {
     const version = space.nextVersion(clock.token);
     this.space = space;
     this.document = { space: did, key, version, size, patch: [["set", [], list]] };
+    this.entry = { space: did, key, version, by };
     const creator = isHome(message) ? undefined : by;
     this.row = { space: did, bytes: space.bytes + storedBytes(key, size), creator };
     const at = Math.floor(clock.now());

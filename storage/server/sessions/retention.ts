@@ -38,6 +38,11 @@ export class Retention implements Lane {
     return this.#current;
   }
 
+  /** How many retention periods make up so many milliseconds. */
+  periodsIn(milliseconds: number): number {
+    return Math.ceil(milliseconds / this.#length);
+  }
+
   /** Whether the watermark of a commit that was first sent in `period` could be gone by now. */
   mayHaveExpired(period: number | undefined): boolean {
     return period !== undefined && period <= this.#current - PERIODS_PER_LIFETIME + MARGIN;
@@ -90,7 +95,7 @@ export class Retention implements Lane {
     const { accessLog } = settings.timing;
     const cutoff = {
       time: Math.floor(clock.now() - accessLog),
-      period: Math.max(0, period.number - Math.ceil(accessLog / this.#length)),
+      period: Math.max(0, period.number - this.periodsIn(accessLog)),
     };
     while (await store.pruneAccessLog(cutoff)) yield;
   }

@@ -16,10 +16,10 @@ type Row = readonly [
   ancestors?: readonly number[],
 ];
 
-type Segment = readonly [names: readonly DID[], rows: readonly Row[]];
+export type Segment = readonly [names: readonly DID[], rows: readonly Row[]];
 
 /** Numbers DIDs in the order in which they are first asked for. */
-export class Names {
+class Names {
   readonly #indexes = new Map<DID, number>();
 
   readonly indexOf = (name: DID | undefined): number => {
@@ -50,7 +50,10 @@ export function packSegment(entries: readonly LoggedChange[], base: number): str
 }
 
 export function unpackSegment(text: string, base: number): LoggedChange[] {
-  const [names, rows]: Segment = JSON.parse(text);
+  return unpackRows(JSON.parse(text), base);
+}
+
+export function unpackRows([names, rows]: Segment, base: number): LoggedChange[] {
   return rows.map(([offset, space, key, version, by, via = -1, period, ancestors]) => ({
     position: base + offset,
     space: names[space],

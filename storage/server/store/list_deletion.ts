@@ -1,7 +1,10 @@
-// What the deletion of a space makes of its list, and what the access log says of that.
+// What the deletion of a space makes of its list, and what the logs say of that.
 import type { AccessList } from "../../../protocol/access/access_list.ts";
 import { type EntryKey, parentKey } from "../../../protocol/access/grantees.ts";
+import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import type { ChangeEntry } from "./change_log.ts";
 import type { AccessEntry } from "./store.ts";
 
 /** A space with its list, which is empty if it has none to go by. */
@@ -26,4 +29,15 @@ export function deletionLog(
   return (keys as EntryKey[]).filter((key) => after[key] !== "OWNER").map((grantee) => (
     { space, grantee, level: null, was: list[grantee], cause: "deletion", by, at }
   ));
+}
+
+/** The change log's entries for a deleted space. `kept` is the version of its list, if it stays a home's. */
+export function entriesOfDeletion(
+  space: DID,
+  deletion: Pick<ChangeEntry, "by" | "via"> & { period: number; ancestors: readonly DID[] },
+  kept: Version | undefined,
+): ChangeEntry[] {
+  const [key, { by, via }] = [accessListName(space), deletion];
+  const tombstone = { space, key, version: ABSENT, ...deletion };
+  return kept ? [tombstone, { space, key, version: kept, by, via }] : [tombstone];
 }

@@ -1,7 +1,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import type { ParentKey } from "../../../../protocol/access/grantees.ts";
-import { prepareAll } from "./file.ts";
+import { prepareAll } from "./statements.ts";
 import type {
   Changes,
   Deletion,

@@ -1,6 +1,6 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { SLICE } from "../slice.ts";
-import { prepareAll } from "./file.ts";
+import { prepareAll } from "./statements.ts";
 import type { Address, BlobChange, Chunk, Listing, StoredBlob } from "../store.ts";
 
 const STATEMENTS = {

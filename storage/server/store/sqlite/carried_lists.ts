@@ -9,6 +9,7 @@ import { rootOf } from "../../../../protocol/identity/space_did.ts";
 import { TERMS } from "../../access/terms.ts";
 import { jsonSize, storedBytes } from "../../cache/json_size.ts";
 import { entriesOf, listStateOf } from "../../cache/list_state.ts";
+import type { ChangeEntry } from "../change_log.ts";
 import type { AccessEntry } from "../store.ts";
 import { SqliteAccess } from "./access.ts";
 import { type ListVersions, withoutNewcomers } from "./newcomers.ts";
@@ -39,6 +40,7 @@ export function carryLists(old: DatabaseSync, db: DatabaseSync, position: number
     grow.run(space, storedBytes(key, size) - storedBytes(key, before));
   }
 
+  const changeLog: ChangeEntry[] = [];
   const trees = Map.groupBy(new Set([...spacesOf(old), ...spacesOf(db)]), rootOf);
   for (const spaces of trees.values()) {
     const tree = new Map(spaces.map((space): [DID, ListVersions] => [space, {
@@ -48,7 +50,10 @@ export function carryLists(old: DatabaseSync, db: DatabaseSync, position: number
       wasDeleted: deleted.has(space),
     }]));
     const narrowed = withoutNewcomers(tree);
-    for (const [space, { now }] of tree) {
+    for (const [space, { then, now }] of tree) {
+      const list = { space, key: accessListName(space) };
+      const [was, version] = [ours, theirs].map((side) => side.document(list)?.version);
+      if (version && version !== was && (then || now)) changeLog.push({ ...list, version });
       const kept = narrowed.get(space);
       carry(space, accessListName(space), kept?.list);
       carry(space, TERMS, kept?.terms);
@@ -56,6 +61,7 @@ export function carryLists(old: DatabaseSync, db: DatabaseSync, position: number
       access.write({ documents: [], watermarks: [], spaces: [], access: log });
     }
   }
+  ours.segments.appendNew(changeLog);
 }
 
 function listIn(tables: SqliteTables, space: DID): AccessList | undefined {

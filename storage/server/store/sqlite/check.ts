@@ -9,10 +9,13 @@ import { BLOB_OVERHEAD } from "../../blobs/blob_writer.ts";
 import { jsonSize, storedBytes } from "../../cache/json_size.ts";
 import { listStateOf } from "../../cache/list_state.ts";
 import { textOf } from "../content.ts";
+import { ChangeLogCheck } from "./change_log_check.ts";
+import { FIRST_LOGGING_FORMAT, formatOf } from "./format.ts";
 import { Journal } from "./journal.ts";
 import { decodeRecord } from "./journal_record.ts";
 import type { ProgressOptions } from "../progress.ts";
-import { openSnapshot, rowsOf } from "./file.ts";
+import { openSnapshot } from "./file.ts";
+import { rowsOf } from "./statements.ts";
 import { TreeCheck } from "./tree_check.ts";
 import type { Address } from "../store.ts";
 
@@ -48,6 +51,7 @@ class Check {
   /** Deleted spaces whose old rows are still to be removed. */
   readonly #purging = new Set<unknown>();
   readonly #trees = new TreeCheck();
+  readonly #changeLog = new ChangeLogCheck();
   #total = 0;
 
   constructor(db: DatabaseSync, options: ProgressOptions) {
@@ -65,6 +69,7 @@ class Check {
       this.#entryLog();
       this.#total = this.#length("documents") + this.#length("blobs");
       this.#documents();
+      if (formatOf(this.#db) >= FIRST_LOGGING_FORMAT) this.#changes();
       this.#blobs();
       this.#spaces();
       for (const problem of this.#trees.problems(this.#db)) this.#fault(problem);
@@ -112,6 +117,7 @@ class Check {
 
   #document({ space, key }: Address, size: number, text: () => string): void {
     this.#count("documents", space, storedBytes(key, size));
+    this.#changeLog.add({ space, key });
     const what = `Document ${quote(key)} of ${space}`;
     let value: Json;
     try {
@@ -127,6 +133,18 @@ class Check {
     else if (list === "malformed") {
       this.#fault(`The access list of ${space} is malformed or has no owner`);
     }
+  }
+
+  #changes(): void {
+    const stored = this.#db.prepare("SELECT version FROM documents WHERE space = ? AND key = ?");
+    const problems = this.#changeLog.problems({
+      rows: rowsOf(this.#db, "change_log"),
+      recent: this.#journal.changes.between(0, Infinity),
+      versionOf: (document) =>
+        (this.#journal.documents.get(document) ??
+          stored.get(document.space, JSON.stringify(document.key)))?.version as string ?? ABSENT,
+    });
+    for (const problem of problems) this.#fault(problem);
   }
 
   #blobs(): void {

@@ -6,7 +6,7 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { LARGE } from "../../cache/large_values.ts";
 import { Fold, patchesIn } from "../content.ts";
 import type { Changes, DocumentChange } from "../store.ts";
-import { inTransaction } from "./file.ts";
+import { inTransaction } from "./statements.ts";
 import { Journal, JOURNAL_LIMITS, type Pending } from "./journal.ts";
 import { type Changed, decodeRecord, encodeRecord, inTables } from "./journal_record.ts";
 import type { SqliteTables } from "./tables.ts";
@@ -127,6 +127,7 @@ export class Checkpoints {
     for (const changed of move.documents) journal.documents.delete(changed);
     for (const mark of move.watermarks) journal.watermarks.delete(mark);
     for (const space of move.spaces) journal.spaces.delete(space);
+    journal.changes.dropUpTo(journal.lastChangeIn(move.records));
     for (let i = 0; i < move.records; i++) journal.shift();
     if (isNoted) journal.add(record);
   }
@@ -139,6 +140,8 @@ export class Checkpoints {
     for (let i = 0; i < records; i++) {
       for (const creator of journal.records.peek(i)!.creators) this.#tables.charge(creator);
     }
+    const last = journal.lastChangeIn(records);
+    if (last > 0) this.#tables.segments.append(journal.changes.between(0, last), last);
     this.#tables.dropRecords(records);
   }
 

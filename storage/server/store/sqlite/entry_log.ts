@@ -1,7 +1,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { EntryChange } from "../store.ts";
 import { EntryInserter } from "./entry_inserter.ts";
-import { inTransaction, prepareAll } from "./file.ts";
+import { inTransaction, prepareAll } from "./statements.ts";
 
 /** What one write does to one index. Its JSON is part of the store's format. */
 export type EntryRecord = readonly [

@@ -1,12 +1,13 @@
 // Opening a SQLite file as a store, and telling what its errors mean.
 import { existsSync, lstatSync, readlinkSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { DatabaseSync, type SQLOutputValue, type StatementSync } from "node:sqlite";
+import { DatabaseSync } from "node:sqlite";
 import type { Clock } from "../../../../protocol/async/clock.ts";
 import { messageOf, StoreError, ValidationError } from "../../../../protocol/errors/errors.ts";
 import { isPostgresUrl, mayHoldPassword } from "../location.ts";
 import { eraseLeftovers, FIRST_ERASING_FORMAT } from "./erasure.ts";
 import { defineFunctions, formatOf, migrate } from "./format.ts";
+import { inTransaction, run } from "./statements.ts";
 
 // Result codes, from https://sqlite.org/rescode.html. The low byte is the primary code.
 const BUSY = 5;
@@ -37,32 +38,6 @@ export function toStoreError(error: unknown): StoreError {
     retriable: isContention(error),
     outcome: mayRecover ? "unknown" : "rejected",
   });
-}
-
-export function prepareAll<Name extends string>(
-  db: DatabaseSync,
-  statements: Record<Name, string>,
-): Record<Name, StatementSync> {
-  return Object.fromEntries(
-    Object.entries<string>(statements).map(([name, sql]) => [name, db.prepare(sql)]),
-  ) as never;
-}
-
-/** Unlike `exec`, it gives a failure its result code. */
-function run(db: DatabaseSync, sql: string): void {
-  db.prepare(sql).run();
-}
-
-export function inTransaction<T>(db: DatabaseSync, job: () => T): T {
-  run(db, "BEGIN IMMEDIATE");
-  try {
-    const result = job();
-    run(db, "COMMIT");
-    return result;
-  } catch (error) {
-    if (db.isTransaction) db.exec("ROLLBACK");
-    throw error;
-  }
 }
 
 /** Opens a file, and closes it again if `prepare` throws. The error then names the file. */
@@ -157,23 +132,6 @@ function createPrivately(path: string): void {
   } catch (error) {
     if ((error as { code?: string }).code !== "EEXIST") throw error;
   }
-}
-
-/** All of a table's rows. An iterator alone would end without a word at a damaged page. */
-export function* rowsOf(
-  db: DatabaseSync,
-  table: string,
-  orderBy?: string,
-): Iterable<Record<string, SQLOutputValue>> {
-  let left = db.prepare(`SELECT count(*) AS n FROM ${table}`).get()!.n as number;
-  for (
-    const row of db.prepare(`SELECT * FROM ${table} ${orderBy ? `ORDER BY ${orderBy}` : ""}`)
-      .iterate()
-  ) {
-    left--;
-    yield row;
-  }
-  if (left !== 0) throw new StoreError(`The store's table ${table} is damaged`, { code: "check" });
 }
 
 /** Where the store at `path` really is, even if it is a link to a file that is not there. */

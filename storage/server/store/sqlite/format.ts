@@ -5,6 +5,7 @@ import { StoreError } from "../../../../protocol/errors/errors.ts";
 import { principalOfKey } from "../../../../protocol/document/instance_key.ts";
 import { storedBytes } from "../../cache/json_size.ts";
 import { newAudience, readableFormat } from "../facts.ts";
+import { logExistingDocuments } from "./existing_documents.ts";
 
 /** "Pstn", which marks a SQLite file as ours. */
 const APPLICATION_ID = 0x5073746e;
@@ -82,8 +83,24 @@ export const MIGRATIONS: readonly string[] = [
   INSERT INTO entries
     SELECT '!unlisted catalogs', '"' || space || ' ' || substr(key, 11), space || row_number() OVER ()
     FROM documents WHERE key GLOB '"!indexes *';
+  CREATE TABLE change_log (
+    position INTEGER PRIMARY KEY, indexed INTEGER NOT NULL, count INTEGER NOT NULL, tree TEXT NOT NULL,
+    space TEXT, entries TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX change_log_by_tree ON change_log (tree) WHERE indexed;
+  CREATE INDEX change_log_by_space ON change_log (space) WHERE indexed;
+  CREATE INDEX change_log_newest ON change_log (position) WHERE NOT indexed;
+  CREATE TABLE change_horizons (tree TEXT PRIMARY KEY, position INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE change_log_state (
+    last INTEGER NOT NULL, horizon INTEGER NOT NULL, grown INTEGER NOT NULL,
+    position INTEGER NOT NULL, kept INTEGER NOT NULL, oldest INTEGER
+  ) STRICT;
+  INSERT INTO change_log_state VALUES (0, 0, 0, 0, 0, NULL);
   `,
 ];
+
+/** The first format that has a change log. */
+export const FIRST_LOGGING_FORMAT = 5;
 
 /** A database's format, which is 0 if it is empty. Throws if it is one that we can't use. */
 export function formatOf(db: DatabaseSync): number {
@@ -111,6 +128,7 @@ export function migrate(db: DatabaseSync, clock: Clock): void {
   if (format === MIGRATIONS.length) return;
   for (const step of MIGRATIONS.slice(format)) db.exec(step);
   db.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+  if (format > 0 && format < FIRST_LOGGING_FORMAT) logExistingDocuments(db);
   if (format > 0) return;
   db.prepare("INSERT INTO server (audience, era, era_started) VALUES (?, 0, ?)")
     .run(newAudience(clock), clock.now());

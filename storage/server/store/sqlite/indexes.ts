@@ -2,7 +2,7 @@ import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Changes, EntryChange, IndexScan } from "../store.ts";
 import { EntryInserter } from "./entry_inserter.ts";
 import { EntryLog, type EntryRecord } from "./entry_log.ts";
-import { prepareAll } from "./file.ts";
+import { prepareAll } from "./statements.ts";
 
 const rangeOf = (table: string): string =>
   `SELECT key, item FROM ${table} WHERE name = :index AND key >= :from AND key < :to`;

@@ -3,7 +3,7 @@ import { ABSENT } from "../../../../protocol/document/commit.ts";
 import type { Json } from "../../../../protocol/json/json.ts";
 import { countWithin } from "../../cache/read_some.ts";
 import type { Address, Head, ItemScan, ScannedItems } from "../store.ts";
-import { prepareAll } from "./file.ts";
+import { prepareAll } from "./statements.ts";
 import { rankOf } from "./listing.ts";
 
 const RANGE = "FROM documents WHERE space = ? AND key > ? AND key <= ?";

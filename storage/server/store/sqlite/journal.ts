@@ -3,6 +3,8 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { Fifo } from "../../../../protocol/util/fifo.ts";
 import type { Address, Changes } from "../store.ts";
 import { type Changed, isInTables, type JournalRecord } from "./journal_record.ts";
+import { Latest } from "./latest.ts";
+import { RecentChanges } from "./recent_changes.ts";
 
 /** Past these, the oldest records are moved into the tables. They bound memory and the work of recovery. */
 export const JOURNAL_LIMITS = { text: 4 * 2 ** 20, rows: 4096 };
@@ -10,6 +12,8 @@ export const JOURNAL_LIMITS = { text: 4 * 2 ** 20, rows: 4096 };
 /** What the journal keeps of one row of its table. */
 export interface Logged {
   readonly length: number;
+  /** The position of its last entry in the change log, or 0. */
+  readonly lastChange: number;
   /** What the tables had up to date until this record. They must have it again before the record goes. */
   readonly spaces: DID[];
   readonly watermarks: Address[];
@@ -21,45 +25,13 @@ export interface Logged {
 /** A changed document, and the oldest record that has a patch of it. */
 export type Pending = Changed & { readonly since: Logged };
 
-/** The latest of something, by space and key. */
-class Latest<T extends Address> {
-  readonly #bySpace = new Map<DID, Map<string, T>>();
-  size = 0;
-
-  get({ space, key }: Address): T | undefined {
-    return this.#bySpace.get(space)?.get(key);
-  }
-
-  /** Returns whether there was none before. */
-  put(item: T): boolean {
-    let items = this.#bySpace.get(item.space);
-    if (!items) this.#bySpace.set(item.space, items = new Map());
-    const isNew = items.size < items.set(item.key, item).size;
-    if (isNew) this.size++;
-    return isNew;
-  }
-
-  in(space: DID): T[] {
-    return [...this.#bySpace.get(space)?.values() ?? []];
-  }
-
-  delete({ space, key }: Address): void {
-    const items = this.#bySpace.get(space);
-    if (items?.delete(key)) this.size--;
-    if (items?.size === 0) this.#bySpace.delete(space);
-  }
-
-  all(): T[] {
-    return [...this.#bySpace.values()].flatMap((items) => [...items.values()]);
-  }
-}
-
 /** The sum of the records in the journal table: all that the other tables do not have yet. */
 export class Journal {
   readonly documents = new Latest<Pending>();
   readonly watermarks = new Latest<Changes["watermarks"][number]>();
   readonly spaces = new Map<DID, { readonly space: DID; readonly bytes: number }>();
   readonly created = new Map<DID, number>();
+  readonly changes = new RecentChanges();
   /** Oldest first. */
   readonly records = new Fifo<Logged>();
   #text = 0;
@@ -73,11 +45,21 @@ export class Journal {
   /** Counts in a record that is durable. */
   add(record: JournalRecord): void {
     const { length } = record.text;
-    const logged: Logged = { length, spaces: [], watermarks: [], documents: [], creators: [] };
+    const lastChange = record.changeLog.at(-1)?.position ?? 0;
+    const logged: Logged = {
+      length,
+      lastChange,
+      spaces: [],
+      watermarks: [],
+      documents: [],
+      creators: [],
+    };
     this.records.push(logged);
     this.#text += length;
     for (const changed of record.documents) this.#change(changed, logged);
+    for (const entry of record.changeLog) this.changes.add(entry);
     for (const space of record.erased ?? []) {
+      this.changes.erase(space);
       for (const changed of this.documents.in(space)) {
         if (changed.key !== accessListName(space)) this.documents.delete(changed);
       }
@@ -92,6 +74,13 @@ export class Journal {
       logged.creators.push(creator);
       this.created.set(creator, (this.created.get(creator) ?? 0) + 1);
     }
+  }
+
+  /** The last position in the change log that so many of the oldest records have, or 0. */
+  lastChangeIn(records: number): number {
+    let position = 0;
+    while (position === 0 && records > 0) position = this.records.peek(--records)!.lastChange;
+    return position;
   }
 
   /** The oldest record has been deleted, and its creators charged. */

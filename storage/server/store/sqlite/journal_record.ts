@@ -5,10 +5,24 @@ import { overwrites, type Patch } from "../../../../protocol/json/patch.ts";
 import { quoted } from "../../cache/json_size.ts";
 import { NO_WATERMARK, type Watermark } from "../../sessions/watermark.ts";
 import { encodePatch } from "../../cache/large_values.ts";
+import type { LoggedChange } from "../change_log.ts";
+import { type Segment, unpackRows } from "../change_segment.ts";
 import { contentAfter } from "../content.ts";
 import type { Address, Changes, DocumentChange, Head } from "../store.ts";
+import { Actors, principalOf, RecordEntries } from "./record_entries.ts";
 
-type DocumentRow = readonly [key: string, Version, size: number, Patch];
+/**
+ * With `offset`, the document has an entry in the change log, so far behind the record's `base`. `by` is
+ * an index into `actors`, whose principal made the change.
+ */
+type DocumentRow = readonly [
+  key: string,
+  Version,
+  size: number,
+  Patch,
+  offset?: number,
+  by?: number,
+];
 
 /** A watermark with no failure or result is only its `n` and `era`. `actor` is an index into `actors`. */
 type MarkRow =
@@ -27,6 +41,9 @@ type Stored = readonly [
   ])[],
   actors: readonly string[],
   erased?: Changes["erased"],
+  base?: number,
+  /** The entries of the change log that are in no document's row. */
+  others?: Segment,
 ];
 
 /** A record that was written in store format 4 or earlier. */
@@ -56,6 +73,7 @@ export interface Changed extends Address, Head {
 export interface JournalRecord extends Pick<Changes, "watermarks" | "spaces" | "erased"> {
   readonly text: string;
   readonly documents: readonly Changed[];
+  readonly changeLog: readonly LoggedChange[];
 }
 
 /** A change with an empty patch says that the tables have the document, so its earlier patches are void. */
@@ -67,7 +85,8 @@ export function isInTables({ value, tail }: Changed): boolean {
   return value === undefined && tail === "";
 }
 
-export function encodeRecord(changes: Changes): JournalRecord {
+/** The entries of the change log get the positions that follow `base`. */
+export function encodeRecord(changes: Changes, base = 0): JournalRecord {
   const { watermarks, spaces, erased } = changes;
   const texts = new Map<DID, SpaceText>();
   const textOf = (space: DID): SpaceText => {
@@ -75,19 +94,19 @@ export function encodeRecord(changes: Changes): JournalRecord {
     if (!text) texts.set(space, text = { documents: "", marks: "", rest: "" });
     return text;
   };
+  const actors = new Actors();
+  for (const { space, key, mark } of watermarks) {
+    const text = textOf(space);
+    text.marks += `${text.marks && ","}[${actors.indexOf(key)},${markText(mark)}]`;
+  }
+  const entries = new RecordEntries(changes.changeLog ?? [], { base, actors });
   const documents = changes.documents.map((change) => {
     const changed = changedBy(change);
     const text = textOf(change.space);
-    text.documents += `${text.documents && ","}${documentText(change, changed)}`;
+    const row = documentText(change, changed) + entries.take(change);
+    text.documents += `${text.documents && ","}[${row}]`;
     return changed;
   });
-  const actors = new Map<string, number>();
-  for (const { space, key, mark } of watermarks) {
-    let actor = actors.get(key);
-    if (actor === undefined) actors.set(key, actor = actors.size);
-    const text = textOf(space);
-    text.marks += `${text.marks && ","}[${actor},${markText(mark)}]`;
-  }
   for (const { space, bytes, creator } of spaces) {
     textOf(space).rest = creator ? `,${bytes},${quoted(creator)}` : `,${bytes}`;
   }
@@ -95,11 +114,12 @@ export function encodeRecord(changes: Changes): JournalRecord {
   texts.forEach(({ documents, marks, rest }, space) => {
     rows += `${rows && ","}[${quoted(space)},[${documents}],[${marks}]${rest}]`;
   });
-  const names = [...actors.keys()].map(quoted).join();
-  const end = erased?.length ? `,${JSON.stringify(erased)}` : "";
+  const log = entries.finish();
+  const end = erased?.length || log ? `,${JSON.stringify(erased ?? [])}${log}` : "";
   return {
-    text: `[${BY_SPACE},[${rows}],[${names}]${end}]`,
+    text: `[${BY_SPACE},[${rows}],${actors.json}${end}]`,
     documents,
+    changeLog: entries.all,
     watermarks,
     spaces,
     erased,
@@ -111,7 +131,25 @@ export function decodeRecord(text: string): JournalRecord {
   const [rows, watermarks, spaces, erased] = stored[0] === BY_SPACE ? flatten(stored) : stored;
   const documents = rows
     .map(([space, key, version, size, patch]) => changedBy({ space, key, version, size, patch }));
-  return { text, documents, watermarks, spaces, erased };
+  const changeLog = stored[0] === BY_SPACE ? entriesIn(stored) : [];
+  return { text, documents, changeLog, watermarks, spaces, erased };
+}
+
+function entriesIn([, spaces, actors, , base = 0, others]: Stored): LoggedChange[] {
+  const entries = others ? unpackRows(others, base) : [];
+  for (const [space, documents] of spaces) {
+    for (const [key, version, , , offset, actor] of documents) {
+      if (offset === undefined) continue;
+      entries.push({
+        position: base + offset,
+        space,
+        key,
+        version,
+        by: principalOf(actors[actor!]),
+      });
+    }
+  }
+  return entries.sort((a, b) => a.position - b.position);
 }
 
 function flatten([, spaces, actors, erased]: Stored): StoredFlat {
@@ -138,7 +176,7 @@ function markText(mark: Watermark): string {
 function documentText(change: DocumentChange, changed: Changed): string {
   const { key, version, size, value, tail } = changed;
   const patch = value && !tail ? `[["set",[],${value}]]` : patchText(change, changed);
-  return `[${quoted(key)},"${version}",${size},${patch}]`;
+  return `${quoted(key)},"${version}",${size},${patch}`;
 }
 
 function changedBy({ space, key, version, size, patch }: DocumentChange): Changed {

@@ -3,7 +3,7 @@ import { principalOfKey } from "../../../../protocol/document/instance_key.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { storedBytes } from "../../cache/json_size.ts";
 import type { Address, Head, PersonalBytes } from "../store.ts";
-import { prepareAll } from "./file.ts";
+import { prepareAll } from "./statements.ts";
 
 const STATEMENTS = {
   largest:

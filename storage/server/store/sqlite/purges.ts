@@ -4,7 +4,8 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { TOP } from "../../../../protocol/query/sort_key.ts";
 import { indexesOf } from "../index_prefix.ts";
 import { firstSlice, SLICE } from "../slice.ts";
-import { inTransaction, prepareAll } from "./file.ts";
+import { inTransaction, prepareAll } from "./statements.ts";
+import { INDEX_SEGMENTS } from "./segments.ts";
 
 const STATEMENTS = {
   waiting: "SELECT space FROM purges LIMIT ?",
@@ -14,6 +15,10 @@ const STATEMENTS = {
   documents:
     `SELECT rowid AS id, size FROM documents WHERE space = ? AND key <> ? LIMIT ${SLICE.rows}`,
   dropDocument: "DELETE FROM documents WHERE rowid = ?",
+  indexSegments: INDEX_SEGMENTS,
+  segments: `SELECT position AS id, octet_length(entries) AS size FROM change_log
+    WHERE indexed AND space = ? LIMIT ${SLICE.rows}`,
+  dropSegment: "DELETE FROM change_log WHERE position = ?",
   dropEntries: `DELETE FROM entries WHERE (name, key) IN
     (SELECT name, key FROM entries WHERE name >= ? AND name < ? LIMIT ${SLICE.rows})`,
   // The log's limit bounds these two.
@@ -75,8 +80,10 @@ export class SqlitePurges {
     const sql = this.#sql;
     const [list, indexes] = [JSON.stringify(accessListName(space)), indexesOf(space)];
     for (const drop of [sql.dropPending, sql.dropLogged]) drop.run(indexes, indexes + TOP);
+    sql.indexSegments.run();
     return [
       dropSlice(sql.documents.all(space, list), sql.dropDocument),
+      dropSlice(sql.segments.all(space), sql.dropSegment),
       sql.dropEntries.run(indexes, indexes + TOP).changes === SLICE.rows,
       dropSlice(sql.chunks.all(space), sql.dropChunk),
       sql.dropEmptyBlobs.run(space).changes === SLICE.rows,

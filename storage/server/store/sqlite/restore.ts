@@ -7,15 +7,8 @@ import { backupStore, DATABASE_FILES, flush, moveDurably } from "./backup.ts";
 import { carryLists } from "./carried_lists.ts";
 import { checkStore } from "./check.ts";
 import type { FileJobOptions } from "./copy.ts";
-import {
-  inTransaction,
-  lockStore,
-  openDatabase,
-  openSnapshot,
-  requireFile,
-  rowsOf,
-  storeTarget,
-} from "./file.ts";
+import { lockStore, openDatabase, openSnapshot, requireFile, storeTarget } from "./file.ts";
+import { inTransaction, rowsOf } from "./statements.ts";
 import { SqlitePurges } from "./purges.ts";
 import { SqliteStore } from "./sqlite_store.ts";
 import { workFolder } from "./work_folder.ts";

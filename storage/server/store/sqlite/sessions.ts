@@ -3,7 +3,7 @@ import { sessionKeyPrefix } from "../../../../protocol/document/instance_key.ts"
 import { storedBytes } from "../../cache/json_size.ts";
 import { firstSlice, SLICE } from "../slice.ts";
 import type { Address, Expiry, Head } from "../store.ts";
-import { prepareAll } from "./file.ts";
+import { prepareAll } from "./statements.ts";
 
 const STATEMENTS = {
   idle: `SELECT space, key FROM marks WHERE era <= ? LIMIT ${SLICE.rows}`,

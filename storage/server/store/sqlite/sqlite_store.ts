@@ -8,6 +8,9 @@ import type { Watermark } from "../../sessions/watermark.ts";
 import type { StoreFacts } from "../facts.ts";
 import { encodeValue, LARGE } from "../../cache/large_values.ts";
 import { type Content, textOf } from "../content.ts";
+import type { ChangeLogQuery, ChangeQuery, Compaction } from "../change_log.ts";
+import { currentChanges } from "../current_changes.ts";
+import { SqliteChangeLog } from "./change_log.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import type { Journal, JOURNAL_LIMITS } from "./journal.ts";
 import { type Changed, encodeRecord, inTables } from "./journal_record.ts";
@@ -15,7 +18,8 @@ import { SqliteAccess } from "./access.ts";
 import { SqliteBlobs } from "./blobs.ts";
 import { Disk } from "./disk.ts";
 import { LogEraser } from "./erasure.ts";
-import { inTransaction, lockPath, lockStore, openDatabase, toStoreError } from "./file.ts";
+import { lockPath, lockStore, openDatabase, toStoreError } from "./file.ts";
+import { inTransaction } from "./statements.ts";
 import { SqliteIndexes } from "./indexes.ts";
 import { ItemScans } from "./item_scans.ts";
 import { listDocuments } from "./listing.ts";
@@ -75,6 +79,7 @@ export class SqliteStore implements Store {
   readonly #personal: SqlitePersonalBytes;
   readonly #purges: SqlitePurges;
   readonly #checkpoints: Checkpoints;
+  readonly #changeLog: SqliteChangeLog;
   readonly #log: LogEraser;
 
   static open(path: string, clock: Clock = systemClock): SqliteStore {
@@ -115,6 +120,7 @@ export class SqliteStore implements Store {
     this.#purges = new SqlitePurges(db);
     this.facts = { ...this.#tables.facts(), disabled: this.#access.disabled() };
     this.#checkpoints = new Checkpoints(db, this.#tables, journalLimits);
+    this.#changeLog = new SqliteChangeLog(db, this.#tables.segments, () => this.#journal.changes);
     this.#log = new LogEraser(db, clock);
     // A crash may have come between a purge and this.
     if (lock) this.#log.erase();
@@ -263,7 +269,10 @@ export class SqliteStore implements Store {
     await this.#writing(!!changes.makesRoom, () => {
       const large = changes.documents.filter(isLargeValue);
       const documents = changes.documents.map((d) => isLargeValue(d) ? inTables(d) : d);
-      const record = encodeRecord(large.length > 0 ? { ...changes, documents } : changes);
+      const record = encodeRecord(
+        large.length > 0 ? { ...changes, documents } : changes,
+        this.#changeLog.last,
+      );
       this.#checkpoints.makeRoom(documents.length + changes.watermarks.length, record.text.length);
       const { access, blobs, dues, disabled, entries, erased, deletions } = changes;
       // A sweep takes room, which a full disk keeps for the removal itself.
@@ -281,6 +290,7 @@ export class SqliteStore implements Store {
         });
       }
       this.#journal.add(record);
+      this.#changeLog.last += record.changeLog.length;
     });
     if (!changes.makesRoom || !this.#disk?.isShort) return;
     // A deleted document's pages are free only once the tables know. If this fails, the next one tries again.
@@ -325,20 +335,20 @@ export class SqliteStore implements Store {
     return this.#writing(true, () => this.#access.prune(cutoff));
   }
 
-  readChangeLog(): ReturnType<Store["readChangeLog"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+  readChangeLog(query: ChangeLogQuery): ReturnType<Store["readChangeLog"]> {
+    return attempt(() => this.#changeLog.read(query));
   }
 
-  readChanges(): ReturnType<Store["readChanges"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+  readChanges(query: ChangeQuery): ReturnType<Store["readChanges"]> {
+    return currentChanges(this, query);
   }
 
   readCompaction(): ReturnType<Store["readCompaction"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+    return attempt(() => this.#changeLog.compaction());
   }
 
-  compactChangeLog(): ReturnType<Store["compactChangeLog"]> {
-    return Promise.reject(new Error("This store has no change log yet"));
+  compactChangeLog(compaction: Compaction): Promise<void> {
+    return this.#writing(true, () => this.#changeLog.compact(compaction));
   }
 
   readLogSpan(): Promise<LogSpan> {

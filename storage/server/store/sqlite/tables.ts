@@ -5,7 +5,8 @@ import type { Watermark } from "../../sessions/watermark.ts";
 import { factsOf, type StoreFacts } from "../facts.ts";
 import { type Content, textOf } from "../content.ts";
 import type { Changed } from "./journal_record.ts";
-import { prepareAll } from "./file.ts";
+import { prepareAll } from "./statements.ts";
+import { Segments } from "./segments.ts";
 import type { Address, DIDRange, Head, HeadAndText, Listing, StoredSpace } from "../store.ts";
 
 const STATEMENTS = {
@@ -44,9 +45,11 @@ type DocumentRow = [index: number, version: string, size: number, text: string |
 
 /** The rows of a SQLite store. Callers put writes in a transaction. */
 export class SqliteTables {
+  readonly segments: Segments;
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
 
   constructor(db: DatabaseSync) {
+    this.segments = new Segments(db);
     this.#sql = prepareAll(db, STATEMENTS);
     // Older versions of `@types/node`, which an app may bring, lack this method.
     (this.#sql.documents as unknown as { setReturnArrays(on: true): void }).setReturnArrays(true);
