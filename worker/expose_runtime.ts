@@ -1,7 +1,7 @@
 import { holdLifeLock } from "../protocol/threads/life_lock.ts";
 import { checkOptions } from "../protocol/input/options.ts";
 import type { PatternType } from "../protocol/pieces/pieces.ts";
-import type { Port } from "../protocol/threads/worker_port.ts";
+import { needsLifeLock, workerScope } from "../protocol/platform/platform.ts";
 import { MemoryClient } from "../storage/client/memory_client.ts";
 import { webSocketTransport } from "../storage/client/websocket_transport.ts";
 import { StorageManager } from "../storage/replica/storage_manager.ts";
@@ -11,7 +11,7 @@ import { serveHost } from "./service.ts";
 /** Turns the worker that calls it into a runtime. Pass that worker to `RuntimeClient.connect`. */
 export function exposeRuntime(options: { readonly patterns?: readonly PatternType[] } = {}): void {
   checkOptions(options, ["patterns"], "exposeRuntime");
-  serveHost(globalThis as unknown as Port, {
+  serveHost(workerScope(), {
     openStorage: ({ url, audience, backoff }, signer) =>
       new StorageManager({
         client: new MemoryClient({ transport: webSocketTransport(url), audience, backoff }),
@@ -19,6 +19,6 @@ export function exposeRuntime(options: { readonly patterns?: readonly PatternTyp
       }),
     openDevice: openRealDevice,
     patterns: options.patterns,
-    holdLock: holdLifeLock,
+    holdLock: needsLifeLock ? holdLifeLock : undefined,
   });
 }

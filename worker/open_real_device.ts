@@ -1,15 +1,15 @@
 import { messageOf, quote, ValidationError } from "../protocol/errors/errors.ts";
 import { keepsAnything } from "../protocol/threads/device_state.ts";
 import type { StartOptions } from "../protocol/threads/worker_messages.ts";
+import { isBrowser } from "../protocol/platform/platform.ts";
 import type { DeviceKeeper } from "../storage/device/device_keeper.ts";
 import type { DeviceUser } from "./keep_on_device.ts";
 
 function checkPersist(persist: StartOptions["persist"]): void {
-  const inDeno = "Deno" in globalThis;
-  if ((typeof persist === "string") === inDeno) return;
-  const message = inDeno
-    ? `Under Deno, persist needs a file's path, such as "app.db": got true`
-    : `A browser has no files, so persist must be true or false: got ${quote(persist)}`;
+  if ((typeof persist === "string") !== isBrowser) return;
+  const message = isBrowser
+    ? `A browser has no files, so persist must be true or false: got ${quote(persist)}`
+    : `Outside a browser, persist needs a file's path, such as "app.db": got true`;
   throw new ValidationError(message, { code: "option" });
 }
 

@@ -11,7 +11,8 @@ import type {
   WorkerEvent,
 } from "../../protocol/threads/worker_messages.ts";
 import { WorkerPort } from "../../protocol/threads/worker_port.ts";
-import { failureOf } from "./worker_failure.ts";
+import { type AnyWorker, portOf } from "../../protocol/platform/platform.ts";
+import { endOf } from "./worker_end.ts";
 
 /** Heartbeats that a worker may miss while it loads, and once it runs. */
 const LOADING_PATIENCE = 24;
@@ -32,7 +33,7 @@ interface BridgeHooks {
 export class WorkerBridge {
   /** Why it has stopped, once it has. */
   ending: PosternError | undefined;
-  readonly #worker: Worker;
+  readonly #worker: AnyWorker;
   readonly #clock: Clock;
   readonly #hooks: BridgeHooks;
   readonly #port: WorkerPort<Command, WorkerEvent>;
@@ -43,18 +44,18 @@ export class WorkerBridge {
   /** The events that arrive before `start` has shown that the worker is of this release. */
   #early: WorkerEvent[][] | undefined = [];
 
-  constructor(worker: Worker, clock: Clock, hooks: BridgeHooks) {
+  constructor(worker: AnyWorker, clock: Clock, hooks: BridgeHooks) {
     this.#worker = worker;
     this.#clock = clock;
     this.#hooks = hooks;
-    this.#port = new WorkerPort(worker, {
+    this.#port = new WorkerPort(portOf(worker), {
       receive: (batch) => this.#receive(batch),
       inParts: true,
     });
     this.#caller = new Caller(this.#port);
     exposeCalls<HostCalls>({ ...hooks.calls, ready: () => this.#ready.resolve() }, this.#port);
     this.#heartbeat = this.#startHeartbeat(LOADING_PATIENCE);
-    failureOf(worker).then((cause) => this.#die("crashed", `The worker failed: ${cause}`));
+    endOf(worker).then((cause) => this.#ended(cause));
   }
 
   /** How many batches of events have arrived. */
@@ -79,8 +80,7 @@ export class WorkerBridge {
     if (this.ending) throw this.ending;
     this.#heartbeat.stop();
     this.#heartbeat = this.#startHeartbeat(RUNNING_PATIENCE);
-    const gone = () => this.#die("terminated", "The worker was terminated");
-    if (lock) watchLifeLock(lock, this.#stopped.signal, gone);
+    if (lock) watchLifeLock(lock, this.#stopped.signal, () => this.#ended());
     const early = this.#early!;
     this.#early = undefined;
     for (const batch of early) this.#receive(batch);
@@ -128,6 +128,11 @@ export class WorkerBridge {
       },
       dead: () => this.#die("silent", `The worker has not answered for ${seconds} s${hint}`),
     });
+  }
+
+  #ended(cause?: string): void {
+    if (cause === undefined) this.#die("terminated", "The worker was terminated");
+    else this.#die("crashed", `The worker failed: ${cause}`);
   }
 
   #die(code: string, message: string): void {

@@ -3,9 +3,18 @@
  *
  * @module
  */
+import process from "node:process";
 import { Command, CommanderError } from "commander";
 import { EXIT, exitCodeOf, reportFailure } from "./terminal/exit.ts";
-import { colours, isOutputClosed, print, printable, writeMessage } from "./terminal/output.ts";
+import {
+  colours,
+  isOutputClosed,
+  print,
+  printable,
+  STDERR,
+  STDOUT,
+  writeMessage,
+} from "./terminal/output.ts";
 import { addAccessVerbs } from "./verbs/acl.ts";
 import { addBlobVerbs } from "./verbs/blob.ts";
 import { addClusterVerbs } from "./verbs/cluster.ts";
@@ -66,8 +75,8 @@ export async function main(args: readonly string[]): Promise<number> {
       writeOut: (text) => print(text.trimEnd()),
       writeErr: (text) => writeMessage(text.trimEnd()),
       outputError: (text, write) => write(text.split("\n").map(printable).join("\n")),
-      getOutHasColors: () => colours(Deno.stdout),
-      getErrHasColors: () => colours(Deno.stderr),
+      getOutHasColors: () => colours(STDOUT),
+      getErrHasColors: () => colours(STDERR),
     })
     .configureHelp({ styleTitle: (title) => `\x1b[1m${title}\x1b[0m` })
     .hook("preAction", (_, verb) => void (json = verb.opts().json === true));
@@ -83,4 +92,4 @@ export async function main(args: readonly string[]): Promise<number> {
   }
 }
 
-if (import.meta.main) Deno.exit(await main(Deno.args));
+if (import.meta.main) process.exit(await main(process.argv.slice(2)));

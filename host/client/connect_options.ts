@@ -7,6 +7,7 @@ import type { Identity } from "../../protocol/identity/identity.ts";
 import { checkCount, checkOptions } from "../../protocol/input/options.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
 import { type StartOptions, WORKER_PROTOCOL } from "../../protocol/threads/worker_messages.ts";
+import type { AnyWorker } from "../../protocol/platform/platform.ts";
 import type { DevicePlatform } from "../../storage/device/device_store.ts";
 import type { TokenSource } from "../gate/options.ts";
 
@@ -21,13 +22,13 @@ export interface ConnectOptions extends WaitOptions {
   /**
    * A module worker whose entry calls `exposeRuntime()`. The client takes ownership of the worker.
    */
-  readonly worker?: Worker;
+  readonly worker?: AnyWorker;
   /** The server's DID. If it is given, the identity signs in to no other server. */
   readonly audience?: string;
   /** How long to wait between attempts to reconnect. */
   readonly backoff?: BackoffOptions;
   /**
-   * What to keep on the device. `true`, or under Deno a file's path: the replica and the unsent writes.
+   * What to keep on the device. `true`, or outside a browser a file's path: the replica and the unsent writes.
    * `false`: nothing. By default a browser keeps the unsent writes.
    */
   readonly persist?: boolean | string;
@@ -38,10 +39,10 @@ export interface ConnectOptions extends WaitOptions {
 }
 
 /** The principal of each worker that holds a credential itself, so that `connect` needs none. */
-export const workerPrincipals: WeakMap<Worker, DID> = new WeakMap();
+export const workerPrincipals: WeakMap<AnyWorker, DID> = new WeakMap();
 
 /** Opens an owner's store on the device of each worker whose device is not the real one. */
-export const workerDevices: WeakMap<Worker, (owner: string) => DevicePlatform> = new WeakMap();
+export const workerDevices: WeakMap<AnyWorker, (owner: string) => DevicePlatform> = new WeakMap();
 
 /** Checks a caller's options, and returns those that the worker needs, apart from the identity. */
 export function startOptions(options: ConnectOptions): Omit<StartOptions, "identity"> {

@@ -3,6 +3,11 @@ import { WorkerError } from "../../protocol/errors/errors.ts";
 import { baseUrl } from "../../protocol/input/socket_url.ts";
 import { keepsAnything } from "../../protocol/threads/device_state.ts";
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
+import {
+  type AnyWorker,
+  checkClientRuntime,
+  startWorker,
+} from "../../protocol/platform/platform.ts";
 // Puts the default entry in the module graph, so that it is cached with the rest.
 import type {} from "../../worker/main.ts";
 import {
@@ -14,13 +19,13 @@ import {
 import type { DeviceAccess } from "./device_access.ts";
 import type { Core } from "../core/core.ts";
 import type { HostLogin } from "../core/login.ts";
-import { failureOf } from "../bridge/worker_failure.ts";
+import { endOf } from "../bridge/worker_end.ts";
 
-const workersInUse = new WeakSet<Worker>();
+const workersInUse = new WeakSet<AnyWorker>();
 
 export interface Launch {
   readonly start: StartOptions;
-  readonly worker: Worker;
+  readonly worker: AnyWorker;
   readonly login: HostLogin | undefined;
   /** Absent if the client keeps nothing on its device. */
   readonly device: (() => Promise<DeviceAccess>) | undefined;
@@ -35,9 +40,10 @@ function deviceOf({ worker, persist, clock }: ConnectOptions, url: string): Laun
 
 /** Checks a client's options, finds out whom it acts for, and makes or claims its worker. */
 export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
+  checkClientRuntime();
   const where = startOptions(options);
   // The caller's worker is loading already, and may fail while the login is awaited.
-  if (options.worker) failureOf(options.worker);
+  if (options.worker) endOf(options.worker);
   const { identity, token, persist, signal } = options;
   const device = deviceOf(options, where.url);
   const lastLogin = persist
@@ -57,12 +63,14 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
     },
   };
   const worker = options.worker ??
-    new Worker(new URL("../../worker/main.ts", import.meta.url), { type: "module" });
+    startWorker(() =>
+      new Worker(new URL("../../worker/main.ts", import.meta.url), { type: "module" })
+    );
   if (workersInUse.has(worker)) {
     throw new WorkerError("Each client needs a worker of its own", { code: "used" });
   }
   workersInUse.add(worker);
-  failureOf(worker);
+  endOf(worker);
   return { start, worker, login, device };
 }
 

@@ -14,6 +14,7 @@ import type {
   SpaceEventType,
   WorkerEvent,
 } from "../../protocol/threads/worker_messages.ts";
+import type { AnyWorker } from "../../protocol/platform/platform.ts";
 import { Retries } from "../bridge/retries.ts";
 import { WorkerBridge } from "../bridge/worker_bridge.ts";
 import { LiveConnection } from "../live/connection_state.ts";
@@ -60,7 +61,7 @@ export class Core {
   #removal: Promise<unknown> | undefined;
 
   /** `announce` dispatches one of the client's events, and returns whether anyone was listening. */
-  constructor(worker: Worker, clock: Clock, announce: (event: Event) => boolean) {
+  constructor(worker: AnyWorker, clock: Clock, announce: (event: Event) => boolean) {
     const send = (command: Command) => this.bridge.send(command);
     this.mirror = new Mirror(send, this.notifier);
     this.pending = new PendingWrites(this.mirror, this.notifier, send);

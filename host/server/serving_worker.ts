@@ -1,3 +1,4 @@
+import process from "node:process";
 import { setImmediate } from "node:timers";
 import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../../protocol/errors/errors.ts";
@@ -20,13 +21,8 @@ try {
     if (wasCutShort()) scope.postMessage({ failed: "the thread has run out of memory" });
   }, 250);
   // What a pattern leaves behind, such as a timer that throws, must not end the runtime.
-  for (const type of ["error", "unhandledrejection"]) {
-    addEventListener(type, (event) => {
-      event.preventDefault();
-      scope.postMessage({
-        stray: messageOf((event as ErrorEvent).error ?? (event as PromiseRejectionEvent).reason),
-      });
-    });
+  for (const type of ["uncaughtException", "unhandledRejection"]) {
+    process.on(type, (error) => scope.postMessage({ stray: messageOf(error) }));
   }
 } catch (error) {
   scope.postMessage({ failed: messageOf(error) });

@@ -1,4 +1,4 @@
-import { ValidationError } from "../../protocol/errors/errors.ts";
+import { StoreError, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Arbiter } from "../../storage/server/cluster/arbiter.ts";
 import type { Timing } from "../../storage/endpoint/settings.ts";
 import { isPostgresUrl } from "../../storage/server/store/location.ts";
@@ -9,14 +9,23 @@ import type { Store } from "../../storage/server/store/store.ts";
 
 // Picks the store that a path or a URL names. The PostgreSQL driver is loaded only when one needs it.
 
-const transfer = () => import("../../storage/server/store/postgres/transfer.ts");
+/** The npm package does not install the driver. */
+function explainMissingDriver(error: Error & { code?: string }): never {
+  if (error.code !== "ERR_MODULE_NOT_FOUND" || !/['"]pg['"]/.test(error.message)) throw error;
+  const message = 'A PostgreSQL store needs the package "pg" beside Postern: run "npm install pg"';
+  throw new StoreError(message, { code: "open" });
+}
+
+const transfer = () =>
+  import("../../storage/server/store/postgres/transfer.ts").catch(explainMissingDriver);
 
 export async function openStore(
   store: string,
   timing: Timing,
 ): Promise<Store & { arbiter?: Arbiter }> {
   if (!isPostgresUrl(store)) return SqliteStore.open(store);
-  const { PostgresStore } = await import("../../storage/server/store/postgres/postgres_store.ts");
+  const { PostgresStore } = await import("../../storage/server/store/postgres/postgres_store.ts")
+    .catch(explainMissingDriver);
   return await PostgresStore.open(store, timing);
 }
 

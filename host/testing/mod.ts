@@ -1,8 +1,9 @@
 /**
- * Tests of patterns: a real server and real clients on one thread, inside an ordinary `Deno.test`.
+ * Tests of patterns: a real server and real clients on one thread, inside an ordinary test.
  *
  * @module
  */
+import process from "node:process";
 import type { Access } from "../../protocol/access/access_list.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -96,7 +97,7 @@ export async function startTest<Name extends string = "user", Space extends stri
   const levels = Object.entries<Access>(options.participants ?? { user: "OWNER" });
   await using stack = new AsyncDisposableStack();
   const store = SqliteStore.open(options.store ?? ":memory:");
-  const { patterns = [], served = Deno.args.includes("--served") } = options;
+  const { patterns = [], served = process.argv.includes("--served") } = options;
   const runtime = served ? stack.use(sameThreadRuntime(patterns)) : undefined;
   const creator = await keyOf("creator");
   const crashes: string[] = [];

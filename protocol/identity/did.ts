@@ -1,6 +1,7 @@
 import { quote, ValidationError } from "../errors/errors.ts";
 import { MAX_DID_LENGTH } from "../errors/limits.ts";
 import { isChildDID, keyOfSpace, rootOf } from "./space_did.ts";
+import { fromHex, toHex } from "../platform/platform.ts";
 
 /** A decentralized identifier, which names a principal or a space. */
 export type DID = `did:${string}`;
@@ -69,7 +70,7 @@ const DIGITS = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 /** The `did:key` of an Ed25519 public key. */
 export function didOfPublicKey(publicKey: Uint8Array): DID {
   let digits = "";
-  for (let rest = BigInt(`0x${ED25519_MULTICODEC}${publicKey.toHex()}`); rest > 0n; rest /= 58n) {
+  for (let rest = BigInt(`0x${ED25519_MULTICODEC}${toHex(publicKey)}`); rest > 0n; rest /= 58n) {
     digits = DIGITS[Number(rest % 58n)] + digits;
   }
   return `${KEY_PREFIX}${digits}`;
@@ -84,5 +85,5 @@ export function publicKeyOf(did: DID): Uint8Array | undefined {
   }
   const hex = number.toString(16);
   if (!hex.startsWith(ED25519_MULTICODEC)) return undefined;
-  return Uint8Array.fromHex(hex.slice(ED25519_MULTICODEC.length));
+  return fromHex(hex.slice(ED25519_MULTICODEC.length));
 }

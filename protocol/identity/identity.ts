@@ -1,6 +1,7 @@
 import { fromBase64Url } from "../util/base64url.ts";
 import { type DID, didOfPublicKey } from "./did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
+import { checkRuntime, fromHex } from "../platform/platform.ts";
 
 /** Something that can prove that it is `did`. */
 export interface Signer {
@@ -28,6 +29,7 @@ export class Identity implements Signer {
 
   /** A new random identity. */
   static async generate(): Promise<Identity> {
+    checkRuntime();
     const pair = await crypto.subtle.generateKey("Ed25519", false, ["sign"]) as CryptoKeyPair;
     const publicKey = new Uint8Array(await crypto.subtle.exportKey("raw", pair.publicKey));
     return new Identity({ did: didOfPublicKey(publicKey), privateKey: pair.privateKey });
@@ -35,6 +37,7 @@ export class Identity implements Signer {
 
   /** The identity that 32 secret bytes determine. */
   static async fromSeed(seed: Uint8Array): Promise<Identity> {
+    checkRuntime();
     if (!(seed instanceof Uint8Array) || seed.length !== 32) {
       // A seed is a secret, so the message describes it without showing it.
       const got = seed instanceof Uint8Array ? `${seed.length} bytes` : quote(Object(seed));
@@ -42,7 +45,7 @@ export class Identity implements Signer {
         code: "seed",
       });
     }
-    const pkcs8 = new Uint8Array([...Uint8Array.fromHex(PKCS8_PREFIX), ...seed]);
+    const pkcs8 = new Uint8Array([...fromHex(PKCS8_PREFIX), ...seed]);
     const load = (extractable: boolean) =>
       crypto.subtle.importKey("pkcs8", pkcs8, "Ed25519", extractable, ["sign"]);
     const { x } = await crypto.subtle.exportKey("jwk", await load(true));

@@ -3,10 +3,11 @@ import type { ErrorData } from "../errors/error_data.ts";
 import type { ListenerInput, RequestInput, WriteInput } from "../errors/write_input.ts";
 import type { DeferredWrite } from "../transaction/deferred_write.ts";
 import type { UploadRequest } from "./kept_request.ts";
+import { isBrowser } from "../platform/platform.ts";
 
 /** Whether a client with this `persist` keeps anything. By default only a browser does. */
 export function keepsAnything(persist: boolean | string | undefined): boolean {
-  return !!(persist ?? !("Deno" in globalThis));
+  return !!(persist ?? isBrowser);
 }
 
 export interface DeviceReport {

@@ -67,7 +67,10 @@ export class TimeShare {
   /** Runs `code` as a job of its own. */
   run<T>(suspect: Suspect, code: () => T): Promise<T> {
     return new Promise((resolve) =>
-      this.add(suspect.principal, () => resolve(Promise.try(() => this.runAs(suspect, code))))
+      this.add(
+        suspect.principal,
+        () => resolve(new Promise((ran) => ran(this.runAs(suspect, code)))),
+      )
     );
   }
 

@@ -1,4 +1,5 @@
 // Whom the command acts as: the holder of a key file, or of a login's token.
+import process from "node:process";
 import type { Command } from "commander";
 import { decodeJwt } from "jose/jwt/decode";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
@@ -29,7 +30,7 @@ export function withCredentials(command: Command): Command {
     .addOption(setting("-i, --identity <file>", "the key file to act with"))
     .addOption(setting("--token-file <file>", "a file with a login's JWT; or set POSTERN_TOKEN"))
     .hook("preAction", () => {
-      command.setOptionValueWithSource("token", Deno.env.get("POSTERN_TOKEN")?.trim(), "env");
+      command.setOptionValueWithSource("token", process.env.POSTERN_TOKEN?.trim(), "env");
       const given = (Object.keys(SOURCES) as (keyof typeof SOURCES)[])
         .filter((name) => command.getOptionValue(name));
       const flagged = given.filter((name) => command.getOptionValueSource(name) === "cli");

@@ -1,6 +1,8 @@
 // A key file is an Ed25519 private key as PKCS #8 in PEM, which is also what OpenSSL writes.
-import { fromBase64Url } from "../../../protocol/util/base64url.ts";
+import { stat, writeFile } from "node:fs/promises";
+import process from "node:process";
 import { Identity } from "../../../protocol/identity/identity.ts";
+import { fromBase64, fromBase64Url, toBase64 } from "../../../protocol/platform/platform.ts";
 import { badInput } from "../terminal/exit.ts";
 import { fileProblem, readText } from "../terminal/input.ts";
 import { say } from "../terminal/output.ts";
@@ -17,9 +19,9 @@ async function identityOf(key: CryptoKey): Promise<Identity> {
 export async function createKeyFile(path: string): Promise<Identity> {
   const pair = await crypto.subtle.generateKey("Ed25519", true, ["sign"]) as CryptoKeyPair;
   const encoded = new Uint8Array(await crypto.subtle.exportKey("pkcs8", pair.privateKey));
-  const text = `${BEGIN}\n${encoded.toBase64()}\n${END}\n`;
-  await Deno.writeTextFile(path, text, { createNew: true, mode: 0o600 }).catch((error) => {
-    const exists = error instanceof Deno.errors.AlreadyExists;
+  const text = `${BEGIN}\n${toBase64(encoded)}\n${END}\n`;
+  await writeFile(path, text, { flag: "wx", mode: 0o600 }).catch((error) => {
+    const exists = error.code === "EEXIST";
     const problem = exists ? "it exists, and a key is never overwritten" : fileProblem(error);
     throw badInput(`Can't create ${path}: ${problem}`);
   });
@@ -34,13 +36,13 @@ export async function readKeyFile(path: string): Promise<Identity> {
   const body = (await readText(path)).match(PEM)?.[1] ?? "";
   let key: CryptoKey;
   try {
-    const encoded = Uint8Array.fromBase64(body.replace(/\s/g, ""));
+    const encoded = fromBase64(body.replace(/\s/g, ""));
     key = await crypto.subtle.importKey("pkcs8", encoded, "Ed25519", true, ["sign"]);
   } catch {
     throw badInput(`${path} holds no Ed25519 private key in PEM: make one with "postern id new"`);
   }
-  const { mode, isFile } = await Deno.stat(path);
-  if (Deno.build.os !== "windows" && isFile && mode! & 0o044) {
+  const file = await stat(path);
+  if (process.platform !== "win32" && file.isFile() && file.mode & 0o044) {
     say(`Warning: others can read the key in ${path}. Run chmod 600 on it.`);
   }
   return await identityOf(key);

@@ -6,7 +6,7 @@ import {
   PosternError,
   ValidationError,
 } from "../../../protocol/errors/errors.ts";
-import { colours, jsonText, printable, writeMessage } from "./output.ts";
+import { colours, jsonText, printable, STDERR, writeMessage } from "./output.ts";
 
 /** Scripts depend on these, and `docs/cli.md` lists them. */
 export const EXIT = { done: 0, failed: 1, usage: 2, denied: 3, unreachable: 4, absent: 5 } as const;
@@ -32,7 +32,7 @@ export function exitCodeOf(error: unknown): number {
 export function reportFailure(error: unknown, { json }: { json: boolean }): void {
   const data = toErrorData(error);
   if (json) return writeMessage(jsonText({ error: data }));
-  const name = colours(Deno.stderr) ? `\x1b[31m${data.name}\x1b[0m` : data.name;
+  const name = colours(STDERR) ? `\x1b[31m${data.name}\x1b[0m` : data.name;
   const reason = data.reason === undefined ? "" : ` (${printable(data.reason)})`;
   writeMessage(`${name}${reason}: ${data.message.split("\n").map(printable).join("\n  ")}`);
   if (data.outcome === "unknown") {

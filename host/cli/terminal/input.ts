@@ -1,11 +1,15 @@
 // Text and JSON as people supply them: in an argument, in a file from any editor, or on stdin.
+import { readFile } from "node:fs/promises";
+import process from "node:process";
+import { buffer } from "node:stream/consumers";
 import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
 import { parseExactJson } from "../../../protocol/input/exact_json.ts";
+import { toHex } from "../../../protocol/platform/platform.ts";
 import { badInput } from "./exit.ts";
 
 /** UTF-8, or the UTF-16 that Windows tools save, going by how a text starts. */
 export function encodingOf(start: Uint8Array): string {
-  const mark = start.subarray(0, 2).toHex();
+  const mark = toHex(start.subarray(0, 2));
   return mark === "fffe" ? "utf-16le" : mark === "feff" ? "utf-16be" : "utf-8";
 }
 
@@ -19,13 +23,15 @@ function decode(bytes: Uint8Array, source: string): string {
   }
 }
 
-/** A file system's complaint, without the call and the path that Deno appends. */
+/** A file system's complaint, without the code, the call and the path around it. */
 export function fileProblem(error: unknown): string {
-  return messageOf(error).replace(/ \(os error [^]*/, "");
+  if ((error as { code?: string }).code === "EISDIR") return "Is a directory";
+  const problem = messageOf(error).replace(/^E[A-Z]+: ([^,]*)[^]*/, "$1");
+  return problem.charAt(0).toUpperCase() + problem.slice(1);
 }
 
 export async function readText(path: string): Promise<string> {
-  const bytes = await Deno.readFile(path).catch((error) => {
+  const bytes = await readFile(path).catch((error) => {
     throw badInput(`Can't read ${path}: ${fileProblem(error)}`);
   });
   return decode(bytes, path);
@@ -46,7 +52,7 @@ export async function readSecret(argument: string): Promise<string> {
 }
 
 async function readStdin(): Promise<string> {
-  return decode(await new Response(Deno.stdin.readable).bytes(), "stdin");
+  return decode(await buffer(process.stdin), "stdin");
 }
 
 /** `line` is the number of the line that `text` is, if it is one line of its source. */

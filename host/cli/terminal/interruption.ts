@@ -1,3 +1,5 @@
+import process from "node:process";
+
 /** The exit code of a program that each signal has ended. Windows has only the first. */
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 } as const;
 
@@ -6,15 +8,15 @@ export async function interruptibly<T>(job: (signal: AbortSignal) => Promise<T>)
   const controller = new AbortController();
   using listeners = new DisposableStack();
   for (const name of Object.keys(SIGNALS) as (keyof typeof SIGNALS)[]) {
-    if (name !== "SIGINT" && Deno.build.os === "windows") continue;
+    if (name !== "SIGINT" && process.platform === "win32") continue;
     const abort = () => controller.abort(SIGNALS[name]);
-    Deno.addSignalListener(name, abort);
-    listeners.defer(() => Deno.removeSignalListener(name, abort));
+    process.on(name, abort);
+    listeners.defer(() => process.off(name, abort));
   }
   try {
     return await job(controller.signal);
   } catch (error) {
-    if (controller.signal.aborted) Deno.exit(controller.signal.reason);
+    if (controller.signal.aborted) process.exit(controller.signal.reason);
     throw error;
   }
 }

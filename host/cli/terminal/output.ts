@@ -1,4 +1,7 @@
 // Data goes to stdout, and messages to stderr.
+import { writeSync } from "node:fs";
+import process from "node:process";
+import { isatty } from "node:tty";
 
 /** What a terminal would act on or reorder text for, and would not show. */
 const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
@@ -6,6 +9,9 @@ const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 /** A mistyped flag or a misplaced argument is quoted, and may be a database's URL. */
 const DATABASE_PASSWORD = /(postgres(?:ql)?:\/\/[^:\s]*:).*@/gi;
 const PASSWORD_PARAMETER = /((?:[\s?&;]|='?)(?:ssl)?password\s*=).*/gi;
+
+export const STDOUT = 1;
+export const STDERR = 2;
 
 const encoder = new TextEncoder();
 
@@ -25,25 +31,32 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-export function colours(stream: { isTerminal(): boolean }): boolean {
-  return stream.isTerminal() && !Deno.noColor;
+export function colours(stream: number): boolean {
+  return isatty(stream) && !process.env.NO_COLOR;
 }
 
-function write(stream: { writeSync(bytes: Uint8Array): number }, text: string): void {
+/** Returns when all is written, so a slow reader holds the command back and an exit loses nothing. */
+function write(stream: number, text: string): void {
   const bytes = encoder.encode(text);
   for (let written = 0; written < bytes.length;) {
-    written += stream.writeSync(bytes.subarray(written));
+    try {
+      written += writeSync(stream, bytes, written, bytes.length - written);
+    } catch (error) {
+      // A full pipe that is in non-blocking mode, as Node puts its own.
+      if ((error as { code?: string }).code !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
   }
 }
 
 /** Whether `print` threw because its reader has gone, as `head` does when it has had enough. */
 export function isOutputClosed(error: unknown): boolean {
-  return error instanceof Deno.errors.BrokenPipe;
+  return (error as { code?: string } | undefined)?.code === "EPIPE";
 }
 
 /** Writes lines of data, which the caller has made printable. */
 export function print(text: string): void {
-  write(Deno.stdout, `${text}\n`);
+  write(STDOUT, `${text}\n`);
 }
 
 /** Prints a value: on one line with `--json`, and otherwise indented. */
@@ -61,7 +74,7 @@ export function printResult(data: unknown, lines: string[], { json }: { json?: b
 export function writeMessage(text: string, end = "\n"): void {
   try {
     write(
-      Deno.stderr,
+      STDERR,
       text.replace(DATABASE_PASSWORD, "$1…@").replace(PASSWORD_PARAMETER, "$1…") + end,
     );
   } catch (error) {

@@ -1,4 +1,5 @@
-import { writeMessage } from "./output.ts";
+import { isatty } from "node:tty";
+import { STDERR, writeMessage } from "./output.ts";
 
 /** Milliseconds between reports. Work that ends sooner reports nothing. */
 const PERIODS = { terminal: 200, log: 5_000 };
@@ -7,7 +8,7 @@ const PERIODS = { terminal: 200, log: 5_000 };
 export async function withStatusLine<T>(
   job: (show: (text: () => string) => void) => Promise<T>,
 ): Promise<T> {
-  const terminal = Deno.stderr.isTerminal();
+  const terminal = isatty(STDERR);
   const period = terminal ? PERIODS.terminal : PERIODS.log;
   let due = performance.now() + period;
   let shown = "";

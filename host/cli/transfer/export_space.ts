@@ -1,6 +1,7 @@
 import type { ExportedDocument, ExportPage } from "../../../protocol/document/export.ts";
 import { inChunks } from "../../../protocol/util/in_chunks.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
+import { toBase64 } from "../../../protocol/platform/platform.ts";
 import { call } from "../../controller/internals.ts";
 import { jsonText, print, say } from "../terminal/output.ts";
 import type { ClientFlags } from "../connection/session.ts";
@@ -53,7 +54,7 @@ async function printBlob({ space, blobs, signal }: RemoteSpace, blob: string): P
   if (!response) return false;
   let offset = 0;
   for await (const part of inChunks(response.body!, PART)) {
-    print(JSON.stringify({ blob, offset, data: part.toBase64() }));
+    print(JSON.stringify({ blob, offset, data: toBase64(part) }));
     offset += part.length;
   }
   if (offset === 0) print(JSON.stringify({ blob, offset, data: "" }));

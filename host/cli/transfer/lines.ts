@@ -1,3 +1,8 @@
+import { fstatSync, readSync } from "node:fs";
+import { type FileHandle, open, unlink } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import process from "node:process";
 import { badInput } from "../terminal/exit.ts";
 import { encodingOf, fileProblem } from "../terminal/input.ts";
 
@@ -19,48 +24,48 @@ export interface LineFile extends Lines, Disposable {}
 export async function openLines(path: string): Promise<LineFile> {
   const name = path === "-" ? "stdin" : path;
   try {
-    const given = path === "-" ? undefined : await Deno.open(path);
-    const file = given?.statSync().isFile ? given : await spool((given ?? Deno.stdin).readable);
+    const given = path === "-" ? undefined : await open(path);
+    const isFile = given && (await given.stat()).isFile();
+    const file = isFile ? given : await spool(given?.createReadStream() ?? process.stdin);
     const opened = stampOf(file);
     const lines = function* () {
       yield* linesOf(file, name);
       if (stampOf(file) !== opened) throw badInput(`${name} changed while it was being read`);
     };
-    return { name, lines, [Symbol.dispose]: () => file.close() };
+    return { name, lines, [Symbol.dispose]: () => void file.close() };
   } catch (error) {
     throw badInput(`Can't read ${name}: ${fileProblem(error)}`);
   }
 }
 
-function stampOf(file: Deno.FsFile): string {
-  const { size, mtime } = file.statSync();
-  return `${size} ${mtime?.getTime()}`;
+function stampOf(file: FileHandle): string {
+  const { size, mtimeMs } = fstatSync(file.fd);
+  return `${size} ${mtimeMs}`;
 }
 
-async function spool(source: ReadableStream<Uint8Array>): Promise<Deno.FsFile> {
-  const path = await Deno.makeTempFile({ prefix: "postern-import-" });
-  const [reading, writing] = [await Deno.open(path), await Deno.open(path, { write: true })];
+async function spool(source: AsyncIterable<Uint8Array>): Promise<FileHandle> {
+  const path = join(tmpdir(), `postern-import-${crypto.randomUUID()}`);
+  const file = await open(path, "wx+", 0o600);
   // Without a name, no copy is left behind however the command ends.
-  await Deno.remove(path);
-  await source.pipeTo(writing.writable);
-  return reading;
+  await unlink(path);
+  for await (const chunk of source) await file.writeFile(chunk);
+  return file;
 }
 
-function* linesOf(file: Deno.FsFile, name: string): Generator<[number, string]> {
-  file.seekSync(0, Deno.SeekMode.Start);
+function* linesOf(file: FileHandle, name: string): Generator<[number, string]> {
   const block = new Uint8Array(BLOCK);
   let decoder: TextDecoder | undefined;
   let [number, rest] = [1, ""];
-  for (let size: number | null = 0; size !== null;) {
-    size = file.readSync(block);
+  for (let at = 0, size = -1; size !== 0; at += size) {
+    size = readSync(file.fd, block, 0, BLOCK, at);
     decoder ??= new TextDecoder(encodingOf(block), { fatal: true });
     let text: string;
     try {
-      text = size === null
+      text = size === 0
         ? `${decoder.decode()}\n`
         : decoder.decode(block.subarray(0, size), { stream: true });
     } catch {
-      const lenient = new TextDecoder(decoder.encoding).decode(block.subarray(4, size ?? 0));
+      const lenient = new TextDecoder(decoder.encoding).decode(block.subarray(4, size));
       const line = number + lenient.split("\ufffd")[0].split("\n").length - 1;
       throw badInput(
         `Can't read ${name}: near line ${line} it is not ${decoder.encoding.toUpperCase()} text`,

@@ -15,6 +15,7 @@ import { isLink } from "../../../protocol/document/link.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import { collectionName, itemDocumentId, itemOf } from "../../../protocol/query/items.ts";
 import { SERVED_PREFIX } from "../../../protocol/pieces/pieces.ts";
+import { fromBase64 } from "../../../protocol/platform/platform.ts";
 import { badInput } from "../terminal/exit.ts";
 import { parseJson } from "../terminal/input.ts";
 import { word } from "../arguments/options.ts";
@@ -72,7 +73,7 @@ export function* recordsOf(
     blob ??= { hash, size: 0, sum: createHash("sha256") };
     if (hash !== blob.hash) throw new Error(notWhole(blob.hash));
     if (fields.offset !== blob.size) throw new Error(`The offset must be ${blob.size}`);
-    const bytes = Uint8Array.fromBase64(fields.data as string);
+    const bytes = fromBase64(fields.data as string);
     blob.size += bytes.length;
     const isLast = blob.sum.update(bytes).copy().digest("hex") === hash;
     if (isLast) {

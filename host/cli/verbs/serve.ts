@@ -1,3 +1,4 @@
+import process from "node:process";
 import type { Command } from "commander";
 import type { ServeOptions } from "../../server/options.ts";
 import { badInput } from "../terminal/exit.ts";
@@ -87,7 +88,7 @@ function serveOptions(flags: Flags): ServeOptions {
 /** Resolves on the first SIGINT or SIGTERM. Later ones are ignored, so that they cut no drain short. */
 export function stopSignal(): Promise<void> {
   return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"] as const) Deno.addSignalListener(signal, resolve);
+    for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => resolve());
   });
 }
 

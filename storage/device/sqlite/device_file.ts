@@ -2,6 +2,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { messageOf, PosternError } from "../../../protocol/errors/errors.ts";
 import { type StoreFailure, storeFailure } from "../store_errors.ts";
+import { fs, openDatabase } from "./builtins.ts";
 
 /** "Pstd", which tells the file from any other program's, and from a server's store. */
 const APPLICATION_ID = 0x50737464;
@@ -43,23 +44,19 @@ export class DeviceFile {
   /** With links resolved. */
   readonly path: string;
   readonly #db: DatabaseSync;
-  readonly #inode: number | null;
+  readonly #inode: number;
   readonly #statements = new Map<string, StatementSync>();
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(path: string) {
     try {
-      Deno.openSync(path, { write: true, createNew: true, mode: 0o600 }).close();
+      fs().closeSync(fs().openSync(path, "wx", 0o600));
     } catch (error) {
-      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+      if ((error as { code?: string }).code !== "EEXIST") throw error;
     }
-    this.path = Deno.realPathSync(path);
-    this.#inode = Deno.statSync(this.path).ino;
-    // An import would end up in bundles for browsers.
-    const { process } = globalThis as unknown as {
-      process: { getBuiltinModule(name: string): { DatabaseSync: typeof DatabaseSync } };
-    };
-    this.#db = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(this.path);
+    this.path = fs().realpathSync(path);
+    this.#inode = fs().statSync(this.path).ino;
+    this.#db = openDatabase(this.path);
   }
 
   /** Makes the tables of a new file. A file that is not ours is left untouched. */
@@ -75,7 +72,7 @@ export class DeviceFile {
       return isEmpty();
     });
     if (!wasEmpty) return;
-    Deno.chmodSync(this.path, 0o600);
+    fs().chmodSync(this.path, 0o600);
     await this.#whenFree(() =>
       this.#inTransaction("IMMEDIATE", () => {
         if (!isEmpty()) return;
@@ -116,11 +113,7 @@ export class DeviceFile {
   }
 
   #checkPresence(): void {
-    try {
-      if (Deno.statSync(this.path).ino === this.#inode) return;
-    } catch (error) {
-      if (!(error instanceof Deno.errors.NotFound)) throw error;
-    }
+    if (fs().statSync(this.path, { throwIfNoEntry: false })?.ino === this.#inode) return;
     throw storeFailure("evicted");
   }
 

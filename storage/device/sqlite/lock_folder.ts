@@ -1,8 +1,11 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
+import { fs, openDatabase } from "./builtins.ts";
+import { toStoreError } from "./device_file.ts";
 
 /**
- * Locks that hold between processes, and end with their holder: each is the system's lock on an empty
- * file. Callers hold the device file's write lock, so nobody removes a file that another is about to lock.
+ * Locks that hold between processes, and end with their holder: each is SQLite's lock on an empty
+ * file, which is the one kind that every runtime has. Callers hold the device file's write lock, so
+ * nobody removes a file that another is about to lock.
  */
 export class LockFolder {
   readonly #path: string;
@@ -10,12 +13,19 @@ export class LockFolder {
 
   constructor(path: string) {
     this.#path = path;
-    Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
+    fs().mkdirSync(path, { recursive: true, mode: 0o700 });
   }
 
   tryLock(name: string): Stop | undefined {
-    const file = Deno.openSync(this.#pathOf(name), { write: true, create: true, mode: 0o600 });
-    if (!file.tryLockSync(true)) return void file.close();
+    const file = openDatabase(this.#pathOf(name));
+    try {
+      file.prepare("PRAGMA journal_mode = MEMORY").get();
+      file.prepare("BEGIN EXCLUSIVE").run();
+    } catch (thrown) {
+      file.close();
+      if (toStoreError(thrown, "device").code === "locked") return undefined;
+      throw thrown;
+    }
     const unlock = () => void (this.#held.delete(unlock) && file.close());
     this.#held.add(unlock);
     return unlock;
@@ -23,7 +33,7 @@ export class LockFolder {
 
   /** The locks that are held, and those that were since the last sweep. It needs no write lock. */
   names(): string[] {
-    return [...Deno.readDirSync(this.#path)].map(({ name }) => decodeURIComponent(name));
+    return fs().readdirSync(this.#path).map(decodeURIComponent);
   }
 
   /** Removes the files of the locks that nobody holds, and returns the names of the rest. */
@@ -32,7 +42,7 @@ export class LockFolder {
       const unlock = this.tryLock(name);
       if (!unlock) return true;
       unlock();
-      Deno.removeSync(this.#pathOf(name));
+      fs().unlinkSync(this.#pathOf(name));
     });
   }
 

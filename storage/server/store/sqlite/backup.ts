@@ -9,6 +9,7 @@ import {
   statSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import process from "node:process";
 import { DatabaseSync } from "node:sqlite";
 import { messageOf, StoreError } from "../../../../protocol/errors/errors.ts";
 import { copyDatabase, type FileJobOptions } from "./copy.ts";
@@ -66,7 +67,7 @@ export const DATABASE_FILES = ["", "-wal", "-shm", "-journal"] as const;
 export function moveDurably(from: string, to: string): void {
   renameSync(from, to);
   // Windows can't open a folder.
-  if (Deno.build.os !== "windows") flush(dirname(to));
+  if (process.platform !== "win32") flush(dirname(to));
 }
 
 export function flush(path: string): void {

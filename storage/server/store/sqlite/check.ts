@@ -35,9 +35,9 @@ const MAX_PROBLEMS = 100;
 
 /** Reads all of a store or a backup, and changes nothing. A server may be using it. */
 export function checkStore(store: string, options: ProgressOptions = {}): Promise<StoreReport> {
-  return Promise.try(() => {
+  return new Promise((resolve) => {
     using db = openSnapshot(store);
-    return new Check(db, options).run();
+    resolve(new Check(db, options).run());
   });
 }
 

@@ -1,3 +1,5 @@
+import { Worker } from "node:worker_threads";
+import { messageOf } from "../../../../protocol/errors/errors.ts";
 import type { ProgressOptions } from "../progress.ts";
 
 /** How to do a long job on a store's file. */
@@ -15,6 +17,8 @@ const COPIER = `
   import { Buffer } from "node:buffer";
   import { closeSync, fdatasyncSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
   import { backup, DatabaseSync } from "node:sqlite";
+  import { parentPort, workerData } from "node:worker_threads";
+  const postMessage = (message) => parentPort.postMessage(message);
   async function copy({ from, to, stop }) {
     const file = openSync(to, "wx+", 0o600);
     let source;
@@ -55,8 +59,7 @@ const COPIER = `
       fdatasyncSync(file);
     }
   }
-  onmessage = ({ data }) =>
-    copy(data).then(() => postMessage({}), (error) => postMessage({ failure: error.message }));`;
+  copy(workerData).then(() => postMessage({}), (error) => postMessage({ failure: error.message }));`;
 
 /** Copies a database, as it is at one moment, to a new file. This thread stays free meanwhile. */
 export async function copyDatabase(
@@ -67,14 +70,14 @@ export async function copyDatabase(
   signal?.throwIfAborted();
   const stop = new Int32Array(new SharedArrayBuffer(4));
   const abort = () => void Atomics.store(stop, 0, 1);
-  const worker = new Worker(`data:text/javascript,${encodeURIComponent(COPIER)}`, {
-    type: "module",
+  const worker = new Worker(new URL(`data:text/javascript,${encodeURIComponent(COPIER)}`), {
+    workerData: { from, to, stop },
   });
   signal?.addEventListener("abort", abort);
   let thrown: unknown;
   const failure = await new Promise<string | undefined>((resolve) => {
-    worker.onerror = (event) => (event.preventDefault(), resolve(event.message));
-    worker.onmessage = ({ data }: { data: { progress?: [number, number]; failure?: string } }) => {
+    worker.on("error", (error) => resolve(messageOf(error)));
+    worker.on("message", (data: { progress?: [number, number]; failure?: string }) => {
       if (!data.progress) return resolve(data.failure);
       try {
         onProgress?.(...data.progress);
@@ -82,8 +85,7 @@ export async function copyDatabase(
         thrown ??= error;
         abort();
       }
-    };
-    worker.postMessage({ from, to, stop });
+    });
   });
   worker.terminate();
   signal?.removeEventListener("abort", abort);
