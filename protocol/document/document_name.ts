@@ -67,6 +67,10 @@ export function isPersonalName(name: DocumentName): boolean {
   return name[0] === "u" || name[0] === "s";
 }
 
+export function isSessionName(name: DocumentName): boolean {
+  return name[0] === "s";
+}
+
 export function isKeyName(name: DocumentName): boolean {
   return name[0] === "k";
 }

@@ -20,6 +20,8 @@ export interface Sender {
   readonly line: string;
   readonly space: DID;
   readonly actor: Actor;
+  /** Whether the session is an HTTP request's, which sends one event and then ends. */
+  readonly isOneShot: boolean;
 }
 
 /** An event's stamp, with the server's retention periods. */

@@ -1,11 +1,12 @@
 import type { AccessList } from "../../protocol/access/access_list.ts";
 import type { Clock } from "../../protocol/async/clock.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import type { Commit, Read } from "../../protocol/document/commit.ts";
+import type { Commit, Read, Write } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import {
   type DocumentName,
   idOf,
+  isSessionName,
   isViewName,
   scopeOf,
   viewName,
@@ -67,6 +68,8 @@ export class ActorStorage implements RunnerStorage {
   readonly #shared: Shared;
   readonly #acting: Acting;
   readonly #spaces = new Map<DID, ActorSpace>();
+  /** The `session` documents that the actor is known to have, by their spaces. */
+  readonly #sessionDocuments = new Map<DID, Set<DocumentName>>();
   readonly #accessListeners = new Listeners<[DID, AuthorizationError | undefined]>();
 
   constructor(shared: Shared, acting: Acting) {
@@ -109,6 +112,7 @@ export class ActorStorage implements RunnerStorage {
   commit(space: DID, commit: Commit): Promise<Json | undefined> {
     const { writes, creates, answers } = commit;
     const qualify = this.#qualify;
+    for (const [name] of writes) this.#noteStored(space, name);
     return this.#shared.eager.commit(space, {
       // A read takes its name from the replica's copy, so the names in `reads` are already qualified.
       ...commit,
@@ -139,7 +143,17 @@ export class ActorStorage implements RunnerStorage {
     const value = await replica.sync(key);
     const version = replica.find(key)!.version ?? null;
     stop();
+    if (value !== undefined) this.#noteStored(space, name);
     return { value, read: [key, version] };
+  }
+
+  /** Deletes the actor's `session` documents with the runtime's own rights. No one waits for that. */
+  deleteSessionDocuments(): void {
+    for (const [space, names] of this.#sessionDocuments) {
+      const writes = [...names].map((name): Write => [this.#qualify(name), [["delete", []]]]);
+      // If it fails, they stay where no session can name them.
+      this.#shared.eager.commit(space, { writes }).catch(() => {});
+    }
   }
 
   async synced(): Promise<void> {
@@ -174,6 +188,11 @@ export class ActorStorage implements RunnerStorage {
   close(): void {
     for (const space of this.#spaces.values()) space.close();
     this.#spaces.clear();
+  }
+
+  #noteStored(space: DID, name: DocumentName): void {
+    if (!isSessionName(name)) return;
+    this.#sessionDocuments.set(space, (this.#sessionDocuments.get(space) ?? new Set()).add(name));
   }
 
   readonly #qualify = (name: DocumentName): DocumentName => {

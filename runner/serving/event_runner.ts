@@ -1,4 +1,5 @@
 import type { Commit } from "../../protocol/document/commit.ts";
+import { isSessionName } from "../../protocol/document/document_name.ts";
 import { type ErrorData, fromErrorData } from "../../protocol/errors/error_data.ts";
 import { ConnectionError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -214,10 +215,12 @@ export class EventRunner {
     });
   }
 
-  /** Keeps a finished event's documents loaded, for the events after it. */
-  keep(pending: PendingEvent<unknown>): void {
+  /** Keeps a finished event's documents loaded, for the events after it. With an `heir`, those are other sessions' events. */
+  keep(pending: PendingEvent<unknown>, heir?: object): void {
     const { resident } = this.#shared;
-    for (const { replica, name } of pending.loads) resident.keep(this, replica, name);
+    for (const { replica, name } of pending.loads) {
+      if (!heir || !isSessionName(name)) resident.keep(heir ?? this, replica, name);
+    }
     pending.release();
   }
 

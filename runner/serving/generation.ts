@@ -2,7 +2,7 @@ import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { ScopedClock } from "../../protocol/async/scoped_clock.ts";
 import { ConnectionError } from "../../protocol/errors/errors.ts";
 import type { Signer } from "../../protocol/identity/identity.ts";
-import type { FromRuntime, HeldEvent } from "../../protocol/threads/serving_messages.ts";
+import type { FromRuntime, HeldEvent, Sender } from "../../protocol/threads/serving_messages.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import type { Socket, SocketEvents } from "../../storage/client/transport.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
@@ -14,6 +14,7 @@ import type { Shared } from "./actor_storage.ts";
 import { Derivations } from "./derivations.ts";
 import { Mailbox } from "./mailbox.ts";
 import type { Suspect } from "./offences.ts";
+import { OneShotMailboxes } from "./one_shot_mailboxes.ts";
 import { ResidentDocuments } from "./resident_documents.ts";
 import { TimeShare, type Watchdog } from "./time_share.ts";
 import type { Activity } from "../../protocol/threads/activity.ts";
@@ -25,7 +26,7 @@ import type { Activity } from "../../protocol/threads/activity.ts";
 const MAILBOX_PERIODS = 10;
 
 interface Parkable {
-  readonly mailbox: Mailbox;
+  readonly mailbox: Mailbox | OneShotMailboxes;
   used: boolean;
   periods: number;
 }
@@ -47,6 +48,11 @@ const roleOf = (name: string): Signer => ({
   did: `did:postern:${name}`,
   sign: () => Promise.resolve(new Uint8Array()),
 });
+
+/** Names a sender's mailbox. A principal's HTTP requests to a space are parked together. */
+export function mailboxKeyOf({ space, actor, isOneShot }: Sender): string {
+  return `${space} ${isOneShot ? actor.principal : actor.key}`;
+}
 
 /** Connections are numbered across generations, so that none takes what was sent to an earlier one. */
 let connections = 0;
@@ -124,11 +130,14 @@ export class Generation {
     else events.closed(new ConnectionError("The server hung up", { retriable: true }));
   }
 
-  /** Puts an event in its mailbox. `key` names the event's sender and space. */
+  /** Puts an event in its mailbox. `key` is `mailboxKeyOf` its sender. */
   deliver(key: string, event: HeldEvent): void {
     let entry = this.#mailboxes.get(key);
     if (!entry) {
-      entry = { mailbox: new Mailbox(this.#shared, event.sender), used: true, periods: 0 };
+      const mailbox = event.sender.isOneShot
+        ? new OneShotMailboxes(this.#shared)
+        : new Mailbox(this.#shared, event.sender);
+      entry = { mailbox, used: true, periods: 0 };
       this.#mailboxes.set(key, entry);
     }
     entry.used = true;

@@ -20,6 +20,13 @@ import type { Obstacle } from "./run_together.ts";
 /** The most events that share a commit, or whose documents load at one time. */
 const MAX_TOGETHER = 64;
 
+/** Given to the mailbox of a session that ends with its one event. */
+interface OneShot {
+  /** In whose share the event's documents stay loaded after the session. */
+  readonly holder: object;
+  answered(): void;
+}
+
 /**
  * Runs one sender's events in one space, in order, each on the effects of the events before it. The
  * server accepts their effects only in that order, so after a conflict all later events run again
@@ -30,6 +37,7 @@ export class Mailbox {
   readonly #eventSpace: DID;
   readonly #principal: DID;
   readonly #runner: EventRunner;
+  readonly #oneShot: OneShot | undefined;
   #waiting = new Fifo<QueuedEvent>();
   #toRerun: QueuedEvent[] = [];
   #delivery: Delivery = { line: "", over: false };
@@ -42,7 +50,8 @@ export class Mailbox {
   /** Asks for one job at a time, so that events which arrive together can run together. */
   readonly #requestJob: () => void;
 
-  constructor(shared: Shared, sender: Sender) {
+  constructor(shared: Shared, sender: Sender, oneShot?: OneShot) {
+    this.#oneShot = oneShot;
     this.#shared = shared;
     this.#requestJob = oncePerTick(
       () => this.#pump(),
@@ -73,6 +82,12 @@ export class Mailbox {
 
   close(): void {
     this.#runner.close();
+  }
+
+  /** Closes the mailbox of a session that will not come back, and deletes that session's documents. */
+  endSession(): void {
+    this.#runner.runtime.storage.deleteSessionDocuments();
+    this.close();
   }
 
   get #canRun(): boolean {
@@ -182,7 +197,7 @@ export class Mailbox {
       if (error?.code === "gone") delivery.over = true;
       if (error instanceof ConflictError || (error && batch.length > 1)) {
         this.#toRerun.push(...batch);
-      } else for (const { pending } of batch) this.#runner.keep(pending);
+      } else for (const { pending } of batch) this.#runner.keep(pending, this.#oneShot?.holder);
       if (--this.#inFlight === 0) this.#allAnswered();
     });
   }
@@ -195,6 +210,7 @@ export class Mailbox {
       for (const queued of [...this.#toRerun.splice(0), ...rest]) this.#waiting.push(queued);
     }
     this.#whenAllAnswered?.();
+    if (!this.busy) this.#oneShot?.answered();
     if (!first || ++first.conflicts < CONFLICTS_BEFORE_TURN || this.#blocked) {
       return this.#pumpSoon();
     }

@@ -11,7 +11,7 @@ import type {
 } from "../../protocol/threads/serving_messages.ts";
 import { type Port, WorkerPort } from "../../protocol/threads/worker_port.ts";
 import { checkPatterns } from "../pieces/definition.ts";
-import { Generation } from "./generation.ts";
+import { Generation, mailboxKeyOf } from "./generation.ts";
 import { Offences } from "./offences.ts";
 import type { Watchdog } from "./time_share.ts";
 
@@ -77,7 +77,7 @@ export class ServingRuntime {
       case "closed":
         return generation.receive(message[1]);
       case "sender":
-        this.#mailboxKey = `${message[1].space} ${message[1].actor.key}`;
+        this.#mailboxKey = mailboxKeyOf(message[1]);
         return void (this.#sender = message[1]);
       case "event":
         return generation.deliver(this.#mailboxKey, {

@@ -138,8 +138,9 @@ export class Events implements Lane {
   }
 
   #openLine(session: Session): Line {
+    const { space, actor, peer } = session;
     const sender = this.#senders.get(session) ??
-      { line: this.#context.clock.token(12), space: session.space, actor: session.actor };
+      { line: this.#context.clock.token(12), space, actor, isOneShot: peer.isInProcess };
     const line: Line = { sender, running: new Fifo(), waiting: new Fifo() };
     this.#senders.set(session, sender);
     this.#lines.set(session, line);
