@@ -147,12 +147,12 @@ export class ActorStorage implements RunnerStorage {
     return { value, read: [key, version] };
   }
 
-  /** Deletes the actor's `session` documents with the runtime's own rights. No one waits for that. */
+  /** Deletes the actor's `session` documents, without waiting for the answer. */
   deleteSessionDocuments(): void {
     for (const [space, names] of this.#sessionDocuments) {
-      const writes = [...names].map((name): Write => [this.#qualify(name), [["delete", []]]]);
-      // If it fails, they stay where no session can name them.
-      this.#shared.eager.commit(space, { writes }).catch(() => {});
+      const writes = [...names].map((name): Write => [name, [["delete", []]]]);
+      // If that fails, as after a revoke, they stay where no session can name them.
+      this.commit(space, { writes, needs: "READ" }).catch(() => {});
     }
   }
 

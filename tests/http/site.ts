@@ -1,4 +1,5 @@
 import { assertEquals } from "@std/assert";
+import { identityToken } from "../../host/gate/mod.ts";
 import { resolveOptions, type ServeOptions } from "../../host/server/options.ts";
 import type { Level } from "../../protocol/access/access_list.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -59,6 +60,12 @@ export async function until(condition: () => boolean | Promise<boolean>): Promis
     if (turns === 200_000) throw new Error(`This never came true: ${condition}`);
     await turn();
   }
+}
+
+/** Gets `name` a token from the server or router at `url`. */
+export async function signIn(url: string, name: string): Promise<Caller> {
+  const token = identityToken(signerOf(name));
+  return new Caller(url, didOf(name), await token({ url, signal: new AbortController().signal }));
 }
 
 let sites = 0;

@@ -11,9 +11,9 @@ import { Listeners } from "../../protocol/async/listeners.ts";
 import { slotOf } from "../../protocol/identity/slots.ts";
 import { type Postgres, startPostgres } from "../../scripts/postgres.ts";
 import { Database } from "../../storage/server/store/postgres/database.ts";
-import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identity/statements.ts";
-import { Caller } from "../http/site.ts";
-import { didOf, seedOf, signerOf } from "../support/keys.ts";
+import { didOf, seedOf } from "../support/keys.ts";
+
+export { signIn } from "../http/site.ts";
 
 /** One PostgreSQL for the tests of the calling file. */
 export async function postgresForFile(): Promise<Postgres> {
@@ -55,19 +55,6 @@ export async function join(url: string, name: string) {
   client.addEventListener("spaceaccesslost", ({ space }) => losses.push(space));
   const close = () => client.close({ signal: AbortSignal.abort() }).catch(() => {});
   return { client, did: didOf(name), losses, [Symbol.asyncDispose]: close };
-}
-
-export async function signIn(url: string, name: string): Promise<Caller> {
-  const principal = didOf(name);
-  const { audience, challenge } = await (await fetch(url + TOKEN_PATH)).json();
-  const { host } = new URL(url);
-  const signature = await signStatement(
-    signerOf(name),
-    tokenStatement(principal, { audience, challenge, host }),
-  );
-  const body = JSON.stringify({ principal, challenge, host, signature });
-  const { token } = await (await fetch(url + TOKEN_PATH, { method: "POST", body })).json();
-  return new Caller(url, principal, token);
 }
 
 /** Servers and a router in this process, on a new database. The router is told of the first alone. */

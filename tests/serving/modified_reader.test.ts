@@ -3,13 +3,14 @@
 import { assert, assertEquals } from "@std/assert";
 import { stub } from "@std/testing/mock";
 import { resolveOptions } from "../../host/server/options.ts";
-import { signStatement, TOKEN_PATH, tokenStatement } from "../../protocol/identity/statements.ts";
+import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
 import { clientMessage } from "../../protocol/wire/client_messages.ts";
 import { listenFor } from "../../storage/server/front.ts";
 import { httpRoutes } from "../../storage/server/http/api.ts";
-import { Caller, outcome } from "../http/site.ts";
-import { didOf, signerOf } from "../support/keys.ts";
+import { outcome, signIn } from "../http/site.ts";
+import { didOf } from "../support/keys.ts";
 import { open, RawClient } from "../support/raw_client.ts";
+import { pieceAt } from "./fixture/over_http.ts";
 import { portal, started } from "./fixture/portal.ts";
 
 const [alice, bob] = [didOf("alice"), didOf("bob")];
@@ -171,22 +172,14 @@ Deno.test("no other message and no call lets a reader write", async () => {
   assertEquals(site.changed, [":note"]);
 });
 
-Deno.test("no HTTP route lets a reader write", async () => {
+Deno.test("no HTTP route lets a reader write, but for a call to a handler for readers", async () => {
   await using site = await watchedPortal();
   const server = site.server!;
   const listener = await listenFor(server, resolveOptions({ port: 0 }));
   await using closing = new AsyncDisposableStack();
   closing.defer(() => listener.close());
-  const host = `127.0.0.1:${listener.port}`;
-  const url = `http://${host}`;
-  const signIn = async (name: string) => {
-    const offer = { ...await (await fetch(url + TOKEN_PATH)).json(), host };
-    const signature = await signStatement(signerOf(name), tokenStatement(didOf(name), offer));
-    const body = JSON.stringify({ ...offer, principal: didOf(name), signature });
-    const { token } = await (await fetch(url + TOKEN_PATH, { method: "POST", body })).json();
-    return new Caller(url, didOf(name), token);
-  };
-  const [owner, reader] = [await signIn("alice"), await signIn("bob")];
+  const url = `http://127.0.0.1:${listener.port}`;
+  const [owner, reader] = [await signIn(url, "alice"), await signIn(url, "bob")];
   const { hash } = await (await owner.send("POST", `/api/spaces/${site.space}/blobs`, "file"))
     .json();
   const invite = await site.alice.client.createInvite(site.space, { level: "WRITE" });
@@ -212,6 +205,8 @@ Deno.test("no HTTP route lets a reader write", async () => {
     [`POST ${SPACE}/blobs`]: "mine",
     [`POST ${SPACE}/blobs/collect`]: {},
     [`DELETE ${SPACE}/blobs/:hash`]: undefined,
+    [`POST ${SPACE}/pieces`]: { pattern: "portal" },
+    [`POST ${SPACE}/pieces/:piece/handlers/:name`]: "mine",
     "PUT /api/disabled/:principal": undefined,
     "DELETE /api/disabled/:principal": undefined,
   };
@@ -223,7 +218,9 @@ Deno.test("no HTTP route lets a reader write", async () => {
     const ids = pattern.includes("invites") ? [invite.id] : ["note", "root"];
     for (const [i, id] of ids.entries()) {
       const collection = ["shared", "root:comments"][i];
-      const values = { space: site.space, id, collection, principal: alice, hash };
+      const name = (pattern.includes("outputs") ? ["seen", "texts"] : ["rename", "close"])[i];
+      const piece = ["other", "root"][i];
+      const values = { space: site.space, id, collection, principal: alice, hash, piece, name };
       const path = pattern.replace(/:(\w+)/g, (_, key) => values[key as keyof typeof values]);
       const answer = await outcome(reader.send(method, path, bodies[route]));
       // A secret that no invite has is bad input. Every other attempt must get as far as a denial.
@@ -235,5 +232,29 @@ Deno.test("no HTTP route lets a reader write", async () => {
     }
   }
   await owner.write(`/api/spaces/${site.space}/documents/note`, "hers");
-  assertEquals(site.changed, [":note"]);
+  assertEquals(site.changed.splice(0), [":note"]);
+
+  const { call } = pieceAt(reader, site.space);
+  const strays = [
+    "plain",
+    "shared",
+    "sibling",
+    "link",
+    "piece",
+    "space",
+    "grant",
+    "inner",
+    "caught",
+  ];
+  for (
+    const [name, event] of [
+      ...strays.map((kind) => ["stray", kind]),
+      ["away", site.space],
+    ]
+  ) {
+    const answer = await outcome(call(name, event));
+    assertEquals([name, event, answer, site.changed], [name, event, "403 level", []]);
+  }
+  assertEquals(await outcome(call("pin", "hi")), "200");
+  assertEquals(site.changed.sort(), [`!reader ${bob}`, ":root"]);
 });

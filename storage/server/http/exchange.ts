@@ -1,4 +1,5 @@
 // What all of the API's routes share: how a request is read, and how a failure is answered.
+import { Buffer } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Context as HonoContext, Hono } from "hono";
 import * as z from "zod/mini";
@@ -78,10 +79,22 @@ export function nameOf(exchange: Exchange): DocumentName {
 }
 
 /** The request's body as JSON, whatever type it claims. It is not read past `max` bytes. */
-export async function jsonOf(
-  { env }: Exchange,
-  limit: { name: string; max: number },
-): Promise<Json> {
+export async function jsonOf(exchange: Exchange, limit: BodyLimit): Promise<Json> {
+  return parseBody(await bytesOf(exchange, limit));
+}
+
+/** As `jsonOf`, but an empty body is `undefined`. */
+export async function optionalJsonOf(
+  exchange: Exchange,
+  limit: BodyLimit,
+): Promise<Json | undefined> {
+  const bytes = await bytesOf(exchange, limit);
+  return bytes.length > 0 ? parseBody(bytes) : undefined;
+}
+
+type BodyLimit = { readonly name: string; readonly max: number };
+
+async function bytesOf({ env }: Exchange, limit: BodyLimit): Promise<Uint8Array> {
   const parts: Uint8Array<ArrayBuffer>[] = [];
   let size = 0;
   for await (const part of bodyOf(env.incoming)) {
@@ -90,11 +103,13 @@ export async function jsonOf(
     }
     parts.push(part);
   }
+  return Buffer.concat(parts);
+}
+
+function parseBody(bytes: Uint8Array): Json {
   let value: Json;
   try {
-    value = parseExactJson(
-      new TextDecoder("utf-8", { fatal: true }).decode(await new Blob(parts).bytes()),
-    );
+    value = parseExactJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   } catch (error) {
     if (error instanceof PosternError) throw error;
     throw new ValidationError(`The body is not JSON in UTF-8: ${messageOf(error)}`, {
@@ -129,8 +144,7 @@ function statusOf({ name, code, retriable }: PosternError): number {
   }
 }
 
-export function failure(error: PosternError): Response {
-  const status = statusOf(error);
+export function failure(error: PosternError, status: number = statusOf(error)): Response {
   return Response.json(toErrorData(error), {
     status,
     headers: status === 401 ? { "www-authenticate": "Bearer" } : {},

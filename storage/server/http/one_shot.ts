@@ -24,8 +24,17 @@ export async function commit(
   exchange: Exchange,
   commit: Commit,
 ): Promise<Version | undefined> {
+  return (await applied(server, exchange, commit)).version;
+}
+
+/** As `commit`, with the whole answer. An event's has the `result` of its call. */
+export async function applied(
+  server: MemoryServer,
+  exchange: Exchange,
+  commit: Commit,
+): Promise<{ version?: Version; result?: Json }> {
   const request = { type: "commit", session: 1, n: 1, settled: 0, ...commit } as const;
-  const { version } = await ask(
+  return await ask(
     server,
     { ...callerOf(exchange), requests: [request] },
     "commit/applied",
@@ -34,7 +43,6 @@ export async function commit(
       // A session that was held may have lost the answer to a write that landed.
       throw withOutcome(error, error.outcome ?? (error.retriable ? "unknown" : "rejected"));
     });
-  return version;
 }
 
 /** Makes the caller's home, if that is the space that they name. A read or a commit does so itself. */

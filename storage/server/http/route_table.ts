@@ -3,6 +3,8 @@ import { BLOB_ROUTES } from "./blob_routes.ts";
 import { callRoutes } from "./call_routes.ts";
 import { COLLECTION_ROUTES } from "./collections.ts";
 import { DOCUMENT_ROUTES } from "./documents.ts";
+import { EVENT_ROUTES } from "./piece_events.ts";
+import { OUTPUT_ROUTES } from "./piece_outputs.ts";
 import { PROBE_ROUTES } from "./probes.ts";
 import type { Route } from "./route.ts";
 import { SHARING_ROUTES } from "./sharing.ts";
@@ -18,6 +20,8 @@ export function routeTable(calls: CallTable): readonly Route[] {
     ...SPACE_ROUTES,
     ...DOCUMENT_ROUTES,
     ...COLLECTION_ROUTES,
+    ...EVENT_ROUTES,
+    ...OUTPUT_ROUTES,
     ...SHARING_ROUTES,
     ...callRoutes(calls),
     ...BLOB_ROUTES,

@@ -19,7 +19,7 @@ function endWith(stream: EventStream, error: unknown, type: string | false): voi
 }
 
 /** Streams a document's states, each as `eventOf` shows it, if it does. */
-function follow(
+export function follow(
   exchange: Exchange,
   api: Api,
   name: DocumentName,

@@ -40,11 +40,18 @@ function onBehalfOf({ actor }: Session, commit: CommitMessage): CommitMessage {
   return { ...commit, as: actor.principal, via: actor.via };
 }
 
+export function runsNoPatterns(): ValidationError {
+  return new ValidationError("This server does not run patterns", {
+    code: "served",
+    outcome: "rejected",
+  });
+}
+
 /** The hook of a server that runs no patterns. */
 export const NO_EVENTS: CommitHook = {
   decide: (entry, batch) => entry.commit.event && refuse(entry, batch),
   check({ event }) {
-    if (event) throw new ValidationError("This server does not run patterns", { code: "served" });
+    if (event) throw runsNoPatterns();
   },
 };
 
