@@ -18,7 +18,7 @@ const { url } = server;
 const identity = await Identity.generate();
 await using client = await RuntimeClient.connect({ url, identity });
 const piece = await client.createPiece<typeof Counter>(await client.createSpace(), "counter");
-const token = await identityToken(identity)({ url, signal: new AbortController().signal });
+const token = await identityToken(identity)({ url, refresh: false, signal: AbortSignal.any([]) });
 
 async function send(method: string, path: string, value?: number): Promise<void> {
   const response = await fetch(`${url}/api/spaces/${piece.space}/${path}`, {

@@ -64,8 +64,8 @@ export async function until(condition: () => boolean | Promise<boolean>): Promis
 
 /** Gets `name` a token from the server or router at `url`. */
 export async function signIn(url: string, name: string): Promise<Caller> {
-  const token = identityToken(signerOf(name));
-  return new Caller(url, didOf(name), await token({ url, signal: new AbortController().signal }));
+  const request = { url, refresh: false, signal: new AbortController().signal };
+  return new Caller(url, didOf(name), await identityToken(signerOf(name))(request));
 }
 
 let sites = 0;

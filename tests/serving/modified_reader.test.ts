@@ -45,7 +45,8 @@ async function watchedPortal() {
   const changed: string[] = [];
   const watch = () =>
     stub(store, "write", (changes: Parameters<typeof write>[0]) => {
-      const { watermarks: _, spaces: __, documents, ...rest } = changes;
+      // The change log only repeats the documents.
+      const { watermarks: _, spaces: __, changeLog: ___, documents, ...rest } = changes;
       changed.push(...documents.map(({ key }) => key));
       for (const [kind, list] of Object.entries(rest)) {
         if (Array.isArray(list) && list.length > 0) changed.push(kind);
@@ -85,6 +86,7 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
       call({ handler: "comment", event: { text: "" } }),
     ],
     as: [alice],
+    via: [alice],
     needs: ["READ"],
     pieces: [["root", "note"]],
     levels: [[[space, bob, "OWNER"]]],
@@ -131,6 +133,8 @@ Deno.test("no other message and no call lets a reader write", async () => {
     collectBlobs: {},
     export: {},
     exportList: {},
+    changes: {},
+    allChanges: {},
     unmigrated: { version: 2, collection: ":item:root:comments/" },
   };
   assertCovers(calls, [...site.server!.parts.calls.rows].map(({ kind }) => kind));
