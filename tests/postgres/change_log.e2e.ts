@@ -170,6 +170,24 @@ Deno.test("two servers that compact at once lose no entry, and lower no horizon"
   assertEquals((await a.readChangeLog({ ...ALL, tree: acme })).horizon, two.position);
 });
 
+Deno.test("the log's growth counts every server's entries, and is estimated when they are many", async () => {
+  const url = await postgres.newDatabase();
+  await using a = await member(url, "a");
+  await using b = await member(url, "b");
+  await a.write(setting([[acme, ":1", "x"], [team, ":2", "x"]]));
+  assertEquals((await a.readCompaction()).grown, 2);
+  await b.write(setting([[zeta, ":3", "x"]]));
+  assertEquals((await a.readCompaction()).grown, 3);
+  const mark = { position: (await a.readChangeLog(ALL)).last, kept: 3 };
+  await b.compactChangeLog({ drop: [], horizons: [], mark });
+  assertEquals(await a.readCompaction(), { ...mark, grown: 0 });
+  await sql(
+    url,
+    "INSERT INTO changes SELECT nextval('change_blocks'), 2, '', '', '' FROM generate_series(1, 30000)",
+  );
+  assertEquals(Math.round((await a.readCompaction()).grown / 1_000), 60);
+});
+
 Deno.test("after a restore that lost the sequence, new entries still come last", async () => {
   const url = await postgres.newDatabase();
   for (const key of [":old", ":new"]) {

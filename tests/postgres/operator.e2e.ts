@@ -16,7 +16,7 @@ const start = (store: string, port = 0) =>
 function rowsOf(file: string): Record<string, unknown> {
   using db = new DatabaseSync(file);
   const tables = db.prepare(
-    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('server', 'journal', 'entry_log', 'purges', 'deletions', 'personal_bytes', 'sqlite_sequence')",
+    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('server', 'journal', 'entry_log', 'purges', 'deletions', 'personal_bytes', 'change_log_state', 'sqlite_sequence')",
   ).all();
   return Object.fromEntries(
     tables.map(({ name }) => [name, db.prepare(`SELECT count(*) AS n FROM ${name}`).get()!.n]),

@@ -1,32 +1,65 @@
 // Fills the change log of a store that no server is using.
+import type { DatabaseSync } from "node:sqlite";
+import { jsonSize } from "../../cache/json_size.ts";
 import { isLoggedKey, type LoggedChange } from "../change_log.ts";
+import { entriesOfRow } from "../sqlite/segments.ts";
+import { rowsOf } from "../sqlite/statements.ts";
 import type { Address, Head } from "../store.ts";
 import { skipPositions } from "./change_positions.ts";
-import { changeRows } from "./change_rows.ts";
+import { changeRows, type PackedRow } from "./change_rows.ts";
 import type { Database } from "./database.ts";
 
 const PAGE = 8_192;
 
-/** The entries must be in order, and keep their positions. */
-export async function importChanges(db: Database, entries: readonly LoggedChange[]): Promise<void> {
+/** The entries keep their positions. Those of one space must be in order. */
+async function importChanges(db: Database, entries: readonly LoggedChange[]): Promise<void> {
   await db.query("INSERT INTO changes SELECT * FROM json_populate_recordset(NULL::changes, $1)", [
     JSON.stringify(changeRows(entries)),
   ]);
 }
 
-/** Gives each document of a store that had no log its entry. */
+/** Gives an entry to each document of a store that had no change log. The access lists come first. */
 export async function logExistingDocuments(db: Database): Promise<void> {
-  await db.query(
-    "DECLARE existing CURSOR FOR SELECT space, key, version FROM documents ORDER BY space",
-  );
+  const isList = `key = '":of:' || space || '"'`;
   let position = 0;
-  while (true) {
-    const rows = await db.query<Address & Pick<Head, "version">>(`FETCH ${PAGE} FROM existing`);
-    if (rows.length === 0) break;
-    const logged = rows.map((row) => ({ ...row, key: JSON.parse(row.key) as string }))
-      .filter(({ key }) => isLoggedKey(key));
-    await importChanges(db, logged.map((document) => ({ ...document, position: ++position })));
+  // A deleted space has an empty list.
+  for (const among of [`${isList} AND size > ${jsonSize({})}`, `NOT ${isList}`]) {
+    await db.query(
+      `DECLARE existing CURSOR FOR SELECT space, key, version FROM documents WHERE ${among} ORDER BY space`,
+    );
+    while (true) {
+      const rows = await db.query<Address & Pick<Head, "version">>(`FETCH ${PAGE} FROM existing`);
+      if (rows.length === 0) break;
+      const logged = rows.map((row) => ({ ...row, key: JSON.parse(row.key) as string }))
+        .filter(({ key }) => isLoggedKey(key));
+      await importChanges(db, logged.map((document) => ({ ...document, position: ++position })));
+    }
+    await db.query("CLOSE existing");
   }
-  await db.query("CLOSE existing");
+  await db.query("UPDATE compaction SET mark = $1", [JSON.stringify({ position, kept: position })]);
   await skipPositions(db);
+}
+
+/** Copies the log of a settled SQLite store. `onRows` is told how many more of its rows are done. */
+export async function copyChangeLog(
+  source: DatabaseSync,
+  db: Database,
+  onRows: (count: number) => void,
+): Promise<void> {
+  let [entries, rows]: [LoggedChange[], number] = [[], 0];
+  const flush = async () => {
+    await importChanges(db, entries);
+    onRows(rows);
+    [entries, rows] = [[], 0];
+  };
+  for (const row of rowsOf(source, "change_log", "position")) {
+    rows++;
+    if (entries.push(...entriesOfRow(row as unknown as PackedRow)) >= PAGE) await flush();
+  }
+  await flush();
+  const { last, horizon, position, kept, oldest } = source.prepare("SELECT * FROM change_log_state")
+    .get()!;
+  const mark = JSON.stringify({ position, kept, oldest: oldest ?? undefined });
+  await db.query("UPDATE compaction SET horizon = $1, mark = $2", [horizon, mark]);
+  await skipPositions(db, last as number);
 }

@@ -14,8 +14,12 @@ import type { Database } from "./database.ts";
 import { LOCKS } from "./format.ts";
 import type { Reader } from "./reader.ts";
 
-/** The most rows that one call counts for `grown`. Later calls count on from there. */
-const MOST_COUNTED = 10_000;
+/** About how many `entries` follow the position `$2`, up to the last row's `position`. It counts a sample. */
+const GROWTH =
+  `SELECT coalesce(last, $2) AS position, coalesce(round(entries * (last - $2) / (reached - $2)), 0) AS entries
+  FROM (SELECT max(position) AS last FROM changes WHERE position > $2) whole,
+  (SELECT max(position) AS reached, sum(count)::numeric AS entries
+    FROM (SELECT position, count FROM changes WHERE position > $2 ORDER BY position LIMIT 10000) r) sample`;
 
 /**
  * Selects `rows` with about `limit` entries after the position `after`, and `unread`, the position of the
@@ -42,7 +46,7 @@ const slice = (among: string, horizon: string, end: string): string =>
 /** A tree's only writer is the server that reads it, so none of its blocks is in flight. */
 const OF_TREE = slice(
   "tree = $4",
-  "SELECT position FROM horizons WHERE tree = $4",
+  "SELECT position FROM change_horizons WHERE tree = $4",
   `SELECT max(position) | ${BLOCK - 1} FROM changes WHERE tree = $4`,
 );
 /** `$4` is the log's end, which the horizon may have passed since. */
@@ -66,7 +70,7 @@ const COMPACT = `WITH fenced AS (SELECT fence($1)),
     WHERE c.position = found.position AND found.count > 0),
   raised AS (SELECT tree, max(position) AS position FROM json_to_recordset($3) AS r(tree text, position bigint)
     WHERE (TABLE alone) IS NOT NULL GROUP BY tree),
-  kept AS (INSERT INTO horizons AS h TABLE raised
+  kept AS (INSERT INTO change_horizons AS h TABLE raised
     ON CONFLICT (tree) DO UPDATE SET position = greatest(h.position, excluded.position))
   UPDATE compaction SET horizon = greatest(horizon, (SELECT max(position) FROM raised)), mark = coalesce($4, mark)
   WHERE (TABLE alone) IS NOT NULL`;
@@ -112,8 +116,7 @@ export class ChangeLog {
       this.#counted = { mark: mark.position, position: mark.position, entries: 0 };
     }
     const [more] = await this.#reader.rows<{ position: number; entries: number }>(
-      `SELECT coalesce(max(position), $2) AS position, coalesce(sum(count), 0) AS entries
-      FROM (SELECT position, count FROM changes WHERE position > $2 ORDER BY position LIMIT ${MOST_COUNTED}) r`,
+      GROWTH,
       [this.#counted.position],
     );
     this.#counted.position = more.position;

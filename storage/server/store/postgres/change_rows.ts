@@ -22,7 +22,7 @@ export type PackedRow = Pick<ChangeRow, "position" | "entries">;
 
 export const blockStart = (position: number): number => position - position % BLOCK;
 
-/** The entries must be in order. */
+/** The entries of each space must be in order. */
 export function changeRows(entries: readonly LoggedChange[]): ChangeRow[] {
   const blocks = Map.groupBy(entries, ({ position }) => blockStart(position));
   return [...blocks].flatMap(([start, block]) => {

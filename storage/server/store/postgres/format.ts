@@ -151,7 +151,7 @@ const MIGRATIONS: readonly string[] = [
   ) WITH (toast_tuple_target = 8160);
   CREATE INDEX ON changes (tree, position);
   CREATE INDEX ON changes (space, position) WHERE space <> tree;
-  CREATE TABLE horizons (tree text COLLATE "C" PRIMARY KEY, position bigint NOT NULL);
+  CREATE TABLE change_horizons (tree text COLLATE "C" PRIMARY KEY, position bigint NOT NULL);
   CREATE TABLE compaction (one boolean PRIMARY KEY, horizon bigint NOT NULL, mark json NOT NULL);
   INSERT INTO compaction VALUES (true, 0, '{"position":0,"kept":0}');
   ${POSITIONS}

@@ -9,6 +9,7 @@ import { lockStore, requireFile } from "../sqlite/file.ts";
 import { rowsOf } from "../sqlite/statements.ts";
 import { openSettled } from "../sqlite/restore.ts";
 import type { Address, Head } from "../store.ts";
+import { copyChangeLog } from "./change_import.ts";
 import { skipPositions } from "./change_positions.ts";
 import { Database } from "./database.ts";
 import { prepareDatabase } from "./format.ts";
@@ -28,6 +29,7 @@ const TABLES: Record<string, (row: Row) => object> = {
   disabled: (row) => row,
   dues: (row) => ({ ...row, slot: slotOf(row.space as DID) }),
   blobs: (row) => row,
+  change_horizons: (row) => row,
   marks: (row) => ({ ...row, slot: slotOf(row.space as DID) }),
   documents: (row) => ({
     ...row,
@@ -67,7 +69,7 @@ export async function copyToPostgres(
   using _lock = lockStore(file);
   using source = await openSettled(file);
   const counts = Object.fromEntries(
-    [...Object.keys(TABLES), "chunks"].map((
+    [...Object.keys(TABLES), "chunks", "change_log"].map((
       table,
     ) => [table, source.prepare(`SELECT count(*) AS n FROM ${table}`).get()!.n as number]),
   );
@@ -99,6 +101,7 @@ export async function copyToPostgres(
       await db.query("INSERT INTO chunks VALUES ($1, $2, $3)", [upload, position, bytes]);
       onProgress?.(++done, total);
     }
+    await copyChangeLog(source, db, (rows) => onProgress?.(done += rows, total));
     await db.query("SELECT setval('access_log_position_seq', max(position)) FROM access_log");
     // With these and the watermarks, clients go on as after a restart.
     const { audience, period, generation, unconfirmed, served } = factsOf(
