@@ -17,6 +17,7 @@ import {
 } from "./terminal/output.ts";
 import { addAccessVerbs } from "./verbs/acl.ts";
 import { addBlobVerbs } from "./verbs/blob.ts";
+import { addChangesVerb } from "./verbs/changes.ts";
 import { addClusterVerbs } from "./verbs/cluster.ts";
 import { addCollectionVerbs } from "./verbs/collections.ts";
 import { addDocumentVerbs } from "./verbs/documents.ts";
@@ -41,6 +42,7 @@ const VERB_GROUPS: readonly ((program: Command) => void)[] = [
   addPrincipalVerbs,
   addDocumentVerbs,
   addCollectionVerbs,
+  addChangesVerb,
   addBlobVerbs,
   addTransferVerbs,
   addSchemaVerbs,

@@ -1,7 +1,13 @@
 // A cursor is three short digests, which say where it is good, and then its place in the log. The place is
 // encrypted, because the positions of one log would tell a tenant how much the others write.
 import { Buffer } from "node:buffer";
-import { createCipheriv, createDecipheriv, createHmac } from "node:crypto";
+import {
+  type Cipheriv,
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  type Decipheriv,
+} from "node:crypto";
 import { CursorExpiredError, quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { StoreFacts } from "../store/facts.ts";
@@ -46,7 +52,7 @@ export class Cursors {
 
   constructor(facts: StoreFacts, { space, collection, hidden }: Subject) {
     const derive = (...parts: unknown[]) =>
-      createHmac("sha256", facts.secret ?? facts.audience)
+      createHmac("sha256", facts.cursorKey)
         .update(JSON.stringify(["cursor", facts.generation, ...parts])).digest();
     const digest = (...parts: unknown[]) =>
       derive(...parts).toString("base64url").slice(0, DIGEST_LENGTH);
@@ -61,7 +67,7 @@ export class Cursors {
       places.writeDoubleBE(position, BLOCK * i);
       places.writeDoubleBE(began, BLOCK * i + BLOCK / 2);
     });
-    const blocks = createCipheriv(CIPHER, this.#key, null).setAutoPadding(false).update(places);
+    const blocks = transform(createCipheriv(CIPHER, this.#key, null), places);
     const start = this.#digests.join("");
     return positions.map((_, i) =>
       start + blocks.toString("base64url", BLOCK * i, BLOCK * (i + 1))
@@ -78,8 +84,8 @@ export class Cursors {
       });
     }
     if (hidden !== this.#digests[2]) throw cursorExpired("access");
-    const place = createDecipheriv(CIPHER, this.#key, null).setAutoPadding(false)
-      .update(Buffer.from(block, "base64url"));
+    const decipher = createDecipheriv(CIPHER, this.#key, null);
+    const place = transform(decipher, Buffer.from(block, "base64url"));
     const [position, began] = [place.readDoubleBE(0), place.readDoubleBE(BLOCK / 2)];
     // A block that was changed decrypts to noise.
     if ([position, began].every((n) => Number.isSafeInteger(n) && n >= 0)) {
@@ -87,6 +93,11 @@ export class Cursors {
     }
     throw notACursor(cursor);
   }
+}
+
+function transform(cipher: Cipheriv | Decipheriv, blocks: Buffer): Buffer {
+  cipher.setAutoPadding(false);
+  return Buffer.concat([cipher.update(blocks), cipher.final()]);
 }
 
 function notACursor(given: string): ValidationError {

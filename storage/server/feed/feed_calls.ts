@@ -9,7 +9,7 @@ import { type FeedScope, subtreeScope, WHOLE_STORE } from "./feed_scope.ts";
 import type { FeedSignals } from "./feed_signals.ts";
 import { readPage } from "./read_page.ts";
 
-const text = z.optional(z.string().check(z.maxLength(1_024)));
+const text = z.optional(z.string());
 const pageRequest = z.object({ after: text, collection: text, signal: text });
 
 export function feedCalls(signals: FeedSignals): CallRow[] {

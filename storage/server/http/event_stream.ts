@@ -5,6 +5,13 @@ import type { Api } from "./route.ts";
 
 const encoder = new TextEncoder();
 
+/** `data` is JSON, and so has no line break that could start another field. */
+export interface ServerEvent {
+  readonly type: string;
+  readonly id?: string | number;
+  readonly data: string;
+}
+
 /** A new `EventSource` can't set the header, so a URL parameter can stand in for it. */
 export function lastEventId({ req }: Exchange): string | undefined {
   return req.header("last-event-id") ?? req.query("lastEventId");
@@ -25,10 +32,18 @@ export class EventStream {
   #controller!: ReadableStreamDefaultController<Uint8Array>;
   #beat: Timer;
   #ended = false;
+  /** Whether the socket has asked for more since the last write. */
+  #isWanted = false;
+  #taken: PromiseWithResolvers<void> | undefined;
 
   constructor(exchange: Exchange, { clock, settings }: Context) {
     const body = new ReadableStream<Uint8Array>({
       start: (controller) => void (this.#controller = controller),
+      pull: () => {
+        this.#isWanted = true;
+        this.#taken?.resolve();
+        this.#taken = undefined;
+      },
       cancel: () => this.#finish(),
     }, new ByteLengthQueuingStrategy({ highWaterMark: 0 }));
     // The second header keeps nginx from holding events back.
@@ -57,9 +72,22 @@ export class EventStream {
     return -(this.#controller.desiredSize ?? 0);
   }
 
-  /** `data` is JSON, and so has no line break that could start another field. */
-  send({ type, id, data }: { type: string; id?: string | number; data: string }): void {
-    this.#write(`event: ${type}\n${id === undefined ? "" : `id: ${id}\n`}data: ${data}\n\n`);
+  send(event: ServerEvent): void {
+    this.sendAll([event]);
+  }
+
+  sendAll(events: readonly ServerEvent[]): void {
+    let text = "";
+    for (const { type, id, data } of events) {
+      text += `event: ${type}\n${id === undefined ? "" : `id: ${id}\n`}data: ${data}\n\n`;
+    }
+    if (text) this.#write(text);
+  }
+
+  /** Resolves when the socket has taken all that was sent and wants more, or the stream has ended. */
+  whenTaken(): Promise<void> {
+    if (this.#isWanted || this.#ended) return Promise.resolve();
+    return (this.#taken ??= Promise.withResolvers()).promise;
   }
 
   onEnd(cleanup: () => void): void {
@@ -73,12 +101,14 @@ export class EventStream {
   }
 
   #write(text: string): void {
+    this.#isWanted = false;
     if (!this.#ended) this.#controller.enqueue(encoder.encode(text));
   }
 
   #finish(): void {
     this.#ended = true;
     this.#beat.cancel();
+    this.#taken?.resolve();
     for (const cleanup of this.#cleanups.splice(0)) cleanup();
   }
 }

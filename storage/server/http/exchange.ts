@@ -135,6 +135,8 @@ function statusOf({ name, code, retriable }: PosternError): number {
       return 400;
     case "ConflictError":
       return 412;
+    case "CursorExpiredError":
+      return 410;
     case "LimitError":
       return retriable ? 429 : 413;
     case "StoreError":

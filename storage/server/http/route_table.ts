@@ -1,6 +1,7 @@
 import type { CallTable } from "../calls/call_table.ts";
 import { BLOB_ROUTES } from "./blob_routes.ts";
 import { callRoutes } from "./call_routes.ts";
+import { CHANGE_ROUTES } from "./change_streams.ts";
 import { COLLECTION_ROUTES } from "./collections.ts";
 import { DOCUMENT_ROUTES } from "./documents.ts";
 import { EVENT_ROUTES } from "./piece_events.ts";
@@ -26,5 +27,6 @@ export function routeTable(calls: CallTable): readonly Route[] {
     ...callRoutes(calls),
     ...BLOB_ROUTES,
     ...STREAM_ROUTES,
+    ...CHANGE_ROUTES,
   ];
 }

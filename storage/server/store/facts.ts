@@ -23,6 +23,8 @@ export interface StoreFacts {
   readonly disabled?: readonly DID[];
   /** What the servers that share the store have in common, and nobody else knows. */
   readonly secret?: string;
+  /** What the cursors of change feeds are encrypted with. No client knows it. */
+  readonly cursorKey: string;
 }
 
 /** Reads the one row of the table `server`. */
@@ -34,6 +36,7 @@ export function factsOf(row: Record<string, unknown>): StoreFacts {
     unconfirmed: !!row.unconfirmed,
     served: !!row.served,
     secret: row.secret as string | undefined,
+    cursorKey: (row.cursor_key ?? row.secret) as string,
   };
 }
 

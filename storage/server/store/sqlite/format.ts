@@ -95,6 +95,8 @@ export const MIGRATIONS: readonly string[] = [
     last INTEGER NOT NULL, horizon INTEGER NOT NULL, grown INTEGER NOT NULL,
     position INTEGER NOT NULL, kept INTEGER NOT NULL, oldest INTEGER
   ) STRICT;
+  ALTER TABLE server ADD cursor_key TEXT;
+  UPDATE server SET cursor_key = hex(randomblob(32));
   INSERT INTO change_log_state VALUES (0, 0, 0, 0, 0, NULL);
   `,
 ];
@@ -130,6 +132,7 @@ export function migrate(db: DatabaseSync, clock: Clock): void {
   db.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
   if (format > 0 && format < FIRST_LOGGING_FORMAT) logExistingDocuments(db);
   if (format > 0) return;
-  db.prepare("INSERT INTO server (audience, era, era_started) VALUES (?, 0, ?)")
+  db.prepare(`INSERT INTO server (audience, era, era_started, cursor_key)
+    VALUES (?, 0, ?, hex(randomblob(32)))`)
     .run(newAudience(clock), clock.now());
 }
