@@ -36,12 +36,21 @@ export type InviteTerms = {
   readonly accessUntil?: number;
 };
 
+/** A JSON Patch (RFC 6902) or a JSON Merge Patch (RFC 7396) for one document. */
+export type StandardPatch = readonly [
+  name: DocumentName,
+  format: "json-patch" | "merge-patch",
+  patch: Json,
+];
+
 /** One atomic change to one space. */
 export interface Commit {
   /** Never sent. For each document that `writes` replace by its migrated form, what its writer changed. */
   readonly edits?: readonly Write[];
   /** The patches to apply, at most one for each document. */
   readonly writes: readonly Write[];
+  /** Set by the HTTP API: each takes the place of its document's patch in `writes`. */
+  readonly patches?: readonly StandardPatch[];
   /** The commit is rejected unless these documents are still in the state in which it read them. */
   readonly reads?: readonly Read[];
   /**

@@ -32,6 +32,7 @@ import { RevokedViews } from "./levels/revoked_views.ts";
 import { TreeLoader } from "./rounds/tree_loader.ts";
 import { IndexKeeper } from "./indexes/index_keeper.ts";
 import { itemCommits } from "./indexes/item_commits.ts";
+import { standardPatches } from "./patches/standard_patches.ts";
 import { Queries } from "./queries/queries.ts";
 import type { Context, Ownership } from "./rounds/context.ts";
 import { Rounds } from "./rounds/rounds.ts";
@@ -139,6 +140,7 @@ export class Parts {
         : [NO_EVENTS],
     );
     commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
+    commitHooks.push(standardPatches(settings.limits));
     commitHooks.push(this.deletions.hook, this.purges.hook, ...this.blobs.hooks);
     const compactor = new Compactor(context, retention);
     commitHooks.push(logCommits(() => retention.current), compactor.hook);

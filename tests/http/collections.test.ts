@@ -65,10 +65,10 @@ Deno.test("a query that is wrong or too large is refused, as a stream too", asyn
   assertEquals(await outcome(site.bob.fetch(`${site.base}/collections/a%2Fb/query`)), "400 id");
 });
 
-Deno.test("a query's stream sends each new page, resumes, and ends with a revoke", async () => {
+Deno.test("a query's stream of whole pages sends each, resumes, and ends with a revoke", async () => {
   await using site = await board();
   const { alice, bob, tasks } = site;
-  const path = `${tasks}/query/events?orderBy=rank&limit=2`;
+  const path = `${tasks}/query/events?orderBy=rank&limit=2&whole=true`;
   const { ticket } = await (await bob.fetch(path, { method: "POST" })).json();
   const another = fetch(`${site.url}${path}&scope=user&ticket=${ticket}`);
   assertEquals((await another.then((response) => response.json())).code, "unauthenticated");

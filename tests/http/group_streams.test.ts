@@ -75,7 +75,8 @@ for (const [name, { loses, remove }] of Object.entries(REMOVALS)) {
     const values = ["first", "before"];
     assertEquals(await document.take(), [...values.map((value) => ["document", value]), denial]);
     assertEquals(await query.take(), [
-      ...values.map((value) => ["page", { items: [{ id: "a", value }] }]),
+      ["page", { items: [{ id: "a", value: "first" }] }],
+      ["change", { removed: [], items: [{ index: 0, id: "a", value: "before" }] }],
       denial,
     ]);
 

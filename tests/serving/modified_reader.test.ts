@@ -74,6 +74,7 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
     recover: [true],
     creates: [[":new"]],
     writes: [...TARGETS, `:of:${space}`].map((name) => [[name, SET]]),
+    patches: [[[":note", "merge-patch", "mine"]]],
     reads: [[[":new", ""]]],
     access: [[[bob, "WRITE"]], [[alice, null]], [["*", "WRITE"]], [[bob, "CLEAR"]]],
     invites: [[["A".repeat(43), { level: "WRITE", uses: 1 }]]],
@@ -198,6 +199,11 @@ Deno.test("no HTTP route lets a reader write, but for a call to a handler for re
     [`DELETE ${SPACE}`]: undefined,
     [`PUT ${SPACE}/documents/:id`]: {},
     [`DELETE ${SPACE}/documents/:id`]: undefined,
+    [`PATCH ${SPACE}/documents/:id`]: {},
+    [`PATCH ${ITEMS}/:id`]: {},
+    [`POST ${SPACE}/commit`]: {
+      writes: [{ id: "own", scope: "user", set: 1 }, { id: "note", merge: {} }],
+    },
     [`POST ${ITEMS}`]: {},
     [`PUT ${ITEMS}/:id`]: {},
     [`DELETE ${ITEMS}/:id`]: undefined,
@@ -226,7 +232,8 @@ Deno.test("no HTTP route lets a reader write, but for a call to a handler for re
       const piece = ["other", "root"][i];
       const values = { space: site.space, id, collection, principal: alice, hash, piece, name };
       const path = pattern.replace(/:(\w+)/g, (_, key) => values[key as keyof typeof values]);
-      const answer = await outcome(reader.send(method, path, bodies[route]));
+      const headers = { "content-type": "application/merge-patch+json" };
+      const answer = await outcome(reader.send(method, path, bodies[route], headers));
       // A secret that no invite has is bad input. Every other attempt must get as far as a denial.
       assert(
         method === "GET" || /^40[13]|^400 invite$/.test(answer),

@@ -32,6 +32,16 @@ export const API_SCHEMAS = {
     z.object({ space: did, level, parent: z.optional(did) }),
   ),
   item: component("Item", "An item of a collection", z.object({ id: z.string(), value })),
+  mergePatch: component("MergePatch", "A JSON Merge Patch (RFC 7396)", z.unknown()),
+  jsonPatch: component(
+    "JsonPatch",
+    "A JSON Patch (RFC 6902)",
+    z.array(z.union([
+      z.object({ op: z.enum(["add", "replace", "test"]), path: z.string(), value }),
+      z.object({ op: z.enum(["move", "copy"]), path: z.string(), from: z.string() }),
+      z.object({ op: z.literal("remove"), path: z.string() }),
+    ])),
+  ),
   blob: component(
     "Blob",
     "A blob's SHA-256 in hex, and its size in bytes",

@@ -55,6 +55,10 @@ class Needs implements Loader {
     this.spaces += spaces;
   }
 
+  aloneInBatch(): void {
+    this.visits(MAX_WORK / SPACE_WORK);
+  }
+
   /** Call it when the heads are loaded. */
   settleBases(): void {
     for (const [base, { version }] of this.#conditional ?? []) {

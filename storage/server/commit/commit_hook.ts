@@ -25,6 +25,8 @@ export interface CommitHook {
   needs?(commit: Commit, session: Session, load: Loader): void;
   /** Decides a commit in its own way, or returns `undefined` to leave it to the usual one. */
   decide?(entry: QueuedCommit, batch: Decisions): Verdict | undefined;
+  /** The commit to apply in this one's place, which must write the same documents. It may throw to refuse it. */
+  rewrite?(commit: CommitMessage, session: Session, attempt: Attempt): CommitMessage;
   /** Throws to refuse a commit. It runs before the commit's own writes, and may add to them. */
   check?(commit: Commit, session: Session, attempt: Attempt): void;
   /** Throws to refuse a commit. It runs once the commit's writes are in `attempt.edits`, and may add to them. */
@@ -47,6 +49,8 @@ export interface Loader {
   contentIfExists(key: string, condition: string): void;
   /** Says that the commit may have to look at so many spaces, so that fewer commits share its batch. */
   visits(spaces: number): void;
+  /** Says that the commit may take far longer than its size suggests, so that it gets a batch of its own. */
+  aloneInBatch(): void;
 }
 
 /** A change to a space's access list. */

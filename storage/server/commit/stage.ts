@@ -71,6 +71,9 @@ export class Stage {
       const { by, via } = authorOf(commit, session);
       if (commit.erase) return this.erase(attempt.space, by, via);
       if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
+      for (const hook of this.#context.commitHooks) {
+        commit = hook.rewrite?.(commit, session, attempt) ?? commit;
+      }
       for (const hook of this.#context.commitHooks) hook.check?.(commit, session, attempt);
       const { writes, creates } = commit;
       const mustBeNew = creates && new Set(creates);

@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
-import type { Json } from "../../../protocol/json/json.ts";
 import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { orderedId } from "../../../protocol/query/items.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
@@ -9,7 +8,6 @@ import { pageOf } from "../../../protocol/query/page.ts";
 import { queryName } from "../../../protocol/query/query_name.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
 import { orderFromText } from "../../../protocol/query/order_text.ts";
-import type { Page } from "../../../protocol/query/types.ts";
 import { WindowRows } from "../../../protocol/query/window_rows.ts";
 import { described, PAGING, type Schemas } from "../calls/route_description.ts";
 import { COLLECTION, collectionOf, type Exchange, jsonOf, largeBody, SCOPE } from "./exchange.ts";
@@ -53,15 +51,15 @@ export const COLLECTION_ROUTES: readonly Route[] = [{
   query: QUERY,
   schemas: ({ item, ok, page }) => ({ responses: ok("The page", page(item)) }),
   async handle(exchange, { server }) {
-    const { name, pageIn } = queryOf(exchange);
-    return Response.json(pageIn((await read(server, exchange, name)).value));
+    const { name, plan } = queryOf(exchange);
+    const { value } = await read(server, exchange, name);
+    const [page] = pageOf(new WindowRows(plan, new Draft(value)));
+    return Response.json(page);
   },
 }];
 
-/** The view that a request's parameters ask for, and how to read its page, unless that is short. */
-export function queryOf(
-  exchange: Exchange,
-): { name: DocumentName; pageIn(window: Json | undefined): Page<Json> | undefined } {
+/** The query that a request's parameters ask for, and the name of its view. */
+export function queryOf(exchange: Exchange): { name: DocumentName; plan: Plan } {
   const { where, orderBy, limit, after } = exchange.req.query();
   const plan = new Plan({
     where: where && parseWhere(where),
@@ -69,13 +67,7 @@ export function queryOf(
     limit: limit && /^\s*\d+\s*$/.test(limit) ? Number(limit) : limit,
     after: after?.trim(),
   });
-  return {
-    name: queryName(collectionOf(exchange), plan),
-    pageIn(window) {
-      const [page, isShort] = pageOf(new WindowRows(plan, new Draft(window)));
-      return isShort ? undefined : page;
-    },
-  };
+  return { name: queryName(collectionOf(exchange), plan), plan };
 }
 
 function parseWhere(text: string): unknown {

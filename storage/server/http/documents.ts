@@ -1,8 +1,8 @@
-import { ABSENT, type Read, type Version } from "../../../protocol/document/commit.ts";
-import type { DocumentName } from "../../../protocol/document/document_name.ts";
-import { ConflictError, quote } from "../../../protocol/errors/errors.ts";
+import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
+import { quote } from "../../../protocol/errors/errors.ts";
 import type { Operation } from "../../../protocol/json/patch.ts";
 import type { MemoryServer } from "../memory_server.ts";
+import { conditionOf, matches } from "./conditions.ts";
 import {
   DOCUMENTS,
   type Exchange,
@@ -71,25 +71,6 @@ export const DOCUMENT_ROUTES: readonly Route[] = DOCUMENTS.flatMap((
   },
 }]);
 
-/** The version that the request's conditions ask the document to have. */
-async function conditionOf(
-  server: MemoryServer,
-  exchange: Exchange,
-  name: DocumentName,
-): Promise<Read[] | undefined> {
-  const [match, noneMatch] = ["if-match", "if-none-match"].map((header) =>
-    exchange.req.header(header)?.trim()
-  );
-  if (match === undefined && noneMatch === undefined) return undefined;
-  const { version } = await read(server, exchange, name);
-  if ((match === undefined || matches(match, version)) && !matches(noneMatch, version)) {
-    return [[name, version]];
-  }
-  throw new ConflictError("The document is not at the version that the request names", {
-    outcome: "rejected",
-  });
-}
-
 async function write(
   server: MemoryServer,
   exchange: Exchange,
@@ -100,12 +81,4 @@ async function write(
     writes: [[name, [operation]]],
     reads: await conditionOf(server, exchange, name),
   });
-}
-
-/** Whether a list of entity tags names `version`. A proxy may have weakened a tag, and a person unquoted it. */
-function matches(tags: string | undefined, version: Version): boolean {
-  if (tags === undefined || version === ABSENT) return false;
-  return tags.split(",").some((tag) =>
-    ["*", version].includes(tag.trim().replace(/^(W\/)?"|"$/g, ""))
-  );
 }

@@ -59,7 +59,11 @@ export const SCOPE: Schemas = {
 };
 
 function scopeOf({ req }: Exchange): Scope {
-  const scope = req.query("scope")?.trim().toLowerCase() ?? "space";
+  return parseScope(req.query("scope"));
+}
+
+export function parseScope(given: unknown = "space"): Scope {
+  const scope = typeof given === "string" ? given.trim().toLowerCase() : given;
   if (scope === "space" || scope === "user") return scope;
   throw new ValidationError(`Over HTTP a scope is "space" or "user": got ${quote(scope)}`, {
     code: "scope",
@@ -127,12 +131,18 @@ export function largeBody({ frameSize }: Limits): { name: string; max: number } 
   return { name: "frameSize", max: frameSize };
 }
 
+/** The codes of a `ValidationError` whose status is not 400. Those of patches are from RFC 5789. */
+const STATUS_BY_CODE = new Map([["absent", 404], ["patch", 409], ["test", 409], [
+  "mediaType",
+  415,
+]]);
+
 function statusOf({ name, code, retriable }: PosternError): number {
   switch (name) {
     case "AuthorizationError":
       return retriable || code === "signature" || code === "token" ? 401 : 403;
     case "ValidationError":
-      return 400;
+      return STATUS_BY_CODE.get(code!) ?? 400;
     case "ConflictError":
       return 412;
     case "CursorExpiredError":
@@ -154,5 +164,5 @@ export function failure(error: PosternError, status: number = statusOf(error)): 
 }
 
 export function notFound(message: string): Response {
-  return Response.json({ name: "ValidationError", code: "absent", message }, { status: 404 });
+  return failure(new ValidationError(message, { code: "absent" }));
 }

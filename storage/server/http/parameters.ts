@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from "hono";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
-import type { Env } from "./exchange.ts";
+import type { Env, Exchange } from "./exchange.ts";
 
 /**
  * Refuses a URL with any parameter but these, or with one of them twice. One that was ignored could
@@ -17,6 +17,13 @@ export function onlyParameters(known: readonly string[]): MiddlewareHandler<Env>
     }
     return next();
   };
+}
+
+/** A parameter that is true or false. Its name alone means true, and its absence false. */
+export function flagOf({ req }: Exchange, name: string): boolean {
+  const given = req.query(name)?.trim().toLowerCase() ?? "false";
+  if (["", "true", "false"].includes(given)) return given !== "false";
+  throw invalid(`${name} must be true or false: got ${quote(given)}`);
 }
 
 function invalid(message: string): ValidationError {

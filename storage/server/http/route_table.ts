@@ -3,9 +3,11 @@ import { BLOB_ROUTES } from "./blob_routes.ts";
 import { callRoutes } from "./call_routes.ts";
 import { CHANGE_ROUTES } from "./change_streams.ts";
 import { COLLECTION_ROUTES } from "./collections.ts";
+import { COMMIT_ROUTE } from "./commit_route.ts";
 import { DOCUMENT_ROUTES } from "./documents.ts";
 import { EVENT_ROUTES } from "./piece_events.ts";
 import { OUTPUT_ROUTES } from "./piece_outputs.ts";
+import { PATCH_ROUTES } from "./patch_routes.ts";
 import { PROBE_ROUTES } from "./probes.ts";
 import type { Route } from "./route.ts";
 import { SHARING_ROUTES } from "./sharing.ts";
@@ -20,6 +22,8 @@ export function routeTable(calls: CallTable): readonly Route[] {
     ...TOKEN_ROUTES,
     ...SPACE_ROUTES,
     ...DOCUMENT_ROUTES,
+    ...PATCH_ROUTES,
+    COMMIT_ROUTE,
     ...COLLECTION_ROUTES,
     ...EVENT_ROUTES,
     ...OUTPUT_ROUTES,

@@ -4,7 +4,7 @@ import { parseRevoked } from "../../../protocol/access/grantees.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
 import { levelViewName } from "../../../protocol/access/access_views.ts";
 import { serverCall } from "../../../protocol/wire/server_calls.ts";
-import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import { type InviteOptions, newInvite, withdrawal } from "../../../protocol/access/invites.ts";
@@ -12,6 +12,7 @@ import { described } from "../calls/route_description.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { callerOf, type Exchange, jsonOf, notFound, SMALL_BODY, SPACE } from "./exchange.ts";
 import { commit, read } from "./one_shot.ts";
+import { flagOf } from "./parameters.ts";
 import type { Route } from "./route.ts";
 
 const ENTRY = `${SPACE}/access/:principal`;
@@ -68,7 +69,7 @@ export const SHARING_ROUTES: readonly Route[] = [{
   schemas: ({ done }) => ({ responses: done }),
   handle(exchange, { server }) {
     const grantee = parseRevoked(granteeOf(exchange));
-    const level = asksToClear(exchange) ? "CLEAR" : null;
+    const level = flagOf(exchange, "clear") ? "CLEAR" : null;
     return change(server, exchange, { writes: [], access: [[grantee, level]] });
   },
 }, {
@@ -111,11 +112,4 @@ function granteeOf({ req }: Exchange): string | undefined {
   throw new ValidationError("A grant or a revoke changes one entry, and takes no If-Match", {
     code: "option",
   });
-}
-
-/** A clear can let someone in whom a revoke would keep out, so `?clear=false` must not count as one. */
-function asksToClear({ req }: Exchange): boolean {
-  const given = req.query("clear")?.trim().toLowerCase() ?? "false";
-  if (["", "true", "false"].includes(given)) return given !== "false";
-  throw new ValidationError(`clear must be true or false: got ${quote(given)}`, { code: "option" });
 }

@@ -4,12 +4,16 @@ import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import { described } from "../calls/route_description.ts";
 import { refuseBarred } from "../access/policy.ts";
 import { AccessStream, resumePoint } from "./access_stream.ts";
 import { QUERY, queryOf } from "./collections.ts";
 import { type EventStream, lastEventId, openStream } from "./event_stream.ts";
 import { callerOf, COLLECTION, DOCUMENTS, type Exchange, nameOf, SCOPE } from "./exchange.ts";
 import { InProcessConnection } from "./in_process_connection.ts";
+import { flagOf } from "./parameters.ts";
+import { QueryEvents } from "./query_events.ts";
 import { type Api, type Route, streamRoute } from "./route.ts";
 
 /** Without a `type` the stream just ends, and the client resumes it. */
@@ -18,12 +22,12 @@ function endWith(stream: EventStream, error: unknown, type: string | false): voi
   stream.end();
 }
 
-/** Streams a document's states, each as `eventOf` shows it, if it does. */
+/** Streams a document's states, each as `eventOf` shows it, if it does. That is also given the state that the client resumes from. */
 export function follow(
   exchange: Exchange,
   api: Api,
   name: DocumentName,
-  eventOf: (draft: Draft) => { type: string; data: string } | undefined,
+  eventOf: (draft: Draft, patch: Patch | undefined) => { type: string; data: string } | undefined,
 ): Promise<Response> {
   const what = {
     ...callerOf(exchange),
@@ -45,8 +49,8 @@ export function follow(
         else return;
         // An empty id would make a browser forget the last one.
         const id = message.version === ABSENT ? "absent" : message.version;
-        const event = id !== sent && eventOf(draft);
-        if (event) stream.send({ ...event, id: sent = id });
+        const event = eventOf(draft, message.type === "watch/change" ? message.patch : undefined);
+        if (event && id !== sent) stream.send({ ...event, id: sent = id });
         resolve(stream.response);
       },
       ended: (error) => end(error, isDenial(error) && "denied"),
@@ -81,18 +85,31 @@ const queryStream = streamRoute({
   name: "followQuery",
   path: `${COLLECTION}/query/events`,
   summary: "Follow a page of a query. Needs READ",
-  query: QUERY,
+  query: { ...QUERY, whole: described(z.boolean(), "Send the page again in place of each change") },
   schemas: ({ error, item, page }) => ({
     responses: {
-      200: { description: "The page", events: { page: page(item), denied: error, failed: error } },
+      200: {
+        description: "The page, and then what changes in it",
+        events: {
+          page: page(item),
+          change: described(
+            z.object({
+              removed: z.array(z.string()),
+              items: z.array(z.extend(item, { index: z.int() })),
+              next: z.optional(z.string()),
+            }),
+            "Drop the ids in `removed` and in `items`, then insert each of `items` at its `index`, in order",
+          ),
+          denied: error,
+          failed: error,
+        },
+      },
     },
   }),
   handle(exchange, api) {
-    const { name, pageIn } = queryOf(exchange);
-    return follow(exchange, api, name, (draft) => {
-      const page = pageIn(draft.value);
-      return page && { type: "page", data: JSON.stringify(page) };
-    });
+    const { name, plan } = queryOf(exchange);
+    const events = new QueryEvents(plan, { whole: flagOf(exchange, "whole") });
+    return follow(exchange, api, name, (window, patch) => events.eventFor(window, patch));
   },
 });
 

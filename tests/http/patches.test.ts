@@ -1,0 +1,174 @@
+import { assert, assertEquals } from "@std/assert";
+import { Identity, RuntimeClient } from "../../mod.ts";
+import { seedOf } from "../support/keys.ts";
+import { type Caller, outcome, sharedSite } from "./site.ts";
+
+const patcher = (type: string) => (caller: Caller, path: string, patch: unknown, headers = {}) =>
+  caller.send("PATCH", path, patch, { "content-type": type, ...headers });
+const merge = patcher("application/merge-patch+json");
+const patch = patcher("application/json-patch+json");
+
+Deno.test("a merge patch sets, removes and replaces as RFC 7396 says", async () => {
+  await using site = await sharedSite();
+  const { alice, note } = site;
+  for (
+    const [before, given, after] of [
+      [{ a: 1, b: { c: 2, d: 3 } }, { a: 4, b: { c: null } }, { a: 4, b: { d: 3 } }],
+      [{ a: null }, { b: null }, { a: null }],
+      [{ a: 1 }, {}, { a: 1 }],
+      [{ a: [1, 2] }, { a: [null, { b: null }] }, { a: [null, { b: null }] }],
+      [{ a: [1] }, { a: { 0: 2, b: null } }, { a: { 0: 2 } }],
+      [{ a: "text" }, { a: {} }, { a: {} }],
+      [{}, { a: { b: { c: null } } }, { a: { b: {} } }],
+      ["text", { a: 1 }, { a: 1 }],
+      [{ a: 1 }, [1], [1]],
+      [{ a: 1 }, null, null],
+      [{}, JSON.parse('{"__proto__":{"a":1}}'), JSON.parse('{"__proto__":{"a":1}}')],
+    ]
+  ) {
+    await alice.write(note, before);
+    const { status, headers } = await merge(alice, note, given);
+    const stored = await alice.fetch(note);
+    assertEquals([status, await stored.text()], [204, JSON.stringify(after)]);
+    assertEquals(headers.get("etag"), stored.headers.get("etag"));
+  }
+});
+
+Deno.test("each operation of a JSON Patch sees what those before it did", async () => {
+  await using site = await sharedSite();
+  const item = `${site.base}/collections/tasks/items/a`;
+  await site.alice.write(item, { tags: ["x", "y"], "a/b": { "~1": 1, 0: null }, old: { n: 1 } });
+  const operations = [
+    { op: "test", path: "/a~1b", value: { 0: null, "~1": 1 }, comment: "ignored" },
+    { op: "add", path: "/tags/-", value: "z" },
+    { op: "add", path: "/tags/0", value: "w" },
+    { op: "move", from: "/tags/1", path: "/tags/3" },
+    { op: "remove", path: "/tags/1" },
+    { op: "replace", path: "/a~1b/~01", value: 2 },
+    { op: "add", path: "/old/m", value: [] },
+    { op: "copy", from: "/old", path: "/new" },
+    { op: "add", path: "/new/m/0", value: true },
+    { op: "test", path: "/old", value: { m: [], n: 1 } },
+    { op: "move", from: "/old", path: "/old" },
+    { op: "move", from: "/old/n", path: "/" },
+  ];
+  assertEquals(await outcome(patch(site.alice, item, operations)), "204");
+  assertEquals(await site.bob.read(item), {
+    tags: ["w", "z", "x"],
+    "a/b": { "~1": 2, 0: null },
+    old: { m: [] },
+    new: { n: 1, m: [true] },
+    "": 1,
+  });
+});
+
+Deno.test("a JSON Patch that is malformed or does not fit changes nothing", async () => {
+  await using site = await sharedSite();
+  const { alice, note } = site;
+  const tag = await alice.write(note, { list: [1, 2], n: 1 });
+  const refused = {
+    "409 test": [
+      { op: "test", path: "/n", value: "1" },
+      { op: "test", path: "/list", value: [2, 1] },
+      { op: "test", path: "/none", value: null },
+    ],
+    "409 patch": [
+      ...["/none", "/list/2", "/list/-", "/list/01", "/list/length", "/constructor"].flatMap((
+        path,
+      ) => [
+        { op: "remove", path },
+        { op: "replace", path, value: 0 },
+        { op: "copy", from: path, path: "/x" },
+      ]),
+      ...["/none/a", "/n/a", "/list/3"].map((path) => ({ op: "add", path, value: 0 })),
+    ],
+    "400 patchFormat": [
+      null,
+      { op: "increment", path: "/n" },
+      { op: "add", path: "/n" },
+      { op: "copy", path: "/n" },
+      ...["n", "/~2", "", 0].map((path) => ({ op: "remove", path })),
+      { op: "move", from: "/list", path: "/list/0" },
+    ],
+  };
+  for (const [expected, operations] of Object.entries(refused)) {
+    for (const last of operations) {
+      const answer = await outcome(patch(alice, note, [{ op: "add", path: "/b", value: 1 }, last]));
+      assertEquals([last, answer], [last, expected]);
+    }
+  }
+  assertEquals(await outcome(patch(alice, note, { n: 2 })), "400 patchFormat");
+  assertEquals(await outcome(alice.fetch(note, { headers: { "if-none-match": tag } })), "304");
+  assertEquals(await alice.read(note), { list: [1, 2], n: 1 });
+});
+
+Deno.test("a patch needs its format named, the right to write, its document and its version", async () => {
+  await using site = await sharedSite();
+  const { alice, bob, note, tag, base } = site;
+  const unnamed = await patcher("application/json")(alice, note, []);
+  assert(unnamed.headers.get("accept-patch")?.includes("application/merge-patch+json"));
+  assertEquals(await outcome(unnamed), "415 mediaType");
+  assertEquals(await outcome(merge(bob, note, {})), "403 level");
+  assertEquals(await outcome(merge(alice, `${base}/documents/none`, { a: 1 })), "404 absent");
+  assertEquals(
+    await outcome(merge(alice, `${base}/documents/of:${site.space}`, {})),
+    "400 accessList",
+  );
+  const typed = patcher("Application/Merge-Patch+JSON; charset=utf-8");
+  const attempt = (tags: string) => outcome(typed(alice, note, { a: 1 }, { "if-match": tags }));
+  assertEquals(
+    [await attempt(`"other", ${tag}`), await attempt(tag), await attempt('""'), await attempt("*")],
+    ["204", "412 ConflictError", "412 ConflictError", "204"],
+  );
+  await bob.write(`${note}?scope=user`, { mine: 1 });
+  assertEquals(await outcome(merge(bob, `${note}?scope=user`, { too: 2 })), "204");
+  assertEquals(await bob.read(`${note}?scope=user`), { mine: 1, too: 2 });
+});
+
+Deno.test("concurrent patches all land, also beside a client that writes without pause", async () => {
+  await using site = await sharedSite("WRITE");
+  const { alice, bob, note } = site;
+  await alice.write(note, { list: [], count: 0 });
+  const identity = await Identity.fromSeed(seedOf("alice"));
+  await using client = await RuntimeClient.connect({ url: site.url, identity });
+  const numbers = Array.from({ length: 20 }, (_, n) => n);
+  let answers: string[] | undefined;
+  const patched = Promise.all(numbers.flatMap((n) => [
+    outcome(merge(alice, note, { [`field${n}`]: n })),
+    outcome(patch(bob, note, [{ op: "add", path: "/list/-", value: n }])),
+  ])).then((all) => answers = all);
+  const counter = client.cell<{ count: number }>(site.space, "note").key("count");
+  let increments = 0;
+  for (; !answers && increments < 10_000; increments++) await counter.increment(1);
+  assertEquals(new Set(await patched), new Set(["204"]));
+  const { list, count, ...fields } = await alice.read(note) as { list: number[]; count: number };
+  assertEquals([list.toSorted((a, b) => a - b), count], [numbers, increments]);
+  assertEquals(fields, Object.fromEntries(numbers.map((n) => [`field${n}`, n])));
+});
+
+Deno.test("a short patch can't stand for more work than a commit may", async () => {
+  await using site = await sharedSite("READ", { limits: { frameSize: 65_536 } });
+  const { alice, note } = site;
+  await alice.write(note, { a: "x".repeat(1000) });
+  const back = [{ op: "move", from: "/a", path: "/b" }, { op: "move", from: "/b", path: "/a" }];
+  assertEquals(await outcome(patch(alice, note, Array(10).fill(back).flat())), "204");
+  assertEquals(await outcome(patch(alice, note, Array(100).fill(back).flat())), "413 frameSize");
+  const key = "k".repeat(1000);
+  await alice.write(note, { [key]: {} });
+  assertEquals(
+    await outcome(merge(alice, note, { [key]: { ...Array(100).fill(1) } })),
+    "413 frameSize",
+  );
+  await alice.write(note, Array(20_000).fill(0));
+  const shifts = Array(100).fill({ op: "remove", path: "/0" });
+  assertEquals(await outcome(patch(alice, note, shifts)), "413 frameSize");
+});
+
+Deno.test("a patch to a document of a later schema version must state that version", async () => {
+  await using site = await sharedSite();
+  const { alice, note } = site;
+  await alice.write(note, { $schemaVersion: 2, a: 1 });
+  assertEquals(await outcome(merge(alice, note, { a: 2 })), "400 outdated");
+  assertEquals(await outcome(merge(alice, note, { a: 3, $schemaVersion: 2 })), "204");
+  assertEquals(await alice.read(note), { $schemaVersion: 2, a: 3 });
+});
