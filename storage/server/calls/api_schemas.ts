@@ -1,11 +1,11 @@
 // The schemas that several routes share. Only the maker of the OpenAPI document loads this module,
 // and it hands them to each route.
 import * as z from "zod/mini";
-import { described, type ResponseSchema, type Schema } from "./route_description.ts";
+import { API_METADATA, described, type ResponseSchema, type Schema } from "./route_description.ts";
 
 /** Makes a schema a component of the document, after which a generated client names a type. */
 function component<Type extends Schema>(id: string, description: string, schema: Type): Type {
-  z.globalRegistry.add(schema, { id, description });
+  API_METADATA.add(schema, { id, description });
   return schema;
 }
 

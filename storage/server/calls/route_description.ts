@@ -43,10 +43,13 @@ export interface RouteDescription {
   schemas(shared: ApiSchemas): RouteSchemas;
 }
 
+/** What the document says of each schema. An app in the same process may use zod's global registry. */
+export const API_METADATA: z.core.$ZodRegistry<z.core.GlobalMeta> = z.registry();
+
 /** A copy of a schema, with a description for the OpenAPI document. */
 export function described<Type extends Schema>(schema: Type, description: string): Type {
   const copy = z.clone(schema);
-  z.globalRegistry.add(copy, { description });
+  API_METADATA.add(copy, { description });
   return copy;
 }
 

@@ -3,7 +3,8 @@ import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
 import { parseExactJson } from "../../../protocol/input/exact_json.ts";
 import { orderedId } from "../../../protocol/query/items.ts";
-import { Draft } from "../../../protocol/json/draft.ts";
+import type { Json } from "../../../protocol/json/json.ts";
+import type { Page } from "../../../protocol/query/types.ts";
 import { pageOf } from "../../../protocol/query/page.ts";
 import { queryName } from "../../../protocol/query/query_name.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
@@ -11,8 +12,9 @@ import { orderFromText } from "../../../protocol/query/order_text.ts";
 import { WindowRows } from "../../../protocol/query/window_rows.ts";
 import { described, PAGING, type Schemas } from "../calls/route_description.ts";
 import { COLLECTION, collectionOf, type Exchange, jsonOf, largeBody, SCOPE } from "./exchange.ts";
-import { commit, read } from "./one_shot.ts";
+import { commit } from "./one_shot.ts";
 import type { Route } from "./route.ts";
+import { watch } from "./watch.ts";
 
 export const QUERY: Schemas = {
   where: described(z.string(), 'Conditions by field, in JSON, such as `{"due":{"gt":1}}`'),
@@ -52,9 +54,17 @@ export const COLLECTION_ROUTES: readonly Route[] = [{
   schemas: ({ item, ok, page }) => ({ responses: ok("The page", page(item)) }),
   async handle(exchange, { server }) {
     const { name, plan } = queryOf(exchange);
-    const { value } = await read(server, exchange, name);
-    const [page] = pageOf(new WindowRows(plan, new Draft(value)));
-    return Response.json(page);
+    const { promise, resolve, reject } = Promise.withResolvers<Page<Json>>();
+    const stop = watch(server, exchange, name, {
+      changed(window) {
+        // A window that others have open may be short just now, and is about to be filled.
+        const [page, isShort] = pageOf(new WindowRows(plan, window));
+        if (!isShort) resolve(page);
+      },
+      refused: reject,
+      ended: reject,
+    });
+    return Response.json(await promise.finally(stop));
   },
 }];
 

@@ -7,6 +7,7 @@ import { COMMIT_ROUTE } from "./commit_route.ts";
 import { DOCUMENT_ROUTES } from "./documents.ts";
 import { EVENT_ROUTES } from "./piece_events.ts";
 import { OUTPUT_ROUTES } from "./piece_outputs.ts";
+import { openApiRoute } from "./openapi/route.ts";
 import { PATCH_ROUTES } from "./patch_routes.ts";
 import { PROBE_ROUTES } from "./probes.ts";
 import type { Route } from "./route.ts";
@@ -17,7 +18,7 @@ import { TOKEN_ROUTES } from "./token_routes.ts";
 
 /** Every route of the HTTP API. The server answers these, and its OpenAPI document lists them. */
 export function routeTable(calls: CallTable): readonly Route[] {
-  return [
+  const routes = [
     ...PROBE_ROUTES,
     ...TOKEN_ROUTES,
     ...SPACE_ROUTES,
@@ -33,4 +34,5 @@ export function routeTable(calls: CallTable): readonly Route[] {
     ...STREAM_ROUTES,
     ...CHANGE_ROUTES,
   ];
+  return [...routes, openApiRoute(routes)];
 }

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
-import { Draft } from "../../../protocol/json/draft.ts";
-import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
+import type { Draft } from "../../../protocol/json/draft.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { isDenial, type PosternError } from "../../../protocol/errors/errors.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import { described } from "../calls/route_description.ts";
@@ -11,10 +11,10 @@ import { AccessStream, resumePoint } from "./access_stream.ts";
 import { QUERY, queryOf } from "./collections.ts";
 import { type EventStream, lastEventId, openStream } from "./event_stream.ts";
 import { callerOf, COLLECTION, DOCUMENTS, type Exchange, nameOf, SCOPE } from "./exchange.ts";
-import { InProcessConnection } from "./in_process_connection.ts";
 import { flagOf } from "./parameters.ts";
 import { QueryEvents } from "./query_events.ts";
 import { type Api, type Route, streamRoute } from "./route.ts";
+import { watch } from "./watch.ts";
 
 /** Without a `type` the stream just ends, and the client resumes it. */
 function endWith(stream: EventStream, error: unknown, type: string | false): void {
@@ -22,40 +22,37 @@ function endWith(stream: EventStream, error: unknown, type: string | false): voi
   stream.end();
 }
 
-/** Streams a document's states, each as `eventOf` shows it, if it does. That is also given the state that the client resumes from. */
+/**
+ * Streams a document's states, each as `eventOf` shows it, if it does. `eventOf` sees every state,
+ * also the one that a resuming client has already.
+ */
 export function follow(
   exchange: Exchange,
   api: Api,
   name: DocumentName,
   eventOf: (draft: Draft, patch: Patch | undefined) => { type: string; data: string } | undefined,
 ): Promise<Response> {
-  const what = {
-    ...callerOf(exchange),
-    requests: [{ type: "watch" as const, watches: [[1, 1, name] as const] }],
-  };
+  // A malformed space is refused before the stream counts as a transfer.
+  callerOf(exchange);
   const stream = openStream(exchange, api);
-  let [draft, sent] = [new Draft(undefined), lastEventId(exchange)];
+  let sent = lastEventId(exchange);
   return new Promise<Response>((resolve, reject) => {
     const end = (error: PosternError, type: string | false) => {
       endWith(stream, error, type);
       reject(error);
     };
-    const connection = new InProcessConnection(api.server, what, {
+    stream.onEnd(watch(api.server, exchange, name, {
       backlog: () => stream.backlog,
-      message(message) {
-        if (message.type === "watch/refused") return end(fromErrorData(message.error), "failed");
-        if (message.type === "watch/document") draft = new Draft(message.value);
-        else if (message.type === "watch/change") draft.apply(message.patch);
-        else return;
+      changed(draft, { version, patch }) {
         // An empty id would make a browser forget the last one.
-        const id = message.version === ABSENT ? "absent" : message.version;
-        const event = eventOf(draft, message.type === "watch/change" ? message.patch : undefined);
+        const id = version === ABSENT ? "absent" : version;
+        const event = eventOf(draft, patch);
         if (event && id !== sent) stream.send({ ...event, id: sent = id });
         resolve(stream.response);
       },
+      refused: (error) => end(error, "failed"),
       ended: (error) => end(error, isDenial(error) && "denied"),
-    });
-    stream.onEnd(() => queueMicrotask(() => connection.close()));
+    }));
   });
 }
 
