@@ -56,7 +56,8 @@ export abstract class Endpoint implements Receiver {
   /** What the client said in its `hello`. */
   protected flags: Flags | undefined;
   readonly #facade: Facade;
-  readonly #heartbeat: Heartbeat;
+  /** A connection inside the process needs none. */
+  readonly #heartbeat: Heartbeat | undefined;
   #state: "open" | "draining" | "closed" = "open";
   #keyRefused = false;
   /** Set while a token is being checked or a long frame is being read: the chunks that have come since. */
@@ -77,14 +78,15 @@ export abstract class Endpoint implements Receiver {
       maxBacklog,
       overflow: () => this.fail(overLimit("Unread data", "backlogBytes", maxBacklog, true)),
     });
+    if (role.kind === "in-process") {
+      this.flags = { dataModel: DATA_MODEL };
+      return;
+    }
     this.#heartbeat = new Heartbeat(facade.clock, {
       interval: settings.timing.heartbeat,
       beat: () => this.#beat(),
       dead: () => this.close(),
     });
-    if (role.kind !== "in-process") return;
-    this.flags = { dataModel: DATA_MODEL };
-    this.#heartbeat.stop();
   }
 
   get payer(): string | undefined {
@@ -118,7 +120,7 @@ export abstract class Endpoint implements Receiver {
   }
 
   receive(chunk: string): void {
-    this.#heartbeat.heard();
+    this.#heartbeat?.heard();
     if (this.#state !== "open") return;
     if (this.#deferred) return void this.#deferred.push(chunk);
     try {
@@ -151,7 +153,7 @@ export abstract class Endpoint implements Receiver {
   close(last?: ServerMessage): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
-    this.#heartbeat.stop();
+    this.#heartbeat?.stop();
     this.#facade.handshakes.delete(this);
     // A socket that is paused would not see the other side's close.
     if (this.#deferred) this.socket.setPaused(false);
@@ -269,7 +271,7 @@ export abstract class Endpoint implements Receiver {
   #beat(): void {
     this.intake.beat();
     // A router's link has a heartbeat of its own, and a silent serving runtime is in a slow handler.
-    if (this.paused || this.#deferred || this.role.kind !== "client") this.#heartbeat.heard();
+    if (this.paused || this.#deferred || this.role.kind !== "client") this.#heartbeat?.heard();
     const due = this.leases.beat();
     if (due instanceof Error) return this.fail(due);
     // Then it is a router that talks to the client.

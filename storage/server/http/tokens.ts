@@ -22,6 +22,9 @@ export interface Proof {
 /** How long a ticket can open its stream. It is short, since a proxy may log the URL that holds it. */
 export const TICKET_LIFETIME = 10_000;
 
+/** How many good tokens are remembered. Checking a seal takes a tenth of a small request's time. */
+const MAX_VERIFIED = 1_024;
+
 /** Challenges, bearer tokens and tickets. Each is its own record, sealed with a key that only the server has. */
 export class Tokens {
   readonly #context: Context;
@@ -29,6 +32,7 @@ export class Tokens {
   readonly #sharedKey: string;
   /** The challenges that have been signed, with their expiry, oldest first. */
   readonly #used = new Map<string, number>();
+  readonly #verified = new Map<string, Bearer>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -70,9 +74,16 @@ export class Tokens {
     return this.#seal("token", principal, settings.timing.lease);
   }
 
-  verify(token: string | undefined): Bearer {
-    const opened = this.#open("token", token ?? "");
-    if (opened) return { principal: opened.subject as DID, expiresAt: opened.expiresAt };
+  verify(token = ""): Bearer {
+    const known = this.#verified.get(token);
+    if (known && known.expiresAt > this.#context.clock.now()) return known;
+    const opened = this.#open("token", token);
+    if (opened) {
+      const bearer = { principal: opened.subject as DID, expiresAt: opened.expiresAt };
+      if (this.#verified.size >= MAX_VERIFIED) this.#verified.clear();
+      this.#verified.set(token, bearer);
+      return bearer;
+    }
     const message = token
       ? "The token has expired, or is not this server's"
       : "A bearer token is needed";

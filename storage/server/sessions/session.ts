@@ -9,7 +9,7 @@ import type { Barriers, Ticket } from "../../endpoint/barriers.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Actor } from "../../../protocol/document/instance_key.ts";
 import { STAMPS_VIEW } from "../../../protocol/document/stamp.ts";
-import type { Watermark } from "./watermark.ts";
+import { NO_WATERMARK, type Watermark } from "./watermark.ts";
 import type { Outbox, ServerSocket } from "../../endpoint/outbox.ts";
 import type { Document, Space } from "../cache/space.ts";
 import type { View } from "../views/view.ts";
@@ -75,7 +75,7 @@ export class Session {
   /** Orders the opens of one attempt. */
   readonly batch: number;
   readonly watches = new Set<Watch>();
-  /** Read from the store at the first commit. */
+  /** Read from the store at the first commit. An HTTP request has none there. */
   watermark: Watermark | undefined;
   /** How many of its commits are in the queue for a batch. */
   queued = 0;
@@ -94,6 +94,7 @@ export class Session {
     this.actor = actor;
     this.attempt = attempt;
     this.batch = batch;
+    if (peer.isInProcess) this.watermark = NO_WATERMARK;
   }
 
   get opening(): boolean {
