@@ -11,6 +11,8 @@ export interface RunOptions {
   readonly env?: Record<string, string>;
   readonly cwd?: string;
   readonly stdin?: string;
+  /** What to run in place of the command's source under this Deno. */
+  readonly program?: string[];
 }
 
 /** Collects what a process writes to one of its pipes. */
@@ -51,12 +53,13 @@ class Transcript {
 }
 
 /** Starts the real command. Disposing of it kills it, if it still runs. */
-export function start(args: string[], { env, cwd, stdin }: RunOptions = {}) {
+export function start(args: string[], { env, cwd, stdin, program }: RunOptions = {}) {
+  const [name, ...first] = program ?? [Deno.execPath(), "run", "-A", ENTRY];
   const inherited = Object.entries(Deno.env.toObject()).filter(([name]) =>
     !name.startsWith("POSTERN_")
   );
-  const child = new Deno.Command(Deno.execPath(), {
-    args: ["run", "-A", ENTRY, ...args],
+  const child = new Deno.Command(name, {
+    args: [...first, ...args],
     clearEnv: true,
     env: { ...Object.fromEntries(inherited), no_proxy: "127.0.0.1", ...env },
     cwd,
