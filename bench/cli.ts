@@ -1,7 +1,7 @@
 // `deno task bench:cli`: one `postern get`, from the start of its process to the end, beside a program
 // that only loads the same npm packages.
-import { bundleCommand } from "../scripts/bundle_command.ts";
 import { ROOT, serverProcess } from "../tests/support/process.ts";
+import { appWithTarball } from "../tests/support/tarball.ts";
 
 const ENTRY = "host/cli/mod.ts";
 const decoder = new TextDecoder();
@@ -33,7 +33,7 @@ function packages(): string[] {
   return [...found];
 }
 
-const folder = Deno.makeTempDirSync();
+const { path: folder } = await appWithTarball();
 const server = await serverProcess(["--port", "0", "--store", ":memory:"]);
 addEventListener("unload", () => {
   server.stop();
@@ -50,14 +50,16 @@ const options = { group: "a whole process", n: 40, warmup: 5 };
 Deno.bench("an empty program with the same packages", { ...options, baseline: true }, () => {
   run(["run", "-A", "--config", "deno.json", empty]);
 });
-const bundle = `${folder}/mod.js`;
-await bundleCommand(folder);
+const installed = `${folder}/node_modules/@postern/runtime/bin/postern.js`;
 for (
-  const [from, entry] of [["from its sources", ENTRY], ["as the npm tarball has it", bundle]]
+  const [from, ...entry] of [
+    ["from its sources", "--config", "deno.json", ENTRY],
+    ["from the npm tarball", "--node-modules-dir=manual", installed],
+  ]
 ) {
   Deno.bench(`postern get, ${from}`, options, () => {
     if (
-      run(["run", "-A", "--config", "deno.json", entry, "get", "note"], env) !== '"hi"'
+      run(["run", "-A", ...entry, "get", "note"], env) !== '"hi"'
     ) throw new Error("It printed another value");
   });
 }
