@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
 import { eventsOf } from "../http/events.ts";
-import { outcome, signIn } from "../http/site.ts";
+import { outcome, signIn, until } from "../http/site.ts";
 import { probed } from "../support/probe.ts";
 import { answerOf, overHttp, pieceAt } from "./fixture/over_http.ts";
 import { portal, started } from "./fixture/portal.ts";
@@ -162,4 +162,34 @@ Deno.test("an output's stream goes on through failures, and ends at a revoke", a
   await piece.handlers.run(3);
   const rest = await events.take();
   assert(rest.length === 1 && rest[0][0] === "denied", JSON.stringify(rest));
+});
+
+Deno.test("an output waits for a commit of which the serving runtime has yet to hear", async () => {
+  let held: (() => void)[] | undefined;
+  const starting = portal().then((world) => {
+    world.serve(world.served!);
+    const bridge = world.server!.runtime!;
+    const { accept } = bridge;
+    bridge.accept = (socket) =>
+      accept({
+        ...socket,
+        send: (chunk) => held ? held.push(() => socket.send(chunk)) : socket.send(chunk),
+      });
+    return world;
+  });
+  await using site = await overHttp(starting);
+  const { hers, world } = site;
+  assertEquals(await outcome(hers.call("rename", "old")), "200");
+  await using events = await eventsOf(hers.output("title/events"));
+  assertEquals(await events.take(1), [["output", { value: "old" }]]);
+  held = [];
+  assertEquals(await outcome(hers.call("rename", "new")), "200");
+  await world.idle();
+  const { connections } = world.server!.stats;
+  const answer = answerOf(hers.output("title"));
+  await until(() => world.server!.stats.connections > connections);
+  await world.idle();
+  for (const send of held.splice(0)) send();
+  held = undefined;
+  assertEquals(await answer, [200, { value: "new" }]);
 });
