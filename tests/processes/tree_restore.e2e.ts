@@ -8,6 +8,8 @@ import {
   serve,
 } from "../../host/server/mod.ts";
 import { Identity, LimitError, RuntimeClient } from "../../mod.ts";
+import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
+import { readAll } from "../storage/change_log_suite.ts";
 import { tempFolder } from "../support/process.ts";
 
 const NAMES = ["admin", "dana", "erin", "gus", "service"] as const;
@@ -131,4 +133,34 @@ Deno.test("a check finds a child that is cut off from its parent", async () => {
   assertMatch(`${(await checkStore(site.store)).problems}`, /not recorded as a child/);
   db.prepare("DELETE FROM documents WHERE space = ?").run(site.org);
   assertMatch(`${(await checkStore(site.store)).problems}`, /parent of .* is missing/);
+});
+
+Deno.test("after a restore the change log has the backup's documents, and the lists that were carried", async () => {
+  using site = await backedUp();
+  const newer = await site.running(async ({ admin }) => {
+    await admin.revokeSpaceAccess(site.team, ERIN);
+    await admin.cell(site.project, "note").set("late");
+    return await admin.createSpace({ parent: site.org });
+  });
+  await restoreStore(site.backup, site.store);
+  const store = SqliteStore.open(site.store);
+  const { changes } = await readAll(store, { tree: site.org }).finally(() => store.close());
+  const lists = [site.org, site.team, site.project, newer].map((space) => `:of:${space}`);
+  assertEquals(changes.map(({ key }) => key).sort(), [":note", ...lists].sort());
+  const valueOf = (key: string) => JSON.parse(changes.find((it) => it.key === key)!.text!);
+  assertEquals([valueOf(":note"), valueOf(lists[1])[ERIN]], ["early", "NONE"]);
+});
+
+Deno.test("a check finds a document that the change log lacks, and a segment that can't be read", async () => {
+  using site = await backedUp();
+  {
+    using db = new DatabaseSync(site.store);
+    db.prepare("UPDATE change_log SET entries = '[' WHERE space = ?").run(site.project);
+  }
+  const [unreadable, lacking, ...others] = (await checkStore(site.store)).problems;
+  assertMatch(unreadable, /^Segment \d+ of the change log can't be read$/);
+  assertEquals([lacking, others], [
+    `The change log lacks 1 of the documents of ${site.project}`,
+    [],
+  ]);
 });

@@ -4,7 +4,7 @@ import { checkStore } from "../../host/server/mod.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import { tempFolder } from "../support/process.ts";
 import { readDump } from "./released/content.ts";
-import { assertKeepsSessions, assertServesAll } from "./released/opens_whole.ts";
+import { assertKeepsSessions, assertLogsAll, assertServesAll } from "./released/opens_whole.ts";
 
 Deno.test("a SQLite store of format 4 opens whole, with what a crash left in its journal", async () => {
   using folder = tempFolder();
@@ -17,6 +17,7 @@ Deno.test("a SQLite store of format 4 opens whole, with what a crash left in its
   }
   assertEquals((await checkStore(path)).problems, []);
   const store = SqliteStore.open(path);
+  await assertLogsAll(store, dump);
   await assertKeepsSessions(store, dump).finally(() => store.close());
   await assertServesAll(path, dump);
   assertEquals((await checkStore(path)).problems, []);

@@ -12,6 +12,7 @@ import type { Changes, DocumentChange, Store } from "../../storage/server/store/
 import { didOf } from "../support/keys.ts";
 import { seededRandom } from "../support/manual_clock.ts";
 import { accessSuite } from "./access_suite.ts";
+import { changeLogSuite } from "./change_log_suite.ts";
 import { indexSuite } from "./index_suite.ts";
 import { removalSuite, setting } from "./removal_suite.ts";
 
@@ -67,6 +68,7 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
     });
 
   accessSuite(test);
+  changeLogSuite(test);
   indexSuite(test);
   removalSuite(test);
 

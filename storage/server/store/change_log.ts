@@ -1,7 +1,8 @@
 // The change log says which shared documents were written, in commit order. It holds no values.
 // Read from the start, its current entries are a snapshot.
 import type { Version } from "../../../protocol/document/commit.ts";
-import { accessListName, isDocumentName } from "../../../protocol/document/document_name.ts";
+import { accessListName } from "../../../protocol/document/document_name.ts";
+import { MAX_ID_LENGTH } from "../../../protocol/errors/limits.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { SERVED_PREFIX } from "../../../protocol/pieces/pieces.ts";
 
@@ -95,7 +96,7 @@ const SERVED = `:${SERVED_PREFIX}`;
 
 /** Whether the document with this key gets entries: it is shared, and a client can name it. */
 export function isLoggedKey(key: string): boolean {
-  return key[0] === ":" && isDocumentName(key) && !key.startsWith(SERVED);
+  return key[0] === ":" && key.length <= MAX_ID_LENGTH + 1 && !key.startsWith(SERVED);
 }
 
 /** Whether an entry leaves the log with the purge of its space. Those with the key of its list stay. */

@@ -39,9 +39,15 @@ export function packSegment(entries: readonly LoggedChange[], base: number): str
   const names = new Names();
   const { indexOf } = names;
   let rows = "";
+  // Neighbours mostly have the same space and author.
+  let [lastSpace, lastBy]: (DID | undefined)[] = [];
+  let [afterOffset, afterVersion] = ["", `",-1`];
   for (const { position, space, key, version, by, via, period, ancestors } of entries) {
-    rows += `${rows && ","}[${position - base},${indexOf(space)},${quoted(key)},"${version}",`;
-    rows += indexOf(by);
+    if (space !== lastSpace) afterOffset = `,${indexOf(lastSpace = space)},`;
+    if (by !== lastBy) afterVersion = `",${indexOf(lastBy = by)}`;
+    rows += `${rows && ","}[${position - base}${afterOffset}${
+      quoted(key)
+    },"${version}${afterVersion}`;
     if (via || version === ABSENT) rows += `,${indexOf(via)}`;
     if (version === ABSENT) rows += `,${period ?? 0}`;
     rows += ancestors ? `,[${ancestors.map(indexOf)}]]` : "]";

@@ -17,7 +17,10 @@ export function sizeInSlice({ key }: ChangeEntry, size: number): number {
 }
 
 /** Whether no later entry of the log has replaced this one, given its document's head. */
-export function isCurrent({ version, ancestors }: ChangeEntry, head: Head | undefined): boolean {
+export function isCurrent(
+  { version, ancestors }: ChangeEntry,
+  head: Pick<Head, "version"> | undefined,
+): boolean {
   return ancestors !== undefined || version === (head?.version ?? ABSENT);
 }
 

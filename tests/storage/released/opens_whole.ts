@@ -4,7 +4,8 @@ import { serve } from "../../../host/server/mod.ts";
 import { AuthorizationError, Identity, RuntimeClient } from "../../../mod.ts";
 import type { Store } from "../../../storage/server/store/store.ts";
 import { didOf, seedOf } from "../../support/keys.ts";
-import { BLOB, type Made, UNTIL } from "./content.ts";
+import { readAll } from "../change_log_suite.ts";
+import { BLOB, type Made, TASKS, UNTIL } from "./content.ts";
 
 /** What no new client can see: old sessions' documents and watermarks, and when grants end. */
 export async function assertKeepsSessions(store: Store, { space }: Made): Promise<void> {
@@ -19,6 +20,18 @@ export async function assertKeepsSessions(store: Store, { space }: Made): Promis
     [didOf("bob")]: `${didOf("bob")} user:mine😀"Bob's"@${bobs.key} session:draft"unsent"`.length,
   });
   assertEquals(await store.countSpaces([didOf("alice")]), [1]);
+}
+
+/** The change log has the list and each shared document, as they are now, and nothing else. */
+export async function assertLogsAll(store: Store, { space }: Made): Promise<void> {
+  for (const tree of [space, undefined]) {
+    const [list, ...changes] = (await readAll(store, { tree })).changes;
+    assertEquals([list.key, JSON.parse(list.text!)[didOf("bob")]], [`:of:${space}`, "WRITE"]);
+    const found = changes.map(({ key, text }) => [key.split("/")[0], text]);
+    const note = JSON.stringify({ title: "é\0😀", lines: ["one", "two"] });
+    const tasks = TASKS.map((task) => [":item:tasks", JSON.stringify(task)]);
+    assertEquals(found.sort(), [[":note", note], ...tasks].sort());
+  }
 }
 
 export async function assertServesAll(store: string, { space, token, hash }: Made): Promise<void> {

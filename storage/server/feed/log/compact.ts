@@ -2,19 +2,18 @@ import { ABSENT } from "../../../../protocol/document/commit.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { rootOf } from "../../../../protocol/identity/space_did.ts";
 import type { LoggedChange } from "../../store/change_log.ts";
-import { isCurrent } from "../../store/current_changes.ts";
 import type { Store } from "../../store/store.ts";
+import { slices } from "./slices.ts";
 
-/** The entries of one slice, which takes a few milliseconds. */
-const SLICE = 1_024;
-
-/** Which tombstones a pass keeps. */
-export interface TombstoneRules {
+/** Which tombstones a pass keeps, and what it may take. */
+export interface PassOptions {
   /** The retention period that has begun last. */
   readonly period: number;
   /** A tombstone stays for so many whole periods. */
   readonly retained: number;
   readonly tombstonesPerTree: number;
+  /** Bytes of memory in which it may remember versions. */
+  readonly heap?: number;
 }
 
 /**
@@ -23,13 +22,13 @@ export interface TombstoneRules {
  */
 export async function* compact(
   store: Store,
-  { period, retained, tombstonesPerTree }: TombstoneRules,
+  { period, retained, tombstonesPerTree, heap = 0 }: PassOptions,
 ): AsyncGenerator<void, void> {
   const { last: end } = await store.readChangeLog({ after: 0, limit: 1 });
   /** For each tree that has tombstones, how many more than it may keep. */
   const excess = new Map<DID, number>();
   let [kept, oldest] = [0, period];
-  for await (const { current, replaced } of slices(store, end)) {
+  for await (const { current, replaced } of slices(store, { end, heap })) {
     const expired = current.filter((entry) => {
       if (entry.version !== ABSENT) return false;
       if (entry.period! + retained < period) return true;
@@ -43,7 +42,7 @@ export async function* compact(
     yield;
   }
   for (const [tree, count] of excess) if (count <= 0) excess.delete(tree);
-  for await (const { current } of slices(store, excess.size > 0 ? end : 0)) {
+  for await (const { current } of slices(store, { end: excess.size > 0 ? end : 0, heap: 0 })) {
     const tombstones = current.filter(({ space, version }) => {
       const [tree, left] = [rootOf(space), excess.get(rootOf(space))];
       if (version !== ABSENT || !left) return false;
@@ -57,22 +56,6 @@ export async function* compact(
     yield;
   }
   await store.compactChangeLog({ drop: [], horizons: [], mark: { position: end, kept, oldest } });
-}
-
-/** The log up to the position `end`. */
-async function* slices(
-  store: Store,
-  end: number,
-): AsyncIterable<{ current: LoggedChange[]; replaced: LoggedChange[] }> {
-  for (let after = 0; after < end;) {
-    const slice = await store.readChangeLog({ after, limit: SLICE });
-    const entries = slice.entries.filter(({ position }) => position <= end);
-    const heads = entries.length > 0 ? await store.readHeads(entries) : [];
-    const [current, replaced]: LoggedChange[][] = [[], []];
-    entries.forEach((entry, i) => (isCurrent(entry, heads[i]) ? current : replaced).push(entry));
-    yield { current, replaced };
-    after = slice.next;
-  }
 }
 
 /** A reader misses nothing without a replaced entry. A tombstone goes only with a rise of its tree's horizon. */

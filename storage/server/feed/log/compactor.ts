@@ -1,3 +1,4 @@
+import type { Timer } from "../../../../protocol/async/clock.ts";
 import type { CommitHook } from "../../commit/commit_hook.ts";
 import { Chore } from "../../rounds/chore.ts";
 import type { Context, Lane } from "../../rounds/context.ts";
@@ -6,10 +7,17 @@ import { compact } from "./compact.ts";
 
 /**
  * A pass reads the whole log, so it waits until the log has grown by this many times what the last one
- * kept, and by `LEAST_GROWTH` entries more. Each entry then pays for a fixed share of a pass.
+ * kept, and by `LEAST_GROWTH` entries more. Each entry then pays for a fixed share of a pass. Replaced entries
+ * slow readers down, and passes slow writers down, so a busy server lets more pile up.
  */
-const GROWTH = 3;
+const GROWTH = { calm: 1, busy: 7 };
 const LEAST_GROWTH = 20_000;
+/** A server is busy while it appends more entries a second than this. */
+const BUSY_RATE = 2_500;
+/** Milliseconds until it looks again, after a pass was put off because it was busy. */
+const PUT_OFF = 5_000;
+/** The share of `heapShare` that a pass may take. */
+const HEAP = 1 / 8;
 /** The fewest of this server's entries between two looks at the log's size. */
 const LOOK_EVERY = 4_096;
 /** A tombstone may outstay its retention by this share, so that passes are rare in a quiet store. */
@@ -18,19 +26,22 @@ const SLACK = 1 / 8;
 /** Decides when the change log is compacted. Of the servers that share a store, one does that. */
 export class Compactor implements Lane {
   readonly hook: CommitHook = {
-    written: ({ changeLog }) => void (this.#untilLook -= changeLog?.length ?? 0),
+    written: ({ changeLog }) => void (this.#appended += changeLog?.length ?? 0),
   };
   readonly #context: Context;
   readonly #retention: Retention;
   readonly #chore: Chore;
-  /** How many more entries this server appends before it looks. It also looks once a retention period. */
-  #untilLook = LOOK_EVERY;
-  #lookedIn: number;
+  /** The entries that this server has appended since its last look. */
+  #appended = 0;
+  /** It looks again after so many, and in each new retention period. */
+  #lookAfter = LOOK_EVERY;
+  #lastLook: { readonly time: number; readonly period: number; readonly isBusy: boolean };
+  #timer: Timer | undefined;
 
   constructor(context: Context, retention: Retention) {
     this.#context = context;
     this.#retention = retention;
-    this.#lookedIn = retention.current;
+    this.#lastLook = { time: context.clock.now(), period: retention.current, isBusy: false };
     this.#chore = new Chore(context, () => this.#compactIfDue());
   }
 
@@ -39,35 +50,45 @@ export class Compactor implements Lane {
   }
 
   async run(): Promise<void> {
-    if (this.#shouldLook) {
-      [this.#untilLook, this.#lookedIn] = [LOOK_EVERY, this.#retention.current];
-      this.#chore.start();
-    }
+    if (this.#shouldLook) this.#look();
     if (this.#chore.hasWork) await this.#chore.run();
   }
 
   stop(): void {
+    this.#timer?.cancel();
     this.#chore.stop();
   }
 
   get #shouldLook(): boolean {
-    return this.#untilLook <= 0 || this.#lookedIn !== this.#retention.current;
+    return this.#appended >= this.#lookAfter || this.#lastLook.period !== this.#retention.current;
+  }
+
+  #look(): void {
+    const time = this.#context.clock.now();
+    const isBusy = this.#appended > BUSY_RATE * (time - this.#lastLook.time) / 1_000;
+    this.#lastLook = { time, period: this.#retention.current, isBusy };
+    [this.#appended, this.#lookAfter] = [0, LOOK_EVERY];
+    this.#timer?.cancel();
+    this.#chore.start();
   }
 
   async *#compactIfDue(): AsyncGenerator<void, void> {
-    const { store, settings, ownership, audience } = this.#context;
+    const { store, settings, clock, ownership, audience } = this.#context;
     if (!ownership.owns(audience)) return;
     const { kept, grown, oldest = 0 } = await store.readCompaction();
     const period = this.#retention.current;
     const retained = this.#retention.periodsIn(settings.timing.tombstones);
-    const room = GROWTH * kept + LEAST_GROWTH - grown;
+    const roomAt = (growth: number) => growth * kept + LEAST_GROWTH - grown;
+    const room = roomAt(this.#lastLook.isBusy ? GROWTH.busy : GROWTH.calm);
     if (room > 0 && period - oldest <= retained * (1 + SLACK)) {
-      // Other servers append too, so it does not wait until it has filled the room itself.
-      this.#untilLook = Math.max(LOOK_EVERY, room / 8);
+      // A look may cost a count of the new entries, so looks are rarer in a larger log.
+      this.#lookAfter = Math.max(LOOK_EVERY, kept / 8);
+      this.#timer?.cancel();
+      if (roomAt(GROWTH.calm) <= 0) this.#timer = clock.after(PUT_OFF, () => this.#look());
       return;
     }
-    const { tombstonesPerTree } = settings.limits;
-    for await (const _ of compact(store, { period, retained, tombstonesPerTree })) {
+    const [{ tombstonesPerTree }, heap] = [settings.limits, HEAP * settings.heapShare];
+    for await (const _ of compact(store, { period, retained, tombstonesPerTree, heap })) {
       yield;
       if (!ownership.owns(audience)) return;
     }

@@ -3,7 +3,7 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { Fifo } from "../../../../protocol/util/fifo.ts";
 import type { Address, Changes } from "../store.ts";
 import { type Changed, isInTables, type JournalRecord } from "./journal_record.ts";
-import { Latest } from "./latest.ts";
+import { Latest } from "../latest.ts";
 import { RecentChanges } from "./recent_changes.ts";
 
 /** Past these, the oldest records are moved into the tables. They bound memory and the work of recovery. */
@@ -95,7 +95,7 @@ export class Journal {
   }
 
   #change(changed: Changed, logged: Logged): void {
-    if (isInTables(changed)) return this.documents.delete(changed);
+    if (isInTables(changed)) return void this.documents.delete(changed);
     const { space, key, version, size } = changed;
     let { value, tail } = changed;
     const earlier = this.documents.get(changed);

@@ -1,6 +1,6 @@
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { isPurgeable, type LoggedChange } from "../change_log.ts";
-import { Latest } from "./latest.ts";
+import { Latest } from "../latest.ts";
 
 /** The entries of the change log that only the journal has, without those that later ones have replaced. */
 export class RecentChanges {
@@ -15,11 +15,10 @@ export class RecentChanges {
     if (this.#entries.length === 0) this.#first = entry.position;
     this.#entries[entry.position - this.#first] = entry;
     this.last = entry.position;
-    const earlier = this.#latest.get(entry);
+    const earlier = this.#latest.swap(entry);
     if (earlier) this.#entries[earlier.position - this.#first] = undefined;
     // Nothing replaces the deletion of a space.
     if (entry.ancestors) this.#latest.delete(entry);
-    else this.#latest.put(entry);
   }
 
   /** The entries in order, from behind the position `after` up to `end`. */
