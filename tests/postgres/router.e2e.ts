@@ -15,6 +15,23 @@ import { identityOf, join, postgresForFile, signIn, soon, startSite, when } from
 
 const postgres = await postgresForFile();
 
+Deno.test("a router serves the OpenAPI document, and passes on patches and commits", async () => {
+  await using site = await startSite(postgres, 2);
+  const documentAt = async (url: string) => await (await fetch(`${url}/api/openapi.json`)).json();
+  const document = await documentAt(site.url);
+  assertEquals([document.openapi, document], ["3.1.0", await documentAt(site.servers[0].url)]);
+  await using owner = await join(site.url, "alice");
+  const alice = await signIn(site.url, "alice");
+  for (const server of site.servers) {
+    const base = `/api/spaces/${await site.spaceOn(server, owner.client)}`;
+    const [note, writes] = [`${base}/documents/note`, [{ id: "note", set: { a: 1 } }]];
+    assertEquals(await outcome(alice.send("POST", `${base}/commit`, { writes })), "200");
+    const headers = { "content-type": "application/merge-patch+json" };
+    assertEquals(await outcome(alice.send("PATCH", note, { b: 2 }, headers)), "204");
+    assertEquals(await alice.read(note), { a: 1, b: 2 });
+  }
+});
+
 Deno.test("a space without an owner is held with its writes, while the client's others run", async () => {
   await using site = await startSite(postgres, 2, { timing: { ownership: 60_000 } });
   await using alice = await join(site.url, "alice");
