@@ -1,6 +1,8 @@
 import { assert, assertEquals } from "@std/assert";
 import { Identity, RuntimeClient } from "../../mod.ts";
 import { seedOf } from "../support/keys.ts";
+import { open, RawClient } from "../support/raw_client.ts";
+import { World } from "../support/world.ts";
 import { type Caller, outcome, sharedSite } from "./site.ts";
 
 const patcher = (type: string) => (caller: Caller, path: string, patch: unknown, headers = {}) =>
@@ -171,4 +173,19 @@ Deno.test("a patch to a document of a later schema version must state that versi
   assertEquals(await outcome(merge(alice, note, { a: 2 })), "400 outdated");
   assertEquals(await outcome(merge(alice, note, { a: 3, $schemaVersion: 2 })), "204");
   assertEquals(await alice.read(note), { $schemaVersion: 2, a: 3 });
+});
+
+Deno.test("a socket's commit can't carry a patch in a standard format", async () => {
+  await using world = new World();
+  const { client } = await world.join("alice");
+  const space = await client.createSpace();
+  const note = client.cell(space, "note");
+  await note.set({ a: 1 });
+  const raw = await RawClient.as(world, "alice");
+  await raw.send(open("alice", space));
+  for (const patches of [[[":note", "merge-patch", {}]], [[":note", "json-patch", "malformed"]]]) {
+    const [answer] = await raw.send(raw.commit(":note", {}, { patches }));
+    assertEquals(answer.error.code, "commit");
+  }
+  assertEquals(await note.get({ fresh: true }), { a: 1 });
 });

@@ -3,21 +3,12 @@ import * as fc from "fast-check";
 import { eventsOf, type ServerEvent } from "./events.ts";
 import { sharedSite } from "./site.ts";
 
-type Page = { items: { id: string; value: unknown }[]; next?: string };
-type Change = {
-  removed: string[];
-  items: { index: number; id: string; value: unknown }[];
-  next?: string;
-};
+const manual = await Deno.readTextFile(new URL("../../docs/http.md", import.meta.url));
+const applyChange = new Function(`return ${/^function applyChange[^]*?^}/m.exec(manual)![0]}`)();
 
-/** What the manual tells a client to do with an event. */
-function pageAfter(page: Page, { type, data }: ServerEvent): Page {
-  if (type === "page") return data as Page;
-  const { removed, items: changed, ...rest } = data as Change;
-  const gone = new Set([...removed, ...changed.map(({ id }) => id)]);
-  const items = page.items.filter(({ id }) => !gone.has(id));
-  for (const { index, ...item } of changed) items.splice(index, 0, item);
-  return { items, ...rest };
+/** A page as JSON gives it, after a client has done with an event what the manual says. */
+function pageAfter(page: unknown, { type, data }: ServerEvent): unknown {
+  return type === "page" ? data : JSON.parse(JSON.stringify(applyChange(page, data)));
 }
 
 Deno.test("a query's stream sends only what changed, also after it has resumed", async () => {
@@ -55,7 +46,7 @@ Deno.test("a client that applies each change has the page that the query gives",
   const { alice, bob, base } = site;
   const query = `${base}/collections/tasks/query?orderBy=-rank&limit=4&where={"rank":{"gt":1}}`;
   await using events = await eventsOf(bob.fetch(query.replace("?", "/events?")));
-  let page = pageAfter({ items: [] }, (await events.next())!);
+  let page = pageAfter(undefined, (await events.next())!);
   await fc.assert(
     fc.asyncProperty(commit, async (entries) => {
       const writes = entries.map(({ id, rank }) => ({

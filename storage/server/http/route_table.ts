@@ -7,7 +7,7 @@ import { COMMIT_ROUTE } from "./commit_route.ts";
 import { DOCUMENT_ROUTES } from "./documents.ts";
 import { EVENT_ROUTES } from "./piece_events.ts";
 import { OUTPUT_ROUTES } from "./piece_outputs.ts";
-import { openApiRoute } from "./openapi/route.ts";
+import { openApiRoute } from "./openapi_route.ts";
 import { PATCH_ROUTES } from "./patch_routes.ts";
 import { PROBE_ROUTES } from "./probes.ts";
 import type { Route } from "./route.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import type { Route } from "../route.ts";
+import type { Route } from "./route.ts";
 
 /** The route that serves the OpenAPI document of `others` and of itself. */
 export function openApiRoute(others: readonly Route[]): Route {
@@ -12,7 +12,7 @@ export function openApiRoute(others: readonly Route[]): Route {
     summary: "Read this document",
     schemas: ({ ok }) => ({ responses: ok("OpenAPI 3.1", z.record(z.string(), z.unknown())) }),
     async handle(exchange) {
-      text ??= import("./document.ts").then(({ openApiDocument }) =>
+      text ??= import("./openapi_document.ts").then(({ openApiDocument }) =>
         JSON.stringify(openApiDocument([...others, route]))
       );
       return exchange.body(await text, 200, { "content-type": "application/json" });

@@ -1,15 +1,15 @@
 // Makes the OpenAPI 3.1 document from the table of routes. It is loaded when that is first asked for.
 import * as z from "zod/mini";
-import config from "../../../../deno.json" with { type: "json" };
-import { API_SCHEMAS } from "../../calls/api_schemas.ts";
+import config from "../../../deno.json" with { type: "json" };
+import { API_SCHEMAS } from "../calls/api_schemas.ts";
 import {
   described,
   type ResponseSchema,
   type RouteDescription,
   type RouteSchemas,
   type Schemas,
-} from "../../calls/route_description.ts";
-import { needsToken, type Route } from "../route.ts";
+} from "../calls/route_description.ts";
+import { needsToken, type Route } from "./route.ts";
 import { JsonSchemas } from "./json_schemas.ts";
 
 const ACT_FOR: Schemas = {

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { API_METADATA, type Schema } from "../../calls/route_description.ts";
+import { API_METADATA, type Schema } from "../calls/route_description.ts";
 
 export type JsonSchema = Record<string, unknown>;
 
