@@ -12,6 +12,7 @@ import { DocumentSources } from "./documents/document_sources.ts";
 import type { Json } from "../protocol/json/json.ts";
 import type { CellRuntime } from "./cells/cell_runtime.ts";
 import { ListLengths } from "./documents/list_lengths.ts";
+import { KeyedCall } from "./handlers/keyed_call.ts";
 import { type Call, callHandler } from "./handlers/handler_call.ts";
 import type { HandlerRun } from "./transaction/handler_run.ts";
 import { Pieces } from "./pieces/pieces.ts";
@@ -102,7 +103,8 @@ export class Runtime<Storage extends RunnerStorage = RunnerStorage>
       beforeRun?.();
       return this.pieces.perform(space, id, action);
     };
-    const result = await callHandler(this, { ...call, body });
+    const keyed = KeyedCall.of(this.storage, space, [[id, action]]);
+    const result = await callHandler(this, { ...call, body, keyed });
     if (this.pieces.demandsServed) await this.storage.find(space)?.session.synced();
     return result;
   }

@@ -1,6 +1,7 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { copyJson, type Json } from "../../protocol/json/json.ts";
+import { parseIdempotencyKey } from "../../protocol/document/idempotency.ts";
 import type { Link } from "../../protocol/document/link.ts";
 import type {
   CollectionType,
@@ -40,10 +41,16 @@ type Untyped = { readonly $untyped: true };
 /** A pattern that is not known to the compiler. */
 export type AnyPattern = PatternType<string, unknown, Untyped>;
 
+/** The options of a handler's call. */
+export interface CallOptions extends WaitOptions {
+  /** Makes the call safe to repeat, from any client: a repeat applies nothing, and gets the first result. */
+  readonly idempotencyKey?: string;
+}
+
 /** A handler as the host calls it. */
 export type Call<Event, Result> = undefined extends Event
-  ? (event?: Event, options?: WaitOptions) => Promise<Exported<Result>>
-  : (event: Event, options?: WaitOptions) => Promise<Exported<Result>>;
+  ? (event?: Event, options?: CallOptions) => Promise<Exported<Result>>
+  : (event: Event, options?: CallOptions) => Promise<Exported<Result>>;
 
 /**
  * The outputs among `Out` that are values.
@@ -89,13 +96,18 @@ function onDemand<T>(make: (name: string) => T): Record<string, T> {
   });
 }
 
+function keyIn(options: CallOptions | undefined): PieceAction["idempotency"] {
+  const given = options?.idempotencyKey;
+  return given === undefined ? undefined : { key: parseIdempotencyKey(given) };
+}
+
 export function pieceHandle<P extends PatternType>(core: Core, space: DID, id: string): Piece<P> {
-  const call = (handler: string) => (event: unknown, options?: WaitOptions) =>
+  const call = (handler: string) => (event: unknown, options?: CallOptions) =>
     sendToPiece(
       core,
       { space, id, handler, value: event },
       options,
-      (value) => ({ handler, event: value }),
+      (value) => ({ handler, event: value, idempotency: keyIn(options) }),
     );
   return {
     space,

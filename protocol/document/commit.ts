@@ -1,6 +1,7 @@
 import type { Access, AccessChange, Level } from "../access/access_list.ts";
 import type { DID } from "../identity/did.ts";
 import type { DocumentName } from "./document_name.ts";
+import type { Idempotency } from "./idempotency.ts";
 import type { Stamp } from "./stamp.ts";
 import type { ErrorData } from "../errors/error_data.ts";
 import type { Json } from "../json/json.ts";
@@ -60,6 +61,7 @@ export interface Commit {
   readonly follows?: number;
   /** The commit is rejected if a write with this stamp, or a later one of its tab, has been applied. */
   readonly stamp?: Stamp;
+  readonly idempotency?: Idempotency;
   readonly access?: readonly AccessChange[];
   /**
    * Written documents that must not exist yet. If one exists, the commit is rejected, but not as a

@@ -69,10 +69,16 @@ export type Exported<T> = T extends Linkable<infer Target> ? Link<Target>
 
 /** What can be asked of a piece: to run a handler, to be made, to make the spaces that its values name, or to migrate. */
 export type PieceAction =
-  | { readonly handler: string; readonly event?: Json }
-  | { readonly pattern: string; readonly state?: Json }
-  | { readonly allocate: true }
-  | { readonly migrate: PieceMigration };
+  & (
+    | { readonly handler: string; readonly event?: Json }
+    | { readonly pattern: string; readonly state?: Json }
+    | { readonly allocate: true }
+    | { readonly migrate: PieceMigration }
+  )
+  & {
+    /** The caller's key. `request` is the digest of what was asked, by default of the piece's id and this action. */
+    readonly idempotency?: { readonly key: string; readonly request?: string };
+  };
 
 /** What an action is called in logs and messages. */
 export function nameOfAction(action: PieceAction): string {

@@ -6,6 +6,7 @@ import type { Commit, Version } from "../document/commit.ts";
 import type { DID } from "../identity/did.ts";
 import { type DocumentName, isDocumentName } from "../document/document_name.ts";
 import type { Flags } from "./flags.ts";
+import { MAX_KEY_LENGTH } from "../document/idempotency.ts";
 import { MAX_TOKEN_LENGTH } from "../errors/limits.ts";
 import type { ServerCall } from "./server_calls.ts";
 import {
@@ -115,9 +116,16 @@ const level = z.enum(["OWNER", "WRITE", "READ"]);
 /** The server's table of calls checks the arguments. */
 const call = z.object({ kind: token });
 
+const idempotency = z.optional(
+  z.strictObject({
+    key: z.string().check(z.maxLength(MAX_KEY_LENGTH)),
+    request: z.optional(token),
+  }),
+);
+
 const action = z.union([
-  z.strictObject({ handler: z.string(), event: z.optional(json) }),
-  z.strictObject({ pattern: z.string(), state: z.optional(json) }),
+  z.strictObject({ handler: z.string(), event: z.optional(json), idempotency }),
+  z.strictObject({ pattern: z.string(), state: z.optional(json), idempotency }),
   z.strictObject({ allocate: z.literal(true) }),
   z.strictObject({
     migrate: z.object({ slice: z.optional(sliceRange), dryRun: z.optional(z.boolean()) }),
@@ -142,6 +150,15 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
     era: z.optional(count),
     follows: z.optional(count),
     stamp: z.optional(z.tuple([token, count, count, z.optional(count)])),
+    idempotency: z.optional(
+      z.object({
+        key: token,
+        request: token,
+        result: z.optional(json),
+        elsewhere: z.optional(did),
+        hasFailed: z.optional(z.boolean()),
+      }),
+    ),
     oversize: z.optional(z.boolean()),
     erase: z.optional(z.boolean()),
     recover: z.optional(z.boolean()),

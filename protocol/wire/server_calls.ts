@@ -8,6 +8,7 @@ import type { ListingOptions, ListingPage, ListingRange, RootSpace } from "../ac
 import type { CollectedBlobs, CollectOptions, ListedBlob } from "../blobs/listing.ts";
 import type { ExportedList, ExportPage } from "../document/export.ts";
 import type { ChangePage, PageRequest } from "../feed/page.ts";
+import type { FirstAnswer, KeyedRequest } from "../document/idempotency.ts";
 import type { DID } from "../identity/did.ts";
 import type { SliceRange, UnmigratedPage } from "../migration/types.ts";
 
@@ -17,6 +18,7 @@ import type { SliceRange, UnmigratedPage } from "../migration/types.ts";
  */
 interface ServerCalls {
   accept(args: { readonly secret: string }): SpaceEntry;
+  firstAnswer(args: KeyedRequest): FirstAnswer | undefined;
   invites(args: object): readonly Invite[];
   history(args: HistoryRange): HistoryPage;
   explain(args: { readonly principal: DID }): AccessExplanation;

@@ -5,6 +5,7 @@ import {
   toErrorData,
   withOutcome,
 } from "../../protocol/errors/error_data.ts";
+import { ConflictError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
 import { orderedId } from "../../protocol/query/items.ts";
@@ -15,6 +16,7 @@ import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import type { QueuedWrite } from "../../storage/replica/write_queue.ts";
 import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { asPosternError, mustBeServed } from "../transaction/pattern_errors.ts";
+import { type KeyedCall, ranDifferently } from "./keyed_call.ts";
 import { type FinishedRun, PendingEvent } from "./pending_event.ts";
 
 /** What to run, and where it stands in the client's call order. */
@@ -26,6 +28,8 @@ export interface Call<T> {
   readonly position?: Position;
   /** What a run in an earlier client has settled. */
   readonly memory?: RunMemory;
+  /** Set if the call has an idempotency key. */
+  readonly keyed?: KeyedCall;
   /** Hears of each run that had all that it needed, before its writes show. */
   ran?(run: FinishedRun<T>, memory: RunMemory): void;
 }
@@ -50,6 +54,8 @@ class HandlerCall<T> {
   readonly #event: PendingEvent<T>;
   readonly #position: Position;
   readonly #ran: Call<T>["ran"];
+  readonly #space: DID;
+  readonly #keyed: KeyedCall | undefined;
   readonly #entries = new Map<DID, Entry>();
   /** The entry without which it can't go on: in its own space, and once sent, where it was sent. */
   #main: Entry;
@@ -67,8 +73,10 @@ class HandlerCall<T> {
 
   constructor(
     runtime: CellRuntime<StorageManager>,
-    { space, body, position, memory, ran }: Call<T>,
+    { space, body, position, memory, ran, keyed }: Call<T>,
   ) {
+    this.#space = space;
+    this.#keyed = keyed;
     this.#ran = ran;
     const storage = this.#storage = runtime.storage;
     this.#position = position ?? storage.positions.next();
@@ -109,6 +117,7 @@ class HandlerCall<T> {
   #prepare(entry: Entry): Commit | undefined {
     if (this.#waiting || !this.#isNext) return undefined;
     if (entry !== this.#target) return void this.#target.replica.queue.resume();
+    if (this.#keyed?.first) return void this.#end({ value: this.#keyed.first.result as T });
     const isFirst = !this.#hasRun;
     this.#hasRun = true;
     const run = this.#event.runOnce();
@@ -124,15 +133,37 @@ class HandlerCall<T> {
     const earlier = [...run.unsettled, ...hasSteps ? this.#entries.keys() : []]
       .flatMap((space) => this.#storage.open(space).queue.settledBefore(this.#position) ?? []);
     if (earlier.length > 0) return this.#waitFor(Promise.all(earlier));
+    // A server that runs the handler looks after its key.
+    const keyed = run.commit.event ? undefined : this.#keyed;
+    const lookingUp = keyed?.lookUpFor(run);
+    if (lookingUp) return this.#waitFor(lookingUp);
+    if (keyed?.intended && ("thrown" in result || run.space !== keyed.intended)) {
+      const error = "thrown" in result ? asPosternError(result.thrown) : ranDifferently();
+      return void this.#end({ thrown: withOutcome(error, "unknown") });
+    }
     const step = hasSteps && before();
     if (step) return this.#waitFor(step, true);
-    const commit = commitOf(result, run.commit);
+    const isElsewhere = "value" in result && run.space !== this.#space;
+    if (keyed && isElsewhere && !keyed.intended) {
+      return this.#waitFor(this.#recordIntent(keyed, run.space));
+    }
+    const plain = commitOf(result, run.commit);
+    const commit = keyed?.commit(plain ?? { writes: [] }, result) ?? plain;
     if (!commit) return void this.#end(result);
     this.#result = commit.event ? undefined : result;
     this.#isForReaders = run.isForReaders;
     this.#main = entry;
     if (this.#entries.size > 1) this.#leave(entry);
     return commit;
+  }
+
+  /** After a conflict, too, the next run looks the key up and goes by what it finds. */
+  #recordIntent(keyed: KeyedCall, elsewhere: DID): Promise<unknown> {
+    return this.#storage.commit(this.#space, keyed.intent({ writes: [] }, elsewhere)).catch(
+      (error) => {
+        if (!(error instanceof ConflictError)) throw error;
+      },
+    );
   }
 
   #show(run: FinishedRun<T>): void {

@@ -8,6 +8,7 @@ import { nameOfAction } from "../../protocol/pieces/pieces.ts";
 import type { Work } from "../../protocol/threads/activity.ts";
 import type { HeldEvent, Sender } from "../../protocol/threads/serving_messages.ts";
 import { handlerFrame } from "../cells/frame.ts";
+import { KeyedCall, ranDifferently } from "../handlers/keyed_call.ts";
 import { PendingEvent } from "../handlers/pending_event.ts";
 import { Runtime } from "../runtime.ts";
 import { ActorStorage, type Shared } from "./actor_storage.ts";
@@ -26,11 +27,6 @@ import { type Obstacle, runTogether, type Together } from "./run_together.ts";
 
 const senderGone = () =>
   new ConnectionError("The event's sender had gone before it ran", { code: "gone" });
-
-const ranDifferently = () =>
-  new ConnectionError("An earlier run of the event may have written to another space", {
-    code: "gone",
-  });
 
 /** The most spaces that stay open between events. */
 const MAX_SPACES = 1_000;
@@ -75,6 +71,7 @@ export class EventRunner {
       delivery,
       event,
       pending,
+      keyed: KeyedCall.of(this.runtime.storage, space, calls),
       needs: this.#newNeeds(),
       preparations: [],
       conflicts: 0,
@@ -99,7 +96,7 @@ export class EventRunner {
           await allocateFor(this.#shared, event, allocation[0])
       );
     }
-    queued.alone = queued.preparations.length > 0 || anchors !== undefined;
+    queued.alone = queued.preparations.length > 0 || anchors !== undefined || !!queued.keyed;
     return queued;
   }
 
@@ -139,6 +136,9 @@ export class EventRunner {
     // The event's effect in another space would overtake an earlier event that the sender has yet
     // to resend.
     if (queued.delivery.over) queued.answer ??= inDoubt(senderGone());
+    const { keyed } = queued;
+    queued.answer ??= keyed?.first;
+    queued.intended ??= keyed?.intended;
     if (queued.answer) return this.#send(queued, { writes: [] }, queued.answer);
     if (queued.preparations.length > 0) return queued.preparations.shift()!();
     const refusal = this.#shared.offences.refusalOf(queued.event);
@@ -159,7 +159,10 @@ export class EventRunner {
       queued.fresh = new Set([...queued.fresh ?? [], ...stale]);
       return this.runtime.storage.catchUp(stale);
     }
+    const lookingUp = keyed?.lookUpFor(run);
+    if (lookingUp) return lookingUp;
     const { result, space, commit, before } = run;
+    const withKey = (effects: Commit) => keyed?.commit(effects, result) ?? effects;
     if (queued.intended && ("thrown" in result || space !== queued.intended)) {
       const error = "thrown" in result
         ? fromErrorData(this.#errorOf(result.thrown))
@@ -172,7 +175,7 @@ export class EventRunner {
       const error = this.#errorOf(result.thrown);
       // An earlier run may have had the level, and have made a space with it.
       const isInDoubt = queued.event.resent && queued.needs.isRefused;
-      return this.#send(queued, { writes: [], reads }, {
+      return this.#send(queued, withKey({ writes: [], reads }), {
         error: isInDoubt ? { ...error, outcome: "unknown" } : error,
       });
     }
@@ -183,9 +186,9 @@ export class EventRunner {
     if (earlier) return earlier;
     const step = before?.();
     if (step || !isElsewhere) {
-      return step ?? this.#send(queued, commit, { result: result.value });
+      return step ?? this.#send(queued, withKey(commit), { result: result.value });
     }
-    return this.#receipts.write(queued, space, commit, result.value)
+    return this.#receipts.write(queued, space, withKey(commit), result.value)
       .then((result) => this.#wroteElsewhere(queued, space, { result }));
   }
 

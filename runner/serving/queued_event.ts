@@ -6,6 +6,7 @@ import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { HeldEvent } from "../../protocol/threads/serving_messages.ts";
+import type { KeyedCall } from "../handlers/keyed_call.ts";
 import type { PendingEvent } from "../handlers/pending_event.ts";
 import type { EventNeeds } from "./event_needs.ts";
 
@@ -24,6 +25,8 @@ export interface QueuedEvent {
   readonly delivery: Delivery;
   readonly event: HeldEvent;
   readonly pending: PendingEvent<Json | undefined>;
+  /** Set if the event has an idempotency key. */
+  readonly keyed: KeyedCall | undefined;
   /** What the event's last run needed of its sender. */
   needs: EventNeeds;
   /** The steps that must finish before the event's handler runs. */

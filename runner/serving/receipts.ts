@@ -67,15 +67,20 @@ export class Receipts {
    * Records an event's intent. Rejects if the event's space has moved to another server, which may
    * have answered the event, or if the sender no longer has the level that its handlers need.
    */
-  async #recordIntent({ event, needs }: QueuedEvent, intent: { space?: DID }): Promise<void> {
+  async #recordIntent(queued: QueuedEvent, intent: { space?: DID }): Promise<void> {
+    const { event, needs, keyed } = queued;
     const place = new RecordPlace(event, INTENT);
     const stored = event.stamp && await this.#storage.record(this.#eventSpace, place.name);
-    await this.#storage.commit(this.#eventSpace, {
+    const commit = {
       writes: [place.write(stored?.value, intent)],
       reads: stored && [stored.read],
       during: { line: event.sender.line, n: event.n },
       ...needs.fields,
-    });
+    };
+    await this.#storage.commit(
+      this.#eventSpace,
+      keyed && intent.space ? keyed.intent(commit, intent.space) : commit,
+    );
   }
 
   /**

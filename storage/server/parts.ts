@@ -30,6 +30,8 @@ import { LEVEL_CALLS } from "./levels/level_calls.ts";
 import { LevelViews } from "./levels/level_views.ts";
 import { RevokedViews } from "./levels/revoked_views.ts";
 import { TreeLoader } from "./rounds/tree_loader.ts";
+import { FIRST_ANSWER_CALL } from "./idempotency/first_answer_call.ts";
+import { keyCommits } from "./idempotency/key_commits.ts";
 import { IndexKeeper } from "./indexes/index_keeper.ts";
 import { itemCommits } from "./indexes/item_commits.ts";
 import { standardPatches } from "./patches/standard_patches.ts";
@@ -134,6 +136,10 @@ export class Parts {
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
     this.blobs = new Blobs(tasks, context, attachmentRules(this.runtime?.outputs));
 
+    commitHooks.push(keyCommits(context, {
+      retentionPeriod: () => retention.current,
+      senderOf: ({ answers }) => events?.find(answers!)?.events[0].session.actor.principal,
+    }));
     commitHooks.push(
       ...events
         ? [new EventCommits(events), pieceGuard(settings), readerEvents(context, events)]
@@ -166,6 +172,7 @@ export class Parts {
 
     this.calls = new CallTable(tasks, [
       ...SHARING_CALLS,
+      FIRST_ANSWER_CALL,
       ...LEVEL_CALLS,
       ...directoryCalls(this.directories),
       ...EXPORT_CALLS,

@@ -21,10 +21,17 @@ export class PersonalAllowance {
   readonly #store: Store;
   /** What the readers who write in the current batch held before it. */
   #held = new Map<Space, Map<DID, number>>();
+  /** Those for whom hooks will write in the next batch. */
+  readonly #expected: [Space, DID][] = [];
 
   constructor(settings: Settings, store: Store) {
     this.#settings = settings;
     this.#store = store;
+  }
+
+  /** Says that a commit of the next batch adds to a principal's documents, though its `writes` do not. */
+  expect(space: Space, principal: DID): void {
+    this.#expected.push([space, principal]);
   }
 
   /** Loads what `check` needs for a batch. One in which only writers write costs no read. */
@@ -33,13 +40,17 @@ export class PersonalAllowance {
     // A commit of the batch may make a reader of someone who writes after it.
     const levelsMayFall = batch.some(({ commit }) => commit?.access);
     let readers: Map<Space, Set<DID>> | undefined;
+    const add = (space: Space, principal: DID) => {
+      if (!levelsMayFall && this.#mayWrite(space, principal)) return;
+      readers ??= new Map();
+      readers.set(space, (readers.get(space) ?? new Set<DID>()).add(principal));
+    };
+    for (const [space, principal] of this.#expected.splice(0)) add(space, principal);
     for (const { session: { openIn: space, actor }, commit } of batch) {
       if (!space || !commit) continue;
       for (const [name] of commit.writes) {
         const principal = name[0] === ":" ? undefined : principalOfKey(instanceKey(name, actor));
-        if (!principal || (!levelsMayFall && this.#mayWrite(space, principal))) continue;
-        readers ??= new Map();
-        readers.set(space, (readers.get(space) ?? new Set<DID>()).add(principal));
+        if (principal) add(space, principal);
       }
     }
     return readers && Promise.all([...readers].map(([space, who]) => this.#read(space, [...who])));

@@ -159,7 +159,11 @@ export class Stage {
       deletions: summary.deletions,
       makesRoom: this.#makesRoom,
     };
-    for (const hook of this.#context.commitHooks) Object.assign(changes, hook.derive?.(summary));
+    for (const hook of this.#context.commitHooks) {
+      const derived = hook.derive?.(summary);
+      const more = derived?.watermarks;
+      Object.assign(changes, derived, more && { watermarks: [...changes.watermarks, ...more] });
+    }
     return this.#changes = changes;
   }
 

@@ -136,7 +136,8 @@ export class EventCommits implements CommitHook {
       ? CONFLICT
       : batch.apply(session, onBehalfOf(event.session, commit));
     const verdict = batch.conclude(session, commit, outcome);
-    if (outcome === CONFLICT) return verdict;
+    // The runtime runs the event again, or finds the first answer to its idempotency key.
+    if (outcome === CONFLICT || verdict.error?.code === "repeated") return verdict;
     this.#answeredIn(batch).set(event.session, answered + 1);
     const failure = verdict.error && onlyReports(commit, answer)
       ? inDoubt(verdict.error)

@@ -15,8 +15,9 @@ const INTENTS = [documentName(INTENT, "session"), documentName(INTENT, "user")];
 
 /** Holds a reader's effects to the data of the pieces that they called, and to their allowance. */
 export function readerEvents(context: Context, events: Events): CommitHook {
-  const senderOf = ({ needs, writes, answers, during }: Commit): Actor | undefined => {
-    const event = needs === "READ" && writes.length > 0 && (answers ?? during);
+  const senderOf = (commit: Commit): Actor | undefined => {
+    const { needs, writes, answers, during, idempotency } = commit;
+    const event = needs === "READ" && (writes.length > 0 || idempotency) && (answers ?? during);
     return event ? events.find(event)?.events[0].session.actor : undefined;
   };
   return {
