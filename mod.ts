@@ -38,7 +38,7 @@ export { type ClientEvents, SpaceAccessEvent, WriteFailedEvent } from "./host/li
 export type { TokenSource } from "./host/gate/options.ts";
 export type { Live } from "./host/live/live.ts";
 export type { Output, OutputState } from "./host/handles/output.ts";
-export type { AnyPattern, Piece } from "./host/handles/piece.ts";
+export type { AnyPattern, CallOptions, Piece } from "./host/handles/piece.ts";
 export type { PieceCollection, PieceItem, PieceQuery } from "./host/handles/piece_collection.ts";
 export type { CellOptions, CollectionOptions } from "./host/writes/cell_address.ts";
 export {

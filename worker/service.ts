@@ -5,7 +5,7 @@ import { toErrorData } from "../protocol/errors/error_data.ts";
 import { ClosedError, ConflictError, StoreError } from "../protocol/errors/errors.ts";
 import type { DID } from "../protocol/identity/did.ts";
 import { Identity } from "../protocol/identity/identity.ts";
-import type { Credential } from "../protocol/identity/login.ts";
+import { actingFor, type Credential } from "../protocol/identity/login.ts";
 import { Caller, exposeCalls, otherRelease } from "../protocol/threads/calls.ts";
 import type { Upload } from "../protocol/threads/kept_request.ts";
 import {
@@ -87,7 +87,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
     const { did, privateKey } = options.identity;
     const token = (refresh: boolean) => host.call("token", refresh);
     const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
-    opened = openStorage(options, signer);
+    opened = openStorage(options, options.actFor ? actingFor(signer, options.actFor) : signer);
     commands = new CommandRunner(new Runtime(opened, setup), outlet);
     stopRelayingStatus = relayStatus(storage(), outlet);
     relaySpaces(storage(), outlet, events);

@@ -5,6 +5,7 @@ import type { DID } from "../../protocol/identity/did.ts";
 import { type ErrorData, fromErrorData, withOutcome } from "../../protocol/errors/error_data.ts";
 import { ConnectionError, type PosternError, ProtocolError } from "../../protocol/errors/errors.ts";
 import { Identity } from "../../protocol/identity/identity.ts";
+import { ACT_FOR } from "../../protocol/identity/statements.ts";
 import type { Login } from "../../protocol/identity/login.ts";
 import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 import { AuthGate } from "../gate/auth_gate.ts";
@@ -17,15 +18,17 @@ import { type BlobContent, uploadOf } from "./blob_upload.ts";
 /** A client's blobs, which go over HTTP so that they hold up nothing on its socket. */
 export class BlobClient implements BlobTransfers {
   readonly #gate: AuthGate;
+  readonly #headers: Record<string, string>;
   readonly #closed = new AbortController();
 
   constructor(
-    { url, identity: { did, privateKey }, audience }: Omit<StartOptions, "protocol">,
+    { url, identity: { did, privateKey }, audience, actFor }: Omit<StartOptions, "protocol">,
     login: Login | undefined,
   ) {
     const token: TokenSource = login
       ? ({ refresh }) => login.token(refresh)
       : identityToken(new Identity({ did, privateKey: privateKey! }), { audience });
+    this.#headers = actFor ? { [ACT_FOR]: actFor } : {};
     this.#gate = new AuthGate({ url, token, healthPath: null });
   }
 
@@ -81,6 +84,7 @@ export class BlobClient implements BlobTransfers {
     try {
       return await this.#gate.fetch(`/api/spaces/${encodeURIComponent(space)}/blobs${rest}`, {
         ...init,
+        headers: this.#headers,
         signal,
       });
     } catch (error) {

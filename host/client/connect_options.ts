@@ -1,3 +1,4 @@
+import { parsePrincipal } from "../../protocol/access/grantees.ts";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { BackoffOptions } from "../../protocol/async/backoff.ts";
 import type { Clock } from "../../protocol/async/clock.ts";
@@ -19,6 +20,8 @@ export interface ConnectOptions extends WaitOptions {
   readonly identity?: Identity;
   /** Gives the JWTs of a person who has logged in at one of the server's `issuers`. */
   readonly token?: TokenSource;
+  /** For a service DID: the principal to act as, with exactly that principal's rights. Nothing is kept on the device. */
+  readonly actFor?: string;
   /**
    * A module worker whose entry calls `exposeRuntime()`. The client takes ownership of the worker.
    */
@@ -50,6 +53,7 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     "url",
     "identity",
     "token",
+    "actFor",
     "worker",
     "audience",
     "backoff",
@@ -58,7 +62,7 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     "signal",
     "clock",
   ], "connect");
-  const { url, identity, worker, audience, backoff, persist, deviceBytes } = options;
+  const { url, identity, actFor, worker, audience, backoff, persist, deviceBytes } = options;
   checkOptions(backoff, ["initial", "max"], "backoff");
   if (worker !== undefined && typeof worker?.postMessage !== "function") {
     throw new ValidationError(`The worker must be a Worker: got ${quote(worker)}`, {
@@ -88,12 +92,16 @@ export function startOptions(options: ConnectOptions): Omit<StartOptions, "ident
     const message = `persist must be true, false or a file's path: got ${quote(persist)}`;
     throw new ValidationError(message, { code: "option" });
   }
+  if (actFor !== undefined && persist) {
+    throw new ValidationError("connect takes actFor or persist, not both", { code: "option" });
+  }
   if (deviceBytes !== undefined) checkCount(deviceBytes, "deviceBytes", Number.MAX_SAFE_INTEGER);
   return {
-    persist,
+    persist: actFor === undefined ? persist : false,
     deviceBytes,
     protocol: WORKER_PROTOCOL,
     url: socketUrl(url),
+    actFor: actFor === undefined ? undefined : parsePrincipal(actFor),
     audience: audience === undefined ? undefined : parseDID(audience, "audience"),
     backoff: { initial: backoff?.initial, max: backoff?.max },
   };

@@ -45,7 +45,7 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
   // The caller's worker is loading already, and may fail while the login is awaited.
   if (options.worker) endOf(options.worker);
   const { identity, token, persist, signal } = options;
-  const device = deviceOf(options, where.url);
+  const device = deviceOf({ ...options, persist: where.persist }, where.url);
   const lastLogin = persist
     ? () => device!().then((it) => it.lastLogin(), () => undefined)
     : undefined;

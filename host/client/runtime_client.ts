@@ -63,7 +63,7 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
     clock: Clock = systemClock,
   ) {
     super();
-    this.principal = start.identity.did;
+    this.principal = start.actFor ?? start.identity.did;
     this.#device = device;
     this.#core = new Core(worker, clock, (event) => this.announce(event));
     cores.set(this, this.#core);

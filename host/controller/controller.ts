@@ -1,3 +1,4 @@
+import type { CallOptions } from "../handles/piece.ts";
 import {
   type AccessList,
   type GrantOptions,
@@ -244,7 +245,7 @@ export class PiecesController implements Disposable {
     id: string,
     handler: string,
     event?: unknown,
-    options?: WaitOptions,
+    options?: CallOptions,
   ): Promise<unknown> {
     return await memberOf(this.#client.piece(this.space, id).handlers, handler)(event, options);
   }

@@ -96,19 +96,21 @@ function onDemand<T>(make: (name: string) => T): Record<string, T> {
   });
 }
 
-function keyIn(options: CallOptions | undefined): PieceAction["idempotency"] {
-  const given = options?.idempotencyKey;
-  return given === undefined ? undefined : { key: parseIdempotencyKey(given) };
-}
-
 export function pieceHandle<P extends PatternType>(core: Core, space: DID, id: string): Piece<P> {
-  const call = (handler: string) => (event: unknown, options?: CallOptions) =>
-    sendToPiece(
+  const call = (handler: string) => (event: unknown, options?: CallOptions) => {
+    const isKeyed = typeof options === "object" && options !== null && "idempotencyKey" in options;
+    const { idempotencyKey: key, ...rest } = isKeyed ? options : {};
+    return sendToPiece(
       core,
       { space, id, handler, value: event },
-      options,
-      (value) => ({ handler, event: value, idempotency: keyIn(options) }),
+      isKeyed ? rest : options,
+      (value) => ({
+        handler,
+        event: value,
+        idempotency: key === undefined ? undefined : { key: parseIdempotencyKey(key) },
+      }),
     );
+  };
   return {
     space,
     id,

@@ -20,6 +20,8 @@ export interface AccessRecord {
    * Who made the change. For an invite that is the invite's maker, and for an expiry it is absent.
    */
   readonly by?: DID;
+  /** The service DID that acted for `by`, or that accepted an invite for `principal`. */
+  readonly via?: DID;
   /** When, by the server's clock, in milliseconds since 1970. */
   readonly at?: number;
   /** When the grant was set to end, if it had an end. */

@@ -11,8 +11,16 @@ export interface Login {
   token(refresh: boolean): Promise<string>;
 }
 
-/** What a client can act as. */
-export type Credential = Signer | Login;
+/** What a client can act as. With `service`, that one's key or token stands in for the principal's own. */
+export type Credential = (Signer | Login) & { readonly service?: Signer | Login };
+
+/** The credential with which a service DID acts for `principal`, with that principal's rights. */
+export function actingFor(service: Signer | Login, principal: DID): Credential {
+  const proof = "sign" in service
+    ? { sign: service.sign.bind(service) }
+    : { token: service.token.bind(service) };
+  return { did: principal, service, ...proof };
+}
 
 /** The DID of the person whom an issuer calls `subject`. It is the same on every device. */
 export function principalOf(issuer: string, subject: string): DID {

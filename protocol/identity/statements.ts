@@ -24,10 +24,13 @@ function answer(purpose: string, signer: DID, { audience, challenge, host }: Off
   return encoder.encode(`postern/2 ${purpose}\n${signer}\n${audience}\n${challenge}\n${host}`);
 }
 
-/** "I am `principal`, on the connection that was given this offer." */
-export function authStatement(principal: DID, offer: Offer): Statement {
-  return answer("connection.auth", principal, offer);
+/** "I am `principal`, or I am `via` and act for them, on the connection that was given this offer." */
+export function authStatement(principal: DID, offer: Offer, via?: DID): Statement {
+  return answer(via ? `act-for ${principal}` : "connection.auth", via ?? principal, offer);
 }
+
+/** The HTTP header in which a service DID names the principal for whom it acts. */
+export const ACT_FOR = "Postern-Act-For";
 
 /** Where a server trades a signed challenge for a bearer token. */
 export const TOKEN_PATH = "/api/auth/session-token";

@@ -33,6 +33,8 @@ export interface StartOptions {
   readonly url: string;
   /** Without `privateKey` the identity is a login, whose tokens the host supplies. */
   readonly identity: { readonly did: DID; readonly privateKey?: CryptoKey };
+  /** The principal for whom `identity`, a service DID, acts. */
+  readonly actFor?: DID;
   readonly audience?: DID;
   readonly backoff?: BackoffOptions;
   /** As `connect` was given it. */

@@ -59,11 +59,15 @@ export interface CreateMessage {
    * Signed by the space's key. A home space needs no signature, since its key is the principal's.
    */
   readonly signature?: string;
+  /** The service DID that acts for `principal`. The server sets it, unless its serving runtime has. */
+  readonly via?: DID;
 }
 
 export interface AuthMessage {
   readonly type: "connection.auth";
   readonly principal: DID;
+  /** The service DID that signs in to act for `principal`. The signature or the token is then its own. */
+  readonly via?: DID;
   readonly audience: DID;
   readonly challenge: string;
   /** The host that the client dialed, which a key signs too. */
@@ -230,6 +234,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
   z.object({
     type: z.literal("connection.auth"),
     principal: did,
+    via: z.optional(did),
     audience: did,
     challenge: token,
     host: z.optional(z.string().check(z.maxLength(MAX_HOST_LENGTH))),
@@ -241,6 +246,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
     principal: did,
     space: did,
     list: z.custom<AccessList>(isUsableList, "expected an access list that names an owner"),
+    via: z.optional(did),
     signature: z.optional(token),
   }),
   z.object({

@@ -120,6 +120,7 @@ export class ActorStorage implements RunnerStorage {
       creates: creates?.map(qualify),
       // A commit that answers an event needs no `as`: the server knows who sent the event.
       as: answers ? undefined : this.principal,
+      via: this.#acting.actor.via,
     });
   }
 
@@ -132,7 +133,7 @@ export class ActorStorage implements RunnerStorage {
   }
 
   createSpace(list: AccessList, key: Signer): Promise<DID> {
-    return this.#shared.eager.createSpace(list, key, this.principal);
+    return this.#shared.eager.createSpace(list, key, this.#acting.actor);
   }
 
   /** One of the actor's own documents, as it is committed, whatever the space's list says. */

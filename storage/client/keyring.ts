@@ -77,10 +77,11 @@ export class Keyring {
     );
     const messages = await Promise.all(keys.map(async (key): Promise<AuthMessage> => {
       const { signer, signer: { did: principal } } = key;
+      const via = signer.service?.did;
       const proof = "sign" in signer
-        ? { signature: await signStatement(signer, authStatement(principal, offer)) }
+        ? { signature: await signStatement(signer, authStatement(principal, offer, via)) }
         : { token: await tokenOf(key, signer) };
-      return { type: "connection.auth", principal, ...offer, ...proof };
+      return { type: "connection.auth", principal, ...via && { via }, ...offer, ...proof };
     }));
     // A key whose standing changed during the signing was refused, or is answering a later
     // challenge.

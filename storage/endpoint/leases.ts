@@ -8,6 +8,7 @@ import {
   type PosternError,
 } from "../../protocol/errors/errors.ts";
 import { authStatement } from "../../protocol/identity/statements.ts";
+import { refusalToActFor } from "./acting.ts";
 import type { Facade } from "./endpoint.ts";
 import type { Logins } from "./logins.ts";
 import type { Settings } from "./settings.ts";
@@ -21,7 +22,7 @@ export type Role =
   /** A client at a trusted router, which has given it its challenge and checked its host. */
   | { readonly kind: "routed"; readonly router: DID }
   /** An HTTP request that has shown a token, and needs neither handshake nor heartbeat. */
-  | { readonly kind: "in-process"; readonly principal: DID }
+  | { readonly kind: "in-process"; readonly principal: DID; readonly via?: DID }
   /** The server's own serving runtime. */
   | { readonly kind: "serving" };
 
@@ -51,11 +52,16 @@ export class Leases {
   readonly #role: Role;
   #age = 0;
   #challenges: Challenge[] = [];
-  readonly #granted = new Map<DID, { readonly at: number; readonly length: number }>();
+  readonly #granted = new Map<
+    DID,
+    { readonly at: number; readonly length: number; readonly via?: DID }
+  >();
   readonly #logins: Logins;
 
   constructor(context: Facade, role: Role) {
-    if (role.kind === "in-process") this.#granted.set(role.principal, { at: 0, length: Infinity });
+    if (role.kind === "in-process") {
+      this.#granted.set(role.principal, { at: 0, length: Infinity, via: role.via });
+    }
     this.#logins = context.logins;
     this.#role = role;
     this.#settings = context.settings;
@@ -76,6 +82,11 @@ export class Leases {
     return this.#granted.has(principal) || this.#role.kind === "serving";
   }
 
+  /** The service DID that has signed in for a principal, if they have not done so themselves. */
+  viaOf(principal: DID): DID | undefined {
+    return this.#granted.get(principal)?.via;
+  }
+
   issueChallenge(): string {
     const prefix = "router" in this.#role && this.#role.router
       ? `${routerTag(this.#role.router)}.${Math.round(this.#clock.now())}.`
@@ -87,11 +98,13 @@ export class Leases {
 
   /** Grants or renews a lease. If it returns an error, the key has none any more. */
   authenticate(message: AuthMessage): PosternError | undefined | Promise<PosternError | undefined> {
-    const { principal, token } = message;
-    const settle = (error: PosternError | undefined, length = Infinity) => {
+    const { principal, via, token } = message;
+    const signer = via ?? principal;
+    const settle = (failure: PosternError | undefined, length = Infinity) => {
+      const error = failure ?? (via && this.#refusalToActFor(via));
       const { lease } = this.#settings.timing;
       if (error) this.#granted.delete(principal);
-      else this.#granted.set(principal, { at: this.#age, length: Math.min(length, lease) });
+      else this.#granted.set(principal, { at: this.#age, length: Math.min(length, lease), via });
       return error;
     };
     const error = this.#check(message);
@@ -99,9 +112,9 @@ export class Leases {
     return this.#logins.verify(token).then(
       (bearer) =>
         settle(
-          bearer.principal === principal
+          bearer.principal === signer
             ? undefined
-            : refusal("token", `The token does not name ${principal}`),
+            : refusal("token", `The token does not name ${signer}`),
           bearer.expiresAt - this.#clock.now(),
         ),
       settle,
@@ -129,6 +142,12 @@ export class Leases {
     return due;
   }
 
+  /** A router does not know the service DIDs. It passes the proof to each server, which does. */
+  #refusalToActFor(via: DID): PosternError | undefined {
+    const isAtRouter = this.#role.kind === "client" && this.#role.router;
+    return isAtRouter ? undefined : refusalToActFor(this.#settings, via);
+  }
+
   /** A router can't keep a signature for longer than a lease, or use one that was made for another. */
   #issued(challenge: string): Challenge | undefined {
     if (this.#role.kind !== "routed") {
@@ -142,7 +161,7 @@ export class Leases {
   }
 
   #check(
-    { principal, audience, challenge, host, signature = "", token }: AuthMessage,
+    { principal, via, audience, challenge, host, signature = "", token }: AuthMessage,
   ): PosternError | undefined {
     if (this.#role.kind === "serving") return undefined;
     const { limits: { keysPerConnection }, timing } = this.#settings;
@@ -164,8 +183,8 @@ export class Leases {
         hostMismatch(this.#role.hosts ?? NOT_LISTENING, host);
       // This says nothing of access, so the client keeps its copies and writes, and tries again.
       if (mismatch) return new ConnectionError(mismatch, { code: "host", retriable: true });
-      const error = checkKey(this.#settings, principal, {
-        statement: authStatement(principal, { audience, challenge, host: host ?? "" }),
+      const error = checkKey(this.#settings, via ?? principal, {
+        statement: authStatement(principal, { audience, challenge, host: host ?? "" }, via),
         signature,
       });
       if (error) return error;

@@ -122,10 +122,13 @@ export class StorageManager {
   }
 
   /** Creates a space with a key that signs its first list and is then dropped. */
-  async createSpace(list: AccessList, key?: Signer, creator: DID = this.principal): Promise<DID> {
-    return await this.requestSpace(
-      await createMessage(key ?? await this.newSpaceKey(), creator, list),
-    );
+  async createSpace(
+    list: AccessList,
+    key?: Signer,
+    { principal, via }: { readonly principal: DID; readonly via?: DID } = this,
+  ): Promise<DID> {
+    const message = await createMessage(key ?? await this.newSpaceKey(), principal, list);
+    return await this.requestSpace(via ? { ...message, via } : message);
   }
 
   /** Sends a creation that is signed already. Repeating one does nothing, even after a deletion. */

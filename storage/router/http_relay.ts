@@ -11,6 +11,7 @@ import { pipeline } from "node:stream";
 import type { DID } from "../../protocol/identity/did.ts";
 import { slotOf } from "../../protocol/identity/slots.ts";
 import { TOKEN_PATH } from "../../protocol/identity/statements.ts";
+import { NEXT_SPACE, parseNextSpace } from "../endpoint/next_space.ts";
 import { allowsOrigin } from "../endpoint/origins.ts";
 import { NOT_OWNER } from "../endpoint/refusals.ts";
 import { BodyReader, type ReadAhead } from "./named_parent.ts";
@@ -18,7 +19,10 @@ import type { Router } from "./router.ts";
 import type { RouterConnection } from "./router_connection.ts";
 
 /** These belong to one hop. */
-const HOP_HEADERS = ["connection", "keep-alive", "upgrade", "expect", "host"];
+const HOP_HEADERS = ["connection", "keep-alive", "upgrade", "expect", "host", NEXT_SPACE];
+
+/** Any server, then the one that keeps the request's idempotency key, then the one of its new space. */
+const MAX_HOPS = 3;
 
 const NO_ROOM = {
   ...NOT_OWNER,
@@ -61,35 +65,50 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
       return answer(503, { ...NOT_OWNER, outcome: "rejected" });
     }
 
-    const isSecure = connection.url.startsWith("https:");
-    const headers = without(incoming.headers, HOP_HEADERS);
-    const forward = (isSecure ? httpsRequest : httpRequest)(connection.url, {
-      path: incoming.url,
-      method: incoming.method,
-      headers,
-      agent: isSecure ? undefined : agent,
-    });
-    forward.on("response", (reply) => {
-      response.writeHead(reply.statusCode!, without(reply.headers, HOP_HEADERS)).flushHeaders();
-      pipeline(reply, response, () => {});
-    });
-    forward.on(
-      "error",
-      () =>
-        response.headersSent
-          ? response.destroy()
-          : answer(503, { ...NOT_OWNER, outcome: "unknown" }),
-    );
-    // A server that has gone silent would never end it.
-    const stop = router.listeners.add(() =>
-      connection.announcement || forward.destroy(new Error("The server was lost"))
-    );
-    response.once("close", () => {
-      stop();
-      if (!response.writableFinished) forward.destroy();
-    });
-    if (start) forward.write(start.body);
-    incoming.pipe(forward);
+    /** `next` is what the server of the last hop has said of where the request belongs. */
+    const send = (connection: RouterConnection, hops: number, next?: string) => {
+      const isSecure = connection.url.startsWith("https:");
+      const headers = {
+        ...without(incoming.headers, HOP_HEADERS),
+        ...next && { [NEXT_SPACE]: next },
+      };
+      const forward = (isSecure ? httpsRequest : httpRequest)(connection.url, {
+        path: incoming.url,
+        method: incoming.method,
+        headers,
+        agent: isSecure ? undefined : agent,
+      });
+      let isPassedOn = false;
+      forward.on("response", (reply) => {
+        const next = reply.headers[NEXT_SPACE] as string | undefined;
+        const mayRepeat = hops < MAX_HOPS && (start || !hasBody(incoming));
+        const owner = next && mayRepeat && ownerOf(router, path, parseNextSpace(next).space);
+        if (owner) {
+          isPassedOn = true;
+          reply.resume();
+          return send(owner, hops + 1, next);
+        }
+        response.writeHead(reply.statusCode!, without(reply.headers, HOP_HEADERS)).flushHeaders();
+        pipeline(reply, response, () => {});
+      });
+      forward.on("error", () => {
+        if (isPassedOn) return;
+        if (response.headersSent) response.destroy();
+        else answer(503, { ...NOT_OWNER, outcome: "unknown" });
+      });
+      // A server that has gone silent would never end it.
+      const stop = router.listeners.add(() =>
+        connection.announcement || forward.destroy(new Error("The server was lost"))
+      );
+      response.once("close", () => {
+        stop();
+        if (!response.writableFinished) forward.destroy();
+      });
+      if (start) forward.write(start.body);
+      if (next) forward.end();
+      else incoming.pipe(forward);
+    };
+    send(connection, 1);
   };
   return { request: relay, close: () => agent.destroy() };
 }
@@ -100,6 +119,10 @@ function ownerOf({ owners }: Router, path: string, parent?: DID): RouterConnecti
   if (space) return owners[slotOf(unescape(space).trim() as DID)]?.connection;
   const live = owners.filter((owner) => owner !== undefined);
   return live[path === TOKEN_PATH ? 0 : Math.floor(Math.random() * live.length)]?.connection;
+}
+
+function hasBody({ headers }: IncomingMessage): boolean {
+  return !!headers["transfer-encoding"] || Number(headers["content-length"]) > 0;
 }
 
 function without<Headers extends object>(headers: Headers, names: readonly string[]): Headers {

@@ -72,7 +72,10 @@ export class Connection extends Endpoint implements Peer {
           failure: this.#failures.get(message),
         });
       case "space.create":
-        if (this.leases.covers(message.principal)) return parts.creation.add(this, message);
+        if (this.leases.covers(message.principal)) {
+          const via = this.isServing ? message.via : this.leases.viaOf(message.principal);
+          return parts.creation.add(this, { ...message, via });
+        }
         return this.outbox.send({
           type: "space/created",
           space: message.space,
@@ -82,7 +85,8 @@ export class Connection extends Endpoint implements Peer {
         return this.#call(message);
       case "session.open": {
         const error = this.leases.covers(message.principal) ? undefined : UNAUTHENTICATED;
-        return requestOpens(this, message, { lanes: parts, limits, error });
+        const via = this.leases.viaOf(message.principal);
+        return requestOpens(this, message, { lanes: parts, limits, error, via });
       }
       case "session.close":
         return session && this.#end(session);
@@ -154,7 +158,11 @@ export class Connection extends Endpoint implements Peer {
     const ticket = this.barriers.begin();
     this.#calls++;
     const principal = this.isServing && message.as || message.principal;
-    this.#owner.parts.calls.answer(message.question, { principal, space: message.space })
+    this.#owner.parts.calls.answer(message.question, {
+      principal,
+      via: this.leases.viaOf(principal),
+      space: message.space,
+    })
       .then((result) => answer({ result }), (error) => answer({ error: toErrorData(error) }))
       .finally(() => {
         this.#calls--;

@@ -1,5 +1,7 @@
 // What the verbs that talk to a server share: their options, and the opening of a space.
 import type { Command } from "commander";
+import { parsePrincipal } from "../../../protocol/access/grantees.ts";
+import { actingFor } from "../../../protocol/identity/login.ts";
 import { type DID, parseDID } from "../../../protocol/identity/did.ts";
 import type { PatternType } from "../../../protocol/pieces/pieces.ts";
 import { PiecesController } from "../../controller/controller.ts";
@@ -15,13 +17,15 @@ const DEFAULT_URL = "http://127.0.0.1:8787";
 
 export interface ClientFlags extends CredentialFlags {
   readonly url?: string;
+  readonly actFor?: string;
   readonly space?: string;
   readonly json?: boolean;
 }
 
-/** Adds a verb that takes `--url`, `--identity`, `--token-file` and `--json`. */
+/** Adds a verb that takes `--url`, `--identity`, `--token-file`, `--act-for` and `--json`. */
 export function clientVerb(parent: Command, usage: string, help: VerbHelp): Command {
   return withCredentials(dataVerb(parent, usage, help))
+    .addOption(setting("--act-for <did>", "as a service DID, the principal to act as"))
     .addOption(setting("-u, --url <url>", `the server, by default ${DEFAULT_URL}`));
 }
 
@@ -37,7 +41,8 @@ export async function withServer<T>(
   job: (connection: LinkOptions) => Promise<T>,
 ): Promise<T> {
   const url = flags.url || DEFAULT_URL;
-  const identity = await credentialOf(flags, url);
+  const own = await credentialOf(flags, url);
+  const identity = flags.actFor === undefined ? own : actingFor(own, parsePrincipal(flags.actFor));
   const monitor = new ConnectionMonitor(url, flags.intent);
   try {
     const connection = { url, identity, onStatus: monitor.onStatus, signal: monitor.signal };

@@ -53,7 +53,9 @@ async function openRemote(
   const { url, identity, signal } = connection;
   const local = untilDone(await openLocalClient(connection), connection);
   await reach(local.client);
-  const login = identity instanceof Identity ? undefined : identity as Login;
-  const blobs = new BlobClient({ url: `${url}`, identity }, login);
+  const own = identity.service ?? identity;
+  const login = own instanceof Identity ? undefined : own as Login;
+  const actFor = identity.service && identity.did;
+  const blobs = new BlobClient({ url: `${url}`, identity: own, actFor }, login);
   return { client: local.client, isServed: local.isServed, blobs, signal: signal! };
 }

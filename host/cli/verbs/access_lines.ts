@@ -50,11 +50,11 @@ export function explanationLines({ level, reason, entries }: AccessExplanation):
   return [verdict, ...entries.map((entry) => `  ${entryLine(entry)}`)];
 }
 
-export function recordLine({ at, principal, cause, by, ...entry }: AccessRecord): string {
+export function recordLine({ at, principal, cause, by, via, ...entry }: AccessRecord): string {
   return [
     at === undefined ? "-" : timeText(at),
     entryLine({ ...entry, grantee: principal }),
-    by ? `(${cause} by ${by})` : `(${cause})`,
+    `(${cause}${by ? ` by ${by}` : ""}${via ? ` via ${via}` : ""})`,
   ].join(" ");
 }
 

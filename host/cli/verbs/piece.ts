@@ -9,6 +9,7 @@ import { patternsIn, patternsOption } from "../arguments/pattern_modules.ts";
 import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
 
 type Flags = ClientFlags & { readonly patterns?: string };
+type CallFlags = Flags & { readonly idempotencyKey?: string };
 
 function load({ patterns }: Flags): Promise<PatternType[]> | undefined {
   return patterns ? patternsIn(patterns) : undefined;
@@ -91,11 +92,15 @@ export function addPieceVerbs(program: Command): void {
     examples: ["piece call root add 2 --patterns counter.ts"],
   })
     .addOption(patternsOption())
-    .action(async (id: string, handler: string, json: string | undefined, flags: Flags) => {
+    .option(
+      "--idempotency-key <key>",
+      "makes the call safe to repeat: a repeat prints the first result",
+    )
+    .action(async (id: string, handler: string, json: string | undefined, flags: CallFlags) => {
       const event = json === undefined ? undefined : await readJson(json);
       const result = await withPiece(
         { ...flags, id, intent: "write" },
-        (space) => space.call(id, handler, event),
+        (space) => space.call(id, handler, event, { idempotencyKey: flags.idempotencyKey }),
       );
       if (result !== undefined) printValue(result, flags);
     });

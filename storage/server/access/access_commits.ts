@@ -2,6 +2,7 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { type Grantee, isNamed } from "../../../protocol/access/grantees.ts";
 import type { AccessChange } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
+import { authorOf } from "../commit/author.ts";
 import type { Attempt, CommitHook } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 import { entriesOf } from "../cache/list_state.ts";
@@ -44,8 +45,8 @@ export function accessCommits(context: Context): CommitHook {
         load.content(TERMS, space);
       }
     },
-    check(commit, { actor }, attempt) {
-      const { access, invites, writes, as } = commit;
+    check(commit, session, attempt) {
+      const { access, invites, writes } = commit;
       if (!access && !invites) return;
       // Taking access away passes any limit, except that strangers can't be added to a list that is full.
       attempt.isExempt = (writes.length === 0 || !!commit.writesOnlyReceipt) &&
@@ -54,7 +55,7 @@ export function accessCommits(context: Context): CommitHook {
       editAccess(context, attempt, {
         access: access?.map(toChange),
         invites,
-        by: as ?? actor.principal,
+        ...authorOf(commit, session),
         cause: "change",
       });
     },

@@ -40,6 +40,8 @@ export interface AccessIntent {
   readonly also?: Patch;
   readonly cause: AccessCause;
   readonly by?: DID;
+  /** The service DID that made the request for someone. */
+  readonly via?: DID;
 }
 
 const DEFAULT_LIFETIME = 7 * 86_400_000;
@@ -97,9 +99,9 @@ export class AccessEdit {
       const message = `Recover this space's parent first: ${parent}`;
       throw new ValidationError(message, { code: "parent", space });
     }
-    const [grantee, { cause, by }] = [parentKey(parent), this.#intent];
+    const [grantee, { cause, by, via }] = [parentKey(parent), this.#intent];
     this.listPatch.push(["set", [], { [grantee]: "OWNER" }]);
-    this.log.push({ space, grantee, level: "OWNER", cause, by, at: this.#now });
+    this.log.push({ space, grantee, level: "OWNER", cause, by, via, at: this.#now });
   }
 
   /** A revoke of a malformed DID removes an entry that is stored so, and the login that it spells. */
@@ -147,6 +149,7 @@ export class AccessEdit {
         was: own,
         cause: isCleared && cause === "change" ? "clear" : cause,
         by,
+        via: this.#intent.via,
         at: this.#now,
         until: ending?.at,
       });

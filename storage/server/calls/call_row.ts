@@ -23,6 +23,8 @@ export interface HttpRoute<Arguments> extends RouteDescription {
 /** Who has made a call, and the handler's only way to the server's state. Each step checks `needs`. */
 interface Caller<Step> {
   readonly principal: DID;
+  /** The service DID that acts for them, if one does. */
+  readonly via?: DID;
   readonly runStep: Step;
 }
 

@@ -11,6 +11,7 @@ import type { CallRow } from "./call_row.ts";
 /** Who makes a call, and in which space. */
 interface Origin {
   readonly principal: DID;
+  readonly via?: DID;
   readonly space: DID;
 }
 
@@ -29,7 +30,7 @@ export class CallTable {
   }
 
   /** The principal must have been authenticated. */
-  async answer(call: ServerCall, { principal, space }: Origin): Promise<unknown> {
+  async answer(call: ServerCall, { principal, via, space }: Origin): Promise<unknown> {
     const row = this.#rows.get(call.kind);
     if (!row) {
       throw new ValidationError(`This server has no call ${quote(call.kind)}`, { code: "call" });
@@ -47,7 +48,7 @@ export class CallTable {
             refuseBarred(context.settings, principal);
             return step(context);
           }, principal);
-        return await row.handle(args, { principal, runStep });
+        return await row.handle(args, { principal, via, runStep });
       }
       default: {
         const { needs } = row;
@@ -55,7 +56,7 @@ export class CallTable {
           needs === "no level"
             ? tasks.withSpace({ space, principal }, step)
             : tasks.inSpace({ space, principal, needs }, step);
-        return await row.handle(args, { principal, runStep });
+        return await row.handle(args, { principal, via, runStep });
       }
     }
   }

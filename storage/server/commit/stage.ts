@@ -111,7 +111,7 @@ export class Stage {
       }
       return storedBytes(staged.document.key, staged.size);
     };
-    const access = this.access.erase(top, by, {
+    const access = this.access.erase(top, { by, via }, {
       erase: (space, listPatch) => {
         if (!this.#stateOf(space).erased) {
           this.#erased.push({ space, staged: this.#staged(space.listDocument) });

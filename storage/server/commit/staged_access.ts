@@ -89,10 +89,10 @@ export class StagedAccess {
    * If that is not all, the space gets a `deletedBy`, and each later call removes one more slice. The list
    * of the first space that a later call comes to must be loaded.
    */
-  erase(top: Space, by: DID, eraser: Eraser): AccessEffects {
+  erase(top: Space, { by, via }: { by: DID; via?: DID }, eraser: Eraser): AccessEffects {
     const isResumed = !!top.deletedBy;
     const affected = isResumed ? new Affected() : new Affected().add(top);
-    const author = { by, at: Math.floor(this.#context.clock.now()) };
+    const author = { by, via, at: Math.floor(this.#context.clock.now()) };
     const erased = new Set<Space>();
     for (const space of top.tree?.leavesFirst(top) ?? [top]) {
       const listed = { space: space.did, list: entriesOf(space.list), parent: space.parent };

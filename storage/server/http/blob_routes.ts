@@ -1,4 +1,6 @@
+import { createHash } from "node:crypto";
 import * as z from "zod/mini";
+import { keyWasReused } from "../../../protocol/document/idempotency.ts";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { parseHash } from "../../../protocol/input/blob_hash.ts";
 import type { Caller } from "../blobs/uploads.ts";
@@ -6,6 +8,7 @@ import { described } from "../calls/route_description.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { bodyOf } from "./body.ts";
 import { callerOf, type Exchange, notFound, SPACE, whenClosed } from "./exchange.ts";
+import { actOnce } from "./idempotency/act_once.ts";
 import { ensureHome } from "./one_shot.ts";
 import type { Route } from "./route.ts";
 
@@ -26,7 +29,12 @@ export const BLOB_ROUTES: readonly Route[] = [{
     const declaredSize = Number(exchange.req.header("content-length") ?? 0);
     const piece = exchange.req.query("piece");
     const end = transfers.begin(caller.principal);
-    const stored = server.blobs.put(caller, bodyOf(exchange.env.incoming), { declaredSize, piece });
+    const body = bodyOf(exchange.env.incoming);
+    const stored = actOnce(server, exchange, {
+      caller,
+      act: () => server.blobs.put(caller, body, { declaredSize, piece }),
+      checkRepeat: (first) => checkSameBytes(body, first),
+    });
     return exchange.json(await stored.finally(end), 201);
   },
 }, {
@@ -80,7 +88,9 @@ export const BLOB_ROUTES: readonly Route[] = [{
       });
     }
     const hash = parseHash(exchange.req.param("hash"));
-    await server.blobs.delete(await arrive(server, exchange), hash, { force: force === "true" });
+    const caller = await arrive(server, exchange);
+    const act = () => server.blobs.delete(caller, hash, { force: force === "true" });
+    await actOnce(server, exchange, { caller, act });
     return exchange.body(null, 204);
   },
 }];
@@ -90,4 +100,18 @@ async function arrive(server: MemoryServer, exchange: Exchange): Promise<Caller>
   const caller = callerOf(exchange);
   await ensureHome(server, caller);
   return caller;
+}
+
+/** Throws unless the repeat of an upload has the bytes of the first. It reads no more than those. */
+async function checkSameBytes(
+  body: AsyncIterable<Uint8Array>,
+  first: { hash: string; size: number },
+): Promise<void> {
+  const digest = createHash("sha256");
+  let size = 0;
+  for await (const part of body) {
+    if ((size += part.length) > first.size) throw keyWasReused();
+    digest.update(part);
+  }
+  if (digest.digest("hex") !== first.hash) throw keyWasReused();
 }

@@ -12,7 +12,7 @@ import { orderFromText } from "../../../protocol/query/order_text.ts";
 import { WindowRows } from "../../../protocol/query/window_rows.ts";
 import { described, PAGING, type Schemas } from "../calls/route_description.ts";
 import { COLLECTION, collectionOf, type Exchange, jsonOf, largeBody, SCOPE } from "./exchange.ts";
-import { commit } from "./one_shot.ts";
+import { commitOnce } from "./one_shot.ts";
 import type { Route } from "./route.ts";
 import { watch } from "./watch.ts";
 
@@ -40,10 +40,11 @@ export const COLLECTION_ROUTES: readonly Route[] = [{
     const { clock, settings } = server.context;
     const value = await jsonOf(exchange, largeBody(settings.limits));
     const id = orderedId(clock);
-    const version = await commit(server, exchange, {
-      writes: [[collectionOf(exchange) + id, [["set", [], value]]]],
+    const { version, made } = await commitOnce(server, exchange, {
+      source: { writes: [[collectionOf(exchange) + id, [["set", [], value]]]] },
+      made: { id },
     });
-    return exchange.json({ id }, 201, { etag: `"${version}"` });
+    return exchange.json(made, 201, { etag: `"${version}"` });
   },
 }, {
   name: "queryItems",

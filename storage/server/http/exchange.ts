@@ -27,16 +27,22 @@ import type { Bearer } from "./tokens.ts";
 
 export interface Env {
   Bindings: { incoming: IncomingMessage; outgoing: ServerResponse };
-  Variables: { bearer: Bearer };
+  /** `body` is set once it has been read as JSON. */
+  Variables: { bearer: Bearer; body?: Json };
 }
 export type Routes = Hono<Env>;
 export type Exchange = HonoContext<Env>;
 
-export function callerOf(exchange: Exchange): { principal: DID; space: DID } {
-  return {
-    principal: exchange.get("bearer").principal,
-    space: parseDID(exchange.req.param("space"), "space"),
-  };
+/** Whom a request is made as, and in which space. */
+export type Caller = Pick<Bearer, "principal" | "via"> & { readonly space: DID };
+
+export function actorIn(exchange: Exchange): Omit<Caller, "space"> {
+  const { principal, via } = exchange.get("bearer");
+  return { principal, via };
+}
+
+export function callerOf(exchange: Exchange): Caller {
+  return { ...actorIn(exchange), space: parseDID(exchange.req.param("space"), "space") };
 }
 
 /** Calls back when the response has ended or its client has gone, at once if that has happened. */
@@ -84,7 +90,7 @@ export function nameOf(exchange: Exchange): DocumentName {
 
 /** The request's body as JSON, whatever type it claims. It is not read past `max` bytes. */
 export async function jsonOf(exchange: Exchange, limit: BodyLimit): Promise<Json> {
-  return parseBody(await bytesOf(exchange, limit));
+  return parseBody(exchange, await bytesOf(exchange, limit));
 }
 
 /** As `jsonOf`, but an empty body is `undefined`. */
@@ -93,7 +99,7 @@ export async function optionalJsonOf(
   limit: BodyLimit,
 ): Promise<Json | undefined> {
   const bytes = await bytesOf(exchange, limit);
-  return bytes.length > 0 ? parseBody(bytes) : undefined;
+  return bytes.length > 0 ? parseBody(exchange, bytes) : undefined;
 }
 
 type BodyLimit = { readonly name: string; readonly max: number };
@@ -110,7 +116,7 @@ async function bytesOf({ env }: Exchange, limit: BodyLimit): Promise<Uint8Array>
   return Buffer.concat(parts);
 }
 
-function parseBody(bytes: Uint8Array): Json {
+function parseBody(exchange: Exchange, bytes: Uint8Array): Json {
   let value: Json;
   try {
     value = parseExactJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
@@ -121,6 +127,7 @@ function parseBody(bytes: Uint8Array): Json {
     });
   }
   acceptJson(value, 0);
+  exchange.set("body", value);
   return value;
 }
 
@@ -132,7 +139,10 @@ export function largeBody({ frameSize }: Limits): { name: string; max: number } 
 }
 
 /** The codes of a `ValidationError` whose status is not 400. Those of patches are from RFC 5789. */
-const STATUS_BY_CODE = new Map([["absent", 404], ["patch", 409], ["test", 409], [
+const STATUS_BY_CODE = new Map([["idempotencyKey", 422], ["absent", 404], ["patch", 409], [
+  "test",
+  409,
+], [
   "mediaType",
   415,
 ]]);

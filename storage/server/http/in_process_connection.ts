@@ -30,7 +30,12 @@ export class InProcessConnection {
   /** Opens `space` as session 1, unless it is `undefined`, and then sends `requests` and a `sync`. */
   constructor(
     server: MemoryServer,
-    { principal, space, requests }: { principal: DID; space?: DID; requests: ClientMessage[] },
+    { principal, via, space, requests }: {
+      principal: DID;
+      via?: DID;
+      space?: DID;
+      requests: ClientMessage[];
+    },
     hooks: ConnectionHooks,
   ) {
     const reader = new FrameReader();
@@ -57,7 +62,7 @@ export class InProcessConnection {
       whenDrained: queueMicrotask,
       setPaused() {},
       close: () => end(STORE_UNAVAILABLE),
-    }, { kind: "in-process", principal });
+    }, { kind: "in-process", principal, via });
     const opening: ClientMessage[] = [];
     if (space === principal) {
       opening.push({ type: "space.create", principal, space, list: { [principal]: "OWNER" } });

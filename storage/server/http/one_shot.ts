@@ -1,14 +1,17 @@
-import type { Commit, Version } from "../../../protocol/document/commit.ts";
+// One read or one commit, in the space that a request names and as its bearer.
+import type { Commit, PieceEvent, Version } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../../protocol/errors/errors.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { callerOf, type Exchange } from "./exchange.ts";
+import { type Caller, callerOf, type Exchange } from "./exchange.ts";
+import { type Answer, firstAnswer } from "./idempotency/first_answer.ts";
+import { RequestKey } from "./idempotency/request_key.ts";
 import { ask } from "./in_process_connection.ts";
 
-// One read or one commit, in the space that a request names and as its bearer.
+/** A commit, or a function that makes one. A repeat of a request gets its first answer even if that throws. */
+type CommitSource = Commit | (() => Promise<Commit>);
 
 export async function read(
   server: MemoryServer,
@@ -19,26 +22,68 @@ export async function read(
   return await ask(server, { ...callerOf(exchange), requests: [...requests] }, "watch/document");
 }
 
+/** Makes a request's commit, or for a repeat of its `Idempotency-Key` returns the version of the first. */
 export async function commit(
   server: MemoryServer,
   exchange: Exchange,
-  commit: Commit,
+  source: CommitSource,
 ): Promise<Version | undefined> {
-  return (await applied(server, exchange, commit)).version;
+  return (await commitOnce(server, exchange, { source, made: undefined })).version;
 }
 
-/** As `commit`, with the whole answer. An event's has the `result` of its call. */
+/**
+ * As `commit`, for a request whose answer holds something that was `made` for it, such as an id. A repeat
+ * gets what was made for the first. The commit is in the space that the path names, unless `caller` says another.
+ */
+export async function commitOnce<Made>(
+  server: MemoryServer,
+  exchange: Exchange,
+  { source, made, caller = callerOf(exchange) }: {
+    source: CommitSource;
+    made: Made;
+    caller?: Caller;
+  },
+): Promise<Answer<Made>> {
+  const key = RequestKey.of(exchange);
+  try {
+    const given = typeof source === "function" ? await source() : source;
+    const result = made === undefined ? undefined : key?.seal(made as Json);
+    const idempotency = key && { ...key.in(caller.space), result };
+    return { version: (await send(server, caller, { ...given, idempotency })).version, made };
+  } catch (error) {
+    if (!key) throw error;
+    // Whatever refused this request, an earlier one with its key may have been applied.
+    const first = await firstAnswer<Made>(server, caller, key);
+    if (first) return first;
+    throw error;
+  }
+}
+
+/** Has the serving runtime run an event, once for the request's `Idempotency-Key`. */
 export async function applied(
   server: MemoryServer,
   exchange: Exchange,
+  { event, ...rest }: Commit,
+): Promise<{ result?: Json }> {
+  const key = RequestKey.of(exchange);
+  const keyed = key && event ? withKey(event, key) : event;
+  return await send(server, callerOf(exchange), { ...rest, event: keyed });
+}
+
+/** A handler's call is the same request as on a client. A new piece's is not, as its id may be made anew. */
+function withKey(event: PieceEvent, { text: key, request }: RequestKey): PieceEvent {
+  const [[piece, action], ...others] = event.calls;
+  const idempotency = "handler" in action ? { key } : { key, request };
+  return { ...event, calls: [[piece, { ...action, idempotency }], ...others] };
+}
+
+function send(
+  server: MemoryServer,
+  caller: Caller,
   commit: Commit,
 ): Promise<{ version?: Version; result?: Json }> {
   const request = { type: "commit", session: 1, n: 1, settled: 0, ...commit } as const;
-  return await ask(
-    server,
-    { ...callerOf(exchange), requests: [request] },
-    "commit/applied",
-  )
+  return ask(server, { ...caller, requests: [request] }, "commit/applied")
     .catch((error: PosternError) => {
       // A session that was held may have lost the answer to a write that landed.
       throw withOutcome(error, error.outcome ?? (error.retriable ? "unknown" : "rejected"));
@@ -46,9 +91,6 @@ export async function applied(
 }
 
 /** Makes the caller's home, if that is the space that they name. A read or a commit does so itself. */
-export async function ensureHome(
-  server: MemoryServer,
-  caller: { principal: DID; space: DID },
-): Promise<void> {
+export async function ensureHome(server: MemoryServer, caller: Caller): Promise<void> {
   if (caller.space === caller.principal) await ask(server, { ...caller, requests: [] }, "synced");
 }

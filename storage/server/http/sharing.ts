@@ -11,7 +11,7 @@ import { type InviteOptions, newInvite, withdrawal } from "../../../protocol/acc
 import { described } from "../calls/route_description.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { callerOf, type Exchange, jsonOf, notFound, SMALL_BODY, SPACE } from "./exchange.ts";
-import { commit, read } from "./one_shot.ts";
+import { commit, commitOnce, read } from "./one_shot.ts";
 import { flagOf } from "./parameters.ts";
 import type { Route } from "./route.ts";
 
@@ -88,8 +88,8 @@ export const SHARING_ROUTES: readonly Route[] = [{
       callerOf(exchange).space,
       await jsonOf(exchange, SMALL_BODY) as InviteOptions,
     );
-    await commit(server, exchange, making);
-    return exchange.json(invite, 201);
+    const { made } = await commitOnce(server, exchange, { source: making, made: invite });
+    return exchange.json(made, 201);
   },
 }, {
   name: "withdrawInvite",

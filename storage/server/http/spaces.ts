@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { firstList } from "../../../protocol/access/access_list.ts";
 import { createMessage } from "../../../protocol/access/genesis.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
+import { ValidationError } from "../../../protocol/errors/errors.ts";
 import { parseDID } from "../../../protocol/identity/did.ts";
 import { Identity } from "../../../protocol/identity/identity.ts";
 import { SLOTS } from "../../../protocol/identity/slots.ts";
@@ -9,7 +10,9 @@ import { checkOptions } from "../../../protocol/input/options.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { jsonOf, largeBody, SPACE } from "./exchange.ts";
+import { actorIn, callerOf, jsonOf, largeBody, SPACE } from "./exchange.ts";
+import { keyedCreation } from "./idempotency/keyed_creation.ts";
+import { RequestKey } from "./idempotency/request_key.ts";
 import { ask } from "./in_process_connection.ts";
 import { commit, ensureHome } from "./one_shot.ts";
 import type { Route } from "./route.ts";
@@ -28,17 +31,19 @@ export const SPACE_ROUTES: readonly Route[] = [{
     responses: { 201: { description: "Created", json: z.object({ space: did }) } },
   }),
   async handle(exchange, { server }) {
-    const { principal } = exchange.get("bearer");
+    const actor = actorIn(exchange);
     const body = await jsonOf(exchange, largeBody(server.context.settings.limits));
     checkOptions(body, ["grants", "parent"], "a new space");
     const given = memberOf(body, "parent");
     const parent = given === undefined ? undefined : parseDID(given, "parent");
-    const list = firstList(principal, memberOf(body, "grants"), parent);
-    if (parent) await ensureHome(server, { principal, space: parent });
+    const list = firstList(actor.principal, memberOf(body, "grants"), parent);
+    if (parent) await ensureHome(server, { ...actor, space: parent });
     // A child is in its root's slot, whatever its key.
-    const key = await (parent ? Identity.generate() : keyOfOwnSpace(server));
-    const request = await createMessage(key, principal, list);
-    await ask(server, { principal, requests: [request] }, "space/created");
+    const newKey = () => parent ? Identity.generate() : keyOfOwnSpace(server);
+    const request = RequestKey.of(exchange)
+      ? await keyedCreation(server, exchange, list)
+      : await createMessage(await newKey(), actor.principal, list);
+    await ask(server, { ...actor, requests: [request] }, "space/created");
     return exchange.json({ space: request.space }, 201);
   },
 }, {
@@ -48,6 +53,13 @@ export const SPACE_ROUTES: readonly Route[] = [{
   summary: "Delete a space and its descendants for good. Needs OWNER",
   schemas: ({ done }) => ({ responses: done }),
   async handle(exchange, { server }) {
+    const { principal, space } = callerOf(exchange);
+    if (space === principal && RequestKey.of(exchange)) {
+      throw new ValidationError(
+        "A home starts again empty, without its idempotency keys, so its deletion can't take one",
+        { code: "option" },
+      );
+    }
     await commit(server, exchange, { writes: [], erase: true });
     return exchange.body(null, 204);
   },

@@ -9,6 +9,8 @@ import { hostMismatch, type Hosts } from "../../endpoint/hosts.ts";
 
 export interface Bearer {
   readonly principal: DID;
+  /** The service DID whose token it is, if that acts for `principal`. */
+  readonly via?: DID;
   readonly expiresAt: number;
 }
 
@@ -91,14 +93,20 @@ export class Tokens {
   }
 
   /** Stands in for a bearer's token in the URL of one stream, and is good for nothing else. */
-  ticket({ principal, expiresAt }: Bearer, stream: string): string {
-    return this.#seal(`ticket ${stream}`, `${principal},${expiresAt}`, TICKET_LIFETIME);
+  ticket({ principal, via, expiresAt }: Bearer, stream: string): string {
+    return this.#seal(
+      `ticket ${stream}`,
+      `${principal},${expiresAt},${via ?? ""}`,
+      TICKET_LIFETIME,
+    );
   }
 
   verifyTicket(ticket: string, stream: string): Bearer {
-    const [principal, end] = this.#open(`ticket ${stream}`, ticket)?.subject.split(",") ?? [];
+    const [principal, end, via] = this.#open(`ticket ${stream}`, ticket)?.subject.split(",") ?? [];
     const expiresAt = Number(end);
-    if (expiresAt > this.#context.clock.now()) return { principal: principal as DID, expiresAt };
+    if (expiresAt > this.#context.clock.now()) {
+      return { principal: principal as DID, via: via as DID || undefined, expiresAt };
+    }
     throw new AuthorizationError("The ticket has expired, or is not this stream's", {
       code: "unauthenticated",
       retriable: true,

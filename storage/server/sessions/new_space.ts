@@ -30,7 +30,7 @@ export class NewSpace {
   constructor(context: Context, message: CreateMessage, place: { space: Space; parent?: Space }) {
     const { clock, settings } = this.#context = context;
     const { space, parent } = place;
-    const [{ did, listDocument: { key } }, { list, principal: by }] = [space, message];
+    const [{ did, listDocument: { key } }, { list, principal: by, via }] = [space, message];
     const size = jsonSize(list);
     const version = space.nextVersion(clock.token);
     this.space = space;
@@ -41,7 +41,7 @@ export class NewSpace {
     const at = Math.floor(clock.now());
     for (const [grantee, entry] of Object.entries(list) as [EntryKey, Entry][]) {
       const level = isLevel(entry) ? entry : null;
-      this.log.push({ space: did, grantee, level, entry, cause: "creation", by, at });
+      this.log.push({ space: did, grantee, level, entry, cause: "creation", by, via, at });
     }
     if (parent) this.#treeOf(parent).add(space);
     this.#undoList = space.changeList(this.document.patch);

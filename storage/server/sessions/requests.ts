@@ -5,6 +5,7 @@ import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data
 import { overLimit, ProtocolError } from "../../../protocol/errors/errors.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
 import { actorOf } from "../../../protocol/document/instance_key.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import type { Views } from "../views/views.ts";
 import type { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
@@ -23,9 +24,10 @@ interface Destination {
 export function requestOpens(
   peer: Peer,
   { principal, id, attempt, batch, sessions }: OpenMessage,
-  { lanes, limits, error }: Destination & { error: ErrorData | undefined },
+  { lanes, limits, error, via }: Destination & { error: ErrorData | undefined; via?: DID },
 ): void {
-  const opener = { actor: { ...actorOf(principal, id), serving: peer.isServing }, attempt, batch };
+  const actor = { ...actorOf(principal, id), serving: peer.isServing, via };
+  const opener = { actor, attempt, batch };
   const max = limits.spacesPerConnection;
   for (const entry of sessions) {
     peer.sessions.get(entry[0])?.end();

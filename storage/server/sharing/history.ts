@@ -6,12 +6,15 @@ import type { RunStepInSpace } from "../rounds/steps.ts";
 import type { LoggedAccess } from "../store/store.ts";
 
 /** An entry of the access log, as owners are shown it. */
-export function recordOf({ grantee, level, cause, by, at, until }: LoggedAccess): AccessRecord {
+export function recordOf(
+  { grantee, level, cause, by, via, at, until }: LoggedAccess,
+): AccessRecord {
   return {
     principal: grantee,
     level,
     cause,
     ...by != null && { by },
+    ...via != null && { via },
     ...at != null && { at },
     ...until != null && { until },
   };

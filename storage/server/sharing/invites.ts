@@ -58,7 +58,7 @@ async function termsOf(context: Context, space: Space): Promise<Terms> {
 export async function acceptInvite(
   context: Context,
   space: Space,
-  { principal, secret }: { principal: DID; secret: string },
+  { principal, via, secret }: { principal: DID; via?: DID; secret: string },
 ): Promise<SpaceEntry> {
   const { invites = {}, lowered = {}, endings = {} } = await termsOf(context, space);
   const refusal = (cause: string) => {
@@ -114,6 +114,7 @@ export async function acceptInvite(
     ], true]],
     cause: "invite",
     by: invite.by,
+    via,
   };
   await context.quota.load(space);
   const edit = (attempt: Attempt) => editAccess(context, attempt, intent);

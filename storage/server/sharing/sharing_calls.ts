@@ -17,8 +17,8 @@ const accept: CallRow<"accept"> = {
   kind: "accept",
   arguments: z.object({ secret: token }),
   needs: "no level",
-  handle: ({ secret }, { principal, runStep }) =>
-    runStep((space, context) => acceptInvite(context, space, { principal, secret })),
+  handle: ({ secret }, { principal, via, runStep }) =>
+    runStep((space, context) => acceptInvite(context, space, { principal, via, secret })),
   http: [{
     name: "acceptInvite",
     method: "POST",
@@ -96,6 +96,7 @@ const history: CallRow<"history"> = {
           level: z.nullable(level),
           cause: z.enum(["creation", "change", "clear", "invite", "expiry", "deletion"]),
           by: z.optional(did),
+          via: z.optional(did),
           at: z.optional(instant),
           until: z.optional(instant),
         })),

@@ -23,11 +23,16 @@ export function listAfterDeletion({ space, list, parent }: ListedSpace): AccessL
 /** The log's entries for the removal of `keys`, which by default are all that a deletion removes. */
 export function deletionLog(
   listed: ListedSpace,
-  { by, at, keys = Object.keys(listed.list) }: { by: DID; at: number; keys?: readonly string[] },
+  { by, via, at, keys = Object.keys(listed.list) }: {
+    by: DID;
+    via?: DID;
+    at: number;
+    keys?: readonly string[];
+  },
 ): AccessEntry[] {
   const [{ space, list }, after] = [listed, listAfterDeletion(listed)];
   return (keys as EntryKey[]).filter((key) => after[key] !== "OWNER").map((grantee) => (
-    { space, grantee, level: null, was: list[grantee], cause: "deletion", by, at }
+    { space, grantee, level: null, was: list[grantee], cause: "deletion", by, via, at }
   ));
 }
 

@@ -78,6 +78,7 @@ export interface AccessEntry {
   readonly was?: Entry | null;
   readonly cause: AccessCause;
   readonly by?: DID | null;
+  readonly via?: DID | null;
   readonly at?: number | null;
   readonly until?: number | null;
 }
@@ -85,7 +86,8 @@ export interface AccessEntry {
 export type LoggedAccess = AccessEntry & { readonly position: number };
 
 /** The columns of a `LoggedAccess`, in both databases. */
-export const LOGGED: string = "position, space, grantee, level, entry, was, cause, by, at, until";
+export const LOGGED: string =
+  "position, space, grantee, level, entry, was, cause, by, via, at, until";
 
 /** The entries of one space, or of one grantee in all spaces. */
 export type HistoryQuery = ({ readonly space: DID } | { readonly grantee: Grantee }) & {

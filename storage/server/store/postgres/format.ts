@@ -109,7 +109,7 @@ const MIGRATIONS: readonly string[] = [
   );
   CREATE TABLE deletions (space text COLLATE "C" PRIMARY KEY, slot integer NOT NULL, by text NOT NULL);
   ALTER TABLE access_log ADD era integer NOT NULL DEFAULT 0;
-  ALTER TABLE access_log ADD entry text, ADD was text;
+  ALTER TABLE access_log ADD entry text, ADD was text, ADD via text;
   CREATE INDEX ON memberships (space) WHERE grantee LIKE 'parent:%';
   CREATE INDEX ON marks (era);
 

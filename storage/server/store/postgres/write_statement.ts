@@ -40,9 +40,10 @@ const PARTS = {
     `INSERT INTO creators SELECT creator, count(*) FROM json_to_recordset($) AS r(creator text)
     GROUP BY creator ORDER BY creator ON CONFLICT (creator) DO UPDATE SET spaces = creators.spaces + excluded.spaces`,
   // The lock makes positions commit in their order, so that a reader of the log skips none.
-  logged: `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, at, until, era)
+  logged:
+    `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, via, at, until, era)
     SELECT *, (SELECT era FROM server) FROM json_to_recordset($)
-    AS r(space text, grantee text, level text, entry text, was text, cause text, by text, at bigint, until bigint)
+    AS r(space text, grantee text, level text, entry text, was text, cause text, by text, via text, at bigint, until bigint)
     WHERE (SELECT pg_advisory_xact_lock(${LOCKS.accessLog})::text) IS NOT NULL
     RETURNING pg_notify('postern', 'access')::text`,
   // The rows' positions count from 0, and are moved into the blocks that the write takes.

@@ -45,8 +45,9 @@ const STATEMENTS = {
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
   disabled: "SELECT principal FROM disabled WHERE principal > ? ORDER BY principal LIMIT ?",
-  append: `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, at, until, era)
-    SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, era FROM server`,
+  append:
+    `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, via, at, until, era)
+    SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, era FROM server`,
   join: "REPLACE INTO memberships VALUES (?, ?, ?)",
   leave: "DELETE FROM memberships WHERE grantee = ? AND space = ?",
   setDue: "REPLACE INTO dues VALUES (?, ?)",
@@ -126,8 +127,8 @@ export class SqliteAccess {
     for (const { grantee, space, level } of marks) sql.join.run(grantee, space, level);
     for (const logged of access) {
       const { space, grantee, level, entry = level, was = null, cause } = logged;
-      const { by = null, at = null, until = null } = logged;
-      sql.append.run(space, grantee, level, entry, was, cause, by, at, until);
+      const { by = null, via = null, at = null, until = null } = logged;
+      sql.append.run(space, grantee, level, entry, was, cause, by, via, at, until);
       if (entry) sql.join.run(grantee, space, entry);
       else sql.leave.run(grantee, space);
     }

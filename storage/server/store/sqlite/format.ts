@@ -68,6 +68,7 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE access_log ADD era INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE access_log ADD entry TEXT;
   ALTER TABLE access_log ADD was TEXT;
+  ALTER TABLE access_log ADD via TEXT;
   CREATE INDEX parents ON memberships (space) WHERE grantee GLOB 'parent:*';
   CREATE INDEX marks_by_era ON marks (era);
   CREATE TABLE personal_bytes (

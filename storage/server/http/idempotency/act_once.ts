@@ -1,0 +1,38 @@
+import { withOutcome } from "../../../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../../../protocol/errors/errors.ts";
+import type { MemoryServer } from "../../memory_server.ts";
+import type { Caller, Exchange } from "../exchange.ts";
+import { commitOnce } from "../one_shot.ts";
+import { firstAnswer } from "./first_answer.ts";
+import { requireOwn } from "./redirection.ts";
+import { RequestKey } from "./request_key.ts";
+
+interface Act<Result> {
+  /** Whose key it is, and the space that keeps it. */
+  readonly caller: Caller;
+  act(): Promise<Result>;
+  /** Throws if a repeat differs from the first request in a way that its digest does not show. */
+  checkRepeat?(first: Result): Promise<void>;
+}
+
+/**
+ * Honours the key of a write that is not a client's commit, such as an upload. The key is recorded after the
+ * act, which must therefore be harmless to do twice while its first request is unanswered.
+ */
+export async function actOnce<Result>(
+  server: MemoryServer,
+  exchange: Exchange,
+  { caller, act, checkRepeat }: Act<Result>,
+): Promise<Result> {
+  const key = RequestKey.of(exchange);
+  if (!key) return await act();
+  requireOwn(server, exchange, { space: caller.space });
+  const first = await firstAnswer<Result>(server, caller, key);
+  if (first) return await checkRepeat?.(first.made), first.made;
+  const made = await act();
+  const recorded = await commitOnce(server, exchange, { source: { writes: [] }, made, caller })
+    .catch((error: PosternError) => {
+      throw withOutcome(error, "unknown");
+    });
+  return recorded.made;
+}
