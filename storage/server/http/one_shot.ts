@@ -1,9 +1,10 @@
 // One read or one commit, in the space that a request names and as its bearer.
-import type { Commit, PieceEvent, Version } from "../../../protocol/document/commit.ts";
+import type { Commit, Version } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import { withOutcome } from "../../../protocol/errors/error_data.ts";
 import type { PosternError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
+import type { PieceAction } from "../../../protocol/pieces/pieces.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { type Caller, callerOf, type Exchange } from "./exchange.ts";
 import { type Answer, firstAnswer } from "./idempotency/first_answer.ts";
@@ -59,22 +60,18 @@ export async function commitOnce<Made>(
   }
 }
 
-/** Has the serving runtime run an event, once for the request's `Idempotency-Key`. */
-export async function applied(
+/** Has the serving runtime make a call, once for the request's `Idempotency-Key`. Returns its result. */
+export async function sendCall(
   server: MemoryServer,
   exchange: Exchange,
-  { event, ...rest }: Commit,
-): Promise<{ result?: Json }> {
+  [piece, action]: readonly [piece: string, action: PieceAction],
+): Promise<Json | undefined> {
   const key = RequestKey.of(exchange);
-  const keyed = key && event ? withKey(event, key) : event;
-  return await send(server, callerOf(exchange), { ...rest, event: keyed });
-}
-
-/** A handler's call is the same request as on a client. A new piece's is not, as its id may be made anew. */
-function withKey(event: PieceEvent, { text: key, request }: RequestKey): PieceEvent {
-  const [[piece, action], ...others] = event.calls;
-  const idempotency = "handler" in action ? { key } : { key, request };
-  return { ...event, calls: [[piece, { ...action, idempotency }], ...others] };
+  // A handler's call is the same request as on a client. A new piece's is not, as its id may be made anew.
+  const idempotency = key &&
+    { key: key.text, request: "handler" in action ? undefined : key.request };
+  const event = { calls: [[piece, { ...action, idempotency }] as const] };
+  return (await send(server, callerOf(exchange), { writes: [], event })).result;
 }
 
 function send(

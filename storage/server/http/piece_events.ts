@@ -7,7 +7,7 @@ import type { PieceAction } from "../../../protocol/pieces/pieces.ts";
 import { described } from "../calls/route_description.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { type Exchange, jsonOf, largeBody, optionalJsonOf } from "./exchange.ts";
-import { applied } from "./one_shot.ts";
+import { sendCall } from "./one_shot.ts";
 import type { Route } from "./route.ts";
 import { PIECE, pieceRoute, PIECES } from "./piece_route.ts";
 
@@ -19,7 +19,7 @@ async function perform(
 ): Promise<Json | undefined> {
   // Refuses an id that no document can have, as a client does before it sends anything.
   documentName(call[0]);
-  return (await applied(server, exchange, { writes: [], event: { calls: [call] } })).result;
+  return await sendCall(server, exchange, call);
 }
 
 const createPiece = pieceRoute({

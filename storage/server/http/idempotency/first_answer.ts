@@ -1,6 +1,11 @@
 import type { Version } from "../../../../protocol/document/commit.ts";
 import type { FirstAnswer } from "../../../../protocol/document/idempotency.ts";
-import { AuthorizationError } from "../../../../protocol/errors/errors.ts";
+import { withOutcome } from "../../../../protocol/errors/error_data.ts";
+import {
+  AuthorizationError,
+  type PosternError,
+  ValidationError,
+} from "../../../../protocol/errors/errors.ts";
 import { serverCall } from "../../../../protocol/wire/server_calls.ts";
 import type { MemoryServer } from "../../memory_server.ts";
 import type { Caller } from "../exchange.ts";
@@ -22,8 +27,9 @@ export async function firstAnswer<Made>(
   key: RequestKey,
 ): Promise<Answer<Made> | undefined> {
   const call = serverCall("firstAnswer", key.in(caller.space));
-  const first = await server.parts.calls.answer(call, caller).catch((error) => {
-    if (!(error instanceof AuthorizationError)) throw error;
+  const first = await server.parts.calls.answer(call, caller).catch((error: PosternError) => {
+    if (error instanceof AuthorizationError) return undefined;
+    throw withOutcome(error, error instanceof ValidationError ? "rejected" : "unknown");
   }) as FirstAnswer | undefined;
   if (!first) return undefined;
   const made = first.result === undefined ? undefined : key.unseal(first.result as string);
