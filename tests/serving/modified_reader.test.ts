@@ -69,6 +69,7 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
     era: [0],
     follows: [0],
     stamp: [["A".repeat(12), 1, 0]],
+    idempotency: [{ key: "k", request: "r", hasFailed: true }],
     oversize: [true],
     erase: [true],
     recover: [true],
@@ -113,6 +114,12 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
   const event = call({ handler: "pin", event: "hi" });
   await send({ event, access: [[bob, "OWNER"]], erase: true });
   assertEquals(site.changed.sort(), [`!reader ${bob}`, ":root"]);
+  // An idempotency key adds only its record, which is one of the reader's own documents.
+  site.changed.length = 0;
+  const idempotency = { key: "k", request: "r" };
+  await send({ idempotency });
+  await send({ writes: [], idempotency });
+  assertEquals(site.changed, [`@${bob} !k !key`]);
 });
 
 Deno.test("no other message and no call lets a reader write", async () => {
@@ -121,6 +128,7 @@ Deno.test("no other message and no call lets a reader write", async () => {
   const { space } = site;
   const calls: Record<string, object> = {
     accept: { secret: "A".repeat(43) },
+    firstAnswer: { key: "k", request: "r" },
     invites: {},
     history: {},
     explain: { principal: alice },
@@ -147,7 +155,13 @@ Deno.test("no other message and no call lets a reader write", async () => {
     ping: [{}],
     sync: [{}],
     "connection.challenge": [{}],
-    "connection.auth": [{ principal: alice, audience, challenge, signature: "AAAA" }],
+    "connection.auth": [undefined, bob].map((via) => ({
+      principal: alice,
+      via,
+      audience,
+      challenge,
+      signature: "AAAA",
+    })),
     "space.create": asEither({ space, list: { [bob]: "OWNER" }, signature: "AAAA" }),
     "session.open": [
       open("alice", space),

@@ -2,7 +2,7 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { type Grantee, isNamed } from "../../../protocol/access/grantees.ts";
 import type { AccessChange } from "../../../protocol/access/access_list.ts";
 import type { Commit } from "../../../protocol/document/commit.ts";
-import { authorOf } from "../commit/author.ts";
+import { authorOf } from "./author.ts";
 import type { Attempt, CommitHook } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 import { entriesOf } from "../cache/list_state.ts";

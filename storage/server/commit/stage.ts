@@ -12,7 +12,7 @@ import type { Session } from "../sessions/session.ts";
 import type { Watermark } from "../sessions/watermark.ts";
 import type { Authorship } from "../store/change_log.ts";
 import type { Changes, DocumentChange, Due } from "../store/store.ts";
-import { authorOf } from "./author.ts";
+import { authorOf } from "../access/author.ts";
 import type { Attempt, ChangedDocument, StagedChanges } from "./commit_hook.ts";
 import { checkDistinct, checkRights, checkSizes, checkWrite } from "./commit_rules.ts";
 import type { Effects } from "./publish.ts";

@@ -8,7 +8,7 @@ import { described } from "../calls/route_description.ts";
 import type { MemoryServer } from "../memory_server.ts";
 import { bodyOf } from "./body.ts";
 import { callerOf, type Exchange, notFound, SPACE, whenClosed } from "./exchange.ts";
-import { actOnce } from "./idempotency/act_once.ts";
+import { actOnce } from "./act_once.ts";
 import { ensureHome } from "./one_shot.ts";
 import type { Route } from "./route.ts";
 

@@ -2,7 +2,7 @@ import { directoryOf } from "../../../protocol/access/directory.ts";
 import { serverCall } from "../../../protocol/wire/server_calls.ts";
 import type { CallTable } from "../calls/call_table.ts";
 import { actorIn, callerOf, jsonOf, SMALL_BODY } from "./exchange.ts";
-import { actOnce } from "./idempotency/act_once.ts";
+import { actOnce } from "./act_once.ts";
 import type { Route } from "./route.ts";
 
 /** The routes of the calls that have any. */

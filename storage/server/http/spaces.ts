@@ -10,8 +10,9 @@ import { checkOptions } from "../../../protocol/input/options.ts";
 import { memberOf } from "../../../protocol/json/json.ts";
 import { NOT_OWNER } from "../../endpoint/refusals.ts";
 import type { MemoryServer } from "../memory_server.ts";
-import { actorIn, callerOf, jsonOf, largeBody, SPACE } from "./exchange.ts";
-import { keyedCreation } from "./idempotency/keyed_creation.ts";
+import { actorIn, type Caller, callerOf, jsonOf, largeBody, SPACE } from "./exchange.ts";
+import { keyedCreation } from "./keyed_creation.ts";
+import { firstAnswer } from "./idempotency/first_answer.ts";
 import { RequestKey } from "./idempotency/request_key.ts";
 import { ask } from "./in_process_connection.ts";
 import { commit, ensureHome } from "./one_shot.ts";
@@ -53,17 +54,27 @@ export const SPACE_ROUTES: readonly Route[] = [{
   summary: "Delete a space and its descendants for good. Needs OWNER",
   schemas: ({ done }) => ({ responses: done }),
   async handle(exchange, { server }) {
-    const { principal, space } = callerOf(exchange);
-    if (space === principal && RequestKey.of(exchange)) {
-      throw new ValidationError(
-        "A home starts again empty, without its idempotency keys, so its deletion can't take one",
-        { code: "option" },
-      );
-    }
+    const key = RequestKey.of(exchange);
+    if (key) await checkKeyOfDeletion(server, callerOf(exchange), key);
     await commit(server, exchange, { writes: [], erase: true });
     return exchange.body(null, 204);
   },
 }];
+
+/** A space's keys go with it, and a repeat is denied. So its deletion only has to refuse a key that is in use. */
+async function checkKeyOfDeletion(
+  server: MemoryServer,
+  caller: Caller,
+  key: RequestKey,
+): Promise<void> {
+  if (caller.space === caller.principal) {
+    throw new ValidationError(
+      "A home starts again empty, without its idempotency keys, so its deletion can't take one",
+      { code: "option" },
+    );
+  }
+  await firstAnswer(server, caller, key);
+}
 
 /** Where servers share the spaces, a new root must be among this server's. */
 async function keyOfOwnSpace({ context: { ownership } }: MemoryServer): Promise<Identity> {

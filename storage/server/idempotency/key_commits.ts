@@ -7,7 +7,7 @@ import { acceptJson, type Json } from "../../../protocol/json/json.ts";
 import { isMember } from "../access/levels.ts";
 import { allows, levelNeededFor } from "../access/policy.ts";
 import { storedBytes } from "../cache/json_size.ts";
-import { authorOf } from "../commit/author.ts";
+import { authorOf } from "../access/author.ts";
 import type { Attempt, CommitHook } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Session } from "../sessions/session.ts";

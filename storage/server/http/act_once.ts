@@ -1,11 +1,11 @@
-import { withOutcome } from "../../../../protocol/errors/error_data.ts";
-import type { PosternError } from "../../../../protocol/errors/errors.ts";
-import type { MemoryServer } from "../../memory_server.ts";
-import type { Caller, Exchange } from "../exchange.ts";
-import { commitOnce } from "../one_shot.ts";
-import { firstAnswer } from "./first_answer.ts";
-import { requireOwn } from "./redirection.ts";
-import { RequestKey } from "./request_key.ts";
+import { withOutcome } from "../../../protocol/errors/error_data.ts";
+import type { PosternError } from "../../../protocol/errors/errors.ts";
+import type { MemoryServer } from "../memory_server.ts";
+import type { Caller, Exchange } from "./exchange.ts";
+import { commitOnce } from "./one_shot.ts";
+import { firstAnswer } from "./idempotency/first_answer.ts";
+import { requireOwn } from "./idempotency/redirection.ts";
+import { RequestKey } from "./idempotency/request_key.ts";
 
 interface Act<Result> {
   /** Whose key it is, and the space that keeps it. */

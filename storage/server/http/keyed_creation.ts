@@ -1,14 +1,14 @@
-import type { AccessList } from "../../../../protocol/access/access_list.ts";
-import { createMessage } from "../../../../protocol/access/genesis.ts";
-import { parentOfList } from "../../../../protocol/access/grantees.ts";
-import { parseDID } from "../../../../protocol/identity/did.ts";
-import { Identity } from "../../../../protocol/identity/identity.ts";
-import type { CreateMessage } from "../../../../protocol/wire/client_messages.ts";
-import { NEXT_SPACE, type NextSpace, parseNextSpace } from "../../../endpoint/next_space.ts";
-import type { MemoryServer } from "../../memory_server.ts";
-import { actorIn, type Exchange } from "../exchange.ts";
-import { commitOnce } from "../one_shot.ts";
-import { requireOwn } from "./redirection.ts";
+import type { AccessList } from "../../../protocol/access/access_list.ts";
+import { createMessage } from "../../../protocol/access/genesis.ts";
+import { parentOfList } from "../../../protocol/access/grantees.ts";
+import { parseDID } from "../../../protocol/identity/did.ts";
+import { Identity } from "../../../protocol/identity/identity.ts";
+import type { CreateMessage } from "../../../protocol/wire/client_messages.ts";
+import { NEXT_SPACE, type NextSpace, parseNextSpace } from "../../endpoint/next_space.ts";
+import type { MemoryServer } from "../memory_server.ts";
+import { actorIn, type Exchange } from "./exchange.ts";
+import { commitOnce } from "./one_shot.ts";
+import { requireOwn } from "./idempotency/redirection.ts";
 
 /**
  * The creation that a request with an idempotency key stands for. The key is recorded first, with the new
