@@ -49,6 +49,25 @@ Deno.test("a repeat gets its first answer when its If-Match no longer holds", as
   assertEquals(await outcome(alice.send("PUT", note, "last", keyed("other"))), "204");
 });
 
+Deno.test("a repeated patch or commit is applied once", async () => {
+  await using site = await sharedSite();
+  const { alice, base, note } = site;
+  await alice.write(note, []);
+  const patch = [{ op: "add", path: "/-", value: 1 }];
+  const type = { "content-type": "application/json-patch+json" };
+  for (
+    const send of [
+      () => alice.send("PATCH", note, patch, keyed("patch", type)),
+      () =>
+        alice.send("POST", `${base}/commit`, { writes: [{ id: "note", patch }] }, keyed("commit")),
+    ]
+  ) {
+    const first = await whole(send());
+    assertEquals([first.status < 300, await whole(send())], [true, first]);
+  }
+  assertEquals(await alice.read(note), [1, 1]);
+});
+
 Deno.test("a key with another request is refused, and so is a malformed key", async () => {
   await using site = await sharedSite();
   const { alice, note, base, tag } = site;

@@ -30,7 +30,7 @@ export async function actOnce<Result>(
   const first = await firstAnswer<Result>(server, caller, key);
   if (first) return await checkRepeat?.(first.made), first.made;
   const made = await act();
-  const recorded = await commitOnce(server, exchange, { source: { writes: [] }, made, caller })
+  const recorded = await commitOnce(server, exchange, { commit: { writes: [] }, made, caller })
     .catch((error: PosternError) => {
       throw withOutcome(error, "unknown");
     });

@@ -41,7 +41,7 @@ export const COLLECTION_ROUTES: readonly Route[] = [{
     const value = await jsonOf(exchange, largeBody(settings.limits));
     const id = orderedId(clock);
     const { version, made } = await commitOnce(server, exchange, {
-      source: { writes: [[collectionOf(exchange) + id, [["set", [], value]]]] },
+      commit: { writes: [[collectionOf(exchange) + id, [["set", [], value]]]] },
       made: { id },
     });
     return exchange.json(made, 201, { etag: `"${version}"` });

@@ -77,8 +77,8 @@ async function write(
   operation: Operation,
 ): Promise<Version | undefined> {
   const name = nameOf(exchange);
-  return await commit(server, exchange, async () => ({
+  return await commit(server, exchange, {
     writes: [[name, [operation]]],
     reads: await conditionOf(server, exchange, name),
-  }));
+  });
 }

@@ -139,13 +139,13 @@ export function largeBody({ frameSize }: Limits): { name: string; max: number } 
 }
 
 /** The codes of a `ValidationError` whose status is not 400. Those of patches are from RFC 5789. */
-const STATUS_BY_CODE = new Map([["idempotencyKey", 422], ["absent", 404], ["patch", 409], [
-  "test",
-  409,
-], [
-  "mediaType",
-  415,
-]]);
+const STATUS_BY_CODE = new Map([
+  ["absent", 404],
+  ["patch", 409],
+  ["test", 409],
+  ["mediaType", 415],
+  ["idempotencyKey", 422],
+]);
 
 function statusOf({ name, code, retriable }: PosternError): number {
   switch (name) {

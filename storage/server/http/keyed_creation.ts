@@ -41,5 +41,5 @@ async function record(
     list,
   );
   const made = { space, signature };
-  return (await commitOnce(server, exchange, { source: { writes: [] }, made, caller })).made;
+  return (await commitOnce(server, exchange, { commit: { writes: [] }, made, caller })).made;
 }

@@ -11,9 +11,6 @@ import { type Answer, firstAnswer } from "./idempotency/first_answer.ts";
 import { RequestKey } from "./idempotency/request_key.ts";
 import { ask } from "./in_process_connection.ts";
 
-/** A commit, or a function that makes one. A repeat of a request gets its first answer even if that throws. */
-type CommitSource = Commit | (() => Promise<Commit>);
-
 export async function read(
   server: MemoryServer,
   exchange: Exchange,
@@ -27,9 +24,9 @@ export async function read(
 export async function commit(
   server: MemoryServer,
   exchange: Exchange,
-  source: CommitSource,
+  commit: Commit,
 ): Promise<Version | undefined> {
-  return (await commitOnce(server, exchange, { source, made: undefined })).version;
+  return (await commitOnce(server, exchange, { commit, made: undefined })).version;
 }
 
 /**
@@ -39,18 +36,17 @@ export async function commit(
 export async function commitOnce<Made>(
   server: MemoryServer,
   exchange: Exchange,
-  { source, made, caller = callerOf(exchange) }: {
-    source: CommitSource;
+  { commit, made, caller = callerOf(exchange) }: {
+    commit: Commit;
     made: Made;
     caller?: Caller;
   },
 ): Promise<Answer<Made>> {
   const key = RequestKey.of(exchange);
   try {
-    const given = typeof source === "function" ? await source() : source;
     const result = made === undefined ? undefined : key?.seal(made as Json);
     const idempotency = key && { ...key.in(caller.space), result };
-    return { version: (await send(server, caller, { ...given, idempotency })).version, made };
+    return { version: (await send(server, caller, { ...commit, idempotency })).version, made };
   } catch (error) {
     if (!key) throw error;
     // Whatever refused this request, an earlier one with its key may have been applied.

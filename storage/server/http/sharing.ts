@@ -88,7 +88,7 @@ export const SHARING_ROUTES: readonly Route[] = [{
       callerOf(exchange).space,
       await jsonOf(exchange, SMALL_BODY) as InviteOptions,
     );
-    const { made } = await commitOnce(server, exchange, { source: making, made: invite });
+    const { made } = await commitOnce(server, exchange, { commit: making, made: invite });
     return exchange.json(made, 201);
   },
 }, {
