@@ -84,8 +84,8 @@ Deno.test("a service streams one collection of the whole store", async () => {
 Deno.test("a stream reads no further than its socket takes", async () => {
   await using site = await sharedSite();
   const { alice, base } = site;
-  const pages = 40;
-  const value = "x".repeat(600_000);
+  const pages = 20;
+  const value = "x".repeat(1_400_000);
   for (let i = 0; i < pages; i++) await alice.write(`${base}/documents/${i}`, value);
   const reads = countReads(site);
   // `fetch` would read ahead by an amount of its own.

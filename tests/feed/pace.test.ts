@@ -14,7 +14,7 @@ import { addItems, countReads, follow, untilCaughtUp } from "./follower.ts";
 Deno.test("a reader that stops is sent one page more than it is reading, whatever is written", async () => {
   await using world = await World.shared();
   const { alice: { client }, space } = world;
-  await addItems(client, space, 12, "x".repeat(300_000));
+  await addItems(client, space, 12, "x".repeat(700_000));
   const reads = countReads(world);
   const feed = client.changes(space);
   await feed.next();

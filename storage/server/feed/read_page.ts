@@ -8,9 +8,12 @@ import type { Store } from "../store/store.ts";
 import { cursorExpired, Cursors } from "./cursors.ts";
 import type { FeedScope } from "./feed_scope.ts";
 
-/** A page looks at so many entries and reads so many bytes, which takes a few milliseconds. */
+/**
+ * A page looks at so many entries and reads so many bytes, which takes a few milliseconds. A store reads
+ * documents of 1 KB along with their heads, so a page has room for that many of those.
+ */
 const PAGE = 1_000;
-const PAGE_BYTES = 512 * 2 ** 10;
+const PAGE_BYTES = 1.25 * 2 ** 20;
 
 /** The next page of a feed, which may be empty. Call it in the step that made `scope`. */
 export async function readPage(
