@@ -23,6 +23,7 @@ import { feedCalls } from "./feed/feed_calls.ts";
 import { FeedSignals } from "./feed/feed_signals.ts";
 import { Compactor } from "./feed/log/compactor.ts";
 import { logCommits } from "./feed/log/log_commits.ts";
+import { withRecoveries } from "./feed/recoveries.ts";
 import { EXPLANATION_VIEW } from "./levels/explanation_view.ts";
 import { UNMIGRATED_CALL } from "./migration/unmigrated_call.ts";
 import { GroupViews } from "./levels/group_views.ts";
@@ -149,7 +150,8 @@ export class Parts {
     commitHooks.push(standardPatches(settings.limits));
     commitHooks.push(this.deletions.hook, this.purges.hook, ...this.blobs.hooks);
     const compactor = new Compactor(context, retention);
-    commitHooks.push(logCommits(() => retention.current), compactor.hook);
+    const period = () => retention.current;
+    commitHooks.push(withRecoveries(logCommits(period), period), compactor.hook);
     commitHooks.push(stampCommits({
       settings,
       retentionPeriod: () => retention.current,

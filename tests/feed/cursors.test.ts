@@ -2,6 +2,7 @@ import { assert, assertEquals, assertRejects } from "@std/assert";
 import { CursorExpiredError, ValidationError } from "../../mod.ts";
 import { compact } from "../../storage/server/feed/log/compact.ts";
 import { storeBusy } from "../support/faulty_store.ts";
+import { didOf } from "../support/keys.ts";
 import { World } from "../support/world.ts";
 import { addItems, catchUp, follow } from "./follower.ts";
 
@@ -98,6 +99,29 @@ Deno.test("a restore expires every cursor, and ends a feed that is waiting", asy
   const resume = () => client.changes(space, { after: feed.cursor }).next();
   assertEquals((await assertRejects(resume, CursorExpiredError)).code, "reset");
   assertEquals((await catchUp(client.changes(space))).briefs, ["access", 'note="hello"']);
+});
+
+Deno.test("recovering a descendant expires the cursors that may have passed over its documents", async () => {
+  await using world = await World.shared("none", { serviceDids: [didOf("service")] });
+  const { alice: { client, did }, space } = world;
+  const service = (await world.join("service")).client;
+  const [child, sibling] = [
+    await client.createSpace({ parent: space }),
+    await client.createSpace({ parent: space }),
+  ];
+  await client.deleteSpace(child);
+  await world.clock.advance(10_000);
+  const [above, beside, all] = [
+    client.changes(space),
+    client.changes(sibling),
+    service.allChanges(),
+  ]
+    .map((feed) => follow(world, feed));
+  for (const feed of [above, beside, all]) await feed.news();
+  await service.recoverSpace(child, did);
+  assertEquals([await all.news(), await beside.news()], [["access"], []]);
+  assertEquals([above.error?.code, beside.error, all.error], ["reset", undefined, undefined]);
+  assertEquals((await catchUp(client.changes(space))).changes.at(-1)!.space, child);
 });
 
 Deno.test("a cursor of another space or collection, or one that was changed, is refused", async () => {

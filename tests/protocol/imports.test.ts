@@ -159,6 +159,7 @@ const FEATURES = [
   "sharing",
   "blobs",
   "export",
+  "feed",
   "migration",
   "deletion",
 ]

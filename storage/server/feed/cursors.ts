@@ -36,7 +36,7 @@ const CURSOR = /^([\w-]{6})([\w-]{6})([\w-]{6})([\w-]{22})$/;
 
 const REASONS = {
   old: "deletions that came after it are no longer on record",
-  reset: "it is from another store, or from before a restore",
+  reset: "it is from another store, or from before a restore or the recovery of a space",
   access: "its reader was revoked in a descendant of the space, or let back into one",
 };
 

@@ -29,7 +29,8 @@ interface SignalAddress {
   readonly id: string;
 }
 
-const keyOf = ({ space, principal, id }: SignalAddress): string => `${space} ${principal} ${id}`;
+const keyOf = ({ space, principal, id }: SignalAddress): string =>
+  `${followedIn(space)} ${principal} ${id}`;
 
 /**
  * Opens the feeds' signals, and fires them after commits. A signal fires once, and only a call that reaches
@@ -73,7 +74,7 @@ export class FeedSignals implements ViewSource {
   /** A signal that is not open needs no arming, since its reader calls again at its first value. */
   arm(address: SignalAddress): void {
     for (const signal of this.#byKey.get(keyOf(address))) {
-      this.#armed.add(followedBy(signal), signal);
+      this.#armed.add(followedIn(signal.session.space), signal);
       if (!isDirectory(address.space)) this.#undisturbed.add(rootOf(address.space), signal);
       else if (this.#context.ownership !== SOLE_OWNER) this.#fireAfter(signal, CLUSTER_POLL);
     }
@@ -130,13 +131,14 @@ export class FeedSignals implements ViewSource {
 
   /** Returns whether it was armed. */
   #disarm(signal: FeedSignal): boolean {
-    const wasArmed = this.#armed.get(followedBy(signal)).has(signal);
-    this.#armed.delete(followedBy(signal), signal);
+    const wasArmed = this.#armed.get(followedIn(signal.session.space)).has(signal);
+    this.#armed.delete(followedIn(signal.session.space), signal);
     this.#undisturbed.delete(rootOf(signal.session.space), signal);
     return wasArmed;
   }
 }
 
-function followedBy({ session: { space } }: FeedSignal): string {
+/** What a feed follows, given the space in which its signal is watched. */
+function followedIn(space: DID): string {
   return isDirectory(space) ? EVERYWHERE : space;
 }

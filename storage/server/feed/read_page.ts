@@ -7,6 +7,7 @@ import { type ChangeEntry, type CurrentChange, isPurgeable } from "../store/chan
 import type { Store } from "../store/store.ts";
 import { cursorExpired, Cursors } from "./cursors.ts";
 import type { FeedScope } from "./feed_scope.ts";
+import { isRecovery } from "./recoveries.ts";
 
 /**
  * A page looks at so many entries and reads so many bytes, which takes a few milliseconds. A store reads
@@ -24,16 +25,22 @@ export async function readPage(
   const prefix = collection === undefined ? "" : collectionName(collection);
   const cursors = new Cursors(store.facts, { ...scope, collection });
   const place = after === undefined ? undefined : cursors.read(after);
+  const wants = (entry: ChangeEntry) =>
+    // The feeds of the whole store and of the recovered space itself have passed over nothing.
+    (isRecovery(entry)
+      ? scope.space !== undefined && scope.space !== entry.space
+      : entry.key.startsWith(prefix) || isOfList(entry)) && scope.shows(entry);
   const { entries, next, last, horizon } = await store.readChanges({
     tree: scope.tree,
     after: place?.position ?? 0,
     limit: PAGE,
     bytes: PAGE_BYTES,
-    wants: (entry) => (entry.key.startsWith(prefix) || isOfList(entry)) && scope.shows(entry),
+    wants,
   });
   if (place && Math.max(place.position, place.began) < horizon) throw cursorExpired("old");
   const began = place?.began ?? last;
   const shown = entries.filter(({ version, position }) => version !== ABSENT || position > began);
+  if (shown.some(isRecovery)) throw cursorExpired("reset");
   const written = cursors.write([...shown.map(({ position }) => position), next], began);
   return {
     changes: shown.map((entry, i) => [written[i], jsonOf(entry)]),
