@@ -1,7 +1,7 @@
 import { holdLifeLock } from "../protocol/threads/life_lock.ts";
 import { checkOptions } from "../protocol/input/options.ts";
 import type { PatternType } from "../protocol/pieces/pieces.ts";
-import { needsLifeLock, workerScope } from "../protocol/platform/platform.ts";
+import { locks, workerScope } from "../protocol/platform/platform.ts";
 import { MemoryClient } from "../storage/client/memory_client.ts";
 import { webSocketTransport } from "../storage/client/websocket_transport.ts";
 import { StorageManager } from "../storage/replica/storage_manager.ts";
@@ -19,6 +19,6 @@ export function exposeRuntime(options: { readonly patterns?: readonly PatternTyp
       }),
     openDevice: openRealDevice,
     patterns: options.patterns,
-    holdLock: needsLifeLock ? holdLifeLock : undefined,
+    holdLock: locks() && holdLifeLock,
   });
 }

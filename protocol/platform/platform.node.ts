@@ -53,7 +53,8 @@ export function watchWorker(worker: AnyWorker, ended: WorkerEnded): void {
   (worker as globalThis.Worker).addEventListener("close", () => ended());
 }
 
-export const needsLifeLock: boolean = false;
+/** Node 22 and Bun have none, and every end of a worker has an event. */
+export const locks = (): undefined => undefined;
 
 type Encoding = "hex" | "base64" | "base64url";
 

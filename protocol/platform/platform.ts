@@ -23,9 +23,7 @@ export function checkRuntime(...needs: unknown[]): void {
 }
 
 /** Throws if this runtime can't run a client and its worker. */
-export function checkClientRuntime(): void {
-  checkRuntime(globalThis.Worker, (globalThis.navigator as { locks?: unknown })?.locks);
-}
+export const checkClientRuntime = (): void => checkRuntime(globalThis.Worker, locks());
 
 /** Starts Postern's own worker. A bundler follows only a literal `new Worker`, which `startWeb` holds. */
 export const startWorker = (startWeb: () => AnyWorker): AnyWorker => startWeb();
@@ -45,7 +43,17 @@ export function watchWorker(worker: AnyWorker, ended: WorkerEnded): void {
   });
 }
 
-export const needsLifeLock: boolean = true;
+export interface Locks {
+  request(
+    name: string,
+    options: { signal?: AbortSignal; ifAvailable?: boolean },
+    granted: (lock: object | null) => unknown,
+  ): Promise<unknown>;
+}
+
+/** Web Locks. Deno has them, though its type declarations lack them. */
+export const locks = (): Locks | undefined =>
+  (globalThis.navigator as unknown as { locks?: Locks })?.locks;
 
 export const toHex = (bytes: Uint8Array): string => bytes.toHex();
 

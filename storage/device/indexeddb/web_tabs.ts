@@ -1,6 +1,6 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import { locks } from "../../../protocol/threads/life_lock.ts";
+import { locks } from "../../../protocol/platform/platform.ts";
 import type { Tabs } from "../device_store.ts";
 
 /** The tabs of a browser, through Web Locks and a `BroadcastChannel`. */
@@ -17,7 +17,7 @@ export class WebTabs implements Tabs {
 
   tryLock(name: string): Promise<Stop | undefined> {
     return new Promise((resolve, reject) => {
-      locks().request(`${this.#name} ${name}`, { ifAvailable: true }, (lock) => {
+      locks()!.request(`${this.#name} ${name}`, { ifAvailable: true }, (lock) => {
         if (!lock || this.#isClosed) return resolve(undefined);
         return new Promise<void>((release) => {
           const unlock = () => {
