@@ -35,6 +35,9 @@ export function colours(stream: number): boolean {
   return isatty(stream) && !process.env.NO_COLOR;
 }
 
+/** A socket can break with the same code, and that is a failure. */
+class OutputClosed extends Error {}
+
 /** Returns when all is written, so a slow reader holds the command back and an exit loses nothing. */
 function write(stream: number, text: string): void {
   const bytes = encoder.encode(text);
@@ -42,8 +45,10 @@ function write(stream: number, text: string): void {
     try {
       written += writeSync(stream, bytes, written, bytes.length - written);
     } catch (error) {
-      // A full pipe that is in non-blocking mode, as Node puts its own.
-      if ((error as { code?: string }).code !== "EAGAIN") throw error;
+      const { code } = error as { code?: string };
+      if (code === "EPIPE") throw new OutputClosed();
+      if (code !== "EAGAIN") throw error;
+      // The pipe is full, and in non-blocking mode, as Node makes its own.
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
     }
   }
@@ -51,7 +56,7 @@ function write(stream: number, text: string): void {
 
 /** Whether `print` threw because its reader has gone, as `head` does when it has had enough. */
 export function isOutputClosed(error: unknown): boolean {
-  return (error as { code?: string } | undefined)?.code === "EPIPE";
+  return error instanceof OutputClosed;
 }
 
 /** Writes lines of data, which the caller has made printable. */
