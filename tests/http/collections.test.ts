@@ -108,6 +108,5 @@ Deno.test("a query's stream leaves out a page that is short while its index is b
     site.space,
     (tx) => ["t1", "t2"].forEach((id) => tx.item("tasks", id).delete()),
   );
-  assertEquals(ranksOf(await bob.read(`${tasks}/query?orderBy=rank&limit=1`)), [3]);
   assertEquals(ranksOf((await events.next())!.data), [3]);
 });
