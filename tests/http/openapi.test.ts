@@ -121,6 +121,14 @@ Deno.test("every operation takes and gives what the document says", async () => 
   await asAlice("revoke", { principal: bob.did });
   await asAlice("getHistory", { limit: 50 });
 
+  const headers = { "Postern-Act-For": alice.did, "Idempotency-Key": "once" };
+  const append = [{ op: "add", path: "/-", value: 1 }];
+  await asAlice("putDocument", { id: "list" }, []);
+  for (const _ of [1, 2]) {
+    await api.call(service, "patchDocument", { space, id: "list", ...headers }, append);
+  }
+  assertEquals(await asAlice("getDocument", { id: "list" }), [1]);
+
   await api.call(service, "disablePrincipal", { principal: didOf("carol") });
   for (const name of ["listDisabled", "listRoots"]) await api.call(service, name, { limit: 1 });
   await api.call(service, "enablePrincipal", { principal: didOf("carol") });

@@ -189,3 +189,24 @@ Deno.test("a socket's commit can't carry a patch in a standard format", async ()
   }
   assertEquals(await note.get({ fresh: true }), { a: 1 });
 });
+
+Deno.test("a patch or a commit that is repeated with its key gets its first answer", async () => {
+  await using site = await sharedSite();
+  const { alice, note, base } = site;
+  const tag = await alice.write(note, { a: 1, b: 2, c: 3 });
+  const remove = (path: string) => [{ op: "remove", path }];
+  const writes = [{ id: "note", patch: remove("/b") }, { id: "new", set: 1, ifVersion: null }];
+  for (
+    const send of [
+      () => patch(alice, note, remove("/a"), { "idempotency-key": "patch", "if-match": tag }),
+      () => alice.send("POST", `${base}/commit`, { writes }, { "idempotency-key": "commit" }),
+    ]
+  ) {
+    const answer = async (
+      response: Response,
+    ) => [response.ok, response.headers.get("etag"), await response.text()];
+    const first = await answer(await send());
+    assertEquals([first[0], await answer(await send())], [true, first]);
+  }
+  assertEquals(await alice.read(note), { c: 3 });
+});

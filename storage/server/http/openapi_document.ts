@@ -1,6 +1,7 @@
 // Makes the OpenAPI 3.1 document from the table of routes. It is loaded when that is first asked for.
 import * as z from "zod/mini";
 import config from "../../../deno.json" with { type: "json" };
+import { ACT_FOR } from "../../../protocol/identity/statements.ts";
 import { API_SCHEMAS } from "../calls/api_schemas.ts";
 import {
   described,
@@ -12,8 +13,8 @@ import {
 import { needsToken, type Route } from "./route.ts";
 import { JsonSchemas } from "./json_schemas.ts";
 
-const ACT_FOR: Schemas = {
-  "Postern-Act-For": described(
+const ACTING: Schemas = {
+  [ACT_FOR]: described(
     z.string(),
     "A principal for whom a service DID acts, with that principal's rights",
   ),
@@ -79,14 +80,14 @@ function operationsOf(route: Route): Operation[] {
   const own = { ...route, ...route.schemas(API_SCHEMAS) };
   if (!needsToken(route)) return [{ ...own, security: [] }];
   if (route.kind !== "stream") {
-    const headers = { ...own.headers, ...route.method !== "GET" && IDEMPOTENCY_KEY, ...ACT_FOR };
+    const headers = { ...own.headers, ...route.method !== "GET" && IDEMPOTENCY_KEY, ...ACTING };
     return [{ ...own, headers, security: ["token"] }];
   }
   const { ticket: _ticket, lastEventId, ...query } = route.query!;
   return [{
     ...own,
     query: { ...query, lastEventId },
-    headers: { ...own.headers, ...LAST_EVENT_ID, ...ACT_FOR },
+    headers: { ...own.headers, ...LAST_EVENT_ID, ...ACTING },
     security: ["token", "ticket"],
   }, {
     name: `${route.name}Ticket`,
@@ -94,7 +95,7 @@ function operationsOf(route: Route): Operation[] {
     path: route.path,
     summary: `Get a ticket for \`${route.name}\` with the same parameters`,
     query,
-    headers: ACT_FOR,
+    headers: ACTING,
     responses: TICKET,
     security: ["token"],
   }];
