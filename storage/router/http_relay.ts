@@ -85,6 +85,8 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
         const owner = next && mayRepeat && ownerOf(router, path, parseNextSpace(next).space);
         if (owner) {
           isPassedOn = true;
+          stop();
+          response.off("close", closed);
           reply.resume();
           return send(owner, hops + 1, next);
         }
@@ -100,10 +102,11 @@ export function httpRelay(router: Router): { request: RequestListener; close(): 
       const stop = router.listeners.add(() =>
         connection.announcement || forward.destroy(new Error("The server was lost"))
       );
-      response.once("close", () => {
+      const closed = () => {
         stop();
         if (!response.writableFinished) forward.destroy();
-      });
+      };
+      response.once("close", closed);
       if (start) forward.write(start.body);
       if (next) forward.end();
       else incoming.pipe(forward);

@@ -1,6 +1,7 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
-import { AuthorizationError, LimitError, ValidationError } from "../../mod.ts";
-import { grantSpaceAccess, refuse } from "../../runner/builder/mod.ts";
+import * as z from "zod";
+import { AuthorizationError, LimitError, PatternError, ValidationError } from "../../mod.ts";
+import { grantSpaceAccess, handler, pattern, refuse } from "../../runner/builder/mod.ts";
 import { answerOf, overHttp } from "../serving/fixture/over_http.ts";
 import { didOf } from "../support/keys.ts";
 import { otherOf, probed } from "../support/probe.ts";
@@ -12,7 +13,8 @@ type Code = Parameters<typeof probed>[0];
 /** Counts here or in the linked piece, and refuses to count past `max`. */
 const counting: Code = {
   compute: ({ state }) => state.key("n").get(),
-  handle({ state }, { far, max = Infinity, grant } = {}) {
+  handle({ state }, { far, max = Infinity, grant, set } = {}) {
+    if (set) return state.key("n").set(set);
     const n = (far ? otherOf(state) : state).key("n");
     if (n.get() >= max) refuse("full", "No more");
     if (grant) grantSpaceAccess(otherOf(state), didOf("carol"), "READ");
@@ -95,6 +97,27 @@ for (const served of [false, true]) {
     assertEquals([await call(), await isIn()], [{ n: 1 }, false]);
   });
 
+  Deno.test(`${where}: a call whose write elsewhere was refused can be made again with its key`, async () => {
+    await using world = await start();
+    const { alice: { client }, bob, far } = world;
+    const call = () => world.his.handlers.run({ far: true, max: 8 }, key("k"));
+    const give = (level: "READ" | "WRITE") => client.grantSpaceAccess(far.space, bob.did, level);
+    const setFar = (n: number) =>
+      client.piece<typeof world.Probe>(far.space).handlers.run({ set: n }).then(() => world.idle());
+    await give("READ");
+    await assertRejects(call, AuthorizationError);
+    await give("WRITE");
+    // Nothing tells this run that the first one's write will not arrive.
+    await setFar(8);
+    assertEquals((await assertRejects(call, PatternError)).outcome, "unknown");
+    await setFar(7);
+    assertEquals([await call(), await call(), await world.stored(far.space)], [
+      { n: 8 },
+      { n: 8 },
+      8,
+    ]);
+  });
+
   Deno.test(`${where}: a call that wrote nothing still gets its first result`, async () => {
     await using world = await start({
       handle: ({ state }, n) => n ? state.key("n").set(n) : state.key("n").get(),
@@ -143,6 +166,24 @@ Deno.test("a call over HTTP and one on a client share their keys, and a new piec
   assertEquals([first[0], ...repeats], [201, first, first]);
   const index = await site.alice.read(`/api/spaces/${site.world.space}/documents/pieces`);
   assertEquals(Object.keys(index as object).sort(), ["root", first[1].id].sort());
+});
+
+Deno.test("a handler for readers takes keys, also from someone whom only * admits", async () => {
+  const Likes = pattern(
+    { name: "likes", state: z.object({ n: z.number().default(0) }) },
+    (state) => ({
+      like: handler(() => (state.key("n").increment(1), state.key("n").get()), { needs: "READ" }),
+    }),
+  );
+  await using world = await probed({ served: true }, "READ", Likes);
+  const { alice: { client }, space } = world;
+  await client.createPiece(space, Likes, { id: "likes" });
+  await client.grantSpaceAccess(space, "*", "READ");
+  for (const [i, reader] of [world.bob, await world.join("carol")].entries()) {
+    const like = () =>
+      reader.client.piece<typeof Likes>(space, "likes").handlers.like(undefined, key("k"));
+    assertEquals([...await Promise.all([like(), like()]), await like()], [i + 1, i + 1, i + 1]);
+  }
 });
 
 Deno.test("a key is kept for a session's lifetime, and its room is then given back", async () => {
