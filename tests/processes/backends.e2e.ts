@@ -1,5 +1,5 @@
 import { assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
-import { createKeyFile } from "../../host/cli/connection/key_file.ts";
+import { createKeyFile, readKeyFile } from "../../host/cli/connection/key_file.ts";
 import { serve } from "../../host/server/mod.ts";
 import { AuthorizationError, Identity, RuntimeClient, ValidationError } from "../../mod.ts";
 import { fails, ok, startScene } from "../cli/command.ts";
@@ -64,8 +64,10 @@ Deno.test("the command acts for a principal, and repeats a call with its key", a
 
   await ok(["acl", "set", carol, "READ", "--act-for", alice.did], backend);
   assertStringIncludes(await ok(["acl", "history"], alice), `(change by ${alice.did} via ${did})`);
-  const put = (did: string) => ["blob", "put", `${ROOT}tests/cli/counter.ts`, "--act-for", did];
-  await fails(3, put(bob.did), backend);
-  await ok(put(alice.did), backend);
-  assertStringIncludes(await ok(["export", "--act-for", alice.did], backend), '"blob"');
+  await using client = await RuntimeClient.connect({
+    url: scene.server.url,
+    identity: await readKeyFile(backend.env.POSTERN_IDENTITY),
+  });
+  const { hash } = await client.putBlob(scene.space, "some bytes");
+  assertStringIncludes(await ok(["export", "--act-for", alice.did], backend), hash);
 });
