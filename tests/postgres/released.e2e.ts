@@ -3,7 +3,11 @@ import { TOP } from "../../protocol/query/sort_key.ts";
 import { UNLISTED_CATALOGS } from "../../storage/server/indexes/index_ledger.ts";
 import { PostgresStore } from "../../storage/server/store/postgres/postgres_store.ts";
 import { readDump } from "../storage/released/content.ts";
-import { assertKeepsSessions, assertServesAll } from "../storage/released/opens_whole.ts";
+import {
+  assertKeepsSessions,
+  assertLogsAll,
+  assertServesAll,
+} from "../storage/released/opens_whole.ts";
 import { postgresForFile, soon, sql } from "./support.ts";
 
 const postgres = await postgresForFile();
@@ -22,6 +26,7 @@ Deno.test("a PostgreSQL store of format 1 opens whole, with the patches in its t
     await store.arbiter.join("a", 60_000);
     await store.arbiter.renew(60_000);
     await assertKeepsSessions(store, dump);
+    await assertLogsAll(store, dump);
     const [found] = await store.scanIndex({
       index: UNLISTED_CATALOGS,
       ranges: [["", TOP]],

@@ -14,9 +14,10 @@ export const POSITIONS = `
   SELECT setval('change_blocks', 0);
 
   CREATE FUNCTION take_blocks(wanted integer) RETURNS bigint[] LANGUAGE plpgsql AS $$
-  DECLARE starts bigint[];
+  DECLARE starts bigint[]; locked text;
   BEGIN
-    PERFORM pg_advisory_xact_lock_shared(${TAG}::bigint << 48 | last_value / ${BLOCK}) FROM change_blocks;
+    -- An assignment costs less than a PERFORM, which starts an executor.
+    locked := pg_advisory_xact_lock_shared(${TAG}::bigint << 48 | pg_sequence_last_value('change_blocks') / ${BLOCK});
     FOR i IN 1..wanted LOOP starts[i] := nextval('change_blocks'); END LOOP;
     RETURN starts;
   END $$;

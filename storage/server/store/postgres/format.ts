@@ -144,11 +144,11 @@ const MIGRATIONS: readonly string[] = [
     SELECT '!unlisted catalogs', '"' || space || ' ' || substr(key, 11), space || row_number() OVER ()
     FROM documents WHERE key ^@ '"!indexes ' AND octet_length(key) < 2000;
 
-  -- The change log. A row is not compressed unless it would overflow its page.
+  -- The change log, whose rows change_rows.ts describes.
   CREATE TABLE changes (
     position bigint PRIMARY KEY, count integer NOT NULL, tree text COLLATE "C" NOT NULL, space text COLLATE "C",
     entries text NOT NULL
-  ) WITH (toast_tuple_target = 8160);
+  );
   CREATE INDEX ON changes (tree, position);
   CREATE INDEX ON changes (space, position) WHERE space <> tree;
   CREATE TABLE change_horizons (tree text COLLATE "C" PRIMARY KEY, position bigint NOT NULL);

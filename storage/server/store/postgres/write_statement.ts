@@ -47,10 +47,9 @@ const PARTS = {
     WHERE (SELECT pg_advisory_xact_lock(${LOCKS.accessLog})::text) IS NOT NULL
     RETURNING pg_notify('postern', 'access')::text`,
   // The rows' positions count from 0, and are moved into the blocks that the write takes.
-  changed: `WITH r AS (SELECT * FROM json_to_recordset($)
-    AS r(position integer, count integer, tree text, space text, entries text))
-    INSERT INTO changes SELECT (SELECT take_blocks(max(position) / ${BLOCK} + 1) FROM r)[position / ${BLOCK} + 1]
-    + position % ${BLOCK}, count, tree, space, entries FROM r`,
+  changed: `INSERT INTO changes
+    SELECT (SELECT take_blocks(BLOCKS))[position / ${BLOCK} + 1] + position % ${BLOCK}, count, tree, space, entries
+    FROM json_to_recordset($) AS r(position integer, count integer, tree text, space text, entries text)`,
   joined:
     `INSERT INTO memberships SELECT * FROM json_to_recordset($) AS r(grantee text, space text, level text)
     ON CONFLICT (grantee, space) DO UPDATE SET level = excluded.level`,
@@ -106,7 +105,7 @@ export function writeStatement(
   member: string,
   changes: Changes,
 ): [text: string, values: unknown[]] {
-  const { watermarks, spaces, access = [], blobs = [] } = changes;
+  const { watermarks, spaces, access = [], blobs = [], changeLog = [] } = changes;
   const erased = new Set(changes.erased);
   const rows: { [Part in keyof typeof PARTS]?: object[] } = {};
   const add = (part: keyof typeof PARTS, row: object) => (rows[part] ??= []).push(row);
@@ -123,8 +122,8 @@ export function writeStatement(
       else add("put", { ...row, large: large.push(content.value), tail: content.tail });
     } else add("patched", { ...documentRow(change), text: `,${encodePatch(patch)}` });
   }
-  if (changes.changeLog?.length) {
-    rows.changed = changeRows(changes.changeLog.map((entry, position) => ({ position, ...entry })));
+  if (changeLog.length > 0) {
+    rows.changed = changeRows(changeLog.map((entry, position) => ({ position, ...entry })));
   }
   for (const { space, key, mark } of watermarks) {
     add("marked", { space, key, slot: slotOf(space), era: mark.era, mark: JSON.stringify(mark) });
@@ -165,12 +164,15 @@ export function writeStatement(
   const used = (Object.keys(PARTS) as (keyof typeof PARTS)[]).filter((part) => rows[part]);
   const choices = large.map((_, i) => `WHEN ${i + 1} THEN $${used.length + i + 2}::text`);
   const largeValue = large.length > 0 ? `CASE large ${choices.join(" ")} END` : "NULL";
+  const values: unknown[] = [member, ...used.map((part) => JSON.stringify(rows[part])), ...large];
+  if (rows.changed) values.push(Math.ceil(changeLog.length / BLOCK));
   const parts = used.map((part, i) => {
-    const statement = PARTS[part].replace("$", () => `$${i + 2}`);
-    return `, ${part} AS (${statement.replace("LARGE_VALUE", () => largeValue)})`;
+    const statement = PARTS[part].replace("$", () => `$${i + 2}`)
+      .replace("LARGE_VALUE", () => largeValue).replace("BLOCKS", () => `$${values.length}`);
+    return `, ${part} AS (${statement})`;
   });
   const long = rows.patched ? "(SELECT json_agg(patched) FROM patched WHERE long)" : "NULL";
   const steps = `WITH fenced AS (SELECT fence($1))${parts.join("")}`;
   const text = `${steps} SELECT ${long} AS long FROM fenced`;
-  return [text, [member, ...used.map((part) => JSON.stringify(rows[part])), ...large]];
+  return [text, values];
 }
