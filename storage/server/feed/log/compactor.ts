@@ -1,7 +1,7 @@
 import type { Timer } from "../../../../protocol/async/clock.ts";
 import type { CommitHook } from "../../commit/commit_hook.ts";
 import { Chore } from "../../rounds/chore.ts";
-import type { Context, Lane } from "../../rounds/context.ts";
+import { type Context, type Lane, SOLE_OWNER } from "../../rounds/context.ts";
 import type { Retention } from "../../sessions/retention.ts";
 import { compact } from "./compact.ts";
 
@@ -20,6 +20,8 @@ const PUT_OFF = 5_000;
 const HEAP = 1 / 8;
 /** The fewest of this server's entries between two looks at the log's size. */
 const LOOK_EVERY = 4_096;
+/** In a cluster it also looks after so many leases, for what the other servers have appended. */
+const LEASES_PER_LOOK = 5;
 /** A tombstone may outstay its retention by this share, so that passes are rare in a quiet store. */
 const SLACK = 1 / 8;
 
@@ -37,12 +39,14 @@ export class Compactor implements Lane {
   #lookAfter = LOOK_EVERY;
   #lastLook: { readonly time: number; readonly period: number; readonly isBusy: boolean };
   #timer: Timer | undefined;
+  #clusterTimer: Timer | undefined;
 
   constructor(context: Context, retention: Retention) {
     this.#context = context;
     this.#retention = retention;
     this.#lastLook = { time: context.clock.now(), period: retention.current, isBusy: false };
     this.#chore = new Chore(context, () => this.#compactIfDue());
+    if (context.ownership !== SOLE_OWNER) this.#lookRegularly();
   }
 
   get hasWork(): boolean {
@@ -56,6 +60,7 @@ export class Compactor implements Lane {
 
   stop(): void {
     this.#timer?.cancel();
+    this.#clusterTimer?.cancel();
     this.#chore.stop();
   }
 
@@ -70,6 +75,14 @@ export class Compactor implements Lane {
     [this.#appended, this.#lookAfter] = [0, LOOK_EVERY];
     this.#timer?.cancel();
     this.#chore.start();
+  }
+
+  #lookRegularly(): void {
+    const { clock, settings } = this.#context;
+    this.#clusterTimer = clock.after(LEASES_PER_LOOK * settings.timing.ownership, () => {
+      this.#lookRegularly();
+      if (this.#context.ownership.owns(this.#context.audience)) this.#look();
+    });
   }
 
   async *#compactIfDue(): AsyncGenerator<void, void> {
