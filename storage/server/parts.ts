@@ -12,7 +12,7 @@ import { Blobs } from "./blobs/blobs.ts";
 import { Cache } from "./cache/cache.ts";
 import { budgetForTrees, TreeMemory } from "./cache/tree_memory.ts";
 import { CallTable } from "./calls/call_table.ts";
-import type { CommitHook } from "./commit/commit_hook.ts";
+import { CommitHooks } from "./commit/commit_hooks.ts";
 import { Commits } from "./commit/commits.ts";
 import { EXPORT_CALLS } from "./export/export_call.ts";
 import { Deletions } from "./deletion/deletions.ts";
@@ -97,7 +97,7 @@ export class Parts {
   constructor({ settings, clock, ownership, defer, serving, ...given }: Materials) {
     const accessFeed = new AccessFeed();
     const store = accessFeed.observe(given.store);
-    const commitHooks: CommitHook[] = [];
+    const commitHooks = new CommitHooks();
     const views = this.views = new Views(clock, new ViewMemory(settings.limits.queryMemory));
     const trees = new TreeMemory(budgetForTrees(settings.limits));
     const cache = new Cache(store, Math.min(settings.cacheBytes, settings.heapShare), trees);

@@ -123,7 +123,7 @@ function needsOf(context: Context, { entry: { session, commit } }: Waiting): Nee
     if (overwrites(write[1])) needs.head(key);
     else needs.content(key);
   }
-  for (const hook of context.commitHooks) hook.needs?.(commit, session, needs);
+  for (const hook of context.commitHooks.needs) hook.needs(commit, session, needs);
   return needs;
 }
 

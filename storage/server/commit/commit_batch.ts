@@ -51,7 +51,7 @@ export class CommitBatch implements Decisions {
     let verdict = this.withoutApplying(session, commit);
     // The hooks see a commit that is to fail too, since others may be waiting for its verdict.
     this.#failure = entry.failure ?? this.#batchFailure;
-    for (const hook of this.#context.commitHooks) verdict ??= hook.decide?.(entry, this);
+    for (const hook of this.#context.commitHooks.decide) verdict ??= hook.decide(entry, this);
     return verdict ?? this.conclude(session, commit, this.apply(session, commit));
   }
 

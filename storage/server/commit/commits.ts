@@ -57,7 +57,7 @@ export class Commits implements Lane {
 
   /** Takes a commit as it arrives. */
   add(entry: QueuedCommit): void {
-    for (const hook of this.#context.commitHooks) if (hook.intercept?.(entry)) return;
+    for (const hook of this.#context.commitHooks.intercept) if (hook.intercept(entry)) return;
     this.turns.add(entry);
   }
 
@@ -85,7 +85,7 @@ export class Commits implements Lane {
       peer.barriers.finish(entry.ticket);
       peer.commitFinished();
       entry.session.queued--;
-      for (const hook of commitHooks) hook.finished?.(entry, verdicts[i]);
+      for (const hook of commitHooks.finished) hook.finished(entry, verdicts[i]);
     });
     // A turn that waited for this batch is granted in the frame that carries the batch's changes.
     if (this.turns.isContested) queue.takeDueTurns().forEach(grantTurn);

@@ -71,10 +71,10 @@ export class Stage {
       const { by, via } = authorOf(commit, session);
       if (commit.erase) return this.erase(attempt.space, by, via);
       if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
-      for (const hook of this.#context.commitHooks) {
-        commit = hook.rewrite?.(commit, session, attempt) ?? commit;
+      for (const hook of this.#context.commitHooks.rewrite) {
+        commit = hook.rewrite(commit, session, attempt);
       }
-      for (const hook of this.#context.commitHooks) hook.check?.(commit, session, attempt);
+      for (const hook of this.#context.commitHooks.check) hook.check(commit, session, attempt);
       const { writes, creates } = commit;
       const mustBeNew = creates && new Set(creates);
       checkDistinct(writes);
@@ -83,7 +83,7 @@ export class Stage {
         checkWrite(write, staged, session, mustBeNew);
         attempt.edit(staged, write[1]);
       }
-      for (const hook of this.#context.commitHooks) hook.review?.(commit, session, attempt);
+      for (const hook of this.#context.commitHooks.review) hook.review(commit, session, attempt);
       return this.#keep(attempt, { actor: session.actor.key, n: commit.n, by, via });
     } catch (error) {
       attempt.undo();
@@ -159,8 +159,8 @@ export class Stage {
       deletions: summary.deletions,
       makesRoom: this.#makesRoom,
     };
-    for (const hook of this.#context.commitHooks) {
-      const derived = hook.derive?.(summary);
+    for (const hook of this.#context.commitHooks.derive) {
+      const derived = hook.derive(summary);
       const more = derived?.watermarks;
       Object.assign(changes, derived, more && { watermarks: [...changes.watermarks, ...more] });
     }
@@ -181,7 +181,7 @@ export class Stage {
     }
     if (!durable) return this.access.undo();
     for (const state of this.#spaces.values()) state.keep();
-    for (const hook of this.#context.commitHooks) hook.written?.(this.#changes!);
+    for (const hook of this.#context.commitHooks.written) hook.written(this.#changes!);
   }
 
   #attemptIn(space: Space): StagedCommit {

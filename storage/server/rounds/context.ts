@@ -6,7 +6,7 @@ import type { Quota } from "../access/quota.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Outboxes } from "../../endpoint/outbox.ts";
 import type { Settings } from "../../endpoint/settings.ts";
-import type { CommitHook } from "../commit/commit_hook.ts";
+import type { CommitHooks } from "../commit/commit_hooks.ts";
 import type { Views } from "../views/views.ts";
 import type { Space } from "../cache/space.ts";
 import type { Store } from "../store/store.ts";
@@ -28,7 +28,7 @@ export interface Context {
   readonly audience: DID;
   readonly ownership: Ownership;
   /** The features' parts in each commit, and their kinds of view. */
-  readonly commitHooks: readonly CommitHook[];
+  readonly commitHooks: CommitHooks;
   readonly views: Views;
   /** How many have been answered, by outcome. */
   readonly commits: { applied: number; failed: number };
