@@ -2,7 +2,7 @@
 import type { DatabaseSync } from "node:sqlite";
 import { jsonSize } from "../../cache/json_size.ts";
 import { isLoggedKey, type LoggedChange } from "../change_log.ts";
-import { entriesOfRow } from "../sqlite/segments.ts";
+import { entriesOfRow } from "../sqlite/segment_rows.ts";
 import { rowsOf } from "../sqlite/statements.ts";
 import type { Address, Head } from "../store.ts";
 import { skipPositions } from "./change_positions.ts";

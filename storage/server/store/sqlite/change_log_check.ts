@@ -3,7 +3,7 @@ import type { DID } from "../../../../protocol/identity/did.ts";
 import { isLoggedKey, isPurgeable, type LoggedChange } from "../change_log.ts";
 import type { Address } from "../store.ts";
 import type { rowsOf } from "./statements.ts";
-import { entriesOfRow } from "./segments.ts";
+import { entriesOfRow } from "./segment_rows.ts";
 
 /** Checks that the change log can be read, and has a current entry for each shared document. */
 export class ChangeLogCheck {

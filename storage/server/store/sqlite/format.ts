@@ -85,7 +85,7 @@ export const MIGRATIONS: readonly string[] = [
     SELECT '!unlisted catalogs', '"' || space || ' ' || substr(key, 11), space || row_number() OVER ()
     FROM documents WHERE key GLOB '"!indexes *';
   CREATE TABLE change_log (
-    position INTEGER PRIMARY KEY, indexed INTEGER NOT NULL, count INTEGER NOT NULL, tree TEXT NOT NULL,
+    position INTEGER PRIMARY KEY, indexed INTEGER NOT NULL, count INTEGER NOT NULL, tree TEXT,
     space TEXT, entries TEXT NOT NULL
   ) STRICT;
   CREATE INDEX change_log_by_tree ON change_log (tree) WHERE indexed;

@@ -5,7 +5,7 @@ import { TOP } from "../../../../protocol/query/sort_key.ts";
 import { indexesOf } from "../index_prefix.ts";
 import { firstSlice, SLICE } from "../slice.ts";
 import { inTransaction, prepareAll } from "./statements.ts";
-import { INDEX_SEGMENTS } from "./segments.ts";
+import { Segments } from "./segments.ts";
 
 const STATEMENTS = {
   waiting: "SELECT space FROM purges LIMIT ?",
@@ -15,7 +15,6 @@ const STATEMENTS = {
   documents:
     `SELECT rowid AS id, size FROM documents WHERE space = ? AND key <> ? LIMIT ${SLICE.rows}`,
   dropDocument: "DELETE FROM documents WHERE rowid = ?",
-  indexSegments: INDEX_SEGMENTS,
   segments: `SELECT position AS id, octet_length(entries) AS size FROM change_log
     WHERE indexed AND space = ? LIMIT ${SLICE.rows}`,
   dropSegment: "DELETE FROM change_log WHERE position = ?",
@@ -38,8 +37,10 @@ const STATEMENTS = {
 export class SqlitePurges {
   readonly #db: DatabaseSync;
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
+  readonly #segments: Segments;
 
-  constructor(db: DatabaseSync) {
+  constructor(db: DatabaseSync, segments = new Segments(db)) {
+    this.#segments = segments;
     this.#db = db;
     this.#sql = prepareAll(db, STATEMENTS);
   }
@@ -80,7 +81,7 @@ export class SqlitePurges {
     const sql = this.#sql;
     const [list, indexes] = [JSON.stringify(accessListName(space)), indexesOf(space)];
     for (const drop of [sql.dropPending, sql.dropLogged]) drop.run(indexes, indexes + TOP);
-    sql.indexSegments.run();
+    this.#segments.index();
     return [
       dropSlice(sql.documents.all(space, list), sql.dropDocument),
       dropSlice(sql.segments.all(space), sql.dropSegment),

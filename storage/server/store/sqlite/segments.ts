@@ -1,5 +1,3 @@
-// The table `change_log`. A row is a segment: some entries of one space, or of the lists of one tree.
-// Segments overlap, but each lies within one window of positions, and is named by its last position.
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import { rootOf } from "../../../../protocol/identity/space_did.ts";
@@ -9,62 +7,63 @@ import {
   isPurgeable,
   type LoggedChange,
 } from "../change_log.ts";
-import { packSegment, unpackSegment } from "../change_segment.ts";
+import {
+  byWindow,
+  entriesOfRow,
+  packRow,
+  type SegmentRow,
+  segmentsOf,
+  windowEnd,
+} from "./segment_rows.ts";
 import { prepareAll } from "./statements.ts";
 
-/** Part of the store's format. */
-const WINDOW = 512;
-const ROWS_IN_A_READ = 16;
-/** A new row would change a page of each index, so rows enter the indexes this many at a time. */
-const ROWS_TO_INDEX = 2_048;
+const ROWS_IN_A_READ = 8;
+/** Entries of more spaces than this are appended as one mixed row. Later they fill fewer, longer rows. */
+const MOST_UNMIXED = 4;
+/** A new row would change a page of each index, so rows are indexed once they have this many entries. */
+const ENTRIES_TO_INDEX = 4_096;
 
 /** A purging space's row is read without its entries. */
-const SEGMENTS = `SELECT position, count,
+const SEGMENTS = `SELECT position, count, tree IS NULL AS isMixed,
   iif(EXISTS (SELECT 1 FROM purges WHERE purges.space = change_log.space), NULL, entries) AS entries
   FROM change_log`;
-
-/** For `SqlitePurges`, which must also find the newest rows by their space. */
-export const INDEX_SEGMENTS = "UPDATE change_log SET indexed = 1 WHERE NOT indexed";
 
 const STATEMENTS = {
   ofAll: `${SEGMENTS} WHERE position > ? ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
   ofTree: `${SEGMENTS} WHERE indexed AND tree = ?2 AND position > ?1
     ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
   newestOfTree: `${SEGMENTS} INDEXED BY change_log_newest
-    WHERE NOT indexed AND tree = ?2 AND position > ?1 ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
+    WHERE NOT indexed AND coalesce(tree, ?2) = ?2 AND position > ?1 ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
   inWindow: `SELECT position, count, entries FROM change_log
     WHERE indexed AND tree = ? AND position BETWEEN ? AND ?`,
-  unindexed: "SELECT count(*) AS rows FROM change_log WHERE NOT indexed",
-  index: INDEX_SEGMENTS,
-  insert: "INSERT INTO change_log VALUES (?, 0, ?, ?, ?, ?)",
+  unindexed: "SELECT total(count) AS entries FROM change_log WHERE NOT indexed",
+  takeMixed: `DELETE FROM change_log INDEXED BY change_log_newest
+    WHERE NOT indexed AND tree IS NULL RETURNING position, entries`,
+  index: "UPDATE change_log SET indexed = 1 WHERE NOT indexed",
+  isPurging: "SELECT 1 FROM purges WHERE space = ?",
+  insert: "INSERT INTO change_log VALUES (?, ?, ?, ?, ?, ?)",
   rewrite: "UPDATE change_log SET count = ?, entries = ? WHERE position = ?",
   drop: "DELETE FROM change_log WHERE position = ?",
   last: "SELECT last FROM change_log_state",
   appended: "UPDATE change_log_state SET last = ?, grown = grown + ?",
 };
 
-interface Row {
-  readonly position: number;
+interface Row extends SegmentRow {
   readonly count: number;
-  readonly entries: string | null;
+  readonly isMixed: number;
 }
 
-const windowEnd = (position: number): number => Math.ceil(position / WINDOW) * WINDOW;
-
-/** The entries of a row, whose offsets are from the start of its window. */
-export function entriesOfRow({ position, entries }: Omit<Row, "count">): LoggedChange[] {
-  return entries === null ? [] : unpackSegment(entries, windowEnd(position) - WINDOW);
-}
+const byPosition = (a: { position: number }, b: { position: number }) => a.position - b.position;
 
 /** The entries of the change log that have left the journal. Callers put writes in a transaction. */
 export class Segments {
   readonly #sql: Record<keyof typeof STATEMENTS, StatementSync>;
-  /** About how many rows are in neither index. */
+  /** About how many entries are in rows that are not indexed. */
   #unindexed: number;
 
   constructor(db: DatabaseSync) {
     this.#sql = prepareAll(db, STATEMENTS);
-    this.#unindexed = this.#sql.unindexed.get()!.rows as number;
+    this.#unindexed = this.#sql.unindexed.get()!.entries as number;
   }
 
   /** The newest position that has left the journal. */
@@ -74,18 +73,15 @@ export class Segments {
 
   /** Takes entries in order, which are all that is left of those up to the position `last`. */
   append(entries: Iterable<LoggedChange>, last: number): void {
-    const segments = new Map<string, LoggedChange[]>();
-    let [end, count] = [0, 0];
-    for (const entry of entries) {
-      if (entry.position > end) this.#insert(segments);
-      end = windowEnd(entry.position);
-      const group = isPurgeable(entry) ? entry.space : `lists of ${rootOf(entry.space)}`;
-      if (!segments.get(group)?.push(entry)) segments.set(group, [entry]);
-      count++;
+    let count = 0;
+    for (const inWindow of byWindow(entries)) {
+      const segments = segmentsOf(inWindow);
+      if (segments.length > MOST_UNMIXED) this.#insert(inWindow, "mixed");
+      else for (const segment of segments) this.#insert(segment, "new");
+      count += inWindow.length;
     }
-    this.#insert(segments);
     this.#sql.appended.run(last, count);
-    if (this.#unindexed >= ROWS_TO_INDEX) this.#index();
+    if ((this.#unindexed += count) >= ENTRIES_TO_INDEX) this.index();
   }
 
   /** Gives entries the next positions. The journal must have no entries. */
@@ -111,12 +107,12 @@ export class Segments {
       end = windowEnd(row.position);
       if (row.entries === null) seen++;
       for (const entry of entriesOfRow(row)) {
-        if (entry.position <= after) continue;
+        if (entry.position <= after || (row.isMixed && !this.#belongs(entry, query))) continue;
         entries.push(entry);
         seen++;
       }
     }
-    entries.sort((a, b) => a.position - b.position);
+    entries.sort(byPosition);
     if (entries.length <= limit) return { entries, next };
     entries.length = limit;
     return { entries, next: entries.at(-1)!.position };
@@ -125,7 +121,7 @@ export class Segments {
   /** Removes those of `entries` that the table has. */
   drop(entries: readonly LoggedChange[]): void {
     if (entries.length === 0) return;
-    this.#index();
+    this.index();
     const positions = new Set(entries.map(({ position }) => position));
     const groups = Map.groupBy(entries, (it) => `${windowEnd(it.position)} ${rootOf(it.space)}`);
     for (const [{ space, position }] of groups.values()) {
@@ -134,10 +130,20 @@ export class Segments {
         const kept = entriesOfRow(row).filter((entry) => !positions.has(entry.position));
         if (kept.length === 0) this.#sql.drop.run(row.position);
         else if (kept.length < row.count) {
-          this.#sql.rewrite.run(kept.length, packSegment(kept, end - WINDOW), row.position);
+          this.#sql.rewrite.run(kept.length, packRow(kept), row.position);
         }
       }
     }
+  }
+
+  /** Splits the mixed rows, and puts every row in the indexes by tree and by space. */
+  index(): void {
+    const mixed = (this.#sql.takeMixed.all() as unknown as Row[]).sort(byPosition);
+    this.#sql.index.run();
+    for (const inWindow of byWindow(mixed.flatMap(entriesOfRow))) {
+      for (const segment of segmentsOf(inWindow)) this.#insert(segment, "indexed");
+    }
+    this.#unindexed = 0;
   }
 
   *#rows({ tree, after }: ChangeLogQuery): Iterable<Row> {
@@ -153,20 +159,19 @@ export class Segments {
     }
   }
 
-  /** Writes the segments of one window, and empties the map. */
-  #insert(segments: Map<string, LoggedChange[]>): void {
-    for (const entries of segments.values()) {
-      const last = entries.at(-1)!;
-      const text = packSegment(entries, windowEnd(last.position) - WINDOW);
-      const space = isPurgeable(last) ? last.space : null;
-      this.#sql.insert.run(last.position, entries.length, rootOf(last.space), space, text);
-    }
-    this.#unindexed += segments.size;
-    segments.clear();
+  /** Whether a reader gets this entry of a mixed row. */
+  #belongs(entry: LoggedChange, { tree }: ChangeLogQuery): boolean {
+    if (tree && rootOf(entry.space) !== tree) return false;
+    return !isPurgeable(entry) || !this.#sql.isPurging.get(entry.space);
   }
 
-  #index(): void {
-    this.#sql.index.run();
-    this.#unindexed = 0;
+  /** The entries are in order, and in one window. */
+  #insert(entries: readonly LoggedChange[], kind: "mixed" | "new" | "indexed"): void {
+    const last = entries.at(-1)!;
+    const text = packRow(entries);
+    const tree = kind === "mixed" ? null : rootOf(last.space);
+    const space = tree && isPurgeable(last) ? last.space : null;
+    const indexed = Number(kind === "indexed");
+    this.#sql.insert.run(last.position, indexed, entries.length, tree, space, text);
   }
 }

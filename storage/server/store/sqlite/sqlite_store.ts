@@ -117,7 +117,7 @@ export class SqliteStore implements Store {
     this.#indexes = new SqliteIndexes(db, entryLogLimit);
     this.#items = new ItemScans(db);
     this.#sessions = new SqliteSessions(db);
-    this.#purges = new SqlitePurges(db);
+    this.#purges = new SqlitePurges(db, this.#tables.segments);
     this.facts = { ...this.#tables.facts(), disabled: this.#access.disabled() };
     this.#checkpoints = new Checkpoints(db, this.#tables, journalLimits);
     this.#changeLog = new SqliteChangeLog(db, this.#tables.segments, () => this.#journal.changes);
