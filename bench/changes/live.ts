@@ -67,7 +67,7 @@ export async function writers(site: Site): Promise<void> {
 /** Milliseconds from the call of a write to the follower's having it. */
 export async function latency(site: Site): Promise<void> {
   for (
-    const [title, pause, count] of [["every 60 ms", 60, 100], ["without pause", 0, 5_000]] as const
+    const [title, pause, count] of [["every 100 ms", 100, 60], ["without pause", 0, 5_000]] as const
   ) {
     const space = await site.writer.createSpace();
     const items = site.writer.collection(space, "items");

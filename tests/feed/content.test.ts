@@ -28,6 +28,18 @@ Deno.test("a feed starts with what exists, in the order of the last writes, and 
   assertEquals(await feed.news(), ["note=deleted"]);
 });
 
+Deno.test("an edited document comes whole, from the cache and after a restart from the store", async () => {
+  await using world = await World.shared();
+  const { alice: { client }, space } = world;
+  const list = client.cell<number[]>(space, "list");
+  await list.set([1]);
+  await list.push(2);
+  assertEquals((await catchUp(client.changes(space))).briefs.at(-1), "list=[1,2]");
+  await list.push(3);
+  await world.restart();
+  assertEquals((await catchUp(client.changes(space))).briefs.at(-1), "list=[1,2,3]");
+});
+
 Deno.test("nobody's private documents appear, not the reader's own and not for a service", async () => {
   await using world = await World.shared("WRITE", { serviceDids: [didOf("service")] });
   const { alice, bob, space } = world;

@@ -4,7 +4,7 @@ import { directoryOf } from "../../../protocol/access/directory.ts";
 import type { ChangePage, PageRequest } from "../../../protocol/feed/page.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { CallRow } from "../calls/call_row.ts";
-import type { Store } from "../store/store.ts";
+import type { Context } from "../rounds/context.ts";
 import { type FeedScope, subtreeScope, WHOLE_STORE } from "./feed_scope.ts";
 import type { FeedSignals } from "./feed_signals.ts";
 import { readPage } from "./read_page.ts";
@@ -16,9 +16,9 @@ export function feedCalls(signals: FeedSignals): CallRow[] {
   /** The signal is armed in the step that reads the feed's end, so no commit falls between the two. */
   async function answer(
     request: PageRequest,
-    { store, scope, principal }: { store: Store; scope: FeedScope; principal: DID },
+    { context, scope, principal }: { context: Context; scope: FeedScope; principal: DID },
   ): Promise<ChangePage> {
-    const page = await readPage(store, scope, request);
+    const page = await readPage(context, scope, request);
     if (page.caughtUp && request.signal) {
       signals.arm({ space: scope.space ?? directoryOf(principal), principal, id: request.signal });
     }
@@ -30,8 +30,12 @@ export function feedCalls(signals: FeedSignals): CallRow[] {
     arguments: pageRequest,
     needs: "OWNER",
     handle: (request, { principal, runStep }) =>
-      runStep((space, { settings, store }) =>
-        answer(request, { store, principal, scope: subtreeScope(settings, space, principal) })
+      runStep((space, context) =>
+        answer(request, {
+          context,
+          principal,
+          scope: subtreeScope(context.settings, space, principal),
+        })
       ),
   };
   const ofStore: CallRow<"allChanges"> = {
@@ -39,7 +43,7 @@ export function feedCalls(signals: FeedSignals): CallRow[] {
     arguments: pageRequest,
     needs: "service",
     handle: (request, { principal, runStep }) =>
-      runStep(({ store }) => answer(request, { store, principal, scope: WHOLE_STORE })),
+      runStep((context) => answer(request, { context, principal, scope: WHOLE_STORE })),
   };
   return [ofSpace, ofStore];
 }

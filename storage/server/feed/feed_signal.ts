@@ -4,7 +4,7 @@ import type { Session } from "../sessions/session.ts";
 import { SessionView } from "../views/session_view.ts";
 
 /** Milliseconds between two changes of a signal, at least. Under load, that gathers commits into one page. */
-export const SIGNAL_INTERVAL = 25;
+export const SIGNAL_INTERVAL = 50;
 
 /** The view that tells one feed's reader to ask for the next page. Its value is a count. */
 export class FeedSignal extends SessionView {

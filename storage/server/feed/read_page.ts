@@ -2,9 +2,10 @@ import { ABSENT } from "../../../protocol/document/commit.ts";
 import { idOf } from "../../../protocol/document/document_name.ts";
 import type { ChangePage, PageRequest } from "../../../protocol/feed/page.ts";
 import { collectionName, itemOf } from "../../../protocol/query/items.ts";
+import type { Cache } from "../cache/cache.ts";
 import { quoted } from "../cache/json_size.ts";
+import type { Context } from "../rounds/context.ts";
 import { type ChangeEntry, type CurrentChange, isPurgeable } from "../store/change_log.ts";
-import type { Store } from "../store/store.ts";
 import { cursorExpired, Cursors } from "./cursors.ts";
 import type { FeedScope } from "./feed_scope.ts";
 import { isRecovery } from "./recoveries.ts";
@@ -18,7 +19,7 @@ const PAGE_BYTES = 1.25 * 2 ** 20;
 
 /** The next page of a feed, which may be empty. Call it in the step that made `scope`. */
 export async function readPage(
-  store: Store,
+  { store, cache }: Context,
   scope: FeedScope,
   { after, collection }: PageRequest,
 ): Promise<ChangePage> {
@@ -36,6 +37,7 @@ export async function readPage(
     limit: PAGE,
     bytes: PAGE_BYTES,
     wants,
+    knownText: (entry) => cachedText(cache, entry),
   });
   if (place && Math.max(place.position, place.began) < horizon) throw cursorExpired("old");
   const began = place?.began ?? last;
@@ -47,6 +49,13 @@ export async function readPage(
     cursor: written.at(-1)!,
     caughtUp: next >= last,
   };
+}
+
+/** It leaves the cache as it is, so that a feed neither fills it nor keeps a document there. */
+function cachedText(cache: Cache, { space, key, version }: ChangeEntry): string | undefined {
+  const document = cache.find(space)?.documents.get(key);
+  if (document?.version !== version || !document.loaded) return undefined;
+  return document.hasText ? document.text : document.draft.stringify();
 }
 
 function isOfList(entry: ChangeEntry): boolean {

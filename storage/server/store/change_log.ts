@@ -49,6 +49,8 @@ export interface ChangeQuery extends ChangeLogQuery {
   readonly bytes: number;
   /** The entries that this refuses are passed over, and their documents are not read. */
   readonly wants?: (entry: LoggedChange) => boolean;
+  /** The JSON of an entry's version, if the caller has it. That can spare a store the replay of a long tail. */
+  readonly knownText?: (entry: LoggedChange) => string | undefined;
 }
 
 /** A stretch of the log, which may have no entries even if more follow. */

@@ -45,7 +45,8 @@ export async function currentChanges(
     }
     const { position, space, key, version, by, via, period, ancestors } = wanted[i];
     const head = version === ABSENT ? undefined : heads[i];
-    entries.push({ position, space, key, version, by, via, period, ancestors, text: head?.text });
+    const text = head && (head.text ?? query.knownText?.(wanted[i]));
+    entries.push({ position, space, key, version, by, via, period, ancestors, text });
     bytes += sizeInSlice(wanted[i], head?.size ?? 0);
   }
   const unread = entries.filter(({ version, text }) => version !== ABSENT && text === undefined);
