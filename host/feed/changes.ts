@@ -1,40 +1,30 @@
 // The client's side of the change feed. It is loaded on demand, so a page that follows none does not carry it.
-import { directoryOf } from "../../protocol/access/directory.ts";
-import { systemClock } from "../../protocol/async/clock.ts";
+// It imports no code that a page has already, since a bundler would split that into further chunks.
 import type { Stop } from "../../protocol/async/listeners.ts";
-import { ClosedError, quote, ValidationError } from "../../protocol/errors/errors.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { Change, ChangesOptions } from "../../protocol/feed/change.ts";
-import { type ChangePage, signalName } from "../../protocol/feed/page.ts";
+import type { ChangePage } from "../../protocol/feed/page.ts";
 import { PageReader } from "../../protocol/feed/page_reader.ts";
-import { type DID, parseDID } from "../../protocol/identity/did.ts";
-import { checkOptions } from "../../protocol/input/options.ts";
-import { collectionName } from "../../protocol/query/items.ts";
-import { serverCall } from "../../protocol/wire/server_calls.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { Core } from "../core/core.ts";
-import { unreadableState } from "../handles/cell_state.ts";
 
-/** What to follow: a space with its descendants, or the whole store as a service. */
-export type Followed = { readonly space: string } | { readonly service: DID };
+/** Where a feed's signal is watched, and how its pages are read. */
+export interface FeedSource {
+  readonly space: DID;
+  readonly name: DocumentName;
+  read(after: string | undefined): Promise<ChangePage>;
+}
 
 export async function* followChanges<T>(
   core: Core,
-  followed: Followed,
-  options: ChangesOptions = {},
+  source: FeedSource,
+  { after, signal }: ChangesOptions,
 ): AsyncGenerator<Change<T>, void> {
-  checkChangesOptions(options);
-  const { after, collection, signal } = options;
   signal?.throwIfAborted();
-  const [kind, space] = "space" in followed
-    ? ["changes", parseDID(followed.space, "space")] as const
-    : ["allChanges", directoryOf(followed.service)] as const;
-  const id = systemClock.token(9);
-  const reader = new PageReader((after) => {
-    const call = serverCall(kind, { after, collection, signal: id });
-    return core.bridge.call("callServer", space, call) as Promise<ChangePage>;
-  });
+  const reader = new PageReader(source.read);
   const abort = () => reader.end(signal!.reason);
   signal?.addEventListener("abort", abort);
-  const stopWatching = watchSignal(core, reader, { space, id });
+  const stopWatching = watchSignal(core, reader, source);
   try {
     for await (const { changes, cursor, announcesCaughtUp } of reader.pages(after)) {
       for (const [cursor, json] of changes) {
@@ -48,32 +38,18 @@ export async function* followChanges<T>(
     }
   } finally {
     signal?.removeEventListener("abort", abort);
-    reader.end(new ClosedError("The feed was left"));
     stopWatching();
+    reader.end(new Error("The feed was left"));
   }
 }
 
-function checkChangesOptions(options: ChangesOptions): void {
-  checkOptions(options, ["after", "collection", "signal"], "changes");
-  const { after, collection } = options;
-  if (collection !== undefined) collectionName(collection);
-  if (after === undefined || typeof after === "string") return;
-  throw new ValidationError(`after must be the cursor of a change: got ${quote(after)}`, {
-    code: "cursor",
-  });
-}
-
 /** Tells `reader` of each new value of its signal, and ends it once the space or the signal is refused. */
-function watchSignal(
-  { mirror, bridge }: Core,
-  reader: PageReader,
-  { space, id }: { space: DID; id: string },
-): Stop {
-  const entry = mirror.document(space, signalName(id));
+function watchSignal({ mirror, bridge }: Core, reader: PageReader, source: FeedSource): Stop {
+  const entry = mirror.document(source.space, source.name);
   let version: unknown;
   const check = () => {
-    const refusal = unreadableState(entry);
-    if (refusal) return reader.end(refusal.error);
+    const refusal = entry.space.error ?? entry.error;
+    if (refusal) return reader.end(refusal);
     if (entry.copy.version === undefined || entry.copy.version === version) return;
     version = entry.copy.version;
     reader.notify();
