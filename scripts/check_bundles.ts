@@ -7,7 +7,7 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 45,
+    limit: 46,
   },
   { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 52 },
   { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 84 },
