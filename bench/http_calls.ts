@@ -20,10 +20,10 @@ await using client = await RuntimeClient.connect({ url, identity });
 const piece = await client.createPiece<typeof Counter>(await client.createSpace(), "counter");
 const token = await identityToken(identity)({ url, refresh: false, signal: AbortSignal.any([]) });
 
-async function send(method: string, path: string, value?: number): Promise<void> {
+async function send(method: string, path: string, value?: number, headers = {}): Promise<void> {
   const response = await fetch(`${url}/api/spaces/${piece.space}/${path}`, {
     method,
-    headers: { authorization: `Bearer ${token}` },
+    headers: { authorization: `Bearer ${token}`, ...headers },
     body: JSON.stringify(value),
   });
   const answer = await response.text();
@@ -33,8 +33,8 @@ async function send(method: string, path: string, value?: number): Promise<void>
 const ways: Record<string, (n: number) => Promise<unknown>> = {
   "a call over the socket": piece.handlers.set,
   "a call over HTTP": (n) => send("POST", `pieces/${piece.id}/handlers/set`, n),
-  "a call over HTTP that reads what it writes": () =>
-    send("POST", `pieces/${piece.id}/handlers/next`),
+  "a call over HTTP, with a key": (n) =>
+    send("POST", `pieces/${piece.id}/handlers/set`, n, { "idempotency-key": crypto.randomUUID() }),
   "a plain write over HTTP": (n) => send("PUT", "documents/plain", n),
   "an output over HTTP": () => send("GET", `pieces/${piece.id}/outputs/own`),
 };

@@ -1,5 +1,5 @@
 // What becomes of a call over HTTP that reaches another space, is stopped, or is repeated.
-import { assertEquals } from "@std/assert";
+import { assertEquals, assertMatch } from "@std/assert";
 import { stub } from "@std/testing/mock";
 import { watchdog } from "../../host/server/watchdog.ts";
 import { ABSENT } from "../../protocol/document/commit.ts";
@@ -9,7 +9,8 @@ import { outcome, until } from "../http/site.ts";
 import { didOf } from "../support/keys.ts";
 import { otherOf, probed } from "../support/probe.ts";
 import type { World } from "../support/world.ts";
-import { answerOf, overHttp } from "./fixture/over_http.ts";
+import { answerOf, overHttp, pieceAt } from "./fixture/over_http.ts";
+import { portal } from "./fixture/portal.ts";
 
 type Code = Parameters<typeof probed>[0];
 
@@ -142,4 +143,38 @@ Deno.test("a stall is a 503, which says whether the call may have had an effect"
   await Promise.all([toWorker.release(), toHost.release()]);
   await world.clock.advance(1_000);
   assertEquals(await answerOf(hers.call("run")), [200, { result: 1 }]);
+});
+Deno.test("a create or a call that is repeated with its key applies once, and gets the first answer", async () => {
+  await using site = await overHttp(probed(counting));
+  const { alice, hers, world } = site;
+  const keyed = (key: string) => ({ "idempotency-key": key });
+  const create = () =>
+    answerOf(alice.send("POST", site.pieces, { pattern: "probe" }, keyed("new")));
+  const made = await create();
+  assertEquals([made[0], await create()], [201, made]);
+  const index = await alice.read(`/api/spaces/${world.space}/documents/pieces`);
+  assertEquals(Object.keys(index as object).sort(), [made[1].id, "root"].sort());
+
+  for (
+    const [where, space, first] of [["near", world.space, 1], ["far", world.far.space, 8]] as const
+  ) {
+    const call = (key: string) => answerOf(hers.call("run", where, keyed(where + key)));
+    const together = await Promise.all([call("a"), call("a"), call("a")]);
+    assertEquals(together, Array(3).fill([200, { result: first }]));
+    assertEquals(await call("b"), [200, { result: first + 1 }]);
+    assertEquals(await call("a"), [200, { result: first }]);
+    const value = pieceAt(alice, space).output("value");
+    assertEquals(await answerOf(value), [200, { value: first + 1 }]);
+  }
+});
+
+Deno.test("a key is for one call, and a reader's handler takes one too", async () => {
+  await using site = await overHttp(portal());
+  const comment = (text: string) =>
+    site.his.call("comment", { text }, { "idempotency-key": "first" });
+  const first = await answerOf(comment("Hi"));
+  assertEquals(await outcome(site.hers.call("close")), "200");
+  assertEquals([first[0], await answerOf(comment("Hi"))], [200, first]);
+  assertMatch(await outcome(comment("Another")), /^4\d\d idempotency/);
+  assertEquals(await answerOf(site.his.output("seen")), [200, { value: 1 }]);
 });

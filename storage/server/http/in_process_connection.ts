@@ -26,6 +26,7 @@ interface ConnectionHooks {
  */
 export class InProcessConnection {
   readonly #connection: Receiver;
+  #isOver = false;
 
   /** Opens `space` as session 1, unless it is `undefined`, and then sends `requests` and a `sync`. */
   constructor(
@@ -39,10 +40,9 @@ export class InProcessConnection {
     hooks: ConnectionHooks,
   ) {
     const reader = new FrameReader();
-    let over = false;
     const end = (data: ErrorData) => {
-      if (over) return;
-      over = true;
+      if (this.#isOver) return;
+      this.#isOver = true;
       const error = fromErrorData(data);
       hooks.ended(space && isDenial(error) ? accessDenied(space) : error);
       queueMicrotask(() => this.close());
@@ -52,7 +52,7 @@ export class InProcessConnection {
         end(message.error);
       } else if (message.type === "session/revoked") {
         end({ name: "AuthorizationError", message: "" });
-      } else if (!over) hooks.message(message);
+      } else if (!this.#isOver) hooks.message(message);
     };
     this.#connection = server.accept({
       get backlog() {
@@ -79,7 +79,9 @@ export class InProcessConnection {
     this.#connection.receive(JSON.stringify([...opening, ...requests, { type: "sync" }]));
   }
 
+  /** No hook is called from then on. */
   close(): void {
+    this.#isOver = true;
     this.#connection.close();
   }
 }
