@@ -55,7 +55,9 @@ export async function credentialOf(flags: CredentialFlags, url: string): Promise
   if (/\beyJ[\w-]+\.[\w-]+\./.test(tokenFile ?? "")) {
     throw badInput("--token-file takes the path of a file, not the token itself");
   }
-  return await HostLogin.start(async () => usable(token || await readText(tokenFile!)), url, {});
+  const source = () =>
+    new Promise<string>((resolve) => resolve(usable(token || readText(tokenFile!))));
+  return await HostLogin.start(source, url, {});
 }
 
 /** Nobody is there to log in again, so an expired token is the end and not a blip. */

@@ -1,5 +1,6 @@
 // A key file is an Ed25519 private key as PKCS #8 in PEM, which is also what OpenSSL writes.
-import { stat, writeFile } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import process from "node:process";
 import { Identity } from "../../../protocol/identity/identity.ts";
 import { fromBase64, fromBase64Url, toBase64 } from "../../../protocol/platform/platform.ts";
@@ -33,7 +34,7 @@ export async function readKeyFile(path: string): Promise<Identity> {
   if (/PRIVATE KEY|^MC4CAQAwBQYDK2Vw/i.test(path)) {
     throw badInput("The identity must be the path of a key file, not the key itself");
   }
-  const body = (await readText(path)).match(PEM)?.[1] ?? "";
+  const body = readText(path).match(PEM)?.[1] ?? "";
   let key: CryptoKey;
   try {
     const encoded = fromBase64(body.replace(/\s/g, ""));
@@ -41,7 +42,7 @@ export async function readKeyFile(path: string): Promise<Identity> {
   } catch {
     throw badInput(`${path} holds no Ed25519 private key in PEM: make one with "postern id new"`);
   }
-  const file = await stat(path);
+  const file = statSync(path);
   if (process.platform !== "win32" && file.isFile() && file.mode & 0o044) {
     say(`Warning: others can read the key in ${path}. Run chmod 600 on it.`);
   }

@@ -1,5 +1,5 @@
 // Text and JSON as people supply them: in an argument, in a file from any editor, or on stdin.
-import { readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
 import process from "node:process";
 import { buffer } from "node:stream/consumers";
 import { messageOf, ValidationError } from "../../../protocol/errors/errors.ts";
@@ -30,17 +30,21 @@ export function fileProblem(error: unknown): string {
   return problem.charAt(0).toUpperCase() + problem.slice(1);
 }
 
-export async function readText(path: string): Promise<string> {
-  const bytes = await readFile(path).catch((error) => {
+/** It blocks, because Deno's first asynchronous read of a file costs several milliseconds. */
+export function readText(path: string): string {
+  let bytes: Uint8Array;
+  try {
+    bytes = readFileSync(path);
+  } catch (error) {
     throw badInput(`Can't read ${path}: ${fileProblem(error)}`);
-  });
+  }
   return decode(bytes, path);
 }
 
 /** The value of an argument that is JSON itself, `@FILE`, or `-` for stdin. */
 export async function readJson(argument: string): Promise<unknown> {
   if (argument.startsWith("@")) {
-    return parseJson(await readText(argument.slice(1)), argument.slice(1));
+    return parseJson(readText(argument.slice(1)), argument.slice(1));
   }
   if (argument !== "-") return parseJson(argument.replace(/^\ufeff/, ""), "the argument");
   return parseJson(await readStdin(), "stdin");

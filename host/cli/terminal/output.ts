@@ -1,7 +1,6 @@
 // Data goes to stdout, and messages to stderr.
 import { writeSync } from "node:fs";
 import process from "node:process";
-import { isatty } from "node:tty";
 
 /** What a terminal would act on or reorder text for, and would not show. */
 const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
@@ -31,8 +30,13 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** Most runs never ask, and so do not load that module. */
+export function isTerminal(stream: number): boolean {
+  return process.getBuiltinModule("node:tty").isatty(stream);
+}
+
 export function colours(stream: number): boolean {
-  return isatty(stream) && !process.env.NO_COLOR;
+  return isTerminal(stream) && !process.env.NO_COLOR;
 }
 
 /** A socket can break with the same code, and that is a failure. */

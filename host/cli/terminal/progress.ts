@@ -1,5 +1,4 @@
-import { isatty } from "node:tty";
-import { STDERR, writeMessage } from "./output.ts";
+import { isTerminal, STDERR, writeMessage } from "./output.ts";
 
 /** Milliseconds between reports. Work that ends sooner reports nothing. */
 const PERIODS = { terminal: 200, log: 5_000 };
@@ -8,7 +7,7 @@ const PERIODS = { terminal: 200, log: 5_000 };
 export async function withStatusLine<T>(
   job: (show: (text: () => string) => void) => Promise<T>,
 ): Promise<T> {
-  const terminal = isatty(STDERR);
+  const terminal = isTerminal(STDERR);
   const period = terminal ? PERIODS.terminal : PERIODS.log;
   let due = performance.now() + period;
   let shown = "";
