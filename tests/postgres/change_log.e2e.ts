@@ -78,8 +78,8 @@ for (const [size, padding] of [["small", ""], ["large", "x".repeat(5_000)]]) {
     let latest = "";
     const write = (by: DID) => writer.write(setting([[acme, ":hot", latest += `${padding}!`]], by));
     const reader = new Reader(db, store.arbiter);
-    const rows = reader.rows.bind(reader);
-    reader.rows = (select, values) => write(zeta).then(() => rows(select, values));
+    const row = reader.row.bind(reader);
+    reader.row = (text, values) => write(zeta).then(() => row(text, values));
     await write(acme);
     const slice = await store.readChangeLog(ALL);
     const { entries } = await withDocuments(reader, slice, ALL);
@@ -120,7 +120,7 @@ Deno.test("interleaved spaces keep their order across blocks, at any size of sli
   const spaces = [acme, team, zeta];
   const writes = Array.from(
     { length: 600 },
-    (_, i): [DID, string, string] => [spaces[i * i % 7 % 3], `:\0é${i}`, "x"],
+    (_, i): [DID, string, string] => [spaces[i * i % 7 % 3], `:\0\x01é${i}`, "\x01"],
   );
   await store.write(setting(writes));
   for (const query of [{ limit: 7 }, { limit: 256 }, { bytes: 3_000 }]) {

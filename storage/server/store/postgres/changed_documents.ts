@@ -8,22 +8,28 @@ import { isCurrent, sizeInSlice } from "../current_changes.ts";
 import type { Address } from "../store.ts";
 import { rowsAfter } from "./change_log.ts";
 import { entriesOf, type PackedRow } from "./change_rows.ts";
-import { DOCUMENT, type DocumentRow, inJson } from "./documents.ts";
-import { each, type Reader } from "./reader.ts";
+import { DOCUMENT, type DocumentRow } from "./documents.ts";
+import type { Reader } from "./reader.ts";
 
 /** A document up to this size is read along with its head. */
 const SMALL = 1_024;
 /** How many entries past the log's end are searched for replacements: several full commit batches. */
 const LOOKAHEAD = 4_096;
 
-/** `$2` has the documents, `$3` is the size up to which they are read, and `$4` the log's end, if it can move. */
-const READ = `SELECT (SELECT coalesce(json_agg(d), '[]') FROM (${
-  each(
-    `version, size, CASE WHEN size <= $3::bigint THEN value END AS value,
-    CASE WHEN size <= $3 THEN tail END AS tail`,
-    DOCUMENT,
-  )
-}) d) AS documents, rows AS ahead FROM (${rowsAfter("$4::bigint", `${LOOKAHEAD}`)}) past`;
+/** Joins the fields of many documents, which is much cheaper than JSON around them. No JSON text has it. */
+const SEPARATOR = "\x01";
+const FIELDS = 5;
+
+/**
+ * `$2` and `$3` have the documents' spaces and keys, `$4` is the size up to which they are read, and `$5` the
+ * log's end, if it can move.
+ */
+const READ = `SELECT is_member($1), rows AS ahead, (
+    SELECT string_agg(concat(i, chr(1), version, chr(1), size, chr(1),
+      CASE WHEN size <= $4::bigint THEN value END, chr(1), CASE WHEN size <= $4 THEN tail END), chr(1))
+    FROM ROWS FROM (string_to_table($2, chr(1)), string_to_table($3, chr(1))) WITH ORDINALITY AS r(space, key, i),
+    LATERAL (SELECT version, size, value, tail FROM ${DOCUMENT} LIMIT 1) found
+  ) AS documents FROM (${rowsAfter("$5::bigint", `${LOOKAHEAD}`)}) past`;
 
 interface Change {
   readonly entry: LoggedChange;
@@ -55,7 +61,7 @@ export async function withDocuments(
     upTo: Number.MAX_SAFE_INTEGER,
   });
   const entries = [...fitting.filter((change) => !isUnread(change)), ...large]
-    .map(({ entry, text }) => ({ ...entry, text }))
+    .map(({ entry, text }) => Object.assign(entry, { text }))
     .sort((a, b) => a.position - b.position);
   const left = current.at(fitting.length);
   return { ...slice, entries, next: left ? left.entry.position - 1 : slice.next };
@@ -74,13 +80,24 @@ async function readCurrent(
   { end, upTo }: { end: number | undefined; upTo: number },
 ): Promise<Change[]> {
   if (entries.length === 0) return [];
-  const [{ documents, ahead }] = await reader.rows<
-    { documents: (DocumentRow & { i: number })[]; ahead: PackedRow[] }
-  >(READ, [JSON.stringify(entries.map(inJson)), upTo, end]);
-  const rows = new Map(documents.map((row) => [row.i - 1, row]));
+  const { documents, ahead } = await reader.row<{ documents: string | null; ahead: PackedRow[] }>(
+    READ,
+    [
+      entries.map(({ space }) => space).join(SEPARATOR),
+      entries.map(({ key }) => JSON.stringify(key)).join(SEPARATOR),
+      upTo,
+      end,
+    ],
+  );
+  const rows = Array<DocumentRow | undefined>(entries.length);
+  const fields = documents?.split(SEPARATOR) ?? [];
+  for (let at = 0; at < fields.length; at += FIELDS) {
+    const [i, version, size, value, tail] = fields.slice(at, at + FIELDS);
+    rows[Number(i) - 1] = { version, size: Number(size), value: value || null, tail };
+  }
   const replacements = lastOfEach(ahead.flatMap(entriesOf).sort((a, b) => a.position - b.position));
   return entries.flatMap((own, i) => {
-    const row = rows.get(i);
+    const row = rows[i];
     const entry = isCurrent(own, row) ? own : replacements.get(idOf(own));
     if (!entry || !isCurrent(entry, row)) return [];
     const placed = entry === own ? own : { ...entry, position: own.position };

@@ -23,18 +23,20 @@ export class Reader {
   /** The values of `select` start at `$2`. */
   async rows<Row>(select: string, values: unknown[]): Promise<Row[]> {
     const text = `SELECT is_member($1), (SELECT json_agg(result) FROM (${select}) result) AS rows`;
-    return (await this.#db.query<{ rows: Row[] | null }>(text, [this.#arbiter.member, ...values]))[
-      0
-    ]
-      .rows ?? [];
+    return (await this.row<{ rows: Row[] | null }>(text, values)).rows ?? [];
+  }
+
+  /** The one row of a statement that selects `is_member($1)` itself. */
+  async row<Row>(text: string, values: unknown[]): Promise<Row> {
+    return (await this.#db.query<Row>(text, [this.#arbiter.member, ...values]))[0];
   }
 
   /** One document, whose key is in JSON. Its text is not wrapped in more JSON, as `rows` would do. */
   async content({ space, key }: Address): Promise<Content | undefined> {
-    const [row] = await this.#db.query<Content>(
+    const row = await this.row<Content>(
       `SELECT is_member($1), value, tail FROM (SELECT) fenced
       LEFT JOIN documents ON space = $2 AND digest = digest_of($3)`,
-      [this.#arbiter.member, space, key],
+      [space, key],
     );
     return row.tail === null ? undefined : { value: row.value, tail: row.tail };
   }
