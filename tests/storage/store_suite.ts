@@ -249,6 +249,7 @@ export function storeSuite(kind: string, newPlace: () => Promise<Place>): void {
       level: "READ",
       cause: "invite",
       by: alice,
+      via: didOf("service"),
       at: 2 ** 41,
       until: 2 ** 42,
     } as const;
