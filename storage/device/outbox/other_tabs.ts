@@ -218,10 +218,28 @@ export class OtherTabs implements DevicePart {
     if (this.#followed.has(replica)) return;
     this.#followed.add(replica);
     const check = () => [...this.#bySpace.get(replica)].forEach((write) => write.check());
+    const isRefused = () => !!(replica.denial ?? replica.failure);
+    let wasRefused = isRefused();
     // After the rest of the server's frame.
-    const checkSoon = oncePerTick(check);
+    const checkSoon = oncePerTick(() => {
+      if (wasRefused) this.#putBack(replica);
+      wasRefused = isRefused();
+      check();
+    });
     StampWatch.of(replica).listeners.add(check);
-    replica.statusListeners.add(checkSoon);
+    replica.statusListeners.add(() => {
+      wasRefused ||= isRefused();
+      checkSoon();
+    });
+  }
+
+  /** A refusal empties a space's queue. The writes return in the order in which they were made, whoever adopts them. */
+  #putBack(replica: Replica): void {
+    const writes = [...this.#bySpace.get(replica)].sort((a, b) => a.stored.time - b.stored.time);
+    for (const write of writes) {
+      const isAwaited = !write.isRemoved && this.#tabs.get(write.stored.tab)!.tries < PATIENCE;
+      if (isAwaited && write instanceof ForeignWrite) write.enqueue();
+    }
   }
 
   #ended(write: Foreign): void {
