@@ -334,3 +334,55 @@ Deno.test("late news of a failed write does not undo its dismissal", async () =>
   await world.idle();
   assertEquals(client.failedWrites.state, []);
 });
+
+Deno.test("a write that a tab hears of after its commit does not show twice, though the clock was set back", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set([]);
+  record(logOf(bob, space));
+  await world.idle();
+  bob.tab!.pipe.hold();
+  const other = await world.openOffline();
+  logOf(other, space).push("a");
+  await other.client.persisted();
+  for (const { clock } of [bob, other]) clock.skew = -60_000;
+  await other.link.plugIn();
+  await bob.link.unplug();
+  await bob.tab!.pipe.release();
+  assertEquals(shown(logOf(bob, space)), ["a"]);
+});
+
+Deno.test("an offline tab shows the write of a new one, though the clock was set back", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await logOf(alice, space).set([]);
+  record(logOf(bob, space));
+  await world.idle();
+  await bob.link.unplug();
+  const other = await world.openOffline();
+  for (const { clock } of [bob, other]) clock.skew = -60_000;
+  logOf(other, space).push("a");
+  await world.idle();
+  assertEquals(shown(logOf(bob, space)), ["a"]);
+});
+
+Deno.test("a tab that appears while a space opens has its writes shown, though the stamps never come", async () => {
+  await using world = await laptop();
+  const { alice, space } = world;
+  await logOf(alice, space).set(["first"]);
+  await world.kill(world.bob);
+  const tab = await world.openTab();
+  await world.idle();
+  const { up, down } = tab.link.wire;
+  down.hold();
+  const log = logOf(tab, space);
+  record(log);
+  await world.idle();
+  up.hold();
+  const other = await world.openOffline();
+  await down.release();
+  await tab.link.unplug();
+  logOf(other, space).push("a");
+  await world.idle();
+  assertEquals(shown(log), ["first", "a"]);
+});

@@ -24,6 +24,7 @@ import type { Outbox } from "./outbox.ts";
 import { type Copy, redo } from "./redo.ts";
 import { StampWatch } from "./stamp_watch.ts";
 import { overdue, storeChange, type StoredWrite, unverified } from "./stored_write.ts";
+import { WriteAbsence } from "./write_absence.ts";
 
 /** Runs a handler at a position in the call order, and resolves when what it did is durable. */
 export type RunCall = (
@@ -91,8 +92,8 @@ export class ForeignWrite implements QueuedWrite {
   readonly #watched = new Set<DocumentName>();
   /** Whether the replica's kept copies have been told that it was applied. */
   #isInCopies = false;
-  /** Whether it is older than documents that this tab had been sent when it heard of it. */
-  readonly #isHeardLate: boolean;
+  /** Absent if there was a record of stamps when this tab heard of it. */
+  readonly #absence: WriteAbsence | undefined;
 
   constructor(context: ForeignContext, stored: StoredWrite) {
     this.#context = context;
@@ -100,9 +101,12 @@ export class ForeignWrite implements QueuedWrite {
     this.#replica = context.storage.open(stored.space);
     this.#release = this.#replica.hold();
     this.#stamps = StampWatch.of(this.#replica);
-    const { heardAt = 0 } = context.storage.client;
-    this.#isHeardLate = this.#replica.session.updates > 0 &&
-      stored.time < Math.floor(heardAt * 1_000);
+    this.#absence = this.#stamps.record ? undefined : new WriteAbsence(stored, {
+      device: context.device,
+      replica: this.#replica,
+      heardAt: context.storage.client.heardAt,
+      found: () => this.check(),
+    });
   }
 
   get state(): State["state"] {
@@ -147,8 +151,8 @@ export class ForeignWrite implements QueuedWrite {
     if (refusal) return this.adoption ? this.end(refusal) : this.park();
     if (this.state !== "queued") return;
     const { tab, n, commit } = this.stored;
-    const mayBeIncluded = this.#isHeardLate && !this.#stamps.record;
-    const writes = mayBeIncluded ? [] : this.#stamps.lacking(commit?.writes ?? [], [tab, n, 0]);
+    const mayShow = this.#stamps.record || this.#absence?.isKnown;
+    const writes = mayShow ? this.#stamps.lacking(commit?.writes ?? [], [tab, n, 0]) : [];
     replica.show(this.position, writes);
     if (this.adoption) replica.queue.resume();
   }

@@ -44,11 +44,6 @@ export class StampWatch {
     this.#updatesBefore = replica.session.updates;
     // The record comes after the documents. Without it they can't be stored, or show other tabs' writes.
     replica.opensWhole = true;
-    // The host must not get documents that may include a write while that still shows.
-    replica.beforeUpdate = () => {
-      replica.beforeUpdate = undefined;
-      if (this.isBehind) this.listeners.emit();
-    };
     this.#document.watch = replica.session.watch(this.#document);
   }
 
@@ -64,7 +59,7 @@ export class StampWatch {
 
   /** Takes the record that was kept with the documents, if there is no other. */
   restore(record: StampRecord): void {
-    if (this.record || this.isBehind || this.#replica.live) return;
+    if (this.record || this.#isBehind || this.#replica.live) return;
     this.#document.load(UNMATCHED, record);
     this.listeners.emit();
   }
@@ -74,17 +69,13 @@ export class StampWatch {
     if (kept && isAhead(kept, this.record)) this.#ahead.set(name, kept);
   }
 
-  /** The part of another tab's write that can show, since the replica's documents do not include it. */
+  /** The part of another tab's write that can show, of one that the server's documents do not include. */
   lacking(writes: readonly Write[], stamp: Stamp): readonly Write[] {
-    if (this.isBehind) return [];
+    // The host must not get documents that may include the write while that still shows.
+    if (!this.record) this.#replica.beforeUpdate = this.#tellOnce;
     const names = [...this.#ahead].flatMap(([name, kept]) => hasStamp(kept, stamp) ? [name] : []);
     if (names.length === 0) return writes;
     return writes.filter((write) => !names.some((name) => affects(write, name)));
-  }
-
-  /** Whether the documents may include another tab's write, with no record to tell by. */
-  get isBehind(): boolean {
-    return !this.record && this.#replica.session.updates > this.#updatesBefore;
   }
 
   get isRefused(): boolean {
@@ -113,4 +104,14 @@ export class StampWatch {
     }
     this.listeners.emit();
   }
+
+  /** Whether the server has sent documents since the watch began, and no record with them. */
+  get #isBehind(): boolean {
+    return !this.record && this.#replica.session.updates > this.#updatesBefore;
+  }
+
+  readonly #tellOnce = (): void => {
+    this.#replica.beforeUpdate = undefined;
+    if (!this.record) this.listeners.emit();
+  };
 }

@@ -1,0 +1,40 @@
+import type { Replica } from "../../replica/replica.ts";
+import type { Device } from "../device.ts";
+import { type StoredWrite, tabKey } from "./stored_write.ts";
+
+/** How far ahead of the clock, in milliseconds, a burst of writes may be numbered. */
+const LEAD = 100;
+
+interface AbsenceOptions {
+  readonly device: Device;
+  readonly replica: Replica;
+  /** When this tab last heard from the server. */
+  readonly heardAt: number | undefined;
+  /** Called if the store shows what the clock could not. */
+  found(): void;
+}
+
+/** Tells whether a replica's documents lack another tab's write, while there is no record of stamps to tell by. */
+export class WriteAbsence {
+  readonly #replica: Replica;
+  /** The count of the session's updates at which the documents are known to have lacked the write. */
+  #asOf = 0;
+
+  constructor({ tab, time }: StoredWrite, { device, replica, heardAt = 0, found }: AbsenceOptions) {
+    this.#replica = replica;
+    const { updates } = replica.session;
+    const wasSetBack = Math.max(time / 1_000, heardAt) > device.clock.now() + LEAD;
+    if (!wasSetBack && time >= Math.floor(heardAt * 1_000)) this.#asOf = updates;
+    if (!wasSetBack || updates === 0) return;
+    // Times can't be compared then, but no document includes a write that has yet to be sent.
+    device.use((store) => store.get([tabKey(tab)])).then(([unsentFrom]) => {
+      if (time < Number(unsentFrom ?? Infinity)) return;
+      this.#asOf = updates;
+      found();
+    }, () => {});
+  }
+
+  get isKnown(): boolean {
+    return this.#asOf === this.#replica.session.updates;
+  }
+}
