@@ -9,6 +9,7 @@ import { callHandler } from "../runner/handlers/handler_call.ts";
 import { mountTree } from "../runner/render/mount.ts";
 import type { RenderTree } from "../runner/render/render_tree.ts";
 import type { Runtime } from "../runner/runtime.ts";
+import type { DeviceKeeper } from "../storage/device/device_keeper.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { derive } from "./derive.ts";
 import { HostedSpace, type HostOutlet, rejection } from "./hosted_space.ts";
@@ -94,12 +95,13 @@ export class CommandRunner {
   }
 
   /** See `WorkerCalls.synced`. */
-  async synced(id: number | undefined): Promise<void> {
+  async synced(id: number | undefined, device: DeviceKeeper | undefined): Promise<void> {
     const replica = id === undefined ? undefined : this.#space(id).replica;
     const calls = [...this.#calls].filter(([, space]) => !replica || space === replica.space);
     const writes = Promise.all([replica?.queueSettled(), ...calls.map(([answered]) => answered)]);
     const error = await (replica?.session ?? this.runtime.storage).synced();
     await writes;
+    await device?.settled(replica?.space);
     if (error) throw error;
   }
 

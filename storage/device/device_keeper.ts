@@ -89,6 +89,11 @@ export class DeviceKeeper {
     return await this.files.get(upload.id).catch(() => undefined);
   }
 
+  /** See `OtherTabs.settled`. */
+  settled(space: DID | undefined): Promise<void> {
+    return this.#otherTabs.settled(space);
+  }
+
   /** Removes a failed write, with its file if it has one. */
   dismiss(id: string): void {
     this.files.set(id, undefined);

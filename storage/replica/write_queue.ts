@@ -169,12 +169,14 @@ export class WriteQueue {
     if (this.#conflicted.size > 0 || this.#turn?.state === "asked") return false;
     // A handler from another space may arrive late. It can't read past later writes until they have landed.
     if (this.#sent.countBefore(write.position) < this.#sent.size) return false;
-    if (this.#revokeOrder.holdsBack(this.#space.space, write, this.resume)) {
+    const { space, keeper } = this.#space;
+    const isHeld = this.#revokeOrder.holdsBack(space, write, this.resume) ||
+      keeper?.holdsBack(space, write.position, this.resume);
+    if (isHeld) {
       // The write that it waits for may be a served handler that has to write here.
       if (this.#turn) this.#releaseTurn();
       return false;
     }
-    if (this.#space.keeper?.holdsBack(this.#space.space, write.position, this.resume)) return false;
     const needsTurn = write.conflicts >= CONFLICTS_BEFORE_TURN ||
       (this.#isContended && !write.isFixed);
     if (!needsTurn || this.#turn) return true;

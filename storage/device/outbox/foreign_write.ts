@@ -163,20 +163,27 @@ export class ForeignWrite implements QueuedWrite {
     this.#passToCopies();
     this.park();
     this.#enter({ state: "ended" });
-    if (this.adoption) this.#context.outbox.finish(this.stored, error);
+    const { device, outbox } = this.#context;
+    if (this.adoption) outbox.finish(this.stored, error);
+    if (this.adoption && error) {
+      outbox.unsettled.add(this);
+      device.save().catch(() => {}).then(() => outbox.unsettled.delete(this));
+    }
     this.#context.ended(this);
     this.#release();
   }
 
   prepare(): Commit | undefined {
-    const { commit, call, isUnstamped } = this.stored;
+    const { tab, commit, call, isUnstamped } = this.stored;
     // After a conflict it waits in the queue again.
     if (this.#state.state === "sent") this.#state = { ...this.#state, state: "queued" };
     const fate = this.#fate();
     if (!this.adoption || !this.#replica.live || !fate) return undefined;
     if (fate !== "open") return void this.end(ERRORS[fate]());
+    const { device, storage, outbox } = this.#context;
+    const { space, queue } = this.#replica;
+    if (outbox.unsettled.holdsBack(space, { position: this.position, tab }, queue.resume)) return;
     if (isUnstamped && this.adoption.mayHaveBeenSent) return void this.end(inDoubt());
-    const { device, storage } = this.#context;
     const limit = storage.client.greeting?.offline ?? DEFAULT_OFFLINE;
     const late = overdue(this.stored, { now: device.clock.now(), limit });
     if (late) return void this.#fail(late);
@@ -185,7 +192,7 @@ export class ForeignWrite implements QueuedWrite {
     if (made === "loading") return undefined;
     if (made instanceof ConflictError) return void this.#fail(made);
     if (!commit) this.#replica.show(this.position, made.writes);
-    this.#context.outbox.adopt(this.position, this.stored, this.#sentSince);
+    this.#takeOn();
     this.#state = { ...this.#state as State & { state: "queued" }, state: "sent" };
     return made;
   }
@@ -207,6 +214,7 @@ export class ForeignWrite implements QueuedWrite {
     const { mayHaveBeenSent } = this.adoption!;
     this.park();
     this.#enter({ state: "failing" });
+    this.#context.outbox.unsettled.add(this);
     this.#replica.session.synced().then(() => {
       const fate = this.#fate();
       if (fate === "applied") return this.end();
@@ -264,7 +272,7 @@ export class ForeignWrite implements QueuedWrite {
     const { position, stored } = this;
     this.#replica.queue.handOver(this);
     this.#state = { state: "running", stops: [] };
-    this.#context.outbox.adopt(position, stored, this.#sentSince);
+    this.#takeOn();
     // Once its own tab's last attempt has arrived, a further run would show its effect twice.
     const beforeRun = () => {
       if (this.#fate() === "applied") throw inDoubt();
@@ -275,9 +283,16 @@ export class ForeignWrite implements QueuedWrite {
     );
   }
 
+  #takeOn(): void {
+    const { outbox } = this.#context;
+    outbox.adopt(this.position, this.stored, this.#sentSince);
+    outbox.unsettled.add(this);
+  }
+
   #enter(state: State): void {
     if ("stops" in this.#state) { for (const stop of this.#state.stops) stop(); }
     this.#context.outbox.release(this.position);
+    this.#context.outbox.unsettled.delete(this);
     this.#state = state;
   }
 }

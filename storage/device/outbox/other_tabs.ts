@@ -2,6 +2,7 @@ import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import { deepFreeze } from "../../../protocol/json/json.ts";
 import type { Position } from "../../../protocol/optimistic/position.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
@@ -59,6 +60,7 @@ export class OtherTabs implements DevicePart {
   #reading: Promise<unknown> = Promise.resolve();
   readonly #rereadSoon = oncePerTick(() => this.reread().catch(() => {}));
   #poll: Timer | "polling" | undefined;
+  #polled: Promise<void> | undefined;
   #watchesAllStamps = false;
 
   constructor(
@@ -91,6 +93,14 @@ export class OtherTabs implements DevicePart {
 
   stop(): void {
     if (typeof this.#poll === "object") this.#poll.cancel();
+  }
+
+  /** Resolves when the adopted writes that have left their queues have ended, and those that failed are listed. */
+  async settled(space: DID | undefined): Promise<void> {
+    if (this.count === 0) return;
+    // The writes to a denied space are in no queue, and fail as they are adopted.
+    await this.#polled;
+    await this.#context.outbox.unsettled.settled(space);
   }
 
   /** From now on every space knows which stamped writes its documents include. */
@@ -268,13 +278,13 @@ export class OtherTabs implements DevicePart {
   #wentOnline(): void {
     this.#device.tell(["online"]);
     this.stop();
-    if (this.#poll !== "polling") this.#pollNow(this.#read(OUTBOX));
+    if (this.#poll !== "polling") this.#polled = this.#pollNow(this.#read(OUTBOX));
   }
 
   #pollSoon(): void {
     if (this.#poll || this.count === 0 || this.#device.isClosed) return;
     if (this.#context.storage.client.status.status !== "online") return;
-    this.#poll = this.#device.clock.after(POLL, () => this.#pollNow());
+    this.#poll = this.#device.clock.after(POLL, () => this.#polled = this.#pollNow());
   }
 
   async #pollNow(after?: Promise<unknown>): Promise<void> {

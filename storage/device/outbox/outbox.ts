@@ -20,6 +20,7 @@ import {
   tabKey,
   writeKey,
 } from "./stored_write.ts";
+import { UnsettledWrites } from "./unsettled_writes.ts";
 
 /** While the client is online, a write that is answered within this many milliseconds is never stored. */
 const ONLINE_DELAY = 25;
@@ -39,6 +40,7 @@ export class Outbox implements WriteKeeper, DevicePart {
   server: ServerState | undefined;
   /** The latest `time` of a write that this tab knows of. */
   time = 0;
+  readonly unsettled: UnsettledWrites = new UnsettledWrites();
   readonly #device: Device;
   readonly #storage: StorageManager;
   readonly #failed: FailedWrites;
@@ -174,6 +176,8 @@ export class Outbox implements WriteKeeper, DevicePart {
   holdsBack(space: DID, position: Position, resume: () => void): boolean {
     const entry = this.#entries.get(position);
     if (this.#order.holdsBack(space, { position, describe: entry?.describe }, resume)) return true;
+    const tab = entry?.write.tab;
+    if (tab && this.unsettled.holdsBack(space, { position, tab }, resume)) return true;
     if (entry && entry.write.space !== space) this.#unstamp(entry);
     if (!entry?.write.isUnstamped || !entry.isStored) return false;
     if (this.#device.error?.code === "evicted") return false;
