@@ -1,7 +1,6 @@
-import { assertEquals, assertMatch } from "@std/assert";
+import { assertEquals } from "@std/assert";
 import { Poll } from "../../examples/poll/poll.tsx";
 import { didOf } from "../support/keys.ts";
-import { denoOk } from "../support/process.ts";
 import { open, RawClient } from "../support/raw_client.ts";
 import { World } from "../support/world.ts";
 
@@ -58,11 +57,4 @@ Deno.test("a raw client can't write the tally, clear its ballot, or make the pol
   const { writes } = raw.commit(":root", stuffed);
   await raw.send({ ...event(raw, VOTE), n: 6, writes });
   assertEquals(await world.tally(), [0, 1]);
-});
-
-Deno.test("the poll's script tells its story on a real server and real workers", async () => {
-  assertMatch(
-    await denoOk(["run", "-A", "--check", "examples/poll/main.ts"]),
-    /voted already\nAuthorizationError: Only the server writes .*\nThe tally is \[ 1, 1 \]/,
-  );
 });

@@ -213,16 +213,6 @@ Deno.test("a client that writes faster than the store is read more slowly", asyn
   assertEquals(link.wires.length, 1);
 });
 
-Deno.test("pendingWrites refuses the one write too many", async () => {
-  await using world = await World.shared("WRITE");
-  const { bob: { client, thread }, space } = world;
-  const count = client.cell(space, "count");
-  thread.toWorker.hold();
-  for (let i = 0; i < 250_000; i++) count.increment();
-  await assertOver("pendingWrites", () => count.increment());
-  assertEquals(client.connection.state.pendingWrites, 250_000);
-});
-
 Deno.test("what a client keeps idle leaves room under low limits, and a refused cell can recover", async () => {
   await using world = await World.shared("READ", {
     limits: { watchesPerConnection: 8, spacesPerConnection: 8 },

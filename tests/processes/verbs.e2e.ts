@@ -4,7 +4,7 @@ import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { webSocketTransport } from "../../storage/client/websocket_transport.ts";
 import { signerOf } from "../support/keys.ts";
 import { ROOT, tempFolder } from "../support/process.ts";
-import { fails, ok, run, start, startScene } from "./command.ts";
+import { fails, ok, run, start, startScene } from "../cli/command.ts";
 
 Deno.test("id new writes a key for its owner alone, and never replaces one", async () => {
   using folder = tempFolder();
