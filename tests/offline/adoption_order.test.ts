@@ -88,3 +88,25 @@ for (const cause of ["a conflict", "a revoke"]) {
     assertEquals(await listed, 1);
   });
 }
+
+Deno.test("a dead tab's write whose news was lost goes ahead of its follower, behind one to another space", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  const elsewhere = await alice.client.createSpace({ grants: { [bob.did]: "WRITE" } });
+  await logOf(alice, space).set([]);
+  await world.openTab();
+  await bob.link.unplug();
+  bob.tab!.tabs.post = ((post) => (news) => `${news}`.includes("stored") || post(news))(
+    bob.tab!.tabs.post,
+  );
+  bob.client.cell(elsewhere, "note").set("first");
+  logOf(bob, space).push("a");
+  await bob.client.persisted();
+  await world.kill(bob);
+  const next = await world.openOffline();
+  logOf(next, space).push("b");
+  await next.client.persisted();
+  await world.kill(next);
+  await world.clock.advance(12_000);
+  assertEquals(await world.stored("log"), ["a", "b"]);
+});

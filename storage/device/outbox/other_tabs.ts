@@ -189,30 +189,31 @@ export class OtherTabs implements DevicePart {
     this.count++;
     this.#countChanged();
     for (const each of [write, ...overtaken]) {
-      if (tab.tries < PATIENCE) each.enqueue(this.#earlierPlace(each, tab));
+      if (tab.tries < PATIENCE) each.enqueue(this.#earlierPlace(each.stored));
       else each.check();
     }
     this.#pollSoon();
   }
 
   /** The place for a write that is heard of after later ones of other tabs, which may have shown it. */
-  #earlierPlace({ stored: { space, time } }: Foreign, tab: Tab): Position | undefined {
-    if (!this.#tabs.values().some((other) => other !== tab && other.latest > time)) {
+  #earlierPlace({ tab, space, time }: StoredWrite): Position | undefined {
+    if (!this.#tabs.entries().some(([id, { latest }]) => id !== tab && latest > time)) {
       return undefined;
     }
-    const { storage } = this.#context;
-    const inSpace = this.#bySpace.get(storage.open(space));
+    // A place behind a later write to another space would push its tab's next writes behind that too.
+    const all = [...this.#tabs.values()].flatMap(({ writes }) => [...writes.values()]);
     let [earlier, later] = [0, Infinity];
-    for (const { stored, position } of tab.writes.values()) {
-      if (stored.time < time) earlier = Math.max(earlier, position);
+    for (const { stored, position, state } of all) {
+      const isAhead = stored.tab === tab || (stored.space === space && state === "queued");
+      if (isAhead && stored.time < time) earlier = Math.max(earlier, position);
     }
-    for (const { stored, position, state } of inSpace) {
+    for (const { stored, position, state } of all) {
       const isLater = state === "queued" && stored.time > time && position > earlier;
       if (isLater) later = Math.min(later, position);
     }
     if (later === Infinity) return undefined;
-    for (const { position } of inSpace) if (position < later) earlier = Math.max(earlier, position);
-    return storage.positions.between(earlier, later);
+    for (const { position } of all) if (position < later) earlier = Math.max(earlier, position);
+    return this.#context.storage.positions.between(earlier, later);
   }
 
   /** One that was applied keeps showing until this tab's documents include it. */
