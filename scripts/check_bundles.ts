@@ -10,7 +10,7 @@ const BUDGETS = [
     limit: 45,
   },
   { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 52 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 83 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 84 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {

@@ -26,6 +26,8 @@ export type StampRecord = {
   readonly tabs?: Readonly<Record<string, TabRecord>>;
   /** The latest retention period of a tab that is no longer listed. */
   readonly forgotten?: number;
+  /** The latest retention period in which a tab sent writes that its failing store went on calling unsent. */
+  readonly doubted?: number;
 };
 
 /** The view of the watcher's own `StampRecord`. It changes in the frame of the commit. */

@@ -32,6 +32,7 @@ interface ServerCalls {
   export(args: { readonly after?: string }): ExportPage;
   exportList(args: { readonly withAncestors?: boolean }): ExportedList;
   unmigrated(args: SliceRange & { readonly version: number }): UnmigratedPage;
+  doubtUnsent(args: object): void;
 }
 
 export type CallKind = keyof ServerCalls;

@@ -49,6 +49,8 @@ export interface SessionHost {
   /** The requests of this tick. Only for sessions that are opening or open. */
   readonly outgoing: Outgoing;
   readonly retentionPeriod: number;
+  /** When the server's last message arrived. */
+  readonly heardAt: number | undefined;
   newBackoff(): Backoff;
   /** Opens the session with the next batch. */
   enqueue(session: SpaceSession): void;

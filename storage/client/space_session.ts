@@ -66,6 +66,8 @@ export class SpaceSession {
   batch = 0;
   /** How many updates it has passed on. */
   updates = 0;
+  /** When it passed on the last. */
+  updatedAt: number | undefined;
   readonly #host: SessionHost;
   readonly #consumer: SessionConsumer;
   readonly #commits: CommitQueue;
@@ -347,6 +349,7 @@ export class SpaceSession {
 
   #apply(update: Update): void {
     this.updates++;
+    this.updatedAt = this.#host.heardAt;
     if ("watch" in update) this.#watches.get(update.watch)?.receive(update);
     else this.#commits.answer(update);
   }

@@ -46,6 +46,7 @@ import { HISTORY_VIEW } from "./sharing/history_view.ts";
 import { INVITES_VIEW } from "./sharing/invites_view.ts";
 import { OwnerViews } from "./sharing/owner_views.ts";
 import { SHARING_CALLS } from "./sharing/sharing_calls.ts";
+import { doubtUnsentCall } from "./stamps/stamp_calls.ts";
 import { stampCommits } from "./stamps/stamp_commits.ts";
 import { StampViews } from "./stamps/stamp_views.ts";
 import type { Store } from "./store/store.ts";
@@ -159,6 +160,7 @@ export class Parts {
       ...LEVEL_CALLS,
       ...directoryCalls(this.directories),
       ...EXPORT_CALLS,
+      doubtUnsentCall(() => retention.current),
       ...this.blobs.calls,
       UNMIGRATED_CALL,
     ]);

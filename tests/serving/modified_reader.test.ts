@@ -130,6 +130,7 @@ Deno.test("no other message and no call lets a reader write", async () => {
     collectBlobs: {},
     export: {},
     exportList: {},
+    doubtUnsent: {},
     unmigrated: { version: 2, collection: ":item:root:comments/" },
   };
   assertCovers(calls, [...site.server!.parts.calls.rows].map(({ kind }) => kind));

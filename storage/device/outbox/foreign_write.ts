@@ -104,7 +104,6 @@ export class ForeignWrite implements QueuedWrite {
     this.#absence = this.#stamps.record ? undefined : new WriteAbsence(stored, {
       device: context.device,
       replica: this.#replica,
-      heardAt: context.storage.client.heardAt,
       found: () => this.check(),
     });
   }
@@ -211,7 +210,6 @@ export class ForeignWrite implements QueuedWrite {
 
   /** Ends an adopted write with `error`, unless its own tab's last attempt turns out to have been applied. */
   #fail(error: PosternError): void {
-    const { mayHaveBeenSent } = this.adoption!;
     this.park();
     this.#enter({ state: "failing" });
     this.#context.outbox.unsettled.add(this);
@@ -219,7 +217,7 @@ export class ForeignWrite implements QueuedWrite {
       const fate = this.#fate();
       if (fate === "applied") return this.end();
       // Until a later stamp has passed it, an attempt that is still on its way can be applied.
-      const isInDoubt = fate === "unknown" || (fate !== "skipped" && mayHaveBeenSent);
+      const isInDoubt = fate === "unknown" || (fate !== "skipped" && this.#sentSince !== undefined);
       const cause = error.code === "outdated" ? madeBeforeMigration(this.stored) : error;
       this.end(withOutcome(cause, isInDoubt ? "unknown" : error.outcome ?? "rejected"));
     });
@@ -235,7 +233,9 @@ export class ForeignWrite implements QueuedWrite {
 
   /** The earliest retention period in which another tab may have sent it, if one may have. */
   get #sentSince(): number | undefined {
-    return this.adoption?.mayHaveBeenSent === false ? undefined : this.stored.server?.era ?? 0;
+    const era = this.stored.server?.era ?? 0;
+    const isDoubted = era <= this.#stamps.record?.doubted!;
+    return this.adoption?.mayHaveBeenSent === false && !isDoubted ? undefined : era;
   }
 
   #fate(): Fate | undefined {

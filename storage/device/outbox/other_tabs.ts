@@ -324,7 +324,8 @@ export class OtherTabs implements DevicePart {
       // Its writes may follow one whose tab was killed before it could tell of it.
       const rows = await this.#read(this.#device.awaitsNews ? OUTBOX : key);
       const unsentFrom = Number(rows.get(key) ?? Infinity);
-      if (unsentFrom < Infinity) await this.#context.outbox.willSendFor(id);
+      const writes = [...tab.writes.values()].map(({ stored }) => stored);
+      if (unsentFrom < Infinity) await this.#context.outbox.willSendFor(id, writes);
       const adopted = [...tab.writes.values()].filter(({ isRemoved }) => !isRemoved);
       if (this.#tabs.get(id) !== tab || adopted.length === 0) return unlock();
       tab.unlock = unlock;

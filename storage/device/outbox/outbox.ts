@@ -95,9 +95,9 @@ export class Outbox implements WriteKeeper, DevicePart {
   }
 
   /** Has the store stop saying that another tab's writes were never sent. If that fails, a later batch does it. */
-  willSendFor(tab: string): Promise<void> {
+  willSendFor(tab: string, writes: readonly StoredWrite[]): Promise<unknown> {
     this.#saved.set(tabKey(tab), null);
-    return this.#device.save().catch(() => {});
+    return this.#device.save().catch(() => this.#doubtUnsent(writes));
   }
 
   /** Takes on a write of a tab that has gone. */
@@ -290,8 +290,22 @@ export class Outbox implements WriteKeeper, DevicePart {
   #connecting(greeting: Greeting): Promise<void> | undefined {
     this.server = serverStateOf(greeting);
     this.#unsentFrom = undefined;
-    if (this.#saved.has(tabKey(this.tab))) return this.#device.save();
-    this.#device.saveWithin(ONLINE_DELAY);
+    if (!this.#saved.has(tabKey(this.tab))) return void this.#device.saveWithin(ONLINE_DELAY);
+    return this.#device.save().catch(() => {
+      const stored = [...this.#entries.values()].filter(({ isStored }) => isStored);
+      this.#doubtUnsent(stored.map(({ write }) => write));
+    });
+  }
+
+  /** Has the server note what a failing store can't: that these writes may be sent. Their spaces open after that. */
+  #doubtUnsent(writes: readonly StoredWrite[]): Promise<unknown> {
+    const storage = this.#storage;
+    return Promise.allSettled(
+      [...new Set(writes.map(({ space }) => space))].map((space) =>
+        storage.callServer(space, { kind: "doubtUnsent" })
+          .finally(storage.client.putOffOpens(space))
+      ),
+    );
   }
 
   #current({ write, describe }: Entry): StoredWrite | undefined {

@@ -8,8 +8,6 @@ const LEAD = 100;
 interface AbsenceOptions {
   readonly device: Device;
   readonly replica: Replica;
-  /** When this tab last heard from the server. */
-  readonly heardAt: number | undefined;
   /** Called if the store shows what the clock could not. */
   found(): void;
 }
@@ -20,11 +18,11 @@ export class WriteAbsence {
   /** The count of the session's updates at which the documents are known to have lacked the write. */
   #asOf = 0;
 
-  constructor({ tab, time }: StoredWrite, { device, replica, heardAt = 0, found }: AbsenceOptions) {
+  constructor({ tab, time }: StoredWrite, { device, replica, found }: AbsenceOptions) {
     this.#replica = replica;
-    const { updates } = replica.session;
-    const wasSetBack = Math.max(time / 1_000, heardAt) > device.clock.now() + LEAD;
-    if (!wasSetBack && time >= Math.floor(heardAt * 1_000)) this.#asOf = updates;
+    const { updates, updatedAt = 0 } = replica.session;
+    const wasSetBack = Math.max(time / 1_000, updatedAt) > device.clock.now() + LEAD;
+    if (!wasSetBack && time >= Math.floor(updatedAt * 1_000)) this.#asOf = updates;
     if (!wasSetBack || updates === 0) return;
     // Times can't be compared then, but no document includes a write that has yet to be sent.
     device.use((store) => store.get([tabKey(tab)])).then(([unsentFrom]) => {
