@@ -303,3 +303,22 @@ for (const start of ["offline", "online"] as const) {
     assertEquals(await world.afterRestart(), "hello");
   });
 }
+
+Deno.test("a tab that keeps no replica erases what was kept during a grant that it missed", async () => {
+  await using world = await keptLaptop();
+  const { alice, bob, space } = world;
+  await world.quit(bob);
+  const tab = await world.openTab();
+  record(tab.client.cell(space, "note"));
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await world.idle();
+  await tab.link.unplug();
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  const keeping = await world.online();
+  await keeping.client.cell(space, "note").get();
+  await world.quit(keeping);
+  assert(world.laptop.text.includes("hello"));
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await tab.link.plugIn();
+  assert(!world.laptop.text.includes("hello"));
+});

@@ -1,5 +1,6 @@
 import { directoryOf } from "../../../protocol/access/directory.ts";
 import type { Clock } from "../../../protocol/async/clock.ts";
+import { isDenial } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
@@ -59,14 +60,16 @@ export class ReplicaEraser implements DevicePart {
       releasing: ignore,
       applied: ignore,
     };
+    const erase = () =>
+      copies.erasing = waitForErasure(this.#device.clock, this.#erase(replica.space))
+        .then(() => copies.erasing = undefined);
     let wasDenied = false;
     replica.statusListeners.add(() => {
-      if (replica.denial && !wasDenied) {
-        copies.erasing = waitForErasure(this.#device.clock, this.#erase(replica.space))
-          .then(() => copies.erasing = undefined);
-      }
+      if (replica.denial && !wasDenied) erase();
       wasDenied = !!replica.denial;
     });
+    // Between two denials, another tab may have kept the space under a grant that this one missed.
+    replica.session.subscribeTermination((error) => isDenial(error) && (copies.erasing ?? erase()));
   }
 
   /** It writes nothing to a store in which no tab has ever kept a replica. */
