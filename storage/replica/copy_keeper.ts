@@ -3,6 +3,9 @@ import type { Version, Write } from "../../protocol/document/commit.ts";
 import type { Stamp } from "../../protocol/document/stamp.ts";
 import type { ReplicaDocument } from "./replica_document.ts";
 
+/** What tells which copies lack a write: its stamp, or else the keeper's `revision` before it was sent. */
+export type WriteOrigin = Stamp | number;
+
 /** Keeps the confirmed copies of one replica, and gives them back through `Replica.restore`. */
 export interface CopyKeeper {
   /** After a denial, resolves when the kept copies have been erased, or that is taking too long. */
@@ -16,5 +19,7 @@ export interface CopyKeeper {
   /** A document is about to lose its confirmed copy, other than by a purge. */
   releasing(document: ReplicaDocument): void;
   /** The server has applied a write. Without a `version`, the copies in use get it from the server. */
-  applied(writes: readonly Write[], stamp: Stamp | undefined, version?: Version): void;
+  applied(writes: readonly Write[], origin: WriteOrigin, version?: Version): void;
+  /** The latest revision of the kept copies that it knows of. */
+  readonly revision: number;
 }

@@ -222,8 +222,9 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     }
     const stamp = this.keeper?.stampFor(this.space, position);
     const { copies } = this;
+    const origin = stamp ?? copies?.revision;
     const noted = copies && ((outcome: Outcome) => {
-      if (!outcome.error) copies.applied(commit.writes, stamp, outcome.version);
+      if (!outcome.error) copies.applied(commit.writes, origin!, outcome.version);
       answered(outcome);
     });
     const sent = reads || stamp || commit.edits

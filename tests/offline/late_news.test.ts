@@ -1,6 +1,7 @@
 // What a tab does when it learns of something later than of what came after it.
 import { assert, assertEquals } from "@std/assert";
 import { type DID, StoreError } from "../../mod.ts";
+import { coreOf } from "../../host/core/core.ts";
 import { toErrorData } from "../../protocol/errors/error_data.ts";
 import { STAMPS_VIEW } from "../../protocol/document/stamp.ts";
 import { record, shown } from "../support/observe.ts";
@@ -386,3 +387,27 @@ Deno.test("a tab that appears while a space opens has its writes shown, though t
   await world.idle();
   assertEquals(shown(log), ["first", "a"]);
 });
+
+for (const when of ["before", "after"]) {
+  Deno.test(`a write without a stamp is kept once, in a copy that another tab stored ${when} it`, async () => {
+    await using world = await keptLaptop();
+    const { alice, bob, space } = world;
+    await logOf(alice, space).set([]);
+    const other = await world.online();
+    record(logOf(other, space));
+    record(bob.client.cell(space, "note"));
+    await world.clock.advance(1_000);
+    if (when === "before") await world.quit(other);
+    await bob.client.cell(space, "note").set("a change that has this tab read the store");
+    await bob.client.persisted();
+    bob.link.wire.down.hold();
+    const writes = [[":log", [["push", [], ["a"]]]]];
+    const committed = coreOf(bob.client).bridge.call("tryCommit", space, { writes } as never);
+    await world.clock.advance(1_000);
+    if (when === "after") await world.quit(other);
+    await bob.link.wire.down.release();
+    await committed;
+    await world.quit(bob);
+    assertEquals(await logOf(await world.offline(), space).get(), ["a"]);
+  });
+}

@@ -2,13 +2,13 @@ import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { UNMATCHED, type Version, type Write } from "../../../protocol/document/commit.ts";
 import { accessListName, isViewName } from "../../../protocol/document/document_name.ts";
-import { isAhead, type Stamp, type StampRecord } from "../../../protocol/document/stamp.ts";
+import { isAhead, type StampRecord } from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
 import type { MemoryClient } from "../../client/memory_client.ts";
-import type { CopyKeeper } from "../../replica/copy_keeper.ts";
+import type { CopyKeeper, WriteOrigin } from "../../replica/copy_keeper.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { Device } from "../device.ts";
@@ -104,12 +104,16 @@ export class KeptSpace implements CopyKeeper {
     this.recorder.releasing(document);
   }
 
-  applied(writes: readonly Write[], stamp: Stamp | undefined, version?: Version): void {
+  get revision(): number {
+    return this.#context.store.state.revision;
+  }
+
+  applied(writes: readonly Write[], origin: WriteOrigin, version?: Version): void {
     const { session, denial, live } = this.replica;
     if (denial && !live) return;
     this.#isUsed = true;
     if (session.isOnWire) this.#heard();
-    this.recorder.applied(writes, stamp, version);
+    this.recorder.applied(writes, origin, version);
   }
 
   // For `KeptReplica`.

@@ -59,6 +59,7 @@ export class ReplicaEraser implements DevicePart {
       received: ignore,
       releasing: ignore,
       applied: ignore,
+      revision: 0,
     };
     const erase = () =>
       copies.erasing = waitForErasure(this.#device.clock, this.#erase(replica.space))

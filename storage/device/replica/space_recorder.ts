@@ -5,13 +5,14 @@ import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
 import { equal } from "../../../protocol/json/diff.ts";
 import { isQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
+import type { WriteOrigin } from "../../replica/copy_keeper.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { StampWatch } from "../outbox/stamp_watch.ts";
 import { keptWindow, NamedQuery } from "./kept_queries.ts";
 import type { ReplicaStore } from "./replica_store.ts";
 import type { ReplicaWriter } from "./replica_writer.ts";
-import type { Moment, UnsavedChanges } from "./unsaved_changes.ts";
+import type { AppliedWrite, Moment, UnsavedChanges } from "./unsaved_changes.ts";
 
 /** The views that any member may see. Those for owners are not kept, so a lowering has nothing to erase. */
 const KEPT_VIEW = /^view:\["(query|output|level|inGroup|revokedAbove|spaces|blob)"/;
@@ -49,7 +50,7 @@ export class SpaceRecorder {
   /** The copies that came without a record of stamps. Stored so, nobody could tell which writes they include. */
   readonly #unrecorded = new Set<ReplicaDocument>();
   /** The writes that the server has applied in this tick. */
-  #applied: [Write, Stamp, Version | undefined][] = [];
+  #applied: [DocumentName, Omit<AppliedWrite, "moment">][] = [];
   #lastStamps: StampRecord | undefined;
   #moment: Moment | undefined;
   readonly #endTickSoon = oncePerTick(() => this.#endTick());
@@ -103,20 +104,17 @@ export class SpaceRecorder {
     this.windows.delete(document);
   }
 
-  applied(writes: readonly Write[], stamp: Stamp | undefined, version: Version | undefined): void {
-    const isStamped = !!stamp;
-    stamp ??= this.#context.newStamp();
+  applied(writes: readonly Write[], origin: WriteOrigin, version: Version | undefined): void {
+    const source = typeof origin === "number"
+      ? { stamp: this.#context.newStamp(), sentAfter: origin }
+      : { stamp: origin };
     for (const write of writes) {
       if (!isKept(write[0])) continue;
       this.touch();
       this.#context.writer.change(this.#replica.space).noteWritten(write[0]);
       const document = this.#replica.find(write[0]);
-      if (version !== undefined && isCurrent(document)) {
-        this.received(document);
-        // Without a stamp, nothing could tell whether another tab's later copy includes it.
-        if (!isStamped) continue;
-      }
-      this.#applied.push([write, stamp, version]);
+      if (version !== undefined && isCurrent(document)) this.received(document);
+      this.#applied.push([write[0], { ...source, patch: write[1], version }]);
     }
   }
 
@@ -144,8 +142,8 @@ export class SpaceRecorder {
     const moment = this.#moment;
     if (!moment) return;
     const changes = this.#changes();
-    for (const [[name, patch], stamp, version] of this.#applied.splice(0)) {
-      const write = { stamp, patch, version, moment };
+    for (const [name, applied] of this.#applied.splice(0)) {
+      const write = { ...applied, moment };
       const copy = this.#replica.find(name);
       const isTaken = (isCurrent(copy) && !this.#unrecorded.has(copy)) ||
         changes.sentAt(name) === moment;

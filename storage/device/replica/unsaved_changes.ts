@@ -38,6 +38,8 @@ export interface Sent {
 /** A write that the server has applied to a document of which the tab has no current copy. */
 export interface AppliedWrite {
   readonly stamp: Stamp;
+  /** Set if `stamp` is a stand-in, which no record has. Only what was stored up to this revision surely lacks the write. */
+  readonly sentAfter?: number;
   readonly patch: Patch;
   readonly version: Version | undefined;
   readonly moment: Moment;
@@ -121,7 +123,9 @@ export class UnsavedChanges {
         documents.set(name, { label: { version, revision, time, end }, value });
       }
       const writes = sent && !isOurs ? included.concat(later) : later;
-      const isNew = ({ stamp }: AppliedWrite) => isOurs || !hasStamp(head?.stamps, stamp);
+      const isNew = ({ stamp, sentAfter, patch }: AppliedWrite) =>
+        isOurs ||
+        (sentAfter === undefined ? !hasStamp(head?.stamps, stamp) : !sent && overwrites(patch));
       if (writes.length > 0) {
         const needsNoBase = overwrites(writes[0].patch) && isNew(writes[0]);
         const base = needsNoBase ? undefined : documents.get(name);
@@ -188,9 +192,8 @@ function withWrites(
     const isWhole = overwrites(patch);
     if (!label && !isWhole) continue;
     if (label && (label.applied?.[tab] ?? 0) >= n) continue;
-    if (label && !isOurs && !isNew(write) && label.revision > lackedThrough(head, write.stamp)) {
-      continue;
-    }
+    const lacked = write.sentAfter ?? lackedThrough(head, write.stamp);
+    if (label && !isOurs && !isNew(write) && label.revision > lacked) continue;
     tryApply(draft, patch);
     isOurs ||= isWhole;
     const applied = { ...label?.applied, [tab]: n };
