@@ -22,6 +22,8 @@ export interface Write {
   readonly shared?: DID;
   /** The id of the note that it must load before it can show. */
   readonly reads?: string;
+  /** Whether it failed in a tab that may not have removed it from the store, so that another can deliver it. */
+  mayStayOnDevice?: boolean;
 }
 
 /** A change to a list. Without `access` it is the space's deletion. */
@@ -212,7 +214,9 @@ export class Checker {
       if (["rejected", "partial"].includes(outcome) && this.isDurable(write)) {
         this.fail(6, `${what} was applied and reported as ${outcome}, with ${error}`);
       }
-      if (error?.code === "stalled" && !write.away && this.isDurable(write)) {
+      if (
+        error?.code === "stalled" && !write.away && !write.mayStayOnDevice && this.isDurable(write)
+      ) {
         this.fail(6, `${write.token} was applied in its own space and reported as stalled`);
       }
     }

@@ -107,6 +107,8 @@ export class TabWrites {
     this.byToken.set(made.token, write);
     promise.then(() => write.isReported = true, (error) => {
       write.isReported = tab.state !== "gone" && !(error instanceof ClosedError);
+      made.mayStayOnDevice = ["gone", "closing"].includes(tab.state) ||
+        !!tab.person.client.device.state.error;
       if (error instanceof ProtocolError && error.code === "order") {
         checker.fail(6, `${what} was taken for a repeat`);
       }
