@@ -81,6 +81,7 @@ export class KeptReplica implements DevicePart {
   /** Resolves when the client knows what the device last knew of the server. */
   async start(): Promise<void> {
     const { client } = this.#storage;
+    this.#device.tell(["keeping"]);
     client.greetingListeners.add((greeting) => this.#greeted(greeting));
     if (client.greeting) this.#greeted(client.greeting);
     client.subscribeStatus(() => this.#connectionChanged());
@@ -130,6 +131,7 @@ export class KeptReplica implements DevicePart {
   }
 
   heard([kind, revision]: News): void {
+    if (kind === "hello") this.#device.tell(["keeping"]);
     if (kind !== "kept" || revision === this.#store.state.revision) return;
     this.#store.outdate();
     // A tab whose sessions are all open hears of denials from the server.
