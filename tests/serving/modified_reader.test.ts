@@ -144,6 +144,7 @@ Deno.test("no other message and no call lets a reader write", async () => {
     exportList: {},
     changes: {},
     allChanges: {},
+    doubtUnsent: {},
     unmigrated: { version: 2, collection: ":item:root:comments/" },
   };
   assertCovers(calls, [...site.server!.parts.calls.rows].map(({ kind }) => kind));

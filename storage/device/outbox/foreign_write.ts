@@ -24,6 +24,7 @@ import type { Outbox } from "./outbox.ts";
 import { type Copy, redo } from "./redo.ts";
 import { StampWatch } from "./stamp_watch.ts";
 import { overdue, storeChange, type StoredWrite, unverified } from "./stored_write.ts";
+import { WriteAbsence } from "./write_absence.ts";
 
 /** Runs a handler at a position in the call order, and resolves when what it did is durable. */
 export type RunCall = (
@@ -91,8 +92,8 @@ export class ForeignWrite implements QueuedWrite {
   readonly #watched = new Set<DocumentName>();
   /** Whether the replica's kept copies have been told that it was applied. */
   #isInCopies = false;
-  /** Whether it is older than documents that this tab had been sent when it heard of it. */
-  readonly #isHeardLate: boolean;
+  /** Absent if there was a record of stamps when this tab heard of it. */
+  readonly #absence: WriteAbsence | undefined;
 
   constructor(context: ForeignContext, stored: StoredWrite) {
     this.#context = context;
@@ -100,9 +101,11 @@ export class ForeignWrite implements QueuedWrite {
     this.#replica = context.storage.open(stored.space);
     this.#release = this.#replica.hold();
     this.#stamps = StampWatch.of(this.#replica);
-    const { heardAt = 0 } = context.storage.client;
-    this.#isHeardLate = this.#replica.session.updates > 0 &&
-      stored.time < Math.floor(heardAt * 1_000);
+    this.#absence = this.#stamps.record ? undefined : new WriteAbsence(stored, {
+      device: context.device,
+      replica: this.#replica,
+      found: () => this.check(),
+    });
   }
 
   get state(): State["state"] {
@@ -147,8 +150,8 @@ export class ForeignWrite implements QueuedWrite {
     if (refusal) return this.adoption ? this.end(refusal) : this.park();
     if (this.state !== "queued") return;
     const { tab, n, commit } = this.stored;
-    const mayBeIncluded = this.#isHeardLate && !this.#stamps.record;
-    const writes = mayBeIncluded ? [] : this.#stamps.lacking(commit?.writes ?? [], [tab, n, 0]);
+    const mayShow = this.#stamps.record || this.#absence?.isKnown;
+    const writes = mayShow ? this.#stamps.lacking(commit?.writes ?? [], [tab, n, 0]) : [];
     replica.show(this.position, writes);
     if (this.adoption) replica.queue.resume();
   }
@@ -159,20 +162,27 @@ export class ForeignWrite implements QueuedWrite {
     this.#passToCopies();
     this.park();
     this.#enter({ state: "ended" });
-    if (this.adoption) this.#context.outbox.finish(this.stored, error);
+    const { device, outbox } = this.#context;
+    if (this.adoption) outbox.finish(this.stored, error);
+    if (this.adoption && error) {
+      outbox.unsettled.add(this);
+      device.save().catch(() => {}).then(() => outbox.unsettled.delete(this));
+    }
     this.#context.ended(this);
     this.#release();
   }
 
   prepare(): Commit | undefined {
-    const { commit, call, isUnstamped } = this.stored;
+    const { tab, commit, call, isUnstamped } = this.stored;
     // After a conflict it waits in the queue again.
     if (this.#state.state === "sent") this.#state = { ...this.#state, state: "queued" };
     const fate = this.#fate();
     if (!this.adoption || !this.#replica.live || !fate) return undefined;
     if (fate !== "open") return void this.end(ERRORS[fate]());
+    const { device, storage, outbox } = this.#context;
+    const { space, queue } = this.#replica;
+    if (outbox.unsettled.holdsBack(space, { position: this.position, tab }, queue.resume)) return;
     if (isUnstamped && this.adoption.mayHaveBeenSent) return void this.end(inDoubt());
-    const { device, storage } = this.#context;
     const limit = storage.client.greeting?.offline ?? DEFAULT_OFFLINE;
     const late = overdue(this.stored, { now: device.clock.now(), limit });
     if (late) return void this.#fail(late);
@@ -181,7 +191,7 @@ export class ForeignWrite implements QueuedWrite {
     if (made === "loading") return undefined;
     if (made instanceof ConflictError) return void this.#fail(made);
     if (!commit) this.#replica.show(this.position, made.writes);
-    this.#context.outbox.adopt(this.position, this.stored, this.#sentSince);
+    this.#takeOn();
     this.#state = { ...this.#state as State & { state: "queued" }, state: "sent" };
     return made;
   }
@@ -200,14 +210,14 @@ export class ForeignWrite implements QueuedWrite {
 
   /** Ends an adopted write with `error`, unless its own tab's last attempt turns out to have been applied. */
   #fail(error: PosternError): void {
-    const { mayHaveBeenSent } = this.adoption!;
     this.park();
     this.#enter({ state: "failing" });
+    this.#context.outbox.unsettled.add(this);
     this.#replica.session.synced().then(() => {
       const fate = this.#fate();
       if (fate === "applied") return this.end();
       // Until a later stamp has passed it, an attempt that is still on its way can be applied.
-      const isInDoubt = fate === "unknown" || (fate !== "skipped" && mayHaveBeenSent);
+      const isInDoubt = fate === "unknown" || (fate !== "skipped" && this.#sentSince !== undefined);
       const cause = error.code === "outdated" ? madeBeforeMigration(this.stored) : error;
       this.end(withOutcome(cause, isInDoubt ? "unknown" : error.outcome ?? "rejected"));
     });
@@ -223,7 +233,9 @@ export class ForeignWrite implements QueuedWrite {
 
   /** The earliest retention period in which another tab may have sent it, if one may have. */
   get #sentSince(): number | undefined {
-    return this.adoption?.mayHaveBeenSent === false ? undefined : this.stored.server?.era ?? 0;
+    const era = this.stored.server?.era ?? 0;
+    const isDoubted = era <= this.#stamps.record?.doubted!;
+    return this.adoption?.mayHaveBeenSent === false && !isDoubted ? undefined : era;
   }
 
   #fate(): Fate | undefined {
@@ -260,7 +272,7 @@ export class ForeignWrite implements QueuedWrite {
     const { position, stored } = this;
     this.#replica.queue.handOver(this);
     this.#state = { state: "running", stops: [] };
-    this.#context.outbox.adopt(position, stored, this.#sentSince);
+    this.#takeOn();
     // Once its own tab's last attempt has arrived, a further run would show its effect twice.
     const beforeRun = () => {
       if (this.#fate() === "applied") throw inDoubt();
@@ -271,9 +283,16 @@ export class ForeignWrite implements QueuedWrite {
     );
   }
 
+  #takeOn(): void {
+    const { outbox } = this.#context;
+    outbox.adopt(this.position, this.stored, this.#sentSince);
+    outbox.unsettled.add(this);
+  }
+
   #enter(state: State): void {
     if ("stops" in this.#state) { for (const stop of this.#state.stops) stop(); }
     this.#context.outbox.release(this.position);
+    this.#context.outbox.unsettled.delete(this);
     this.#state = state;
   }
 }

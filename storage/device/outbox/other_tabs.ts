@@ -2,6 +2,7 @@ import { isDirectory } from "../../../protocol/access/directory.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import { deepFreeze } from "../../../protocol/json/json.ts";
 import type { Position } from "../../../protocol/optimistic/position.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
@@ -59,6 +60,7 @@ export class OtherTabs implements DevicePart {
   #reading: Promise<unknown> = Promise.resolve();
   readonly #rereadSoon = oncePerTick(() => this.reread().catch(() => {}));
   #poll: Timer | "polling" | undefined;
+  #polled: Promise<void> | undefined;
   #watchesAllStamps = false;
 
   constructor(
@@ -91,6 +93,14 @@ export class OtherTabs implements DevicePart {
 
   stop(): void {
     if (typeof this.#poll === "object") this.#poll.cancel();
+  }
+
+  /** Resolves when the adopted writes that have left their queues have ended, and those that failed are listed. */
+  async settled(space: DID | undefined): Promise<void> {
+    if (this.count === 0) return;
+    // The writes to a denied space are in no queue, and fail as they are adopted.
+    await this.#polled;
+    await this.#context.outbox.unsettled.settled(space);
   }
 
   /** From now on every space knows which stamped writes its documents include. */
@@ -179,30 +189,31 @@ export class OtherTabs implements DevicePart {
     this.count++;
     this.#countChanged();
     for (const each of [write, ...overtaken]) {
-      if (tab.tries < PATIENCE) each.enqueue(this.#earlierPlace(each, tab));
+      if (tab.tries < PATIENCE) each.enqueue(this.#earlierPlace(each.stored));
       else each.check();
     }
     this.#pollSoon();
   }
 
   /** The place for a write that is heard of after later ones of other tabs, which may have shown it. */
-  #earlierPlace({ stored: { space, time } }: Foreign, tab: Tab): Position | undefined {
-    if (!this.#tabs.values().some((other) => other !== tab && other.latest > time)) {
+  #earlierPlace({ tab, space, time }: StoredWrite): Position | undefined {
+    if (!this.#tabs.entries().some(([id, { latest }]) => id !== tab && latest > time)) {
       return undefined;
     }
-    const { storage } = this.#context;
-    const inSpace = this.#bySpace.get(storage.open(space));
+    // A place behind a later write to another space would push its tab's next writes behind that too.
+    const all = [...this.#tabs.values()].flatMap(({ writes }) => [...writes.values()]);
     let [earlier, later] = [0, Infinity];
-    for (const { stored, position } of tab.writes.values()) {
-      if (stored.time < time) earlier = Math.max(earlier, position);
+    for (const { stored, position, state } of all) {
+      const isAhead = stored.tab === tab || (stored.space === space && state === "queued");
+      if (isAhead && stored.time < time) earlier = Math.max(earlier, position);
     }
-    for (const { stored, position, state } of inSpace) {
+    for (const { stored, position, state } of all) {
       const isLater = state === "queued" && stored.time > time && position > earlier;
       if (isLater) later = Math.min(later, position);
     }
     if (later === Infinity) return undefined;
-    for (const { position } of inSpace) if (position < later) earlier = Math.max(earlier, position);
-    return storage.positions.between(earlier, later);
+    for (const { position } of all) if (position < later) earlier = Math.max(earlier, position);
+    return this.#context.storage.positions.between(earlier, later);
   }
 
   /** One that was applied keeps showing until this tab's documents include it. */
@@ -218,10 +229,28 @@ export class OtherTabs implements DevicePart {
     if (this.#followed.has(replica)) return;
     this.#followed.add(replica);
     const check = () => [...this.#bySpace.get(replica)].forEach((write) => write.check());
+    const isRefused = () => !!(replica.denial ?? replica.failure);
+    let wasRefused = isRefused();
     // After the rest of the server's frame.
-    const checkSoon = oncePerTick(check);
+    const checkSoon = oncePerTick(() => {
+      if (wasRefused) this.#putBack(replica);
+      wasRefused = isRefused();
+      check();
+    });
     StampWatch.of(replica).listeners.add(check);
-    replica.statusListeners.add(checkSoon);
+    replica.statusListeners.add(() => {
+      wasRefused ||= isRefused();
+      checkSoon();
+    });
+  }
+
+  /** A refusal empties a space's queue. The writes return in the order in which they were made, whoever adopts them. */
+  #putBack(replica: Replica): void {
+    const writes = [...this.#bySpace.get(replica)].sort((a, b) => a.stored.time - b.stored.time);
+    for (const write of writes) {
+      const isAwaited = !write.isRemoved && this.#tabs.get(write.stored.tab)!.tries < PATIENCE;
+      if (isAwaited && write instanceof ForeignWrite) write.enqueue();
+    }
   }
 
   #ended(write: Foreign): void {
@@ -250,13 +279,13 @@ export class OtherTabs implements DevicePart {
   #wentOnline(): void {
     this.#device.tell(["online"]);
     this.stop();
-    if (this.#poll !== "polling") this.#pollNow(this.#read(OUTBOX));
+    if (this.#poll !== "polling") this.#polled = this.#pollNow(this.#read(OUTBOX));
   }
 
   #pollSoon(): void {
     if (this.#poll || this.count === 0 || this.#device.isClosed) return;
     if (this.#context.storage.client.status.status !== "online") return;
-    this.#poll = this.#device.clock.after(POLL, () => this.#pollNow());
+    this.#poll = this.#device.clock.after(POLL, () => this.#polled = this.#pollNow());
   }
 
   async #pollNow(after?: Promise<unknown>): Promise<void> {
@@ -295,7 +324,8 @@ export class OtherTabs implements DevicePart {
       // Its writes may follow one whose tab was killed before it could tell of it.
       const rows = await this.#read(this.#device.awaitsNews ? OUTBOX : key);
       const unsentFrom = Number(rows.get(key) ?? Infinity);
-      if (unsentFrom < Infinity) await this.#context.outbox.willSendFor(id);
+      const writes = [...tab.writes.values()].map(({ stored }) => stored);
+      if (unsentFrom < Infinity) await this.#context.outbox.willSendFor(id, writes);
       const adopted = [...tab.writes.values()].filter(({ isRemoved }) => !isRemoved);
       if (this.#tabs.get(id) !== tab || adopted.length === 0) return unlock();
       tab.unlock = unlock;
