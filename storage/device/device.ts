@@ -33,8 +33,8 @@ export class DeviceBatch {
 export interface DevicePart {
   /** Reads what `collect` needs. It is called again until it returns nothing, in the tick of `collect`. */
   prepare?(): Promise<void> | undefined;
-  /** The prefixes of the keys that must go even if the store can't be read. */
-  mustErase?(): string[];
+  /** Adds what must go even if the store can't be read. That batch has no `unless`. */
+  collectErasures?(batch: DeviceBatch): void;
   /** Adds what has changed since the last batch. */
   collect?(batch: DeviceBatch): void;
   heard?(news: News): void;
@@ -151,7 +151,7 @@ export class Device {
       const preparing = this.parts.values().map((part) => part.prepare?.()).find(Boolean);
       if (preparing) {
         await preparing.catch(async (error) => {
-          await this.#erase(this.parts.flatMap((part) => part.mustErase?.() ?? []));
+          await this.#erase();
           throw error;
         });
         continue;
@@ -182,9 +182,14 @@ export class Device {
     }
   }
 
-  async #erase(erase: string[]): Promise<void> {
-    const change = { unless: [], erase, entries: new Map() };
-    if (erase.length > 0) await patiently(this.clock, () => this.#store.write(change));
+  /** Erases `prefixes` and what the parts must, without reading the store. */
+  async #erase(prefixes: readonly string[] = []): Promise<void> {
+    const batch = new DeviceBatch();
+    for (const prefix of prefixes) batch.erase.push(prefix);
+    for (const part of this.parts) part.collectErasures?.(batch);
+    if (batch.erase.length === 0) return;
+    await patiently(this.clock, () => this.#store.write(batch));
+    for (const hear of batch.outcomes) hear(true);
   }
 
   /** A tab may be killed or frozen between a change and its news. */

@@ -2,7 +2,6 @@ import { assert, assertEquals } from "@std/assert";
 import { storeFailure } from "../../storage/device/store_errors.ts";
 import { record, shown } from "../support/observe.ts";
 import { keptLaptop } from "./kept_laptop.ts";
-import { laptop } from "./laptop.ts";
 
 const DAY = 86_400_000;
 
@@ -321,21 +320,5 @@ Deno.test("a tab that keeps no replica erases what was kept during a grant that 
   assert(world.laptop.text.includes("hello"));
   await alice.client.revokeSpaceAccess(space, bob.did);
   await tab.link.plugIn();
-  assert(!world.laptop.text.includes("hello"));
-});
-
-Deno.test("a frozen tab stores nothing of a revoked space, though its store has never held a replica", async () => {
-  await using world = await laptop();
-  const { alice, bob, space } = world;
-  world.laptop.failure = storeFailure("device");
-  const frozen = await world.openTab({ persist: true });
-  for (const tab of [bob, frozen]) record(tab.client.cell(space, "note"));
-  await world.clock.advance(1_000);
-  frozen.clock.sleep();
-  frozen.link.wire.mute();
-  world.laptop.failure = undefined;
-  await alice.client.revokeSpaceAccess(space, bob.did);
-  await world.idle();
-  await frozen.client.persisted();
   assert(!world.laptop.text.includes("hello"));
 });

@@ -1,10 +1,19 @@
 // What every device's store and tabs must do. It runs under Deno and in browsers, so it imports no assertions.
+import { type Clock, systemClock } from "../../protocol/async/clock.ts";
+import { UNMATCHED } from "../../protocol/document/commit.ts";
 import type { Json } from "../../protocol/json/json.ts";
+import { Device } from "../../storage/device/device.ts";
 import type {
   DevicePlatform,
   StoreChange,
   StoredValue,
 } from "../../storage/device/device_store.ts";
+import { ReplicaStore } from "../../storage/device/replica/replica_store.ts";
+import { ReplicaWriter } from "../../storage/device/replica/replica_writer.ts";
+import { storeFailure } from "../../storage/device/store_errors.ts";
+
+/** No timer fires, so a case decides when each tab writes. */
+const STOPPED_CLOCK: Clock = { ...systemClock, after: () => ({ cancel() {} }) };
 
 /** Opens another tab of the case's own device. The caller of the case closes it. */
 export type OpenTab = () => Promise<DevicePlatform>;
@@ -74,6 +83,31 @@ export const STORE_SUITE: Record<string, (open: OpenTab) => Promise<void>> = {
     );
     assertSame(claims.filter(Boolean).length, 1);
     assertSame(await tabs[0].store.get(["claim"]), [`${claims.indexOf(true)}`]);
+  },
+
+  async "a tab stores nothing of a space that another has erased from an empty store"(open) {
+    const [space, directory] = ["did:key:space", "did:key:directory"] as const;
+    const openWriter = async () => {
+      const device = new Device(await open(), STOPPED_CLOCK);
+      const store = new ReplicaStore(device);
+      const writer = new ReplicaWriter(device, store, { limit: Infinity, directory });
+      device.parts.push(writer, { refused: () => store.refused() });
+      await store.read(() => store.allHeads());
+      return { device, writer };
+    };
+    const { store } = await open();
+    for (const eraser of ["none", "working", "unable to read"]) {
+      await store.write(change({}, { erase: ["replica/"] }));
+      const [frozen, other] = [await openWriter(), await openWriter()];
+      const moment = { time: 0, revision: 0, floor: 0 };
+      frozen.writer.change(space).setSent("note", { version: UNMATCHED, value: "secret", moment });
+      if (eraser === "unable to read") other.device.fail(storeFailure("damaged"));
+      if (eraser !== "none") other.writer.deny(space);
+      await other.device.save().catch(() => {});
+      await frozen.device.save();
+      const isStored = JSON.stringify(await store.scan("")).includes("secret");
+      assertSame([eraser, isStored], [eraser, eraser === "none"]);
+    }
   },
 
   async "a lock has one holder, until that lets go or closes"(open) {

@@ -81,7 +81,6 @@ export class KeptReplica implements DevicePart {
   /** Resolves when the client knows what the device last knew of the server. */
   async start(): Promise<void> {
     const { client } = this.#storage;
-    this.#device.tell(["keeping"]);
     client.greetingListeners.add((greeting) => this.#greeted(greeting));
     if (client.greeting) this.#greeted(client.greeting);
     client.subscribeStatus(() => this.#connectionChanged());
@@ -119,8 +118,8 @@ export class KeptReplica implements DevicePart {
     batch.outcomes.push(() => this.#erasure = this.#store.state.erasure);
   }
 
-  mustErase(): string[] {
-    return this.#writer.mustErase();
+  collectErasures(batch: DeviceBatch): void {
+    this.#writer.collectErasures(batch);
   }
 
   async reread(): Promise<void> {
@@ -131,7 +130,6 @@ export class KeptReplica implements DevicePart {
   }
 
   heard([kind, revision]: News): void {
-    if (kind === "hello") this.#device.tell(["keeping"]);
     if (kind !== "kept" || revision === this.#store.state.revision) return;
     this.#store.outdate();
     // A tab whose sessions are all open hears of denials from the server.

@@ -4,6 +4,7 @@ import { UNMATCHED, type Version, type Write } from "../../../protocol/document/
 import { accessListName, isViewName } from "../../../protocol/document/document_name.ts";
 import { isAhead, type StampRecord } from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
+import { isDenial } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
@@ -48,6 +49,8 @@ export class KeptSpace implements CopyKeeper {
   #openedAt = 0;
   /** Where the standing denial came from. */
   #denial: "server" | "disk" | undefined;
+  /** The error that last showed a denial from the disk. */
+  #keptDenial: Error | undefined;
   /** Whether the replica's documents have been in use. A space that is only asked about is not kept. */
   #isUsed = false;
   /** Whether the store has lost documents that the server will not send again. */
@@ -62,6 +65,10 @@ export class KeptSpace implements CopyKeeper {
     this.recorder = new SpaceRecorder(replica, this.#stamps, context);
     this.#stamps?.listeners.add(() => this.#stampsChanged(this.#stamps!));
     replica.statusListeners.add(() => this.#statusChanged());
+    // Between two denials, another tab may have been sent the space under a grant that this one missed.
+    replica.session.subscribeTermination((error) => {
+      if (isDenial(error) && error !== this.#keptDenial && !this.erasing) this.#erase();
+    });
     context.load(this);
   }
 
@@ -240,7 +247,7 @@ export class KeptSpace implements CopyKeeper {
 
   #showDenial(): void {
     this.#denial = "disk";
-    this.replica.session.end(accessDenied(this.replica.space));
+    this.replica.session.end(this.#keptDenial = accessDenied(this.replica.space));
   }
 
   #stampsChanged(stamps: StampWatch): void {
@@ -280,8 +287,12 @@ export class KeptSpace implements CopyKeeper {
     this.#wantAll();
     if (this.#denial) return;
     this.#denial = "server";
+    this.#erase();
+  }
+
+  #erase(): void {
     const { writer, device } = this.#context;
-    writer.deny(replica.space);
+    writer.deny(this.replica.space);
     this.erasing = waitForErasure(device.clock, device.save()).then(() => this.erasing = undefined);
   }
 }

@@ -7,6 +7,14 @@ export const STATE = "replica/state";
 export const HEADS = "replica/head/";
 export const BLOCKS = "replica/block/";
 
+/**
+ * A tab that can't read the store can't make a revision, so it leaves a mark with what it erases: under
+ * the space's key, or under `EVERY_SPACE`. A mark stops all writes of that content, until a tab has
+ * replaced it with a revision.
+ */
+export const MARKS = "replica/erased/";
+export const EVERY_SPACE = "*";
+
 /** The server whose content is kept, as its greeting showed it. */
 export interface KeptServer {
   readonly audience: DID;

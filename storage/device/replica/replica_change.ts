@@ -4,7 +4,16 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import type { JsonObject } from "../../../protocol/json/json.ts";
 import type { DeviceBatch } from "../device.ts";
 import { KeptDocuments } from "./kept_documents.ts";
-import { BLOCKS, blocksOf, type Head, HEADS, type ReplicaState, STATE } from "./layout.ts";
+import {
+  BLOCKS,
+  blocksOf,
+  EVERY_SPACE,
+  type Head,
+  HEADS,
+  MARKS,
+  type ReplicaState,
+  STATE,
+} from "./layout.ts";
 import type { ReplicaStore, WrittenRows } from "./replica_store.ts";
 import { advanceFence } from "./revision_fence.ts";
 import { type BlockSink, bytesOf, SpaceTable } from "./space_table.ts";
@@ -17,6 +26,7 @@ const HEAD_BYTES = 256;
 /** The next revision of the kept replica, as it is put together in a run of a `ReplicaStore`'s reader. */
 export class ReplicaChange implements WrittenRows, BlockSink {
   readonly erase: string[] = [];
+  readonly marks: string[] = [];
   readonly heads = new Map<string, Head | undefined>();
   readonly blocks = new Map<string, string | undefined>();
   readonly revision: number;
@@ -44,6 +54,13 @@ export class ReplicaChange implements WrittenRows, BlockSink {
     this.#eraseSpace(key);
     this.#setHead(key, { revision: this.revision, bytes: HEAD_BYTES });
     this.state = { ...this.state, denial: this.revision };
+  }
+
+  /** Records an erasure of which the store has only a mark. */
+  replaceMark(key: string): void {
+    this.marks.push(key);
+    if (key === EVERY_SPACE) this.eraseAll();
+    else this.deny(key);
   }
 
   save(key: string, space: DID, changes: UnsavedChanges): void {
@@ -116,6 +133,9 @@ export class ReplicaChange implements WrittenRows, BlockSink {
 
   addTo(batch: DeviceBatch): void {
     advanceFence(batch, this.revision - 1);
+    const kept = [...this.heads].flatMap(([key, head]) => head?.space ? [key] : []);
+    for (const key of kept.length > 0 ? [EVERY_SPACE, ...kept] : []) batch.unless.push(MARKS + key);
+    for (const key of this.marks) batch.entries.set(MARKS + key, undefined);
     for (const prefix of this.erase) batch.erase.push(prefix);
     for (const [key, text] of this.blocks) batch.entries.set(key, text);
     for (const [key, head] of this.heads) batch.entries.set(HEADS + key, JSON.stringify(head));

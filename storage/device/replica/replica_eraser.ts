@@ -4,7 +4,7 @@ import { isDenial } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
-import type { Device, DeviceBatch, DevicePart, News } from "../device.ts";
+import type { Device, DeviceBatch, DevicePart } from "../device.ts";
 import { ReplicaStore } from "./replica_store.ts";
 import { ReplicaWriter } from "./replica_writer.ts";
 
@@ -24,8 +24,6 @@ export class ReplicaEraser implements DevicePart {
   readonly #device: Device;
   readonly #store: ReplicaStore;
   readonly #writer: ReplicaWriter;
-  /** Whether another tab keeps a replica. It may have yet to store any of it. */
-  #hasKeeper = false;
 
   constructor(device: Device, storage: StorageManager) {
     this.#device = device;
@@ -44,12 +42,8 @@ export class ReplicaEraser implements DevicePart {
     this.#writer.collect(batch);
   }
 
-  mustErase(): string[] {
-    return this.#writer.mustErase();
-  }
-
-  heard([kind]: News): void {
-    this.#hasKeeper ||= kind === "keeping";
+  collectErasures(batch: DeviceBatch): void {
+    this.#writer.collectErasures(batch);
   }
 
   refused(): Promise<void> {
@@ -79,13 +73,10 @@ export class ReplicaEraser implements DevicePart {
     replica.session.subscribeTermination((error) => isDenial(error) && (copies.erasing ?? erase()));
   }
 
-  /** It writes nothing to a store in which no tab has ever kept a replica, or is known to be about to. */
-  async #erase(space: DID): Promise<void> {
-    const store = this.#store;
-    store.outdate();
-    const mayHaveCopy = await store.read(() => {}).then(() => store.state.revision > 0, () => true);
-    if (!mayHaveCopy && !this.#hasKeeper) return;
+  /** An empty store gets the denial too, since a frozen tab may have a copy that it has yet to store. */
+  #erase(space: DID): Promise<void> {
+    this.#store.outdate();
     this.#writer.deny(space);
-    await this.#device.save();
+    return this.#device.save();
   }
 }

@@ -2,7 +2,7 @@ import { Listeners } from "../../../protocol/async/listeners.ts";
 import type { Device } from "../device.ts";
 import type { StoredValue } from "../device_store.ts";
 import { type Block, decodeBlock } from "./block.ts";
-import { BLOCKS, type Head, HEADS, type ReplicaState, STATE } from "./layout.ts";
+import { BLOCKS, type Head, HEADS, MARKS, type ReplicaState, STATE } from "./layout.ts";
 import { FENCE, revisionOf } from "./revision_fence.ts";
 
 /** How many characters of blocks stay in memory between reads. */
@@ -32,6 +32,8 @@ export class ReplicaStore {
   state: ReplicaState = EMPTY;
   /** Set when a row is missing or makes no sense. The store then reads as empty, until it is erased. */
   isDamaged = false;
+  /** The marks that were found when a change was last refused, by their keys after `MARKS`. */
+  marks: readonly string[] = [];
   /** Told when `state` has been replaced by another tab's, or damage has been found. */
   readonly listeners: Listeners = new Listeners();
   readonly #device: Device;
@@ -103,9 +105,12 @@ export class ReplicaStore {
     this.#isOutdated = true;
   }
 
-  /** A change was refused. If no other tab has made one, then the state disagrees with the fence. */
+  /** A change was refused. Unless a mark or another change has stopped it, the state disagrees with the fence. */
   async refused(): Promise<void> {
-    const fence = await this.#device.use((store) => store.scan(FENCE));
+    const [fence, marks] = await this.#device.use((store) =>
+      Promise.all([store.scan(FENCE), store.scan(MARKS)])
+    );
+    this.marks = marks.map(([key]) => key.slice(MARKS.length));
     const revision = revisionOf(fence.map(([key]) => key));
     this.outdate();
     await this.read(() => {});
@@ -121,6 +126,7 @@ export class ReplicaStore {
       if (change.blocks.has(key) || isErased(key)) this.#uncache(key);
     }
     if (change.erase.includes(BLOCKS)) this.isDamaged = false;
+    this.marks = this.marks.filter((key) => !change.marks.includes(key));
     // A read may have overtaken the answer.
     if (this.state.revision >= state.revision) return;
     this.state = state;
@@ -216,6 +222,8 @@ export class ReplicaStore {
 /** The rows of one change to the kept replica. `undefined` removes one. */
 export interface WrittenRows {
   readonly erase: string[];
+  /** The marks that it replaces. */
+  readonly marks: readonly string[];
   readonly heads: Map<string, Head | undefined>;
   readonly blocks: Map<string, string | undefined>;
 }

@@ -5,9 +5,11 @@ import {
   type Allowance,
   BLOCKS,
   blocksOf,
+  EVERY_SPACE,
   type Head,
   HEADS,
   type KeptServer,
+  MARKS,
   spaceKey,
 } from "./layout.ts";
 import { ReplicaChange } from "./replica_change.ts";
@@ -59,6 +61,8 @@ export class ReplicaWriter {
   /** The denials, and the erasure of everything, that are yet to be stored. Each has a token of its own. */
   readonly #denials = new Map<DID, object>();
   #erasure: object | undefined;
+  /** The tokens of those that this tab has carried out with a mark. */
+  readonly #marked = new WeakSet<object>();
   /** The denials that this tab has stored. One that was stored late may have replaced a newer one. */
   readonly #ownDenials = new Map<DID, { readonly revision: number; readonly replaced: number }>();
   /** Set when a batch did not fit on the disk. `"severe"` if it did not even with an eviction. */
@@ -135,10 +139,18 @@ export class ReplicaWriter {
     this.#plan = attempt.result;
   }
 
-  mustErase(): string[] {
-    if (this.#erasure) return [HEADS, BLOCKS];
-    const spaces = this.#denials.size > 0 ? [...this.#denials.keys(), this.#directory] : [];
-    return spaces.map(spaceKey).flatMap((key) => [HEADS + key, blocksOf(key)]);
+  collectErasures({ erase, entries, outcomes }: DeviceBatch): void {
+    const add = (key: string, token: object, prefixes: string[]) => {
+      if (this.#marked.has(token)) return;
+      erase.push(...prefixes);
+      entries.set(MARKS + key, "1");
+      outcomes.push((isWritten) => isWritten && this.#marked.add(token));
+    };
+    const rowsOf = (space: DID) => [HEADS + spaceKey(space), blocksOf(spaceKey(space))];
+    if (this.#erasure) add(EVERY_SPACE, this.#erasure, [HEADS, BLOCKS]);
+    for (const [space, token] of this.#denials) {
+      add(spaceKey(space), token, [space, this.#directory].flatMap(rowsOf));
+    }
   }
 
   collect(batch: DeviceBatch): void {
@@ -168,7 +180,9 @@ export class ReplicaWriter {
       this.#unsaved.delete(space);
       this.barredListeners.emit(space);
     }
-    const settle = evicts ? undefined : this.#checkpoint(plan);
+    // Neither of these stores anything of this tab's, or knows what the denials that it drops were.
+    const isUpkeep = evicts || change.marks.length > 0;
+    const settle = isUpkeep ? undefined : this.#checkpoint(plan);
     const { state } = this.#store;
     batch.isPartial ||= !!evicts || !!purges;
     const isSame = change.heads.size + change.erase.length === 0 &&
@@ -183,7 +197,7 @@ export class ReplicaWriter {
     batch.outcomes.push((isWritten) => {
       if (isWritten) this.#store.written(change.state, change);
       if (isWritten && change.state.erasure === change.revision) {
-        const lost = evicts ? change.revision : state.denial ?? 0;
+        const lost = isUpkeep ? change.revision : state.denial ?? 0;
         this.erasedByOthers = Math.max(this.erasedByOthers, lost);
       }
       settle?.(isWritten);
@@ -203,6 +217,10 @@ export class ReplicaWriter {
   #nextPlan(): Plan {
     const store = this.#store;
     const change = new ReplicaChange(store);
+    if (store.marks.length > 0) {
+      for (const key of store.marks) change.replaceMark(key);
+      return { change, purges: true };
+    }
     const isReplacing = this.claimsStore && this.#isOtherStore;
     const erases = isReplacing || !!this.#erasure;
     const purges = erases || this.#denials.size > 0;

@@ -1,0 +1,78 @@
+import { assert, assertEquals } from "@std/assert";
+import { storeFailure } from "../../storage/device/store_errors.ts";
+import { record } from "../support/observe.ts";
+import { laptop } from "./laptop.ts";
+
+type Laptop = Awaited<ReturnType<typeof laptop>>;
+
+/** Opens a tab that is sent the note, and freezes before it has stored any. Returns what wakes it. */
+async function freezeWithNote(world: Laptop) {
+  world.laptop.failure = storeFailure("device");
+  const frozen = await world.openTab({ persist: true });
+  assertEquals(await frozen.client.cell(world.space, "note").get({ fresh: true }), "hello");
+  frozen.clock.sleep();
+  frozen.link.wire.mute();
+  frozen.tab!.pipe.hold();
+  world.laptop.failure = undefined;
+  assert(!world.laptop.text.includes("hello"));
+  /** Resolves with whether the note was ever on the disk. */
+  return async () => {
+    let wasStored = false;
+    world.laptop.onWrite = () => wasStored ||= world.laptop.text.includes("hello");
+    const persisted = frozen.client.persisted();
+    await world.idle();
+    await frozen.tab!.pipe.release();
+    await persisted;
+    return wasStored;
+  };
+}
+
+Deno.test("a frozen tab stores its copy on waking if nothing was revoked", async () => {
+  await using world = await laptop();
+  const wake = await freezeWithNote(world);
+  assertEquals(await wake(), true);
+});
+
+for (const eraser of ["opened earlier", "opened later", "can't read the store"]) {
+  Deno.test(`a frozen tab stores no first copy of a space erased by a tab that ${eraser}`, async () => {
+    await using world = await laptop();
+    const { alice, bob, space } = world;
+    if (eraser !== "opened earlier") await world.kill(bob);
+    const wake = await freezeWithNote(world);
+    if (eraser === "can't read the store") world.laptop.rows.set("failed/row", "{");
+    const tab = eraser === "opened earlier" ? bob : await world.openTab();
+    record(tab.client.cell(space, "note"));
+    await alice.client.revokeSpaceAccess(space, bob.did);
+    await world.idle();
+    assertEquals(tab.events, ["lost"]);
+    await world.kill(tab);
+    assertEquals(await wake(), false);
+
+    await alice.client.grantSpaceAccess(space, bob.did, "READ");
+    const next = await world.openTab({ persist: true });
+    record(next.client.cell(space, "note"));
+    await world.idle();
+    await next.client.persisted();
+    assert(world.laptop.text.includes("hello"));
+  });
+}
+
+for (const persist of [false, true]) {
+  Deno.test(`a second denial stops a tab that froze during the grant before it (persist: ${persist})`, async () => {
+    await using world = await laptop();
+    const { alice, bob, space } = world;
+    await world.kill(bob);
+    const tab = await world.openTab({ persist });
+    record(tab.client.cell(space, "note"));
+    await alice.client.revokeSpaceAccess(space, bob.did);
+    await world.idle();
+    await tab.link.unplug();
+    await alice.client.grantSpaceAccess(space, bob.did, "READ");
+    const wake = await freezeWithNote(world);
+    await alice.client.revokeSpaceAccess(space, bob.did);
+    await tab.link.plugIn();
+    await tab.client.persisted();
+    await world.kill(tab);
+    assertEquals(await wake(), false);
+  });
+}
