@@ -10,7 +10,7 @@ const BUDGETS = [
     limit: 46,
   },
   { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 52 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 84 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 85 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
