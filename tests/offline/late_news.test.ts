@@ -411,3 +411,21 @@ for (const when of ["before", "after"]) {
     assertEquals(await logOf(await world.offline(), space).get(), ["a"]);
   });
 }
+
+Deno.test("a message that changes no document of a space does not hide another tab's write there", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  const elsewhere = await alice.client.createSpace({ grants: { [bob.did]: "READ" } });
+  await logOf(alice, space).set([]);
+  for (const each of [space, elsewhere]) record(logOf(bob, each));
+  await world.clock.advance(1_000);
+  bob.tab!.pipe.hold();
+  const other = await world.openOffline();
+  logOf(other, space).push("a");
+  await world.clock.advance(1_000);
+  await logOf(alice, elsewhere).set(["later"]);
+  await world.idle();
+  await bob.link.unplug();
+  await bob.tab!.pipe.release();
+  assertEquals([shown(logOf(bob, elsewhere)), shown(logOf(bob, space))], [["later"], ["a"]]);
+});

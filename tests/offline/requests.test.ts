@@ -209,3 +209,33 @@ Deno.test("a client that keeps nothing calls onPending when the space or the blo
   const blob = await client.putBlob(space, "file", { onPending });
   assertEquals(heard, [space, blob]);
 });
+
+for (const kind of ["createSpace", "acceptInvite", "putBlob"]) {
+  for (const scope of ["all spaces", "its space"]) {
+    Deno.test(`synced() for ${scope} waits until a failed ${kind} of an earlier run is listed`, async () => {
+      await using world = await laptop();
+      let { alice, bob, space } = world;
+      await bob.link.unplug();
+      if (kind === "createSpace") {
+        const parent = await alice.client.createSpace();
+        space = await early<DID>((onPending) => bob.client.createSpace({ parent, onPending }));
+      } else if (kind === "acceptInvite") {
+        const { token } = await alice.client.createInvite(space, { level: "WRITE" });
+        track(bob.client.acceptInvite(token));
+        await alice.client.withdrawInvite(space, token);
+      } else {
+        await early((onPending) => bob.client.putBlob(space, "file", { onPending }));
+        await alice.client.grantSpaceAccess(space, bob.did, "READ");
+      }
+      await bob.client.persisted();
+      await world.kill(bob);
+      const next = withUploads(world, await world.openOffline());
+      world.laptop.latency = () => 20;
+      const listed = (scope === "its space" ? next.client.synced(space) : next.client.synced())
+        .catch(() => {}).then(() => failures(next).map(([kind]) => kind));
+      await next.link.plugIn();
+      await world.clock.advance(2_000);
+      assertEquals(await listed, [kind]);
+    });
+  }
+}

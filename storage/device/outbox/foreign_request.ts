@@ -21,6 +21,8 @@ export class ForeignRequest {
   adoption: { readonly mayHaveBeenSent: boolean } | undefined;
   /** Set once another tab has ended it, and removed it from the store. */
   isRemoved = false;
+  /** Set once this tab delivers it. Resolves when it has ended and any failure is listed, or the client has. */
+  delivery: Promise<void> | undefined;
   readonly #context: RequestContext;
   readonly #ended: () => void;
   readonly #release: Stop;
@@ -47,7 +49,7 @@ export class ForeignRequest {
     this.#place();
     if (this.#state.state !== "queued" || !this.adoption) return;
     this.#state = { ...this.#state, state: "running" };
-    this.#run(this.#state.placed);
+    this.delivery = this.#run(this.#state.placed);
   }
 
   /** Lets later writes go ahead of it. */
