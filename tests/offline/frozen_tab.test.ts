@@ -15,10 +15,11 @@ async function freezeWithNote(world: Laptop) {
   frozen.tab!.pipe.hold();
   world.laptop.failure = undefined;
   assert(!world.laptop.text.includes("hello"));
-  /** Resolves with whether the note was ever on the disk. */
+  /** Resolves with whether the note, or the name of its space, was ever on the disk. */
   return async () => {
     let wasStored = false;
-    world.laptop.onWrite = () => wasStored ||= world.laptop.text.includes("hello");
+    world.laptop.onWrite = () =>
+      wasStored ||= ["hello", world.space].some((it) => world.laptop.text.includes(it));
     const persisted = frozen.client.persisted();
     await world.idle();
     await frozen.tab!.pipe.release();
@@ -30,7 +31,7 @@ async function freezeWithNote(world: Laptop) {
 Deno.test("a frozen tab stores its copy on waking if nothing was revoked", async () => {
   await using world = await laptop();
   const wake = await freezeWithNote(world);
-  assertEquals(await wake(), true);
+  assertEquals([await wake(), world.laptop.text.includes("hello")], [true, true]);
 });
 
 for (const eraser of ["opened earlier", "opened later", "can't read the store"]) {

@@ -9,7 +9,7 @@ export const BLOCKS = "replica/block/";
 
 /**
  * A tab that can't read the store can't make a revision, so it leaves a mark with what it erases: under
- * the space's key, or under `EVERY_SPACE`. A mark stops all writes of that content, until a tab has
+ * the space's key, with one under the directory's, or under `EVERY_SPACE`. A mark stops all writes of that content, until a tab has
  * replaced it with a revision.
  */
 export const MARKS = "replica/erased/";

@@ -12,6 +12,7 @@ import {
   HEADS,
   MARKS,
   type ReplicaState,
+  spaceKey,
   STATE,
 } from "./layout.ts";
 import type { ReplicaStore, WrittenRows } from "./replica_store.ts";
@@ -56,11 +57,11 @@ export class ReplicaChange implements WrittenRows, BlockSink {
     this.state = { ...this.state, denial: this.revision };
   }
 
-  /** Records an erasure of which the store has only a mark. */
-  replaceMark(key: string): void {
+  /** Records an erasure of which the store has only a mark. The directory's only accompanies others. */
+  replaceMark(key: string, directory: DID): void {
     this.marks.push(key);
     if (key === EVERY_SPACE) this.eraseAll();
-    else this.deny(key);
+    else if (key !== spaceKey(directory)) this.deny(key);
   }
 
   save(key: string, space: DID, changes: UnsavedChanges): void {

@@ -1,3 +1,4 @@
+import { SPACES_VIEW } from "../../../protocol/access/directory.ts";
 import { Listeners } from "../../../protocol/async/listeners.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Device, DeviceBatch } from "../device.ts";
@@ -149,7 +150,7 @@ export class ReplicaWriter {
     const rowsOf = (space: DID) => [HEADS + spaceKey(space), blocksOf(spaceKey(space))];
     if (this.#erasure) add(EVERY_SPACE, this.#erasure, [HEADS, BLOCKS]);
     for (const [space, token] of this.#denials) {
-      add(spaceKey(space), token, [space, this.#directory].flatMap(rowsOf));
+      for (const each of [space, this.#directory]) add(spaceKey(each), token, rowsOf(each));
     }
   }
 
@@ -218,7 +219,7 @@ export class ReplicaWriter {
     const store = this.#store;
     const change = new ReplicaChange(store);
     if (store.marks.length > 0) {
-      for (const key of store.marks) change.replaceMark(key);
+      for (const key of store.marks) change.replaceMark(key, this.#directory);
       return { change, purges: true };
     }
     const isReplacing = this.claimsStore && this.#isOtherStore;
@@ -246,8 +247,9 @@ export class ReplicaWriter {
     for (const [space, changes] of this.#unsavedFor({ purges })) {
       const key = spaceKey(space);
       if (this.isBarred(space, change.head(key), changes.floor)) barred.push(space);
-      else if (space === this.#directory) listing = changes;
-      else change.save(key, space, changes);
+      else if (space !== this.#directory) change.save(key, space, changes);
+      else if (this.#listsPurged(changes)) barred.push(space);
+      else listing = changes;
     }
     if (listing || this.#denials.size > 0) {
       const [space, denied] = [this.#directory, new Set(this.#denials.keys())];
@@ -255,6 +257,16 @@ export class ReplicaWriter {
       change.saveDirectory(spaceKey(space), { space, changes: listing, denied, time });
     }
     return { change, barred, reset, purges, replaced };
+  }
+
+  /** Whether the directory's changes name a space that another tab may have purged since they were sent. */
+  #listsPurged(changes: UnsavedChanges): boolean {
+    const store = this.#store;
+    if ((store.state.denial ?? 0) <= changes.floor) return false;
+    const listed = Object.keys(changes.sentValue(SPACES_VIEW) ?? {}) as DID[];
+    // All the heads are asked for at once, so that one read fetches them.
+    return listed.map((space) => [space, store.head(spaceKey(space))] as const)
+      .some(([space, head]) => this.isBarred(space, head, changes.floor));
   }
 
   /** A purge takes only the directory's changes, from which it removes the denied spaces. */

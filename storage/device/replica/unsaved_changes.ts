@@ -73,6 +73,10 @@ export class UnsavedChanges {
     return this.#changes.get(name)?.sent?.moment;
   }
 
+  sentValue(name: DocumentName): Json | undefined {
+    return this.#changes.get(name)?.sent?.value;
+  }
+
   setSent(name: DocumentName, sent: Sent): void {
     const { included = [], writes = [] } = this.#changes.get(name) ?? {};
     this.#changes.set(name, { sent, included: included.concat(writes), writes: [] });
