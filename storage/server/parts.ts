@@ -179,7 +179,7 @@ export class Parts {
       ...LEVEL_CALLS,
       ...directoryCalls(this.directories),
       ...EXPORT_CALLS,
-      ...feedCalls(feedSignals),
+      ...feedCalls(feedSignals, context),
       doubtUnsentCall(() => retention.current),
       ...this.blobs.calls,
       UNMIGRATED_CALL,

@@ -42,6 +42,23 @@ Deno.test("a feed misses nothing over restarts, cut links and a store that fails
   assertEquals([await feed.news(), feed.error], [["failing=1"], undefined]);
 });
 
+Deno.test("a write in doubt that has landed reaches the feeds that are waiting", async () => {
+  await using world = await World.shared("WRITE", { serviceDids: [didOf("service")] });
+  const { alice, bob, space } = world;
+  const service = await world.join("service");
+  const feeds = [alice.client.changes(space), service.client.allChanges()]
+    .map((feed) => follow(world, feed));
+  for (const feed of feeds) await feed.news();
+  world.faults.intercept = async (call, perform) => {
+    const result = await perform();
+    if (call !== "write") return result;
+    world.faults.intercept = undefined;
+    throw storeBusy();
+  };
+  await Promise.all([bob.client.cell(space, "n").set(1), world.clock.advance(30_000)]);
+  for (const feed of feeds) assertEquals(await feed.news(), ["n=1"]);
+});
+
 Deno.test("the cursor of each change resumes right behind it, on a server that has restarted", async () => {
   await using world = await World.shared();
   const { alice: { client }, space } = world;

@@ -1,8 +1,10 @@
 import { assert, assertEquals } from "@std/assert";
 import { request } from "node:http";
+import type { Change } from "../../mod.ts";
 import { SIGNAL_INTERVAL } from "../../storage/server/feed/feed_signal.ts";
 import { eventsOf } from "../http/events.ts";
 import { outcome, sharedSite, until } from "../http/site.ts";
+import { crowd } from "../organisations/company.ts";
 import { didOf } from "../support/keys.ts";
 import { turn } from "../support/manual_clock.ts";
 import { countReads } from "./follower.ts";
@@ -102,4 +104,24 @@ Deno.test("a stream reads no further than its socket takes", async () => {
   for await (const chunk of response) if (`${chunk}`.includes("caughtUp")) break;
   assert(reads.count >= pages);
   await until(() => site.server.stats.connections === 0);
+});
+
+Deno.test("each space of a large deletion has the service that asked for it", async () => {
+  await using site = await sharedSite("READ", { serviceDids: [didOf("service")] });
+  const { alice, space, base } = site;
+  const create = async (parent: string, grants = {}) =>
+    (await (await alice.send("POST", "/api/spaces", { parent, grants })).json()).space;
+  const top = await create(space);
+  for (let i = 0; i < 2; i++) await create(top, crowd(300));
+  await using events = await eventsOf(alice.fetch(`${base}/changes/events`));
+  const service = await site.signIn("service");
+  await service.send("DELETE", `/api/spaces/${top}`, undefined, { "postern-act-for": alice.did });
+  await site.clock.advance(1_000);
+  const authors = [];
+  while (authors.length < 3) {
+    const data = (await events.next())!.data as Change | null;
+    if (data?.kind === "spaceDeleted") authors.push([data.by, data.via]);
+    else if (data === null) await site.clock.advance(SIGNAL_INTERVAL);
+  }
+  assertEquals(authors, Array(3).fill([alice.did, service.did]));
 });

@@ -6,10 +6,11 @@ import {
   assertRejects,
 } from "@std/assert";
 import { ClosedError, LimitError } from "../../mod.ts";
+import { serverCall } from "../../protocol/wire/server_calls.ts";
 import { SIBLING_DELAY } from "../../storage/server/feed/feed_signals.ts";
 import { track } from "../support/observe.ts";
 import { World } from "../support/world.ts";
-import { addItems, countReads, follow, untilCaughtUp } from "./follower.ts";
+import { addItems, catchUp, countReads, follow, untilCaughtUp } from "./follower.ts";
 
 Deno.test("a reader that stops is sent one page more than it is reading, whatever is written", async () => {
   await using world = await World.shared();
@@ -94,3 +95,21 @@ Deno.test("one principal's many waiting feeds take turns with others, and have a
   for (const feed of his) assertEquals(await feed.news(), ["n=1"]);
   assertEquals(reads.count, 101);
 });
+
+for (const source of ["the cache", "the store"]) {
+  Deno.test(`others work while a large document that was edited is read, with it in ${source}`, async () => {
+    await using world = await World.shared();
+    const { alice: { client, did }, bob, space } = world;
+    const list = Array.from({ length: 40_000 }, (_, i) => ({ i }));
+    await client.cell(space, "large").set({ n: 0, list });
+    await client.cell(space, "large").key("n").increment();
+    if (source === "the store") await world.restart();
+    const { calls, tasks } = world.server!.parts;
+    const page = track(calls.answer(serverCall("changes", {}), { principal: did, space }));
+    for (let i = 0; i < 5; i++) await tasks.add(() => Promise.resolve(), bob.did);
+    assert(!page.value, "The page came before five short tasks of another principal");
+    const { changes } = await catchUp(client.changes(space));
+    assertEquals(changes.at(-1)!.value, { n: 1, list });
+    assert(page.value);
+  });
+}

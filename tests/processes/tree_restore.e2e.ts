@@ -7,8 +7,9 @@ import {
   restoreStore,
   serve,
 } from "../../host/server/mod.ts";
-import { Identity, LimitError, RuntimeClient } from "../../mod.ts";
+import { CursorExpiredError, Identity, LimitError, RuntimeClient } from "../../mod.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
+import { catchUp } from "../feed/follower.ts";
 import { readAll } from "../storage/change_log_suite.ts";
 import { tempFolder } from "../support/process.ts";
 
@@ -114,7 +115,7 @@ Deno.test("a deletion that the old store had not finished holds, and a service r
   using site = await backedUp();
   {
     using db = new DatabaseSync(site.store);
-    db.prepare("INSERT INTO deletions VALUES (?, ?)").run(site.org, ADMIN);
+    db.prepare("INSERT INTO deletions (space, by) VALUES (?, ?)").run(site.org, ADMIN);
   }
   assertEquals((await restoreStore(site.backup, site.store)).lists, "carried");
   assertEquals(await site.readers(), ["service"]);
@@ -148,7 +149,28 @@ Deno.test("after a restore the change log has the backup's documents, and the li
   const lists = [site.org, site.team, site.project, newer].map((space) => `:of:${space}`);
   assertEquals(changes.map(({ key }) => key).sort(), [":note", ...lists].sort());
   const valueOf = (key: string) => JSON.parse(changes.find((it) => it.key === key)!.text!);
-  assertEquals([valueOf(":note"), valueOf(lists[1])[ERIN]], ["early", "NONE"]);
+  const team = valueOf(lists[1]);
+  assertEquals([valueOf(":note"), team[DANA], team[ERIN]], ["early", "READ", undefined]);
+});
+
+Deno.test("a restore expires the cursors from before it, and a new feed has what it brought back", async () => {
+  using site = await backedUp();
+  const cursors = await site.running(async ({ admin }) => {
+    const { cursor: early } = await catchUp(admin.changes(site.org));
+    await admin.cell(site.project, "note").set("late");
+    return [early, (await catchUp(admin.changes(site.org))).cursor];
+  });
+  await restoreStore(site.backup, site.store);
+  await site.running(async ({ admin }) => {
+    // This takes the position that the lost write had.
+    await admin.cell(site.project, "next").set(1);
+    for (const after of cursors) {
+      const resume = () => admin.changes(site.org, { after }).next();
+      assertEquals((await assertRejects(resume, CursorExpiredError)).code, "reset");
+    }
+    const { briefs } = await catchUp(admin.changes(site.org));
+    assertEquals(briefs, ["access", "access", "access", 'note="early"', "next=1"]);
+  });
 });
 
 Deno.test("a check finds a document that the change log lacks, and a segment that can't be read", async () => {

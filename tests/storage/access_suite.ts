@@ -98,7 +98,7 @@ export function accessSuite(test: (name: string, body: (it: Subject) => Promise<
       spaces: [space, child].map((space) => ({ space, bytes: 1 })),
       access: [entry(child, groupKey(space), "READ"), entry(child, parentKey(space), "OWNER")],
     });
-    await it.write({ deletions: [{ space, by: alice }] });
+    await it.write({ deletions: [{ space, by: alice, via: third }] });
     const state = async () => [
       await it.store.readParents([third, child, space]),
       (await it.store.readSpaces([space, child])).map((it) => [it!.hasChildren, it!.deletedBy]),
@@ -108,8 +108,8 @@ export function accessSuite(test: (name: string, body: (it: Subject) => Promise<
     await it.lasting(async () =>
       assertEquals(await state(), [
         [undefined, parentKey(space), undefined],
-        [[true, alice], neither],
-        [{ space, by: alice }],
+        [[true, { by: alice, via: third }], neither],
+        [{ space, by: alice, via: third }],
       ])
     );
     await it.write({

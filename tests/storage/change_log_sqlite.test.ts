@@ -1,4 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
+import type { DID } from "../../protocol/identity/did.ts";
 import type { Changes } from "../../storage/server/store/store.ts";
 import { openDatabase } from "../../storage/server/store/sqlite/file.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
@@ -52,4 +53,18 @@ Deno.test("a tree's entries are read in order from the indexed rows, the newest 
   assertEquals(kinds.length, 2);
   assertEquals((await readAll(it.store, { tree: spaces[7] })).changes.map(({ key }) => key), keys);
   assertEquals((await readAll(it.store)).changes.length, spaces.length * keys.length);
+});
+
+Deno.test("a row that mixes spaces gives a tree only its own entries, and nobody those of a deleted space", async () => {
+  using it = crashing({ text: 1, rows: 1 });
+  const spaces = Array.from({ length: 6 }, (_, i) => didOf(`space ${i}`));
+  const documents = spaces.map((space) => setting(space, ":note", 1));
+  await it.write({ documents, changeLog: documents });
+  await it.write({ documents: [setting(spaces[0], "!unlogged", 1)] });
+  await it.write({ erased: [spaces[5]] });
+  assertEquals(it.db.prepare("SELECT tree FROM change_log").all().map(({ tree }) => tree), [null]);
+  const spacesIn = async (tree?: DID) =>
+    (await it.store.readChangeLog({ tree, after: 0, limit: 9 })).entries.map(({ space }) => space);
+  assertEquals(await spacesIn(spaces[2]), [spaces[2]]);
+  assertEquals(await spacesIn(), spaces.slice(0, 5));
 });

@@ -5,6 +5,8 @@ import { accessListName } from "../../protocol/document/document_name.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { rootOf, spaceDID } from "../../protocol/identity/space_did.ts";
 import { jsonSize } from "../../storage/server/cache/json_size.ts";
+import { LARGE } from "../../storage/server/cache/large_values.ts";
+import { textOf } from "../../storage/server/store/content.ts";
 import { compact } from "../../storage/server/feed/log/compact.ts";
 import type { ChangeEntry, CurrentChange } from "../../storage/server/store/change_log.ts";
 import type { Changes, DocumentChange, Store } from "../../storage/server/store/store.ts";
@@ -226,5 +228,19 @@ export function changeLogSuite(
       1,
     ], [position, 1]]);
     assertEquals((await it.store.readCompaction()).oldest, 2);
+  });
+
+  test("the patches of a large document are left for its reader to apply", async (it) => {
+    for (const [key, length] of [[":medium", 2_000], [":large", LARGE]] as const) {
+      const document = { space: org, key, size: length + 4 };
+      const patches = [["set", [], ["x".repeat(length), 0]], ["set", [1], 1]] as const;
+      for (const [i, operation] of patches.entries()) {
+        const written = { ...document, version: `v.${i}`, patch: [operation] };
+        await it.write({ documents: [written], changeLog: [written] });
+      }
+    }
+    const [medium, large] = (await readAll(it.store, { tree: org })).changes;
+    assertEquals([JSON.parse(medium.text!)[1], large.text?.length], [1, undefined]);
+    assertEquals(JSON.parse(textOf(large.content!))[1], 1);
   });
 }

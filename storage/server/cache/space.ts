@@ -12,7 +12,7 @@ import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import { entriesOf, type ListState, listStateOf } from "./list_state.ts";
 import type { Session, Watch } from "../sessions/session.ts";
-import type { Head, StoredSpace } from "../store/store.ts";
+import type { Deleter, Head, StoredSpace } from "../store/store.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
 import type { Shape } from "../../../protocol/json/shape.ts";
 import { knownText, LARGE } from "./large_values.ts";
@@ -155,7 +155,7 @@ export class Space extends Cached {
   /** It was deleted, and the store still has some of its old content. Nobody may use it yet. */
   isPurging: boolean;
   /** Who deleted it, while the lists of its subtree are being removed. */
-  deletedBy: DID | undefined;
+  deletedBy: Deleter | undefined;
   /** Open sessions, by their actor's key. */
   readonly sessions = new Map<string, Session>();
   /** Refused sessions that are to be told of a grant. */
@@ -245,7 +245,7 @@ export class Space extends Cached {
   }
 
   /** Sets `deletedBy`, and returns what takes that back. */
-  setDeletedBy(by: DID | undefined): () => void {
+  setDeletedBy(by: Deleter | undefined): () => void {
     const before = this.deletedBy;
     this.deletedBy = by;
     this.tree?.graph.setDeleted(this.did, !!by);

@@ -2,7 +2,6 @@ import { isViewName } from "../../../protocol/document/document_name.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { ConflictError } from "../../../protocol/errors/errors.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
 import { storedBytes } from "../cache/json_size.ts";
@@ -11,7 +10,7 @@ import type { Context } from "../rounds/context.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Watermark } from "../sessions/watermark.ts";
 import type { Authorship } from "../store/change_log.ts";
-import type { Changes, DocumentChange, Due } from "../store/store.ts";
+import type { Changes, Deleter, DocumentChange, Due } from "../store/store.ts";
 import { authorOf } from "../access/author.ts";
 import type { Attempt, ChangedDocument, StagedChanges } from "./commit_hook.ts";
 import { checkDistinct, checkRights, checkSizes, checkWrite } from "./commit_rules.ts";
@@ -58,7 +57,7 @@ export class Stage {
       }
     }
     const { log, affected } = this.access;
-    const deletions = [...this.access.deletions].map(([space, by]) => ({ space, by }));
+    const deletions = [...this.access.deletions].map(([space, it]) => ({ space, by: null, ...it }));
     const [erasures, erased] = [[...this.#erased], this.#erased.map(({ space }) => space.did)];
     return { documents, access: log, affected, erased, erasures, deletions };
   };
@@ -69,7 +68,7 @@ export class Stage {
     try {
       checkRights(commit, session, attempt.space, this.#context.settings);
       const { by, via } = authorOf(commit, session);
-      if (commit.erase) return this.erase(attempt.space, by, via);
+      if (commit.erase) return this.erase(attempt.space, { by, via });
       if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
       for (const hook of this.#context.commitHooks.rewrite) {
         commit = hook.rewrite(commit, session, attempt);
@@ -99,19 +98,19 @@ export class Stage {
   }
 
   /** Deletes a space and its descendants, or goes on with that. See `StagedAccess.erase`. */
-  erase(top: Space, by: DID, via?: DID): Effects {
+  erase(top: Space, deleter: Deleter): Effects {
     const { token } = this.#context.clock;
     /** Returns what the list then takes. */
     const patchList = (space: Space, listPatch: Patch | undefined): number => {
       const staged = this.#staged(space.listDocument);
-      [staged.author, staged.order] = [{ by, via }, ++this.#order];
+      [staged.author, staged.order] = [deleter, ++this.#order];
       if (listPatch) {
         staged.attempt(listPatch);
         staged.keep(listPatch, { ...SERVER, version: space.nextVersion(token) });
       }
       return storedBytes(staged.document.key, staged.size);
     };
-    const access = this.access.erase(top, { by, via }, {
+    const access = this.access.erase(top, deleter, {
       erase: (space, listPatch) => {
         if (!this.#stateOf(space).erased) {
           this.#erased.push({ space, staged: this.#staged(space.listDocument) });

@@ -10,7 +10,7 @@ import type { Context } from "../rounds/context.ts";
 import { isShutOut } from "../sessions/admission.ts";
 import type { Session } from "../sessions/session.ts";
 import { deletionLog, listAfterDeletion, type ListedSpace } from "../store/list_deletion.ts";
-import type { AccessEntry } from "../store/store.ts";
+import type { AccessEntry, Deleter } from "../store/store.ts";
 import type { ListChange } from "./commit_hook.ts";
 
 /** How many entries of lists one write's deletions remove. That takes about 10 ms. */
@@ -42,7 +42,7 @@ export class StagedAccess {
   readonly log: AccessEntry[] = [];
   readonly affected: Affected[] = [];
   /** The deletions that the batch leaves unfinished, by who made them, and with `null` those that it finishes. */
-  readonly deletions = new Map<DID, DID | null>();
+  readonly deletions = new Map<DID, Deleter | null>();
   readonly #context: Context;
   readonly #undo: (() => void)[] = [];
   #entriesLeft = ENTRIES_IN_A_SLICE;
@@ -89,7 +89,7 @@ export class StagedAccess {
    * If that is not all, the space gets a `deletedBy`, and each later call removes one more slice. The list
    * of the first space that a later call comes to must be loaded.
    */
-  erase(top: Space, { by, via }: { by: DID; via?: DID }, eraser: Eraser): AccessEffects {
+  erase(top: Space, { by, via }: Deleter, eraser: Eraser): AccessEffects {
     const isResumed = !!top.deletedBy;
     const affected = isResumed ? new Affected() : new Affected().add(top);
     const author = { by, via, at: Math.floor(this.#context.clock.now()) };
@@ -121,7 +121,7 @@ export class StagedAccess {
       erased.add(space);
       affected.spaces.add(space);
     }
-    if (!isResumed && !erased.has(top)) this.#setDeletedBy(top, by);
+    if (!isResumed && !erased.has(top)) this.#setDeletedBy(top, { by, via });
     return this.#effectsOn(affected, erased);
   }
 
@@ -129,7 +129,7 @@ export class StagedAccess {
     for (const step of this.#undo.splice(0).reverse()) step();
   }
 
-  #setDeletedBy(space: Space, by: DID | undefined): void {
+  #setDeletedBy(space: Space, by: Deleter | undefined): void {
     this.#undo.push(space.setDeletedBy(by));
     this.deletions.set(space.did, by ?? null);
   }

@@ -101,6 +101,11 @@ export class FeedSignals implements ViewSource {
     };
   }
 
+  /** The feeds of the write's own tree need no signal, since they start again with their sessions. */
+  interrupted(): void {
+    this.#fireArmed(EVERYWHERE);
+  }
+
   #checkAccess(signal: FeedSignal): void {
     const { principal, session: { openIn: space } } = signal;
     // A session that has lost the space is told so, and its watches end with it.

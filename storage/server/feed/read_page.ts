@@ -1,9 +1,7 @@
 import { ABSENT } from "../../../protocol/document/commit.ts";
-import { idOf } from "../../../protocol/document/document_name.ts";
-import type { ChangePage, PageRequest } from "../../../protocol/feed/page.ts";
-import { collectionName, itemOf } from "../../../protocol/query/items.ts";
+import type { PageRequest } from "../../../protocol/feed/page.ts";
+import { collectionName } from "../../../protocol/query/items.ts";
 import type { Cache } from "../cache/cache.ts";
-import { quoted } from "../cache/json_size.ts";
 import type { Context } from "../rounds/context.ts";
 import { type ChangeEntry, type CurrentChange, isPurgeable } from "../store/change_log.ts";
 import { cursorExpired, Cursors } from "./cursors.ts";
@@ -17,12 +15,20 @@ import { isRecovery } from "./recoveries.ts";
 const PAGE = 1_000;
 const PAGE_BYTES = 1.25 * 2 ** 20;
 
+/** A page as it was read from the store. */
+export interface FoundPage {
+  readonly entries: readonly CurrentChange[];
+  /** One for each entry, and then where the next page starts. */
+  readonly cursors: readonly string[];
+  readonly caughtUp: boolean;
+}
+
 /** The next page of a feed, which may be empty. Call it in the step that made `scope`. */
 export async function readPage(
   { store, cache }: Context,
   scope: FeedScope,
   { after, collection }: PageRequest,
-): Promise<ChangePage> {
+): Promise<FoundPage> {
   const prefix = collection === undefined ? "" : collectionName(collection);
   const cursors = new Cursors(store.facts, { ...scope, collection });
   const place = after === undefined ? undefined : cursors.read(after);
@@ -30,7 +36,7 @@ export async function readPage(
     // The feeds of the whole store and of the recovered space itself have passed over nothing.
     (isRecovery(entry)
       ? scope.space !== undefined && scope.space !== entry.space
-      : entry.key.startsWith(prefix) || isOfList(entry)) && scope.shows(entry);
+      : entry.key.startsWith(prefix) || !isPurgeable(entry)) && scope.shows(entry);
   const { entries, next, last, horizon } = await store.readChanges({
     tree: scope.tree,
     after: place?.position ?? 0,
@@ -43,10 +49,9 @@ export async function readPage(
   const began = place?.began ?? last;
   const shown = entries.filter(({ version, position }) => version !== ABSENT || position > began);
   if (shown.some(isRecovery)) throw cursorExpired("reset");
-  const written = cursors.write([...shown.map(({ position }) => position), next], began);
   return {
-    changes: shown.map((entry, i) => [written[i], jsonOf(entry)]),
-    cursor: written.at(-1)!,
+    entries: shown,
+    cursors: cursors.write([...shown.map(({ position }) => position), next], began),
     caughtUp: next >= last,
   };
 }
@@ -54,31 +59,6 @@ export async function readPage(
 /** It leaves the cache as it is, so that a feed neither fills it nor keeps a document there. */
 function cachedText(cache: Cache, { space, key, version }: ChangeEntry): string | undefined {
   const document = cache.find(space)?.documents.get(key);
-  if (document?.version !== version || !document.loaded) return undefined;
+  if (document?.version !== version || !document.loaded || document.isSlowToSend) return undefined;
   return document.hasText ? document.text : document.draft.stringify();
-}
-
-function isOfList(entry: ChangeEntry): boolean {
-  return !isPurgeable(entry);
-}
-
-const PARENT_ENTRY = /"parent:(did:[^"]+)"/;
-
-/** A `Change` without its cursor. The document's text goes in as it is stored. */
-function jsonOf(entry: CurrentChange): string {
-  const { space, key, by, via, text } = entry;
-  const member = (name: string, json: string | undefined) => json ? `,"${name}":${json}` : "";
-  const did = (name: string, value: string | undefined) => member(name, value && `"${value}"`);
-  const rest = `${member("value", text)}${did("by", by)}${did("via", via)}}`;
-  if (isOfList(entry)) {
-    if (text === undefined) return `{"kind":"spaceDeleted","space":"${space}"${rest}`;
-    const parent = PARENT_ENTRY.exec(text)?.[1];
-    return `{"kind":"access","space":"${space}"${did("parent", parent)}${rest}`;
-  }
-  const item = itemOf(key);
-  const collection = item && quoted(item.collection.slice(":item:".length, -1));
-  const id = quoted(item ? item.id : idOf(key));
-  return `{"kind":"document","space":"${space}"${
-    member("collection", collection)
-  },"id":${id}${rest}`;
 }

@@ -50,17 +50,15 @@ async function streamChanges(
   });
 
   const pages = reader.pages(lastEventId(exchange));
-  const first = await pages.next().catch((error) => {
+  const sendPage = async () => stream.sendAll(eventsOf((await pages.next()).value));
+  await sendPage().catch((error) => {
     stream.end();
     throw error;
   });
-  const sendAll = async (): Promise<never> => {
-    for (let page = first.value;; page = (await pages.next()).value) {
-      stream.sendAll(eventsOf(page));
-      await stream.whenTaken();
-    }
+  const sendTheRest = async (): Promise<never> => {
+    while (true) await stream.whenTaken().then(sendPage);
   };
-  sendAll().catch((error) => {
+  sendTheRest().catch((error) => {
     // After a failure that will pass the stream just ends, and the client resumes it.
     if (error instanceof PosternError && !error.retriable) {
       const type = isDenial(error) ? "denied" : "failed";

@@ -71,6 +71,14 @@ export class LargeDocuments {
     });
   }
 
+  /** Does other long work on a large document, in the turn of a loan. `begin` reads what it works on. */
+  inTurn<T>(principal: string, begin: () => Promise<Steps<T>>): Promise<T> {
+    const work = async () => await this.#tasks().inSteps(await begin(), principal);
+    return new Promise((resolve, reject) =>
+      this.#enqueue(principal, () => work().then(resolve, reject))
+    );
+  }
+
   #lend(
     documents: readonly Document[],
     principal: string,
@@ -79,7 +87,7 @@ export class LargeDocuments {
     const released = Promise.withResolvers<void>();
     let isWanted = true;
     const loan: Loan = { isReady: false, release: () => (isWanted = false, released.resolve()) };
-    this.#queue.push(principal, async () => {
+    this.#enqueue(principal, async () => {
       if (!isWanted) return;
       // As a task, so that no batch of commits is under way with these documents.
       const lend = () => Promise.resolve(documents.forEach((document) => document.isLent = true));
@@ -93,8 +101,12 @@ export class LargeDocuments {
       }
       this.listeners.emit();
     });
-    if (!this.#isLending) this.#lendAll();
     return loan;
+  }
+
+  #enqueue(principal: string, turn: () => Promise<void>): void {
+    this.#queue.push(principal, turn);
+    if (!this.#isLending) this.#lendAll();
   }
 
   async #lendAll(): Promise<void> {

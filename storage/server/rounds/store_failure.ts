@@ -30,7 +30,7 @@ export function writeFailure(error: unknown): ErrorData | undefined {
 }
 
 /** Starts a space and its tree afresh from the store, since memory may no longer match them. */
-export function interrupt({ cache }: Context, space: Space): void {
+export function interrupt({ cache, views }: Context, space: Space): void {
   const isCached = cache.find(space.did) === space;
   for (const { sessions, refused } of (isCached && space.tree?.spaces.values()) || [space]) {
     for (const session of sessions.values()) session.refuse(STORE_UNAVAILABLE);
@@ -38,4 +38,5 @@ export function interrupt({ cache }: Context, space: Space): void {
     for (const session of refused) session.announce();
   }
   if (isCached) cache.forget(space);
+  views.interrupted();
 }

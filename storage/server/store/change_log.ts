@@ -5,6 +5,7 @@ import { accessListName } from "../../../protocol/document/document_name.ts";
 import { MAX_ID_LENGTH } from "../../../protocol/errors/limits.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { SERVED_PREFIX } from "../../../protocol/pieces/pieces.ts";
+import type { TextOrContent } from "./content.ts";
 
 /** Who made a change. Neither is set if the server made it, or if it is older than the log. */
 export interface Authorship {
@@ -33,8 +34,8 @@ export interface ChangeEntry extends Authorship {
 /** Positions are safe integers above 0. They rise, with gaps, and are never used again. */
 export type LoggedChange = ChangeEntry & { readonly position: number };
 
-/** `text` is the document's JSON. A tombstone has none. */
-export type CurrentChange = LoggedChange & { readonly text?: string };
+/** An entry with its document, unless it is a tombstone. */
+export type CurrentChange = LoggedChange & TextOrContent;
 
 export interface ChangeLogQuery {
   /** The root of a tree that this server owns. By default, the whole store. */

@@ -3,7 +3,7 @@ import type { Steps } from "../../../protocol/async/steps.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import { STEP_LENGTH, StepwiseParser } from "../../../protocol/json/stepwise_parser.ts";
-import { encodeInSteps, encodePatch, encodeValue } from "../cache/large_values.ts";
+import { encodeInSteps, encodePatch, encodeValue, LARGE } from "../cache/large_values.ts";
 
 /** A document as a store has it. */
 export interface Content {
@@ -34,6 +34,16 @@ export function textOf({ value, tail }: Content): string {
   const draft = new Draft(value === null ? undefined : JSON.parse(value));
   for (const patch of patchesIn(tail)) draft.apply(patch);
   return draft.stringify();
+}
+
+/** A document's JSON, or if making that would take too long for one step, its content. */
+export interface TextOrContent {
+  readonly text?: string;
+  readonly content?: Content;
+}
+
+export function textOrContent({ value, tail }: Content, size: number): TextOrContent {
+  return tail && size > LARGE ? { content: { value, tail } } : { text: textOf({ value, tail }) };
 }
 
 /** As `textOf`, for a large document. */

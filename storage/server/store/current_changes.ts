@@ -1,4 +1,5 @@
 import { ABSENT } from "../../../protocol/document/commit.ts";
+import { LARGE } from "../cache/large_values.ts";
 import type {
   ChangeEntry,
   ChangeQuery,
@@ -6,6 +7,7 @@ import type {
   CurrentChange,
   LoggedChange,
 } from "./change_log.ts";
+import { textOrContent } from "./content.ts";
 import type { Head, Store } from "./store.ts";
 
 /** What an entry adds to a slice's size besides its key and its document. */
@@ -26,7 +28,7 @@ export function isCurrent(
 
 /** A store's `readChanges`. No document may change between the calls that this makes of `source`. */
 export async function currentChanges(
-  source: Pick<Store, "readChangeLog" | "readHeads" | "readTexts">,
+  source: Pick<Store, "readChangeLog" | "readHeads" | "readTexts" | "readContent">,
   query: ChangeQuery,
 ): Promise<ChangeSlice<CurrentChange>> {
   const slice = await source.readChangeLog(query);
@@ -35,7 +37,8 @@ export async function currentChanges(
   const heads = await source.readHeads(
     wanted.map(({ space, key }) => ({ space, key, withText: true })),
   );
-  const entries: (LoggedChange & { text?: string })[] = [];
+  const entries: CurrentChange[] = [];
+  const unread: (LoggedChange & { text?: string })[] = [];
   let { next } = slice;
   for (let i = 0, bytes = 0; i < wanted.length; i++) {
     if (!isCurrent(wanted[i], heads[i])) continue;
@@ -46,10 +49,14 @@ export async function currentChanges(
     const { position, space, key, version, by, via, period, ancestors } = wanted[i];
     const head = version === ABSENT ? undefined : heads[i];
     const text = head && (head.text ?? query.knownText?.(wanted[i]));
-    entries.push({ position, space, key, version, by, via, period, ancestors, text });
+    const entry = { position, space, key, version, by, via, period, ancestors, text };
+    entries.push(entry);
+    if (head && text === undefined) {
+      if (head.size <= LARGE) unread.push(entry);
+      else Object.assign(entry, textOrContent(await source.readContent(entry), head.size));
+    }
     bytes += sizeInSlice(wanted[i], head?.size ?? 0);
   }
-  const unread = entries.filter(({ version, text }) => version !== ABSENT && text === undefined);
   if (unread.length > 0) {
     (await source.readTexts(unread)).forEach((text, i) => unread[i].text = text);
   }

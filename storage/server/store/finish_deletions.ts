@@ -14,7 +14,7 @@ export async function finishDeletions(store: Store): Promise<void> {
   for (const deletion of await store.readDeletions(ALL)) await finish(store, deletion);
 }
 
-async function finish(store: Store, { space: top, by }: Deletion): Promise<void> {
+async function finish(store: Store, { space: top, by, via }: Deletion): Promise<void> {
   const erased = [top];
   for (let parents = [top]; parents.length > 0;) {
     const query = { grantees: parents.map(parentKey), after: "", limit: ALL };
@@ -41,7 +41,7 @@ async function finish(store: Store, { space: top, by }: Deletion): Promise<void>
     const kept = listAfterDeletion(item)[item.space] && documents[i].version;
     return entriesOfDeletion(
       item.space,
-      { by, period: store.facts.period.number, ancestors },
+      { by, via, period: store.facts.period.number, ancestors },
       kept,
     );
   }).reverse().flat();
@@ -51,7 +51,7 @@ async function finish(store: Store, { space: top, by }: Deletion): Promise<void>
     changeLog,
     watermarks: [],
     spaces: documents.map(({ space, key, size }) => ({ space, bytes: storedBytes(key, size) })),
-    access: listed.toReversed().flatMap((item) => deletionLog(item, { by, at })),
+    access: listed.toReversed().flatMap((item) => deletionLog(item, { by, via, at })),
     dues: erased.map((space) => ({ space, due: null })),
     erased,
     deletions: [{ space: top, by: null }],

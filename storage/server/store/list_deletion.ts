@@ -5,13 +5,18 @@ import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
 import { accessListName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { ChangeEntry } from "./change_log.ts";
-import type { AccessEntry } from "./store.ts";
+import type { AccessEntry, Deleter } from "./store.ts";
 
 /** A space with its list, which is empty if it has none to go by. */
 export interface ListedSpace {
   readonly space: DID;
   readonly list: AccessList;
   readonly parent: DID | undefined;
+}
+
+/** Reads a row of either store's table `deletions`. */
+export function deleterOf({ by, via }: { by?: unknown; via?: unknown }): Deleter {
+  return { by: by as DID, ...!!via && { via: via as DID } };
 }
 
 /** A child keeps the name of its parent, and a home space is left for its owner to open again. */

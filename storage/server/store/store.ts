@@ -41,7 +41,7 @@ export interface StoredSpace {
   readonly isPurging?: boolean;
   readonly hasChildren?: boolean;
   /** Set while it has a `Deletion`. */
-  readonly deletedBy?: DID;
+  readonly deletedBy?: Deleter;
   readonly list?: Head & { readonly text: string };
 }
 
@@ -101,6 +101,12 @@ export interface Due<Time = number> {
   readonly due: Time;
 }
 
+/** Who deleted a space, and the service that acted for them, if one did. */
+export interface Deleter {
+  readonly by: DID;
+  readonly via?: DID;
+}
+
 /**
  * A deletion that was too large for one write. It is in force for the space and its descendants, whose
  * lists are yet to be removed. With `null`, that is done.
@@ -108,6 +114,7 @@ export interface Due<Time = number> {
 export interface Deletion<By = DID> {
   readonly space: DID;
   readonly by: By;
+  readonly via?: DID;
 }
 
 export interface LogQuery {

@@ -30,6 +30,8 @@ export interface ViewSource {
   open(session: Session, parameters: readonly Json[]): View;
   /** Hears of each batch of commits once it is durable, before anyone is told. Nothing else runs meanwhile. */
   committed?(changes: StagedChanges): TellWatchers | Promise<TellWatchers> | undefined;
+  /** Hears that a write is in doubt. If that has landed, `committed` never hears of it. */
+  interrupted?(): void;
   /** Whether a view still has the version that a commit read. Without this, such a commit conflicts. */
   holds?(view: View, version: Version | null, staged: () => StagedChanges): boolean;
 }
@@ -83,6 +85,10 @@ export class Views implements Lane {
       let known: ReturnType<Causes> | undefined;
       for (const tell of tellings) tell(() => known ??= causes());
     };
+  }
+
+  interrupted(): void {
+    for (const source of this.sources.values()) source.interrupted?.();
   }
 
   #connect(watch: Watch): void {

@@ -3,7 +3,7 @@
 // it. An entry whose replacement lies past the log's end therefore stands in for that replacement.
 import { ABSENT } from "../../../../protocol/document/commit.ts";
 import type { ChangeQuery, ChangeSlice, CurrentChange, LoggedChange } from "../change_log.ts";
-import { textOf } from "../content.ts";
+import { type TextOrContent, textOrContent } from "../content.ts";
 import { isCurrent, sizeInSlice } from "../current_changes.ts";
 import type { Address } from "../store.ts";
 import { rowsAfter } from "./change_log.ts";
@@ -31,10 +31,9 @@ const READ = `SELECT is_member($1), rows AS ahead, (
     LATERAL (SELECT version, size, value, tail FROM ${DOCUMENT} LIMIT 1) found
   ) AS documents FROM (${rowsAfter("$5::bigint", `${LOOKAHEAD}`)}) past`;
 
-interface Change {
+interface Change extends TextOrContent {
   readonly entry: LoggedChange;
   readonly size: number;
-  readonly text?: string;
 }
 
 const idOf = ({ space, key }: Address): string => `${space} ${key}`;
@@ -61,7 +60,7 @@ export async function withDocuments(
     upTo: Number.MAX_SAFE_INTEGER,
   });
   const entries = [...fitting.filter((change) => !isUnread(change)), ...large]
-    .map(({ entry, text }) => Object.assign(entry, { text }))
+    .map(({ entry, text, content }) => Object.assign(entry, { text }, content && { content }))
     .sort((a, b) => a.position - b.position);
   const left = current.at(fitting.length);
   return { ...slice, entries, next: left ? left.entry.position - 1 : slice.next };
@@ -102,6 +101,10 @@ async function readCurrent(
     if (!entry || !isCurrent(entry, row)) return [];
     const placed = entry === own ? own : { ...entry, position: own.position };
     if (entry.version === ABSENT) return { entry: placed, size: 0 };
-    return { entry: placed, size: row!.size, text: row!.size <= upTo ? textOf(row!) : undefined };
+    return {
+      entry: placed,
+      size: row!.size,
+      ...row!.size <= upTo && textOrContent(row!, row!.size),
+    };
   });
 }

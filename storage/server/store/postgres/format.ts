@@ -107,7 +107,7 @@ const MIGRATIONS: readonly string[] = [
     name text COLLATE "C" NOT NULL DEFAULT '', key text COLLATE "C" NOT NULL DEFAULT '',
     hash text COLLATE "C" NOT NULL DEFAULT '', position bigint NOT NULL DEFAULT 0
   );
-  CREATE TABLE deletions (space text COLLATE "C" PRIMARY KEY, slot integer NOT NULL, by text NOT NULL);
+  CREATE TABLE deletions (space text COLLATE "C" PRIMARY KEY, slot integer NOT NULL, by text NOT NULL, via text);
   ALTER TABLE access_log ADD era integer NOT NULL DEFAULT 0;
   ALTER TABLE access_log ADD entry text, ADD was text, ADD via text;
   CREATE INDEX ON memberships (space) WHERE grantee LIKE 'parent:%';

@@ -14,6 +14,7 @@ import type {
   Address,
   Changes,
   Chunk,
+  Deleter,
   Deletion,
   DIDRange,
   Due,
@@ -39,6 +40,7 @@ import { ChangeLog } from "./change_log.ts";
 import { withDocuments } from "./changed_documents.ts";
 import { Database } from "./database.ts";
 import { type Content, textOf } from "../content.ts";
+import { deleterOf } from "../list_deletion.ts";
 import { type LongTail, Tails } from "./tails.ts";
 import { DOCUMENT, type DocumentRow, inJson, readDocuments } from "./documents.ts";
 import { prepareDatabase } from "./format.ts";
@@ -56,7 +58,7 @@ import { writeStatement } from "./write_statement.ts";
 interface SpaceRow extends DocumentRow {
   readonly bytes: number;
   readonly due: number | null;
-  readonly by: DID | null;
+  readonly deletion: Deleter | null;
   readonly purging: boolean;
   readonly parents: boolean;
 }
@@ -99,7 +101,7 @@ export class PostgresStore implements Store {
       each(
         `s.bytes, version, size, value, tail, (SELECT due FROM dues WHERE dues.space = s.space),
         (SELECT true FROM purges WHERE purges.space = s.space) AS purging,
-        (SELECT by FROM deletions WHERE deletions.space = s.space),
+        (SELECT to_json(deletions) FROM deletions WHERE deletions.space = s.space) AS deletion,
         EXISTS (SELECT FROM memberships WHERE grantee = 'parent:' || s.space) AS parents`,
         `spaces s LEFT JOIN documents d
         ON d.space = s.space AND d.digest = digest_of(r.key) WHERE s.space = r.space`,
@@ -111,7 +113,7 @@ export class PostgresStore implements Store {
         bytes: row.bytes,
         ...row.due !== null && { due: row.due },
         ...row.purging && { isPurging: true },
-        ...row.by && { deletedBy: row.by },
+        ...row.deletion && { deletedBy: deleterOf(row.deletion) },
         ...row.parents && { hasChildren: true },
         list: row.version ? { version: row.version, size: row.size, text: textOf(row) } : undefined,
       }
@@ -300,11 +302,12 @@ export class PostgresStore implements Store {
     return (rows ?? []).map((row) => ({ ...row, key: JSON.parse(row.key) }));
   }
 
-  readDeletions(limit: number): Promise<Deletion[]> {
-    return this.#reader.rows(
-      "SELECT space, by FROM deletions WHERE slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1)) LIMIT $2",
+  async readDeletions(limit: number): Promise<Deletion[]> {
+    const rows = await this.#reader.rows<Deletion>(
+      "SELECT space, by, via FROM deletions WHERE slot = ANY(ARRAY(SELECT slot FROM slots WHERE owner = $1)) LIMIT $2",
       [limit],
     );
+    return rows.map((row) => ({ space: row.space, ...deleterOf(row) }));
   }
 
   async readPurging(limit: number): Promise<DID[]> {

@@ -79,7 +79,7 @@ const PARTS = {
     `INSERT INTO purges (space, slot) SELECT * FROM json_to_recordset($) AS r(space text, slot integer)
     ON CONFLICT DO NOTHING`,
   deleting:
-    `INSERT INTO deletions SELECT * FROM json_to_recordset($) AS r(space text, slot integer, by text)
+    `INSERT INTO deletions SELECT * FROM json_to_recordset($) AS r(space text, slot integer, by text, via text)
     ON CONFLICT DO NOTHING`,
   deleted:
     `DELETE FROM deletions d USING json_to_recordset($) AS r(space text) WHERE d.space = r.space`,
@@ -158,8 +158,8 @@ export function writeStatement(
   }
   if (changes.served !== undefined) add("served", { served: Number(changes.served) });
   for (const space of erased) add("erased", { space, slot: slotOf(space) });
-  for (const { space, by } of changes.deletions ?? []) {
-    add(by ? "deleting" : "deleted", { space, by, slot: slotOf(space) });
+  for (const { space, by, via } of changes.deletions ?? []) {
+    add(by ? "deleting" : "deleted", { space, by, via, slot: slotOf(space) });
   }
   const used = (Object.keys(PARTS) as (keyof typeof PARTS)[]).filter((part) => rows[part]);
   const choices = large.map((_, i) => `WHEN ${i + 1} THEN $${used.length + i + 2}::text`);

@@ -4,6 +4,7 @@ import type { ParentKey } from "../../../../protocol/access/grantees.ts";
 import { prepareAll } from "./statements.ts";
 import type {
   Changes,
+  Deleter,
   Deletion,
   DIDRange,
   Due,
@@ -17,6 +18,7 @@ import type {
 } from "../store.ts";
 import { LOGGED } from "../store.ts";
 import { SLICE } from "../slice.ts";
+import { deleterOf } from "../list_deletion.ts";
 
 const STATEMENTS = {
   log: `SELECT ${LOGGED} FROM access_log WHERE position > ? ORDER BY position LIMIT ?`,
@@ -38,9 +40,9 @@ const STATEMENTS = {
     CROSS JOIN memberships ON grantee = asked.value AND space > iif(asked.key = 0, ?2, '') LIMIT ?3`,
   parent: "SELECT grantee FROM memberships WHERE space = ? AND grantee GLOB 'parent:*'",
   hasChildren: "SELECT 1 FROM memberships WHERE grantee = 'parent:' || ? LIMIT 1",
-  deletions: "SELECT space, by FROM deletions LIMIT ?",
-  deletedBy: "SELECT by FROM deletions WHERE space = ?",
-  beginDeletion: "REPLACE INTO deletions VALUES (?, ?)",
+  deletions: "SELECT space, by, via FROM deletions LIMIT ?",
+  deletedBy: "SELECT by, via FROM deletions WHERE space = ?",
+  beginDeletion: "REPLACE INTO deletions VALUES (?, ?, ?)",
   endDeletion: "DELETE FROM deletions WHERE space = ?",
   dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
   due: "SELECT due FROM dues WHERE space = ?",
@@ -99,11 +101,15 @@ export class SqliteAccess {
   }
 
   deletions(limit: number): Deletion[] {
-    return this.#sql.deletions.all(limit) as never;
+    return this.#sql.deletions.all(limit).map((row) => ({
+      space: row.space as DID,
+      ...deleterOf(row),
+    }));
   }
 
-  deletedBy(space: DID): DID | undefined {
-    return this.#sql.deletedBy.get(space)?.by as DID | undefined;
+  deletedBy(space: DID): Deleter | undefined {
+    const row = this.#sql.deletedBy.get(space);
+    return row && deleterOf(row);
   }
 
   dues(limit: number): Due[] {
@@ -136,8 +142,8 @@ export class SqliteAccess {
       if (due === null) sql.dropDue.run(space);
       else sql.setDue.run(space, due);
     }
-    for (const { space, by } of deletions) {
-      if (by) sql.beginDeletion.run(space, by);
+    for (const { space, by, via } of deletions) {
+      if (by) sql.beginDeletion.run(space, by, via ?? null);
       else sql.endDeletion.run(space);
     }
     for (const change of disabled) {

@@ -64,7 +64,7 @@ export const MIGRATIONS: readonly string[] = [
   `,
   `
   CREATE TABLE purges (space TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
-  CREATE TABLE deletions (space TEXT PRIMARY KEY, by TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE deletions (space TEXT PRIMARY KEY, by TEXT NOT NULL, via TEXT) STRICT, WITHOUT ROWID;
   ALTER TABLE access_log ADD era INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE access_log ADD entry TEXT;
   ALTER TABLE access_log ADD was TEXT;

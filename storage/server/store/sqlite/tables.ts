@@ -8,6 +8,7 @@ import type { Changed } from "./journal_record.ts";
 import { prepareAll } from "./statements.ts";
 import { Segments } from "./segments.ts";
 import type { Address, DIDRange, Head, HeadAndText, Listing, StoredSpace } from "../store.ts";
+import { deleterOf } from "../list_deletion.ts";
 
 const STATEMENTS = {
   server: "SELECT * FROM server",
@@ -15,9 +16,10 @@ const STATEMENTS = {
   spaces: `SELECT json_group_array(json_array(asked.key, bytes, version, size, documents.value, due,
       EXISTS (SELECT 1 FROM purges WHERE purges.space = asked.value),
       EXISTS (SELECT 1 FROM memberships WHERE grantee = 'parent:' || asked.value),
-      (SELECT by FROM deletions WHERE deletions.space = asked.value))) AS rows
+      deletions.by, deletions.via)) AS rows
     FROM json_each(?) AS asked CROSS JOIN spaces ON spaces.space = asked.value
     LEFT JOIN dues ON dues.space = asked.value
+    LEFT JOIN deletions ON deletions.space = asked.value
     LEFT JOIN documents ON documents.space = asked.value AND documents.key = '":of:' || asked.value || '"'`,
   // Each that is asked for is a space, a blank and a key. A DID has no blanks.
   documents: `SELECT asked.key, version, size, CASE WHEN size <= :longest THEN documents.value END
@@ -63,13 +65,13 @@ export class SqliteTables {
     const found = Array<StoredSpace | undefined>(spaces.length).fill(undefined);
     const { rows } = this.#sql.spaces.get(JSON.stringify(spaces))!;
     for (const row of JSON.parse(rows as string)) {
-      const [index, bytes, version, size, text, due, isPurging, hasChildren, deletedBy] = row;
+      const [index, bytes, version, size, text, due, isPurging, hasChildren, by, via] = row;
       found[index] = {
         bytes,
         due: due ?? undefined,
         isPurging: !!isPurging,
         hasChildren: !!hasChildren,
-        deletedBy: deletedBy ?? undefined,
+        deletedBy: by ? deleterOf({ by, via }) : undefined,
         list: text === null ? undefined : { version, size, text },
       };
     }
