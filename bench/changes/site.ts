@@ -1,6 +1,6 @@
 // A server in a process of its own, and one owner's clients and HTTP token.
 import { type DID, Identity, RuntimeClient } from "../../mod.ts";
-import { startPostgres } from "../../scripts/postgres.ts";
+import { type Postgres, startPostgres } from "../../scripts/postgres.ts";
 import { signIn } from "../../tests/postgres/support.ts";
 import { seedOf } from "../../tests/support/keys.ts";
 import { serverProcess, tempFolder } from "../../tests/support/process.ts";
@@ -12,12 +12,29 @@ export interface Site extends AsyncDisposable {
   stream(space: DID): Promise<Response>;
 }
 
+/** Starts servers, each on an empty store of its own, and stops them when it is disposed of. */
+export class Servers extends AsyncDisposableStack {
+  readonly #kind: string;
+  #postgres: Postgres | undefined;
+
+  constructor(kind: string) {
+    super();
+    this.#kind = kind;
+  }
+
+  /** Returns the URL of a server that runs the code of `checkout`, by default this one. */
+  async start(checkout?: string): Promise<string> {
+    const store = this.#kind === "postgres"
+      ? await (this.#postgres ??= this.use(await startPostgres())).newDatabase()
+      : `${this.use(tempFolder()).path}/store.db`;
+    const args = ["--port", "0", "--store", store, "--limit", "requestsPerSecond=10000000"];
+    return this.use(await serverProcess(args, [], checkout)).url;
+  }
+}
+
 export async function startSite(kind: string): Promise<Site> {
   await using stack = new AsyncDisposableStack();
-  const store = kind === "postgres"
-    ? await stack.use(await startPostgres()).newDatabase()
-    : `${stack.use(tempFolder()).path}/store.db`;
-  const { url } = stack.use(await serverProcess(["--port", "0", "--store", store]));
+  const url = await stack.use(new Servers(kind)).start();
   const identity = await Identity.fromSeed(seedOf("owner"));
   const connect = async () => stack.use(await RuntimeClient.connect({ url, identity }));
   const [writer, follower, caller] = [await connect(), await connect(), await signIn(url, "owner")];

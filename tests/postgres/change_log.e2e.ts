@@ -4,8 +4,10 @@ import { ABSENT } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { spaceDID } from "../../protocol/identity/space_did.ts";
 import type { ChangeQuery, CurrentChange } from "../../storage/server/store/change_log.ts";
+import { ChangeFiling } from "../../storage/server/store/postgres/change_filing.ts";
 import { withDocuments } from "../../storage/server/store/postgres/changed_documents.ts";
 import { Database } from "../../storage/server/store/postgres/database.ts";
+import type { PostgresStore } from "../../storage/server/store/postgres/postgres_store.ts";
 import { Reader } from "../../storage/server/store/postgres/reader.ts";
 import { markRestored } from "../../storage/server/store/postgres/transfer.ts";
 import type { Changes, Store } from "../../storage/server/store/store.ts";
@@ -42,6 +44,19 @@ async function readAll(store: Store, query: Partial<ChangeQuery> = {}): Promise<
   throw new Error("The reader did not catch up");
 }
 
+/** Files what it can, on a connection of its own. `meanwhile` runs between its read and its write. */
+async function file(url: string, { arbiter }: PostgresStore, meanwhile = async () => {}) {
+  await using db = new Database(url);
+  const reader = new Reader(db, arbiter);
+  const row = reader.row.bind(reader);
+  reader.row = <Row>(text: string, values: unknown[]) => row<Row>(text, values).finally(meanwhile);
+  const filing = new ChangeFiling(db, reader);
+  while (await filing.fileSome(arbiter.member));
+}
+
+const mixedRows = async (url: string) =>
+  (await sql(url, "SELECT FROM changes WHERE tree IS NULL")).length;
+
 const keysOf = (entries: readonly CurrentChange[]) => entries.map(({ key }) => key);
 
 Deno.test("a reader of the whole store does not pass a write in flight, nor wait for it", async () => {
@@ -54,11 +69,12 @@ Deno.test("a reader of the whole store does not pass a write in flight, nor wait
   await other.transaction(async () => {
     // The slow write takes its positions, and then waits for this row.
     await other.query(
-      "INSERT INTO changes SELECT last_value + 256, 0, '', '', '' FROM change_blocks",
+      "INSERT INTO changes SELECT last_value + 511, last_value + 256, 0, '', '', '' FROM change_blocks",
     );
     written = slow.write(setting([[acme, ":slow", "2"]]));
     await blocked(url);
     await quick.write(setting([[zeta, ":quick", "3"]]));
+    await file(url, quick);
     const { entries, next } = await quick.readChanges(ALL);
     assertEquals(keysOf(entries), [":first"]);
     assertEquals(keysOf(await readAll(quick, { tree: zeta })), [":first", ":quick"]);
@@ -115,15 +131,19 @@ Deno.test("a reader beside three writers ends with every document", async () => 
   assertEquals(seen, expected);
 });
 
-Deno.test("interleaved spaces keep their order across blocks, at any size of slice", async () => {
-  await using store = await member(await postgres.newDatabase());
+Deno.test("interleaved spaces keep their order across blocks and windows, at any size of slice", async () => {
+  const url = await postgres.newDatabase();
+  await using store = await member(url);
   const spaces = [acme, team, zeta];
   const writes = Array.from(
-    { length: 600 },
+    { length: 1_900 },
     (_, i): [DID, string, string] => [spaces[i * i % 7 % 3], `:\0\x01é${i}`, "\x01"],
   );
-  await store.write(setting(writes));
-  for (const query of [{ limit: 7 }, { limit: 256 }, { bytes: 3_000 }]) {
+  await store.write(setting(writes.slice(0, 1_300)));
+  await file(url, store);
+  await store.write(setting(writes.slice(1_300)));
+  assertEquals(await mixedRows(url), 3);
+  for (const query of [{ limit: 37 }, { limit: 256 }, { limit: 1_200 }, { bytes: 9_000 }]) {
     assertEquals(keysOf(await readAll(store, query)), writes.map(([, key]) => key));
     assertEquals(
       keysOf(await readAll(store, { ...query, tree: acme })),
@@ -137,7 +157,11 @@ for (const [name, gone, kept] of [["child", team, acme], ["root", acme, team]] a
     const url = await postgres.newDatabase();
     await using store = await member(url);
     await store.write(setting([[gone, `:of:${gone}`, "list"]]));
+    await using db = new Database(url);
+    const filing = new ChangeFiling(db, new Reader(db, store.arbiter));
     for (let i = 0; i < 260; i++) {
+      // More filed rows than one slice of a purge takes, and some mixed ones.
+      if (i < 258) await filing.fileSome(store.arbiter.member);
       await store.write(
         setting([[gone, ":secret", i % 2 ? undefined : "x"], [kept, `:${i}`, "x"]]),
       );
@@ -151,6 +175,48 @@ for (const [name, gone, kept] of [["child", team, acme], ["root", acme, team]] a
     assertEquals([await readAll(store), await secrets()], [before, 0]);
   });
 }
+
+Deno.test("a write adds one row however many trees it has, and later writes file it", async () => {
+  const url = await postgres.newDatabase();
+  await using store = await member(url);
+  const trees = Array.from({ length: 100 }, (_, i) => didOf(`tree ${i}`));
+  const write = (value: string) => store.write(setting(trees.map((tree) => [tree, ":a", value])));
+  await write("first");
+  assertEquals((await sql(url, "SELECT FROM changes")).length, 1);
+  for (let i = 0; i < 100; i++) await write(`${i}`);
+  assert(await mixedRows(url) <= 40);
+  assert((await sql(url, "SELECT FROM changes")).length <= 240);
+  assertEquals((await readAll(store, { tree: trees[7] })).map(({ text }) => text), ['"99"']);
+});
+
+Deno.test("the next server goes on from a tree's cursor, and files what the last one left", async () => {
+  const url = await postgres.newDatabase();
+  await using old = await member(url, "old");
+  await old.write(setting([[acme, ":seen", "x"], [zeta, ":other", "x"]]));
+  const query = { tree: acme, after: (await old.readChanges({ ...ALL, tree: acme })).next };
+  await old.write(setting([[zeta, ":another", "x"], [team, ":unseen", "x"]]));
+  await old.arbiter.leave();
+  await using next = await member(url, "next");
+  assertEquals(keysOf(await readAll(next, query)), [":unseen"]);
+  await next.write(setting([[acme, ":new", "x"]]));
+  assertEquals(await mixedRows(url), 1);
+  assertEquals(keysOf(await readAll(next, query)), [":unseen", ":new"]);
+});
+
+Deno.test("two servers that file at once keep each entry once", async () => {
+  const url = await postgres.newDatabase();
+  await using a = await member(url, "a");
+  await using b = await member(url, "b");
+  await b.write(setting([[zeta, ":1", "x"]]));
+  await file(url, a, async () => {
+    await b.write(setting([[acme, ":2", "x"]]));
+    await file(url, b);
+  });
+  await a.write(setting([[acme, ":3", "x"]]));
+  await file(url, a, () => file(url, b));
+  assertEquals(keysOf(await readAll(a)), [":1", ":2", ":3"]);
+  assertEquals(keysOf(await readAll(a, { tree: acme })), [":2", ":3"]);
+});
 
 Deno.test("two servers that compact at once lose no entry, and lower no horizon", async () => {
   const url = await postgres.newDatabase();
@@ -170,20 +236,24 @@ Deno.test("two servers that compact at once lose no entry, and lower no horizon"
   assertEquals((await a.readChangeLog({ ...ALL, tree: acme })).horizon, two.position);
 });
 
-Deno.test("the log's growth counts every server's entries, and is estimated when they are many", async () => {
+Deno.test("the log's growth counts every server's filed entries, and is estimated when they are many", async () => {
   const url = await postgres.newDatabase();
   await using a = await member(url, "a");
   await using b = await member(url, "b");
   await a.write(setting([[acme, ":1", "x"], [team, ":2", "x"]]));
+  await file(url, a);
   assertEquals((await a.readCompaction()).grown, 2);
   await b.write(setting([[zeta, ":3", "x"]]));
+  assertEquals((await a.readCompaction()).grown, 2);
+  await file(url, b);
   assertEquals((await a.readCompaction()).grown, 3);
   const mark = { position: (await a.readChangeLog(ALL)).last, kept: 3 };
   await b.compactChangeLog({ drop: [], horizons: [], mark });
   assertEquals(await a.readCompaction(), { ...mark, grown: 0 });
   await sql(
     url,
-    "INSERT INTO changes SELECT nextval('change_blocks'), 2, '', '', '' FROM generate_series(1, 30000)",
+    `INSERT INTO changes SELECT nextval('change_blocks'), 0, 2, '', '', '' FROM generate_series(1, 30000);
+    UPDATE compaction SET filed = (SELECT max(until) FROM changes)`,
   );
   assertEquals(Math.round((await a.readCompaction()).grown / 1_000), 60);
 });

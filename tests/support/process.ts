@@ -28,9 +28,9 @@ export async function denoOk(args: string[], options?: Deno.CommandOptions): Pro
 }
 
 /** The real server in a process of its own. Disposing of it is `kill -9`. */
-export async function serverProcess(args: string[], denoFlags: string[] = []) {
+export async function serverProcess(args: string[], denoFlags: string[] = [], checkout = ROOT) {
   const child = new Deno.Command(Deno.execPath(), {
-    cwd: ROOT,
+    cwd: checkout,
     args: ["run", "-A", ...denoFlags, "host/cli/mod.ts", "serve", ...args],
     stdout: "piped",
     stderr: "null",

@@ -1,8 +1,9 @@
 // Entries of the change log, packed for one row. The JSON is part of both stores' formats.
 import { ABSENT, type Version } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import { rootOf } from "../../../protocol/identity/space_did.ts";
 import { quoted } from "../cache/json_size.ts";
-import type { LoggedChange } from "./change_log.ts";
+import { isPurgeable, type LoggedChange } from "./change_log.ts";
 
 /** Each DID is an index into `names`, and an absent one is -1. `offset` is from the segment's base. */
 type Row = readonly [
@@ -70,4 +71,11 @@ export function unpackRows([names, rows]: Segment, base: number): LoggedChange[]
     period,
     ancestors: ancestors?.map((index) => names[index]),
   }));
+}
+
+/** Splits the entries of one window. Those of lists are apart, since a purge removes whole rows. */
+export function segmentsOf(entries: readonly LoggedChange[]): LoggedChange[][] {
+  const groupOf = (entry: LoggedChange) =>
+    isPurgeable(entry) ? entry.space : `lists of ${rootOf(entry.space)}`;
+  return [...Map.groupBy(entries, groupOf).values()];
 }

@@ -2,20 +2,23 @@
 import type { DatabaseSync } from "node:sqlite";
 import { jsonSize } from "../../cache/json_size.ts";
 import { isLoggedKey, type LoggedChange } from "../change_log.ts";
-import { entriesOfRow } from "../sqlite/segment_rows.ts";
+import { entriesOfRow, type SegmentRow, windowEnd } from "../sqlite/segment_rows.ts";
 import { rowsOf } from "../sqlite/statements.ts";
 import type { Address, Head } from "../store.ts";
 import { skipPositions } from "./change_positions.ts";
-import { changeRows, type PackedRow } from "./change_rows.ts";
+import { filedRows } from "./change_rows.ts";
 import type { Database } from "./database.ts";
 
 const PAGE = 8_192;
 
-/** The entries keep their positions. Those of one space must be in order. */
+/** The entries keep their positions, which must be past all that the log has. */
 async function importChanges(db: Database, entries: readonly LoggedChange[]): Promise<void> {
-  await db.query("INSERT INTO changes SELECT * FROM json_populate_recordset(NULL::changes, $1)", [
-    JSON.stringify(changeRows(entries)),
-  ]);
+  const rows = filedRows(entries.toSorted((a, b) => a.position - b.position));
+  await db.query(
+    `WITH added AS (INSERT INTO changes SELECT * FROM json_populate_recordset(NULL::changes, $1) RETURNING until)
+    UPDATE compaction SET filed = greatest(filed, (SELECT max(until) FROM added))`,
+    [JSON.stringify(rows)],
+  );
 }
 
 /** Gives an entry to each document of a store that had no change log. The access lists come first. */
@@ -52,9 +55,17 @@ export async function copyChangeLog(
     onRows(rows);
     [entries, rows] = [[], 0];
   };
-  for (const row of rowsOf(source, "change_log", "position")) {
+  let end = 0;
+  for (
+    const row of rowsOf(source, "change_log", "position") as Iterable<unknown> as Iterable<
+      SegmentRow
+    >
+  ) {
+    // The rows of one of SQLite's windows overlap, so they go together.
+    if (row.position > end && entries.length >= PAGE) await flush();
+    end = windowEnd(row.position);
+    entries.push(...entriesOfRow(row));
     rows++;
-    if (entries.push(...entriesOfRow(row as unknown as PackedRow)) >= PAGE) await flush();
   }
   await flush();
   const { last, horizon, position, kept, oldest } = source.prepare("SELECT * FROM change_log_state")

@@ -14,17 +14,16 @@ export const POSITIONS = `
   SELECT setval('change_blocks', 0);
 
   CREATE FUNCTION take_blocks(wanted integer) RETURNS bigint[] LANGUAGE plpgsql AS $$
-  DECLARE starts bigint[]; locked text;
+  DECLARE starts bigint[];
   BEGIN
-    -- An assignment costs less than a PERFORM, which starts an executor.
-    locked := pg_advisory_xact_lock_shared(${TAG}::bigint << 48 | pg_sequence_last_value('change_blocks') / ${BLOCK});
+    PERFORM pg_advisory_xact_lock_shared(${TAG}::bigint << 48 | last_value / ${BLOCK}) FROM change_blocks;
     FOR i IN 1..wanted LOOP starts[i] := nextval('change_blocks'); END LOOP;
     RETURN starts;
   END $$;
 
   -- It starts from a committed row, because a crash can set the sequence back to just past those.
   CREATE FUNCTION change_log_end() RETURNS bigint LANGUAGE plpgsql AS $$
-  DECLARE committed bigint := (SELECT coalesce(max(position) | ${BLOCK - 1}, 0) FROM changes);
+  DECLARE committed bigint := (SELECT coalesce(max(until), 0) FROM changes);
   BEGIN
     RETURN least(committed, (
       SELECT min((classid::bigint & 65535) << 32 | objid::bigint) * ${BLOCK} + ${
@@ -44,8 +43,8 @@ export async function readChangeLogEnd(db: Database): Promise<number> {
 /** Makes later writes take positions past `position`, and past all that the log has. */
 export async function skipPositions(db: Database, position = 0): Promise<void> {
   await db.query(
-    `SELECT setval('change_blocks', greatest(last_value, $1::bigint, (SELECT max(position) FROM changes),
-    (SELECT horizon FROM compaction)) / ${BLOCK} * ${BLOCK}) FROM change_blocks`,
+    `SELECT setval('change_blocks', greatest(last_value, $1::bigint, (SELECT max(until) FROM changes),
+    (SELECT greatest(horizon, filed) FROM compaction)) / ${BLOCK} * ${BLOCK}) FROM change_blocks`,
     [position],
   );
 }

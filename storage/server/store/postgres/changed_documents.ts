@@ -6,8 +6,7 @@ import type { ChangeQuery, ChangeSlice, CurrentChange, LoggedChange } from "../c
 import { type TextOrContent, textOrContent } from "../content.ts";
 import { isCurrent, sizeInSlice } from "../current_changes.ts";
 import type { Address } from "../store.ts";
-import { rowsAfter } from "./change_log.ts";
-import { entriesOf, type PackedRow } from "./change_rows.ts";
+import { entriesInOrder, firstRows, parseRows } from "./change_rows.ts";
 import { DOCUMENT, type DocumentRow } from "./documents.ts";
 import type { Reader } from "./reader.ts";
 
@@ -29,7 +28,9 @@ const READ = `SELECT is_member($1), rows AS ahead, (
       CASE WHEN size <= $4::bigint THEN value END, chr(1), CASE WHEN size <= $4 THEN tail END), chr(1))
     FROM ROWS FROM (string_to_table($2, chr(1)), string_to_table($3, chr(1))) WITH ORDINALITY AS r(space, key, i),
     LATERAL (SELECT version, size, value, tail FROM ${DOCUMENT} LIMIT 1) found
-  ) AS documents FROM (${rowsAfter("$5::bigint", `${LOOKAHEAD}`)}) past`;
+  ) AS documents FROM (${
+  firstRows("SELECT * FROM changes WHERE until > $5", `${LOOKAHEAD}`)
+}) past`;
 
 interface Change extends TextOrContent {
   readonly entry: LoggedChange;
@@ -79,7 +80,7 @@ async function readCurrent(
   { end, upTo }: { end: number | undefined; upTo: number },
 ): Promise<Change[]> {
   if (entries.length === 0) return [];
-  const { documents, ahead } = await reader.row<{ documents: string | null; ahead: PackedRow[] }>(
+  const { documents, ahead } = await reader.row<Record<"documents" | "ahead", string | null>>(
     READ,
     [
       entries.map(({ space }) => space).join(SEPARATOR),
@@ -94,7 +95,9 @@ async function readCurrent(
     const [i, version, size, value, tail] = fields.slice(at, at + FIELDS);
     rows[Number(i) - 1] = { version, size: Number(size), value: value || null, tail };
   }
-  const replacements = lastOfEach(ahead.flatMap(entriesOf).sort((a, b) => a.position - b.position));
+  const replacements = lastOfEach(
+    entriesInOrder(parseRows(ahead)).filter(({ position }) => position > end!),
+  );
   return entries.flatMap((own, i) => {
     const row = rows[i];
     const entry = isCurrent(own, row) ? own : replacements.get(idOf(own));

@@ -146,14 +146,14 @@ const MIGRATIONS: readonly string[] = [
 
   -- The change log, whose rows change_rows.ts describes.
   CREATE TABLE changes (
-    position bigint PRIMARY KEY, count integer NOT NULL, tree text COLLATE "C" NOT NULL, space text COLLATE "C",
-    entries text NOT NULL
-  );
-  CREATE INDEX ON changes (tree, position);
-  CREATE INDEX ON changes (space, position) WHERE space <> tree;
+    until bigint, position bigint, count integer NOT NULL, tree text COLLATE "C", space text COLLATE "C",
+    entries text NOT NULL, PRIMARY KEY (until, position)
+  ) WITH (toast_tuple_target = 8160);
+  CREATE INDEX ON changes (tree, until, position) WHERE tree IS NOT NULL;
+  CREATE INDEX ON changes (space, until, position) WHERE space <> tree;
   CREATE TABLE change_horizons (tree text COLLATE "C" PRIMARY KEY, position bigint NOT NULL);
-  CREATE TABLE compaction (one boolean PRIMARY KEY, horizon bigint NOT NULL, mark json NOT NULL);
-  INSERT INTO compaction VALUES (true, 0, '{"position":0,"kept":0}');
+  CREATE TABLE compaction (one boolean PRIMARY KEY, horizon bigint NOT NULL, filed bigint NOT NULL, mark json NOT NULL);
+  INSERT INTO compaction VALUES (true, 0, 0, '{"position":0,"kept":0}');
   ${POSITIONS}
   `,
 ];

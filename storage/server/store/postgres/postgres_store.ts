@@ -36,6 +36,7 @@ import type {
   StoredSpace,
 } from "../store.ts";
 import { PostgresArbiter } from "./arbiter.ts";
+import { ChangeFiling } from "./change_filing.ts";
 import { ChangeLog } from "./change_log.ts";
 import { withDocuments } from "./changed_documents.ts";
 import { Database } from "./database.ts";
@@ -74,6 +75,7 @@ export class PostgresStore implements Store {
   readonly #reader: Reader;
   readonly #tails: Tails;
   readonly #changeLog: ChangeLog;
+  readonly #filing: ChangeFiling;
   readonly #connectAside: () => Database;
   #sweep: Promise<void> | undefined;
 
@@ -94,6 +96,7 @@ export class PostgresStore implements Store {
     this.#reader = new Reader(this.#db, this.arbiter);
     this.#tails = new Tails(this.#db, this.#reader);
     this.#changeLog = new ChangeLog(this.#db, this.#reader, this.arbiter);
+    this.#filing = new ChangeFiling(this.#db, this.#reader);
   }
 
   async readSpaces(spaces: readonly DID[]): Promise<(StoredSpace | undefined)[]> {
@@ -278,6 +281,7 @@ export class PostgresStore implements Store {
     // The changes were decided under this membership, and another may start during the fold.
     const { member } = this.arbiter;
     await this.#tails.foldSome();
+    await this.#filing.beforeAppending(member, changes.changeLog?.length ?? 0);
     const [{ long }] = await this.#db.query<{ long: LongTail[] | null }>(
       ...writeStatement(member, changes),
     );
@@ -319,6 +323,10 @@ export class PostgresStore implements Store {
   }
 
   async purge(space: DID): Promise<boolean> {
+    if (await this.#filing.hasUnfiled(space)) {
+      await this.#filing.fileSome(this.arbiter.member);
+      return true;
+    }
     const [{ more }] = await this.#db.query<{ more: boolean }>(PURGE, [
       this.arbiter.member,
       space,

@@ -13,6 +13,11 @@ const idsIn = (step: string): string =>
 
 const count = (step: string): string => `(SELECT count(*) FROM ${step})`;
 
+/** The next of a purge's rows of the change log. Filed rows are in the same order by their key as by position. */
+const loggedRows = (among: string): string =>
+  `(SELECT ctid AS id, position, space FROM changes WHERE ${among} AND until > (SELECT position FROM purge)
+    AND position > (SELECT position FROM purge) ORDER BY until, position LIMIT ${ROWS})`;
+
 /** `$2` is the space, `$3` the key of its list and `$4` the prefix of its indexes. */
 export const PURGE = `WITH fenced AS (SELECT fence($1)),
   purge AS (SELECT * FROM purges WHERE space = $2),
@@ -32,11 +37,8 @@ export const PURGE = `WITH fenced AS (SELECT fence($1)),
     WHERE (SELECT 1 FROM chunks WHERE upload = files.upload AND ctid NOT IN (TABLE cut) LIMIT 1) IS NULL))
     RETURNING hash),
   -- A root's rows of the change log are found among its tree's, which spares most writes an index.
-  logged AS ((SELECT position, space FROM changes
-    WHERE space = $2 AND space <> tree AND position > (SELECT position FROM purge) ORDER BY position LIMIT ${ROWS})
-    UNION ALL (SELECT position, space FROM changes
-    WHERE tree = $2 AND position > (SELECT position FROM purge) ORDER BY position LIMIT ${ROWS})),
-  unlogged AS (DELETE FROM changes WHERE position = ANY(ARRAY(SELECT position FROM logged WHERE space = $2))),
+  logged AS (${loggedRows("space = $2 AND space <> tree")} UNION ALL ${loggedRows("tree = $2")}),
+  unlogged AS (DELETE FROM changes WHERE ctid = ANY(ARRAY(SELECT id FROM logged WHERE space = $2))),
   outcome AS (SELECT ${count("gone")} < ${count("found")} OR ${count("emptied")} < ${count("files")}
     OR ${ROWS} IN (${["found", "unindexed", "files", "logged"].map(count)}) AS more),
   ended AS (DELETE FROM purges WHERE space = $2 AND NOT (TABLE outcome)),

@@ -7,7 +7,7 @@ import { storedBytes } from "../../cache/json_size.ts";
 import { encodePatch, LARGE } from "../../cache/large_values.ts";
 import { contentAfter, textOf } from "../content.ts";
 import type { Address, Changes, Head } from "../store.ts";
-import { BLOCK, changeRows } from "./change_rows.ts";
+import { BLOCK, mixedRows } from "./change_rows.ts";
 import { LOCKS } from "./format.ts";
 
 /** A tail is folded into its value past half the document's size, but within these bounds. */
@@ -46,10 +46,10 @@ const PARTS = {
     AS r(space text, grantee text, level text, entry text, was text, cause text, by text, via text, at bigint, until bigint)
     WHERE (SELECT pg_advisory_xact_lock(${LOCKS.accessLog})::text) IS NOT NULL
     RETURNING pg_notify('postern', 'access')::text`,
-  // The rows' positions count from 0, and are moved into the blocks that the write takes.
-  changed: `INSERT INTO changes
-    SELECT (SELECT take_blocks(BLOCKS))[position / ${BLOCK} + 1] + position % ${BLOCK}, count, tree, space, entries
-    FROM json_to_recordset($) AS r(position integer, count integer, tree text, space text, entries text)`,
+  changed: `INSERT INTO changes (until, position, count, entries)
+    SELECT start + ${BLOCK - 1}, start, count, entries
+    FROM ROWS FROM (json_to_recordset($) AS (count integer, entries text), unnest(take_blocks(BLOCKS)))
+    AS r(count, entries, start)`,
   joined:
     `INSERT INTO memberships SELECT * FROM json_to_recordset($) AS r(grantee text, space text, level text)
     ON CONFLICT (grantee, space) DO UPDATE SET level = excluded.level`,
@@ -122,9 +122,7 @@ export function writeStatement(
       else add("put", { ...row, large: large.push(content.value), tail: content.tail });
     } else add("patched", { ...documentRow(change), text: `,${encodePatch(patch)}` });
   }
-  if (changeLog.length > 0) {
-    rows.changed = changeRows(changeLog.map((entry, position) => ({ position, ...entry })));
-  }
+  if (changeLog.length > 0) rows.changed = mixedRows(changeLog);
   for (const { space, key, mark } of watermarks) {
     add("marked", { space, key, slot: slotOf(space), era: mark.era, mark: JSON.stringify(mark) });
   }
@@ -165,7 +163,7 @@ export function writeStatement(
   const choices = large.map((_, i) => `WHEN ${i + 1} THEN $${used.length + i + 2}::text`);
   const largeValue = large.length > 0 ? `CASE large ${choices.join(" ")} END` : "NULL";
   const values: unknown[] = [member, ...used.map((part) => JSON.stringify(rows[part])), ...large];
-  if (rows.changed) values.push(Math.ceil(changeLog.length / BLOCK));
+  if (rows.changed) values.push(rows.changed.length);
   const parts = used.map((part, i) => {
     const statement = PARTS[part].replace("$", () => `$${i + 2}`)
       .replace("LARGE_VALUE", () => largeValue).replace("BLOCKS", () => `$${values.length}`);

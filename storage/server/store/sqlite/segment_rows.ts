@@ -1,8 +1,7 @@
 // The table `change_log`. A row is a segment: some entries of one space, or of the lists of one tree.
 // Segments overlap, but each lies within one window of positions, and is named by its last position.
 // The newest rows are in no index, and may be mixed: they have no tree, and entries of many spaces.
-import { rootOf } from "../../../../protocol/identity/space_did.ts";
-import { isPurgeable, type LoggedChange } from "../change_log.ts";
+import type { LoggedChange } from "../change_log.ts";
 import { packSegment, unpackSegment } from "../change_segment.ts";
 
 /** Part of the store's format. */
@@ -38,11 +37,4 @@ export function byWindow(entries: Iterable<LoggedChange>): LoggedChange[][] {
     windows.at(-1)!.push(entry);
   }
   return windows;
-}
-
-/** Splits the entries of one window. Those of lists are apart, since a purge removes whole rows. */
-export function segmentsOf(entries: readonly LoggedChange[]): LoggedChange[][] {
-  const groupOf = (entry: LoggedChange) =>
-    isPurgeable(entry) ? entry.space : `lists of ${rootOf(entry.space)}`;
-  return [...Map.groupBy(entries, groupOf).values()];
 }

@@ -7,14 +7,8 @@ import {
   isPurgeable,
   type LoggedChange,
 } from "../change_log.ts";
-import {
-  byWindow,
-  entriesOfRow,
-  packRow,
-  type SegmentRow,
-  segmentsOf,
-  windowEnd,
-} from "./segment_rows.ts";
+import { segmentsOf } from "../change_segment.ts";
+import { byWindow, entriesOfRow, packRow, type SegmentRow, windowEnd } from "./segment_rows.ts";
 import { prepareAll } from "./statements.ts";
 
 const ROWS_IN_A_READ = 8;
