@@ -66,18 +66,19 @@ Deno.test("the server that compacts the log does so for another's writes", async
   await using alice = await join(site.url, "alice");
   const idle = await site.serverOf(site.servers[0].audience as DID);
   const space = await site.spaceOn(site.servers.find((it) => it !== idle)!, alice.client);
-  for (let round = 0; round < 25; round++) {
+  // A document's writes are too far apart for filing to drop the earlier ones.
+  for (let batch = 0; batch < 25; batch++) {
     await alice.client.transact(space, (tx) => {
-      for (let i = 0; i < 1_000; i++) tx.cell(`${i}`).set(round);
+      for (let i = 0; i < 1_000; i++) tx.cell(`${batch % 5}.${i}`).set(Math.floor(batch / 5));
     });
   }
   const hasPassed = async () =>
     (await sql(site.store, "SELECT FROM compaction WHERE mark ->> 'position' <> '0'")).length > 0;
   for (let tries = 0; tries < 200 && !await hasPassed(); tries++) await pause(200);
   const [{ n }] = await sql<{ n: string }>(site.store, "SELECT sum(count) AS n FROM changes");
-  assert(Number(n) < 7_000, `The log has ${n} entries`);
+  assert(Number(n) < 12_000, `The log has ${n} entries`);
   const feed = alice.client.changes(space);
-  assertEquals(documentsOf(await take(feed)).map(([, value]) => value), Array(1_000).fill(24));
+  assertEquals(documentsOf(await take(feed)).map(([, value]) => value), Array(5_000).fill(4));
   await feed.return();
 });
 

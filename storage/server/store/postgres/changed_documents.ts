@@ -2,10 +2,11 @@
 // an entry that has been replaced, so a document that is written without pause would always be ahead of
 // it. An entry whose replacement lies past the log's end therefore stands in for that replacement.
 import { ABSENT } from "../../../../protocol/document/commit.ts";
+import { quoted } from "../../cache/json_size.ts";
 import type { ChangeQuery, ChangeSlice, CurrentChange, LoggedChange } from "../change_log.ts";
 import { type TextOrContent, textOrContent } from "../content.ts";
 import { isCurrent, sizeInSlice } from "../current_changes.ts";
-import type { Address } from "../store.ts";
+import { Latest } from "../latest.ts";
 import { entriesInOrder, firstRows, parseRows } from "./change_rows.ts";
 import { DOCUMENT, type DocumentRow } from "./documents.ts";
 import type { Reader } from "./reader.ts";
@@ -19,29 +20,29 @@ const LOOKAHEAD = 4_096;
 const SEPARATOR = "\x01";
 const FIELDS = 5;
 
+const NOTHING: TextOrContent = {};
+
 /**
  * `$2` and `$3` have the documents' spaces and keys, `$4` is the size up to which they are read, and `$5` the
  * log's end, if it can move.
  */
 const READ = `SELECT is_member($1), rows AS ahead, (
-    SELECT string_agg(concat(i, chr(1), version, chr(1), size, chr(1),
-      CASE WHEN size <= $4::bigint THEN value END, chr(1), CASE WHEN size <= $4 THEN tail END), chr(1))
+    SELECT string_agg(concat_ws(chr(1), i, version, size,
+      CASE WHEN size <= $4::bigint THEN coalesce(value, '') ELSE '' END, CASE WHEN size <= $4 THEN tail ELSE '' END), chr(1))
     FROM ROWS FROM (string_to_table($2, chr(1)), string_to_table($3, chr(1))) WITH ORDINALITY AS r(space, key, i),
     LATERAL (SELECT version, size, value, tail FROM ${DOCUMENT} LIMIT 1) found
   ) AS documents FROM (${
   firstRows("SELECT * FROM changes WHERE until > $5", `${LOOKAHEAD}`)
 }) past`;
 
-interface Change extends TextOrContent {
-  readonly entry: LoggedChange;
-  readonly size: number;
-}
-
-const idOf = ({ space, key }: Address): string => `${space} ${key}`;
+type Change = CurrentChange & { readonly size: number };
 
 /** The last entry of each document. Deleted spaces are not among them. */
-const lastOfEach = (entries: readonly LoggedChange[]): Map<string, LoggedChange> =>
-  new Map(entries.filter(({ ancestors }) => !ancestors).map((entry) => [idOf(entry), entry]));
+function lastOfEach(entries: readonly LoggedChange[]): Latest<LoggedChange> {
+  const latest = new Latest<LoggedChange>();
+  for (const entry of entries) if (!entry.ancestors) latest.put(entry);
+  return latest;
+}
 
 /** A store's `readChanges`, given what its `readChangeLog` answers to the same query. */
 export async function withDocuments(
@@ -51,25 +52,26 @@ export async function withDocuments(
 ): Promise<ChangeSlice<CurrentChange>> {
   const end = tree ? undefined : slice.last;
   const wanted = wants ? slice.entries.filter(wants) : slice.entries;
-  const last = new Set(lastOfEach(wanted).values());
-  const candidates = wanted.filter((entry) => entry.ancestors || last.has(entry));
+  const last = lastOfEach(wanted);
+  const candidates = last.size === wanted.length
+    ? wanted
+    : wanted.filter((entry) => entry.ancestors || last.get(entry) === entry);
   const current = await readCurrent(reader, candidates, { end, upTo: SMALL });
   const fitting = current.slice(0, countReaching(current, bytes));
-  const isUnread = ({ entry, text }: Change) => entry.version !== ABSENT && text === undefined;
-  const large = await readCurrent(reader, fitting.filter(isUnread).map(({ entry }) => entry), {
+  const isUnread = ({ version, text, content }: Change) => version !== ABSENT && !text && !content;
+  const large = await readCurrent(reader, fitting.filter(isUnread), {
     end,
     upTo: Number.MAX_SAFE_INTEGER,
   });
-  const entries = [...fitting.filter((change) => !isUnread(change)), ...large]
-    .map(({ entry, text, content }) => Object.assign(entry, { text }, content && { content }))
-    .sort((a, b) => a.position - b.position);
+  const entries = fitting.filter((change) => !isUnread(change)).concat(large);
+  if (large.length > 0) entries.sort((a, b) => a.position - b.position);
   const left = current.at(fitting.length);
-  return { ...slice, entries, next: left ? left.entry.position - 1 : slice.next };
+  return { ...slice, entries, next: left ? left.position - 1 : slice.next };
 }
 
 /** How many changes it takes to reach `bytes`, and at least one. */
 function countReaching(changes: readonly Change[], bytes: number): number {
-  return changes.findIndex(({ entry, size }) => (bytes -= sizeInSlice(entry, size)) <= 0) + 1 ||
+  return changes.findIndex((change) => (bytes -= sizeInSlice(change, change.size)) <= 0) + 1 ||
     changes.length;
 }
 
@@ -84,7 +86,7 @@ async function readCurrent(
     READ,
     [
       entries.map(({ space }) => space).join(SEPARATOR),
-      entries.map(({ key }) => JSON.stringify(key)).join(SEPARATOR),
+      entries.map(({ key }) => quoted(key)).join(SEPARATOR),
       upTo,
       end,
     ],
@@ -92,22 +94,40 @@ async function readCurrent(
   const rows = Array<DocumentRow | undefined>(entries.length);
   const fields = documents?.split(SEPARATOR) ?? [];
   for (let at = 0; at < fields.length; at += FIELDS) {
-    const [i, version, size, value, tail] = fields.slice(at, at + FIELDS);
-    rows[Number(i) - 1] = { version, size: Number(size), value: value || null, tail };
+    rows[Number(fields[at]) - 1] = {
+      version: fields[at + 1],
+      size: Number(fields[at + 2]),
+      value: fields[at + 3] || null,
+      tail: fields[at + 4],
+    };
   }
   const replacements = lastOfEach(
     entriesInOrder(parseRows(ahead)).filter(({ position }) => position > end!),
   );
-  return entries.flatMap((own, i) => {
+  const changes: Change[] = [];
+  entries.forEach((own, i) => {
     const row = rows[i];
-    const entry = isCurrent(own, row) ? own : replacements.get(idOf(own));
-    if (!entry || !isCurrent(entry, row)) return [];
-    const placed = entry === own ? own : { ...entry, position: own.position };
-    if (entry.version === ABSENT) return { entry: placed, size: 0 };
-    return {
-      entry: placed,
-      size: row!.size,
-      ...row!.size <= upTo && textOrContent(row!, row!.size),
-    };
+    const entry = isCurrent(own, row) ? own : replacements.get(own);
+    if (!entry || !isCurrent(entry, row)) return;
+    const { position, space, key } = own;
+    const { version, by, via, period, ancestors } = entry;
+    const size = version === ABSENT ? 0 : row!.size;
+    const { text, content } = version !== ABSENT && size <= upTo
+      ? textOrContent(row!, size)
+      : NOTHING;
+    changes.push({
+      position,
+      space,
+      key,
+      version,
+      by,
+      via,
+      period,
+      ancestors,
+      size,
+      text,
+      content,
+    });
   });
+  return changes;
 }
