@@ -19,6 +19,14 @@ export interface ServerSocket {
   close(): void;
 }
 
+/** What can wait is not sent to a client while more bytes than this are on their way to it. */
+const BACKLOG = 2 * 2 ** 20;
+
+/** Whether what can wait should wait for `whenDrained`. */
+export function isBehind(socket: ServerSocket, limits: { readonly backlogBytes: number }): boolean {
+  return socket.backlog > Math.min(BACKLOG, limits.backlogBytes / 2);
+}
+
 /** Takes what arrives on one socket. */
 export interface Receiver {
   /** The principal in whose share of the time the socket is read, if it is a client's. */

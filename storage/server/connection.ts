@@ -7,6 +7,7 @@ import { type ErrorData, toErrorData } from "../../protocol/errors/error_data.ts
 import { overLimit, ProtocolError } from "../../protocol/errors/errors.ts";
 import { acceptJson } from "../../protocol/json/json.ts";
 import type { Cache } from "./cache/cache.ts";
+import { PacedCalls } from "./calls/paced_calls.ts";
 import { Endpoint, type Facade, type RequestMessage } from "../endpoint/endpoint.ts";
 import type { Role } from "../endpoint/leases.ts";
 import type { ServerSocket } from "../endpoint/outbox.ts";
@@ -37,6 +38,7 @@ export class Connection extends Endpoint implements Peer {
   readonly #owner: Owner;
   /** Why each commit that could not be read is to fail. */
   readonly #failures = new WeakMap<object, ErrorData>();
+  readonly #pacedCalls = new PacedCalls(this, this.settings.limits);
   #calls = 0;
 
   constructor(socket: ServerSocket, owner: Owner, role: Role) {
@@ -147,27 +149,32 @@ export class Connection extends Endpoint implements Peer {
   }
 
   #call(message: CallMessage): void {
+    const { id, question } = message;
     const answer = (fields: { result?: unknown; error?: ErrorData }) =>
-      this.outbox.send({ type: "answer", id: message.id, ...fields });
-    if (!this.leases.covers(message.principal)) return answer({ error: UNAUTHENTICATED });
+      this.outbox.send({ type: "answer", id, ...fields });
     if (this.#calls >= MAX_CALLS) {
       return answer({
         error: toErrorData(overLimit("One more call", "questions", MAX_CALLS, true)),
       });
     }
+    const { calls } = this.#owner.parts;
     const ticket = this.barriers.begin();
     this.#calls++;
-    const principal = this.isServing && message.as || message.principal;
-    this.#owner.parts.calls.answer(message.question, {
-      principal,
-      via: this.leases.viaOf(principal),
-      space: message.space,
-    })
-      .then((result) => answer({ result }), (error) => answer({ error: toErrorData(error) }))
-      .finally(() => {
+    const run = async () => {
+      try {
+        if (!this.leases.covers(message.principal)) return answer({ error: UNAUTHENTICATED });
+        const principal = this.isServing && message.as || message.principal;
+        const origin = { principal, via: this.leases.viaOf(principal), space: message.space };
+        answer({ result: await calls.answer(question, origin) });
+      } catch (error) {
+        answer({ error: toErrorData(error) });
+      } finally {
         this.#calls--;
         this.barriers.finish(ticket);
-      });
+      }
+    };
+    if (calls.isPaced(question)) this.#pacedCalls.add(run);
+    else run();
   }
 
   #checkCommit(commit: CommitMessage): void {

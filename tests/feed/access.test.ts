@@ -102,6 +102,17 @@ Deno.test("a descendant that has revoked the reader is left out, and its cursors
   assertEquals(briefs.filter((brief) => brief === 'n="closed"').length, 2);
 });
 
+Deno.test("a descendant that revokes the reader and is deleted between two reads is only reported deleted", async () => {
+  await using world = await World.shared("OWNER");
+  const { alice: { client }, bob, space } = world;
+  const child = await client.createSpace({ parent: space });
+  const { cursor: after } = await catchUp(bob.client.changes(space));
+  await client.revokeSpaceAccess(child, bob.did);
+  await client.cell(child, "n").set("closed");
+  await client.deleteSpace(child);
+  assertEquals((await catchUp(bob.client.changes(space, { after }))).briefs, ["spaceDeleted"]);
+});
+
 Deno.test("deleting the followed space is a denial", async () => {
   await using world = await World.shared();
   const { alice: { client }, space } = world;

@@ -113,3 +113,15 @@ for (const source of ["the cache", "the store"]) {
     assert(page.value);
   });
 }
+
+Deno.test("many feeds on a slow connection are answered as it drains, and do not overflow it", async () => {
+  await using world = await World.shared("none", { limits: { backlogBytes: 2 ** 20 } });
+  const { alice: { client, link }, space } = world;
+  await client.cell(space, "note").set("x".repeat(200_000));
+  link.onDial = (wire) => wire.down.speed = 500;
+  link.onDial(link.wire);
+  const feeds = Array.from({ length: 40 }, () => track(catchUp(client.changes(space))));
+  await world.clock.advance(20_000);
+  assertEquals(feeds.map(({ value }) => value?.changes.length), Array(40).fill(2));
+  assertEquals(link.wires.length, 1);
+});

@@ -31,6 +31,8 @@ interface Caller<Step> {
 interface Row<Kind extends CallKind> {
   readonly kind: Kind;
   readonly arguments: z.ZodMiniType<CallArguments<Kind>>;
+  /** Its answers can be long, so a connection gets them one at a time, as fast as it reads. */
+  readonly isPaced?: boolean;
   readonly http?: readonly HttpRoute<CallArguments<Kind>>[];
 }
 

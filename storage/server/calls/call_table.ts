@@ -29,6 +29,10 @@ export class CallTable {
     return this.#rows.values();
   }
 
+  isPaced({ kind }: ServerCall): boolean {
+    return !!this.#rows.get(kind)?.isPaced;
+  }
+
   /** The principal must have been authenticated. */
   async answer(call: ServerCall, { principal, via, space }: Origin): Promise<unknown> {
     const row = this.#rows.get(call.kind);

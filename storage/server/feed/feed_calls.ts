@@ -37,6 +37,7 @@ export function feedCalls(signals: FeedSignals, { largeDocuments }: Context): Ca
     kind: "changes",
     arguments: pageRequest,
     needs: "OWNER",
+    isPaced: true,
     handle: (request, { principal, runStep }) =>
       answer(principal, () =>
         runStep((space, context) => {
@@ -48,6 +49,7 @@ export function feedCalls(signals: FeedSignals, { largeDocuments }: Context): Ca
     kind: "allChanges",
     arguments: pageRequest,
     needs: "service",
+    isPaced: true,
     handle: (request, { principal, runStep }) =>
       answer(
         principal,

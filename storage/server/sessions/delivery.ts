@@ -1,5 +1,6 @@
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import { Fifo } from "../../../protocol/util/fifo.ts";
+import { isBehind } from "../../endpoint/outbox.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import { instanceKey } from "../../../protocol/document/instance_key.ts";
 import type { Peer, Watch } from "./session.ts";
@@ -16,8 +17,6 @@ const ROUND_BYTES = 2 ** 20;
 const FRAME_BYTES = 96 * 1024;
 /** About what a message adds to its document. */
 const MESSAGE_BYTES = 72;
-/** A client is sent no more while so many bytes are on their way to it. */
-const BACKLOG = 2 * 2 ** 20;
 /** Watches that one round looks at for one principal: at most, and after it has run out of bytes. */
 const MAX_WATCHES = 4_096;
 const FEW_WATCHES = 256;
@@ -137,7 +136,7 @@ export class Delivery implements Lane {
 
   #slice(debt: Debt): Slice | undefined {
     const { cache, settings } = this.#context;
-    if (debt.peer.socket.backlog > Math.min(BACKLOG, settings.limits.backlogBytes / 2)) {
+    if (isBehind(debt.peer.socket, settings.limits)) {
       endLoan(debt);
       this.#ready.delete(debt);
       debt.peer.socket.whenDrained(() => {
