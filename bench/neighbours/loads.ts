@@ -1,3 +1,4 @@
+import { FEED_LOADS } from "./feed_loads.ts";
 import type { Load } from "./load.ts";
 import { OPERATION_LOADS } from "./operation_loads.ts";
 import { QUERY_LOADS } from "./query_loads.ts";
@@ -11,4 +12,5 @@ export const LOADS: Record<string, Load> = {
   ...WRITE_LOADS,
   ...OPERATION_LOADS,
   ...TREE_LOADS,
+  ...FEED_LOADS,
 };
