@@ -1,7 +1,6 @@
 // A plugin for `deno lint`. It keeps what Node 22 lacks out of the package's source.
-import { pathToFileURL } from "node:url";
-
 /// <reference lib="deno.unstable" />
+import { pathToFileURL } from "node:url";
 
 const ROOT = new URL("../", import.meta.url);
 const SOURCE = /^((host|protocol|runner|storage|worker)\/|(mod|worker)\.ts$)/;

@@ -68,11 +68,11 @@ try {
     (text) => text.replace("serving_worker.ts", "serving_worker.js"),
   );
   folder.edit("host/cli/verbs/load_server.js", (text) => text.replaceAll("/mod.ts", "/mod.js"));
-  // It leaves out deno.json, where the command finds its version.
+  // It leaves out deno.json.
+  const manifest = JSON.stringify({ version: config.version, license: config.license });
   folder.edit(
-    "host/cli/mod.js",
-    (text) =>
-      text.replace(/import config from [^;]*;/, `const config = { version: "${config.version}" };`),
+    "protocol/util/manifest.js",
+    (text) => text.replace(/import config from [^;]*;/, `const config = ${manifest};`),
   );
   folder.edit("package.json", completeManifest);
   await bundleCommand(folder);

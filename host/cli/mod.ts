@@ -31,7 +31,7 @@ import { addSpaceVerbs } from "./verbs/space.ts";
 import { addStoreVerbs } from "./verbs/store.ts";
 import { addTestVerb } from "./verbs/test.ts";
 import { addTransferVerbs } from "./verbs/transfer.ts";
-import config from "../../deno.json" with { type: "json" };
+import { VERSION } from "../../protocol/util/manifest.ts";
 
 /** A group imports the server, and anything else that is slow to load, only inside its actions. */
 const VERB_GROUPS: readonly ((program: Command) => void)[] = [
@@ -70,7 +70,7 @@ export async function main(args: readonly string[]): Promise<number> {
   let json = false;
   const program = new Command("postern")
     .description("Runs a Postern server, and works on its spaces.")
-    .version(config.version)
+    .version(VERSION)
     .addHelpText("after", EPILOGUE)
     .exitOverride()
     .configureOutput({

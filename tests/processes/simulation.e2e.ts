@@ -1,4 +1,4 @@
-import { assert, assertEquals } from "@std/assert";
+import { assertEquals } from "@std/assert";
 import { commandOf, modesOf, RUNS, runSeeds } from "../simulation/runs.ts";
 import { simulate } from "../simulation/simulation.ts";
 
@@ -6,8 +6,7 @@ for (const [flags, seeds, expected] of RUNS) {
   const command = commandOf(flags);
 
   Deno.test(`the promises hold through ${seeds} seeds of ${command}`, async () => {
-    const happened = await runSeeds(flags, seeds);
-    for (const what of expected) assert(happened.has(what), `No seed led to ${what}`);
+    await runSeeds(flags, seeds, expected);
   });
 
   Deno.test(`a seed of ${command} replays exactly`, async () => {

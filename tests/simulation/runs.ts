@@ -69,14 +69,17 @@ export const commandOf = (flags: string[]): string =>
 
 export const modesOf = (flags: string[]) => Object.fromEntries(flags.map((flag) => [flag, true]));
 
-/** Fails at the first seed that breaks a promise. Returns what the seeds have led to. */
-export async function runSeeds(flags: string[], seeds: number): Promise<Set<string>> {
-  const happened = new Set<string>();
-  for (let seed = 0; seed < seeds; seed++) {
+/**
+ * Fails at the first seed that breaks a promise. Any change to the product changes what a seed leads
+ * to, so it goes on past `seeds`, to ten times as many, until all that is `expected` has happened.
+ */
+export async function runSeeds(flags: string[], seeds: number, expected: string[] = []) {
+  const missing = new Set(expected);
+  for (let seed = 0; seed < (missing.size > 0 ? 10 * seeds : seeds); seed++) {
     const { violations, seen } = await simulate(seed, modesOf(flags));
     const replay = `${commandOf(flags)} --seed ${seed}`;
     assertEquals(violations, [], `${violations}. Replay it with: ${replay}`);
-    for (const what in seen) happened.add(what);
+    for (const what in seen) missing.delete(what);
   }
-  return happened;
+  assertEquals(missing.size, 0, `No seed led to ${[...missing]}`);
 }

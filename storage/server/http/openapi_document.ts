@@ -1,6 +1,6 @@
 // Makes the OpenAPI 3.1 document from the table of routes. It is loaded when that is first asked for.
 import * as z from "zod/mini";
-import config from "../../../deno.json" with { type: "json" };
+import { LICENSE, VERSION } from "../../../protocol/util/manifest.ts";
 import { ACT_FOR } from "../../../protocol/identity/statements.ts";
 import { API_SCHEMAS } from "../calls/api_schemas.ts";
 import {
@@ -51,8 +51,8 @@ export function openApiDocument(table: readonly Route[]): object {
     openapi: "3.1.0",
     info: {
       title: "Postern",
-      version: config.version,
-      license: { name: config.license, identifier: config.license },
+      version: VERSION,
+      license: { name: LICENSE, identifier: LICENSE },
     },
     servers: [{ url: "/" }],
     paths,

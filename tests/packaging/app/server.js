@@ -29,6 +29,8 @@ const link = await withServer(`${folder}/a.db`, async (client, server) => {
   const { handlers, link } = await client.createPiece(client.principal, "counter");
   assert.equal(await handlers.add(2), 2);
   assert.equal((await fetch(`${server.url}/health`)).status, 200);
+  const { info } = await (await fetch(`${server.url}/api/openapi.json`)).json();
+  assert.match(info.version, /^\d+\./);
   assert.match(await (await fetch(server.metricsUrl)).text(), /^postern_\w+ \d/m);
   await backupStore(`${folder}/a.db`, `${folder}/backup.db`);
   return link;
