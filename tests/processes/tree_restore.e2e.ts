@@ -150,7 +150,7 @@ Deno.test("after a restore the change log has the backup's documents, and the li
   assertEquals(changes.map(({ key }) => key).sort(), [":note", ...lists].sort());
   const valueOf = (key: string) => JSON.parse(changes.find((it) => it.key === key)!.text!);
   const team = valueOf(lists[1]);
-  assertEquals([valueOf(":note"), team[DANA], team[ERIN]], ["early", "READ", "NONE"]);
+  assertEquals([valueOf(":note"), team[DANA], team[ERIN]], ["early", "READ", undefined]);
 });
 
 Deno.test("a restore expires the cursors from before it, and a new feed has what it brought back", async () => {
