@@ -9,7 +9,7 @@ import type { FeedScope } from "./feed_scope.ts";
 import { isRecovery } from "./recoveries.ts";
 
 /**
- * A page looks at so many entries and reads so many bytes, which takes a few milliseconds. A store reads
+ * A page looks at so many entries and reads so many bytes. A store reads
  * documents of 1 KB along with their heads, so a page has room for that many of those.
  */
 const PAGE = 1_000;
