@@ -88,6 +88,7 @@ class HandlerCall<T> {
       // A later call may run first, so the place of this one's ids is fixed now. Without patterns
       // nothing runs here, and the server makes the ids in call order.
       seed: memory?.seed ?? (runtime.hasPatterns ? orderedId(runtime.clock) : undefined),
+      keyed,
       commitElsewhere: (other, commit) => storage.commit(other, commit),
     });
     this.#main = this.#target = this.#newEntry(space);

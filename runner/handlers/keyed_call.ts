@@ -5,14 +5,15 @@ import {
   type FirstAnswer,
   type KeyedRequest,
 } from "../../protocol/document/idempotency.ts";
-import { ConnectionError } from "../../protocol/errors/errors.ts";
+import { ConflictError, ConnectionError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { RunResult } from "../../protocol/transaction/run.ts";
 import { type ServerCall, serverCall } from "../../protocol/wire/server_calls.ts";
-import type { FinishedRun } from "./pending_event.ts";
+import { isToken } from "../../protocol/wire/wire_values.ts";
 
 interface Storage {
+  commit(space: DID, commit: Commit): Promise<unknown>;
   callServer(space: DID, call: ServerCall): Promise<unknown>;
 }
 
@@ -21,6 +22,10 @@ export function ranDifferently(): ConnectionError {
   return new ConnectionError("An earlier run of the event may have written to another space", {
     code: "gone",
   });
+}
+
+function ignoreRepeat(error: unknown): void {
+  if (!(error instanceof ConflictError && error.code === "repeated")) throw error;
 }
 
 /**
@@ -53,7 +58,7 @@ export class KeyedCall {
   }
 
   /** What to wait for, if the key must be looked up before a run may have its effects. */
-  lookUpFor({ space, before }: FinishedRun<unknown>): Promise<void> | undefined {
+  lookUpFor({ space, before }: { space: DID; before?: unknown }): Promise<void> | undefined {
     const staysHere = space === this.#space && !before;
     if (this.#state === "looked up" || (this.#state === "new" && staysHere)) return undefined;
     return this.#lookUp();
@@ -72,14 +77,50 @@ export class KeyedCall {
     return { ...commit, idempotency: { ...this.#keyed, elsewhere } };
   }
 
+  /**
+   * Whether no call with the key has been applied. Ask after the run whose step is to be taken: that run
+   * may have seen what such a call wrote, and so want a step that the call did not take.
+   */
+  async isUnapplied(): Promise<boolean> {
+    await this.#lookUp();
+    return !this.first;
+  }
+
+  /** Has `send` make a change to another space's list, unless a call with the key has made it. */
+  async changeAccess(commit: Commit, send: (commit: Commit) => Promise<unknown>): Promise<void> {
+    if (!await this.isUnapplied()) return;
+    // A grant's end is left out, since each run may work out another.
+    const idempotency = this.#keyOfStep(commit.access!.map((change) => change.slice(0, 2)));
+    await send({ ...commit, idempotency }).catch(ignoreRepeat);
+  }
+
+  /**
+   * The seed of ids that all calls with the key share: the first that any of them proposed. With it, they
+   * give a new space the same name also if that holds a new id.
+   */
+  async sharedSeed(proposal: string): Promise<string> {
+    const step = this.#keyOfStep("seed");
+    const idempotency = { ...step, result: proposal };
+    await this.#storage.commit(this.#space, { writes: [], idempotency }).catch(ignoreRepeat);
+    const recorded = (await this.#firstAnswer(this.#space, step))?.result;
+    // A modified client can put anything on record under its own principal's keys.
+    return isToken(recorded) ? recorded : proposal;
+  }
+
+  /** A step that is taken ahead of the call's commit has a record of its own. */
+  #keyOfStep(step: unknown): KeyedRequest {
+    return { ...this.#keyed, key: digestOf([this.#keyed, step]) };
+  }
+
+  #firstAnswer(space: DID, keyed: KeyedRequest): Promise<FirstAnswer | undefined> {
+    const call = serverCall("firstAnswer", keyed);
+    return this.#storage.callServer(space, call) as Promise<FirstAnswer | undefined>;
+  }
+
   async #lookUp(): Promise<void> {
-    const ask = (space: DID) =>
-      this.#storage.callServer(space, serverCall("firstAnswer", this.#keyed)) as Promise<
-        FirstAnswer | undefined
-      >;
-    const here = await ask(this.#space);
+    const here = await this.#firstAnswer(this.#space, this.#keyed);
     this.intended = here?.elsewhere;
-    const first = this.intended ? await ask(this.intended) : here;
+    const first = this.intended ? await this.#firstAnswer(this.intended, this.#keyed) : here;
     this.first = first && { result: first.result };
     this.#state = "looked up";
   }

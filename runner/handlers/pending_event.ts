@@ -14,6 +14,7 @@ import type { CellRuntime } from "../cells/cell_runtime.ts";
 import { inFrame } from "../cells/frame.ts";
 import type { SpaceCopy } from "../documents/runner_storage.ts";
 import { type EventMemory, HandlerRun } from "../transaction/handler_run.ts";
+import type { KeyedCall } from "./keyed_call.ts";
 
 interface EventOptions<T> {
   readonly space: DID;
@@ -24,6 +25,8 @@ interface EventOptions<T> {
   readonly seed?: string;
   /** The items that its sender saw, if it is served. */
   readonly anchors?: PieceEvent["anchors"];
+  /** Set if it has an idempotency key. */
+  readonly keyed?: KeyedCall;
   /** Commits a change to the list of a space that it does not write to. */
   commitElsewhere(space: DID, commit: Commit): Promise<unknown>;
 }
@@ -164,6 +167,18 @@ export class PendingEvent<T> implements EventMemory {
     if (!this.changed?.includes(space)) (this.changed ??= []).push(space);
   }
 
+  async makeSpace({ seed }: HandlerRun, allocate: () => Promise<DID | void>): Promise<void> {
+    const { keyed } = this.#options;
+    if (keyed && !await keyed.isUnapplied()) return;
+    if (keyed && seed !== undefined) {
+      this.#seed = await keyed.sharedSeed(seed);
+      // The next run has other ids, and may name another space.
+      if (this.#seed !== seed) return;
+    }
+    const made = await allocate();
+    if (made) this.noteChange(made);
+  }
+
   load(space: DID, name: DocumentName): Promise<void> {
     const asked = this.#asked ??= new Map<string, Promise<void>>();
     const key = `${space} ${name}`;
@@ -200,7 +215,9 @@ export class PendingEvent<T> implements EventMemory {
       if (started.has(key)) continue;
       started.add(key);
       const commit = { writes: [], access, levels: run.levelsInTreeOf(space) };
-      return this.#options.commitElsewhere(space, commit).then(
+      const { keyed, commitElsewhere } = this.#options;
+      const send = (change: Commit) => commitElsewhere(space, change);
+      return (keyed ? keyed.changeAccess(commit, send) : send(commit)).then(
         () => this.noteChange(space),
         (error) => {
           // The next run makes the change again, if it still wants to.

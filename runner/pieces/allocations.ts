@@ -122,9 +122,7 @@ class Allocations {
     };
     if (run) {
       if (!view) run.cannotWrite(caller);
-      else if (!speculates && !run.isTrial) {
-        run.waits.push(allocate().then((made) => made && run.event.noteChange(made)));
-      }
+      else if (!speculates && !run.isTrial) run.waits.push(run.event.makeSpace(run, allocate));
     } else if (view) this.#inBackground(parent ? [caller, parent] : [caller], key, allocate);
     return unresolved();
   }

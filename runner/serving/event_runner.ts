@@ -59,10 +59,12 @@ export class EventRunner {
 
   prepare(event: HeldEvent, delivery: Delivery): QueuedEvent {
     const { sender: { space }, seed, calls, anchors, stamp } = event;
+    const keyed = KeyedCall.of(this.runtime.storage, space, calls);
     const pending: QueuedEvent["pending"] = new PendingEvent(this.runtime, {
       space,
       seed,
       anchors,
+      keyed,
       body: () =>
         this.#perform(event, queued.needs = this.#newNeeds(), { changed: pending.changed }),
       commitElsewhere: (other, commit) => this.#receipts.changeAccess(queued, other, commit),
@@ -71,7 +73,7 @@ export class EventRunner {
       delivery,
       event,
       pending,
-      keyed: KeyedCall.of(this.runtime.storage, space, calls),
+      keyed,
       needs: this.#newNeeds(),
       preparations: [],
       conflicts: 0,

@@ -28,10 +28,10 @@ export interface EventMemory {
   /** Returns `true` only the first time that any run of the event calls it with `key`. */
   firstTime(key: string): boolean;
   /**
-   * Records that the event has made or changed another space, which lasts even if the event's own
-   * commit fails.
+   * Makes a space that `run` has named, unless the next run may not want it. The space lasts even if
+   * the event's own commit fails. `allocate` returns it, unless someone else made theirs first.
    */
-  noteChange(space: DID): void;
+  makeSpace(run: HandlerRun, allocate: () => Promise<DID | void>): Promise<void>;
   anchors(): Anchors;
 }
 
@@ -52,7 +52,7 @@ const SETTLED = Promise.resolve();
 export function trialMemory(lacks: (space?: DID, name?: DocumentName) => void): EventMemory {
   return {
     load: (space, name) => (lacks(space, name), SETTLED),
-    noteChange: () => lacks(),
+    makeSpace: () => (lacks(), SETTLED),
     firstTime: () => (lacks(), false),
     anchors: () => new Map(),
   };
