@@ -166,6 +166,26 @@ Deno.test("a short patch can't stand for more work than a commit may", async () 
   assertEquals(await outcome(patch(alice, note, shifts)), "413 frameSize");
 });
 
+Deno.test("a patch copies and moves at most 50,000 values, however few bytes they are", async () => {
+  await using site = await sharedSite();
+  const { alice, note } = site;
+  await alice.write(note, { a: { rows: Array(24_998).fill(0) }, b: 1 });
+  const twice = [{ op: "copy", from: "/a", path: "/c" }, { op: "move", from: "/c", path: "/d" }];
+  const more = [...twice, { op: "copy", from: "/b", path: "/e" }];
+  assertEquals(await outcome(patch(alice, note, more)), "413 patchValues");
+  assertEquals(await outcome(patch(alice, note, twice)), "204");
+});
+
+Deno.test("a key that was used for one format of patch is refused for the other", async () => {
+  await using site = await sharedSite();
+  const { alice, note } = site;
+  const key = { "idempotency-key": "k" };
+  const respelled = { ...key, "content-type": "Application/JSON-Patch+JSON; charset=utf-8" };
+  assertEquals(await outcome(patch(alice, note, [], key)), "204");
+  assertEquals(await outcome(patch(alice, note, [], respelled)), "204");
+  assertEquals(await outcome(merge(alice, note, [], key)), "422 idempotencyKey");
+});
+
 Deno.test("a patch to a document of a later schema version must state that version", async () => {
   await using site = await sharedSite();
   const { alice, note } = site;

@@ -88,6 +88,11 @@ export function nameOf(exchange: Exchange): DocumentName {
   );
 }
 
+/** The request's `Content-Type`, without its parameters. */
+export function mediaTypeOf({ req }: Exchange): string | undefined {
+  return req.header("content-type")?.split(";", 1)[0].trim().toLowerCase();
+}
+
 /** The request's body as JSON, whatever type it claims. It is not read past `max` bytes. */
 export async function jsonOf(exchange: Exchange, limit: BodyLimit): Promise<Json> {
   return parseBody(exchange, await bytesOf(exchange, limit));

@@ -9,7 +9,6 @@ import {
   type Path,
 } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import { jsonSize } from "../cache/json_size.ts";
 import type { Pointer, Step } from "./json_patch_steps.ts";
 import { isContainer, type Node, open, type OpenArray, OpenObject, valueOf } from "./overlay.ts";
 import type { PatchBudget } from "./patch_budget.ts";
@@ -63,9 +62,10 @@ class Translation {
       case "move": {
         const source = this.#existing(step.from);
         if (step.op === "move" && isSameValue(step.from, step.path)) return;
+        const original = valueOf(source.node!);
+        this.#budget.payToCopy(original);
         // A copy, since the stored document's parts may be changed in place.
-        const value = copyJson(valueOf(source.node!), step.path);
-        this.#budget.spend(jsonSize(value));
+        const value = copyJson(original, step.path);
         if (step.op === "move") this.#remove(source);
         return this.#add(this.#place(step.path), value);
       }
