@@ -152,7 +152,7 @@ export class ActorStorage implements RunnerStorage {
   deleteSessionDocuments(): void {
     for (const [space, names] of this.#sessionDocuments) {
       const writes = [...names].map((name): Write => [name, [["delete", []]]]);
-      // If that fails, as after a revoke, they stay where no session can name them.
+      // If that fails, as after a revoke, they expire as any session's documents do.
       this.commit(space, { writes, needs: "READ" }).catch(() => {});
     }
   }

@@ -4,7 +4,9 @@ import { stub } from "@std/testing/mock";
 import { watchdog } from "../../host/server/watchdog.ts";
 import { ABSENT } from "../../protocol/document/commit.ts";
 import { sessionOfKey } from "../../protocol/document/instance_key.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
 import { grantSpaceAccess } from "../../runner/builder/mod.ts";
+import { eventsOf } from "../http/events.ts";
 import { outcome, until } from "../http/site.ts";
 import { didOf } from "../support/keys.ts";
 import { otherOf, probed } from "../support/probe.ts";
@@ -92,6 +94,38 @@ Deno.test("each request is a session of its own, and leaves no session's documen
   assertEquals(await site.world.hers.handlers.run("near"), "xx");
 });
 
+Deno.test("what a session has in a space where it made no commit expires too", async () => {
+  const lifetime = 600_000;
+  await using site = await overHttp(
+    probed(counting).then((world) => {
+      world.options = { timing: { sessionLifetime: lifetime } };
+      return world.restart().then(() => world);
+    }),
+  );
+  const { world } = site;
+  const { stored } = sessionDocuments(world);
+  const { commits } = world.server!.parts;
+  const add = commits.add.bind(commits);
+  // The server crashes before it has deleted the request's documents.
+  commits.add = (entry) => entry.commit.writes[0]?.[1][0][0] === "delete" ? undefined : add(entry);
+  assertEquals(await world.hers.handlers.run("far"), 8);
+  // This client never opens the other space.
+  const tab = world.device("alice").storage;
+  const event = { calls: [["root", { handler: "run", event: "far" }]] } as const;
+  assertEquals(await tab.commit(world.space, { writes: [], event }), 9);
+  assertEquals(await answerOf(site.hers.call("run", "far")), [200, { result: 10 }]);
+  await world.idle();
+  tab.client.close();
+  await Promise.all([world.alice, world.bob].map(({ client }) => client.close()));
+  await world.restart();
+  const left = () =>
+    world.db.prepare(`SELECT count(*) AS n FROM documents WHERE key LIKE '"@%'`).get()!.n;
+  await world.clock.advance(0.9 * lifetime);
+  assertEquals([stored.size, left()], [6, 6]);
+  await world.clock.advance(0.2 * lifetime);
+  assertEquals(left(), 0);
+});
+
 Deno.test("requests keep no more loaded than one of them needs, until the space is parked", async () => {
   await using site = await overHttp(probed(counting));
   const { world } = site;
@@ -125,6 +159,27 @@ Deno.test("a call that does not return is stopped, and its caller must then wait
   assertEquals(await fateOf(true), [500, "timeout", "rejected"]);
   assertEquals(await fateOf(false), [429, "backoff", "rejected"]);
   assertEquals(await answerOf(site.hers.call("run", false)), [200, { result: 1 }]);
+});
+
+Deno.test("an output that does not return ends its stream with `failed`", async () => {
+  const starting = probed({
+    compute({ state }) {
+      const n = state.key("n").get();
+      if (n === 1) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+      return n;
+    },
+    handle: ({ state }) => state.key("n").increment(),
+  }).then((world) => {
+    world.watchdog = (job) => watchdog(job, 400);
+    world.serve(world.patterns);
+    return world;
+  });
+  await using site = await overHttp(starting);
+  await using events = await eventsOf(site.his.output("value/events"));
+  assertEquals(await events.take(1), [["output", { value: 0 }]]);
+  assertEquals(await outcome(site.hers.call("run")), "200");
+  const rest = (await events.take()).map(([type, data]) => [type, (data as PosternError).code]);
+  assertEquals(rest, [["failed", "timeout"]]);
 });
 
 Deno.test("a stall is a 503, which says whether the call may have had an effect", async () => {

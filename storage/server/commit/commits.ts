@@ -3,10 +3,11 @@ import { fill } from "../cache/cache.ts";
 import type { Context, Lane } from "../rounds/context.ts";
 import type { Retention } from "../sessions/retention.ts";
 import type { StagedChanges } from "./commit_hook.ts";
+import { absentSessions, watermarkId } from "./absent_sessions.ts";
 import { CommitBatch } from "./commit_batch.ts";
 import { loadBatch, MAX_COMMITS } from "./batch_loader.ts";
 import type { Waiting } from "./commit_queue.ts";
-import { NO_WATERMARK } from "../sessions/watermark.ts";
+import { NO_WATERMARK, type Watermark } from "../sessions/watermark.ts";
 import { publish, type Verdict } from "./publish.ts";
 import type { Peer, Session } from "../sessions/session.ts";
 import {
@@ -23,8 +24,6 @@ import { onlyRemoves } from "./commit_rules.ts";
 const HEAP_PER_CHARACTER = 16;
 
 type Verdicts = (Verdict | undefined)[];
-
-const watermarkId = ({ space, key }: Address): string => `${space} ${key}`;
 
 /** Decides the waiting commits of all spaces, writes them once, and then tells. */
 export class Commits implements Lane {
@@ -129,12 +128,25 @@ export class Commits implements Lane {
           sessions.map(({ space, actor: { key } }) => ({ space, key })),
         ),
       keep: (session, stored) => {
-        const id = watermarkId({ space: session.space, key: session.actor.key });
-        // A write that was in doubt may have landed since, with a later watermark.
-        if (stored && stored.n >= (this.#unsaved.get(id)?.mark.n ?? 0)) this.#unsaved.delete(id);
-        session.watermark = this.#unsaved.get(id)?.mark ?? stored ?? NO_WATERMARK;
+        session.watermark = this.#latest({ space: session.space, key: session.actor.key }, stored);
       },
     });
+  }
+
+  #latest(session: Address, stored: Watermark | undefined): Watermark {
+    const id = watermarkId(session);
+    // A write that was in doubt may have landed since, with a later watermark.
+    if (stored && stored.n >= (this.#unsaved.get(id)?.mark.n ?? 0)) this.#unsaved.delete(id);
+    return this.#unsaved.get(id)?.mark ?? stored ?? NO_WATERMARK;
+  }
+
+  /** The watermarks of `sessions` as they are, but as used in this retention period. */
+  async #renewed(sessions: readonly Address[]): Promise<Changes["watermarks"]> {
+    const stored = await this.#context.store.readWatermarks(sessions);
+    return sessions.map((session, i) => ({
+      ...session,
+      mark: { ...this.#latest(session, stored[i]), era: this.#retention.current },
+    }));
   }
 
   /** Returns the verdicts, and what has changed if anything is durable. */
@@ -148,9 +160,13 @@ export class Commits implements Lane {
     const changes = batch.changes(summary);
     let isDurable = true;
     try {
-      await this.#context.store.write(changes);
+      const absent = absentSessions(changes);
+      const watermarks = absent.length > 0
+        ? [...changes.watermarks, ...await this.#renewed(absent)]
+        : changes.watermarks;
+      await this.#context.store.write({ ...changes, watermarks });
       if (this.#unsaved.size > 0) {
-        for (const mark of changes.watermarks) this.#unsaved.delete(watermarkId(mark));
+        for (const mark of watermarks) this.#unsaved.delete(watermarkId(mark));
       }
       batch.stage.finish(true);
       this.#isStoreFull &&= !!changes.makesRoom;
