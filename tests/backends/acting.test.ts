@@ -1,7 +1,8 @@
 import { assertEquals } from "@std/assert";
+import * as z from "zod";
 import type { HistoryPage } from "../../protocol/access/history.ts";
 import { actingFor } from "../../protocol/identity/login.ts";
-import { currentPrincipal, grantSpaceAccess } from "../../runner/builder/mod.ts";
+import { currentPrincipal, grantSpaceAccess, pattern, spaceOf } from "../../runner/builder/mod.ts";
 import { MemoryClient } from "../../storage/client/memory_client.ts";
 import { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { eventsOf } from "../http/events.ts";
@@ -96,20 +97,26 @@ Deno.test("the history names the principal and the service, and keys are the pri
 });
 
 Deno.test("a served handler runs as the named principal, and what it does is recorded with both", async () => {
-  const starting = probed({
+  const Room = pattern({ name: "room", state: z.object({}) }, () => ({}));
+  const code: Parameters<typeof probed>[0] = {
     served: true,
     handle({ state }) {
       for (const piece of [state, otherOf(state)]) grantSpaceAccess(piece, carol, "READ");
       state.key("n").set(1);
-      return currentPrincipal();
+      return [currentPrincipal(), spaceOf(Room.inSpace(currentPrincipal()!).create())];
     },
-  }).then((world) => (world.options = SERVICE, world.restart().then(() => world)));
+  };
+  const starting = probed(code, "WRITE", Room).then((
+    world,
+  ) => (world.options = SERVICE, world.restart().then(() => world)));
   await using site = await overHttp(starting);
   const { space, far, alice: { client, did } } = site.world;
   const piece = pieceAt(await signIn(site.url, "service"), space);
   const call = (named: string) => piece.call("run", null, as(named));
   assertEquals(await outcome(call(site.bob.did)), "403 denied");
-  assertEquals(await answerOf(call(did)), [200, { result: did }]);
+  const [status, [principal, room]] = await answerOf(call(did), "result");
+  assertEquals([status, principal], [200, did]);
+  assertEquals(authors(await client.accessHistory(room)), [["creation", did, service]]);
   for (const changed of [space, far.space]) {
     assertEquals(authors(await client.accessHistory(changed))[0], ["change", did, service]);
   }

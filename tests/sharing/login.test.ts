@@ -39,6 +39,24 @@ async function site(options: ServeOptions = {}) {
 const offline = (client: RuntimeClient) =>
   firstState(client.connection, ({ status }) => status === "offline");
 
+Deno.test("a login acts for another principal only if it is a service DID", async () => {
+  await using issuer = await startIssuer();
+  const [service, ada] = ["backend", "ada"].map((it) => principalOf(issuer.options.issuer, it));
+  const options = { port: 0, store: ":memory:", log() {}, issuers: [issuer.options] };
+  await using server = await serve({ ...options, serviceDids: [service] });
+  const actingAs = (subject: string) =>
+    RuntimeClient.connect({ url: server.url, token: () => issuer.token(subject), actFor: ada });
+  await using backend = await actingAs("backend");
+  const space = await backend.createSpace();
+  await backend.putBlob(space, "bytes");
+  const [{ by, via }] = (await backend.accessHistory(space)).items;
+  assertEquals([backend.principal, by, via], [ada, ada, service]);
+  await using other = await actingAs("eve");
+  for (const attempt of [() => other.cell(space, "note").set(1), () => other.putBlob(space, "x")]) {
+    assertEquals((await assertRejects(attempt, AuthorizationError)).code, "service");
+  }
+});
+
 Deno.test("two devices with one login are one principal, on the socket and over HTTP", async () => {
   await using at = await site();
   const source = () => at.issuer.token("ada");
