@@ -37,9 +37,10 @@ const OPTIONAL_PEERS = ["pg", "react"];
 function completeManifest(text: string): string {
   const manifest = JSON.parse(text);
   const { dependencies } = manifest;
-  // `deno pack` leaves out a dependency that only the type declarations import.
-  const types = "@standard-schema/spec";
-  dependencies[types] = config.imports[types].split("@").at(-1);
+  // `deno pack` misses these: only type declarations import the first, and `lowerForNode22` adds the second.
+  for (const name of ["@standard-schema/spec", "@whatwg-node/disposablestack"] as const) {
+    dependencies[name] = config.imports[name].split("@").at(-1);
+  }
   const peers = (value: (name: string) => unknown) =>
     Object.fromEntries(OPTIONAL_PEERS.map((name) => [name, value(name)]));
   manifest.peerDependencies = peers((name) => dependencies[name]);

@@ -8,7 +8,6 @@ import { runDeno } from "./run_deno.ts";
 export const VENDORED = [
   "@hono/node-server",
   "@prometheus-io/client",
-  "@whatwg-node/disposablestack",
   "hono",
 ];
 
@@ -52,6 +51,7 @@ function notices(root: string, inputs: string[]): string {
     const texts = readdirSync(`${root}/${path}`).filter((file) =>
       /^(licen[cs]e|notice)/i.test(file)
     );
+    if (texts.length === 0) throw new Error(`Can't bundle ${name}: it has no licence text`);
     return [`# ${name} ${version} (${license})`, ...texts.map(read)].join("\n\n");
   }).join("\n\n");
 }
