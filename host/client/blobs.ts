@@ -51,8 +51,10 @@ export class BlobClient implements BlobTransfers {
     );
   }
 
-  get(space: DID, hash: string, options?: WaitOptions): Promise<Response | undefined> {
-    return this.#fetch(space, `/${parseHash(hash)}`, {}, options);
+  async get(space: DID, hash: string, options?: WaitOptions): Promise<Response | undefined> {
+    const response = await this.#fetch(space, `/${parseHash(hash)}`, {}, options);
+    // After an abort, Node 22's own response rejects with an `AbortError`, and its body with the reason.
+    return response && new Response(response.body, response);
   }
 
   async delete(space: DID, hash: string, options?: DeleteBlobOptions): Promise<void> {

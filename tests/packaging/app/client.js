@@ -1,7 +1,7 @@
 // `client.js URL`: the main job, through a real worker thread. It must end by itself.
 import assert from "node:assert/strict";
 import process from "node:process";
-import { AuthorizationError, Identity, RuntimeClient } from "@postern/runtime";
+import { AuthorizationError, ClosedError, Identity, RuntimeClient } from "@postern/runtime";
 
 const url = process.argv[2];
 const connect = async () => RuntimeClient.connect({ url, identity: await Identity.generate() });
@@ -38,6 +38,11 @@ for (const content of ["a file", new Blob([long]).stream()]) {
   const { hash, size } = await alice.putBlob(space, content);
   assert.equal((await (await bob.getBlob(space, hash)).text()).length, size);
 }
+
+const { hash } = await alice.putBlob(space, long);
+const unread = await bob.getBlob(space, hash);
+await bob.signOut();
+await assert.rejects(unread.text(), ClosedError);
 
 const seed = Uint8Array.from({ length: 32 }, (_, index) => index);
 console.log((await Identity.fromSeed(seed)).did);
