@@ -94,8 +94,8 @@ for (const [size, padding] of [["small", ""], ["large", "x".repeat(5_000)]]) {
     let latest = "";
     const write = (by: DID) => writer.write(setting([[acme, ":hot", latest += `${padding}!`]], by));
     const reader = new Reader(db, store.arbiter);
-    const row = reader.row.bind(reader);
-    reader.row = (text, values) => write(zeta).then(() => row(text, values));
+    const all = reader.all.bind(reader);
+    reader.all = (text, values) => write(zeta).then(() => all(text, values));
     await write(acme);
     const slice = await store.readChangeLog(ALL);
     const { entries } = await withDocuments(reader, slice, ALL);

@@ -8,18 +8,16 @@ import type { Database } from "./database.ts";
 /** The top 16 bits of those keys. The rest is the number of a block. */
 const TAG = 0x5074;
 
+/** SQL that selects the rows of `source`, each with the `start` of a new block. It takes the lock first. */
+export const withBlocks = (source: string): string =>
+  `SELECT nextval('change_blocks') AS start, * FROM ${source} WHERE (
+    SELECT pg_advisory_xact_lock_shared(${TAG}::bigint << 48 | last_value / ${BLOCK})::text FROM change_blocks
+  ) IS NOT NULL`;
+
 /** Part of the format. The sequence always has the start of the last block that was taken. */
 export const POSITIONS = `
   CREATE SEQUENCE change_blocks INCREMENT ${BLOCK} MINVALUE 0 MAXVALUE ${2 ** 53 - BLOCK};
   SELECT setval('change_blocks', 0);
-
-  CREATE FUNCTION take_blocks(wanted integer) RETURNS bigint[] LANGUAGE plpgsql AS $$
-  DECLARE starts bigint[];
-  BEGIN
-    PERFORM pg_advisory_xact_lock_shared(${TAG}::bigint << 48 | last_value / ${BLOCK}) FROM change_blocks;
-    FOR i IN 1..wanted LOOP starts[i] := nextval('change_blocks'); END LOOP;
-    RETURN starts;
-  END $$;
 
   -- It starts from a committed row, because a crash can set the sequence back to just past those.
   CREATE FUNCTION change_log_end() RETURNS bigint LANGUAGE plpgsql AS $$

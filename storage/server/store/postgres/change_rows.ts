@@ -27,7 +27,7 @@ export interface ChangeRow {
   readonly entries: string;
 }
 
-function chunksOf<T>(items: readonly T[], size: number): T[][] {
+export function chunksOf<T>(items: readonly T[], size: number): T[][] {
   const length = Math.ceil(items.length / size);
   return Array.from({ length }, (_, i) => items.slice(i * size, (i + 1) * size));
 }

@@ -7,7 +7,7 @@ import type { ChangeQuery, ChangeSlice, CurrentChange, LoggedChange } from "../c
 import { type TextOrContent, textOrContent } from "../content.ts";
 import { isCurrent, sizeInSlice } from "../current_changes.ts";
 import { Latest } from "../latest.ts";
-import { entriesInOrder, firstRows, parseRows } from "./change_rows.ts";
+import { chunksOf, entriesInOrder, firstRows, parseRows } from "./change_rows.ts";
 import { DOCUMENT, type DocumentRow } from "./documents.ts";
 import type { Reader } from "./reader.ts";
 
@@ -22,18 +22,30 @@ const FIELDS = 5;
 
 const NOTHING: TextOrContent = {};
 
+/** The documents in one row of the answer. The server decodes a row while PostgreSQL makes the next. */
+const IN_A_ROW = 50;
+const ROW_SEPARATOR = "\x02";
+
 /**
  * `$2` and `$3` have the documents' spaces and keys, `$4` is the size up to which they are read, and `$5` the
  * log's end, if it can move.
  */
-const READ = `SELECT is_member($1), rows AS ahead, (
+const READ = `SELECT (SELECT is_member($1)), n, (
     SELECT string_agg(concat_ws(chr(1), i, version, size,
       CASE WHEN size <= $4::bigint THEN coalesce(value, '') ELSE '' END, CASE WHEN size <= $4 THEN tail ELSE '' END), chr(1))
-    FROM ROWS FROM (string_to_table($2, chr(1)), string_to_table($3, chr(1))) WITH ORDINALITY AS r(space, key, i),
-    LATERAL (SELECT version, size, value, tail FROM ${DOCUMENT} LIMIT 1) found
-  ) AS documents FROM (${
-  firstRows("SELECT * FROM changes WHERE until > $5", `${LOOKAHEAD}`)
-}) past`;
+    FROM ROWS FROM (string_to_table(spaces, chr(1)), string_to_table(keys, chr(1))) WITH ORDINALITY AS r(space, key, i),
+    LATERAL (SELECT version, size, value, tail FROM ${DOCUMENT} OFFSET 0) found
+  ) AS documents, CASE n WHEN 1 THEN (
+    SELECT rows FROM (${firstRows("SELECT * FROM changes WHERE until > $5", `${LOOKAHEAD}`)}) past
+  ) END AS ahead
+  FROM ROWS FROM (string_to_table($2, chr(2)), string_to_table($3, chr(2))) WITH ORDINALITY AS asked(spaces, keys, n)`;
+
+type Answer = Record<"documents" | "ahead", string | null> & { readonly n: string };
+
+interface Bounds {
+  readonly end: number | undefined;
+  readonly upTo: number;
+}
 
 type Change = CurrentChange & { readonly size: number };
 
@@ -79,31 +91,11 @@ function countReaching(changes: readonly Change[], bytes: number): number {
 async function readCurrent(
   reader: Reader,
   entries: readonly LoggedChange[],
-  { end, upTo }: { end: number | undefined; upTo: number },
+  { end, upTo }: Bounds,
 ): Promise<Change[]> {
   if (entries.length === 0) return [];
-  const { documents, ahead } = await reader.row<Record<"documents" | "ahead", string | null>>(
-    READ,
-    [
-      entries.map(({ space }) => space).join(SEPARATOR),
-      entries.map(({ key }) => quoted(key)).join(SEPARATOR),
-      upTo,
-      end,
-    ],
-  );
-  const rows = Array<DocumentRow | undefined>(entries.length);
-  const fields = documents?.split(SEPARATOR) ?? [];
-  for (let at = 0; at < fields.length; at += FIELDS) {
-    rows[Number(fields[at]) - 1] = {
-      version: fields[at + 1],
-      size: Number(fields[at + 2]),
-      value: fields[at + 3] || null,
-      tail: fields[at + 4],
-    };
-  }
-  const replacements = lastOfEach(
-    entriesInOrder(parseRows(ahead)).filter(({ position }) => position > end!),
-  );
+  const { rows, ahead } = await readRows(reader, entries, { end, upTo });
+  const replacements = lastOfEach(ahead);
   const changes: Change[] = [];
   entries.forEach((own, i) => {
     const row = rows[i];
@@ -130,4 +122,36 @@ async function readCurrent(
     });
   });
   return changes;
+}
+
+/** The document of each entry, and the entries that follow the log's end. */
+async function readRows(
+  reader: Reader,
+  entries: readonly LoggedChange[],
+  { end, upTo }: Bounds,
+): Promise<{ rows: (DocumentRow | undefined)[]; ahead: LoggedChange[] }> {
+  const joined = (field: (entry: LoggedChange) => string) =>
+    chunksOf(entries, IN_A_ROW).map((chunk) => chunk.map(field).join(SEPARATOR)).join(
+      ROW_SEPARATOR,
+    );
+  const answers = await reader.all<Answer>(READ, [
+    joined(({ space }) => space),
+    joined(({ key }) => quoted(key)),
+    upTo,
+    end,
+  ]);
+  const rows = Array<DocumentRow | undefined>(entries.length);
+  for (const { n, documents } of answers) {
+    const fields = documents?.split(SEPARATOR) ?? [];
+    for (let at = 0; at < fields.length; at += FIELDS) {
+      rows[(Number(n) - 1) * IN_A_ROW + Number(fields[at]) - 1] = {
+        version: fields[at + 1],
+        size: Number(fields[at + 2]),
+        value: fields[at + 3] || null,
+        tail: fields[at + 4],
+      };
+    }
+  }
+  const ahead = entriesInOrder(answers.flatMap(({ ahead }) => parseRows(ahead)));
+  return { rows, ahead: ahead.filter(({ position }) => position > end!) };
 }

@@ -26,9 +26,14 @@ export class Reader {
     return (await this.row<{ rows: Row[] | null }>(text, values)).rows ?? [];
   }
 
-  /** The one row of a statement that selects `is_member($1)` itself. */
+  /** The rows of a statement that selects `is_member($1)` itself, and has at least one. */
+  all<Row>(text: string, values: unknown[]): Promise<Row[]> {
+    return this.#db.query<Row>(text, [this.#arbiter.member, ...values]);
+  }
+
+  /** As `all`, for a statement with one row. */
   async row<Row>(text: string, values: unknown[]): Promise<Row> {
-    return (await this.#db.query<Row>(text, [this.#arbiter.member, ...values]))[0];
+    return (await this.all<Row>(text, values))[0];
   }
 
   /** One document, whose key is in JSON. Its text is not wrapped in more JSON, as `rows` would do. */

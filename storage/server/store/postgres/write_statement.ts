@@ -7,6 +7,7 @@ import { storedBytes } from "../../cache/json_size.ts";
 import { encodePatch, LARGE } from "../../cache/large_values.ts";
 import { contentAfter, textOf } from "../content.ts";
 import type { Address, Changes, Head } from "../store.ts";
+import { withBlocks } from "./change_positions.ts";
 import { BLOCK, mixedRows } from "./change_rows.ts";
 import { LOCKS } from "./format.ts";
 
@@ -48,8 +49,7 @@ const PARTS = {
     RETURNING pg_notify('postern', 'access')::text`,
   changed: `INSERT INTO changes (until, position, count, entries)
     SELECT start + ${BLOCK - 1}, start, count, entries
-    FROM ROWS FROM (json_to_recordset($) AS (count integer, entries text), unnest(take_blocks(BLOCKS)))
-    AS r(count, entries, start)`,
+    FROM (${withBlocks("json_to_recordset($) AS r(count integer, entries text)")}) blocks`,
   joined:
     `INSERT INTO memberships SELECT * FROM json_to_recordset($) AS r(grantee text, space text, level text)
     ON CONFLICT (grantee, space) DO UPDATE SET level = excluded.level`,
@@ -163,10 +163,9 @@ export function writeStatement(
   const choices = large.map((_, i) => `WHEN ${i + 1} THEN $${used.length + i + 2}::text`);
   const largeValue = large.length > 0 ? `CASE large ${choices.join(" ")} END` : "NULL";
   const values: unknown[] = [member, ...used.map((part) => JSON.stringify(rows[part])), ...large];
-  if (rows.changed) values.push(rows.changed.length);
   const parts = used.map((part, i) => {
     const statement = PARTS[part].replace("$", () => `$${i + 2}`)
-      .replace("LARGE_VALUE", () => largeValue).replace("BLOCKS", () => `$${values.length}`);
+      .replace("LARGE_VALUE", () => largeValue);
     return `, ${part} AS (${statement})`;
   });
   const long = rows.patched ? "(SELECT json_agg(patched) FROM patched WHERE long)" : "NULL";
