@@ -18,6 +18,11 @@ export interface Idempotency extends KeyedRequest {
   readonly result?: Json;
   /** The space in which the request is about to have its effect, and in which its answer will be recorded. */
   readonly elsewhere?: DID;
+  /**
+   * The request changes who has access, or makes a space. A restore keeps that, and so keeps the key. A
+   * commit need not say so of its own `access` and `invites`.
+   */
+  readonly changesAccess?: boolean;
   /** The request has failed, so its key is checked and not recorded. */
   readonly hasFailed?: boolean;
 }

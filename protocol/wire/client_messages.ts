@@ -160,6 +160,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
         request: token,
         result: z.optional(json),
         elsewhere: z.optional(did),
+        changesAccess: z.optional(z.boolean()),
         hasFailed: z.optional(z.boolean()),
       }),
     ),

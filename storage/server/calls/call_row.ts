@@ -17,6 +17,8 @@ export interface HttpInput {
 
 /** How a call is made over HTTP. The response is its result as JSON, or a 204 if it has none. */
 export interface HttpRoute<Arguments> extends RouteDescription {
+  /** See `Idempotency`. */
+  readonly changesAccess?: boolean;
   arguments(input: HttpInput): Arguments | Promise<Arguments>;
 }
 

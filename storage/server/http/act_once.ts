@@ -11,6 +11,8 @@ interface Act<Result> {
   /** Whose key it is, and the space that keeps it. */
   readonly caller: Caller;
   act(): Promise<Result>;
+  /** See `Idempotency`. */
+  readonly changesAccess?: boolean;
   /** Throws if a repeat differs from the first request in a way that its digest does not show. */
   checkRepeat?(first: Result): Promise<void>;
 }
@@ -22,7 +24,7 @@ interface Act<Result> {
 export async function actOnce<Result>(
   server: MemoryServer,
   exchange: Exchange,
-  { caller, act, checkRepeat }: Act<Result>,
+  { caller, act, changesAccess, checkRepeat }: Act<Result>,
 ): Promise<Result> {
   const key = RequestKey.of(exchange);
   if (!key) return await act();
@@ -30,7 +32,8 @@ export async function actOnce<Result>(
   const first = await firstAnswer<Result>(server, caller, key);
   if (first) return await checkRepeat?.(first.made), first.made;
   const made = await act();
-  const recorded = await commitOnce(server, exchange, { commit: { writes: [] }, made, caller })
+  const commit = { writes: [] };
+  const recorded = await commitOnce(server, exchange, { commit, made, caller, changesAccess })
     .catch((error: PosternError) => {
       throw withOutcome(error, "unknown");
     });

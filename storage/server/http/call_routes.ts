@@ -23,8 +23,8 @@ export function callRoutes(calls: CallTable): Route[] {
         });
         const act = () => calls.answer(serverCall(kind, args), { ...actor, space });
         const caller = { ...actor, space: named ?? actor.principal };
-        const result =
-          await (route.method === "GET" ? act() : actOnce(server, exchange, { caller, act }));
+        const write = { caller, act, changesAccess: route.changesAccess };
+        const result = await (route.method === "GET" ? act() : actOnce(server, exchange, write));
         return result === undefined ? exchange.body(null, 204) : Response.json(result);
       },
     }))

@@ -41,5 +41,6 @@ async function record(
     list,
   );
   const made = { space, signature };
-  return (await commitOnce(server, exchange, { commit: { writes: [] }, made, caller })).made;
+  const keyOnly = { commit: { writes: [] }, made, caller, changesAccess: true };
+  return (await commitOnce(server, exchange, keyOnly)).made;
 }

@@ -36,16 +36,18 @@ export async function commit(
 export async function commitOnce<Made>(
   server: MemoryServer,
   exchange: Exchange,
-  { commit, made, caller = callerOf(exchange) }: {
+  { commit, made, caller = callerOf(exchange), changesAccess }: {
     commit: Commit;
     made: Made;
     caller?: Caller;
+    /** See `Idempotency`. */
+    changesAccess?: boolean;
   },
 ): Promise<Answer<Made>> {
   const key = RequestKey.of(exchange);
   try {
     const result = made === undefined ? undefined : key?.seal(made as Json);
-    const idempotency = key && { ...key.in(caller.space), result };
+    const idempotency = key && { ...key.in(caller.space), result, changesAccess };
     return { version: (await send(server, caller, { ...commit, idempotency })).version, made };
   } catch (error) {
     if (!key) throw error;

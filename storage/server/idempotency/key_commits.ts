@@ -68,6 +68,7 @@ export function keyCommits(
         needs: levelNeededFor(commit, principal, attempt.space),
         ...result !== undefined && { result },
         ...elsewhere && { elsewhere },
+        ...changesAccess(commit) && { changesAccess: true },
       };
       // A result may be as deep as a document.
       acceptJson(record as Json, -1);
@@ -88,6 +89,10 @@ export function keyCommits(
       };
     },
   };
+}
+
+function changesAccess({ access, invites, idempotency }: Commit): boolean {
+  return !!(access?.length || invites?.length || idempotency?.changesAccess);
 }
 
 /** The limits on a record, besides those that the stage sets on every write. `bytes` is the space with it. */

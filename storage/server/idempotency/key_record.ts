@@ -5,7 +5,7 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import type { Draft } from "../../../protocol/json/draft.ts";
 
 /** What a key's document holds. The document's version is that of the commit which wrote it. */
-export type KeyRecord = Pick<Idempotency, "request" | "result" | "elsewhere"> & {
+export type KeyRecord = Pick<Idempotency, "request" | "result" | "elsewhere" | "changesAccess"> & {
   /** The level that the request needed, and so the level that it takes to learn its answer. */
   readonly needs: Level;
 };
@@ -19,6 +19,12 @@ const MARK = "!";
  */
 export function recordKey(principal: DID, key: string): string {
   return `${sessionKeyPrefix(actorOf(principal, MARK + key).key)}${MARK}key`;
+}
+
+/** The record's key, if `session` is the key of a session that exists only to hold one. */
+export function recordKeyOfSession(session: string): string | undefined {
+  const [principal, id] = session.split(" ");
+  return id?.[0] === MARK ? recordKey(principal as DID, id.slice(1)) : undefined;
 }
 
 export function isRecordKey(key: string): boolean {

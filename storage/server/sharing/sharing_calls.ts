@@ -24,6 +24,7 @@ const accept: CallRow<"accept"> = {
     method: "POST",
     path: "/api/spaces/:space/join",
     summary: "Accept an invite",
+    changesAccess: true,
     schemas: ({ ok, spaceEntry }) => ({
       json: z.object({ token: z.string() }),
       responses: ok("The caller's level now", spaceEntry),
@@ -122,6 +123,7 @@ const disable: CallRow<"disable"> = {
     method: "PUT",
     path: "/api/disabled/:principal",
     summary: "Keep a principal out of every space. Needs a service DID",
+    changesAccess: true,
     schemas: ({ done }) => ({ responses: done }),
     arguments: ({ params }) => disabling(params.principal, true),
   }, {
@@ -129,6 +131,7 @@ const disable: CallRow<"disable"> = {
     method: "DELETE",
     path: "/api/disabled/:principal",
     summary: "Let a disabled principal in again. Needs a service DID",
+    changesAccess: true,
     schemas: ({ done }) => ({ responses: done }),
     arguments: ({ params }) => disabling(params.principal, false),
   }],

@@ -4,6 +4,7 @@ import { systemClock } from "../../../../protocol/async/clock.ts";
 import { StoreError } from "../../../../protocol/errors/errors.ts";
 import { finishDeletions } from "../finish_deletions.ts";
 import { backupStore, DATABASE_FILES, flush, moveDurably } from "./backup.ts";
+import { carryKeys } from "./carried_keys.ts";
 import { carryLists } from "./carried_lists.ts";
 import { checkStore } from "./check.ts";
 import type { FileJobOptions } from "./copy.ts";
@@ -140,6 +141,7 @@ async function carryAccess(
         copyRows(rowsOf(old, table), db, table);
       }
       carryLists(old, db, position);
+      carryKeys(old, db);
     });
     return true;
   } catch {
