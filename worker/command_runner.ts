@@ -95,13 +95,17 @@ export class CommandRunner {
   }
 
   /** See `WorkerCalls.synced`. */
-  async synced(id: number | undefined, device: DeviceKeeper | undefined): Promise<void> {
+  async synced(
+    id: number | undefined,
+    device: DeviceKeeper | undefined,
+    withRequests: boolean,
+  ): Promise<void> {
     const replica = id === undefined ? undefined : this.#space(id).replica;
     const calls = [...this.#calls].filter(([, space]) => !replica || space === replica.space);
     const writes = Promise.all([replica?.queueSettled(), ...calls.map(([answered]) => answered)]);
     const error = await (replica?.session ?? this.runtime.storage).synced();
     await writes;
-    await device?.settled(replica?.space);
+    await device?.settled(replica?.space, withRequests);
     if (error) throw error;
   }
 

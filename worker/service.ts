@@ -123,7 +123,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
         () => true,
         (error) => error instanceof ConflictError ? false : Promise.reject(error),
       ),
-    synced: (space) => commands!.synced(space, keeper),
+    synced: (space, withRequests = false) => commands!.synced(space, keeper, withRequests),
     async flush(isStuck) {
       if (isStuck && keeper) await keeper.pause();
       return commands!.flush();

@@ -23,9 +23,6 @@ import { callServer } from "./requests.ts";
 
 /** The methods of a `RuntimeClient` that store, read and remove files. */
 export abstract class BlobMethods extends FeedMethods {
-  /** Waits for the loads and writes so far in one space, and rejects if that space is denied. */
-  abstract synced(space: string, options?: WaitOptions): Promise<void>;
-
   /** Stores a file in a space, after the writes so far. The same content always has the same hash. */
   async putBlob(space: string, content: BlobContent, options?: PutBlobOptions): Promise<BlobInfo> {
     checkOptions(options, ["piece", "onPending", "signal"], "a blob's call");
@@ -70,7 +67,7 @@ export abstract class BlobMethods extends FeedMethods {
   ): Promise<ListingPage<ListedBlob>> {
     checkOptions(options, ["limit", "after", "signal"], "listBlobs");
     const { signal, ...args } = options;
-    await this.synced(space, { signal });
+    await this.#afterWrites(space, { signal });
     return await callServer(this.#core, { space, kind: "blobs", args }, { signal });
   }
 
@@ -80,8 +77,14 @@ export abstract class BlobMethods extends FeedMethods {
     options?: CollectOptions & WaitOptions,
   ): Promise<CollectedBlobs> {
     checkOptions(options, ["all", "dryRun", "grace", "signal"], "collectBlobs");
-    await this.synced(space, { signal: options?.signal });
+    await this.#afterWrites(space, options);
     return await collectBlobs(this.#core, space, options);
+  }
+
+  /** Unlike the client's `synced`, it does not wait for an earlier run's uploads. */
+  #afterWrites(space: string, options: WaitOptions | undefined): Promise<void> {
+    const did = parseDID(space, "space");
+    return abortable(options, () => this.#core.synced(did));
   }
 
   async #blobsAfterWrites(
@@ -92,7 +95,7 @@ export abstract class BlobMethods extends FeedMethods {
     checkOptions(options, [...otherOptions, "signal"], "a blob's call");
     const { bridge, connection, mirror } = this.#core;
     const isIdle = connection.pendingWrites === 0 && mirror.isLive(parseDID(space, "space"));
-    const synced = isIdle || this.synced(space, { signal: options?.signal });
+    const synced = isIdle || this.#afterWrites(space, options);
     const [blobs] = await Promise.all([uploadsOf.get(this)!.transfers(), synced]);
     if (bridge.ending) throw bridge.ending;
     return blobs;

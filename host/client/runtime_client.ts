@@ -236,7 +236,10 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
       ? [undefined, first ?? second]
       : [parseDID(first, "space"), second];
     checkOptions(options, WAIT_OPTIONS, "synced");
-    await abortable(options, () => did ? this.#core.synced(did) : this.#core.bridge.call("synced"));
+    await abortable(
+      options,
+      () => did ? this.#core.synced(did, true) : this.#core.bridge.call("synced", undefined, true),
+    );
   }
 
   /**

@@ -101,11 +101,11 @@ export class Core {
     return { id, stop };
   }
 
-  /** Waits for the loads and writes so far in one space, and rejects if it is denied. */
-  async synced(did: DID): Promise<void> {
+  /** Waits for the loads and writes so far in one space, and rejects if it is denied. See `WorkerCalls`. */
+  async synced(did: DID, withRequests = false): Promise<void> {
     const space = this.mirror.holdSpace(did);
     try {
-      await this.bridge.call("synced", space.id);
+      await this.bridge.call("synced", space.id, withRequests);
     } finally {
       this.mirror.releaseSpace(space);
     }

@@ -98,18 +98,20 @@ function onDemand<T>(make: (name: string) => T): Record<string, T> {
 
 export function pieceHandle<P extends PatternType>(core: Core, space: DID, id: string): Piece<P> {
   const call = (handler: string) => (event: unknown, options?: CallOptions) => {
-    const isKeyed = typeof options === "object" && options !== null && "idempotencyKey" in options;
-    const { idempotencyKey: key, ...rest } = isKeyed ? options : {};
-    return sendToPiece(
-      core,
-      { space, id, handler, value: event },
-      isKeyed ? rest : options,
-      (value) => ({
-        handler,
-        event: value,
-        idempotency: key === undefined ? undefined : { key: parseIdempotencyKey(key) },
-      }),
-    );
+    const key = options?.idempotencyKey;
+    const input = {
+      space,
+      id,
+      handler,
+      value: event,
+      ...key !== undefined && { idempotencyKey: key },
+    };
+    const action = (value: Json | undefined) => ({
+      handler,
+      event: value,
+      idempotency: key === undefined ? undefined : { key: parseIdempotencyKey(key) },
+    });
+    return sendToPiece(core, input, options, action);
   };
   return {
     space,
@@ -134,6 +136,7 @@ interface CallInput {
   readonly id: string;
   readonly handler: string;
   readonly value: unknown;
+  readonly idempotencyKey?: string;
 }
 
 /** Has the worker run a transaction for a piece, in its place among the space's writes. */

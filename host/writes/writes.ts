@@ -8,6 +8,8 @@ import type { LiveConnection } from "../live/connection_state.ts";
 import { WriteFailedEvent } from "../live/events.ts";
 import type { Notifier } from "../mirror/notifier.ts";
 
+const CALL_OPTIONS = ["idempotencyKey", ...WAIT_OPTIONS];
+
 /** A promise that knows whether anyone has waited for it. */
 class WritePromise<T> extends Promise<T> {
   awaited = false;
@@ -84,7 +86,7 @@ export class Writes {
       let refusal: [unknown] | undefined;
       try {
         // A second item given to `push` would land in `options`, and be lost without a word.
-        checkOptions(options, WAIT_OPTIONS, input.kind);
+        checkOptions(options, input.kind === "call" ? CALL_OPTIONS : WAIT_OPTIONS, input.kind);
         this.#checkRoom();
         begin(ending);
       } catch (error) {

@@ -21,6 +21,8 @@ export type WriteInput =
     readonly id: string;
     readonly handler: string;
     readonly value: unknown;
+    /** The call's key, if it had one. With it, the call is safe to repeat. */
+    readonly idempotencyKey?: string;
   }
   | {
     readonly kind: "deleteSpace" | "recoverSpace" | "createInvite" | "withdrawInvite";

@@ -69,9 +69,9 @@ export interface WorkerCalls {
   tryCommit(space: DID, commit: Commit): Promise<boolean>;
   /**
    * Waits for the loads and writes so far, in one space or in all. Given a space that is denied, it
-   * throws.
+   * throws. With `withRequests` it also waits for the uploads and other requests of earlier runs.
    */
-  synced(space?: number): Promise<void>;
+  synced(space?: number, withRequests?: boolean): Promise<void>;
   /**
    * Waits for the answers that the server can give now. Returns whether no answer is still
    * outstanding.

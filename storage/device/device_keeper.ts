@@ -90,8 +90,8 @@ export class DeviceKeeper {
   }
 
   /** See `OtherTabs.settled`. */
-  settled(space: DID | undefined): Promise<void> {
-    return this.#otherTabs.settled(space);
+  settled(space: DID | undefined, withRequests: boolean): Promise<void> {
+    return this.#otherTabs.settled(space, withRequests);
   }
 
   /** Removes a failed write, with its file if it has one. */

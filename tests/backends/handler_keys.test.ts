@@ -76,6 +76,10 @@ for (const served of [false, true]) {
       const error = await assertRejects(() => hers.run(event, key("k")), ValidationError);
       assertEquals([error.code, error.outcome], ["idempotencyKey", "rejected"]);
     }
+    const misspelt = () => hers.run({}, { idempotencykey: "k" } as never);
+    await assertRejects(misspelt, ValidationError, "it takes { idempotencyKey, signal }");
+    const { input } = await hers.run({ max: 0 }, key("new")).catch((error) => error);
+    assertEquals(input.idempotencyKey, "new");
     for (const bad of ["", 7 as never]) {
       await assertRejects(() => hers.run({}, key(bad)), ValidationError);
     }

@@ -239,3 +239,50 @@ for (const kind of ["createSpace", "acceptInvite", "putBlob"]) {
     });
   }
 }
+
+Deno.test("only synced() waits for an earlier run's upload", async () => {
+  await using world = await laptop();
+  const { bob, space } = world;
+  await bob.link.unplug();
+  await early((onPending) => bob.client.putBlob(space, "file", { onPending }));
+  await bob.client.persisted();
+  await world.kill(bob);
+  const held = Promise.withResolvers<void>();
+  const { client, link } = withUploads(world, await world.openOffline(), () => held.promise);
+  await link.plugIn();
+  const ended = new Set<string>();
+  const calls = {
+    fresh: client.cell(space, "note").get({ fresh: true }),
+    blob: client.getBlob(space, "0".repeat(64)),
+    synced: client.synced(space),
+  };
+  for (const [name, call] of Object.entries(calls)) call.then(() => ended.add(name));
+  await world.clock.advance(2_000);
+  assertEquals(ended, new Set(["fresh", "blob"]));
+  held.resolve();
+  await calls.synced;
+});
+
+for (const isServed of [false, true]) {
+  Deno.test(`a failed call keeps its idempotency key (served: ${isServed})`, async () => {
+    const Tally = pattern(
+      { name: "tally", state: z.object({ n: z.number().default(0) }) },
+      (state) => ({ add: handler((n: number) => state.key("n").increment(n)) }),
+    );
+    await using world = await laptop([Tally], isServed);
+    const { alice, bob, space } = world;
+    const { id } = await alice.client.createPiece(space, Tally);
+    const { add } = bob.client.piece<typeof Tally>(space, id).handlers;
+    await add(1);
+    await bob.link.unplug();
+    track(add(2, { idempotencyKey: "k" }));
+    await bob.client.persisted();
+    await world.kill(bob);
+    await alice.client.revokeSpaceAccess(space, bob.did);
+    const next = await world.openTab();
+    await world.clock.advance(2_000);
+    assertEquals(next.client.failedWrites.state.map(({ input }) => input), [
+      { kind: "call", space, id, handler: "add", value: 2, idempotencyKey: "k" },
+    ]);
+  });
+}

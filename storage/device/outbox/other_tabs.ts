@@ -96,15 +96,15 @@ export class OtherTabs implements DevicePart {
   }
 
   /**
-   * Resolves when the adopted requests, and the adopted writes that have left their queues, have ended,
-   * and those that failed are listed.
+   * Resolves when the adopted writes that have left their queues have ended, and those that failed are
+   * listed. `withRequests` adds the adopted requests, among which an upload may take long.
    */
-  async settled(space: DID | undefined): Promise<void> {
+  async settled(space: DID | undefined, withRequests: boolean): Promise<void> {
     if (this.count === 0) return;
     // The writes to a denied space are in no queue, and fail as they are adopted.
     await this.#polled;
     for (const write of [...this.#tabs.values()].flatMap(({ writes }) => [...writes.values()])) {
-      const isAwaited = !space || write.stored.space === space;
+      const isAwaited = withRequests && (!space || write.stored.space === space);
       if (isAwaited && write instanceof ForeignRequest) await write.delivery;
     }
     await this.#context.outbox.unsettled.settled(space);

@@ -49,7 +49,9 @@ function creationOf(
 
 function callOf(space: DID, id: string, action: PieceAction): WriteInput[] {
   if ("handler" in action) {
-    return [{ kind: "call", space, id, handler: action.handler, value: action.event }];
+    const { handler, event: value, idempotency } = action;
+    const key = idempotency && { idempotencyKey: idempotency.key };
+    return [{ kind: "call", space, id, handler, value, ...key }];
   }
   return "pattern" in action
     ? [{ kind: "call", space, id, handler: "create", value: action.state }]
