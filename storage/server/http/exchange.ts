@@ -27,8 +27,8 @@ import type { Bearer } from "./tokens.ts";
 
 export interface Env {
   Bindings: { incoming: IncomingMessage; outgoing: ServerResponse };
-  /** `body` is set once it has been read as JSON. */
-  Variables: { bearer: Bearer; body?: Json };
+  /** `body` is set once it has been read as JSON, and `bodyType` if its meaning depends on that. */
+  Variables: { bearer: Bearer; body?: Json; bodyType?: string };
 }
 export type Routes = Hono<Env>;
 export type Exchange = HonoContext<Env>;
@@ -86,11 +86,6 @@ export function nameOf(exchange: Exchange): DocumentName {
     collection === undefined ? id : itemDocumentId(collectionOf(exchange), id),
     scopeOf(exchange),
   );
-}
-
-/** The request's `Content-Type`, without its parameters. */
-export function mediaTypeOf({ req }: Exchange): string | undefined {
-  return req.header("content-type")?.split(";", 1)[0].trim().toLowerCase();
 }
 
 /** The request's body as JSON, whatever type it claims. It is not read past `max` bytes. */

@@ -3,7 +3,7 @@ import type { StandardPatch } from "../../../protocol/document/commit.ts";
 import { quote, ValidationError } from "../../../protocol/errors/errors.ts";
 import { checkStandardPatch, placeholderFor } from "../patches/standard_patches.ts";
 import { conditionOf } from "./conditions.ts";
-import { DOCUMENTS, failure, jsonOf, largeBody, mediaTypeOf, nameOf, SCOPE } from "./exchange.ts";
+import { DOCUMENTS, failure, jsonOf, largeBody, nameOf, SCOPE } from "./exchange.ts";
 import { commit } from "./one_shot.ts";
 import type { Route } from "./route.ts";
 
@@ -22,8 +22,9 @@ export const PATCH_ROUTES: readonly Route[] = DOCUMENTS.map(({ noun, phrase, pat
     responses: { 204: { description: "All of the patch was applied", headers: versioned } },
   }),
   async handle(exchange, { server }) {
-    const type = mediaTypeOf(exchange);
+    const type = exchange.req.header("content-type")?.split(";", 1)[0].trim().toLowerCase();
     if (type !== MERGE_PATCH && type !== JSON_PATCH) return unsupported(type);
+    exchange.set("bodyType", type);
     const name = nameOf(exchange);
     const body = await jsonOf(exchange, largeBody(server.context.settings.limits));
     const patch: StandardPatch = [name, type === JSON_PATCH ? "json-patch" : "merge-patch", body];

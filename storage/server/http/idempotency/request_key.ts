@@ -11,7 +11,7 @@ import {
 import { ValidationError } from "../../../../protocol/errors/errors.ts";
 import type { DID } from "../../../../protocol/identity/did.ts";
 import type { Json } from "../../../../protocol/json/json.ts";
-import { type Exchange, mediaTypeOf } from "../exchange.ts";
+import type { Exchange } from "../exchange.ts";
 
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
@@ -78,8 +78,7 @@ function digestOfRequest(exchange: Exchange): string {
     query: req.query(),
     match: req.header("if-match"),
     noneMatch: req.header("if-none-match"),
-    // Only a patch's meaning depends on its type.
-    type: req.method === "PATCH" ? mediaTypeOf(exchange) : undefined,
+    bodyType: exchange.get("bodyType"),
     body: exchange.get("body"),
   };
   return createHash("sha256").update(canonicalText(asked)).digest("base64url").slice(0, 24);
