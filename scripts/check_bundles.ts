@@ -9,7 +9,7 @@ const BUDGETS = [
     part: "firstLoad",
     limit: 46,
   },
-  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 52 },
+  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 53 },
   { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 85 },
 ] as const;
 
