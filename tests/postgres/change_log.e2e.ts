@@ -212,6 +212,7 @@ Deno.test("two servers that file at once keep each entry once", async () => {
     await b.write(setting([[acme, ":2", "x"]]));
     await file(url, b);
   });
+  assertEquals(keysOf((await a.readChangeLog({ ...ALL, tree: acme })).entries), [":2"]);
   await a.write(setting([[acme, ":3", "x"]]));
   await file(url, a, () => file(url, b));
   assertEquals(keysOf(await readAll(a)), [":1", ":2", ":3"]);
