@@ -54,6 +54,8 @@ export interface Commit {
   readonly patches?: readonly StandardPatch[];
   /** The commit is rejected unless these documents are still in the state in which it read them. */
   readonly reads?: readonly Read[];
+  /** Set by the HTTP API: a conflict's `path` is to be `["reads", index]`, of the first that does not hold. */
+  readonly namesStaleRead?: boolean;
   /**
    * A commit number. This commit conflicts if any commit of its session from that number on has
    * conflicted, so it can't take effect ahead of a transaction that has to run again.

@@ -39,7 +39,12 @@ export const MAX_KEY_LENGTH = 255;
 export function parseIdempotencyKey(given: unknown): string {
   const key = typeof given === "string" ? given.trim() : "";
   if (key.length <= MAX_KEY_LENGTH && /^[ -~]+$/.test(key)) return key;
-  const got = typeof given === "string" ? `${key.length} characters` : quote(given);
+  const at = key.search(/[^ -~]/);
+  const got = typeof given !== "string"
+    ? quote(given)
+    : at < 0
+    ? `${key.length} characters`
+    : `another character at position ${at + 1}`;
   throw new ValidationError(
     `An idempotency key is 1 to ${MAX_KEY_LENGTH} printable ASCII characters: got ${got}`,
     { code: "option" },

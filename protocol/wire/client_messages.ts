@@ -197,6 +197,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
     writes: z.array(z.tuple([name, patch])),
     patches: z.optional(z.array(z.tuple([name, z.enum(["json-patch", "merge-patch"]), json]))),
     reads: z.optional(z.array(z.tuple([name, z.nullable(token), z.optional(count)]))),
+    namesStaleRead: z.optional(z.boolean()),
     access: z.optional(
       z.array(
         z.tuple([

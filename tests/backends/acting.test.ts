@@ -139,3 +139,15 @@ Deno.test("on a socket too, only a service's own signature for that principal wi
   assertEquals(await write(actingFor(signerOf("service"), bob.did)), "level");
   assertEquals(await write(actingFor(signerOf("service"), alice.did)), "written");
 });
+
+Deno.test("a misspelt or empty Postern-Act-For is refused, and does not act as the service", async () => {
+  await using site = await sharedSite("READ", SERVICE);
+  const backend = await site.signIn("service");
+  const put = (headers: HeadersInit) => outcome(backend.send("PUT", site.note, "mine", headers));
+  for (const name of ["Postern-Act-As", "Postern-ActFor", "Postern_Act_For", "X-Postern-Act-For"]) {
+    assertEquals([name, await put({ [name]: site.bob.did })], [name, "400 option"]);
+  }
+  assertEquals(await put(as("")), "400 did");
+  assertEquals(await site.alice.read(site.note), "hello");
+  assertEquals(await put({}), "204");
+});

@@ -89,6 +89,8 @@ Deno.test("a key with another request is refused, and so is a malformed key", as
   for (const key of ["", '""', '"open', '"a", "b"', "x".repeat(256), "é"]) {
     assertEquals([key, await outcome(alice.send("PUT", note, 1, keyed(key)))], [key, "400 option"]);
   }
+  const { message } = await (await alice.send("PUT", note, 1, keyed("café"))).json();
+  assert(message.endsWith("another character at position 4"), message);
   assertEquals(await alice.read(note), "first");
 });
 
@@ -207,4 +209,6 @@ Deno.test("a reader's keys count towards their allowance", async () => {
   let [n, last] = [0, "204"];
   while (last === "204" && n < 100) last = await outcome(put(n++));
   assertEquals([n > 2, last], [true, "413 personalBytesPerReader"]);
+  const { message } = await (await put(n)).json();
+  assert(message.includes("idempotency key"), message);
 });

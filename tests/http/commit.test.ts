@@ -53,3 +53,16 @@ Deno.test("if one write or condition of a commit fails, none is made", async () 
   assertEquals(await outcome(attempt({ id: "note", ifVersion: tag })), "200");
   assertEquals(await alice.read(`${base}/documents/new`), 1);
 });
+
+Deno.test("a commit's 412 names the write whose condition failed", async () => {
+  await using site = await sharedSite();
+  const writes = [
+    { id: "a", set: 1 },
+    { id: "b", set: 1, ifVersion: null },
+    { id: "note", ifVersion: "stale" },
+  ];
+  const response = await site.alice.send("POST", `${site.base}/commit`, { writes });
+  const { path, message } = await response.json();
+  assertEquals([response.status, path], [412, ["writes", 2]]);
+  assertStringIncludes(message, "writes[2]");
+});

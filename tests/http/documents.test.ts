@@ -121,3 +121,25 @@ Deno.test("a reader writes their own instance of a document, within the allowanc
   assertEquals(await outcome(bob.send("PUT", own, "x".repeat(500))), "413 personalBytesPerReader");
   assertEquals(await outcome(bob.send("PUT", note, "ours")), "403 level");
 });
+
+Deno.test("a wrong method gets a 405 that lists the right ones, and a wrong path a 404", async () => {
+  await using site = await sharedSite();
+  const { alice, note, base } = site;
+  for (
+    const [method, path, ...expected] of [
+      ["POST", note, "GET, PUT, PATCH, DELETE, HEAD", "405 method"],
+      ["GET", `${base}/commit`, "POST", "405 method"],
+      ["PUT", `${note}/events`, "GET, HEAD, POST", "405 method"],
+      ["GET", `${base}/nothing`, null, "404 absent"],
+    ]
+  ) {
+    const response = await alice.send(method!, path!);
+    assertEquals([response.headers.get("allow"), await outcome(response)], expected);
+  }
+});
+
+Deno.test("a body that has a key twice is refused", async () => {
+  await using site = await sharedSite();
+  const put = site.alice.fetch(site.note, { method: "PUT", body: '{"a":1,"a":2}' });
+  assertEquals([await outcome(put), await site.alice.read(site.note)], ["400 json", "hello"]);
+});

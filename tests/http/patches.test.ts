@@ -23,7 +23,6 @@ Deno.test("a merge patch sets, removes and replaces as RFC 7396 says", async () 
       [{ a: "text" }, { a: {} }, { a: {} }],
       [{}, { a: { b: { c: null } } }, { a: { b: {} } }],
       ["text", { a: 1 }, { a: 1 }],
-      [{ a: 1 }, [1], [1]],
       [{ a: 1 }, null, null],
       [{}, JSON.parse('{"__proto__":{"a":1}}'), JSON.parse('{"__proto__":{"a":1}}')],
     ]
@@ -183,7 +182,7 @@ Deno.test("a key that was used for one format of patch is refused for the other"
   const respelled = { ...key, "content-type": "Application/JSON-Patch+JSON; charset=utf-8" };
   assertEquals(await outcome(patch(alice, note, [], key)), "204");
   assertEquals(await outcome(patch(alice, note, [], respelled)), "204");
-  assertEquals(await outcome(merge(alice, note, [], key)), "422 idempotencyKey");
+  assertEquals(await outcome(merge(alice, note, {}, key)), "422 idempotencyKey");
 });
 
 Deno.test("a patch to a document of a later schema version must state that version", async () => {
@@ -229,4 +228,15 @@ Deno.test("a patch or a commit that is repeated with its key gets its first answ
     assertEquals([first[0], await answer(await send())], [true, first]);
   }
   assertEquals(await alice.read(note), { c: 3 });
+});
+
+Deno.test("a JSON Patch that is sent as a merge patch is refused, and replaces nothing", async () => {
+  await using site = await sharedSite();
+  const { alice, note, base } = site;
+  const operations = [{ op: "add", path: "/a", value: 1 }];
+  const { code, message } = await (await merge(alice, note, operations)).json();
+  assertEquals([code, message.includes("application/json-patch+json")], ["patchFormat", true]);
+  const writes = [{ id: "note", merge: operations }];
+  assertEquals(await outcome(alice.send("POST", `${base}/commit`, { writes })), "400 patchFormat");
+  assertEquals(await alice.read(note), "hello");
 });

@@ -74,6 +74,10 @@ Deno.test("a service acts for a principal through a router, and nobody else does
   for (const server of site.servers) {
     const space = await site.spaceOn(server, alice.client);
     await soon(acting.grantSpaceAccess(space, didOf("bob"), "READ"));
+    for (const headers of [{ "postern-act-as": didOf("alice") }, { "postern-act-for": "" }]) {
+      const refused = backend.send("DELETE", `/api/spaces/${space}`, undefined, headers as never);
+      assertEquals((await outcome(refused)).slice(0, 3), "400");
+    }
     const revoke = (did: DID) =>
       outcome(
         backend.send("DELETE", `/api/spaces/${space}/access/${didOf("bob")}`, undefined, {

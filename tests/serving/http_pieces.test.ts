@@ -1,4 +1,6 @@
 import { assert, assertEquals, assertMatch } from "@std/assert";
+import * as z from "zod";
+import { collection, pattern } from "../../runner/builder/mod.ts";
 import { eventsOf } from "../http/events.ts";
 import { outcome, signIn, until } from "../http/site.ts";
 import { probed } from "../support/probe.ts";
@@ -107,6 +109,19 @@ Deno.test("a piece, a handler or an output that is not there is a 404", async ()
     assertEquals([status, code], [404, "output"]);
     assertMatch(message, /it has "/);
   }
+});
+
+Deno.test("a collection that is asked for as an output gets a 404 that says where it is", async () => {
+  const Desk = pattern(
+    { name: "desk", state: z.object({}) },
+    () => ({ outbox: collection("outbox") }),
+  );
+  await using site = await overHttp(probed({ served: true }, "none", Desk));
+  await site.world.alice.client.createPiece(site.world.space, Desk, { id: "desk" });
+  const response = pieceAt(site.alice, site.world.space, "desk").output("outbox");
+  const [status, message] = await answerOf(response, "message");
+  assertEquals(status, 404);
+  assertMatch(message, /"outbox" is a collection.*collections\/PIECE_ID:NAME/);
 });
 
 Deno.test("a server that runs no patterns says so", async () => {

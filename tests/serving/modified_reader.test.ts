@@ -77,6 +77,7 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
     writes: [...TARGETS, `:of:${space}`].map((name) => [[name, SET]]),
     patches: [[[":note", "merge-patch", "mine"]]],
     reads: [[[":new", ""]]],
+    namesStaleRead: [true],
     access: [[[bob, "WRITE"]], [[alice, null]], [["*", "WRITE"]], [[bob, "CLEAR"]]],
     invites: [[["A".repeat(43), { level: "WRITE", uses: 1 }]]],
     event: [

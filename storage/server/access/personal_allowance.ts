@@ -65,7 +65,8 @@ export class PersonalAllowance {
       if (bytes <= 0 || held === undefined || this.#mayWrite(space, principal)) continue;
       if (held + (earlier.get(principal) ?? 0) + bytes <= max) continue;
       throw overLimit(
-        "What a reader keeps in user and session documents",
+        "What a reader keeps in user and session documents, with a record of each idempotency key " +
+          "that they have used within sessionLifetime,",
         "personalBytesPerReader",
         max,
       );

@@ -69,7 +69,10 @@ export class Stage {
       checkRights(commit, session, attempt.space, this.#context.settings);
       const { by, via } = authorOf(commit, session);
       if (commit.erase) return this.erase(attempt.space, { by, via });
-      if (!this.#readsHold(attempt, session, commit, watermark)) return CONFLICT;
+      const stale = this.#firstStaleRead(attempt, session, commit, watermark);
+      if (stale >= 0) {
+        return commit.namesStaleRead ? { ...CONFLICT, path: ["reads", stale] } : CONFLICT;
+      }
       for (const hook of this.#context.commitHooks.rewrite) {
         commit = hook.rewrite(commit, session, attempt);
       }
@@ -201,19 +204,21 @@ export class Stage {
     return staged;
   };
 
-  #readsHold(
+  /** The index of the first read that no longer holds, or -1. */
+  #firstStaleRead(
     attempt: Attempt,
     session: Session,
     { reads }: CommitMessage,
     { lastFailed }: Watermark,
-  ): boolean {
-    return !reads || reads.every((read) => {
+  ): number {
+    if (!reads) return -1;
+    return reads.findIndex((read) => {
       const [name, version, after = Infinity] = read;
       if (isViewName(name)) {
-        return this.#context.views.holds(session, { name, version }, this.summary);
+        return !this.#context.views.holds(session, { name, version }, this.summary);
       }
-      return after > lastFailed &&
-        attempt.document(instanceKey(name, session.actor)).matches(read, session.actor.key);
+      return after <= lastFailed ||
+        !attempt.document(instanceKey(name, session.actor)).matches(read, session.actor.key);
     });
   }
 

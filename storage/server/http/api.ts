@@ -7,7 +7,8 @@ import { AuthorizationError, messageOf, PosternError } from "../../../protocol/e
 import type { MemoryServer } from "../memory_server.ts";
 import { allowsOrigin } from "../../endpoint/origins.ts";
 import { discardRest } from "./body.ts";
-import { type Env, failure, notFound } from "./exchange.ts";
+import { type Env, failure } from "./exchange.ts";
+import { noRoute } from "./no_route.ts";
 import { addSignIn } from "./sign_in.ts";
 import { onlyParameters } from "./parameters.ts";
 import { type Api, needsToken, type Route } from "./route.ts";
@@ -65,9 +66,7 @@ export function httpRoutes(server: MemoryServer, hosts: () => Hosts): Hono<Env> 
   addSignIn(routes, server, api.tokens);
   add(undefined, "stream");
 
-  routes.notFound(({ req }) =>
-    notFound(`This Postern server has no route for ${req.method} at that path`)
-  );
+  routes.notFound((exchange) => noRoute(routes, exchange));
   routes.onError((error) => {
     if (error instanceof PosternError) return failure(error);
     settings.log({ event: "request.failed", cause: messageOf(error) });

@@ -83,7 +83,7 @@ export function queryOf(exchange: Exchange): { name: DocumentName; plan: Plan } 
 
 function parseWhere(text: string): unknown {
   try {
-    return parseExactJson(text);
+    return parseExactJson(text, { uniqueKeys: true });
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     throw new ValidationError(`where is not JSON: ${messageOf(error)}`, { code: "json" });

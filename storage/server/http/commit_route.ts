@@ -9,7 +9,12 @@ import {
 } from "../../../protocol/document/commit.ts";
 import { type DocumentName, documentName } from "../../../protocol/document/document_name.ts";
 import { fromErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
-import { PosternError, quote, ValidationError } from "../../../protocol/errors/errors.ts";
+import {
+  ConflictError,
+  PosternError,
+  quote,
+  ValidationError,
+} from "../../../protocol/errors/errors.ts";
 import { checkOptions } from "../../../protocol/input/options.ts";
 import { type Json, type JsonObject, memberOf } from "../../../protocol/json/json.ts";
 import { collectionName, itemDocumentId } from "../../../protocol/query/items.ts";
@@ -63,7 +68,11 @@ export const COMMIT_ROUTE: Route = {
   }),
   async handle(exchange, { server }) {
     const body = await jsonOf(exchange, largeBody(server.context.settings.limits));
-    return exchange.json({ version: await commit(server, exchange, commitOf(body)) });
+    const entries = entriesOf(body);
+    const version = await commit(server, exchange, commitOf(entries)).catch((error) => {
+      throw error instanceof ConflictError ? withStaleEntry(error, entries) : error;
+    });
+    return exchange.json({ version });
   },
 };
 
@@ -71,25 +80,38 @@ function invalid(message: string): ValidationError {
   return new ValidationError(message, { code: "option" });
 }
 
-function commitOf(body: Json): Commit {
+function inEntry(index: number, error: PosternError, problem = error.message): PosternError {
+  const message = `writes[${index}]: ${problem}`;
+  return fromErrorData({ ...toErrorData(error), message, path: ["writes", index] });
+}
+
+function withStaleEntry(error: ConflictError, entries: readonly Entry[]): PosternError {
+  if (error.path?.[0] !== "reads") return error;
+  const stale = entries.filter(({ read }) => read)[error.path[1] as number];
+  return inEntry(entries.indexOf(stale), error, "Its ifVersion does not hold");
+}
+
+function entriesOf(body: Json): Entry[] {
   const given = memberOf(body, "writes");
   if (!Array.isArray(given)) throw invalid(`A commit is { "writes": [...] }: got ${quote(body)}`);
   checkOptions(body, ["writes"], "a commit");
-  const entries = given.map((entry, index) => {
+  return given.map((entry, index) => {
     try {
       return entryOf(entry);
     } catch (error) {
-      if (!(error instanceof PosternError)) throw error;
-      const message = `writes[${index}]: ${error.message}`;
-      throw fromErrorData({ ...toErrorData(error), message, path: ["writes", index] });
+      throw error instanceof PosternError ? inEntry(index, error) : error;
     }
   });
+}
+
+function commitOf(entries: readonly Entry[]): Commit {
   const writes = entries.flatMap(({ write }) => write ? [write] : []);
   if (writes.length === 0) throw invalid("A commit needs at least one write");
   return {
     writes,
     patches: entries.flatMap(({ patch }) => patch ? [patch] : []),
     reads: entries.flatMap(({ read }) => read ? [read] : []),
+    namesStaleRead: true,
   };
 }
 

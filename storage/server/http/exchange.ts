@@ -119,7 +119,8 @@ async function bytesOf({ env }: Exchange, limit: BodyLimit): Promise<Uint8Array>
 function parseBody(exchange: Exchange, bytes: Uint8Array): Json {
   let value: Json;
   try {
-    value = parseExactJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    value = parseExactJson(text, { uniqueKeys: true });
   } catch (error) {
     if (error instanceof PosternError) throw error;
     throw new ValidationError(`The body is not JSON in UTF-8: ${messageOf(error)}`, {

@@ -1,6 +1,7 @@
 import { parsePrincipal } from "../../../protocol/access/grantees.ts";
 import { ACT_FOR } from "../../../protocol/identity/statements.ts";
 import { refusalToActFor } from "../../endpoint/acting.ts";
+import { checkOwnHeaders } from "./own_headers.ts";
 import { RequestRates } from "./request_rates.ts";
 import { STREAM_PATH } from "../../endpoint/stream_path.ts";
 import { type Bearer, TICKET_LIFETIME, type Tokens } from "./tokens.ts";
@@ -14,6 +15,7 @@ export function addSignIn(routes: Routes, server: MemoryServer, tokens: Tokens):
 
   // Ahead of every route below, so that a 401 never follows a side effect.
   routes.use("/api/*", async (exchange, next) => {
+    checkOwnHeaders(exchange);
     const { req } = exchange;
     const isStream = STREAM_PATH.test(req.path);
     const token = req.header("authorization")?.match(/^bearer +(\S+)/i)?.[1];

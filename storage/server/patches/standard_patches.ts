@@ -25,6 +25,13 @@ export function placeholderFor(name: DocumentName): Write {
 /** Throws if a patch is malformed, whatever document it is for. */
 export function checkStandardPatch([, format, patch]: StandardPatch): void {
   if (format === "json-patch") stepsOf(patch);
+  else if (Array.isArray(patch)) {
+    throw new ValidationError(
+      "An array as a merge patch would replace the document. Send a JSON Patch as " +
+        'application/json-patch+json, or in a commit as "patch". To store an array, use PUT or "set"',
+      { code: "patchFormat" },
+    );
+  }
 }
 
 /** Replaces the placeholders in a commit by what its `patches` come to. */

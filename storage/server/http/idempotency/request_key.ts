@@ -78,7 +78,6 @@ function digestOfRequest(exchange: Exchange): string {
     query: req.query(),
     match: req.header("if-match"),
     noneMatch: req.header("if-none-match"),
-    bodyType: exchange.get("bodyType"),
     body: exchange.get("body"),
   };
   return createHash("sha256").update(canonicalText(asked)).digest("base64url").slice(0, 24);
