@@ -9,11 +9,11 @@ import { unsupported } from "./unsupported.ts";
 
 export const isBrowser: boolean = false;
 
-/** The least versions are those that the packaging suite runs. The SQLite store does not work on Node 22.18. */
+/** The least versions are those that the packaging suite runs. */
 export function checkRuntime(): void {
   const [name, version, least] = versions.bun
     ? ["Bun", versions.bun, "1.5"]
-    : ["Node", versions.node, "22.24"];
+    : ["Node", versions.node, "22.18"];
   if (version.localeCompare(least, "en", { numeric: true }) >= 0) return;
   throw unsupported(`${name} ${least} or later, and this is ${name} ${version}`);
 }

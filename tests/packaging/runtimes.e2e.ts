@@ -119,7 +119,7 @@ for (const runtime of NODES) {
 }
 
 Deno.test("Node 20 is told what Postern needs, by connect and by the command", async () => {
-  const needs = "Postern needs Node 22.24 or later, and this is Node 20.20.2";
+  const needs = "Postern needs Node 22.18 or later, and this is Node 20.20.2";
   const source = `import { RuntimeClient } from "@postern/runtime";
     await RuntimeClient.connect({ url: "ws://127.0.0.1:1" }).catch((it) => console.log(it.code, it.message));`;
   assertEquals(

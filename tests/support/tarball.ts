@@ -6,7 +6,7 @@ import { denoOk, tempFolder } from "./process.ts";
 /** Each runtime as its makers publish it on npm. */
 export const RUNTIMES = {
   /** The oldest that Postern takes. */
-  "Node 22": "node@22.24.0",
+  "Node 22": "node@22.18.0",
   "Node 26": "node@26.15.1",
   "Bun": "bun@1.5.0",
   /** Too old for Postern. */

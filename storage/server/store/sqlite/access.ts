@@ -36,8 +36,8 @@ const STATEMENTS = {
     DELETE FROM access_log
     WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= ? OR era >= ?), max(position)) FROM oldest)`,
   // A CROSS JOIN keeps the order of its tables, and the primary key that of the spaces.
-  memberships: `SELECT grantee, space, level FROM json_each(?1) AS asked
-    CROSS JOIN memberships ON grantee = asked.value AND space > iif(asked.key = 0, ?2, '') LIMIT ?3`,
+  memberships: `SELECT grantee, space, level FROM json_each(?) AS asked
+    CROSS JOIN memberships ON grantee = asked.value AND space > iif(asked.key = 0, ?, '') LIMIT ?`,
   parent: "SELECT grantee FROM memberships WHERE space = ? AND grantee GLOB 'parent:*'",
   hasChildren: "SELECT 1 FROM memberships WHERE grantee = 'parent:' || ? LIMIT 1",
   deletions: "SELECT space, by, via FROM deletions LIMIT ?",

@@ -25,11 +25,11 @@ const STATEMENTS = {
   dropLogged: "DELETE FROM entry_log WHERE name >= ? AND name < ?",
   chunks:
     `SELECT chunks.rowid AS id, length(bytes) AS size FROM blobs CROSS JOIN chunks USING (upload)
-    WHERE space = ?1 AND hash IN (SELECT hash FROM blobs WHERE space = ?1 ORDER BY hash LIMIT ${SLICE.rows})
+    WHERE space = :space AND hash IN (SELECT hash FROM blobs WHERE space = :space ORDER BY hash LIMIT ${SLICE.rows})
     LIMIT ${SLICE.rows}`,
   dropChunk: "DELETE FROM chunks WHERE rowid = ?",
   dropEmptyBlobs: `DELETE FROM blobs
-    WHERE space = ?1 AND hash IN (SELECT hash FROM blobs WHERE space = ?1 ORDER BY hash LIMIT ${SLICE.rows})
+    WHERE space = :space AND hash IN (SELECT hash FROM blobs WHERE space = :space ORDER BY hash LIMIT ${SLICE.rows})
     AND NOT EXISTS (SELECT 1 FROM chunks WHERE chunks.upload = blobs.upload)`,
 };
 
@@ -86,8 +86,8 @@ export class SqlitePurges {
       dropSlice(sql.documents.all(space, list), sql.dropDocument),
       dropSlice(sql.segments.all(space), sql.dropSegment),
       sql.dropEntries.run(indexes, indexes + TOP).changes === SLICE.rows,
-      dropSlice(sql.chunks.all(space), sql.dropChunk),
-      sql.dropEmptyBlobs.run(space).changes === SLICE.rows,
+      dropSlice(sql.chunks.all({ space }), sql.dropChunk),
+      sql.dropEmptyBlobs.run({ space }).changes === SLICE.rows,
     ].includes(true);
   }
 }

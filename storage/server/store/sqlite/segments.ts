@@ -22,12 +22,13 @@ const SEGMENTS = `SELECT position, count, tree IS NULL AS isMixed,
   iif(EXISTS (SELECT 1 FROM purges WHERE purges.space = change_log.space), NULL, entries) AS entries
   FROM change_log`;
 
+// Node 22.18 can't bind a numbered parameter such as `?1`, so these have names.
 const STATEMENTS = {
-  ofAll: `${SEGMENTS} WHERE position > ? ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
-  ofTree: `${SEGMENTS} WHERE indexed AND tree = ?2 AND position > ?1
+  ofAll: `${SEGMENTS} WHERE position > :after ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
+  ofTree: `${SEGMENTS} WHERE indexed AND tree = :tree AND position > :after
     ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
   newestOfTree: `${SEGMENTS} INDEXED BY change_log_newest
-    WHERE NOT indexed AND coalesce(tree, ?2) = ?2 AND position > ?1 ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
+    WHERE NOT indexed AND coalesce(tree, :tree) = :tree AND position > :after ORDER BY position LIMIT ${ROWS_IN_A_READ}`,
   inWindow: `SELECT position, count, entries FROM change_log
     WHERE indexed AND tree = ? AND position BETWEEN ? AND ?`,
   unindexed: "SELECT total(count) AS entries FROM change_log WHERE NOT indexed",
@@ -142,10 +143,9 @@ export class Segments {
 
   *#rows({ tree, after }: ChangeLogQuery): Iterable<Row> {
     const { ofAll, ofTree, newestOfTree } = this.#sql;
-    const trees: DID[] = tree ? [tree] : [];
     for (const statement of tree ? [ofTree, newestOfTree] : [ofAll]) {
       for (let isFull = true; isFull;) {
-        const rows = statement.all(after, ...trees) as unknown as Row[];
+        const rows = statement.all({ after, ...tree && { tree } }) as unknown as Row[];
         yield* rows;
         after = rows.at(-1)?.position ?? after;
         isFull = rows.length === ROWS_IN_A_READ;
