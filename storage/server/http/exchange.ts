@@ -27,8 +27,8 @@ import type { Bearer } from "./tokens.ts";
 
 export interface Env {
   Bindings: { incoming: IncomingMessage; outgoing: ServerResponse };
-  /** `body` is set once it has been read as JSON, and `bodyType` if its meaning depends on that. */
-  Variables: { bearer: Bearer; body?: Json; bodyType?: string };
+  /** `body` is set once it has been read as JSON. */
+  Variables: { bearer: Bearer; body?: Json };
 }
 export type Routes = Hono<Env>;
 export type Exchange = HonoContext<Env>;

@@ -24,7 +24,6 @@ export const PATCH_ROUTES: readonly Route[] = DOCUMENTS.map(({ noun, phrase, pat
   async handle(exchange, { server }) {
     const type = exchange.req.header("content-type")?.split(";", 1)[0].trim().toLowerCase();
     if (type !== MERGE_PATCH && type !== JSON_PATCH) return unsupported(type);
-    exchange.set("bodyType", type);
     const name = nameOf(exchange);
     const body = await jsonOf(exchange, largeBody(server.context.settings.limits));
     const patch: StandardPatch = [name, type === JSON_PATCH ? "json-patch" : "merge-patch", body];
