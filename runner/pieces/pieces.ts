@@ -267,13 +267,8 @@ function missing(
   const known = Object.keys(outputs)
     .filter((key) => kindOf(outputs[key]) === kind);
   const has = known.map(quote).join(", ") || "none";
-  const hint = kindOf(outputs[name]) === "collection"
-    ? `. ${
-      quote(name)
-    } is a collection. Over HTTP a piece's own is at …/collections/PIECE_ID:NAME/query`
-    : "";
   return invalid(
     "output",
-    `The pattern ${quote(definition.name)} has no ${kind} ${quote(name)}: it has ${has}${hint}`,
+    `The pattern ${quote(definition.name)} has no ${kind} ${quote(name)}: it has ${has}`,
   );
 }

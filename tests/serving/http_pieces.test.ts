@@ -121,7 +121,7 @@ Deno.test("a collection that is asked for as an output gets a 404 that says wher
   const response = pieceAt(site.alice, site.world.space, "desk").output("outbox");
   const [status, message] = await answerOf(response, "message");
   assertEquals(status, 404);
-  assertMatch(message, /"outbox" is a collection.*collections\/PIECE_ID:NAME/);
+  assertMatch(message, /collections\/desk:outbox\/query/);
 });
 
 Deno.test("a server that runs no patterns says so", async () => {

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { type DocumentName, viewName } from "../../../protocol/document/document_name.ts";
-import { fromErrorData } from "../../../protocol/errors/error_data.ts";
+import { type ErrorData, fromErrorData } from "../../../protocol/errors/error_data.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import { noSuchPiece } from "../../../protocol/pieces/pieces.ts";
 import type { ServedOutput } from "../../../protocol/threads/serving_messages.ts";
@@ -39,6 +39,15 @@ function currentOutput(server: MemoryServer, exchange: Exchange): Promise<Served
   return promise.finally(() => connection.close());
 }
 
+/** A pattern returns its collections among its outputs, but they have routes of their own. */
+function withHint(error: ErrorData, { req }: Exchange): ErrorData {
+  if (error.code !== "output") return error;
+  const { piece, name } = req.param();
+  const hint =
+    `If it is one of the piece's collections, query …/collections/${piece}:${name}/query`;
+  return { ...error, message: `${error.message}. ${hint}` };
+}
+
 const readOutput = pieceRoute({
   name: "readOutput",
   method: "GET",
@@ -49,7 +58,7 @@ const readOutput = pieceRoute({
   }),
   async handle(exchange, { server }) {
     const { value, error, absent } = await currentOutput(server, exchange);
-    if (error) throw fromErrorData(error);
+    if (error) throw fromErrorData(withHint(error, exchange));
     if (absent) throw noSuchPiece(callerOf(exchange).space, exchange.req.param("piece")!);
     return Response.json({ value });
   },
