@@ -33,7 +33,7 @@ export class Laptop {
   readonly device: TestDevice;
   readonly tabs: Tab[] = [];
   /** Called after each change to the store. */
-  readonly onStored: (() => void)[] = [];
+  readonly onStored: ((writer: TestTab) => void)[] = [];
   /** Since when no tab has been frozen or killed, and the store has been quick and has had room. */
   calmSince = 0;
   /** Until when an answer of the store may be late. */
@@ -62,7 +62,7 @@ export class Laptop {
       if (!isTaken) this.#refusals.push({ tab, lock });
     };
     device.onWrite = (writer, step) => {
-      if (step === "after") this.onStored.forEach((check) => check());
+      if (step === "after") this.onStored.forEach((check) => check(writer));
       const [ambush, tab] = [this.#ambush, this.tabs.find(({ person }) => person.tab === writer)];
       if (ambush?.step !== step || !tab) return;
       this.#ambush = undefined;

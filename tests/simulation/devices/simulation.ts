@@ -14,6 +14,7 @@ import { checkKeptCopies } from "./kept_copies.ts";
 import { Laptop } from "./laptop.ts";
 import { Purges } from "./purges.ts";
 import { Screens } from "./screens.ts";
+import { watchTraffic } from "./traffic.ts";
 import { changeAccess, write } from "./work.ts";
 import { TabWrites } from "./writes.ts";
 
@@ -103,11 +104,12 @@ export async function simulateDevice(
   laptop.calmDown();
   if (stage.people.length === 1) tell(laptop.open());
   await clock.advance(35_000);
-  const traffic = () =>
-    `${laptop.device.writes} ${laptop.tabs.map(({ person }) => countRequests(person))}`;
-  const before = traffic();
+  const traffic = watchTraffic(laptop, { hasClockJumped: "clock jump" in checker.seen });
   await clock.advance(6_000);
-  if (traffic() !== before) checker.fail(6, "the traffic goes on although nothing has changed");
+  const late = traffic();
+  if (late.length > 0) {
+    checker.fail(6, `the traffic goes on although nothing has changed: ${[...new Set(late)]}`);
+  }
   const left = [...laptop.device.rows.keys()].filter((key) => key.startsWith("outbox/"));
   if (left.length > 0) checker.fail(6, `the outbox still has ${left}`);
   purges.finish();
@@ -126,8 +128,4 @@ async function createSpace({ client }: Person): Promise<DID> {
     tx.cell("counter").set(0);
   });
   return space;
-}
-
-function countRequests({ link }: Person): number {
-  return link.sent.filter(({ type }) => type !== "ping" && type !== "pong").length;
 }
