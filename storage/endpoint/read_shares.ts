@@ -1,9 +1,8 @@
 import type { Clock, Timer } from "../../protocol/async/clock.ts";
+import { RecentPrincipals } from "./recent_principals.ts";
 
 /** Reading for one principal may take one part in so many of the time. */
 const PARTS = { alone: 2, shared: 5 };
-/** The time counts as shared for this many milliseconds after chunks from two principals. */
-const SHARED_FOR = 250;
 /**
  * How many milliseconds a principal may be ahead of that share before their sockets wait. It lets one
  * who has been quiet reopen a few thousand spaces without a pause.
@@ -34,12 +33,12 @@ export class ReadShares {
   readonly #burst: number;
   /** Oldest first. */
   readonly #shares = new Map<string, Share>();
-  #lastRead: string | undefined;
-  #sharedUntil = 0;
+  readonly #senders: RecentPrincipals;
 
   constructor(clock: Clock, burst = BURST) {
     this.#burst = burst;
     this.#clock = clock;
+    this.#senders = new RecentPrincipals(clock);
   }
 
   mayRead(principal: string): boolean {
@@ -53,9 +52,8 @@ export class ReadShares {
     read();
     const cost = Math.max(0, this.#clock.now() - began) + length / CHARACTERS_PER_MILLISECOND;
     const share = this.#shareOf(principal);
-    if (principal !== (this.#lastRead ?? principal)) this.#sharedUntil = began + SHARED_FOR;
-    this.#lastRead = principal;
-    const parts = PARTS[began < this.#sharedUntil ? "shared" : "alone"];
+    this.#senders.note(principal);
+    const parts = PARTS[this.#senders.hasOtherThan(principal) ? "shared" : "alone"];
     share.evenAt = Math.max(share.evenAt, began) + parts * cost;
   }
 

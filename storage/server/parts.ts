@@ -2,6 +2,7 @@
 import type { Clock } from "../../protocol/async/clock.ts";
 import type { Port } from "../../protocol/threads/worker_port.ts";
 import { Outboxes, type Receiver, type ServerSocket } from "../endpoint/outbox.ts";
+import { RecentPrincipals } from "../endpoint/recent_principals.ts";
 import type { Settings } from "../endpoint/settings.ts";
 import { accessCommits } from "./access/access_commits.ts";
 import { AccessFeed } from "./access/access_feed.ts";
@@ -118,6 +119,7 @@ export class Parts {
       commitHooks,
       views,
       commits: { applied: 0, failed: 0 },
+      active: new RecentPrincipals(clock),
       wake: () => this.rounds.wake(),
       isOverdue: (space) => this.expiries.isOverdue(space),
       expectExpiry: (time) => this.expiries.expect(time),

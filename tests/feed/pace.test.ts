@@ -8,6 +8,7 @@ import {
 import { ClosedError, LimitError } from "../../mod.ts";
 import { serverCall } from "../../protocol/wire/server_calls.ts";
 import { SIBLING_DELAY } from "../../storage/server/feed/feed_signals.ts";
+import { ACTIVE_FOR } from "../../storage/endpoint/recent_principals.ts";
 import { track } from "../support/observe.ts";
 import { World } from "../support/world.ts";
 import { addItems, catchUp, countReads, follow, untilCaughtUp } from "./follower.ts";
@@ -124,4 +125,22 @@ Deno.test("many feeds on a slow connection are answered as it drains, and do not
   await world.clock.advance(20_000);
   assertEquals(feeds.map(({ value }) => value?.changes.length), Array(40).fill(2));
   assertEquals(link.wires.length, 1);
+});
+
+Deno.test("pages are shorter while another principal is writing or reading", async () => {
+  await using world = await World.shared("WRITE");
+  const { alice: { client }, bob, space } = world;
+  await addItems(client, space, 900);
+  const reads = countReads(world);
+  const pagesAfter = async (act: () => Promise<unknown>) => {
+    await world.clock.advance(ACTIVE_FOR);
+    await act();
+    const before = reads.count;
+    await catchUp(client.changes(space));
+    return reads.count - before;
+  };
+  assertEquals(await pagesAfter(() => client.cell(space, "a").set(1)), 1);
+  assertEquals(await pagesAfter(() => bob.client.cell(space, "b").set(1)), 5);
+  assertEquals(await pagesAfter(() => bob.client.collection(space, "none").query().get()), 5);
+  assertEquals(await pagesAfter(async () => {}), 1);
 });

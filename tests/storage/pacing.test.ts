@@ -122,7 +122,7 @@ Deno.test("a principal's part of the time for reading is smaller while another i
 Deno.test("tasks get as much of a round as the lanes before them took, within a bound", async () => {
   const doneAfter = async (elapsed: number) => {
     const clock = new ManualClock();
-    const tasks = new Tasks({ clock, wake() {} } as unknown as Context);
+    const tasks = new Tasks({ clock, active: { note() {} }, wake() {} } as unknown as Context);
     for (let i = 0; i < 16; i++) tasks.add(() => Promise.resolve(clock.skew += 5), "reader");
     await tasks.run(elapsed);
     return clock.skew / 5;

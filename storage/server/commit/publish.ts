@@ -42,8 +42,9 @@ export interface Verdict {
  * Tells everyone of one durable commit. Those whom it revokes lose their watches before its changes
  * go out, and its author hears the outcome before their own revocation.
  */
-export function publish({ settings, commits }: Context, verdict: Verdict): void {
+export function publish({ settings, commits, active }: Context, verdict: Verdict): void {
   commits[verdict.error ? "failed" : "applied"]++;
+  active.note(verdict.session.actor.principal);
   const { space, effects } = verdict;
   answer(verdict);
   verdict.senders?.forEach(answer);

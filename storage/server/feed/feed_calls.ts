@@ -19,7 +19,7 @@ export function feedCalls(signals: FeedSignals, { largeDocuments }: Context): Ca
     request: PageRequest,
     { context, scope, principal }: { context: Context; scope: FeedScope; principal: DID },
   ): Promise<FoundPage> {
-    const page = await readPage(context, scope, request);
+    const page = await readPage(context, scope, { ...request, principal });
     if (page.caughtUp && request.signal) {
       signals.arm({ space: scope.space ?? directoryOf(principal), principal, id: request.signal });
     }

@@ -1,5 +1,6 @@
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import type { PageRequest } from "../../../protocol/feed/page.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
 import { collectionName } from "../../../protocol/query/items.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Context } from "../rounds/context.ts";
@@ -14,6 +15,8 @@ import { isRecovery } from "./recoveries.ts";
  */
 const PAGE = 1_000;
 const PAGE_BYTES = 1.25 * 2 ** 20;
+/** Others wait while a page is read, so when they are active it has this part of its size. */
+const WHEN_SHARED = 1 / 5;
 
 /** A page as it was read from the store. */
 export interface FoundPage {
@@ -25,9 +28,9 @@ export interface FoundPage {
 
 /** The next page of a feed, which may be empty. Call it in the step that made `scope`. */
 export async function readPage(
-  { store, cache }: Context,
+  { store, cache, active }: Context,
   scope: FeedScope,
-  { after, collection }: PageRequest,
+  { after, collection, principal }: PageRequest & { readonly principal: DID },
 ): Promise<FoundPage> {
   const prefix = collection === undefined ? "" : collectionName(collection);
   const cursors = new Cursors(store.facts, { ...scope, collection });
@@ -37,11 +40,12 @@ export async function readPage(
     (isRecovery(entry)
       ? scope.space !== undefined && scope.space !== entry.space
       : entry.key.startsWith(prefix) || !isPurgeable(entry)) && scope.shows(entry);
+  const part = active.hasOtherThan(principal) ? WHEN_SHARED : 1;
   const { entries, next, last, horizon } = await store.readChanges({
     tree: scope.tree,
     after: place?.position ?? 0,
-    limit: PAGE,
-    bytes: PAGE_BYTES,
+    limit: PAGE * part,
+    bytes: PAGE_BYTES * part,
     wants,
     knownText: (entry) => cachedText(cache, entry),
   });

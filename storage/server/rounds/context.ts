@@ -5,6 +5,7 @@ import type { PersonalAllowance } from "../access/personal_allowance.ts";
 import type { Quota } from "../access/quota.ts";
 import type { Cache } from "../cache/cache.ts";
 import type { Outboxes } from "../../endpoint/outbox.ts";
+import type { RecentPrincipals } from "../../endpoint/recent_principals.ts";
 import type { Settings } from "../../endpoint/settings.ts";
 import type { CommitHooks } from "../commit/commit_hooks.ts";
 import type { Views } from "../views/views.ts";
@@ -32,6 +33,8 @@ export interface Context {
   readonly views: Views;
   /** How many have been answered, by outcome. */
   readonly commits: { applied: number; failed: number };
+  /** Those who have just had a commit or asked for a task. */
+  readonly active: RecentPrincipals;
   /** Asks for a round. */
   wake(): void;
   /** Whether a grant that decides levels there has ended, and its revoke is yet to be committed. Nothing may use the space meanwhile. */

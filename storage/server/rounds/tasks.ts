@@ -50,6 +50,7 @@ export class Tasks implements Lane {
    * and the caller is told no more of it than a client would be.
    */
   add<T>(job: (context: Context) => Promise<T>, principal: string = SERVER): Promise<T> {
+    if (principal !== SERVER) this.#context.active.note(principal);
     return new Promise((resolve, reject) => {
       this.#queue.push(principal, async (stopped) => {
         if (stopped) return reject(fromErrorData(STORE_UNAVAILABLE));
