@@ -97,11 +97,16 @@ export class Wire implements Socket {
     link.receivedText += piece;
     link.onReply?.(piece);
     const text = this.#readers.down.add(piece);
-    if (text) { for (const message of parse(text)) link.received.push(message); }
+    const messages = text ? parse(text) : [];
+    for (const message of messages) link.received.push(message);
     if (link.tamperDown && text === piece) {
       piece = JSON.stringify(parse(text).flatMap(link.tamperDown));
     }
-    this.down.send(() => this.#cut || this.#events.message(piece), piece.length);
+    this.down.send(() => {
+      if (this.#cut) return;
+      if (link.onArrival) messages.forEach(link.onArrival);
+      this.#events.message(piece);
+    }, piece.length);
   }
 }
 
@@ -128,6 +133,8 @@ export class TestLink implements Transport {
   tamperUp?: (message: Message) => Message | Message[];
   tamperDown?: (message: Message) => Message | Message[];
   onReply?: (piece: string) => void;
+  /** Called with each of the server's messages as it reaches the client. */
+  onArrival?: (message: Message) => void;
   onDial?: (wire: Wire) => void;
   readonly #network: Network;
 

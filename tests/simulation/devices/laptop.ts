@@ -3,6 +3,7 @@ import { pick } from "../../support/mutate.ts";
 import { TestDevice, type TestTab } from "../../support/test_device.ts";
 import type { Person, World } from "../../support/world.ts";
 import type { Stage } from "../workload.ts";
+import { Arrivals } from "./arrivals.ts";
 
 const MAX_TABS = 3;
 
@@ -17,6 +18,8 @@ export interface Tab {
   readonly openedAt: number;
   /** Unless the store was too slow when the tab opened, so that it lives in memory. */
   readonly isKeeping: boolean;
+  /** Only a tab that keeps no replica has these, since the others ask for stamps from the start. */
+  readonly arrivals: Arrivals | undefined;
   state: "running" | "frozen" | "closing" | "gone";
 }
 
@@ -88,12 +91,14 @@ export class Laptop {
   open(): string {
     const openedAt = this.#world.clock.elapsed;
     const persist = this.#options.persists();
+    let arrivals: Arrivals | undefined;
     this.#opening++;
     this.#world.join("bob", {
       on: this.device,
       persist: persist || undefined,
       backoff: { max: 3_000 },
       prepare: (link) => {
+        if (!persist) arrivals = new Arrivals(link, () => this.#world.clock.elapsed);
         link.onDial = (wire) => {
           if (this.#world.clock.elapsed < this.#offlineUntil) wire.up.send(() => wire.drop());
         };
@@ -102,7 +107,7 @@ export class Laptop {
         this.#opening--;
         const name = `tab ${this.tabs.length}`;
         const isKeeping = this.#ownLocks.has(person.tab!);
-        this.tabs.push({ name, person, openedAt, isKeeping, state: "running" });
+        this.tabs.push({ name, person, openedAt, isKeeping, arrivals, state: "running" });
         this.#stage.people.push(person);
         this.#options.opened(this.tabs.at(-1)!);
       },

@@ -65,7 +65,9 @@ export class Screens {
         if (!isDue) continue;
         const shown = shownBy(tab, write.space);
         if (shown?.includes(write.token)) checker.count(`${isOwn ? "own" : "other"} write shown`);
-        else if (shown) this.#missed(tab, write, now);
+        else if (!isOwn && tab.arrivals?.mayInclude(write.space, write.madeAt)) {
+          checker.count("other write hidden until the stamps arrive");
+        } else if (shown) this.#missed(tab, write, now);
       }
     }
   }

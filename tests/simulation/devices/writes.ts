@@ -19,6 +19,7 @@ export function shownBy({ person }: Tab, space: Write["space"]): string[] | unde
 export interface TabWrite extends Write {
   readonly tab: Tab;
   readonly what: string;
+  readonly madeAt: number;
   /** The writes of tabs that had gone, which its tab showed when it was made. */
   readonly follows: TabWrite[];
   /** Whether another tab would have something to deliver. A transaction that has not run has nothing. */
@@ -99,6 +100,7 @@ export class TabWrites {
       ...made,
       tab,
       what: `${what} of ${tab.name}`,
+      madeAt: this.#now(),
       follows,
       hasInput,
       isReported: false,
