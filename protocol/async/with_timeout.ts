@@ -3,7 +3,7 @@ import { abortable } from "./abortable.ts";
 import type { Clock } from "./clock.ts";
 
 interface TimeoutOptions {
-  readonly clock: Clock;
+  readonly clock: Pick<Clock, "after">;
   readonly milliseconds: number;
   /** Makes the error to reject with when the time is up. */
   readonly late: (milliseconds: number) => Error;

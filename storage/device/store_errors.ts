@@ -1,4 +1,4 @@
-import type { Clock } from "../../protocol/async/clock.ts";
+import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { withTimeout } from "../../protocol/async/with_timeout.ts";
 import { messageOf, PosternError, StoreError } from "../../protocol/errors/errors.ts";
 
@@ -23,12 +23,28 @@ export function storeFailure(code: StoreFailure, cause?: string): StoreError {
 
 /** How long a call to the store may take before the client goes on without it. */
 const PATIENCE = 5_000;
+const STEP = 1_000;
+
+/**
+ * Waits in steps, so that a freeze of any length uses up only one. A tab that wakes would otherwise
+ * give up on the store before it had read the answer.
+ */
+function inSteps(clock: Clock): Pick<Clock, "after"> {
+  return {
+    after(left, callback) {
+      let timer: Timer;
+      const step = (): Timer => timer = clock.after(STEP, (left -= STEP) > 0 ? step : callback);
+      step();
+      return { cancel: () => timer.cancel() };
+    },
+  };
+}
 
 /** Makes a call to a store. It rejects with a `PosternError`, also if the store does not answer. */
 export async function patiently<T>(clock: Clock, call: () => Promise<T>): Promise<T> {
   try {
     return await withTimeout(call, {
-      clock,
+      clock: inSteps(clock),
       milliseconds: PATIENCE,
       late: (time) => storeFailure("locked", `it has not answered for ${time} ms`),
     });

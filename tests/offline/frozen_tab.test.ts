@@ -77,3 +77,33 @@ for (const persist of [false, true]) {
     assertEquals(await wake(), false);
   });
 }
+
+Deno.test("a tab that is frozen while it erases fires the event only afterwards", async () => {
+  await using world = await laptop();
+  const { alice, bob, space } = world;
+  await world.kill(bob);
+  const keeper = await world.openTab({ persist: true });
+  await keeper.client.cell(space, "note").get({ fresh: true });
+  await keeper.client.persisted();
+  await world.kill(keeper);
+  const tab = await world.openTab();
+  record(tab.client.cell(space, "note"));
+  await world.clock.advance(1_000);
+  const isOnDisk = () => world.laptop.text.includes("hello");
+  const atEvent: boolean[] = [];
+  tab.client.addEventListener("spaceaccesslost", () => atEvent.push(isOnDisk()));
+
+  // The store takes 100 ms for a call, and the tab freezes during the first.
+  world.laptop.latency = () => 50;
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await world.idle();
+  tab.clock.sleep();
+  tab.tab!.pipe.hold();
+  await world.clock.advance(8_000);
+  const wasOnDisk = isOnDisk();
+  tab.clock.wake();
+  await world.idle();
+  tab.tab!.pipe.release();
+  await world.clock.advance(1_000);
+  assertEquals([wasOnDisk, atEvent, tab.client.device.state.error], [true, [false], undefined]);
+});

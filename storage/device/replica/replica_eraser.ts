@@ -5,18 +5,13 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { Device, DeviceBatch, DevicePart } from "../device.ts";
+import { patiently } from "../store_errors.ts";
 import { ReplicaStore } from "./replica_store.ts";
 import { ReplicaWriter } from "./replica_writer.ts";
 
-/** How long `spaceaccesslost` waits for the disk. */
-const ERASE_WAIT = 5_000;
-
-/** Resolves when an erasure has ended, or is taking too long. */
+/** Resolves when an erasure has ended, or is taking too long for `spaceaccesslost` to wait. */
 export function waitForErasure(clock: Clock, erasure: Promise<void>): Promise<void> {
-  return new Promise((resolve) => {
-    const patience = clock.after(ERASE_WAIT, resolve);
-    erasure.catch(() => {}).then(() => (patience.cancel(), resolve()));
-  });
+  return patiently(clock, () => erasure).catch(() => {});
 }
 
 /** For a tab that keeps no replica: erases what other tabs have kept of a space that it is denied. */
