@@ -3,6 +3,7 @@ import { NEWEST } from "../ledger.ts";
 import { notesAfter, numberOf } from "../model.ts";
 import type { Stage } from "../workload.ts";
 import type { Laptop, Tab } from "./laptop.ts";
+import { agreesWithLog } from "./log_copy.ts";
 import { logOf, notesOf } from "./work.ts";
 import { repeatedIn, shownBy, type TabWrite, type TabWrites, tokensIn } from "./writes.ts";
 
@@ -34,9 +35,13 @@ export class Screens {
         const tokens = state.value.map(({ token }) => token);
         checkOnce("log", tokens);
         this.#checkOrder(tab, tokens);
-        const { log } = checker.model(space);
-        if (!state.pending && tokens.some((token, i) => log[i]?.token !== token)) {
-          checker.fail(6, `a confirmed copy in ${tab.name} is not a prefix of the log: ${tokens}`);
+        const log = checker.model(space).log.map(({ token }) => token);
+        const isOwn = (token: string) => this.#writes.byToken.has(token);
+        if (!state.pending && !agreesWithLog(tokens, { log, isStale: !!state.stale, isOwn })) {
+          checker.fail(
+            6,
+            `a copy in ${tab.name} is not pending, and departs from the log: ${tokens}`,
+          );
         }
       });
       notesOf(tab.person, space).subscribe((state) => {
