@@ -1,5 +1,4 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import type { DID } from "../../../../protocol/identity/did.ts";
 import { rootOf } from "../../../../protocol/identity/space_did.ts";
 import {
   type ChangeEntry,
