@@ -4,7 +4,7 @@ import type { StartOptions, WorkerEvent } from "../protocol/threads/worker_messa
 import type { Upload } from "../protocol/threads/kept_request.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import { DeviceKeeper } from "../storage/device/device_keeper.ts";
-import type { DevicePlatform } from "../storage/device/device_store.ts";
+import type { DevicePlatform } from "../storage/device/store/device_store.ts";
 import { GuardedPlatform } from "../storage/device/lifecycle/guarded_platform.ts";
 import { openPlatform } from "../storage/device/lifecycle/open_platform.ts";
 import { SIGNED_OUT } from "../storage/device/lifecycle/store_life.ts";

@@ -9,7 +9,7 @@ import { checkCount, checkOptions } from "../../protocol/input/options.ts";
 import { socketUrl } from "../../protocol/input/socket_url.ts";
 import { type StartOptions, WORKER_PROTOCOL } from "../../protocol/threads/worker_messages.ts";
 import type { AnyWorker } from "../../protocol/platform/platform.ts";
-import type { DevicePlatform } from "../../storage/device/device_store.ts";
+import type { DevicePlatform } from "../../storage/device/store/device_store.ts";
 import type { TokenSource } from "../gate/options.ts";
 
 /** Where to connect, and as whom. */

@@ -1,10 +1,10 @@
 // What a host does with its device's store by itself: before it has a worker, and after that has gone.
 import { type Clock, systemClock } from "../../protocol/async/clock.ts";
 import { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
-import type { DevicePlatform, DeviceStore } from "../../storage/device/device_store.ts";
+import type { DevicePlatform, DeviceStore } from "../../storage/device/store/device_store.ts";
 import { openPlatform } from "../../storage/device/lifecycle/open_platform.ts";
 import { wipe } from "../../storage/device/lifecycle/wipe.ts";
-import { patiently } from "../../storage/device/store_errors.ts";
+import { patiently } from "../../storage/device/store/store_errors.ts";
 
 /** The owner of the store that says who last logged in to a server. It holds no token. */
 const LOGINS = "logins";

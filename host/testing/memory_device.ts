@@ -1,5 +1,5 @@
 import type { Json } from "../../protocol/json/json.ts";
-import type { DevicePlatform, StoredValue } from "../../storage/device/device_store.ts";
+import type { DevicePlatform, StoredValue } from "../../storage/device/store/device_store.ts";
 
 /** A device in memory, which outlives the clients that use it. */
 export class MemoryDevice {

@@ -2,8 +2,8 @@ import type { Clock, Timer } from "../../protocol/async/clock.ts";
 import { Listeners } from "../../protocol/async/listeners.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { Json } from "../../protocol/json/json.ts";
-import type { DevicePlatform, DeviceStore, StoredValue, Tabs } from "./device_store.ts";
-import { patiently, storeFailure } from "./store_errors.ts";
+import type { DevicePlatform, DeviceStore, StoredValue, Tabs } from "./store/device_store.ts";
+import { patiently, storeFailure } from "./store/store_errors.ts";
 
 /** The wait before a change that has failed is tried again. */
 const RETRY = 5_000;

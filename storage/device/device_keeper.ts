@@ -6,7 +6,7 @@ import type { DeviceReport } from "../../protocol/threads/device_state.ts";
 import type { Upload } from "../../protocol/threads/kept_request.ts";
 import type { StorageManager } from "../replica/storage_manager.ts";
 import { Device } from "./device.ts";
-import type { DevicePlatform } from "./device_store.ts";
+import type { DevicePlatform } from "./store/device_store.ts";
 import { type FailedWriteListener, FailedWrites } from "./outbox/failed_writes.ts";
 import type { RunCall } from "./outbox/foreign_write.ts";
 import { OtherTabs } from "./outbox/other_tabs.ts";

@@ -1,5 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
-import { storeFailure } from "../../storage/device/store_errors.ts";
+import { storeFailure } from "../../storage/device/store/store_errors.ts";
 import { record } from "../support/observe.ts";
 import { laptop } from "./laptop.ts";
 

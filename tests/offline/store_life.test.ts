@@ -1,6 +1,6 @@
 import { assert, assertEquals, assertRejects } from "@std/assert";
 import { ClosedError, StoreError } from "../../mod.ts";
-import { storeFailure } from "../../storage/device/store_errors.ts";
+import { storeFailure } from "../../storage/device/store/store_errors.ts";
 import type { Person } from "../support/world.ts";
 import { laptop } from "./laptop.ts";
 

@@ -7,10 +7,10 @@ import type {
   DevicePlatform,
   StoreChange,
   StoredValue,
-} from "../../storage/device/device_store.ts";
+} from "../../storage/device/store/device_store.ts";
 import { ReplicaStore } from "../../storage/device/replica/replica_store.ts";
 import { ReplicaWriter } from "../../storage/device/replica/replica_writer.ts";
-import { storeFailure } from "../../storage/device/store_errors.ts";
+import { storeFailure } from "../../storage/device/store/store_errors.ts";
 
 /** No timer fires, so a case decides when each tab writes. */
 const STOPPED_CLOCK: Clock = { ...systemClock, after: () => ({ cancel() {} }) };

@@ -4,8 +4,8 @@ import type {
   DevicePlatform,
   StoreChange,
   StoredValue,
-} from "../../storage/device/device_store.ts";
-import { storeFailure } from "../../storage/device/store_errors.ts";
+} from "../../storage/device/store/device_store.ts";
+import { storeFailure } from "../../storage/device/store/store_errors.ts";
 import type { ManualClock } from "./manual_clock.ts";
 import { Pipe } from "./pipe.ts";
 

@@ -1,6 +1,6 @@
 import { type IDBPDatabase, openDB, unwrap } from "idb";
 import { messageOf, PosternError } from "../../../protocol/errors/errors.ts";
-import { type StoreFailure, storeFailure } from "../store_errors.ts";
+import { type StoreFailure, storeFailure } from "../store/store_errors.ts";
 
 /** The version of the object stores. A new format of their rows needs no new one. */
 const VERSION = 1;

@@ -1,6 +1,6 @@
 import { type IDBPDatabase, unwrap } from "idb";
-import type { DeviceStore, StoreChange, StoredValue } from "../device_store.ts";
-import { prefixEnd } from "../prefix_end.ts";
+import type { DeviceStore, StoreChange, StoredValue } from "../store/device_store.ts";
+import { prefixEnd } from "../store/prefix_end.ts";
 import { Connection, ROWS } from "./connection.ts";
 import type { KeyRanges, ObjectStore, Request } from "./indexeddb_types.ts";
 

@@ -1,7 +1,7 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { locks } from "../../../protocol/platform/platform.ts";
-import type { Tabs } from "../device_store.ts";
+import type { Tabs } from "../store/device_store.ts";
 
 /** The tabs of a browser, through Web Locks and a `BroadcastChannel`. */
 export class WebTabs implements Tabs {

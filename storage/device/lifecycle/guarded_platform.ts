@@ -1,8 +1,8 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
 import { ClosedError, type PosternError } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import type { DevicePlatform, DeviceStore, StoredValue, Tabs } from "../device_store.ts";
-import { patiently, storeFailure } from "../store_errors.ts";
+import type { DevicePlatform, DeviceStore, StoredValue, Tabs } from "../store/device_store.ts";
+import { patiently, storeFailure } from "../store/store_errors.ts";
 import { currentLife, type Envelope, FORMAT, FORMAT_KEY, SIGNED_OUT } from "./store_life.ts";
 
 /**

@@ -1,6 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { toBase64Url } from "../../../protocol/util/base64url.ts";
-import type { DevicePlatform } from "../device_store.ts";
+import type { DevicePlatform } from "../store/device_store.ts";
 import { indexedDbStore } from "../indexeddb/indexeddb_store.ts";
 import { WebTabs } from "../indexeddb/web_tabs.ts";
 

@@ -1,7 +1,7 @@
 // A store has a series of lives. A sign-out or a change of format ends one, by adding a row that every
 // write of that life has as its `unless`. So a tab that slept through it can write nothing afterwards,
 // and nobody waits for that tab. These rows and the envelope of messages are the same in every format.
-import type { DeviceStore } from "../device_store.ts";
+import type { DeviceStore } from "../store/device_store.ts";
 
 /** The version of all the other rows, and of the messages between tabs. */
 export const FORMAT = 1;

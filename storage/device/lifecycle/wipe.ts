@@ -1,4 +1,4 @@
-import type { DevicePlatform } from "../device_store.ts";
+import type { DevicePlatform } from "../store/device_store.ts";
 import { currentLife, ENDED_NOTICE, SIGN_OUT_NOTICE, SIGNED_OUT } from "./store_life.ts";
 
 /** Ends a store's tabs, and erases all that it holds, in whichever format. */

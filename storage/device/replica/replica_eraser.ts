@@ -5,7 +5,7 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { Device, DeviceBatch, DevicePart } from "../device.ts";
-import { patiently } from "../store_errors.ts";
+import { patiently } from "../store/store_errors.ts";
 import { ReplicaStore } from "./replica_store.ts";
 import { ReplicaWriter } from "./replica_writer.ts";
 

@@ -1,6 +1,6 @@
 import { Listeners } from "../../../protocol/async/listeners.ts";
 import type { Device } from "../device.ts";
-import type { StoredValue } from "../device_store.ts";
+import type { StoredValue } from "../store/device_store.ts";
 import { type Block, decodeBlock } from "./block.ts";
 import { BLOCKS, type Head, HEADS, MARKS, type ReplicaState, STATE } from "./layout.ts";
 import { FENCE, revisionOf } from "./revision_fence.ts";

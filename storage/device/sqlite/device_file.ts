@@ -1,7 +1,7 @@
 // The SQLite file that holds the stores of any number of servers and principals.
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { messageOf, PosternError } from "../../../protocol/errors/errors.ts";
-import { type StoreFailure, storeFailure } from "../store_errors.ts";
+import { type StoreFailure, storeFailure } from "../store/store_errors.ts";
 import { fs, openDatabase } from "./builtins.ts";
 
 /** "Pstd", which tells the file from any other program's, and from a server's store. */

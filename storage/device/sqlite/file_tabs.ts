@@ -1,6 +1,6 @@
 import type { Stop } from "../../../protocol/async/listeners.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import type { Tabs } from "../device_store.ts";
+import type { Tabs } from "../store/device_store.ts";
 import type { DeviceFile } from "./device_file.ts";
 import { LockFolder } from "./lock_folder.ts";
 

@@ -1,4 +1,4 @@
-import type { DevicePlatform } from "../device_store.ts";
+import type { DevicePlatform } from "../store/device_store.ts";
 import { DeviceFile, toStoreError } from "./device_file.ts";
 import { FileTabs } from "./file_tabs.ts";
 import { SqliteDeviceStore } from "./sqlite_store.ts";

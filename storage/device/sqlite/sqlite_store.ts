@@ -1,6 +1,6 @@
 import type { SQLOutputValue } from "node:sqlite";
-import type { DeviceStore, StoreChange, StoredValue } from "../device_store.ts";
-import { prefixEnd } from "../prefix_end.ts";
+import type { DeviceStore, StoreChange, StoredValue } from "../store/device_store.ts";
+import { prefixEnd } from "../store/prefix_end.ts";
 import { type DeviceFile, TABLES } from "./device_file.ts";
 
 /** Keys are UTF-16, high byte first: any string survives that, and sorts as it does in JavaScript. */

@@ -1,7 +1,7 @@
 // What a device must provide: a store, and a way for its tabs to know of each other. A tab is one
 // running client. There is one of each for a server and a principal.
-import type { Stop } from "../../protocol/async/listeners.ts";
-import type { Json } from "../../protocol/json/json.ts";
+import type { Stop } from "../../../protocol/async/listeners.ts";
+import type { Json } from "../../../protocol/json/json.ts";
 
 export type StoredValue = string | Uint8Array;
 

@@ -1,6 +1,6 @@
-import type { Clock, Timer } from "../../protocol/async/clock.ts";
-import { withTimeout } from "../../protocol/async/with_timeout.ts";
-import { messageOf, PosternError, StoreError } from "../../protocol/errors/errors.ts";
+import type { Clock, Timer } from "../../../protocol/async/clock.ts";
+import { withTimeout } from "../../../protocol/async/with_timeout.ts";
+import { messageOf, PosternError, StoreError } from "../../../protocol/errors/errors.ts";
 
 /** The ways in which a device's store fails, by the error's `code`. */
 const FAILURES = {
