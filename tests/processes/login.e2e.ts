@@ -11,7 +11,7 @@ import {
   type TokenSource,
 } from "../../mod.ts";
 import { World } from "../support/world.ts";
-import { startIssuer } from "./issuer.ts";
+import { startIssuer } from "../sharing/issuer.ts";
 
 async function site(options: ServeOptions = {}) {
   const issuer = await startIssuer();

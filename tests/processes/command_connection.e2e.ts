@@ -1,7 +1,7 @@
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import { fails, start, startScene } from "./command.ts";
+import { fails, start, startScene } from "../cli/command.ts";
 
 /** A TCP relay to a loopback server, whose connections the test can cut or silence. */
 async function startRelay(port: number) {
