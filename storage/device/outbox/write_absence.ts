@@ -22,9 +22,11 @@ export class WriteAbsence {
     this.#replica = replica;
     const { updates, updatedAt = 0 } = replica.session;
     const wasSetBack = Math.max(time / 1_000, updatedAt) > device.clock.now() + LEAD;
-    if (!wasSetBack && time >= Math.floor(updatedAt * 1_000)) this.#asOf = updates;
-    if (!wasSetBack || updates === 0) return;
-    // Times can't be compared then, but no document includes a write that has yet to be sent.
+    // A write can be made, applied and sent here before the clock's next millisecond.
+    const order = wasSetBack ? 0 : Math.floor(time / 1_000) - Math.floor(updatedAt);
+    if (order > 0) this.#asOf = updates;
+    if (order !== 0 || updates === 0) return;
+    // The times don't tell which came first, but no document includes a write that has yet to be sent.
     device.use((store) => store.get([tabKey(tab)])).then(([unsentFrom]) => {
       if (time < Number(unsentFrom ?? Infinity)) return;
       this.#asOf = updates;
