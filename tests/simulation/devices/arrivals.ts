@@ -20,7 +20,8 @@ export class Arrivals {
 
   /** Whether the tab's documents may include a write that was made at `time`, with no stamps to tell by. */
   mayInclude(space: DID, time: number): boolean {
-    return !this.#withStamps.has(space) && (this.#updatedAt.get(space) ?? -Infinity) >= time;
+    // A real clock does not tell the order of two things within a millisecond.
+    return !this.#withStamps.has(space) && (this.#updatedAt.get(space) ?? -Infinity) > time - 1;
   }
 
   #subjectOf(message: Message): { space: DID; name: string | undefined } {

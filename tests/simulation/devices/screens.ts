@@ -4,6 +4,7 @@ import { notesAfter, numberOf } from "../model.ts";
 import type { Stage } from "../workload.ts";
 import type { Laptop, Tab } from "./laptop.ts";
 import { agreesWithLog } from "./log_copy.ts";
+import { wasRefused } from "./refusals.ts";
 import { logOf, notesOf } from "./work.ts";
 import { repeatedIn, shownBy, type TabWrite, type TabWrites, tokensIn } from "./writes.ts";
 
@@ -72,6 +73,9 @@ export class Screens {
         if (shown?.includes(write.token)) checker.count(`${isOwn ? "own" : "other"} write shown`);
         else if (!isOwn && tab.arrivals?.mayInclude(write.space, write.madeAt)) {
           checker.count("other write hidden until the stamps arrive");
+        } else if (isOwn && wasRefused(tab.person.link, write.token)) {
+          // Its caller hears once the store has lost it. If the tab goes first, the next may deliver it.
+          checker.count("own write refused, and not yet reported");
         } else if (shown) this.#missed(tab, write, now);
       }
     }
