@@ -61,7 +61,9 @@ export class BlobViews implements ViewSource {
   committed({ erased }: StagedChanges): TellWatchers | undefined {
     if (erased.length === 0) return undefined;
     return () => {
-      for (const space of erased) for (const view of this.#open.get(space)) view.update(null);
+      for (const { space } of erased) {
+        for (const view of this.#open.get(space.did)) view.update(null);
+      }
     };
   }
 

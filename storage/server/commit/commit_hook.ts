@@ -2,7 +2,6 @@
 import type { Commit } from "../../../protocol/document/commit.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import type { ErrorData } from "../../../protocol/errors/error_data.ts";
-import type { DID } from "../../../protocol/identity/did.ts";
 import type { Draft } from "../../../protocol/json/draft.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
@@ -95,9 +94,8 @@ export interface StagedChanges {
   readonly access: readonly AccessEntry[];
   /** Whose levels may have changed, for each commit that changed a list. */
   readonly affected: readonly Affected[];
-  readonly erased: readonly DID[];
-  /** The same spaces, each with its list. */
-  readonly erasures: readonly Pick<ChangedDocument, "space" | "staged">[];
+  /** The spaces that it deletes, each with its list. */
+  readonly erased: readonly Pick<ChangedDocument, "space" | "staged">[];
   readonly deletions: NonNullable<Changes["deletions"]>;
 }
 

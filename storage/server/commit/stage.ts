@@ -34,7 +34,7 @@ export class Stage {
   readonly access: StagedAccess;
   readonly #documents = new Map<Document, StagedDocument>();
   readonly #spaces = new Map<Space, StagedSpace>();
-  readonly #erased: StagedChanges["erasures"][number][] = [];
+  readonly #erased: StagedChanges["erased"][number][] = [];
   readonly #context: Context;
   /** Whether each commit so far has shrunk its space or taken access away. Unset before the first. */
   #makesRoom: boolean | undefined;
@@ -58,8 +58,7 @@ export class Stage {
     }
     const { log, affected } = this.access;
     const deletions = [...this.access.deletions].map(([space, it]) => ({ space, by: null, ...it }));
-    const [erasures, erased] = [[...this.#erased], this.#erased.map(({ space }) => space.did)];
-    return { documents, access: log, affected, erased, erasures, deletions };
+    return { documents, access: log, affected, erased: [...this.#erased], deletions };
   };
 
   /** Applies the commit of an open session, or changes nothing and returns why not. */
@@ -157,7 +156,7 @@ export class Stage {
       spaces,
       dues,
       access: summary.access,
-      erased: summary.erased,
+      erased: summary.erased.map(({ space }) => space.did),
       deletions: summary.deletions,
       makesRoom: this.#makesRoom,
     };

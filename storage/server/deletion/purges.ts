@@ -18,7 +18,7 @@ export class Purges {
     // A write that fails or is in doubt is covered too: the store knows whether there is anything to do.
     derive: ({ erased }) => {
       // The thousands of spaces of a tree are taken up in batches, so that a home need not wait for them.
-      for (const space of erased) if (!isChildDID(space)) this.#waiting.add(space);
+      for (const { space } of erased) if (!isChildDID(space.did)) this.#waiting.add(space.did);
       if (erased.length > 0) this.lane.start();
       return undefined;
     },

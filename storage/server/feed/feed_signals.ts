@@ -88,7 +88,10 @@ export class FeedSignals implements ViewSource {
     }
     // A deleted space no longer says where it was, so a change of access concerns all of its tree.
     const reshaped = new Set(
-      [...erased, ...[...access, ...deletions].map(({ space }) => space)].map(rootOf),
+      [
+        ...erased.map(({ space }) => space.did),
+        ...[...access, ...deletions].map(({ space }) => space),
+      ].map(rootOf),
     );
     if (written.size + reshaped.size === 0) return undefined;
     return () => {

@@ -23,7 +23,7 @@ export function itemCommits(context: Context, keeper: IndexKeeper): CommitHook {
       for (const { key, staged } of changes.documents) {
         if (key === LEDGER_KEY) entries.push(...ledgerEntries(staged));
       }
-      for (const space of changes.erased) {
+      for (const space of changes.erased.map((it) => it.space.did)) {
         const ledger = context.cache.find(space)?.documents.get(LEDGER_KEY);
         // A descendant's ledger may not be loaded. The sweeper then finds its entry.
         const key = ledger?.loaded ? lastUseKey(space, ledger.draft.peek([]) as Ledger) : undefined;

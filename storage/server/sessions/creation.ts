@@ -143,7 +143,6 @@ export class Creation implements Lane {
       access,
       affected: [],
       erased: [],
-      erasures: [],
       deletions: [],
     };
     (await views.committed(changes))(() => new Map());

@@ -12,13 +12,13 @@ type Changed = Pick<ChangedDocument, "space" | "staged"> & { readonly key?: stri
 /** Has each batch of commits append to the change log: one entry a document, where it was last written. */
 export function logCommits(retentionPeriod: () => number): CommitHook {
   return {
-    derive({ documents, erasures }) {
+    derive({ documents, erased }) {
       const changed = documents.filter(({ key, staged }) =>
         isLoggedKey(key) && (staged.version !== ABSENT || staged.document.version !== ABSENT)
       );
-      if (changed.length + erasures.length === 0) return undefined;
+      if (changed.length + erased.length === 0) return undefined;
       const changeLog: ChangeEntry[] = [];
-      const inOrder: Changed[] = [...changed, ...erasures];
+      const inOrder: Changed[] = [...changed, ...erased];
       inOrder.sort((a, b) => a.staged.order - b.staged.order);
       for (const change of inOrder) {
         const [space, { version, author }] = [change.space.did, change.staged];
