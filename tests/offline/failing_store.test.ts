@@ -1,25 +1,15 @@
 // A store that fails as its tab connects goes on saying that the tab's writes were never sent.
 import { assertEquals } from "@std/assert";
 import { StoreError } from "../../mod.ts";
-import { record } from "../support/observe.ts";
 import { RawClient } from "../support/raw_client.ts";
-import type { Person } from "../support/world.ts";
-import { laptop } from "./laptop.ts";
+import { laptop, overtakenUpdate } from "./laptop.ts";
 
 const failure = new StoreError("The disk has failed", { code: "device" });
 
 Deno.test("a transaction that arrives late is not listed as rejected, though the store has recovered", async () => {
   await using world = await laptop();
-  const { alice, bob, space } = world;
-  const countOf = ({ client }: Person) => client.cell<number>(space, "count");
-  await countOf(alice).set(0);
-  const other = await world.openTab();
-  for (const tab of [bob, other]) record(countOf(tab));
-  await world.idle();
-  await bob.link.unplug();
-  countOf(bob).update((count) => count! + 1).catch(() => {});
-  await bob.client.persisted();
-  await countOf(alice).set(10);
+  const { bob } = world;
+  const other = await overtakenUpdate(world);
   world.laptop.failure = failure;
   bob.link.tamperUp = (message) => {
     const isRerun = message.type === "commit" && JSON.stringify(message.writes).includes("11");

@@ -1,5 +1,5 @@
 import type { PatternType } from "../../mod.ts";
-import { track } from "../support/observe.ts";
+import { record, track } from "../support/observe.ts";
 import { TestDevice } from "../support/test_device.ts";
 import { type JoinOptions, type Person, World } from "../support/world.ts";
 
@@ -49,4 +49,22 @@ export function allSaved({ client }: Person): Promise<void> {
       otherWrites + pendingRequests === 0 && resolve()
     )
   );
+}
+
+/**
+ * Bob's tab is offline with a stored update that adds 1 to "count", which Alice has since set from 0 to
+ * 10. Returns another of his tabs, which is online and shows the count.
+ */
+export async function overtakenUpdate(world: Awaited<ReturnType<typeof laptop>>) {
+  const { alice, bob, space } = world;
+  const countOf = ({ client }: Person) => client.cell<number>(space, "count");
+  await countOf(alice).set(0);
+  const other = await world.openTab();
+  for (const tab of [bob, other]) record(countOf(tab));
+  await world.idle();
+  await bob.link.unplug();
+  countOf(bob).update((count) => count! + 1).catch(() => {});
+  await bob.client.persisted();
+  await countOf(alice).set(10);
+  return other;
 }

@@ -7,7 +7,7 @@ import { STAMPS_VIEW } from "../../protocol/document/stamp.ts";
 import { record, shown } from "../support/observe.ts";
 import type { Person } from "../support/world.ts";
 import { keptLaptop } from "./kept_laptop.ts";
-import { laptop } from "./laptop.ts";
+import { laptop, overtakenUpdate } from "./laptop.ts";
 
 const logOf = ({ client }: Person, space: DID) => client.cell<string[]>(space, "log");
 
@@ -305,16 +305,8 @@ Deno.test("news of writes that have ended does not reorder those that a tab has 
 for (const isLate of ["the commit", "its news"]) {
   Deno.test(`a transaction that was sent while the store failed is not listed as rejected (${isLate} is late)`, async () => {
     await using world = await laptop();
-    const { alice, bob, space } = world;
-    const countOf = ({ client }: Person) => client.cell<number>(space, "count");
-    await countOf(alice).set(0);
-    const other = await world.openTab();
-    for (const tab of [bob, other]) record(countOf(tab));
-    await world.idle();
-    await bob.link.unplug();
-    countOf(bob).update((count) => count! + 1).catch(() => {});
-    await bob.client.persisted();
-    await countOf(alice).set(10);
+    const { bob } = world;
+    const other = await overtakenUpdate(world);
     world.laptop.failure = new StoreError("The disk is full", { code: "full" });
     const late = () => isLate === "the commit" ? bob.link.wire.up : other.link.wire.down;
     bob.link.tamperUp = (message) => {
