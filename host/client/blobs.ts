@@ -15,6 +15,12 @@ import type { TokenSource } from "../gate/options.ts";
 import type { BlobTransfers, DeleteBlobOptions, PutBlobOptions } from "./blob_transfers.ts";
 import { type BlobContent, uploadOf } from "./blob_upload.ts";
 
+/**
+ * Keeps each download's own response for as long as its body. Once a response has been garbage
+ * collected, Deno no longer aborts its body, and Node cancels it.
+ */
+const responseOf: WeakMap<ReadableStream, Response> = new WeakMap();
+
 /** A client's blobs, which go over HTTP so that they hold up nothing on its socket. */
 export class BlobClient implements BlobTransfers {
   readonly #gate: AuthGate;
@@ -53,6 +59,7 @@ export class BlobClient implements BlobTransfers {
 
   async get(space: DID, hash: string, options?: WaitOptions): Promise<Response | undefined> {
     const response = await this.#fetch(space, `/${parseHash(hash)}`, {}, options);
+    if (response?.body) responseOf.set(response.body, response);
     // After an abort, Node 22's own response rejects with an `AbortError`, and its body with the reason.
     return response && new Response(response.body, response);
   }

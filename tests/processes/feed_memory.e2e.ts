@@ -1,11 +1,7 @@
 import { assert } from "@std/assert";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { SIGNAL_INTERVAL } from "../../storage/server/feed/feed_signal.ts";
 import { sharedSite } from "../http/site.ts";
-
-setFlagsFromString("--expose-gc");
-const collectGarbage = runInNewContext("gc");
+import { collectGarbage } from "../support/garbage.ts";
 
 function heapInUse(): number {
   collectGarbage();
