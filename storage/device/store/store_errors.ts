@@ -26,14 +26,24 @@ const PATIENCE = 5_000;
 const STEP = 1_000;
 
 /**
- * Waits in steps, so that a freeze of any length uses up only one. A tab that wakes would otherwise
- * give up on the store before it had read the answer.
+ * Waits in steps, and does not count one that ends late: a tab that wakes from a freeze would otherwise
+ * give up on the store before it had read the answer. In a throttled tab every step ends late, so their
+ * number is bounded.
  */
 function inSteps(clock: Clock): Pick<Clock, "after"> {
   return {
     after(left, callback) {
+      let spare = left / STEP;
       let timer: Timer;
-      const step = (): Timer => timer = clock.after(STEP, (left -= STEP) > 0 ? step : callback);
+      const step = (): void => {
+        const start = clock.now();
+        timer = clock.after(STEP, () => {
+          if (clock.now() - start > 2 * STEP && spare > 0) spare--;
+          else left -= STEP;
+          if (left > 0) step();
+          else callback();
+        });
+      };
       step();
       return { cancel: () => timer.cancel() };
     },
