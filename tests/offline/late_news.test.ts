@@ -121,27 +121,30 @@ Deno.test("a write that a tab hears of after its commit, and offline, does not s
   assertEquals(shown(logOf(bob, space)), ["a"]);
 });
 
-Deno.test("a write that is made and applied within a millisecond does not show twice", async () => {
-  await using world = await laptop();
-  const { alice, bob, clock, space } = world;
-  await logOf(alice, space).set([]);
-  record(logOf(bob, space));
-  await clock.advance(10);
-  bob.link.wire.up.hold();
-  const other = await world.openTab();
-  await other.client.synced(space);
-  await clock.advance(10);
-  bob.tab!.pipe.hold();
-  other.link.wire.down.hold();
-  const madeAt = clock.now();
-  logOf(other, space).push("a").catch(() => {});
-  await other.client.persisted();
-  await world.idle();
-  assertEquals([shown(logOf(bob, space)), clock.now()], [["a"], madeAt]);
-  await bob.tab!.pipe.release();
-  await clock.advance(10);
-  assertEquals(shown(logOf(bob, space)), ["a"]);
-});
+for (const lead of [0, 16]) {
+  Deno.test(`a write that is applied at once does not show twice, if its tab's clock is ${lead} ms ahead`, async () => {
+    await using world = await laptop();
+    const { alice, bob, clock, space } = world;
+    await logOf(alice, space).set([]);
+    record(logOf(bob, space));
+    await clock.advance(10);
+    bob.link.wire.up.hold();
+    const other = await world.openTab();
+    await other.client.synced(space);
+    await clock.advance(10);
+    bob.tab!.pipe.hold();
+    other.link.wire.down.hold();
+    other.clock.skew = lead;
+    const madeAt = clock.now();
+    logOf(other, space).push("a").catch(() => {});
+    await other.client.persisted();
+    await world.idle();
+    assertEquals([shown(logOf(bob, space)), clock.now()], [["a"], madeAt]);
+    await bob.tab!.pipe.release();
+    await clock.advance(10);
+    assertEquals(shown(logOf(bob, space)), ["a"]);
+  });
+}
 
 Deno.test("a copy that has a later write replaces another tab's, though its clock was set back", async () => {
   await using world = await keptLaptop();

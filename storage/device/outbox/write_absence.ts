@@ -2,7 +2,10 @@ import type { Replica } from "../../replica/replica.ts";
 import type { Device } from "../device.ts";
 import { type StoredWrite, tabKey } from "./stored_write.ts";
 
-/** How far ahead of the clock, in milliseconds, a burst of writes may be numbered. */
+/**
+ * How far ahead of this tab's clock, in milliseconds, another's write may be numbered: by a burst of
+ * writes, or because browsers round the time.
+ */
 const LEAD = 100;
 
 interface AbsenceOptions {
@@ -22,10 +25,9 @@ export class WriteAbsence {
     this.#replica = replica;
     const { updates, updatedAt = 0 } = replica.session;
     const wasSetBack = Math.max(time / 1_000, updatedAt) > device.clock.now() + LEAD;
-    // A write can be made, applied and sent here before the clock's next millisecond.
     const order = wasSetBack ? 0 : Math.floor(time / 1_000) - Math.floor(updatedAt);
-    if (order > 0) this.#asOf = updates;
-    if (order !== 0 || updates === 0) return;
+    if (order > LEAD) this.#asOf = updates;
+    if (order < 0 || order > LEAD || updates === 0) return;
     // The times don't tell which came first, but no document includes a write that has yet to be sent.
     device.use((store) => store.get([tabKey(tab)])).then(([unsentFrom]) => {
       if (time < Number(unsentFrom ?? Infinity)) return;
