@@ -6,7 +6,7 @@ import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { type DocumentName, viewName } from "../../protocol/document/document_name.ts";
 import { type ErrorData, fromErrorData } from "../../protocol/errors/error_data.ts";
 import type { DID } from "../../protocol/identity/did.ts";
-import { longerLimit } from "../../protocol/query/plan.ts";
+import { longerLimit } from "../../protocol/query/limits.ts";
 import type { Core } from "../core/core.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
 import { ListHandle } from "./list_view.ts";

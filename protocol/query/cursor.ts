@@ -5,7 +5,7 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import { fromBase64Url, toBase64Url } from "../util/base64url.ts";
 import { quote } from "../errors/errors.ts";
 import { invalidQuery } from "./invalid_query.ts";
-import type { SortField } from "./sort_key.ts";
+import type { SortField } from "./field.ts";
 
 const CURSOR = /^([0-9a-f]{6})([!-~]{3,2000})$/;
 

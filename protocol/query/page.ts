@@ -5,7 +5,7 @@ import type { Schema } from "../schema/parts.ts";
 import { outdated, versioningOf } from "../schema/schema_version.ts";
 import { cursorOf } from "./cursor.ts";
 import type { PendingRows, Row } from "./pending_rows.ts";
-import { MAX_OLDER_ITEMS } from "./plan.ts";
+import { MAX_OLDER_ITEMS } from "./limits.ts";
 import { readRows } from "./shown_items.ts";
 import { TOP } from "./sort_key.ts";
 import type { Page, QueryWindow } from "./types.ts";

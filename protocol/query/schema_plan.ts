@@ -6,7 +6,8 @@ import { defaultOf } from "../schema/parse.ts";
 import { definitionOf, type Schema } from "../schema/parts.ts";
 import { VERSION_FIELD, versioningOf } from "../schema/schema_version.ts";
 import { invalidQuery } from "./invalid_query.ts";
-import { MAX_LIMIT, Plan } from "./plan.ts";
+import { MAX_LIMIT } from "./limits.ts";
+import { Plan } from "./plan.ts";
 import { sortKey } from "./sort_key.ts";
 
 export function changedField(field: string): Error {

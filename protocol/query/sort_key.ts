@@ -3,8 +3,7 @@
 // Stored indexes depend on this encoding.
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { type Json, memberOf } from "../json/json.ts";
-import { schemaVersionOf, VERSION_FIELD } from "../schema/schema_version.ts";
+import type { Json } from "../json/json.ts";
 
 /** A string sorts by at most this many characters of its escaped form, and then by its hash. */
 const LONGEST = 384;
@@ -62,49 +61,5 @@ export function reversed(key: string): string {
   return String.fromCharCode(...codes);
 }
 
-export const ID_FIELD = "$id";
-
-/** A field, whether it sorts downwards, and the sort key of its default if it has one. */
-export type SortField =
-  | readonly [field: string, descending: boolean]
-  | readonly [field: string, descending: boolean, fallback: string];
-
-/** Gives the sort key of an item's field, or `undefined` if the item lacks the field. */
-export type KeyOfField = (field: string) => string | undefined;
-
 /** The sort key of a field that is missing and has no default. */
 export const MISSING: string = sortKey(null);
-
-/** With a schema version after it, this names a field that says whether an item is at that version. */
-export const AT_VERSION: string = `${VERSION_FIELD}=`;
-
-export function fieldKey(id: string, value: Json | undefined, field: string): string | undefined {
-  if (field.startsWith(AT_VERSION)) return sortKey(field === AT_VERSION + schemaVersionOf(value));
-  const member = field === ID_FIELD
-    ? id
-    : Array.isArray(value)
-    ? undefined
-    : memberOf(value, field);
-  return member === undefined ? undefined : sortKey(member);
-}
-
-export function keyOfItem(
-  fields: readonly SortField[],
-  id: string,
-  value: Json | undefined,
-): string {
-  return joinKeys(fields, (field) => fieldKey(id, value, field));
-}
-
-/** An item's key in an order, given the sort key of each of its fields. */
-export function joinKeys(
-  fields: readonly SortField[],
-  keyOfField: KeyOfField,
-): string {
-  let key = "";
-  for (const [field, descending, fallback = MISSING] of fields) {
-    const part = keyOfField(field) ?? fallback;
-    key += descending ? reversed(part) : part;
-  }
-  return key;
-}

@@ -4,7 +4,7 @@ import { schemaVersionOf, type Versioning } from "../schema/schema_version.ts";
 import type { Row } from "./pending_rows.ts";
 import type { Plan } from "./plan.ts";
 import { invalidItem } from "./shown_items.ts";
-import { keyOfItem } from "./sort_key.ts";
+import { keyOfItem } from "./field.ts";
 import { SortedRows } from "./sorted_rows.ts";
 import type { InvalidItem, QueryWindow } from "./types.ts";
 

@@ -1,5 +1,5 @@
 import { assertEquals } from "@std/assert";
-import { isWithin, type KeyRange } from "../../protocol/query/plan.ts";
+import { isWithin, type KeyRange } from "../../protocol/query/key_range.ts";
 import { RangeSet } from "../../storage/server/queries/range_set.ts";
 import { seededRandom } from "../support/manual_clock.ts";
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { orderFromText } from "../../../protocol/query/order_text.ts";
-import { MAX_LIMIT } from "../../../protocol/query/plan.ts";
+import { MAX_LIMIT } from "../../../protocol/query/limits.ts";
 import type { Page, Query } from "../../../protocol/query/types.ts";
 import type { CollectionPlace } from "../../controller/options.ts";
 import { badInput } from "../terminal/exit.ts";

@@ -2,7 +2,8 @@
 import { type DocumentName, idOf, viewName } from "../../../protocol/document/document_name.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Row } from "../../../protocol/query/pending_rows.ts";
-import { MAX_LIST_LENGTH, MAX_OLDER_ITEMS, Plan } from "../../../protocol/query/plan.ts";
+import { MAX_LIST_LENGTH, MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
+import { Plan } from "../../../protocol/query/plan.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
 import { schemaVersionOf } from "../../../protocol/schema/schema_version.ts";
 import type { KeptDocuments } from "./kept_documents.ts";

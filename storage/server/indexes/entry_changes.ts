@@ -1,16 +1,16 @@
 // What a batch of commits does to indexes. A store finds an entry only by its key, so the keys that a
 // document had are noted before the batch changes it.
 import { ABSENT } from "../../../protocol/document/commit.ts";
-import type { Json } from "../../../protocol/json/json.ts";
-import { keyOfItem, type SortField } from "../../../protocol/query/sort_key.ts";
+import { keyOfItem } from "../../../protocol/query/field.ts";
 import type { Document, Space } from "../cache/space.ts";
 import type { StagedDocument } from "../commit/staged_document.ts";
 import type { EntryChange, IndexEntry } from "../store/store.ts";
 import { BY_LAST_USE, lastUseKey, type Ledger } from "./index_ledger.ts";
 import { BY_ID, type Catalog, catalogKey, indexName, type ItemChange } from "./indexes.ts";
+import { keysOfItem } from "./item_keys.ts";
 
-/** A document's keys before its batch: an item's in its catalog's order, or a ledger's one. */
-const formerKeys = new WeakMap<StagedDocument, readonly (string | undefined)[]>();
+/** A document's keys before its batch: an item's for each index of its catalog, or a ledger's. */
+const formerKeys = new WeakMap<StagedDocument, readonly (readonly string[])[]>();
 
 /** The name of each collection's index by id, by the document of its catalog. */
 const byIdNames = new WeakMap<Document, string>();
@@ -31,28 +31,35 @@ export function noteItem(staged: StagedDocument, item: { collection: string; id:
   if (version === ABSENT || formerKeys.has(staged)) return;
   const indexes = indexesIn(catalogOf(space, item.collection));
   if (indexes.length === 0) return;
-  const value = staged.draft.peek([]);
-  formerKeys.set(staged, indexes.map(([, { fields }]) => keyOfItem(fields, item.id, value)));
+  const former = { id: item.id, value: staged.draft.peek([]) };
+  formerKeys.set(staged, indexes.map(([, { fields }]) => keysOfItem(fields, former)));
 }
 
 /** Call it before the change to a ledger. */
 export function noteLedger(staged: StagedDocument): void {
-  formerKeys.set(staged, [lastUseKey(staged.document.space, staged.draft.peek([]) as Ledger)]);
+  formerKeys.set(staged, [ledgerKeys(staged)]);
 }
 
-function move(entries: EntryChange[], index: string, item: string, from?: string, to?: string) {
-  if (from === to) return;
-  if (from !== undefined) entries.push({ index, key: from, item: null });
-  if (to !== undefined) entries.push({ index, key: to, item });
+function ledgerKeys({ document, draft }: StagedDocument): string[] {
+  const key = lastUseKey(document.space, draft.peek([]) as Ledger);
+  return key === undefined ? [] : [key];
+}
+
+/** The changes that take an item from one set of keys to another. A key that is in both costs nothing. */
+function moves(
+  index: string,
+  item: string,
+  from: readonly string[] | undefined,
+  to: readonly string[],
+): EntryChange[] {
+  const gone = new Set(from);
+  const added = to.filter((key) => !gone.delete(key)).map((key) => ({ index, key, item }));
+  return [...Array.from(gone, (key) => ({ index, key, item: null })), ...added];
 }
 
 /** Moves a space in `BY_LAST_USE`, for its ledger's change. */
 export function ledgerEntries(staged: StagedDocument): EntryChange[] {
-  const entries: EntryChange[] = [];
-  const { space } = staged.document;
-  const key = lastUseKey(space, staged.draft.peek([]) as Ledger);
-  move(entries, BY_LAST_USE, space, formerKeys.get(staged)?.[0], key);
-  return entries;
+  return moves(BY_LAST_USE, staged.document.space, formerKeys.get(staged)?.[0], ledgerKeys(staged));
 }
 
 /**
@@ -76,15 +83,13 @@ export function itemEntries(
     indexesIn(catalog).forEach(([index, { fields }], i) => {
       for (const change of items) {
         const { id, staged, draft } = change;
-        const [from, key] = [formerKeys.get(staged)?.[i], keyIfAny(fields, id, draft.peek([]))];
-        move(entries, index, id, from, key);
-        if (key !== undefined && key !== from) added(change, { index, key, item: id });
+        const keys = keysOfItem(fields, { id, value: draft.peek([]) });
+        for (const entry of moves(index, id, formerKeys.get(staged)?.[i], keys)) {
+          entries.push(entry);
+          if (entry.item !== null) added(change, entry as IndexEntry);
+        }
       }
     });
   }
   return entries;
-}
-
-function keyIfAny(fields: readonly SortField[], id: string, value?: Json): string | undefined {
-  return value === undefined ? undefined : keyOfItem(fields, id, value);
 }

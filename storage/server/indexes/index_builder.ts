@@ -1,9 +1,9 @@
 import { LimitError } from "../../../protocol/errors/errors.ts";
-import { keyOfItem } from "../../../protocol/query/sort_key.ts";
 import { entryBytes, newRecord } from "./index_ledger.ts";
 import { adopt, freeSome } from "./index_upkeep.ts";
 import type { IndexUsers } from "./index_users.ts";
 import { BY_ID, indexName, type IndexRequest, SLICE_BYTES } from "./indexes.ts";
+import { keysOfItem } from "./item_keys.ts";
 import { SortedRun } from "./sorted_run.ts";
 import type { SpaceIndexes } from "./space_indexes.ts";
 
@@ -99,9 +99,12 @@ export class IndexBuilder {
       limit: Math.min(STEP_ITEMS, Math.ceil(memory / LONGEST_ENTRY)),
       bytes: SLICE_BYTES,
     });
-    this.run.add(items.map(([item, value]) => ({ item, key: keyOfItem(fields, item, value) })));
-    this.#inRun += items.length;
-    this.#inAll += items.length;
+    const entries = items.flatMap(([id, value]) =>
+      keysOfItem(fields, { id, value }).map((key) => ({ item: id, key }))
+    );
+    this.run.add(entries);
+    this.#inRun += entries.length;
+    this.#inAll += entries.length;
     const goesOn = next !== undefined && this.run.memory < memory;
     this.#phase = goesOn ? { name: "reading", after: next } : { name: "writing", next };
   }

@@ -1,5 +1,6 @@
 import type { Patch } from "../../../protocol/json/patch.ts";
-import { type SortField, TOP } from "../../../protocol/query/sort_key.ts";
+import type { IndexField } from "../../../protocol/query/index_field.ts";
+import { TOP } from "../../../protocol/query/sort_key.ts";
 import type { Document, Space } from "../cache/space.ts";
 import { commitOwn } from "../commit/own_commit.ts";
 import type { Context } from "../rounds/context.ts";
@@ -14,7 +15,7 @@ import {
 } from "./index_ledger.ts";
 import { type Catalog, catalogKey, SLICE_ITEMS } from "./indexes.ts";
 
-type CatalogEntry = { readonly fields: readonly SortField[]; readonly ready: boolean };
+type CatalogEntry = { readonly fields: readonly IndexField[]; readonly ready: boolean };
 
 export async function loadCatalog(
   context: Context,

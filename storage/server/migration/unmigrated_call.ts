@@ -2,7 +2,8 @@
 import * as z from "zod/mini";
 import { actorOf, instanceKey } from "../../../protocol/document/instance_key.ts";
 import type { UnmigratedPage } from "../../../protocol/migration/types.ts";
-import { keyOfItem, TOP } from "../../../protocol/query/sort_key.ts";
+import { keyOfItem } from "../../../protocol/query/field.ts";
+import { TOP } from "../../../protocol/query/sort_key.ts";
 import { schemaVersionOf } from "../../../protocol/schema/schema_version.ts";
 import { count, sliceRange } from "../../../protocol/wire/wire_schemas.ts";
 import { countWithin } from "../cache/read_some.ts";

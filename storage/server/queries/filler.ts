@@ -126,7 +126,8 @@ export class Filler {
   }
 }
 
-function tooMuch({ window: { plan: { unindexed: [field] } } }: QueryView): LimitError {
+function tooMuch({ window: { plan: { unindexed, indexed } } }: QueryView): LimitError {
+  const [field] = (unindexed[0] ?? indexed.at(-1)).fields;
   const message = `The query reads more than ${MAX_SKIPPED} items, or ${MAX_SKIPPED_BYTES} ` +
     `bytes, to fill its page: order it by ${quote(field)} first, or narrow it with an equality`;
   return new LimitError(message, { code: "queryScan", max: MAX_SKIPPED });

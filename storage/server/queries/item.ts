@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Version } from "../../../protocol/document/commit.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import { fieldKey, type KeyOfField } from "../../../protocol/query/sort_key.ts";
+import type { Subject } from "../../../protocol/query/field.ts";
 import type { Head } from "../store/store.ts";
 import { DIGEST_WORDS } from "./digest_list.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
@@ -57,22 +57,26 @@ export class Item {
 }
 
 /** An item that is being tested against many queries. It works out each field's sort key once. */
-export class Candidate {
+export class Candidate implements Subject {
   readonly item: Item;
-  readonly #keys = new Map<string, string>();
+  readonly id: string;
+  readonly value: Json;
+  readonly #derived = new Map<string, unknown>();
 
   constructor(item: Item) {
     this.item = item;
+    this.id = item.id;
+    this.value = item.value;
   }
 
-  readonly keyOfField: KeyOfField = (field) => {
-    let key = this.#keys.get(field);
-    if (key !== undefined) return key;
-    key = fieldKey(this.item.id, this.item.value, field);
+  once<T>(name: string, make: () => T): T {
+    const known = this.#derived.get(name) as T | undefined;
+    if (known !== undefined) return known;
+    const made = make();
     // A query can name any field, so only those that the item has are remembered.
-    if (key !== undefined) this.#keys.set(field, key);
-    return key;
-  };
+    if (made !== undefined) this.#derived.set(name, made);
+    return made;
+  }
 }
 
 /** The items that one collection's windows hold. Each is at its current version. */

@@ -1,6 +1,7 @@
 import type { Plan } from "../../../protocol/query/plan.ts";
-import { joinKeys } from "../../../protocol/query/sort_key.ts";
+import { joinKeys } from "../../../protocol/query/field.ts";
 import type { Space } from "../cache/space.ts";
+import { keysOfItem } from "../indexes/item_keys.ts";
 import type { Candidate, ItemPool } from "./item.ts";
 import type { QueryView } from "./query_view.ts";
 import { RangeSet } from "./range_set.ts";
@@ -72,12 +73,12 @@ export class LiveCollection {
   }
 
   /** Adds to `found` the views whose windows cover the place of an item. */
-  collect({ keyOfField }: Candidate, found: Set<QueryView>): void {
+  collect(item: Candidate, found: Set<QueryView>): void {
     for (const { plan, byPrefix } of this.#families.values()) {
-      byPrefix.get(joinKeys(plan.equal, keyOfField))?.collect(
-        joinKeys(plan.order, keyOfField),
-        found,
-      );
+      let key: string | undefined;
+      for (const prefix of keysOfItem(plan.equal, item)) {
+        byPrefix.get(prefix)?.collect(key ??= joinKeys(plan.order, item), found);
+      }
     }
   }
 }

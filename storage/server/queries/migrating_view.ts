@@ -6,8 +6,9 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { checkCount } from "../../../protocol/input/options.ts";
 import type { JsonObject } from "../../../protocol/json/json.ts";
 import { invalidQuery } from "../../../protocol/query/invalid_query.ts";
-import { MAX_OLDER_ITEMS, Plan } from "../../../protocol/query/plan.ts";
-import { AT_VERSION, ID_FIELD } from "../../../protocol/query/sort_key.ts";
+import { MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
+import { Plan } from "../../../protocol/query/plan.ts";
+import { AT_VERSION, ID_FIELD } from "../../../protocol/query/field.ts";
 import type { WindowFlags } from "../../../protocol/query/types.ts";
 import { MAX_SCHEMA_VERSION } from "../../../protocol/schema/schema_version.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
@@ -28,7 +29,7 @@ function plansOf(plan: Plan): [current: Plan, older: Plan] {
   if (!Array.isArray(keeps)) throw invalidQuery("keeps must be a list of fields");
   const { migrating: _, ...query } = plan.query as JsonObject;
   const where = query.where as JsonObject;
-  const kept = plan.equal.map(([field]) => field)
+  const kept = plan.indexed.map(({ fields }) => fields[0])
     .filter((field) => field === ID_FIELD || keeps.includes(field)).slice(0, MOST_KEPT);
   const isCurrent = AT_VERSION + version;
   return [

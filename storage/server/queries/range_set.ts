@@ -1,4 +1,4 @@
-import type { KeyRange } from "../../../protocol/query/plan.ts";
+import type { KeyRange } from "../../../protocol/query/key_range.ts";
 
 interface Span<T> {
   readonly member: T;

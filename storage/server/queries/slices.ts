@@ -1,4 +1,4 @@
-import type { KeyRange } from "../../../protocol/query/plan.ts";
+import type { KeyRange } from "../../../protocol/query/key_range.ts";
 import { TOP } from "../../../protocol/query/sort_key.ts";
 import { countWithin } from "../cache/read_some.ts";
 import type { Context } from "../rounds/context.ts";

@@ -1,4 +1,5 @@
-import type { KeyRange, Plan } from "../../../protocol/query/plan.ts";
+import type { KeyRange } from "../../../protocol/query/key_range.ts";
+import type { Plan } from "../../../protocol/query/plan.ts";
 import { firstIndex } from "../../../protocol/util/first_index.ts";
 import { DigestList } from "./digest_list.ts";
 import type { Candidate, Item, ItemPool, Row } from "./item.ts";
@@ -58,7 +59,7 @@ export class ResultWindow {
 
   /** The place of an item that it holds, or would have to hold. */
   placeOf(candidate: Candidate | undefined): string | undefined {
-    const key = candidate && this.plan.keyFrom(candidate.keyOfField);
+    const key = candidate && this.plan.keyFrom(candidate);
     return key !== undefined && key < this.#horizon ? key : undefined;
   }
 

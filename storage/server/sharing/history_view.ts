@@ -2,7 +2,7 @@ import { parseGrantee } from "../../../protocol/access/grantees.ts";
 import { checkCount } from "../../../protocol/input/options.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../../protocol/json/patch.ts";
-import { MAX_LIST_LENGTH } from "../../../protocol/query/plan.ts";
+import { MAX_LIST_LENGTH } from "../../../protocol/query/limits.ts";
 import { GranteeHistoryReader } from "./grantee_history.ts";
 import { recordOf, RECORDS_IN_A_STEP } from "./history.ts";
 import type { RunStepInSpace } from "../rounds/steps.ts";

@@ -4,7 +4,7 @@ import type { Version } from "../../../protocol/document/commit.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
-import type { KeyRange } from "../../../protocol/query/plan.ts";
+import type { KeyRange } from "../../../protocol/query/key_range.ts";
 import type { AccessCause } from "../../../protocol/access/history.ts";
 import type { Watermark } from "../sessions/watermark.ts";
 import type { ChangeEntry, ChangeLogStore } from "./change_log.ts";
