@@ -90,7 +90,14 @@ export { isLink, type Link } from "./protocol/document/link.ts";
 export type { LinkStatus } from "./protocol/wire/connection_status.ts";
 export { principalOf } from "./protocol/identity/login.ts";
 export type { PatternType } from "./protocol/pieces/pieces.ts";
-export type { Comparison, InvalidItem, Item, Page, Query } from "./protocol/query/types.ts";
+export type {
+  Comparison,
+  Direction,
+  InvalidItem,
+  Item,
+  Page,
+  Query,
+} from "./protocol/query/types.ts";
 export type { RetryResult } from "./protocol/access/retry_result.ts";
 export type { Schema } from "./protocol/schema/parts.ts";
 export { type Migration, versioned, type VersionedOptions } from "./protocol/schema/versioned.ts";

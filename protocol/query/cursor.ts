@@ -5,13 +5,15 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import { fromBase64Url, toBase64Url } from "../util/base64url.ts";
 import { quote } from "../errors/errors.ts";
 import { invalidQuery } from "./invalid_query.ts";
-import type { SortField } from "./field.ts";
+import { isFolded, type SortField } from "./field.ts";
 
 const CURSOR = /^([0-9a-f]{6})([!-~]{3,2000})$/;
 
 function digestOf(order: readonly SortField[]): string {
   // A place in an order is the same with and without defaults.
-  const text = JSON.stringify(order.map((field) => field.slice(0, 2)));
+  const text = JSON.stringify(
+    order.map((field) => [...field.slice(0, 2), ...isFolded(field) ? ["folded"] : []]),
+  );
   return bytesToHex(sha256(new TextEncoder().encode(text)).subarray(0, 3));
 }
 

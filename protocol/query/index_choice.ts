@@ -1,7 +1,7 @@
 // Which index serves a query, and which parts of it the query reads.
 import { LimitError } from "../errors/errors.ts";
 import type { Condition } from "./conditions.ts";
-import type { SortField } from "./field.ts";
+import { isFolded, type SortField } from "./field.ts";
 import { type IndexField, isSetField, MANY } from "./index_field.ts";
 import { type KeyRange, rangeOf } from "./key_range.ts";
 import { TOP } from "./sort_key.ts";
@@ -40,7 +40,9 @@ export function chooseIndex(
     );
   }
   const [[first, descending]] = order;
-  const leading = conditions.find(({ fields, bounds }) => bounds && fields[0] === first);
+  const leading = isFolded(order[0])
+    ? undefined
+    : conditions.find(({ fields, bounds }) => bounds && fields[0] === first);
   return {
     indexed,
     equal: parts.map(({ field }) => field),

@@ -1,17 +1,17 @@
 import { quote } from "../errors/errors.ts";
 import { isPlainObject } from "../json/json.ts";
-import type { SortField } from "./field.ts";
 import { invalidQuery } from "./invalid_query.ts";
+import type { Direction } from "./types.ts";
 
 const MAX_ORDER = 2;
 
 /** Checks a query's `orderBy`. */
-export function orderOf(orderBy: unknown): SortField[] {
+export function orderOf(orderBy: unknown): [field: string, direction: Direction][] {
   // Text such as "-due" would be taken for a field that no item has, and silently sort by id.
-  if (typeof orderBy === "string" && /^-|[:\s](asc|desc)\s*$/i.test(orderBy)) {
+  if (typeof orderBy === "string" && /^-|[:\s](asc|desc)(-folded)?\s*$/i.test(orderBy)) {
     throw invalidQuery(`give a direction as in { due: "desc" }: got ${quote(orderBy)}`);
   }
-  const entries = typeof orderBy === "string"
+  const entries: [string, unknown][] = typeof orderBy === "string"
     ? [[orderBy, "asc"]]
     : isPlainObject(orderBy)
     ? Object.entries(orderBy)
@@ -23,9 +23,11 @@ export function orderOf(orderBy: unknown): SortField[] {
   }
   return entries.map(([field, given]) => {
     const direction = String(given).trim().toLowerCase();
-    if (direction === "asc" || direction === "desc") return [field as string, direction === "desc"];
+    if (/^(asc|desc)(-folded)?$/.test(direction)) return [field, direction as Direction];
     throw invalidQuery(
-      `the direction of ${quote(field)} must be "asc" or "desc": got ${quote(given)}`,
+      `the direction of ${quote(field)} must be "asc" or "desc", with or without "-folded": got ${
+        quote(given)
+      }`,
     );
   });
 }

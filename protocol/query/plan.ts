@@ -4,7 +4,7 @@ import { checkCount, checkOptions } from "../input/options.ts";
 import type { Versioning } from "../schema/schema_version.ts";
 import { type Condition, conditionsOn } from "./conditions.ts";
 import { keyOfCursor } from "./cursor.ts";
-import { fieldKey, ID_FIELD, joinKeys, type SortField, sortField, type Subject } from "./field.ts";
+import { ID_FIELD, isFolded, joinKeys, type SortField, sortField, type Subject } from "./field.ts";
 import { chooseIndex } from "./index_choice.ts";
 import type { IndexField } from "./index_field.ts";
 import { invalidQuery } from "./invalid_query.ts";
@@ -67,13 +67,16 @@ export class Plan {
     const tested = Object.keys(where).sort();
     const conditions = this.conditions = tested
       .flatMap((field) => conditionsOn(field, where[field], defaults));
-    const order = orderOf(orderBy ?? conditions.find(({ bounds }) => bounds)?.fields[0] ?? ID_FIELD)
-      .map(([field, descending]) => sortField(field, descending, defaults));
+    const sorted = orderOf(
+      orderBy ?? conditions.find(({ bounds }) => bounds)?.fields[0] ?? ID_FIELD,
+    );
+    const order = sorted.map(([field, direction]) => sortField(field, direction, defaults));
     this.fields = [
       ...new Set([...conditions.flatMap(({ fields }) => fields), ...order.map(([field]) => field)]),
     ].filter((field) => field !== ID_FIELD);
     this.limit = checkCount(limit, "limit", maxLimit);
-    this.order = order.at(-1)![0] === ID_FIELD ? order : [...order, [ID_FIELD, order.at(-1)![1]]];
+    const last = order.at(-1)!;
+    this.order = last[0] === ID_FIELD && !isFolded(last) ? order : [...order, [ID_FIELD, last[1]]];
 
     const index = chooseIndex(conditions, this.order);
     this.equal = index.equal;
@@ -85,9 +88,7 @@ export class Plan {
     this.range = [start > from ? start : from, to];
     this.query = {
       where: Object.fromEntries(tested.map((field) => [field, copyJson(where[field], [])])),
-      orderBy: Object.fromEntries(
-        order.map(([field, descending]) => [field, descending ? "desc" : "asc"]),
-      ),
+      orderBy: Object.fromEntries(sorted),
       limit,
       ...after !== undefined && { after },
       ...defaults && { defaults },
@@ -115,14 +116,5 @@ export class Plan {
     for (const condition of this.conditions) if (!condition.matches(item)) return undefined;
     const key = joinKeys(this.order, item);
     return isWithin(key, this.range) ? key : undefined;
-  }
-
-  /** A field that it names, and that compares differently in an item as it is stored and as it is shown. */
-  changedField(stored: Json, shown: Json): string | undefined {
-    const keyIn = (value: Json, field: string, defaults?: JsonObject) =>
-      fieldKey({ id: "", value }, sortField(field, false, defaults));
-    return this.fields.find((field) =>
-      keyIn(stored, field, this.reading.defaults) !== keyIn(shown, field)
-    );
   }
 }

@@ -3,9 +3,12 @@ import { messageOf, type PosternError } from "../errors/errors.ts";
 import { deepFreeze, type Json } from "../json/json.ts";
 import { parseDocument } from "../schema/parse.ts";
 import { definitionOf, type Schema } from "../schema/parts.ts";
+import { fieldPath, valueAt } from "./field.ts";
+import { isSetField } from "./index_field.ts";
 import type { Row } from "./pending_rows.ts";
 import type { Plan } from "./plan.ts";
-import { changedField } from "./schema_plan.ts";
+import { changedField, comparisonKey } from "./schema_fields.ts";
+import { sortKey } from "./sort_key.ts";
 import type { InvalidItem, Item } from "./types.ts";
 
 /**
@@ -35,12 +38,21 @@ export function readRows(
       continue;
     }
     const field = mayChangeFields
-      ? plan.changedField(plan.reading.versioning?.upgrade(stored) ?? stored, value)
+      ? differingField(plan, plan.reading.versioning?.upgrade(stored) ?? stored, value)
       : undefined;
     if (field !== undefined) throw changedField(field);
     items.push(itemFor(id, value, !!isPending));
   }
   return { items, invalid };
+}
+
+/** A field of the plan that compares differently in an item as it is stored and as it is shown. */
+function differingField(plan: Plan, stored: Json, shown: Json): string | undefined {
+  const keyOf = plan.equal.some(isSetField) ? comparisonKey : sortKey;
+  return plan.fields.find((field) =>
+    keyOf(valueAt({ id: "", value: stored }, fieldPath(field, plan.reading.defaults))) !==
+      keyOf(valueAt({ id: "", value: shown }, fieldPath(field)))
+  );
 }
 
 export function invalidItem(id: string, error: unknown): InvalidItem {

@@ -1,12 +1,18 @@
 import type { Json, Path } from "../json/json.ts";
+import type { AllFields, Fields, MembersOf, ScalarsOf } from "./field_types.ts";
 
-/** What a field can be compared with. `null` also stands for a field that is missing. */
-export type Scalar = string | number | boolean | null;
+export type { Fields, Scalar } from "./field_types.ts";
 
 /** A test of one field. Ranges hold only values of the bounds' own type. */
-export interface Comparison<Value> {
+export interface Comparison<Value, Member = never> {
   /** Any of these. */
   readonly in?: readonly Value[];
+  /** Anything but this. A missing field differs from every value but `null`. */
+  readonly ne?: Value;
+  /** Anything but these. */
+  readonly notIn?: readonly Value[];
+  /** An array that has this member, or all of these. */
+  readonly contains?: Member | readonly Member[];
   /** Greater than. */
   readonly gt?: Extract<Value, string | number>;
   /** At least. */
@@ -17,34 +23,24 @@ export interface Comparison<Value> {
   readonly lte?: Extract<Value, string | number>;
 }
 
-/**
- * The scalars that a field of this type can hold.
- * @internal
- */
-export type ScalarsOf<Value> = unknown extends Value ? Scalar : Extract<Value, Scalar>;
-
-/**
- * The fields of a `T` that can hold a scalar, and `$id` for the item's id.
- * @internal
- */
-export type Fields<T> =
-  & { readonly $id: string }
-  & (unknown extends T ? Readonly<Record<string, Scalar>> : {
-    readonly [
-      Key in keyof T & string as [NonNullable<ScalarsOf<T[Key]>>] extends [never] ? never : Key
-    ]-?: ScalarsOf<T[Key]> | (undefined extends T[Key] ? null : never);
-  });
+/** Which way a field sorts. With `-folded`, strings sort without regard to case and accents. */
+export type Direction = "asc" | "desc" | "asc-folded" | "desc-folded";
 
 /** Which items to have, and in which order. */
 export interface Query<T = unknown> {
-  /** For each field, the value that it must have, or a comparison. All must hold. */
+  /**
+   * For each field, the value that it must have, or a comparison. All must hold. A nested field is
+   * named as in `"$.address.city"`.
+   */
   readonly where?: {
-    readonly [Key in keyof Fields<T>]?: Fields<T>[Key] | Comparison<Fields<T>[Key]>;
+    readonly [Key in keyof AllFields<T>]?:
+      | ScalarsOf<AllFields<T>[Key]>
+      | Comparison<ScalarsOf<AllFields<T>[Key]>, MembersOf<AllFields<T>[Key]>>;
   };
   /** A field, or up to two with their directions. By default the field that has a range, or else `$id`. */
   readonly orderBy?:
     | (keyof Fields<T> & string)
-    | { readonly [Key in keyof Fields<T>]?: "asc" | "desc" };
+    | { readonly [Key in keyof Fields<T>]?: Direction };
   /** Default 100, and at most 1,000. */
   readonly limit?: number;
   /** The `next` of the page before. */

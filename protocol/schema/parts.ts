@@ -14,6 +14,7 @@ export type Parts =
 
 interface ZodInternals {
   readonly optin?: string;
+  readonly values?: ReadonlySet<unknown>;
   readonly def: {
     readonly type: string;
     readonly checks?: readonly Schema[];
@@ -42,6 +43,12 @@ const internals = (schema: Schema): ZodInternals | undefined =>
 /** What zod says of a schema, or of one of its checks. */
 export function definitionOf(schema: Schema): ZodInternals["def"] | undefined {
   return internals(schema)?.def;
+}
+
+/** All the values that a zod schema allows, if it lists them. */
+export function valuesOf(schema: Schema): unknown[] | undefined {
+  const values = internals(schema)?.values;
+  return values && [...values];
 }
 
 function plainDefinition(schema: Schema): ZodInternals["def"] | undefined {

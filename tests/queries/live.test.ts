@@ -140,7 +140,7 @@ Deno.test("a query that can't be served is refused with what to change", async (
   // @ts-expect-error: a task has no such field
   his.query({ where: { rnak: 1 } });
   // @ts-expect-error: a rank is a number
-  his.query({ where: { rank: { gt: "1" } } });
+  assertThrows(() => his.query({ where: { rank: { gt: "1" } } }), ValidationError, "never");
 });
 
 Deno.test("a query whose index does not fit on the disk fails, and works when it is asked again", async () => {

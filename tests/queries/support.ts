@@ -1,6 +1,7 @@
 import type { ServeOptions } from "../../host/server/mod.ts";
 import type { Query } from "../../mod.ts";
 import type { Json } from "../../protocol/json/json.ts";
+import type { Plan } from "../../protocol/query/plan.ts";
 import type { StoreCall } from "../../storage/server/store/wrap_store.ts";
 import type { Message } from "../support/network.ts";
 import { RawClient } from "../support/raw_client.ts";
@@ -41,3 +42,10 @@ export async function withItems(count: number, item: (i: number) => Json, option
 
 /** SQL for a SQLite store's entries, with those that only its log has. */
 export const ENTRIES = "(SELECT * FROM entries UNION SELECT * FROM pending_entries)";
+
+/** The ids of the items that are in a plan's result, joined in its order. */
+export function resultOf(plan: Plan, items: Record<string, Json>): string {
+  return Object.entries(items).map(([id, value]) => ({ id, key: plan.keyOf(id, value)! }))
+    .filter(({ key }) => key).sort((a, b) => a.key < b.key ? -1 : +(a.key > b.key))
+    .map(({ id }) => id).join("");
+}

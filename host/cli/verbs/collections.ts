@@ -22,6 +22,7 @@ export function addCollectionVerbs(program: Command): void {
     summary: "print the items of a collection that meet some conditions",
     examples: [
       `query tasks --where '{"done": false}' --order-by due:desc --limit 20`,
+      `query tasks --where '{"labels": {"contains": "bug"}}' --order-by title:asc-folded`,
       "query tasks --all",
       "query tasks --watch --json",
     ],

@@ -17,8 +17,14 @@ import type { Route } from "./route.ts";
 import { watch } from "./watch.ts";
 
 export const QUERY: Schemas = {
-  where: described(z.string(), 'Conditions by field, in JSON, such as `{"due":{"gt":1}}`'),
-  orderBy: described(z.string(), "Fields, such as `due:desc,title` or `-due,title`"),
+  where: described(
+    z.string(),
+    'Conditions by field, in JSON, such as `{"due":{"gt":1},"labels":{"contains":"bug"},"$.owner.name":{"ne":"Al"}}`',
+  ),
+  orderBy: described(
+    z.string(),
+    "Fields, such as `due:desc,title`, `-due,title` or `title:asc-folded`",
+  ),
   ...PAGING,
   ...SCOPE,
 };
