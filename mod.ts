@@ -97,6 +97,7 @@ export type {
   Item,
   Page,
   Query,
+  Search,
 } from "./protocol/query/types.ts";
 export type { RetryResult } from "./protocol/access/retry_result.ts";
 export type { Schema } from "./protocol/schema/parts.ts";

@@ -59,6 +59,8 @@ export interface Limits {
   readonly openQueryBytes: number;
   /** Bytes of memory that all open queries may take. It is never more than a quarter of the heap. */
   readonly queryMemory: number;
+  /** Bytes of memory that the indexes of all searches may take. It is never more than an eighth of the heap. */
+  readonly searchMemory: number;
   /** Bytes of memory that the access lists of all trees in use may take. It is never more than a quarter of the heap. */
   readonly treeMemory: number;
   /** Keys that one connection may authenticate. */
@@ -95,6 +97,7 @@ export const DEFAULT_LIMITS: Limits = {
   queryBytes: 16 * MIB,
   openQueryBytes: 64 * MIB,
   queryMemory: 1024 * MIB,
+  searchMemory: 1024 * MIB,
   treeMemory: 1024 * MIB,
   keysPerConnection: 64,
   unauthenticatedConnections: 2_000,

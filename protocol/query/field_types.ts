@@ -60,3 +60,17 @@ export type Fields<T> = {
       : Key
   ]: ScalarsOf<AllFields<T>[Key]>;
 };
+
+/**
+ * The names of the fields of a `T` that can hold a string, or an array of strings.
+ * @internal
+ */
+export type TextFields<T> = unknown extends T ? string
+  :
+    & {
+      [Key in keyof AllFields<T>]-?:
+        [Extract<ScalarsOf<AllFields<T>[Key]> | MembersOf<AllFields<T>[Key]>, string>] extends
+          [never] ? never
+          : Key;
+    }[keyof AllFields<T>]
+    & string;

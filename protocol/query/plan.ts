@@ -11,6 +11,7 @@ import { invalidQuery } from "./invalid_query.ts";
 import { isWithin, type KeyRange } from "./key_range.ts";
 import { DEFAULT_LIMIT, longerLimit, MAX_LIMIT, MAX_LIST_LENGTH } from "./limits.ts";
 import { orderOf } from "./order.ts";
+import { SearchCondition } from "./search.ts";
 import type { Query } from "./types.ts";
 
 /**
@@ -35,6 +36,8 @@ export class Plan {
   readonly limit: number;
   /** All must hold. */
   readonly conditions: readonly Condition[];
+  /** The last of `conditions`, if the query searches for any word. */
+  readonly search: SearchCondition | undefined;
   /** The fields with which the query's index starts, and their keys, as in `IndexChoice`. */
   readonly equal: readonly IndexField[];
   readonly prefixes: readonly string[];
@@ -61,12 +64,14 @@ export class Plan {
 
   constructor(query: unknown = {}, maxLimit: number = MAX_LIMIT, reading: Reading = {}) {
     const { defaults, migrating } = this.reading = reading;
-    checkOptions(query, ["where", "orderBy", "limit", "after"], "query");
-    const { where = {}, orderBy, limit = DEFAULT_LIMIT, after } = query as Query;
+    checkOptions(query, ["where", "search", "orderBy", "limit", "after"], "query");
+    const { where = {}, search: asked, orderBy, limit = DEFAULT_LIMIT, after } = query as Query;
     if (!isPlainObject(where)) throw invalidQuery(`where must be an object: got ${quote(where)}`);
     const tested = Object.keys(where).sort();
     const conditions = this.conditions = tested
       .flatMap((field) => conditionsOn(field, where[field], defaults));
+    const search = asked === undefined ? undefined : new SearchCondition(asked, defaults);
+    if (search) conditions.push(search);
     const sorted = orderOf(
       orderBy ?? conditions.find(({ bounds }) => bounds)?.fields[0] ?? ID_FIELD,
     );
@@ -78,6 +83,9 @@ export class Plan {
     const last = order.at(-1)!;
     this.order = last[0] === ID_FIELD && !isFolded(last) ? order : [...order, [ID_FIELD, last[1]]];
 
+    // A search without words holds for every item, though its fields are still checked.
+    this.search = search?.words.length ? search : undefined;
+    if (search && !this.search) conditions.pop();
     const index = chooseIndex(conditions, this.order);
     this.equal = index.equal;
     this.prefixes = index.prefixes;
@@ -88,6 +96,7 @@ export class Plan {
     this.range = [start > from ? start : from, to];
     this.query = {
       where: Object.fromEntries(tested.map((field) => [field, copyJson(where[field], [])])),
+      ...this.search && { search: { text: this.search.text, fields: this.search.fields } },
       orderBy: Object.fromEntries(sorted),
       limit,
       ...after !== undefined && { after },

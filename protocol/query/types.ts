@@ -1,5 +1,5 @@
 import type { Json, Path } from "../json/json.ts";
-import type { AllFields, Fields, MembersOf, ScalarsOf } from "./field_types.ts";
+import type { AllFields, Fields, MembersOf, ScalarsOf, TextFields } from "./field_types.ts";
 
 export type { Fields, Scalar } from "./field_types.ts";
 
@@ -26,6 +26,14 @@ export interface Comparison<Value, Member = never> {
 /** Which way a field sorts. With `-folded`, strings sort without regard to case and accents. */
 export type Direction = "asc" | "desc" | "asc-folded" | "desc-folded";
 
+/** Holds for the items in which each word of `text` starts some word, whatever its case and accents. */
+export interface Search<T = unknown> {
+  /** As a person typed it. Without any word, every item matches. */
+  readonly text: string;
+  /** Up to 8. The words may be in different ones. */
+  readonly fields: readonly TextFields<T>[];
+}
+
 /** Which items to have, and in which order. */
 export interface Query<T = unknown> {
   /**
@@ -37,6 +45,8 @@ export interface Query<T = unknown> {
       | ScalarsOf<AllFields<T>[Key]>
       | Comparison<ScalarsOf<AllFields<T>[Key]>, MembersOf<AllFields<T>[Key]>>;
   };
+  /** Words to look for. It must hold besides `where`, and does not change the order. */
+  readonly search?: Search<T>;
   /** A field, or up to two with their directions. By default the field that has a range, or else `$id`. */
   readonly orderBy?:
     | (keyof Fields<T> & string)

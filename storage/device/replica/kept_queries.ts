@@ -1,6 +1,7 @@
 // A query is kept as the ids of its window. Its items are kept as the documents that they are.
 import { type DocumentName, idOf, viewName } from "../../../protocol/document/document_name.ts";
 import type { Json } from "../../../protocol/json/json.ts";
+import { keyOfItem } from "../../../protocol/query/field.ts";
 import type { Row } from "../../../protocol/query/pending_rows.ts";
 import { MAX_LIST_LENGTH, MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
@@ -8,7 +9,13 @@ import type { QueryWindow } from "../../../protocol/query/types.ts";
 import { schemaVersionOf } from "../../../protocol/schema/schema_version.ts";
 import type { KeptDocuments } from "./kept_documents.ts";
 
-type KeptWindow = Omit<QueryWindow, "items"> & { readonly items: Readonly<Record<string, 1>> };
+/**
+ * A search has the version at which the server found each item. That verdict stands, since the device's
+ * runtime may split words in another way.
+ */
+type KeptWindow = Omit<QueryWindow, "items"> & {
+  readonly items: Readonly<Record<string, 1 | string>>;
+};
 type Entry = [id: string, QueryWindow["items"][string]];
 
 /** What a query's name says. */
@@ -41,15 +48,18 @@ export class NamedQuery {
     if (!more) return undefined;
     let end = "";
     for (const [id, [, value]] of Object.entries(items)) {
-      const key = this.isOlder(value) ? "" : this.plan.keyOf(id, value) ?? "";
+      const key = this.isOlder(value) ? "" : keyOfItem(this.plan.order, id, value);
       if (key > end) end = key;
     }
     return end;
   }
 }
 
-export function keptWindow(window: QueryWindow): KeptWindow {
-  return { ...window, items: Object.fromEntries(Object.keys(window.items).map((id) => [id, 1])) };
+export function keptWindow({ plan }: NamedQuery, window: QueryWindow): KeptWindow {
+  const items = Object.entries(window.items).map((
+    [id, [version]],
+  ) => [id, plan.search ? version : 1]);
+  return { ...window, items: Object.fromEntries(items) };
 }
 
 /** A kept query's window, with its items as they are now kept. It is incomplete if any has been dropped. */
@@ -59,10 +69,10 @@ export function readWindow(documents: KeptDocuments, name: DocumentName): QueryW
   const [query, window] = [new NamedQuery(name), kept.value as KeptWindow];
   const entries: Entry[] = [];
   let lacksItems = false;
-  for (const id of Object.keys(window.items)) {
+  for (const [id, found] of Object.entries(window.items)) {
     const item = documents.get(query.collection + id);
     if (!item) lacksItems = true;
-    else if (query.covers(kept.label.end, id, item.value)) {
+    else if (item.label.version === found || query.covers(kept.label.end, id, item.value)) {
       entries.push([id, [item.label.version, item.value!]]);
     }
   }

@@ -177,8 +177,8 @@ export class SpaceRecorder {
       if (Object.hasOwn(window.items, id) || window.filling) continue;
       if (query.covers(end, id, value)) changes.noteOutdated(query.collection + id, version);
     }
-    const kept = keptWindow(window);
-    if (before && equal(keptWindow(before), kept) && query.endOf(before) === end) return;
+    const kept = keptWindow(query, window);
+    if (before && equal(keptWindow(query, before), kept) && query.endOf(before) === end) return;
     changes.setSent(name, { version, value: kept, end, moment });
   }
 }

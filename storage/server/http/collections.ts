@@ -9,6 +9,7 @@ import { pageOf } from "../../../protocol/query/page.ts";
 import { queryName } from "../../../protocol/query/query_name.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
 import { orderFromText } from "../../../protocol/query/order_text.ts";
+import { searchFromText } from "../../../protocol/query/search_text.ts";
 import { WindowRows } from "../../../protocol/query/window_rows.ts";
 import { described, PAGING, type Schemas } from "../calls/route_description.ts";
 import { COLLECTION, collectionOf, type Exchange, jsonOf, largeBody, SCOPE } from "./exchange.ts";
@@ -21,6 +22,8 @@ export const QUERY: Schemas = {
     z.string(),
     'Conditions by field, in JSON, such as `{"due":{"gt":1},"labels":{"contains":"bug"},"$.owner.name":{"ne":"Al"}}`',
   ),
+  search: described(z.string(), "Words, each of which must start a word in `searchFields`"),
+  searchFields: described(z.string(), "The fields to search, such as `title,body`"),
   orderBy: described(
     z.string(),
     "Fields, such as `due:desc,title`, `-due,title` or `title:asc-folded`",
@@ -77,9 +80,10 @@ export const COLLECTION_ROUTES: readonly Route[] = [{
 
 /** The query that a request's parameters ask for, and the name of its view. */
 export function queryOf(exchange: Exchange): { name: DocumentName; plan: Plan } {
-  const { where, orderBy, limit, after } = exchange.req.query();
+  const { where, search, searchFields, orderBy, limit, after } = exchange.req.query();
   const plan = new Plan({
     where: where && parseWhere(where),
+    search: searchFromText(search, searchFields),
     orderBy: orderBy && orderFromText(orderBy),
     limit: limit && /^\s*\d+\s*$/.test(limit) ? Number(limit) : limit,
     after: after?.trim(),

@@ -4,13 +4,13 @@ import type { Context } from "../rounds/context.ts";
 import { logStoreFailure } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import type { Causes } from "../views/views.ts";
-import type { IndexKeeper } from "../indexes/index_keeper.ts";
 import { SLICE_ITEMS } from "../indexes/indexes.ts";
 import { loadNewest } from "../versions/census.ts";
 import type { Candidate } from "./item.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import type { QueryView } from "./query_view.ts";
-import { SliceReader } from "./slices.ts";
+import type { SliceReader } from "./slices.ts";
+import type { SliceSource } from "./slice_sources.ts";
 
 /** How much filling a window may read and not use, where the index does not decide every condition. */
 const MAX_SKIPPED = 10_000;
@@ -28,19 +28,24 @@ const LONGEST_AT_ONCE = 2;
 export class Filler {
   readonly #context: Context;
   readonly #tasks: Tasks;
-  readonly #indexes: IndexKeeper;
+  readonly #sourceOf: (view: QueryView) => SliceSource;
   readonly #memory: ViewMemory;
   readonly #slices: SliceReader;
 
   constructor(
     context: Context,
-    parts: { tasks: Tasks; indexes: IndexKeeper; memory: ViewMemory },
+    parts: {
+      tasks: Tasks;
+      memory: ViewMemory;
+      slices: SliceReader;
+      sourceOf(view: QueryView): SliceSource;
+    },
   ) {
     this.#context = context;
     this.#tasks = parts.tasks;
-    this.#indexes = parts.indexes;
+    this.#sourceOf = parts.sourceOf;
     this.#memory = parts.memory;
-    this.#slices = new SliceReader(context);
+    this.#slices = parts.slices;
   }
 
   /** Does the usual, small refills in the commit lane, so that pages go out whole with the verdicts. */
@@ -86,7 +91,7 @@ export class Filler {
       while (true) {
         const state = await this.#tasks.add(task, view.principal);
         if (state === "done") break;
-        if (state === "needs index") await this.#indexes.build(view.index, view.principal);
+        if (state === "needs index") await this.#sourceOf(view).build(view);
       }
     } catch (error) {
       view.fail(toErrorData(error));
@@ -108,16 +113,8 @@ export class Filler {
   /** Reads one slice into a window. Returns the items that it skipped, or nothing if it has no index. */
   async #step(view: QueryView): Promise<Candidate[] | undefined> {
     if (!view.isOpen) return undefined;
-    const { collection, index, window, window: { plan } } = view;
-    const isIndexed = await this.#indexes.use(index);
-    const slice = isIndexed
-      ? await this.#slices.next(collection, {
-        index: index.name,
-        prefixes: plan.prefixes,
-        range: [window.covered[1], plan.range[1]],
-        wanted: plan.unindexed.length > 0 ? Infinity : plan.limit + 1 - window.rows.length,
-      })
-      : await this.#slices.whole(collection);
+    const { collection, window } = view;
+    const slice = await this.#sourceOf(view).next(view) ?? await this.#slices.whole(collection);
     if (!slice || !view.isOpen) return undefined;
     const skipped = window.extend(slice);
     collection.noteWindow(view);

@@ -10,6 +10,7 @@ import type { Space } from "../cache/space.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
+import { SearchIndexes } from "../search/search_indexes.ts";
 import type { Session } from "../sessions/session.ts";
 import { collectionOfCensus, newestIn } from "../versions/census.ts";
 import type { View } from "../views/view.ts";
@@ -24,6 +25,8 @@ import { MigratingView } from "./migrating_view.ts";
 import type { ItemPatches } from "./page_changes.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import { QueryView } from "./query_view.ts";
+import { searchIndexes, storedIndexes } from "./slice_sources.ts";
+import { SliceReader } from "./slices.ts";
 
 /**
  * How many rows the pages have that one principal is sent with a batch's verdicts. Each page counts as
@@ -35,6 +38,7 @@ const ROWS_PER_PAGE = 256;
 /** Opens queries, and keeps them current as batches of commits land. */
 export class Queries implements ViewSource {
   readonly memory: ViewMemory;
+  readonly searches: SearchIndexes;
   readonly #maxBytes: number;
   readonly #indexes: IndexKeeper;
   readonly #filler: Filler;
@@ -45,7 +49,14 @@ export class Queries implements ViewSource {
     this.memory = context.views.memory;
     this.#maxBytes = queryBytes;
     this.#indexes = indexes;
-    this.#filler = new Filler(context, { tasks, indexes, memory: this.memory });
+    this.searches = new SearchIndexes(context, tasks);
+    const slices = new SliceReader(context);
+    const [stored, searched] = [
+      storedIndexes(indexes, slices),
+      searchIndexes(this.searches, slices),
+    ];
+    const sourceOf = ({ search }: QueryView) => search ? searched : stored;
+    this.#filler = new Filler(context, { tasks, memory: this.memory, slices, sourceOf });
   }
 
   /** The session says whose instance of the collection is meant, so no query can name another's. */
@@ -70,7 +81,7 @@ export class Queries implements ViewSource {
     this.#live.set(space, collections.set(key, collection));
     for (const part of view.parts) {
       collection.views.add(part);
-      this.#indexes.users.add(part.index.name, part);
+      if (!part.search) this.#indexes.users.add(part.index.name, part);
       this.memory.update(part);
       this.#filler.fill(part);
     }
@@ -91,7 +102,9 @@ export class Queries implements ViewSource {
 
   committed(changes: StagedChanges): Promise<TellWatchers> | undefined {
     const touched: QueryView[] = [];
-    for (const [live, items] of Map.groupBy(itemsAmong(changes), (item) => this.#liveOf(item))) {
+    const changed = itemsAmong(changes);
+    this.searches.committed(changes, changed);
+    for (const [live, items] of Map.groupBy(changed, (item) => this.#liveOf(item))) {
       for (const view of live ? applyChanges(live, items) : []) touched.push(view);
     }
     for (const [live, newest] of this.#newestIn(changes)) {
@@ -147,7 +160,7 @@ export class Queries implements ViewSource {
 
   #closed(view: QueryView): void {
     const { collection, index } = view;
-    this.#indexes.users.delete(index.name, view);
+    if (!view.search) this.#indexes.users.delete(index.name, view);
     this.memory.update(view);
     collection.noteWindow(view);
     collection.views.delete(view);

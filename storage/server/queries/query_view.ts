@@ -9,6 +9,7 @@ import type { Watch } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
 import { indexName, type IndexRequest } from "../indexes/indexes.ts";
+import { SearchPlan } from "../search/search_plan.ts";
 import type { LiveCollection } from "./live_collection.ts";
 import {
   type ItemPatches,
@@ -23,6 +24,8 @@ import { ResultWindow } from "./window.ts";
 /** What an open query takes besides its rows: for itself, and for each combination of `in` values. */
 const VIEW_MEMORY = 4_000;
 const PREFIX_MEMORY = 600;
+/** What each word of a search takes. */
+const WORD_MEMORY = 300;
 /** A query's values are kept in its name, in its plan and as sort keys. */
 const QUERY_COPIES = 4;
 
@@ -47,7 +50,9 @@ export interface Owner {
 /** A live query. Those who watch it are sent what enters, leaves or changes in its page. */
 export class QueryView extends View {
   readonly collection: LiveCollection;
+  /** A query with a `search` does not read this index, but commits find it by the same fields. */
   readonly index: IndexRequest;
+  readonly search: SearchPlan | undefined;
   readonly window: ResultWindow;
   /** A hash that is the same for all queries that differ only in their limits. */
   readonly list: string;
@@ -65,6 +70,7 @@ export class QueryView extends View {
     const { space, key, pool } = this.collection = collection;
     const fields = [...plan.equal, ...plan.order];
     this.index = { space, collection: key, fields, name: indexName(space.did, key, fields) };
+    this.search = plan.search && new SearchPlan(plan);
     this.window = new ResultWindow(plan, pool, owner.enoughBytes);
     this.list = createHash("sha256").update(JSON.stringify({ ...plan.query as object, limit: 0 }))
       .digest("base64");
@@ -72,7 +78,8 @@ export class QueryView extends View {
     this.#owner = owner;
     this.#fixedMemory = plan.prefixes.reduce(
       (sum, { length }) => sum + PREFIX_MEMORY + length,
-      VIEW_MEMORY + QUERY_COPIES * heapSize(plan.query),
+      VIEW_MEMORY + QUERY_COPIES * heapSize(plan.query) +
+        WORD_MEMORY * (plan.search?.words.length ?? 0),
     );
   }
 

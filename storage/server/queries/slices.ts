@@ -62,11 +62,20 @@ export class SliceReader {
         .map((scan) => `${scan.at(-1)!.key}!`).sort()[0] ?? to;
       const found = scans.flat().filter(({ key }) => key < known)
         .sort((a, b) => a.key < b.key ? -1 : 1);
-      const ids = found.slice(0, wanted).map(({ item }) => item);
-      const count = countWithin(await this.#heads(collection, ids), SLICE_BYTES);
-      const candidates = await this.#load(collection, ids.slice(0, count));
-      return { candidates, reached: found[count]?.key ?? known };
+      return await this.of(collection, { found, known }, wanted);
     }))!;
+  }
+
+  /** The first of some entries, which are in order and are all that there are below `known`. */
+  async of(
+    collection: LiveCollection,
+    { found, known }: { found: readonly { item: string; key: string }[]; known: string },
+    wanted: number,
+  ): Promise<Slice> {
+    const ids = found.slice(0, wanted).map(({ item }) => item);
+    const count = countWithin(await this.#heads(collection, ids), SLICE_BYTES);
+    const candidates = await this.#load(collection, ids.slice(0, count));
+    return { candidates, reached: found[count]?.key ?? known };
   }
 
   /** All of a collection's items, in no order, if it is small. */

@@ -1,0 +1,49 @@
+// Where a window gets its next items: from an index in the store, or from a search's indexes in memory.
+import type { IndexKeeper } from "../indexes/index_keeper.ts";
+import { SLICE_ITEMS } from "../indexes/indexes.ts";
+import type { SearchIndexes, SearchRequest } from "../search/search_indexes.ts";
+import type { QueryView } from "./query_view.ts";
+import type { Slice, SliceReader } from "./slices.ts";
+
+export interface SliceSource {
+  /** The items that follow the horizon of a view's window, or nothing if an index is not ready. */
+  next(view: QueryView): Promise<Slice | undefined>;
+  /** Resolves when it is worth calling `next` again. */
+  build(view: QueryView): Promise<void>;
+}
+
+const lacking = ({ window }: QueryView): number => window.plan.limit + 1 - window.rows.length;
+
+export function storedIndexes(indexes: IndexKeeper, slices: SliceReader): SliceSource {
+  return {
+    async next(view) {
+      const { collection, index, window, window: { plan } } = view;
+      if (!await indexes.use(index)) return undefined;
+      return await slices.next(collection, {
+        index: index.name,
+        prefixes: plan.prefixes,
+        range: [window.covered[1], plan.range[1]],
+        wanted: plan.unindexed.length > 0 ? Infinity : lacking(view),
+      });
+    },
+    build: ({ index, principal }) => indexes.build(index, principal),
+  };
+}
+
+export function searchIndexes(searches: SearchIndexes, slices: SliceReader): SliceSource {
+  const requestOf = (
+    { collection: { space, key }, principal, search }: QueryView,
+  ): SearchRequest => ({ space, collection: key, principal, recipes: search!.recipes });
+  return {
+    async next(view) {
+      const indexes = searches.use(requestOf(view));
+      if (!indexes) return undefined;
+      const { collection, search, window: { covered: [, from], plan: { range: [, to] } } } = view;
+      const wanted = Math.min(search!.isDecided ? lacking(view) : Infinity, SLICE_ITEMS);
+      // The entry after the last that is wanted says how far the slice reaches.
+      const found = search!.find(indexes, [from, to], wanted + 1);
+      return await slices.of(collection, { found, known: to }, wanted);
+    },
+    build: (view) => searches.build(requestOf(view), () => view.isOpen),
+  };
+}

@@ -1,0 +1,89 @@
+// Which indexes in memory a search needs, and how it finds its items in them.
+import { LimitError } from "../../../protocol/errors/errors.ts";
+import type { Condition } from "../../../protocol/query/conditions.ts";
+import { isSetField, MANY } from "../../../protocol/query/index_field.ts";
+import type { KeyRange } from "../../../protocol/query/key_range.ts";
+import type { Plan } from "../../../protocol/query/plan.ts";
+import { type SearchCondition, searchedText } from "../../../protocol/query/search.ts";
+import { wordsOf } from "../../../protocol/query/words.ts";
+import { keysOfItem } from "../indexes/item_keys.ts";
+import type { CollectionIndexes, Recipe } from "./collection_indexes.ts";
+import { OrderIndex } from "./order_index.ts";
+import { type Matches, TermIndex } from "./term_index.ts";
+
+const MAX_WORDS = 64;
+/** Equalities beyond these are checked item by item. */
+const MOST_EQUALITIES = 6;
+/** An index has only the start of a longer word, so it may find items that do not match. */
+const LONGEST_TERM = 64;
+
+/** An item passes if it has a term in that index which starts with one of the prefixes. */
+interface Test {
+  readonly recipe: Recipe<TermIndex>;
+  readonly prefixes: readonly string[];
+}
+
+const termOf = (word: string): string => word.slice(0, LONGEST_TERM);
+
+function wordTests({ words, paths, source }: SearchCondition): Test[] {
+  const make = () =>
+    new TermIndex({
+      textOf: (item) => searchedText(item, paths),
+      termsIn: (text) => wordsOf(text).map(termOf),
+    });
+  // Longer words are rarer, and the first test that leaves no item ends the search.
+  return words.toSorted((a, b) => b.length - a.length)
+    .map((word) => ({ recipe: { name: source, make }, prefixes: [termOf(word)] }));
+}
+
+/** A field's terms are its sort keys, none of which has a space or is a prefix of another. */
+function equalityTest({ equal }: Condition): Test {
+  const { field, keys } = equal!;
+  const make = () =>
+    new TermIndex({
+      textOf: (item) => keysOfItem([field], item).join(" "),
+      termsIn: (text) => text ? text.split(" ") : [],
+    });
+  return {
+    recipe: { name: `keys ${JSON.stringify(field)}`, make },
+    prefixes: isSetField(field) ? [...keys, MANY] : keys,
+  };
+}
+
+/** How the server runs a query that has a search. */
+export class SearchPlan {
+  readonly recipes: readonly Recipe[];
+  /** Whether nearly every item that `find` gives meets all of the query's conditions. */
+  readonly isDecided: boolean;
+  readonly #tests: readonly Test[];
+  readonly #order: Recipe<OrderIndex>;
+
+  /** A client does not check the number of words, so that nothing a person types makes it throw. */
+  constructor({ search, conditions, unindexed, order }: Plan) {
+    if (search!.words.length > MAX_WORDS) {
+      const message = `A search can have at most ${MAX_WORDS} different words: shorten its text`;
+      throw new LimitError(message, { code: "searchWords", max: MAX_WORDS });
+    }
+    const equalities = conditions.filter(({ equal }) => equal).slice(0, MOST_EQUALITIES);
+    this.#tests = [...wordTests(search!), ...equalities.map(equalityTest)];
+    this.#order = { name: `order ${JSON.stringify(order)}`, make: () => new OrderIndex(order) };
+    this.recipes = [this.#order, ...this.#tests.map(({ recipe }) => recipe)];
+    this.isDecided = unindexed.every((one) => one === search || equalities.includes(one));
+  }
+
+  /** The first `count` items in a range of the order that may match. Its indexes must be ready. */
+  find(
+    indexes: CollectionIndexes,
+    range: KeyRange,
+    count: number,
+  ): { item: string; key: string }[] {
+    const { slots } = indexes;
+    const matches: Matches = { passed: new Uint8Array(slots.end), tests: 0, size: slots.end };
+    for (const { recipe, prefixes } of this.#tests) {
+      if (matches.size > 0) indexes.get(recipe).narrow(matches, prefixes);
+    }
+    const order = indexes.get(this.#order);
+    return order.first(matches, range, count)
+      .map((slot) => ({ item: slots.idOf(slot), key: order.keyOf(slot) }));
+  }
+}
