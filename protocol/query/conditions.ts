@@ -1,22 +1,22 @@
 // What an item must meet to be in a query's result.
 import { quote } from "../errors/errors.ts";
 import { isPlainObject, type JsonObject } from "../json/json.ts";
-import { derive, fieldKey, fieldPath, type SortField, sortField, type Subject } from "./field.ts";
-import type { IndexField } from "./index_field.ts";
+import { derive, fieldKey, fieldPath, sortField, type Subject } from "./field.ts";
+import type { Exclusion, IndexField } from "./index_field.ts";
 import { invalidQuery } from "./invalid_query.ts";
 import { type Bounds, isWithin, rangeOf } from "./key_range.ts";
 import { sortKey, sortsExactly } from "./sort_key.ts";
 import type { Scalar } from "./types.ts";
 
-/** One test of an item. With neither `equal` nor `bounds`, no index decides it. */
+/** One test of an item. Its optional parts say how an index can decide it. */
 export interface Condition {
   /** The fields that it reads. */
   readonly fields: readonly string[];
   matches(item: Subject): boolean;
   /** It holds exactly for the items that have one of `keys` in this field of an index. */
   readonly equal?: { readonly field: IndexField; readonly keys: readonly string[] };
-  /** It holds exactly for the items that have none of `keys` in this field. */
-  readonly excluded?: { readonly field: SortField; readonly keys: readonly string[] };
+  /** It holds exactly for the items other than these. */
+  readonly excluded?: Exclusion;
   /** It holds exactly for the items whose field is within these. */
   readonly bounds?: Bounds;
 }

@@ -1,14 +1,14 @@
 import type { FieldPath, SortField } from "./field.ts";
 
-/** The distinct members of an array. */
+/** The distinct members of an array. An item has an entry for each, so an index has at most one such field. */
 export type Members = FieldPath & { readonly each: "member" };
 
-/** A field in which an item has any number of values, with an entry for each. An index has at most one. */
-export type SetField = Members;
+export type IndexField = SortField | Members;
 
-export type IndexField = SortField | SetField;
+/** The items that have one of `keys` in a field. */
+export type Exclusion = { readonly field: SortField; readonly keys: readonly string[] };
 
-export function isSetField(field: IndexField): field is SetField {
+export function isSetField(field: IndexField): field is Members {
   return "each" in field;
 }
 

@@ -15,6 +15,8 @@ const STEP_ITEMS = 1_024;
 const WRITTEN_LENGTH = 2 ** 16;
 /** A step reads one item for so many bytes of the build's memory, which is about the longest entry. */
 const LONGEST_ENTRY = 3 * 1_024;
+/** An entry counts as at least this long, which bounds how many one step makes. */
+const SHORTEST_ENTRY = LONGEST_ENTRY / 4;
 /** A step can write this many entries even if each lands on a page of its own. */
 const SCATTERED_ENTRIES = 64;
 
@@ -45,6 +47,8 @@ export class IndexBuilder {
   #inRun = 0;
   #inAll = 0;
   #unrecorded = 0;
+  /** How many items the next step may read. It falls where each has many entries. */
+  #stepItems = STEP_ITEMS;
 
   constructor(request: IndexRequest, users: IndexUsers) {
     this.#request = request;
@@ -91,17 +95,31 @@ export class IndexBuilder {
   /** Adds the next items to the run, past the cache. */
   async #read(indexes: SpaceIndexes, after: string | undefined, memory: number): Promise<void> {
     const { space: { did: space }, collection, fields } = this.#request;
+    const room = Math.min(STEP_ITEMS, Math.ceil(memory / LONGEST_ENTRY));
+    const limit = Math.min(room, this.#stepItems);
     const { items, next } = await indexes.context.store.scanItems({
       space,
       collection,
       index: indexName(space, collection, BY_ID),
       after,
-      limit: Math.min(STEP_ITEMS, Math.ceil(memory / LONGEST_ENTRY)),
+      limit,
       bytes: SLICE_BYTES,
     });
-    const entries = items.flatMap(([id, value]) =>
-      keysOfItem(fields, { id, value }).map((key) => ({ item: id, key }))
-    );
+    const entries: { item: string; key: string }[] = [];
+    let left = room * LONGEST_ENTRY;
+    for (const [i, [id, value]] of items.entries()) {
+      for (const key of keysOfItem(fields, { id, value })) {
+        entries.push({ item: id, key });
+        left -= Math.max(key.length, SHORTEST_ENTRY);
+      }
+      // A scan can't go on from the middle of a slice, so the next step reads a shorter one.
+      if (left < 0 && limit > 1) {
+        return void (this.#stepItems = Math.ceil(Math.min(i + 1, limit) / 2));
+      }
+    }
+    if (2 * left > room * LONGEST_ENTRY) {
+      this.#stepItems = Math.min(STEP_ITEMS, 2 * this.#stepItems);
+    }
     this.run.add(entries);
     this.#inRun += entries.length;
     this.#inAll += entries.length;

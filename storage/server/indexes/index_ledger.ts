@@ -1,9 +1,9 @@
 // A space's ledger says what each index that a query has asked for takes, and when it was last used.
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Limits } from "../../../protocol/errors/limits.ts";
-import type { IndexField } from "../../../protocol/query/index_field.ts";
 import { jsonSize } from "../cache/json_size.ts";
 import type { IndexEntry } from "../store/store.ts";
+import type { CatalogField } from "./item_keys.ts";
 
 export type IndexRecord = {
   readonly collection: string;
@@ -54,7 +54,7 @@ export function chargeOf({ description, measured, grown }: IndexRecord, limits: 
 
 export function newRecord(
   collection: string,
-  fields: readonly IndexField[],
+  fields: readonly CatalogField[],
   used: number,
 ): IndexRecord {
   const description = 200 + 2 * jsonSize(collection) + jsonSize(fields);

@@ -2,15 +2,15 @@
 import { createHash } from "node:crypto";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { ID_FIELD, type SortField } from "../../../protocol/query/field.ts";
-import type { IndexField } from "../../../protocol/query/index_field.ts";
 import type { Space } from "../cache/space.ts";
 import { itemOf } from "../../../protocol/query/items.ts";
 import type { ChangedDocument, StagedChanges } from "../commit/commit_hook.ts";
 import { indexesOf } from "../store/index_prefix.ts";
+import type { CatalogField } from "./item_keys.ts";
 
 /** The indexes that queries have asked of a collection, by name. One that is being built is kept current too. */
 export type Catalog = Readonly<
-  Record<string, { readonly fields: readonly IndexField[]; readonly ready: boolean }>
+  Record<string, { readonly fields: readonly CatalogField[]; readonly ready: boolean }>
 >;
 
 /** An index that a query needs. */
@@ -18,7 +18,7 @@ export interface IndexRequest {
   readonly space: Space;
   readonly collection: string;
   readonly name: string;
-  readonly fields: readonly IndexField[];
+  readonly fields: readonly CatalogField[];
 }
 
 /** The most that one task reads of a collection, though always one item. */
@@ -36,7 +36,7 @@ export function catalogKey(collection: string): string {
 const digest = (text: string, length: number): string =>
   createHash("sha256").update(text).digest("base64url").slice(0, length);
 
-export function indexName(space: DID, collection: string, fields: readonly IndexField[]): string {
+export function indexName(space: DID, collection: string, fields: readonly CatalogField[]): string {
   return indexesOf(space) + digest(JSON.stringify([collection, fields]), 16);
 }
 

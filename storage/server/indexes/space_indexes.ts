@@ -1,5 +1,4 @@
 import type { Patch } from "../../../protocol/json/patch.ts";
-import type { IndexField } from "../../../protocol/query/index_field.ts";
 import { TOP } from "../../../protocol/query/sort_key.ts";
 import type { Document, Space } from "../cache/space.ts";
 import { commitOwn } from "../commit/own_commit.ts";
@@ -14,8 +13,6 @@ import {
   LEDGER_KEY,
 } from "./index_ledger.ts";
 import { type Catalog, catalogKey, SLICE_ITEMS } from "./indexes.ts";
-
-type CatalogEntry = { readonly fields: readonly IndexField[]; readonly ready: boolean };
 
 export async function loadCatalog(
   context: Context,
@@ -74,7 +71,7 @@ export class SpaceIndexes {
   }
 
   /** Commits an index's record together with its entry in its catalog, which must be loaded. */
-  declare(name: string, record: IndexRecord, entry: CatalogEntry): Promise<void> {
+  declare(name: string, record: IndexRecord, entry: Catalog[string]): Promise<void> {
     return this.#commit([
       [LEDGER_KEY, [["set", [name], record]]],
       [catalogKey(record.collection), [["set", [name], entry]]],
