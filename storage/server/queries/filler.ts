@@ -123,9 +123,12 @@ export class Filler {
   }
 }
 
-function tooMuch({ window: { plan: { unindexed, indexed } } }: QueryView): LimitError {
-  const [field] = (unindexed[0] ?? indexed.at(-1)).fields;
+function tooMuch({ window: { plan } }: QueryView): LimitError {
+  const ranged = plan.unindexed.find(({ bounds }) => bounds);
   const message = `The query reads more than ${MAX_SKIPPED} items, or ${MAX_SKIPPED_BYTES} ` +
-    `bytes, to fill its page: order it by ${quote(field)} first, or narrow it with an equality`;
+    `bytes, to fill its page: ${
+      ranged ? `order it by ${quote(ranged.fields[0])} first, or ` : ""
+    }` +
+    "narrow it with an equality";
   return new LimitError(message, { code: "queryScan", max: MAX_SKIPPED });
 }

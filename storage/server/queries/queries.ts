@@ -81,7 +81,7 @@ export class Queries implements ViewSource {
     this.#live.set(space, collections.set(key, collection));
     for (const part of view.parts) {
       collection.views.add(part);
-      if (!part.search) this.#indexes.users.add(part.index.name, part);
+      for (const { name } of part.storedIndexes) this.#indexes.users.add(name, part);
       this.memory.update(part);
       this.#filler.fill(part);
     }
@@ -159,8 +159,8 @@ export class Queries implements ViewSource {
   }
 
   #closed(view: QueryView): void {
-    const { collection, index } = view;
-    if (!view.search) this.#indexes.users.delete(index.name, view);
+    const { collection } = view;
+    for (const { name } of view.storedIndexes) this.#indexes.users.delete(name, view);
     this.memory.update(view);
     collection.noteWindow(view);
     collection.views.delete(view);

@@ -9,6 +9,7 @@ import type { Watch } from "../sessions/session.ts";
 import { View } from "../views/view.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
 import { indexName, type IndexRequest } from "../indexes/indexes.ts";
+import { PartialIndex } from "../indexes/partial_index.ts";
 import { SearchPlan } from "../search/search_plan.ts";
 import type { LiveCollection } from "./live_collection.ts";
 import {
@@ -52,6 +53,7 @@ export class QueryView extends View {
   readonly collection: LiveCollection;
   /** A query with a `search` does not read this index, but commits find it by the same fields. */
   readonly index: IndexRequest;
+  readonly partial: PartialIndex | undefined;
   readonly search: SearchPlan | undefined;
   readonly window: ResultWindow;
   /** A hash that is the same for all queries that differ only in their limits. */
@@ -70,6 +72,7 @@ export class QueryView extends View {
     const { space, key, pool } = this.collection = collection;
     const fields = [...plan.equal, ...plan.order];
     this.index = { space, collection: key, fields, name: indexName(space.did, key, fields) };
+    this.partial = PartialIndex.of(plan, this.index);
     this.search = plan.search && new SearchPlan(plan);
     this.window = new ResultWindow(plan, pool, owner.enoughBytes);
     this.list = createHash("sha256").update(JSON.stringify({ ...plan.query as object, limit: 0 }))
@@ -81,6 +84,11 @@ export class QueryView extends View {
       VIEW_MEMORY + QUERY_COPIES * heapSize(plan.query) +
         WORD_MEMORY * (plan.search?.words.length ?? 0),
     );
+  }
+
+  /** Those in the store that it may read. */
+  get storedIndexes(): readonly IndexRequest[] {
+    return this.search ? [] : [this.index, ...this.partial ? [this.partial.request] : []];
   }
 
   /** The view that shows its window. */

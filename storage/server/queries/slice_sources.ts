@@ -17,16 +17,21 @@ const lacking = ({ window }: QueryView): number => window.plan.limit + 1 - windo
 export function storedIndexes(indexes: IndexKeeper, slices: SliceReader): SliceSource {
   return {
     async next(view) {
-      const { collection, index, window, window: { plan } } = view;
-      if (!await indexes.use(index)) return undefined;
-      return await slices.next(collection, {
-        index: index.name,
+      const { collection, partial, window, window: { plan } } = view;
+      const isPartial = !!partial && await indexes.use(partial.request);
+      if (!isPartial && (partial?.isNeeded || !await indexes.use(view.index))) return undefined;
+      const isDecided = plan.unindexed.every(({ excluded }) => isPartial && excluded);
+      const slice = await slices.next(collection, {
+        index: (isPartial ? partial.request : view.index).name,
         prefixes: plan.prefixes,
         range: [window.covered[1], plan.range[1]],
-        wanted: plan.unindexed.length > 0 ? Infinity : lacking(view),
+        wanted: isDecided ? lacking(view) : Infinity,
       });
+      if (!isPartial) partial?.scanned(slice.candidates);
+      return slice;
     },
-    build: ({ index, principal }) => indexes.build(index, principal),
+    build: ({ index, partial, principal }) =>
+      indexes.build(partial?.isNeeded ? partial.request : index, principal),
   };
 }
 

@@ -1,7 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import type { Query } from "../../mod.ts";
 import { MANY } from "../../protocol/query/index_field.ts";
-import { BY_ID } from "../../storage/server/indexes/indexes.ts";
+import { BY_ID, type Catalog, catalogKey } from "../../storage/server/indexes/indexes.ts";
 import { keysOfItem, MAX_MEMBERS } from "../../storage/server/indexes/item_keys.ts";
 import { SortedRun } from "../../storage/server/indexes/sorted_run.ts";
 import { idOf, withItems } from "./support.ts";
@@ -81,4 +81,26 @@ Deno.test("an index serves a nested field in a folded order", async () => {
   const items = world.alice.client.collection(world.space, "items");
   await items.cell(idOf(0)).set({ by: { team: 1, name: "Bo" } });
   assertEquals(await pageOf(world, query(1)), [101, 0, 1, 201]);
+});
+
+Deno.test("ne gets a partial index where it excludes most items, and only there", async () => {
+  await using world = await withItems(1_300, (n) => ({ state: n < 1_297 ? "done" : "open" }));
+  const { cache } = world.server!.context;
+  const indexes = () => {
+    const catalog = cache.find(world.space)!.documents.get(catalogKey(":item:items/"));
+    return Object.keys(catalog?.draft.value as Catalog ?? {}).length;
+  };
+  assertEquals(await pageOf(world, { where: { state: { ne: "open" } }, limit: 2 }), [0, 1]);
+  assertEquals(indexes(), 0);
+  const where = { state: { ne: "done" } };
+  assertEquals(await pageOf(world, { where }), [1_297, 1_298, 1_299]);
+  assertEquals(indexes(), 1);
+
+  const items = world.alice.client.collection(world.space, "items");
+  await Promise.all([items.cell(idOf(5)).set({}), items.cell(idOf(1_298)).set({ state: "done" })]);
+  await world.restart();
+  let scans = 0;
+  world.onCall("scanIndex", () => scans++);
+  assertEquals(await pageOf(world, { where: { ...where, $id: { gt: "a" } } }), [5, 1_297, 1_299]);
+  assert(scans <= 3, `${scans} scans`);
 });
