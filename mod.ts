@@ -27,6 +27,9 @@ export type {
 } from "./protocol/blobs/listing.ts";
 export type { Cell } from "./host/handles/cell.ts";
 export type { GetOptions } from "./host/handles/handle.ts";
+export type { SubtreeCollection } from "./host/handles/across/collection.ts";
+export type { SubtreeQuery } from "./host/handles/across/query.ts";
+export type { SpaceItem, SubtreePage } from "./protocol/across/types.ts";
 export type { LiveQuery } from "./host/handles/query.ts";
 export type { CellState } from "./host/handles/cell_state.ts";
 export type { Collection } from "./host/handles/collection.ts";

@@ -8,6 +8,8 @@ import { ClosedError, quote, ValidationError } from "../../protocol/errors/error
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import { isLink, type Link } from "../../protocol/document/link.ts";
 import { type InitialOf, type PatternType, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
+import { isPlainObject } from "../../protocol/json/json.ts";
+import { type SubtreeCollection, SubtreeCollectionHandle } from "../handles/across/collection.ts";
 import { type Cell, CellHandle } from "../handles/cell.ts";
 import { type Collection, CollectionHandle } from "../handles/collection.ts";
 import type { ConnectOptions } from "./connect_options.ts";
@@ -172,8 +174,23 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
     name: string,
     options?: CollectionOptions<T>,
   ): Collection<T>;
-  collection<T>(space: string, name: string, options?: CollectionOptions<T>): Collection<T> {
-    return new CollectionHandle(this.#core, { space: parseDID(space, "space"), name }, options);
+  /** The collections of one name in a space and its descendants, as far as this principal can read them. */
+  collection<T = unknown>(
+    spaces: { readonly under: string },
+    name: string,
+    options?: CollectionOptions<T>,
+  ): SubtreeCollection<T>;
+  collection<T>(
+    where: string | { readonly under: string },
+    name: string,
+    options?: CollectionOptions<T>,
+  ): Collection<T> | SubtreeCollection<T> {
+    if (!isPlainObject(where)) {
+      return new CollectionHandle(this.#core, { space: parseDID(where, "space"), name }, options);
+    }
+    checkOptions(where, ["under"], "collection");
+    const under = parseDID(where.under, "under");
+    return new SubtreeCollectionHandle(this.#core, { under, name }, options);
   }
 
   /**
@@ -236,10 +253,13 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
       ? [undefined, first ?? second]
       : [parseDID(first, "space"), second];
     checkOptions(options, WAIT_OPTIONS, "synced");
-    await abortable(
-      options,
-      () => did ? this.#core.synced(did, true) : this.#core.bridge.call("synced", undefined, true),
-    );
+    const core = this.#core;
+    await abortable(options, async () => {
+      if (did) return await core.synced(did, true);
+      const { followUps } = core;
+      await core.bridge.call("synced", undefined, true);
+      if (core.followUps !== followUps) await core.bridge.call("synced", undefined, true);
+    });
   }
 
   /**

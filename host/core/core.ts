@@ -57,6 +57,8 @@ export class Core {
   readonly requests: KeptRequests;
   readonly writes: Writes;
   readonly retries: Retries = new Retries((spaces) => this.bridge.call("retrySpaceAccess", spaces));
+  /** How many loads have been started because of what another load brought. `synced` waits for them too. */
+  followUps = 0;
   readonly #surfaces = new Map<number, Surface>();
   #removal: Promise<unknown> | undefined;
 

@@ -29,17 +29,26 @@ export abstract class ViewHandle<T> extends DocumentHandle<T> implements LiveVie
   /** The value to show, and whether it is pending. What it throws makes the state `denied` or `failed`. */
   protected abstract shape(entry: DocumentEntry): [value: T, pending: boolean];
 
+  /** Whether there is a value to shape. */
+  protected isKnown(entry: DocumentEntry): boolean {
+    return entry.copy.known;
+  }
+
+  protected isStale(entry: DocumentEntry): boolean {
+    return isStale(entry);
+  }
+
   protected stateOf(entry: DocumentEntry): CellState<T> {
+    const unshaped = unreadableState(entry) ?? (this.isKnown(entry) ? undefined : LOADING);
     const memos = entry.memos ??= new Memos(entry);
     const last = memos.get(this) as Memo<T> | undefined;
-    const unshaped = unreadableState(entry) ?? (entry.copy.known ? undefined : LOADING);
     const state = stableState(last?.state, unshaped ?? this.#shaped(entry, last));
     memos.set(this, { revision: unshaped ? undefined : entry.revision, state });
     return state;
   }
 
   #shaped(entry: DocumentEntry, { revision, state: last }: Partial<Memo<T>> = {}): CellState<T> {
-    const stale = isStale(entry);
+    const stale = this.isStale(entry);
     if (revision === entry.revision) return last!.status === "ready" ? { ...last!, stale } : last!;
     try {
       const [value, pending] = this.shape(entry);

@@ -19,6 +19,10 @@ export abstract class Entry {
   /** Its key in the space's `entries`. */
   readonly key: string;
   readonly listeners = new Listeners();
+  /** Those that derive another entry's value from it. Unlike its listeners, they hear of a change at once. */
+  followers: Listeners | undefined;
+  /** Told when the mirror lets it go. */
+  dropped: Listeners | undefined;
   /** The number of its watch. */
   watch = 0;
   /** Subscriptions and waits. With none it is idle, and may be let go. */

@@ -1,11 +1,11 @@
-import type { Stop } from "../../protocol/async/listeners.ts";
+import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import { isCrowdedOut, type PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { patched } from "../../protocol/json/draft.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
-import type { DocumentKeeper } from "../../protocol/optimistic/local_documents.ts";
+import type { DocumentEvent, DocumentKeeper } from "../../protocol/optimistic/local_documents.ts";
 import { isQueryName } from "../../protocol/query/query_name.ts";
 import type {
   Command,
@@ -33,21 +33,14 @@ type EntryEvent = Extract<
 /** The host's copy of the values that it uses, with the client's pending writes on top. */
 export class Mirror {
   readonly idle: IdleEntries = new IdleEntries((entry) => this.#drop(entry));
+  /** Told of each change to a local copy, and without one, of a space's denial. */
+  readonly copyListeners: Listeners<[DID, MirrorDocument?, DocumentEvent?]> = new Listeners();
   readonly #send: (command: Command) => void;
   readonly #notifier: Notifier;
   readonly #spaces = new Map<DID, MirrorSpace>();
   readonly #spacesById = new Map<number, MirrorSpace>();
   readonly #watched = new Map<number, Entry>();
   readonly #idleSpaces = new IdleSet<MirrorSpace>(IDLE_LIMIT, (space) => this.#close(space));
-  readonly #keeper: DocumentKeeper<MirrorDocument> = {
-    create: (name) => new MirrorDocument(name),
-    isWatched: ({ entry }) => entry !== undefined,
-    changed: ({ entry }, event) => {
-      if (!entry) return;
-      entry.note(event);
-      this.#notifier.changed(entry);
-    },
-  };
   #lastId = 0;
   #ending: PosternError | undefined;
 
@@ -87,6 +80,11 @@ export class Mirror {
       if (entry instanceof DocumentEntry && entry.error) this.#rewatch(entry);
     }
     this.#notifier.notify();
+  }
+
+  /** The spaces that are open. */
+  get spaces(): Iterable<MirrorSpace> {
+    return this.#spaces.values();
   }
 
   /** A number that no space or watch has. */
@@ -131,13 +129,16 @@ export class Mirror {
   }
 
   /** Keeps an entry current, and calls `changed` when it may have changed, until stopped. */
-  hold(entry: Entry, changed?: () => void): Stop {
+  hold(entry: Entry, changed?: () => void, then: "idle" | "discard" = "idle"): Stop {
     let held = true;
     const stop = changed && entry.listeners.add(changed);
     if (entry.holds++ === 0) this.idle.delete(entry);
     return () => {
       stop?.();
-      if (held && --entry.holds === 0) this.idle.add(entry);
+      if (held && --entry.holds === 0) {
+        if (then === "idle") this.idle.add(entry);
+        else this.discard(entry);
+      }
       held = false;
     };
   }
@@ -201,6 +202,7 @@ export class Mirror {
     }
     if (isCrowdedOut(error)) this.idle.releasePolled();
     if (status === "denied" || this.#ending) space.documents.purge();
+    if (status === "denied") this.copyListeners.emit(space.did);
     if (this.#ending) space.lastWindow = undefined;
     // After a first denial the handles' states hold no content, and keep their identity.
     if (repeated) return;
@@ -232,12 +234,26 @@ export class Mirror {
     let space = this.#spaces.get(did);
     if (space && !space.used) this.#idleSpaces.delete(space);
     if (space) return space;
-    space = new MirrorSpace(++this.#lastId, did, this.#keeper);
+    space = new MirrorSpace(++this.#lastId, did, this.#keeperIn(did));
     this.#spaces.set(did, space);
     this.#spacesById.set(space.id, space);
     this.#send(["open", space.id, did]);
     if (this.#ending) this.setStatus(space, "failed", this.#ending);
     return space;
+  }
+
+  #keeperIn(did: DID): DocumentKeeper<MirrorDocument> {
+    return {
+      create: (name) => new MirrorDocument(name),
+      isWatched: ({ entry }) => entry !== undefined,
+      changed: (document, event) => {
+        this.copyListeners.emit(did, document, event);
+        const { entry } = document;
+        if (!entry) return;
+        entry.note(event);
+        this.#notifier.changed(entry);
+      },
+    };
   }
 
   #close(space: MirrorSpace): void {
@@ -269,6 +285,7 @@ export class Mirror {
       space.documents.release(entry.copy);
     }
     if (!space.used) this.#idleSpaces.add(space);
+    entry.dropped?.emit();
   }
 
   #watch(entry: Entry): void {

@@ -16,6 +16,7 @@ export class Notifier {
   }
 
   changed(entry: Entry): void {
+    entry.followers?.emit();
     if (entry.dirty || entry.holds === 0) return;
     entry.dirty = true;
     this.#dirty.push(entry);

@@ -5,6 +5,7 @@ import { type DID, parseDID } from "../identity/did.ts";
 import { quote, ValidationError } from "../errors/errors.ts";
 import type { Json } from "../json/json.ts";
 import { slotOf, SLOTS } from "../identity/slots.ts";
+import { isChildDID, spaceDID } from "../identity/space_did.ts";
 
 /** A space, and someone's level in it. */
 export interface SpaceEntry {
@@ -30,8 +31,19 @@ export function directoryOf(principal: DID): DID {
   return directoryFor(slotOf(principal));
 }
 
+const OF_TREE = "directory";
+
+/**
+ * The directory for views about a tree, which a guest of one of its spaces can open too. It is named like a
+ * child, so it is on the tree's server, but no key makes that name.
+ */
+export function directoryOfTree(space: DID): DID {
+  return spaceDID(`did:key:${OF_TREE}`, space);
+}
+
 /** Anyone may read a directory, so the whole DID must be one: a DID that only starts alike is not. */
 export function isDirectory(space: DID): boolean {
+  if (isChildDID(space)) return space.endsWith(`:${OF_TREE}`);
   directories ??= new Set(Array.from({ length: SLOTS }, (_, slot) => directoryFor(slot)));
   return directories.has(space);
 }

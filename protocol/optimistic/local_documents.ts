@@ -22,12 +22,17 @@ export type DocumentEvent =
   /** A pending write was acknowledged. The value is as it was. */
   | { readonly kind: "acknowledged" }
   /** Anything else after which the value may differ, such as a rollback or a purge. */
-  | { readonly kind: "local" };
+  | {
+    readonly kind: "local";
+    /** A write was acknowledged that had moved, or whose document is not loaded. */
+    readonly isApplied?: true;
+  };
 
 const NONE: readonly never[] = [];
 const LOADED: DocumentEvent = { kind: "loaded" };
 const ACKNOWLEDGED: DocumentEvent = { kind: "acknowledged" };
 export const LOCAL: DocumentEvent = { kind: "local" };
+const APPLIED: DocumentEvent = { kind: "local", isApplied: true };
 
 /** What the replica and the mirror each add to their documents. */
 export interface DocumentKeeper<D> {
@@ -156,8 +161,9 @@ export class LocalDocuments<D extends OptimisticDocument> {
     if (!write) return undefined;
     const { documents } = write;
     const events = new Array<DocumentEvent>(documents.length);
+    const other = version === undefined ? LOCAL : APPLIED;
     for (let i = 0; i < documents.length; i++) {
-      events[i] = documents[i].settlePending(position, version) ? ACKNOWLEDGED : LOCAL;
+      events[i] = documents[i].settlePending(position, version) ? ACKNOWLEDGED : other;
     }
     for (let i = 0; i < documents.length; i++) this.#settled(documents[i], events[i]);
     return write;

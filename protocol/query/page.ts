@@ -68,11 +68,14 @@ export function pageOf(
   return [Object.freeze(page), isPending];
 }
 
-function checkVersions({ newest = 1, unmigrated }: QueryWindow, schema: Schema): void {
+export function checkVersions({ newest = 1, unmigrated }: QueryWindow, schema: Schema): void {
   const known = versioningOf(schema)?.version ?? 1;
   if (newest > known) throw outdated(newest, known);
-  if (!unmigrated) return;
-  throw new LimitError(
+  if (unmigrated) throw tooManyOlder();
+}
+
+export function tooManyOlder(): LimitError {
+  return new LimitError(
     `The query needs more items of older schema versions than it can hold (${MAX_OLDER_ITEMS}, ` +
       'or the bytes of one page): migrate the collection, or query by fields in "keeps"',
     { code: "unmigrated", max: MAX_OLDER_ITEMS },

@@ -16,7 +16,7 @@ export interface Row {
  * An item that has pending writes. `hasBase` is false if they change a part of an item that is
  * absent or unknown.
  */
-interface PendingItem {
+export interface PendingItem {
   readonly hasBase: boolean;
   readonly value: Json | undefined;
   readonly borrowed: boolean;

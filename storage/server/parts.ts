@@ -8,6 +8,7 @@ import { accessCommits } from "./access/access_commits.ts";
 import { AccessFeed } from "./access/access_feed.ts";
 import { PersonalAllowance } from "./access/personal_allowance.ts";
 import { Quota } from "./access/quota.ts";
+import { Listings } from "./across/listings.ts";
 import { attachmentRules } from "./blobs/attachment_rules.ts";
 import { Blobs } from "./blobs/blobs.ts";
 import { Cache } from "./cache/cache.ts";
@@ -161,7 +162,9 @@ export class Parts {
       eventsOf: ({ answers }) => events?.find(answers!)?.events,
     }));
 
-    views.sources.set("query", new Queries(context, tasks, indexes));
+    const queries = new Queries(context, tasks, indexes);
+    views.sources.set("query", queries);
+    views.sources.set("under", new Listings({ context, tasks, indexes, queries }));
     views.sources.set("level", new LevelViews(settings));
     views.sources.set("inGroup", new GroupViews());
     views.sources.set("revokedAbove", new RevokedViews(clock));

@@ -1,5 +1,6 @@
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError, quote } from "../../../protocol/errors/errors.ts";
+import type { Plan } from "../../../protocol/query/plan.ts";
 import type { Context } from "../rounds/context.ts";
 import { logStoreFailure } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
@@ -79,7 +80,7 @@ export class Filler {
       this.#memory.enforce();
       if (!view.checkSize()) return "done";
       if (view.window.isShort) {
-        if (skipped.items > MAX_SKIPPED || skipped.bytes > MAX_SKIPPED_BYTES) throw tooMuch(view);
+        checkSkipped(view.window.plan, skipped);
         return found ? "short" : "needs index";
       }
       view.loading = false;
@@ -123,12 +124,17 @@ export class Filler {
   }
 }
 
-function tooMuch({ window: { plan } }: QueryView): LimitError {
+/** Throws if filling a page has read too much in vain. */
+export function checkSkipped(
+  plan: Plan,
+  { items, bytes }: { readonly items: number; readonly bytes: number },
+): void {
+  if (items <= MAX_SKIPPED && bytes <= MAX_SKIPPED_BYTES) return;
   const ranged = plan.unindexed.find(({ bounds }) => bounds);
   const message = `The query reads more than ${MAX_SKIPPED} items, or ${MAX_SKIPPED_BYTES} ` +
     `bytes, to fill its page: ${
       ranged ? `order it by ${quote(ranged.fields[0])} first, or ` : ""
     }` +
     "narrow it with an equality";
-  return new LimitError(message, { code: "queryScan", max: MAX_SKIPPED });
+  throw new LimitError(message, { code: "queryScan", max: MAX_SKIPPED });
 }

@@ -23,7 +23,7 @@ const MOST_KEPT = 4;
  * The plans of the current items that are in a query's page, and of all others that may be. Those are
  * older, unless the query is outdated.
  */
-function plansOf(plan: Plan): [current: Plan, older: Plan] {
+export function plansOf(plan: Plan): [current: Plan, older: Plan] {
   const { version, keeps } = plan.reading.migrating!;
   checkCount(version, "version", MAX_SCHEMA_VERSION);
   if (!Array.isArray(keeps)) throw invalidQuery("keeps must be a list of fields");

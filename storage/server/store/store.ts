@@ -156,7 +156,8 @@ export interface ScannedItems {
 
 /** The first `limit` entries of each range, in order. Names and keys are ASCII. */
 export interface IndexScan {
-  readonly index: string;
+  /** The index of all the ranges, or that of each. */
+  readonly index: string | readonly string[];
   readonly ranges: readonly KeyRange[];
   readonly limit: number;
 }

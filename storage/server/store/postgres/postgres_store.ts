@@ -215,9 +215,14 @@ export class PostgresStore implements Store {
 
   async scanIndex({ index, ranges, limit }: IndexScan): ReturnType<Store["scanIndex"]> {
     const rows = await this.#reader.rows<{ i: number; item: string; key: string }>(
-      `SELECT i, item, key FROM unnest($3::text[], $4::text[]) WITH ORDINALITY AS r(low, high, i), LATERAL (
-        SELECT item, key FROM entries WHERE name = $2 AND key >= low AND key < high ORDER BY key LIMIT $5) found ORDER BY i, key`,
-      [index, ranges.map(([from]) => from), ranges.map(([, to]) => to), limit],
+      `SELECT i, item, key FROM unnest($2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS r(wanted, low, high, i), LATERAL (
+        SELECT item, key FROM entries WHERE name = wanted AND key >= low AND key < high ORDER BY key LIMIT $5) found ORDER BY i, key`,
+      [
+        typeof index === "string" ? ranges.map(() => index) : index,
+        ranges.map(([from]) => from),
+        ranges.map(([, to]) => to),
+        limit,
+      ],
     );
     const found = ranges.map((): { item: string; key: string }[] => []);
     for (const { i, item, key } of rows) found[i - 1].push({ item: JSON.parse(item), key });

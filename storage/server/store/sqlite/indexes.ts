@@ -24,13 +24,14 @@ export class SqliteIndexes {
     this.#entries = new EntryInserter(db, "entries");
   }
 
-  scan({ index, ranges, limit }: IndexScan): { item: string; key: string }[][] {
-    return ranges.map(([from, to]) =>
-      this.#sql.scan.all({ index, from, to, limit }).map(({ item, key }) => ({
+  scan({ index: names, ranges, limit }: IndexScan): { item: string; key: string }[][] {
+    return ranges.map(([from, to], i) => {
+      const index = typeof names === "string" ? names : names[i];
+      return this.#sql.scan.all({ index, from, to, limit }).map(({ item, key }) => ({
         item: JSON.parse(item as string),
         key: key as string,
-      }))
-    );
+      }));
+    });
   }
 
   /** Call it before `write`, outside its transaction. */

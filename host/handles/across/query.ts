@@ -1,0 +1,79 @@
+import { directoryOfTree } from "../../../protocol/access/directory.ts";
+import { listingName, type Subtree } from "../../../protocol/across/listing.ts";
+import { SpacePlans } from "../../../protocol/across/space_plans.ts";
+import type { SubtreePage } from "../../../protocol/across/types.ts";
+import type { WaitOptions } from "../../../protocol/async/abortable.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Schema } from "../../../protocol/schema/parts.ts";
+import type { Core } from "../../core/core.ts";
+import type { DocumentEntry } from "../../mirror/entries.ts";
+import type { GetOptions } from "../handle.ts";
+import { ListHandle } from "../list_view.ts";
+import type { LiveView } from "../live_view.ts";
+import { partsOf, readParts } from "./parts.ts";
+import { QueryParts } from "./query_parts.ts";
+
+/** A live page of the items of several spaces, which can be made longer. */
+export interface SubtreeQuery<T> extends LiveView<SubtreePage<T>> {
+  /** Makes this list longer by the query's `limit`, as a `LiveQuery`'s `more` does. */
+  more(options?: WaitOptions): Promise<void>;
+}
+
+type Source = Subtree & { readonly schema: Schema | undefined };
+
+/** Its entry in the mirror is the query's listing. */
+export class SubtreeQueryHandle<T> extends ListHandle<SubtreePage<T>> implements SubtreeQuery<T> {
+  readonly #source: Source;
+  /** The limit that it was made with. */
+  readonly #step: number;
+  #plans: SpacePlans;
+  #document: { readonly space: DID; readonly name: DocumentName };
+
+  constructor(core: Core, source: Source, plans: SpacePlans) {
+    super(core);
+    this.#source = source;
+    this.#step = plans.plan.limit;
+    this.#plans = plans;
+    this.#document = {
+      space: directoryOfTree(source.under),
+      name: listingName(source, plans.plan),
+    };
+  }
+
+  override get(options?: GetOptions): Promise<SubtreePage<T>> {
+    return readParts((options) => super.get(options), () => this.#parts(this.entry()), options);
+  }
+
+  protected get document(): { readonly space: DID; readonly name: DocumentName } {
+    return this.#document;
+  }
+
+  protected override isKnown(entry: DocumentEntry): boolean {
+    return this.#parts(entry).update();
+  }
+
+  protected override isComplete(entry: DocumentEntry): boolean {
+    return this.#parts(entry).isComplete;
+  }
+
+  protected override isStale(entry: DocumentEntry): boolean {
+    return super.isStale(entry) || this.#parts(entry).isStale;
+  }
+
+  protected shape(entry: DocumentEntry): [SubtreePage<T>, boolean] {
+    return this.#parts(entry).page(this.#source.schema) as [SubtreePage<T>, boolean];
+  }
+
+  protected longer(): [SubtreeQueryHandle<T>, () => void] {
+    const plans = new SpacePlans(this.#plans.plan.longer(this.#step));
+    const longer = new SubtreeQueryHandle<T>(this.core, this.#source, plans);
+    return [longer, () => [this.#plans, this.#document] = [plans, longer.#document]];
+  }
+
+  #parts(entry: DocumentEntry): QueryParts {
+    const plans = this.#plans;
+    const make = () => new QueryParts(this.core, entry, this.#source, plans);
+    return partsOf(entry, plans.plan.reading.versioning, make);
+  }
+}
