@@ -102,6 +102,7 @@ export type {
   Query,
   Search,
 } from "./protocol/query/types.ts";
+export type { CountByQuery, CountQuery, Counts } from "./protocol/count/types.ts";
 export type { RetryResult } from "./protocol/access/retry_result.ts";
 export type { Schema } from "./protocol/schema/parts.ts";
 export { type Migration, versioned, type VersionedOptions } from "./protocol/schema/versioned.ts";

@@ -20,6 +20,7 @@ import { addBlobVerbs } from "./verbs/blob.ts";
 import { addChangesVerb } from "./verbs/changes.ts";
 import { addClusterVerbs } from "./verbs/cluster.ts";
 import { addCollectionVerbs } from "./verbs/collections.ts";
+import { addCountVerb } from "./verbs/count.ts";
 import { addDocumentVerbs } from "./verbs/documents.ts";
 import { addIdentityVerbs } from "./verbs/id.ts";
 import { addInviteVerbs } from "./verbs/invite.ts";
@@ -42,6 +43,7 @@ const VERB_GROUPS: readonly ((program: Command) => void)[] = [
   addPrincipalVerbs,
   addDocumentVerbs,
   addCollectionVerbs,
+  addCountVerb,
   addChangesVerb,
   addBlobVerbs,
   addTransferVerbs,

@@ -13,6 +13,7 @@ import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { accessListName, idOf } from "../../protocol/document/document_name.ts";
 import { isDenial } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
+import type { CountByQuery, CountQuery, Counts } from "../../protocol/count/types.ts";
 import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
 import { isJsonObject, type Path } from "../../protocol/json/json.ts";
 import { PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
@@ -150,6 +151,33 @@ export class PiecesController implements Disposable {
   ): Promise<never> {
     checkFunction(listener, "watchQuery");
     const view = this.#collection(collection, options, "query").query(query);
+    return await this.#watch(view, listener, options);
+  }
+
+  /** How many of a collection's items have each value of a field. */
+  count(collection: string, query: CountByQuery, options?: CollectionPlace): Promise<Counts>;
+  /** How many items a collection has that meet the conditions. */
+  count(collection: string, query?: CountQuery, options?: CollectionPlace): Promise<number>;
+  async count(
+    collection: string,
+    query?: CountQuery,
+    options: CollectionPlace = {},
+  ): Promise<number | Counts> {
+    return (await this.#read(
+      this.#collection(collection, options, "count").count(query),
+      options,
+    ))!;
+  }
+
+  /** Calls `listener` with what `count` gives, and again after each change. It ends as `watch` does. */
+  async watchCount(
+    collection: string,
+    query: CountQuery | CountByQuery,
+    listener: (count: number | Counts) => void,
+    options: CollectionPlace = {},
+  ): Promise<never> {
+    checkFunction(listener, "watchCount");
+    const view = this.#collection(collection, options, "count").count(query);
     return await this.#watch(view, listener, options);
   }
 

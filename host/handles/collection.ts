@@ -1,5 +1,7 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { systemClock } from "../../protocol/async/clock.ts";
+import { countPlanOf } from "../../protocol/count/count_plan.ts";
+import type { CountByQuery, CountQuery, Counts, GroupFields } from "../../protocol/count/types.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
@@ -10,6 +12,8 @@ import type { Query } from "../../protocol/query/types.ts";
 import { type Cell, CellHandle } from "./cell.ts";
 import type { Core } from "../core/core.ts";
 import { addressOf, type CollectionOptions } from "../writes/cell_address.ts";
+import { CountHandle } from "./count.ts";
+import type { LiveView } from "./live_view.ts";
 import { type LiveQuery, QueryHandle } from "./query.ts";
 
 /** Many documents of one kind. */
@@ -24,6 +28,12 @@ export interface Collection<T = unknown, Input = T> {
   cell(id: string): Cell<T>;
   /** A live page of items. Only that page is synced. */
   query(query?: Query<T>): LiveQuery<T>;
+  /** How many items have each value of a field, live. No item is synced. */
+  count<By extends keyof GroupFields<T>>(
+    query: CountByQuery<T, By>,
+  ): LiveView<Counts<GroupFields<T>[By]>>;
+  /** How many items there are, live. No item is synced. */
+  count(query?: CountQuery<T>): LiveView<number>;
 }
 
 export class CollectionHandle<T> implements Collection<T> {
@@ -57,7 +67,7 @@ export class CollectionHandle<T> implements Collection<T> {
       options,
       ({ resolve, reject }) => {
         const patch: Patch = [["set", [], newItem(value, schema)]];
-        pending.commit(space, { writes: [[this.#prefix + id, patch]] }, {
+        pending.commit(space, { writes: [[this.#prefix + id, patch, true]] }, {
           resolve: () => resolve(id),
           reject,
         });
@@ -75,5 +85,10 @@ export class CollectionHandle<T> implements Collection<T> {
   query(query?: Query<T>): LiveQuery<T> {
     const source = { space: this.space, collection: this.#prefix, schema: this.#options.schema };
     return new QueryHandle(this.#core, source, planOf(query, source.schema));
+  }
+
+  count(query?: unknown): LiveView<never> {
+    const source = { space: this.space, collection: this.#prefix, schema: this.#options.schema };
+    return new CountHandle(this.#core, source, countPlanOf(query, source.schema));
   }
 }

@@ -1,5 +1,7 @@
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import type { Stop } from "../../protocol/async/listeners.ts";
+import { countPlanOf } from "../../protocol/count/count_plan.ts";
+import type { CountByQuery, CountQuery, Counts, GroupFields } from "../../protocol/count/types.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { leavesOut, type Path } from "../../protocol/json/json.ts";
 import { type BlindWrite, pathTo } from "../../protocol/json/patch.ts";
@@ -26,6 +28,12 @@ export interface PieceCollection<T = unknown, Input = T> {
   cell(id: string): PieceItem<T>;
   /** A live page of items. Only that page is synced. */
   query(query?: Query<T>): PieceQuery<T>;
+  /** How many items have each value of a field, live. */
+  count<By extends keyof GroupFields<T>>(
+    query: CountByQuery<T, By>,
+  ): Output<Counts<GroupFields<T>[By]>>;
+  /** How many items there are, live. */
+  count(query?: CountQuery<T>): Output<number>;
 }
 
 /** A live page of a piece's collection, with the states of an output. */
@@ -58,6 +66,10 @@ export function pieceCollection<T>(source: Source): PieceCollection<T> {
     query(query) {
       const plan = new Plan(query);
       return new PageHandle(source, plan, plan.limit);
+    },
+    count(query?: unknown) {
+      const derivation = derivationOf(source, ["count", countPlanOf(query).query]);
+      return new OutputHandle<never>(source.core, source.space, derivation);
     },
   };
 }

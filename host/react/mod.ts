@@ -4,6 +4,7 @@
  * @module
  */
 export { AccessBoundary, type AccessBoundaryProps } from "./access_boundary.ts";
+export { useCount } from "./count.ts";
 export * from "./hooks.ts";
 export { type More, useQuery } from "./query.ts";
 export { useResource, useRevalidateOnError } from "./resources.ts";

@@ -18,7 +18,8 @@ export const ABSENT: Version = "";
 /** A version that no document has. A commit that claims to have read it always conflicts. */
 export const UNMATCHED: Version = "-";
 
-export type Write = readonly [name: DocumentName, patch: Patch];
+/** `isNew` is never sent. It says that the writer made the name up, so the document was absent. */
+export type Write = readonly [name: DocumentName, patch: Patch, isNew?: true];
 
 /**
  * The state in which a commit read a document: `version` (`null` if the client had no version), and
@@ -47,7 +48,7 @@ export type StandardPatch = readonly [
 /** One atomic change to one space. */
 export interface Commit {
   /** Never sent. For each document that `writes` replace by its migrated form, what its writer changed. */
-  readonly edits?: readonly Write[];
+  readonly edits?: readonly (readonly [name: DocumentName, patch: Patch])[];
   /** The patches to apply, at most one for each document. */
   readonly writes: readonly Write[];
   /** Set by the HTTP API: each takes the place of its document's patch in `writes`. */

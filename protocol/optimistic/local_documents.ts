@@ -1,3 +1,5 @@
+import type { CountPlan } from "../count/count_plan.ts";
+import type { PendingCounts } from "../count/pending_counts.ts";
 import type { Version, Write } from "../document/commit.ts";
 import type { DocumentName } from "../document/document_name.ts";
 import { equal } from "../json/diff.ts";
@@ -144,7 +146,7 @@ export class LocalDocuments<D extends OptimisticDocument> {
     for (let i = 0; i < writes.length; i++) documents[i] = this.use(writes[i][0]);
     for (let i = 0; i < writes.length; i++) {
       const patch = writes[i][1];
-      const isLatest = documents[i].addPending(position, patch);
+      const isLatest = documents[i].addPending(position, patch, writes[i][2]);
       events[i] = isLatest && !before ? { kind: "written", patch } : LOCAL;
     }
     const write = { position, writes, documents, commit: undefined };
@@ -172,6 +174,11 @@ export class LocalDocuments<D extends OptimisticDocument> {
   /** What the pending writes do to the result of a query that is in use. */
   pendingRows(query: D, plan: Plan, Rows: typeof PendingRows): PendingRows {
     return this.#queries!.pendingRows(query, plan, Rows);
+  }
+
+  /** What the pending writes add to a count that is in use. */
+  pendingCounts(count: D, plan: CountPlan, Counts: typeof PendingCounts): PendingCounts {
+    return this.#queries!.pendingCounts(count, plan, Counts);
   }
 
   /** The rows of a query's window, which must be known. */

@@ -1,3 +1,5 @@
+import type { CountPlan } from "../count/count_plan.ts";
+import type { PendingCounts } from "../count/pending_counts.ts";
 import type { Version } from "../document/commit.ts";
 import type { DocumentName } from "../document/document_name.ts";
 import type { Json } from "../json/json.ts";
@@ -5,7 +7,13 @@ import type { Patch } from "../json/patch.ts";
 import { itemOf } from "../query/items.ts";
 import type { PendingRows } from "../query/pending_rows.ts";
 import type { Plan } from "../query/plan.ts";
-import { isQueryName, type QueryName, readQueryName } from "../query/query_name.ts";
+import {
+  collectionOfView,
+  isCountName,
+  isQueryName,
+  type QueryName,
+  readQueryName,
+} from "../query/query_name.ts";
 import type { QueryWindow } from "../query/types.ts";
 import type { WindowRows } from "../query/window_rows.ts";
 import type { OptimisticDocument } from "./optimistic_document.ts";
@@ -17,7 +25,7 @@ interface Documents<D> {
   /** Loads a document with content that is borrowed from a query. */
   lend(document: D, version: Version, value: Json): void;
   unload(document: D): void;
-  /** A query's page may differ, although its window is the same. */
+  /** A query's page or a count may differ, although what the server sent is the same. */
   rowsChanged(query: D): void;
 }
 
@@ -32,6 +40,8 @@ interface Collection<D> {
   readonly queries: Set<OpenQuery<D>>;
   /** The same queries, by family. */
   readonly families: Map<string, Set<OpenQuery<D>>>;
+  /** Its open counts, each with what is pending in it from its first read on. */
+  readonly counts: Map<D, PendingCounts | undefined>;
   /** The items that have pending writes, by id. */
   readonly pending: Map<string, D>;
 }
@@ -58,11 +68,12 @@ export class LocalQueries<D extends OptimisticDocument> {
   readonly #documents: Documents<D>;
   readonly #collections = new Map<DocumentName, Collection<D>>();
   readonly #queries = new Map<D, OpenQuery<D>>();
+  readonly #counts = new Map<D, DocumentName>();
   readonly #items = new Map<D, { readonly collection: DocumentName; readonly id: string }>();
 
-  /** Whether a document is a query or an item. */
+  /** Whether a document is a query, a count or an item. */
   static concerns(name: DocumentName): boolean {
-    return isQueryName(name) || itemOf(name) !== undefined;
+    return isQueryName(name) || isCountName(name) || itemOf(name) !== undefined;
   }
 
   constructor(documents: Documents<D>) {
@@ -76,11 +87,21 @@ export class LocalQueries<D extends OptimisticDocument> {
       const { queries, families } = this.#collection(query.collection);
       queries.add(query);
       families.set(query.family, (families.get(query.family) ?? new Set()).add(query));
+    } else if (isCountName(document.name)) {
+      const collection = collectionOfView(document.name)!;
+      this.#counts.set(document, collection);
+      this.#collection(collection).counts.set(document, undefined);
     } else this.#items.set(document, itemOf(document.name)!);
     this.borrowFor(document);
   }
 
   delete(document: D): void {
+    const counted = this.#counts.get(document);
+    if (counted) {
+      this.#counts.delete(document);
+      this.#collection(counted).counts.delete(document);
+      return this.#dropIfEmpty(counted);
+    }
     const query = this.#queries.get(document);
     if (!query) return void this.#items.delete(document);
     this.#queries.delete(document);
@@ -115,6 +136,9 @@ export class LocalQueries<D extends OptimisticDocument> {
   changed(document: D, patch: Patch | undefined): void {
     const item = this.#items.get(document);
     if (item) return this.#itemChanged(document, item);
+    const counted = document.version === undefined && this.#counts.get(document);
+    // What was worked out from the items' confirmed values goes with a purge.
+    if (counted) this.#collection(counted).counts.set(document, undefined);
     const query = this.#queries.get(document);
     if (!query) return;
     if (document.version === undefined) query.rows = undefined;
@@ -127,12 +151,19 @@ export class LocalQueries<D extends OptimisticDocument> {
     if (wasSent(document)) this.#windowChanged(query, patch);
   }
 
-  // The callers of these two bring the classes, which a worker with no patterns then leaves out.
+  // The callers of these three bring the classes, which a worker with no patterns then leaves out.
 
   pendingRows(document: D, plan: Plan, Rows: typeof PendingRows): PendingRows {
     const query = this.#queries.get(document)!;
     if (query.rows && migratesAlike(query.rows.plan, plan)) return query.rows;
     return query.rows = new Rows(plan, this.#collection(query.collection).pending);
+  }
+
+  pendingCounts(document: D, plan: CountPlan, Counts: typeof PendingCounts): PendingCounts {
+    const { counts, pending } = this.#collection(this.#counts.get(document)!);
+    const known = counts.get(document);
+    if (known && migratesAlike(known.plan.filter, plan.filter)) return known;
+    return counts.set(document, new Counts(plan, pending)).get(document)!;
   }
 
   windowRows(document: D, plan: Plan, Rows: typeof WindowRows): WindowRows {
@@ -148,12 +179,16 @@ export class LocalQueries<D extends OptimisticDocument> {
 
   #itemChanged(document: D, { collection: name, id }: { collection: string; id: string }): void {
     if (!document.pending && !this.#collections.get(name)?.pending.has(id)) return;
-    const { pending, queries } = this.#collection(name);
+    const { pending, queries, counts } = this.#collection(name);
     if (document.pending) pending.set(id, document);
     else pending.delete(id);
     for (const query of queries) {
       query.rows?.touch(id);
       this.#documents.rowsChanged(query.document);
+    }
+    for (const [count, sums] of counts) {
+      sums?.touch(id);
+      this.#documents.rowsChanged(count);
     }
     this.#dropIfEmpty(name);
   }
@@ -198,14 +233,19 @@ export class LocalQueries<D extends OptimisticDocument> {
   #collection(name: DocumentName): Collection<D> {
     let collection = this.#collections.get(name);
     if (!collection) {
-      collection = { queries: new Set(), families: new Map(), pending: new Map() };
+      collection = {
+        queries: new Set(),
+        families: new Map(),
+        counts: new Map(),
+        pending: new Map(),
+      };
       this.#collections.set(name, collection);
     }
     return collection;
   }
 
   #dropIfEmpty(name: DocumentName): void {
-    const { queries, pending } = this.#collection(name);
-    if (queries.size + pending.size === 0) this.#collections.delete(name);
+    const { queries, counts, pending } = this.#collection(name);
+    if (queries.size + counts.size + pending.size === 0) this.#collections.delete(name);
   }
 }

@@ -40,6 +40,8 @@ export class OptimisticDocument implements DocumentCopy {
   #pending: ByPosition<PendingPatch> | undefined;
   /** Those of the pending patches that replace the whole document. */
   #overwrites: ByPosition<PendingPatch> | undefined;
+  /** The pending write that adds it under a new name, if there is one. */
+  #addedAt: Position | undefined;
   /** Whether a pending patch may follow its items. */
   #hasAnchors = false;
   /** With all pending patches, as handles show it. Built when first read. */
@@ -69,6 +71,11 @@ export class OptimisticDocument implements DocumentCopy {
   /** Whether it exists on the server, as far as is known, or a pending write replaces it. */
   get hasBase(): boolean {
     return !!this.#confirmed?.exists || !!this.#overwrites?.size;
+  }
+
+  /** Whether a pending write adds it under a new name, so that it is absent from the server. */
+  get isNew(): boolean {
+    return this.#addedAt !== undefined;
   }
 
   get pending(): boolean {
@@ -160,7 +167,8 @@ export class OptimisticDocument implements DocumentCopy {
   }
 
   /** Adds a pending write. Returns whether it is the latest, so that the value changed by just `patch`. */
-  addPending(position: Position, patch: Patch): boolean {
+  addPending(position: Position, patch: Patch, isNew = false): boolean {
+    if (isNew) this.#addedAt = position;
     const pending = this.#pending ??= new ByPosition();
     const entry = new PendingPatch(position, patch);
     const index = pending.countBefore(position);
@@ -187,6 +195,7 @@ export class OptimisticDocument implements DocumentCopy {
     const index = pending.countBefore(position);
     const { patch, hasMoved } = pending.remove(position)!;
     this.#overwrites?.remove(position);
+    if (this.#addedAt === position) this.#addedAt = undefined;
     if (pending.size === 0) this.#hasAnchors = false;
     if (version === undefined || !this.#confirmed) {
       this.#dropLayersPast(index);

@@ -6,6 +6,7 @@ import type { BlindWrite } from "../json/patch.ts";
 /** What a host asks of a collection that a pattern's body returns. A write's value is the event. */
 export type CollectionRequest =
   | readonly [kind: "query", query: Json, length: number]
+  | readonly [kind: "count", query: Json]
   | readonly [kind: "get" | BlindWrite, item: string, path: Path]
   | readonly [kind: "add"];
 

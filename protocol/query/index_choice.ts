@@ -7,7 +7,7 @@ import { type KeyRange, rangeOf } from "./key_range.ts";
 import { TOP } from "./sort_key.ts";
 
 /** The most fields in an index, with the id. Index keys must fit PostgreSQL's limit on a key's size. */
-const MAX_INDEXED = 6;
+export const MAX_INDEXED = 6;
 /** The most combinations of values in a query's `in` lists. Each needs a scan of its own. */
 const MAX_COMBINATIONS = 100;
 

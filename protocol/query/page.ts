@@ -8,7 +8,7 @@ import type { PendingRows, Row } from "./pending_rows.ts";
 import { MAX_OLDER_ITEMS } from "./limits.ts";
 import { readRows } from "./shown_items.ts";
 import { TOP } from "./sort_key.ts";
-import type { Page, QueryWindow } from "./types.ts";
+import type { Page, WindowFlags } from "./types.ts";
 import type { WindowRows } from "./window_rows.ts";
 
 export interface PageOptions {
@@ -68,7 +68,8 @@ export function pageOf(
   return [Object.freeze(page), isPending];
 }
 
-export function checkVersions({ newest = 1, unmigrated }: QueryWindow, schema: Schema): void {
+/** Throws if the schema versions of a collection's items allow no answer through `schema`. */
+export function checkVersions({ newest = 1, unmigrated }: WindowFlags, schema: Schema): void {
   const known = versioningOf(schema)?.version ?? 1;
   if (newest > known) throw outdated(newest, known);
   if (unmigrated) throw tooManyOlder();

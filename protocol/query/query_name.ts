@@ -24,3 +24,12 @@ export function readQueryName(name: DocumentName): QueryName {
   const [, collection, { limit, ...rest }] = JSON.parse(idOf(name));
   return { collection, limit, family: JSON.stringify(rest) };
 }
+
+export function isCountName(name: DocumentName): boolean {
+  return name.startsWith('view:["count",');
+}
+
+/** The collection that a query or a count is of. `undefined` for other documents. */
+export function collectionOfView(name: DocumentName): DocumentName | undefined {
+  return isQueryName(name) || isCountName(name) ? JSON.parse(idOf(name))[1] : undefined;
+}

@@ -9,13 +9,18 @@ import { Plan } from "./plan.ts";
 import { changedField, defaultsOf } from "./schema_fields.ts";
 import { checkOperands } from "./schema_operands.ts";
 
-/** The plan of a query whose items are read through `schema`. */
-export function planOf(query: unknown, schema: Schema | undefined): Plan {
+/** The plan of a query whose items are read through `schema`. Its reading also covers the fields `others`. */
+export function planOf(
+  query: unknown,
+  schema: Schema | undefined,
+  others: readonly string[] = [],
+): Plan {
   const plan = new Plan(query);
   if (!schema) return plan;
   const versioning = versioningOf(schema);
   const current = versioning?.current ?? schema;
-  const fallbacks = plan.fields.flatMap((field) => {
+  const fields = [...new Set([...plan.fields, ...others])];
+  const fallbacks = fields.flatMap((field) => {
     const { path } = fieldPath(field);
     if (path[0] === VERSION_FIELD) throw changedField(VERSION_FIELD);
     const steps = defaultsOf(current, field, path);
@@ -25,8 +30,8 @@ export function planOf(query: unknown, schema: Schema | undefined): Plan {
     checkOperands(current, field, given);
   }
   const defaults = fallbacks.length > 0 ? Object.fromEntries(fallbacks) : undefined;
-  const keeps = plan.fields.filter((field) => versioning?.keeps.has(fieldPath(field).path[0]));
-  if (versioning && versioning.version > 1 && keeps.length < plan.fields.length) {
+  const keeps = fields.filter((field) => versioning?.keeps.has(fieldPath(field).path[0]));
+  if (versioning && versioning.version > 1 && keeps.length < fields.length) {
     const migrating = { version: versioning.version, keeps };
     return new Plan(query, MAX_LIMIT, { defaults, migrating, versioning });
   }

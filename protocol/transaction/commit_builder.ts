@@ -10,6 +10,7 @@ import { type Anchors, hasIndex, IndexTracker, type PathUse, revealsAll } from "
 
 interface Touched {
   operations: Operation[];
+  isNew?: true;
   /** What the run has asked for, if `operations` also migrate the document. */
   edits?: Operation[];
   /** The document with `operations` applied, once it is looked at after a write. */
@@ -26,7 +27,7 @@ interface Touched {
 /** Collects what one synchronous run of a transaction reads and writes in one space. */
 export class CommitBuilder {
   readonly access: AccessChange[] = [];
-  creates: DocumentName[] | undefined;
+  #creates: DocumentName[] | undefined;
   readonly #copyOf: (name: DocumentName) => DocumentCopy | undefined;
   readonly #anchors: () => Anchors;
   readonly #touched = new Map<DocumentName, Touched>();
@@ -46,9 +47,10 @@ export class CommitBuilder {
 
   get commit(): Commit {
     const writes: Write[] = [];
-    let edits: Write[] | undefined;
+    let edits: [DocumentName, Patch][] | undefined;
     for (const [name, touched] of this.#touched) {
-      if (touched.operations.length > 0) writes.push([name, touched.operations]);
+      const { operations, isNew } = touched;
+      if (operations.length > 0) writes.push(isNew ? [name, operations, true] : [name, operations]);
       if (touched.edits) (edits ??= []).push([name, touched.edits]);
     }
     const { reads, access } = this;
@@ -56,9 +58,15 @@ export class CommitBuilder {
       writes,
       reads: reads.length > 0 ? reads : undefined,
       access: access.length > 0 ? access : undefined,
-      creates: this.creates,
+      creates: this.#creates,
     };
     return edits ? { ...commit, edits } : commit;
+  }
+
+  /** Has the commit rejected if a document that it writes exists already. */
+  expectNew(name: DocumentName): void {
+    (this.#creates ??= []).push(name);
+    this.#touch(name).isNew = true;
   }
 
   hasWritten(name: DocumentName): boolean {

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { CountByQuery, CountQuery, Counts, GroupFields } from "../../protocol/count/types.ts";
 import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import {
   collectionName,
@@ -16,6 +17,7 @@ import { currentFrame, currentOrigin, handlerFrame } from "../cells/frame.ts";
 import { checkStoredLinks } from "../cells/stored_links.ts";
 import { collections } from "../pieces/definition.ts";
 import { answersOf } from "./collection_requests.ts";
+import { readCount } from "./count.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type LivePage, readPage } from "./page.ts";
 import type { Cell, Storable } from "./types.ts";
@@ -44,6 +46,12 @@ export interface Collection<T, Input = T> extends CollectionType<T, Input> {
    * handler sees only committed items, and commits only if the page is still the same.
    */
   query(query?: Query<T>): LivePage<T> | undefined;
+  /** As `query`, for how many items have each value of a field. */
+  count<By extends keyof GroupFields<T>>(
+    query: CountByQuery<T, By>,
+  ): Counts<GroupFields<T>[By]> | undefined;
+  /** As `query`, for how many items there are. */
+  count(query?: CountQuery<T>): number | undefined;
 }
 
 /** One of a piece's collections. Call it in the body of a pattern, and return it to give it to the host. */
@@ -82,7 +90,7 @@ export function collection<T>(
       run.write(space, prefix + id, [["set", [], item]]);
       // The sender of a served event picks the prefix of new ids, and must not use it to overwrite
       // an item.
-      (run.builderOf(space).creates ??= []).push(prefix + id);
+      run.builderOf(space).expectNew(prefix + id);
       return id;
     },
     cell(item) {
@@ -93,6 +101,7 @@ export function collection<T>(
       return new DocumentCell(runtime, address) as never;
     },
     query: (query) => readPage({ space, collection: prefix, schema }, query) as LivePage<T>,
+    count: (query?: unknown) => readCount({ space, collection: prefix, schema }, query) as never,
   };
   const source = { origin, space, collection: prefix, schema, name, of };
   collections.set(made, answersOf({ ...source, add: made.add, cell: made.cell as never }));

@@ -1,4 +1,5 @@
 // Answers what a host asks of a piece's collection, with the schema that only the pattern has.
+import { countPlanOf } from "../../protocol/count/count_plan.ts";
 import { AuthorizationError, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { type Json, type Path, valueAt } from "../../protocol/json/json.ts";
 import type { CollectionRequest } from "../../protocol/pieces/collection_request.ts";
@@ -10,6 +11,7 @@ import { exportValue } from "../cells/export_value.ts";
 import { inFrame, type Origin } from "../cells/frame.ts";
 import { runningAction } from "../graph/graph.ts";
 import type { CollectionAnswers } from "../pieces/definition.ts";
+import { readCount } from "./count.ts";
 import { type PageSource, readPage } from "./page.ts";
 
 /** A collection, as its requests need it. */
@@ -34,6 +36,9 @@ function read(subject: Subject, request: CollectionRequest): Json | undefined {
   if (request[0] === "query") {
     checkFields(subject, new Plan(request[1]).fields);
     value = exportValue(readPage(subject, request[1], request[2]));
+  } else if (request[0] === "count") {
+    checkFields(subject, countPlanOf(request[1]).fields);
+    value = readCount(subject, request[1]);
   } else if (request[0] === "get") {
     value = valueAt(exportValue(subject.cell(request[1]).get()), checkPath(subject, request[2]));
   } else throw malformed();

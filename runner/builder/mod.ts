@@ -7,6 +7,7 @@ export type { Access, Level, Members } from "../../protocol/access/access_list.t
 export { type DID, isWellFormedDID } from "../../protocol/identity/did.ts";
 export { isLink, type Link } from "../../protocol/document/link.ts";
 export type { InvalidItem, Item, Page, Query } from "../../protocol/query/types.ts";
+export type { CountByQuery, CountQuery, Counts } from "../../protocol/count/types.ts";
 export type { FieldValue, ViewEvent } from "../../protocol/pieces/render_messages.ts";
 export {
   type Migration,

@@ -11,8 +11,8 @@ import type { Schema } from "../../protocol/schema/parts.ts";
 import { currentReader } from "../cells/address.ts";
 import { handlerFrame, runningFrame } from "../cells/frame.ts";
 import { noteOrigin } from "../cells/value_origins.ts";
-import { runningAction } from "../graph/graph.ts";
 import { runtimeOf } from "../runtime_of.ts";
+import { readsCommitted } from "./committed_read.ts";
 
 /** A query's page, as a pattern has it. */
 export interface LivePage<T> extends Page<T> {
@@ -38,7 +38,8 @@ export function readPage(
   query: unknown,
   length?: number,
 ): LivePage<unknown> | undefined {
-  const { origin, run } = runningFrame("query()");
+  const frame = runningFrame("query()");
+  const { origin, run } = frame;
   const runtime = runtimeOf(origin);
   const declared = planOf(query, schema);
   const declaredName = queryName(collection, declared);
@@ -59,23 +60,9 @@ export function readPage(
     pending: replica.pendingRows(name, plan, PendingRows),
     schema,
   });
-  // A handler's commit depends on the page, so it sees only what is committed. A client's run that is
-  // only to be shown sees what the user does.
-  const isOnlyShown = run?.isOnlyShown;
-  const hidesPending = isPending && run && !isOnlyShown;
-  if (!run) runningAction()!.loading ||= !isWhole;
-  else if (window.peek(["incomplete"]) && !isOnlyShown) {
-    // Nothing is decided on a page that may lack items: the handler waits for the server's.
-    run.waits.push(replica.session.synced());
-    run.waitsForWrites = true;
-  } else if (hidesPending && !run.isTrial && replica.session.isLive) {
-    // The handler's commit would conflict with the pending writes, so the handler waits for them
-    // once.
-    if (!isWhole || run.event.firstTime(`writes ${space} ${name}`)) {
-      run.waits.push(replica.session.synced());
-      run.waitsForWrites = true;
-    }
-  }
+  const isIncomplete = !!window.peek(["incomplete"]);
+  const read = { space, name, session: replica.session, isWhole, isIncomplete, isPending };
+  const hidesPending = readsCommitted(frame, read);
   const page = hidesPending ? pageOf(rows, { schema })[0] : shown;
   const more = () => {
     const { run } = handlerFrame("more()");

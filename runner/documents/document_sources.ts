@@ -6,7 +6,7 @@ import type { Path } from "../../protocol/json/json.ts";
 import type { DocumentCopy } from "../../protocol/optimistic/optimistic_document.ts";
 import type { Patch } from "../../protocol/json/patch.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
-import { isQueryName, readQueryName } from "../../protocol/query/query_name.ts";
+import { collectionOfView } from "../../protocol/query/query_name.ts";
 import { schemaVersionOf } from "../../protocol/schema/schema_version.ts";
 import type { ReplicaEvent } from "../../storage/replica/replica_document.ts";
 import { runningAction, Source } from "../graph/graph.ts";
@@ -112,7 +112,8 @@ export class DocumentSources implements Reader {
     const key = `${space} ${name}`;
     let source = this.#roots.get(key) ?? this.#follow(key, this.#storage.open(space), name);
     for (const step of path) source = source.child(String(step));
-    if (isQueryName(name)) source.scope = scopeOf(readQueryName(name).collection);
+    const collection = collectionOfView(name);
+    if (collection) source.scope = scopeOf(collection);
     else source.scope = isViewName(name) ? "space" : scopeOf(name);
     source.track();
   }

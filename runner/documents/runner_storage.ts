@@ -13,6 +13,7 @@ export type SpaceCopy = Pick<
   | "find"
   | "observe"
   | "pendingRows"
+  | "pendingCounts"
   | "windowRows"
   | "session"
   | "repeatFailedLoads"

@@ -86,6 +86,10 @@ export class ActorSpace implements SpaceCopy {
     return undefined;
   }
 
+  pendingCounts(): undefined {
+    return undefined;
+  }
+
   windowRows(name: DocumentName, plan: Plan, Rows: typeof WindowRows): WindowRows {
     return this.#replica.windowRows(this.#qualify(name), plan, Rows);
   }

@@ -16,7 +16,7 @@ import { type Actor, instanceKey } from "../../protocol/document/instance_key.ts
 import type { Signer } from "../../protocol/identity/identity.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { PatternType } from "../../protocol/pieces/pieces.ts";
-import { isQueryName } from "../../protocol/query/query_name.ts";
+import { collectionOfView } from "../../protocol/query/query_name.ts";
 import type { Crash, ServingSettings } from "../../protocol/threads/serving_messages.ts";
 import type { ServerCall } from "../../protocol/wire/server_calls.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
@@ -200,7 +200,7 @@ export class ActorStorage implements RunnerStorage {
     if (!isViewName(name)) {
       return scopeOf(name) === "space" ? name : `key:${instanceKey(name, this.#acting.actor)}`;
     }
-    if (!isQueryName(name)) return name;
+    if (!collectionOfView(name)) return name;
     const [kind, collection, query] = JSON.parse(idOf(name));
     return viewName(kind, this.#qualify(collection), query);
   };

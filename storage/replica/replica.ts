@@ -1,4 +1,6 @@
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import type { CountPlan } from "../../protocol/count/count_plan.ts";
+import type { PendingCounts } from "../../protocol/count/pending_counts.ts";
 import {
   type Commit,
   type Read,
@@ -170,6 +172,15 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     return this.#documents.pendingRows(this.find(name)!, plan, Rows);
   }
 
+  /** What the pending writes add to a count that is in use. */
+  pendingCounts(
+    name: DocumentName,
+    plan: CountPlan,
+    Counts: typeof PendingCounts,
+  ): PendingCounts | undefined {
+    return this.#documents.pendingCounts(this.find(name)!, plan, Counts);
+  }
+
   /** The rows of a query's window, which must be known. */
   windowRows(name: DocumentName, plan: Plan, Rows: typeof WindowRows): WindowRows {
     return this.#documents.windowRows(this.find(name)!, plan, Rows);
@@ -227,8 +238,11 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
       if (!outcome.error) copies.applied(commit.writes, origin!, outcome.version);
       answered(outcome);
     });
-    const sent = reads || stamp || commit.edits
-      ? { ...commit, reads, stamp, edits: undefined }
+    const writes = commit.writes.some(([, , isNew]) => isNew)
+      ? commit.writes.map(([name, patch]): Write => [name, patch])
+      : commit.writes;
+    const sent = reads || stamp || commit.edits || writes !== commit.writes
+      ? { ...commit, writes, reads, stamp, edits: undefined }
       : commit;
     this.session.commit(sent, noted ?? answered);
   }

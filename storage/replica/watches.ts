@@ -5,7 +5,7 @@ import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import { isCrowdedOut, type PosternError } from "../../protocol/errors/errors.ts";
 import { patched } from "../../protocol/json/draft.ts";
 import { LocalDocuments } from "../../protocol/optimistic/local_documents.ts";
-import { isQueryName } from "../../protocol/query/query_name.ts";
+import { collectionOfView, isQueryName } from "../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../protocol/query/types.ts";
 import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
 import type { SpaceSession } from "../client/space_session.ts";
@@ -134,7 +134,7 @@ export class Watches {
   /** Offers a document to those that are kept after their last use. */
   #keep(document: ReplicaDocument): boolean {
     return document.version !== undefined && this.#recent.offer(document, {
-      isWanted: () => isQueryName(document.name) && !this.documents.hasLongerThan(document),
+      isWanted: () => !!collectionOfView(document.name) && !this.documents.hasLongerThan(document),
       isReloadable: () => this.#space.live,
       drop: () => this.#unwatch(document),
     });

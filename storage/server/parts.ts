@@ -16,6 +16,7 @@ import { budgetForTrees, TreeMemory } from "./cache/tree_memory.ts";
 import { CallTable } from "./calls/call_table.ts";
 import { CommitHooks } from "./commit/commit_hooks.ts";
 import { Commits } from "./commit/commits.ts";
+import { Counts } from "./counts/counts.ts";
 import { EXPORT_CALLS } from "./export/export_call.ts";
 import { Deletions } from "./deletion/deletions.ts";
 import { Purges } from "./deletion/purges.ts";
@@ -137,6 +138,8 @@ export class Parts {
     this.purges = new Purges(context);
     this.directories = new Directories(tasks, context);
     const indexes = new IndexKeeper(context, tasks);
+    const queries = new Queries(context, tasks, indexes);
+    const counts = new Counts(context, tasks, { store, indexes, searches: queries.searches });
     const events = serving && new Events(context, commits, retention);
     this.runtime = events && new RuntimeBridge(context, { ...serving, events });
     this.blobs = new Blobs(tasks, context, attachmentRules(this.runtime?.outputs));
@@ -150,7 +153,12 @@ export class Parts {
         ? [new EventCommits(events), pieceGuard(settings), readerEvents(context, events)]
         : [NO_EVENTS],
     );
-    commitHooks.push(itemCommits(context, indexes), VERSION_GUARD, accessCommits(context));
+    commitHooks.push(
+      itemCommits(context, indexes),
+      counts.hook,
+      VERSION_GUARD,
+      accessCommits(context),
+    );
     commitHooks.push(standardPatches(settings.limits));
     commitHooks.push(this.deletions.hook, this.purges.hook, ...this.blobs.hooks);
     const compactor = new Compactor(context, retention);
@@ -162,8 +170,8 @@ export class Parts {
       eventsOf: ({ answers }) => events?.find(answers!)?.events,
     }));
 
-    const queries = new Queries(context, tasks, indexes);
     views.sources.set("query", queries);
+    views.sources.set("count", counts);
     views.sources.set("under", new Listings({ context, tasks, indexes, queries }));
     views.sources.set("level", new LevelViews(settings));
     views.sources.set("inGroup", new GroupViews());

@@ -64,6 +64,7 @@ Deno.test("every operation takes and gives what the document says", async () => 
   await using document = await api.follow(bob, "followDocument", { space, ...note });
   await using oneItem = await api.follow(bob, "followItem", { space, ...item });
   await using page = await api.follow(bob, "followQuery", { space, ...query });
+  await using count = await api.follow(bob, "followCount", { space, collection: "tasks" });
   await using output = await api.follow(bob, "followOutput", { space, ...title });
   await using access = await api.follow(bob, "followAccess");
   assertEquals([await output.take(1), await access.take(1)], [["output"], ["ready"]]);
@@ -79,6 +80,8 @@ Deno.test("every operation takes and gives what the document says", async () => 
   await asAlice("addItem", { collection: "tasks" }, 1);
   await asAlice("commit", {}, { writes: [{ ...item, set: 2, ifVersion: null }] });
   assert((await asAlice("queryItems", query)).next);
+  assertEquals(await asAlice("countItems", { collection: "tasks" }), { count: 2 });
+  await asAlice("countItems", { collection: "tasks", by: "a" });
   await api.call(alice, "patchDocument", { space, ...note }, {}, 404);
   await api.call(bob, "putDocument", { space, ...note }, {}, 403);
 
@@ -138,6 +141,7 @@ Deno.test("every operation takes and gives what the document says", async () => 
   assertEquals(await typesIn(document), ["absent", "denied", "document"]);
   assertEquals(await typesIn(oneItem), ["absent", "denied", "document"]);
   assertEquals(await typesIn(page), ["change", "denied", "page"]);
+  assertEquals(await typesIn(count), ["count", "denied"]);
   assertEquals(await typesIn(access, 3), ["grant", "revoke"]);
   for (
     const [caller, name, values] of [[alice, "followChanges", { space }], [

@@ -1,27 +1,24 @@
 import { type Command, Option } from "commander";
 import { orderFromText } from "../../../protocol/query/order_text.ts";
 import { MAX_LIMIT } from "../../../protocol/query/limits.ts";
-import { searchFromText } from "../../../protocol/query/search_text.ts";
 import type { Page, Query } from "../../../protocol/query/types.ts";
 import type { CollectionPlace } from "../../controller/options.ts";
 import { badInput } from "../terminal/exit.ts";
 import { readJson } from "../terminal/input.ts";
+import { type FilterFlags, filterOf, withFilter } from "../arguments/filter.ts";
 import { scopeOption, wholeNumber } from "../arguments/options.ts";
 import { jsonText, print, printResult, say } from "../terminal/output.ts";
 import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
 import { watchStates } from "../connection/watch_states.ts";
 
-interface Flags extends ClientFlags, CollectionPlace, Omit<Query, "where" | "search"> {
-  readonly where?: string;
-  readonly search?: string;
-  readonly searchFields?: string;
+interface Flags extends ClientFlags, CollectionPlace, FilterFlags, Omit<Query, "where" | "search"> {
   readonly all?: boolean;
   readonly watch?: boolean;
   readonly count?: number;
 }
 
 export function addCollectionVerbs(program: Command): void {
-  spaceVerb(program, "query <collection>", {
+  withFilter(spaceVerb(program, "query <collection>", {
     summary: "print the items of a collection that meet some conditions",
     examples: [
       `query tasks --where '{"done": false}' --order-by due:desc --limit 20`,
@@ -30,10 +27,7 @@ export function addCollectionVerbs(program: Command): void {
       "query tasks --all",
       "query tasks --watch --json",
     ],
-  })
-    .option("--where <json>", "the conditions, as JSON, as @FILE, or as - for stdin")
-    .option("--search <text>", "words, each of which must start a word in the item")
-    .option("--search-fields <fields>", "the fields to search, such as title,body")
+  }))
     .option("--order-by <fields>", "one or two fields, such as due:desc,title", orderFromText)
     .option("--limit <n>", "the items in a page", wholeNumber)
     .option("--after <cursor>", "where the page before ended", (text) => text.trim())
@@ -60,9 +54,10 @@ export function addCollectionVerbs(program: Command): void {
 async function query(given: string, flags: Flags): Promise<void> {
   const { orderBy, after, scope, all, limit = all ? MAX_LIMIT : undefined } = flags;
   if (flags.count !== undefined && !flags.watch) throw badInput("--count goes with --watch");
-  const where = flags.where === undefined ? undefined : await readJson(flags.where);
-  const search = searchFromText(flags.search, flags.searchFields);
-  const [collection, query] = [given.trim(), { where, search, orderBy, limit, after } as Query];
+  const [collection, query] = [
+    given.trim(),
+    { ...await filterOf(flags), orderBy, limit, after } as Query,
+  ];
   const show = (page: Page<unknown>) =>
     printResult(page, flags.json ? [] : page.items.map((item) => jsonText(item)), flags);
   if (flags.watch) {

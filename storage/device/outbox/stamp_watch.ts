@@ -9,7 +9,7 @@ import {
   STAMPS_VIEW,
 } from "../../../protocol/document/stamp.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
-import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
+import { collectionOfView } from "../../../protocol/query/query_name.ts";
 import type { WatchMessage } from "../../../protocol/wire/server_messages.ts";
 import type { Replica } from "../../replica/replica.ts";
 import { ReplicaDocument } from "../../replica/replica_document.ts";
@@ -17,9 +17,10 @@ import { ReplicaDocument } from "../../replica/replica_document.ts";
 /** The wait before a watch that the server had no room for is asked for again. */
 export const STAMPS_RETRY = 5_000;
 
-/** Whether a write changes a document, or an item of a query's collection. */
+/** Whether a write changes a document, or an item of the collection of a query or a count. */
 export function affects([written]: Write, name: DocumentName): boolean {
-  return isQueryName(name) ? written.startsWith(readQueryName(name).collection) : written === name;
+  const collection = collectionOfView(name);
+  return collection ? written.startsWith(collection) : written === name;
 }
 
 const watches = new WeakMap<Replica, StampWatch>();

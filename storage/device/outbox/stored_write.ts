@@ -94,7 +94,7 @@ export function digestOf(value: Json | undefined): string {
 }
 
 /** A `session` document ends with its client, so another neither writes it nor depends on it. */
-const outlivesTab = ([name]: readonly [DocumentName, unknown]): boolean =>
+const outlivesTab = ([name]: readonly [DocumentName, ...unknown[]]): boolean =>
   !name.startsWith("session:");
 
 /** `undefined` for a write that leaves another tab nothing to do. */

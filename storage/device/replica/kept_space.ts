@@ -6,7 +6,7 @@ import { isAhead, type StampRecord } from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import { isDenial } from "../../../protocol/errors/errors.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import { isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
+import { isCountName, isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
 import type { MemoryClient } from "../../client/memory_client.ts";
 import type { CopyKeeper, WriteOrigin } from "../../replica/copy_keeper.ts";
@@ -219,6 +219,7 @@ export class KeptSpace implements CopyKeeper {
     if (!isQueryName(name)) {
       const kept = borrowed ? undefined : documents.get(name);
       if (kept) return { version: kept.label.version, value: kept.value };
+      if (isCountName(name) && this.#isUnmade) return { version: UNMATCHED, value: { counts: {} } };
       const isServers = isViewName(name) || name === accessListName(this.replica.space);
       if (borrowed || isServers || !this.#isUnmade) return undefined;
       return { version: UNMATCHED, value: undefined };

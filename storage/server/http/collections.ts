@@ -17,13 +17,18 @@ import { commitOnce } from "./one_shot.ts";
 import type { Route } from "./route.ts";
 import { watch } from "./watch.ts";
 
-export const QUERY: Schemas = {
+/** The parameters that say which items are meant. */
+export const FILTER: Schemas = {
   where: described(
     z.string(),
     'Conditions by field, in JSON, such as `{"due":{"gt":1},"labels":{"contains":"bug"},"$.owner.name":{"ne":"Al"}}`',
   ),
   search: described(z.string(), "Words, each of which must start a word in `searchFields`"),
   searchFields: described(z.string(), "The fields to search, such as `title,body`"),
+};
+
+export const QUERY: Schemas = {
+  ...FILTER,
   orderBy: described(
     z.string(),
     "Fields, such as `due:desc,title`, `-due,title` or `title:asc-folded`",
@@ -80,15 +85,19 @@ export const COLLECTION_ROUTES: readonly Route[] = [{
 
 /** The query that a request's parameters ask for, and the name of its view. */
 export function queryOf(exchange: Exchange): { name: DocumentName; plan: Plan } {
-  const { where, search, searchFields, orderBy, limit, after } = exchange.req.query();
+  const { orderBy, limit, after } = exchange.req.query();
   const plan = new Plan({
-    where: where && parseWhere(where),
-    search: searchFromText(search, searchFields),
+    ...filterOf(exchange),
     orderBy: orderBy && orderFromText(orderBy),
     limit: limit && /^\s*\d+\s*$/.test(limit) ? Number(limit) : limit,
     after: after?.trim(),
   });
   return { name: queryName(collectionOf(exchange), plan), plan };
+}
+
+export function filterOf(exchange: Exchange): { where: unknown; search: unknown } {
+  const { where, search, searchFields } = exchange.req.query();
+  return { where: where && parseWhere(where), search: searchFromText(search, searchFields) };
 }
 
 function parseWhere(text: string): unknown {

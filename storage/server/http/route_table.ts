@@ -3,6 +3,7 @@ import { BLOB_ROUTES } from "./blob_routes.ts";
 import { callRoutes } from "./call_routes.ts";
 import { CHANGE_ROUTES } from "./change_streams.ts";
 import { COLLECTION_ROUTES } from "./collections.ts";
+import { COUNT_ROUTES } from "./count_routes.ts";
 import { COMMIT_ROUTE } from "./commit_route.ts";
 import { DOCUMENT_ROUTES } from "./documents.ts";
 import { EVENT_ROUTES } from "./piece_events.ts";
@@ -26,6 +27,7 @@ export function routeTable(calls: CallTable): readonly Route[] {
     ...PATCH_ROUTES,
     COMMIT_ROUTE,
     ...COLLECTION_ROUTES,
+    ...COUNT_ROUTES,
     ...EVENT_ROUTES,
     ...OUTPUT_ROUTES,
     ...SHARING_ROUTES,

@@ -13,6 +13,8 @@ import type { QueryView } from "./query_view.ts";
 const FREE_VISITS = 8_192;
 const VISITS_PER_ITEM = 16;
 
+export const allowedVisits = (items: number): number => FREE_VISITS + VISITS_PER_ITEM * items;
+
 /** A changed item as windows may hold it, and as it is now. The new value may not be frozen yet. */
 export function statesOf(
   { pool }: LiveCollection,
@@ -29,7 +31,7 @@ export function applyChanges(
   changes: readonly ItemChange[],
 ): Set<QueryView> {
   const touched = new Set<QueryView>();
-  const allowed = FREE_VISITS + VISITS_PER_ITEM * changes.length;
+  const allowed = allowedVisits(changes.length);
   const empty = (view: QueryView) => {
     view.window.clear();
     collection.noteWindow(view);

@@ -12,7 +12,7 @@ import type { Context } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
 import { SearchIndexes } from "../search/search_indexes.ts";
 import type { Session } from "../sessions/session.ts";
-import { collectionOfCensus, newestIn } from "../versions/census.ts";
+import { newestChanges } from "../versions/census.ts";
 import type { View } from "../views/view.ts";
 import type { Causes, TellWatchers, ViewSource } from "../views/views.ts";
 import { applyChanges, statesOf } from "./apply_changes.ts";
@@ -34,6 +34,13 @@ import { SliceReader } from "./slices.ts";
  */
 const MOST_ROWS_AT_ONCE = 2 ** 18;
 const ROWS_PER_PAGE = 256;
+
+/** The session says whose instance of the collection is meant, so no view can name another's. */
+export function collectionKeyOf({ actor }: Session, name: Json): string {
+  const key = isDocumentName(name) ? instanceKey(name, actor) : "";
+  if (itemOf(key)?.id === "") return key;
+  throw new ValidationError(`${quote(name)} does not name a collection`, { code: "view" });
+}
 
 /** Opens queries, and keeps them current as batches of commits land. */
 export class Queries implements ViewSource {
@@ -59,11 +66,8 @@ export class Queries implements ViewSource {
     this.#filler = new Filler(context, { tasks, memory: this.memory, slices, sourceOf });
   }
 
-  /** The session says whose instance of the collection is meant, so no query can name another's. */
-  audienceOf({ actor }: Session, [name]: readonly Json[]): string {
-    const key = isDocumentName(name) ? instanceKey(name, actor) : "";
-    if (itemOf(key)?.id === "") return key;
-    throw new ValidationError(`${quote(name)} does not name a collection`, { code: "view" });
+  audienceOf(session: Session, [name]: readonly Json[]): string {
+    return collectionKeyOf(session, name);
   }
 
   open(session: Session, parameters: readonly Json[]): View {
@@ -114,16 +118,8 @@ export class Queries implements ViewSource {
     return touched.length > 0 ? this.#refill([...new Set(touched)]) : undefined;
   }
 
-  /** The collections in which these changes make another schema version the highest. */
-  #newestIn({ documents }: StagedChanges): Map<LiveCollection, number> {
-    const found = new Map<LiveCollection, number>();
-    for (const { space, key, draft } of documents) {
-      const collection = collectionOfCensus(key);
-      const live = collection && this.#liveOf({ space, collection });
-      const newest = live && newestIn(draft.peek([]));
-      if (newest && newest !== live.newest) found.set(live, newest);
-    }
-    return found;
+  #newestIn(changes: StagedChanges): Map<LiveCollection, number> {
+    return newestChanges(changes, (at) => this.#liveOf(at));
   }
 
   async #refill(touched: readonly QueryView[]): Promise<TellWatchers> {

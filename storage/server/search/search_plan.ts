@@ -55,6 +55,8 @@ export class SearchPlan {
   readonly recipes: readonly Recipe[];
   /** Whether nearly every item that `find` gives meets all of the query's conditions. */
   readonly isDecided: boolean;
+  /** Whether every one does, so that they can be counted without being loaded. */
+  readonly isExact: boolean;
   readonly #tests: readonly Test[];
   readonly #order: Recipe<OrderIndex>;
 
@@ -69,6 +71,10 @@ export class SearchPlan {
     this.#order = { name: `order ${JSON.stringify(order)}`, make: () => new OrderIndex(order) };
     this.recipes = [this.#order, ...this.#tests.map(({ recipe }) => recipe)];
     this.isDecided = unindexed.every((one) => one === search || equalities.includes(one));
+    this.isExact = this.isDecided && search!.words.every((word) => word === termOf(word)) &&
+      conditions.every((one) =>
+        !one.equal || (equalities.includes(one) && !isSetField(one.equal.field))
+      );
   }
 
   /** The first `count` items in a range of the order that may match. Its indexes must be ready. */

@@ -3,6 +3,7 @@
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Space } from "../cache/space.ts";
+import type { StagedChanges } from "../commit/commit_hook.ts";
 import type { Context } from "../rounds/context.ts";
 
 /** It exists once a space has had a versioned document that is not an item. */
@@ -23,6 +24,21 @@ export function collectionOfCensus(key: string): string | undefined {
 /** The highest schema version among the items of a census, which may be absent. */
 export function newestIn(census: Json | undefined): number {
   return Math.max(1, ...Object.keys(census ?? {}).map((name) => Number(name.slice(1))));
+}
+
+/** The collections that `liveOf` knows in which these changes make another schema version the highest. */
+export function newestChanges<Live extends { readonly newest: number | undefined }>(
+  { documents }: StagedChanges,
+  liveOf: (at: { space: Space; collection: string }) => Live | undefined,
+): Map<Live, number> {
+  const found = new Map<Live, number>();
+  for (const { space, key, draft } of documents) {
+    const collection = collectionOfCensus(key);
+    const live = collection ? liveOf({ space, collection }) : undefined;
+    const newest = live && newestIn(draft.peek([]));
+    if (newest && newest !== live.newest) found.set(live, newest);
+  }
+  return found;
 }
 
 export async function loadNewest(

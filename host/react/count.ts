@@ -1,0 +1,37 @@
+// @ts-types="@types/react"
+import { useMemo } from "react";
+import { countPlanOf } from "../../protocol/count/count_plan.ts";
+import type { CountByQuery, CountQuery, Counts, GroupFields } from "../../protocol/count/types.ts";
+import type { CellState } from "../handles/cell_state.ts";
+import type { Collection } from "../handles/collection.ts";
+import type { OutputState } from "../handles/output.ts";
+import type { PieceCollection } from "../handles/piece_collection.ts";
+import { useLive } from "./hooks.ts";
+
+/**
+ * A live count for each value of a field, in a collection such as `useQuery` returns. The query may
+ * be written inline: it is run again only when its meaning changes.
+ */
+export function useCount<T, Input, By extends keyof GroupFields<T>>(
+  collection: Collection<T, Input>,
+  query: CountByQuery<NoInfer<T>, By>,
+): CellState<Counts<GroupFields<T>[By]>>;
+/** A live count of a collection's items. */
+export function useCount<T, Input>(
+  collection: Collection<T, Input>,
+  query?: NoInfer<CountQuery<T>>,
+): CellState<number>;
+/** A live count for each value of a field, in one of a piece's `collections`. */
+export function useCount<T, Input, By extends keyof GroupFields<T>>(
+  collection: PieceCollection<T, Input>,
+  query: CountByQuery<NoInfer<T>, By>,
+): OutputState<Counts<GroupFields<T>[By]>>;
+/** A live count of the items in one of a piece's `collections`. */
+export function useCount<T, Input>(
+  collection: PieceCollection<T, Input>,
+  query?: NoInfer<CountQuery<T>>,
+): OutputState<number>;
+export function useCount(collection: Collection | PieceCollection, query?: CountQuery): unknown {
+  const meaning = JSON.stringify(countPlanOf(query).query);
+  return useLive<unknown>(useMemo(() => collection.count(query), [collection, meaning]));
+}

@@ -1,0 +1,139 @@
+import { CountPlan } from "../../../protocol/count/count_plan.ts";
+import { toErrorData } from "../../../protocol/errors/error_data.ts";
+import { LimitError, quote } from "../../../protocol/errors/errors.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import { heapSize } from "../../../protocol/json/heap_size.ts";
+import type { Patch } from "../../../protocol/json/patch.ts";
+import { MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
+import type { WindowFlags } from "../../../protocol/query/types.ts";
+import { flagChanges } from "../../../protocol/query/window_flags.ts";
+import type { LiveCollection } from "../queries/live_collection.ts";
+import { plansOf } from "../queries/migrating_view.ts";
+import type { Watch } from "../sessions/session.ts";
+import { View } from "../views/view.ts";
+import type { ChargedView } from "../views/view_memory.ts";
+import { EntryScan } from "./entry_scan.ts";
+import type { Sources } from "./scan.ts";
+import { SearchScan } from "./search_scan.ts";
+import { Tally } from "./tally.ts";
+
+/** What a tally takes besides its groups: for itself, and for each combination of `in` values. */
+const TALLY_MEMORY = 4_000;
+const PREFIX_MEMORY = 600;
+/** A count's values are kept in its name, in its plan and as sort keys. */
+const QUERY_COPIES = 4;
+
+/** What a count needs of whoever opened it. */
+interface Owner {
+  readonly sources: Sources;
+  readonly maxBytes: number;
+  /** It has lost a watcher, and has others. */
+  watcherLeft(view: CountView): void;
+  closed(view: CountView): void;
+}
+
+/** A live count. Its document is a `CountDocument`, and its version follows from that alone. */
+export class CountView extends View implements ChargedView {
+  readonly collection: LiveCollection;
+  /** That of the items that it counts, and if they need migrating, that of the older ones. */
+  readonly tallies: readonly [counted: Tally] | readonly [counted: Tally, older: Tally];
+  /** One of its watchers. The work of counting and its memory count as theirs. */
+  principal: DID;
+  /** Whether tasks are counting. It follows commits meanwhile, and shows nothing of them. */
+  override loading = true;
+  isOpen = true;
+  readonly sharedMemory = 0;
+  readonly #owner: Owner;
+  readonly #fixedMemory: number;
+  #flags: WindowFlags = {};
+
+  constructor(collection: LiveCollection, plan: CountPlan, principal: DID, owner: Owner) {
+    super();
+    const { maxBytes, sources } = owner;
+    const [current, older] = plan.filter.reading.migrating ? plansOf(plan.filter) : [plan.filter];
+    const tallyOf = (of: "counts" | "older", plan: CountPlan) =>
+      new Tally(
+        plan,
+        () =>
+          plan.filter.search
+            ? new SearchScan(sources, collection, plan)
+            : new EntryScan(sources, collection, plan, of === "older"),
+        { of, maxBytes },
+      );
+    const counted = tallyOf("counts", new CountPlan(current, plan.by));
+    this.tallies = older ? [counted, tallyOf("older", new CountPlan(older, undefined))] : [counted];
+    this.collection = collection;
+    this.principal = principal;
+    this.#owner = owner;
+    this.#fixedMemory = this.tallies.length * plan.filter.prefixes.reduce(
+      (sum, { length }) => sum + PREFIX_MEMORY + QUERY_COPIES * length,
+      TALLY_MEMORY + QUERY_COPIES * heapSize(plan.query),
+    );
+  }
+
+  get servedIn(): DID | undefined {
+    return this.firstSession?.peer.isServing ? this.collection.space.did : undefined;
+  }
+
+  get ownMemory(): number {
+    return this.tallies.reduce((sum, { section }) => sum + section.memory, this.#fixedMemory);
+  }
+
+  /** Fails it if it has too many groups. Returns whether it is still open. */
+  checkSize(): boolean {
+    const [{ isFull, plan: { by } }] = this.tallies;
+    if (isFull && by !== undefined) {
+      const message = `The items have more than ${MAX_OLDER_ITEMS} values in ${quote(by)}, or ` +
+        `${this.#owner.maxBytes} bytes of them: narrow the count, or count by another field`;
+      this.fail(
+        toErrorData(new LimitError(message, { code: "countGroups", max: MAX_OLDER_ITEMS })),
+      );
+    }
+    return this.isOpen;
+  }
+
+  /** Brings what is shown in line with the tallies. While they are being counted again, it says only that. */
+  publish(): void {
+    if (!this.checkSize()) return;
+    if (this.loading) {
+      if (this.version !== undefined) this.#show([], { ...this.#flags, filling: true });
+      return;
+    }
+    const { newest = 1 } = this.collection;
+    // Too many older items do not fail it, so that it heals when they have been migrated.
+    const sections = this.tallies.filter(({ isFull }) => !isFull).map(({ section }) => section);
+    const start: Patch = this.version === undefined
+      ? [["set", [], Object.fromEntries(this.tallies.map(({ section }) => [section.name, {}]))]]
+      : [];
+    this.bytes = sections.reduce((sum, { bytes }) => sum + bytes, 0);
+    this.#show([...start, ...sections.flatMap((section) => section.takeChanges())], {
+      ...newest > 1 && { newest },
+      ...sections.length < this.tallies.length && { unmigrated: true },
+    });
+  }
+
+  override drop(watch: Watch): void {
+    super.drop(watch);
+    if (!this.isOpen) return;
+    this.principal = this.firstSession!.actor.principal;
+    this.#owner.watcherLeft(this);
+  }
+
+  protected stop(): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.#owner.closed(this);
+  }
+
+  #show(patch: Patch, flags: WindowFlags): void {
+    const { newest = 1, unmigrated, filling } = flags;
+    const version = [
+      ...this.tallies.map(({ section }) => section.digest.toString(36)),
+      `${newest}${unmigrated ? "u" : ""}${filling ? "f" : ""}`,
+    ].join(".");
+    const changes = [...patch, ...flagChanges(this.#flags, flags)];
+    this.#flags = flags;
+    if (version === this.version) this.deliverToWaiting();
+    else this.show(changes, version);
+  }
+}

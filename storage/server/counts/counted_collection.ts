@@ -1,0 +1,111 @@
+import type { DID } from "../../../protocol/identity/did.ts";
+import { equal } from "../../../protocol/json/diff.ts";
+import { type FieldPath, fieldPath, type Subject, valueAt } from "../../../protocol/query/field.ts";
+import type { IndexField } from "../../../protocol/query/index_field.ts";
+import { SetMap } from "../../../protocol/util/set_map.ts";
+import { keysOfItem } from "../indexes/item_keys.ts";
+import { allowedVisits } from "../queries/apply_changes.ts";
+import { LiveCollection } from "../queries/live_collection.ts";
+import type { CountView } from "./count_view.ts";
+import type { Tally } from "./tally.ts";
+
+/** An item before and after a batch of commits. It is `undefined` where it is absent. */
+export type Move = readonly [former: Subject | undefined, now: Subject | undefined];
+
+/** The tallies that read the same fields, by the values that they ask for. */
+interface Family {
+  readonly name: string;
+  readonly equal: readonly IndexField[];
+  /** A change that leaves these as they were moves none of its tallies. Any may move those that keep items. */
+  readonly paths: readonly FieldPath[] | undefined;
+  readonly byPrefix: SetMap<string, Tally>;
+  size: number;
+}
+
+/** So many of an item's groups cost as much as a look at the item. */
+const GROUPS_PER_VISIT = 8;
+
+/** One collection's open counts, arranged so that a change finds those that it may move. */
+export class CountedCollection extends LiveCollection {
+  readonly counts = new Set<CountView>();
+  readonly #families = new Map<string, Family>();
+  readonly #members = new Map<Tally, { readonly view: CountView; readonly family: Family }>();
+
+  /** Call it after a view's tallies have begun or were emptied, and after it has closed. */
+  noteTallies(view: CountView): void {
+    for (const tally of view.tallies) {
+      const follows = view.isOpen && tally.hasBegun;
+      if (follows === this.#members.has(tally)) continue;
+      const family = this.#members.get(tally)?.family ?? this.#familyOf(tally);
+      for (const prefix of tally.plan.filter.prefixes) {
+        family.byPrefix[follows ? "add" : "delete"](prefix, tally);
+      }
+      if (follows) this.#members.set(tally, { view, family });
+      else this.#members.delete(tally);
+      family.size += follows ? 1 : -1;
+      if (family.size > 0) this.#families.set(family.name, family);
+      else this.#families.delete(family.name);
+    }
+  }
+
+  /**
+   * Brings the tallies up to date, and returns their views. Those of a principal whose counts would take
+   * too long are emptied, to be counted again in their share.
+   */
+  applyMoves(moves: readonly Move[]): Set<CountView> {
+    const touched = new Set<CountView>();
+    const allowed = allowedVisits(moves.length);
+    const empty = (tally: Tally) => {
+      const { view } = this.#members.get(tally)!;
+      tally.clear();
+      this.noteTallies(view);
+      touched.add(view);
+    };
+    this.itemsChanged();
+    if (this.#families.size * moves.length > allowed) {
+      this.#beyondFamilies(allowed / moves.length).forEach(empty);
+    }
+    const visits = new Map<DID, number>();
+    for (const move of moves) {
+      for (const tally of this.#talliesFor(move)) {
+        const { view } = this.#members.get(tally)!;
+        const used = visits.get(view.principal) ?? 0;
+        if (used > allowed) empty(tally);
+        else {
+          const groups = tally.move(...move);
+          visits.set(view.principal, used + Math.max(1, groups / GROUPS_PER_VISIT));
+          if (groups > 0) touched.add(view);
+        }
+      }
+    }
+    return touched;
+  }
+
+  #talliesFor([former, now]: Move): Set<Tally> {
+    const found = new Set<Tally>();
+    const isSame = (path: FieldPath) => equal(valueAt(former!, path), valueAt(now!, path));
+    for (const { equal, paths, byPrefix } of this.#families.values()) {
+      if (former && now && paths?.every(isSame)) continue;
+      for (const item of [former, now]) {
+        for (const prefix of item ? keysOfItem(equal, item) : []) {
+          for (const tally of byPrefix.get(prefix)) found.add(tally);
+        }
+      }
+    }
+    return found;
+  }
+
+  #familyOf({ plan: { filter, fields }, keepsItems }: Tally): Family {
+    const { equal, reading } = filter;
+    const paths = keepsItems ? undefined : fields.map((name) => fieldPath(name, reading.defaults));
+    const name = JSON.stringify([equal, paths]);
+    return this.#families.get(name) ?? { name, equal, paths, byPrefix: new SetMap(), size: 0 };
+  }
+
+  /** The tallies that are not of the first `count` families of their principal. */
+  #beyondFamilies(count: number): Tally[] {
+    return [...Map.groupBy(this.#members, ([, { view }]) => view.principal).values()]
+      .flatMap((own) => [...Map.groupBy(own, ([, { family }]) => family).values()].slice(count))
+      .flat().map(([tally]) => tally);
+  }
+}
