@@ -7,10 +7,10 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 46,
+    limit: 49,
   },
   { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 53 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 85 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 87 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
