@@ -18,10 +18,11 @@ import type { Tasks } from "../rounds/tasks.ts";
 import type { Session } from "../sessions/session.ts";
 import { SessionView } from "../views/session_view.ts";
 import type { Causes } from "../views/views.ts";
-import { searchedKeys, storedKeys } from "./key_sources.ts";
 import { MergedKeys } from "./merged_keys.ts";
 import { ReadableSpaces } from "./readable_spaces.ts";
 import { RunReader, Step } from "./run_reader.ts";
+import { searchedKeys } from "./searched_keys.ts";
+import { StoredKeys } from "./stored_keys.ts";
 
 /** About what a space takes in a listing, as bytes of JSON. */
 const SPACE_BYTES = 150;
@@ -64,7 +65,7 @@ export class ListingView extends SessionView {
       const asking = { view: this, collection, plan };
       const source = plan.search
         ? searchedKeys(searches, asking)
-        : storedKeys(context, indexes, asking);
+        : new StoredKeys(context, indexes, asking);
       return new RunReader(context, { keys: new MergedKeys(plan), source, collection });
     });
     this.#resume();

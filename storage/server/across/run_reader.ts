@@ -5,7 +5,7 @@ import { type Candidate, ItemPool } from "../queries/item.ts";
 import { LiveCollection } from "../queries/live_collection.ts";
 import { type Slice, SliceReader } from "../queries/slices.ts";
 import type { Context } from "../rounds/context.ts";
-import type { Entries, KeySource } from "./key_sources.ts";
+import type { Entries, KeySource } from "./key_source.ts";
 import type { MergedKeys, Run } from "./merged_keys.ts";
 
 /** A collection of up to this many items gets no index. They are few, since there may be thousands of such. */
@@ -90,6 +90,7 @@ export class RunReader {
 
   async #load(run: Run, entries: Entries, step: Step): Promise<void> {
     const slice = await this.#slices.of(this.#collectionOf(run), entries, SLICE_ITEMS);
+    this.#source.loaded?.(slice.candidates);
     for (const { item } of this.#take(run, slice, step)) {
       step.skipped.items++;
       step.skipped.bytes += item.size;
