@@ -33,4 +33,3 @@ export interface Asking {
   readonly collection: string;
   readonly plan: Plan;
 }
-

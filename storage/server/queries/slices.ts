@@ -32,6 +32,24 @@ export interface SliceRequest {
   readonly wanted: number;
 }
 
+type Entry = { readonly item: string; readonly key: string };
+
+/** The scans of a query's `prefixes` as one list in its order, and the key below which that lacks nothing. */
+export function mergeScans(
+  scans: readonly (readonly Entry[])[],
+  { prefixes, limit, end }: { prefixes: readonly string[]; limit: number; end: string },
+): { found: Entry[]; known: string } {
+  const found: Entry[] = [];
+  let known = end;
+  scans.forEach((scan, i) => {
+    for (const { item, key } of scan) found.push({ item, key: key.slice(prefixes[i].length) });
+    // A scan that met its limit says nothing of what follows its last entry.
+    if (scan.length === limit && found.at(-1)!.key < known) known = `${found.at(-1)!.key}!`;
+  });
+  const sorted = found.filter(({ key }) => key < known).sort((a, b) => a.key < b.key ? -1 : 1);
+  return { found: sorted, known };
+}
+
 /**
  * Reads collections in slices that take about a millisecond. Queries that are being filled take
  * turns, so those that scan the same items ask for the same slice in a row, and it is read once.
@@ -53,16 +71,8 @@ export class SliceReader {
     return (await this.#once(collection, name, async () => {
       const limit = Math.min(wanted, Math.ceil(SLICE_ENTRIES / prefixes.length));
       const ranges = prefixes.map((prefix): KeyRange => [prefix + from, prefix + to]);
-      const scans = (await this.#context.store.scanIndex({ index, ranges, limit }))
-        .map((scan, i) =>
-          scan.map(({ item, key }) => ({ item, key: key.slice(prefixes[i].length) }))
-        );
-      // A scan that met its limit says nothing of what follows its last entry.
-      const known = scans.filter(({ length }) => length === limit)
-        .map((scan) => `${scan.at(-1)!.key}!`).sort()[0] ?? to;
-      const found = scans.flat().filter(({ key }) => key < known)
-        .sort((a, b) => a.key < b.key ? -1 : 1);
-      return await this.of(collection, { found, known }, wanted);
+      const scans = await this.#context.store.scanIndex({ index, ranges, limit });
+      return await this.of(collection, mergeScans(scans, { prefixes, limit, end: to }), wanted);
     }))!;
   }
 

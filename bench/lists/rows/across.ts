@@ -1,0 +1,67 @@
+import type { Collection, LiveView, Page } from "../../../mod.ts";
+import { medians, print, printRatio } from "../../organisations/report.ts";
+import { type Issue, LATEST, PEOPLE } from "../issues.ts";
+import { BY_EQUALITY, PAGE, pageTrial, timed } from "../pages.ts";
+import type { Site } from "../site.ts";
+
+const MINE = { where: { assignee: PEOPLE[3] }, orderBy: { updated: "desc" }, limit: PAGE } as const;
+
+export default async function (site: Site): Promise<void> {
+  await pages(site);
+  await writes(site);
+}
+
+async function pages(site: Site): Promise<void> {
+  await using member = await site.connect("member");
+  const across = member.collection<Issue>({ under: site.org }, "issues");
+  const [one, all] = await medians(90, {
+    ...await pageTrial(
+      "One space's page",
+      member.collection<Issue>(site.large, "issues"),
+      BY_EQUALITY,
+    ),
+    ...await pageTrial("A page across 500 projects", across, BY_EQUALITY),
+  });
+  printRatio("to one space's", all / one, 25);
+
+  // The client above has its sessions open after the first round. These have none.
+  const firstOfClient = (where: string | { under: string }) => async () => {
+    await using client = await site.connect("member");
+    await client.synced(site.small);
+    const issues = client.collection<Issue>(where as string, "issues");
+    return await timed(() => issues.query(MINE).get());
+  };
+  const [firstOfOne, firstOfAll] = await medians(15, {
+    "One space's page, as a client's first": firstOfClient(site.large),
+    "A page across 500 projects, as a client's first": firstOfClient({ under: site.org }),
+  });
+  printRatio("to one space's", firstOfAll / firstOfOne, 25);
+}
+
+/** Each write moves an item of the page to its top, and is timed until it is acknowledged and shown so. */
+async function writes(site: Site): Promise<void> {
+  await using wide = await site.connect("member");
+  await using narrow = await site.connect("member");
+  let moves = 0;
+  const trial = async (list: LiveView<Page<Issue>>, of: (item: object) => Collection<Issue>) => {
+    const titles: string[] = [];
+    list.subscribe((state) => state.status === "ready" && (titles[0] = state.value.items[0].id));
+    const { items } = await list.get();
+    return (round: number) => {
+      const item = items[round % items.length];
+      return timed(async () => {
+        await of(item).cell(item.id).key("updated").set(LATEST + ++moves);
+        if (titles[0] !== item.id) throw new Error("The write does not show");
+      });
+    };
+  };
+  const issues = narrow.collection<Issue>(site.large, "issues");
+  const [one, all] = await medians(600, {
+    "A write, with one space's page open": await trial(issues.query(MINE), () => issues),
+    "A write, with the page across 500 projects open": await trial(
+      wide.collection<Issue>({ under: site.org }, "issues").query(MINE),
+      (item) => wide.collection<Issue>((item as { space: string }).space, "issues"),
+    ),
+  });
+  print("  to one space's", all / one, "×");
+}
