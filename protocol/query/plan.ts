@@ -120,9 +120,11 @@ export class Plan {
     return value === undefined ? undefined : this.keyFrom({ id, value });
   }
 
-  /** As `keyOf`, for an item that exists. */
-  keyFrom(item: Subject): string | undefined {
-    for (const condition of this.conditions) if (!condition.matches(item)) return undefined;
+  /** As `keyOf`, for an item that exists, and that is known to meet the condition `met`. */
+  keyFrom(item: Subject, met?: Condition): string | undefined {
+    for (const condition of this.conditions) {
+      if (condition !== met && !condition.matches(item)) return undefined;
+    }
     const key = joinKeys(this.order, item);
     return isWithin(key, this.range) ? key : undefined;
   }

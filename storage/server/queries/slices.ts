@@ -1,3 +1,4 @@
+import type { Condition } from "../../../protocol/query/conditions.ts";
 import type { KeyRange } from "../../../protocol/query/key_range.ts";
 import { TOP } from "../../../protocol/query/sort_key.ts";
 import { countWithin } from "../cache/read_some.ts";
@@ -22,6 +23,8 @@ export interface Slice {
   readonly candidates: readonly Candidate[];
   /** The place in the order up to which none is missing. */
   readonly reached: string;
+  /** A condition that all of them meet, and that would be slow to test again. */
+  readonly met?: Condition;
 }
 
 export interface SliceRequest {

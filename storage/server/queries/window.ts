@@ -1,3 +1,4 @@
+import type { Condition } from "../../../protocol/query/conditions.ts";
 import type { KeyRange } from "../../../protocol/query/key_range.ts";
 import type { Plan } from "../../../protocol/query/plan.ts";
 import { firstIndex } from "../../../protocol/util/first_index.ts";
@@ -58,8 +59,8 @@ export class ResultWindow {
   }
 
   /** The place of an item that it holds, or would have to hold. */
-  placeOf(candidate: Candidate | undefined): string | undefined {
-    const key = candidate && this.plan.keyFrom(candidate);
+  placeOf(candidate: Candidate | undefined, met?: Condition): string | undefined {
+    const key = candidate && this.plan.keyFrom(candidate, met);
     return key !== undefined && key < this.#horizon ? key : undefined;
   }
 
@@ -74,8 +75,8 @@ export class ResultWindow {
   }
 
   /** Adds an item if it belongs here, and returns whether it does. Call `trim` after the last. */
-  add(candidate: Candidate | undefined): boolean {
-    const key = this.placeOf(candidate);
+  add(candidate: Candidate | undefined, met?: Condition): boolean {
+    const key = this.placeOf(candidate, met);
     if (key === undefined) return false;
     const at = this.#indexOf(key);
     if (this.#rows[at]?.key === key) return true;
@@ -98,10 +99,10 @@ export class ResultWindow {
   }
 
   /** Takes the items that follow its horizon. Returns those that fail the query's conditions. */
-  extend({ candidates, reached }: Slice): Candidate[] {
+  extend({ candidates, reached, met }: Slice): Candidate[] {
     const end = this.plan.range[1];
     this.#horizon = reached < end ? reached : end;
-    const skipped = candidates.filter((candidate) => !this.add(candidate));
+    const skipped = candidates.filter((candidate) => !this.add(candidate, met));
     this.trim();
     return skipped;
   }

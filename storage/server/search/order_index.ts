@@ -5,6 +5,9 @@ import type { Matches } from "./term_index.ts";
 import { detached } from "./slots.ts";
 import { SortedList } from "./sorted_list.ts";
 
+/** So few matches are sorted, which is quicker than to walk the order until they turn up. */
+const FEW_MATCHES = 256;
+
 /** A collection's items in one order, in memory. */
 export class OrderIndex {
   readonly #fields: readonly SortField[];
@@ -44,10 +47,17 @@ export class OrderIndex {
   /** The first `count` slots in a range that are among the matches. */
   first({ passed, tests, size }: Matches, [from, to]: KeyRange, count: number): number[] {
     const found: number[] = [];
-    const enough = Math.min(count, size);
-    for (const slots of enough > 0 ? this.#slots.within(from, to) : []) {
+    if (size <= FEW_MATCHES) {
+      const keys = this.#keys;
+      for (let slot = -1, left = size; left > 0; left--) {
+        slot = passed.indexOf(tests, slot + 1);
+        if (keys[slot] >= from && keys[slot] < to) found.push(slot);
+      }
+      return found.sort((a, b) => keys[a] < keys[b] ? -1 : 1).slice(0, count);
+    }
+    for (const slots of this.#slots.within(from, to)) {
       for (let i = 0; i < slots.length; i++) {
-        if (passed[slots[i]] === tests && found.push(slots[i]) === enough) return found;
+        if (passed[slots[i]] === tests && found.push(slots[i]) === count) return found;
       }
     }
     return found;

@@ -38,14 +38,20 @@ export class SearchIndexes {
     this.#memory = new SearchMemory(clock, Math.min(limits.searchMemory, heapShare));
   }
 
-  /** The collection's indexes, if those that are needed are ready. That counts as a use. */
-  use({ space, collection, principal, recipes }: SearchRequest): CollectionIndexes | undefined {
+  /** What `read` makes of the collection's indexes, if those that are needed are ready. */
+  read<T>(
+    { space, collection, principal, recipes }: SearchRequest,
+    read: (indexes: CollectionIndexes) => T,
+  ): T | undefined {
     const indexes = this.#spaces.get(space)?.get(collection);
     const needed = recipes.map(({ name }) => indexes?.held.get(name));
     if (needed.some((held) => held?.progress !== "ready")) return undefined;
     const used = this.#context.clock.now();
     for (const held of needed) Object.assign(held!, { principal, used });
-    return indexes;
+    const result = read(indexes!);
+    // Reading may have merged some lists.
+    this.#memory.enforce(indexes!);
+    return result;
   }
 
   /**

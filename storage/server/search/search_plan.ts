@@ -57,6 +57,8 @@ export class SearchPlan {
   readonly isDecided: boolean;
   /** Whether every one does, so that they can be counted without being loaded. */
   readonly isExact: boolean;
+  /** The search, if every item that `find` gives is sure to meet it. */
+  readonly met: Condition | undefined;
   readonly #tests: readonly Test[];
   readonly #order: Recipe<OrderIndex>;
 
@@ -70,8 +72,9 @@ export class SearchPlan {
     this.#tests = [...wordTests(search!), ...equalities.map(equalityTest)];
     this.#order = { name: `order ${JSON.stringify(order)}`, make: () => new OrderIndex(order) };
     this.recipes = [this.#order, ...this.#tests.map(({ recipe }) => recipe)];
+    this.met = search!.words.every((word) => word === termOf(word)) ? search : undefined;
     this.isDecided = unindexed.every((one) => one === search || equalities.includes(one));
-    this.isExact = this.isDecided && search!.words.every((word) => word === termOf(word)) &&
+    this.isExact = this.isDecided && !!this.met &&
       conditions.every((one) =>
         !one.equal || (equalities.includes(one) && !isSetField(one.equal.field))
       );
