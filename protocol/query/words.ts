@@ -4,6 +4,8 @@ import { fold, isAscii } from "./fold.ts";
 
 const ASCII_RUNS = /[a-z0-9]+/g;
 const RUNS = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu;
+/** The segmenter is slow, and keeps a run of Latin, Greek and Cyrillic letters and digits whole. */
+const NEVER_SPLIT = /^[a-z0-9α-ωа-џ]+$/;
 
 let segmenter: Intl.Segmenter | undefined;
 
@@ -13,8 +15,7 @@ export function wordsOf(text: string): string[] {
   if (isAscii(folded)) return folded.match(ASCII_RUNS) ?? [];
   const words: string[] = [];
   for (const run of folded.match(RUNS) ?? []) {
-    // The segmenter is slow, and never splits ASCII letters and digits.
-    if (isAscii(run)) words.push(run);
+    if (NEVER_SPLIT.test(run)) words.push(run);
     else {
       segmenter ??= new Intl.Segmenter("en", { granularity: "word" });
       for (const { segment } of segmenter.segment(run)) words.push(segment);

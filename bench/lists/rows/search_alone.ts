@@ -18,7 +18,7 @@ export default async function (): Promise<void> {
   using fts5 = await openFts5();
   const indexes = new CollectionIndexes(() => {});
   for (const { name, make } of new SearchPlan(planFor("any")).recipes) {
-    indexes.held.set(name, { name, index: make() } as HeldIndex);
+    indexes.held.set(name, { name, index: make(), behind: new Set() } as HeldIndex);
   }
   const items = Array.from({ length: SIZES.large }, (_, n) => ({ id: idOf(n), value: issue(n) }));
   print("Indexing 200,000 issues", await timed(() => items.forEach((item) => indexes.set(item))));

@@ -12,6 +12,8 @@ import type { QueryView } from "./query_view.ts";
  */
 const FREE_VISITS = 8_192;
 const VISITS_PER_ITEM = 16;
+/** A search goes through the text of an item, so these many bytes count as a further visit. */
+const SEARCHED_PER_VISIT = 256;
 
 export const allowedVisits = (items: number): number => FREE_VISITS + VISITS_PER_ITEM * items;
 
@@ -50,7 +52,8 @@ export function applyChanges(
     // A window keeps the value, so it must be frozen. Doing that makes the next patch copy it.
     if (views.size > 0) void change.draft.value;
     for (const view of views) {
-      const count = (visits.get(view.principal) ?? 0) + 1;
+      const count = (visits.get(view.principal) ?? 0) + 1 +
+        (view.search ? (change.staged.size + (old?.item.size ?? 0)) / SEARCHED_PER_VISIT : 0);
       visits.set(view.principal, count);
       if (count > allowed) empty(view);
       else {

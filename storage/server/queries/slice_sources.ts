@@ -41,15 +41,13 @@ export function searchIndexes(searches: SearchIndexes, slices: SliceReader): Sli
   ): SearchRequest => ({ space, collection: key, principal, recipes: search!.recipes });
   return {
     async next(view) {
+      const indexes = searches.use(requestOf(view));
+      if (!indexes) return undefined;
       const { collection, search, window: { covered: [, from], plan: { range: [, to] } } } = view;
       const wanted = Math.min(search!.isDecided ? lacking(view) : Infinity, SLICE_ITEMS);
       // The entry after the last that is wanted says how far the slice reaches.
-      const found = searches.read(
-        requestOf(view),
-        (indexes) => search!.find(indexes, [from, to], wanted + 1),
-      );
-      return found &&
-        { ...await slices.of(collection, { found, known: to }, wanted), met: search!.met };
+      const found = search!.find(indexes, [from, to], wanted + 1);
+      return { ...await slices.of(collection, { found, known: to }, wanted), met: search!.met };
     },
     build: (view) => searches.build(requestOf(view), () => view.isOpen),
   };

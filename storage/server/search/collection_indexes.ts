@@ -4,6 +4,8 @@ import { Slots } from "./slots.ts";
 
 /** What an index takes while it is empty, besides its name. */
 const INDEX_MEMORY = 2_000;
+/** About what an id takes while an index is behind on its item. */
+const BEHIND_MEMORY = 200;
 
 /** An index in memory of one collection's items. Setting an item as it already is does no harm. */
 export interface MemoryIndex {
@@ -23,8 +25,10 @@ export interface HeldIndex {
   readonly name: string;
   readonly index: MemoryIndex;
   readonly home: CollectionIndexes;
-  /** Until it is ready, the place in the store's scan up to which it has read the items. */
-  progress: { readonly after?: string } | "ready";
+  /** During its build, the place in the store's scan up to which it has read the items. */
+  progress: { readonly after?: string } | "scanned";
+  /** The ids of the items that commits have written, and have left for a search to read. */
+  readonly behind: Set<string>;
   /** Who used it last, and when. Its memory counts as theirs. */
   principal: DID;
   used: number;
@@ -34,8 +38,12 @@ export interface HeldIndex {
   failure?: Error;
 }
 
-export function memoryOf({ index, name }: HeldIndex): number {
-  return INDEX_MEMORY + 4 * name.length + index.memory;
+export function isReady({ progress, behind }: HeldIndex): boolean {
+  return progress === "scanned" && behind.size === 0;
+}
+
+export function memoryOf({ index, name, behind }: HeldIndex): number {
+  return INDEX_MEMORY + 4 * name.length + index.memory + BEHIND_MEMORY * behind.size;
 }
 
 /** The indexes that searches have asked of one collection. One that is being built is kept current too. */
@@ -60,11 +68,22 @@ export class CollectionIndexes {
   /** Puts an item in `some` of the indexes, by default all. */
   set(item: Subject, some: Iterable<HeldIndex> = this.held.values()): void {
     const slot = this.slots.take(item.id);
-    for (const { index } of some) index.set(slot, item);
+    for (const { index, behind } of some) {
+      index.set(slot, item);
+      behind.delete(item.id);
+    }
+  }
+
+  /** Notes that an item has been written. No index is ready until it has been given the item. */
+  postpone(id: string): void {
+    for (const { behind } of this.held.values()) behind.add(id);
   }
 
   delete(id: string): void {
     const slot = this.slots.release(id);
-    if (slot !== undefined) this.held.forEach(({ index }) => index.delete(slot));
+    for (const { index, behind } of this.held.values()) {
+      if (slot !== undefined) index.delete(slot);
+      behind.delete(id);
+    }
   }
 }

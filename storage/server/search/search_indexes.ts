@@ -3,16 +3,19 @@ import { fromErrorData } from "../../../protocol/errors/error_data.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Space } from "../cache/space.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
-import { BY_ID, indexName, type ItemChange } from "../indexes/indexes.ts";
+import type { ItemChange } from "../indexes/indexes.ts";
 import type { Context } from "../rounds/context.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
-import { CollectionIndexes, type HeldIndex, type Recipe } from "./collection_indexes.ts";
+import { CollectionIndexes, type HeldIndex, isReady, type Recipe } from "./collection_indexes.ts";
+import { readMore } from "./read_more.ts";
 import { SearchMemory } from "./search_memory.ts";
 
-/** The most that one step of a build reads, though always one item. */
-const STEP_ITEMS = 256;
-const STEP_BYTES = 2 ** 16;
+/**
+ * A batch of commits gives indexes this many bytes of items, counting an item once for each index. Its
+ * other items are read by the next search, in that principal's share.
+ */
+const MOST_AT_ONCE = 2 ** 18;
 
 /** Who needs which indexes of a collection. */
 export interface SearchRequest {
@@ -38,20 +41,16 @@ export class SearchIndexes {
     this.#memory = new SearchMemory(clock, Math.min(limits.searchMemory, heapShare));
   }
 
-  /** What `read` makes of the collection's indexes, if those that are needed are ready. */
-  read<T>(
-    { space, collection, principal, recipes }: SearchRequest,
-    read: (indexes: CollectionIndexes) => T,
-  ): T | undefined {
+  /** The collection's indexes, if those that are needed are ready. That counts as a use. */
+  use({ space, collection, principal, recipes }: SearchRequest): CollectionIndexes | undefined {
     const indexes = this.#spaces.get(space)?.get(collection);
+    // An earlier search may have merged some lists.
+    if (indexes) this.#memory.enforce(indexes);
     const needed = recipes.map(({ name }) => indexes?.held.get(name));
-    if (needed.some((held) => held?.progress !== "ready")) return undefined;
+    if (!needed.every((held) => held && isReady(held))) return undefined;
     const used = this.#context.clock.now();
     for (const held of needed) Object.assign(held!, { principal, used });
-    const result = read(indexes!);
-    // Reading may have merged some lists.
-    this.#memory.enforce(indexes!);
-    return result;
+    return indexes;
   }
 
   /**
@@ -79,11 +78,17 @@ export class SearchIndexes {
       }
     }
     const changed = new Set<CollectionIndexes>();
+    let allowed = MOST_AT_ONCE;
     for (const { space, collection, id, staged, draft } of items) {
       const indexes = this.#spaces.get(space)?.get(collection);
       if (!indexes) continue;
+      const cost = staged.size * indexes.held.size;
       if (staged.version === ABSENT) indexes.delete(id);
-      else indexes.set({ id, value: draft.peek([]) });
+      else if (cost > allowed) indexes.postpone(id);
+      else {
+        allowed -= cost;
+        indexes.set({ id, value: draft.peek([]) });
+      }
       changed.add(indexes);
     }
     for (const indexes of changed) this.#memory.enforce(indexes);
@@ -95,36 +100,30 @@ export class SearchIndexes {
     this.#spaces.set(space, collections);
     const used = this.#context.clock.now();
     const held = home.held.get(name) ??
-      { name, index: make(), home, progress: {}, waiters: 0, principal, used };
+      {
+        name,
+        index: make(),
+        home,
+        progress: {},
+        behind: new Set<string>(),
+        waiters: 0,
+        principal,
+        used,
+      };
     home.held.set(name, held);
     return held;
   }
 
-  /** Reads the next items into the indexes that lack them. Returns whether there was such a step. */
+  /** Does the next step of a build. Returns whether there was one. */
   async #step(request: SearchRequest, needed: readonly HeldIndex[]): Promise<boolean> {
-    const { space, collection } = request;
+    const { space } = request;
     const { cache, store } = this.#context;
     if (cache.find(space.did) !== space || space.isPurging) throw fromErrorData(STORE_UNAVAILABLE);
-    const dropped = needed.find((held) => held.home.held.get(held.name) !== held);
-    if (dropped?.failure) throw dropped.failure;
-    const places = needed.flatMap(({ progress }) => progress === "ready" ? [] : [progress.after]);
-    if (dropped || places.length === 0) return false;
-    const [after] = places;
-    const { items, next } = await store.scanItems({
-      space: space.did,
-      collection,
-      index: indexName(space.did, collection, BY_ID),
-      after,
-      limit: STEP_ITEMS,
-      bytes: STEP_BYTES,
-    });
-    const { home } = needed[0];
-    const lacking = needed.filter(({ progress }) =>
-      progress !== "ready" && progress.after === after
-    );
-    for (const [id, value] of items) home.set({ id, value }, lacking);
-    for (const held of lacking) held.progress = next === undefined ? "ready" : { after: next };
-    this.#memory.enforce(home);
+    const dropped = needed.filter((held) => held.home.held.get(held.name) !== held);
+    for (const { failure } of dropped) if (failure) throw failure;
+    if (dropped.length > 0 || needed.every(isReady)) return false;
+    await readMore(store, { space: space.did, collection: request.collection }, needed);
+    this.#memory.enforce(needed[0].home);
     return true;
   }
 }
