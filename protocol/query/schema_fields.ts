@@ -34,9 +34,23 @@ export function layersOf(schema: Schema): Schema[] {
 }
 
 export function changesValues(schema: Schema): boolean {
+  return changesBeyond(schema, () => false);
+}
+
+/** As `changesValues`, but for `.trim()`, which leaves the words of a text as they are. */
+export function changesWords(schema: Schema): boolean {
+  return changesBeyond(schema, (overwrite) => overwrite(" A  b ") === "A  b");
+}
+
+function changesBeyond(
+  schema: Schema,
+  isHarmless: (overwrite: (text: string) => unknown) => boolean,
+): boolean {
   const def = definitionOf(schema);
   return !!def && (def.type === "catch" || !!def.transform || !!def.coerce ||
-    !!def.checks?.some((check) => definitionOf(check)?.check === "overwrite"));
+    !!def.checks?.map(definitionOf).some((check) =>
+      check?.check === "overwrite" && !(def.type === "string" && isHarmless(check.tx!))
+    ));
 }
 
 /** For each object among `layers`, the schema of its `key`, or `undefined` if it does not declare it. */
@@ -49,9 +63,14 @@ export function declaredIn(layers: readonly Schema[], key: string): (Schema | un
 
 /**
  * For each step of the path of `field`, what the field shows in an item that lacks that step. Throws
- * if a stored value may show as another.
+ * if a stored value may show as another, as far as `changes` tells.
  */
-export function defaultsOf(schema: Schema, field: string, path: readonly string[]): Json[] {
+export function defaultsOf(
+  schema: Schema,
+  field: string,
+  path: readonly string[],
+  changes: (layer: Schema) => boolean,
+): Json[] {
   let layers = layersOf(schema);
   let isUnion = false;
   return path.map((key, step) => {
@@ -59,7 +78,7 @@ export function defaultsOf(schema: Schema, field: string, path: readonly string[
     const declared = options.filter((one) => one !== undefined);
     const inRecords = step > 0 ? layers.flatMap((one) => definitionOf(one)?.valueType ?? []) : [];
     const next = [...declared, ...inRecords].flatMap(layersOf);
-    if ([...layers, ...next].some(changesValues)) throw changedField(field);
+    if ([...layers, ...next].some(changes)) throw changedField(field);
     // An item is of any one of a union's options, and of all the parts of an intersection.
     isUnion ||= layers.some((layer) => definitionOf(layer)?.options);
     const shown = (isUnion ? options : declared).map((one) => {

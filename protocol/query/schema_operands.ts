@@ -7,6 +7,7 @@ import { invalidQuery } from "./invalid_query.ts";
 import {
   changedField,
   changesValues,
+  changesWords,
   declaredIn,
   innerSchemas,
   layersOf,
@@ -48,15 +49,33 @@ function canBe(layers: readonly Schema[], operand: Json, isBound = false): boole
   ) ?? true;
 }
 
+/** As `fieldIn`, by the field's name. Throws if that is a nested field's without its `$.`. */
+function fieldNamed(schema: Schema, field: string): [Schema[], boolean] | undefined {
+  const found = fieldIn(schema, fieldPath(field).path);
+  if (found || !field.includes(".") || !fieldIn(schema, field.split("."))) return found;
+  throw invalidQuery(`a nested field is named as in ${quote(`$.${field}`)}: got ${quote(field)}`);
+}
+
+function membersOf(layers: readonly Schema[]): Schema[] {
+  return layers.flatMap((one) => definitionOf(one)?.element ?? []).flatMap(layersOf);
+}
+
+/** Checks one of the fields of a search. */
+export function checkSearched(schema: Schema, field: string): void {
+  const [layers] = fieldNamed(schema, field) ?? [];
+  if (!layers) return;
+  const members = membersOf(layers);
+  if (members.some(changesWords)) throw changedField(field);
+  if (canBe(layers, "", true) || canBe(members, "", true)) return;
+  throw invalidQuery(`by the schema, ${quote(field)} has no text to search`);
+}
+
 /** Checks what a plan's `where` has for `field`. */
 export function checkOperands(schema: Schema, field: string, given: Json): void {
-  const found = fieldIn(schema, fieldPath(field).path);
-  if (!found) {
-    if (!field.includes(".") || !fieldIn(schema, field.split("."))) return;
-    throw invalidQuery(`a nested field is named as in ${quote(`$.${field}`)}: got ${quote(field)}`);
-  }
+  const found = fieldNamed(schema, field);
+  if (!found) return;
   const [layers, mayBeMissing] = found;
-  const members = layers.flatMap((one) => definitionOf(one)?.element ?? []).flatMap(layersOf);
+  const members = membersOf(layers);
   for (const [operator, operands] of Object.entries(isJsonObject(given) ? given : { in: given })) {
     const isMember = operator === "contains";
     if (isMember && members.some(changesValues)) throw changedField(field);

@@ -6,8 +6,9 @@ import { VERSION_FIELD, versioningOf } from "../schema/schema_version.ts";
 import { fieldPath, isNested } from "./field.ts";
 import { MAX_LIMIT } from "./limits.ts";
 import { Plan } from "./plan.ts";
-import { changedField, defaultsOf } from "./schema_fields.ts";
-import { checkOperands } from "./schema_operands.ts";
+import { changedField, changesValues, changesWords, defaultsOf } from "./schema_fields.ts";
+import { checkOperands, checkSearched } from "./schema_operands.ts";
+import type { Query } from "./types.ts";
 
 /** The plan of a query whose items are read through `schema`. Its reading also covers the fields `others`. */
 export function planOf(
@@ -20,14 +21,24 @@ export function planOf(
   const versioning = versioningOf(schema);
   const current = versioning?.current ?? schema;
   const fields = [...new Set([...plan.fields, ...others])];
+  const { where, orderBy } = plan.query as Record<string, JsonObject>;
+  const compared = [...Object.keys({ ...where, ...orderBy }), ...others];
   const fallbacks = fields.flatMap((field) => {
     const { path } = fieldPath(field);
     if (path[0] === VERSION_FIELD) throw changedField(VERSION_FIELD);
-    const steps = defaultsOf(current, field, path);
+    const steps = defaultsOf(
+      current,
+      field,
+      path,
+      compared.includes(field) ? changesValues : changesWords,
+    );
     return steps.some((one) => one !== null) ? [[field, isNested(field) ? steps : steps[0]]] : [];
   });
-  for (const [field, given] of Object.entries((plan.query as { where: JsonObject }).where)) {
+  for (const [field, given] of Object.entries(where)) {
     checkOperands(current, field, given);
+  }
+  for (const field of (query as Query | undefined)?.search?.fields ?? []) {
+    checkSearched(current, field);
   }
   const defaults = fallbacks.length > 0 ? Object.fromEntries(fallbacks) : undefined;
   const keeps = fields.filter((field) => versioning?.keeps.has(fieldPath(field).path[0]));

@@ -19,6 +19,8 @@ interface ZodInternals {
     readonly type: string;
     readonly checks?: readonly Schema[];
     readonly check?: string;
+    /** What an `overwrite` check does to a value. */
+    readonly tx?: (value: unknown) => unknown;
     readonly coerce?: boolean;
     readonly transform?: unknown;
     readonly options?: readonly Schema[];

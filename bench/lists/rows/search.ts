@@ -25,6 +25,7 @@ export default async function (site: Site): Promise<void> {
   }
   await compare("one letter", "t");
   await compare("two Chinese words", UNSPACED[20] + UNSPACED[30]);
+  await compare("a word, in issues that are not done", "error", { status: { ne: "done" } });
   await compare("a word, with a status and a person", "error", {
     status: "open",
     ...BY_EQUALITY.where,

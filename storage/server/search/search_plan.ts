@@ -12,8 +12,8 @@ import { OrderIndex } from "./order_index.ts";
 import { type Matches, TermIndex } from "./term_index.ts";
 
 const MAX_WORDS = 64;
-/** Equalities beyond these are checked item by item. */
-const MOST_EQUALITIES = 6;
+/** Equalities and exclusions beyond these are checked item by item. */
+const MOST_KEYED = 6;
 /** An index has only the start of a longer word, so it may find items that do not match. */
 const LONGEST_TERM = 64;
 
@@ -37,8 +37,7 @@ function wordTests({ words, paths, source }: SearchCondition): Test[] {
 }
 
 /** A field's terms are its sort keys, none of which has a space or is a prefix of another. */
-function equalityTest({ equal }: Condition): Test {
-  const { field, keys } = equal!;
+function keyTest({ field, keys }: NonNullable<Condition["equal"]>): Test {
   const make = () =>
     new TermIndex({
       textOf: (item) => keysOfItem([field], item).join(" "),
@@ -60,24 +59,35 @@ export class SearchPlan {
   /** The search, if every item that `find` gives is sure to meet it. */
   readonly met: Condition | undefined;
   readonly #tests: readonly Test[];
+  readonly #exclusions: readonly Test[];
   readonly #order: Recipe<OrderIndex>;
 
   /** A client does not check the number of words, so that nothing a person types makes it throw. */
-  constructor({ search, conditions, unindexed, order }: Plan) {
+  constructor({ search, conditions, indexed, unindexed, order }: Plan) {
     if (search!.words.length > MAX_WORDS) {
       const message = `A search can have at most ${MAX_WORDS} different words: shorten its text`;
       throw new LimitError(message, { code: "searchWords", max: MAX_WORDS });
     }
-    const equalities = conditions.filter(({ equal }) => equal).slice(0, MOST_EQUALITIES);
-    this.#tests = [...wordTests(search!), ...equalities.map(equalityTest)];
+    const keyed = conditions.filter(({ equal, excluded }) => equal ?? excluded).slice(
+      0,
+      MOST_KEYED,
+    );
+    this.#tests = [
+      ...wordTests(search!),
+      ...keyed.flatMap(({ equal }) => equal ? keyTest(equal) : []),
+    ];
+    this.#exclusions = keyed.flatMap(({ excluded }) => excluded ? keyTest(excluded) : []);
     this.#order = { name: `order ${JSON.stringify(order)}`, make: () => new OrderIndex(order) };
-    this.recipes = [this.#order, ...this.#tests.map(({ recipe }) => recipe)];
+    this.recipes = [
+      this.#order,
+      ...[...this.#tests, ...this.#exclusions].map(({ recipe }) => recipe),
+    ];
     this.met = search!.words.every((word) => word === termOf(word)) ? search : undefined;
-    this.isDecided = unindexed.every((one) => one === search || equalities.includes(one));
+    this.isDecided = [...indexed, ...unindexed].every((one) =>
+      one === search || keyed.includes(one)
+    );
     this.isExact = this.isDecided && !!this.met &&
-      conditions.every((one) =>
-        !one.equal || (equalities.includes(one) && !isSetField(one.equal.field))
-      );
+      !keyed.some(({ equal }) => equal && isSetField(equal.field));
   }
 
   /** The first `count` items in a range of the order that may match. Its indexes must be ready. */
@@ -90,6 +100,9 @@ export class SearchPlan {
     const matches: Matches = { passed: new Uint8Array(slots.end), tests: 0, size: slots.end };
     for (const { recipe, prefixes } of this.#tests) {
       if (matches.size > 0) indexes.get(recipe).narrow(matches, prefixes);
+    }
+    for (const { recipe, prefixes } of this.#exclusions) {
+      indexes.get(recipe).exclude(matches, prefixes);
     }
     const order = indexes.get(this.#order);
     return order.first(matches, range, count)

@@ -72,14 +72,18 @@ export class TermIndex {
 
   /** Narrows `matches` to the items with a term that starts with one of `prefixes`. */
   narrow(matches: Matches, prefixes: readonly string[]): void {
-    const { passed, tests } = matches;
-    const { slots } = this.#entries;
-    let size = 0;
-    for (const prefix of prefixes) {
-      for (const list of this.#postings.under(prefix)) size += pass(list, slots, passed, tests);
-    }
+    matches.size = this.#advance(matches, prefixes);
     matches.tests++;
-    matches.size = size;
+  }
+
+  /** Removes those items instead, by putting them one test ahead. No `narrow` may follow. */
+  exclude(matches: Matches, prefixes: readonly string[]): void {
+    matches.size -= this.#advance(matches, prefixes);
+  }
+
+  #advance({ passed, tests }: Matches, prefixes: readonly string[]): number {
+    const lists = prefixes.flatMap((prefix) => this.#postings.under(prefix));
+    return lists.reduce((sum, list) => sum + pass(list, this.#entries.slots, passed, tests), 0);
   }
 
   #retire(entry: number): void {
