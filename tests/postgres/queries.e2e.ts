@@ -1,4 +1,6 @@
 import { assertEquals } from "@std/assert";
+import { checkLists } from "../queries/lists/run.ts";
+import { onPostgres } from "../queries/lists/sites.ts";
 import { checkLiveQueries } from "../queries/property.ts";
 import { join, postgresForFile, soon, sql, startSite } from "./support.ts";
 
@@ -22,3 +24,10 @@ for (const size of [10, 250, 600]) {
     assertEquals(await left(), []);
   });
 }
+
+Deno.test("lists and counts equal a plain filter and sort, on PostgreSQL", async () => {
+  for (let seed = 0; seed < 4; seed++) {
+    await using site = await onPostgres(postgres, seed);
+    await checkLists(site, seed);
+  }
+});

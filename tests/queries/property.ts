@@ -4,6 +4,7 @@ import type { Collection, Page, Query, RuntimeClient, Schema } from "../../mod.t
 import { versioned } from "../../protocol/schema/versioned.ts";
 import { seededRandom } from "../support/manual_clock.ts";
 import { pick } from "../support/mutate.ts";
+import { evaluate, rank, type Row, type Value } from "./model.ts";
 
 const SCALARS = [
   null,
@@ -34,47 +35,6 @@ const SCALARS = [
   "'; DROP TABLE entries; --",
 ];
 const FIELDS = ["a", "b", "c') --", "__proto__"];
-
-type Value = Record<string, unknown>;
-
-/** A reading of the documented rules that shares no code with the product. */
-const rank = (v: unknown) =>
-  v == null
-    ? 0
-    : v === false
-    ? 1
-    : v === true
-    ? 2
-    : { number: 3, string: 4 }[typeof v as "number"] ?? 5;
-const compare = (a: unknown, b: unknown) =>
-  rank(a) - rank(b) || (rank(a) === 3 || rank(a) === 4 ? +(a! > b!) - +(a! < b!) : 0);
-const fieldOf = ([id, value]: [string, Value], field: string) =>
-  field === "$id" ? id : Object.hasOwn(value, field) ? value[field] : null;
-
-export function evaluate(
-  items: Map<string, Value>,
-  { where = {}, orderBy }: Query,
-): [string, Value][] {
-  const holds = (value: unknown, [operator, bound]: [string, unknown]) => {
-    if (operator === "in") return (bound as unknown[]).some((one) => compare(value, one) === 0);
-    const sign = compare(value, bound);
-    return rank(value) === rank(bound) &&
-      { gt: sign > 0, gte: sign >= 0, lt: sign < 0, lte: sign <= 0 }[operator];
-  };
-  const order = Object.entries(orderBy as Record<string, string>);
-  order.push(["$id", order.at(-1)![1]]);
-  return [...items].filter((item) =>
-    Object.entries(where).every(([field, test]) =>
-      Object.entries(typeof test === "object" && test ? test : { in: [test] }).every((part) =>
-        holds(fieldOf(item, field), part)
-      )
-    )
-  ).sort((x, y) =>
-    order.map(([field, way]) =>
-      compare(fieldOf(x, field), fieldOf(y, field)) * (way === "desc" ? -1 : 1)
-    ).find(Boolean) ?? 0
-  );
-}
 
 /** Each migration swaps two fields. "b" is kept. */
 const swapped = ({ a, [FIELDS[2]]: c, ...rest }: Value): Value => ({
@@ -186,7 +146,7 @@ export async function checkLiveQueries(
   );
   const stops = open.map(([, live]) => live.subscribe(() => {}));
   // A migration changes the order of an item's fields.
-  const row = ([id, value]: [string, Value]) => [
+  const row = ([id, value]: Row) => [
     id,
     isMixed ? names.map((name) => [name in value, value[name]]) : value,
   ];

@@ -1,7 +1,7 @@
 import type { DID, Page, Query } from "../../mod.ts";
 import { Draft } from "../../protocol/json/draft.ts";
 import type { Changes } from "../../storage/server/store/store.ts";
-import { evaluate } from "../queries/property.ts";
+import { evaluate } from "../queries/model.ts";
 import { pick } from "../support/mutate.ts";
 import type { Checker } from "./checker.ts";
 import type { Stage } from "./workload.ts";
