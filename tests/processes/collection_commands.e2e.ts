@@ -41,3 +41,23 @@ Deno.test("a watched query prints each page, until access is lost", async () => 
     `{"items":[]}\n{"items":[{"id":"${id}","value":{"rank":1}}]}\n`,
   ]);
 });
+
+Deno.test("items are counted, once or as they change", async () => {
+  await using scene = await startScene();
+  const { bob, owner } = scene;
+  for (const status of ["open", "done", "open"]) await owner.add("tasks", { status });
+  assertEquals(await ok(["count", "tasks", "--where", '{"status": "open"}'], bob), "2");
+  assertEquals(
+    await ok(
+      ["count", "tasks", "--by", "status", "--search", "do", "--search-fields", "status"],
+      bob,
+    ),
+    '{"value":"done","count":1}',
+  );
+  assertStringIncludes(await fails(2, ["count", "tasks", "--by", " "], bob), "by must be");
+  await using watching = start(["count", "tasks", "--watch", "--count", "2", "--json"], bob);
+  await watching.stdout.shows(/count/);
+  await owner.add("tasks", {});
+  const { code, stdout } = await watching.ended;
+  assertEquals([code, stdout], [0, '{"count":3}\n{"count":4}\n']);
+});
