@@ -62,6 +62,7 @@ export class CommandRunner {
     const position = command[1];
     runtime.storage.positions.follow(position);
     switch (command[0]) {
+      case "add":
       case "edit":
         return this.#space(command[2]).write(position, commitOf(command));
       case "write":

@@ -1,4 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
+import { IDLE_LIFETIME } from "../../storage/server/counts/idle_counts.ts";
 import { idOf, withItems } from "../queries/support.ts";
 import { failing, storeBusy } from "../support/faulty_store.ts";
 import { World } from "../support/world.ts";
@@ -91,4 +92,39 @@ Deno.test("a count goes on after its store has failed, and after a restart", asy
   await hers.add({ a: 1 });
   await world.idle();
   assertEquals(shown(), ["loading", "300", "301"]);
+});
+
+Deno.test("a count that was slow to make is kept current for a while without a watcher", async () => {
+  await using world = await withItems(1_100, () => ({ list: ["a"] }));
+  const { alice, bob } = world;
+  const shown = follow(bob.client.collection(world.space, "items").count({ by: "list" }));
+  await world.idle();
+  let scans = 0;
+  world.onCall("scanIndex", () => scans++);
+  const whileAway = async (time: number, changed: number) => {
+    await bob.link.unplug();
+    await world.clock.advance(time);
+    await alice.client.collection(world.space, "items").cell(idOf(changed)).set({ list: ["b"] });
+    await bob.link.plugIn();
+    return [shown().at(-1), scans > 0];
+  };
+  assertEquals(await whileAway(1_000, 1), ["a:1099 b:1", false]);
+  assertEquals(await whileAway(IDLE_LIFETIME, 2), ["a:1098 b:2", true]);
+});
+
+Deno.test("a count that is kept without a watcher does not outlast its home space", async () => {
+  await using world = await World.shared();
+  const { client, did: home } = world.alice;
+  const items = client.collection(home, "items");
+  await client.transact(home, (tx) => {
+    for (let i = 0; i < 1_100; i++) tx.item("items", idOf(i)).set({ list: ["a"] });
+  });
+  const other = await world.join("alice");
+  assertEquals(await other.client.collection(home, "items").count({ by: "list" }).get(), [{
+    value: "a",
+    count: 1_100,
+  }]);
+  await other.link.unplug();
+  await Promise.all([client.deleteSpace(home), world.clock.advance(10_000)]);
+  assertEquals(await items.count({ by: "list" }).get(), []);
 });

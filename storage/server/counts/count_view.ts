@@ -27,27 +27,32 @@ const QUERY_COPIES = 4;
 interface Owner {
   readonly sources: Sources;
   readonly maxBytes: number;
-  /** It has lost a watcher, and has others. */
-  watcherLeft(view: CountView): void;
-  closed(view: CountView): void;
+  /** Whether to keep it current once it has no watcher. */
+  mayIdle(view: CountView): boolean;
+  /** It has another state or principal. */
+  changed(view: CountView): void;
 }
 
 /** A live count. Its document is a `CountDocument`, and its version follows from that alone. */
 export class CountView extends View implements ChargedView {
   readonly collection: LiveCollection;
+  /** What it counts, as JSON text. */
+  readonly query: string;
   /** That of the items that it counts, and if they need migrating, that of the older ones. */
   readonly tallies: readonly [counted: Tally] | readonly [counted: Tally, older: Tally];
   /** One of its watchers. The work of counting and its memory count as theirs. */
-  principal: DID;
+  principal!: DID;
   /** Whether tasks are counting. It follows commits meanwhile, and shows nothing of them. */
   override loading = true;
-  isOpen = true;
+  state: "open" | "idle" | "closed" = "open";
+  /** How many slices it has taken to count. */
+  slices = 0;
   readonly sharedMemory = 0;
   readonly #owner: Owner;
   readonly #fixedMemory: number;
   #flags: WindowFlags = {};
 
-  constructor(collection: LiveCollection, plan: CountPlan, principal: DID, owner: Owner) {
+  constructor(collection: LiveCollection, plan: CountPlan, owner: Owner) {
     super();
     const { maxBytes, sources } = owner;
     const [current, older] = plan.filter.reading.migrating ? plansOf(plan.filter) : [plan.filter];
@@ -63,12 +68,16 @@ export class CountView extends View implements ChargedView {
     const counted = tallyOf("counts", new CountPlan(current, plan.by));
     this.tallies = older ? [counted, tallyOf("older", new CountPlan(older, undefined))] : [counted];
     this.collection = collection;
-    this.principal = principal;
+    this.query = JSON.stringify(plan.query);
     this.#owner = owner;
     this.#fixedMemory = this.tallies.length * plan.filter.prefixes.reduce(
       (sum, { length }) => sum + PREFIX_MEMORY + QUERY_COPIES * length,
       TALLY_MEMORY + QUERY_COPIES * heapSize(plan.query),
     );
+  }
+
+  get isOpen(): boolean {
+    return this.state === "open";
   }
 
   get servedIn(): DID | undefined {
@@ -79,7 +88,17 @@ export class CountView extends View implements ChargedView {
     return this.tallies.reduce((sum, { section }) => sum + section.memory, this.#fixedMemory);
   }
 
-  /** Fails it if it has too many groups. Returns whether it is still open. */
+  /** Call it when it is given a first watcher, and when the one whose principal it has may have left. */
+  openFor(principal: DID): void {
+    this.principal = principal;
+    this.#enter("open");
+  }
+
+  close(): void {
+    this.#enter("closed");
+  }
+
+  /** Fails it if it has too many groups. Returns `false` if it is closed. */
   checkSize(): boolean {
     const [{ isFull, plan: { by } }] = this.tallies;
     if (isFull && by !== undefined) {
@@ -89,7 +108,7 @@ export class CountView extends View implements ChargedView {
         toErrorData(new LimitError(message, { code: "countGroups", max: MAX_OLDER_ITEMS })),
       );
     }
-    return this.isOpen;
+    return this.state !== "closed";
   }
 
   /** Brings what is shown in line with the tallies. While they are being counted again, it says only that. */
@@ -114,15 +133,16 @@ export class CountView extends View implements ChargedView {
 
   override drop(watch: Watch): void {
     super.drop(watch);
-    if (!this.isOpen) return;
-    this.principal = this.firstSession!.actor.principal;
-    this.#owner.watcherLeft(this);
+    if (this.isOpen) this.openFor(this.firstSession!.actor.principal);
   }
 
   protected stop(): void {
-    if (!this.isOpen) return;
-    this.isOpen = false;
-    this.#owner.closed(this);
+    if (this.isOpen) this.#enter(this.#owner.mayIdle(this) ? "idle" : "closed");
+  }
+
+  #enter(state: CountView["state"]): void {
+    this.state = state;
+    this.#owner.changed(this);
   }
 
   #show(patch: Patch, flags: WindowFlags): void {

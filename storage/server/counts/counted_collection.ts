@@ -1,4 +1,3 @@
-import type { DID } from "../../../protocol/identity/did.ts";
 import { equal } from "../../../protocol/json/diff.ts";
 import { type FieldPath, fieldPath, type Subject, valueAt } from "../../../protocol/query/field.ts";
 import type { IndexField } from "../../../protocol/query/index_field.ts";
@@ -25,16 +24,31 @@ interface Family {
 /** So many of an item's groups cost as much as a look at the item. */
 const GROUPS_PER_VISIT = 8;
 
-/** One collection's open counts, arranged so that a change finds those that it may move. */
+/** The counts that nobody watches have one share among them. */
+const shareOf = ({ isOpen, principal }: CountView): string => isOpen ? principal : "";
+
+/** One collection's counts, arranged so that a change finds those that it may move. */
 export class CountedCollection extends LiveCollection {
   readonly counts = new Set<CountView>();
+  /** Those of them that nobody watches, by what they count. */
+  readonly idle = new Map<string, CountView>();
   readonly #families = new Map<string, Family>();
   readonly #members = new Map<Tally, { readonly view: CountView; readonly family: Family }>();
 
-  /** Call it after a view's tallies have begun or were emptied, and after it has closed. */
+  /** Call it after a view's state has changed. */
+  noteState(view: CountView): void {
+    this.counts[view.state === "closed" ? "delete" : "add"](view);
+    if (view.state === "idle") {
+      this.idle.get(view.query)?.close();
+      this.idle.set(view.query, view);
+    } else if (this.idle.get(view.query) === view) this.idle.delete(view.query);
+    this.noteTallies(view);
+  }
+
+  /** Call it after a view's tallies have begun or were emptied. */
   noteTallies(view: CountView): void {
     for (const tally of view.tallies) {
-      const follows = view.isOpen && tally.hasBegun;
+      const follows = view.state !== "closed" && tally.hasBegun;
       if (follows === this.#members.has(tally)) continue;
       const family = this.#members.get(tally)?.family ?? this.#familyOf(tally);
       for (const prefix of tally.plan.filter.prefixes) {
@@ -65,15 +79,15 @@ export class CountedCollection extends LiveCollection {
     if (this.#families.size * moves.length > allowed) {
       this.#beyondFamilies(allowed / moves.length).forEach(empty);
     }
-    const visits = new Map<DID, number>();
+    const visits = new Map<string, number>();
     for (const move of moves) {
       for (const tally of this.#talliesFor(move)) {
         const { view } = this.#members.get(tally)!;
-        const used = visits.get(view.principal) ?? 0;
+        const used = visits.get(shareOf(view)) ?? 0;
         if (used > allowed) empty(tally);
         else {
           const groups = tally.move(...move);
-          visits.set(view.principal, used + Math.max(1, groups / GROUPS_PER_VISIT));
+          visits.set(shareOf(view), used + Math.max(1, groups / GROUPS_PER_VISIT));
           if (groups > 0) touched.add(view);
         }
       }
@@ -104,7 +118,7 @@ export class CountedCollection extends LiveCollection {
 
   /** The tallies that are not of the first `count` families of their principal. */
   #beyondFamilies(count: number): Tally[] {
-    return [...Map.groupBy(this.#members, ([, { view }]) => view.principal).values()]
+    return [...Map.groupBy(this.#members, ([, { view }]) => shareOf(view)).values()]
       .flatMap((own) => [...Map.groupBy(own, ([, { family }]) => family).values()].slice(count))
       .flat().map(([tally]) => tally);
   }

@@ -21,12 +21,16 @@ export class Counter {
   }
 
   /** Completes a view's tallies in the share of its principal. Its watchers' barriers wait for that. */
-  async count(view: CountView, causes?: ReturnType<Causes>): Promise<void> {
+  async count(
+    view: CountView,
+    collection: CountedCollection,
+    causes?: ReturnType<Causes>,
+  ): Promise<void> {
     const release = view.holdBarriers(causes);
     view.loading = true;
     try {
       while (true) {
-        const state = await this.#tasks.add(() => this.#step(view), view.principal);
+        const state = await this.#tasks.add(() => this.#step(view, collection), view.principal);
         if (state === "done") break;
         if (state !== "short") await state.build(view.principal, () => view.isOpen);
       }
@@ -37,9 +41,9 @@ export class Counter {
   }
 
   /** Reads one slice. Returns the scan whose index must be built first, if there is one. */
-  async #step(view: CountView): Promise<"done" | "short" | Scan> {
+  async #step(view: CountView, collection: CountedCollection): Promise<"done" | "short" | Scan> {
     if (!view.isOpen) return "done";
-    const collection = view.collection as CountedCollection;
+    view.slices++;
     collection.newest ??= await loadNewest(this.#context, collection);
     const tally = view.tallies.find(({ isShort }) => isShort);
     if (tally) {

@@ -1,13 +1,10 @@
 import { CountPlan } from "../../../protocol/count/count_plan.ts";
-import { ABSENT, type Commit, type Version } from "../../../protocol/document/commit.ts";
-import { instanceKey } from "../../../protocol/document/instance_key.ts";
+import type { Version } from "../../../protocol/document/commit.ts";
 import type { Json } from "../../../protocol/json/json.ts";
-import { itemOf } from "../../../protocol/query/items.ts";
 import type { Space } from "../cache/space.ts";
-import type { CommitHook, StagedChanges } from "../commit/commit_hook.ts";
-import type { StagedDocument } from "../commit/staged_document.ts";
+import type { StagedChanges } from "../commit/commit_hook.ts";
 import { type ItemChange, itemsAmong } from "../indexes/indexes.ts";
-import { Candidate, Item, ItemPool } from "../queries/item.ts";
+import { ItemPool } from "../queries/item.ts";
 import { collectionKeyOf } from "../queries/queries.ts";
 import type { Context } from "../rounds/context.ts";
 import type { Tasks } from "../rounds/tasks.ts";
@@ -17,48 +14,32 @@ import type { View } from "../views/view.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import type { Causes, TellWatchers, ViewSource } from "../views/views.ts";
 import { CountView } from "./count_view.ts";
-import { CountedCollection, type Move } from "./counted_collection.ts";
+import { CountedCollection } from "./counted_collection.ts";
 import { Counter } from "./counter.ts";
+import { FormerItems } from "./former_items.ts";
+import { IdleCounts } from "./idle_counts.ts";
 import type { Sources } from "./scan.ts";
 
-const storedIndexesOf = ({ tallies }: CountView): string[] =>
-  tallies.flatMap(({ scan }) => scan.storedIndex ?? []);
-
-/** Opens counts, and keeps them current by the former and new values of the items that commits change. */
+/**
+ * Opens counts, and keeps them current by the former and new values of the items that commits change.
+ * They belong to the cache's copy of their space, which hears of every commit for as long as it is in use.
+ */
 export class Counts implements ViewSource {
+  readonly hook: FormerItems = new FormerItems((space) => this.#live.get(space));
   readonly #memory: ViewMemory;
   readonly #maxBytes: number;
   readonly #sources: Sources;
   readonly #counter: Counter;
+  readonly #idle: IdleCounts;
   readonly #live = new WeakMap<Space, Map<string, CountedCollection>>();
-  /** Each counted item as it was before its batch. No count opens while a batch is under way. */
-  readonly #former = new WeakMap<StagedDocument, Item | undefined>();
 
   constructor(context: Context, tasks: Tasks, sources: Sources) {
     this.#memory = context.views.memory;
     this.#maxBytes = context.settings.limits.queryBytes;
     this.#sources = sources;
     this.#counter = new Counter(context, tasks);
+    this.#idle = new IdleCounts(context.clock);
   }
-
-  /** Notes the former values. */
-  readonly hook: CommitHook = {
-    needs: (commit, session, load) => {
-      for (const key of this.#countedKeys(commit, session)) load.content(key);
-    },
-    check: (commit, session, attempt) => {
-      for (const key of this.#countedKeys(commit, session)) {
-        const staged = attempt.document(key);
-        if (this.#former.has(staged)) continue;
-        // Freezing the value makes the patch copy what it changes.
-        const value = staged.version === ABSENT ? undefined : staged.draft.value;
-        this.#former.set(
-          staged,
-          value === undefined ? value : new Item(itemOf(key)!.id, staged, value),
-        );
-      }
-    },
-  };
 
   audienceOf(session: Session, [name]: readonly Json[]): string {
     return collectionKeyOf(session, name);
@@ -66,20 +47,21 @@ export class Counts implements ViewSource {
 
   open(session: Session, parameters: readonly Json[]): View {
     const [space, key] = [session.openIn!, this.audienceOf(session, parameters)];
+    const { principal } = session.actor;
+    const plan = CountPlan.from(parameters[1]);
     const collections = this.#live.get(space) ?? new Map<string, CountedCollection>();
     const collection = collections.get(key) ??
       new CountedCollection(space, key, new ItemPool(this.#memory.total));
-    const view = new CountView(collection, CountPlan.from(parameters[1]), session.actor.principal, {
-      sources: this.#sources,
-      maxBytes: this.#maxBytes,
-      watcherLeft: (view) => this.#memory.update(view),
-      closed: (view) => this.#closed(collection, view),
-    });
+    const view = collection.idle.get(JSON.stringify(plan.query)) ??
+      new CountView(collection, plan, {
+        sources: this.#sources,
+        maxBytes: this.#maxBytes,
+        mayIdle: IdleCounts.wants,
+        changed: (view) => this.#stateChanged(collection, view),
+      });
     this.#live.set(space, collections.set(key, collection));
-    collection.counts.add(view);
-    for (const name of storedIndexesOf(view)) this.#sources.indexes.users.add(name, view);
-    this.#memory.update(view);
-    this.#counter.count(view);
+    view.openFor(principal);
+    if (view.loading) this.#counter.count(view, collection);
     return view;
   }
 
@@ -87,64 +69,64 @@ export class Counts implements ViewSource {
     if (view.loading || view.version !== version) return false;
     const { collection, tallies } = view as CountView;
     const changes = staged();
-    return !newestChanges(changes, (at) => this.#liveOf(at)).has(collection as CountedCollection) &&
-      itemsAmong(changes).every((change) =>
-        this.#liveOf(change) !== collection ||
-        !tallies.some((tally) => tally.isMovedBy(...this.#moveOf(change, false)))
-      );
+    const movesIt = (change: ItemChange) =>
+      this.#liveOf(change) === collection &&
+      tallies.some((tally) => tally.isMovedBy(...this.hook.moveOf(change)));
+    return !itemsAmong(changes).some(movesIt) &&
+      !this.#newestIn(changes).has(collection as CountedCollection);
   }
 
   committed(changes: StagedChanges): TellWatchers | undefined {
-    if (!changes.documents.some(({ space }) => this.#live.has(space))) return undefined;
-    const touched = new Set<CountView>();
-    for (const [live, items] of Map.groupBy(itemsAmong(changes), (item) => this.#liveOf(item))) {
-      const views = live?.applyMoves(items.map((change) => this.#moveOf(change, true)));
-      for (const view of views ?? []) touched.add(view);
+    this.#idle.trim();
+    // Erasing a space changes no item, and a home space can be used again.
+    for (const { space } of changes.erased) {
+      for (const { idle } of this.#live.get(space)?.values() ?? []) {
+        idle.forEach((it) => it.close());
+      }
     }
-    for (const [live, newest] of newestChanges(changes, (at) => this.#liveOf(at))) {
+    if (!changes.documents.some(({ space }) => this.#live.has(space))) return undefined;
+    const touched = new Map<CountView, CountedCollection>();
+    for (const [live, items] of Map.groupBy(itemsAmong(changes), (item) => this.#liveOf(item))) {
+      const views = live?.applyMoves(items.map((change) => this.hook.moveOf(change)));
+      for (const view of views ?? []) touched.set(view, live!);
+    }
+    for (const [live, newest] of this.#newestIn(changes)) {
       live.newest = newest;
-      for (const view of live.counts) touched.add(view);
+      for (const view of live.counts) touched.set(view, live);
     }
     return touched.size > 0 ? (causes) => this.#publish(touched, causes) : undefined;
   }
 
-  #publish(touched: ReadonlySet<CountView>, causes: Causes): void {
-    for (const view of touched) this.#memory.update(view);
+  #publish(touched: ReadonlyMap<CountView, CountedCollection>, causes: Causes): void {
+    for (const view of touched.keys()) this.#memory.update(view);
     this.#memory.enforce();
-    for (const view of touched) {
-      if (!view.isOpen) continue;
+    for (const [view, collection] of touched) {
+      if (view.state === "idle" && !IdleCounts.wants(view)) view.close();
+      if (view.state === "closed") continue;
       if (!view.loading && view.tallies.some(({ isShort }) => isShort)) {
-        this.#counter.count(view, causes());
+        this.#counter.count(view, collection, causes());
       }
       view.publish();
     }
   }
 
-  /** A tally may keep the new value of a `durable` change, so that is frozen. */
-  #moveOf({ id, staged, draft }: ItemChange, durable: boolean): Move {
-    const former = this.#former.get(staged);
-    const value = staged.version === ABSENT ? undefined : durable ? draft.value : draft.peek([]);
-    const now = value === undefined ? value : new Item(id, staged, value);
-    return [former && new Candidate(former), now && new Candidate(now)];
-  }
-
-  /** The store's keys of a commit's items whose collections have counts. */
-  #countedKeys({ writes }: Commit, { actor, openIn }: Session): string[] {
-    const collections = this.#live.get(openIn!);
-    if (!collections) return [];
-    return writes.map(([name]) => instanceKey(name, actor))
-      .filter((key) => collections.has(itemOf(key)?.collection ?? ""));
-  }
-
-  #closed(collection: CountedCollection, view: CountView): void {
-    for (const name of storedIndexesOf(view)) this.#sources.indexes.users.delete(name, view);
+  #stateChanged(collection: CountedCollection, view: CountView): void {
+    const { users } = this.#sources.indexes;
+    for (const index of view.tallies.flatMap(({ scan }) => scan.storedIndex ?? [])) {
+      users[view.isOpen ? "add" : "delete"](index, view);
+    }
     this.#memory.update(view);
-    collection.noteTallies(view);
-    collection.counts.delete(view);
+    collection.noteState(view);
+    this.#idle.delete(view);
+    if (view.state === "idle") this.#idle.add(view);
     if (collection.counts.size > 0) return;
     const collections = this.#live.get(collection.space)!;
     collections.delete(collection.key);
     if (collections.size === 0) this.#live.delete(collection.space);
+  }
+
+  #newestIn(changes: StagedChanges): Map<CountedCollection, number> {
+    return newestChanges(changes, (at) => this.#liveOf(at));
   }
 
   #liveOf(at: Pick<ItemChange, "space" | "collection">): CountedCollection | undefined {
