@@ -58,6 +58,25 @@ Deno.test("a write that was applied, and is still on the device, is counted once
   assertEquals(later(), ["loading", "open:3"]);
 });
 
+Deno.test("an offline tab does not add a write to a kept count that has it already", async () => {
+  await using world = await keptCount();
+  const { bob, tasksOf, countOf } = world;
+  const [other, behind] = [await world.online(), await world.online()];
+  follow(countOf(other));
+  await behind.client.cell(world.space, "note").get();
+  await behind.link.unplug();
+  world.faults.onDurable = () => bob.link.wire.mute();
+  tasksOf(bob).add({ status: "open" }).catch(() => {});
+  await world.clock.advance(500);
+  await other.client.persisted();
+  await world.clock.advance(500);
+  const shown = follow(countOf(behind));
+  await world.idle();
+  world.faults.onDurable = undefined;
+  await behind.link.plugIn();
+  assertEquals([...new Set(shown().map((it) => it.replace("?", "")))], ["loading", "open:3"]);
+});
+
 Deno.test("a revoke erases a kept count", async () => {
   await using world = await keptCount();
   await world.alice.client.revokeSpaceAccess(world.space, world.bob.did);
