@@ -256,6 +256,7 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
     const core = this.#core;
     await abortable(options, async () => {
       if (did) return await core.synced(did, true);
+      if (core.loadingCode) await core.loadingCode;
       const { followUps } = core;
       await core.bridge.call("synced", undefined, true);
       if (core.followUps !== followUps) await core.bridge.call("synced", undefined, true);

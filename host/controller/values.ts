@@ -16,7 +16,7 @@ export interface Handle<T> extends Live<CellState<T> | OutputState<T>> {
 export function watchValues<T>(
   handle: Handle<T>,
   listener: (value: T) => void,
-  { signal, skipStale }: WaitOptions & { skipStale?: boolean },
+  { signal, skipStale, skipPending }: WaitOptions & { skipStale?: boolean; skipPending?: boolean },
 ): Promise<never> {
   let stop: Stop | undefined;
   let last: { value: T | undefined } | undefined;
@@ -28,6 +28,7 @@ export function watchValues<T>(
         try {
           if ("error" in state) throw state.error;
           if (skipStale && "stale" in state && state.stale) return;
+          if (skipPending && "pending" in state && state.pending) return;
           const value = state.status === "ready" ? state.value : undefined;
           if (last && last.value === value) return;
           last = { value };

@@ -59,6 +59,8 @@ export class Core {
   readonly retries: Retries = new Retries((spaces) => this.bridge.call("retrySpaceAccess", spaces));
   /** How many loads have been started because of what another load brought. `synced` waits for them too. */
   followUps = 0;
+  /** The latest load of code that a handle has waited for. It never rejects. */
+  loadingCode: Promise<unknown> | undefined;
   readonly #surfaces = new Map<number, Surface>();
   #removal: Promise<unknown> | undefined;
 

@@ -2,6 +2,7 @@
 import { useMemo } from "react";
 import { countPlanOf } from "../../protocol/count/count_plan.ts";
 import type { CountByQuery, CountQuery, Counts, GroupFields } from "../../protocol/count/types.ts";
+import type { SubtreeCollection } from "../handles/across/collection.ts";
 import type { CellState } from "../handles/cell_state.ts";
 import type { Collection } from "../handles/collection.ts";
 import type { OutputState } from "../handles/output.ts";
@@ -13,12 +14,12 @@ import { useLive } from "./hooks.ts";
  * be written inline: it is run again only when its meaning changes.
  */
 export function useCount<T, Input, By extends keyof GroupFields<T>>(
-  collection: Collection<T, Input>,
+  collection: Collection<T, Input> | SubtreeCollection<T>,
   query: CountByQuery<NoInfer<T>, By>,
 ): CellState<Counts<GroupFields<T>[By]>>;
 /** A live count of a collection's items. */
 export function useCount<T, Input>(
-  collection: Collection<T, Input>,
+  collection: Collection<T, Input> | SubtreeCollection<T>,
   query?: NoInfer<CountQuery<T>>,
 ): CellState<number>;
 /** A live count for each value of a field, in one of a piece's `collections`. */
@@ -31,7 +32,10 @@ export function useCount<T, Input>(
   collection: PieceCollection<T, Input>,
   query?: NoInfer<CountQuery<T>>,
 ): OutputState<number>;
-export function useCount(collection: Collection | PieceCollection, query?: CountQuery): unknown {
+export function useCount(
+  collection: Collection | SubtreeCollection | PieceCollection,
+  query?: CountQuery,
+): unknown {
   const meaning = JSON.stringify(countPlanOf(query).query);
   return useLive<unknown>(useMemo(() => collection.count(query), [collection, meaning]));
 }

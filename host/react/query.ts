@@ -1,8 +1,10 @@
 // @ts-types="@types/react"
 import { useMemo } from "react";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { SubtreePage } from "../../protocol/across/types.ts";
 import { Plan } from "../../protocol/query/plan.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
+import type { SubtreeCollection } from "../handles/across/collection.ts";
 import type { CellState } from "../handles/cell_state.ts";
 import type { Collection } from "../handles/collection.ts";
 import type { OutputState } from "../handles/output.ts";
@@ -36,19 +38,26 @@ export function useQuery<T, Input>(
   collection: PieceCollection<T, Input>,
   query?: NoInfer<Query<T>>,
 ): [state: OutputState<Page<T>>, collection: PieceCollection<T, Input>, more: More];
+/** The same, across a space and its descendants. An item is written through the collection of its `space`. */
+export function useQuery<T = unknown>(
+  spaces: { readonly under: string },
+  name: string,
+  options?: NoInfer<Query<T>> & CollectionOptions<T>,
+): [state: CellState<SubtreePage<T>>, collection: SubtreeCollection<T>, more: More];
 export function useQuery(
-  source: string | PieceCollection,
+  source: string | PieceCollection | { readonly under: string },
   nameOrQuery?: string | Query,
   options: Query & CollectionOptions<unknown> = {},
-): [state: unknown, collection: PieceCollection | Collection, more: More] {
+): [state: unknown, collection: PieceCollection | Collection | SubtreeCollection, more: More] {
   const client = useClient();
   const { schema, scope, ...given } = options;
-  const isOfPiece = typeof source === "object";
+  const isOfPiece = typeof source === "object" && "query" in source;
+  const under = typeof source === "object" && "under" in source ? source.under : undefined;
   const name = isOfPiece ? undefined : nameOrQuery as string;
   const query = isOfPiece ? nameOrQuery as Query | undefined : given;
   const collection = useMemo(
-    () => isOfPiece ? source : client.collection(source, name!, { schema, scope }),
-    [client, source, name, scope],
+    () => isOfPiece ? source : client.collection(source as string, name!, { schema, scope }),
+    [client, under ?? source, under === undefined, name, scope],
   );
   const meaning = JSON.stringify(new Plan(query).query);
   const [page, more] = useMemo(() => {

@@ -7,7 +7,7 @@ import type { Plan } from "../query/plan.ts";
 /** What the view of a listing holds. It names only spaces that its watcher can read, and has no content. */
 export type Listing = {
   /**
-   * The spaces to ask, each with how many of the page's items it has. A listing without a query has every
+   * The spaces to ask, each with how many of the page's items it has. A listing for a count has every
    * space here.
    */
   readonly counts: Readonly<Record<DID, number>>;
@@ -27,7 +27,19 @@ export interface Subtree {
   readonly collection: DocumentName;
 }
 
-/** The name of the listing for a query, or of the one that has every space. */
-export function listingName({ under, collection }: Subtree, plan?: Plan): DocumentName {
-  return viewName("under", under, ...plan ? [collection, plan.query] : []);
+/**
+ * The name of the listing for a query. Given the name of a count instead, it is of a listing that has every
+ * space, and that lasts no longer than that count is in use.
+ */
+export function listingName({ under, collection }: Subtree, of: Plan | DocumentName): DocumentName {
+  return viewName("under", under, ...typeof of === "string" ? [of] : [collection, of.query]);
+}
+
+export function isListingName(name: DocumentName): boolean {
+  return name.startsWith('view:["under",');
+}
+
+/** Whether a space will answer. One that a device names only for its pending writes can't while offline. */
+export function isAwaited({ counts, incomplete }: Listing, space: DID): boolean {
+  return !incomplete || counts[space] > 0;
 }

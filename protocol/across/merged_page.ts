@@ -10,7 +10,7 @@ import { TOP } from "../query/sort_key.ts";
 import type { Item } from "../query/types.ts";
 import type { WindowRows } from "../query/window_rows.ts";
 import type { Schema } from "../schema/parts.ts";
-import type { Listing } from "./listing.ts";
+import { isAwaited, type Listing } from "./listing.ts";
 import type { OwnRows } from "./own_writes.ts";
 import { mergedKey } from "./space_plans.ts";
 import type { SpaceItem, SubtreePage } from "./types.ts";
@@ -44,7 +44,8 @@ function place(row: Row, space: DID): Placed {
 /** Whether the server has yet to send some of what a listing promises, or has taken a listed space away. */
 export function isBehind(windows: ReadonlyMap<DID, WindowRows>, listing: Listing): boolean {
   return !!listing.filling ||
-    Object.keys(listing.counts).some((space) => windows.get(space as DID)?.isShort ?? true);
+    (Object.keys(listing.counts) as DID[])
+      .some((space) => windows.get(space)?.isShort ?? isAwaited(listing, space));
 }
 
 /**

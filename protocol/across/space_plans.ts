@@ -1,4 +1,5 @@
 // Items of several spaces are ordered by their keys and then by their spaces, since ids can repeat.
+import type { DocumentName } from "../document/document_name.ts";
 import { quote } from "../errors/errors.ts";
 import type { DID } from "../identity/did.ts";
 import type { JsonObject } from "../json/json.ts";
@@ -6,6 +7,7 @@ import { cursorOf, keyOfCursor } from "../query/cursor.ts";
 import { invalidQuery } from "../query/invalid_query.ts";
 import { MAX_LIST_LENGTH } from "../query/limits.ts";
 import { Plan } from "../query/plan.ts";
+import { queryName } from "../query/query_name.ts";
 
 /** A space is asked for at least this many items, so that most changes need no other query. */
 const FEWEST_ASKED = 4;
@@ -25,6 +27,7 @@ export class SpacePlans {
   readonly plan: Plan;
   readonly #after: { readonly key: string; readonly space: string } | undefined;
   readonly #made = new Map<string, Plan>();
+  readonly #names = new Map<Plan, DocumentName>();
 
   /** Throws if the query's `after` is not from a query across spaces. */
   constructor(plan: Plan) {
@@ -34,6 +37,12 @@ export class SpacePlans {
     const [, key, space] = /^(.+)!(did:[^!]+)$/.exec(keyOfCursor(plan.order, after)) ?? [];
     if (!key) throw invalidQuery(`after must come from a query across spaces: got ${quote(after)}`);
     this.#after = { key, space };
+  }
+
+  /** The name of the view of one of these plans. */
+  nameOf(collection: DocumentName, plan: Plan): DocumentName {
+    if (!this.#names.has(plan)) this.#names.set(plan, queryName(collection, plan));
+    return this.#names.get(plan)!;
   }
 
   /** The query for a space that has `count` of the page's items. Its limit changes only as that doubles. */

@@ -30,7 +30,7 @@ export function countOf(
   return [count, hasWrites || !!document.filling];
 }
 
-function listOf(counts: ReadonlyMap<string, number>): Counts {
+export function listOf(counts: ReadonlyMap<string, number>): Counts {
   return [...counts].filter(([, count]) => count > 0)
     .map(([group, count]) => {
       const value: Scalar = JSON.parse(group);

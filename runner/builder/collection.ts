@@ -20,6 +20,7 @@ import { answersOf } from "./collection_requests.ts";
 import { readCount } from "./count.ts";
 import { misuse } from "../transaction/pattern_errors.ts";
 import { type LivePage, readPage } from "./page.ts";
+import { type SubtreeCollection, subtreeCollection } from "./subtree.ts";
 import type { Cell, Storable } from "./types.ts";
 
 /** Which collection it is, and what its items hold. */
@@ -64,18 +65,28 @@ export function collection<T = unknown>(
   name: string,
   options?: CollectionOptions<T>,
 ): Collection<T>;
+/** The collections of one name in the piece's space and its descendants, to query and count. */
+export function collection<T = unknown>(
+  name: string,
+  options: Omit<CollectionOptions<T>, "of"> & { readonly of: "subtree" },
+): SubtreeCollection<T>;
 export function collection<T>(
   name: string,
-  options: CollectionOptions<T> = {},
-): Collection<T> {
+  options: Omit<CollectionOptions<T>, "of"> & { readonly of?: "piece" | "space" | "subtree" } = {},
+): Collection<T> | SubtreeCollection<T> {
   checkOptions(options, ["schema", "scope", "of"], "collection");
   const { schema, scope = "space", of = "piece" } = options;
   if (schema !== undefined) checkSchema(schema);
   const itemSchema = schema ? new DocumentSchema(schema) : null;
   const origin = currentOrigin("collection()");
   const { runtime, space, piece } = origin;
+  if (space && of === "subtree") {
+    return subtreeCollection<T>({ under: space, collection: collectionName(name, scope), schema });
+  }
   if (!space || !(of === "space" || (of === "piece" && piece))) {
-    throw misuse('collection() belongs in the body of a pattern, and is of "piece" or "space"');
+    throw misuse(
+      'collection() belongs in the body of a pattern, and is of "piece", "space" or "subtree"',
+    );
   }
   const prefix = collectionName(of === "piece" ? pieceCollection(piece!.id, name) : name, scope);
   if (piece && itemSchema?.versioning) {

@@ -24,6 +24,8 @@ export { follow, type LinkCheck, type LinkTarget } from "./follow.ts";
 export { handler, type HandlerOptions } from "./handler.ts";
 export { inGroup } from "./in_group.ts";
 export type { LivePage } from "./page.ts";
+export type { LiveSubtreePage, SubtreeCollection } from "./subtree.ts";
+export type { SpaceItem, SubtreePage } from "../../protocol/across/types.ts";
 export {
   type InSpaceOptions,
   type Pattern,

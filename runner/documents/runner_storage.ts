@@ -42,6 +42,9 @@ export interface RunnerStorage extends
   readonly viewer?: string;
   /** Set on a client that keeps its writes on a device. */
   readonly keeper?: StorageManager["keeper"];
+  /** Both are set on a client, whose queries across spaces show its pending writes. */
+  readonly copyListeners?: StorageManager["copyListeners"];
+  readonly all?: StorageManager["all"];
   open(space: DID): SpaceCopy;
   find(space: DID): SpaceCopy | undefined;
   createSpace(list: AccessList, key: Signer): Promise<DID>;

@@ -33,7 +33,7 @@ import { type PullError, toPullError } from "./pull_error.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
 import type { DocumentObserver, ReplicaDocument } from "./replica_document.ts";
 import type { RevokeOrder } from "./revoke_order.ts";
-import { Watches } from "./watches.ts";
+import { type CopyListeners, Watches } from "./watches.ts";
 import type { SeenValues, WriteKeeper } from "./write_keeper.ts";
 import { WriteQueue } from "./write_queue.ts";
 
@@ -42,6 +42,7 @@ export interface ReplicaOwner {
   readonly signer: Credential;
   readonly positions: Positions;
   readonly recent: RecentDocuments;
+  readonly copyListeners: CopyListeners;
   readonly revokeOrder: RevokeOrder;
   keeper(): WriteKeeper | undefined;
   accessChanged(replica: Replica): void;
@@ -91,7 +92,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   constructor(space: DID, owner: ReplicaOwner) {
     this.space = space;
     this.#owner = owner;
-    this.#watches = new Watches(this, owner.recent);
+    this.#watches = new Watches(this, owner.recent, owner.copyListeners);
     this.#documents = this.#watches.documents;
     this.session = owner.client.mount({ space, signer: owner.signer, consumer: this });
     this.session.subscribeTermination((error) => this.#terminated(error));

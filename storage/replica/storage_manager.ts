@@ -19,6 +19,7 @@ import { RecentDocuments } from "./recent_documents.ts";
 import { Replica, type ReplicaOwner } from "./replica.ts";
 import { RevokeOrder } from "./revoke_order.ts";
 import type { WriteKeeper } from "./write_keeper.ts";
+import type { CopyListeners } from "./watches.ts";
 
 interface StorageManagerOptions {
   readonly client: MemoryClient;
@@ -37,6 +38,8 @@ export class StorageManager {
   readonly ownRetryListeners: Listeners<[DID, Promise<unknown>]> = new Listeners();
   /** Told of each replica as it is made. */
   readonly openListeners: Listeners<[Replica]> = new Listeners();
+  /** Told of each change to a local copy, in any space. */
+  readonly copyListeners: CopyListeners = new Listeners();
   /** Set if writes are kept beyond this client's life. */
   keeper: WriteKeeper | undefined;
   /** Gives each write that begins on this thread its place in the call order. */
@@ -62,6 +65,7 @@ export class StorageManager {
       signer,
       positions: this.positions,
       recent: this.recent,
+      copyListeners: this.copyListeners,
       revokeOrder: new RevokeOrder(),
       keeper: () => this.keeper,
       accessChanged: ({ space, denial }) => this.#accessListeners.emit(space, denial),

@@ -1,10 +1,11 @@
-import type { Stop } from "../../protocol/async/listeners.ts";
+import type { Listeners, Stop } from "../../protocol/async/listeners.ts";
 import { UNMATCHED, type Version } from "../../protocol/document/commit.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import { fromErrorData } from "../../protocol/errors/error_data.ts";
 import { isCrowdedOut, type PosternError } from "../../protocol/errors/errors.ts";
+import type { DID } from "../../protocol/identity/did.ts";
 import { patched } from "../../protocol/json/draft.ts";
-import { LocalDocuments } from "../../protocol/optimistic/local_documents.ts";
+import { type DocumentEvent, LocalDocuments } from "../../protocol/optimistic/local_documents.ts";
 import { collectionOfView, isQueryName } from "../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../protocol/query/types.ts";
 import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
@@ -13,8 +14,11 @@ import type { CopyKeeper } from "./copy_keeper.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
 import { type DocumentObserver, ReplicaDocument } from "./replica_document.ts";
 
+export type CopyListeners = Listeners<[DID, ReplicaDocument, DocumentEvent]>;
+
 /** What the watches need of their replica. */
 interface Space {
+  readonly space: DID;
   readonly session: SpaceSession;
   readonly live: boolean;
   readonly copies: CopyKeeper | undefined;
@@ -32,16 +36,21 @@ export class Watches {
   readonly documents: LocalDocuments<ReplicaDocument> = new LocalDocuments({
     create: (name) => new ReplicaDocument(name, this),
     isWatched: (document) => document.watch !== undefined,
-    changed: (document, event) => document.emit(event),
+    changed: (document, event) => {
+      this.#copyListeners.emit(this.#space.space, document, event);
+      document.emit(event);
+    },
   });
   readonly #space: Space;
   readonly #recent: RecentDocuments;
+  readonly #copyListeners: CopyListeners;
   /** Whether the server has ever refused one of the watches. */
   #hasFailed = false;
 
-  constructor(space: Space, recent: RecentDocuments) {
+  constructor(space: Space, recent: RecentDocuments, copyListeners: CopyListeners) {
     this.#space = space;
     this.#recent = recent;
+    this.#copyListeners = copyListeners;
   }
 
   observe(name: DocumentName, observer: DocumentObserver): Stop {

@@ -194,7 +194,11 @@ Deno.test("a space's refusal fails the query with its type, and bad input names 
   const error = await assertRejects(() => his.query(MINE).get(), LimitError);
   assertEquals(error.code, "queriesPerConnection");
   const { next } = await world.alice.client.collection(projects[0], "issues").query(MINE).get();
-  assertThrows(() => his.query({ ...MINE, after: next }), ValidationError, "across spaces");
+  await assertRejects(
+    async () => await his.query({ ...MINE, after: next }).get(),
+    ValidationError,
+    "across spaces",
+  );
   assertThrows(() => bob.client.collection({ under: "org" }, "issues"), ValidationError, "under");
   assertThrows(
     () => bob.client.collection({ below: org } as never, "issues"),

@@ -65,6 +65,10 @@ Deno.test("every operation takes and gives what the document says", async () => 
   await using oneItem = await api.follow(bob, "followItem", { space, ...item });
   await using page = await api.follow(bob, "followQuery", { space, ...query });
   await using count = await api.follow(bob, "followCount", { space, collection: "tasks" });
+  const tasks = { space, collection: "tasks" };
+  await using wide = await api.follow(bob, "followSubtreeQuery", tasks);
+  await using sum = await api.follow(bob, "followSubtreeCount", tasks);
+  assertEquals([await wide.take(1), await sum.take(1)], [["page"], ["count"]]);
   await using output = await api.follow(bob, "followOutput", { space, ...title });
   await using access = await api.follow(bob, "followAccess");
   assertEquals([await output.take(1), await access.take(1)], [["output"], ["ready"]]);
@@ -82,6 +86,8 @@ Deno.test("every operation takes and gives what the document says", async () => 
   assert((await asAlice("queryItems", query)).next);
   assertEquals(await asAlice("countItems", { collection: "tasks" }), { count: 2 });
   await asAlice("countItems", { collection: "tasks", by: "a" });
+  assert((await asAlice("querySubtree", query)).next);
+  assertEquals(await asAlice("countSubtree", tasks), { count: 2 });
   await api.call(alice, "patchDocument", { space, ...note }, {}, 404);
   await api.call(bob, "putDocument", { space, ...note }, {}, 403);
 

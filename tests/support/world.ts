@@ -1,3 +1,4 @@
+import { loadHandles } from "../../host/handles/across/on_demand.ts";
 import { workerDevices } from "../../host/client/connect_options.ts";
 import type { DatabaseSync } from "node:sqlite";
 import { type DID, Identity, type Level, type PatternType, RuntimeClient } from "../../mod.ts";
@@ -181,6 +182,8 @@ export class World implements Network, AsyncDisposable {
     name: string,
     { on, persist, deviceBytes, connected, ...options }: JoinOptions = {},
   ): Promise<Person> {
+    // The clock can't tell when a module is loading.
+    await loadHandles();
     const tab = on?.open();
     // A tab sleeps as a whole: its host, its worker and its connection.
     const tabClock = tab && new SleepyClock(this.clock);

@@ -1,6 +1,6 @@
 import type { Collection, LiveView, Page } from "../../../mod.ts";
 import { medians, print, printRatio } from "../../organisations/report.ts";
-import { type Issue, LATEST, PEOPLE } from "../issues.ts";
+import { type Issue, PEOPLE } from "../issues.ts";
 import { BY_EQUALITY, PAGE, pageTrial, timed } from "../pages.ts";
 import type { Site } from "../site.ts";
 
@@ -42,16 +42,16 @@ async function pages(site: Site): Promise<void> {
 async function writes(site: Site): Promise<void> {
   await using wide = await site.connect("member");
   await using narrow = await site.connect("member");
-  let moves = 0;
+  let latest = Date.now();
   const trial = async (list: LiveView<Page<Issue>>, of: (item: object) => Collection<Issue>) => {
-    const titles: string[] = [];
-    list.subscribe((state) => state.status === "ready" && (titles[0] = state.value.items[0].id));
+    let top: string | undefined;
+    list.subscribe((state) => state.status === "ready" && (top = state.value.items[0].id));
     const { items } = await list.get();
     return (round: number) => {
       const item = items[round % items.length];
       return timed(async () => {
-        await of(item).cell(item.id).key("updated").set(LATEST + ++moves);
-        if (titles[0] !== item.id) throw new Error("The write does not show");
+        await of(item).cell(item.id).key("updated").set(++latest);
+        if (top !== item.id) throw new Error("The write does not show");
       });
     };
   };

@@ -1,15 +1,19 @@
-import type { PiecesController } from "../../controller/controller.ts";
-import { type ClientFlags, withSpace } from "./session.ts";
+import type { ClientFlags } from "./session.ts";
 
-interface Watched<T> {
-  watch(space: PiecesController, listener: (state: T) => void, signal: AbortSignal): Promise<never>;
+interface Watched<T, Source> {
+  /** Connects, and runs `job` on what is watched. */
+  open(
+    flags: ClientFlags & { intent: "watch" },
+    job: (source: Source) => Promise<never>,
+  ): Promise<never>;
+  watch(source: Source, listener: (state: T) => void, signal: AbortSignal): Promise<never>;
   show(state: T): void;
 }
 
 /** Shows each state that differs from the one before, until `--count` have been shown. */
-export async function watchStates<T>(
+export async function watchStates<T, Source>(
   flags: ClientFlags & { count?: number },
-  { watch, show }: Watched<T>,
+  { open, watch, show }: Watched<T, Source>,
 ): Promise<void> {
   const enough = new AbortController();
   let left = flags.count ?? Infinity;
@@ -24,9 +28,9 @@ export async function watchStates<T>(
   };
   if (left === 0) enough.abort();
   try {
-    await withSpace(
+    await open(
       { ...flags, intent: "watch" },
-      (space) => watch(space, listener, enough.signal),
+      (source) => watch(source, listener, enough.signal),
     );
   } catch (error) {
     if (error !== enough.signal.reason) throw error;

@@ -8,17 +8,18 @@ import { readJson } from "../terminal/input.ts";
 import { type FilterFlags, filterOf, withFilter } from "../arguments/filter.ts";
 import { scopeOption, wholeNumber } from "../arguments/options.ts";
 import { jsonText, print, printResult, say } from "../terminal/output.ts";
-import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
+import { type ItemFlags, type Items, withItems, withUnder } from "../connection/items.ts";
+import { spaceVerb, withSpace } from "../connection/session.ts";
 import { watchStates } from "../connection/watch_states.ts";
 
-interface Flags extends ClientFlags, CollectionPlace, FilterFlags, Omit<Query, "where" | "search"> {
+interface Flags extends ItemFlags, CollectionPlace, FilterFlags, Omit<Query, "where" | "search"> {
   readonly all?: boolean;
   readonly watch?: boolean;
   readonly count?: number;
 }
 
 export function addCollectionVerbs(program: Command): void {
-  withFilter(spaceVerb(program, "query <collection>", {
+  withFilter(withUnder(spaceVerb(program, "query <collection>", {
     summary: "print the items of a collection that meet some conditions",
     examples: [
       `query tasks --where '{"done": false}' --order-by due:desc --limit 20`,
@@ -27,7 +28,7 @@ export function addCollectionVerbs(program: Command): void {
       "query tasks --all",
       "query tasks --watch --json",
     ],
-  }))
+  })))
     .option("--order-by <fields>", "one or two fields, such as due:desc,title", orderFromText)
     .option("--limit <n>", "the items in a page", wholeNumber)
     .option("--after <cursor>", "where the page before ended", (text) => text.trim())
@@ -61,7 +62,8 @@ async function query(given: string, flags: Flags): Promise<void> {
   const show = (page: Page<unknown>) =>
     printResult(page, flags.json ? [] : page.items.map((item) => jsonText(item)), flags);
   if (flags.watch) {
-    return await watchStates<Page<unknown>>(flags, {
+    return await watchStates<Page<unknown>, Items>(flags, {
+      open: withItems,
       watch: (space, listener, signal) =>
         space.watchQuery(collection, query, listener, { scope, signal }),
       show(page) {
@@ -70,7 +72,7 @@ async function query(given: string, flags: Flags): Promise<void> {
       },
     });
   }
-  await withSpace({ ...flags, intent: "read" }, async (space) => {
+  await withItems({ ...flags, intent: "read" }, async (space) => {
     let next = after;
     do {
       const page = await space.query(collection, { ...query, after: next }, { scope });

@@ -3,22 +3,23 @@ import type { Counts } from "../../../protocol/count/types.ts";
 import type { CollectionPlace } from "../../controller/options.ts";
 import { type FilterFlags, filterOf, withFilter } from "../arguments/filter.ts";
 import { scopeOption, wholeNumber } from "../arguments/options.ts";
-import { type ClientFlags, spaceVerb, withSpace } from "../connection/session.ts";
+import { type ItemFlags, type Items, withItems, withUnder } from "../connection/items.ts";
+import { spaceVerb } from "../connection/session.ts";
 import { watchStates } from "../connection/watch_states.ts";
 import { badInput } from "../terminal/exit.ts";
 import { jsonText, print, printResult } from "../terminal/output.ts";
 
-interface Flags extends ClientFlags, CollectionPlace, FilterFlags {
+interface Flags extends ItemFlags, CollectionPlace, FilterFlags {
   readonly by?: string;
   readonly watch?: boolean;
   readonly count?: number;
 }
 
 export function addCountVerb(program: Command): void {
-  withFilter(spaceVerb(program, "count <collection>", {
+  withFilter(withUnder(spaceVerb(program, "count <collection>", {
     summary: "print how many items of a collection meet some conditions",
     examples: [`count tasks --where '{"done": false}'`, "count tasks --by status --watch --json"],
-  }))
+  })))
     .option("--by <field>", "one count for each value of this field", (text) => text.trim())
     .option("--watch", "print the count again whenever it changes")
     .option("--count <n>", "with --watch, stop after this many", wholeNumber)
@@ -39,14 +40,15 @@ async function count(given: string, flags: Flags): Promise<void> {
     if (flags.watch && !flags.json) print("");
   };
   if (flags.watch) {
-    return await watchStates<number | Counts>(flags, {
+    return await watchStates<number | Counts, Items>(flags, {
+      open: withItems,
       watch: (space, listener, signal) =>
         space.watchCount(collection, query, listener, { scope, signal }),
       show,
     });
   }
   show(
-    await withSpace(
+    await withItems(
       { ...flags, intent: "read" },
       (space) => space.count(collection, query, { scope }),
     ),

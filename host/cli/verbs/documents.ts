@@ -1,3 +1,4 @@
+import type { PiecesController } from "../../controller/controller.ts";
 import { type Command, InvalidArgumentError } from "commander";
 import { quote } from "../../../protocol/errors/errors.ts";
 import { formatPath, type Path } from "../../../protocol/json/json.ts";
@@ -92,7 +93,8 @@ export function addDocumentVerbs(program: Command): void {
 
 function watch(id: string, flags: Flags & { count?: number }): Promise<void> {
   const options = { ...addressOf(flags), follow: flags.follow };
-  return watchStates<unknown>(flags, {
+  return watchStates<unknown, PiecesController>(flags, {
+    open: withSpace,
     watch: (space, listener, signal) => space.watch(id, listener, { ...options, signal }),
     show(value) {
       if (flags.json) {

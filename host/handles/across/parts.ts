@@ -1,12 +1,16 @@
-import type { Listing } from "../../../protocol/across/listing.ts";
+import type { Listing, Subtree } from "../../../protocol/across/listing.ts";
 import { abortable } from "../../../protocol/async/abortable.ts";
 import { Listeners, type Stop } from "../../../protocol/async/listeners.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
+import type { Schema } from "../../../protocol/schema/parts.ts";
 import type { Core } from "../../core/core.ts";
 import type { DocumentEntry } from "../../mirror/entries.ts";
 import { isStale } from "../cell_state.ts";
 import type { GetOptions } from "../handle.ts";
+
+/** The collections that a query or a count is of. */
+export type Source = Subtree & { readonly schema: Schema | undefined };
 
 /** The views of single spaces that a listing leads to. They are held for as long as the listing's entry lasts. */
 export abstract class Parts {

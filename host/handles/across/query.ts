@@ -1,17 +1,17 @@
 import { directoryOfTree } from "../../../protocol/access/directory.ts";
-import { listingName, type Subtree } from "../../../protocol/across/listing.ts";
+import { listingName } from "../../../protocol/across/listing.ts";
 import { SpacePlans } from "../../../protocol/across/space_plans.ts";
 import type { SubtreePage } from "../../../protocol/across/types.ts";
 import type { WaitOptions } from "../../../protocol/async/abortable.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
-import type { Schema } from "../../../protocol/schema/parts.ts";
+import type { Plan } from "../../../protocol/query/plan.ts";
 import type { Core } from "../../core/core.ts";
 import type { DocumentEntry } from "../../mirror/entries.ts";
 import type { GetOptions } from "../handle.ts";
 import { ListHandle } from "../list_view.ts";
 import type { LiveView } from "../live_view.ts";
-import { partsOf, readParts } from "./parts.ts";
+import { partsOf, readParts, type Source } from "./parts.ts";
 import { QueryParts } from "./query_parts.ts";
 
 /** A live page of the items of several spaces, which can be made longer. */
@@ -19,8 +19,6 @@ export interface SubtreeQuery<T> extends LiveView<SubtreePage<T>> {
   /** Makes this list longer by the query's `limit`, as a `LiveQuery`'s `more` does. */
   more(options?: WaitOptions): Promise<void>;
 }
-
-type Source = Subtree & { readonly schema: Schema | undefined };
 
 /** Its entry in the mirror is the query's listing. */
 export class SubtreeQueryHandle<T> extends ListHandle<SubtreePage<T>> implements SubtreeQuery<T> {
@@ -30,14 +28,14 @@ export class SubtreeQueryHandle<T> extends ListHandle<SubtreePage<T>> implements
   #plans: SpacePlans;
   #document: { readonly space: DID; readonly name: DocumentName };
 
-  constructor(core: Core, source: Source, plans: SpacePlans) {
+  constructor(core: Core, source: Source, plan: Plan) {
     super(core);
     this.#source = source;
-    this.#step = plans.plan.limit;
-    this.#plans = plans;
+    this.#step = plan.limit;
+    this.#plans = new SpacePlans(plan);
     this.#document = {
       space: directoryOfTree(source.under),
-      name: listingName(source, plans.plan),
+      name: listingName(source, plan),
     };
   }
 
@@ -66,9 +64,9 @@ export class SubtreeQueryHandle<T> extends ListHandle<SubtreePage<T>> implements
   }
 
   protected longer(): [SubtreeQueryHandle<T>, () => void] {
-    const plans = new SpacePlans(this.#plans.plan.longer(this.#step));
-    const longer = new SubtreeQueryHandle<T>(this.core, this.#source, plans);
-    return [longer, () => [this.#plans, this.#document] = [plans, longer.#document]];
+    const plan = this.#plans.plan.longer(this.#step);
+    const longer = new SubtreeQueryHandle<T>(this.core, this.#source, plan);
+    return [longer, () => [this.#plans, this.#document] = [longer.#plans, longer.#document]];
   }
 
   #parts(entry: DocumentEntry): QueryParts {

@@ -1,4 +1,4 @@
-import type { Listing, Subtree } from "../../../protocol/across/listing.ts";
+import { isAwaited, type Listing, type Subtree } from "../../../protocol/across/listing.ts";
 import { isBehind, mergedPage } from "../../../protocol/across/merged_page.ts";
 import { OwnWrites } from "../../../protocol/across/own_writes.ts";
 import type { SpacePlans } from "../../../protocol/across/space_plans.ts";
@@ -7,7 +7,6 @@ import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import type { Plan } from "../../../protocol/query/plan.ts";
-import { queryName } from "../../../protocol/query/query_name.ts";
 import { WindowRows } from "../../../protocol/query/window_rows.ts";
 import type { Schema } from "../../../protocol/schema/parts.ts";
 import type { Core } from "../../core/core.ts";
@@ -18,7 +17,6 @@ import { Parts } from "./parts.ts";
 export class QueryParts extends Parts {
   readonly #collection: DocumentName;
   readonly #plans: SpacePlans;
-  readonly #names = new Map<Plan, DocumentName>();
   readonly #asked = new Map<DID, Plan>();
   readonly #own: OwnWrites;
 
@@ -49,15 +47,15 @@ export class QueryParts extends Parts {
     this.#asked.clear();
     for (const [space, count] of Object.entries(counts) as [DID, number][]) {
       const plan = this.#plans.of(space, count);
-      if (!this.#names.has(plan)) this.#names.set(plan, queryName(this.#collection, plan));
       this.#asked.set(space, plan);
-      wanted.set(space, this.#names.get(plan)!);
+      wanted.set(space, this.#plans.nameOf(this.#collection, plan));
     }
     return wanted;
   }
 
   /** The items of a shorter query can be shown meanwhile, but are not this one's answer. */
   protected override hasAnswer(entry: DocumentEntry): boolean {
+    if (!isAwaited(this.listing, entry.space.did)) return true;
     return entry.copy.known && !(entry.copy.borrowed && this.#rowsOf(entry).isShort);
   }
 

@@ -55,6 +55,7 @@ export class KeptReplica implements DevicePart {
       device,
       store,
       writer,
+      storage,
       client: storage.client,
       order,
       behind: new Set(),

@@ -1,10 +1,12 @@
 import { isDirectory } from "../../../protocol/access/directory.ts";
+import { isListingName } from "../../../protocol/across/listing.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { UNMATCHED, type Version, type Write } from "../../../protocol/document/commit.ts";
 import { accessListName, isViewName } from "../../../protocol/document/document_name.ts";
 import { isAhead, type StampRecord } from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import { isDenial } from "../../../protocol/errors/errors.ts";
+import { isChildDID } from "../../../protocol/identity/space_did.ts";
 import type { Json } from "../../../protocol/json/json.ts";
 import { isCountName, isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
@@ -12,10 +14,12 @@ import type { MemoryClient } from "../../client/memory_client.ts";
 import type { CopyKeeper, WriteOrigin } from "../../replica/copy_keeper.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
+import type { StorageManager } from "../../replica/storage_manager.ts";
 import type { Device } from "../device.ts";
 import { affects, STAMPS_RETRY, StampWatch } from "../outbox/stamp_watch.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import { KeptDocuments } from "./kept_documents.ts";
+import { listingOnDevice } from "./kept_listings.ts";
 import { readWindow, searchWindow } from "./kept_queries.ts";
 import { spaceKey } from "./layout.ts";
 import { waitForErasure } from "./replica_eraser.ts";
@@ -27,6 +31,7 @@ const OPEN_WAIT = 250;
 
 export interface SpaceContext extends RecorderContext {
   readonly device: Device;
+  readonly storage: StorageManager;
   readonly client: MemoryClient;
   readonly order: RequestOrder;
   /** Has the space's `read` run soon. */
@@ -94,8 +99,8 @@ export class KeptSpace implements CopyKeeper {
   }
 
   wanted(document: ReplicaDocument): void {
-    if (!isKept(document.name)) return;
-    this.#isUsed = true;
+    if (isKept(document.name)) this.#isUsed = true;
+    else if (!isListingName(document.name)) return;
     this.#wanted.add(document);
     if (!this.replica.session.isOnWire) this.#context.load(this);
   }
@@ -174,6 +179,7 @@ export class KeptSpace implements CopyKeeper {
     const head = store.head(this.#key);
     if (!store.lacksNothing || !writer.isReadable || replica.denial) return () => {};
     if (replica.session.isOnWire || replica.failure) return () => {};
+    if (isDirectory(replica.space) && isChildDID(replica.space)) return this.#readListings();
     let changes = writer.unsavedIn(replica.space);
     if (changes && writer.isBarred(replica.space, head, changes.floor)) changes = undefined;
     const isDenying = writer.isDenying(replica.space);
@@ -208,6 +214,18 @@ export class KeptSpace implements CopyKeeper {
       if (changes || !head?.space || copies.length === 0 || isDirectory(replica.space)) return;
       if (head.revision < store.state.revision) {
         writer.change(replica.space).floor = store.state.revision;
+      }
+    };
+  }
+
+  #readListings(): () => void {
+    const made = (this.#isAway ? [...this.#wanted] : [])
+      .map((document) => [document, listingOnDevice(document.name, this.#context)] as const);
+    return () => {
+      for (const [document, listing] of made) {
+        if (listing && this.#wanted.delete(document)) {
+          this.replica.restore(document, UNMATCHED, listing);
+        }
       }
     };
   }
@@ -271,7 +289,8 @@ export class KeptSpace implements CopyKeeper {
   #wantAll(): void {
     this.recorder.forget();
     for (const document of this.replica.documents()) {
-      if (document.watch !== undefined && isKept(document.name)) this.#wanted.add(document);
+      const { watch, name } = document;
+      if (watch !== undefined && (isKept(name) || isListingName(name))) this.#wanted.add(document);
     }
   }
 

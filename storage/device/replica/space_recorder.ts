@@ -15,7 +15,7 @@ import type { ReplicaWriter } from "./replica_writer.ts";
 import type { AppliedWrite, Moment, UnsavedChanges } from "./unsaved_changes.ts";
 
 /** The views that any member may see. Those for owners are not kept, so a lowering has nothing to erase. */
-const KEPT_VIEW = /^view:\["(query|count|under|output|level|inGroup|revokedAbove|spaces|blob)"/;
+const KEPT_VIEW = /^view:\["(query|count|output|level|inGroup|revokedAbove|spaces|blob)"/;
 
 export function isKept(name: DocumentName): boolean {
   return isViewName(name) ? KEPT_VIEW.test(name) : !name.startsWith("session:");

@@ -29,7 +29,7 @@ const MOST_WEIGHT_AT_ONCE = 2 ** 15;
 const FEW_SPACES = 16;
 
 /**
- * The view `["under", space, collection?, query?]`, in the directory of the space's tree. For a space that is
+ * The view `["under", space, collection, query]`, or for a count `["under", space, label]`, in the directory of the space's tree. For a space that is
  * missing or wholly forbidden it is empty.
  */
 export class Listings implements ViewSource {
@@ -51,7 +51,7 @@ export class Listings implements ViewSource {
     if (session.space !== directoryOfTree(under)) {
       throw new ValidationError("Only a tree's directory lists its spaces", { code: "view" });
     }
-    const query = name === undefined
+    const query = json === undefined
       ? undefined
       : { collection: this.#owner.queries.audienceOf(session, [name]), plan: Plan.from(json) };
     const view = new ListingView(this.#owner, session, { under, query });

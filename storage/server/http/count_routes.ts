@@ -1,22 +1,23 @@
 import * as z from "zod/mini";
 import { countOf } from "../../../protocol/count/count_of.ts";
-import { countPlanOf } from "../../../protocol/count/count_plan.ts";
+import { type CountPlan, countPlanOf } from "../../../protocol/count/count_plan.ts";
+import type { Counts } from "../../../protocol/count/types.ts";
 import type { DocumentName } from "../../../protocol/document/document_name.ts";
 import type { Draft } from "../../../protocol/json/draft.ts";
-import { described, type Schemas } from "../calls/route_description.ts";
+import { described, type Schema, type Schemas } from "../calls/route_description.ts";
 import { FILTER, filterOf } from "./collections.ts";
 import { COLLECTION, collectionOf, type Exchange, SCOPE } from "./exchange.ts";
 import { type Route, streamRoute } from "./route.ts";
 import { follow } from "./streams.ts";
 import { watch } from "./watch.ts";
 
-const COUNT: Schemas = {
+export const COUNT: Schemas = {
   ...FILTER,
   by: described(z.string(), "A field, for one count of each of its values or members"),
   ...SCOPE,
 };
 
-const answerSchema = () =>
+export const answerSchema = (): Schema =>
   z.union([
     z.object({ count: z.int() }),
     z.object({
@@ -29,17 +30,25 @@ const answerSchema = () =>
     }),
   ]);
 
+export function countPlanIn(exchange: Exchange): CountPlan {
+  const by = exchange.req.query("by")?.trim();
+  return countPlanOf({ ...filterOf(exchange), ...by !== undefined && { by } });
+}
+
+export function countAnswer(count: number | Counts): object {
+  return typeof count === "number" ? { count } : { counts: count };
+}
+
 /** The view that a request asks for, and the answer that a state of it gives once it is final. */
 function requestedCount(
   exchange: Exchange,
 ): { name: DocumentName; answerOf(document: Draft): object | undefined } {
-  const by = exchange.req.query("by")?.trim();
-  const plan = countPlanOf({ ...filterOf(exchange), ...by !== undefined && { by } });
+  const plan = countPlanIn(exchange);
   return {
     name: plan.nameIn(collectionOf(exchange)),
     answerOf(document) {
       const [count, isBehind] = countOf(plan, document.peek([]));
-      return isBehind ? undefined : typeof count === "number" ? { count } : { counts: count };
+      return isBehind ? undefined : countAnswer(count);
     },
   };
 }

@@ -48,9 +48,11 @@ export class InProcessConnection {
       queueMicrotask(() => this.close());
     };
     const hear = (message: ServerMessage) => {
-      if (message.type === "session/refused" || message.type === "connection/failed") {
+      // The end of a further session, which the caller has opened with `send`, is theirs to deal with.
+      const isFirst = "session" in message && message.session === 1;
+      if ((isFirst && message.type === "session/refused") || message.type === "connection/failed") {
         end(message.error);
-      } else if (message.type === "session/revoked") {
+      } else if (isFirst && message.type === "session/revoked") {
         end({ name: "AuthorizationError", message: "" });
       } else if (!this.#isOver) hooks.message(message);
     };
@@ -77,6 +79,10 @@ export class InProcessConnection {
       });
     }
     this.#connection.receive(JSON.stringify([...opening, ...requests, { type: "sync" }]));
+  }
+
+  send(requests: readonly ClientMessage[]): void {
+    if (!this.#isOver) this.#connection.receive(JSON.stringify(requests));
   }
 
   /** No hook is called from then on. */

@@ -15,6 +15,7 @@ import type { Route } from "./route.ts";
 import { SHARING_ROUTES } from "./sharing.ts";
 import { SPACE_ROUTES } from "./spaces.ts";
 import { STREAM_ROUTES } from "./streams.ts";
+import { SUBTREE_ROUTES } from "./subtree_routes.ts";
 import { TOKEN_ROUTES } from "./token_routes.ts";
 
 /** Every route of the HTTP API. The server answers these, and its OpenAPI document lists them. */
@@ -28,6 +29,7 @@ export function routeTable(calls: CallTable): readonly Route[] {
     COMMIT_ROUTE,
     ...COLLECTION_ROUTES,
     ...COUNT_ROUTES,
+    ...SUBTREE_ROUTES,
     ...EVENT_ROUTES,
     ...OUTPUT_ROUTES,
     ...SHARING_ROUTES,

@@ -17,7 +17,7 @@ import { type Api, type Route, streamRoute } from "./route.ts";
 import { watch } from "./watch.ts";
 
 /** Without a `type` the stream just ends, and the client resumes it. */
-function endWith(stream: EventStream, error: unknown, type: string | false): void {
+export function endWith(stream: EventStream, error: unknown, type: string | false): void {
   if (type) stream.send({ type, data: JSON.stringify(toErrorData(error)) });
   stream.end();
 }

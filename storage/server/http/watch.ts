@@ -8,7 +8,7 @@ import type { MemoryServer } from "../memory_server.ts";
 import { callerOf, type Exchange } from "./exchange.ts";
 import { InProcessConnection } from "./in_process_connection.ts";
 
-interface Watcher {
+export interface Watcher {
   /** Hears each state. `patch` led to it from the one before, unless it came whole. */
   changed(draft: Draft, how: { version: Version; patch?: Patch }): void;
   /** The server will not show the document, or no longer. */

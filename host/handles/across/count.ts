@@ -1,0 +1,51 @@
+import { directoryOfTree } from "../../../protocol/access/directory.ts";
+import { listingName } from "../../../protocol/across/listing.ts";
+import type { CountPlan } from "../../../protocol/count/count_plan.ts";
+import type { DocumentName } from "../../../protocol/document/document_name.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { Core } from "../../core/core.ts";
+import type { DocumentEntry } from "../../mirror/entries.ts";
+import type { GetOptions } from "../handle.ts";
+import { ViewHandle } from "../live_view.ts";
+import { CountParts } from "./count_parts.ts";
+import { partsOf, readParts, type Source } from "./parts.ts";
+
+/** Its entry in the mirror is a listing of all the subtree's spaces. */
+export class SubtreeCountHandle<T> extends ViewHandle<T> {
+  protected readonly document: { readonly space: DID; readonly name: DocumentName };
+  readonly #source: Source;
+  readonly #plan: CountPlan;
+
+  constructor(core: Core, source: Source, plan: CountPlan) {
+    super(core);
+    this.#source = source;
+    this.#plan = plan;
+    const name = listingName(source, plan.nameIn(source.collection));
+    this.document = { space: directoryOfTree(source.under), name };
+  }
+
+  override get(options?: GetOptions): Promise<T> {
+    return readParts((options) => super.get(options), () => this.#parts(this.entry()), options);
+  }
+
+  protected override isKnown(entry: DocumentEntry): boolean {
+    return this.#parts(entry).update();
+  }
+
+  protected override isComplete(entry: DocumentEntry): boolean {
+    return this.#parts(entry).isComplete;
+  }
+
+  protected override isStale(entry: DocumentEntry): boolean {
+    return super.isStale(entry) || this.#parts(entry).isStale;
+  }
+
+  protected shape(entry: DocumentEntry): [T, boolean] {
+    return this.#parts(entry).value(this.#source.schema) as [T, boolean];
+  }
+
+  #parts(entry: DocumentEntry): CountParts {
+    const make = () => new CountParts(this.core, entry, this.#source.collection, this.#plan);
+    return partsOf(entry, this.#plan.filter.reading.versioning, make);
+  }
+}

@@ -1,0 +1,3 @@
+// What `on_demand.ts` loads.
+export { SubtreeCountHandle } from "./count.ts";
+export { SubtreeQueryHandle } from "./query.ts";
