@@ -40,17 +40,20 @@ export interface Fts5 extends Disposable {
    * `"updated"`, FTS5 has to sort every match. `"rowid"` is the order of its own index.
    */
   trial(text: string, order: "updated" | "rowid"): Trial;
-  /** Gets and parses an issue by its number, as a trial does for each match. */
-  load(n: number): unknown;
+  /** Gets and parses the issues with these numbers in one statement, as a trial does. */
+  load(numbers: readonly number[]): unknown[];
 }
 
 export async function openFts5(): Promise<Fts5> {
   const folder = await cachedFolder(import.meta.url, makeIndex);
   const db = new DatabaseSync(`${folder}/fts5.db`, { readOnly: true });
   db.exec("PRAGMA cache_size = -400000");
-  const byNumber = db.prepare("SELECT value FROM issues WHERE n = ?");
+  const byNumber = db.prepare(
+    "SELECT issues.value FROM json_each(?) AS wanted JOIN issues ON n = wanted.value",
+  );
   return {
-    load: (n) => JSON.parse(byNumber.get(n)!.value as string),
+    load: (numbers) =>
+      byNumber.all(JSON.stringify(numbers)).map(({ value }) => JSON.parse(value as string)),
     trial(text, order) {
       const select = db.prepare(`SELECT value FROM words JOIN issues ON n = words.rowid
         WHERE words MATCH ? ORDER BY ${

@@ -89,7 +89,7 @@ Deno.test("a search has only its principal's items, and none of a deleted space"
   await world.clock.advance(10_000);
   const again = await world.join("alice");
   await again.client.collection(alice.did, "items").cell("new").set({ title: "older" });
-  assertEquals(await first(again, alice.did, "old"), ["new"]);
+  assertEquals(await first(again, alice.did, "ol"), ["new"]);
 });
 
 Deno.test("too many words fail the query, and do not throw", async () => {

@@ -26,8 +26,9 @@ export default async function (): Promise<void> {
   for (const [kind, text] of Object.entries(SEARCHES)) {
     const search = () => {
       const plan = planFor(text);
-      const { length } = new SearchPlan(plan).find(indexes, plan.range, PAGE)
-        .map(({ item }) => fts5.load(Number(item.replace("issue", ""))));
+      const numbers = new SearchPlan(plan).find(indexes, plan.range, PAGE)
+        .map(({ item }) => Number(item.replace("issue", "")));
+      const { length } = fts5.load(numbers);
       if (length !== PAGE) throw new Error(`${length} items for "${text}"`);
     };
     const [ours, theirs] = await medians(60, {
