@@ -88,8 +88,8 @@ Deno.test("a search has only its principal's items, and none of a deleted space"
   await alice.client.deleteSpace(alice.did);
   await world.clock.advance(10_000);
   const again = await world.join("alice");
-  await again.client.collection(alice.did, "items").cell("new").set({ title: "older" });
-  assertEquals(await first(again, alice.did, "ol"), ["new"]);
+  await again.client.collection(alice.did, "items").cell("z").set({ title: "older" });
+  assertEquals(await first(again, alice.did, "ol"), ["z"]);
 });
 
 Deno.test("too many words fail the query, and do not throw", async () => {
