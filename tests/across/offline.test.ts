@@ -1,0 +1,63 @@
+import { assert, assertEquals } from "@std/assert";
+import { record, shown, track } from "../support/observe.ts";
+import { TestDevice } from "../support/test_device.ts";
+import type { Person } from "../support/world.ts";
+import { duesOf, Issue, MINE, tracker } from "./support.ts";
+
+/** Bob's laptop has kept his first issues, and their count. */
+async function kept() {
+  const world = await tracker();
+  const laptop = new TestDevice(world.clock);
+  const open = async (isOffline: boolean) => {
+    const prepare = (link: Person["link"]) => link.blocked = isOffline;
+    const tab = await world.join("bob", { on: laptop, persist: true, prepare });
+    const issues = tab.client.collection({ under: world.org }, "issues", { schema: Issue });
+    const [mine, total] = [issues.query(MINE), issues.count({ where: MINE.where })];
+    record(mine), record(total);
+    await world.idle();
+    const quit = async () => {
+      await tab.client.persisted();
+      tab.thread.worker.terminate();
+      await tab.client.close({ signal: AbortSignal.abort() });
+      await world.idle();
+    };
+    return { ...tab, issues, mine, total, quit };
+  };
+  await (await open(false)).quit();
+  return Object.assign(world, { laptop, open });
+}
+
+Deno.test("a restart without the network shows the kept items, also for a query that was never asked", async () => {
+  await using world = await kept();
+  const { mine, total, issues, link } = await world.open(true);
+  assertEquals([duesOf(mine.state), shown(total)], [[0, 10, 20, 30], 60]);
+  assert(mine.state.status === "ready" && mine.state.stale && mine.state.value.incomplete);
+  const latest = await issues.query({ orderBy: { due: "desc" }, limit: 2 }).get();
+  assertEquals(latest.items.map(({ value }) => value.due), [630, 620]);
+  await world.cellOf(world.alice, 5, "i0").key("due").set(1);
+  link.blocked = false;
+  await world.clock.advance(30_000);
+  assertEquals(duesOf(mine.state), [0, 1, 10, 20]);
+  assert(!mine.state.stale && !mine.state.value.incomplete);
+});
+
+Deno.test("a write that the device keeps shows after a restart, though its space was not on the page", async () => {
+  await using world = await kept();
+  const first = await world.open(true);
+  track(first.client.collection(world.projects[5], "issues").add({ due: 5 }));
+  await first.quit();
+  const { mine, total } = await world.open(true);
+  assertEquals([duesOf(mine.state), shown(total)], [[0, 5, 10, 20], 61]);
+});
+
+Deno.test("after a revoke the device has neither the space's items nor its name", async () => {
+  await using world = await kept();
+  const { alice, bob, projects, laptop } = world;
+  assert(laptop.text.includes(projects[1]));
+  await alice.client.revokeSpaceAccess(projects[1], bob.did);
+  const tab = await world.join("bob", { on: laptop, persist: true });
+  await tab.client.persisted();
+  assert(!laptop.text.includes(projects[1]));
+  const { mine, total } = await world.open(true);
+  assertEquals([duesOf(mine.state), shown(total)], [[0, 20, 30, 200], 50]);
+});
