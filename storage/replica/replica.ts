@@ -236,7 +236,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     const { copies } = this;
     const origin = stamp ?? copies?.revision;
     const noted = copies && ((outcome: Outcome) => {
-      if (!outcome.error) copies.applied(commit.writes, origin!, outcome.version);
+      if (!outcome.error) copies.applied(commit.writes, origin!, outcome);
       answered(outcome);
     });
     const writes = commit.writes.some(([, , isNew]) => isNew)

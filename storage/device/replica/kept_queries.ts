@@ -104,11 +104,15 @@ export function searchWindow(documents: KeptDocuments, name: DocumentName): Quer
   return { items, more: rows.length > plan.limit, incomplete: true };
 }
 
-/** Puts items that this device has written into the kept queries of their collection that they belong in. */
+/**
+ * Puts items that this device has written into the kept queries of their collection that they belong in,
+ * other than those that the server has informed of the write.
+ */
 export function addToWindows(
   documents: KeptDocuments,
   collection: DocumentName,
   ids: readonly string[],
+  isInformed: (query: DocumentName, item: DocumentName) => boolean,
 ): void {
   const names = documents.names(viewName("query", collection).slice(0, -1));
   if (names.size === 0) return;
@@ -117,7 +121,9 @@ export function addToWindows(
     const label = documents.label(name);
     if (!label) continue;
     const query = new NamedQuery(name);
-    const covered = items.filter(([id, value]) => query.covers(label.end, id, value));
+    const covered = items.filter(([id, value]) =>
+      !isInformed(name, collection + id) && query.covers(label.end, id, value)
+    );
     const window = covered.length > 0 ? documents.get(name)!.value as KeptWindow : undefined;
     const added = covered.filter(([id]) => !Object.hasOwn(window!.items, id));
     if (added.length === 0) continue;

@@ -11,7 +11,7 @@ import type { Json } from "../../../protocol/json/json.ts";
 import { isCountName, isQueryName, readQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
 import type { MemoryClient } from "../../client/memory_client.ts";
-import type { CopyKeeper, WriteOrigin } from "../../replica/copy_keeper.ts";
+import type { CopyKeeper, Verdict, WriteOrigin } from "../../replica/copy_keeper.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { StorageManager } from "../../replica/storage_manager.ts";
@@ -120,12 +120,12 @@ export class KeptSpace implements CopyKeeper {
     return this.#context.store.state.revision;
   }
 
-  applied(writes: readonly Write[], origin: WriteOrigin, version?: Version): void {
+  applied(writes: readonly Write[], origin: WriteOrigin, verdict?: Verdict): void {
     const { session, denial, live } = this.replica;
     if (denial && !live) return;
     this.#isUsed = true;
     if (session.isOnWire) this.#heard();
-    this.recorder.applied(writes, origin, version);
+    this.recorder.applied(writes, origin, verdict);
   }
 
   // For `KeptReplica`.

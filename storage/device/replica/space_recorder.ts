@@ -1,11 +1,11 @@
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
-import type { Version, Write } from "../../../protocol/document/commit.ts";
+import type { Write } from "../../../protocol/document/commit.ts";
 import { type DocumentName, isViewName } from "../../../protocol/document/document_name.ts";
 import type { Stamp, StampRecord } from "../../../protocol/document/stamp.ts";
 import { equal } from "../../../protocol/json/diff.ts";
 import { isQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
-import type { WriteOrigin } from "../../replica/copy_keeper.ts";
+import type { Verdict, WriteOrigin } from "../../replica/copy_keeper.ts";
 import type { Replica } from "../../replica/replica.ts";
 import type { ReplicaDocument } from "../../replica/replica_document.ts";
 import type { StampWatch } from "../outbox/stamp_watch.ts";
@@ -51,6 +51,10 @@ export class SpaceRecorder {
   readonly #unrecorded = new Set<ReplicaDocument>();
   /** The writes that the server has applied in this tick. */
   #applied: [DocumentName, Omit<AppliedWrite, "moment">][] = [];
+  /** The queries in use that the server has sent. */
+  readonly #queries = new Set<ReplicaDocument>();
+  /** The names of the queries whose windows have this tick's verdicts. It is filled when the tick ends. */
+  #informed: Set<DocumentName> | undefined;
   #lastStamps: StampRecord | undefined;
   #moment: Moment | undefined;
   readonly #endTickSoon = oncePerTick(() => this.#endTick());
@@ -78,6 +82,7 @@ export class SpaceRecorder {
 
   received(document: ReplicaDocument): void {
     if (!isKept(document.name) || !isCurrent(document)) return;
+    if (isQueryName(document.name)) this.#queries.add(document);
     if (this.#stamps && !this.#stamps.sentRecord) {
       this.#changed.delete(document);
       this.#unrecorded.add(document);
@@ -101,17 +106,20 @@ export class SpaceRecorder {
     if (moment) this.#read(document, moment, this.#changes());
     this.#changed.delete(document);
     this.#unrecorded.delete(document);
+    this.#queries.delete(document);
     this.windows.delete(document);
   }
 
-  applied(writes: readonly Write[], origin: WriteOrigin, version: Version | undefined): void {
+  applied(writes: readonly Write[], origin: WriteOrigin, verdict: Verdict | undefined): void {
+    const version = verdict?.version;
     const source = typeof origin === "number"
       ? { stamp: this.#context.newStamp(), sentAfter: origin }
       : { stamp: origin };
     for (const write of writes) {
       if (!isKept(write[0])) continue;
       this.touch();
-      this.#context.writer.change(this.#replica.space).noteWritten(write[0]);
+      this.#context.writer.change(this.#replica.space)
+        .noteWritten(write[0], verdict && (this.#informed ??= new Set()));
       const document = this.#replica.find(write[0]);
       if (version !== undefined && isCurrent(document)) this.received(document);
       this.#applied.push([write[0], { ...source, patch: write[1], version }]);
@@ -132,8 +140,9 @@ export class SpaceRecorder {
   forget(): void {
     this.#changed.clear();
     this.#unrecorded.clear();
+    this.#queries.clear();
     this.#applied = [];
-    this.#moment = undefined;
+    this.#moment = this.#informed = undefined;
     this.windows = new WeakMap();
   }
 
@@ -150,6 +159,11 @@ export class SpaceRecorder {
       if (isTaken) changes.addIncluded(name, write);
       else changes.addWrite(name, write);
     }
+    for (const query of this.#informed ? this.#queries : []) {
+      if (!isCurrent(query) || this.#unrecorded.has(query)) continue;
+      if (!query.confirmedView.peek(["filling"])) this.#informed!.add(query.name);
+    }
+    this.#informed = undefined;
     this.#lastStamps = this.#stamps?.sentRecord ?? this.#lastStamps;
     changes.stamps = moment.stamps = this.#lastStamps;
     this.#moment = undefined;

@@ -62,8 +62,8 @@ export class UnsavedChanges {
   /** What was stored up to this revision is older than `stamps`. */
   floor = 0;
   readonly #changes = new Map<DocumentName, Change>();
-  /** The items that this device has written. */
-  readonly #written = new Set<DocumentName>();
+  /** The items that this device has written, each with the queries that the server has told of that. */
+  readonly #written = new Map<DocumentName, ReadonlySet<DocumentName> | undefined>();
 
   get size(): number {
     return this.#changes.size + this.#written.size;
@@ -92,8 +92,8 @@ export class UnsavedChanges {
     if (!hasStamp(this.sentAt(name)?.stamps, write.stamp)) this.#changeOf(name).writes.push(write);
   }
 
-  noteWritten(name: DocumentName): void {
-    if (name.includes(":item:")) this.#written.add(name);
+  noteWritten(name: DocumentName, informed?: ReadonlySet<DocumentName>): void {
+    if (name.includes(":item:")) this.#written.set(name, informed);
   }
 
   noteOutdated(name: DocumentName, version: Version): void {
@@ -120,12 +120,13 @@ export class UnsavedChanges {
       if (!hasLaterWrite && isAhead(moment.stamps, head.stamps)) return false;
       return label.revision > moment.revision && label.time > moment.time;
     };
+    const overtaken = new Set<DocumentName>();
     for (const [name, { sent, included, writes: later, outdated }] of this.#changes) {
       const isOurs = !!sent && !isOvertaken(name, sent);
       if (isOurs) {
         const { version, value, end, moment: { time } } = sent;
         documents.set(name, { label: { version, revision, time, end }, value });
-      }
+      } else if (sent) overtaken.add(name);
       const writes = sent && !isOurs ? included.concat(later) : later;
       const isNew = ({ stamp, sentAfter, patch }: AppliedWrite) =>
         isOurs ||
@@ -141,9 +142,12 @@ export class UnsavedChanges {
         documents.set(name, { label: { ...label, isOutdated: true }, value });
       }
     }
-    const items = [...this.#written].flatMap((name) => itemOf(name) ?? []);
+    // A window that came with a write's verdict, or later, may rightly lack its item. Another tab's may not.
+    const isInformed = (query: DocumentName, item: DocumentName) =>
+      !!this.#written.get(item)?.has(query) && !overtaken.has(query);
+    const items = [...this.#written.keys()].flatMap((name) => itemOf(name) ?? []);
     for (const [collection, group] of Map.groupBy(items, (item) => item.collection)) {
-      addToWindows(documents, collection, group.map(({ id }) => id));
+      addToWindows(documents, collection, group.map(({ id }) => id), isInformed);
     }
   }
 
@@ -152,7 +156,7 @@ export class UnsavedChanges {
     const taken = [...this.#changes].map(([name, change]) =>
       [name, change, change.included.length, change.writes.length, change.outdated] as const
     );
-    const written = [...this.#written];
+    const written = [...this.#written.keys()];
     return () => {
       for (const [name, change, included, count, outdated] of taken) {
         if (this.#changes.get(name) !== change) continue;
