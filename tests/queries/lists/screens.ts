@@ -5,6 +5,9 @@ import type { CellState, DID, Live, Page, Query } from "../../../mod.ts";
 import { count, evaluate, type Filter, matches, orderOf, type Row, type Value } from "../model.ts";
 import type { Books } from "./books.ts";
 
+export const isIncomplete = (state: CellState<unknown>): boolean =>
+  state.status === "ready" && !!(state.value as Page<unknown>).incomplete;
+
 export abstract class Screen<T = unknown> {
   readonly live: Live<CellState<T>>;
   /** The one that it shows. Without it, it shows all that its viewer can read. */
@@ -59,16 +62,12 @@ export abstract class Screen<T = unknown> {
       assert(state.status !== "absent" && state.status !== "failed", Deno.inspect(state));
       if (state.status !== "ready") continue;
       this.checkAny(state.value);
-      if (state.pending || !this.space || this.isIncomplete(state.value)) continue;
+      if (state.pending || !this.space || isIncomplete(state)) continue;
       const readable = new Set([this.space]);
       while (!this.wasTrue(state.value, this.rowsIn(history[moment], readable))) {
         assert(++moment < history.length, `never was, or went back: ${JSON.stringify(state)}`);
       }
     }
-  }
-
-  isIncomplete(value: T): boolean {
-    return !!(value as { incomplete?: true }).incomplete;
   }
 
   protected wasTrue(value: T, rows: Row[]): boolean {

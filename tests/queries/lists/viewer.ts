@@ -4,7 +4,7 @@ import { assert, assertEquals } from "@std/assert";
 import type { Collection, DID, Schema } from "../../../mod.ts";
 import { type Books, startWrite, type Write, type WriteKind } from "./books.ts";
 import type { Cases } from "./cases.ts";
-import { Count, List, type Screen } from "./screens.ts";
+import { Count, isIncomplete, List, type Screen } from "./screens.ts";
 import type { Member, Site } from "./sites.ts";
 
 export interface Setting {
@@ -68,7 +68,7 @@ export class Viewer {
       const issues = space
         ? client.collection<unknown>(space, "issues", { schema })
         : client.collection<unknown>({ under: org }, "issues", { schema });
-      const screen = isCount && "count" in issues
+      const screen = isCount
         ? new Count(issues.count(count), count, space)
         : new List(issues.query(query), query, space);
       this.#makers.set(screen, make);
@@ -85,12 +85,15 @@ export class Viewer {
     for (const screen of former) screen.close();
     this.member = await this.member.reload!();
     this.#hearLosses();
-    this.screens.push(...former.map((screen) => this.#makers.get(screen)!()));
-    for (const [i, screen] of this.screens.entries()) {
+    // A list that has grown starts short again, and its short page is kept as it was before that.
+    const current = former.filter((screen) => !(screen instanceof List && screen.hasGrown));
+    this.screens.push(...current.map((screen) => this.#makers.get(screen)!()));
+    for (const screen of this.screens) {
       if (screen.space && !this.readable.has(screen.space)) continue;
       await site.when(screen.live, ({ status }) => status !== "loading").catch(() => {});
-      const [{ state }, was] = [screen.live, former[i]];
-      if (was instanceof List && was.hasGrown) continue;
+      const { state } = screen.live;
+      // A list across spaces is not kept as it was, but made of the device's items.
+      if (!screen.space && isIncomplete(state)) continue;
       const shown = state.status === "ready" ? { ...state, stale: false } : state;
       about(screen, () => assertEquals(...screen.compare(shown, books, this.readable)));
     }
@@ -133,7 +136,7 @@ export class Viewer {
       screens.forEach((screen, i) =>
         about(screen, () => {
           const [was, is] = [before[i], after[i]];
-          if (was.status !== "ready" || screen.isIncomplete(was.value)) return;
+          if (was.status !== "ready" || isIncomplete(was)) return;
           assert(is.status === "ready");
           const rows = screen.rowsIn(books.after(writes), readable);
           const isCount = screen instanceof Count;
@@ -170,6 +173,9 @@ export class Viewer {
     if (!awaitsNews) return;
     const { client } = this.member;
     await site.until(Promise.all([...this.readable].map((it) => client.retrySpaceAccess(it))));
+    if (!this.member.reload) return;
+    // Before a device keeps a space that it has purged, it asks the server once more.
+    await site.until(client.persisted().then(() => client.synced()));
   }
 
   #shownIn(screens: readonly Screen[]): { space: DID; id: string }[] {
