@@ -5,11 +5,16 @@ import { isPlainObject, type Json, type JsonObject } from "../json/json.ts";
 import { type FieldPath, fieldPath, ID_FIELD, type Subject, valueAt } from "../query/field.ts";
 import { invalidQuery } from "../query/invalid_query.ts";
 import { Plan } from "../query/plan.ts";
+import { checkCountedBy } from "../query/schema_operands.ts";
 import { planOf } from "../query/schema_plan.ts";
 import type { Schema } from "../schema/parts.ts";
+import { currentSchema } from "../schema/schema_version.ts";
 
 /** The one group of a count that has no `by`. No value's JSON text is empty. */
 export const TOTAL = "";
+
+/** The most groups that a count can have. */
+export const MAX_GROUPS = 10_000;
 
 const ONLY_TOTAL: readonly string[] = [TOTAL];
 
@@ -62,9 +67,14 @@ export class CountPlan {
   groupsFrom(item: Subject): readonly string[] {
     if (!this.filter.conditions.every((condition) => condition.matches(item))) return [];
     if (!this.#path) return ONLY_TOTAL;
-    const scalars = [valueAt(item, this.#path) ?? null].flat()
-      .filter((value) => value === null || typeof value !== "object");
-    return [...new Set(scalars.map((value) => JSON.stringify(value)))];
+    const value = valueAt(item, this.#path) ?? null;
+    const scalars = new Set<Json>();
+    for (const member of Array.isArray(value) ? value : [value]) {
+      if (member === null || typeof member !== "object") scalars.add(member);
+      // The count fails with so many, so the rest need no time.
+      if (scalars.size > MAX_GROUPS) break;
+    }
+    return Array.from(scalars, (scalar) => JSON.stringify(scalar));
   }
 }
 
@@ -81,5 +91,7 @@ function checkCountQuery(query: unknown): asserts query is { by?: string } {
 export function countPlanOf(query: unknown = {}, schema?: Schema): CountPlan {
   checkCountQuery(query);
   const { by, ...filter } = query;
-  return new CountPlan(planOf(filter, schema, by === undefined || by === ID_FIELD ? [] : [by]), by);
+  const others = by === undefined || by === ID_FIELD ? [] : [by];
+  if (schema) others.forEach((field) => checkCountedBy(currentSchema(schema), field));
+  return new CountPlan(planOf(filter, schema, others), by);
 }

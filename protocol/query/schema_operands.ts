@@ -70,6 +70,16 @@ export function checkSearched(schema: Schema, field: string): void {
   throw invalidQuery(`by the schema, ${quote(field)} has no text to search`);
 }
 
+/** Checks the field by which items are counted. */
+export function checkCountedBy(schema: Schema, field: string): void {
+  const [layers] = fieldNamed(schema, field) ?? [];
+  if (!layers) return;
+  const members = membersOf(layers);
+  if (members.some(changesValues)) throw changedField(field);
+  if (["", 0, true].some((one) => canBe(layers, one, true) || canBe(members, one, true))) return;
+  throw invalidQuery(`by the schema, ${quote(field)} has no string, number or boolean to count by`);
+}
+
 /** Checks what a plan's `where` has for `field`. */
 export function checkOperands(schema: Schema, field: string, given: Json): void {
   const found = fieldNamed(schema, field);

@@ -91,18 +91,22 @@ Deno.test(
       await tasks.add({ title, done: title === "Eat" });
     }
     await shows("Tasks: Bake Cut");
+    await shows("In all: 3");
     const states = await page.locator("#task-states").innerText();
     await page.getByText("Render again").click({ clickCount: 3 });
     assertEquals(await page.locator('#task-states[data-renders="3"]').innerText(), states);
     await page.getByText("New task").click();
     await shows("Tasks: Air Bake");
+    await shows("In all: 4");
     await page.getByText("More tasks").click();
     await shows("Tasks: Air Bake Cut Dig");
     await page.getByText("Other tasks").click();
     await shows("Tasks: Eat");
+    await shows("In all: 1");
 
     await alice.revokeSpaceAccess(space, bob);
     await shows("Tasks: denied");
+    await shows("In all: denied");
     await retryAndSettle(page);
     assert(!(await page.content()).includes("a secret"));
     assertEquals(await page.getByRole("button", { name: "Retry" }).count(), 1);

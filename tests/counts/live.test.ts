@@ -93,6 +93,15 @@ Deno.test("a count is typed from its schema, and a bad one is refused", async ()
   const schema = z.object({ name: z.string().trim() });
   const trimmed = world.bob.client.collection(world.space, "items", { schema });
   assertThrows(() => trimmed.count({ by: "name" }), ValidationError, "the schema changes");
+  const Nested = z.object({
+    tags: z.array(z.string().trim()),
+    at: z.object({ floors: z.array(z.number()).default([0]) }).default({ floors: [1] }),
+  });
+  const nested = world.bob.client.collection(world.space, "items", { schema: Nested });
+  assertThrows(() => nested.count({ by: "tags" }), ValidationError, "the schema changes");
+  // @ts-expect-error: an object has no value to count by
+  assertThrows(() => nested.count({ by: "at" }), ValidationError, "to count by");
+  assertEquals(await nested.count({ by: "$.at.floors" }).get(), [{ value: 1, count: 6 }]);
 });
 
 Deno.test("own writes show at once where the former value is known, and only ever once", async () => {

@@ -154,6 +154,7 @@ Deno.test("folders import one way at run time", () => {
 /** The server's folders that plug into its seams. */
 const FEATURES = [
   "queries",
+  "counts",
   "indexes",
   "serving",
   "sharing",

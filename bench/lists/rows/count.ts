@@ -13,16 +13,18 @@ const SIDEBAR: Record<string, object> = {
   "by search": { search: { text: VOCABULARY[20], fields: ["title", "body"] } },
 };
 
-/** Times each count with no index, and then with its index for a client that does not have it. */
+/** Times each count for a first client, and for later ones. Nobody has it open in between. */
 async function firstCounts(site: Site): Promise<void> {
+  const count = async (query: object) => {
+    await using client = await site.connect("member");
+    return await timed(() => client.collection(site.large, "issues").count(query).get());
+  };
   for (const [title, query] of Object.entries(SIDEBAR)) {
-    const count = async () => {
-      await using client = await site.connect("member");
-      return await timed(() => client.collection(site.large, "issues").count(query).get());
-    };
-    print(`A count ${title}, of 200,000, the first time`, await count());
-    await medians(4, { [`A count ${title}, of 200,000`]: count });
+    print(`A count ${title}, of 200,000, the first time`, await count(query));
+    await medians(6, { [`A count ${title}, for the next client`]: () => count(query) });
   }
+  // These differ from the counts above only in a value, so their indexes are there.
+  print("A new count by equality, with its index", await count({ where: { status: "done" } }));
 }
 
 /** Resolves when a count next changes. */

@@ -1,10 +1,9 @@
-import { CountPlan } from "../../../protocol/count/count_plan.ts";
+import { CountPlan, MAX_GROUPS } from "../../../protocol/count/count_plan.ts";
 import { toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError, quote } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import { heapSize } from "../../../protocol/json/heap_size.ts";
 import type { Patch } from "../../../protocol/json/patch.ts";
-import { MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
 import type { WindowFlags } from "../../../protocol/query/types.ts";
 import { flagChanges } from "../../../protocol/query/window_flags.ts";
 import type { LiveCollection } from "../queries/live_collection.ts";
@@ -102,10 +101,10 @@ export class CountView extends View implements ChargedView {
   checkSize(): boolean {
     const [{ isFull, plan: { by } }] = this.tallies;
     if (isFull && by !== undefined) {
-      const message = `The items have more than ${MAX_OLDER_ITEMS} values in ${quote(by)}, or ` +
+      const message = `The items have more than ${MAX_GROUPS} values in ${quote(by)}, or ` +
         `${this.#owner.maxBytes} bytes of them: narrow the count, or count by another field`;
       this.fail(
-        toErrorData(new LimitError(message, { code: "countGroups", max: MAX_OLDER_ITEMS })),
+        toErrorData(new LimitError(message, { code: "countGroups", max: MAX_GROUPS })),
       );
     }
     return this.state !== "closed";

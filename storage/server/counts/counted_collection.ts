@@ -22,7 +22,7 @@ interface Family {
 }
 
 /** So many of an item's groups cost as much as a look at the item. */
-const GROUPS_PER_VISIT = 8;
+const GROUPS_PER_VISIT = 2;
 
 /** The counts that nobody watches have one share among them. */
 const shareOf = ({ isOpen, principal }: CountView): string => isOpen ? principal : "";

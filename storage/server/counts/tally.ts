@@ -1,4 +1,4 @@
-import type { CountPlan } from "../../../protocol/count/count_plan.ts";
+import { type CountPlan, MAX_GROUPS } from "../../../protocol/count/count_plan.ts";
 import type { Subject } from "../../../protocol/query/field.ts";
 import { MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
 import { CountSection } from "./count_section.ts";
@@ -40,7 +40,8 @@ export class Tally {
 
   /** Whether it holds more than a client can be sent. */
   get isFull(): boolean {
-    return this.section.size > MAX_OLDER_ITEMS || this.section.bytes > this.#maxBytes;
+    const most = this.keepsItems ? MAX_OLDER_ITEMS : MAX_GROUPS;
+    return this.section.size > most || this.section.bytes > this.#maxBytes;
   }
 
   /** Whether there may be items that it needs, and that only the store has. */

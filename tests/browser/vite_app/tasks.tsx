@@ -1,4 +1,4 @@
-import { useQuery } from "@postern/runtime/react";
+import { useCount, useQuery } from "@postern/runtime/react";
 import { useState } from "react";
 import * as z from "zod";
 
@@ -13,6 +13,7 @@ export function Tasks({ space }: { space: string }) {
     orderBy: "title",
     limit: 2,
   });
+  const count = useCount(tasks, { where: { done } });
   // A state is the same object for as long as its query is the same one, and has not changed.
   const [states] = useState(() => new Set());
   states.add(page);
@@ -25,6 +26,7 @@ export function Tasks({ space }: { space: string }) {
             : page.status
         }`}
       </p>
+      <p>{`In all: ${count.status === "ready" ? count.value : count.status}`}</p>
       <p id="task-states" data-renders={renders}>{states.size}</p>
       <button type="button" onClick={() => tasks.add({ title: "Air", done })}>New task</button>
       <button type="button" onClick={more}>More tasks</button>
