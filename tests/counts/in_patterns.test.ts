@@ -18,7 +18,7 @@ const Course = pattern({ name: "course", state: z.object({}) }, () => {
 });
 
 for (const where of ["on the client", "served", "served, with an optimistic run"] as const) {
-  async function course() {
+  const course = async () => {
     const world = new World();
     if (where !== "served") world.patterns = [Course];
     if (where !== "on the client") world.serve([Course]);
@@ -26,7 +26,7 @@ for (const where of ["on the client", "served", "served, with an optimistic run"
     const space = await alice.client.createSpace({ grants: { [bob.did]: "WRITE" } });
     const hers = await alice.client.createPiece(space, Course, { id: "root" });
     return Object.assign(world, { alice, hers, his: bob.client.piece<typeof Course>(space) });
-  }
+  };
 
   Deno.test(`handlers that go by a count never pass it together, ${where}`, async () => {
     await using world = await course();
