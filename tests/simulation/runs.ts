@@ -21,6 +21,9 @@ export const RUNS: [flags: string[], seeds: number, expected: string[]][] = [
     "query ready",
     "query pending",
     "query denied",
+    "search ready",
+    "count pending",
+    "query across spaces ready",
   ]],
   [["served", "patterns"], 23, [
     ...AGREEMENT,
