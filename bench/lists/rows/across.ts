@@ -1,7 +1,7 @@
 import type { Collection, LiveView, Page } from "../../../mod.ts";
 import { medians, print, printRatio } from "../../organisations/report.ts";
 import { type Issue, PEOPLE } from "../issues.ts";
-import { BY_EQUALITY, PAGE, pageTrial, timed } from "../pages.ts";
+import { BY_EQUALITY, PAGE, pageTrial, ROUNDS, timed } from "../pages.ts";
 import type { Site } from "../site.ts";
 
 const MINE = { where: { assignee: PEOPLE[3] }, orderBy: { updated: "desc" }, limit: PAGE } as const;
@@ -14,14 +14,13 @@ export default async function (site: Site): Promise<void> {
 async function pages(site: Site): Promise<void> {
   await using member = await site.connect("member");
   const across = member.collection<Issue>({ under: site.org }, "issues");
-  const [one, all] = await medians(90, {
-    ...await pageTrial(
-      "One space's page",
-      member.collection<Issue>(site.large, "issues"),
-      BY_EQUALITY,
-    ),
-    ...await pageTrial("A page across 500 projects", across, BY_EQUALITY),
-  });
+  const large = member.collection<Issue>(site.large, "issues");
+  // They don't take turns, since closing a page across spaces would slow the next page of one space.
+  const [one] = await medians(ROUNDS, await pageTrial("One space's page", large, BY_EQUALITY));
+  const [all] = await medians(
+    90,
+    await pageTrial("A page across 500 projects", across, BY_EQUALITY),
+  );
   printRatio("to one space's", all / one, 25);
 
   // The client above has its sessions open after the first round. These have none.
