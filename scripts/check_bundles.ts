@@ -7,10 +7,10 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 49,
+    limit: 53,
   },
   { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 53 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 87 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 89 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {

@@ -49,7 +49,8 @@ export function mergedPage(
   }
   const { rows, end } = mergedRows(windows, { listing, own, limit: plan.limit });
   let [count, last] = [0, ""];
-  for (const { key, space, row, isReplaced } of rows) {
+  for (const placed of rows) {
+    const { key, space, row, isReplaced } = placed;
     const isFull = count === plan.limit;
     // The page is pending if a pending write is in it, has removed an item from it, or is all that follows it.
     isPending ||= isFull ? !!row.isPending && !listing.more : !!(isReplaced || row.isPending);
@@ -57,9 +58,12 @@ export function mergedPage(
     hasMore ||= isFull;
     if (isFull) break;
     [count, last] = [count + 1, key];
-    const { items: [item], invalid: [unfit] } = readRows(plan, [row], schema);
-    if (item) items.push(withSpace(item, space));
-    else invalid.push({ space, ...unfit });
+    if (!placed.read || placed.read.schema !== schema) {
+      const { items: [item], invalid: [unfit] } = readRows(plan, [row], schema);
+      placed.read = { schema, shown: item ? withSpace(item, space) : { space, ...unfit } };
+    }
+    if ("error" in placed.read.shown) invalid.push(placed.read.shown);
+    else items.push(placed.read.shown);
   }
   if (count < plan.limit && listing.more) last = end;
   const page = {

@@ -1,11 +1,15 @@
 // The rows of several spaces in one order, as far as that is known to lack none.
 import type { DID } from "../identity/did.ts";
+import type { Json } from "../json/json.ts";
 import type { Row } from "../query/pending_rows.ts";
 import { TOP } from "../query/sort_key.ts";
+import type { InvalidItem } from "../query/types.ts";
 import type { WindowRows } from "../query/window_rows.ts";
+import type { Schema } from "../schema/parts.ts";
 import type { Listing } from "./listing.ts";
 import type { OwnRows } from "./own_writes.ts";
 import { mergedKey } from "./space_plans.ts";
+import type { SpaceItem } from "./types.ts";
 
 /** The windows of a listing's spaces. A space that is loading or denied has none. */
 export type Windows = ReadonlyMap<DID, WindowRows>;
@@ -16,6 +20,11 @@ interface Placed {
   readonly row: Row;
   /** A pending write has changed or removed it. */
   readonly isReplaced?: boolean;
+  /** What a schema last made of it. */
+  read?: {
+    readonly schema: Schema | undefined;
+    readonly shown: SpaceItem<Json> | (InvalidItem & { readonly space: DID });
+  };
 }
 
 /** A joined string is compared slowly the first time, so each row's is kept. */

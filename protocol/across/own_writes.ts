@@ -22,6 +22,8 @@ interface Written extends OwnRows {
 export class OwnWrites {
   readonly #subtree: Subtree;
   readonly #plans: SpacePlans;
+  /** Whether a write has ended since `caughtUp`. */
+  hasLanded = false;
   readonly #spaces = new Map<DID, Written>();
 
   constructor(subtree: Subtree, plans: SpacePlans) {
@@ -53,6 +55,7 @@ export class OwnWrites {
       if (row) landed.set(id, { id, key: row.key, value: row.value });
       else if (isApplied) landed.delete(id);
       items.delete(id);
+      this.hasLanded = true;
     }
     pending.touch(id);
     return true;
@@ -60,6 +63,7 @@ export class OwnWrites {
 
   /** The spaces' pages have all that has been acknowledged. */
   caughtUp(): void {
+    this.hasLanded = false;
     for (const [space, { items, landed }] of this.#spaces) {
       landed.clear();
       if (items.size === 0) this.#spaces.delete(space);

@@ -117,7 +117,7 @@ function readPage(source: Source, query: unknown): LiveSubtreePage<unknown> | un
     if (state.shown.plan.limit !== plan.limit) found = windowsOf(runtime, source, state.shown.plan);
     if (!found.listing) return state.shown = undefined;
   }
-  if (!isBehind(found.windows, found.listing)) own.caughtUp();
+  if (own.hasLanded && !isBehind(found.windows, found.listing)) own.caughtUp();
   const [page] = mergedPage(found.windows, { ...found, own: own.spaces, schema: source.schema });
   state.shown = { plan: found.plan, hasNext: !!page.next };
   for (const item of page.items) noteOrigin(item, item.space);

@@ -104,3 +104,17 @@ Deno.test("a list that is no longer used lets go of its spaces' queries", async 
     assertEquals(items[0].value.due, gte);
   }
 });
+
+Deno.test("an item that was added and deleted while a list was not in use does not come back", async () => {
+  await using world = await tracker();
+  const { alice, bob, cellOf } = world;
+  const mine = world.his.query(MINE);
+  await mine.get();
+  await cellOf(bob, 5, "brief").set({ due: 1, assignee: "bob" });
+  await cellOf(alice, 5, "brief").delete();
+  await cellOf(alice, 4, "i0").key("due").set(2);
+  await world.idle();
+  assertEquals(duesOf(mine.state), [0, 10, 20]);
+  await mine.get();
+  assertEquals(duesOf(mine.state), [0, 2, 10, 20]);
+});

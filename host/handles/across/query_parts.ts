@@ -32,13 +32,15 @@ export class QueryParts extends Parts {
     }
     listing.dropped!.add(core.mirror.copyListeners.add((space, copy, event) => {
       if (copy ? own.changed(space, copy, event) : own.purge(space)) this.changed(!copy);
+      // With nobody watching, no page can flicker, and nothing else would let acknowledged rows go.
+      if (own.hasLanded && listing.holds === 0) own.caughtUp();
     }));
   }
 
   page(schema: Schema | undefined): [SubtreePage<Json>, pending: boolean] {
     const { listing } = this;
     const windows = new Map(this.loaded.map((entry) => [entry.space.did, this.#rowsOf(entry)]));
-    if (!isBehind(windows, listing)) this.#own.caughtUp();
+    if (this.#own.hasLanded && !isBehind(windows, listing)) this.#own.caughtUp();
     return mergedPage(windows, { plan: this.#plans.plan, listing, own: this.#own.spaces, schema });
   }
 

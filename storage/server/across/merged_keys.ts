@@ -94,16 +94,22 @@ export class MergedKeys {
     for (const { item, key } of found) if (!run.rows.has(item)) this.#insert(run, item, key);
   }
 
-  /** An item has changed, or with no value is gone. Returns whether it has moved. */
+  /** An item has changed, or with no value is gone. Returns whether `counts`, `hasMore` or `short` may differ. */
   change(space: DID, item: Subject): boolean {
     const run = this.#runs.get(space)!;
     const old = run.rows.get(item.id);
     const found = item.value === undefined ? undefined : run.plan.keyFrom(item);
     const key = found !== undefined && found < run.horizon ? found : undefined;
     if (key === old?.key) return false;
+    const before = this.#sideOf(old);
     if (old) this.#remove(old);
     if (key !== undefined) this.#insert(run, item.id, key);
-    return true;
+    return before === 0 || before !== this.#sideOf(run.rows.get(item.id));
+  }
+
+  /** Negative for a row of the page, zero for the first after it, and positive for any other. */
+  #sideOf(row: Row | undefined): number {
+    return row ? Math.sign(this.#indexOf(row) - this.plan.limit) : 1;
   }
 
   /** It keeps about two pages, so that it seldom has to read when items leave the first. */
