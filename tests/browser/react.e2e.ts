@@ -98,6 +98,7 @@ Deno.test(
     await page.getByText("New task").click();
     await shows("Tasks: Air Bake");
     await shows("In all: 4");
+    await shows("Everywhere: 5, from Air");
     await page.getByText("More tasks").click();
     await shows("Tasks: Air Bake Cut Dig");
     await page.getByText("Other tasks").click();
@@ -107,6 +108,7 @@ Deno.test(
     await alice.revokeSpaceAccess(space, bob);
     await shows("Tasks: denied");
     await shows("In all: denied");
+    await shows("Everywhere: 0, from none");
     await retryAndSettle(page);
     assert(!(await page.content()).includes("a secret"));
     assertEquals(await page.getByRole("button", { name: "Retry" }).count(), 1);

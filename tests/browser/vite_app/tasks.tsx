@@ -14,6 +14,11 @@ export function Tasks({ space }: { space: string }) {
     limit: 2,
   });
   const count = useCount(tasks, { where: { done } });
+  const [wide, everywhere] = useQuery({ under: space }, "tasks", {
+    schema: Task,
+    orderBy: "title",
+  });
+  const total = useCount(everywhere);
   // A state is the same object for as long as its query is the same one, and has not changed.
   const [states] = useState(() => new Set());
   states.add(page);
@@ -27,6 +32,10 @@ export function Tasks({ space }: { space: string }) {
         }`}
       </p>
       <p>{`In all: ${count.status === "ready" ? count.value : count.status}`}</p>
+      <p>
+        {wide.status === "ready" && total.status === "ready" &&
+          `Everywhere: ${total.value}, from ${wide.value.items[0]?.value.title ?? "none"}`}
+      </p>
       <p id="task-states" data-renders={renders}>{states.size}</p>
       <button type="button" onClick={() => tasks.add({ title: "Air", done })}>New task</button>
       <button type="button" onClick={more}>More tasks</button>
