@@ -104,7 +104,7 @@ export class Cases {
     const where = Object.fromEntries(this.some(0, 2, () => this.#condition())) as Filter["where"];
     if (this.chance(0.6)) return { where };
     // Most words are cut short, as while someone types.
-    const text = this.some(0, 2, () => [...this.one(WORDS)].slice(0, 1 + this.below(7)).join(""));
+    const text = this.some(0, 2, () => [...this.#word()].slice(0, 1 + this.below(7)).join(""));
     const fields = this.one([["title"], ["title", "body"], ["body", "$.author.name", "labels"]]);
     return { where, search: { text: text.join(this.one(GAPS)), fields } };
   }
@@ -125,8 +125,13 @@ export class Cases {
     return { ...this.filter(), ...this.chance(0.6) && { by } };
   }
 
+  /** Some are rare, so that a short prefix stands for many words. */
+  #word(): string {
+    return this.chance(0.25) ? `lo${this.below(2_000).toString(36)}` : this.one(WORDS);
+  }
+
   #text(least: number, most: number): string {
-    return this.some(least, most, () => this.one(WORDS) + this.one(GAPS)).join("");
+    return this.some(least, most, () => this.#word() + this.one(GAPS)).join("");
   }
 
   #condition(): [field: string, test: unknown] {

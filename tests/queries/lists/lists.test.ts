@@ -5,6 +5,6 @@ import { onSqlite } from "./sites.ts";
 for (let seed = 0; seed < 3; seed++) {
   Deno.test(`lists and counts equal a plain filter and sort, with seed ${seed}`, async () => {
     await using site = onSqlite(seed);
-    await checkLists(site, seed, 8);
+    await checkLists(site, seed, { rounds: 8 });
   });
 }

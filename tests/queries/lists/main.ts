@@ -1,4 +1,5 @@
-// `deno task simulate:lists [--seeds N] [--from FIRST] [--postgres]`: many seeds of the property test.
+// `deno task simulate:lists [--seeds N] [--from FIRST] [--size ITEMS] [--postgres]`
+// runs many seeds of the property test of lists.
 import { parseArgs } from "node:util";
 import { startPostgres } from "../../../scripts/postgres.ts";
 import { checkLists } from "./run.ts";
@@ -9,6 +10,7 @@ const { values } = parseArgs({
   options: {
     seeds: { type: "string", default: "500" },
     from: { type: "string", default: "0" },
+    size: { type: "string" },
     postgres: { type: "boolean" },
   },
 });
@@ -19,7 +21,7 @@ await using postgres = values.postgres ? await startPostgres() : undefined;
 let [seed, failures] = [first, 0];
 for (; seed < first + count && failures < 5; seed++) {
   await using site = postgres ? await onPostgres(postgres, seed) : onSqlite(seed);
-  await checkLists(site, seed).catch((error) => {
+  await checkLists(site, seed, { size: Number(values.size) || undefined }).catch((error) => {
     failures++;
     console.error(error);
   });

@@ -1,66 +1,66 @@
 // One seed's run: an owner and a guest keep lists and counts open in an organisation, while they
 // write, page on, lose their connections, and the guest's access comes and goes.
 import { assertEquals } from "@std/assert";
-import type { DID, Schema } from "../../../mod.ts";
+import type { DID } from "../../../mod.ts";
 import { seededRandom } from "../../support/manual_clock.ts";
-import { GuestAccess } from "./access.ts";
 import { Books, type Write } from "./books.ts";
 import { Cases, DEFAULTS, storedForm, VERSIONED, WITH_DEFAULTS } from "./cases.ts";
+import { Organisation } from "./organisation.ts";
 import type { Site } from "./sites.ts";
-import { Viewer } from "./viewer.ts";
+import { type Setting, Viewer } from "./viewer.ts";
 
-/** Runs `rounds` random rounds, and throws at the first difference from the model. */
-export async function checkLists(site: Site, seed: number, rounds = 12): Promise<void> {
-  const story: string[] = [];
+export interface RunOptions {
+  readonly rounds?: number;
+  /** How many items the largest project starts with. */
+  readonly size?: number;
+}
+
+/** Throws at the first difference from the model. */
+export async function checkLists(site: Site, seed: number, options: RunOptions = {}) {
+  const cases = new Cases(seededRandom(seed));
+  const schema = cases.one([undefined, undefined, WITH_DEFAULTS, VERSIONED]);
+  // A collection gets indexes above 256 items.
+  const { rounds = 12, size = cases.one([20, 254, 300, 300]) } = options;
+  const setting = { site, cases, schema, org: new Organisation() };
+  const owner = new Viewer("owner", await site.join("alice"), setting);
+  const run = new Run(setting, owner, new Viewer("guest", await site.join("bob"), setting));
   try {
-    const run = await Run.start(site, seed, story);
+    await run.start(size);
     for (let round = 0; round < rounds; round++) await run.round();
   } catch (cause) {
-    throw new Error(`Seed ${seed} failed after: ${story.join("; ")}`, { cause });
+    throw new Error(`Seed ${seed} failed after: ${run.story.join("; ")}`, { cause });
   }
 }
 
 class Run {
+  readonly story: string[] = [];
+  readonly #setting: Setting;
+  readonly #owner: Viewer;
+  readonly #guest: Viewer;
   /** The books after each write of this round. */
   #history: Books[];
   #hasGranted = false;
-  readonly #access = new GuestAccess();
 
-  private constructor(
-    readonly site: Site,
-    readonly cases: Cases,
-    readonly spaces: DID[],
-    readonly schema: Schema | undefined,
-    readonly owner: Viewer,
-    readonly guest: Viewer,
-    readonly story: string[],
-    books: Books,
-  ) {
-    this.#history = [books];
+  constructor(setting: Setting, owner: Viewer, guest: Viewer) {
+    this.#setting = setting;
+    this.#owner = owner;
+    this.#guest = guest;
+    this.#history = [new Books(setting.schema ? DEFAULTS : {})];
   }
 
-  static async start(site: Site, seed: number, story: string[]): Promise<Run> {
-    const cases = new Cases(seededRandom(seed));
-    const members = [await site.join("alice"), await site.join("bob")];
-    const org = await site.until(members[0].client.createSpace());
-    const schema = cases.one([undefined, undefined, WITH_DEFAULTS, VERSIONED]);
-    const setting = { site, cases, org, spaces: [org], schema };
-    const [owner, guest] = members.map((member) => new Viewer(member, setting));
-    const books = new Books(schema ? DEFAULTS : {});
-    const run = new Run(site, cases, setting.spaces, schema, owner, guest, story, books);
-    owner.readable.add(org);
-    run.#access.add(org);
-    await run.#fill(org, 5);
-    // A collection gets indexes above 256 items.
-    for (const size of [cases.one([20, 254, 300, 300]), 12]) await run.#addProject(size);
-    for (let i = 0; i < 8; i++) for (const viewer of [owner, guest]) viewer.open();
-    await run.#catchUp();
-    return run;
+  async start(size: number): Promise<void> {
+    await this.#addSpace(5);
+    for (const length of [size, 12]) await this.#addProject(length);
+    for (let i = 0; i < 8; i++) for (const viewer of [this.#owner, this.#guest]) viewer.open();
+    await this.#catchUp();
   }
 
   async round(): Promise<void> {
-    await (this.cases.chance(0.3) ? this.#stayAway() : this.#work());
+    const { cases } = this.#setting;
+    await (cases.chance(0.3) ? this.#stayAway() : this.#work());
+    if (cases.chance(0.1)) await this.#addProject(6);
     await this.#catchUp();
+    if (cases.chance(0.2)) await cases.one([this.#owner, this.#guest]).readOn(this.#books);
   }
 
   get #books(): Books {
@@ -69,22 +69,18 @@ class Run {
 
   /** One of the two writes, and some other things happen before the writes are answered. */
   async #work(): Promise<void> {
-    const { cases, owner, guest, site } = this;
-    const anyone = () => cases.one([owner, guest]);
+    const { cases, site } = this.#setting;
+    const anyone = () => cases.one([this.#owner, this.#guest]);
     const [writer, pager] = [anyone(), anyone()];
-    const changed = writer === owner && cases.chance(0.4)
-      ? cases.one(this.#access.changeable)
-      : undefined;
-    const paging = changed ? [] : pager.lists.filter(() => cases.chance(0.3));
+    const changesAccess = writer === this.#owner && cases.chance(0.4);
+    const paging = changesAccess ? [] : pager.lists.filter(() => cases.chance(0.3));
     const waits: Promise<unknown>[] = paging.map((list) => list.more());
     // A list that is growing has a length that the check of pending writes can't know.
     const [writes, check] = paging.length > 0 && pager === writer
       ? [writer.write(this.#books)]
       : writer.writeAndLook(this.#books);
-    this.story.push(
-      `${this.#nameOf(writer)} writes, ${this.#nameOf(pager)} pages ${paging.length}`,
-    );
-    if (changed) waits.push(this.#toggleAccess(changed));
+    this.story.push(`the ${writer.role} writes, the ${pager.role} pages ${paging.length}`);
+    if (changesAccess) waits.push(this.#toggleAccess());
     if (paging.length === 0) cases.some(0, 3, () => anyone().open());
     if (cases.chance(0.3)) {
       await site.until(writes[0]?.outcome ?? Promise.resolve());
@@ -95,12 +91,11 @@ class Run {
     }
     await site.until(Promise.all([...waits, this.#record(writes, writer)]));
     check?.(true);
-    if (cases.chance(0.1)) await this.#addProject(6);
   }
 
   /** The guest writes offline, while the owner writes too and may change the guest's access. */
   async #stayAway(): Promise<void> {
-    const { cases, owner, guest, site } = this;
+    const [{ cases, site }, owner, guest] = [this.#setting, this.#owner, this.#guest];
     this.story.push("the guest is away");
     guest.member.isBlocked = true;
     guest.member.drop();
@@ -109,10 +104,10 @@ class Run {
       this.story.push("reload");
       await guest.reload(this.#books);
     }
-    const changed = cases.chance(0.5) ? cases.one(this.#access.changeable) : undefined;
-    const [writes, check] = guest.writeAndLook(this.#books, !changed);
+    const changesAccess = cases.chance(0.5);
+    const [writes, check] = guest.writeAndLook(this.#books, !changesAccess);
     await site.until(this.#record(owner.write(this.#books), owner));
-    if (changed) await site.until(this.#toggleAccess(changed));
+    if (changesAccess) await site.until(cases.chance(0.2) ? this.#delete() : this.#toggleAccess());
     guest.member.isBlocked = false;
     await site.until(this.#record(writes, guest));
     check(false);
@@ -128,35 +123,43 @@ class Run {
     }
   }
 
-  #toggleAccess(space: DID): Promise<unknown> {
-    const [{ client }, { member }] = [this.owner.member, this.guest];
-    const change = this.#access.toggle(space);
-    this.guest.readable = this.#access.readable;
-    this.story.push(`${change} in space ${this.spaces.indexOf(space)}`);
-    if (change === "revoke") return client.revokeSpaceAccess(space, member.client.principal);
+  #toggleAccess(): Promise<unknown> {
+    const { cases, org } = this.#setting;
+    const [{ client }, { principal }] = [this.#owner.member, this.#guest.member.client];
+    const space = cases.one(org.changeable);
+    const change = org.toggleGuest(space);
+    this.story.push(`${change} in space ${org.spaces.indexOf(space)}`);
+    if (change === "revoke") return client.revokeSpaceAccess(space, principal);
     this.#hasGranted = true;
-    return client.grantSpaceAccess(space, member.client.principal, "WRITE");
+    return client.grantSpaceAccess(space, principal, "WRITE");
+  }
+
+  /** The root and the largest project stay. */
+  async #delete(): Promise<void> {
+    const { cases, org } = this.#setting;
+    const space = cases.one(org.spaces.slice(2));
+    if (!this.#owner.readable.has(space)) return;
+    this.story.push(`deletion of space ${org.spaces.indexOf(space)}`);
+    await this.#owner.member.client.deleteSpace(space);
+    org.delete(space);
   }
 
   async #addProject(size: number): Promise<void> {
-    const { owner, guest, site, spaces, cases } = this;
-    const grants = { [guest.member.client.principal]: "WRITE" } as const;
-    const parent = cases.one(this.#access.parents);
-    if (!parent) return;
-    const space = await site.until(owner.member.client.createSpace({ parent, grants }));
-    this.story.push(`a project of ${size}`);
-    spaces.push(space);
-    this.#access.add(space, parent);
-    for (const viewer of [owner, guest]) viewer.readable.add(space);
-    await this.#fill(space, size);
+    const { cases, org } = this.#setting;
+    if (org.parents.length > 0) await this.#addSpace(size, cases.one(org.parents));
   }
 
-  async #fill(space: DID, size: number): Promise<void> {
-    const items = Array.from({ length: size }, (_, i) => [`i${i}`, this.cases.item()] as const);
+  async #addSpace(size: number, parent?: DID): Promise<void> {
+    const [{ cases, site, org, schema }, { client }] = [this.#setting, this.#owner.member];
+    this.story.push(`a space of ${size}`);
+    const grants = parent && { [this.#guest.member.client.principal]: "WRITE" as const };
+    const space = await site.until(client.createSpace({ parent, grants }));
+    org.add(space, parent);
+    const items = Array.from({ length: size }, (_, i) => [`i${i}`, cases.item()] as const);
     const stored = items.map(([, item]) =>
-      this.schema === VERSIONED ? storedForm(item, this.cases.one([1, 2])) : item
+      schema === VERSIONED ? storedForm(item, cases.one([1, 2])) : item
     );
-    await this.site.until(this.owner.member.client.transact(space, (tx) => {
+    await site.until(client.transact(space, (tx) => {
       items.forEach(([id], i) => tx.item("issues", id).set(stored[i]));
     }));
     const writes = items.map(([id, item]) => ({ space, id, needsItem: false, change: () => item }));
@@ -164,12 +167,8 @@ class Run {
   }
 
   async #catchUp(): Promise<void> {
-    await this.owner.catchUp(this.#history, false);
-    await this.guest.catchUp(this.#history, this.#hasGranted);
+    await this.#owner.catchUp(this.#history, false);
+    await this.#guest.catchUp(this.#history, this.#hasGranted);
     [this.#history, this.#hasGranted] = [[this.#books], false];
-  }
-
-  #nameOf(viewer: Viewer): string {
-    return viewer === this.owner ? "the owner" : "the guest";
   }
 }

@@ -8,9 +8,16 @@ import type { Books } from "./books.ts";
 export const isIncomplete = (state: CellState<unknown>): boolean =>
   state.status === "ready" && !!(state.value as Page<unknown>).incomplete;
 
+/** One space, or with `isAcross` its subtree. */
+export interface Place {
+  readonly top: DID;
+  readonly isAcross: boolean;
+}
+
 export abstract class Screen<T = unknown> {
   readonly live: Live<CellState<T>>;
-  /** The one that it shows. Without it, it shows all that its viewer can read. */
+  readonly place: Place;
+  /** The one that it shows, unless it is across spaces. */
   readonly space: DID | undefined;
   readonly title: string;
   /** The states that it has had since the last check. */
@@ -19,11 +26,12 @@ export abstract class Screen<T = unknown> {
   readonly #filter: Filter;
   readonly #verdicts = new WeakMap<Row, boolean>();
 
-  constructor(live: Live<CellState<T>>, filter: Filter, space?: DID) {
+  constructor(live: Live<CellState<T>>, filter: Filter, place: Place) {
     this.live = live;
-    this.space = space;
+    this.place = place;
+    this.space = place.isAcross ? undefined : place.top;
     this.#filter = filter;
-    this.title = `${this.constructor.name} ${space ? "of a space" : "across spaces"} ${
+    this.title = `${this.constructor.name} ${place.isAcross ? "under" : "in"} ${place.top} ${
       JSON.stringify(filter)
     }`;
     this.close = live.subscribe((state) => this.states.push(state));
@@ -35,23 +43,21 @@ export abstract class Screen<T = unknown> {
   /** Checks a value that has the viewer's pending writes on top of the confirmed value `before`. */
   abstract checkPending(value: T, rows: Row[], before: T): void;
 
-  /** The rows that match, in the spaces that are `readable`. */
-  rowsIn({ rows }: Books, readable: ReadonlySet<string>): Row[] {
+  /** The rows that match, in the spaces that are in `sight`. */
+  rowsIn({ rows }: Books, sight: ReadonlySet<string>): Row[] {
     return rows.filter((row) => {
-      if (!readable.has(row[2]!) || (this.space ?? row[2]) !== row[2]) return false;
+      if (!sight.has(row[2]!)) return false;
       if (!this.#verdicts.has(row)) this.#verdicts.set(row, matches(row, this.#filter));
       return this.#verdicts.get(row);
     });
   }
 
   /** What a state shows, and what it should once the client has caught up with `books`. */
-  compare(state: CellState<T>, books: Books, readable: ReadonlySet<string>): [unknown, unknown] {
+  compare(state: CellState<T>, books: Books, sight: ReadonlySet<string>): [unknown, unknown] {
     const isSettled = state.status === "ready" && !state.pending && !state.stale;
     return [
       isSettled ? this.read(state.value) : state.status === "denied" ? "denied" : state,
-      this.space && !readable.has(this.space)
-        ? "denied"
-        : this.expect(this.rowsIn(books, readable)),
+      this.space && !sight.has(this.space) ? "denied" : this.expect(this.rowsIn(books, sight)),
     ];
   }
 
@@ -63,8 +69,8 @@ export abstract class Screen<T = unknown> {
       if (state.status !== "ready") continue;
       this.checkAny(state.value);
       if (state.pending || !this.space || isIncomplete(state)) continue;
-      const readable = new Set([this.space]);
-      while (!this.wasTrue(state.value, this.rowsIn(history[moment], readable))) {
+      const sight = new Set([this.space]);
+      while (!this.wasTrue(state.value, this.rowsIn(history[moment], sight))) {
         assert(++moment < history.length, `never was, or went back: ${JSON.stringify(state)}`);
       }
     }
@@ -82,24 +88,24 @@ type LiveList = Live<CellState<Page<unknown>>> & { more(): Promise<unknown> };
 
 export class List extends Screen<Page<unknown>> {
   declare readonly live: LiveList;
-  readonly #query: Query;
+  readonly query: Query;
   #length: number;
 
-  constructor(live: LiveList, query: Query, space?: DID) {
-    super(live, query, space);
-    this.#query = query;
+  constructor(live: LiveList, query: Query, place: Place) {
+    super(live, query, place);
+    this.query = query;
     this.#length = query.limit!;
   }
 
   get hasGrown(): boolean {
-    return this.#length > this.#query.limit!;
+    return this.#length > this.query.limit!;
   }
 
   async more(): Promise<void> {
     const { state } = this.live;
     if (state.status !== "ready" || !state.value.next) return;
     await this.live.more();
-    this.#length += this.#query.limit!;
+    this.#length += this.query.limit!;
   }
 
   rowsOf({ items }: Page<unknown>): Row[] {
@@ -111,7 +117,7 @@ export class List extends Screen<Page<unknown>> {
   }
 
   protected expect(rows: Row[], length = this.#length) {
-    const all = evaluate(rows, { orderBy: this.#query.orderBy });
+    const all = evaluate(rows, { orderBy: this.query.orderBy });
     return { rows: all.slice(0, length), hasMore: all.length > length };
   }
 
@@ -121,7 +127,7 @@ export class List extends Screen<Page<unknown>> {
 
   /** Past the end of a page that others follow, the client need not know what comes. */
   checkPending(page: Page<unknown>, rows: Row[], before: Page<unknown>): void {
-    const [order, last] = [orderOf(this.#query), this.rowsOf(before).at(-1)!];
+    const [order, last] = [orderOf(this.query), this.rowsOf(before).at(-1)!];
     const known = rows.filter((row) => !before.next || order(row, last) <= 0);
     const length = Math.max(page.items.length, Math.min(known.length, this.#length));
     assertEquals(this.rowsOf(page), this.expect(rows, length).rows);
@@ -129,13 +135,13 @@ export class List extends Screen<Page<unknown>> {
 
   /** The page may be from before a `more()`. */
   protected override wasTrue(page: Page<unknown>, rows: Row[]): boolean {
-    const lengths = [this.#length, Math.max(this.#length - this.#query.limit!, this.#query.limit!)];
+    const lengths = [this.#length, Math.max(this.#length - this.query.limit!, this.query.limit!)];
     return lengths.some((length) => isDeepStrictEqual(this.read(page), this.expect(rows, length)));
   }
 
   protected override checkAny(page: Page<unknown>): void {
     const rows = this.rowsOf(page);
-    assertEquals(rows, evaluate(rows, this.#query), "an item is out of order or does not match");
+    assertEquals(rows, evaluate(rows, this.query), "an item is out of order or does not match");
     assertEquals(new Set(rows.map(([id, , space]) => space + id)).size, rows.length, "doubled");
     assert(rows.length <= this.#length, "the page is too long");
   }
@@ -144,8 +150,8 @@ export class List extends Screen<Page<unknown>> {
 export class Count extends Screen {
   readonly #by: string | undefined;
 
-  constructor(live: Live<CellState<unknown>>, query: Filter & { by?: string }, space?: DID) {
-    super(live, query, space);
+  constructor(live: Live<CellState<unknown>>, query: Filter & { by?: string }, place: Place) {
+    super(live, query, place);
     this.#by = query.by;
   }
 

@@ -2,17 +2,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { assert, assertEquals } from "@std/assert";
 import type { Collection, DID, Schema } from "../../../mod.ts";
+import { evaluate } from "../model.ts";
 import { type Books, startWrite, type Write, type WriteKind } from "./books.ts";
 import type { Cases } from "./cases.ts";
-import { Count, isIncomplete, List, type Screen } from "./screens.ts";
+import type { Organisation } from "./organisation.ts";
+import { Count, isIncomplete, List, type Place, type Screen } from "./screens.ts";
 import type { Member, Site } from "./sites.ts";
 
 export interface Setting {
   readonly site: Site;
   readonly cases: Cases;
-  readonly org: DID;
-  /** All that there are, `org` among them. */
-  readonly spaces: readonly DID[];
+  readonly org: Organisation;
   readonly schema: Schema | undefined;
 }
 
@@ -26,30 +26,24 @@ function about({ title }: Screen, check: () => void): void {
 }
 
 export class Viewer {
+  readonly role: "owner" | "guest";
   member: Member;
-  /** Where it may read and write. */
-  readable = new Set<DID>();
   readonly screens: Screen[] = [];
   readonly #setting: Setting;
   readonly #makers = new WeakMap<Screen, () => Screen>();
   /** The screens that still showed a space when its loss was announced. */
   readonly #unpurged: string[] = [];
 
-  constructor(member: Member, setting: Setting) {
+  constructor(role: Viewer["role"], member: Member, setting: Setting) {
+    this.role = role;
     this.member = member;
     this.#setting = setting;
     this.#hearLosses();
   }
 
-  #hearLosses(): void {
-    this.member.client.addEventListener("spaceaccesslost", ({ space }) => {
-      for (const screen of this.screens) {
-        const isKept = screen.space === space
-          ? screen.live.state.status !== "denied"
-          : this.#shownIn([screen]).some((item) => item.space === space);
-        if (isKept) this.#unpurged.push(screen.title);
-      }
-    });
+  /** Where it may read and write. */
+  get readable(): Set<DID> {
+    return this.#setting.org.admits(this.role);
   }
 
   get lists(): List[] {
@@ -58,28 +52,39 @@ export class Viewer {
 
   /** Opens a random screen. From the ninth on, it takes the place of another. */
   open(): void {
-    const { cases, org, spaces, schema } = this.#setting;
+    const { cases, org } = this.#setting;
     if (this.screens.length === 8) this.screens.splice(cases.below(8), 1)[0].close();
-    const space = cases.chance(0.35) ? undefined : cases.one([spaces[1], ...spaces]);
-    const [query, count] = [cases.query(), cases.count()];
-    const isCount = cases.chance(0.35);
+    const isAcross = cases.chance(0.35);
+    const top = cases.chance(0.4) ? org.spaces[isAcross ? 0 : 1] : cases.one(org.spaces);
+    const place = { top, isAcross };
+    const [query, count, isCount] = [cases.query(), cases.count(), cases.chance(0.35)];
     const make = () => {
-      const { client } = this.member;
-      const issues = space
-        ? client.collection<unknown>(space, "issues", { schema })
-        : client.collection<unknown>({ under: org }, "issues", { schema });
+      const issues = this.#issuesIn(place);
       const screen = isCount
-        ? new Count(issues.count(count), count, space)
-        : new List(issues.query(query), query, space);
+        ? new Count(issues.count(count), count, place)
+        : new List(issues.query(query), query, place);
       this.#makers.set(screen, make);
       return screen;
     };
     this.screens.push(make());
   }
 
+  /** Checks the page after each list's, which it asks for by the list's cursor. */
+  async readOn(books: Books): Promise<void> {
+    for (const list of this.lists) {
+      const { live: { state }, place, query } = list;
+      if (state.status !== "ready" || !state.value.next) continue;
+      const next = this.#issuesIn(place).query({ ...query, after: state.value.next, limit: 25 });
+      const page = await this.#setting.site.until(next.get({ fresh: true }));
+      const rest = evaluate(list.rowsIn(books, this.#sightOf(list)), query)
+        .slice(state.value.items.length);
+      about(list, () => assertEquals(list.rowsOf(page), rest.slice(0, 25)));
+    }
+  }
+
   /** Starts the client again with no connection. The device must have kept what the screens showed. */
   async reload(books: Books): Promise<void> {
-    const { site } = this.#setting;
+    const { site, org } = this.#setting;
     const former = this.screens.splice(0);
     await site.until(this.member.client.persisted());
     for (const screen of former) screen.close();
@@ -90,12 +95,14 @@ export class Viewer {
     this.screens.push(...current.map((screen) => this.#makers.get(screen)!()));
     for (const screen of this.screens) {
       if (screen.space && !this.readable.has(screen.space)) continue;
+      // A device can't tell what is below a space whose ancestors it does not see.
+      if (!screen.space && screen.place.top !== org.spaces[0]) continue;
       await site.when(screen.live, ({ status }) => status !== "loading").catch(() => {});
       const { state } = screen.live;
       // A list across spaces is not kept as it was, but made of the device's items.
       if (!screen.space && isIncomplete(state)) continue;
       const shown = state.status === "ready" ? { ...state, stale: false } : state;
-      about(screen, () => assertEquals(...screen.compare(shown, books, this.readable)));
+      about(screen, () => assertEquals(...screen.compare(shown, books, this.#sightOf(screen))));
     }
   }
 
@@ -125,10 +132,13 @@ export class Viewer {
     });
   }
 
-  /** As `write`, with a check of what showed at once, to call when the writes have been answered.
-   * If it `wroteAlone`, a count must have stayed the same while the answers came. */
+  /**
+   * As `write`, with a check of what showed at once, to call when the writes have been answered.
+   * If it `wroteAlone`, a count must have stayed the same while the answers came.
+   */
   writeAndLook(books: Books, mayAdd = true): [Write[], check: (wroteAlone: boolean) => void] {
-    const [screens, readable] = [[...this.screens], new Set(this.readable)];
+    const screens = [...this.screens];
+    const sights = screens.map((screen) => this.#sightOf(screen));
     const states = () => screens.map(({ live }) => live.state);
     const [before, writes, after] = [states(), this.write(books, mayAdd), states()];
     const heard = screens.map(({ states }) => states.length);
@@ -138,7 +148,7 @@ export class Viewer {
           const [was, is] = [before[i], after[i]];
           if (was.status !== "ready" || isIncomplete(was)) return;
           assert(is.status === "ready");
-          const rows = screen.rowsIn(books.after(writes), readable);
+          const rows = screen.rowsIn(books.after(writes), sights[i]);
           const isCount = screen instanceof Count;
           if (isCount && !writes.every(({ isInformed }) => isInformed)) return;
           for (const state of [is, ...isCount && wroteAlone ? screen.states.slice(heard[i]) : []]) {
@@ -157,7 +167,7 @@ export class Viewer {
     const { site } = this.#setting;
     await site.until(this.member.client.synced());
     const compare = (screen: Screen, state = screen.live.state) =>
-      screen.compare(state, history.at(-1)!, this.readable);
+      screen.compare(state, history.at(-1)!, this.#sightOf(screen));
     for (const screen of this.screens) {
       const agrees = (state: Screen["live"]["state"]) =>
         isDeepStrictEqual(...compare(screen, state));
@@ -176,6 +186,31 @@ export class Viewer {
     if (!this.member.reload) return;
     // Before a device keeps a space that it has purged, it asks the server once more.
     await site.until(client.persisted().then(() => client.synced()));
+  }
+
+  #hearLosses(): void {
+    this.member.client.addEventListener("spaceaccesslost", ({ space }) => {
+      for (const screen of this.screens) {
+        const isKept = screen.space === space
+          ? screen.live.state.status !== "denied"
+          : this.#shownIn([screen]).some((item) => item.space === space);
+        if (isKept) this.#unpurged.push(screen.title);
+      }
+    });
+  }
+
+  #issuesIn({ top, isAcross }: Place) {
+    const [{ client }, { schema }] = [this.member, this.#setting];
+    return isAcross
+      ? client.collection<unknown>({ under: top }, "issues", { schema })
+      : client.collection<unknown>(top, "issues", { schema });
+  }
+
+  /** The spaces whose items a screen should show. */
+  #sightOf({ place: { top, isAcross } }: Screen): Set<DID> {
+    const isShown = (space: DID) =>
+      isAcross ? this.#setting.org.isUnder(space, top) : space === top;
+    return new Set([...this.readable].filter(isShown));
   }
 
   #shownIn(screens: readonly Screen[]): { space: DID; id: string }[] {
