@@ -31,6 +31,7 @@ export class Viewer {
   readonly screens: Screen[] = [];
   readonly #setting: Setting;
   readonly #makers = new WeakMap<Screen, () => Screen>();
+  readonly #lost = new Set<DID>();
   /** The screens that still showed a space when its loss was announced. */
   readonly #unpurged: string[] = [];
 
@@ -112,7 +113,9 @@ export class Viewer {
    */
   write(books: Books, mayAdd = true): Write[] {
     const { cases, schema } = this.#setting;
-    const [shown, readable] = [this.#shownIn(this.screens), [...this.readable]];
+    const shown = this.#shownIn(this.screens);
+    // Offline, a device holds a space that it has purged for denied, until it has kept it again.
+    const readable = [...this.readable].filter((it) => !this.member.reload || !this.#lost.has(it));
     if (readable.length === 0) return [];
     const deleted = new Set<string>();
     const blindShare = cases.one([0, 0.4]);
@@ -190,6 +193,7 @@ export class Viewer {
 
   #hearLosses(): void {
     this.member.client.addEventListener("spaceaccesslost", ({ space }) => {
+      this.#lost.add(space);
       for (const screen of this.screens) {
         const isKept = screen.space === space
           ? screen.live.state.status !== "denied"
