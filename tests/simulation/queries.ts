@@ -117,7 +117,10 @@ export class Queries {
     });
   }
 
-  /** A view across a tree must lose a space's items with the space, and in the end have all that it may. */
+  /**
+   * A view across a tree must lose a space's items with the space, and in the end have all that it may,
+   * apart from what only `"*"` admits it to.
+   */
   #followUnder(person: Person, under: DID, view: CardView): void {
     const live = view.open(person.client.collection({ under }, "cards"));
     this.#follow(person, live, `${view.kind} across spaces`);
@@ -127,8 +130,12 @@ export class Queries {
       }
     });
     this.#lastChecks.push(() => {
+      const isPublic = (space: DID) =>
+        space !== under && this.#checker.access.now.standing(space, person.did).reason === "anyone";
       const rows = [...this.#books]
-        .filter(([space]) => rootOf(space) === under && this.#mayRead(person, space))
+        .filter(([space]) =>
+          rootOf(space) === under && this.#mayRead(person, space) && !isPublic(space)
+        )
         .flatMap(([space, { items }]) => [...items].map((item): Row => [...item, space]));
       this.#checkSettled(live, view, view.expected(rows));
     });
