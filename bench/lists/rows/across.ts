@@ -9,6 +9,7 @@ const MINE = { where: { assignee: PEOPLE[3] }, orderBy: { updated: "desc" }, lim
 export default async function (site: Site): Promise<void> {
   await pages(site);
   await writes(site);
+  await counts(site);
 }
 
 async function pages(site: Site): Promise<void> {
@@ -35,6 +36,16 @@ async function pages(site: Site): Promise<void> {
     "A page across 500 projects, as a client's first": firstOfClient({ under: site.org }),
   });
   printRatio("to one space's", firstOfAll / firstOfOne, 25);
+}
+
+async function counts(site: Site): Promise<void> {
+  await medians(6, {
+    "A count across 500 projects, as a client's first": async () => {
+      await using client = await site.connect("member");
+      const issues = client.collection<Issue>({ under: site.org }, "issues");
+      return await timed(() => issues.count({ where: MINE.where }).get());
+    },
+  });
 }
 
 /** Each write moves an item of the page to its top, and is timed until it is acknowledged and shown so. */
