@@ -101,9 +101,15 @@ export function probe(stage: Stage): void {
     for (const person of people) {
       if (!["WRITE", "OWNER"].includes(checker.model(home).levelOf(person.did))) continue;
       send(stage, { person, home, kind: "count", away: false });
-      const { fate } = checker.calls.at(-1)!;
+      const call = checker.calls.at(-1)!;
       checker.atTheEnd(() => {
-        if (fate.error) checker.fail(7, `an event without faults failed with ${fate.error}`);
+        const { fate, asked, answered } = call;
+        // A slow event can still be under way when the work that follows takes its sender's access.
+        const hadAccess = checker.access.between(asked.moment, answered)
+          .every((lists) => lists.allows(home, person.did, "WRITE"));
+        if (fate.error && hadAccess) {
+          checker.fail(7, `an event without faults failed with ${fate.error}`);
+        }
       });
     }
   }
