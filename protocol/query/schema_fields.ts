@@ -37,9 +37,15 @@ export function changesValues(schema: Schema): boolean {
   return changesBeyond(schema, () => false);
 }
 
+/**
+ * zod does not mark `.trim()`, so it is known by its source, also when that is minified. To try the
+ * function on a sample would pass one that trims and then does more, such as to cut or to strip tags.
+ */
+const TRIM = /^\(?([\w$]+)\)?\s*=>\s*\1\.trim\(\)$/;
+
 /** As `changesValues`, but for `.trim()`, which leaves the words of a text as they are. */
 export function changesWords(schema: Schema): boolean {
-  return changesBeyond(schema, (overwrite) => overwrite(" A  b ") === "A  b");
+  return changesBeyond(schema, (overwrite) => TRIM.test(`${overwrite}`));
 }
 
 function changesBeyond(

@@ -2,13 +2,12 @@ import { quote } from "../errors/errors.ts";
 import { checkOptions } from "../input/options.ts";
 import { isPlainObject, type JsonObject } from "../json/json.ts";
 import type { Condition } from "./conditions.ts";
-import { type FieldPath, fieldPath, once, type Subject, valueAt } from "./field.ts";
+import { type FieldPath, fieldPath, once, type Subject } from "./field.ts";
 import { invalidQuery } from "./invalid_query.ts";
-import { hasPrefix, separated, wordsOf } from "./words.ts";
+import { prefixTest, searchedParts } from "./searched_text.ts";
+import { wordsOf } from "./words.ts";
 
 const MAX_FIELDS = 8;
-/** How many characters of a field are searched. It bounds what one item costs a commit. */
-export const SEARCHED_LENGTH = 100_000;
 
 /** A query's `search`, checked. It holds if each of its words starts some word in its fields. */
 export class SearchCondition implements Condition {
@@ -36,28 +35,15 @@ export class SearchCondition implements Condition {
     ) throw invalidQuery(`a search needs a list of 1 to ${MAX_FIELDS} fields, such as ["title"]`);
     this.text = text.trim();
     this.fields = [...new Set(fields as string[])].sort();
-    this.paths = this.fields.map((field) => fieldPath(field, defaults));
+    // A field has several names, such as "title" and "$.title", and is read once.
+    const paths = this.fields.map((field) => fieldPath(field, defaults));
+    this.paths = [...new Map(paths.map((one) => [JSON.stringify(one.path), one])).values()];
     this.words = [...new Set(wordsOf(text))];
     this.source = `words ${JSON.stringify(this.paths)}`;
   }
 
   matches(item: Subject): boolean {
-    const text = once(item, this.source, () => separated(searchedText(item, this.paths)));
-    return this.words.every((word) => hasPrefix(text, word));
+    const has = once(item, this.source, () => prefixTest(searchedParts(item, this.paths)));
+    return this.words.every((word) => has(word));
   }
-}
-
-/** The text of an item's fields: their strings, and the strings in their arrays. */
-export function searchedText(item: Subject, paths: readonly FieldPath[]): string {
-  let all = "";
-  for (const path of paths) {
-    const value = valueAt(item, path);
-    let text = "";
-    for (const part of Array.isArray(value) ? value.slice(0, SEARCHED_LENGTH) : [value]) {
-      if (typeof part === "string") text += `${part.slice(0, SEARCHED_LENGTH - text.length)} `;
-      if (text.length >= SEARCHED_LENGTH) break;
-    }
-    all += text;
-  }
-  return all;
 }

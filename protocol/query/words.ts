@@ -7,7 +7,17 @@ const RUNS = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu;
 /** The segmenter is slow, and keeps a run of Latin, Greek and Cyrillic letters and digits whole. */
 const NEVER_SPLIT = /^[a-z0-9α-ωа-џ]+$/;
 
+/** Folding leaves these as separators, so a text that is cut at one keeps its words. */
+const SEPARATOR = /[\s\p{P}]/u;
+/** How far `wordBreakAfter` looks for a separator, and how much it then gives the segmenter. */
+const LONGEST_RUN = 4_096;
+const CONTEXT = 256;
+
 let segmenter: Intl.Segmenter | undefined;
+
+function segmentsOf(run: string): Intl.Segments {
+  return (segmenter ??= new Intl.Segmenter("en", { granularity: "word" })).segment(run);
+}
 
 /** The folded words of a text, in order. */
 export function wordsOf(text: string): string[] {
@@ -16,12 +26,20 @@ export function wordsOf(text: string): string[] {
   const words: string[] = [];
   for (const run of folded.match(RUNS) ?? []) {
     if (NEVER_SPLIT.test(run)) words.push(run);
-    else {
-      segmenter ??= new Intl.Segmenter("en", { granularity: "word" });
-      for (const { segment } of segmenter.segment(run)) words.push(segment);
-    }
+    else for (const { segment } of segmentsOf(run)) words.push(segment);
   }
   return words;
+}
+
+/** A place from `from` on where `text` can be cut. Only a word of thousands of letters is split by it. */
+export function wordBreakAfter(text: string, from: number): number {
+  if (from === 0) return 0;
+  const end = from + LONGEST_RUN;
+  const separator = text.slice(from, end).search(SEPARATOR);
+  if (separator >= 0) return from + separator;
+  if (end >= text.length) return text.length;
+  const { index } = segmentsOf(text.slice(end - CONTEXT, end + CONTEXT)).containing(CONTEXT)!;
+  return end - CONTEXT + index;
 }
 
 /** A text in the form that `hasPrefix` takes: folded, with an ASCII separator between its words. */

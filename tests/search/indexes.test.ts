@@ -1,10 +1,7 @@
 import { assert, assertEquals } from "@std/assert";
 import type { Json } from "../../protocol/json/json.ts";
 import { Plan } from "../../protocol/query/plan.ts";
-import {
-  CollectionIndexes,
-  type HeldIndex,
-} from "../../storage/server/search/collection_indexes.ts";
+import { CollectionIndexes } from "../../storage/server/search/collection_indexes.ts";
 import { SearchPlan } from "../../storage/server/search/search_plan.ts";
 import { seededRandom } from "../support/manual_clock.ts";
 import { search } from "./support.ts";
@@ -22,10 +19,8 @@ Deno.test("indexes find what a filter and a sort do, and stay small, through man
     { kind: { ne: below(4) }, tags: { contains: below(3) }, title: { ne: "a" } },
   ];
   const indexes = new CollectionIndexes(() => {});
-  for (
-    const { name, make } of filters().flatMap((one) => new SearchPlan(planWith("a", one)).recipes)
-  ) {
-    indexes.held.set(name, { name, index: make(), behind: new Set() } as HeldIndex);
+  for (const where of filters()) {
+    for (const recipe of new SearchPlan(planWith("a", where)).recipes) indexes.hold(recipe);
   }
   const items = new Map<string, { [field: string]: Json }>();
   const [memory, lengths] = [[] as number[], new Set<number>()];
@@ -46,6 +41,7 @@ Deno.test("indexes find what a filter and a sort do, and stay small, through man
       assertEquals(new SearchPlan(plan).find(indexes, plan.range, 300), expected);
       lengths.add(expected.length);
     }
+    for (const { index } of indexes.held.values()) if (index.needsSweep) [...index.sweep!()];
     memory.push(indexes.memory);
   }
   assert(lengths.has(300) && lengths.size > 10);

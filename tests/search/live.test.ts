@@ -1,6 +1,6 @@
 import { assertEquals, assertRejects, assertStringIncludes } from "@std/assert";
 import * as z from "zod";
-import { LimitError, versioned } from "../../mod.ts";
+import { LimitError, StoreError, versioned } from "../../mod.ts";
 import { collection, computed, handler, pattern } from "../../runner/builder/mod.ts";
 import { eventsOf } from "../http/events.ts";
 import { outcome, sharedSite } from "../http/site.ts";
@@ -46,15 +46,51 @@ Deno.test("writes that land during a build are in the index", async () => {
 
 Deno.test("a large batch leaves its items for the next search to read", async () => {
   await using world = await withNotes();
-  await world.found("w500x");
+  // Its window ends before the items that change, so no open search needs them.
+  await world.found("w59", { orderBy: { n: "desc" }, limit: 1 });
   const long = (n: number) => ({ title: `${"filler ".repeat(300)} v${n}x`, n });
   await world.hers.send(world.setting(400, long));
   await world.notes(world.alice).cell(idOf(398)).delete();
   let reads = 0;
   world.onCall("readTexts", () => reads++);
-  assertEquals([await world.found("nowhere"), reads > 0], [[], true]);
-  assertEquals([await world.found("v399x"), await world.found("v398x")], [[idOf(399)], []]);
-  assertEquals(await world.found("note", { limit: 1 }), [idOf(400)]);
+  const newest = { orderBy: { n: "desc" } } as const;
+  assertEquals([await world.found("v399x", newest), reads > 0], [[idOf(399)], true]);
+  assertEquals(await world.found("v398x", newest), []);
+  assertEquals((await world.found("note", { ...newest, limit: 300 })).length, 200);
+});
+
+Deno.test("the whole of a long field is searched, also after it changes", async () => {
+  await using world = await withNotes({}, 3);
+  const long = (end: string) => ({ title: `${"filler ".repeat(60_000)}${end}`, n: 0 });
+  await world.hers.send(world.setting(1, () => long("omega")));
+  const list = world.notes(world.bob).query({ search: search("fill omega") });
+  record(list);
+  assertEquals(idsIn(await list.get()), [idOf(0)]);
+  await world.hers.send(world.setting(1, () => long("zeta")));
+  assertEquals([idsIn(await list.get({ fresh: true })), await world.found("zeta")], [[], [
+    idOf(0),
+  ]]);
+});
+
+Deno.test("a common word's first page needs no build, and a rare one's does", async () => {
+  await using world = await withNotes();
+  let scans = 0;
+  world.onCall("scanItems", () => scans++);
+  assertEquals([(await world.found("note", { limit: 200 })).length, scans], [200, 0]);
+  assertEquals([await world.found("w599x"), scans > 0], [[idOf(599)], true]);
+});
+
+Deno.test("a write that the store refuses is not in the indexes", async () => {
+  await using world = await withNotes();
+  await world.found("w500x");
+  world.faults.intercept = (call, perform) =>
+    call === "write"
+      ? Promise.reject(new StoreError("Full", { code: "write", outcome: "rejected" }))
+      : perform();
+  const title = world.notes(world.alice).cell(idOf(400)).key("title");
+  await assertRejects(() => title.set("Lost"), StoreError);
+  world.faults.intercept = (_, perform) => perform();
+  assertEquals([await world.found("lost"), await world.found("w400x")], [[], [idOf(400)]]);
 });
 
 Deno.test("words that are longer than an index keeps are told apart", async () => {
@@ -127,7 +163,9 @@ Deno.test("a collection keeps 32 indexes, at the cost of whoever has asked for t
   await world.found("w1x");
   const hers = (i: number, text: string) =>
     world.found(text, { orderBy: `field${i}` as "n" }, world.alice);
-  for (let i = 0; i < 32; i++) await hers(i, "w1x");
+  // To use his indexes does not make them hers to lose.
+  await world.found("w3x", {}, world.alice);
+  for (let i = 0; i < 32; i++) await hers(i, "w3x");
   let scans = 0;
   world.onCall("scanItems", () => scans++);
   assertEquals([await world.found("w2x"), await hers(31, "w2x"), scans], [[idOf(2)], [idOf(2)], 0]);

@@ -4,7 +4,7 @@ import { type Query, ValidationError } from "../../mod.ts";
 import { fold } from "../../protocol/query/fold.ts";
 import { Plan } from "../../protocol/query/plan.ts";
 import { planOf } from "../../protocol/query/schema_plan.ts";
-import { SEARCHED_LENGTH } from "../../protocol/query/search.ts";
+import { PART_LENGTH, searchedParts } from "../../protocol/query/searched_text.ts";
 import { hasPrefix, separated, wordsOf } from "../../protocol/query/words.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import { seededRandom } from "../support/manual_clock.ts";
@@ -34,8 +34,8 @@ Deno.test("each word of the text must start a word, whatever its case, accents a
     ['"a" OR b* -c (NEAR:', "near a b c or", true],
     ["a OR z", "a", false],
     [" .*% ", null, true],
-    ["last", `${"x".repeat(SEARCHED_LENGTH - 5)} last`, true],
-    ["last", `${"x".repeat(SEARCHED_LENGTH)} last`, false],
+    ["first last", `first ${"x ".repeat(100_000)}last`, true],
+    ["last", [...Array(100_000).fill(1), "last"], true],
   ];
   for (const [text, title, isFound] of cases) assertEquals(finds(text, title), isFound, text);
 });
@@ -66,10 +66,28 @@ Deno.test("the fast paths give the words that the segmenter gives", () => {
   }
 });
 
+Deno.test("a long text comes in short parts that have the same words", () => {
+  const units = [
+    "word ",
+    "é\u0301cole-",
+    "无法打开页面。",
+    "用户无法打开页面",
+    "ภาษาไทยง่าย",
+    "𠮷野家 ",
+  ];
+  for (const unit of units) {
+    const text = unit.repeat(3_000);
+    const parts = [...searchedParts({ id: "", value: { a: [text, "end"] } }, [{ path: ["a"] }])];
+    assert(parts.length > 1 && parts.every(({ length }) => length <= 2 * PART_LENGTH + 1), unit);
+    assertEquals(parts.flatMap(wordsOf).join(), wordsOf(`${text} end`).join(), unit);
+  }
+});
+
 Deno.test("a search that is malformed, or that the schema shows to be in vain, is refused", () => {
   const schema = z.object({
     title: z.string().trim().default("Untitled"),
     n: z.number(),
+    cut: z.string().overwrite((text) => text.trim().slice(0, 10)),
     length: z.string().transform((text) => `${text.length}`),
     tags: z.array(z.string()).default(["new"]),
     by: z.object({ name: z.string().optional() }),
@@ -83,6 +101,7 @@ Deno.test("a search that is malformed, or that the schema shows to be in vain, i
     [{ text: "a", fields: [..."abcdefghi"] }, "1 to 8 fields"],
     [{ ...search("a"), fuzzy: true }, '"fuzzy"'],
     [within("n"), "no text to search"],
+    [within("cut"), "the schema changes"],
     [within("length"), "the schema changes"],
     [within("by.name"), '"$.by.name"'],
   ];

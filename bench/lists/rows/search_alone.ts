@@ -1,9 +1,6 @@
 // A search's indexes against FTS5 on equal terms: on this thread, and reading the items from one table.
 import { Plan } from "../../../protocol/query/plan.ts";
-import {
-  CollectionIndexes,
-  type HeldIndex,
-} from "../../../storage/server/search/collection_indexes.ts";
+import { CollectionIndexes } from "../../../storage/server/search/collection_indexes.ts";
 import { SearchPlan } from "../../../storage/server/search/search_plan.ts";
 import { medians, print, printRatio } from "../../organisations/report.ts";
 import { openFts5, SEARCHES } from "../fts5.ts";
@@ -17,13 +14,14 @@ const planFor = (text: string) =>
 export default async function (): Promise<void> {
   using fts5 = await openFts5();
   const indexes = new CollectionIndexes(() => {});
-  for (const { name, make } of new SearchPlan(planFor("any")).recipes) {
-    indexes.held.set(name, { name, index: make(), behind: new Set() } as HeldIndex);
-  }
+  for (const recipe of new SearchPlan(planFor("any")).recipes) indexes.hold(recipe);
   const items = Array.from({ length: SIZES.large }, (_, n) => ({ id: idOf(n), value: issue(n) }));
   print("Indexing 200,000 issues", await timed(() => items.forEach((item) => indexes.set(item))));
   print("Their indexes are counted as", indexes.memory / 2 ** 20, "MiB");
   for (const [kind, text] of Object.entries(SEARCHES)) {
+    for (const recipe of new SearchPlan(planFor(text)).recipes) {
+      for (let step; (step = recipe.nextStep?.(indexes.get(recipe)));) step();
+    }
     const search = () => {
       const plan = planFor(text);
       const numbers = new SearchPlan(plan).find(indexes, plan.range, PAGE)

@@ -12,8 +12,11 @@ import type { QueryView } from "./query_view.ts";
  */
 const FREE_VISITS = 8_192;
 const VISITS_PER_ITEM = 16;
-/** A search goes through the text of an item, so these many bytes count as a further visit. */
-const SEARCHED_PER_VISIT = 256;
+/**
+ * A search goes through the text of an item, so these many bytes count as a further visit. The first of
+ * a principal's searches to do so may also have to fold it and split it into words.
+ */
+const SEARCHED_PER_VISIT = { first: 32, later: 256 };
 
 export const allowedVisits = (items: number): number => FREE_VISITS + VISITS_PER_ITEM * items;
 
@@ -51,9 +54,12 @@ export function applyChanges(
     if (now) collection.collect(now, views);
     // A window keeps the value, so it must be frozen. Doing that makes the next patch copy it.
     if (views.size > 0) void change.draft.value;
+    const searchers = new Set<DID>();
     for (const view of views) {
+      const perVisit = SEARCHED_PER_VISIT[searchers.has(view.principal) ? "later" : "first"];
+      if (view.search) searchers.add(view.principal);
       const count = (visits.get(view.principal) ?? 0) + 1 +
-        (view.search ? (change.staged.size + (old?.item.size ?? 0)) / SEARCHED_PER_VISIT : 0);
+        (view.search ? (now?.item.size ?? 0) / perVisit : 0);
       visits.set(view.principal, count);
       if (count > allowed) empty(view);
       else {

@@ -10,7 +10,6 @@ import { loadNewest } from "../versions/census.ts";
 import type { Candidate } from "./item.ts";
 import type { ViewMemory } from "../views/view_memory.ts";
 import type { QueryView } from "./query_view.ts";
-import type { SliceReader } from "./slices.ts";
 import type { SliceSource } from "./slice_sources.ts";
 
 /** How much filling a window may read and not use, where the index does not decide every condition. */
@@ -31,14 +30,12 @@ export class Filler {
   readonly #tasks: Tasks;
   readonly #sourceOf: (view: QueryView) => SliceSource;
   readonly #memory: ViewMemory;
-  readonly #slices: SliceReader;
 
   constructor(
     context: Context,
     parts: {
       tasks: Tasks;
       memory: ViewMemory;
-      slices: SliceReader;
       sourceOf(view: QueryView): SliceSource;
     },
   ) {
@@ -46,7 +43,6 @@ export class Filler {
     this.#tasks = parts.tasks;
     this.#sourceOf = parts.sourceOf;
     this.#memory = parts.memory;
-    this.#slices = parts.slices;
   }
 
   /** Does the usual, small refills in the commit lane, so that pages go out whole with the verdicts. */
@@ -115,7 +111,7 @@ export class Filler {
   async #step(view: QueryView): Promise<Candidate[] | undefined> {
     if (!view.isOpen) return undefined;
     const { collection, window } = view;
-    const slice = await this.#sourceOf(view).next(view) ?? await this.#slices.whole(collection);
+    const slice = await this.#sourceOf(view).next(view);
     if (!slice || !view.isOpen) return undefined;
     const skipped = window.extend(slice);
     collection.noteWindow(view);

@@ -60,10 +60,10 @@ export class Queries implements ViewSource {
     const slices = new SliceReader(context);
     const [stored, searched] = [
       storedIndexes(indexes, slices),
-      searchIndexes(this.searches, slices),
+      searchIndexes(this.searches, indexes, slices),
     ];
     const sourceOf = ({ search }: QueryView) => search ? searched : stored;
-    this.#filler = new Filler(context, { tasks, memory: this.memory, slices, sourceOf });
+    this.#filler = new Filler(context, { tasks, memory: this.memory, sourceOf });
   }
 
   audienceOf(session: Session, [name]: readonly Json[]): string {

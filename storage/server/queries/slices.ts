@@ -92,8 +92,8 @@ export class SliceReader {
   }
 
   /** All of a collection's items, in no order, if it is small. */
-  whole(collection: LiveCollection): Promise<Slice | undefined> {
-    return this.#once(collection, "", async () => {
+  whole(collection: LiveCollection, bytes: number = SMALL_BYTES): Promise<Slice | undefined> {
+    return this.#once(collection, `${bytes}`, async () => {
       const [all] = await this.#context.store.scanIndex({
         index: indexName(collection.space.did, collection.key, BY_ID),
         ranges: [["", TOP]],
@@ -101,7 +101,8 @@ export class SliceReader {
       });
       if (all.length > SMALL_ITEMS) return undefined;
       const ids = all.map(({ item }) => item);
-      if (countWithin(await this.#heads(collection, ids), SMALL_BYTES) < ids.length) return;
+      const heads = await this.#heads(collection, ids);
+      if (heads.reduce((sum, { size }) => sum + size, 0) > bytes) return undefined;
       return { candidates: await this.#load(collection, ids), reached: TOP };
     });
   }

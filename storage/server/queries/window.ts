@@ -66,7 +66,8 @@ export class ResultWindow {
 
   /** Removes an item, given its old state, if it is here. */
   remove(candidate: Candidate | undefined): void {
-    const key = this.placeOf(candidate);
+    // A key ends with its item's id, so the rows tell whether it met the search, which is slow to test.
+    const key = this.placeOf(candidate, this.plan.search);
     if (key === undefined) return;
     const at = this.#indexOf(key);
     if (this.#rows[at]?.key !== key) return;

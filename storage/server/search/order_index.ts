@@ -1,6 +1,7 @@
 import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
 import { joinKeys, type SortField, type Subject } from "../../../protocol/query/field.ts";
 import type { KeyRange } from "../../../protocol/query/key_range.ts";
+import type { Indexing, MemoryIndex } from "./memory_index.ts";
 import type { Matches } from "./term_index.ts";
 import { detached } from "./slots.ts";
 import { SortedList } from "./sorted_list.ts";
@@ -9,7 +10,7 @@ import { SortedList } from "./sorted_list.ts";
 const FEW_MATCHES = 256;
 
 /** A collection's items in one order, in memory. */
-export class OrderIndex {
+export class OrderIndex implements MemoryIndex {
   readonly #fields: readonly SortField[];
   /** By slot. It is empty for a slot that has no item. */
   readonly #keys: string[] = [];
@@ -28,13 +29,14 @@ export class OrderIndex {
     return this.#keys[slot];
   }
 
-  set(slot: number, item: Subject): void {
+  *set(slot: number, item: Subject): Indexing {
     const key = joinKeys(this.#fields, item);
     if (key === this.#keys[slot]) return;
     this.delete(slot);
     while (this.#keys.length < slot) this.#keys.push("");
     this.#keyMemory += heapSize(this.#keys[slot] = detached(key));
     this.#slots.add(slot);
+    yield key.length;
   }
 
   delete(slot: number): void {

@@ -1,44 +1,46 @@
-import { heapSize, SLOT } from "../../../protocol/json/heap_size.ts";
+import type { Steps } from "../../../protocol/async/steps.ts";
+import { type PostingList, PostingLists } from "./posting_lists.ts";
 import { detached } from "./slots.ts";
 import { SortedList } from "./sorted_list.ts";
 
-/** How many entries it has, then their numbers in ascending order, and then room for more. */
-export type PostingList = number[] | Uint32Array;
-
-/** A typed array takes half as much for each member, and so much more by itself. */
-const TYPED_ARRAY_MEMORY = 200;
-const LONGEST_PLAIN = 32;
-/** The heap of a term's places in the map and in the sorted list, and of an empty array. */
-const TERM_MEMORY = 112;
-
-/** A prefix of one or two characters that starts this many terms gets a merged list when it is asked for. */
+/** How many postings a step goes through, though always one list. A list counts as so many more. */
+export const STEP_POSTINGS = 2 ** 15;
+const POSTINGS_PER_LIST = 32;
+/** A prefix that starts fewer terms gains too little from a merged list. */
 const MANY_TERMS = 32;
-const LONGEST_MERGED = 2;
 
-const memoryOf = (list: PostingList): number =>
-  Array.isArray(list) ? SLOT * list.length : TYPED_ARRAY_MEMORY + list.byteLength;
-
-/** For each term, the numbers of the entries that have it. */
+/**
+ * For each term, the numbers of the entries that have it. A prefix whose lists take more than a step to
+ * go through gets a merged list of its own.
+ */
 export class Postings {
-  memory = 0;
-  readonly #byTerm = new Map<string, PostingList>();
+  readonly #byTerm = new PostingLists();
   readonly #terms = new SortedList<string>((term) => term);
-  readonly #byPrefix = new Map<string, PostingList>();
+  readonly #byPrefix = new PostingLists();
+  readonly #prefixLengths: number[] = [];
+  /** The prefixes whose merged lists are not yet whole, with a byte for each entry that each has seen. */
+  readonly #merging = new Map<string, { readonly seen: Uint8Array; from: string }>();
+  #mergingMemory = 0;
   /** Every entry is below this. */
   #end = 0;
 
-  /** Adds an entry that is above all others. Returns how many of its terms are distinct. */
+  get memory(): number {
+    return this.#byTerm.memory + this.#byPrefix.memory + this.#mergingMemory;
+  }
+
+  /** Adds an entry that no list has. Returns how many of its terms are distinct. */
   add(entry: number, terms: readonly string[]): number {
-    this.#end = entry + 1;
+    this.#end = Math.max(this.#end, entry + 1);
     let count = 0;
     for (const term of terms) {
       const list = this.#byTerm.get(term) ?? this.#addTerm(detached(term));
-      if (!this.#append(this.#byTerm, term, list, entry)) continue;
+      if (!this.#byTerm.append(term, list, entry)) continue;
       count++;
-      for (let length = this.#byPrefix.size && LONGEST_MERGED; length > 0; length--) {
+      for (const length of this.#prefixLengths) {
+        if (length > term.length) continue;
         const prefix = term.slice(0, length);
         const merged = this.#byPrefix.get(prefix);
-        if (merged) this.#append(this.#byPrefix, prefix, merged, entry);
+        if (merged) this.#byPrefix.append(prefix, merged, entry);
       }
     }
     return count;
@@ -46,69 +48,73 @@ export class Postings {
 
   /** Lists that together have the entries with a term that starts with `prefix`. */
   under(prefix: string): PostingList[] {
-    const merged = this.#byPrefix.get(prefix);
-    if (merged) return [merged];
-    const lists = [...this.#terms.within(prefix, `${prefix}\uffff`)].flat()
-      .map((term) => this.#byTerm.get(term)!);
-    if (prefix.length > LONGEST_MERGED || lists.length < MANY_TERMS) return lists;
-    return [this.#merge(prefix, lists)];
+    const merged = !this.#merging.has(prefix) && this.#byPrefix.get(prefix);
+    return merged ? [merged] : Array.from(this.#termsFrom(prefix, prefix), ([, list]) => list);
   }
 
-  /** Gives each entry a new number, in the same order, and removes those that get a negative one. */
-  renumber(numberOf: (entry: number) => number): void {
-    for (const list of this.#byPrefix.values()) this.memory -= TERM_MEMORY + memoryOf(list);
-    this.#byPrefix.clear();
-    for (const [term, list] of this.#byTerm) {
-      let count = 0;
-      for (let i = 1; i <= list[0]; i++) {
-        const entry = numberOf(list[i]);
-        if (entry >= 0) list[++count] = entry;
-      }
-      list[0] = count;
-      if (count === 0) this.#deleteTerm(term, list);
-      else if (list.length > 4 * count) this.#byTerm.set(term, this.#resized(list, count + 1));
+  /** Whether `under` would give too much for one step, until `mergeSome` has dealt with the prefix. */
+  needsMerging(prefix: string): boolean {
+    if (this.#byPrefix.get(prefix)) return this.#merging.has(prefix);
+    let [terms, work] = [0, 0];
+    for (const [, list] of this.#termsFrom(prefix, prefix)) {
+      work += POSTINGS_PER_LIST + list[0];
+      if (++terms >= MANY_TERMS && work > STEP_POSTINGS) return true;
     }
+    return false;
+  }
+
+  /** Does one step of a merge. Entries that are added meanwhile go straight to the merged list. */
+  mergeSome(prefix: string): void {
+    const merge = this.#merging.get(prefix) ?? this.#startMerge(detached(prefix));
+    let work = 0;
+    for (const [term, list] of this.#termsFrom(merge.from, prefix)) {
+      if (work > STEP_POSTINGS) return void (merge.from = term);
+      work += POSTINGS_PER_LIST + list[0];
+      for (let i = 1; i <= list[0]; i++) {
+        if (merge.seen[list[i]] !== 0) continue;
+        merge.seen[list[i]] = 1;
+        this.#byPrefix.append(prefix, this.#byPrefix.get(prefix)!, list[i]);
+      }
+    }
+    this.#merging.delete(prefix);
+    this.#mergingMemory -= merge.seen.length;
+  }
+
+  /** Removes from all lists the entries that were not live when it began. */
+  *sweep(isLive: (entry: number) => boolean): Steps<void> {
+    let work = 0;
+    // Merged lists are last, because a merge copies what the others still have.
+    for (const lists of [this.#byTerm, this.#byPrefix]) {
+      for (const key of lists.keys()) {
+        work += POSTINGS_PER_LIST + lists.get(key)![0];
+        if (lists.keep(key, isLive) === 0 && lists === this.#byTerm) this.#deleteTerm(key);
+        if (work > STEP_POSTINGS) work = 0, yield;
+      }
+    }
+  }
+
+  *#termsFrom(from: string, prefix: string): Generator<[string, PostingList]> {
+    for (const terms of this.#terms.within(from, `${prefix}\uffff`)) {
+      for (const term of terms) yield [term, this.#byTerm.get(term)!];
+    }
+  }
+
+  #startMerge(prefix: string): { readonly seen: Uint8Array; from: string } {
+    const merge = { seen: new Uint8Array(this.#end), from: prefix };
+    this.#merging.set(prefix, merge);
+    this.#mergingMemory += this.#end;
+    this.#byPrefix.create(prefix);
+    if (!this.#prefixLengths.includes(prefix.length)) this.#prefixLengths.push(prefix.length);
+    return merge;
   }
 
   #addTerm(term: string): PostingList {
-    const list = [0, 0];
-    this.#byTerm.set(term, list);
     this.#terms.add(term);
-    this.memory += TERM_MEMORY + heapSize(term) + memoryOf(list);
-    return list;
+    return this.#byTerm.create(term);
   }
 
-  #deleteTerm(term: string, list: PostingList): void {
+  #deleteTerm(term: string): void {
     this.#byTerm.delete(term);
     this.#terms.delete(term);
-    this.memory -= TERM_MEMORY + heapSize(term) + memoryOf(list);
-  }
-
-  /** Returns whether the entry is new to the list, which `lists` has under `key`. */
-  #append(lists: Map<string, PostingList>, key: string, list: PostingList, entry: number): boolean {
-    const count = list[0];
-    if (count > 0 && list[count] === entry) return false;
-    if (count + 1 === list.length) {
-      lists.set(key, list = this.#resized(list, count + 4 + (count >> 1)));
-    }
-    list[++list[0]] = entry;
-    return true;
-  }
-
-  #resized(list: PostingList, length: number): PostingList {
-    const copy = length > LONGEST_PLAIN ? new Uint32Array(length) : Array<number>(length).fill(0);
-    for (let i = 0; i <= list[0]; i++) copy[i] = list[i];
-    this.memory += memoryOf(copy) - memoryOf(list);
-    return copy;
-  }
-
-  #merge(prefix: string, lists: readonly PostingList[]): PostingList {
-    const has = new Uint8Array(this.#end);
-    for (const list of lists) for (let i = list[0]; i > 0; i--) has[list[i]] = 1;
-    const merged = new Uint32Array(1 + has.reduce((sum, one) => sum + one, 0));
-    for (let entry = 0; entry < has.length; entry++) if (has[entry]) merged[++merged[0]] = entry;
-    this.#byPrefix.set(prefix, merged);
-    this.memory += TERM_MEMORY + memoryOf(merged);
-    return merged;
   }
 }

@@ -3,11 +3,13 @@ import type { DID } from "../../../protocol/identity/did.ts";
 import { readSome } from "../cache/read_some.ts";
 import { BY_ID, indexName } from "../indexes/indexes.ts";
 import type { Store } from "../store/store.ts";
-import type { HeldIndex } from "./collection_indexes.ts";
+import type { HeldIndex } from "./held_index.ts";
 
 /** The most that one step reads, though always one item. */
 const STEP_ITEMS = 256;
 const STEP_BYTES = 2 ** 16;
+/** How many characters one step indexes. */
+const STEP_LENGTH = 2 ** 16;
 
 interface Place {
   readonly space: DID;
@@ -16,6 +18,8 @@ interface Place {
 
 /** Gives some of a collection's indexes, of which at least one is not ready, the next items they lack. */
 export function readMore(store: Store, place: Place, indexes: readonly HeldIndex[]): Promise<void> {
+  const busy = indexes.find(({ unfinished }) => unfinished.size > 0);
+  if (busy) return Promise.resolve(busy.resume({ left: STEP_LENGTH }));
   for (const { progress } of indexes) {
     if (progress !== "scanned") return scanMore(store, { ...place, ...progress }, indexes);
   }
@@ -33,7 +37,8 @@ async function scanMore(
   const lacking = indexes.filter(({ progress }) =>
     progress !== "scanned" && progress.after === after
   );
-  for (const [id, value] of items) indexes[0].home.set({ id, value }, lacking);
+  const allowance = { left: STEP_LENGTH };
+  for (const [id, value] of items) for (const held of lacking) held.start({ id, value }, allowance);
   for (const held of lacking) held.progress = next === undefined ? "scanned" : { after: next };
 }
 
@@ -42,15 +47,16 @@ async function catchUp(
   { space, collection }: Place,
   indexes: readonly HeldIndex[],
 ): Promise<void> {
-  const { behind, home } = indexes.find(({ behind }) => behind.size > 0)!;
+  const { behind } = indexes.find(({ behind }) => behind.size > 0)!;
   const ids = behind.values().take(STEP_ITEMS).toArray();
   const texts = await readSome(
     store,
     ids.map((id) => ({ space, key: collection + id })),
     STEP_BYTES,
   );
+  const allowance = { left: STEP_LENGTH };
   texts.forEach((text, i) => {
-    const lacking = indexes.filter(({ behind }) => behind.has(ids[i]));
-    home.set({ id: ids[i], value: JSON.parse(text) }, lacking);
+    const item = { id: ids[i], value: JSON.parse(text) };
+    for (const held of indexes) if (held.behind.has(item.id)) held.start(item, allowance);
   });
 }

@@ -1,5 +1,6 @@
 import { ABSENT } from "../../../protocol/document/commit.ts";
 import { fromErrorData } from "../../../protocol/errors/error_data.ts";
+import { StoreError } from "../../../protocol/errors/errors.ts";
 import type { DID } from "../../../protocol/identity/did.ts";
 import type { Space } from "../cache/space.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
@@ -7,15 +8,17 @@ import type { ItemChange } from "../indexes/indexes.ts";
 import type { Context } from "../rounds/context.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Tasks } from "../rounds/tasks.ts";
-import { CollectionIndexes, type HeldIndex, isReady, type Recipe } from "./collection_indexes.ts";
+import { CollectionIndexes } from "./collection_indexes.ts";
+import type { HeldIndex } from "./held_index.ts";
+import type { Recipe } from "./memory_index.ts";
 import { readMore } from "./read_more.ts";
 import { SearchMemory } from "./search_memory.ts";
 
 /**
- * A batch of commits gives indexes this many bytes of items, counting an item once for each index. Its
+ * A batch of commits gives indexes this many characters of items, counting an item once for each index. Its
  * other items are read by the next search, in that principal's share.
  */
-const MOST_AT_ONCE = 2 ** 18;
+const MOST_AT_ONCE = 2 ** 17;
 
 /** Who needs which indexes of a collection. */
 export interface SearchRequest {
@@ -44,12 +47,9 @@ export class SearchIndexes {
   /** The collection's indexes, if those that are needed are ready. That counts as a use. */
   use({ space, collection, principal, recipes }: SearchRequest): CollectionIndexes | undefined {
     const indexes = this.#spaces.get(space)?.get(collection);
-    // An earlier search may have merged some lists.
-    if (indexes) this.#memory.enforce(indexes);
     const needed = recipes.map(({ name }) => indexes?.held.get(name));
-    if (!needed.every((held) => held && isReady(held))) return undefined;
-    const used = this.#context.clock.now();
-    for (const held of needed) Object.assign(held!, { principal, used });
+    if (!needed.every((held) => held?.isReady) || nextStep(indexes!, recipes)) return undefined;
+    for (const held of needed) this.#memory.used(held!, principal);
     return indexes;
   }
 
@@ -66,7 +66,7 @@ export class SearchIndexes {
       this.#memory.enforce(needed[0].home);
       while (await this.#tasks.add(step, request.principal));
     } finally {
-      for (const held of needed) held.waiters--, held.used = this.#context.clock.now();
+      for (const held of needed) held.waiters--, this.#memory.used(held, request.principal);
     }
   }
 
@@ -78,40 +78,46 @@ export class SearchIndexes {
       }
     }
     const changed = new Set<CollectionIndexes>();
-    let allowed = MOST_AT_ONCE;
+    const allowance = { left: MOST_AT_ONCE };
     for (const { space, collection, id, staged, draft } of items) {
       const indexes = this.#spaces.get(space)?.get(collection);
       if (!indexes) continue;
-      const cost = staged.size * indexes.held.size;
       if (staged.version === ABSENT) indexes.delete(id);
-      else if (cost > allowed) indexes.postpone(id);
-      else {
-        allowed -= cost;
-        indexes.set({ id, value: draft.peek([]) });
-      }
+      else indexes.set({ id, value: draft.peek([]) }, allowance);
       changed.add(indexes);
     }
-    for (const indexes of changed) this.#memory.enforce(indexes);
+    for (const indexes of changed) this.#changed(indexes);
   }
 
-  #hold({ space, collection, principal }: SearchRequest, { name, make }: Recipe): HeldIndex {
+  #hold({ space, collection, principal }: SearchRequest, recipe: Recipe): HeldIndex {
     const collections = this.#spaces.get(space) ?? new Map<string, CollectionIndexes>();
-    const home = collections.get(collection) ?? indexesIn(collections, collection);
+    const held = (collections.get(collection) ?? indexesIn(collections, collection)).hold(recipe);
     this.#spaces.set(space, collections);
-    const used = this.#context.clock.now();
-    const held = home.held.get(name) ??
-      {
-        name,
-        index: make(),
-        home,
-        progress: {},
-        behind: new Set<string>(),
-        waiters: 0,
-        principal,
-        used,
-      };
-    home.held.set(name, held);
+    this.#memory.used(held, principal);
     return held;
+  }
+
+  #changed(indexes: CollectionIndexes): void {
+    this.#memory.enforce(indexes);
+    for (const held of indexes.held.values()) {
+      if (held.index.needsSweep && !held.isSweeping) this.#sweep(held);
+    }
+  }
+
+  /** Sweeps an index in short tasks, in the share of one of its users. */
+  async #sweep(held: HeldIndex): Promise<void> {
+    held.isSweeping = true;
+    const [steps, [principal]] = [held.index.sweep!(), held.users.keys()];
+    const step = () => Promise.resolve(!held.isDropped && !steps.next().done);
+    try {
+      while (await this.#tasks.add(step, principal));
+    } catch (error) {
+      // A task that needs no store gets this error only when the server is stopping.
+      if (error instanceof StoreError) return;
+      throw error;
+    }
+    held.isSweeping = false;
+    this.#changed(held.home);
   }
 
   /** Does the next step of a build. Returns whether there was one. */
@@ -119,13 +125,23 @@ export class SearchIndexes {
     const { space } = request;
     const { cache, store } = this.#context;
     if (cache.find(space.did) !== space || space.isPurging) throw fromErrorData(STORE_UNAVAILABLE);
-    const dropped = needed.filter((held) => held.home.held.get(held.name) !== held);
+    const dropped = needed.filter((held) => held.isDropped);
     for (const { failure } of dropped) if (failure) throw failure;
-    if (dropped.length > 0 || needed.every(isReady)) return false;
-    await readMore(store, { space: space.did, collection: request.collection }, needed);
-    this.#memory.enforce(needed[0].home);
+    if (dropped.length > 0) return false;
+    const [{ home }] = needed;
+    const step = needed.every(({ isReady }) => isReady)
+      ? nextStep(home, request.recipes)
+      : () => readMore(store, { space: space.did, collection: request.collection }, needed);
+    if (!step) return false;
+    await step();
+    this.#changed(home);
     return true;
   }
+}
+
+/** What a search still needs done in its indexes, which all exist. */
+function nextStep(home: CollectionIndexes, recipes: readonly Recipe[]): (() => void) | undefined {
+  return recipes.values().map((recipe) => recipe.nextStep?.(home.get(recipe))).find(Boolean);
 }
 
 /** Adds a collection's empty set of indexes. It is a function of its own so as to keep no space alive. */

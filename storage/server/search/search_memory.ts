@@ -1,6 +1,8 @@
 import type { Clock } from "../../../protocol/async/clock.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
-import { type CollectionIndexes, type HeldIndex, memoryOf } from "./collection_indexes.ts";
+import type { DID } from "../../../protocol/identity/did.ts";
+import type { CollectionIndexes } from "./collection_indexes.ts";
+import type { HeldIndex } from "./held_index.ts";
 
 /** How many indexes searches can have of one collection. Each takes part in every write to it. */
 const MAX_INDEXES = 32;
@@ -17,6 +19,17 @@ export class SearchMemory {
   constructor(clock: Clock, max: number) {
     this.#clock = clock;
     this.#max = max;
+  }
+
+  /** Notes a use. An index counts against all who have used it within `IDLE` of its last use. */
+  used(held: HeldIndex, principal: DID): void {
+    const { users } = held;
+    users.delete(principal);
+    users.set(principal, held.used = this.#clock.now());
+    for (const [user, used] of users) {
+      if (used >= held.used - IDLE) break;
+      users.delete(user);
+    }
   }
 
   /** Call it after a collection's indexes have changed. It drops indexes until the rest fit. */
@@ -47,20 +60,29 @@ export class SearchMemory {
     else this.#charges.delete(indexes);
   }
 
-  /** An idle index, or else the least needed of the principal who has the most. */
+  /**
+   * An idle index, or else the least needed of the principal who has the most. A shared index goes by
+   * the user who has the least, so nobody can have another's dropped by using it too.
+   */
   #firstToGo(all: readonly HeldIndex[], sizeOf: (held: HeldIndex) => number): HeldIndex {
     const first = leastNeeded(all);
     if (first.waiters === 0 && first.used < this.#clock.now() - IDLE) return first;
-    const largest = Map.groupBy(all, ({ principal }) => principal).values()
-      .map((own) => ({ own, size: own.reduce((sum, held) => sum + sizeOf(held), 0) }))
-      .reduce((most, next) => next.size > most.size ? next : most);
-    return leastNeeded(largest.own);
+    const totals = new Map<DID, number>();
+    for (const held of all) {
+      const size = sizeOf(held);
+      for (const user of held.users.keys()) totals.set(user, (totals.get(user) ?? 0) + size);
+    }
+    const ranks = all.map(({ users }) =>
+      users.keys().reduce((least, user) => Math.min(least, totals.get(user)!), Infinity)
+    );
+    const highest = ranks.reduce((a, b) => Math.max(a, b));
+    return leastNeeded(all.filter((_, i) => ranks[i] === highest));
   }
 }
 
 /** An index's own memory, and its part of what its collection's indexes have in common. */
 function shareOf(held: HeldIndex): number {
-  return memoryOf(held) + held.home.slots.memory / held.home.held.size;
+  return held.memory + held.home.slots.memory / held.home.held.size;
 }
 
 /** The longest unused of those that no query is waiting for, or else the last to be asked for. */

@@ -4,10 +4,12 @@ import type { Condition } from "../../../protocol/query/conditions.ts";
 import { isSetField, MANY } from "../../../protocol/query/index_field.ts";
 import type { KeyRange } from "../../../protocol/query/key_range.ts";
 import type { Plan } from "../../../protocol/query/plan.ts";
-import { type SearchCondition, searchedText } from "../../../protocol/query/search.ts";
+import type { SearchCondition } from "../../../protocol/query/search.ts";
+import { searchedParts } from "../../../protocol/query/searched_text.ts";
 import { wordsOf } from "../../../protocol/query/words.ts";
 import { keysOfItem } from "../indexes/item_keys.ts";
-import type { CollectionIndexes, Recipe } from "./collection_indexes.ts";
+import type { CollectionIndexes } from "./collection_indexes.ts";
+import type { Recipe } from "./memory_index.ts";
 import { OrderIndex } from "./order_index.ts";
 import { type Matches, TermIndex } from "./term_index.ts";
 
@@ -28,19 +30,22 @@ const termOf = (word: string): string => word.slice(0, LONGEST_TERM);
 function wordTests({ words, paths, source }: SearchCondition): Test[] {
   const make = () =>
     new TermIndex({
-      textOf: (item) => searchedText(item, paths),
+      partsOf: (item) => searchedParts(item, paths),
       termsIn: (text) => wordsOf(text).map(termOf),
     });
   // Longer words are rarer, and the first test that leaves no item ends the search.
-  return words.toSorted((a, b) => b.length - a.length)
-    .map((word) => ({ recipe: { name: source, make }, prefixes: [termOf(word)] }));
+  return words.toSorted((a, b) => b.length - a.length).map(termOf).map((prefix) => {
+    const nextStep = ({ postings }: TermIndex) =>
+      postings.needsMerging(prefix) ? () => postings.mergeSome(prefix) : undefined;
+    return { recipe: { name: source, make, nextStep }, prefixes: [prefix] };
+  });
 }
 
 /** A field's terms are its sort keys, none of which has a space or is a prefix of another. */
 function keyTest({ field, keys }: NonNullable<Condition["equal"]>): Test {
   const make = () =>
     new TermIndex({
-      textOf: (item) => keysOfItem([field], item).join(" "),
+      partsOf: (item) => [keysOfItem([field], item).join(" ")],
       termsIn: (text) => text ? text.split(" ") : [],
     });
   return {

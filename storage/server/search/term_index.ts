@@ -1,11 +1,15 @@
 import { hash } from "node:crypto";
+import type { Steps } from "../../../protocol/async/steps.ts";
 import { SLOT } from "../../../protocol/json/heap_size.ts";
 import type { Subject } from "../../../protocol/query/field.ts";
-import { type PostingList, Postings } from "./postings.ts";
+import type { Indexing, MemoryIndex } from "./memory_index.ts";
+import type { PostingList } from "./posting_lists.ts";
+import { Postings } from "./postings.ts";
 
 /** Where an item's terms come from. */
 export interface TermSource {
-  textOf(item: Subject): string;
+  /** Its text, in at least one part. Each is short enough for a step. */
+  partsOf(item: Subject): Iterable<string>;
   /** They may repeat. */
   termsIn(text: string): readonly string[];
 }
@@ -23,51 +27,69 @@ export interface Matches {
 const NONE = -1;
 /** Stale postings are removed when they outnumber the others by this many. */
 const SPARE_POSTINGS = 1_024;
+/** So many characters can be found unchanged in the time that it takes to index one. */
+const HASHED_PER_INDEXED = 16;
 
 /**
- * An inverted index in memory: for each term, the items that have it. An item whose text changes gets
- * a new entry, and its old one goes stale, so a change needs no former value and only appends.
+ * An inverted index in memory: for each term, the items that have it. Each part of an item's text has an
+ * entry. A part that changes gets a new one, and its old one goes stale, so a change needs no former
+ * value and only appends.
  */
-export class TermIndex {
+export class TermIndex implements MemoryIndex {
+  readonly postings: Postings = new Postings();
   readonly #source: TermSource;
-  readonly #postings = new Postings();
-  /** By entry: its item's slot, how many postings it has, and a hash of its text. */
-  #entries = { slots: [] as number[], sizes: [] as number[], digests: [] as number[] };
-  readonly #entryOfSlot: number[] = [];
+  /** By entry: its item's slot, how many postings it has, a hash of its text, and the next part's entry. */
+  readonly #slots: number[] = [];
+  readonly #sizes: number[] = [];
+  readonly #digests: number[] = [];
+  readonly #next: number[] = [];
+  /** By slot, the entry of its first part. */
+  readonly #first: number[] = [];
+  /** The stale entries that lists still have, and those that a sweep has freed for use again. */
+  #stale: number[] = [];
+  #free: number[] = [];
   /** Each entry counts as one posting more than it has. */
-  readonly #counts = { all: 0, stale: 0 };
+  readonly #counts = { live: 0, stale: 0 };
 
   constructor(source: TermSource) {
     this.#source = source;
   }
 
   get memory(): number {
-    return this.#postings.memory + 4 * SLOT * this.#entries.slots.length +
-      SLOT * this.#entryOfSlot.length;
+    return this.postings.memory + 5 * SLOT * this.#slots.length + SLOT * this.#first.length;
   }
 
-  set(slot: number, item: Subject): void {
-    const text = this.#source.textOf(item);
-    const { slots, digests } = this.#entries;
-    const former = this.#entryOfSlot[slot] ?? NONE;
-    // Most items are never edited, so an item's first entry is not hashed.
-    const digest = former === NONE ? NONE : parseInt(hash("sha256", text).slice(0, 13), 16);
-    if (former !== NONE && digest === digests[former]) return;
-    const entry = slots.length;
-    const size = 1 + this.#postings.add(entry, this.#source.termsIn(text));
-    slots.push(slot);
-    digests.push(digest);
-    this.#entries.sizes.push(size);
-    this.#counts.all += size;
-    while (this.#entryOfSlot.length < slot) this.#entryOfSlot.push(NONE);
-    this.#entryOfSlot[slot] = entry;
-    this.#retire(former);
+  get needsSweep(): boolean {
+    return this.#counts.stale > this.#counts.live + SPARE_POSTINGS;
+  }
+
+  *set(slot: number, item: Subject): Indexing {
+    while (this.#first.length <= slot) this.#first.push(NONE);
+    // `links[at]` has the entry of the part that is next.
+    let [links, at] = [this.#first, slot];
+    for (const text of this.#source.partsOf(item)) {
+      const former = links[at];
+      at = links[at] = this.#replace(former, slot, text);
+      links = this.#next;
+      yield at === former ? text.length / HASHED_PER_INDEXED : text.length;
+    }
+    this.#retireFrom(links[at]);
+    links[at] = NONE;
   }
 
   delete(slot: number): void {
-    const former = this.#entryOfSlot[slot] ?? NONE;
-    if (former !== NONE) this.#entryOfSlot[slot] = NONE;
-    this.#retire(former);
+    if (slot >= this.#first.length) return;
+    this.#retireFrom(this.#first[slot]);
+    this.#first[slot] = NONE;
+  }
+
+  /** Takes the stale entries out of the lists. The index can be used and changed meanwhile. */
+  *sweep(): Steps<void> {
+    const stale = this.#stale;
+    this.#stale = [];
+    this.#counts.stale = 0;
+    yield* this.postings.sweep((entry) => this.#slots[entry] !== NONE);
+    this.#free = this.#free.concat(stale);
   }
 
   /** Narrows `matches` to the items with a term that starts with one of `prefixes`. */
@@ -82,29 +104,34 @@ export class TermIndex {
   }
 
   #advance({ passed, tests }: Matches, prefixes: readonly string[]): number {
-    const lists = prefixes.flatMap((prefix) => this.#postings.under(prefix));
-    return lists.reduce((sum, list) => sum + pass(list, this.#entries.slots, passed, tests), 0);
+    const lists = prefixes.flatMap((prefix) => this.postings.under(prefix));
+    return lists.reduce((sum, list) => sum + pass(list, this.#slots, passed, tests), 0);
+  }
+
+  /** The entry for a part's text, which is `former` if that has the same. */
+  #replace(former: number, slot: number, text: string): number {
+    // Most items are never edited, so a part's first entry is not hashed.
+    const digest = former === NONE ? NONE : parseInt(hash("sha256", text).slice(0, 13), 16);
+    if (former !== NONE && digest === this.#digests[former]) return former;
+    const entry = this.#free.pop() ?? this.#slots.length;
+    this.#slots[entry] = slot;
+    this.#digests[entry] = digest;
+    this.#next[entry] = former === NONE ? NONE : this.#next[former];
+    this.#sizes[entry] = 1 + this.postings.add(entry, this.#source.termsIn(text));
+    this.#counts.live += this.#sizes[entry];
+    if (former !== NONE) this.#retire(former);
+    return entry;
+  }
+
+  #retireFrom(first: number): void {
+    for (let entry = first; entry !== NONE; entry = this.#next[entry]) this.#retire(entry);
   }
 
   #retire(entry: number): void {
-    if (entry === NONE) return;
-    this.#entries.slots[entry] = NONE;
-    const counts = this.#counts;
-    counts.stale += this.#entries.sizes[entry];
-    if (2 * counts.stale > counts.all + SPARE_POSTINGS) this.#compact();
-  }
-
-  /** Removes the stale entries, and numbers the others anew. */
-  #compact(): void {
-    const { slots, sizes, digests } = this.#entries;
-    const current = (list: number[]) => list.filter((_, entry) => slots[entry] !== NONE);
-    this.#entries = { slots: current(slots), sizes: current(sizes), digests: current(digests) };
-    this.#entries.slots.forEach((slot, entry) => this.#entryOfSlot[slot] = entry);
-    this.#counts.all -= this.#counts.stale;
-    this.#counts.stale = 0;
-    this.#postings.renumber((entry) =>
-      slots[entry] === NONE ? NONE : this.#entryOfSlot[slots[entry]]
-    );
+    this.#slots[entry] = NONE;
+    this.#stale.push(entry);
+    this.#counts.live -= this.#sizes[entry];
+    this.#counts.stale += this.#sizes[entry];
   }
 }
 
