@@ -47,6 +47,13 @@ export class PostingLists {
     return true;
   }
 
+  appendAll(key: string, entries: readonly number[]): void {
+    let list = this.#byKey.get(key)!;
+    const count = list[0] + entries.length;
+    if (count >= list.length) list = this.#resize(key, list, count + 4 + (count >> 1));
+    for (const entry of entries) list[++list[0]] = entry;
+  }
+
   /** Removes the other entries from a list, and returns how many are left. */
   keep(key: string, isLive: (entry: number) => boolean): number {
     const list = this.#byKey.get(key)!;

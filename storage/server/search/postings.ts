@@ -70,11 +70,11 @@ export class Postings {
     for (const [term, list] of this.#termsFrom(merge.from, prefix)) {
       if (work > STEP_POSTINGS) return void (merge.from = term);
       work += POSTINGS_PER_LIST + list[0];
+      const unseen: number[] = [];
       for (let i = 1; i <= list[0]; i++) {
-        if (merge.seen[list[i]] !== 0) continue;
-        merge.seen[list[i]] = 1;
-        this.#byPrefix.append(prefix, this.#byPrefix.get(prefix)!, list[i]);
+        if (merge.seen[list[i]] === 0) merge.seen[list[i]] = 1, unseen.push(list[i]);
       }
+      this.#byPrefix.appendAll(prefix, unseen);
     }
     this.#merging.delete(prefix);
     this.#mergingMemory -= merge.seen.length;

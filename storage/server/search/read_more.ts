@@ -7,9 +7,10 @@ import type { HeldIndex } from "./held_index.ts";
 
 /** The most that one step reads, though always one item. */
 const STEP_ITEMS = 256;
-const STEP_BYTES = 2 ** 16;
-/** How many characters one step indexes. */
-const STEP_LENGTH = 2 ** 16;
+const STEP_BYTES = 2 ** 15;
+/** How many characters a step indexes of what it has just read, and of what earlier ones have left. */
+const STEP_LENGTH = 2 ** 15;
+const RESUMED_LENGTH = 2 ** 13;
 
 interface Place {
   readonly space: DID;
@@ -19,7 +20,7 @@ interface Place {
 /** Gives some of a collection's indexes, of which at least one is not ready, the next items they lack. */
 export function readMore(store: Store, place: Place, indexes: readonly HeldIndex[]): Promise<void> {
   const busy = indexes.find(({ unfinished }) => unfinished.size > 0);
-  if (busy) return Promise.resolve(busy.resume({ left: STEP_LENGTH }));
+  if (busy) return Promise.resolve(busy.resume({ left: RESUMED_LENGTH }));
   for (const { progress } of indexes) {
     if (progress !== "scanned") return scanMore(store, { ...place, ...progress }, indexes);
   }

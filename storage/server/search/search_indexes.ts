@@ -18,7 +18,7 @@ import { SearchMemory } from "./search_memory.ts";
  * A batch of commits gives indexes this many characters of items, counting an item once for each index. Its
  * other items are read by the next search, in that principal's share.
  */
-const MOST_AT_ONCE = 2 ** 17;
+const MOST_AT_ONCE = 2 ** 16;
 
 /** Who needs which indexes of a collection. */
 export interface SearchRequest {
