@@ -82,8 +82,11 @@ export function defaultsOf(
   return path.map((key, step) => {
     const options = declaredIn(layers, key);
     const declared = options.filter((one) => one !== undefined);
-    const inRecords = step > 0 ? layers.flatMap((one) => definitionOf(one)?.valueType ?? []) : [];
-    const next = [...declared, ...inRecords].flatMap(layersOf);
+    const others = layers.flatMap((layer) => {
+      const def = definitionOf(layer);
+      return declaredIn([layer], key)[0] ? [] : def?.valueType ?? def?.catchall ?? [];
+    });
+    const next = [...declared, ...others].flatMap(layersOf);
     if ([...layers, ...next].some(changes)) throw changedField(field);
     // An item is of any one of a union's options, and of all the parts of an intersection.
     isUnion ||= layers.some((layer) => definitionOf(layer)?.options);

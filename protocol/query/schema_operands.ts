@@ -57,7 +57,9 @@ function fieldNamed(schema: Schema, field: string): [Schema[], boolean] | undefi
 }
 
 function membersOf(layers: readonly Schema[]): Schema[] {
-  return layers.flatMap((one) => definitionOf(one)?.element ?? []).flatMap(layersOf);
+  return layers.map(definitionOf)
+    .flatMap((def) => [def?.element, def?.rest, ...def?.items ?? []])
+    .flatMap((member) => member ? layersOf(member) : []);
 }
 
 /** Checks one of the fields of a search. */

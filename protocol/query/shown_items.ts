@@ -48,7 +48,7 @@ export function readRows(
 
 /** A field of the plan that compares differently in an item as it is stored and as it is shown. */
 function differingField(plan: Plan, stored: Json, shown: Json): string | undefined {
-  const keyOf = plan.equal.some(isSetField) ? comparisonKey : sortKey;
+  const keyOf = plan.search || plan.equal.some(isSetField) ? comparisonKey : sortKey;
   return plan.fields.find((field) =>
     keyOf(valueAt({ id: "", value: stored }, fieldPath(field, plan.reading.defaults))) !==
       keyOf(valueAt({ id: "", value: shown }, fieldPath(field)))

@@ -31,6 +31,8 @@ interface ZodInternals {
     readonly right?: Schema;
     readonly format?: string;
     readonly catchall?: Schema;
+    readonly items?: readonly Schema[];
+    readonly rest?: Schema | null;
     readonly shape: Record<string, Schema>;
     readonly element: Schema;
     readonly innerType: Schema;

@@ -101,3 +101,19 @@ Deno.test("members and nested fields that the schema changes are refused", () =>
   assertEquals(read(["x"]).items.length, 1);
   assertThrows(() => read(["x", " y"]), ValidationError, "the schema changes");
 });
+
+Deno.test("a field that a record, a catchall or a tuple changes is refused", () => {
+  const cases = (text: z.ZodString): [z.ZodType, object][] => [
+    [z.record(z.string(), text), { a: "x" }],
+    [z.object({}).catchall(text), { a: "x" }],
+    [z.object({ a: z.object({}).catchall(text) }), { "$.a.b": "x" }],
+    [z.object({ a: z.tuple([text]) }), { a: { contains: "x" } }],
+    [z.object({ a: z.tuple([z.number()], text) }), { a: { contains: "x" } }],
+  ];
+  const lower = z.string().toLowerCase();
+  for (const [schema, where] of cases(lower)) {
+    assertThrows(() => planOf({ where }, schema), ValidationError, "the schema changes");
+  }
+  for (const [schema, where] of cases(z.string())) planOf({ where }, schema);
+  planOf({ where: { a: "x" } }, z.object({ a: z.string() }).catchall(lower));
+});
