@@ -21,13 +21,13 @@ import { SLICE } from "../slice.ts";
 import { deleterOf } from "../list_deletion.ts";
 
 const STATEMENTS = {
-  log: `SELECT ${LOGGED} FROM access_log WHERE position > ? ORDER BY position LIMIT ?`,
+  log: `SELECT ${LOGGED} FROM access_log WHERE position > ? ORDER BY position LIMIT +?`,
   logOf: `SELECT ${LOGGED} FROM access_log INDEXED BY access_by_grantee
-    WHERE grantee IN (SELECT value FROM json_each(?)) AND position > ? ORDER BY position LIMIT ?`,
+    WHERE grantee IN (SELECT value FROM json_each(?)) AND position > ? ORDER BY position LIMIT +?`,
   history:
-    `SELECT ${LOGGED} FROM access_log WHERE space = ? AND position < ? ORDER BY position DESC LIMIT ?`,
+    `SELECT ${LOGGED} FROM access_log WHERE space = ? AND position < ? ORDER BY position DESC LIMIT +?`,
   historyOf:
-    `SELECT ${LOGGED} FROM access_log WHERE grantee = ? AND position < ? ORDER BY position DESC LIMIT ?`,
+    `SELECT ${LOGGED} FROM access_log WHERE grantee = ? AND position < ? ORDER BY position DESC LIMIT +?`,
   span: `SELECT coalesce((SELECT min(position) FROM access_log) - 1, 0) AS horizon,
     coalesce((SELECT max(position) FROM access_log), 0) AS last`,
   prune: `WITH oldest AS (SELECT position, at, era FROM access_log ORDER BY position LIMIT ${
@@ -37,16 +37,16 @@ const STATEMENTS = {
     WHERE position < (SELECT coalesce(min(position) FILTER (WHERE at >= ? OR era >= ?), max(position)) FROM oldest)`,
   // A CROSS JOIN keeps the order of its tables, and the primary key that of the spaces.
   memberships: `SELECT grantee, space, level FROM json_each(?) AS asked
-    CROSS JOIN memberships ON grantee = asked.value AND space > iif(asked.key = 0, ?, '') LIMIT ?`,
+    CROSS JOIN memberships ON grantee = asked.value AND space > iif(asked.key = 0, ?, '') LIMIT +?`,
   parent: "SELECT grantee FROM memberships WHERE space = ? AND grantee GLOB 'parent:*'",
   hasChildren: "SELECT 1 FROM memberships WHERE grantee = 'parent:' || ? LIMIT 1",
-  deletions: "SELECT space, by, via FROM deletions LIMIT ?",
+  deletions: "SELECT space, by, via FROM deletions LIMIT +?",
   deletedBy: "SELECT by, via FROM deletions WHERE space = ?",
   beginDeletion: "REPLACE INTO deletions VALUES (?, ?, ?)",
   endDeletion: "DELETE FROM deletions WHERE space = ?",
-  dues: "SELECT * FROM dues ORDER BY due LIMIT ?",
+  dues: "SELECT * FROM dues ORDER BY due LIMIT +?",
   due: "SELECT due FROM dues WHERE space = ?",
-  disabled: "SELECT principal FROM disabled WHERE principal > ? ORDER BY principal LIMIT ?",
+  disabled: "SELECT principal FROM disabled WHERE principal > ? ORDER BY principal LIMIT +?",
   append:
     `INSERT INTO access_log (space, grantee, level, entry, was, cause, by, via, at, until, era)
     SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, era FROM server`,

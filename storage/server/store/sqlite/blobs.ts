@@ -5,7 +5,7 @@ import type { Address, BlobChange, Chunk, Listing, StoredBlob } from "../store.t
 
 const STATEMENTS = {
   blob: "SELECT upload, size FROM blobs WHERE space = ? AND hash = ?",
-  hashes: "SELECT hash FROM blobs WHERE space = ? AND hash > ? ORDER BY hash LIMIT ?",
+  hashes: "SELECT hash FROM blobs WHERE space = ? AND hash > ? ORDER BY hash LIMIT +?",
   putBlob: "INSERT INTO blobs VALUES (?, ?, ?, ?)",
   dropBlob: "DELETE FROM blobs WHERE space = ? AND hash = ?",
   chunk: "SELECT bytes FROM chunks WHERE upload = ? AND position = ?",

@@ -8,7 +8,6 @@ const rangeOf = (table: string): string =>
   `SELECT key, item FROM ${table} WHERE name = :index AND key >= :from AND key < :to`;
 
 const STATEMENTS = {
-  // SQLite plans by a LIMIT that is a bare parameter, and so would compile the statement at each use.
   scan: `${rangeOf("entries")} UNION ${rangeOf("pending_entries")} ORDER BY key LIMIT +:limit`,
   remove: "DELETE FROM entries WHERE name = ? AND key = ?",
 };

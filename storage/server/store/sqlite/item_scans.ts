@@ -10,7 +10,7 @@ const RANGE = "FROM documents WHERE space = ? AND key > ? AND key <= ?";
 
 const STATEMENTS = {
   measure: `SELECT count(*) AS count, total(size) AS bytes, max(key) AS last
-    FROM (SELECT key, size ${RANGE} ORDER BY key LIMIT ?)`,
+    FROM (SELECT key, size ${RANGE} ORDER BY key LIMIT +?)`,
   // One text for the slice costs far less than a row for each item. Keys and values are JSON already.
   read: `SELECT group_concat(key || ',' || value) AS pairs ${RANGE}`,
 };

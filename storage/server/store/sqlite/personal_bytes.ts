@@ -7,7 +7,7 @@ import { prepareAll } from "./statements.ts";
 
 const STATEMENTS = {
   largest:
-    "SELECT principal, bytes FROM personal_bytes WHERE space = ? ORDER BY bytes DESC LIMIT ?",
+    "SELECT principal, bytes FROM personal_bytes WHERE space = ? ORDER BY bytes DESC LIMIT +?",
   total: "SELECT bytes FROM personal_bytes WHERE space = ? AND principal = ?",
   size: "SELECT size FROM documents WHERE space = ? AND key = ?",
 };

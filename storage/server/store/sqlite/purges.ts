@@ -8,7 +8,7 @@ import { inTransaction, prepareAll } from "./statements.ts";
 import { Segments } from "./segments.ts";
 
 const STATEMENTS = {
-  waiting: "SELECT space FROM purges LIMIT ?",
+  waiting: "SELECT space FROM purges LIMIT +?",
   has: "SELECT 1 FROM purges WHERE space = ?",
   begin: "REPLACE INTO purges VALUES (?)",
   end: "DELETE FROM purges WHERE space = ?",

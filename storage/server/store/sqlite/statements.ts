@@ -1,6 +1,10 @@
 import type { DatabaseSync, SQLOutputValue, StatementSync } from "node:sqlite";
 import { StoreError } from "../../../../protocol/errors/errors.ts";
 
+/**
+ * Compiles statements once, for repeated use. Write a bound limit as `LIMIT +?`: SQLite plans by
+ * the value of a bare parameter there, and so compiles the statement again each time it is bound.
+ */
 export function prepareAll<Name extends string>(
   db: DatabaseSync,
   statements: Record<Name, string>,

@@ -26,15 +26,15 @@ const STATEMENTS = {
     FROM json_each(:asked) AS asked CROSS JOIN documents
     ON documents.space = substr(asked.value, 1, instr(asked.value, ' ') - 1)
       AND documents.key = substr(asked.value, instr(asked.value, ' ') + 1)`,
-  spacesIn: "SELECT space FROM spaces WHERE space > ? ORDER BY space LIMIT ?",
+  spacesIn: "SELECT space FROM spaces WHERE space > ? ORDER BY space LIMIT +?",
   created: "SELECT spaces FROM creators WHERE creator = ?",
   document: "SELECT version, size, value AS text FROM documents WHERE space = ? AND key = ?",
-  keys: "SELECT key FROM documents WHERE space = ? AND key > ? ORDER BY key LIMIT ?",
+  keys: "SELECT key FROM documents WHERE space = ? AND key > ? ORDER BY key LIMIT +?",
   mark: "SELECT mark FROM marks WHERE space = ? AND key = ?",
   journal: "SELECT record FROM journal ORDER BY position",
   append: "INSERT INTO journal (record) VALUES (?)",
   dropRecords:
-    "DELETE FROM journal WHERE position IN (SELECT position FROM journal ORDER BY position LIMIT ?)",
+    "DELETE FROM journal WHERE position IN (SELECT position FROM journal ORDER BY position LIMIT +?)",
   putSpace: "REPLACE INTO spaces VALUES (?, ?)",
   charge: "INSERT INTO creators VALUES (?, 1) ON CONFLICT DO UPDATE SET spaces = spaces + 1",
   putDocument: `INSERT INTO documents VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
