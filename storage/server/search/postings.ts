@@ -4,14 +4,15 @@ import { detached } from "./slots.ts";
 import { SortedList } from "./sorted_list.ts";
 
 /** How many postings a step goes through, though always one list. A list counts as so many more. */
-export const STEP_POSTINGS = 2 ** 15;
+const STEP_POSTINGS = 2 ** 15;
 const POSTINGS_PER_LIST = 32;
-/** A prefix that starts fewer terms gains too little from a merged list. */
+/** A prefix gets a merged list if it starts this many terms, and they count as this many postings. */
 const MANY_TERMS = 32;
+const MANY_POSTINGS = 2 ** 13;
 
 /**
- * For each term, the numbers of the entries that have it. A prefix whose lists take more than a step to
- * go through gets a merged list of its own.
+ * For each term, the numbers of the entries that have it. A prefix that has many lists to go through
+ * gets a merged list of its own.
  */
 export class Postings {
   readonly #byTerm = new PostingLists();
@@ -52,13 +53,13 @@ export class Postings {
     return merged ? [merged] : Array.from(this.#termsFrom(prefix, prefix), ([, list]) => list);
   }
 
-  /** Whether `under` would give too much for one step, until `mergeSome` has dealt with the prefix. */
+  /** Whether `under` would give many lists, until `mergeSome` has dealt with the prefix. */
   needsMerging(prefix: string): boolean {
     if (this.#byPrefix.get(prefix)) return this.#merging.has(prefix);
     let [terms, work] = [0, 0];
     for (const [, list] of this.#termsFrom(prefix, prefix)) {
       work += POSTINGS_PER_LIST + list[0];
-      if (++terms >= MANY_TERMS && work > STEP_POSTINGS) return true;
+      if (++terms >= MANY_TERMS && work > MANY_POSTINGS) return true;
     }
     return false;
   }

@@ -7,9 +7,9 @@ import type { HeldIndex } from "./held_index.ts";
 
 /** The most that one step reads, though always one item. */
 const STEP_ITEMS = 256;
-const STEP_BYTES = 2 ** 15;
+const STEP_BYTES = 2 ** 16;
 /** How many characters a step indexes of what it has just read, and of what earlier ones have left. */
-const STEP_LENGTH = 2 ** 15;
+const STEP_LENGTH = 2 ** 16;
 const RESUMED_LENGTH = 2 ** 13;
 
 interface Place {
