@@ -2,7 +2,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import type { BlobInfo } from "../../protocol/blobs/listing.ts";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
-import { measure } from "./measure.ts";
+import { measure } from "../../protocol/blobs/measure.ts";
 
 /** What can be stored as a blob. A browser reads a stream to its end before it sends it. */
 export type BlobContent = Blob | BufferSource | string | ReadableStream<Uint8Array>;

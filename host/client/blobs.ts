@@ -14,6 +14,7 @@ import { identityToken } from "../gate/identity_token.ts";
 import type { TokenSource } from "../gate/options.ts";
 import type { BlobTransfers, DeleteBlobOptions, PutBlobOptions } from "./blob_transfers.ts";
 import { type BlobContent, uploadOf } from "./blob_upload.ts";
+import "../handles/common_chunk.ts";
 
 /**
  * Keeps each download's own response for as long as its body. Once a response has been garbage

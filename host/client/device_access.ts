@@ -5,6 +5,7 @@ import type { DevicePlatform, DeviceStore } from "../../storage/device/store/dev
 import { openPlatform } from "../../storage/device/lifecycle/open_platform.ts";
 import { wipe } from "../../storage/device/lifecycle/wipe.ts";
 import { patiently } from "../../storage/device/store/store_errors.ts";
+import "../handles/common_chunk.ts";
 
 /** The owner of the store that says who last logged in to a server. It holds no token. */
 const LOGINS = "logins";

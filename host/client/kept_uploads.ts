@@ -7,7 +7,7 @@ import type { StartOptions } from "../../protocol/threads/worker_messages.ts";
 import { type Core, coreOf } from "../core/core.ts";
 import { type BlobTransfers, blobTransfers, type PutBlobOptions } from "./blob_transfers.ts";
 import type { BlobContent } from "./blob_upload.ts";
-import { measure } from "./measure.ts";
+import { measure } from "../../protocol/blobs/measure.ts";
 
 /** The largest file that a device keeps. It passes through memory whole. */
 const MAX_KEPT_FILE = 64 * 2 ** 20;

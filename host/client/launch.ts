@@ -18,7 +18,7 @@ import {
 } from "./connect_options.ts";
 import type { DeviceAccess } from "./device_access.ts";
 import type { Core } from "../core/core.ts";
-import type { HostLogin } from "../core/login.ts";
+import type { HostLogin } from "./login.ts";
 import { endOf } from "../bridge/worker_end.ts";
 
 const workersInUse = new WeakSet<AnyWorker>();
@@ -50,7 +50,7 @@ export async function prepareLaunch(options: ConnectOptions): Promise<Launch> {
     ? () => device!().then((it) => it.lastLogin(), () => undefined)
     : undefined;
   const login = token &&
-    await (await import("../core/login.ts")).HostLogin.start(token, baseUrl(where.url), {
+    await (await import("./login.ts")).HostLogin.start(token, baseUrl(where.url), {
       signal,
       lastLogin,
     });

@@ -8,6 +8,7 @@ import {
   ValidationError,
 } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
+import type { Login } from "../../protocol/identity/login.ts";
 import type { Mounted, RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import type {
   Command,
@@ -25,7 +26,6 @@ import { Notifier } from "../mirror/notifier.ts";
 import { PendingWrites } from "../writes/pending_writes.ts";
 import { KeptRequests } from "../writes/requests.ts";
 import { Writes } from "../writes/writes.ts";
-import type { HostLogin } from "./login.ts";
 
 /** Where a mount's operations go. */
 interface Surface {
@@ -48,7 +48,7 @@ export function coreOf(client: object): Core {
 export class Core {
   readonly bridge: WorkerBridge;
   /** Set if the client acts for a login. */
-  login: HostLogin | undefined;
+  login: Login & { close(): void } | undefined;
   readonly notifier: Notifier = new Notifier(() => this.bridge.call("ping"));
   readonly mirror: Mirror;
   readonly pending: PendingWrites;

@@ -1,5 +1,4 @@
 // The client's side of the change feed. It is loaded on demand, so a page that follows none does not carry it.
-// It imports no code that a page has already, since a bundler would split that into further chunks.
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { Change, ChangesOptions } from "../../protocol/feed/change.ts";
@@ -7,6 +6,7 @@ import type { ChangePage } from "../../protocol/feed/page.ts";
 import { PageReader } from "../../protocol/feed/page_reader.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import type { Core } from "../core/core.ts";
+import "../handles/common_chunk.ts";
 
 /** Where a feed's signal is watched, and how its pages are read. */
 export interface FeedSource {

@@ -5,7 +5,7 @@ import { decodeJwt } from "jose/jwt/decode";
 import { AuthorizationError } from "../../../protocol/errors/errors.ts";
 import { claimsOf } from "../../../protocol/identity/claims.ts";
 import type { Credential } from "../../../protocol/identity/login.ts";
-import { HostLogin } from "../../core/login.ts";
+import { HostLogin } from "../../client/login.ts";
 import { badInput } from "../terminal/exit.ts";
 import { readText } from "../terminal/input.ts";
 import { readKeyFile } from "./key_file.ts";

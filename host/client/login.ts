@@ -9,6 +9,7 @@ import type { Login } from "../../protocol/identity/login.ts";
 import { checkFunction } from "../../protocol/input/options.ts";
 import type { TokenSource } from "../gate/options.ts";
 import { firstLogin } from "./first_login.ts";
+import "../handles/common_chunk.ts";
 
 interface LoginOptions extends WaitOptions {
   /** Who last logged in on this device, for a client that may start without a token. */

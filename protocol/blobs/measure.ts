@@ -1,6 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import type { BlobInfo } from "../../protocol/blobs/listing.ts";
+import type { BlobInfo } from "./listing.ts";
 
 /** The hash and the size that some bytes have as a blob. */
 export async function measure(bytes: Uint8Array<ArrayBuffer>): Promise<BlobInfo> {
