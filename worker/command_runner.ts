@@ -6,7 +6,8 @@ import type { Mounted } from "../protocol/pieces/render_messages.ts";
 import { commitOf } from "../protocol/threads/edit_command.ts";
 import type { Command } from "../protocol/threads/worker_messages.ts";
 import { callHandler } from "../runner/handlers/handler_call.ts";
-import { mountTree } from "../runner/render/mount.ts";
+import { withoutRenderer } from "../runner/render/failure.ts";
+import type { mountTree } from "../runner/render/mount.ts";
 import type { RenderTree } from "../runner/render/render_tree.ts";
 import type { Runtime } from "../runner/runtime.ts";
 import type { DeviceKeeper } from "../storage/device/device_keeper.ts";
@@ -15,19 +16,23 @@ import { derive } from "./derive.ts";
 import { HostedSpace, type HostOutlet, rejection } from "./hosted_space.ts";
 import { type Called, KeptCall } from "./kept_call.ts";
 
+export type MountTree = typeof mountTree;
+
 /** Carries out the host's commands on a runtime. */
 export class CommandRunner {
   readonly runtime: Runtime<StorageManager>;
   readonly #host: HostOutlet;
+  readonly #mountTree: MountTree | undefined;
   readonly #spaces = new Map<number, HostedSpace>();
   readonly #trees = new Map<number, RenderTree>();
   readonly #watches = new Map<number, Stop>();
   /** The calls of handlers that have not been answered, with the space of each one's piece. */
   readonly #calls = new Map<Promise<unknown>, DID>();
 
-  constructor(runtime: Runtime<StorageManager>, host: HostOutlet) {
+  constructor(runtime: Runtime<StorageManager>, host: HostOutlet, mountTree?: MountTree) {
     this.runtime = runtime;
     this.#host = host;
+    this.#mountTree = mountTree;
     runtime.storage.positions.follow(0);
   }
 
@@ -136,7 +141,11 @@ export class CommandRunner {
   }
 
   #mount(id: number, what: Mounted): void {
-    const { tree, stop } = mountTree(
+    if (!this.#mountTree) {
+      this.#host.send(["render", id, withoutRenderer()]);
+      return void this.#watches.set(id, () => {});
+    }
+    const { tree, stop } = this.#mountTree(
       this.runtime,
       what,
       (batch) => this.#host.send(["render", id, batch]),

@@ -21,14 +21,16 @@ import { type Port, WorkerPort } from "../protocol/threads/worker_port.ts";
 import { Runtime, type RuntimeOptions } from "../runner/runtime.ts";
 import type { DeviceKeeper } from "../storage/device/device_keeper.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
-import { CommandRunner } from "./command_runner.ts";
+import { CommandRunner, type MountTree } from "./command_runner.ts";
 import type { HostOutlet } from "./hosted_space.ts";
 import type { DeviceUser } from "./keep_on_device.ts";
 import { retrySpaces } from "./retry_spaces.ts";
 import { SpaceEvents } from "./space_events.ts";
 
 /** What a worker gets from where it runs. */
-interface Platform extends RuntimeOptions {
+export interface Platform extends RuntimeOptions {
+  /** The renderer. Without it, a mount shows an error. */
+  readonly mountTree?: MountTree;
   openStorage(options: StartOptions, signer: Credential): StorageManager;
   /** Starts to keep on the device what `options.persist` asks for, if anything: see `keepOnDevice`. */
   openDevice?(
@@ -47,7 +49,7 @@ const notPersisting = (): StoreError =>
 
 /** Serves one host on `scope`. The result stops it, for a worker that does not end with its thread. */
 export function serveHost(scope: Port, platform: Platform): Stop {
-  const { openStorage, openDevice, holdLock, ...setup } = platform;
+  const { openStorage, openDevice, holdLock, mountTree, ...setup } = platform;
   let keeper: DeviceKeeper | undefined;
   let commands: CommandRunner | undefined;
   let stopRelayingStatus: Stop | undefined;
@@ -88,7 +90,7 @@ export function serveHost(scope: Port, platform: Platform): Stop {
     const token = (refresh: boolean) => host.call("token", refresh);
     const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
     opened = openStorage(options, options.actFor ? actingFor(signer, options.actFor) : signer);
-    commands = new CommandRunner(new Runtime(opened, setup), outlet);
+    commands = new CommandRunner(new Runtime(opened, setup), outlet, mountTree);
     stopRelayingStatus = relayStatus(storage(), outlet);
     relaySpaces(storage(), outlet, events);
     const lock = holdLock?.();

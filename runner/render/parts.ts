@@ -5,6 +5,7 @@ import { refuseSteered } from "../cells/link_rule.ts";
 import { Readable } from "../cells/readable.ts";
 import { Scoped, shownValue } from "./builtins.ts";
 import { ElementPart } from "./element_part.ts";
+import { FAILURE_PROPS } from "./failure.ts";
 import { ListPart } from "./list_part.ts";
 import { isSameProp, reconcile } from "./reconcile.ts";
 import { FAILED, Subscription } from "./subscription.ts";
@@ -20,11 +21,7 @@ const MAX_DEPTH = 100;
  */
 const MAX_PIECES = 20_000;
 
-const FAILURE = new VNode("span", {
-  class: "postern-error",
-  role: "alert",
-  children: "This could not be shown",
-});
+const FAILURE = new VNode("span", FAILURE_PROPS);
 
 export function mount(child: unknown, context: Context, before: number): Part {
   if (Array.isArray(child) || child instanceof Rows) return new ListPart(child, context, before);

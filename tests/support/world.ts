@@ -14,6 +14,7 @@ import { openDatabase } from "../../storage/server/store/sqlite/file.ts";
 import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import type { Store } from "../../storage/server/store/store.ts";
 import { keepOnDevice } from "../../worker/keep_on_device.ts";
+import { mountTree } from "../../runner/render/mount.ts";
 import { serveHost } from "../../worker/service.ts";
 import { faultyStore, type StoreFaults } from "./faulty_store.ts";
 import { didOf, signerOf } from "./keys.ts";
@@ -192,6 +193,7 @@ export class World implements Network, AsyncDisposable {
     let device: Device | undefined;
     const stopWorker = serveHost(thread.scope, {
       patterns: this.patterns,
+      mountTree,
       clock,
       openStorage: () => (device = this.device(name, options, tabClock)).storage,
       openDevice: (_, user) => tab && keepOnDevice(() => tab, { ...user, keepsReplica: !!persist }),
