@@ -73,3 +73,12 @@ export class PostingLists {
     return copy;
   }
 }
+
+/** Puts a list's entries, which are below `end`, in order. A search then reads memory in order too. */
+export function sortEntries(list: PostingList, end: number): void {
+  const has = new Uint8Array(end);
+  for (let i = list[0]; i > 0; i--) has[list[i]] = 1;
+  let count = 0;
+  for (let entry = 0; entry < end; entry++) if (has[entry]) list[++count] = entry;
+  list[0] = count;
+}

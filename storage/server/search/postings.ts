@@ -1,5 +1,5 @@
 import type { Steps } from "../../../protocol/async/steps.ts";
-import { type PostingList, PostingLists } from "./posting_lists.ts";
+import { type PostingList, PostingLists, sortEntries } from "./posting_lists.ts";
 import { detached } from "./slots.ts";
 import { SortedList } from "./sorted_list.ts";
 
@@ -77,6 +77,7 @@ export class Postings {
       }
       this.#byPrefix.appendAll(prefix, unseen);
     }
+    sortEntries(this.#byPrefix.get(prefix)!, this.#end);
     this.#merging.delete(prefix);
     this.#mergingMemory -= merge.seen.length;
   }
