@@ -7,10 +7,10 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 53,
+    limit: 51.6,
   },
-  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 53 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 89 },
+  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 85.6 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
