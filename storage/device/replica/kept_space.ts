@@ -2,7 +2,7 @@ import { isDirectory } from "../../../protocol/access/directory.ts";
 import { isListingName } from "../../../protocol/across/listing.ts";
 import type { Timer } from "../../../protocol/async/clock.ts";
 import { UNMATCHED, type Version, type Write } from "../../../protocol/document/commit.ts";
-import { accessListName, isViewName } from "../../../protocol/document/document_name.ts";
+import { accessListName, isViewName, scopeOf } from "../../../protocol/document/document_name.ts";
 import { isAhead, type StampRecord } from "../../../protocol/document/stamp.ts";
 import { accessDenied } from "../../../protocol/errors/error_data.ts";
 import { isDenial } from "../../../protocol/errors/errors.ts";
@@ -60,6 +60,8 @@ export class KeptSpace implements CopyKeeper {
   #isUsed = false;
   /** Whether the store has lost documents that the server will not send again. */
   #wasErased = false;
+  /** Whether the server has sent or applied anything in this space for this client. */
+  #wasHeard = false;
   #stampsRetry: Timer | undefined;
 
   constructor(replica: Replica, context: SpaceContext) {
@@ -100,7 +102,7 @@ export class KeptSpace implements CopyKeeper {
 
   wanted(document: ReplicaDocument): void {
     if (isKept(document.name)) this.#isUsed = true;
-    else if (!isListingName(document.name)) return;
+    if (!this.#mayShow(document)) return;
     this.#wanted.add(document);
     if (!this.replica.session.isOnWire) this.#context.load(this);
   }
@@ -218,6 +220,16 @@ export class KeptSpace implements CopyKeeper {
     };
   }
 
+  /** Whether the device may be able to show a document before the server has sent it. */
+  #mayShow(document: ReplicaDocument): boolean {
+    return isKept(document.name) || isListingName(document.name) || this.#isUnwritten(document);
+  }
+
+  /** A client starts with no `session` documents, so they are absent until it has reached the space. */
+  #isUnwritten({ name }: ReplicaDocument): boolean {
+    return !this.#wasHeard && !isViewName(name) && scopeOf(name) === "session";
+  }
+
   #readListings(): () => void {
     const made = (this.#isAway ? [...this.#wanted] : [])
       .map((document) => [document, listingOnDevice(document.name, this.#context)] as const);
@@ -231,9 +243,11 @@ export class KeptSpace implements CopyKeeper {
   }
 
   #copyOf(
-    { name, borrowed, confirmed }: ReplicaDocument,
+    document: ReplicaDocument,
     documents: KeptDocuments,
   ): { version: Version; value: Json | undefined } | undefined {
+    if (this.#isUnwritten(document)) return { version: UNMATCHED, value: undefined };
+    const { name, borrowed, confirmed } = document;
     if (!isQueryName(name)) {
       const kept = borrowed ? undefined : documents.get(name);
       if (kept) return { version: kept.label.version, value: kept.value };
@@ -282,6 +296,7 @@ export class KeptSpace implements CopyKeeper {
   }
 
   #heard(): void {
+    this.#wasHeard = true;
     this.recorder.floor = Math.max(this.recorder.floor, this.#openedAt);
     if (this.#isUsed) this.recorder.touch();
   }
@@ -289,8 +304,7 @@ export class KeptSpace implements CopyKeeper {
   #wantAll(): void {
     this.recorder.forget();
     for (const document of this.replica.documents()) {
-      const { watch, name } = document;
-      if (watch !== undefined && (isKept(name) || isListingName(name))) this.#wanted.add(document);
+      if (document.watch !== undefined && this.#mayShow(document)) this.#wanted.add(document);
     }
   }
 
