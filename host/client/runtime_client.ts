@@ -189,7 +189,7 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
       return new CollectionHandle(this.#core, { space: parseDID(where, "space"), name }, options);
     }
     checkOptions(where, ["under"], "collection");
-    const under = parseDID(where.under, "under");
+    const under = parseDID(where.under, 'space in "under"');
     return new SubtreeCollectionHandle(this.#core, { under, name }, options);
   }
 

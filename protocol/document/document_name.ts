@@ -55,7 +55,7 @@ export function idOf(name: DocumentName): string {
 export function viewName(kind: string, ...parameters: Json[]): DocumentName {
   const name = `view:${JSON.stringify([kind, ...parameters])}`;
   if (name.length <= MAX_VIEW_LENGTH) return name;
-  throw overLimit(`The text of the ${kind}`, "viewLength", MAX_VIEW_LENGTH);
+  throw overLimit("The text of the query", "viewLength", MAX_VIEW_LENGTH);
 }
 
 export function isViewName(name: DocumentName): boolean {

@@ -199,7 +199,16 @@ Deno.test("a space's refusal fails the query with its type, and bad input names 
     ValidationError,
     "across spaces",
   );
-  assertThrows(() => bob.client.collection({ under: "org" }, "issues"), ValidationError, "under");
+  assertThrows(
+    () => bob.client.collection({ under: "org" }, "issues"),
+    ValidationError,
+    'The space in "under" must be a DID',
+  );
+  await assertRejects(
+    async () => await his.query({ where: { assignee: "a".repeat(20_000) } }).get(),
+    LimitError,
+    "The text of the query",
+  );
   assertThrows(
     () => bob.client.collection({ below: org } as never, "issues"),
     ValidationError,
