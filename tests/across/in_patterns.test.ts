@@ -8,12 +8,15 @@ import { Issue, MINE, tracker } from "./support.ts";
 const Overview = pattern({ name: "overview", state: z.object({}) }, () => {
   const issues = collection("issues", { schema: Issue, of: "subtree" });
   const page = computed(() => issues.query({ ...MINE, limit: 2 }));
+  const total = computed(() => issues.count({ where: MINE.where }));
   return {
     dues: computed(() => page.get()?.items.map(({ value }) => value.due)),
     spaces: computed(() => page.get()?.items.map(({ space }) => space)),
-    total: computed(() => issues.count({ where: MINE.where })),
+    total,
     more: handler(() => page.get()?.more(), { needs: "READ" }),
     peek: handler(() => issues.query()?.items.length, { needs: "READ" }),
+    pry: handler(() => [page.get()?.items, page.get()?.next], { needs: "READ" }),
+    tally: handler(() => total.get(), { needs: "READ" }),
   };
 });
 
@@ -61,6 +64,8 @@ for (const where of ["on the client", "served"] as const) {
       "5,10,20,30",
     ]);
     assertEquals(shown(outputs.total), 5);
-    await assertRejects(() => handlers.peek(), ValidationError, "can't read across spaces");
+    for (const read of [handlers.peek, handlers.pry, handlers.tally]) {
+      await assertRejects(() => read(), ValidationError, "can't read across spaces");
+    }
   });
 }
