@@ -1,5 +1,5 @@
 import type { Stop } from "../protocol/async/listeners.ts";
-import type { Commit, Version, Write } from "../protocol/document/commit.ts";
+import type { Commit, Write } from "../protocol/document/commit.ts";
 import type { DocumentName } from "../protocol/document/document_name.ts";
 import { toErrorData, withOutcome } from "../protocol/errors/error_data.ts";
 import { PosternError } from "../protocol/errors/errors.ts";
@@ -9,6 +9,7 @@ import type { QueryWindow } from "../protocol/query/types.ts";
 import type { UnrunWrite } from "../protocol/threads/device_state.ts";
 import type { RunReport, WorkerEvent } from "../protocol/threads/worker_messages.ts";
 import type { Outcome } from "../storage/client/commit_queue.ts";
+import type { Verdict } from "../storage/replica/copy_keeper.ts";
 import type { PendingObserver, Replica } from "../storage/replica/replica.ts";
 import type { ReplicaEvent } from "../storage/replica/replica_document.ts";
 import type { WriteKeeper } from "../storage/replica/write_keeper.ts";
@@ -203,10 +204,13 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
     this.knowledge.pendingChanged(position, touched);
   }
 
-  settled(position: Position, writes: readonly Write[], version: Version | undefined): void {
+  settled(position: Position, writes: readonly Write[], verdict: Verdict | undefined): void {
+    const version = verdict?.version;
     if (this.#relayed?.delete(position)) {
       const id = this.#id;
-      this.#host.send(version ? ["settled", id, position, version] : ["settled", id, position]);
+      this.#host.send(
+        verdict ? ["settled", id, position, version ?? null] : ["settled", id, position],
+      );
     }
     if (writes.length === 0) return;
     if (!version) this.knowledge.pendingChanged(position, writes);

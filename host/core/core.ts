@@ -183,7 +183,11 @@ export class Core {
       case "pending":
         return void mirror.spaceById(event[1])?.documents.show(event[2], event[3]);
       case "settled":
-        return void mirror.spaceById(event[1])?.documents.settle(event[2], event[3]);
+        return void mirror.spaceById(event[1])?.documents.settle(
+          event[2],
+          event[3] ?? undefined,
+          event.length > 3,
+        );
       case "window":
         return mirror.changeWindow(event[1], event[2]);
       case "render":

@@ -62,7 +62,7 @@ export class PendingWrites {
 
   /** Ends a write that was applied, as `version` if the copies do not have it yet. */
   succeed(position: Position, version: Version | undefined, result?: unknown): void {
-    const write = this.#take(position, version);
+    const write = this.#take(position, version, true);
     if (write) this.#tell(() => write.resolve(result));
   }
 
@@ -71,7 +71,7 @@ export class PendingWrites {
    * If that fails, another tab may yet deliver it.
    */
   fail(position: Position, error: unknown, removal?: Promise<unknown>): void {
-    const write = this.#take(position, undefined);
+    const write = this.#take(position, undefined, false);
     const tell = (error: unknown) => write && this.#tell(() => write.reject(error));
     if (!removal) tell(error);
     else removal.then(() => tell(error), () => tell(withOutcome(error as PosternError, "unknown")));
@@ -97,10 +97,14 @@ export class PendingWrites {
     if (this.#outcomes.push(outcome) === 1) this.#publishSoon();
   }
 
-  #take(position: Position, version: Version | undefined): HostWrite | undefined {
+  #take(
+    position: Position,
+    version: Version | undefined,
+    isApplied: boolean,
+  ): HostWrite | undefined {
     const write = this.#writes.take(position);
     if (write?.space) {
-      write.space.documents.settle(position, version);
+      write.space.documents.settle(position, version, isApplied);
       this.#mirror.releaseSpace(write.space);
     }
     return write;

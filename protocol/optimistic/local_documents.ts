@@ -26,7 +26,7 @@ export type DocumentEvent =
   /** Anything else after which the value may differ, such as a rollback or a purge. */
   | {
     readonly kind: "local";
-    /** A write was acknowledged that had moved, or whose document is not loaded. */
+    /** A write was acknowledged that had moved, was resent, or whose document is not loaded. */
     readonly isApplied?: true;
   };
 
@@ -158,12 +158,16 @@ export class LocalDocuments<D extends OptimisticDocument> {
   }
 
   /** Ends the write at `position`: see `OptimisticDocument.settlePending`. Returns it, if it showed. */
-  settle(position: Position, version: Version | undefined): PendingWrite<D> | undefined {
+  settle(
+    position: Position,
+    version: Version | undefined,
+    isApplied = false,
+  ): PendingWrite<D> | undefined {
     const write = this.#pending?.remove(position);
     if (!write) return undefined;
     const { documents } = write;
     const events = new Array<DocumentEvent>(documents.length);
-    const other = version === undefined ? LOCAL : APPLIED;
+    const other = version || isApplied ? APPLIED : LOCAL;
     for (let i = 0; i < documents.length; i++) {
       events[i] = documents[i].settlePending(position, version) ? ACKNOWLEDGED : other;
     }

@@ -175,7 +175,8 @@ export type WorkerEvent =
   // A pending write that the host did not make, such as a handler's: its current patches, and its
   // end.
   | readonly [kind: "pending", space: number, position: Position, writes: readonly Write[]]
-  | readonly [kind: "settled", space: number, position: Position, version?: Version]
+  // The version is `null` if the write was applied, and the copies get it from the server.
+  | readonly [kind: "settled", space: number, position: Position, version?: Version | null]
   // The reports of these transactions no longer hold, and are dropped.
   | readonly [kind: "rerun", positions: readonly Position[]]
   // The end of one of the host's writes, transactions or calls.

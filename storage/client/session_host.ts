@@ -12,6 +12,8 @@ import type { SpaceSession } from "./space_session.ts";
 /** Whoever wants a document. */
 export interface Watcher {
   readonly name: DocumentName;
+  /** Whether it lacks a value that the server may send only after it has answered a `sync`. */
+  readonly isAwaited?: boolean;
   /** Applies a message. Throws if the message does not fit the copy that the watcher holds. */
   receive(message: WatchMessage): void;
 }

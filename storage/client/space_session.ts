@@ -72,6 +72,8 @@ export class SpaceSession {
   readonly #consumer: SessionConsumer;
   readonly #commits: CommitQueue;
   readonly #watches = new Map<number, Watcher>();
+  /** The watches whose watchers are `isAwaited`. */
+  readonly #awaited = new Map<number, PromiseWithResolvers<void>>();
   readonly #terminations = new Listeners<[PosternError]>();
   #state = QUEUED;
   #hasBeenOpen = false;
@@ -130,6 +132,7 @@ export class SpaceSession {
   unwatch(id: number): void {
     if (!this.#watches.delete(id)) return;
     this.#host.removeWatch(id);
+    this.#noteAwaited(id);
     if (this.isOnWire) this.#host.outgoing.unwatch(id);
   }
 
@@ -167,9 +170,16 @@ export class SpaceSession {
 
   /** As `verdict`, once the server has also answered everything that was asked so far. */
   synced(): Promise<PosternError | undefined> {
-    return this.isOnWire
+    const verdict = this.isOnWire
       ? this.#host.barrier(this.space).then(() => this.verdict())
       : this.verdict();
+    return verdict.then((error) => error ?? this.lateValues()?.then(() => this.verdict()));
+  }
+
+  /** Resolves when the values that are awaited now have come, or never will. `undefined` if none is. */
+  lateValues(): Promise<unknown> | undefined {
+    if (this.#awaited.size === 0) return undefined;
+    return Promise.all(Array.from(this.#awaited.values(), ({ promise }) => promise));
   }
 
   /**
@@ -333,6 +343,14 @@ export class SpaceSession {
       held === undefined ? [id, this.handle, watcher.name] : [id, this.handle, watcher.name, held],
       this.#consumer.parts?.(watcher),
     );
+    this.#noteAwaited(id);
+  }
+
+  #noteAwaited(id: number): void {
+    const awaited = this.#awaited.get(id);
+    if (this.#watches.get(id)?.isAwaited && !("error" in this.#state)) {
+      if (!awaited) this.#awaited.set(id, Promise.withResolvers());
+    } else if (this.#awaited.delete(id)) awaited!.resolve();
   }
 
   #failCommits(error: PosternError): void {
@@ -350,8 +368,9 @@ export class SpaceSession {
   #apply(update: Update): void {
     this.updates++;
     this.updatedAt = this.#host.heardAt;
-    if ("watch" in update) this.#watches.get(update.watch)?.receive(update);
-    else this.#commits.answer(update);
+    if (!("watch" in update)) return this.#commits.answer(update);
+    this.#watches.get(update.watch)?.receive(update);
+    this.#noteAwaited(update.watch);
   }
 
   #queue(): void {
@@ -368,6 +387,7 @@ export class SpaceSession {
   #finish(state: State & { error: PosternError }): void {
     this.#enter(state);
     this.#announce(state.error);
+    for (const id of this.#awaited.keys()) this.#noteAwaited(id);
     this.#failCommits(state.error);
   }
 

@@ -23,6 +23,12 @@ export class Barriers {
     if (--ticket.unfinished === 0) this.#release();
   }
 
+  /** Lets no `sync` wait for a request any longer. Returns the ticket to pass to `finish` in its place. */
+  excuse(ticket: Ticket): Ticket {
+    this.finish(ticket);
+    return { unfinished: 1 };
+  }
+
   /** Calls `answer` once every request so far has finished. */
   after(answer: () => void): void {
     this.#waiting.push({ ticket: this.#current, answer });

@@ -27,7 +27,7 @@ import type { Outcome } from "../client/commit_queue.ts";
 import type { MemoryClient } from "../client/memory_client.ts";
 import type { SessionConsumer } from "../client/session_host.ts";
 import type { SpaceSession } from "../client/space_session.ts";
-import type { CopyKeeper } from "./copy_keeper.ts";
+import type { CopyKeeper, Verdict } from "./copy_keeper.ts";
 import type { Positions } from "./positions.ts";
 import { type PullError, toPullError } from "./pull_error.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
@@ -58,8 +58,8 @@ export interface ReplicaOwner {
 export interface PendingObserver {
   /** The write at `position` shows as `writes`, in place of `before` if it has run again. */
   shown(position: Position, writes: readonly Write[], before: readonly Write[] | undefined): void;
-  /** With a `version`, the write has joined the confirmed copies. */
-  settled(position: Position, writes: readonly Write[], version: Version | undefined): void;
+  /** With a `verdict` it was applied, and if that has a version, it has joined the confirmed copies. */
+  settled(position: Position, writes: readonly Write[], verdict: Verdict | undefined): void;
   /** The confirmed copies have been dropped, without a denial. */
   dropped(): void;
 }
@@ -206,7 +206,7 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     const position = this.#owner.positions.next();
     this.show(position, commit.writes);
     this.send(position, commit, (outcome) => {
-      this.settle(position, outcome.version);
+      this.settle(position, outcome.error ? undefined : outcome);
       answered(outcome);
       this.checkUse();
     });
@@ -248,10 +248,10 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     this.session.commit(sent, noted ?? answered);
   }
 
-  /** Stops showing a write as pending. With a `version`, it has been applied. */
-  settle(position: Position, version: Version | undefined): void {
-    const write = this.#documents.settle(position, version);
-    if (write) this.pendingObserver?.settled(position, write.writes, version);
+  /** Stops showing a write as pending. With a `verdict`, it has been applied. */
+  settle(position: Position, verdict: Verdict | undefined): void {
+    const write = this.#documents.settle(position, verdict?.version, !!verdict);
+    if (write) this.pendingObserver?.settled(position, write.writes, verdict);
   }
 
   checkUse(): void {

@@ -1,8 +1,10 @@
+import { isListingName } from "../../protocol/across/listing.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DocumentEvent } from "../../protocol/optimistic/local_documents.ts";
 import { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
+import { isCountName } from "../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../protocol/query/types.ts";
 import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
 import type { Watcher } from "../client/session_host.ts";
@@ -40,6 +42,12 @@ export class ReplicaDocument extends OptimisticDocument implements Watcher {
 
   get observed(): boolean {
     return this.#observers.length > 0;
+  }
+
+  /** The server does not hold a `sync` for a count or a listing that is slow to make. */
+  get isAwaited(): boolean {
+    return (isCountName(this.name) || isListingName(this.name)) && !this.error &&
+      (this.version === undefined || !!this.confirmedView.peek(["filling"]));
   }
 
   observe(observer: DocumentObserver): void {

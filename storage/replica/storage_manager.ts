@@ -168,7 +168,7 @@ export class StorageManager {
       const writes = replicas.flatMap((replica) => replica.queueSettled() ?? []);
       if (sessions.some(({ state }) => state !== "ended")) await this.client.barrier();
       await Promise.all(sessions.filter(({ state }) => state !== "open").map((s) => s.verdict()));
-      await Promise.all(writes);
+      await Promise.all([...writes, ...sessions.flatMap((session) => session.lateValues() ?? [])]);
       if (this.client.status.status === "closed") throw new ClosedError("The client was closed");
     });
   }

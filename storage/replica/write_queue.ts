@@ -1,5 +1,5 @@
 import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
-import type { Commit, Version } from "../../protocol/document/commit.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import { ConflictError, type PosternError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
@@ -7,6 +7,7 @@ import { ByPosition, type Position } from "../../protocol/optimistic/position.ts
 import { CONFLICTS_BEFORE_TURN } from "../../protocol/transaction/run.ts";
 import type { Outcome } from "../client/commit_queue.ts";
 import type { SpaceSession } from "../client/space_session.ts";
+import type { Verdict } from "./copy_keeper.ts";
 import type { OrderedWrite, RevokeOrder } from "./revoke_order.ts";
 import type { WriteKeeper } from "./write_keeper.ts";
 
@@ -31,7 +32,7 @@ interface Space {
   readonly session: SpaceSession;
   readonly keeper: WriteKeeper | undefined;
   send(position: Position, commit: Commit, answered: (outcome: Outcome) => void): void;
-  settle(position: Position, version: Version | undefined): void;
+  settle(position: Position, verdict: Verdict | undefined): void;
   checkUse(): void;
 }
 
@@ -218,7 +219,7 @@ export class WriteQueue {
     }
     if (this.#sent.size === 0 && this.#conflicted.size > 0) this.#startOver();
     if (!hasConflicted) {
-      this.#end(write.position, outcome.version);
+      this.#end(write.position, outcome.error ? undefined : outcome);
       write.settle(outcome);
     }
     if (this.#unsent.size > 0) this.resume();
@@ -231,8 +232,8 @@ export class WriteQueue {
     if (this.#turn?.state === "held") this.#releaseTurn();
   }
 
-  #end(position: Position, version: Version | undefined): void {
-    this.#space.settle(position, version);
+  #end(position: Position, verdict: Verdict | undefined): void {
+    this.#space.settle(position, verdict);
     this.setMayRevoke(position, false);
     const waiters = this.#waiters;
     while (waiters.size > 0 && waiters.peek()!.position <= this.oldest) waiters.shift()!.resolve();

@@ -1,5 +1,6 @@
 import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
 import { LimitError, ValidationError } from "../../mod.ts";
+import { record, track } from "../support/observe.ts";
 import { didOf } from "../support/keys.ts";
 import { duesOf, Issue, MINE, tracker } from "./support.ts";
 
@@ -214,4 +215,39 @@ Deno.test("a space's refusal fails the query with its type, and bad input names 
     ValidationError,
     "below",
   );
+});
+
+Deno.test("an own write whose answer was lost stays on the page when it is sent again", async () => {
+  await using world = await watched();
+  const { bob, projects, seen } = world;
+  world.faults.onDurable = () => bob.link.wire.mute();
+  const adding = bob.client.collection(projects[5], "issues").add({ due: 15 });
+  await world.idle();
+  world.faults.onDurable = undefined;
+  await bob.link.unplug();
+  world.latency = () => 5;
+  bob.link.blocked = false;
+  await world.clock.advance(30_000);
+  world.latency = () => 0;
+  await adding;
+  assertEquals(seen.slice(1), [[0, 10, 20, 30], [0, 10, 15, 20]]);
+});
+
+Deno.test("a page whose indexes are being built does not hold up a reconnect", async () => {
+  await using world = await tracker({ projects: 12 });
+  const { bob, his, cellOf } = world;
+  await bob.link.unplug();
+  const mine = his.query(MINE);
+  record(mine);
+  const [writing, syncing] = [cellOf(bob, 0, "i1").delete(), bob.client.synced()].map(track);
+  world.faults.intercept = async (call, perform) => {
+    if (call === "scanIndex") await new Promise<void>((resolve) => world.clock.after(100, resolve));
+    return perform();
+  };
+  bob.link.blocked = false;
+  for (let i = 0; i < 1_000 && writing.status === "waiting"; i++) await world.clock.advance(100);
+  assertEquals([writing.status, syncing.status], ["resolved", "waiting"]);
+  assert(!bob.link.receivedText.includes('"counts"'));
+  await world.clock.advance(30_000);
+  assertEquals([syncing.status, duesOf(mine.state)], ["resolved", [0, 10, 20, 30]]);
 });

@@ -68,6 +68,7 @@ export class ListingView extends SessionView {
         : new StoredKeys(context, indexes, asking);
       return new RunReader(context, { keys: new MergedKeys(plan), source, collection });
     });
+    this.mayBeSlow(context.clock);
     this.#resume();
   }
 

@@ -28,6 +28,7 @@ export class Counter {
   ): Promise<void> {
     const release = view.holdBarriers(causes);
     view.loading = true;
+    view.mayBeSlow(this.#context.clock);
     try {
       while (true) {
         const state = await this.#tasks.add(() => this.#step(view, collection), view.principal);

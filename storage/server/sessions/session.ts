@@ -41,10 +41,10 @@ export interface Watch {
   readonly id: number;
   readonly session: Session;
   readonly name: DocumentName;
-  readonly holding: Version | undefined;
+  holding: Version | undefined;
   /** For a query, the versions of the items that the client holds. */
   readonly parts?: Readonly<Record<string, Version>>;
-  readonly ticket: Ticket;
+  ticket: Ticket;
   /** Set once the client has the current version; from then on it is sent each change. */
   document: Document | undefined;
   /** Set instead of `document` if it watches a derived one. */

@@ -1,4 +1,5 @@
-import type { Version } from "../../../protocol/document/commit.ts";
+import type { Clock, Timer } from "../../../protocol/async/clock.ts";
+import { UNMATCHED, type Version } from "../../../protocol/document/commit.ts";
 import { Draft } from "../../../protocol/json/draft.ts";
 import { type ErrorData, toErrorData } from "../../../protocol/errors/error_data.ts";
 import { LimitError } from "../../../protocol/errors/errors.ts";
@@ -7,6 +8,9 @@ import type { Patch } from "../../../protocol/json/patch.ts";
 import type { Ticket } from "../../endpoint/barriers.ts";
 import type { Peer, Session, Watch } from "../sessions/session.ts";
 import { refuseWatch, sendChange, sendDocument } from "../sessions/watch_messages.ts";
+
+/** How many milliseconds a slow view may hold up the reconnect of a client that watches it. */
+const LONGEST_HOLD = 250;
 
 /** A document that the server derives, and stores nowhere. It lives while it is watched. */
 export abstract class View {
@@ -21,6 +25,8 @@ export abstract class View {
   readonly #watchers = new Set<Watch>();
   /** The watches that are waiting for a whole value. */
   readonly #waiting = new Set<Watch>();
+  /** Set from `mayBeSlow` until it is complete. While it is `"slow"`, no `sync` waits for a new watch. */
+  #making: Timer | "slow" | undefined;
 
   /** Those that watch it, or are waiting to. */
   get sessions(): Session[] {
@@ -39,8 +45,17 @@ export abstract class View {
 
   add(watch: Watch): void {
     watch.view = this;
-    if (this.version === undefined || this.isIncomplete) this.#waiting.add(watch);
-    else this.#deliver(watch);
+    if (this.version !== undefined && !this.isIncomplete) return this.#deliver(watch);
+    this.#waiting.add(watch);
+    if (this.#making === "slow") excuse(watch);
+  }
+
+  /** Call it when work begins that may take long. Its document must allow the flag `filling`. */
+  mayBeSlow(clock: Clock): void {
+    this.#making ??= clock.after(LONGEST_HOLD, () => {
+      this.#making = "slow";
+      this.#waiting.forEach(excuse);
+    });
   }
 
   drop(watch: Watch): void {
@@ -48,6 +63,7 @@ export abstract class View {
     watch.session.peer.viewBytes.used -= watch.charged ?? 0;
     if (this.#waiting.delete(watch)) watch.session.peer.barriers.finish(watch.ticket);
     if (this.#watchers.size + this.#waiting.size > 0) return;
+    this.#endMaking();
     this.onClosed();
     this.stop();
   }
@@ -88,6 +104,7 @@ export abstract class View {
 
   protected deliverToWaiting(): void {
     if (this.isIncomplete) return;
+    this.#endMaking();
     for (const watch of this.#waiting) {
       this.#waiting.delete(watch);
       this.#deliver(watch);
@@ -105,6 +122,11 @@ export abstract class View {
   /** What turns the copy that a watch holds into this one, if that can be told. */
   protected differenceFor(_watch: Watch): Patch | undefined {
     return undefined;
+  }
+
+  #endMaking(): void {
+    if (this.#making !== "slow") this.#making?.cancel();
+    this.#making = undefined;
   }
 
   /** Returns whether the watch's connection has room for it. If not, the watch is refused. */
@@ -135,4 +157,14 @@ export abstract class View {
     this.#watchers.add(watch);
     peer.barriers.finish(watch.ticket);
   }
+}
+
+/** Lets a client go on without a view, and marks the copy that it holds as `filling`. */
+function excuse(watch: Watch): void {
+  const { holding: base, session: { peer } } = watch;
+  // The serving runtime takes an answered `sync` to mean that its outputs are current.
+  if (peer.isServing) return;
+  if (base) sendChange([watch], { base, version: UNMATCHED, patch: [["set", ["filling"], true]] });
+  watch.holding = undefined;
+  watch.ticket = peer.barriers.excuse(watch.ticket);
 }
