@@ -236,6 +236,8 @@ Deno.test("an own write whose answer was lost stays on the page when it is sent 
 Deno.test("a page whose indexes are being built does not hold up a reconnect", async () => {
   await using world = await tracker({ projects: 12 });
   const { bob, his, cellOf } = world;
+  record(cellOf(bob, 0, "i1"));
+  await his.count().get();
   await bob.link.unplug();
   const mine = his.query(MINE);
   record(mine);
@@ -244,10 +246,11 @@ Deno.test("a page whose indexes are being built does not hold up a reconnect", a
     if (call === "scanIndex") await new Promise<void>((resolve) => world.clock.after(100, resolve));
     return perform();
   };
+  bob.link.clearRecord();
   bob.link.blocked = false;
   for (let i = 0; i < 1_000 && writing.status === "waiting"; i++) await world.clock.advance(100);
   assertEquals([writing.status, syncing.status], ["resolved", "waiting"]);
-  assert(!bob.link.receivedText.includes('"counts"'));
+  assert(!bob.link.receivedText.includes('"more":true'));
   await world.clock.advance(30_000);
   assertEquals([syncing.status, duesOf(mine.state)], ["resolved", [0, 10, 20, 30]]);
 });
