@@ -41,3 +41,23 @@ Deno.test("a kept page does not get back an item that left it while its tab edit
   await Promise.all([edit, addition]);
   assertEquals(await world.afterRestart(), ["Paint", "Wax"]);
 });
+
+Deno.test("a kept page has what arrived after more() had made its list longer", async () => {
+  await using world = await withTasks();
+  await world.hers.cell("Wax").set({ title: "Wax", done: false });
+  const query = { orderBy: "title", limit: 2 } as const;
+  const list = world.his.query(query);
+  record(list);
+  await list.more();
+  await world.hers.cell("Mask").set({ title: "Mask", done: false });
+  await world.idle();
+  await world.quit(world.bob);
+
+  const { client } = await world.offline();
+  const kept = client.collection<Task>(world.space, "tasks").query(query);
+  record(kept);
+  await world.idle();
+  assertEquals(values(kept).map(({ title }) => title), ["Mask", "Paint"]);
+  await kept.more();
+  assertEquals(values(kept).map(({ title }) => title), ["Mask", "Paint", "Sand", "Wax"]);
+});

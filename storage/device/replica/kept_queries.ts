@@ -5,6 +5,7 @@ import { keyOfItem } from "../../../protocol/query/field.ts";
 import type { Row } from "../../../protocol/query/pending_rows.ts";
 import { MAX_LIST_LENGTH, MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
+import { readQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
 import { schemaVersionOf } from "../../../protocol/schema/schema_version.ts";
 import type { KeptDocuments } from "./kept_documents.ts";
@@ -62,9 +63,42 @@ export function keptWindow({ plan }: NamedQuery, window: QueryWindow): KeptWindo
   return { ...window, items: Object.fromEntries(items) };
 }
 
+function keptQueriesOf(documents: KeptDocuments, collection: DocumentName): Set<DocumentName> {
+  return documents.names(viewName("query", collection).slice(0, -1));
+}
+
+/**
+ * The latest of a kept query and its kept longer forms. After `more()`, the server sends changes only to
+ * the longer one.
+ */
+function latestForm(documents: KeptDocuments, name: DocumentName): DocumentName | undefined {
+  const { collection, family, limit } = readQueryName(name);
+  const forms = [...keptQueriesOf(documents, collection)].flatMap((name) => {
+    const form = readQueryName(name);
+    const label = form.family === family && form.limit >= limit && documents.label(name);
+    return label ? [{ name, limit: form.limit, ...label }] : [];
+  });
+  forms.sort((a, b) => b.time - a.time || b.revision - a.revision || b.limit - a.limit);
+  return forms[0]?.name;
+}
+
+/** The start of a longer form's window, with all its older items. */
+function shortened(query: NamedQuery, window: QueryWindow): QueryWindow {
+  const { order, limit } = query.plan;
+  const beyond = Object.entries(window.items)
+    .filter(([, [, value]]) => !query.isOlder(value))
+    .map(([id, [, value]]) => ({ id, key: keyOfItem(order, id, value) }))
+    .sort((a, b) => a.key < b.key ? -1 : 1)
+    .slice(limit);
+  const items = { ...window.items };
+  for (const { id } of beyond) delete items[id];
+  return { ...window, items, more: window.more || beyond.length > 0 };
+}
+
 /** A kept query's window, with its items as they are now kept. It is incomplete if any has been dropped. */
 export function readWindow(documents: KeptDocuments, name: DocumentName): QueryWindow | undefined {
-  const kept = documents.get(name);
+  const source = latestForm(documents, name);
+  const kept = source && documents.get(source);
   if (!kept) return undefined;
   const [query, window] = [new NamedQuery(name), kept.value as KeptWindow];
   const entries: Entry[] = [];
@@ -76,7 +110,9 @@ export function readWindow(documents: KeptDocuments, name: DocumentName): QueryW
       entries.push([id, [item.label.version, item.value!]]);
     }
   }
-  return { ...window, items: Object.fromEntries(entries), ...lacksItems && { incomplete: true } };
+  const items = Object.fromEntries(entries);
+  const read: QueryWindow = { ...window, items, ...lacksItems && { incomplete: true } };
+  return source === name ? read : shortened(query, read);
 }
 
 /** The window that a query has among the kept items of its collection. */
@@ -114,7 +150,7 @@ export function addToWindows(
   ids: readonly string[],
   isInformed: (query: DocumentName, item: DocumentName) => boolean,
 ): void {
-  const names = documents.names(viewName("query", collection).slice(0, -1));
+  const names = keptQueriesOf(documents, collection);
   if (names.size === 0) return;
   const items = ids.map((id) => [id, documents.get(collection + id)?.value] as const);
   for (const name of names) {

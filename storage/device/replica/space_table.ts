@@ -5,6 +5,8 @@ import type { ReplicaStore } from "./replica_store.ts";
 
 /** The characters in a page. Chromium moves a value of more than 64 KiB to a file of its own. */
 export const PAGE = 48 << 10;
+/** The most characters in a page that has several lines. */
+const MAX_SHARED_PAGE = 1.25 * PAGE;
 /** Past this many logs they are joined, and past this many characters they are merged into the pages. */
 const MAX_LOGS = 16;
 const MAX_LOG_BYTES = 96 << 10;
@@ -22,7 +24,8 @@ export interface BlockSink {
 }
 
 const sum = (refs: readonly BlockRef[]): number => refs.reduce((all, [, size]) => all + size, 0);
-const sizeOf = ([name, text]: Line): number => name.length + text.length + 4;
+const hasOneLine = ([, size]: BlockRef): boolean => size > MAX_SHARED_PAGE;
+const sizeOf = ([name, text]: Line): number => JSON.stringify(name).length + text.length + 2;
 const byName = (a: Line, b: Line): number => a[0] < b[0] ? -1 : 1;
 
 export function bytesOf({ index, pageBytes = 0, logs = [] }: TableRefs): number {
@@ -60,7 +63,7 @@ export class SpaceTable {
   names(prefix: string): Set<string> {
     const pages = this.#readPages();
     const blocks = pages.slice(pageOf(pages, prefix))
-      .filter(({ first }, i) => i === 0 || first.startsWith(prefix))
+      .filter(({ first, ref }, i) => first.startsWith(prefix) || (i === 0 && !hasOneLine(ref)))
       .map(({ ref }) => this.#read(ref));
     const names = new Set<string>();
     for (const block of [...blocks, ...this.#readLogs()]) {
@@ -169,7 +172,7 @@ function cut(lines: readonly Line[]): Line[][] {
   const parts: Line[][] = [];
   let size = Infinity;
   for (const line of lines) {
-    if (size >= target || size + sizeOf(line) > 1.25 * PAGE) {
+    if (size >= target || size + sizeOf(line) > MAX_SHARED_PAGE) {
       parts.push([]);
       size = 0;
     }
