@@ -1,4 +1,5 @@
 import { assert, assertEquals } from "@std/assert";
+import type { Query } from "../../mod.ts";
 import { record, shown, track } from "../support/observe.ts";
 import { TestDevice } from "../support/test_device.ts";
 import type { Person } from "../support/world.ts";
@@ -8,11 +9,11 @@ import { duesOf, Issue, MINE, tracker } from "./support.ts";
 async function kept() {
   const world = await tracker();
   const laptop = new TestDevice(world.clock);
-  const open = async (isOffline: boolean) => {
+  const open = async (isOffline: boolean, query: Query<Issue> = MINE) => {
     const prepare = (link: Person["link"]) => link.blocked = isOffline;
     const tab = await world.join("bob", { on: laptop, persist: true, prepare });
     const issues = tab.client.collection({ under: world.org }, "issues", { schema: Issue });
-    const [mine, total] = [issues.query(MINE), issues.count({ where: MINE.where })];
+    const [mine, total] = [issues.query(query), issues.count({ where: MINE.where })];
     record(mine), record(total);
     await world.idle();
     const quit = async () => {
@@ -60,4 +61,54 @@ Deno.test("after a revoke the device has neither the space's items nor its name"
   assert(!laptop.text.includes(projects[1]));
   const { mine, total } = await world.open(true);
   assertEquals([duesOf(mine.state), shown(total)], [[0, 20, 30, 200], 50]);
+});
+
+Deno.test("a restart without the network does not bring back an item that has left the page", async () => {
+  await using world = await kept();
+  // The space is asked for a longer page than the one that the device has kept with this item.
+  await world.cellOf(world.alice, 0, "i0").delete();
+  const tab = await world.open(false, { ...MINE, limit: 40 });
+  assertEquals(duesOf(tab.mine.state).slice(0, 3), [10, 20, 30]);
+  await tab.quit();
+  const { mine } = await world.open(true, { ...MINE, limit: 40 });
+  assertEquals(duesOf(mine.state).slice(0, 3), [10, 20, 30]);
+});
+
+Deno.test("after a regrant, a space that has not been opened since takes writes offline", async () => {
+  await using world = await kept();
+  const { alice, bob, projects, laptop } = world;
+  const tab = await world.join("bob", { on: laptop, persist: true });
+  await alice.client.revokeSpaceAccess(projects[1], bob.did);
+  await world.idle();
+  await alice.client.grantSpaceAccess(projects[1], bob.did, "WRITE");
+  await world.idle();
+  await tab.link.unplug();
+  const write = track(tab.client.cell(projects[1], "note").set("back"));
+  await world.idle();
+  assertEquals(write.status, "waiting");
+  await tab.client.persisted();
+  const next = await world.open(true);
+  const later = track(next.client.cell(projects[1], "other").set(1));
+  await world.idle();
+  assertEquals(later.status, "waiting");
+  await tab.link.plugIn();
+  assertEquals(await alice.client.cell(projects[1], "note").get({ fresh: true }), "back");
+});
+
+Deno.test("a count that was persisted just after a regrant has that space after a restart", async () => {
+  await using world = await kept();
+  const { alice, bob, projects } = world;
+  const tab = await world.open(false);
+  await alice.client.revokeSpaceAccess(projects[1], bob.did);
+  await world.idle();
+  // The second denial is of a space of which the device has nothing.
+  const late = await world.project([7], {});
+  record(tab.client.cell(late, "note"));
+  await world.idle();
+  await alice.client.grantSpaceAccess(late, bob.did, "WRITE");
+  await world.idle();
+  assertEquals(shown(tab.total), 51);
+  await tab.link.unplug();
+  await tab.quit();
+  assertEquals(shown((await world.open(true)).total), 51);
 });

@@ -42,6 +42,23 @@ Deno.test("a kept page does not get back an item that left it while its tab edit
   assertEquals(await world.afterRestart(), ["Paint", "Wax"]);
 });
 
+Deno.test("a long page that was kept starts with the items of a later, shorter one", async () => {
+  await using world = await withTasks();
+  const titlesIn = async ({ client }: Person, limit: number) => {
+    const list = client.collection<Task>(world.space, "tasks").query({ orderBy: "title", limit });
+    record(list);
+    await world.idle();
+    return values(list).map(({ title }) => title);
+  };
+  assertEquals(await titlesIn(world.bob, 4), ["Paint", "Sand"]);
+  await world.quit(world.bob);
+  await world.hers.cell("Mask").set({ title: "Mask", done: false });
+  const tab = await world.online();
+  assertEquals(await titlesIn(tab, 1), ["Mask"]);
+  await world.quit(tab);
+  assertEquals(await titlesIn(await world.offline(), 4), ["Mask", "Paint", "Sand"]);
+});
+
 Deno.test("a kept page has what arrived after more() had made its list longer", async () => {
   await using world = await withTasks();
   await world.hers.cell("Wax").set({ title: "Wax", done: false });

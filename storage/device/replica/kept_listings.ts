@@ -11,6 +11,7 @@ import { spaceKey } from "./layout.ts";
 import type { RecorderContext } from "./space_recorder.ts";
 import { SpaceTable } from "./space_table.ts";
 
+type Context = RecorderContext & { readonly storage: StorageManager };
 type Spaces = Readonly<Record<DID, Omit<SpaceEntry, "space">>>;
 
 /** Whether a space is at or below `under`, or `undefined` if the principal can't see all its ancestors. */
@@ -21,15 +22,21 @@ function isUnder(spaces: Spaces, space: DID, under: DID): boolean | undefined {
   return parent ? isUnder(spaces, parent, under) : space === rootOf(space) ? false : undefined;
 }
 
+/** A reader of the store. Returns the principal's list of spaces, as the device last had it. */
+export function spacesOnDevice({ store, writer, storage }: Context): Spaces | undefined {
+  const directory = directoryOf(storage.principal);
+  const [key, changes] = [spaceKey(directory), writer.unsavedIn(directory)];
+  const unsaved = changes && !writer.listsPurged(changes) && changes.sentValue(SPACES_VIEW);
+  const kept = new KeptDocuments(new SpaceTable(store, key, store.head(key)));
+  return (unsaved || kept.get(SPACES_VIEW)?.value) as Spaces | undefined;
+}
+
 /** A reader of the store. There is no listing for a count if that might leave out a space. */
-export function listingOnDevice(
-  name: DocumentName,
-  { store, writer, storage }: RecorderContext & { readonly storage: StorageManager },
-): Listing | undefined {
+export function listingOnDevice(name: DocumentName, context: Context): Listing | undefined {
+  const { store, writer, storage } = context;
   const [, under, , query] = JSON.parse(idOf(name)) as [string, DID, string?, { limit: number }?];
-  const key = spaceKey(directoryOf(storage.principal));
-  const list = new KeptDocuments(new SpaceTable(store, key, store.head(key))).get(SPACES_VIEW);
-  const spaces = list?.value as Spaces ?? {};
+  const list = spacesOnDevice(context);
+  const spaces = list ?? {};
   const isKept = (space: DID) => !!store.head(spaceKey(space))?.space || !!writer.unsavedIn(space);
   const listed = Object.keys(spaces) as DID[];
   const within = listed.filter((space) => isUnder(spaces, space, under));

@@ -5,18 +5,11 @@ import { keyOfItem } from "../../../protocol/query/field.ts";
 import type { Row } from "../../../protocol/query/pending_rows.ts";
 import { MAX_LIST_LENGTH, MAX_OLDER_ITEMS } from "../../../protocol/query/limits.ts";
 import { Plan } from "../../../protocol/query/plan.ts";
-import { readQueryName } from "../../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../../protocol/query/types.ts";
 import { schemaVersionOf } from "../../../protocol/schema/schema_version.ts";
-import type { KeptDocuments } from "./kept_documents.ts";
+import type { KeptDocuments, Label } from "./kept_documents.ts";
+import { compareAges, familyOf, type KeptWindow } from "./query_family.ts";
 
-/**
- * A search has the version at which the server found each item. That verdict stands, since the device's
- * runtime may split words in another way.
- */
-type KeptWindow = Omit<QueryWindow, "items"> & {
-  readonly items: Readonly<Record<string, 1 | string>>;
-};
 type Entry = [id: string, QueryWindow["items"][string]];
 
 /** What a query's name says. */
@@ -63,26 +56,7 @@ export function keptWindow({ plan }: NamedQuery, window: QueryWindow): KeptWindo
   return { ...window, items: Object.fromEntries(items) };
 }
 
-function keptQueriesOf(documents: KeptDocuments, collection: DocumentName): Set<DocumentName> {
-  return documents.names(viewName("query", collection).slice(0, -1));
-}
-
-/**
- * The latest of a kept query and its kept longer forms. After `more()`, the server sends changes only to
- * the longer one.
- */
-function latestForm(documents: KeptDocuments, name: DocumentName): DocumentName | undefined {
-  const { collection, family, limit } = readQueryName(name);
-  const forms = [...keptQueriesOf(documents, collection)].flatMap((name) => {
-    const form = readQueryName(name);
-    const label = form.family === family && form.limit >= limit && documents.label(name);
-    return label ? [{ name, limit: form.limit, ...label }] : [];
-  });
-  forms.sort((a, b) => b.time - a.time || b.revision - a.revision || b.limit - a.limit);
-  return forms[0]?.name;
-}
-
-/** The start of a longer form's window, with all its older items. */
+/** The start of a longer query's window, with all its older items. */
 function shortened(query: NamedQuery, window: QueryWindow): QueryWindow {
   const { order, limit } = query.plan;
   const beyond = Object.entries(window.items)
@@ -95,30 +69,52 @@ function shortened(query: NamedQuery, window: QueryWindow): QueryWindow {
   return { ...window, items, more: window.more || beyond.length > 0 };
 }
 
-/** A kept query's window, with its items as they are now kept. It is incomplete if any has been dropped. */
+/**
+ * A kept query's window, with its items as they are now kept. It is incomplete if any has been dropped.
+ * Each stretch of it comes from the latest query of its family that reaches so far, so a query also counts
+ * as kept if a longer one is.
+ */
 export function readWindow(documents: KeptDocuments, name: DocumentName): QueryWindow | undefined {
-  const source = latestForm(documents, name);
-  const kept = source && documents.get(source);
-  if (!kept) return undefined;
-  const [query, window] = [new NamedQuery(name), kept.value as KeptWindow];
-  const entries: Entry[] = [];
-  let lacksItems = false;
-  for (const [id, found] of Object.entries(window.items)) {
-    const item = documents.get(query.collection + id);
-    if (!item) lacksItems = true;
-    else if (item.label.version === found || query.covers(kept.label.end, id, item.value)) {
-      entries.push([id, [item.label.version, item.value!]]);
+  const [query, family] = [new NamedQuery(name), familyOf(documents, name)];
+  if (!family.some(({ limit, read }) => limit >= query.plan.limit && read())) return undefined;
+  const entries = new Map<Entry[0], Entry[1]>();
+  let [more, lacksItems, isLonger, length] = [true, false, false, 0];
+  let latest: KeptWindow | undefined;
+  /** The key up to which later queries have given the items. */
+  let reached: string | undefined;
+  for (const { label, limit, read } of family) {
+    if (reached !== undefined && label.end !== undefined && label.end <= reached) continue;
+    const window = read();
+    if (!window) continue;
+    latest ??= window;
+    for (const [id, found] of Object.entries(window.items)) {
+      const item = documents.get(query.collection + id);
+      lacksItems ||= !item;
+      if (!item || entries.has(id)) continue;
+      if (item.label.version !== found && !query.covers(label.end, id, item.value)) continue;
+      if (reached !== undefined && query.covers(reached, id, item.value)) continue;
+      entries.set(id, [item.label.version, item.value!]);
+      if (!query.isOlder(item.value!)) length++;
     }
+    [more, reached, isLonger] = [window.more, label.end, limit > query.plan.limit];
+    if (!more || length >= query.plan.limit) break;
   }
   const items = Object.fromEntries(entries);
-  const read: QueryWindow = { ...window, items, ...lacksItems && { incomplete: true } };
-  return source === name ? read : shortened(query, read);
+  const joined: QueryWindow = { ...latest, more, items, ...lacksItems && { incomplete: true } };
+  return isLonger ? shortened(query, joined) : joined;
 }
 
 /** The window that a query has among the kept items of its collection. */
 export function searchWindow(documents: KeptDocuments, name: DocumentName): QueryWindow {
   const query = new NamedQuery(name);
   const { collection, plan } = query;
+  const family = familyOf(documents, name);
+  /** Whether a query of the family came after the item's copy, and lacks it where it would belong. */
+  const hasLeft = (id: string, copy: Label, value: Json) =>
+    family.some(({ label, read }) => {
+      const window = compareAges(label, copy) >= 0 && query.covers(label.end, id, value) && read();
+      return window && !window.filling && !window.unmigrated && !Object.hasOwn(window.items, id);
+    });
   const older: Entry[] = [];
   let rows: (Row & { version: string })[] = [];
   const best = () => rows.sort((a, b) => a.key < b.key ? -1 : 1).slice(0, plan.limit + 1);
@@ -126,6 +122,7 @@ export function searchWindow(documents: KeptDocuments, name: DocumentName): Quer
     const { label, value } = documents.get(itemName) ?? {};
     if (!label || label.isOutdated || value === undefined) continue;
     const id = itemName.slice(collection.length);
+    if (hasLeft(id, label, value)) continue;
     const key = plan.keyOf(id, value);
     if (query.isOlder(value)) {
       const isNewer = schemaVersionOf(value) > plan.reading.migrating!.version;
@@ -150,7 +147,7 @@ export function addToWindows(
   ids: readonly string[],
   isInformed: (query: DocumentName, item: DocumentName) => boolean,
 ): void {
-  const names = keptQueriesOf(documents, collection);
+  const names = documents.names(viewName("query", collection).slice(0, -1));
   if (names.size === 0) return;
   const items = ids.map((id) => [id, documents.get(collection + id)?.value] as const);
   for (const name of names) {

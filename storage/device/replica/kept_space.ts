@@ -19,9 +19,9 @@ import type { Device } from "../device.ts";
 import { affects, STAMPS_RETRY, StampWatch } from "../outbox/stamp_watch.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import { KeptDocuments } from "./kept_documents.ts";
-import { listingOnDevice } from "./kept_listings.ts";
+import { listingOnDevice, spacesOnDevice } from "./kept_listings.ts";
 import { readWindow, searchWindow } from "./kept_queries.ts";
-import { spaceKey } from "./layout.ts";
+import { type Head, spaceKey } from "./layout.ts";
 import { waitForErasure } from "./replica_eraser.ts";
 import { isKept, type RecorderContext, SpaceRecorder } from "./space_recorder.ts";
 import { SpaceTable } from "./space_table.ts";
@@ -186,7 +186,7 @@ export class KeptSpace implements CopyKeeper {
     if (changes && writer.isBarred(replica.space, head, changes.floor)) changes = undefined;
     const isDenying = writer.isDenying(replica.space);
     if (isDenying || !head?.space) {
-      const isDenied = !changes && (isDenying || (head?.revision ?? 0) > recorder.floor);
+      const isDenied = !changes && (isDenying || this.#isDeniedBy(head));
       if (isDenied && this.#isAway) return () => this.#showDenial();
       if (isDenying || !(changes || this.#isUnmade)) return () => {};
     }
@@ -218,6 +218,12 @@ export class KeptSpace implements CopyKeeper {
         writer.change(replica.space).floor = store.state.revision;
       }
     };
+  }
+
+  /** Whether a stored denial stands. It took the space off the kept list, so only a grant has put it back. */
+  #isDeniedBy(head: Head | undefined): boolean {
+    if (!head || head.revision <= this.recorder.floor) return false;
+    return !spacesOnDevice(this.#context)?.[this.replica.space];
   }
 
   /** Whether the device may be able to show a document before the server has sent it. */

@@ -112,6 +112,16 @@ export class ReplicaWriter {
     return Math.max(this.erasedByOthers, head ? this.#deniedByOthers(space, head) : 0) > floor;
   }
 
+  /** Whether the directory's changes name a space that another tab may have purged since they were sent. */
+  listsPurged(changes: UnsavedChanges): boolean {
+    const store = this.#store;
+    if ((store.state.denial ?? 0) <= changes.floor) return false;
+    const listed = Object.keys(changes.sentValue(SPACES_VIEW) ?? {}) as DID[];
+    // All the heads are asked for at once, so that one read fetches them.
+    return listed.map((space) => [space, store.head(spaceKey(space))] as const)
+      .some(([space, head]) => this.isBarred(space, head, changes.floor));
+  }
+
   deny(space: DID): void {
     this.#unsaved.delete(space);
     this.#denials.set(space, {});
@@ -237,9 +247,11 @@ export class ReplicaWriter {
     const { server = store.state.server, allowance = store.state.allowance } = this;
     change.state = { ...change.state, ...server && { server }, ...allowance && { allowance } };
     const replaced = new Map<DID, number>();
+    // A space without a head may have had a denial, but only one that an erasure has removed.
+    const forgotten = Math.min(store.state.denial ?? 0, change.state.erasure ?? 0);
     for (const space of this.#denials.keys()) {
       const head = change.head(spaceKey(space));
-      replaced.set(space, head ? this.#deniedByOthers(space, head) : store.state.denial ?? 0);
+      replaced.set(space, head ? this.#deniedByOthers(space, head) : forgotten);
       change.deny(spaceKey(space));
     }
     const barred: DID[] = [];
@@ -248,7 +260,7 @@ export class ReplicaWriter {
       const key = spaceKey(space);
       if (this.isBarred(space, change.head(key), changes.floor)) barred.push(space);
       else if (space !== this.#directory) change.save(key, space, changes);
-      else if (this.#listsPurged(changes)) barred.push(space);
+      else if (this.listsPurged(changes)) barred.push(space);
       else listing = changes;
     }
     if (listing || this.#denials.size > 0) {
@@ -257,16 +269,6 @@ export class ReplicaWriter {
       change.saveDirectory(spaceKey(space), { space, changes: listing, denied, time });
     }
     return { change, barred, reset, purges, replaced };
-  }
-
-  /** Whether the directory's changes name a space that another tab may have purged since they were sent. */
-  #listsPurged(changes: UnsavedChanges): boolean {
-    const store = this.#store;
-    if ((store.state.denial ?? 0) <= changes.floor) return false;
-    const listed = Object.keys(changes.sentValue(SPACES_VIEW) ?? {}) as DID[];
-    // All the heads are asked for at once, so that one read fetches them.
-    return listed.map((space) => [space, store.head(spaceKey(space))] as const)
-      .some(([space, head]) => this.isBarred(space, head, changes.floor));
   }
 
   /** A purge takes only the directory's changes, from which it removes the denied spaces. */

@@ -84,12 +84,16 @@ export abstract class Screen<T = unknown> {
   protected checkAny(_value: T): void {}
 }
 
+const nameOf = ([id, , space]: Row): string => space + id;
+
 type LiveList = Live<CellState<Page<unknown>>> & { more(): Promise<unknown> };
 
 export class List extends Screen<Page<unknown>> {
   declare readonly live: LiveList;
   readonly query: Query;
   #length: number;
+  #shown = new Set<string>();
+  #departed = new Set<string>();
 
   constructor(live: LiveList, query: Query, place: Place) {
     super(live, query, place);
@@ -97,8 +101,17 @@ export class List extends Screen<Page<unknown>> {
     this.#length = query.limit!;
   }
 
-  get hasGrown(): boolean {
-    return this.#length > this.query.limit!;
+  /** Notes which items of the page at the last call no longer match. The client must have caught up. */
+  noteDepartures(books: Books, sight: ReadonlySet<string>): void {
+    const matching = new Set(this.rowsIn(books, sight).map(nameOf));
+    this.#departed = this.#departed.union(this.#shown).difference(matching);
+    const { state } = this.live;
+    this.#shown = new Set(state.status === "ready" ? this.rowsOf(state.value).map(nameOf) : []);
+  }
+
+  /** The rows of a page that this list has seen go. */
+  departedIn(page: Page<unknown>): Row[] {
+    return this.rowsOf(page).filter((row) => this.#departed.has(nameOf(row)));
   }
 
   async more(): Promise<void> {
@@ -142,7 +155,7 @@ export class List extends Screen<Page<unknown>> {
   protected override checkAny(page: Page<unknown>): void {
     const rows = this.rowsOf(page);
     assertEquals(rows, evaluate(rows, this.query), "an item is out of order or does not match");
-    assertEquals(new Set(rows.map(([id, , space]) => space + id)).size, rows.length, "doubled");
+    assertEquals(new Set(rows.map(nameOf)).size, rows.length, "doubled");
     assert(rows.length <= this.#length, "the page is too long");
   }
 }

@@ -1,7 +1,7 @@
 // One member's client, with the lists and counts that it has open.
 import { isDeepStrictEqual } from "node:util";
 import { assert, assertEquals } from "@std/assert";
-import type { Collection, DID, Schema } from "../../../mod.ts";
+import type { Collection, DID, Page, Schema } from "../../../mod.ts";
 import { evaluate } from "../model.ts";
 import { type Books, startWrite, type Write, type WriteKind } from "./books.ts";
 import type { Cases } from "./cases.ts";
@@ -31,7 +31,6 @@ export class Viewer {
   readonly screens: Screen[] = [];
   readonly #setting: Setting;
   readonly #makers = new WeakMap<Screen, () => Screen>();
-  readonly #lost = new Set<DID>();
   /** The screens that still showed a space when its loss was announced. */
   readonly #unpurged: string[] = [];
 
@@ -91,17 +90,19 @@ export class Viewer {
     for (const screen of former) screen.close();
     this.member = await this.member.reload!();
     this.#hearLosses();
-    // A list that has grown starts short again, and its short page is kept as it was before that.
-    const current = former.filter((screen) => !(screen instanceof List && screen.hasGrown));
-    this.screens.push(...current.map((screen) => this.#makers.get(screen)!()));
-    for (const screen of this.screens) {
+    this.screens.push(...former.map((screen) => this.#makers.get(screen)!()));
+    for (const [i, screen] of this.screens.entries()) {
       if (screen.space && !this.readable.has(screen.space)) continue;
       // A device can't tell what is below a space whose ancestors it does not see.
       if (!screen.space && screen.place.top !== org.spaces[0]) continue;
       await site.when(screen.live, ({ status }) => status !== "loading").catch(() => {});
       const { state } = screen.live;
       // A list across spaces is not kept as it was, but made of the device's items.
-      if (!screen.space && isIncomplete(state)) continue;
+      if (!screen.space && state.status === "ready" && isIncomplete(state)) {
+        const list = former[i] as List;
+        about(screen, () => assertEquals(list.departedIn(state.value as Page<unknown>), []));
+        continue;
+      }
       const shown = state.status === "ready" ? { ...state, stale: false } : state;
       about(screen, () => assertEquals(...screen.compare(shown, books, this.#sightOf(screen))));
     }
@@ -114,8 +115,7 @@ export class Viewer {
   write(books: Books, mayAdd = true): Write[] {
     const { cases, schema } = this.#setting;
     const shown = this.#shownIn(this.screens);
-    // Offline, a device holds a space that it has purged for denied, until it has kept it again.
-    const readable = [...this.readable].filter((it) => !this.member.reload || !this.#lost.has(it));
+    const readable = [...this.readable];
     if (readable.length === 0) return [];
     const deleted = new Set<string>();
     const blindShare = cases.one([0, 0.4]);
@@ -180,20 +180,17 @@ export class Viewer {
         assertEquals(...compare(screen));
         screen.checkStates(history);
       });
+      if (screen instanceof List) screen.noteDepartures(history.at(-1)!, this.#sightOf(screen));
     }
     assertEquals(this.#unpurged, [], "a revoke did not purge");
     // No screen may have waited for the news, and until it comes a write there is rejected.
     if (!awaitsNews) return;
     const { client } = this.member;
     await site.until(Promise.all([...this.readable].map((it) => client.retrySpaceAccess(it))));
-    if (!this.member.reload) return;
-    // Before a device keeps a space that it has purged, it asks the server once more.
-    await site.until(client.persisted().then(() => client.synced()));
   }
 
   #hearLosses(): void {
     this.member.client.addEventListener("spaceaccesslost", ({ space }) => {
-      this.#lost.add(space);
       for (const screen of this.screens) {
         const isKept = screen.space === space
           ? screen.live.state.status !== "denied"
