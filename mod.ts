@@ -55,6 +55,8 @@ export type { FeedMethods } from "./host/client/feed_methods.ts";
 export type { BlobMethods } from "./host/client/blob_methods.ts";
 export type { Transaction, TransactionCell } from "./host/writes/transaction_run.ts";
 export type { LiveHistory } from "./host/handles/sharing.ts";
+export type { Presence, PresenceOptions } from "./host/handles/presence.ts";
+export type { Peer } from "./protocol/presence/peers.ts";
 export type { LiveView } from "./host/handles/live_view.ts";
 export type {
   AccessListChange,

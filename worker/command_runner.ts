@@ -58,6 +58,8 @@ export class CommandRunner {
         const source = { id, space: this.#space(space).replica.space, what };
         return void this.#watches.set(id, derive(runtime, source, this.#host.send));
       }
+      case "presence":
+        return this.#space(command[1]).replica.setPresence(command[2], command[3][0]);
       case "mount":
         return this.#mount(command[1], command[2]);
       case "unwatch":

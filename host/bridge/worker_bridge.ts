@@ -86,6 +86,11 @@ export class WorkerBridge {
     for (const batch of early) this.#receive(batch);
   }
 
+  /** The command that was sent last, if it has not left yet. */
+  get lastUnsent(): Command | undefined {
+    return this.#port.lastUnsent;
+  }
+
   send(command: Command): void {
     if (!this.ending) this.#port.send(command);
   }

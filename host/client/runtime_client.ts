@@ -19,6 +19,7 @@ import { Core, cores } from "../core/core.ts";
 import { type Launch, launch, prepareLaunch } from "./launch.ts";
 import { firstState, type Live } from "../live/live.ts";
 import { type AnyPattern, type Piece, pieceHandle, sendToPiece } from "../handles/piece.ts";
+import { type Presence, PresenceHandle, type PresenceOptions } from "../handles/presence.ts";
 import { addressOf, type CellOptions, type CollectionOptions } from "../writes/cell_address.ts";
 import type { Transaction } from "../writes/transaction_run.ts";
 import { transact } from "../writes/pending_transaction.ts";
@@ -191,6 +192,11 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
     checkOptions(where, ["under"], "collection");
     const under = parseDID(where.under, 'space in "under"');
     return new SubtreeCollectionHandle(this.#core, { under, name }, options);
+  }
+
+  /** A handle on who is present in a space, or in one of its rooms. Nothing of it is stored. */
+  presence<T = unknown>(space: string, options?: PresenceOptions<T>): Presence<T> {
+    return new PresenceHandle(this.#core, [parseDID(space, "space"), this.principal], options);
   }
 
   /**

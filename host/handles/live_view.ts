@@ -49,7 +49,9 @@ export abstract class ViewHandle<T> extends DocumentHandle<T> implements LiveVie
 
   #shaped(entry: DocumentEntry, { revision, state: last }: Partial<Memo<T>> = {}): CellState<T> {
     const stale = this.isStale(entry);
-    if (revision === entry.revision) return last!.status === "ready" ? { ...last!, stale } : last!;
+    if (revision === entry.revision && (last!.status !== "ready" || last!.stale === stale)) {
+      return last!;
+    }
     try {
       const [value, pending] = this.shape(entry);
       const isSame = last?.status === "ready" && equal(last.value as Json, value as Json);

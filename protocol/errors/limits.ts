@@ -5,6 +5,9 @@ export const MAX_ID_LENGTH = 1024;
 /** Characters in the name of a view, such as a query. */
 export const MAX_VIEW_LENGTH = 16_384;
 
+/** Characters of JSON in one peer's presence value. */
+export const MAX_PRESENCE_LENGTH = 4_096;
+
 /** Characters in a login's token. */
 export const MAX_TOKEN_LENGTH = 16_384;
 
@@ -63,6 +66,8 @@ export interface Limits {
   readonly searchMemory: number;
   /** Bytes of memory that the access lists of all trees in use may take. It is never more than a quarter of the heap. */
   readonly treeMemory: number;
+  /** Clients that may watch one room of presence. */
+  readonly peersPerRoom: number;
   /** Keys that one connection may authenticate. */
   readonly keysPerConnection: number;
   /** Connections, in all, that have not authenticated yet. */
@@ -99,6 +104,7 @@ export const DEFAULT_LIMITS: Limits = {
   queryMemory: 1024 * MIB,
   searchMemory: 1024 * MIB,
   treeMemory: 1024 * MIB,
+  peersPerRoom: 1_000,
   keysPerConnection: 64,
   unauthenticatedConnections: 2_000,
   requestsPerSecond: 500_000,

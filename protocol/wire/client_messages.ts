@@ -5,6 +5,7 @@ import { type Grantee, isGrantee } from "../access/grantees.ts";
 import type { Commit, Version } from "../document/commit.ts";
 import type { DID } from "../identity/did.ts";
 import { type DocumentName, isDocumentName } from "../document/document_name.ts";
+import type { Json } from "../json/json.ts";
 import type { Flags } from "./flags.ts";
 import { MAX_KEY_LENGTH } from "../document/idempotency.ts";
 import { MAX_TOKEN_LENGTH } from "../errors/limits.ts";
@@ -98,6 +99,14 @@ export interface OpenMessage {
   readonly sessions: readonly OpenEntry[];
 }
 
+/** A session's value in the room that `watch` is of. Without `value`, the session is not shown there. */
+export interface PresenceMessage {
+  readonly type: "presence";
+  readonly session: number;
+  readonly watch: number;
+  readonly value?: Json;
+}
+
 export type ClientMessage =
   | { readonly type: "hello"; readonly flags: Flags }
   | { readonly type: "ping" }
@@ -110,6 +119,7 @@ export type ClientMessage =
   | { readonly type: "watch"; readonly watches: readonly WatchEntry[] }
   | { readonly type: "unwatch"; readonly watches: readonly number[] }
   | CommitMessage
+  | PresenceMessage
   | { readonly type: "sync" };
 
 const name = z.custom<DocumentName>(isDocumentName, "expected a document name");
@@ -267,6 +277,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
     ),
   }),
   z.object({ type: z.literal("unwatch"), watches: z.array(count) }),
+  z.object({ type: z.literal("presence"), session: count, watch: count, value: z.optional(json) }),
   z.object({ type: z.literal("sync") }),
 ]);
 

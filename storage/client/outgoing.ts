@@ -6,6 +6,7 @@ import type {
   WatchEntry,
 } from "../../protocol/wire/client_messages.ts";
 import type { DID } from "../../protocol/identity/did.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import { overLimit } from "../../protocol/errors/errors.ts";
 import { type ChunkSink, sendFrame } from "../../protocol/wire/framing.ts";
 
@@ -41,6 +42,8 @@ class Entries {
   readonly unwatches: number[] = [];
   readonly opens = new Map<DID, OpenEntry[]>();
   readonly watches = new Map<number, WatchEntry>();
+  /** The latest value for each watch of a room. */
+  readonly presence = new Map<number, ClientMessage>();
 
   batches(frameSize: number, opener: Opener): ClientMessage[] {
     // Entries are weighed at several times their usual length.
@@ -60,7 +63,7 @@ class Entries {
     for (const watches of runs([...this.watches.values()], room, weigh)) {
       batches.push({ type: "watch", watches });
     }
-    return batches;
+    return [...batches, ...this.presence.values()];
   }
 }
 
@@ -108,6 +111,10 @@ export class Outgoing {
 
   unwatch(id: number): void {
     if (!this.#batched.watches.delete(id)) this.#batched.unwatches.push(id);
+  }
+
+  presence(session: number, watch: number, value: Json | undefined): void {
+    this.#batched.presence.set(watch, { type: "presence", session, watch, value });
   }
 
   commit(message: CommitMessage): void {

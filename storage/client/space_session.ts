@@ -2,6 +2,8 @@ import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import type { Commit } from "../../protocol/document/commit.ts";
+import type { DocumentName } from "../../protocol/document/document_name.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import {
   ClosedError,
@@ -74,6 +76,8 @@ export class SpaceSession {
   readonly #watches = new Map<number, Watcher>();
   /** The watches whose watchers are `isAwaited`. */
   readonly #awaited = new Map<number, PromiseWithResolvers<void>>();
+  /** The client's value in each room where it has one. It is sent with every watch of that room. */
+  #presence: Map<DocumentName, Json> | undefined;
   readonly #terminations = new Listeners<[PosternError]>();
   #state = QUEUED;
   #hasBeenOpen = false;
@@ -134,6 +138,15 @@ export class SpaceSession {
     this.#host.removeWatch(id);
     this.#noteAwaited(id);
     if (this.isOnWire) this.#host.outgoing.unwatch(id);
+  }
+
+  /** Sets or clears the value in a room. `watch` is the number of that room's watch, if it has one. */
+  setPresence(name: DocumentName, value: Json | undefined, watch: number | undefined): void {
+    if (value === undefined) this.#presence?.delete(name);
+    else (this.#presence ??= new Map()).set(name, value);
+    if (watch !== undefined && this.isOnWire) {
+      this.#host.outgoing.presence(this.handle, watch, value);
+    }
   }
 
   /**
@@ -343,6 +356,8 @@ export class SpaceSession {
       held === undefined ? [id, this.handle, watcher.name] : [id, this.handle, watcher.name, held],
       this.#consumer.parts?.(watcher),
     );
+    const value = this.#presence?.get(watcher.name);
+    if (value !== undefined) this.#host.outgoing.presence(this.handle, id, value);
     this.#noteAwaited(id);
   }
 

@@ -163,6 +163,11 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
     return this.#watches.observe(name, observer);
   }
 
+  /** Sets this client's value in a room, or clears it. Others see it while the room's view is observed. */
+  setPresence(name: DocumentName, value: Json | undefined): void {
+    this.session.setPresence(name, value, this.find(name)?.watch);
+  }
+
   /** Asks again for the documents that the server would not watch, or for one of them. */
   repeatFailedLoads(only?: DocumentName): void {
     this.#watches.repeatFailed(only);

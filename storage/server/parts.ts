@@ -39,6 +39,7 @@ import { keyCommits } from "./idempotency/key_commits.ts";
 import { IndexKeeper } from "./indexes/index_keeper.ts";
 import { itemCommits } from "./indexes/item_commits.ts";
 import { standardPatches } from "./patches/standard_patches.ts";
+import { Rooms } from "./presence/rooms.ts";
 import { Queries } from "./queries/queries.ts";
 import type { Context, Ownership } from "./rounds/context.ts";
 import { Rounds } from "./rounds/rounds.ts";
@@ -183,6 +184,8 @@ export class Parts {
     views.sources.set("explanation", new OwnerViews(context, tasks, EXPLANATION_VIEW));
     const feedSignals = new FeedSignals(context);
     views.sources.set("changes", feedSignals);
+    const rooms = new Rooms(context);
+    views.sources.set("presence", rooms);
     views.sources.set("blob", this.blobs.views);
     if (this.runtime) views.sources.set("output", this.runtime.outputs);
 
@@ -203,6 +206,7 @@ export class Parts {
       admission,
       delivery,
       views,
+      rooms.lane,
       ...events ? [events] : [],
       commits,
       this.deletions.lane,

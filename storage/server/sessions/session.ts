@@ -49,6 +49,8 @@ export interface Watch {
   document: Document | undefined;
   /** Set instead of `document` if it watches a derived one. */
   view?: View;
+  /** What the client last sent to its view, as JSON. */
+  input?: string;
   /** Its view's share of the connection's `viewBytes`. */
   charged?: number;
 }

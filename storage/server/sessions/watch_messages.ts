@@ -18,13 +18,15 @@ export function sendDocument(
 
 export function sendChange(
   watches: Iterable<Watch>,
-  { base, version, patch }: { base: Version; version: Version; patch: Patch },
+  { base, version, patch }: { base: Version; version: Version; patch: Patch | string },
   except?: Session,
 ): void {
   let tail: string | undefined;
   for (const { id, session } of watches) {
     if (session === except) continue;
-    tail ??= `,"base":"${base}","version":"${version}","patch":${encodePatch(patch)}`;
+    tail ??= `,"base":"${base}","version":"${version}","patch":${
+      typeof patch === "string" ? patch : encodePatch(patch)
+    }`;
     session.peer.outbox.sendShared(`{"type":"watch/change","watch":${id}`, tail);
   }
 }

@@ -50,6 +50,9 @@ export abstract class View {
     if (this.#making === "slow") excuse(watch);
   }
 
+  /** Hears that a watch has a new `input`. */
+  inputChanged?(watch: Watch): void;
+
   /** Call it when work begins that may take long. Its document must allow the flag `filling`. */
   mayBeSlow(clock: Clock): void {
     this.#making ??= clock.after(LONGEST_HOLD, () => {
@@ -75,8 +78,8 @@ export abstract class View {
     this.announce(patch, version);
   }
 
-  /** As `show`, for a view that keeps its own value and gives its `text`. */
-  protected announce(patch: Patch, version: Version): void {
+  /** As `show`, for a view that keeps its own value and gives its `text`. The patch may be JSON already. */
+  protected announce(patch: Patch | string, version: Version): void {
     const base = this.version;
     this.version = version;
     for (const watch of this.#watchers) this.#charge(watch);
