@@ -1,0 +1,166 @@
+import { Awareness } from "y-protocols/awareness";
+import type { WaitOptions } from "../../protocol/async/abortable.ts";
+import { systemClock } from "../../protocol/async/clock.ts";
+import { callSafely, Listeners, type Stop } from "../../protocol/async/listeners.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
+import { ClosedError } from "../../protocol/errors/errors.ts";
+import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
+import type { RuntimeClient } from "../client/runtime_client.ts";
+import { LOADING, stableState } from "../handles/cell_state.ts";
+import { firstState, follow } from "../live/live.ts";
+import { BoundDoc } from "./bound_doc.ts";
+import { mount } from "./mount.ts";
+import { docOf } from "./stored_text.ts";
+import type { SharedText, TextBinding, TextOptions, TextState } from "./text_binding.ts";
+import { TextDocument } from "./text_document.ts";
+import { type RefusedEdit, UnansweredEdits } from "./unanswered_edits.ts";
+import type { StoredUpdate } from "./update.ts";
+import type { LogChange } from "./update_log.ts";
+
+/** Binds a `Y.Doc` to the document `id` of a space. It starts loading at once, and lasts until it is closed. */
+export function bindText(
+  client: RuntimeClient,
+  space: string,
+  id: string,
+  options: TextOptions = {},
+): TextBinding {
+  checkOptions(options, ["onRefused", "onMalformed"], "bindText");
+  const {
+    onRefused = ({ error }) => console.error("Postern: an edit of a text was taken back", error),
+    onMalformed = (error) => console.error("Postern: part of a text was skipped", error),
+  } = options;
+  checkFunction(onRefused, "onRefused");
+  checkFunction(onMalformed, "onMalformed");
+  return new Binding(client, [space, id], { onRefused, onMalformed });
+}
+
+class Binding implements TextBinding {
+  readonly #options: Required<TextOptions>;
+  readonly #document: TextDocument;
+  readonly #listeners = new Listeners();
+  readonly #reported = new WeakSet<StoredUpdate>();
+  readonly #refreshSoon = oncePerTick(() => this.#refresh());
+  #state: TextState = LOADING;
+  #current: { readonly bound: BoundDoc; readonly text: SharedText } | undefined;
+  /** Set when the current `Y.Doc` has an edit that failed. */
+  #hasRefused = false;
+  #isRefreshing = false;
+
+  constructor(
+    client: RuntimeClient,
+    [space, id]: readonly [string, string],
+    options: Required<TextOptions>,
+  ) {
+    this.#options = options;
+    const author = systemClock.token(9);
+    this.#document = new TextDocument(client, { space, id, author }, () => this.#refresh());
+    this.#refresh();
+  }
+
+  get state(): TextState {
+    return this.#state;
+  }
+
+  readonly subscribe = (listener: (state: TextState) => void): Stop =>
+    follow(this, (check) => this.#listeners.add(check), listener);
+
+  async get(options?: WaitOptions): Promise<SharedText> {
+    checkOptions(options, WAIT_OPTIONS, "get");
+    for (;;) {
+      await firstState(this, ({ status }) => status !== "loading", options);
+      // The state is read anew, so that a text which has ended meanwhile is not handed out.
+      const { state } = this;
+      if ("error" in state) throw state.error;
+      if (state.status === "ready") return state.value;
+    }
+  }
+
+  mount(create: (text: SharedText) => Stop | void): Stop {
+    return mount(this, create);
+  }
+
+  close(): void {
+    this.#document.close(new ClosedError("The text was closed"));
+    this.#refresh();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  /** Brings the `Y.Doc` and the state up to date with the document. */
+  #refresh(): void {
+    // Observers and listeners may write, and a write tells of its change at once.
+    if (this.#isRefreshing || this.#current?.bound.isBusy) return this.#refreshSoon();
+    this.#isRefreshing = true;
+    try {
+      const before = this.#current;
+      const state = this.#nextState();
+      const ended = before === this.#current ? undefined : before;
+      ended?.bound.empty();
+      this.#state = stableState(this.#state, state);
+      this.#listeners.emit();
+      if (ended) callSafely(() => ended.bound.doc.destroy());
+    } finally {
+      this.#isRefreshing = false;
+    }
+  }
+
+  #nextState(): TextState {
+    const reading = this.#document.read();
+    if (reading.status !== "ready") {
+      this.#current = undefined;
+      return reading;
+    }
+    const { value: change } = reading;
+    if (this.#current && this.#follow(this.#current.bound, change)) this.#report(change.added);
+    else {
+      const { updates } = this.#document;
+      this.#start(updates);
+      this.#report(updates);
+    }
+    this.#document.compactIfDue();
+    return { ...reading, value: this.#current!.text };
+  }
+
+  /** Applies a change. Returns whether `bound` then has exactly what the document has. */
+  #follow(bound: BoundDoc, { added, mayHaveLost }: LogChange): boolean {
+    if (this.#hasRefused) return false;
+    const others = added.filter(({ key }) => !this.#document.isOwn(key));
+    if (others.length > 0 && !bound.apply(others)) return false;
+    if (!mayHaveLost) return true;
+    // The observers of that change may have made edits, which the log has yet to take in.
+    const later = this.#document.read();
+    if (later.status !== "ready") return false;
+    return this.#follow(bound, { added: later.value.added, mayHaveLost: false }) &&
+      !bound.mergeInto(docOf(this.#document.updates));
+  }
+
+  #start(updates: readonly StoredUpdate[]): void {
+    const edits = new UnansweredEdits((edit) => this.#refuse(bound, edit));
+    const bound: BoundDoc = new BoundDoc(docOf(updates), (update, isTidying) => {
+      // Yjs removes needless formatting after a remote edit. Readers leave that to the writers.
+      if (isTidying && !this.#document.mayWrite) return;
+      edits.add(update, this.#document.write(update));
+    });
+    const awareness = new Awareness(bound.doc);
+    this.#current = { bound, text: Object.freeze({ doc: bound.doc, awareness }) };
+    this.#hasRefused = false;
+  }
+
+  #refuse(bound: BoundDoc, edit: RefusedEdit): void {
+    if (this.#current?.bound === bound) {
+      this.#hasRefused = true;
+      this.#refresh();
+    }
+    callSafely(this.#options.onRefused, edit);
+  }
+
+  #report(updates: readonly StoredUpdate[]): void {
+    for (const update of updates) {
+      if (!update.error || this.#reported.has(update)) continue;
+      this.#reported.add(update);
+      callSafely(this.#options.onMalformed, update.error);
+    }
+  }
+}

@@ -1,0 +1,89 @@
+import type { Operation, Patch } from "../../protocol/json/patch.ts";
+import type { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
+import { toBase64 } from "../../protocol/platform/platform.ts";
+import { compacted, isBy, keyOf, type Tier, tierOf, UPDATES, updatesIn } from "./stored_text.ts";
+import type { StoredUpdate } from "./update.ts";
+import type { UpdateLog } from "./update_log.ts";
+import { Weights } from "./weights.ts";
+
+/** The changes for which a binding leaves a due compaction to the leader: this many, or up to four times that. */
+const PATIENCE = 16;
+
+/**
+ * Compacts a text, by one write that adds an update and removes the keys that went into it. Two such
+ * writes can race without harm, but would waste work. So the binding that compacted last is the leader
+ * and goes at once, and the others wait to see whether it does.
+ */
+export class Compactor {
+  readonly #log: UpdateLog;
+  readonly #author: string;
+  readonly #write: (patch: Patch) => Promise<void>;
+  readonly #patience = PATIENCE * (1 + 3 * Math.random());
+  #isLeader = false;
+  #isFirstChance = true;
+  #isWriting = false;
+  #waited = 0;
+  #written = 0;
+  /** It doubles with each failure, so that a compaction which can't succeed is tried ever less often. */
+  #factor = 1;
+
+  constructor(log: UpdateLog, author: string, write: (patch: Patch) => Promise<void>) {
+    this.#log = log;
+    this.#author = author;
+    this.#write = write;
+  }
+
+  /** Takes note of who has compacted. The author of a text's first edit leads until someone has. */
+  saw(added: readonly StoredUpdate[], wasEmpty: boolean): void {
+    const last = added.findLast(({ key }) => tierOf(key) !== "edit") ??
+      (wasEmpty ? added[0] : undefined);
+    if (!last) return;
+    this.#isLeader = isBy(this.#author, last.key);
+    this.#waited = 0;
+  }
+
+  /** Call it after each change, while this client is online and may write. */
+  consider(document: OptimisticDocument): void {
+    const { weights } = this.#log;
+    // Editors who each stay for only a few edits would otherwise all wait for a leader.
+    const isOverdue = this.#isFirstChance && weights.due(2);
+    this.#isFirstChance = false;
+    if (this.#isWriting || !weights.due(this.#factor)) return;
+    if (!this.#isLeader && !isOverdue && ++this.#waited < this.#patience) return;
+    const updates = this.#confirmed(document);
+    const confirmed = new Weights();
+    for (const update of updates) confirmed.count(update, 1);
+    const tier = confirmed.due(this.#factor);
+    if (!tier) return;
+    const isMerged = ({ key }: StoredUpdate) => tier === "whole" || tierOf(key) === "edit";
+    void this.#compact(tier, updates.filter(isMerged));
+  }
+
+  /** A pending edit may yet be refused, so no compaction takes it in. */
+  #confirmed({ confirmedView }: OptimisticDocument): StoredUpdate[] {
+    try {
+      const stored = Object.entries(updatesIn(confirmedView.peek([])));
+      return stored.map(([key, value]) => this.#log.updateOf(key, value));
+    } catch {
+      // Only a pending write makes the document a text.
+      return [];
+    }
+  }
+
+  async #compact(tier: Tier, updates: readonly StoredUpdate[]): Promise<void> {
+    this.#isWriting = true;
+    try {
+      const key = keyOf(tier, this.#author, this.#written++);
+      await this.#write([
+        ...updates.map(({ key }): Operation => ["delete", [UPDATES, key]]),
+        ["set", [UPDATES, key], toBase64(compacted(tier, updates))],
+      ]);
+      this.#factor = 1;
+    } catch {
+      // Nothing is lost: the updates stay as they were.
+      this.#factor *= 2;
+    } finally {
+      this.#isWriting = false;
+    }
+  }
+}

@@ -1,0 +1,110 @@
+import type { Stop } from "../../protocol/async/listeners.ts";
+import type { PosternError } from "../../protocol/errors/errors.ts";
+import { type DID, parseDID } from "../../protocol/identity/did.ts";
+import type { Patch } from "../../protocol/json/patch.ts";
+import { toBase64 } from "../../protocol/platform/platform.ts";
+import type { RuntimeClient } from "../client/runtime_client.ts";
+import { type Core, coreOf } from "../core/core.ts";
+import type { Cell } from "../handles/cell.ts";
+import { type CellState, isStale, LOADING, unreadableState } from "../handles/cell_state.ts";
+import type { DocumentEntry } from "../mirror/entries.ts";
+import { addressOf } from "../writes/cell_address.ts";
+import { Compactor } from "./compactor.ts";
+import { isBy, keyOf, UPDATES } from "./stored_text.ts";
+import type { StoredUpdate } from "./update.ts";
+import { type LogChange, UpdateLog } from "./update_log.ts";
+
+interface Place {
+  readonly space: string;
+  readonly id: string;
+  /** The name in the keys that this binding writes, which no other binding has. */
+  readonly author: string;
+}
+
+/** A binding's side of the document that stores its text: it reads, writes and compacts updates. */
+export class TextDocument {
+  /** Whether this client is known to have WRITE or more. */
+  mayWrite = false;
+  readonly #core: Core;
+  readonly #space: DID;
+  readonly #author: string;
+  readonly #entry: DocumentEntry;
+  readonly #cell: Cell<Record<string, string>>;
+  readonly #log = new UpdateLog();
+  readonly #compactor: Compactor;
+  readonly #stops: Stop[];
+  #written = 0;
+  #closed: PosternError | undefined;
+
+  /** `changed` is called when `read` may have something new. */
+  constructor(client: RuntimeClient, { space, id, author }: Place, changed: () => void) {
+    const { mirror } = this.#core = coreOf(client);
+    const did = this.#space = parseDID(space, "space");
+    const entry = this.#entry = mirror.document(did, addressOf(did, id).name);
+    this.#author = author;
+    this.#cell = client.cell<{ [UPDATES]: Record<string, string> }>(did, id).key(UPDATES);
+    this.#compactor = new Compactor(this.#log, author, (patch) => this.#writeCompaction(patch));
+    this.#stops = [
+      mirror.hold(entry, changed),
+      mirror.copyListeners.add((_, copy, event) => {
+        if (copy === entry.copy) this.#log.note(event!);
+      }),
+      client.spaceAccess(did).subscribe((level) => {
+        const before = this.mayWrite;
+        this.mayWrite = level === "WRITE" || level === "OWNER";
+        if (this.mayWrite && !before) queueMicrotask(changed);
+      }),
+    ];
+  }
+
+  /** All updates, as of the last `read`. */
+  get updates(): StoredUpdate[] {
+    return this.#log.all;
+  }
+
+  /** The document's state, with what has changed since the last call. */
+  read(): Exclude<CellState<LogChange>, { status: "absent" }> {
+    const entry = this.#entry;
+    let failure = this.#closed;
+    const unreadable = failure ? undefined : unreadableState(entry);
+    if (!failure && !unreadable && entry.copy.known) {
+      try {
+        const wasEmpty = this.#log.isEmpty;
+        const value = this.#log.catchUp(entry.copy);
+        this.#compactor.saw(value.added, wasEmpty);
+        return { status: "ready", value, stale: isStale(entry), pending: entry.copy.pending };
+      } catch (error) {
+        failure = error as PosternError;
+      }
+    }
+    this.#log.clear();
+    return failure ? { status: "failed", error: failure } : unreadable ?? LOADING;
+  }
+
+  /** Whether this binding wrote the update, and so has it already. */
+  isOwn(key: string): boolean {
+    return isBy(this.#author, key);
+  }
+
+  write(update: Uint8Array): Promise<void> {
+    return this.#cell.key(keyOf("edit", this.#author, this.#written++)).set(toBase64(update));
+  }
+
+  compactIfDue(): void {
+    if (!this.mayWrite || isStale(this.#entry) || this.#core.writes.closing) return;
+    this.#compactor.consider(this.#entry.copy);
+  }
+
+  close(error: PosternError): void {
+    this.#closed ??= error;
+    for (const stop of this.#stops.splice(0)) stop();
+  }
+
+  /** A compaction is not the app's write: it is not counted as pending, and its failure is not reported. */
+  #writeCompaction(patch: Patch): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const commit = { writes: [[this.#entry.copy.name, patch] as const] };
+      this.#core.pending.commit(this.#space, commit, { resolve, reject });
+    });
+  }
+}
