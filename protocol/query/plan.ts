@@ -84,7 +84,7 @@ export class Plan {
     this.order = last[0] === ID_FIELD && !isFolded(last) ? order : [...order, [ID_FIELD, last[1]]];
 
     // A search without words holds for every item, though its fields are still checked.
-    this.search = search?.words.length ? search : undefined;
+    this.search = search?.runs.length ? search : undefined;
     if (search && !this.search) conditions.pop();
     const index = chooseIndex(conditions, this.order);
     this.equal = index.equal;

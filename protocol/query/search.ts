@@ -4,19 +4,24 @@ import { isPlainObject, type JsonObject } from "../json/json.ts";
 import type { Condition } from "./conditions.ts";
 import { type FieldPath, fieldPath, once, type Subject } from "./field.ts";
 import { invalidQuery } from "./invalid_query.ts";
-import { prefixTest, searchedParts } from "./searched_text.ts";
-import { wordsOf } from "./words.ts";
+import { pieceTest, searchedParts } from "./searched_text.ts";
+import { TypedRun } from "./typed_run.ts";
+import { runsOf } from "./words.ts";
 
 const MAX_FIELDS = 8;
 
-/** A query's `search`, checked. It holds if each of its words starts some word in its fields. */
+/** A query's `search`, checked. It holds if its fields have each run of its text. */
 export class SearchCondition implements Condition {
   readonly text: string;
   /** Distinct, and sorted. */
   readonly fields: readonly string[];
   readonly paths: readonly FieldPath[];
   /** Distinct. With none, every item matches. */
-  readonly words: readonly string[];
+  readonly runs: readonly TypedRun[];
+  /** How many words the runs count as. */
+  readonly weight: number;
+  /** In how many places they can be cut. Each may add to the work of testing an item. */
+  readonly cuts: number;
   /** The same for all searches that read the same text of an item. */
   readonly source: string;
 
@@ -38,12 +43,14 @@ export class SearchCondition implements Condition {
     // A field has several names, such as "title" and "$.title", and is read once.
     const paths = this.fields.map((field) => fieldPath(field, defaults));
     this.paths = [...new Map(paths.map((one) => [JSON.stringify(one.path), one])).values()];
-    this.words = [...new Set(wordsOf(text))];
+    this.runs = Array.from(new Set(runsOf(text)), (run) => new TypedRun(run));
+    this.weight = this.runs.reduce((sum, { weight }) => sum + weight, 0);
+    this.cuts = this.runs.reduce((sum, { starts }) => sum + starts.length - 1, 0);
     this.source = `words ${JSON.stringify(this.paths)}`;
   }
 
   matches(item: Subject): boolean {
-    const has = once(item, this.source, () => prefixTest(searchedParts(item, this.paths)));
-    return this.words.every((word) => has(word));
+    const has = once(item, this.source, () => pieceTest(searchedParts(item, this.paths)));
+    return this.runs.every((run) => run.isMadeOf(has));
   }
 }

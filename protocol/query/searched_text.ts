@@ -1,8 +1,8 @@
 // The text that a search reads in an item. It comes in short parts, so that a long one can be indexed
 // in steps, and tested without splitting all of it into words.
 import { type FieldPath, type Subject, valueAt } from "./field.ts";
-import { fold } from "./fold.ts";
-import { hasPrefix, separated, wordBreakAfter } from "./words.ts";
+import type { Piece } from "./typed_run.ts";
+import { hasPrefix, searchForm, separated, wordBreakAfter } from "./words.ts";
 
 /** A part ends with the first word that takes it to this many characters. */
 export const PART_LENGTH = 4_096;
@@ -27,12 +27,20 @@ export function* searchedParts(item: Subject, paths: readonly FieldPath[]): Gene
   yield part;
 }
 
-/** Returns a test of whether a word of the text starts with a prefix, which is a folded word itself. */
-export function prefixTest(texts: Iterable<string>): (prefix: string) => boolean {
-  const parts = Array.from(texts, (text) => ({ text, folded: "", words: "" }));
-  return (prefix) =>
-    parts.some((part) =>
-      (part.folded ||= fold(part.text)).includes(prefix) &&
-      hasPrefix(part.words ||= separated(part.text), prefix)
-    );
+/** Returns a test of whether a text has a piece. It splits a part into words only if it may have to. */
+export function pieceTest(texts: Iterable<string>): (piece: Piece) => boolean {
+  const parts = Array.from(texts, (text) => ({ text, form: "", words: "" }));
+  type Part = typeof parts[number];
+  const includes = (part: Part, text: string) =>
+    (part.form ||= searchForm(part.text)).includes(text);
+  const wordsOf = (part: Part) => part.words ||= separated(part.text);
+  let whole: Set<string> | undefined;
+  return ({ text, isPrefix }) => {
+    if (isPrefix) {
+      return parts.some((part) => includes(part, text) && hasPrefix(wordsOf(part), text));
+    }
+    if (!whole && !parts.some((part) => includes(part, text))) return false;
+    whole ??= new Set(parts.flatMap((part) => wordsOf(part).split(/[^a-z0-9\x80-\uffff]+/)));
+    return whole.has(text);
+  };
 }

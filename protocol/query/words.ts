@@ -1,11 +1,12 @@
 // How text is split into words. Punctuation always ends a word, because runtimes' segmenters disagree
 // on "a.b", and keep "l'école" whole. `Intl.Segmenter` splits what is left, for scripts without spaces.
 import { fold, isAscii } from "./fold.ts";
+import { withKeystrokes } from "./keystrokes.ts";
 
 const ASCII_RUNS = /[a-z0-9]+/g;
 const RUNS = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu;
-/** The segmenter is slow, and keeps a run of Latin, Greek and Cyrillic letters and digits whole. */
-const NEVER_SPLIT = /^[a-z0-9α-ωа-џ]+$/;
+/** The segmenter is slow, and keeps a run of Latin, Greek, Cyrillic and Korean letters and digits whole. */
+const NEVER_SPLIT = /^[a-z0-9α-ωа-џㄱ-ㅣ]+$/;
 
 /** Folding leaves these as separators, so a text that is cut at one keeps its words. */
 const SEPARATOR = /[\s\p{P}]/u;
@@ -19,15 +20,28 @@ function segmentsOf(run: string): Intl.Segments {
   return (segmenter ??= new Intl.Segmenter("en", { granularity: "word" })).segment(run);
 }
 
-/** The folded words of a text, in order. */
+/** A text as a search compares it. */
+export function searchForm(text: string): string {
+  return withKeystrokes(fold(text));
+}
+
+/** The runs of letters and digits in a text's `searchForm`. */
+export function runsOf(text: string): string[] {
+  const form = searchForm(text);
+  return form.match(isAscii(form) ? ASCII_RUNS : RUNS) ?? [];
+}
+
+/** The words that one of those runs is made of. */
+export function wordsIn(run: string): string[] {
+  return NEVER_SPLIT.test(run) ? [run] : Array.from(segmentsOf(run), ({ segment }) => segment);
+}
+
+/** The words of a text, in order and in their `searchForm`. */
 export function wordsOf(text: string): string[] {
-  const folded = fold(text);
-  if (isAscii(folded)) return folded.match(ASCII_RUNS) ?? [];
+  const runs = runsOf(text);
+  if (isAscii(text)) return runs;
   const words: string[] = [];
-  for (const run of folded.match(RUNS) ?? []) {
-    if (NEVER_SPLIT.test(run)) words.push(run);
-    else for (const { segment } of segmentsOf(run)) words.push(segment);
-  }
+  for (const run of runs) for (const word of wordsIn(run)) words.push(word);
   return words;
 }
 

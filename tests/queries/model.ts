@@ -26,9 +26,31 @@ const fold = (text: string): string =>
 const segmenter = new Intl.Segmenter("en", { granularity: "word" });
 const knownWords = new Map<string, string[]>();
 
+/** The cases have no Korean letter that takes two keys, so a final consonant need only become an initial. */
+const runsOf = (text: string): string[] =>
+  fold(text).replace(/[가-힣]+/g, (run) => ` ${run.normalize("NFD")} `)
+    .replace(/[\u11a8\u11ab]/g, (final) => final === "\u11a8" ? "\u1100" : "\u1102")
+    .match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? [];
+
+const UNSPACED = /[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}]/u;
+
+/** Whether a run of a search, from `at` on, can be cut into an item's words and the starts of them. */
+function isMadeOf(run: string, words: string[], at = 0): boolean {
+  const isStart = (piece: string) => words.some((word) => word.startsWith(piece));
+  if (isStart(run.slice(at))) return true;
+  const own = wordsOf(run).map((_, i, all) => all.slice(0, i).join("").length);
+  for (let end = at + 1; end < run.length; end++) {
+    if (!own.includes(end) && !UNSPACED.test(run[end - 1] + run[end])) continue;
+    const isOwn = own.includes(at) && own[own.indexOf(at) + 1] === end;
+    const piece = run.slice(at, end);
+    if ((isOwn ? isStart(piece) : words.includes(piece)) && isMadeOf(run, words, end)) return true;
+  }
+  return false;
+}
+
 function wordsOf(text: string): string[] {
   if (!knownWords.has(text)) {
-    const segments = [...segmenter.segment(fold(text).replace(/[\p{P}\p{S}]/gu, " "))];
+    const segments = [...segmenter.segment(runsOf(text).join(" "))];
     knownWords.set(text, segments.filter((it) => it.isWordLike).map((it) => it.segment));
   }
   return knownWords.get(text)!;
@@ -65,7 +87,7 @@ export function matches(row: Row, { where = {}, search }: Filter): boolean {
   if (!passes || !search) return passes;
   const words = search.fields.flatMap((field) => fieldOf(row, field))
     .flatMap((text) => typeof text === "string" ? wordsOf(text) : []);
-  return wordsOf(search.text).every((prefix) => words.some((word) => word.startsWith(prefix)));
+  return runsOf(search.text).every((run) => isMadeOf(run, words));
 }
 
 /** The query's `orderBy` must be an object. */

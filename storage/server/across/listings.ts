@@ -11,18 +11,13 @@ import { SetMap } from "../../../protocol/util/set_map.ts";
 import type { StagedChanges } from "../commit/commit_hook.ts";
 import { type ItemChange, itemsAmong } from "../indexes/indexes.ts";
 import { Candidate, Item } from "../queries/item.ts";
+import { Visits } from "../queries/visits.ts";
 import { STORE_UNAVAILABLE } from "../rounds/store_failure.ts";
 import type { Session } from "../sessions/session.ts";
 import type { View } from "../views/view.ts";
 import type { TellWatchers, ViewSource } from "../views/views.ts";
 import { ListingView, type Owner } from "./listing_view.ts";
 
-/**
- * How often a batch may look at an item for one principal's listings: this many times, and so many more for
- * each item. Their other listings read the changed spaces again, in their share.
- */
-const FREE_VISITS = 8_192;
-const VISITS_PER_ITEM = 16;
 /** How many rows and spaces a batch goes through to publish one principal's listings. The rest follow in tasks. */
 const MOST_WEIGHT_AT_ONCE = 2 ** 15;
 /** Past this many changed lists in a tree, its listings look at all their spaces. */
@@ -105,8 +100,7 @@ export class Listings implements ViewSource {
       this.#open.get(rootOf(space.did)).size
     );
     const all = itemsAmong({ ...changes, documents });
-    const allowed = FREE_VISITS + VISITS_PER_ITEM * all.length;
-    const visits = new Counts<DID>();
+    const visits = new Visits(all.length);
     for (const [space, inSpace] of Map.groupBy(all, ({ space }) => space)) {
       const byCollection = new Map<string | undefined, Subject[]>();
       for (const [collection, items] of Map.groupBy(inSpace, ({ collection }) => collection)) {
@@ -115,8 +109,10 @@ export class Listings implements ViewSource {
       for (const view of this.#open.get(rootOf(space.did))) {
         const items = byCollection.get(view.request.query?.collection);
         if (!items || !view.covers(space)) continue;
-        visits.add(view.principal, items.length);
-        if (visits.get(view.principal) > allowed) view.outdate(space);
+        const search = view.request.query?.plan.search;
+        const mayVisit = (item: Subject) =>
+          visits.take(view.principal, search, item instanceof Candidate ? item : undefined);
+        if (!items.every(mayVisit)) view.outdate(space);
         else if (!view.itemsChanged(space, items)) continue;
         yield view;
       }

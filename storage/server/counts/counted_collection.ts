@@ -1,15 +1,16 @@
 import { equal } from "../../../protocol/json/diff.ts";
-import { type FieldPath, fieldPath, type Subject, valueAt } from "../../../protocol/query/field.ts";
+import { type FieldPath, fieldPath, valueAt } from "../../../protocol/query/field.ts";
 import type { IndexField } from "../../../protocol/query/index_field.ts";
 import { SetMap } from "../../../protocol/util/set_map.ts";
 import { keysOfItem } from "../indexes/item_keys.ts";
-import { allowedVisits } from "../queries/apply_changes.ts";
+import type { Candidate } from "../queries/item.ts";
 import { LiveCollection } from "../queries/live_collection.ts";
+import { Visits } from "../queries/visits.ts";
 import type { CountView } from "./count_view.ts";
 import type { Tally } from "./tally.ts";
 
 /** An item before and after a batch of commits. It is `undefined` where it is absent. */
-export type Move = readonly [former: Subject | undefined, now: Subject | undefined];
+export type Move = readonly [former: Candidate | undefined, now: Candidate | undefined];
 
 /** The tallies that read the same fields, by the values that they ask for. */
 interface Family {
@@ -68,7 +69,7 @@ export class CountedCollection extends LiveCollection {
    */
   applyMoves(moves: readonly Move[]): Set<CountView> {
     const touched = new Set<CountView>();
-    const allowed = allowedVisits(moves.length);
+    const visits = new Visits(moves.length);
     const empty = (tally: Tally) => {
       const { view } = this.#members.get(tally)!;
       tally.clear();
@@ -76,18 +77,16 @@ export class CountedCollection extends LiveCollection {
       touched.add(view);
     };
     this.itemsChanged();
-    if (this.#families.size * moves.length > allowed) {
-      this.#beyondFamilies(allowed / moves.length).forEach(empty);
+    if (this.#families.size * moves.length > visits.allowed) {
+      this.#beyondFamilies(visits.allowed / moves.length).forEach(empty);
     }
-    const visits = new Map<string, number>();
     for (const move of moves) {
       for (const tally of this.#talliesFor(move)) {
         const { view } = this.#members.get(tally)!;
-        const used = visits.get(shareOf(view)) ?? 0;
-        if (used > allowed) empty(tally);
+        if (!visits.take(shareOf(view), tally.plan.filter.search, ...move)) empty(tally);
         else {
           const groups = tally.move(...move);
-          visits.set(shareOf(view), used + Math.max(1, groups / GROUPS_PER_VISIT));
+          visits.add(shareOf(view), Math.max(0, groups / GROUPS_PER_VISIT - 1));
           if (groups > 0) touched.add(view);
         }
       }

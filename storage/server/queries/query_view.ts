@@ -82,7 +82,7 @@ export class QueryView extends View {
     this.#fixedMemory = plan.prefixes.reduce(
       (sum, { length }) => sum + PREFIX_MEMORY + length,
       VIEW_MEMORY + QUERY_COPIES * heapSize(plan.query) +
-        WORD_MEMORY * (plan.search?.words.length ?? 0),
+        WORD_MEMORY * (plan.search?.weight ?? 0),
     );
   }
 

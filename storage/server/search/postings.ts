@@ -47,6 +47,12 @@ export class Postings {
     return count;
   }
 
+  /** The list of the entries that have exactly this term, if there is one. */
+  of(term: string): PostingList[] {
+    const list = this.#byTerm.get(term);
+    return list ? [list] : [];
+  }
+
   /** Lists that together have the entries with a term that starts with `prefix`. */
   under(prefix: string): PostingList[] {
     const merged = !this.#merging.has(prefix) && this.#byPrefix.get(prefix);

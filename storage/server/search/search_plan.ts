@@ -6,6 +6,7 @@ import type { KeyRange } from "../../../protocol/query/key_range.ts";
 import type { Plan } from "../../../protocol/query/plan.ts";
 import type { SearchCondition } from "../../../protocol/query/search.ts";
 import { searchedParts } from "../../../protocol/query/searched_text.ts";
+import type { TypedRun } from "../../../protocol/query/typed_run.ts";
 import { wordsOf } from "../../../protocol/query/words.ts";
 import { keysOfItem } from "../indexes/item_keys.ts";
 import type { CollectionIndexes } from "./collection_indexes.ts";
@@ -25,19 +26,28 @@ interface Test {
   readonly prefixes: readonly string[];
 }
 
+/** An item passes if its words in that index make up the run. */
+interface RunTest {
+  readonly recipe: Recipe<TermIndex>;
+  readonly run: TypedRun;
+}
+
 const termOf = (word: string): string => word.slice(0, LONGEST_TERM);
 
-function wordTests({ words, paths, source }: SearchCondition): Test[] {
+function runTests({ runs, paths, source }: SearchCondition): RunTest[] {
   const make = () =>
     new TermIndex({
       partsOf: (item) => searchedParts(item, paths),
       termsIn: (text) => wordsOf(text).map(termOf),
     });
   // Longer words are rarer, and the first test that leaves no item ends the search.
-  return words.toSorted((a, b) => b.length - a.length).map(termOf).map((prefix) => {
-    const nextStep = ({ postings }: TermIndex) =>
-      postings.needsMerging(prefix) ? () => postings.mergeSome(prefix) : undefined;
-    return { recipe: { name: source, make, nextStep }, prefixes: [prefix] };
+  return runs.toSorted((a, b) => b.text.length - a.text.length).map((run) => {
+    const nextStep = ({ postings }: TermIndex) => {
+      const prefix = run.starts.flatMap((_, i) => run.prefixesFrom(i))
+        .map(({ text }) => termOf(text)).find((prefix) => postings.needsMerging(prefix));
+      return prefix === undefined ? undefined : () => postings.mergeSome(prefix);
+    };
+    return { recipe: { name: source, make, nextStep }, run };
   });
 }
 
@@ -63,13 +73,14 @@ export class SearchPlan {
   readonly isExact: boolean;
   /** The search, if every item that `find` gives is sure to meet it. */
   readonly met: Condition | undefined;
+  readonly #runs: readonly RunTest[];
   readonly #tests: readonly Test[];
   readonly #exclusions: readonly Test[];
   readonly #order: Recipe<OrderIndex>;
 
   /** A client does not check the number of words, so that nothing a person types makes it throw. */
   constructor({ search, conditions, indexed, unindexed, order }: Plan) {
-    if (search!.words.length > MAX_WORDS) {
+    if (search!.weight > MAX_WORDS) {
       const message = `A search can have at most ${MAX_WORDS} different words: shorten its text`;
       throw new LimitError(message, { code: "searchWords", max: MAX_WORDS });
     }
@@ -77,17 +88,15 @@ export class SearchPlan {
       0,
       MOST_KEYED,
     );
-    this.#tests = [
-      ...wordTests(search!),
-      ...keyed.flatMap(({ equal }) => equal ? keyTest(equal) : []),
-    ];
+    this.#runs = runTests(search!);
+    this.#tests = keyed.flatMap(({ equal }) => equal ? keyTest(equal) : []);
     this.#exclusions = keyed.flatMap(({ excluded }) => excluded ? keyTest(excluded) : []);
     this.#order = { name: `order ${JSON.stringify(order)}`, make: () => new OrderIndex(order) };
     this.recipes = [
       this.#order,
-      ...[...this.#tests, ...this.#exclusions].map(({ recipe }) => recipe),
+      ...[...this.#runs, ...this.#tests, ...this.#exclusions].map(({ recipe }) => recipe),
     ];
-    this.met = search!.words.every((word) => word === termOf(word)) ? search : undefined;
+    this.met = search!.runs.every(({ text }) => text === termOf(text)) ? search : undefined;
     this.isDecided = [...indexed, ...unindexed].every((one) =>
       one === search || keyed.includes(one)
     );
@@ -103,6 +112,9 @@ export class SearchPlan {
   ): { item: string; key: string }[] {
     const { slots } = indexes;
     const matches: Matches = { passed: new Uint8Array(slots.end), tests: 0, size: slots.end };
+    for (const { recipe, run } of this.#runs) {
+      if (matches.size > 0) indexes.get(recipe).narrowToRun(matches, run, termOf);
+    }
     for (const { recipe, prefixes } of this.#tests) {
       if (matches.size > 0) indexes.get(recipe).narrow(matches, prefixes);
     }

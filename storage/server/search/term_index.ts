@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { Steps } from "../../../protocol/async/steps.ts";
 import { SLOT } from "../../../protocol/json/heap_size.ts";
 import type { Subject } from "../../../protocol/query/field.ts";
+import type { Piece, TypedRun } from "../../../protocol/query/typed_run.ts";
 import type { Indexing, MemoryIndex } from "./memory_index.ts";
 import type { PostingList } from "./posting_lists.ts";
 import { Postings } from "./postings.ts";
@@ -98,7 +99,39 @@ export class TermIndex implements MemoryIndex {
     matches.tests++;
   }
 
-  /** Removes those items instead, by putting them one test ahead. No `narrow` may follow. */
+  /** Narrows `matches` to the items whose terms make up a run. `termOf` gives the term for a word. */
+  narrowToRun(matches: Matches, run: TypedRun, termOf: (word: string) => string): void {
+    if (run.starts.length === 1) return this.narrow(matches, [termOf(run.text)]);
+    const { passed, tests } = matches;
+    const listsOf = ({ text, isPrefix }: Piece) =>
+      this.postings[isPrefix ? "under" : "of"](termOf(text));
+    // By place in the run, the slots whose terms make up what is before it. A slot may repeat.
+    const reached = new Map<number, number[]>();
+    // By slot, the last of the run's starts that it has reached.
+    const latest = new Uint16Array(passed.length);
+    for (const [i, start] of run.starts.entries()) {
+      if (i > 0 && !reached.get(start)?.length) continue;
+      for (const slot of reached.get(start) ?? []) latest[slot] = i;
+      reached.delete(start);
+      for (const piece of run.piecesFrom(i)) {
+        const found = reached.get(piece.end) ?? [];
+        reached.set(piece.end, found);
+        for (const list of listsOf(piece)) {
+          for (let at = list[0]; at > 0; at--) {
+            const slot = this.#slots[list[at]];
+            if (slot !== NONE && passed[slot] === tests && latest[slot] === i) found.push(slot);
+          }
+        }
+      }
+    }
+    matches.size = 0;
+    matches.tests++;
+    for (const slot of reached.get(run.text.length)!) {
+      if (passed[slot] === tests) passed[slot]++, matches.size++;
+    }
+  }
+
+  /** Removes the items that `narrow` would keep, by putting them one test ahead. No `narrow` may follow. */
   exclude(matches: Matches, prefixes: readonly string[]): void {
     matches.size -= this.#advance(matches, prefixes);
   }
