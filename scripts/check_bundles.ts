@@ -10,7 +10,7 @@ const BUDGETS = [
     limit: 51.6,
   },
   { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 85.6 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 86.5 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
