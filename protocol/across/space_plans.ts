@@ -19,7 +19,18 @@ export function mergedKey(key: string, space: DID): string {
 
 /** The text of a cursor from which a query starts with `key` itself. A key ends in "!", or reversed in "~". */
 function justBefore(key: string): string {
-  return key.slice(0, -1) + (key.endsWith("!") ? "" : "}~");
+  return key.slice(0, -1) + (key.endsWith("!") ? "" : "}~#");
+}
+
+/** The text of a cursor that means the same as `key`. Like `justBefore`, it does not end as a key does. */
+function justAfter(key: string): string {
+  return `${key}#`;
+}
+
+/** Whether a space's query starts at a cursor from across spaces, which may tell of another space's item. */
+export function startsAcross({ query, order }: Plan): boolean {
+  const { after } = query as JsonObject;
+  return after !== undefined && !/[!~]$/.test(keyOfCursor(order, after));
 }
 
 /** The queries that the single spaces are asked, for one query across them. */
@@ -55,7 +66,7 @@ export class SpacePlans {
     let made = this.#made.get(name);
     if (made) return made;
     const { defaults: _, migrating: __, ...query } = plan.query as JsonObject;
-    const start = after && cursorOf(plan.order, isLater ? justBefore(after.key) : after.key);
+    const start = after && cursorOf(plan.order, (isLater ? justBefore : justAfter)(after.key));
     made = new Plan({ ...query, limit, after: start }, MAX_LIST_LENGTH, plan.reading);
     this.#made.set(name, made);
     return made;

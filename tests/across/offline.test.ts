@@ -112,3 +112,25 @@ Deno.test("a count that was persisted just after a regrant has that space after 
   await tab.quit();
   assertEquals(shown((await world.open(true)).total), 51);
 });
+
+for (const direction of ["asc", "desc"] as const) {
+  Deno.test(`no cursor from a revoked space stays on the device: ${direction}`, async () => {
+    await using world = await kept();
+    const { alice, bob, projects, laptop } = world;
+    const tab = await world.open(false);
+    const query = { ...MINE, orderBy: { due: direction, $id: direction }, limit: 2 };
+    const first = await tab.issues.query(query).get({ fresh: true });
+    const second = tab.issues.query({ ...query, after: first.next });
+    record(second);
+    await second.get({ fresh: true });
+    const dues = direction === "asc" ? [20, 30] : [1830, 1820];
+    assertEquals(duesOf(second.state), dues);
+    await alice.client.revokeSpaceAccess(projects[direction === "asc" ? 1 : 4], bob.did);
+    await world.idle();
+    await tab.quit();
+    assert(laptop.text.includes("orderBy") && !laptop.text.includes("after"));
+    const again = (await world.open(true)).issues.query({ ...query, after: first.next });
+    await again.get();
+    assertEquals(duesOf(again.state), dues);
+  });
+}

@@ -1,3 +1,4 @@
+import { startsAcross } from "../../../protocol/across/space_plans.ts";
 import { oncePerTick } from "../../../protocol/async/once_per_tick.ts";
 import type { Write } from "../../../protocol/document/commit.ts";
 import { type DocumentName, isViewName } from "../../../protocol/document/document_name.ts";
@@ -191,6 +192,8 @@ export class SpaceRecorder {
       if (Object.hasOwn(window.items, id) || window.filling) continue;
       if (query.covers(end, id, value)) changes.noteOutdated(query.collection + id, version);
     }
+    // Such a query's name would outlast a revoke of the space that its cursor is from.
+    if (startsAcross(query.plan)) return;
     const kept = keptWindow(query, window);
     if (before && equal(keptWindow(query, before), kept) && query.endOf(before) === end) return;
     changes.setSent(name, { version, value: kept, end, moment });
