@@ -20,6 +20,7 @@ import { affects, STAMPS_RETRY, StampWatch } from "../outbox/stamp_watch.ts";
 import type { RequestOrder } from "../requests/request_order.ts";
 import { KeptDocuments } from "./kept_documents.ts";
 import { listingOnDevice, spacesOnDevice } from "./kept_listings.ts";
+import { pageFromLonger } from "./kept_outputs.ts";
 import { readWindow, searchWindow } from "./kept_queries.ts";
 import { type Head, spaceKey } from "./layout.ts";
 import { waitForErasure } from "./replica_eraser.ts";
@@ -255,6 +256,8 @@ export class KeptSpace implements CopyKeeper {
     if (this.#isUnwritten(document)) return { version: UNMATCHED, value: undefined };
     const { name, borrowed, confirmed } = document;
     if (!isQueryName(name)) {
+      const page = pageFromLonger(documents, name);
+      if (page) return page;
       const kept = borrowed ? undefined : documents.get(name);
       if (kept) return { version: kept.label.version, value: kept.value };
       if (isCountName(name) && this.#isUnmade) return { version: UNMATCHED, value: { counts: {} } };
