@@ -149,6 +149,7 @@ export class LocalDocuments<D extends OptimisticDocument> {
       const isLatest = documents[i].addPending(position, patch, writes[i][2]);
       events[i] = isLatest && !before ? { kind: "written", patch } : LOCAL;
     }
+    this.#queries?.shown(documents, position);
     const write = { position, writes, documents, commit: undefined };
     if (before) Object.assign(before, write);
     else (this.#pending ??= new ByPosition()).insert(write);
@@ -168,8 +169,13 @@ export class LocalDocuments<D extends OptimisticDocument> {
     const { documents } = write;
     const events = new Array<DocumentEvent>(documents.length);
     const other = version || isApplied ? APPLIED : LOCAL;
+    const landed = this.#queries?.settling(documents, position, other === APPLIED && { version });
     for (let i = 0; i < documents.length; i++) {
       events[i] = documents[i].settlePending(position, version) ? ACKNOWLEDGED : other;
+    }
+    for (const document of landed ?? NONE) {
+      const lacksWrite = document.version === undefined || (document.borrowed && !version);
+      if (lacksWrite) this.#queries!.borrowFor(document);
     }
     for (let i = 0; i < documents.length; i++) this.#settled(documents[i], events[i]);
     return write;

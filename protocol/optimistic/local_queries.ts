@@ -1,6 +1,6 @@
 import type { CountPlan } from "../count/count_plan.ts";
 import type { PendingCounts } from "../count/pending_counts.ts";
-import type { Version } from "../document/commit.ts";
+import { UNMATCHED, type Version } from "../document/commit.ts";
 import type { DocumentName } from "../document/document_name.ts";
 import type { Json } from "../json/json.ts";
 import type { Patch } from "../json/patch.ts";
@@ -16,14 +16,16 @@ import {
 } from "../query/query_name.ts";
 import type { QueryWindow } from "../query/types.ts";
 import type { WindowRows } from "../query/window_rows.ts";
+import { isLate, LateWindow } from "./late_window.ts";
 import type { OptimisticDocument } from "./optimistic_document.ts";
+import type { Position } from "./position.ts";
 
 /** What the queries need of their space's documents. */
 interface Documents<D> {
   find(name: DocumentName): D | undefined;
   isWatched(document: D): boolean;
   /** Loads a document with content that is borrowed from a query. */
-  lend(document: D, version: Version, value: Json): void;
+  lend(document: D, version: Version, value: Json | undefined): void;
   unload(document: D): void;
   /** A query's page or a count may differ, although what the server sent is the same. */
   rowsChanged(query: D): void;
@@ -34,6 +36,8 @@ interface OpenQuery<D> extends QueryName {
   /** These are made when its page is first read. */
   rows?: PendingRows;
   windowRows?: WindowRows;
+  /** Set while its window `isLate`. A query that borrows the window shares it. */
+  late?: LateWindow;
 }
 
 interface Collection<D> {
@@ -68,6 +72,7 @@ export class LocalQueries<D extends OptimisticDocument> {
   readonly #documents: Documents<D>;
   readonly #collections = new Map<DocumentName, Collection<D>>();
   readonly #queries = new Map<D, OpenQuery<D>>();
+  readonly #late = new Set<OpenQuery<D>>();
   readonly #counts = new Map<D, DocumentName>();
   readonly #items = new Map<D, { readonly collection: DocumentName; readonly id: string }>();
 
@@ -105,6 +110,7 @@ export class LocalQueries<D extends OptimisticDocument> {
     const query = this.#queries.get(document);
     if (!query) return void this.#items.delete(document);
     this.#queries.delete(document);
+    this.#late.delete(query);
     const { queries, families } = this.#collection(query.collection);
     const family = this.#familyOf(query);
     queries.delete(query);
@@ -117,12 +123,23 @@ export class LocalQueries<D extends OptimisticDocument> {
   borrowFor(document: D): boolean {
     const query = this.#queries.get(document);
     if (query) {
-      const lender = this.#longestSibling(query)?.document;
-      if (lender) this.#documents.lend(document, lender.version!, lender.value!);
-      return !!lender;
+      const lender = this.#longestSibling(query);
+      if (!lender) return false;
+      this.#setLate(query, lender.late);
+      this.#documents.lend(document, lender.document.version!, lender.document.value);
+      return true;
     }
     const item = this.#items.get(document);
-    for (const open of item && this.#collections.get(item.collection)?.queries || []) {
+    const queries = item && this.#collections.get(item.collection)?.queries || [];
+    const lateLast = (a: OpenQuery<D>, b: OpenQuery<D>) => +!!a.late - +!!b.late;
+    for (const open of this.#late.size > 0 ? [...queries].sort(lateLast) : queries) {
+      const landed = open.late?.landed.get(item!.id);
+      if (landed) {
+        if (document.version !== UNMATCHED || document.confirmed !== landed.value) {
+          this.#documents.lend(document, UNMATCHED, landed.value);
+        }
+        return true;
+      }
       const row = wasSent(open.document) && open.document.view.at(["items", item!.id]);
       if (!row) continue;
       const [version, value] = row as QueryWindow["items"][string];
@@ -130,6 +147,31 @@ export class LocalQueries<D extends OptimisticDocument> {
       return true;
     }
     return false;
+  }
+
+  /** Call it when the write at `position` has been added to its documents. */
+  shown(documents: readonly D[], position: Position): void {
+    if (this.#late.size === 0) return;
+    for (const [late, id, document] of this.#lateOver(documents)) {
+      late.shown(id, document, position);
+    }
+  }
+
+  /** Call it before the write at `position` ends. Returns the items that late windows go on showing. */
+  settling(
+    documents: readonly D[],
+    position: Position,
+    verdict: { readonly version?: Version } | false,
+  ): D[] | undefined {
+    if (this.#late.size === 0) return undefined;
+    const landed = verdict
+      ? this.#lateOver(documents).map(([late, id, document]) => {
+        late.applied(id, document, position, verdict.version);
+        return document;
+      })
+      : undefined;
+    for (const { late } of this.#late) late!.ended(position);
+    return landed;
   }
 
   /** Call it after any change to a document, with the server's patch if that was the change. */
@@ -142,6 +184,8 @@ export class LocalQueries<D extends OptimisticDocument> {
     const query = this.#queries.get(document);
     if (!query) return;
     if (document.version === undefined) query.rows = undefined;
+    const { pending } = this.#collection(query.collection);
+    this.#setLate(query, isLate(document) ? query.late ?? new LateWindow(pending) : undefined);
     if (!patch) query.windowRows = undefined;
     for (const id of patch && query.windowRows ? idsIn(patch) : []) {
       if (id !== undefined && (query.windowRows?.unread ?? 0) < MOST_UNREAD) {
@@ -156,7 +200,10 @@ export class LocalQueries<D extends OptimisticDocument> {
   pendingRows(document: D, plan: Plan, Rows: typeof PendingRows): PendingRows {
     const query = this.#queries.get(document)!;
     if (query.rows && migratesAlike(query.rows.plan, plan)) return query.rows;
-    return query.rows = new Rows(plan, this.#collection(query.collection).pending);
+    return query.rows = new Rows(
+      plan,
+      query.late?.items ?? this.#collection(query.collection).pending,
+    );
   }
 
   pendingCounts(document: D, plan: CountPlan, Counts: typeof PendingCounts): PendingCounts {
@@ -177,12 +224,30 @@ export class LocalQueries<D extends OptimisticDocument> {
     return !!query && (this.#longestSibling(query)?.limit ?? 0) > query.limit;
   }
 
+  #setLate(query: OpenQuery<D>, late: LateWindow | undefined): void {
+    if (query.late === late) return;
+    [query.late, query.rows] = [late, undefined];
+    if (late) this.#late.add(query);
+    else this.#late.delete(query);
+  }
+
+  /** Each item among `documents`, with each late window of its collection. */
+  #lateOver(documents: readonly D[]): [LateWindow, id: string, D][] {
+    return [...this.#late].flatMap(({ collection, late }) =>
+      documents.flatMap((document): [LateWindow, string, D][] => {
+        const item = this.#items.get(document);
+        return item?.collection === collection ? [[late!, item.id, document]] : [];
+      })
+    );
+  }
+
   #itemChanged(document: D, { collection: name, id }: { collection: string; id: string }): void {
     if (!document.pending && !this.#collections.get(name)?.pending.has(id)) return;
     const { pending, queries, counts } = this.#collection(name);
     if (document.pending) pending.set(id, document);
     else pending.delete(id);
     for (const query of queries) {
+      query.late?.changed(id, document);
       query.rows?.touch(id);
       this.#documents.rowsChanged(query.document);
     }

@@ -141,6 +141,17 @@ export class OptimisticDocument implements DocumentCopy {
     };
   }
 
+  /** The document as the pending write at `position` leaves it, or `undefined` if that is not known. */
+  after(position: Position): DocumentCopy | undefined {
+    const pending = this.#pending!;
+    return this.before(pending.peek(pending.countBefore(position) + 1)?.position ?? Infinity);
+  }
+
+  /** Those of its pending writes, in order. */
+  get positions(): Position[] {
+    return this.#pending?.toArray().map(({ position }) => position) ?? [];
+  }
+
   load(version: Version, value: Json | undefined, borrowed = false): void {
     this.#version = version;
     this.#confirmed = new Draft(value);

@@ -1,7 +1,7 @@
 import type { Backoff } from "../../protocol/async/backoff.ts";
 import type { Timer } from "../../protocol/async/clock.ts";
 import { Listeners, type Stop } from "../../protocol/async/listeners.ts";
-import type { Commit } from "../../protocol/document/commit.ts";
+import { type Commit, UNMATCHED } from "../../protocol/document/commit.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import {
   ClosedError,
@@ -359,7 +359,13 @@ export class SpaceSession {
   }
 
   #admitted(opening: Opening): void {
-    for (const update of opening.updates ?? []) this.#apply(update);
+    // A view that is late must be known as that before the verdicts of the writes that it will lack.
+    const { marks = [], others = [] } = Object.groupBy(
+      opening.updates ?? [],
+      (update) =>
+        update.type === "watch/change" && update.version === UNMATCHED ? "marks" : "others",
+    );
+    for (const update of marks.concat(others)) this.#apply(update);
     opening.updates = undefined;
     this.#hasBeenOpen = true;
     this.termination = undefined;

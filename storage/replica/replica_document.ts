@@ -2,9 +2,10 @@ import { isListingName } from "../../protocol/across/listing.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { DocumentEvent } from "../../protocol/optimistic/local_documents.ts";
+import { isLate } from "../../protocol/optimistic/late_window.ts";
 import { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
 import type { Position } from "../../protocol/optimistic/position.ts";
-import { isCountName } from "../../protocol/query/query_name.ts";
+import { isCountName, isQueryName } from "../../protocol/query/query_name.ts";
 import type { QueryWindow } from "../../protocol/query/types.ts";
 import type { WatchMessage } from "../../protocol/wire/server_messages.ts";
 import type { Watcher } from "../client/session_host.ts";
@@ -44,10 +45,13 @@ export class ReplicaDocument extends OptimisticDocument implements Watcher {
     return this.#observers.length > 0;
   }
 
-  /** The server does not hold a `sync` for a count or a listing that is slow to make. */
+  /** The server does not hold a `sync` for a query, a count or a listing that is slow to make. */
   get isAwaited(): boolean {
-    return (isCountName(this.name) || isListingName(this.name)) && !this.error &&
-      (this.version === undefined || !!this.confirmedView.peek(["filling"]));
+    const { name, version } = this;
+    if (this.error) return false;
+    if (isQueryName(name)) return version === undefined || this.borrowed || isLate(this);
+    return (isCountName(name) || isListingName(name)) &&
+      (version === undefined || !!this.confirmedView.peek(["filling"]));
   }
 
   observe(observer: DocumentObserver): void {

@@ -105,9 +105,13 @@ export class Watches {
   }
 
   receive(document: ReplicaDocument, message: WatchMessage): void {
+    const isMark = message.type === "watch/change" && message.version === UNMATCHED &&
+      isQueryName(document.name);
+    // A window that is borrowed follows its lender for as long as its own is late.
+    if (isMark && document.declared) return;
     this.#space.beforeUpdate?.();
     this.#apply(document, message);
-    if (message.type !== "watch/refused") this.#space.copies?.received(document);
+    if (message.type !== "watch/refused" && !isMark) this.#space.copies?.received(document);
   }
 
   #apply(document: ReplicaDocument, message: WatchMessage): void {

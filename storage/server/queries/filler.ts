@@ -84,6 +84,7 @@ export class Filler {
       return "done";
     };
     view.loading = true;
+    view.root.mayBeSlow(this.#context.clock);
     try {
       while (true) {
         const state = await this.#tasks.add(task, view.principal);

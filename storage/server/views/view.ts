@@ -165,6 +165,7 @@ function excuse(watch: Watch): void {
   // The serving runtime takes an answered `sync` to mean that its outputs are current.
   if (peer.isServing) return;
   if (base) sendChange([watch], { base, version: UNMATCHED, patch: [["set", ["filling"], true]] });
-  watch.holding = undefined;
+  // The copy's `parts` are as they were, so a query can still send only what differs.
+  watch.holding = base && UNMATCHED;
   watch.ticket = peer.barriers.excuse(watch.ticket);
 }
