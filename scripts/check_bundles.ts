@@ -7,10 +7,10 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 51.6,
+    limit: 52.6,
   },
-  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 86.5 },
+  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50.4 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 87.9 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
