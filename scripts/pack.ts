@@ -31,8 +31,8 @@ const { main } = await import(import.meta.resolve(isBundled ? "./bundle/mod.js" 
 process.exit(await main(args));
 `;
 
-/** Only an app that imports the hooks needs React, and only a server on PostgreSQL the driver. */
-const OPTIONAL_PEERS = ["pg", "react"];
+/** Only the hooks need React, only text needs Yjs, and only a server on PostgreSQL the driver. */
+const OPTIONAL_PEERS = ["pg", "react", "y-protocols", "yjs"];
 
 function completeManifest(text: string): string {
   const manifest = JSON.parse(text);

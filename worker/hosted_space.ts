@@ -131,8 +131,10 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
 
   write(position: Position, commit: Commit): void {
     if (this.#refuse(position)) return;
+    const { isTransient } = commit;
+    if (isTransient) commit = { ...commit, isTransient: undefined };
     this.#show(position, commit.writes, "new");
-    this.replica.keeper?.begin(this.replica.space, position, () => ({ commit }));
+    this.replica.keeper?.begin(this.replica.space, position, () => isTransient ? {} : { commit });
     this.replica.queue.add(new PlainWrite(this, position, commit));
   }
 

@@ -1,13 +1,15 @@
-import { Awareness } from "y-protocols/awareness";
+import type { Awareness } from "y-protocols/awareness";
+import type { Doc } from "yjs";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
-import { systemClock } from "../../protocol/async/clock.ts";
 import { callSafely, Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
 import { ClosedError } from "../../protocol/errors/errors.ts";
+import { MAX_ID_LENGTH } from "../../protocol/errors/limits.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import type { RuntimeClient } from "../client/runtime_client.ts";
 import { LOADING, stableState } from "../handles/cell_state.ts";
 import { firstState, follow } from "../live/live.ts";
+import { PresenceAwareness } from "./awareness.ts";
 import { BoundDoc } from "./bound_doc.ts";
 import { mount } from "./mount.ts";
 import { docOf } from "./stored_text.ts";
@@ -37,6 +39,7 @@ export function bindText(
 class Binding implements TextBinding {
   readonly #options: Required<TextOptions>;
   readonly #document: TextDocument;
+  readonly #awarenessOf: (doc: Doc) => Awareness;
   readonly #listeners = new Listeners();
   readonly #reported = new WeakSet<StoredUpdate>();
   readonly #refreshSoon = oncePerTick(() => this.#refresh());
@@ -52,8 +55,9 @@ class Binding implements TextBinding {
     options: Required<TextOptions>,
   ) {
     this.#options = options;
-    const author = systemClock.token(9);
-    this.#document = new TextDocument(client, { space, id, author }, () => this.#refresh());
+    this.#document = new TextDocument(client, [space, id], () => this.#refresh());
+    const room = client.presence(space, { name: `text:${id}`.slice(0, MAX_ID_LENGTH) });
+    this.#awarenessOf = (doc) => new PresenceAwareness(doc, room, client.principal);
     this.#refresh();
   }
 
@@ -98,6 +102,8 @@ class Binding implements TextBinding {
       const state = this.#nextState();
       const ended = before === this.#current ? undefined : before;
       ended?.bound.empty();
+      // It leaves the room before the next text's editor enters it.
+      if (ended) callSafely(() => ended.text.awareness.destroy());
       this.#state = stableState(this.#state, state);
       this.#listeners.emit();
       if (ended) callSafely(() => ended.bound.doc.destroy());
@@ -126,8 +132,7 @@ class Binding implements TextBinding {
   /** Applies a change. Returns whether `bound` then has exactly what the document has. */
   #follow(bound: BoundDoc, { added, mayHaveLost }: LogChange): boolean {
     if (this.#hasRefused) return false;
-    const others = added.filter(({ key }) => !this.#document.isOwn(key));
-    if (others.length > 0 && !bound.apply(others)) return false;
+    if (added.length > 0 && !bound.apply(added)) return false;
     if (!mayHaveLost) return true;
     // The observers of that change may have made edits, which the log has yet to take in.
     const later = this.#document.read();
@@ -143,7 +148,7 @@ class Binding implements TextBinding {
       if (isTidying && !this.#document.mayWrite) return;
       edits.add(update, this.#document.write(update));
     });
-    const awareness = new Awareness(bound.doc);
+    const awareness = this.#awarenessOf(bound.doc);
     this.#current = { bound, text: Object.freeze({ doc: bound.doc, awareness }) };
     this.#hasRefused = false;
   }

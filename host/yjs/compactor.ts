@@ -9,6 +9,9 @@ import { Weights } from "./weights.ts";
 /** The changes for which a binding leaves a due compaction to the leader: this many, or up to four times that. */
 const PATIENCE = 16;
 
+/** Makes the write that adds `key`. */
+type Write = (key: string, patch: Patch) => Promise<void>;
+
 /**
  * Compacts a text, by one write that adds an update and removes the keys that went into it. Two such
  * writes can race without harm, but would waste work. So the binding that compacted last is the leader
@@ -17,7 +20,7 @@ const PATIENCE = 16;
 export class Compactor {
   readonly #log: UpdateLog;
   readonly #author: string;
-  readonly #write: (patch: Patch) => Promise<void>;
+  readonly #write: Write;
   readonly #patience = PATIENCE * (1 + 3 * Math.random());
   #isLeader = false;
   #isFirstChance = true;
@@ -27,7 +30,7 @@ export class Compactor {
   /** It doubles with each failure, so that a compaction which can't succeed is tried ever less often. */
   #factor = 1;
 
-  constructor(log: UpdateLog, author: string, write: (patch: Patch) => Promise<void>) {
+  constructor(log: UpdateLog, author: string, write: Write) {
     this.#log = log;
     this.#author = author;
     this.#write = write;
@@ -74,7 +77,7 @@ export class Compactor {
     this.#isWriting = true;
     try {
       const key = keyOf(tier, this.#author, this.#written++);
-      await this.#write([
+      await this.#write(key, [
         ...updates.map(({ key }): Operation => ["delete", [UPDATES, key]]),
         ["set", [UPDATES, key], toBase64(compacted(tier, updates))],
       ]);

@@ -1,3 +1,4 @@
+import { systemClock } from "../../protocol/async/clock.ts";
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
@@ -10,16 +11,9 @@ import { type CellState, isStale, LOADING, unreadableState } from "../handles/ce
 import type { DocumentEntry } from "../mirror/entries.ts";
 import { addressOf } from "../writes/cell_address.ts";
 import { Compactor } from "./compactor.ts";
-import { isBy, keyOf, UPDATES } from "./stored_text.ts";
+import { keyOf, UPDATES } from "./stored_text.ts";
 import type { StoredUpdate } from "./update.ts";
 import { type LogChange, UpdateLog } from "./update_log.ts";
-
-interface Place {
-  readonly space: string;
-  readonly id: string;
-  /** The name in the keys that this binding writes, which no other binding has. */
-  readonly author: string;
-}
 
 /** A binding's side of the document that stores its text: it reads, writes and compacts updates. */
 export class TextDocument {
@@ -27,7 +21,10 @@ export class TextDocument {
   mayWrite = false;
   readonly #core: Core;
   readonly #space: DID;
-  readonly #author: string;
+  /** The name in the keys that this binding writes, which no other binding has. */
+  readonly #author = systemClock.token(9);
+  /** The keys that it has written since the last `read`. Its `Y.Doc` has their content. */
+  readonly #justWritten = new Set<string>();
   readonly #entry: DocumentEntry;
   readonly #cell: Cell<Record<string, string>>;
   readonly #log = new UpdateLog();
@@ -37,13 +34,16 @@ export class TextDocument {
   #closed: PosternError | undefined;
 
   /** `changed` is called when `read` may have something new. */
-  constructor(client: RuntimeClient, { space, id, author }: Place, changed: () => void) {
+  constructor(client: RuntimeClient, [space, id]: readonly [string, string], changed: () => void) {
     const { mirror } = this.#core = coreOf(client);
     const did = this.#space = parseDID(space, "space");
     const entry = this.#entry = mirror.document(did, addressOf(did, id).name);
-    this.#author = author;
     this.#cell = client.cell<{ [UPDATES]: Record<string, string> }>(did, id).key(UPDATES);
-    this.#compactor = new Compactor(this.#log, author, (patch) => this.#writeCompaction(patch));
+    this.#compactor = new Compactor(
+      this.#log,
+      this.#author,
+      (key, patch) => this.#writeCompaction(key, patch),
+    );
     this.#stops = [
       mirror.hold(entry, changed),
       mirror.copyListeners.add((_, copy, event) => {
@@ -62,7 +62,7 @@ export class TextDocument {
     return this.#log.all;
   }
 
-  /** The document's state, with what has changed since the last call. */
+  /** The document's state, with what others have changed since the last call. */
   read(): Exclude<CellState<LogChange>, { status: "absent" }> {
     const entry = this.#entry;
     let failure = this.#closed;
@@ -70,8 +70,13 @@ export class TextDocument {
     if (!failure && !unreadable && entry.copy.known) {
       try {
         const wasEmpty = this.#log.isEmpty;
-        const value = this.#log.catchUp(entry.copy);
-        this.#compactor.saw(value.added, wasEmpty);
+        const { added, mayHaveLost } = this.#log.catchUp(entry.copy);
+        this.#compactor.saw(added, wasEmpty);
+        const value = {
+          added: added.filter(({ key }) => !this.#justWritten.has(key)),
+          mayHaveLost,
+        };
+        this.#justWritten.clear();
         return { status: "ready", value, stale: isStale(entry), pending: entry.copy.pending };
       } catch (error) {
         failure = error as PosternError;
@@ -81,13 +86,10 @@ export class TextDocument {
     return failure ? { status: "failed", error: failure } : unreadable ?? LOADING;
   }
 
-  /** Whether this binding wrote the update, and so has it already. */
-  isOwn(key: string): boolean {
-    return isBy(this.#author, key);
-  }
-
   write(update: Uint8Array): Promise<void> {
-    return this.#cell.key(keyOf("edit", this.#author, this.#written++)).set(toBase64(update));
+    const key = keyOf("edit", this.#author, this.#written++);
+    this.#justWritten.add(key);
+    return this.#cell.key(key).set(toBase64(update));
   }
 
   compactIfDue(): void {
@@ -100,10 +102,14 @@ export class TextDocument {
     for (const stop of this.#stops.splice(0)) stop();
   }
 
-  /** A compaction is not the app's write: it is not counted as pending, and its failure is not reported. */
-  #writeCompaction(patch: Patch): Promise<void> {
+  /**
+   * A compaction is not the app's write, so its failure is not reported. It holds other members' text,
+   * which a device must not keep as a failed write after a revoke.
+   */
+  #writeCompaction(key: string, patch: Patch): Promise<void> {
+    this.#justWritten.add(key);
     return new Promise((resolve, reject) => {
-      const commit = { writes: [[this.#entry.copy.name, patch] as const] };
+      const commit = { writes: [[this.#entry.copy.name, patch] as const], isTransient: true };
       this.#core.pending.commit(this.#space, commit, { resolve, reject });
     });
   }

@@ -49,6 +49,8 @@ export type StandardPatch = readonly [
 export interface Commit {
   /** Never sent. For each document that `writes` replace by its migrated form, what its writer changed. */
   readonly edits?: readonly (readonly [name: DocumentName, patch: Patch])[];
+  /** Never sent. No device keeps the commit, neither as an unsent write nor as a failed one. */
+  readonly isTransient?: boolean;
   /** The patches to apply, at most one for each document. */
   readonly writes: readonly Write[];
   /** Set by the HTTP API: each takes the place of its document's patch in `writes`. */

@@ -55,6 +55,11 @@ const ENTRIES: [entry: string, reaches: string, forbidden: RegExp][] = [
     "protocol/migration/slice.ts",
     /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/,
   ],
+  [
+    "host/yjs/mod.ts",
+    "host/yjs/compactor.ts",
+    /^(storage|runner|worker|host\/server|node:|npm:(zod|ws|react))/,
+  ],
   ["host/server/mod.ts", "node:sqlite", /^npm:(comlink|pg)|\/postgres\//],
 ];
 
@@ -66,6 +71,8 @@ for (const [entry, reaches, forbidden] of ENTRIES) {
       [...graph.keys()].filter((name) => forbidden.test(name) || /std\//.test(name)),
       [],
     );
+    const hasYjs = graph.keys().some((name) => /^npm:\/?(yjs|y-protocols)/.test(name));
+    assertEquals(hasYjs, entry === "host/yjs/mod.ts");
     for (const [name, imports] of graph) {
       if (layerOf(name) < 0) continue;
       assertEquals(imports.filter((target) => layerOf(target) > layerOf(name)), [], name);
