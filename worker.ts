@@ -11,5 +11,6 @@ export type {
   LinkOptions,
   PlaceOptions,
   ReadOptions,
+  RoomOptions,
 } from "./host/controller/options.ts";
 export * from "./worker/mod.ts";

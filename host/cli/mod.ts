@@ -25,6 +25,7 @@ import { addDocumentVerbs } from "./verbs/documents.ts";
 import { addIdentityVerbs } from "./verbs/id.ts";
 import { addInviteVerbs } from "./verbs/invite.ts";
 import { addPieceVerbs } from "./verbs/piece.ts";
+import { addPresenceVerb } from "./verbs/presence.ts";
 import { addPrincipalVerbs } from "./verbs/principal.ts";
 import { addSchemaVerbs } from "./verbs/schema.ts";
 import { addServeVerb } from "./verbs/serve.ts";
@@ -45,6 +46,7 @@ const VERB_GROUPS: readonly ((program: Command) => void)[] = [
   addCollectionVerbs,
   addCountVerb,
   addChangesVerb,
+  addPresenceVerb,
   addBlobVerbs,
   addTransferVerbs,
   addSchemaVerbs,

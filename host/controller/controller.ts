@@ -17,11 +17,13 @@ import type { CountByQuery, CountQuery, Counts } from "../../protocol/count/type
 import { checkFunction, checkOptions } from "../../protocol/input/options.ts";
 import { isJsonObject, type Path } from "../../protocol/json/json.ts";
 import { PIECE_INDEX, ROOT_PIECE } from "../../protocol/pieces/pieces.ts";
+import type { Peer } from "../../protocol/presence/peers.ts";
 import type { Page, Query } from "../../protocol/query/types.ts";
 import type { LinkStatus } from "../../protocol/wire/connection_status.ts";
 import type { CreateSpaceOptions, RuntimeClient } from "../client/runtime_client.ts";
 import type { Cell } from "../handles/cell.ts";
 import type { Collection } from "../handles/collection.ts";
+import type { Presence } from "../handles/presence.ts";
 import { healthCheck } from "./health_check.ts";
 import { followLinks } from "./internals.ts";
 import { type LocalClient, openLocalClient } from "./local_client.ts";
@@ -34,6 +36,7 @@ import {
   type LinkOptions,
   type PlaceOptions,
   type ReadOptions,
+  type RoomOptions,
 } from "./options.ts";
 import { type Handle, memberOf, watchValues } from "./values.ts";
 
@@ -181,6 +184,20 @@ export class PiecesController implements Disposable {
     return await this.#watch(view, listener, options);
   }
 
+  /** Who is present in the space, or in its room `name`. */
+  async peers(options: RoomOptions = {}): Promise<readonly Peer[]> {
+    return await this.#room(options, "peers").get({ signal: options.signal, fresh: true });
+  }
+
+  /** Passes on who is present now, and again after each change. */
+  async watchPeers(
+    listener: (peers: readonly Peer[]) => void,
+    options: RoomOptions = {},
+  ): Promise<never> {
+    checkFunction(listener, "watchPeers");
+    return await this.#watch(this.#room(options, "watchPeers"), listener, options);
+  }
+
   /** Who is on the space's access list. */
   async members(options?: WaitOptions): Promise<Members> {
     const list = await this.read(idOf(accessListName(this.space)), options);
@@ -300,6 +317,11 @@ export class PiecesController implements Disposable {
     const address = addressIn(options, "read");
     const cell = this.#cell(id, address);
     return options.follow ? followLinks(this.#client, cell, address) : cell;
+  }
+
+  #room(options: RoomOptions, method: string): Presence {
+    checkOptions(options, ["name", "signal"], method);
+    return this.#client.presence(this.space, { name: options.name });
   }
 
   #collection(name: string, options: CollectionPlace, method: string): Collection {

@@ -64,3 +64,9 @@ export function addressIn(
   }
   throw new ValidationError(`A path must be an array of keys: got ${quote(path)}`, { code: "key" });
 }
+
+/** Which room of presence is meant. */
+export interface RoomOptions extends WaitOptions {
+  /** Default `""`. */
+  readonly name?: string;
+}

@@ -6,6 +6,7 @@
 export { AccessBoundary, type AccessBoundaryProps } from "./access_boundary.ts";
 export { useCount } from "./count.ts";
 export * from "./hooks.ts";
+export { usePresence } from "./presence.ts";
 export { type More, useQuery } from "./query.ts";
 export { useResource, useRevalidateOnError } from "./resources.ts";
 export * from "./sharing.ts";

@@ -33,6 +33,8 @@ export {
   type PatternOptions,
   type StateOf,
 } from "./pattern.ts";
+export { type Presence, presence, type PresenceOptions } from "./presence.ts";
+export type { Peer } from "../../protocol/presence/peers.ts";
 export { refuse } from "./refuse.ts";
 export {
   currentPrincipal,

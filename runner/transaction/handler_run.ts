@@ -101,10 +101,11 @@ export class HandlerRun implements Reader {
    */
   seed: string | undefined;
   readonly event: EventMemory;
+  /** Its place in a client's call order. */
+  readonly position: Position | undefined;
   #ids = 0;
   readonly #storage: RunnerStorage;
   readonly #clock: Clock;
-  readonly #position: Position | undefined;
   #levels: Map<string, LevelRead> | undefined;
   #derived: Map<object, unknown> | undefined;
   readonly #expected: { readonly space: DID; readonly name: DocumentName }[] = [];
@@ -116,7 +117,7 @@ export class HandlerRun implements Reader {
   ) {
     this.#storage = storage;
     this.#clock = clock;
-    this.#position = position;
+    this.position = position;
     this.actor = storage.principal;
     this.event = event;
     this.seed = seed;
@@ -241,12 +242,12 @@ export class HandlerRun implements Reader {
     // A load that failed before this event may succeed now, so each event tries the load once
     // itself.
     const failedEarlier = document?.error && this.event.firstTime(`${space} ${name}`);
-    const copy = failedEarlier ? undefined : copyIn(replica, name, this.#position);
+    const copy = failedEarlier ? undefined : copyIn(replica, name, this.position);
     // Only a watch brings a borrowed copy up to date.
     if (replica?.denial || (copy && (!document!.borrowed || document!.observed))) return copy;
     const loading = this.event.load(space, name);
     // An open query may hold the document, in which case the load has borrowed it already.
-    const borrowed = copyIn(this.#storage.find(space), name, this.#position);
+    const borrowed = copyIn(this.#storage.find(space), name, this.position);
     if (borrowed) return borrowed;
     this.waits.push(loading);
     for (const { space, name } of this.#expected.splice(0)) {

@@ -65,6 +65,7 @@ Deno.test("every operation takes and gives what the document says", async () => 
   await using oneItem = await api.follow(bob, "followItem", { space, ...item });
   await using page = await api.follow(bob, "followQuery", { space, ...query });
   await using count = await api.follow(bob, "followCount", { space, collection: "tasks" });
+  await using room = await api.follow(bob, "followPresence", { space, name: "lobby" });
   const tasks = { space, collection: "tasks" };
   await using wide = await api.follow(bob, "followSubtreeQuery", tasks);
   await using sum = await api.follow(bob, "followSubtreeCount", tasks);
@@ -86,6 +87,7 @@ Deno.test("every operation takes and gives what the document says", async () => 
   assert((await asAlice("queryItems", query)).next);
   assertEquals(await asAlice("countItems", { collection: "tasks" }), { count: 2 });
   await asAlice("countItems", { collection: "tasks", by: "a" });
+  assertEquals(await asAlice("getPresence", { name: "lobby" }), { peers: [] });
   assert((await asAlice("querySubtree", query)).next);
   assertEquals(await asAlice("countSubtree", tasks), { count: 2 });
   await api.call(alice, "patchDocument", { space, ...note }, {}, 404);
@@ -148,6 +150,7 @@ Deno.test("every operation takes and gives what the document says", async () => 
   assertEquals(await typesIn(oneItem), ["absent", "denied", "document"]);
   assertEquals(await typesIn(page), ["change", "denied", "page"]);
   assertEquals(await typesIn(count), ["count", "denied"]);
+  assertEquals(await typesIn(room), ["denied", "peers"]);
   assertEquals(await typesIn(access, 3), ["grant", "revoke"]);
   for (
     const [caller, name, values] of [[alice, "followChanges", { space }], [

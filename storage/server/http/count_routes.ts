@@ -9,7 +9,7 @@ import { FILTER, filterOf } from "./collections.ts";
 import { COLLECTION, collectionOf, type Exchange, SCOPE } from "./exchange.ts";
 import { type Route, streamRoute } from "./route.ts";
 import { follow } from "./streams.ts";
-import { watch } from "./watch.ts";
+import { firstAnswer } from "./watch.ts";
 
 export const COUNT: Schemas = {
   ...FILTER,
@@ -61,18 +61,9 @@ export const COUNT_ROUTES: readonly Route[] = [
     summary: "Count the items that meet some conditions. Needs READ",
     query: COUNT,
     schemas: ({ ok }) => ({ responses: ok("The count, or with `by` the counts", answerSchema()) }),
-    async handle(exchange, { server }) {
+    handle(exchange, { server }) {
       const { name, answerOf } = requestedCount(exchange);
-      const { promise, resolve, reject } = Promise.withResolvers<object>();
-      const stop = watch(server, exchange, name, {
-        changed(document) {
-          const answer = answerOf(document);
-          if (answer) resolve(answer);
-        },
-        refused: reject,
-        ended: reject,
-      });
-      return Response.json(await promise.finally(stop));
+      return firstAnswer(server, exchange, name, answerOf);
     },
   },
   streamRoute({

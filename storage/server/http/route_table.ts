@@ -10,6 +10,7 @@ import { EVENT_ROUTES } from "./piece_events.ts";
 import { OUTPUT_ROUTES } from "./piece_outputs.ts";
 import { openApiRoute } from "./openapi_route.ts";
 import { PATCH_ROUTES } from "./patch_routes.ts";
+import { PRESENCE_ROUTES } from "./presence_routes.ts";
 import { PROBE_ROUTES } from "./probes.ts";
 import type { Route } from "./route.ts";
 import { SHARING_ROUTES } from "./sharing.ts";
@@ -30,6 +31,7 @@ export function routeTable(calls: CallTable): readonly Route[] {
     ...COLLECTION_ROUTES,
     ...COUNT_ROUTES,
     ...SUBTREE_ROUTES,
+    ...PRESENCE_ROUTES,
     ...EVENT_ROUTES,
     ...OUTPUT_ROUTES,
     ...SHARING_ROUTES,

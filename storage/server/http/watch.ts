@@ -47,3 +47,22 @@ export function watch(
   );
   return () => queueMicrotask(() => connection.close());
 }
+
+/** Answers a request from the first state of a document for which `answerOf` has an answer. */
+export async function firstAnswer(
+  server: MemoryServer,
+  exchange: Exchange,
+  name: DocumentName,
+  answerOf: (document: Draft) => object | undefined,
+): Promise<Response> {
+  const { promise, resolve, reject } = Promise.withResolvers<Response>();
+  const stop = watch(server, exchange, name, {
+    changed(document) {
+      const answer = answerOf(document);
+      if (answer) resolve(Response.json(answer));
+    },
+    refused: reject,
+    ended: reject,
+  });
+  return await promise.finally(stop);
+}
