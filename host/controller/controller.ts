@@ -186,7 +186,7 @@ export class PiecesController implements Disposable {
 
   /** Who is present in the space, or in its room `name`. */
   async peers(options: RoomOptions = {}): Promise<readonly Peer[]> {
-    return await this.#room(options, "peers").get({ signal: options.signal, fresh: true });
+    return (await this.#read(this.#room(options, "peers"), options))!;
   }
 
   /** Passes on who is present now, and again after each change. */

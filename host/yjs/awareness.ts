@@ -1,23 +1,11 @@
 import { Awareness } from "y-protocols/awareness";
 import type { Doc } from "yjs";
 import type { Stop } from "../../protocol/async/listeners.ts";
-import type { DID } from "../../protocol/identity/did.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../protocol/json/json.ts";
-import type { CellState } from "../handles/cell_state.ts";
-import type { Live } from "../live/live.ts";
+import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
+import { isJsonObject, type Json, memberOf } from "../../protocol/json/json.ts";
+import type { Peer } from "../../protocol/presence/peers.ts";
+import type { Presence } from "../handles/presence.ts";
 import { peerState } from "./awareness_state.ts";
-
-interface Peer {
-  readonly principal: DID;
-  readonly session: string;
-  readonly value: unknown;
-}
-
-/** What an awareness needs of a room of presence. */
-interface Room extends Live<CellState<readonly Peer[]>> {
-  set(value: unknown): void;
-  clear(): void;
-}
 
 /** A peer that the awareness shows, and the presence value that its state was made from. */
 interface Shown {
@@ -35,20 +23,21 @@ const FIRST_PEER_ID = 2 ** 32;
  * state has the `principal` that the server stamped on it.
  */
 export class PresenceAwareness extends Awareness {
-  readonly #room: Room;
-  readonly #principal: DID;
+  readonly #room: Presence;
   readonly #stop: Stop;
   #shown = new Map<string, Shown>();
   #nextId = FIRST_PEER_ID;
   #isDestroyed = false;
 
-  constructor(doc: Doc, room: Room, principal: DID) {
+  constructor(doc: Doc, room: Presence) {
     super(doc);
     // Presence says when a peer has gone, so states need neither renewal nor a timeout.
     clearInterval(this._checkInterval);
     this.#room = room;
-    this.#principal = principal;
-    this.#stop = room.subscribe((state) => this.#show(state.status === "ready" ? state.value : []));
+    // A write tells every listener of what has arrived, even in the middle of an editor's update,
+    // when that editor can't take another.
+    this.#stop = room.subscribe(oncePerTick(() => this.#isDestroyed || this.#show(this.#peers)));
+    this.#show(this.#peers);
   }
 
   /** Throws, and keeps the former state, if `state` is too large for presence. */
@@ -63,9 +52,16 @@ export class PresenceAwareness extends Awareness {
     if (this.#isDestroyed) return;
     this.#isDestroyed = true;
     this.#stop();
-    this.#publish(null);
+    // A client has one value in a room, which another binding of the same text may have set since.
+    const own = this.#peers.find(({ isSelf }) => isSelf);
+    if (!own || memberOf(own.value as Json, "clientID") === this.clientID) this.#room.clear();
     this.#show([]);
     super.destroy();
+  }
+
+  get #peers(): readonly Peer[] {
+    const { state } = this.#room;
+    return state.status === "ready" ? state.value : [];
   }
 
   #publish(state: Record<string, unknown> | null): void {
@@ -78,8 +74,8 @@ export class PresenceAwareness extends Awareness {
     const [before, shown] = [this.#shown, this.#shown = new Map<string, Shown>()];
     const [added, updated]: number[][] = [[], []];
     for (const peer of peers) {
-      const state = this.#remoteStateOf(peer);
-      if (!state) continue;
+      const state = memberOf(peer.value as Json, "state");
+      if (peer.isSelf || !isJsonObject(state)) continue;
       const known = before.get(peer.session);
       const id = known?.id ?? this.#nextId++;
       before.delete(peer.session);
@@ -97,12 +93,5 @@ export class PresenceAwareness extends Awareness {
     }
     if (added.length + updated.length + removed.length === 0) return;
     for (const event of ["change", "update"]) this.emit(event, [{ added, updated, removed }, this]);
-  }
-
-  /** The state in a peer's value, unless it has none or the peer is this awareness itself. */
-  #remoteStateOf({ principal, value }: Peer): JsonObject | undefined {
-    const { clientID, state }: Record<string, Json> = isJsonObject(value) ? value : {};
-    const isOwn = principal === this.#principal && clientID === this.clientID;
-    return !isOwn && isJsonObject(state) ? state : undefined;
   }
 }

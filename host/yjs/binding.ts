@@ -57,7 +57,7 @@ class Binding implements TextBinding {
     this.#options = options;
     this.#document = new TextDocument(client, [space, id], () => this.#refresh());
     const room = client.presence(space, { name: `text:${id}`.slice(0, MAX_ID_LENGTH) });
-    this.#awarenessOf = (doc) => new PresenceAwareness(doc, room, client.principal);
+    this.#awarenessOf = (doc) => new PresenceAwareness(doc, room);
     this.#refresh();
   }
 

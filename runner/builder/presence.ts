@@ -45,6 +45,7 @@ export function presence<T = unknown, Input = T>(
   const name = presenceName(roomOf(piece.id, options.name));
   const schema = options.schema as Schema | undefined;
   const initial = options.initial === undefined ? undefined : checked(options.initial, schema);
+  const declared = { schema, initial };
 
   const change = (what: string, value: Json | undefined) => {
     const { origin, run } = handlerFrame(what);
@@ -62,7 +63,7 @@ export function presence<T = unknown, Input = T>(
       if (!storage) throw notServed();
       const room = readView(origin.runtime, space, name) as RoomDocument | undefined;
       const [replica, own] = [storage.open(space), ownPresence(storage, space, name)];
-      const list = own.enter(replica, { schema, initial });
+      const list = own.enter(replica, declared);
       if (!room) return undefined;
       const others = replica.live ? Object.entries(room.values) : [];
       const values = Object.fromEntries(others.filter(([, value]) => !hasLink(value)));

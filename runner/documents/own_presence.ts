@@ -9,15 +9,20 @@ import type { Replica } from "../../storage/replica/replica.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
 import { Source } from "../graph/graph.ts";
 
+/** What a pattern's body says of a room. */
+interface Declaration {
+  readonly schema: Schema | undefined;
+  readonly initial: Json | undefined;
+}
+
 /** A client's part in one room of a piece. Others see it only while a computation depends on it. */
 export class OwnPresence extends Source {
   /** The client's value, or `undefined` while it has none. */
   value: Json | undefined;
   /** The position of the last call that set or cleared the value. */
   #position: Position | undefined;
-  #entered:
-    | { readonly replica: Replica; readonly stop: Stop; readonly list: PeerList<unknown> }
-    | undefined;
+  #entered: { readonly replica: Replica; readonly stop: Stop } | undefined;
+  #lists = new WeakMap<Declaration, PeerList<unknown>>();
   readonly #name: DocumentName;
   readonly #forget: Stop;
 
@@ -29,22 +34,21 @@ export class OwnPresence extends Source {
   }
 
   /** Has the running computation keep the client in the room. Returns what makes its list of peers. */
-  enter(
-    replica: Replica,
-    { schema, initial }: { schema?: Schema; initial?: Json },
-  ): PeerList<unknown> {
+  enter(replica: Replica, declared: Declaration): PeerList<unknown> {
     this.track();
     if (!this.#entered) {
       const stop = replica.statusListeners.add(() => {
-        // The list remembers others' values, which a revoke must purge.
-        if (replica.denial) this.#entered = { replica, stop, list: new PeerList(schema) };
+        // The lists remember others' values, which a revoke must purge.
+        if (replica.denial) this.#lists = new WeakMap();
         this.changed();
       });
-      this.#entered = { replica, stop, list: new PeerList(schema) };
-      if (this.#position === undefined) this.value = initial;
+      this.#entered = { replica, stop };
+      if (this.#position === undefined) this.value = declared.initial;
       replica.setPresence(this.#name, this.value);
     }
-    return this.#entered.list;
+    const list = this.#lists.get(declared) ?? new PeerList(declared.schema);
+    this.#lists.set(declared, list);
+    return list;
   }
 
   /** A handler may run again after a later call has run, and must not undo that one. */
