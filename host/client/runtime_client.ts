@@ -274,6 +274,7 @@ export class RuntimeClient extends BlobMethods implements AsyncDisposable {
    * otherwise, or once `signal` fires, they are rejected.
    */
   async close(options?: WaitOptions): Promise<void> {
+    this.#core.writes.gathered.emit();
     const error = this.#core.writes.closing ??= new ClosedError("The client was closed");
     // The flush rejects if the worker is gone or the caller's signal fires. The client closes
     // either way.

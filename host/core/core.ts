@@ -47,6 +47,7 @@ export function coreOf(client: object): Core {
 /** What a client and its handles share. It applies the worker's events to the host's state. */
 export class Core {
   readonly bridge: WorkerBridge;
+  readonly clock: Clock;
   /** Set if the client acts for a login. */
   login: Login & { close(): void } | undefined;
   readonly notifier: Notifier = new Notifier(() => this.bridge.call("ping"));
@@ -67,6 +68,7 @@ export class Core {
   /** `announce` dispatches one of the client's events, and returns whether anyone was listening. */
   constructor(worker: AnyWorker, clock: Clock, announce: (event: Event) => boolean) {
     const send = (command: Command) => this.bridge.send(command);
+    this.clock = clock;
     this.mirror = new Mirror(send, this.notifier);
     this.pending = new PendingWrites(this.mirror, this.notifier, send);
     this.writes = new Writes(this.notifier, this.connection, announce);
@@ -85,7 +87,10 @@ export class Core {
         upload: (request, content) => this.requests.upload(request, content),
       },
       events: (batch) => this.#receive(batch),
-      beforeCall: () => this.retries.flush(),
+      beforeCall: () => {
+        this.writes.gathered.emit();
+        this.retries.flush();
+      },
       beat: () => this.mirror.idle.beat(),
       died: (error) => this.end("failed", error),
     });

@@ -1,4 +1,5 @@
 import { abortable, type WaitOptions } from "../../protocol/async/abortable.ts";
+import { Listeners } from "../../protocol/async/listeners.ts";
 import { withOutcome } from "../../protocol/errors/error_data.ts";
 import { overLimit, PosternError } from "../../protocol/errors/errors.ts";
 import { MAX_PENDING_WRITES } from "../../protocol/errors/limits.ts";
@@ -45,6 +46,8 @@ const ignore = (): void => {};
 export class Writes {
   /** Set once the client is closing. It refuses new writes, so that the flush has an end. */
   closing: PosternError | undefined;
+  /** Each makes a write that it has been putting off, which a later write or wait must not overtake. */
+  readonly gathered: Listeners = new Listeners();
   readonly #notifier: Notifier;
   readonly #connection: LiveConnection;
   readonly #announce: (event: Event) => boolean;
@@ -61,6 +64,7 @@ export class Writes {
     options: WaitOptions | undefined,
     begin: (ending: Ending<T>) => void,
   ): Promise<T> {
+    this.gathered.emit();
     let caller: Ending<T>;
     const promise = new WritePromise<T>((resolve, reject) => caller = { resolve, reject });
     const reject = (error: unknown) => {

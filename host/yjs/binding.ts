@@ -7,6 +7,7 @@ import { ClosedError } from "../../protocol/errors/errors.ts";
 import { MAX_ID_LENGTH } from "../../protocol/errors/limits.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import type { RuntimeClient } from "../client/runtime_client.ts";
+import { type Core, coreOf } from "../core/core.ts";
 import { LOADING, stableState } from "../handles/cell_state.ts";
 import { firstState, follow } from "../live/live.ts";
 import { PresenceAwareness } from "./awareness.ts";
@@ -15,7 +16,7 @@ import { mount } from "./mount.ts";
 import { docOf } from "./stored_text.ts";
 import type { SharedText, TextBinding, TextOptions, TextState } from "./text_binding.ts";
 import { TextDocument } from "./text_document.ts";
-import { type RefusedEdit, UnansweredEdits } from "./unanswered_edits.ts";
+import { EditQueue, type RefusedEdit } from "./edit_queue.ts";
 import type { StoredUpdate } from "./update.ts";
 import type { LogChange } from "./update_log.ts";
 
@@ -36,7 +37,16 @@ export function bindText(
   return new Binding(client, [space, id], { onRefused, onMalformed });
 }
 
+/** A `Y.Doc` of a binding, with all that ends when it does. */
+interface Current {
+  readonly bound: BoundDoc;
+  readonly edits: EditQueue;
+  readonly text: SharedText;
+  hasRefusedEdit: boolean;
+}
+
 class Binding implements TextBinding {
+  readonly #core: Core;
   readonly #options: Required<TextOptions>;
   readonly #document: TextDocument;
   readonly #awarenessOf: (doc: Doc) => Awareness;
@@ -44,9 +54,7 @@ class Binding implements TextBinding {
   readonly #reported = new WeakSet<StoredUpdate>();
   readonly #refreshSoon = oncePerTick(() => this.#refresh());
   #state: TextState = LOADING;
-  #current: { readonly bound: BoundDoc; readonly text: SharedText } | undefined;
-  /** Set when the current `Y.Doc` has an edit that failed. */
-  #hasRefused = false;
+  #current: Current | undefined;
   #isRefreshing = false;
 
   constructor(
@@ -54,6 +62,7 @@ class Binding implements TextBinding {
     [space, id]: readonly [string, string],
     options: Required<TextOptions>,
   ) {
+    this.#core = coreOf(client);
     this.#options = options;
     this.#document = new TextDocument(client, [space, id], () => this.#refresh());
     const room = client.presence(space, { name: `text:${id}`.slice(0, MAX_ID_LENGTH) });
@@ -84,6 +93,7 @@ class Binding implements TextBinding {
   }
 
   close(): void {
+    this.#current?.edits.flush();
     this.#document.close(new ClosedError("The text was closed"));
     this.#refresh();
   }
@@ -114,50 +124,57 @@ class Binding implements TextBinding {
 
   #nextState(): TextState {
     const reading = this.#document.read();
+    let current = this.#current;
     if (reading.status !== "ready") {
+      current?.edits.flush();
       this.#current = undefined;
       return reading;
     }
-    const { value: change } = reading;
-    if (this.#current && this.#follow(this.#current.bound, change)) this.#report(change.added);
+    if (current && this.#follow(current, reading.value)) this.#report(reading.value.added);
     else {
+      this.#flush(current);
       const { updates } = this.#document;
-      this.#start(updates);
+      current = this.#current = this.#start(updates);
       this.#report(updates);
     }
     this.#document.compactIfDue();
-    return { ...reading, value: this.#current!.text };
+    const pending = reading.pending || current.edits.isGathering;
+    return { status: "ready", value: current.text, stale: reading.stale, pending };
   }
 
-  /** Applies a change. Returns whether `bound` then has exactly what the document has. */
-  #follow(bound: BoundDoc, { added, mayHaveLost }: LogChange): boolean {
-    if (this.#hasRefused) return false;
-    if (added.length > 0 && !bound.apply(added)) return false;
+  /** Applies a change. Returns whether the `Y.Doc` then has nothing that the document lacks. */
+  #follow(current: Current, { added, mayHaveLost }: LogChange): boolean {
+    if (current.hasRefusedEdit || (added.length > 0 && !current.bound.apply(added))) return false;
     if (!mayHaveLost) return true;
-    // The observers of that change may have made edits, which the log has yet to take in.
-    const later = this.#document.read();
-    if (later.status !== "ready") return false;
-    return this.#follow(bound, { added: later.value.added, mayHaveLost: false }) &&
-      !bound.mergeInto(docOf(this.#document.updates));
+    return this.#follow(current, { added: this.#flush(current), mayHaveLost: false }) &&
+      !current.bound.mergeInto(docOf(this.#document.updates));
   }
 
-  #start(updates: readonly StoredUpdate[]): void {
-    const edits = new UnansweredEdits((edit) => this.#refuse(bound, edit));
-    const bound: BoundDoc = new BoundDoc(docOf(updates), (update, isTidying) => {
-      // Yjs removes needless formatting after a remote edit. Readers leave that to the writers.
-      if (isTidying && !this.#document.mayWrite) return;
-      edits.add(update, this.#document.write(update));
+  /** Writes the edits that are being gathered, and reads them back. Returns what else that found. */
+  #flush(current: Current | undefined): StoredUpdate[] {
+    current?.edits.flush();
+    const reading = this.#document.read();
+    return reading.status === "ready" ? reading.value.added : [];
+  }
+
+  #start(updates: readonly StoredUpdate[]): Current {
+    const doc = docOf(updates);
+    const edits = new EditQueue(this.#core, doc, {
+      write: (update) => this.#document.write(update),
+      refused: (edit) => this.#refuse(current, edit),
     });
-    const awareness = this.#awarenessOf(bound.doc);
-    this.#current = { bound, text: Object.freeze({ doc: bound.doc, awareness }) };
-    this.#hasRefused = false;
+    const bound = new BoundDoc(doc, (transaction, isTidying) => {
+      // Yjs removes needless formatting after a remote edit. Readers leave that to the writers.
+      if (!isTidying || this.#document.mayWrite) edits.add(transaction);
+    });
+    const text = Object.freeze({ doc, awareness: this.#awarenessOf(doc) });
+    const current: Current = { bound, edits, text, hasRefusedEdit: false };
+    return current;
   }
 
-  #refuse(bound: BoundDoc, edit: RefusedEdit): void {
-    if (this.#current?.bound === bound) {
-      this.#hasRefused = true;
-      this.#refresh();
-    }
+  #refuse(current: Current, edit: RefusedEdit): void {
+    current.hasRefusedEdit = true;
+    this.#refresh();
     callSafely(this.#options.onRefused, edit);
   }
 

@@ -4,7 +4,7 @@ import { applyUpdates, inOrder } from "./stored_text.ts";
 import type { StoredUpdate } from "./update.ts";
 
 /** Told of an edit. `isTidying` says that it only deletes, and was made in reaction to another's. */
-type OnEdit = (update: Uint8Array, isTidying: boolean) => void;
+type OnEdit = (transaction: Y.Transaction, isTidying: boolean) => void;
 
 /**
  * One `Y.Doc` of a binding. Yjs can't take an update back, so a binding that must do so retires its
@@ -18,13 +18,9 @@ export class BoundDoc {
   constructor(doc: Y.Doc, onEdit: OnEdit) {
     this.doc = doc;
     this.#onEdit = onEdit;
-    const listener = (update: Uint8Array) => {
-      this.#onEdit?.(update, this.#isApplying && Y.decodeUpdate(update).structs.length === 0);
-    };
-    // Yjs encodes a transaction if anyone listens for updates, and looks just after this event.
-    doc.on("afterTransactionCleanup", ({ origin }) => {
-      if (origin === this) doc.off("update", listener);
-      else doc.on("update", listener);
+    doc.on("afterTransactionCleanup", (transaction) => {
+      if (transaction.origin === this) return;
+      this.#onEdit?.(transaction, this.#isApplying && !hasInserted(transaction));
     });
   }
 
@@ -67,4 +63,8 @@ export class BoundDoc {
       Y.tryGc(Y.createDeleteSetFromStructStore(store), store, () => true);
     });
   }
+}
+
+function hasInserted({ beforeState, afterState }: Y.Transaction): boolean {
+  return afterState.entries().some(([client, clock]) => beforeState.get(client) !== clock);
 }

@@ -7,4 +7,4 @@
 export { bindText } from "./binding.ts";
 export { insertedText, readDoc, readText } from "./read_text.ts";
 export type { SharedText, TextBinding, TextOptions, TextState } from "./text_binding.ts";
-export type { RefusedEdit } from "./unanswered_edits.ts";
+export type { RefusedEdit } from "./edit_queue.ts";

@@ -5,11 +5,11 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import type { ValidationError } from "../../protocol/errors/errors.ts";
 import type { CellState } from "../handles/cell_state.ts";
 import type { Live } from "../live/live.ts";
-import type { RefusedEdit } from "./unanswered_edits.ts";
+import type { RefusedEdit } from "./edit_queue.ts";
 
 /** What an editor is bound to. A revoke or a refused edit empties and destroys both. */
 export interface SharedText {
-  /** The content. Each transaction on it is one write. */
+  /** The content. Each transaction on it is stored. */
   readonly doc: Doc;
   /** The cursors and names of those who have the text open. */
   readonly awareness: Awareness;

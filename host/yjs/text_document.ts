@@ -1,4 +1,3 @@
-import { systemClock } from "../../protocol/async/clock.ts";
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
@@ -22,7 +21,7 @@ export class TextDocument {
   readonly #core: Core;
   readonly #space: DID;
   /** The name in the keys that this binding writes, which no other binding has. */
-  readonly #author = systemClock.token(9);
+  readonly #author: string;
   /** The keys that it has written since the last `read`. Its `Y.Doc` has their content. */
   readonly #justWritten = new Set<string>();
   readonly #entry: DocumentEntry;
@@ -35,7 +34,8 @@ export class TextDocument {
 
   /** `changed` is called when `read` may have something new. */
   constructor(client: RuntimeClient, [space, id]: readonly [string, string], changed: () => void) {
-    const { mirror } = this.#core = coreOf(client);
+    const { mirror, clock } = this.#core = coreOf(client);
+    this.#author = clock.token(9);
     const did = this.#space = parseDID(space, "space");
     const entry = this.#entry = mirror.document(did, addressOf(did, id).name);
     this.#cell = client.cell<{ [UPDATES]: Record<string, string> }>(did, id).key(UPDATES);
