@@ -86,9 +86,9 @@ export class WorkerBridge {
     for (const batch of early) this.#receive(batch);
   }
 
-  /** The command that was sent last, if it has not left yet. */
-  get lastUnsent(): Command | undefined {
-    return this.#port.lastUnsent;
+  /** How many batches of commands have left. A command has not left until this has risen. */
+  get batchesSent(): number {
+    return this.#port.batchesSent;
   }
 
   send(command: Command): void {

@@ -27,8 +27,17 @@ export interface Presence<T = unknown> extends LiveView<readonly Peer<T>[]> {
   clear(): void;
 }
 
-/** What the host last set in each room, which holds the room's entry. It is empty after a `clear`. */
-const ownValues = new WeakMap<DocumentEntry, { value?: Json; release?: Stop }>();
+/** What the host has set in one room. */
+interface Own {
+  /** The value, or nothing after a `clear`. Its command holds this array, so a change before that leaves needs no other. */
+  readonly sent: Json[];
+  /** How many batches of commands had left when that command was made. */
+  readonly batches: number;
+  /** While there is a value, it holds the room's entry. */
+  readonly release: Stop | undefined;
+}
+
+const owns = new WeakMap<DocumentEntry, Own>();
 
 export class PresenceHandle<T> extends ViewHandle<readonly Peer<T>[]> implements Presence<T> {
   protected readonly document: { space: DID; name: DocumentName };
@@ -50,19 +59,12 @@ export class PresenceHandle<T> extends ViewHandle<readonly Peer<T>[]> implements
     const value = copyJson(given, []);
     encodePresence(value);
     if (this.#schema) parse(this.#schema, value, []);
-    const entry = this.entry();
-    const release = ownValues.get(entry)?.release ?? this.core.mirror.hold(entry);
-    ownValues.set(entry, { value, release });
-    this.#changed(entry, [value]);
+    this.#change(this.entry(), value);
   };
 
   readonly clear = (): void => {
     const entry = this.core.mirror.peek(this.document.space, this.document.name)?.entry;
-    const release = entry && ownValues.get(entry)?.release;
-    if (!release) return;
-    ownValues.set(entry, {});
-    this.#changed(entry, []);
-    release();
+    if (entry && owns.get(entry)?.release) this.#change(entry, undefined);
   };
 
   /** The client's own value is shown without waiting for the server, and others' only while connected. */
@@ -70,22 +72,26 @@ export class PresenceHandle<T> extends ViewHandle<readonly Peer<T>[]> implements
     const room = entry.copy.value as RoomDocument;
     const list = entry.memos!.get(this.#listKey) as PeerList<T> ?? new PeerList(this.#schema);
     entry.memos!.set(this.#listKey, list);
-    const own = ownValues.get(entry);
+    const own = owns.get(entry);
     const peers = list.of(
       this.isStale(entry) ? { ...room, values: {} } : room,
-      own && [this.#principal, own.value],
+      own && [this.#principal, own.sent[0]],
     );
     return [peers, false];
   }
 
-  #changed(entry: DocumentEntry, value: [Json] | []): void {
-    const { bridge, notifier } = this.core;
-    const last = bridge.lastUnsent;
-    if (last?.[0] === "presence" && last[1] === entry.space.id && last[2] === entry.key) {
-      last[3] = value;
-    } else bridge.send(["presence", entry.space.id, entry.key, value]);
+  #change(entry: DocumentEntry, value: Json | undefined): void {
+    const { bridge, mirror, notifier } = this.core;
+    const own = owns.get(entry);
+    const sent = own?.batches === bridge.batchesSent ? own.sent : [];
+    if (value === undefined) sent.pop();
+    else sent[0] = value;
+    if (sent !== own?.sent) bridge.send(["presence", entry.space.id, entry.key, sent]);
+    const release = value === undefined ? undefined : own?.release ?? mirror.hold(entry);
+    owns.set(entry, { sent, batches: bridge.batchesSent, release });
     entry.revision++;
     notifier.changed(entry);
+    if (!release) own!.release!();
     notifier.notifyOfWrite();
   }
 }

@@ -138,8 +138,8 @@ export type Command =
   | readonly [kind: "derive", watch: number, space: number, what: Derivation]
   | readonly [kind: "mount", watch: number, what: Mounted]
   | readonly [kind: "unwatch", watch: number]
-  // The client's value in a room, or none. Until it has left, a later value replaces it.
-  | [kind: "presence", space: number, name: DocumentName, value: [Json] | []]
+  // The client's value in a room, as an array of one, or none.
+  | readonly [kind: "presence", space: number, name: DocumentName, value: readonly Json[]]
   // A write whose commit has no `reads`, so the worker can send it again unchanged.
   | readonly [kind: "write", position: Position, space: number, commit: Commit]
   | EditCommand

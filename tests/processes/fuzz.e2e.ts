@@ -29,6 +29,8 @@ Deno.test("malformed and misordered requests get typed errors and change nothing
       { type: "hello", flags: { dataModel: 1 } },
       { type: "watch", watches: [[1, 1, ":note", "v.1"], [2, 1, "user:x"]] },
       { type: "unwatch", watches: [1] },
+      { type: "watch", watches: [[3, 1, 'view:["presence",""]']] },
+      { type: "presence", session: 1, watch: 3, value: { cursor: [1] } },
       raw.commit(":note", { a: ["text"] }),
       raw.commit("", 0, { writes: [], reads: [[":note", "v.1", 1]], access: [[alice.did, null]] }),
       raw.commit("", 0, {

@@ -173,6 +173,7 @@ Deno.test("no other message and no call lets a reader write", async () => {
     "turn.take": [{ session: 1 }],
     "turn.release": [{ session: 1 }],
     watch: [{ watches: TARGETS.map((name, i) => [2 + i, 1, name]) }],
+    presence: [{ session: 1, watch: 1, value: "mine" }],
     unwatch: [{ watches: [1] }],
     commit: [{ session: 1, n: 1, settled: 0, writes: [[":note", [["delete", []]]]] }],
     question: Object.entries(calls).flatMap(([kind, args]) =>

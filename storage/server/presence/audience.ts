@@ -23,14 +23,14 @@ export class Audience implements ViewOwner {
   /** By public session id, oldest first. */
   readonly #views = new Map<string, PeerView>();
   readonly #pace: Pace;
-  /** Whether some views have been queued for a change, and none of them has had its turn. */
+  /** Whether the views have been queued for a change, and none has had its turn since. */
   #isQueued = false;
 
   constructor(context: Context, hooks: Hooks) {
     this.#context = context;
     this.#hooks = hooks;
     this.#pace = new Pace(context.clock, () => {
-      for (const view of this.views) this.#isQueued = this.enqueue(view) || this.#isQueued;
+      for (const view of this.views) if (hooks.fanOut.add(view)) this.#isQueued = true;
     });
   }
 
@@ -54,7 +54,9 @@ export class Audience implements ViewOwner {
     }
   }
 
-  leave({ id }: PeerView): void {
+  leave(view: PeerView): void {
+    const { id } = view;
+    this.#hooks.fanOut.forget(view);
     this.#views.delete(id);
     const wasMember = this.room.delete(id);
     if (this.#views.size === 0) {
@@ -66,14 +68,11 @@ export class Audience implements ViewOwner {
     }
   }
 
-  enqueue(view: PeerView, state: "queued" | "drained" = "queued"): boolean {
-    if (state === "queued" && view.state !== "idle") return false;
-    view.state = state;
+  enqueue(view: PeerView): void {
     this.#hooks.fanOut.add(view);
-    return true;
   }
 
-  dequeued(): void {
+  turnCame(): void {
     this.#isQueued = false;
   }
 

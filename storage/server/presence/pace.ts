@@ -1,7 +1,7 @@
 import type { Clock, Timer } from "../../../protocol/async/clock.ts";
 
 /** How many times a second a room's changes are sent. A second's worth may come in a burst. */
-export const TICKS_PER_SECOND = 60;
+const TICKS_PER_SECOND = 60;
 
 /** Runs a job when asked, but no more often than `TICKS_PER_SECOND`. Requests past that share one later run. */
 export class Pace {

@@ -15,9 +15,9 @@ export interface ViewOwner {
   set(view: PeerView, text: string | undefined): void;
   leave(view: PeerView): void;
   /** Has `sendLatest` called soon. */
-  enqueue(view: PeerView, state?: "drained"): void;
-  /** One of its views has had its turn. */
-  dequeued(): void;
+  enqueue(view: PeerView): void;
+  /** One of its views has come to the front of the queue. */
+  turnCame(): void;
 }
 
 /** A session's id as others see it. It is the same on every server, and hides the client's own id. */
@@ -29,9 +29,7 @@ export function publicIdOf({ actor, space }: Session): string {
 /** One session's view of a room. It takes that session's value, and sends it the others'. */
 export class PeerView extends SessionView {
   readonly id: string;
-  /** `behind` is waiting for its socket, and `drained` is queued after that wait. */
-  state: "idle" | "queued" | "behind" | "drained" = "idle";
-  readonly #owner: ViewOwner;
+  readonly owner: ViewOwner;
   /** Keeps its versions apart from those of the session's earlier views. */
   readonly #epoch: string;
   #messages = 0;
@@ -49,38 +47,31 @@ export class PeerView extends SessionView {
     super(session, options.memory);
     this.id = options.id;
     this.#epoch = options.epoch;
-    this.#owner = options.owner;
+    this.owner = options.owner;
   }
 
-  get room(): Room {
-    return this.#owner.room;
+  /** Whether its client has yet to take much of what it was sent. */
+  get isBehind(): boolean {
+    return this.session.peer.socket.backlog > BACKLOG;
   }
 
   override add(watch: Watch): void {
     if (this.#isWatched) throw watchedTwice();
     this.#isWatched = true;
     super.add(watch);
-    this.#owner.enqueue(this);
+    this.owner.enqueue(this);
     this.inputChanged(watch);
   }
 
   override inputChanged({ input: text }: Watch): void {
-    this.#owner.set(this, text);
+    this.owner.set(this, text);
     if (text && text.length > this.#charged) this.charge(this.#charged = text.length);
   }
 
-  /** Brings the client up to date, or does so once its socket has room. Returns how many characters it sent. */
+  /** Brings the client up to date. Returns how many characters that took. */
   sendLatest(): number {
-    const { room } = this;
-    this.#owner.dequeued();
-    const mayBeBehind = this.state !== "drained";
-    this.state = "idle";
-    if (!this.isOpen || this.#sent === room.revision) return 0;
-    if (mayBeBehind && this.#isBehind) {
-      this.state = "behind";
-      this.session.peer.socket.whenDrained(() => this.#owner.enqueue(this, "drained"));
-      return 0;
-    }
+    const { room } = this.owner;
+    if (this.#sent === room.revision) return 0;
     const since = this.#sent;
     this.#sent = room.revision;
     const text = since === undefined
@@ -93,7 +84,7 @@ export class PeerView extends SessionView {
 
   /** Sends removals ahead of their turn. The next patch repeats them, which does no harm. */
   sendRemovals(patch: string): void {
-    if (this.#sent !== undefined && !this.#isBehind) this.#send(patch);
+    if (this.#sent !== undefined && !this.isBehind) this.#send(patch);
   }
 
   protected override text(): string {
@@ -102,11 +93,7 @@ export class PeerView extends SessionView {
 
   protected override stop(): void {
     super.stop();
-    this.#owner.leave(this);
-  }
-
-  get #isBehind(): boolean {
-    return this.session.peer.socket.backlog > BACKLOG;
+    this.owner.leave(this);
   }
 
   #send(patch: string): void {
