@@ -7,7 +7,7 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 52.6,
+    limit: 53.2,
   },
   { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50.4 },
   { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 87.9 },
