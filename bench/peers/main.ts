@@ -20,7 +20,7 @@ for (const key of keys) {
       cwd: fileURLToPath(new URL(".", import.meta.url)),
       args: ["run", "-A", "run_one.ts", key, system],
       stderr: "inherit",
-      signal: AbortSignal.timeout(120_000),
+      signal: AbortSignal.timeout(300_000),
     }).output();
     if (!success) {
       console.error(`${key} failed on ${system}, and its cell stays empty`);

@@ -1,4 +1,5 @@
 // What the comparison needs of each system. Servers and clients run in separate processes.
+import type * as Y from "yjs";
 
 export { sampleDocument } from "../support/sample_document.ts";
 
@@ -33,6 +34,42 @@ export interface Sharing {
   close(): Promise<void>;
 }
 
+/** One person's copy of a shared Yjs document. */
+export interface Editor {
+  readonly doc: Y.Doc;
+  /** Resolves when the server has acknowledged every edit that was made to `doc` so far. */
+  acknowledged(): Promise<void>;
+}
+
+/** What a peer shares of itself. It is about as large as an editor's cursor. */
+export interface Cursor {
+  readonly round: number;
+  readonly user: { readonly name: string; readonly color: string };
+  readonly anchor: number;
+  readonly head: number;
+}
+
+/** One person's connection, which has opened nothing yet. */
+export interface Member {
+  /** Resolves once the document has loaded. */
+  edit(): Promise<Editor>;
+  /** Joins the room's presence, and gives the function that sets this member's cursor. */
+  appear(changed: (cursors: Iterable<Cursor>) => void): Promise<(cursor: Cursor) => void>;
+  close(): Promise<void>;
+}
+
+/** One document that all its members may edit. */
+export interface Room {
+  /** Connects the member of that number. A `crowded` one is one of hundreds in its process. */
+  connect(member: number, options?: { crowded?: boolean }): Promise<Member>;
+}
+
+export interface RoomOptions {
+  readonly members: number;
+  /** Has clients merge the edits of so many milliseconds, where that is an option. */
+  readonly batch?: number;
+}
+
 /** The client side, which `systems/NAME.ts` exports as `system`. */
 export interface System {
   readonly name: string;
@@ -43,6 +80,7 @@ export interface System {
   connect?(url: string, user: User, options?: { crowded?: boolean }): Promise<Client>;
   /** With `throughGroup`, the reader is added to and removed from a team that the document's list has. */
   share?(url: string, options: { throughGroup: boolean }): Promise<Sharing>;
+  room?(url: string, options: RoomOptions): Promise<Room>;
 }
 
 /** The server side, which `systems/NAME_server.ts` exports as `start`. It listens on 127.0.0.1. */

@@ -1,7 +1,15 @@
 import { HocuspocusProvider, HocuspocusProviderWebsocket } from "@hocuspocus/provider";
 import type * as Y from "yjs";
 import { Latch } from "../../support/latch.ts";
-import { type Client, sampleDocument, type System, type User } from "../system.ts";
+import {
+  type Client,
+  type Cursor,
+  type Room,
+  type RoomOptions,
+  sampleDocument,
+  type System,
+  type User,
+} from "../system.ts";
 import { times } from "../workloads/measure.ts";
 import { dial, newId, RETRY_MS, type Socket } from "./peer_support.ts";
 
@@ -97,4 +105,46 @@ async function connect(url: string, user: User): Promise<Client> {
   };
 }
 
-export const system: System = { name: "Hocuspocus", connect };
+function room(url: string, { batch }: RoomOptions): Promise<Room> {
+  const name = newId();
+  return Promise.resolve({
+    async connect() {
+      const websocketProvider = await openSocket(url, "owner");
+      const flushDelay = batch ?? false;
+      let provider: HocuspocusProvider | undefined;
+      return {
+        async edit() {
+          const opened = new HocuspocusProvider({
+            name,
+            websocketProvider,
+            flushDelay,
+            awareness: null,
+          });
+          provider = opened;
+          await new Promise((resolve) => opened.on("synced", resolve).attach());
+          return {
+            doc: opened.document,
+            async acknowledged() {
+              opened.flushPendingUpdates();
+              if (opened.hasUnsyncedChanges) await acknowledged(opened);
+            },
+          };
+        },
+        async appear(changed) {
+          provider = new HocuspocusProvider({ name, websocketProvider, flushDelay });
+          const awareness = provider.awareness!;
+          awareness.on("change", () => changed(awareness.getStates().values() as Iterable<Cursor>));
+          provider.attach();
+          await acknowledged(provider);
+          return (cursor) => awareness.setLocalState(cursor);
+        },
+        close() {
+          provider?.destroy();
+          return Promise.resolve(websocketProvider.destroy());
+        },
+      };
+    },
+  });
+}
+
+export const system: System = { name: "Hocuspocus", connect, room };

@@ -6,6 +6,7 @@ import { StorageManager } from "../../../storage/replica/storage_manager.ts";
 import { Latch } from "../../support/latch.ts";
 import { type Client, ID_LENGTH, sampleDocument, type System, type User } from "../system.ts";
 import { times } from "../workloads/measure.ts";
+import { room } from "./postern_room.ts";
 
 export const identities: Record<User, Identity> = {
   owner: await Identity.generate(),
@@ -89,6 +90,7 @@ function direct(url: string, user: User): Client {
 
 export const system: System = {
   name: "Postern",
+  room,
   connect: (url, user, options) =>
     options?.crowded ? Promise.resolve(direct(url, user)) : hosted(url, user),
   async share(url, { throughGroup }) {

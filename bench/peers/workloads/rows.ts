@@ -5,6 +5,7 @@ import { firstNine, sample } from "./measure.ts";
 import * as own from "./own.ts";
 import * as shapes from "./shapes.ts";
 import * as shared from "./shared.ts";
+import * as together from "./together.ts";
 import { SERVES_BANK, transfers } from "./transfers/postern.ts";
 import { storedProcedure } from "./transfers/postgres.ts";
 import * as untuned from "./untuned.ts";
@@ -29,6 +30,7 @@ const SYNC = { peers: ["sharedb", "hocuspocus"] };
 // Hocuspocus did not finish reconnecting 10,000 documents within three minutes.
 const SHAREDB = { peers: ["sharedb"] };
 const ACCESS = { peers: ["cojson"] };
+const TOGETHER = { peers: ["hocuspocus"], env: { HOCUSPOCUS_SQLITE: "1" } };
 const SMALL = { env: { CACHE_BYTES: `${own.SMALL_CACHE}` } };
 const pipelined = shared.writes(100, "createTogether");
 
@@ -80,6 +82,32 @@ export const ROWS: Record<string, Row> = {
     shapes.distant(shared.writes(100, "createTogether", 5)),
     SYNC,
   ),
+  typing: row("Text: 20 editors type 200,000 keystrokes", "/s", together.typing(), TOGETHER),
+  typingBatched: row(
+    "The same, with Hocuspocus's clients batching 20 ms",
+    "/s",
+    together.typing(20),
+    TOGETHER,
+  ),
+  typingInStep: row(
+    "Text: 20 editors, each awaiting every keystroke",
+    "/s",
+    together.typingInStep,
+    TOGETHER,
+  ),
+  textLoad: row(
+    "Text: load 200,000 keystrokes from a reopened store",
+    "ms",
+    together.coldLoad,
+    TOGETHER,
+  ),
+  presence: row(
+    "Presence: deliveries among 200 peers who all move",
+    "/s",
+    together.presence(200),
+    TOGETHER,
+  ),
+  presenceOne: row("The same when one moves", "/s", together.presence(1), TOGETHER),
 
   reconnect10k: row("Reconnect 10,000 spaces, from the drop", "ms", shared.reconnect(10_000)),
   warm: row("Reconnect 1,000 spaces, from the redial", "ms", own.cold("drop")),
