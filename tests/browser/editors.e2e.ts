@@ -1,4 +1,4 @@
-import { assert, assertEquals } from "@std/assert";
+import { assertEquals, assertNotMatch } from "@std/assert";
 import type { Page } from "playwright-core";
 import { readText } from "../../host/yjs/mod.ts";
 import { Identity, type Level, RuntimeClient } from "../../mod.ts";
@@ -47,7 +47,13 @@ async function scene(editor: string) {
       const grant = (level: Level) => owner.grantSpaceAccess(space, did, level);
       await grant("WRITE");
       await page.locator(EDITOR).waitFor();
-      return Object.assign(page, { grant, revoke: () => owner.revokeSpaceAccess(space, did) });
+      /** Resolves to the page's HTML as it was when `spaceaccesslost` fired. */
+      const revoke = async () => {
+        await page.evaluate("globalThis.atLoss = undefined");
+        await owner.revokeSpaceAccess(space, did);
+        return await (await page.waitForFunction("atLoss")).jsonValue() as string;
+      };
+      return Object.assign(page, { grant, revoke });
     },
     [Symbol.asyncDispose]: () => owned.disposeAsync(),
   };
@@ -67,12 +73,10 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
       await Promise.all([caretOf(ada, "Bob").waitFor(), caretOf(bob, "Ada").waitFor()]);
       assertEquals(await ada.locator(CARET).count(), 1);
 
-      await bob.revoke();
+      assertNotMatch(await bob.revoke(), /SECRET|Ada/);
       await bob.locator("[data-status=denied]").waitFor({ state: "attached" });
       await shows(bob);
       await caretOf(ada, "Bob").waitFor({ state: "detached" });
-      const atLoss = await bob.evaluate("wipes.at(-1)") as string;
-      assert(!/SECRET|Ada/.test(atLoss), atLoss);
 
       await type(ada, "End", " three");
       await bob.grant("WRITE");
@@ -115,9 +119,8 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
       await cy.keyboard.press("Control+y");
       await shows(cy, "SECRET");
 
-      await cy.revoke();
+      assertNotMatch(await cy.revoke(), /SECRET/);
       await shows(cy, "");
-      assert(!(await cy.evaluate("wipes.at(-1)") as string).includes("SECRET"));
       for (const key of ["Control+z", "Control+z", "Control+y", "Control+y"]) {
         await cy.keyboard.press(key);
         await shows(cy, "");
@@ -144,7 +147,7 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
         const user = { name: `Eve ${i}`, color: "red; position: fixed" };
         room.set({ state: { cursor: { anchor: end, head: end }, user } });
         await caretOf(ada, "Eve").waitFor({ state: "attached" });
-        assert(!(await ada.locator(EDITOR).innerHTML()).includes("fixed"));
+        assertNotMatch(await ada.locator(EDITOR).innerHTML(), /fixed/);
         room.set({ state: { cursor, user } });
         await caretOf(ada, "Eve").waitFor({ state: "detached" });
       }

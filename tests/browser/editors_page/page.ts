@@ -17,7 +17,6 @@ const app = document.getElementById("app")!;
 const user = { name, color: "#3366cc" };
 const refused: string[] = [];
 const onRefused = ({ text }: RefusedEdit) => void refused.push(text);
-const wipes: string[] = [];
 
 function Text() {
   const state = useText(space, "draft", { onRefused: (edit) => onRefused(edit) });
@@ -65,5 +64,8 @@ if (host === "React") {
     if (host !== "careless") return destroy;
   });
 }
-client.addEventListener("spaceaccesslost", () => wipes.push(document.body.innerHTML));
-Object.assign(globalThis, { principal: client.principal, refused, wipes });
+client.addEventListener(
+  "spaceaccesslost",
+  () => Object.assign(globalThis, { atLoss: document.body.innerHTML }),
+);
+Object.assign(globalThis, { principal: client.principal, refused });

@@ -28,6 +28,10 @@ export function assertMatch(actual: string, expected: RegExp): void {
   nodeAssert.match(actual, expected);
 }
 
+export function assertNotMatch(actual: string, expected: RegExp): void {
+  nodeAssert.doesNotMatch(actual, expected);
+}
+
 export function assertStringIncludes(actual: string, expected: string): void {
   assert(actual.includes(expected), `Expected ${JSON.stringify(actual)} to contain "${expected}"`);
 }
