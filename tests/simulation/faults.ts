@@ -1,22 +1,29 @@
 import { diskFull, storeBusy } from "../support/faulty_store.ts";
 import { pick } from "../support/mutate.ts";
 import type { World } from "../support/world.ts";
+import type { Checker } from "./checker.ts";
 import type { Stalls } from "./stalls.ts";
 import type { Stage } from "./workload.ts";
 
 /** Three silent beats, the one in progress, and the way to the host. */
 const SILENCE_DEADLINE = 21_000;
 
+/** Whom faults strike, and where they are reported. */
+type Target = Pick<Stage, "random" | "people" | "served"> & {
+  readonly checker: Pick<Checker, "count" | "fail">;
+};
+
 /** Makes things go wrong. Every fault ends within 26 s, except that a muted socket stays mute. */
 export class Faults {
   readonly #world: World;
-  readonly #stage: Stage;
-  readonly #stalls: Stalls;
+  readonly #stage: Target;
+  readonly #stalls: Stalls | undefined;
   /** The chance that a call to the store goes wrong. */
   #storeTrouble = 0;
   #afterNextWrite: (() => void) | undefined;
 
-  constructor(world: World, stage: Stage, stalls: Stalls) {
+  /** `stalls` is needed only if the stage is served. */
+  constructor(world: World, stage: Target, stalls?: Stalls) {
     this.#world = world;
     this.#stage = stage;
     this.#stalls = stalls;
@@ -100,14 +107,14 @@ export class Faults {
         crash();
         break;
       case "slow handler":
-        this.#stalls.delay(pick(random, ["toHost", "toWorker"] as const), aWhile());
+        this.#stalls!.delay(pick(random, ["toHost", "toWorker"] as const), aWhile());
         break;
       case "short stall":
       case "long stall":
-        this.#stalls.stop(kind === "long stall" ? "long" : "short");
+        this.#stalls!.stop(kind === "long stall" ? "long" : "short");
         break;
       case "crash in an event":
-        this.#stalls.delay("toHost", 300);
+        this.#stalls!.delay("toHost", 300);
         world.clock.after(random() * 300, crash);
         break;
       case "crash after effects":
