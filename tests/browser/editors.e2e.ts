@@ -21,11 +21,27 @@ async function shows(page: Page, ...texts: string[]): Promise<void> {
 
 const caretOf = (page: Page, name: string) => page.locator(CARET, { hasText: name });
 
-async function type(page: Page, where: "Home" | "End", text: string): Promise<void> {
-  await page.locator(EDITOR).last().click();
-  await page.keyboard.press(`Control+${where}`);
-  // ProseMirror learns of a moved caret from an event that comes later.
-  await page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))");
+/** ProseMirror learns of a moved caret from a later event, and a redraw before that puts it back. */
+async function moveCaret(page: Page, where: "Home" | "End"): Promise<void> {
+  const textBeyondCaret =
+    `new Promise((done) => requestAnimationFrame(() => setTimeout(done))).then(() => {
+    const [range, { focusNode, focusOffset }] = [new Range(), getSelection()];
+    range.selectNodeContents(document.querySelector("${EDITOR}"));
+    range.${where === "Home" ? "setEnd" : "setStart"}(focusNode, focusOffset);
+    const copy = range.cloneContents();
+    for (const caret of copy.querySelectorAll("${CARET}")) caret.remove();
+    return copy.textContent;
+  })`;
+  await page.locator(EDITOR).click();
+  for (let tries = 0; tries < 20; tries++) {
+    await page.keyboard.press(`Control+${where}`);
+    if (await page.evaluate(textBeyondCaret) === "") return;
+  }
+  throw new Error(`The caret did not stay at ${where}`);
+}
+
+async function append(page: Page, text: string): Promise<void> {
+  await moveCaret(page, "End");
   await page.keyboard.type(text);
 }
 
@@ -66,9 +82,10 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
     async () => {
       await using s = await scene(editor);
       const [ada, bob] = [await s.join("Ada", "plain"), await s.join("Bob", "React")];
-      await type(ada, "End", "SECRET");
+      await append(ada, "SECRET");
       await shows(bob, "SECRET");
-      await Promise.all([type(ada, "Home", "one "), type(bob, "End", " two")]);
+      await Promise.all([moveCaret(ada, "Home"), moveCaret(bob, "End")]);
+      await Promise.all([ada.keyboard.type("one "), bob.keyboard.type(" two")]);
       for (const page of [ada, bob]) await shows(page, "one SECRET two");
       await Promise.all([caretOf(ada, "Bob").waitFor(), caretOf(bob, "Ada").waitFor()]);
       assertEquals(await ada.locator(CARET).count(), 1);
@@ -78,10 +95,10 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
       await shows(bob);
       await caretOf(ada, "Bob").waitFor({ state: "detached" });
 
-      await type(ada, "End", " three");
+      await append(ada, " three");
       await bob.grant("WRITE");
       await shows(bob, "one SECRET two three");
-      await type(bob, "End", "!");
+      await append(bob, "!");
       await shows(ada, "one SECRET two three!");
       await Promise.all([caretOf(ada, "Bob").waitFor(), caretOf(bob, "Ada").waitFor()]);
       // Only what Bob has typed since the regrant can be undone.
@@ -89,11 +106,11 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
       for (const page of [bob, ada]) await shows(page, "one SECRET two three");
 
       await bob.grant("READ");
-      await type(bob, "End", "?");
+      await append(bob, "?");
       await bob.waitForFunction("refused.length > 0");
       assertEquals(await bob.evaluate("refused"), ["?"]);
       await shows(bob, "one SECRET two three");
-      await type(ada, "End", " four");
+      await append(ada, " four");
       await shows(bob, "one SECRET two three four");
       // A reader still has a caret.
       await bob.locator(EDITOR).click();
@@ -113,7 +130,7 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
     async () => {
       await using s = await scene(editor);
       const cy = await s.join("Cy", "careless");
-      await type(cy, "End", "SECRET");
+      await append(cy, "SECRET");
       await cy.keyboard.press("Control+z");
       await shows(cy, "");
       await cy.keyboard.press("Control+y");
@@ -135,7 +152,7 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
     async () => {
       await using s = await scene(editor);
       const [ada, bob] = [await s.join("Ada", "plain"), await s.join("Bob", "plain")];
-      await type(ada, "End", "hi");
+      await append(ada, "hi");
       await shows(bob, "hi");
       const room = s.owner.presence(s.space, { name: "text:draft" });
       const end = { tname: editor === "Tiptap" ? "default" : "" };
@@ -151,7 +168,7 @@ for (const editor of ["CodeMirror", "Tiptap"]) {
         room.set({ state: { cursor, user } });
         await caretOf(ada, "Eve").waitFor({ state: "detached" });
       }
-      await type(bob, "End", " there");
+      await append(bob, " there");
       await shows(ada, "hi there");
       await caretOf(ada, "Bob").waitFor();
       assertEquals([ada.errors, bob.errors], [[], []]);

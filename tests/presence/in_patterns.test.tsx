@@ -4,6 +4,7 @@ import { LimitError, type Live, ValidationError } from "../../mod.ts";
 import { firstState } from "../../host/live/live.ts";
 import { startTest } from "../../host/testing/mod.ts";
 import type { RenderOperation } from "../../protocol/pieces/render_messages.ts";
+import { presenceName } from "../../protocol/presence/room.ts";
 import { computed, handler, pattern, presence } from "../../runner/builder/mod.ts";
 import { callHandler } from "../../runner/handlers/handler_call.ts";
 import { mount } from "../../runner/render/parts.ts";
@@ -132,6 +133,8 @@ Deno.test("a reader's listener sets a value, which ends with the render", async 
   // Alice's worker lacks the pattern, so she asks the server.
   await assertRejects(() => piece.outputs.values.get(), ValidationError, "reads presence");
 
+  // Bob is still watching the room, as a handle on his host would.
+  runtime.storage.open(space).observe(presenceName("piece:root"), () => {});
   part.dispose();
   await world.idle();
   assertEquals(values(room), []);
