@@ -15,10 +15,9 @@ import { BoundDoc } from "./bound_doc.ts";
 import { mount } from "./mount.ts";
 import { docOf } from "./stored_text.ts";
 import type { SharedText, TextBinding, TextOptions, TextState } from "./text_binding.ts";
-import { TextDocument } from "./text_document.ts";
+import { type News, TextDocument } from "./text_document.ts";
 import { EditQueue, type RefusedEdit } from "./edit_queue.ts";
 import type { StoredUpdate } from "./update.ts";
-import type { LogChange } from "./update_log.ts";
 
 /** Binds a `Y.Doc` to the document `id` of a space. It starts loading at once, and lasts until it is closed. */
 export function bindText(
@@ -143,7 +142,7 @@ class Binding implements TextBinding {
   }
 
   /** Applies a change. Returns whether the `Y.Doc` then has nothing that the document lacks. */
-  #follow(current: Current, { added, mayHaveLost }: LogChange): boolean {
+  #follow(current: Current, { added, mayHaveLost }: News): boolean {
     if (current.hasRefusedEdit || (added.length > 0 && !current.bound.apply(added))) return false;
     if (!mayHaveLost) return true;
     return this.#follow(current, { added: this.#flush(current), mayHaveLost: false }) &&

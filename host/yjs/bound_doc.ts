@@ -1,5 +1,6 @@
 import * as Y from "yjs";
 import { callSafely } from "../../protocol/async/listeners.ts";
+import { insertionsOf } from "./changes.ts";
 import { applyUpdates, inOrder } from "./stored_text.ts";
 import type { StoredUpdate } from "./update.ts";
 
@@ -20,7 +21,7 @@ export class BoundDoc {
     this.#onEdit = onEdit;
     doc.on("afterTransactionCleanup", (transaction) => {
       if (transaction.origin === this) return;
-      this.#onEdit?.(transaction, this.#isApplying && !hasInserted(transaction));
+      this.#onEdit?.(transaction, this.#isApplying && insertionsOf(transaction).length === 0);
     });
   }
 
@@ -63,8 +64,4 @@ export class BoundDoc {
       Y.tryGc(Y.createDeleteSetFromStructStore(store), store, () => true);
     });
   }
-}
-
-function hasInserted({ beforeState, afterState }: Y.Transaction): boolean {
-  return afterState.entries().some(([client, clock]) => beforeState.get(client) !== clock);
 }

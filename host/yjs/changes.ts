@@ -7,6 +7,8 @@ type DeleteSet = Y.Transaction["deleteSet"];
  * document, where a run of typing is one item. `Y.mergeUpdates` would leave an item for each key.
  */
 export class Changes {
+  /** How many of the transactions changed something. */
+  count = 0;
   readonly #doc: Y.Doc;
   /** The first clock that is new, by Yjs client id. */
   readonly #from = new Map<number, number>();
@@ -16,16 +18,14 @@ export class Changes {
     this.#doc = doc;
   }
 
-  get isEmpty(): boolean {
-    return this.#from.size === 0 && this.#deletions.length === 0;
-  }
-
-  add({ beforeState, afterState, deleteSet }: Y.Transaction): void {
-    for (const [client, clock] of afterState) {
-      const before = beforeState.get(client) ?? 0;
-      if (before < clock && !this.#from.has(client)) this.#from.set(client, before);
+  add(transaction: Y.Transaction): void {
+    const { deleteSet } = transaction;
+    const insertions = insertionsOf(transaction);
+    for (const [client, clock] of insertions) {
+      if (!this.#from.has(client)) this.#from.set(client, clock);
     }
     if (deleteSet.clients.size > 0) this.#deletions.push(deleteSet);
+    if (deleteSet.clients.size > 0 || insertions.length > 0) this.count++;
   }
 
   /** Encodes the changes, and forgets them. Yjs exports no encoder that leaves out older deletions. */
@@ -41,6 +41,7 @@ export class Changes {
       for (const struct of structs) struct.write(encoder, Math.max(0, clock - struct.id.clock));
     }
     this.#from.clear();
+    this.count = 0;
     const { clients } = Y.mergeDeleteSets(this.#deletions.splice(0));
     write(clients.size);
     for (const [client, ranges] of highestFirst(clients)) {
@@ -49,6 +50,16 @@ export class Changes {
     }
     return encoder.toUint8Array();
   }
+}
+
+/** The clients for which a transaction has added items, each with the clock of the first. */
+export function insertionsOf({ beforeState, afterState }: Y.Transaction): [number, number][] {
+  const insertions: [number, number][] = [];
+  afterState.forEach((clock, client) => {
+    const before = beforeState.get(client) ?? 0;
+    if (before < clock) insertions.push([client, before]);
+  });
+  return insertions;
 }
 
 /** The order of clients in an update, on which `Y.mergeUpdates` relies. */

@@ -9,8 +9,7 @@ import { Weights } from "./weights.ts";
 /** The changes for which a binding leaves a due compaction to the leader: this many, or up to four times that. */
 const PATIENCE = 16;
 
-/** Makes the write that adds `key`. */
-type Write = (key: string, patch: Patch) => Promise<void>;
+type Write = (patch: Patch) => Promise<void>;
 
 /**
  * Compacts a text, by one write that adds an update and removes the keys that went into it. Two such
@@ -77,7 +76,7 @@ export class Compactor {
     this.#isWriting = true;
     try {
       const key = keyOf(tier, this.#author, this.#written++);
-      await this.#write(key, [
+      await this.#write([
         ...updates.map(({ key }): Operation => ["delete", [UPDATES, key]]),
         ["set", [UPDATES, key], toBase64(compacted(tier, updates))],
       ]);

@@ -6,8 +6,8 @@ import type { Core } from "../core/core.ts";
 import { Changes } from "./changes.ts";
 import { mergeUpdates, textInsertedBy } from "./update.ts";
 
-/** The milliseconds after an unanswered write in which further edits are gathered into one. */
-const GATHERING = 20;
+/** The milliseconds after a write in which further edits may be gathered into one. */
+const GATHERING = 50;
 
 /** An edit that failed, together with the later edits that were built on it. */
 export interface RefusedEdit {
@@ -26,7 +26,7 @@ interface Hooks {
 
 /**
  * The edits of one `Y.Doc`, until the server has answered them. An edit is written at once, unless it
- * follows an unanswered one faster than people type. Edits that are gathered are written ahead of the
+ * closely follows a write that is unanswered or that had several. Edits that are gathered are written ahead of the
  * client's next write or wait, so they keep their place in its call order.
  */
 export class EditQueue {
@@ -35,7 +35,7 @@ export class EditQueue {
   readonly #changes: Changes;
   /** In order. Each builds on those before it. */
   readonly #unanswered = new Set<Uint8Array>();
-  #lastWrite = 0;
+  #lastWrite = { at: 0, transactions: 0 };
   #gathering: { readonly timer: Timer; readonly stop: Stop } | undefined;
 
   constructor(core: Core, doc: Y.Doc, hooks: Hooks) {
@@ -50,11 +50,11 @@ export class EditQueue {
 
   add(transaction: Y.Transaction): void {
     this.#changes.add(transaction);
-    if (this.#gathering || this.#changes.isEmpty) return;
+    if (this.#gathering || this.#changes.count === 0) return;
     const { clock, writes } = this.#core;
-    const since = clock.now() - this.#lastWrite;
-    const isSoon = this.#unanswered.size > 0 && since >= 0 && since < GATHERING;
-    if (!isSoon || writes.closing) return this.flush();
+    const since = clock.now() - this.#lastWrite.at;
+    const isBusy = this.#unanswered.size > 0 || this.#lastWrite.transactions > 1;
+    if (!isBusy || since < 0 || since >= GATHERING || writes.closing) return this.flush();
     const flush = () => this.flush();
     this.#gathering = {
       timer: clock.after(GATHERING - since, flush),
@@ -64,13 +64,14 @@ export class EditQueue {
 
   /** Writes what has been gathered. */
   flush(): void {
+    const transactions = this.#changes.count;
     const update = this.#take();
     if (!update) return;
-    this.#lastWrite = this.#core.clock.now();
-    this.#hooks.write(update).then(() => {
-      this.#unanswered.delete(update);
-      if (this.#unanswered.size === 0) this.flush();
-    }, (error) => this.#refuse(update, error));
+    this.#lastWrite = { at: this.#core.clock.now(), transactions };
+    this.#hooks.write(update).then(
+      () => this.#unanswered.delete(update),
+      (error) => this.#refuse(update, error),
+    );
   }
 
   /** Ends the gathering. What it had counts as unanswered from now on. */
@@ -78,7 +79,7 @@ export class EditQueue {
     this.#gathering?.timer.cancel();
     this.#gathering?.stop();
     this.#gathering = undefined;
-    if (this.#changes.isEmpty) return undefined;
+    if (this.#changes.count === 0) return undefined;
     const update = this.#changes.take();
     this.#unanswered.add(update);
     return update;

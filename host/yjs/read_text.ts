@@ -38,7 +38,7 @@ export function readText(stored: unknown, name?: string): string {
 export function insertedText(edit: unknown): string {
   const update = new StoredUpdate("edit", (edit ?? null) as Json);
   if (update.error) throw update.error;
-  return textInsertedBy(update.bytes);
+  return textInsertedBy(update.bytes());
 }
 
 /** An update does not say which type a root is, so this goes by what the root holds. */

@@ -3,6 +3,7 @@
 import * as Y from "yjs";
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../protocol/json/json.ts";
+import { Decoder } from "./decoder.ts";
 import { mergeUpdates, type StoredUpdate } from "./update.ts";
 
 export const UPDATES = "updates";
@@ -53,7 +54,7 @@ export function applyUpdates(
   const apply = () => {
     for (const update of updates) {
       try {
-        Y.applyUpdate(doc, update.bytes);
+        Y.applyUpdateV2(doc, update.bytes(), origin, Decoder);
       } catch (cause) {
         failure = [update, cause];
         return;
@@ -83,5 +84,5 @@ export function docOf(updates: readonly StoredUpdate[]): Y.Doc {
 export function compacted(tier: Tier, updates: readonly StoredUpdate[]): Uint8Array {
   return tier === "whole"
     ? Y.encodeStateAsUpdate(docOf(updates))
-    : mergeUpdates(inOrder(updates).map(({ bytes }) => bytes));
+    : mergeUpdates(inOrder(updates).map((update) => update.bytes()));
 }

@@ -14,6 +14,9 @@ import { keyOf, UPDATES } from "./stored_text.ts";
 import type { StoredUpdate } from "./update.ts";
 import { type LogChange, UpdateLog } from "./update_log.ts";
 
+/** A change to a text, without the updates whose content its `Y.Doc` has already. */
+export type News = Omit<LogChange, "compactions">;
+
 /** A binding's side of the document that stores its text: it reads, writes and compacts updates. */
 export class TextDocument {
   /** Whether this client is known to have WRITE or more. */
@@ -42,7 +45,7 @@ export class TextDocument {
     this.#compactor = new Compactor(
       this.#log,
       this.#author,
-      (key, patch) => this.#writeCompaction(key, patch),
+      (patch) => this.#writeCompaction(patch),
     );
     this.#stops = [
       mirror.hold(entry, changed),
@@ -63,19 +66,18 @@ export class TextDocument {
   }
 
   /** The document's state, with what others have changed since the last call. */
-  read(): Exclude<CellState<LogChange>, { status: "absent" }> {
+  read(): Exclude<CellState<News>, { status: "absent" }> {
     const entry = this.#entry;
     let failure = this.#closed;
     const unreadable = failure ? undefined : unreadableState(entry);
     if (!failure && !unreadable && entry.copy.known) {
       try {
         const wasEmpty = this.#log.isEmpty;
-        const { added, mayHaveLost } = this.#log.catchUp(entry.copy);
+        const { added, compactions, mayHaveLost } = this.#log.catchUp(entry.copy);
         this.#compactor.saw(added, wasEmpty);
-        const value = {
-          added: added.filter(({ key }) => !this.#justWritten.has(key)),
-          mayHaveLost,
-        };
+        const isNews = (update: StoredUpdate) =>
+          !compactions.has(update) && !this.#justWritten.has(update.key);
+        const value = { added: added.filter(isNews), mayHaveLost };
         this.#justWritten.clear();
         return { status: "ready", value, stale: isStale(entry), pending: entry.copy.pending };
       } catch (error) {
@@ -106,8 +108,7 @@ export class TextDocument {
    * A compaction is not the app's write, so its failure is not reported. It holds other members' text,
    * which a device must not keep as a failed write after a revoke.
    */
-  #writeCompaction(key: string, patch: Patch): Promise<void> {
-    this.#justWritten.add(key);
+  #writeCompaction(patch: Patch): Promise<void> {
     return new Promise((resolve, reject) => {
       const commit = { writes: [[this.#entry.copy.name, patch] as const], isTransient: true };
       this.#core.pending.commit(this.#space, commit, { resolve, reject });

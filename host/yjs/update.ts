@@ -3,6 +3,7 @@ import * as Y from "yjs";
 import { messageOf, quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import { fromBase64 } from "../../protocol/platform/platform.ts";
+import { Decoder } from "./decoder.ts";
 
 type Decoded = ReturnType<typeof Y.decodeUpdate>;
 
@@ -22,6 +23,8 @@ export class StoredUpdate {
   readonly deleted: number = 0;
   /** Set if it is malformed. It is then applied nowhere. */
   error: ValidationError | undefined;
+  /** Kept from the check until they are first used, which for most updates is the only time. */
+  #bytes: Uint8Array | undefined;
 
   constructor(key: string, value: Json) {
     this.key = key;
@@ -29,7 +32,7 @@ export class StoredUpdate {
     this.size = KEY_WEIGHT + (typeof value === "string" ? value : JSON.stringify(value)).length;
     try {
       if (typeof value !== "string") throw new Error("it is not a string");
-      const { structs, ds } = Y.decodeUpdate(this.bytes);
+      const { structs, ds } = Y.decodeUpdateV2(this.#bytes = fromBase64(value), Decoder);
       structs.forEach(checkStruct);
       this.deleted = deletedLength(ds);
     } catch (cause) {
@@ -37,8 +40,10 @@ export class StoredUpdate {
     }
   }
 
-  get bytes(): Uint8Array {
-    return fromBase64(this.value as string);
+  bytes(): Uint8Array {
+    const bytes = this.#bytes ?? fromBase64(this.value as string);
+    this.#bytes = undefined;
+    return bytes;
   }
 
   reject(cause: unknown): void {

@@ -9,6 +9,8 @@ import { Weights } from "./weights.ts";
 /** How a log has changed since it was last brought up to date. */
 export interface LogChange {
   readonly added: StoredUpdate[];
+  /** Those of `added` that only take the place of updates which the log has had. */
+  readonly compactions: Set<StoredUpdate>;
   /** Whether an update has gone, other than by a compaction that the log saw. */
   mayHaveLost: boolean;
 }
@@ -45,7 +47,7 @@ export class UpdateLog {
 
   /** Throws if the document is not a text. */
   catchUp(document: { readonly view: DocumentView }): LogChange {
-    const change: LogChange = { added: [], mayHaveLost: false };
+    const change: LogChange = { added: [], compactions: new Set(), mayHaveLost: false };
     if (this.#patches) { for (const patch of this.#patches) this.#follow(patch, change); }
     else this.#compare(document.view, change);
     this.#patches = [];
@@ -59,7 +61,8 @@ export class UpdateLog {
   }
 
   #follow(patch: Patch, change: LogChange): void {
-    let [hasRemoved, isCompaction] = [false, false];
+    let hasRemoved = false;
+    let compaction: StoredUpdate | undefined;
     for (const operation of patch) {
       const key = operation[1][1] as string;
       const known = this.#updates.get(key);
@@ -73,9 +76,10 @@ export class UpdateLog {
       if (!update) continue;
       this.#add(update);
       change.added.push(update);
-      isCompaction ||= !known && !update.error && tierOf(key) !== "edit";
+      if (!known && !update.error && tierOf(key) !== "edit") compaction = update;
     }
-    change.mayHaveLost ||= hasRemoved && !isCompaction;
+    if (hasRemoved && compaction) change.compactions.add(compaction);
+    else change.mayHaveLost ||= hasRemoved;
   }
 
   #compare(view: DocumentView, change: LogChange): void {

@@ -99,3 +99,24 @@ Deno.test("malformed updates are skipped alike by all, and reported once", async
   }
   assertEquals(readText(await world.stored()), "sound");
 });
+
+Deno.test("an update that throws only in this document is left out, and the editor is made anew", async () => {
+  await using world = await startNote();
+  const source = new Y.Doc();
+  source.getArray("list").push([Y.Array.from([1, 2])]);
+  source.getArray("list").delete(0);
+  const { clientID } = source;
+  await world.note(world.ann).set({ updates: { first: Y.encodeStateAsUpdate(source).toBase64() } });
+  const ann = await world.open(world.ann);
+  ann.text.insert(0, "sound");
+  // It reuses the ids of items that have been collected.
+  const { first: clash } = storedText((doc) => {
+    doc.clientID = clientID;
+    doc.getText().insert(0, "clashing");
+  }).updates;
+  await world.settled();
+  await world.note(world.bob).key("updates").key("clash").set(clash);
+  await world.settled();
+  assertEquals([String(ann.text), readText(await world.stored())], ["sound", "sound"]);
+  assertEquals(ann.malformed.map(({ path }) => path), [["updates", "clash"]]);
+});
