@@ -74,7 +74,7 @@ export class PresenceHandle<T> extends ViewHandle<readonly Peer<T>[]> implements
     entry.memos!.set(this.#listKey, list);
     const own = owns.get(entry);
     const peers = list.of(
-      this.isStale(entry) ? { ...room, values: {} } : room,
+      this.isStale(entry) ? { ...room, values: [] } : room,
       own && [this.#principal, own.sent[0]],
     );
     return [peers, false];

@@ -1,5 +1,5 @@
 import type { DID } from "../identity/did.ts";
-import type { Json } from "../json/json.ts";
+import { deepFreeze, type Json } from "../json/json.ts";
 import { parse } from "../schema/parse.ts";
 import type { Schema } from "../schema/parts.ts";
 import type { RoomDocument } from "./room.ts";
@@ -15,51 +15,55 @@ export interface Peer<T = unknown> {
   readonly value: T;
 }
 
+/** What was made of one seat's value. */
+interface Reading<T> {
+  readonly session: string;
+  readonly text: string;
+  /** Absent if the value fails the schema. */
+  peer?: Peer<T>;
+}
+
 /** Makes lists of peers from a room's document. A peer that has not changed stays the same object. */
 export class PeerList<T> {
   readonly #schema: Schema | undefined;
-  #known = new Map<string, { sent: Json; peer: Peer<T> | undefined }>();
-  #peers: readonly Peer<T>[] = Object.freeze([]);
+  /** By seat, counted from 1. The reading client's is at 0. */
+  readonly #readings: (Reading<T> | undefined)[] = [];
 
   constructor(schema?: Schema) {
     this.#schema = schema;
   }
 
   /**
-   * The frozen list, without the peers whose values fail the schema. It is the last list if nothing differs.
-   * The reading client comes first. Given `own`, it is shown as that says, whatever the server has of it.
+   * The peers whose values fit the schema. The reading client comes first. Given `own`, it is shown as that
+   * says, whatever the server has of it.
    */
-  of(
-    { self, principals, values }: RoomDocument,
-    own?: readonly [DID, Json | undefined],
-  ): readonly Peer<T>[] {
-    const before = this.#known;
+  of({ self, members, values }: RoomDocument, own?: readonly [DID, Json | undefined]): Peer<T>[] {
     const peers: Peer<T>[] = [];
-    this.#known = new Map();
-    const add = (session: string, principal: DID, sent: Json | undefined) => {
-      if (sent === undefined) return;
-      let known = before.get(session);
-      if (known?.sent !== sent) {
-        known = { sent, peer: this.#peer(principal, session, session === self, sent) };
-      }
-      this.#known.set(session, known);
-      if (known.peer) peers.push(known.peer);
-    };
-    add(self, ...own ?? [principals[self], values[self]]);
-    for (const session in values) {
-      if (session !== self) add(session, principals[session], values[session]);
+    let [ownPrincipal, ownText] = [own?.[0], JSON.stringify(own?.[1]) as string | undefined];
+    for (let seat = 0; seat < values.length; seat++) {
+      const text = values[seat];
+      const member = members[seat];
+      if (text === null || !member) continue;
+      if (member[0] !== self) {
+        const peer = this.#read(seat + 1, member, text);
+        if (peer) peers.push(peer);
+      } else if (!own) [ownPrincipal, ownText] = [member[1], text];
     }
-    const last = this.#peers;
-    const isSame = peers.length === last.length && peers.every((peer, i) => peer === last[i]);
-    return isSame ? last : this.#peers = Object.freeze(peers);
+    const first = ownText && this.#read(0, [self, ownPrincipal!], ownText);
+    if (first) peers.unshift(first);
+    return peers;
   }
 
-  #peer(principal: DID, session: string, isSelf: boolean, sent: Json): Peer<T> | undefined {
+  #read(index: number, member: readonly [string, DID], text: string): Peer<T> | undefined {
+    const session = member[0];
+    const last = this.#readings[index];
+    if (last?.text === text && last.session === session) return last.peer;
+    const reading: Reading<T> = this.#readings[index] = { session, text, peer: undefined };
     try {
-      const value = (this.#schema ? parse(this.#schema, sent, []) : sent) as T;
-      return Object.freeze({ principal, session, isSelf, value });
-    } catch {
-      return undefined;
-    }
+      const sent = deepFreeze(JSON.parse(text));
+      const value = this.#schema ? parse(this.#schema, sent, []) : sent;
+      reading.peer = Object.freeze({ principal: member[1], session, isSelf: index === 0, value });
+    } catch { /* It is left out. */ }
+    return reading.peer;
   }
 }

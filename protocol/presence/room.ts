@@ -5,12 +5,14 @@ import { MAX_ID_LENGTH, MAX_PRESENCE_LENGTH } from "../errors/limits.ts";
 import type { DID } from "../identity/did.ts";
 import type { Json } from "../json/json.ts";
 
-/** The value of a room's view. Its records are keyed by public session id, in the order of arrival. */
+/** The value of a room's view. A peer's seat is its index in both lists, which another may take after it has left. */
 export type RoomDocument = {
   /** The public id of the session that watches. */
   readonly self: string;
-  readonly principals: Readonly<Record<string, DID>>;
-  readonly values: Readonly<Record<string, Json>>;
+  /** An entry means nothing while its seat is free. */
+  readonly members: readonly (readonly [session: string, principal: DID] | null)[];
+  /** Each peer's value as JSON, so that only its last reader parses it. A free seat has `null`. */
+  readonly values: readonly (string | null)[];
 };
 
 /** The name of a room's view. Throws if `room` can't name a room. */

@@ -65,8 +65,9 @@ export function presence<T = unknown, Input = T>(
       const [replica, own] = [storage.open(space), ownPresence(storage, space, name)];
       const list = own.enter(replica, declared);
       if (!room) return undefined;
-      const others = replica.live ? Object.entries(room.values) : [];
-      const values = Object.fromEntries(others.filter(([, value]) => !hasLink(value)));
+      const values = replica.live
+        ? room.values.map((text) => text && hasLink(text) ? null : text)
+        : [];
       const self = own.value === undefined ? undefined : [storage.principal, own.value] as const;
       return deepFreeze(list.of({ ...room, values }, self)) as readonly Peer<T>[];
     },
@@ -92,15 +93,16 @@ function clientStorage(origin: Origin): StorageManager | undefined {
 /** A copy of a value that this client may show. */
 function checked(given: unknown, schema: Schema | undefined): Json {
   const value = copyJson(given, []);
-  encodePresence(value);
-  if (hasLink(value)) throw misuse("A piece's presence value can't hold a link: use an id");
+  if (hasLink(encodePresence(value))) {
+    throw misuse("A piece's presence value can't hold a link: use an id");
+  }
   if (schema) parse(schema, value, []);
   return value;
 }
 
 /** Any reader can set a value, so a link in one could lead a writer's handler where that reader can't write. */
-function hasLink(value: Json): boolean {
-  return JSON.stringify(value).includes('"$link":');
+function hasLink(json: string): boolean {
+  return json.includes('"$link":');
 }
 
 function notInHandler(): Error {

@@ -60,7 +60,7 @@ Deno.test("a revoked peer leaves in the revoke's frame, sees nobody, and is back
   alice.link.onReply = (frame) => frames.push(frame);
   const seen = record(his);
   await alice.client.revokeSpaceAccess(space, bob.did);
-  assert(frames.find((frame) => frame.includes("commit/applied"))!.includes(`"delete",["values"`));
+  assert(frames.find((frame) => frame.includes("commit/applied"))!.includes(`["values",1],null`));
   await world.idle();
   hers.set("secret");
   his.set("outside");
@@ -128,4 +128,22 @@ Deno.test("peers return after a restart, apart from one that cleared meanwhile",
   his.clear();
   await world.restart();
   assertEquals([values(hers), values(his)], [["alice"], ["alice"]]);
+});
+
+Deno.test("a revoke of a peer whom others have yet to be sent leaves their connections alone", async () => {
+  await using world = await together();
+  const { alice, hers, his, space } = world;
+  const carol = await world.join("carol");
+  await alice.client.grantSpaceAccess(space, carol.did, "READ");
+  // The room's burst is used up, so the next changes wait for the clock.
+  for (let i = 0; i < 60; i++) {
+    his.set(i);
+    await world.idle();
+  }
+  for (const { client } of [await world.join("bob"), carol]) client.presence(space).set("new");
+  await world.idle();
+  await alice.client.revokeSpaceAccess(space, carol.did);
+  assert(!values(hers).includes("new"));
+  await world.clock.advance(17);
+  assertEquals([values(hers), alice.link.wires.length], [["alice", 59, "new"], 1]);
 });

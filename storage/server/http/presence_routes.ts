@@ -20,29 +20,34 @@ function nameOf({ req }: Exchange): DocumentName {
   return presenceName(req.query("name"));
 }
 
-function peersOf({ principals, values }: RoomDocument, sessions = Object.keys(values)): object[] {
-  return sessions.map((session) => ({
-    principal: principals[session],
-    session,
-    value: values[session],
-  }));
+/** A room's peers by session, each with its value as JSON. */
+type Peers = Map<string, { readonly principal: string; readonly text: string }>;
+
+function peersIn(document: Draft): Peers {
+  const { members, values } = document.peek([]) as RoomDocument;
+  const peers: Peers = new Map();
+  values.forEach((text, seat) => {
+    if (text !== null) peers.set(members[seat]![0], { principal: members[seat]![1], text });
+  });
+  return peers;
 }
 
-const roomIn = (document: Draft) => document.peek([]) as RoomDocument;
+function listOf(peers: Peers, except?: Peers): object[] {
+  return [...peers].filter(([session, { text }]) => except?.get(session)?.text !== text)
+    .map(([session, { principal, text }]) => ({ principal, session, value: JSON.parse(text) }));
+}
 
-/** A change names only the sessions that its patch does, so its cost does not grow with the room. */
-function eventOf(document: Draft, patch: Patch | undefined) {
-  const room = roomIn(document);
-  if (!patch || patch.some(([, path]) => path.length < 2)) {
-    return { type: "peers", data: JSON.stringify({ peers: peersOf(room) }) };
-  }
-  const sessions = new Set(patch.map(([, path]) => path[1] as string));
-  const { present = [], removed = [] } = Object.groupBy(
-    sessions,
-    (session) => Object.hasOwn(room.values, session) ? "present" : "removed",
-  );
-  if (sessions.size === 0) return undefined;
-  return { type: "change", data: JSON.stringify({ removed, peers: peersOf(room, present) }) };
+/** Makes one stream's events. A change names only the sessions that differ from the event before it. */
+function presenceEvents() {
+  let last: Peers | undefined;
+  return (document: Draft, patch: Patch | undefined) => {
+    const [before, now] = [patch && last, last = peersIn(document)];
+    const peers = listOf(now, before);
+    if (!before) return { type: "peers", data: JSON.stringify({ peers }) };
+    const removed = [...before.keys()].filter((session) => !now.has(session));
+    if (removed.length + peers.length === 0) return undefined;
+    return { type: "change", data: JSON.stringify({ removed, peers }) };
+  };
 }
 
 export const PRESENCE_ROUTES: readonly Route[] = [
@@ -56,7 +61,7 @@ export const PRESENCE_ROUTES: readonly Route[] = [
       responses: ok("The peers", z.object({ peers: peersSchema(did, value) })),
     }),
     handle: (exchange, { server }) =>
-      firstAnswer(server, exchange, nameOf(exchange), (room) => ({ peers: peersOf(roomIn(room)) })),
+      firstAnswer(server, exchange, nameOf(exchange), (room) => ({ peers: listOf(peersIn(room)) })),
   },
   streamRoute({
     name: "followPresence",
@@ -79,6 +84,6 @@ export const PRESENCE_ROUTES: readonly Route[] = [
         },
       },
     }),
-    handle: (exchange, api) => follow(exchange, api, nameOf(exchange), eventOf),
+    handle: (exchange, api) => follow(exchange, api, nameOf(exchange), presenceEvents()),
   }),
 ];

@@ -10,8 +10,8 @@ import { Room } from "./room.ts";
 
 interface Hooks {
   readonly fanOut: FanOut;
-  /** A member's view has ended. */
-  removed(id: string): void;
+  /** The view of the member in this seat has ended. */
+  removed(seat: number): void;
   emptied(): void;
 }
 
@@ -49,21 +49,22 @@ export class Audience implements ViewOwner {
   }
 
   set({ id, principal }: PeerView, text: string | undefined): void {
-    if (text === undefined ? this.room.delete(id) : this.room.set(id, principal, text)) {
-      this.#changed();
-    }
+    const hasChanged = text === undefined
+      ? this.room.delete(id) !== undefined
+      : this.room.set(id, principal, text);
+    if (hasChanged) this.#changed();
   }
 
   leave(view: PeerView): void {
     const { id } = view;
     this.#hooks.fanOut.forget(view);
     this.#views.delete(id);
-    const wasMember = this.room.delete(id);
+    const seat = this.room.delete(id);
     if (this.#views.size === 0) {
       this.#pace.stop();
       this.#hooks.emptied();
-    } else if (wasMember) {
-      this.#hooks.removed(id);
+    } else if (seat !== undefined) {
+      this.#hooks.removed(seat);
       this.#changed();
     }
   }

@@ -30,6 +30,8 @@ export function publicIdOf({ actor, space }: Session): string {
 export class PeerView extends SessionView {
   readonly id: string;
   readonly owner: ViewOwner;
+  /** How long the lists in the client's copy are. */
+  seatsSent = 0;
   /** Keeps its versions apart from those of the session's earlier views. */
   readonly #epoch: string;
   #messages = 0;
@@ -74,6 +76,7 @@ export class PeerView extends SessionView {
     if (this.#sent === room.revision) return 0;
     const since = this.#sent;
     this.#sent = room.revision;
+    this.seatsSent = room.length;
     const text = since === undefined
       ? this.#document = room.documentFor(this.id)
       : room.patchSince(since);
@@ -84,7 +87,7 @@ export class PeerView extends SessionView {
 
   /** Sends removals ahead of their turn. The next patch repeats them, which does no harm. */
   sendRemovals(patch: string): void {
-    if (this.#sent !== undefined && !this.isBehind) this.#send(patch);
+    if (!this.isBehind) this.#send(patch);
   }
 
   protected override text(): string {

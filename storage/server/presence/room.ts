@@ -1,61 +1,64 @@
 import type { DID } from "../../../protocol/identity/did.ts";
 
-/** How many departures a room remembers. A watcher who has missed more is sent the room anew. */
-const REMEMBERED_DEPARTURES = 256;
+/** About how many characters an operation adds to its value. */
+const OPERATION_LENGTH = 24;
 
-interface Member {
-  readonly principal: DID;
-  /** The revisions at which it arrived, and last changed. */
-  readonly arrived: number;
-  readonly changed: number;
-  /** Its value as JSON. */
-  readonly text: string;
+/** One index of a room's document. Its entries are JSON already. */
+interface Seat {
+  member: string;
+  value: string;
+  /** The revisions at which `member` and `value` last changed. */
+  taken: number;
+  changed: number;
 }
 
-/** The operations, as JSON, that remove a member from a room's document. */
-export const removalOf = (id: string): string =>
-  `["delete",["principals","${id}"]],["delete",["values","${id}"]]`;
+const FREE = "null";
 
-/** The latest value of each member of one room, by public session id. It keeps no earlier ones. */
+const setting = (list: string, index: number, text: string): string =>
+  `["set",["${list}",${index}],${text}]`;
+
+/** The patch, as JSON, that frees some seats. */
+export function patchToFree(indexes: readonly number[]): string {
+  return `[${indexes.map((index) => setting("values", index, FREE)).join(",")}]`;
+}
+
+/** The latest value of each member of one room. It keeps no earlier ones. */
 export class Room {
   /** It rises with each change. */
   revision = 0;
-  readonly #members = new Map<string, Member>();
-  /** The revision at which each former member left, oldest first. */
-  readonly #departures = new Map<string, number>();
-  /** The revision of the latest departure that it has forgotten. */
-  #forgotten = 0;
+  readonly #seats: Seat[] = [];
+  /** Each member's index, by public session id. */
+  readonly #indexes = new Map<string, number>();
   /** The patches to the current revision, by the revision that they start from. */
   readonly #patches = new Map<number, string>();
 
-  /** Returns whether anything has changed. */
+  /** How long its document's lists are. */
+  get length(): number {
+    return this.#seats.length;
+  }
+
+  /** Takes a member's value as JSON. Returns whether anything has changed. */
   set(id: string, principal: DID, text: string): boolean {
-    const member = this.#members.get(id);
-    if (member?.text === text) return false;
-    const changed = this.#advance();
-    this.#members.set(id, { principal, arrived: member?.arrived ?? changed, changed, text });
-    this.#departures.delete(id);
+    const value = JSON.stringify(text);
+    const seat = this.#seats[this.#indexes.get(id) ?? this.#admit(id, principal)];
+    if (seat.value === value) return false;
+    seat.value = value;
+    seat.changed = this.#advance();
     return true;
   }
 
-  /** Returns whether it was a member. */
-  delete(id: string): boolean {
-    if (!this.#members.delete(id)) return false;
-    this.#departures.set(id, this.#advance());
-    if (this.#departures.size > REMEMBERED_DEPARTURES) {
-      const [[oldest, revision]] = this.#departures;
-      this.#departures.delete(oldest);
-      this.#forgotten = revision;
-    }
-    return true;
+  /** Returns the index that the member had, if it was one. */
+  delete(id: string): number | undefined {
+    const index = this.#indexes.get(id);
+    if (index === undefined) return undefined;
+    this.#indexes.delete(id);
+    Object.assign(this.#seats[index], { member: FREE, value: FREE, changed: this.#advance() });
+    return index;
   }
 
   /** The `RoomDocument` of the session `self`, as JSON. */
   documentFor(self: string): string {
-    const principals = this.#record(({ principal }) => `"${principal}"`);
-    return `{"self":"${self}","principals":${principals},"values":${
-      this.#record(({ text }) => text)
-    }}`;
+    return `{"self":"${self}","members":${this.#list("member")},"values":${this.#list("value")}}`;
   }
 
   /** The patch, as JSON, that brings a document from an earlier revision to this one. */
@@ -70,31 +73,36 @@ export class Room {
     if (this.#patches.size > 0) this.#patches.clear();
   }
 
+  /** Gives a new member the first free seat. */
+  #admit(id: string, principal: DID): number {
+    const free = this.#seats.findIndex(({ value }) => value === FREE);
+    const index = free < 0 ? this.#seats.length : free;
+    const [member, taken] = [JSON.stringify([id, principal]), this.#advance()];
+    this.#seats[index] = { member, value: FREE, taken, changed: taken };
+    this.#indexes.set(id, index);
+    return index;
+  }
+
   #advance(): number {
     this.forgetPatches();
     return ++this.revision;
   }
 
   #encodeSince(revision: number): string {
-    const operations: string[] = [];
-    if (revision < this.#forgotten) {
-      operations.push(`["set",["principals"],{}],["set",["values"],{}]`);
-      revision = 0;
-    } else {
-      for (const [id, left] of this.#departures) {
-        if (left > revision) operations.push(removalOf(id));
-      }
-    }
-    for (const [id, { principal, arrived, changed, text }] of this.#members) {
-      if (arrived > revision) operations.push(`["set",["principals","${id}"],"${principal}"]`);
-      if (changed > revision) operations.push(`["set",["values","${id}"],${text}]`);
-    }
-    return `[${operations.join(",")}]`;
+    const members: string[] = [];
+    let values: string[] = [];
+    /** How much longer the whole list of values is than their operations. */
+    let excess = OPERATION_LENGTH;
+    this.#seats.forEach(({ member, value, taken, changed }, index) => {
+      if (taken > revision) members.push(setting("members", index, member));
+      if (changed > revision) values.push(setting("values", index, value));
+      excess += changed > revision ? -OPERATION_LENGTH : value.length + 1;
+    });
+    if (excess < 0) values = [`["set",["values"],${this.#list("value")}]`];
+    return `[${members.concat(values).join(",")}]`;
   }
 
-  #record(encode: (member: Member) => string): string {
-    return `{${
-      Array.from(this.#members, ([id, member]) => `"${id}":${encode(member)}`).join(",")
-    }}`;
+  #list(field: "member" | "value"): string {
+    return `[${this.#seats.map((seat) => seat[field]).join(",")}]`;
   }
 }

@@ -8,7 +8,7 @@ import type { View } from "../views/view.ts";
 import type { TellWatchers, ViewSource } from "../views/views.ts";
 import { Audience } from "./audience.ts";
 import { FanOut } from "./fan_out.ts";
-import { removalOf } from "./room.ts";
+import { patchToFree } from "./room.ts";
 
 /** The view `["presence", room]`. Rooms are only in memory, and each lasts while it is watched. */
 export class Rooms implements ViewSource {
@@ -16,8 +16,8 @@ export class Rooms implements ViewSource {
   readonly #context: Context;
   /** By space and name. */
   readonly #audiences = new Map<string, Audience>();
-  /** While a batch of commits is being published, the members that have left each room. */
-  #removed: Map<Audience, string[]> | undefined;
+  /** While a batch of commits is being published, the seats that it has freed in each room. */
+  #removed: Map<Audience, number[]> | undefined;
 
   constructor(context: Context) {
     this.#context = context;
@@ -35,7 +35,7 @@ export class Rooms implements ViewSource {
     const key = `${session.space} ${presenceName(name)}`;
     const audience: Audience = this.#audiences.get(key) ?? new Audience(this.#context, {
       fanOut: this.lane,
-      removed: (id) => this.#noteRemoved(audience, id),
+      removed: (seat) => this.#noteRemoved(audience, seat),
       emptied: () => this.#audiences.delete(key),
     });
     const view = audience.join(session);
@@ -46,19 +46,25 @@ export class Rooms implements ViewSource {
   /** Those whom a batch revokes leave in the frame that carries it. */
   committed(): TellWatchers | undefined {
     if (this.#audiences.size === 0) return undefined;
-    const removed = this.#removed = new Map<Audience, string[]>();
+    const removed = this.#removed = new Map<Audience, number[]>();
     return () => {
       this.#removed = undefined;
-      for (const [audience, ids] of removed) {
-        const patch = `[${ids.map(removalOf).join(",")}]`;
-        for (const view of audience.views) view.sendRemovals(patch);
+      for (const [audience, seats] of removed) {
+        // A client's lists end at the last seat that it has been sent.
+        const byLength = Map.groupBy(audience.views, ({ seatsSent }) => seatsSent);
+        for (const [length, views] of byLength) {
+          const known = seats.filter((seat) => seat < length);
+          if (known.length === 0) continue;
+          const patch = patchToFree(known);
+          for (const view of views) view.sendRemovals(patch);
+        }
       }
     };
   }
 
-  #noteRemoved(audience: Audience, id: string): void {
-    const ids = this.#removed?.get(audience);
-    if (ids) ids.push(id);
-    else this.#removed?.set(audience, [id]);
+  #noteRemoved(audience: Audience, seat: number): void {
+    const seats = this.#removed?.get(audience);
+    if (seats) seats.push(seat);
+    else this.#removed?.set(audience, [seat]);
   }
 }
