@@ -69,6 +69,7 @@ try {
     (text) => text.replace("serving_worker.ts", "serving_worker.js"),
   );
   folder.edit("host/cli/verbs/load_server.js", (text) => text.replaceAll("/mod.ts", "/mod.js"));
+  folder.edit("host/cli/verbs/text.js", (text) => text.replace("read_text.ts", "read_text.js"));
   // It leaves out deno.json.
   const manifest = JSON.stringify({ version: config.version, license: config.license });
   folder.edit(

@@ -32,6 +32,7 @@ import { addServeVerb } from "./verbs/serve.ts";
 import { addSpaceVerbs } from "./verbs/space.ts";
 import { addStoreVerbs } from "./verbs/store.ts";
 import { addTestVerb } from "./verbs/test.ts";
+import { addTextVerb } from "./verbs/text.ts";
 import { addTransferVerbs } from "./verbs/transfer.ts";
 import { VERSION } from "../../protocol/util/manifest.ts";
 
@@ -43,6 +44,7 @@ const VERB_GROUPS: readonly ((program: Command) => void)[] = [
   addInviteVerbs,
   addPrincipalVerbs,
   addDocumentVerbs,
+  addTextVerb,
   addCollectionVerbs,
   addCountVerb,
   addChangesVerb,

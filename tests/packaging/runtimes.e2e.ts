@@ -41,7 +41,7 @@ async function installed(runtime: Runtime, env = {}) {
 
 Deno.test("an install brings neither the driver, the HTTP framework nor the metrics library", () => {
   const has = (name: string) => existsSync(`${app.path}/node_modules/${name}`);
-  assertEquals(["comlink", "pg", "hono", "@hono", "@prometheus-io", "react"].filter(has), [
+  assertEquals(["comlink", "pg", "hono", "@hono", "@prometheus-io", "react", "yjs"].filter(has), [
     "comlink",
   ]);
   const licences = Deno.readTextFileSync(
@@ -152,5 +152,22 @@ Deno.test("PostgreSQL asks for its driver, and then serves through a router", as
     const [url] = await router.stdout.shows(/http:\S+/);
     assert((await script(runtime, "client.js", url)).startsWith("did:key:"));
     for (const process of [router, server]) assertEquals((await process.stop("SIGTERM")).code, 0);
+  }
+});
+
+Deno.test("text needs Yjs beside the package, and then each runtime edits one and the command reads it", async () => {
+  using folder = tempFolder();
+  await using server = await startServer();
+  const me = await installed(NODES[0]);
+  const key = `${folder.path}/me.key`;
+  const home = await ok(["id", "new", key], me);
+  const read = (
+    space: string,
+  ) => ["text", "note", "-i", key, "--url", server.url, "--space", space];
+  assertStringIncludes(await fails(2, read(home), me), '"npm install yjs"');
+  for (const name of ["yjs", "y-protocols"]) await npmInstall(app.path, name);
+  for (const runtime of CLIENTS) {
+    const space = (await script(runtime, "text.js", server.url)).trim();
+    assertEquals(await ok(read(space), me), "two short\nlines");
   }
 });
