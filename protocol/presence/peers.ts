@@ -1,5 +1,5 @@
 import type { DID } from "../identity/did.ts";
-import { deepFreeze, type Json } from "../json/json.ts";
+import { acceptJson, type Json } from "../json/json.ts";
 import { parse } from "../schema/parse.ts";
 import type { Schema } from "../schema/parts.ts";
 import type { RoomDocument } from "./room.ts";
@@ -60,7 +60,8 @@ export class PeerList<T> {
     if (last?.text === text && last.session === session) return last.peer;
     const reading: Reading<T> = this.#readings[index] = { session, text, peer: undefined };
     try {
-      const sent = deepFreeze(JSON.parse(text));
+      const sent = JSON.parse(text);
+      acceptJson(sent, 0);
       const value = this.#schema ? parse(this.#schema, sent, []) : sent;
       reading.peer = Object.freeze({ principal: member[1], session, isSelf: index === 0, value });
     } catch { /* It is left out. */ }
