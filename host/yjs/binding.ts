@@ -132,7 +132,7 @@ class Binding implements TextBinding {
     if (current && this.#follow(current, reading.value)) this.#report(reading.value.added);
     else {
       this.#flush(current);
-      const { updates } = this.#document;
+      const updates = this.#document.restart();
       current = this.#current = this.#start(updates);
       this.#report(updates);
     }
@@ -143,7 +143,8 @@ class Binding implements TextBinding {
 
   /** Applies a change. Returns whether the `Y.Doc` then has nothing that the document lacks. */
   #follow(current: Current, { added, mayHaveLost }: News): boolean {
-    if (current.hasRefusedEdit || (added.length > 0 && !current.bound.apply(added))) return false;
+    if (current.hasRefusedEdit || this.#document.mustRestart) return false;
+    if (added.length > 0 && !current.bound.apply(added)) return false;
     if (!mayHaveLost) return true;
     return this.#follow(current, { added: this.#flush(current), mayHaveLost: false }) &&
       !current.bound.mergeInto(docOf(this.#document.updates));

@@ -8,6 +8,9 @@ import { mergeUpdates, type StoredUpdate } from "./update.ts";
 
 export const UPDATES = "updates";
 
+/** Beside the updates: the key of each binding's latest edit, by its name. Compaction leaves it alone. */
+export const LATEST = "latest";
+
 /** One edit, many edits merged, or the whole text without what was deleted. */
 export type Tier = "edit" | "merged" | "whole";
 

@@ -1,16 +1,19 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
+import type { Commit } from "../../protocol/document/commit.ts";
+import { scopeOf } from "../../protocol/document/document_name.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
-import type { Patch } from "../../protocol/json/patch.ts";
+import type { Operation, Patch } from "../../protocol/json/patch.ts";
 import { toBase64 } from "../../protocol/platform/platform.ts";
 import type { RuntimeClient } from "../client/runtime_client.ts";
 import { type Core, coreOf } from "../core/core.ts";
-import type { Cell } from "../handles/cell.ts";
 import { type CellState, isStale, LOADING, unreadableState } from "../handles/cell_state.ts";
 import type { DocumentEntry } from "../mirror/entries.ts";
 import { addressOf } from "../writes/cell_address.ts";
 import { Compactor } from "./compactor.ts";
-import { keyOf, UPDATES } from "./stored_text.ts";
+import { EditChain } from "./edit_chain.ts";
+import { ForeignEdits } from "./foreign_edits.ts";
+import { keyOf, LATEST, UPDATES } from "./stored_text.ts";
 import type { StoredUpdate } from "./update.ts";
 import { type LogChange, UpdateLog } from "./update_log.ts";
 
@@ -28,7 +31,9 @@ export class TextDocument {
   /** The keys that it has written since the last `read`. Its `Y.Doc` has their content. */
   readonly #justWritten = new Set<string>();
   readonly #entry: DocumentEntry;
-  readonly #cell: Cell<Record<string, string>>;
+  readonly #id: string;
+  readonly #chain: EditChain;
+  readonly #foreign: ForeignEdits;
   readonly #log = new UpdateLog();
   readonly #compactor: Compactor;
   readonly #stops: Stop[];
@@ -41,7 +46,9 @@ export class TextDocument {
     this.#author = clock.token(9);
     const did = this.#space = parseDID(space, "space");
     const entry = this.#entry = mirror.document(did, addressOf(did, id).name);
-    this.#cell = client.cell<{ [UPDATES]: Record<string, string> }>(did, id).key(UPDATES);
+    this.#id = id;
+    this.#chain = new EditChain(changed);
+    this.#foreign = new ForeignEdits(this.#author, entry.copy);
     this.#compactor = new Compactor(
       this.#log,
       this.#author,
@@ -60,9 +67,24 @@ export class TextDocument {
     ];
   }
 
-  /** All updates, as of the last `read`. */
+  /** All updates, as of the last `read`, without the edits that build on a failed one. */
   get updates(): StoredUpdate[] {
-    return this.#log.all;
+    return this.#log.all.filter(({ key }) => !this.#chain.isDoomed(key));
+  }
+
+  /** Whether the `Y.Doc` is wrong about one of its own edits. */
+  get mustRestart(): boolean {
+    return this.#chain.isBroken;
+  }
+
+  /** Returns the updates for a new `Y.Doc`, whose edits are written from now on. */
+  restart(): StoredUpdate[] {
+    const applied = this.#entry.copy.confirmedView.peek([LATEST, this.#author]);
+    this.#chain.restart(new Set(this.#log.all.map(({ key }) => key)), applied);
+    const { updates } = this;
+    this.#foreign.clear();
+    this.#foreign.saw(updates);
+    return updates;
   }
 
   /** The document's state, with what others have changed since the last call. */
@@ -76,9 +98,11 @@ export class TextDocument {
         const { added, compactions, mayHaveLost } = this.#log.catchUp(entry.copy);
         this.#compactor.saw(added, wasEmpty);
         const isNews = (update: StoredUpdate) =>
-          !compactions.has(update) && !this.#justWritten.has(update.key);
+          !compactions.has(update) && !this.#justWritten.has(update.key) &&
+          !this.#chain.isDoomed(update.key);
         const value = { added: added.filter(isNews), mayHaveLost };
         this.#justWritten.clear();
+        this.#foreign.saw(value.added);
         return { status: "ready", value, stale: isStale(entry), pending: entry.copy.pending };
       } catch (error) {
         failure = error as PosternError;
@@ -91,7 +115,8 @@ export class TextDocument {
   write(update: Uint8Array): Promise<void> {
     const key = keyOf("edit", this.#author, this.#written++);
     this.#justWritten.add(key);
-    return this.#cell.key(key).set(toBase64(update));
+    const value = toBase64(this.#foreign.complete(update));
+    return this.#chain.add(key, (previous) => this.#writeEdit(key, value, previous));
   }
 
   compactIfDue(): void {
@@ -102,6 +127,21 @@ export class TextDocument {
   close(error: PosternError): void {
     this.#closed ??= error;
     for (const stop of this.#stops.splice(0)) stop();
+  }
+
+  /** To the app and to a device, an edit is one `set` of its key. */
+  #writeEdit(key: string, value: string, previous: string | undefined): Promise<void> {
+    const [space, { name }] = [this.#space, this.#entry.copy];
+    const [path, latest] = [[UPDATES, key], [LATEST, this.#author]];
+    const edit: Operation = ["set", path, value];
+    const commit: Commit = {
+      writes: [[name, [edit, ["set", latest, key]]]],
+      edits: [[name, [edit]]],
+      requires: previous === undefined ? undefined : [latest, previous],
+    };
+    const input = { kind: "set", space, id: this.#id, scope: scopeOf(name), path, value } as const;
+    const { writes, pending } = this.#core;
+    return writes.start(input, undefined, (ending) => pending.commit(space, commit, ending));
   }
 
   /**

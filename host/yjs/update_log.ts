@@ -2,7 +2,7 @@ import type { DocumentView } from "../../protocol/json/draft.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../protocol/json/patch.ts";
 import type { DocumentEvent } from "../../protocol/optimistic/local_documents.ts";
-import { tierOf, UPDATES, updatesIn } from "./stored_text.ts";
+import { LATEST, tierOf, UPDATES, updatesIn } from "./stored_text.ts";
 import { StoredUpdate } from "./update.ts";
 import { Weights } from "./weights.ts";
 
@@ -41,7 +41,8 @@ export class UpdateLog {
 
   note(event: DocumentEvent): void {
     if (event.kind === "acknowledged") return;
-    if ("patch" in event && event.patch.every(isOfOneKey)) this.#patches?.push(event.patch);
+    const patch = "patch" in event && event.patch.filter(([, path]) => path[0] !== LATEST);
+    if (patch && patch.every(isOfOneKey)) this.#patches?.push(patch);
     else this.#patches = undefined;
   }
 

@@ -47,7 +47,7 @@ export type StandardPatch = readonly [
 
 /** One atomic change to one space. */
 export interface Commit {
-  /** Never sent. For each document that `writes` replace by its migrated form, what its writer changed. */
+  /** Never sent. For each document of which `writes` change more than its writer did, as a migration does, what its writer changed. */
   readonly edits?: readonly (readonly [name: DocumentName, patch: Patch])[];
   /** Never sent. No device keeps the commit, neither as an unsent write nor as a failed one. */
   readonly isTransient?: boolean;
@@ -64,6 +64,11 @@ export interface Commit {
    * conflicted, so it can't take effect ahead of a transaction that has to run again.
    */
   readonly follows?: number;
+  /**
+   * The commit is rejected, but not as a conflict, unless the document of its first write has this
+   * string at this path. That ties a write to an earlier one, whichever session delivers them.
+   */
+  readonly requires?: readonly [path: readonly string[], value: string];
   /** The commit is rejected if a write with this stamp, or a later one of its tab, has been applied. */
   readonly stamp?: Stamp;
   readonly idempotency?: Idempotency;

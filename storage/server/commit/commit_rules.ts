@@ -1,6 +1,6 @@
 // What a commit must keep to. Each check throws the error that its author is sent.
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
-import { ABSENT } from "../../../protocol/document/commit.ts";
+import { ABSENT, type Commit } from "../../../protocol/document/commit.ts";
 import {
   type DocumentName,
   idOf,
@@ -78,6 +78,16 @@ export function checkWrite(
   if (patch.length === 0) throw new ValidationError("A patch is empty", { code: "commit" });
   // A value that has been measured was checked then.
   acceptPatch(patch.every(isUnmeasured) ? patch : patch.filter(isUnmeasured));
+}
+
+export function checkRequired(
+  [path, value]: NonNullable<Commit["requires"]>,
+  { draft }: StagedDocument,
+): void {
+  if (draft.peek(path) === value) return;
+  throw new ValidationError("The write builds on an earlier one that was not applied", {
+    code: "commit",
+  });
 }
 
 function isUnmeasured(operation: Patch[number]): boolean {

@@ -13,7 +13,13 @@ import type { Authorship } from "../store/change_log.ts";
 import type { Changes, Deleter, DocumentChange, Due } from "../store/store.ts";
 import { authorOf } from "../access/author.ts";
 import type { Attempt, ChangedDocument, StagedChanges } from "./commit_hook.ts";
-import { checkDistinct, checkRights, checkSizes, checkWrite } from "./commit_rules.ts";
+import {
+  checkDistinct,
+  checkRequired,
+  checkRights,
+  checkSizes,
+  checkWrite,
+} from "./commit_rules.ts";
 import type { Effects } from "./publish.ts";
 import { StagedAccess } from "./staged_access.ts";
 import { StagedCommit } from "./staged_commit.ts";
@@ -82,6 +88,7 @@ export class Stage {
       for (const write of writes) {
         const staged = attempt.document(instanceKey(write[0], session.actor));
         checkWrite(write, staged, session, mustBeNew);
+        if (commit.requires && write === writes[0]) checkRequired(commit.requires, staged);
         attempt.edit(staged, write[1]);
       }
       for (const hook of this.#context.commitHooks.review) hook.review(commit, session, attempt);

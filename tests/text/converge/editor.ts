@@ -24,7 +24,7 @@ export class Editor {
   readonly person: Person;
   readonly binding: TextBinding;
   readonly #desk: Desk;
-  readonly #edits: Edit[] = [];
+  readonly #edits = new Set<Edit>();
   #text: Y.Text | undefined;
   #cursor = 0;
   #hasEnded = false;
@@ -134,7 +134,8 @@ export class Editor {
 
   #record(change: Pick<Edit, "inserted" | "deleted" | "id">, make: () => void): void {
     const edit: Edit = { ...change, author: this.name, fate: "open" };
-    this.#edits.push(edit);
+    this.#desk.ledger.buildsOn(this.name, this.#text!.doc!, this.#edits);
+    this.#edits.add(edit);
     this.#desk.ledger.add(edit);
     this.#text!.doc!.transact(make);
   }

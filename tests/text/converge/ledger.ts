@@ -13,6 +13,8 @@ export interface Edit {
   readonly id: Y.ID;
   /** `open` may be lost with its tab. `safe` is covered by `persisted()` or `synced()`. */
   fate: "open" | "safe" | "unknown" | "rejected";
+  /** Another tab of its author has typed while showing it, and may have taken it along. */
+  mayBeCarried?: boolean;
 }
 
 export class Ledger {
@@ -41,6 +43,17 @@ export class Ledger {
     }
   }
 
+  /** Notes that a tab is about to edit `doc`. `own` are that tab's edits. */
+  buildsOn(author: string, doc: Y.Doc, own: ReadonlySet<Edit>): void {
+    for (const edit of this.edits) {
+      if (edit.author !== author || edit.mayBeCarried || own.has(edit)) continue;
+      if (Y.getState(doc.store, edit.id.client) <= edit.id.clock) continue;
+      if (!edit.inserted && !Y.getItem(doc.store, edit.id).deleted) continue;
+      edit.mayBeCarried = true;
+      if (edit.fate === "rejected") edit.fate = "unknown";
+    }
+  }
+
   shown(viewer: string, text: string): void {
     for (const character of text.replaceAll(FILLER, "")) {
       if (this.#insertions.get(character)!.author !== viewer) this.#published.add(character);
@@ -51,14 +64,16 @@ export class Ledger {
   handedBack(author: string, update: Uint8Array, outcome: string | undefined): Edit[] {
     const { structs, ds } = Y.decodeUpdate(update);
     const inserts = ({ client, clock }: Y.ID) =>
-      structs.some(({ id, length }) =>
+      structs.filter((struct) => !(struct instanceof Y.Skip)).some(({ id, length }) =>
         id.client === client && id.clock <= clock && clock < id.clock + length
       );
     const edits = this.edits.filter((edit) =>
       edit.author === author && (edit.inserted ? inserts(edit.id) : Y.isDeleted(ds, edit.id))
     );
     for (const edit of edits) {
-      if (edit.fate !== "rejected") edit.fate = outcome === "unknown" ? "unknown" : "rejected";
+      if (edit.fate !== "rejected") {
+        edit.fate = outcome === "unknown" || edit.mayBeCarried ? "unknown" : "rejected";
+      }
     }
     return edits;
   }

@@ -62,12 +62,15 @@ class Run {
   #owner!: Person;
   #desk!: Desk;
   #faults!: Faults;
+  /** Long pastes have the whole text compacted so often that single edits are never merged. */
+  readonly #pastes: boolean;
   #pasted = 0;
 
   constructor(world: World, seed: number, tell: RunOptions["tell"]) {
     this.#world = world;
     this.#random = seededRandom(seed + 2 ** 30);
     this.#tell = tell;
+    this.#pastes = seed % 3 > 0;
     this.#devices = new Map(NAMES.map((name) => [name, new TestDevice(world.clock)]));
   }
 
@@ -117,8 +120,8 @@ class Run {
 
   async #act(seat: number, choice: number): Promise<string> {
     const [world, random, editor] = [this.#world, this.#random, this.#editors[seat]];
-    if (choice < 0.55) {
-      const pause = pick(random, [0, 3, 40]);
+    if (choice < (this.#pastes ? 0.55 : 0.65)) {
+      const pause = pick(random, [0, 3, 40, 200]);
       for (let left = pick(random, [1, 5, 30]); left > 0; left--) {
         editor.edit();
         if (pause) await world.clock.advance(pause * random());

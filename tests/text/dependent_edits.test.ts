@@ -1,0 +1,58 @@
+import { assertEquals } from "@std/assert";
+import { bindText, insertedText, readText } from "../../host/yjs/mod.ts";
+import { laptop } from "../offline/laptop.ts";
+import type { Person } from "../support/world.ts";
+
+async function startDraft() {
+  const world = await laptop();
+  const open = async ({ client }: Person) =>
+    (await bindText(client, world.space, "draft", { onRefused() {} }).get()).doc.getText();
+  (await open(world.alice)).insert(0, "Dear all");
+  await world.idle();
+  return Object.assign(world, { open, read: async () => readText(await world.stored("draft")) });
+}
+
+Deno.test("kept edits that build on a refused paste all fail, and delete nothing", async () => {
+  await using world = await startDraft();
+  const text = await world.open(world.bob);
+  await world.bob.link.unplug();
+  const paste = "x".repeat(5_000);
+  for (
+    const edit of [
+      () => text.insert(8, paste),
+      () => text.insert(5_008, "!"),
+      () => text.delete(0, 5),
+    ]
+  ) {
+    edit();
+    await world.bob.client.persisted();
+  }
+  await world.kill(world.bob);
+  world.options = { limits: { documentBytes: 4_000 } };
+  await world.restart();
+  const { client } = await world.openTab();
+  await client.synced();
+  const failed = client.failedWrites.state.map(({ input }) =>
+    input.kind === "set" && insertedText(input.value)
+  );
+  assertEquals(failed, [paste, "!", ""]);
+  assertEquals(await world.read(), "Dear all");
+});
+
+Deno.test("an edit that builds on an offline tab's edit shows without waiting for that tab", async () => {
+  await using world = await startDraft();
+  const other = await world.openTab();
+  const [first, second] = [await world.open(world.bob), await world.open(other)];
+  await world.bob.link.unplug();
+  first.insert(8, ", hello");
+  await world.bob.client.persisted();
+  await world.clock.advance(100);
+  second.insert(15, " again");
+  await world.clock.advance(10_000);
+  assertEquals(await world.read(), "Dear all, hello again");
+  await world.bob.link.plugIn();
+  assertEquals(
+    [await world.read(), `${first}`, `${second}`],
+    Array(3).fill("Dear all, hello again"),
+  );
+});
