@@ -38,10 +38,15 @@ export class BoundDoc {
     return !failure;
   }
 
-  /** Whether it has an insertion or a deletion that `other` lacks. It is added to `other`. */
+  /**
+   * Whether it has an insertion or a deletion that `other` lacks. It is added to `other`. Of the updates
+   * that Yjs holds back for their predecessors, it keeps only those that `other` holds back.
+   */
   mergeInto(other: Y.Doc): boolean {
-    const before = Y.snapshot(other);
+    const [before, { store }] = [Y.snapshot(other), this.doc];
+    store.pendingStructs = store.pendingDs = null;
     Y.applyUpdate(other, Y.encodeStateAsUpdate(this.doc, Y.encodeStateVector(other)));
+    [store.pendingStructs, store.pendingDs] = [other.store.pendingStructs, other.store.pendingDs];
     return !Y.equalSnapshots(before, Y.snapshot(other));
   }
 

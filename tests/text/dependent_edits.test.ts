@@ -1,7 +1,9 @@
 import { assertEquals } from "@std/assert";
+import * as Y from "yjs";
 import { bindText, insertedText, readText } from "../../host/yjs/mod.ts";
 import { laptop } from "../offline/laptop.ts";
 import type { Person } from "../support/world.ts";
+import type { Stored } from "./support.ts";
 
 async function startDraft() {
   const world = await laptop();
@@ -55,4 +57,23 @@ Deno.test("an edit that builds on an offline tab's edit shows without waiting fo
     [await world.read(), `${first}`, `${second}`],
     Array(3).fill("Dear all, hello again"),
   );
+});
+
+Deno.test("an update that goes while it waits for its predecessor never shows", async () => {
+  await using world = await startDraft();
+  const text = await world.open(world.bob);
+  const [doc, updates] = [new Y.Doc(), [] as string[]];
+  doc.on("update", (update: Uint8Array) => updates.push(update.toBase64()));
+  for (const word of ["first", " second", " third"]) {
+    doc.getText("ps").insert(doc.getText("ps").length, word);
+  }
+  const stored = world.alice.client.cell<Stored>(world.space, "draft").key("updates");
+  await stored.key("e1").set(updates[1]);
+  await stored.key("e2").set(updates[2]);
+  await world.idle();
+  await stored.key("e2").delete();
+  await world.idle();
+  await stored.key("e0").set(updates[0]);
+  await world.idle();
+  assertEquals(`${text.doc!.getText("ps")}`, "first second");
 });
