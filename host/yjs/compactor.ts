@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../protocol/json/patch.ts";
 import type { OptimisticDocument } from "../../protocol/optimistic/optimistic_document.ts";
 import { toBase64 } from "../../protocol/platform/platform.ts";
@@ -6,7 +7,7 @@ import type { StoredUpdate } from "./update.ts";
 import type { UpdateLog } from "./update_log.ts";
 import { Weights } from "./weights.ts";
 
-/** The changes for which a binding leaves a due compaction to the leader: this many, or up to four times that. */
+/** The changes for which a binding leaves an overdue compaction to the leader: this many, or up to four times that. */
 const PATIENCE = 16;
 
 type Write = (patch: Patch) => Promise<void>;
@@ -14,14 +15,13 @@ type Write = (patch: Patch) => Promise<void>;
 /**
  * Compacts a text, by one write that adds an update and removes the keys that went into it. Two such
  * writes can race without harm, but would waste work. So the binding that compacted last is the leader
- * and goes at once, and the others wait to see whether it does.
+ * and goes at once, and the others wait until twice as much has built up, and then a little longer.
  */
 export class Compactor {
   readonly #log: UpdateLog;
   readonly #author: string;
   readonly #write: Write;
   readonly #patience = PATIENCE * (1 + 3 * Math.random());
-  #isLeader = false;
   #isFirstChance = true;
   #isWriting = false;
   #waited = 0;
@@ -35,24 +35,22 @@ export class Compactor {
     this.#write = write;
   }
 
-  /** Takes note of who has compacted. The author of a text's first edit leads until someone has. */
-  saw(added: readonly StoredUpdate[], wasEmpty: boolean): void {
-    const last = added.findLast(({ key }) => tierOf(key) !== "edit") ??
-      (wasEmpty ? added[0] : undefined);
-    if (!last) return;
-    this.#isLeader = isBy(this.#author, last.key);
-    this.#waited = 0;
+  /** Call it with the updates that are new. A compaction among them starts the wait again. */
+  saw(added: readonly StoredUpdate[]): void {
+    if (added.some(({ key }) => tierOf(key) !== "edit")) this.#waited = 0;
   }
 
   /** Call it after each change, while this client is online and may write. */
   consider(document: OptimisticDocument): void {
     const { weights } = this.#log;
-    // Editors who each stay for only a few edits would otherwise all wait for a leader.
-    const isOverdue = this.#isFirstChance && weights.due(2);
+    const isFirstChance = this.#isFirstChance;
     this.#isFirstChance = false;
     if (this.#isWriting || !weights.due(this.#factor)) return;
-    if (!this.#isLeader && !isOverdue && ++this.#waited < this.#patience) return;
-    const updates = this.#confirmed(document);
+    // Editors who each stay for only a few edits would otherwise all wait for a leader.
+    const takesOver = weights.due(2) && (isFirstChance || ++this.#waited >= this.#patience);
+    const stored = confirmedUpdates(document);
+    if (!takesOver && !this.#leads(Object.keys(stored))) return;
+    const updates = Object.entries(stored).map(([key, value]) => this.#log.updateOf(key, value));
     const confirmed = new Weights();
     for (const update of updates) confirmed.count(update, 1);
     const tier = confirmed.due(this.#factor);
@@ -61,15 +59,9 @@ export class Compactor {
     void this.#compact(tier, updates.filter(isMerged));
   }
 
-  /** A pending edit may yet be refused, so no compaction takes it in. */
-  #confirmed({ confirmedView }: OptimisticDocument): StoredUpdate[] {
-    try {
-      const stored = Object.entries(updatesIn(confirmedView.peek([])));
-      return stored.map(([key, value]) => this.#log.updateOf(key, value));
-    } catch {
-      // Only a pending write makes the document a text.
-      return [];
-    }
+  /** The keys are in the order of their commits. The first edit's author leads until someone compacts. */
+  #leads(keys: readonly string[]): boolean {
+    return isBy(this.#author, keys.findLast((key) => tierOf(key) !== "edit") ?? keys[0] ?? "");
   }
 
   async #compact(tier: Tier, updates: readonly StoredUpdate[]): Promise<void> {
@@ -87,5 +79,15 @@ export class Compactor {
     } finally {
       this.#isWriting = false;
     }
+  }
+}
+
+/** A pending edit may yet be refused, so no compaction takes it in. */
+function confirmedUpdates({ confirmedView }: OptimisticDocument): JsonObject {
+  try {
+    return updatesIn(confirmedView.peek([]));
+  } catch {
+    // Only a pending write makes the document a text.
+    return {};
   }
 }

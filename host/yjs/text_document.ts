@@ -94,9 +94,8 @@ export class TextDocument {
     const unreadable = failure ? undefined : unreadableState(entry);
     if (!failure && !unreadable && entry.copy.known) {
       try {
-        const wasEmpty = this.#log.isEmpty;
         const { added, compactions, mayHaveLost } = this.#log.catchUp(entry.copy);
-        this.#compactor.saw(added, wasEmpty);
+        this.#compactor.saw(added);
         const isNews = (update: StoredUpdate) =>
           !compactions.has(update) && !this.#justWritten.has(update.key) &&
           !this.#chain.isDoomed(update.key);

@@ -29,10 +29,6 @@ export class UpdateLog {
     return [...this.#updates.values()];
   }
 
-  get isEmpty(): boolean {
-    return this.#updates.size === 0;
-  }
-
   /** The update for a stored value, which is checked anew only if the log does not have it. */
   updateOf(key: string, value: Json): StoredUpdate {
     const known = this.#updates.get(key);

@@ -31,6 +31,11 @@ Deno.test("a compaction drops deleted text and malformed updates, and only one e
   await using world = await startNote();
   const [ann, bob] = [await world.open(world.ann), await world.open(world.bob)];
   ann.text.insert(0, "kept");
+  bob.text.doc!.getMap("settings").set("wide", true);
+  const written = new Set<string>();
+  world.note(world.cat).key("updates").subscribe((state) => {
+    if (state.status === "ready") { for (const key in state.value) written.add(key); }
+  });
   await world.settled();
   await world.note(world.bob).key("updates").key("bad").set("not base64");
   for (
@@ -41,7 +46,8 @@ Deno.test("a compaction drops deleted text and malformed updates, and only one e
     assertEquals(Object.keys((await world.stored()).updates).map((key) => key[0]), ["w"]);
   }
   const stored = await world.stored();
-  assert(JSON.stringify(stored).length < 200);
+  assertEquals([...written].filter((key) => key[0] === "w").length, 2);
+  assert(JSON.stringify(stored.updates).length < 200);
   assertEquals([readText(stored), String(ann.text), String(bob.text)], ["kept", "kept", "kept"]);
 });
 
