@@ -35,9 +35,9 @@ export class EditChain {
     return written;
   }
 
-  /** Whether an edit builds on a failed one, although the document may still show it as pending. */
+  /** Whether an unanswered edit builds on a failed one. The document may still show it as pending. */
   isDoomed(key: string): boolean {
-    return this.#doomed.has(key);
+    return this.#doomed.has(key) && this.#unanswered.has(key);
   }
 
   /**
@@ -48,6 +48,7 @@ export class EditChain {
     const keys = [...this.#unanswered.keys()];
     const open = keys.slice(keys.indexOf(applied as string) + 1);
     for (const key of open) if (!shown.has(key)) this.#doom(key);
+    if (!this.#unanswered.has(this.#last!)) this.#doomed.delete(this.#last);
     this.#last = open.findLast((key) => !this.#doomed.has(key));
     this.#hasMissed = false;
   }

@@ -77,3 +77,23 @@ Deno.test("an update that goes while it waits for its predecessor never shows", 
   await world.idle();
   assertEquals(`${text.doc!.getText("ps")}`, "first second");
 });
+
+Deno.test("edits whose answers a revoke cut off are all there after a regrant", async () => {
+  await using world = await startDraft();
+  const { alice, bob, space } = world;
+  using binding = bindText(bob.client, space, "draft", { onRefused() {} });
+  const read = async () => (await binding.get()).doc.getText();
+  const text = await read();
+  bob.link.wire.down.hold();
+  for (const letter of "abc") {
+    text.insert(text.length, letter);
+    await world.clock.advance(100);
+  }
+  await alice.client.revokeSpaceAccess(space, bob.did);
+  await bob.link.unplug();
+  await bob.link.plugIn();
+  assertEquals(binding.state.status, "denied");
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  await world.idle();
+  assertEquals(`${await read()}`, "Dear allabc");
+});
