@@ -20,6 +20,7 @@ import {
 import { type Port, WorkerPort } from "../protocol/threads/worker_port.ts";
 import { Runtime, type RuntimeOptions } from "../runner/runtime.ts";
 import type { DeviceKeeper } from "../storage/device/device_keeper.ts";
+import { RoomPacer } from "../storage/replica/room_pacer.ts";
 import type { StorageManager } from "../storage/replica/storage_manager.ts";
 import { CommandRunner, type MountTree } from "./command_runner.ts";
 import type { HostOutlet } from "./hosted_space.ts";
@@ -90,6 +91,9 @@ export function serveHost(scope: Port, platform: Platform): Stop {
     const token = (refresh: boolean) => host.call("token", refresh);
     const signer = privateKey ? new Identity({ did, privateKey }) : { did, token };
     opened = openStorage(options, options.actFor ? actingFor(signer, options.actFor) : signer);
+    // A call cuts the batch of events short, so it waits until the tick's events are all in that.
+    const pacer = new RoomPacer(() => Promise.resolve().then(() => tell("ping")));
+    opened.openListeners.add((replica) => replica.pacer = pacer);
     commands = new CommandRunner(new Runtime(opened, setup), outlet, mountTree);
     stopRelayingStatus = relayStatus(storage(), outlet);
     relaySpaces(storage(), outlet, events);

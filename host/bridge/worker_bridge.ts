@@ -20,7 +20,7 @@ const RUNNING_PATIENCE = 6;
 
 interface BridgeHooks {
   /** What the worker may call. */
-  readonly calls: Omit<HostCalls, "ready">;
+  readonly calls: Omit<HostCalls, "ready" | "ping">;
   events(batch: WorkerEvent[]): void;
   /** Called before each call to the worker, to send what has been gathered and must not be overtaken. */
   beforeCall(): void;
@@ -53,7 +53,10 @@ export class WorkerBridge {
       inParts: true,
     });
     this.#caller = new Caller(this.#port);
-    exposeCalls<HostCalls>({ ...hooks.calls, ready: () => this.#ready.resolve() }, this.#port);
+    exposeCalls<HostCalls>(
+      { ...hooks.calls, ready: () => this.#ready.resolve(), ping() {} },
+      this.#port,
+    );
     this.#heartbeat = this.#startHeartbeat(LOADING_PATIENCE);
     endOf(worker).then((cause) => this.#ended(cause));
   }

@@ -34,6 +34,11 @@ export abstract class ViewHandle<T> extends DocumentHandle<T> implements LiveVie
     return entry.copy.known;
   }
 
+  /** Whether the value that was shown last can stand for a new one. */
+  protected isSame(last: T, value: T): boolean {
+    return equal(last as Json, value as Json);
+  }
+
   protected isStale(entry: DocumentEntry): boolean {
     return isStale(entry);
   }
@@ -54,7 +59,7 @@ export abstract class ViewHandle<T> extends DocumentHandle<T> implements LiveVie
     }
     try {
       const [value, pending] = this.shape(entry);
-      const isSame = last?.status === "ready" && equal(last.value as Json, value as Json);
+      const isSame = last?.status === "ready" && this.isSame(last.value, value);
       return { status: "ready", value: isSame ? last.value : deepFreeze(value), stale, pending };
     } catch (error) {
       if (error instanceof AuthorizationError) return { status: "denied", error };

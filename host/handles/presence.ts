@@ -1,10 +1,16 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
 import type { DocumentName } from "../../protocol/document/document_name.ts";
+import { ValidationError } from "../../protocol/errors/errors.ts";
 import type { DID } from "../../protocol/identity/did.ts";
 import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
 import { copyJson, type Json } from "../../protocol/json/json.ts";
 import { type Peer, PeerList } from "../../protocol/presence/peers.ts";
-import { encodePresence, presenceName, type RoomDocument } from "../../protocol/presence/room.ts";
+import {
+  encodePresence,
+  PIECE_ROOM,
+  presenceName,
+  type RoomDocument,
+} from "../../protocol/presence/room.ts";
 import { parse } from "../../protocol/schema/parse.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { Core } from "../core/core.ts";
@@ -37,13 +43,22 @@ interface Own {
   readonly release: Stop | undefined;
 }
 
+/** A handle's list of peers, and what that was last made from. */
+interface Listed<T> {
+  readonly list: PeerList<T>;
+  readonly revision: number;
+  readonly own: Own | undefined;
+  readonly isStale: boolean;
+}
+
 const owns = new WeakMap<DocumentEntry, Own>();
 
 export class PresenceHandle<T> extends ViewHandle<readonly Peer<T>[]> implements Presence<T> {
   protected readonly document: { space: DID; name: DocumentName };
   readonly #principal: DID;
+  readonly #isOfPiece: boolean;
   readonly #schema: Schema | undefined;
-  /** The key of its `PeerList` among an entry's memos, where a purge reaches that. */
+  /** The key of its `Listed` among an entry's memos, where a purge reaches that. */
   readonly #listKey = {};
 
   constructor(core: Core, [space, principal]: [DID, DID], options: PresenceOptions<T> = {}) {
@@ -51,11 +66,17 @@ export class PresenceHandle<T> extends ViewHandle<readonly Peer<T>[]> implements
     checkOptions(options, ["schema", "name"], "presence");
     if (options.schema !== undefined) checkSchema(options.schema);
     this.document = { space, name: presenceName(options.name) };
+    this.#isOfPiece = !!options.name?.startsWith(PIECE_ROOM);
     this.#principal = principal;
     this.#schema = options.schema as Schema | undefined;
   }
 
   readonly set = (given: T): void => {
+    if (this.#isOfPiece) {
+      const message = `Only its pattern can set a value in a room named "${PIECE_ROOM}…": ` +
+        "call one of the piece's handlers, or use another name";
+      throw new ValidationError(message, { code: "option" });
+    }
     const value = copyJson(given, []);
     encodePresence(value);
     if (this.#schema) parse(this.#schema, value, []);
@@ -69,15 +90,21 @@ export class PresenceHandle<T> extends ViewHandle<readonly Peer<T>[]> implements
 
   /** The client's own value is shown without waiting for the server, and others' only while connected. */
   protected shape(entry: DocumentEntry): [readonly Peer<T>[], boolean] {
-    const room = entry.copy.value as RoomDocument;
-    const list = entry.memos!.get(this.#listKey) as PeerList<T> ?? new PeerList(this.#schema);
-    entry.memos!.set(this.#listKey, list);
-    const own = owns.get(entry);
-    const peers = list.of(
-      this.isStale(entry) ? { ...room, values: [] } : room,
-      own && [this.#principal, own.sent[0]],
-    );
+    // Reading `copy.value` would have the next change copy the room's lists.
+    const room = entry.copy.view.peek([]) as RoomDocument;
+    const last = entry.memos!.get(this.#listKey) as Listed<T> | undefined;
+    const list = last?.list ?? new PeerList<T>(this.#schema);
+    const [own, isStale] = [owns.get(entry), this.isStale(entry)];
+    const isFollowing = last && last.own === own && !last.isStale && !isStale;
+    const patches = isFollowing && entry.patchesSince(last.revision);
+    const peers = (patches && list.after(room, patches)) ||
+      list.of(isStale ? { ...room, values: [] } : room, own && [this.#principal, own.sent[0]]);
+    entry.memos!.set(this.#listKey, { list, revision: entry.revision, own, isStale });
     return [peers, false];
+  }
+
+  protected override isSame(last: readonly Peer<T>[], peers: readonly Peer<T>[]): boolean {
+    return last === peers;
   }
 
   #change(entry: DocumentEntry, value: Json | undefined): void {

@@ -15,6 +15,9 @@ export type RoomDocument = {
   readonly values: readonly (string | null)[];
 };
 
+/** What the names of pieces' rooms start with. A client's value in such a room is its pattern's to set. */
+export const PIECE_ROOM = "piece:";
+
 /** The name of a room's view. Throws if `room` can't name a room. */
 export function presenceName(room: unknown = ""): DocumentName {
   if (typeof room !== "string") {

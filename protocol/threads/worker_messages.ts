@@ -97,6 +97,8 @@ export type SpaceEventType = "spaceaccesslost" | "spaceaccessrestored" | "spacer
 export interface HostCalls extends Record<SpaceEventType, (spaces: DID[]) => void> {
   /** The worker is listening. A call that the host made before this may have been lost. */
   ready(): void;
+  /** Its reply shows that the host has taken all that was sent before it. */
+  ping(): void;
   retried(verdicts: RetryVerdict[]): void;
   token(refresh: boolean): Promise<string>;
   upload: Upload;

@@ -1,9 +1,14 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import { checkOptions, checkSchema } from "../../protocol/input/options.ts";
-import { copyJson, deepFreeze, type Json } from "../../protocol/json/json.ts";
+import { copyJson, type Json } from "../../protocol/json/json.ts";
 import type { Peer } from "../../protocol/presence/peers.ts";
-import { encodePresence, presenceName, type RoomDocument } from "../../protocol/presence/room.ts";
+import {
+  encodePresence,
+  PIECE_ROOM,
+  presenceName,
+  type RoomDocument,
+} from "../../protocol/presence/room.ts";
 import { parse } from "../../protocol/schema/parse.ts";
 import type { Schema } from "../../protocol/schema/parts.ts";
 import type { StorageManager } from "../../storage/replica/storage_manager.ts";
@@ -68,8 +73,7 @@ export function presence<T = unknown, Input = T>(
       const values = replica.live
         ? room.values.map((text) => text && hasLink(text) ? null : text)
         : [];
-      const self = own.value === undefined ? undefined : [storage.principal, own.value] as const;
-      return deepFreeze(list.of({ ...room, values }, self)) as readonly Peer<T>[];
+      return list.of({ ...room, values }, [storage.principal, own.value]) as readonly Peer<T>[];
     },
     set: (value) => change("set()", checked(value, schema)),
     clear: () => change("clear()", undefined),
@@ -77,8 +81,8 @@ export function presence<T = unknown, Input = T>(
 }
 
 function roomOf(piece: string, name: unknown): string {
-  if (name === undefined) return `piece:${piece}`;
-  if (typeof name === "string") return `piece:${piece}:${name}`;
+  if (name === undefined) return PIECE_ROOM + piece;
+  if (typeof name === "string") return `${PIECE_ROOM}${piece}:${name}`;
   throw new ValidationError(`A room's name must be a string: got ${quote(name)}`, {
     code: "option",
   });

@@ -15,6 +15,7 @@ import type { Flags } from "../../protocol/wire/flags.ts";
 import type { Credential } from "../../protocol/identity/login.ts";
 import type { OutcomeMessage, WatchMessage } from "../../protocol/wire/server_messages.ts";
 import { CommitQueue, type Outcome } from "./commit_queue.ts";
+import { PresenceSender } from "./presence_sender.ts";
 import type { SessionConsumer, SessionHost, Watcher } from "./session_host.ts";
 
 type Update = OutcomeMessage | WatchMessage;
@@ -76,8 +77,8 @@ export class SpaceSession {
   readonly #watches = new Map<number, Watcher>();
   /** The watches whose watchers are `isAwaited`. */
   readonly #awaited = new Map<number, PromiseWithResolvers<void>>();
-  /** The client's value in each room where it has one. It is sent with every watch of that room. */
-  #presence: Map<DocumentName, Json> | undefined;
+  /** Made at the first value, which most sessions never have. */
+  #presence: PresenceSender | undefined;
   readonly #terminations = new Listeners<[PosternError]>();
   #state = QUEUED;
   #hasBeenOpen = false;
@@ -142,11 +143,15 @@ export class SpaceSession {
 
   /** Sets or clears the value in a room. `watch` is the number of that room's watch, if it has one. */
   setPresence(name: DocumentName, value: Json | undefined, watch: number | undefined): void {
-    if (value === undefined) this.#presence?.delete(name);
-    else (this.#presence ??= new Map()).set(name, value);
-    if (watch !== undefined && this.isOnWire) {
-      this.#host.outgoing.presence(this.handle, watch, value);
-    }
+    this.#presence ??= new PresenceSender({
+      send: (watch, value) => {
+        if (!this.isOnWire || !this.#watches.has(watch)) return false;
+        this.#host.outgoing.presence(this.handle, watch, value);
+        return true;
+      },
+      confirm: () => this.#host.barrier(this.space),
+    });
+    this.#presence.set(name, value, watch);
   }
 
   /**
@@ -356,7 +361,7 @@ export class SpaceSession {
       held === undefined ? [id, this.handle, watcher.name] : [id, this.handle, watcher.name, held],
       this.#consumer.parts?.(watcher),
     );
-    const value = this.#presence?.get(watcher.name);
+    const value = this.#presence?.takeFor(watcher.name);
     if (value !== undefined) this.#host.outgoing.presence(this.handle, id, value);
     this.#noteAwaited(id);
   }

@@ -33,6 +33,7 @@ import { type PullError, toPullError } from "./pull_error.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
 import type { DocumentObserver, ReplicaDocument } from "./replica_document.ts";
 import type { RevokeOrder } from "./revoke_order.ts";
+import type { RoomPacer } from "./room_pacer.ts";
 import { type CopyListeners, Watches } from "./watches.ts";
 import type { SeenValues, WriteKeeper } from "./write_keeper.ts";
 import { WriteQueue } from "./write_queue.ts";
@@ -83,6 +84,8 @@ export class Replica implements SessionConsumer<ReplicaDocument> {
   copies: CopyKeeper | undefined;
   /** Set if the documents of its first open must arrive together, as when it shows anything older. */
   opensWhole = false;
+  /** Set if its observers send to another thread, which can fall behind. */
+  pacer: RoomPacer | undefined;
   readonly #owner: ReplicaOwner;
   readonly #watches: Watches;
   readonly #documents: LocalDocuments<ReplicaDocument>;

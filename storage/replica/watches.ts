@@ -13,6 +13,7 @@ import type { SpaceSession } from "../client/space_session.ts";
 import type { CopyKeeper } from "./copy_keeper.ts";
 import type { RecentDocuments } from "./recent_documents.ts";
 import { type DocumentObserver, ReplicaDocument } from "./replica_document.ts";
+import type { RoomPacer } from "./room_pacer.ts";
 
 export type CopyListeners = Listeners<[DID, ReplicaDocument, DocumentEvent]>;
 
@@ -22,6 +23,7 @@ interface Space {
   readonly session: SpaceSession;
   readonly live: boolean;
   readonly copies: CopyKeeper | undefined;
+  readonly pacer: RoomPacer | undefined;
   readonly beforeUpdate: (() => void) | undefined;
   /** A document has gone out of use. */
   checkUse(): void;
@@ -38,7 +40,9 @@ export class Watches {
     isWatched: (document) => document.watch !== undefined,
     changed: (document, event) => {
       this.#copyListeners.emit(this.#space.space, document, event);
-      document.emit(event);
+      const { pacer } = this.#space;
+      if (pacer) pacer.emit(document, event);
+      else document.emit(event);
     },
   });
   readonly #space: Space;

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { assertEquals } from "@std/assert";
-import type { Presence } from "../../mod.ts";
+import type { Peer, Presence } from "../../mod.ts";
 import { startCluster } from "../../scripts/cluster.ts";
 import { startPostgres } from "../../scripts/postgres.ts";
+import { eventsOf } from "../http/events.ts";
+import { outcome, signIn } from "../http/site.ts";
 import { join, ownerOf, soon, when } from "./support.ts";
 
 Deno.test("presence follows its peers through a cluster's faults", async (test) => {
@@ -49,6 +51,22 @@ Deno.test("presence follows its peers through a cluster's faults", async (test) 
   for (const [name, room] of Object.entries(rooms)) room.set(`${name} is here`);
   const values = { alice: "alice is here", bob: "bob is here", eve: "eve is here" };
   const sessions = await allShow(values);
+
+  await test.step("a router passes on the HTTP routes, and a revoke ends their stream", async () => {
+    const backend = await signIn(second.url, "backend");
+    const path = `/api/spaces/${space}/presence`;
+    assertEquals(await outcome(backend.fetch(path)), "403 denied");
+    await soon(alice.client.grantSpaceAccess(space, backend.did, "READ"));
+    const { peers } = await backend.read(path) as { peers: Peer[] };
+    assertEquals(Object.fromEntries(peers.map((it) => [it.principal, it.session])), sessions[0]);
+    await using events = await eventsOf(backend.fetch(`${path}/events`));
+    assertEquals(await soon(events.take(1)), [["peers", { peers }]]);
+    rooms.bob.set(values.bob = "moved");
+    const moved = { principal: bob.did, session: sessions[0][bob.did], value: "moved" };
+    assertEquals(await soon(events.take(1)), [["change", { removed: [], peers: [moved] }]]);
+    await soon(alice.client.revokeSpaceAccess(space, backend.did));
+    assertEquals((await soon(events.take())).map(([type]) => type), ["denied"]);
+  });
 
   // Only Alice sets a value after a fault. The others' must come back by themselves.
   for (const signal of ["SIGKILL", "SIGTERM"] as const) {

@@ -1,8 +1,9 @@
-import { assertEquals, assertRejects } from "@std/assert";
+import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
 import * as z from "zod";
 import { LimitError, type Live, ValidationError } from "../../mod.ts";
 import { firstState } from "../../host/live/live.ts";
 import { startTest } from "../../host/testing/mod.ts";
+import type { Json } from "../../protocol/json/json.ts";
 import type { RenderOperation } from "../../protocol/pieces/render_messages.ts";
 import { presenceName } from "../../protocol/presence/room.ts";
 import { computed, handler, pattern, presence } from "../../runner/builder/mod.ts";
@@ -92,20 +93,59 @@ Deno.test("a handler that runs again does not undo a later value", async () => {
   assertEquals(states.filter((it) => it.status === "ready" && it.value![0] !== "done"), []);
 });
 
-Deno.test("values that are invalid or hold links are refused, and others' are left out", async () => {
+Deno.test("invalid values are refused, and the host can't overwrite the pattern's", async () => {
   await using test = await board();
-  const { bob, hers, his, sheSees, space } = test;
+  const { bob, his, sheSees, space } = test;
   const { say, peek } = his.handlers;
   await assertRejects(() => say(1 as never), ValidationError);
   await assertRejects(() => say("x".repeat(5_000)), LimitError);
   await assertRejects(() => peek(), Error, "can't read who is present");
   const room = bob.presence(space, { name: "piece:root" });
-  for (const value of [1, { to: hers.link }]) {
-    room.set({ fits: true });
-    await sheSees("idle", { fits: true });
-    room.set(value);
-    await sheSees("idle");
+  await say("typing");
+  assertThrows(() => room.set("host"), ValidationError, "Only its pattern");
+  room.clear();
+  await sheSees("idle", "typing");
+  assertEquals((await room.get()).map(({ value }) => value), ["typing", "idle"]);
+});
+
+/** Alice shows the board's values, and Bob's replica is in its room with no pattern. */
+async function besideBoard() {
+  const world = await World.shared("READ");
+  world.patterns = [Board];
+  const { client, thread } = await world.join("alice");
+  const piece = await client.createPiece(world.space, Board, { id: "root" });
+  const states = record(piece.outputs.values);
+  const [replica, name] = [
+    world.device("bob").storage.open(world.space),
+    presenceName("piece:root"),
+  ];
+  replica.observe(name, () => {});
+  const bobSets = (value: Json) => {
+    replica.setPresence(name, value);
+    return world.clock.advance(20);
+  };
+  return Object.assign(world, { thread, piece, states, bobSets });
+}
+
+Deno.test("a peer whose value is invalid or holds a link is left out", async () => {
+  await using world = await besideBoard();
+  const { piece, bobSets } = world;
+  for (const value of [1, { to: piece.link as never }]) {
+    await bobSets({ fits: true });
+    assertEquals(shown(piece.outputs.values), ["idle", { fits: true }]);
+    await bobSets(value);
+    assertEquals(shown(piece.outputs.values), ["idle"]);
   }
+});
+
+Deno.test("a blocked host gets an output's latest value, and no backlog", async () => {
+  await using world = await besideBoard();
+  world.thread.toHost.hold();
+  for (let i = 1; i <= 100; i++) await world.bobSets(`${i}`);
+  world.thread.toHost.release();
+  await world.idle();
+  assertEquals(shown(world.piece.outputs.values), ["idle", "100"]);
+  assert(world.states.length < 40, `${world.states.length}`);
 });
 
 Deno.test("a reader's listener sets a value, which ends with the render", async () => {

@@ -2,6 +2,7 @@ import { assert, assertEquals, assertRejects, assertThrows } from "@std/assert";
 import { LimitError, ValidationError } from "../../mod.ts";
 import { directoryOf } from "../../protocol/access/directory.ts";
 import { presenceName } from "../../protocol/presence/room.ts";
+import { record } from "../support/observe.ts";
 import { open, RawClient } from "../support/raw_client.ts";
 import { TestDevice } from "../support/test_device.ts";
 import { together, values } from "./room.ts";
@@ -154,4 +155,32 @@ Deno.test("presence is written neither to the store nor to a device", async () =
     true,
     false,
   ]);
+});
+
+Deno.test("a room gives up the seats of a crowd that has gone, and a revoke still removes the right peer", async () => {
+  await using world = await together();
+  const { alice, hers, space } = world;
+  const crowd = Array.from({ length: 20 }, () => world.device("bob").storage);
+  for (const storage of crowd) {
+    storage.open(space).observe(ROOM, () => {});
+    storage.open(space).setPresence(ROOM, "crowd");
+  }
+  const carol = await world.join("carol");
+  await alice.client.grantSpaceAccess(space, carol.did, "READ");
+  for (const [name, { client }] of Object.entries({ carol, last: await world.join("bob") })) {
+    client.presence(space).set(name);
+    await world.idle();
+  }
+  const last = (await hers.get()).at(-1)!;
+  for (const { client } of crowd) client.close();
+  await world.clock.advance(100);
+  const raw = await RawClient.inSpace(world, "bob", space);
+  const [{ value }] = await raw.send(watch(2));
+  assert(value.values.length <= 16, `${value.values.length}`);
+
+  const seen = record(hers);
+  await alice.client.revokeSpaceAccess(space, carol.did);
+  assertEquals(values(hers), ["alice", "bob", "last"]);
+  assert(seen.every((state) => values({ state }).includes("last")));
+  assert((await hers.get()).at(-1) === last);
 });

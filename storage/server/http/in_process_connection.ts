@@ -18,6 +18,8 @@ interface ConnectionHooks {
   ended(error: PosternError): void;
   /** Bytes that the HTTP client has not taken yet. */
   backlog?(): number;
+  /** Calls back once it has taken them. */
+  whenDrained?(callback: () => void): void;
 }
 
 /**
@@ -61,7 +63,7 @@ export class InProcessConnection {
         return hooks.backlog?.() ?? 0;
       },
       send: (chunk) => (JSON.parse(reader.add(chunk) ?? "[]") as ServerMessage[]).forEach(hear),
-      whenDrained: queueMicrotask,
+      whenDrained: hooks.whenDrained ?? queueMicrotask,
       setPaused() {},
       close: () => end(STORE_UNAVAILABLE),
     }, { kind: "in-process", principal, via });

@@ -43,6 +43,7 @@ export function follow(
     };
     stream.onEnd(watch(api.server, exchange, name, {
       backlog: () => stream.backlog,
+      whenDrained: (callback) => stream.whenTaken().then(callback),
       changed(draft, { version, patch }) {
         // An empty id would make a browser forget the last one.
         const id = version === ABSENT ? "absent" : version;

@@ -17,6 +17,8 @@ export interface Watcher {
   ended(error: PosternError): void;
   /** Bytes that the HTTP client has not taken yet. */
   backlog?(): number;
+  /** Calls back once it has taken them. */
+  whenDrained?(callback: () => void): void;
 }
 
 /** Watches a document of the space that a request names, as its bearer. Returns what stops that. */
@@ -33,6 +35,7 @@ export function watch(
     { ...callerOf(exchange), requests: [request] },
     {
       backlog: watcher.backlog,
+      whenDrained: watcher.whenDrained,
       message(message) {
         if (message.type === "watch/refused") watcher.refused(fromErrorData(message.error));
         else if (message.type === "watch/document") {

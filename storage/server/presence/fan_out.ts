@@ -15,7 +15,10 @@ const TURN_LENGTH = 64 * 1024;
  * it at most once, and is sent whatever its room holds when its turn comes.
  */
 export class FanOut implements Lane {
-  readonly #queue = new FairQueue<PeerView>();
+  /** Each principal's queued views, oldest first. They are in a set, so that one that ends is freed at once. */
+  readonly #queued = new Map<string, Set<PeerView>>();
+  /** Has each of those sets once. */
+  readonly #queue = new FairQueue<Set<PeerView>>();
   /** The views in the queue, and those that wait for their sockets. */
   readonly #states = new Map<PeerView, "queued" | "behind" | "drained">();
   readonly #behind = new WeakMap<Peer, Set<PeerView>>();
@@ -38,31 +41,47 @@ export class FanOut implements Lane {
 
   forget(view: PeerView): void {
     this.#states.delete(view);
+    this.#queued.get(view.principal)?.delete(view);
     this.#behind.get(view.session.peer)?.delete(view);
   }
 
   run(): Promise<void> {
     const rooms = new Set<Room>();
     for (let left = RUN_LENGTH; left > 0 && this.hasWork; left -= MESSAGE_COST) {
-      const [principal, view] = this.#queue.shift()!;
+      const view = this.#next();
+      if (!view) continue;
       view.owner.turnCame();
-      const state = this.#states.get(view);
+      rooms.add(view.owner.room);
       // A view that has waited once is sent its patch, however busy other traffic keeps its socket.
-      if (state === "queued" && view.isBehind) this.#waitForSocket(view);
-      else if (this.#states.delete(view)) {
+      if (this.#states.get(view) === "queued" && view.isBehind) this.#waitForSocket(view);
+      else {
+        this.#states.delete(view);
         const length = view.sendLatest();
-        rooms.add(view.owner.room);
         left -= length;
-        this.#queue.charge(principal, Math.floor(length / TURN_LENGTH));
+        this.#queue.charge(view.principal, Math.floor(length / TURN_LENGTH));
       }
     }
-    for (const room of rooms) room.forgetPatches();
+    for (const room of rooms) room.tidy();
     return Promise.resolve();
+  }
+
+  /** The first view of the principal whose turn it is, unless all of theirs have ended. */
+  #next(): PeerView | undefined {
+    const [principal, views] = this.#queue.shift()!;
+    const [view] = views;
+    views.delete(view);
+    if (views.size > 0) this.#queue.push(principal, views);
+    else this.#queued.delete(principal);
+    return view;
   }
 
   #enqueue(view: PeerView, state: "queued" | "drained"): void {
     this.#states.set(view, state);
-    this.#queue.push(view.principal, view);
+    if (!this.#queued.get(view.principal)?.add(view)) {
+      const views = new Set([view]);
+      this.#queued.set(view.principal, views);
+      this.#queue.push(view.principal, views);
+    }
     this.#wake();
   }
 

@@ -67,7 +67,7 @@ export class PeerView extends SessionView {
 
   override inputChanged({ input: text }: Watch): void {
     this.owner.set(this, text);
-    if (text && text.length > this.#charged) this.charge(this.#charged = text.length);
+    if (text) this.#chargeAtLeast(text.length);
   }
 
   /** Brings the client up to date. Returns how many characters that took. */
@@ -82,12 +82,16 @@ export class PeerView extends SessionView {
       : room.patchSince(since);
     this.#send(text);
     this.#document = "";
+    // An HTTP request keeps its copy of the room in this process.
+    if (this.session.peer.isInProcess && this.isOpen) this.#chargeAtLeast(room.size);
     return text.length;
   }
 
   /** Sends removals ahead of their turn. The next patch repeats them, which does no harm. */
   sendRemovals(patch: string): void {
-    if (!this.isBehind) this.#send(patch);
+    if (this.isBehind) return;
+    if (this.owner.room.hasShrunkSince(this.#sent!)) this.sendLatest();
+    else this.#send(patch);
   }
 
   protected override text(): string {
@@ -97,6 +101,10 @@ export class PeerView extends SessionView {
   protected override stop(): void {
     super.stop();
     this.owner.leave(this);
+  }
+
+  #chargeAtLeast(length: number): void {
+    if (length > this.#charged) this.charge(this.#charged = length);
   }
 
   #send(patch: string): void {

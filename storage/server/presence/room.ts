@@ -12,6 +12,9 @@ interface Seat {
   changed: number;
 }
 
+/** A room with more seats than this shrinks once three in four are free. */
+const FEW_SEATS = 16;
+
 const FREE = "null";
 
 const setting = (list: string, index: number, text: string): string =>
@@ -26,7 +29,11 @@ export function patchToFree(indexes: readonly number[]): string {
 export class Room {
   /** It rises with each change. */
   revision = 0;
-  readonly #seats: Seat[] = [];
+  /** How many characters its members and values take. */
+  size = 0;
+  #seats: Seat[] = [];
+  /** The revision after which the members last moved to other seats. */
+  #shrunkAt = -1;
   /** Each member's index, by public session id. */
   readonly #indexes = new Map<string, number>();
   /** The patches to the current revision, by the revision that they start from. */
@@ -42,6 +49,7 @@ export class Room {
     const value = JSON.stringify(text);
     const seat = this.#seats[this.#indexes.get(id) ?? this.#admit(id, principal)];
     if (seat.value === value) return false;
+    this.size += value.length - seat.value.length;
     seat.value = value;
     seat.changed = this.#advance();
     return true;
@@ -52,7 +60,9 @@ export class Room {
     const index = this.#indexes.get(id);
     if (index === undefined) return undefined;
     this.#indexes.delete(id);
-    Object.assign(this.#seats[index], { member: FREE, value: FREE, changed: this.#advance() });
+    const seat = this.#seats[index];
+    this.size -= seat.member.length + seat.value.length;
+    Object.assign(seat, { member: FREE, value: FREE, changed: this.#advance() });
     return index;
   }
 
@@ -68,8 +78,22 @@ export class Room {
     return patch;
   }
 
-  /** Frees the patches that it has encoded. */
-  forgetPatches(): void {
+  /** Whether a document of `revision` may have its members at other indexes than the room has. */
+  hasShrunkSince(revision: number): boolean {
+    return revision <= this.#shrunkAt;
+  }
+
+  /** Frees the patches that it has encoded, and the seats of a crowd that has gone. */
+  tidy(): void {
+    this.#forgetPatches();
+    if (this.length <= Math.max(FEW_SEATS, 4 * this.#indexes.size)) return;
+    const kept = [...this.#indexes].sort(([, a], [, b]) => a - b);
+    this.#seats = kept.map(([, index]) => this.#seats[index]);
+    kept.forEach(([id], index) => this.#indexes.set(id, index));
+    this.#shrunkAt = this.revision;
+  }
+
+  #forgetPatches(): void {
     if (this.#patches.size > 0) this.#patches.clear();
   }
 
@@ -79,16 +103,20 @@ export class Room {
     const index = free < 0 ? this.#seats.length : free;
     const [member, taken] = [JSON.stringify([id, principal]), this.#advance()];
     this.#seats[index] = { member, value: FREE, taken, changed: taken };
+    this.size += member.length + FREE.length;
     this.#indexes.set(id, index);
     return index;
   }
 
   #advance(): number {
-    this.forgetPatches();
+    this.#forgetPatches();
     return ++this.revision;
   }
 
   #encodeSince(revision: number): string {
+    if (this.hasShrunkSince(revision)) {
+      return `[${this.#replacing("member")},${this.#replacing("value")}]`;
+    }
     const members: string[] = [];
     let values: string[] = [];
     /** How much longer the whole list of values is than their operations. */
@@ -98,8 +126,13 @@ export class Room {
       if (changed > revision) values.push(setting("values", index, value));
       excess += changed > revision ? -OPERATION_LENGTH : value.length + 1;
     });
-    if (excess < 0) values = [`["set",["values"],${this.#list("value")}]`];
+    if (excess < 0) values = [this.#replacing("value")];
     return `[${members.concat(values).join(",")}]`;
+  }
+
+  /** The operation that replaces one of the document's lists. */
+  #replacing(field: "member" | "value"): string {
+    return `["set",["${field}s"],${this.#list(field)}]`;
   }
 
   #list(field: "member" | "value"): string {
