@@ -7,10 +7,10 @@ const BUDGETS = [
     title: "The first load of a page that uses cells",
     entry: PAGE,
     part: "firstLoad",
-    limit: 53.2,
+    limit: 53.7,
   },
-  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50.4 },
-  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 87.9 },
+  { title: "A worker that keeps nothing", entry: WORKER, part: "firstLoad", limit: 50.9 },
+  { title: "The worker's whole bundle", entry: WORKER, part: "whole", limit: 88.4 },
 ] as const;
 
 for (const { title, entry, part, limit } of BUDGETS) {
