@@ -1,5 +1,5 @@
 import { World } from "../support/world.ts";
-import { checkLiveQueries } from "./property.ts";
+import { checkLiveQueries } from "../queries/property.ts";
 
 // Sizes below, around and above the one at which a collection gets indexes.
 for (const size of [10, 250, 600]) {
