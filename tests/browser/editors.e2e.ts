@@ -1,6 +1,7 @@
-import { assertEquals, assertNotMatch } from "@std/assert";
+import { assert, assertEquals, assertNotMatch } from "@std/assert";
 import type { Page } from "playwright-core";
-import { readText } from "../../host/yjs/mod.ts";
+import { XmlElement, XmlText } from "yjs";
+import { bindText, readText } from "../../host/yjs/mod.ts";
 import { Identity, type Level, RuntimeClient } from "../../mod.ts";
 import { stage, UNSANITIZED } from "./browser.ts";
 
@@ -40,6 +41,8 @@ async function moveCaret(page: Page, where: "Home" | "End"): Promise<void> {
   throw new Error(`The caret did not stay at ${where}`);
 }
 
+const says = (page: Page, text: string) => page.getByText(text, { exact: true }).waitFor();
+
 async function append(page: Page, text: string): Promise<void> {
   await moveCaret(page, "End");
   await page.keyboard.type(text);
@@ -57,7 +60,7 @@ async function scene(editor: string) {
     owner,
     space,
     /** A writer's page, once its editor shows. */
-    async join(name: string, host: "plain" | "careless" | "React") {
+    async join(name: string, host: "plain" | "careless" | "React" | "Note") {
       const page = await s.open(`${site}?${new URLSearchParams({ space, editor, name, host })}`);
       const did = await (await page.waitForFunction("globalThis.principal")).jsonValue() as string;
       const grant = (level: Level) => owner.grantSpaceAccess(space, did, level);
@@ -182,7 +185,6 @@ Deno.test(
   async () => {
     await using s = await scene("CodeMirror");
     const [ada, bob] = [await s.join("Ada", "React"), await s.join("Bob", "React")];
-    const says = (page: Page, text: string) => page.getByText(text, { exact: true }).waitFor();
     await says(ada, "Watching: calm,calm");
     // A component that only reads takes nothing with it.
     await bob.getByText("Remove watcher").click();
@@ -197,3 +199,83 @@ Deno.test(
     assertEquals([ada.errors, bob.errors], [[], []]);
   },
 );
+
+Deno.test("the editors that are tested are those in the docs", () => {
+  const read = (path: string) => Deno.readTextFileSync(new URL(path, import.meta.url));
+  const printed = [
+    ...read("../../docs/editors.md").matchAll(/```ts ignore\n\/\/ (\S+)\n([^]*?)```/g),
+  ];
+  assertEquals(printed.map(([, file]) => file), ["codemirror.ts", "tiptap.ts", "use_note.ts"]);
+  for (const [, file, code] of printed) assert(read(`editors_page/${file}`).endsWith(code), file);
+});
+
+Deno.test("an undo in CodeMirror leaves what others have typed", UNSANITIZED, async () => {
+  await using s = await scene("CodeMirror");
+  const ada = await s.join("Ada", "plain");
+  using theirs = bindText(s.owner, s.space, "draft");
+  const text = (await theirs.get()).doc.getText();
+  await append(ada, "A");
+  text.insert(0, "B");
+  await ada.locator(EDITOR, { hasText: /AB|BA/ }).waitFor();
+  await ada.keyboard.press("Control+z");
+  await shows(ada, "B");
+  // This key reaches CodeMirror's own history, past Yjs's keymap.
+  for (let i = 0; i < 5; i++) await ada.keyboard.press("Control+u");
+  await shows(ada, "B");
+});
+
+Deno.test("CodeMirror edits a text with CRLF in the right place", UNSANITIZED, async () => {
+  await using s = await scene("CodeMirror");
+  using theirs = bindText(s.owner, s.space, "draft");
+  const text = (await theirs.get()).doc.getText();
+  text.insert(0, "one\r\ntwo");
+  const ada = await s.join("Ada", "plain");
+  await ada.getByText("two").waitFor();
+  await moveCaret(ada, "End");
+  const arrived = new Promise((resolve) => text.observe(resolve));
+  await ada.locator(EDITOR).evaluate((editor) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", "\r\nthree");
+    editor.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+  });
+  await arrived;
+  assertEquals(text.toString(), "one\r\ntwo\nthree");
+});
+
+Deno.test("Tiptap writes nothing for a reader who only looks", UNSANITIZED, async () => {
+  await using s = await scene("Tiptap");
+  const bob = await s.join("Bob", "plain");
+  await bob.grant("READ");
+  using theirs = bindText(s.owner, s.space, "draft");
+  const [heading, title] = [new XmlElement("heading"), new XmlText("Agenda")];
+  heading.insert(0, [title]);
+  (await theirs.get()).doc.getXmlFragment("default").insert(0, [heading]);
+  await shows(bob, "Agenda");
+  await append(bob, "?");
+  await bob.waitForFunction("refused.length > 0");
+  assertEquals(await bob.evaluate("refused"), ["?"]);
+  await shows(bob, "Agenda");
+  await moveCaret(bob, "End");
+  assertEquals(await bob.locator(`${EDITOR} p`).count(), 0);
+});
+
+Deno.test("the React note lists who is here, and follows the level", UNSANITIZED, async () => {
+  await using s = await scene("CodeMirror");
+  const [ada, bob] = [await s.join("Ada", "Note"), await s.join("Bob", "Note")];
+  await Promise.all([says(ada, "Here: Ada, Bob"), says(bob, "Here: Bob, Ada")]);
+  await bob.grant("READ");
+  const readOnly = bob.locator("[aria-readonly=true]");
+  await readOnly.waitFor();
+  await append(bob, "?");
+  await append(ada, "one");
+  await shows(bob, "one");
+  assertEquals(await bob.getByText("Not saved").count(), 0);
+
+  await bob.grant("WRITE");
+  await readOnly.waitFor({ state: "detached" });
+  await append(bob, " two");
+  await shows(ada, "one two");
+  await bob.revoke();
+  await Promise.all([says(ada, "Here: Ada"), says(bob, "denied")]);
+  assertEquals([ada.errors, bob.errors], [[], []]);
+});

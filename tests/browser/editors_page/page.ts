@@ -7,13 +7,16 @@ import { browserIdentity } from "@postern/runtime/dom";
 import { PosternProvider, usePresence } from "@postern/runtime/react";
 import { bindText, type RefusedEdit } from "@postern/runtime/yjs";
 import { useText } from "@postern/runtime/yjs/react";
-import { EDITORS } from "./editors.ts";
+import { codeMirror } from "./codemirror.ts";
+import { tiptap } from "./tiptap.ts";
+import { useNote } from "./use_note.ts";
 
 const { space, editor, name, host } = Object.fromEntries(new URLSearchParams(location.search));
 const { url } = await (await fetch("server.json")).json();
 const worker = new Worker("worker.js", { type: "module" });
 const client = await RuntimeClient.connect({ url, worker, identity: await browserIdentity() });
 const app = document.getElementById("app")!;
+const makeEditor = editor === "Tiptap" ? tiptap : codeMirror;
 const user = { name, color: "#3366cc" };
 const refused: string[] = [];
 const onRefused = ({ text }: RefusedEdit) => void refused.push(text);
@@ -22,8 +25,19 @@ function Text() {
   const state = useText(space, "draft", { onRefused: (edit) => onRefused(edit) });
   const text = state.status === "ready" ? state.value : undefined;
   const parent = useRef<Element>(null);
-  useEffect(() => text && EDITORS[editor](parent.current!, text, user), [text]);
+  useEffect(() => text && makeEditor(parent.current!, text, { user }), [text]);
   return createElement("div", { ref: parent, "data-status": state.status });
+}
+
+function Note() {
+  const { parent, status, here, unsaved } = useNote(space, "draft", name);
+  return createElement(
+    "div",
+    null,
+    createElement("p", null, status === "ready" ? `Here: ${here.join(", ")}` : status),
+    createElement("div", { ref: parent }),
+    unsaved && `Not saved: ${unsaved}`,
+  );
 }
 
 function Here({ mood }: { mood?: string }) {
@@ -54,12 +68,13 @@ function Page() {
   ];
 }
 
-if (host === "React") {
-  const page = createElement(PosternProvider, { client }, createElement(Page));
+if (host === "React" || host === "Note") {
+  const content = host === "Note" ? createElement(Note) : createElement(Page);
+  const page = createElement(PosternProvider, { client }, content);
   createRoot(app).render(createElement(StrictMode, null, page));
 } else {
   bindText(client, space, "draft", { onRefused }).mount((text) => {
-    const destroy = EDITORS[editor](app, text, user);
+    const destroy = makeEditor(app, text, { user });
     // A careless app leaves its editor on the page.
     if (host !== "careless") return destroy;
   });
