@@ -130,11 +130,12 @@ export class HostedSpace implements PendingObserver, TransactionSpace {
   }
 
   write(position: Position, commit: Commit): void {
-    if (this.#refuse(position)) return;
     const { isTransient } = commit;
     if (isTransient) commit = { ...commit, isTransient: undefined };
     this.#show(position, commit.writes, "new");
     this.replica.keeper?.begin(this.replica.space, position, () => isTransient ? {} : { commit });
+    // The host wrote it before it knew of the denial, so the device keeps it as a failed write.
+    if (this.#refuse(position)) return;
     this.replica.queue.add(new PlainWrite(this, position, commit));
   }
 

@@ -148,6 +148,8 @@ export class Core {
 
   /** Listeners hear only once the whole batch has been applied, so none sees half of a commit. */
   #receive(batch: readonly WorkerEvent[]): void {
+    // Once the mirror knows of a denial, a write no longer reaches the device's failed writes.
+    if (batch.some(([kind]) => kind === "refused")) this.writes.gathered.emit();
     const later: LaterEvent[] = [];
     for (const event of batch) {
       if (event[0] === "rerun" || event[0] === "connection") later.push(event);

@@ -3,7 +3,7 @@ import type { Doc } from "yjs";
 import type { WaitOptions } from "../../protocol/async/abortable.ts";
 import { callSafely, Listeners, type Stop } from "../../protocol/async/listeners.ts";
 import { oncePerTick } from "../../protocol/async/once_per_tick.ts";
-import { ClosedError } from "../../protocol/errors/errors.ts";
+import { ClosedError, ValidationError } from "../../protocol/errors/errors.ts";
 import { MAX_ID_LENGTH } from "../../protocol/errors/limits.ts";
 import { checkFunction, checkOptions, WAIT_OPTIONS } from "../../protocol/input/options.ts";
 import type { RuntimeClient } from "../client/runtime_client.ts";
@@ -17,7 +17,7 @@ import { docOf } from "./stored_text.ts";
 import type { SharedText, TextBinding, TextOptions, TextState } from "./text_binding.ts";
 import { type News, TextDocument } from "./text_document.ts";
 import { EditQueue, type RefusedEdit } from "./edit_queue.ts";
-import type { StoredUpdate } from "./update.ts";
+import { type StoredUpdate, textInsertedBy } from "./update.ts";
 
 /** Binds a `Y.Doc` to the document `id` of a space. It starts loading at once, and lasts until it is closed. */
 export function bindText(
@@ -129,11 +129,12 @@ class Binding implements TextBinding {
       this.#current = undefined;
       return reading;
     }
-    if (current && this.#follow(current, reading.value)) this.#report(reading.value.added);
-    else {
+    if (!current || !this.#follow(current, reading.value)) {
+      const ended = current;
       this.#flush(current);
       const updates = this.#document.restart();
       current = this.#current = this.#start(updates);
+      if (ended && !ended.hasRefusedEdit) this.#handBackDisplaced(ended, current.text.doc);
       this.#report(updates);
     }
     this.#document.compactIfDue();
@@ -141,20 +142,43 @@ class Binding implements TextBinding {
     return { status: "ready", value: current.text, stale: reading.stale, pending };
   }
 
-  /** Applies a change. Returns whether the `Y.Doc` then has nothing that the document lacks. */
-  #follow(current: Current, { added, mayHaveLost }: News): boolean {
-    if (current.hasRefusedEdit || this.#document.mustRestart) return false;
-    if (added.length > 0 && !current.bound.apply(added)) return false;
-    if (!mayHaveLost) return true;
-    return this.#follow(current, { added: this.#flush(current), mayHaveLost: false }) &&
-      !current.bound.mergeInto(docOf(this.#document.updates));
+  /** Applies a change. Returns whether the `Y.Doc` then agrees with the document. */
+  #follow(current: Current, news: News): boolean {
+    const overlaps = current.bound.overlapping(news.added).length > 0;
+    if (!this.#apply(current, news)) return false;
+    if (!news.mayDiffer && !overlaps) return true;
+    const later = this.#flush(current);
+    return (!later || this.#apply(current, later)) &&
+      current.bound.reconcile(docOf(this.#document.updates));
+  }
+
+  #apply({ bound, hasRefusedEdit }: Current, { added, singles }: News): boolean {
+    if (hasRefusedEdit || this.#document.mustRestart) return false;
+    for (const update of this.#document.mayWrite ? bound.overlapping(added) : []) {
+      if (singles.has(update) && bound.isDisplacedBy(update)) this.#document.remove(update);
+    }
+    this.#report(added);
+    return added.length === 0 || bound.apply(added);
   }
 
   /** Writes the edits that are being gathered, and reads them back. Returns what else that found. */
-  #flush(current: Current | undefined): StoredUpdate[] {
+  #flush(current: Current | undefined): News | undefined {
     current?.edits.flush();
     const reading = this.#document.read();
-    return reading.status === "ready" ? reading.value.added : [];
+    return reading.status === "ready" ? reading.value : undefined;
+  }
+
+  /** Hands the app those edits of a `Y.Doc` whose ids another update has taken for good. */
+  #handBackDisplaced({ bound }: Current, stored: Doc): void {
+    const update = bound.displacedIn(stored);
+    if (!update) return;
+    const error = new ValidationError("Another update of the text has reused an edit's ids", {
+      code: "update",
+      outcome: "rejected",
+    });
+    queueMicrotask(() =>
+      callSafely(this.#options.onRefused, { error, text: textInsertedBy(update), update })
+    );
   }
 
   #start(updates: readonly StoredUpdate[]): Current {

@@ -1,8 +1,10 @@
 import * as Y from "yjs";
 import { callSafely } from "../../protocol/async/listeners.ts";
+import { toBase64 } from "../../protocol/platform/platform.ts";
 import { insertionsOf } from "./changes.ts";
-import { applyUpdates, inOrder } from "./stored_text.ts";
-import type { StoredUpdate } from "./update.ts";
+import { contradictions, outlineOf } from "./comparison.ts";
+import { applyUpdates, inOrder, tierOf } from "./stored_text.ts";
+import { StoredUpdate } from "./update.ts";
 
 /** Told of an edit. `isTidying` says that it only deletes, and was made in reaction to another's. */
 type OnEdit = (transaction: Y.Transaction, isTidying: boolean) => void;
@@ -13,6 +15,8 @@ type OnEdit = (transaction: Y.Transaction, isTidying: boolean) => void;
  */
 export class BoundDoc {
   readonly doc: Y.Doc;
+  /** The Yjs client ids of the edits that were made here. Yjs picks another if an update uses its own. */
+  readonly #ownClients = new Set<number>();
   #onEdit: OnEdit | undefined;
   #isApplying = false;
 
@@ -21,6 +25,7 @@ export class BoundDoc {
     this.#onEdit = onEdit;
     doc.on("afterTransactionCleanup", (transaction) => {
       if (transaction.origin === this) return;
+      if (transaction.local) this.#ownClients.add(doc.clientID);
       this.#onEdit?.(transaction, this.#isApplying && insertionsOf(transaction).length === 0);
     });
   }
@@ -38,16 +43,52 @@ export class BoundDoc {
     return !failure;
   }
 
+  /** Those of `updates` that use an id which the document or an earlier one of them has used. */
+  overlapping(updates: readonly StoredUpdate[]): StoredUpdate[] {
+    const ends = new Map<number, number>();
+    return updates.filter(({ insertedIds }) => {
+      let overlaps = false;
+      for (const [client, ranges] of insertedIds) {
+        const [end, last] = [
+          ends.get(client) ?? Y.getState(this.doc.store, client),
+          ranges.at(-1)!,
+        ];
+        overlaps ||= ranges[0].clock < end;
+        ends.set(client, Math.max(end, last.clock + last.len));
+      }
+      return overlaps;
+    });
+  }
+
   /**
-   * Whether it has an insertion or a deletion that `other` lacks. It is added to `other`. Of the updates
-   * that Yjs holds back for their predecessors, it keeps only those that `other` holds back.
+   * Whether an update gives ids other content than they have here, and could win: against an edit that
+   * was made here and may be stored later, or by a tier that is loaded first.
    */
-  mergeInto(other: Y.Doc): boolean {
-    const [before, { store }] = [Y.snapshot(other), this.doc];
+  isDisplacedBy(update: StoredUpdate): boolean {
+    const clients = [...contradictions(this.doc, update.bytes()).keys()];
+    return clients.some((client) => this.#ownClients.has(client) || tierOf(update.key) !== "edit");
+  }
+
+  /** The edits that were made here, from the first whose ids have other content in `stored`. */
+  displacedIn(stored: Y.Doc): Uint8Array | undefined {
+    const found = contradictions(this.doc, Y.encodeStateAsUpdate(stored));
+    const own = [...found].filter(([client]) => this.#ownClients.has(client));
+    if (own.length === 0) return undefined;
+    const known = new Map([...Y.decodeStateVector(Y.encodeStateVector(this.doc)), ...own]);
+    return Y.encodeStateAsUpdate(this.doc, Y.encodeStateVector(known));
+  }
+
+  /**
+   * Takes what only `stored` has, with the updates that Yjs holds back for their predecessors. Returns
+   * whether the two then agree. After `false`, the document must be retired.
+   */
+  reconcile(stored: Y.Doc): boolean {
+    const { doc, doc: { store } } = this;
     store.pendingStructs = store.pendingDs = null;
-    Y.applyUpdate(other, Y.encodeStateAsUpdate(this.doc, Y.encodeStateVector(other)));
-    [store.pendingStructs, store.pendingDs] = [other.store.pendingStructs, other.store.pendingDs];
-    return !Y.equalSnapshots(before, Y.snapshot(other));
+    const missing = Y.encodeStateAsUpdate(stored, Y.encodeStateVector(doc));
+    if (!this.apply([new StoredUpdate("", toBase64(missing))])) return false;
+    return Y.equalSnapshots(Y.snapshot(doc), Y.snapshot(stored)) &&
+      outlineOf(doc) === outlineOf(stored);
   }
 
   /**

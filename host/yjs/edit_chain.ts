@@ -35,6 +35,11 @@ export class EditChain {
     return written;
   }
 
+  /** Whether the server is known to have applied an edit. */
+  isApplied(key: string): boolean {
+    return !this.#unanswered.has(key) && !this.#doomed.has(key);
+  }
+
   /** Whether an unanswered edit builds on a failed one. The document may still show it as pending. */
   isDoomed(key: string): boolean {
     return this.#doomed.has(key) && this.#unanswered.has(key);
@@ -42,11 +47,11 @@ export class EditChain {
 
   /**
    * Goes on with a new `Y.Doc`. A failed edit leaves the document before its writer is told, so this
-   * takes the keys that are `shown`, and that of the latest edit which the server has `applied`.
+   * takes the keys that are `shown`, and a test for the latest edit that the server has applied.
    */
-  restart(shown: ReadonlySet<string>, applied: unknown): void {
+  restart(shown: ReadonlySet<string>, hasReceipt: (key: string) => boolean): void {
     const keys = [...this.#unanswered.keys()];
-    const open = keys.slice(keys.indexOf(applied as string) + 1);
+    const open = keys.slice(keys.findLastIndex(hasReceipt) + 1);
     for (const key of open) if (!shown.has(key)) this.#doom(key);
     if (!this.#unanswered.has(this.#last!)) this.#doomed.delete(this.#last);
     this.#last = open.findLast((key) => !this.#doomed.has(key));

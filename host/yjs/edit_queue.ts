@@ -4,6 +4,7 @@ import type { Stop } from "../../protocol/async/listeners.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import type { Core } from "../core/core.ts";
 import { Changes } from "./changes.ts";
+import { isPageHidden, onPageLeave } from "./page_leave.ts";
 import { mergeUpdates, textInsertedBy } from "./update.ts";
 
 /** The milliseconds after a write in which further edits may be gathered into one. */
@@ -26,8 +27,9 @@ interface Hooks {
 
 /**
  * The edits of one `Y.Doc`, until the server has answered them. An edit is written at once, unless it
- * closely follows a write that is unanswered or that had several. Edits that are gathered are written ahead of the
- * client's next write or wait, so they keep their place in its call order.
+ * closely follows a write that is unanswered or that had several.
+ * Edits that are gathered are written ahead of the client's next write or wait, so they keep their
+ * place in its call order, and when the page is left.
  */
 export class EditQueue {
   readonly #core: Core;
@@ -36,7 +38,7 @@ export class EditQueue {
   /** In order. Each builds on those before it. */
   readonly #unanswered = new Set<Uint8Array>();
   #lastWrite = { at: 0, transactions: 0 };
-  #gathering: { readonly timer: Timer; readonly stop: Stop } | undefined;
+  #gathering: { readonly timer: Timer; readonly stops: Stop[] } | undefined;
 
   constructor(core: Core, doc: Y.Doc, hooks: Hooks) {
     this.#core = core;
@@ -54,11 +56,12 @@ export class EditQueue {
     const { clock, writes } = this.#core;
     const since = clock.now() - this.#lastWrite.at;
     const isBusy = this.#unanswered.size > 0 || this.#lastWrite.transactions > 1;
-    if (!isBusy || since < 0 || since >= GATHERING || writes.closing) return this.flush();
+    if (!isBusy || since < 0 || since >= GATHERING) return this.flush();
+    if (writes.closing || isPageHidden()) return this.flush();
     const flush = () => this.flush();
     this.#gathering = {
       timer: clock.after(GATHERING - since, flush),
-      stop: writes.gathered.add(flush),
+      stops: [writes.gathered.add(flush), onPageLeave(flush)],
     };
   }
 
@@ -77,7 +80,7 @@ export class EditQueue {
   /** Ends the gathering. What it had counts as unanswered from now on. */
   #take(): Uint8Array | undefined {
     this.#gathering?.timer.cancel();
-    this.#gathering?.stop();
+    this.#gathering?.stops.forEach((stop) => stop());
     this.#gathering = undefined;
     if (this.#changes.count === 0) return undefined;
     const update = this.#changes.take();

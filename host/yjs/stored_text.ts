@@ -8,9 +8,6 @@ import { mergeUpdates, type StoredUpdate } from "./update.ts";
 
 export const UPDATES = "updates";
 
-/** Beside the updates: the key of each binding's latest edit, by its name. Compaction leaves it alone. */
-export const LATEST = "latest";
-
 /** One edit, many edits merged, or the whole text without what was deleted. */
 export type Tier = "edit" | "merged" | "whole";
 
@@ -75,6 +72,8 @@ export function applyUpdates(
 
 /** A new document with these updates. One that throws is marked as malformed, and left out. */
 export function docOf(updates: readonly StoredUpdate[]): Y.Doc {
+  // Whether an update throws depends on the others, which may have changed.
+  for (const update of updates) update.retry();
   for (;;) {
     const doc = new Y.Doc();
     const failure = applyUpdates(doc, inOrder(updates));

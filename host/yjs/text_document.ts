@@ -3,7 +3,7 @@ import type { Commit } from "../../protocol/document/commit.ts";
 import { scopeOf } from "../../protocol/document/document_name.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
-import type { Operation, Patch } from "../../protocol/json/patch.ts";
+import type { Operation } from "../../protocol/json/patch.ts";
 import { toBase64 } from "../../protocol/platform/platform.ts";
 import type { RuntimeClient } from "../client/runtime_client.ts";
 import { type Core, coreOf } from "../core/core.ts";
@@ -13,12 +13,17 @@ import { addressOf } from "../writes/cell_address.ts";
 import { Compactor } from "./compactor.ts";
 import { EditChain } from "./edit_chain.ts";
 import { ForeignEdits } from "./foreign_edits.ts";
-import { keyOf, LATEST, UPDATES } from "./stored_text.ts";
+import { dayOf, LATEST } from "./latest.ts";
+import { keyOf, UPDATES } from "./stored_text.ts";
 import type { StoredUpdate } from "./update.ts";
 import { type LogChange, UpdateLog } from "./update_log.ts";
+import { Upkeep } from "./upkeep.ts";
 
 /** A change to a text, without the updates whose content its `Y.Doc` has already. */
-export type News = Omit<LogChange, "compactions">;
+export interface News extends Pick<LogChange, "added" | "singles"> {
+  /** Whether the `Y.Doc` may differ from the stored text even with `added`. */
+  readonly mayDiffer: boolean;
+}
 
 /** A binding's side of the document that stores its text: it reads, writes and compacts updates. */
 export class TextDocument {
@@ -37,7 +42,12 @@ export class TextDocument {
   readonly #log = new UpdateLog();
   readonly #compactor: Compactor;
   readonly #stops: Stop[];
+  readonly #upkeep: Upkeep;
+  readonly #changed: () => void;
   #written = 0;
+  #dayOfLastEdit = 0;
+  /** Whether the `Y.Doc` has been given updates that the server had stored. */
+  #isStored = false;
   #closed: PosternError | undefined;
 
   /** `changed` is called when `read` may have something new. */
@@ -49,10 +59,12 @@ export class TextDocument {
     this.#id = id;
     this.#chain = new EditChain(changed);
     this.#foreign = new ForeignEdits(this.#author, entry.copy);
+    this.#changed = changed;
+    this.#upkeep = new Upkeep(this.#core, did, entry.copy);
     this.#compactor = new Compactor(
       this.#log,
       this.#author,
-      (patch) => this.#writeCompaction(patch),
+      (patch, required) => this.#upkeep.write(patch, required),
     );
     this.#stops = [
       mirror.hold(entry, changed),
@@ -79,8 +91,9 @@ export class TextDocument {
 
   /** Returns the updates for a new `Y.Doc`, whose edits are written from now on. */
   restart(): StoredUpdate[] {
-    const applied = this.#entry.copy.confirmedView.peek([LATEST, this.#author]);
-    this.#chain.restart(new Set(this.#log.all.map(({ key }) => key)), applied);
+    const hasReceipt = (key: string) => this.#isConfirmed([LATEST, key]);
+    this.#isStored = this.#isConfirmed([UPDATES]);
+    this.#chain.restart(new Set(this.#log.all.map(({ key }) => key)), hasReceipt);
     const { updates } = this;
     this.#foreign.clear();
     this.#foreign.saw(updates);
@@ -94,20 +107,25 @@ export class TextDocument {
     const unreadable = failure ? undefined : unreadableState(entry);
     if (!failure && !unreadable && entry.copy.known) {
       try {
-        const { added, compactions, mayHaveLost } = this.#log.catchUp(entry.copy);
+        const { added, compactions, singles, dropped, mayHaveLost } = this.#log.catchUp(entry.copy);
+        this.#isStored ||= this.#isConfirmed([UPDATES]);
+        if (compactions.size > 0) this.#upkeep.planAudit(this.#changed);
         this.#compactor.saw(added);
         const isNews = (update: StoredUpdate) =>
           !compactions.has(update) && !this.#justWritten.has(update.key) &&
           !this.#chain.isDoomed(update.key);
-        const value = { added: added.filter(isNews), mayHaveLost };
+        const mayDiffer = this.#upkeep.takeAudit() || mayHaveLost;
+        const value = { added: added.filter(isNews), singles, mayDiffer };
         this.#justWritten.clear();
         this.#foreign.saw(value.added);
+        if (this.mayWrite) dropped.forEach((updates, key) => this.#upkeep.restore(updates, key));
         return { status: "ready", value, stale: isStale(entry), pending: entry.copy.pending };
       } catch (error) {
         failure = error as PosternError;
       }
     }
     this.#log.clear();
+    this.#upkeep.cancelAudit();
     return failure ? { status: "failed", error: failure } : unreadable ?? LOADING;
   }
 
@@ -120,7 +138,13 @@ export class TextDocument {
 
   compactIfDue(): void {
     if (!this.mayWrite || isStale(this.#entry) || this.#core.writes.closing) return;
-    this.#compactor.consider(this.#entry.copy);
+    this.#compactor.consider(this.#entry.copy, dayOf(this.#core.clock.now()));
+  }
+
+  /** Removes an update that would take the place of sound ones. */
+  remove(update: StoredUpdate): void {
+    update.reject("it reuses the ids of other edits");
+    this.#upkeep.remove(update);
   }
 
   close(error: PosternError): void {
@@ -128,29 +152,25 @@ export class TextDocument {
     for (const stop of this.#stops.splice(0)) stop();
   }
 
+  #isConfirmed(path: readonly string[]): boolean {
+    return this.#entry.copy.confirmedView.peek(path) !== undefined;
+  }
+
   /** To the app and to a device, an edit is one `set` of its key. */
   #writeEdit(key: string, value: string, previous: string | undefined): Promise<void> {
     const [space, { name }] = [this.#space, this.#entry.copy];
-    const [path, latest] = [[UPDATES, key], [LATEST, this.#author]];
+    const [path, today] = [[UPDATES, key], dayOf(this.#core.clock.now())];
     const edit: Operation = ["set", path, value];
-    const commit: Commit = {
-      writes: [[name, [edit, ["set", latest, key]]]],
-      edits: [[name, [edit]]],
-      requires: previous === undefined ? undefined : [latest, previous],
-    };
+    const patch: Operation[] = [edit, ["set", [LATEST, key], today]];
+    if (previous) patch.push(["delete", [LATEST, previous]]);
+    // The receipt of an earlier day's edit may expire before this one is delivered.
+    const isChained = previous &&
+      (today === this.#dayOfLastEdit || !this.#chain.isApplied(previous));
+    this.#dayOfLastEdit = today;
+    const requires = isChained ? [LATEST, previous] : this.#isStored ? [UPDATES] : undefined;
+    const commit: Commit = { writes: [[name, patch]], edits: [[name, [edit]]], requires };
     const input = { kind: "set", space, id: this.#id, scope: scopeOf(name), path, value } as const;
     const { writes, pending } = this.#core;
     return writes.start(input, undefined, (ending) => pending.commit(space, commit, ending));
-  }
-
-  /**
-   * A compaction is not the app's write, so its failure is not reported. It holds other members' text,
-   * which a device must not keep as a failed write after a revoke.
-   */
-  #writeCompaction(patch: Patch): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const commit = { writes: [[this.#entry.copy.name, patch] as const], isTransient: true };
-      this.#core.pending.commit(this.#space, commit, { resolve, reject });
-    });
   }
 }

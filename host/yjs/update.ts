@@ -4,6 +4,7 @@ import { messageOf, quote, ValidationError } from "../../protocol/errors/errors.
 import type { Json } from "../../protocol/json/json.ts";
 import { fromBase64 } from "../../protocol/platform/platform.ts";
 import { Decoder } from "./decoder.ts";
+import { type IdRanges, idsOf, includes, normalised, sizeOf } from "./id_ranges.ts";
 
 type Decoded = ReturnType<typeof Y.decodeUpdate>;
 
@@ -13,6 +14,8 @@ const KEY_WEIGHT = 32;
 /** `Y.mergeUpdates` takes time with the square of the number of updates that it is given. */
 const MERGE_WIDTH = 16;
 
+const NO_IDS: IdRanges = new Map();
+
 /** An update under its key in a stored text. It is checked when it is made. */
 export class StoredUpdate {
   readonly key: string;
@@ -21,8 +24,11 @@ export class StoredUpdate {
   readonly size: number;
   /** The length of all that it deletes. */
   readonly deleted: number = 0;
+  readonly insertedIds: IdRanges = NO_IDS;
+  readonly deletedIds: IdRanges = NO_IDS;
   /** Set if it is malformed. It is then applied nowhere. */
   error: ValidationError | undefined;
+  #isDecoded = false;
   /** Kept from the check until they are first used, which for most updates is the only time. */
   #bytes: Uint8Array | undefined;
 
@@ -34,7 +40,13 @@ export class StoredUpdate {
       if (typeof value !== "string") throw new Error("it is not a string");
       const { structs, ds } = Y.decodeUpdateV2(this.#bytes = fromBase64(value), Decoder);
       structs.forEach(checkStruct);
-      this.deleted = deletedLength(ds);
+      for (const ranges of ds.clients.values()) {
+        for (const { clock, len } of ranges) checkRange(clock, len);
+      }
+      if (structs.length > 0) this.insertedIds = idsOf(structs);
+      if (ds.clients.size > 0) this.deletedIds = normalised(ds);
+      this.deleted = sizeOf(this.deletedIds);
+      this.#isDecoded = true;
     } catch (cause) {
       this.reject(cause);
     }
@@ -44,6 +56,17 @@ export class StoredUpdate {
     const bytes = this.#bytes ?? fromBase64(this.value as string);
     this.#bytes = undefined;
     return bytes;
+  }
+
+  /** Whether it inserts and deletes all the ids that `other` does. */
+  covers(other: StoredUpdate): boolean {
+    return includes(this.insertedIds, other.insertedIds) &&
+      includes(this.deletedIds, other.deletedIds);
+  }
+
+  /** Forgets an error that came from applying it. */
+  retry(): void {
+    if (this.#isDecoded) this.error = undefined;
   }
 
   reject(cause: unknown): void {
@@ -69,17 +92,6 @@ function checkStruct(struct: Decoded["structs"][number]): void {
   if (isLater(struct.origin) || isLater(struct.rightOrigin) || isLater(struct.parent)) {
     throw new Error("an item refers to one that its author had not made yet");
   }
-}
-
-function deletedLength({ clients }: Decoded["ds"]): number {
-  let total = 0;
-  for (const ranges of clients.values()) {
-    for (const { clock, len } of ranges) {
-      checkRange(clock, len);
-      total += len;
-    }
-  }
-  return total;
 }
 
 /** One update with the effect of all. Deleted text is still in it. */

@@ -2,7 +2,8 @@ import type { DocumentView } from "../../protocol/json/draft.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import type { Operation, Patch } from "../../protocol/json/patch.ts";
 import type { DocumentEvent } from "../../protocol/optimistic/local_documents.ts";
-import { LATEST, tierOf, UPDATES, updatesIn } from "./stored_text.ts";
+import { LATEST } from "./latest.ts";
+import { tierOf, UPDATES, updatesIn } from "./stored_text.ts";
 import { StoredUpdate } from "./update.ts";
 import { Weights } from "./weights.ts";
 
@@ -11,6 +12,10 @@ export interface LogChange {
   readonly added: StoredUpdate[];
   /** Those of `added` that only take the place of updates which the log has had. */
   readonly compactions: Set<StoredUpdate>;
+  /** Those of `added` that came alone, and so can be removed without taking others' edits along. */
+  readonly singles: Set<StoredUpdate>;
+  /** The sound updates that a compaction removed without taking them in, by its key. */
+  readonly dropped: Map<string, StoredUpdate[]>;
   /** Whether an update has gone, other than by a compaction that the log saw. */
   mayHaveLost: boolean;
 }
@@ -44,7 +49,13 @@ export class UpdateLog {
 
   /** Throws if the document is not a text. */
   catchUp(document: { readonly view: DocumentView }): LogChange {
-    const change: LogChange = { added: [], compactions: new Set(), mayHaveLost: false };
+    const change: LogChange = {
+      added: [],
+      compactions: new Set(),
+      singles: new Set(),
+      dropped: new Map(),
+      mayHaveLost: false,
+    };
     if (this.#patches) { for (const patch of this.#patches) this.#follow(patch, change); }
     else this.#compare(document.view, change);
     this.#patches = [];
@@ -58,7 +69,7 @@ export class UpdateLog {
   }
 
   #follow(patch: Patch, change: LogChange): void {
-    let hasRemoved = false;
+    const removed: StoredUpdate[] = [];
     let compaction: StoredUpdate | undefined;
     for (const operation of patch) {
       const key = operation[1][1] as string;
@@ -68,15 +79,20 @@ export class UpdateLog {
       if (known) {
         this.#updates.delete(key);
         this.weights.count(known, -1);
-        hasRemoved = true;
+        removed.push(known);
       }
       if (!update) continue;
       this.#add(update);
       change.added.push(update);
-      if (!known && !update.error && tierOf(key) !== "edit") compaction = update;
+      if (patch.length === 1 && !known) change.singles.add(update);
+      if (!known && tierOf(key) !== "edit") compaction = update;
     }
-    if (hasRemoved && compaction) change.compactions.add(compaction);
-    else change.mayHaveLost ||= hasRemoved;
+    if (removed.length === 0) return;
+    if (!compaction) return void (change.mayHaveLost = true);
+    const dropped = removed.filter((update) => !update.error && !compaction.covers(update));
+    if (dropped.length > 0) change.dropped.set(compaction.key, dropped);
+    if (dropped.length > 0 || compaction.error) change.mayHaveLost = true;
+    else change.compactions.add(compaction);
   }
 
   #compare(view: DocumentView, change: LogChange): void {
@@ -86,7 +102,9 @@ export class UpdateLog {
     this.clear();
     for (const update of updates) {
       this.#add(update);
-      if (before.get(update.key) !== update) change.added.push(update);
+      if (before.get(update.key) === update) continue;
+      change.added.push(update);
+      if (tierOf(update.key) === "edit") change.singles.add(update);
     }
     change.mayHaveLost = updates.length - change.added.length < before.size;
   }

@@ -30,7 +30,7 @@ export class Weights {
   /** The tier that a compaction should write, once `factor` times the usual amount has built up. */
   due(factor = 1): "merged" | "whole" | undefined {
     const allowed = Math.min(MAX_TAIL, Math.max(MIN_TAIL, this.#wholeSize / 2));
-    // Racing compactions leave the whole text more than once. That is due, and never overdue.
+    // Racing compactions can leave the whole text more than once. That is due, and never overdue.
     if ((this.#wholes > 1 && factor === 1) || this.#tail >= factor * allowed) return "whole";
     return this.#edits >= factor * EDITS ? "merged" : undefined;
   }

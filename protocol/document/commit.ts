@@ -65,10 +65,10 @@ export interface Commit {
    */
   readonly follows?: number;
   /**
-   * The commit is rejected, but not as a conflict, unless the document of its first write has this
-   * string at this path. That ties a write to an earlier one, whichever session delivers them.
+   * The commit is rejected, but not as a conflict, unless the document of its first write has a
+   * value at this path. That ties a write to an earlier one, whichever session delivers them.
    */
-  readonly requires?: readonly [path: readonly string[], value: string];
+  readonly requires?: readonly string[];
   /** The commit is rejected if a write with this stamp, or a later one of its tab, has been applied. */
   readonly stamp?: Stamp;
   readonly idempotency?: Idempotency;

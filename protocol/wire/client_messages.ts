@@ -178,7 +178,7 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
     erase: z.optional(z.boolean()),
     recover: z.optional(z.boolean()),
     creates: z.optional(z.array(name)),
-    requires: z.optional(z.tuple([z.array(z.string()), z.string()])),
+    requires: z.optional(z.array(z.string())),
     event: z.optional(
       z.object({
         seed: z.optional(token),

@@ -20,7 +20,7 @@ Deno.test("racing compactions lose nothing, and one who was away keeps their edi
   editors[1].text.insert(0, "new ");
   await world.settled();
   const tiers = Object.keys((await world.stored()).updates).map((key) => key[0]);
-  assertEquals(tiers.sort(), ["e", "m", "m"]);
+  assertEquals(tiers.sort(), ["e", "m"]);
   await world.cat.restoreLink();
   await world.settled();
   assertStrictEquals(cat.text, away);

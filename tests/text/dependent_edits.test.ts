@@ -1,22 +1,19 @@
 import { assertEquals } from "@std/assert";
 import * as Y from "yjs";
-import { bindText, insertedText, readText } from "../../host/yjs/mod.ts";
-import { laptop } from "../offline/laptop.ts";
-import type { Person } from "../support/world.ts";
+import { bindText, insertedText } from "../../host/yjs/mod.ts";
+import { startDesk } from "./desk.ts";
 import type { Stored } from "./support.ts";
 
 async function startDraft() {
-  const world = await laptop();
-  const open = async ({ client }: Person) =>
-    (await bindText(client, world.space, "draft", { onRefused() {} }).get()).doc.getText();
-  (await open(world.alice)).insert(0, "Dear all");
+  const world = await startDesk();
+  (await world.open(world.alice)).text.insert(0, "Dear all");
   await world.idle();
-  return Object.assign(world, { open, read: async () => readText(await world.stored("draft")) });
+  return world;
 }
 
 Deno.test("kept edits that build on a refused paste all fail, and delete nothing", async () => {
   await using world = await startDraft();
-  const text = await world.open(world.bob);
+  const { text } = await world.open(world.bob);
   await world.bob.link.unplug();
   const paste = "x".repeat(5_000);
   for (
@@ -44,7 +41,7 @@ Deno.test("kept edits that build on a refused paste all fail, and delete nothing
 Deno.test("an edit that builds on an offline tab's edit shows without waiting for that tab", async () => {
   await using world = await startDraft();
   const other = await world.openTab();
-  const [first, second] = [await world.open(world.bob), await world.open(other)];
+  const [first, second] = [(await world.open(world.bob)).text, (await world.open(other)).text];
   await world.bob.link.unplug();
   first.insert(8, ", hello");
   await world.bob.client.persisted();
@@ -61,7 +58,7 @@ Deno.test("an edit that builds on an offline tab's edit shows without waiting fo
 
 Deno.test("an update that goes while it waits for its predecessor never shows", async () => {
   await using world = await startDraft();
-  const text = await world.open(world.bob);
+  const { text } = await world.open(world.bob);
   const [doc, updates] = [new Y.Doc(), [] as string[]];
   doc.on("update", (update: Uint8Array) => updates.push(update.toBase64()));
   for (const word of ["first", " second", " third"]) {

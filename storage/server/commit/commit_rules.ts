@@ -1,6 +1,6 @@
 // What a commit must keep to. Each check throws the error that its author is sent.
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
-import { ABSENT, type Commit } from "../../../protocol/document/commit.ts";
+import { ABSENT } from "../../../protocol/document/commit.ts";
 import {
   type DocumentName,
   idOf,
@@ -81,11 +81,11 @@ export function checkWrite(
 }
 
 export function checkRequired(
-  [path, value]: NonNullable<Commit["requires"]>,
+  path: readonly string[],
   { draft }: StagedDocument,
 ): void {
-  if (draft.peek(path) === value) return;
-  throw new ValidationError("The write builds on an earlier one that was not applied", {
+  if (draft.peek(path) !== undefined) return;
+  throw new ValidationError("The write builds on an earlier one that was not applied, or is gone", {
     code: "commit",
   });
 }
