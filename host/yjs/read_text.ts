@@ -3,7 +3,7 @@ import * as Y from "yjs";
 import { quote, ValidationError } from "../../protocol/errors/errors.ts";
 import type { Json } from "../../protocol/json/json.ts";
 import { docOf, updatesIn } from "./stored_text.ts";
-import { StoredUpdate, textInsertedBy } from "./update.ts";
+import { mergeUpdates, StoredUpdate, textInsertedBy } from "./update.ts";
 
 /**
  * A `Y.Doc` with the content of a stored text: a document's value, from a cell, HTTP, the change feed or
@@ -34,11 +34,17 @@ export function readText(stored: unknown, name?: string): string {
   });
 }
 
-/** The text that one stored edit inserts, such as the `input.value` of a failed write. */
-export function insertedText(edit: unknown): string {
-  const update = new StoredUpdate("edit", (edit ?? null) as Json);
-  if (update.error) throw update.error;
-  return textInsertedBy(update.bytes());
+/**
+ * The text that a stored edit inserts, such as the `input.value` of a failed write. An array of one
+ * text's edits is read as a whole: keystrokes join up, and what a later edit deletes is left out.
+ */
+export function insertedText(edits: unknown): string {
+  const updates = [edits].flat().map((edit) => {
+    const update = new StoredUpdate("edit", (edit ?? null) as Json);
+    if (update.error) throw update.error;
+    return update.bytes();
+  });
+  return textInsertedBy(mergeUpdates(updates));
 }
 
 /** An update does not say which type a root is, so this goes by what the root holds. */

@@ -36,3 +36,19 @@ Deno.test("a value that is not a text, or not an edit, is a typed error", () => 
   }
   assertEquals(assertThrows(() => insertedText("%"), ValidationError).code, "update");
 });
+
+Deno.test("insertedText joins keystrokes, without corrections or repeats", () => {
+  const doc = new Y.Doc();
+  const text = doc.getText();
+  text.insert(0, "Stored. ");
+  const edits: string[] = [];
+  doc.on("update", (update) => edits.push(update.toBase64()));
+  for (const key of "Shop") text.insert(text.length, key);
+  text.delete(text.length - 2, 2);
+  for (const key of "ip it on Monday 😀") text.insert(text.length, key);
+  text.insert(0, "Title");
+  assertEquals(insertedText(edits), "Ship it on Monday 😀\nTitle");
+  assertEquals(insertedText([...edits, ...edits]), "Ship it on Monday 😀\nTitle");
+  assertEquals(insertedText([]), "");
+  assertThrows(() => insertedText([edits[0], "%"]), ValidationError);
+});
