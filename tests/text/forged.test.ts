@@ -4,13 +4,15 @@ import type * as Y from "yjs";
 import { startDesk } from "./desk.ts";
 import { keystrokes, storedText } from "./support.ts";
 
-/** An update that inserts `content` under the first ids of the author of `text`. */
-function withIdsOf(text: Y.Text, content: string): string {
+/** An update that inserts `content` under the first ids of a Yjs client. */
+function withIds(client: number, content: string): string {
   return storedText((doc) => {
-    doc.clientID = text.doc!.clientID;
+    doc.clientID = client;
     doc.getText().insert(0, content);
   }).updates.first;
 }
+
+const withIdsOf = (text: Y.Text, content: string) => withIds(text.doc!.clientID, content);
 
 async function startEditors() {
   const world = await startDesk();
@@ -41,6 +43,16 @@ for (const key of ["eforged", "wforged"]) {
   });
 }
 
+Deno.test("with no writer to remove an update that reuses ids, a reader shows what loads", async () => {
+  await using world = await startDesk();
+  await world.alice.client.grantSpaceAccess(world.space, world.bob.did, "READ");
+  await world.draft.set({ updates: { efirst: withIds(7, "sound") } });
+  const reader = await world.open(world.bob);
+  await world.draft.key("updates").key("wforged").set(withIds(7, "FAKED"));
+  await world.idle();
+  assertEquals([String(reader.text), await world.read()], ["FAKED", "FAKED"]);
+});
+
 Deno.test("an update that takes the ids of an edit on its way is removed", async () => {
   await using world = await startEditors();
   const { text } = world.his;
@@ -56,13 +68,8 @@ Deno.test("an update that takes the ids of an edit on its way is removed", async
 
 Deno.test("of two edits with one id, a compaction keeps the earlier", async () => {
   await using world = await startDesk();
-  const edit = (content: string) =>
-    storedText((doc) => {
-      doc.clientID = 7;
-      doc.getText().insert(0, content);
-    }).updates.first;
   const others = Object.entries(keystrokes(512).updates);
-  const entries = [["ea", edit("sound")], ...others, ["eb", edit("FAKED")]];
+  const entries = [["ea", withIds(7, "sound")], ...others, ["eb", withIds(7, "FAKED")]];
   await world.draft.set({ updates: Object.fromEntries(entries) });
   const before = await world.read();
   await world.open(world.bob);

@@ -48,11 +48,11 @@ Deno.test("a compaction removes old receipts, and their bindings can still edit"
   const receipts = (name: string, count: number, day: number) =>
     Array.from({ length: count }, (_, i) => [`${name}${i}`, day] as const);
   const kept = [...receipts("recent", 5, day + 25), ...receipts("last", 64, day)];
+  alice.clock.skew = bob.clock.skew = 30 * DAY;
   await draft.update((stored) => ({
     updates: { ...stored!.updates, ...OVERDUE.updates },
     latest: Object.fromEntries([[own, day], ...receipts("old", 500, day), ...kept]),
   }));
-  alice.clock.skew = bob.clock.skew = 30 * DAY;
   await world.open(alice);
   assertEquals(Object.entries((await draft.get({ fresh: true }))!.latest!), kept as unknown);
   for (const letter of "bcd") {
