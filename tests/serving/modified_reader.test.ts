@@ -74,6 +74,7 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
     erase: [true],
     recover: [true],
     creates: [[":new"]],
+    requires: [[], ["absent"]],
     writes: [...TARGETS, `:of:${space}`].map((name) => [[name, SET]]),
     patches: [[[":note", "merge-patch", "mine"]]],
     reads: [[[":new", ""]]],
