@@ -135,6 +135,7 @@ class Binding implements TextBinding {
       const updates = this.#document.restart();
       current = this.#current = this.#start(updates);
       if (ended && !ended.hasRefusedEdit) this.#handBackDisplaced(ended, current.text.doc);
+      if (ended) void this.#handBackStranded(ended, current.text.doc);
       this.#report(updates);
     }
     this.#document.compactIfDue();
@@ -176,9 +177,26 @@ class Binding implements TextBinding {
       code: "update",
       outcome: "rejected",
     });
-    queueMicrotask(() =>
-      callSafely(this.#options.onRefused, { error, text: textInsertedBy(update), update })
-    );
+    queueMicrotask(() => this.#handBack(update, error));
+  }
+
+  /** Hands the app those edits of a `Y.Doc` that the server took after what they build on had gone. */
+  async #handBackStranded(ended: Current, stored: Doc): Promise<void> {
+    if (!ended.bound.strandedIn(stored)) return;
+    await ended.edits.answered;
+    // By now some may have been refused, or another tab's edit that they lacked may have arrived.
+    const update = ended.bound.strandedIn(docOf(this.#document.updates));
+    if (!update) return;
+    // They are stored, and would show if that content were put back.
+    const error = new ValidationError("The text was replaced while an edit was on its way", {
+      code: "update",
+      outcome: "unknown",
+    });
+    this.#handBack(update, error);
+  }
+
+  #handBack(update: Uint8Array, error: ValidationError): void {
+    callSafely(this.#options.onRefused, { error, text: textInsertedBy(update), update });
   }
 
   #start(updates: readonly StoredUpdate[]): Current {

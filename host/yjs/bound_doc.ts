@@ -78,6 +78,20 @@ export class BoundDoc {
     return Y.encodeStateAsUpdate(this.doc, Y.encodeStateVector(known));
   }
 
+  /** The edits that were made here, and that `stored` holds back since it lacks what they build on. */
+  strandedIn(stored: Y.Doc): Uint8Array | undefined {
+    const { store, store: { pendingStructs } } = stored;
+    if (!pendingStructs) return undefined;
+    const heldBack = Y.parseUpdateMetaV2(pendingStructs.update).to;
+    const own = [...this.#ownClients].filter((client) =>
+      (heldBack.get(client) ?? 0) > Y.getState(store, client)
+    );
+    if (own.length === 0) return undefined;
+    const known = new Map([...Y.decodeStateVector(Y.encodeStateVector(stored)), ...heldBack]);
+    for (const client of own) known.set(client, Y.getState(store, client));
+    return Y.encodeStateAsUpdate(stored, Y.encodeStateVector(known));
+  }
+
   /**
    * Takes what only `stored` has, with the updates that Yjs holds back for their predecessors. Returns
    * whether the two then agree. After `false`, the document must be retired.

@@ -47,7 +47,7 @@ export class EditChain {
 
   /**
    * Goes on with a new `Y.Doc`. A failed edit leaves the document before its writer is told, so this
-   * takes the keys that are `shown`, and a test for the latest edit that the server has applied.
+   * takes the keys that are `shown`, and a test for the edits that the server has applied.
    */
   restart(shown: ReadonlySet<string>, hasReceipt: (key: string) => boolean): void {
     const keys = [...this.#unanswered.keys()];

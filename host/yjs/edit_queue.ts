@@ -37,6 +37,8 @@ export class EditQueue {
   readonly #changes: Changes;
   /** In order. Each builds on those before it. */
   readonly #unanswered = new Set<Uint8Array>();
+  /** Resolves once the writes so far have been answered, and a refusal among them has been told. */
+  answered: Promise<unknown> = Promise.resolve();
   #lastWrite = { at: 0, transactions: 0 };
   #gathering: { readonly timer: Timer; readonly stops: Stop[] } | undefined;
 
@@ -71,10 +73,11 @@ export class EditQueue {
     const update = this.#take();
     if (!update) return;
     this.#lastWrite = { at: this.#core.clock.now(), transactions };
-    this.#hooks.write(update).then(
+    const answer = this.#hooks.write(update).then(
       () => this.#unanswered.delete(update),
       (error) => this.#refuse(update, error),
     );
+    this.answered = this.answered.then(() => answer);
   }
 
   /** Ends the gathering. What it had counts as unanswered from now on. */

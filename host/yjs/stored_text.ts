@@ -1,5 +1,6 @@
 // A text as it is stored: `{ updates: { [key]: base64 } }`. A key is its tier's letter, the name of
-// the binding that wrote it, a dot and a number. Any other key counts as an edit's.
+// the binding that wrote it (for an edit, with the number of its `Y.Doc`), a dot and a number. Any other
+// key counts as an edit's.
 import * as Y from "yjs";
 import { ValidationError } from "../../protocol/errors/errors.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../protocol/json/json.ts";
@@ -15,6 +16,12 @@ const LETTERS: Record<Tier, string> = { edit: "e", merged: "m", whole: "w" };
 
 export function keyOf(tier: Tier, author: string, number: number): string {
   return `${LETTERS[tier]}${author}.${number.toString(36)}`;
+}
+
+/** An edit's key, taken apart. The edits of one `Y.Doc` are a series. */
+export function partsOf(key: string): { series: string; number: number } {
+  const dot = key.lastIndexOf(".");
+  return { series: key.slice(1, dot), number: parseInt(key.slice(dot + 1), 36) };
 }
 
 export function tierOf(key: string): Tier {

@@ -1,5 +1,5 @@
 import type { Stop } from "../../protocol/async/listeners.ts";
-import type { Commit } from "../../protocol/document/commit.ts";
+import type { Commit, Requirement } from "../../protocol/document/commit.ts";
 import { scopeOf } from "../../protocol/document/document_name.ts";
 import type { PosternError } from "../../protocol/errors/errors.ts";
 import { type DID, parseDID } from "../../protocol/identity/did.ts";
@@ -13,7 +13,7 @@ import { addressOf } from "../writes/cell_address.ts";
 import { Compactor } from "./compactor.ts";
 import { EditChain } from "./edit_chain.ts";
 import { ForeignEdits } from "./foreign_edits.ts";
-import { dayOf, LATEST } from "./latest.ts";
+import { dayOf, hasReceipt, receiptFor, writeReceipt } from "./latest.ts";
 import { keyOf, UPDATES } from "./stored_text.ts";
 import type { StoredUpdate } from "./update.ts";
 import { type LogChange, UpdateLog } from "./update_log.ts";
@@ -44,6 +44,8 @@ export class TextDocument {
   readonly #stops: Stop[];
   readonly #upkeep: Upkeep;
   readonly #changed: () => void;
+  /** How many `Y.Doc`s it has had. The edits of each are a series of their own. */
+  #docs = 0;
   #written = 0;
   #dayOfLastEdit = 0;
   /** Whether the `Y.Doc` has been given updates that the server had stored. */
@@ -91,9 +93,10 @@ export class TextDocument {
 
   /** Returns the updates for a new `Y.Doc`, whose edits are written from now on. */
   restart(): StoredUpdate[] {
-    const hasReceipt = (key: string) => this.#isConfirmed([LATEST, key]);
+    const isApplied = (key: string) => hasReceipt(this.#entry.copy.confirmedView, key);
+    this.#docs++;
     this.#isStored = this.#isConfirmed([UPDATES]);
-    this.#chain.restart(new Set(this.#log.all.map(({ key }) => key)), hasReceipt);
+    this.#chain.restart(new Set(this.#log.all.map(({ key }) => key)), isApplied);
     const { updates } = this;
     this.#foreign.clear();
     this.#foreign.saw(updates);
@@ -130,10 +133,9 @@ export class TextDocument {
   }
 
   write(update: Uint8Array): Promise<void> {
-    const key = keyOf("edit", this.#author, this.#written++);
+    const key = keyOf("edit", this.#author + this.#docs, this.#written++);
     this.#justWritten.add(key);
-    const value = toBase64(this.#foreign.complete(update));
-    return this.#chain.add(key, (previous) => this.#writeEdit(key, value, previous));
+    return this.#chain.add(key, (previous) => this.#writeEdit(key, update, previous));
   }
 
   compactIfDue(): void {
@@ -157,17 +159,19 @@ export class TextDocument {
   }
 
   /** To the app and to a device, an edit is one `set` of its key. */
-  #writeEdit(key: string, value: string, previous: string | undefined): Promise<void> {
+  #writeEdit(key: string, update: Uint8Array, previous: string | undefined): Promise<void> {
     const [space, { name }] = [this.#space, this.#entry.copy];
     const [path, today] = [[UPDATES, key], dayOf(this.#core.clock.now())];
+    const value = toBase64(update);
     const edit: Operation = ["set", path, value];
-    const patch: Operation[] = [edit, ["set", [LATEST, key], today]];
-    if (previous) patch.push(["delete", [LATEST, previous]]);
+    const patch: Operation[] = [edit, ...writeReceipt(key, today)];
     // The receipt of an earlier day's edit may expire before this one is delivered.
     const isChained = previous &&
       (today === this.#dayOfLastEdit || !this.#chain.isApplied(previous));
     this.#dayOfLastEdit = today;
-    const requires = isChained ? [LATEST, previous] : this.#isStored ? [UPDATES] : undefined;
+    const requires: Requirement[] = this.#foreign.requiredBy(update);
+    if (isChained) requires.push(receiptFor(previous));
+    else if (this.#isStored) requires.push({ path: [UPDATES] });
     const commit: Commit = { writes: [[name, patch]], edits: [[name, [edit]]], requires };
     const input = { kind: "set", space, id: this.#id, scope: scopeOf(name), path, value } as const;
     const { writes, pending } = this.#core;

@@ -30,7 +30,7 @@ export class Upkeep {
    */
   write(patch: Patch, required: string): Promise<void> {
     const writes = [[this.#document.name, patch] as const];
-    const commit = { writes, requires: [UPDATES, required], isTransient: true };
+    const commit = { writes, requires: [{ path: [UPDATES, required] }], isTransient: true };
     return new Promise((resolve, reject) =>
       this.#core.pending.commit(this.#space, commit, { resolve, reject })
     );

@@ -45,6 +45,12 @@ export type StandardPatch = readonly [
   patch: Json,
 ];
 
+/** A document must have a value at `path`. With `atLeast`, that must be a number and no smaller. */
+export interface Requirement {
+  readonly path: readonly string[];
+  readonly atLeast?: number;
+}
+
 /** One atomic change to one space. */
 export interface Commit {
   /** Never sent. For each document of which `writes` change more than its writer did, as a migration does, what its writer changed. */
@@ -65,10 +71,10 @@ export interface Commit {
    */
   readonly follows?: number;
   /**
-   * The commit is rejected, but not as a conflict, unless the document of its first write has a
-   * value at this path. That ties a write to an earlier one, whichever session delivers them.
+   * The commit is rejected, but not as a conflict, unless the document of its first write meets
+   * all of these. That ties a write to earlier ones, whichever session delivers them.
    */
-  readonly requires?: readonly string[];
+  readonly requires?: readonly Requirement[];
   /** The commit is rejected if a write with this stamp, or a later one of its tab, has been applied. */
   readonly stamp?: Stamp;
   readonly idempotency?: Idempotency;

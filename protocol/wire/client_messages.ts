@@ -178,7 +178,9 @@ export const clientMessage: z.ZodMiniType<ClientMessage> = z.discriminatedUnion(
     erase: z.optional(z.boolean()),
     recover: z.optional(z.boolean()),
     creates: z.optional(z.array(name)),
-    requires: z.optional(z.array(z.string())),
+    requires: z.optional(
+      z.array(z.object({ path: z.array(z.string()), atLeast: z.optional(z.number()) })),
+    ),
     event: z.optional(
       z.object({
         seed: z.optional(token),

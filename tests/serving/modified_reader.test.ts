@@ -74,7 +74,7 @@ Deno.test("no field of a commit lets a reader write, and a handler for readers d
     erase: [true],
     recover: [true],
     creates: [[":new"]],
-    requires: [[], ["absent"]],
+    requires: [[{ path: [] }], [{ path: ["absent"], atLeast: 1 }]],
     writes: [...TARGETS, `:of:${space}`].map((name) => [[name, SET]]),
     patches: [[[":note", "merge-patch", "mine"]]],
     reads: [[[":new", ""]]],

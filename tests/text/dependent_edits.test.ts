@@ -38,21 +38,68 @@ Deno.test("kept edits that build on a refused paste all fail, and delete nothing
   assertEquals(await world.read(), "Dear all");
 });
 
-Deno.test("an edit that builds on an offline tab's edit shows without waiting for that tab", async () => {
-  await using world = await startDraft();
+/** Bob's first tab is offline, and has an edit at the end of the text that his second tab shows. */
+async function startTabs(edit: string) {
+  const world = await startDraft();
   const other = await world.openTab();
-  const [first, second] = [(await world.open(world.bob)).text, (await world.open(other)).text];
+  const [first, second] = [await world.open(world.bob), await world.open(other)];
   await world.bob.link.unplug();
-  first.insert(8, ", hello");
+  first.text.insert(8, edit);
   await world.bob.client.persisted();
   await world.clock.advance(100);
-  second.insert(15, " again");
+  const refused = () =>
+    [first, second].map((tab) => tab.refused.map(({ text, error }) => [text, error.outcome]));
+  return Object.assign(world, { other, first, second, refused });
+}
+
+Deno.test("another tab's edit does not bring in one that was rejected", async () => {
+  await using world = await startTabs(", hello");
+  const { alice, bob, other, second, space } = world;
+  await other.link.unplug();
+  second.text.insert(15, " again");
+  await alice.client.grantSpaceAccess(space, bob.did, "READ");
+  await bob.link.plugIn();
+  await alice.client.grantSpaceAccess(space, bob.did, "WRITE");
+  await other.link.plugIn();
   await world.clock.advance(10_000);
-  assertEquals(await world.read(), "Dear all, hello again");
+  assertEquals(world.refused(), [[[", hello", "rejected"]], [[" again", "rejected"]]]);
+  assertEquals([await world.read(), `${second.text}`], ["Dear all", "Dear all"]);
+});
+
+Deno.test("an edit lands after the other tab's that it builds on, also once that is compacted", async () => {
+  await using world = await startTabs(", hello");
+  const { bob, other, first, second } = world;
+  await other.link.unplug();
+  second.text.insert(15, " again");
+  await bob.link.plugIn();
+  for (
+    const edit of [
+      () => first.text.insert(0, "x".repeat(60_000)),
+      () => first.text.delete(0, 60_000),
+    ]
+  ) {
+    edit();
+    await world.clock.advance(5_000);
+  }
+  const { updates } = (await world.draft.get({ fresh: true }))!;
+  assertEquals(Object.keys(updates).map((key) => key[0]), ["w"]);
+  await other.link.plugIn();
+  await world.clock.advance(10_000);
+  assertEquals([await world.read(), world.refused()], ["Dear all, hello again", [[], []]]);
+});
+
+Deno.test("of the edits that overtake a stuck tab's, only one that builds on it is handed back", async () => {
+  await using world = await startTabs(", hello");
+  const { first, second } = world;
+  second.text.insert(0, "PS: ");
+  await world.clock.advance(100);
+  second.text.insert(19, " again");
+  await world.clock.advance(10_000);
+  assertEquals(world.refused(), [[], [[" again", "rejected"]]]);
   await world.bob.link.plugIn();
   assertEquals(
-    [await world.read(), `${first}`, `${second}`],
-    Array(3).fill("Dear all, hello again"),
+    [await world.read(), `${first.text}`, `${second.text}`],
+    Array(3).fill("PS: Dear all, hello"),
   );
 });
 

@@ -16,7 +16,9 @@ export async function startDesk() {
     await world.idle();
     return editor;
   }
-  const draft = world.alice.client.cell<Stored & { latest?: Record<string, number> }>(
+  const draft = world.alice.client.cell<
+    Stored & { latest?: Record<string, { edit: number; day: number }> }
+  >(
     world.space,
     "draft",
   );

@@ -2,7 +2,7 @@
 import { assert, assertEquals } from "@std/assert";
 import { insertedText } from "../../host/yjs/mod.ts";
 import { startDesk, type } from "./desk.ts";
-import { keystrokes } from "./support.ts";
+import { keystrokes, storedText } from "./support.ts";
 
 const OVERDUE = keystrokes(512);
 const DAY = 86_400_000;
@@ -38,20 +38,46 @@ Deno.test("an edit on its way to a deleted text is handed back", async () => {
   assertEquals([String(editor.text), editor.refused.map(({ text }) => text)], ["", ["late"]]);
 });
 
+for (const when of ["unsent", "unanswered", "sent after the news"]) {
+  Deno.test(`edits on their way to a replaced text are handed back once: ${when}`, async () => {
+    await using world = await startDesk();
+    const { bob, draft } = world;
+    await draft.set(keystrokes(2));
+    const editor = await world.open(bob);
+    if (when === "unsent") await bob.link.unplug();
+    else bob.link.wire[when === "unanswered" ? "down" : "up"].hold();
+    if (when === "unanswered") await draft.set(storedText((doc) => doc.getText().insert(0, "new")));
+    type(editor.text, "later");
+    editor.text.delete(6, 1);
+    await world.clock.advance(100);
+    if (when !== "unanswered") await draft.set(storedText((doc) => doc.getText().insert(0, "new")));
+    await world.idle();
+    if (when !== "unsent") await bob.link.unplug();
+    await bob.link.plugIn();
+    await world.idle();
+    const handedBack = () => editor.refused.map(({ text, error }) => [text, error.outcome]);
+    assertEquals([String(editor.text), handedBack()], ["new", [["late", "unknown"]]]);
+    type(editor.text, "s");
+    await world.idle();
+    assertEquals([await world.read(), handedBack().length], ["news", 1]);
+  });
+}
+
 Deno.test("a compaction removes old receipts, and their bindings can still edit", async () => {
   await using world = await startDesk();
   const { alice, bob, draft } = world;
   const idle = await world.open(bob);
   idle.text.insert(0, "a");
   await world.idle();
-  const [[own, day]] = Object.entries((await draft.get({ fresh: true }))!.latest!);
+  const [own] = Object.entries((await draft.get({ fresh: true }))!.latest!);
+  const { day } = own[1];
   const receipts = (name: string, count: number, day: number) =>
-    Array.from({ length: count }, (_, i) => [`${name}${i}`, day] as const);
+    Array.from({ length: count }, (_, i) => [`${name}${i}`, { edit: 0, day }] as const);
   const kept = [...receipts("recent", 5, day + 25), ...receipts("last", 64, day)];
   alice.clock.skew = bob.clock.skew = 30 * DAY;
   await draft.update((stored) => ({
     updates: { ...stored!.updates, ...OVERDUE.updates },
-    latest: Object.fromEntries([[own, day], ...receipts("old", 500, day), ...kept]),
+    latest: Object.fromEntries([own, ...receipts("old", 500, day), ...kept]),
   }));
   await world.open(alice);
   assertEquals(Object.entries((await draft.get({ fresh: true }))!.latest!), kept as unknown);

@@ -1,6 +1,6 @@
 // What a commit must keep to. Each check throws the error that its author is sent.
 import type { CommitMessage } from "../../../protocol/wire/client_messages.ts";
-import { ABSENT } from "../../../protocol/document/commit.ts";
+import { ABSENT, type Requirement } from "../../../protocol/document/commit.ts";
 import {
   type DocumentName,
   idOf,
@@ -81,10 +81,16 @@ export function checkWrite(
 }
 
 export function checkRequired(
-  path: readonly string[],
+  requirements: readonly Requirement[],
   { draft }: StagedDocument,
 ): void {
-  if (draft.peek(path) !== undefined) return;
+  const isMet = ({ path, atLeast }: Requirement) => {
+    const value = draft.peek(path);
+    return atLeast === undefined
+      ? value !== undefined
+      : typeof value === "number" && value >= atLeast;
+  };
+  if (requirements.every(isMet)) return;
   throw new ValidationError("The write builds on an earlier one that was not applied, or is gone", {
     code: "commit",
   });

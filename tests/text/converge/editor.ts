@@ -134,7 +134,6 @@ export class Editor {
 
   #record(change: Pick<Edit, "inserted" | "deleted" | "id">, make: () => void): void {
     const edit: Edit = { ...change, author: this.name, fate: "open" };
-    this.#desk.ledger.buildsOn(this.name, this.#text!.doc!, this.#edits);
     this.#edits.add(edit);
     this.#desk.ledger.add(edit);
     this.#text!.doc!.transact(make);
@@ -142,6 +141,8 @@ export class Editor {
 
   #refused({ error, text, update }: RefusedEdit): void {
     if (this.#hasEnded) return;
+    // The text is never replaced here, and no ids are reused.
+    assert(error.code !== "update", `${this.name} was told: ${error.message}`);
     const edits = this.#desk.ledger.handedBack(this.name, update, error.outcome);
     this.#desk.count(`edit ${error.outcome}`);
     assert(edits.length > 0, `${this.name} was handed an edit that they did not make`);

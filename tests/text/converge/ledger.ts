@@ -13,8 +13,6 @@ export interface Edit {
   readonly id: Y.ID;
   /** `open` may be lost with its tab. `safe` is covered by `persisted()` or `synced()`. */
   fate: "open" | "safe" | "unknown" | "rejected";
-  /** Another tab of its author has typed while showing it, and may have taken it along. */
-  mayBeCarried?: boolean;
 }
 
 export class Ledger {
@@ -43,17 +41,6 @@ export class Ledger {
     }
   }
 
-  /** Notes that a tab is about to edit `doc`. `own` are that tab's edits. */
-  buildsOn(author: string, doc: Y.Doc, own: ReadonlySet<Edit>): void {
-    for (const edit of this.edits) {
-      if (edit.author !== author || edit.mayBeCarried || own.has(edit)) continue;
-      if (Y.getState(doc.store, edit.id.client) <= edit.id.clock) continue;
-      if (!edit.inserted && !Y.getItem(doc.store, edit.id).deleted) continue;
-      edit.mayBeCarried = true;
-      if (edit.fate === "rejected") edit.fate = "unknown";
-    }
-  }
-
   shown(viewer: string, text: string): void {
     for (const character of text.replaceAll(FILLER, "")) {
       if (this.#insertions.get(character)!.author !== viewer) this.#published.add(character);
@@ -71,9 +58,7 @@ export class Ledger {
       edit.author === author && (edit.inserted ? inserts(edit.id) : Y.isDeleted(ds, edit.id))
     );
     for (const edit of edits) {
-      if (edit.fate !== "rejected") {
-        edit.fate = outcome === "unknown" || edit.mayBeCarried ? "unknown" : "rejected";
-      }
+      if (edit.fate !== "rejected") edit.fate = outcome === "unknown" ? "unknown" : "rejected";
     }
     return edits;
   }
