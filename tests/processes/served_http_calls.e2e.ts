@@ -11,8 +11,8 @@ import { outcome, until } from "../http/site.ts";
 import { didOf } from "../support/keys.ts";
 import { otherOf, probed } from "../support/probe.ts";
 import type { World } from "../support/world.ts";
-import { answerOf, overHttp, pieceAt } from "./fixture/over_http.ts";
-import { portal } from "./fixture/portal.ts";
+import { answerOf, overHttp, pieceAt } from "../serving/fixture/over_http.ts";
+import { portal } from "../serving/fixture/portal.ts";
 
 type Code = Parameters<typeof probed>[0];
 

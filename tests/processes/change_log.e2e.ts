@@ -7,7 +7,7 @@ import { SqliteStore } from "../../storage/server/store/sqlite/sqlite_store.ts";
 import type { CurrentChange } from "../../storage/server/store/change_log.ts";
 import { company, crowd } from "../organisations/company.ts";
 import { World } from "../support/world.ts";
-import { readAll } from "./change_log_suite.ts";
+import { readAll } from "../storage/change_log_suite.ts";
 
 const HOUR = 3_600_000;
 

@@ -3,8 +3,8 @@ import { IDLE_LIFETIME } from "../../storage/server/counts/idle_counts.ts";
 import { idOf, withItems } from "../queries/support.ts";
 import { failing, storeBusy } from "../support/faulty_store.ts";
 import { World } from "../support/world.ts";
-import { checkCountsBesideCommits } from "./beside_commits.ts";
-import { follow } from "./support.ts";
+import { checkCountsBesideCommits } from "../counts/beside_commits.ts";
+import { follow } from "../counts/support.ts";
 
 const times = <T>(length: number, make: (i: number) => T) =>
   Array.from({ length }, (_, i) => make(i));

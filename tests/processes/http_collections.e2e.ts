@@ -1,8 +1,8 @@
 import { assertEquals, assertNotEquals } from "@std/assert";
 import { Identity, type Page, RuntimeClient } from "../../mod.ts";
 import { seedOf } from "../support/keys.ts";
-import { eventsOf } from "./events.ts";
-import { outcome, sharedSite } from "./site.ts";
+import { eventsOf } from "../http/events.ts";
+import { outcome, sharedSite } from "../http/site.ts";
 
 const ranksOf = (page: unknown) =>
   (page as Page<{ rank: number }>).items.map(({ value }) => value.rank);

@@ -13,7 +13,7 @@ import { diskFull, failing } from "../support/faulty_store.ts";
 import { probed } from "../support/probe.ts";
 import { RawClient } from "../support/raw_client.ts";
 import { World } from "../support/world.ts";
-import { ENTRIES } from "./support.ts";
+import { ENTRIES } from "../queries/support.ts";
 
 const Task = z.object({
   rank: z.number(),

@@ -10,8 +10,8 @@ import {
   ValidationError,
 } from "../../mod.ts";
 import { seedOf } from "../support/keys.ts";
-import { eventsOf } from "./events.ts";
-import { sharedSite } from "./site.ts";
+import { eventsOf } from "../http/events.ts";
+import { sharedSite } from "../http/site.ts";
 
 async function connect(url: string, name: string): Promise<RuntimeClient> {
   return RuntimeClient.connect({ url, identity: await Identity.fromSeed(seedOf(name)) });

@@ -1,6 +1,6 @@
 import { assertEquals, assertMatch, assertStringIncludes } from "@std/assert";
 import { tempFolder } from "../support/process.ts";
-import { fails, ok } from "./command.ts";
+import { fails, ok } from "../cli/command.ts";
 
 Deno.test("with --json, bad usage is reported as JSON too", async () => {
   const cases: [string[], string][] = [
