@@ -26,8 +26,11 @@ export class WriteAbsence {
     const { updates, updatedAt = 0 } = replica.session;
     const wasSetBack = Math.max(time / 1_000, updatedAt) > device.clock.now() + LEAD;
     const order = wasSetBack ? 0 : Math.floor(time / 1_000) - Math.floor(updatedAt);
-    if (order > LEAD) this.#asOf = updates;
-    if (order < 0 || order > LEAD || updates === 0) return;
+    if (order < 0 || updates === 0) return;
+    if (order > LEAD) {
+      this.#asOf = updates;
+      return;
+    }
     // The times don't tell which came first, but no document includes a write that has yet to be sent.
     device.use((store) => store.get([tabKey(tab)])).then(([unsentFrom]) => {
       if (time < Number(unsentFrom ?? Infinity)) return;
